@@ -1,0 +1,32 @@
+ACLOCAL_AMFLAGS = -I m4
+
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-missing-field-initializers
+# Fused multiply-adds would make cuts differ between CPUs and GPUs.
+EXACT_MATHS = -ffp-contract=off -fno-math-errno
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_builddir) \
+	-DTD_DATA_DIR='"$(pkgdatadir)"' -DTD_MODULE_DIR='"$(pkglibdir)"' $(JANSSON_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes $(EXACT_MATHS)
+
+bin_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+check_PROGRAMS =
+dist_man_MANS =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+
+include common/Makefile.inc
+include kernels/Makefile.inc
+include src/Makefile.inc
+include src/cuda/Makefile.inc
+include src/events/Makefile.inc
+include proto/Makefile.inc
+include server/Makefile.inc
+include client/Makefile.inc
+include client/trackctl/Makefile.inc
+include deploy/Makefile.inc
+include tests/Makefile.inc

@@ -1,0 +1,6 @@
+noinst_LTLIBRARIES += libcommon.la
+libcommon_la_SOURCES = \
+	common/arena.c common/arena.h \
+	common/error.c common/error.h \
+	common/macros.h \
+	common/tensor.c common/tensor.h

@@ -1,0 +1,76 @@
+#include "common/arena.h"
+
+#include <sanitizer/asan_interface.h>
+
+/* Under AddressSanitizer, allocations are kept apart by poisoned gaps. */
+#ifdef __SANITIZE_ADDRESS__
+enum { GAP = 64 };
+#else
+enum { GAP = 0 };
+#endif
+
+enum { BLOCK_GRAIN = 2 << 20 }; /* a huge page */
+
+static size_t capacity(const td_arena *arena)
+{
+    size_t total = 0;
+    for (int i = 0; i < arena->block_count; i++)
+        total += arena->blocks[i].size;
+    return total;
+}
+
+static int add_block(td_arena *arena, size_t needed)
+{
+    if (arena->block_count == TD_ARENA_BLOCKS)
+        return -1;
+    const size_t roomy = TD_MAX(arena->next_size, capacity(arena) / 8);
+    const size_t size = TD_ROUND_UP(TD_MAX(needed, roomy), BLOCK_GRAIN);
+    arena->next_size = 0;
+    char *base = arena->acquire(size);
+    if (!base)
+        return -1;
+    ASAN_POISON_MEMORY_REGION(base, size);
+    const int index = arena->block_count++;
+    arena->blocks[index].base = base;
+    arena->blocks[index].size = size;
+    arena->blocks[index].used = 0;
+    return index;
+}
+
+void *td_arena_take(td_arena *arena, size_t bytes)
+{
+    const size_t needed = TD_ROUND_UP(TD_MAX(bytes, 1) + GAP, TD_ARENA_ALIGNMENT);
+    int index = 0;
+    while (index < arena->block_count && arena->blocks[index].size - arena->blocks[index].used < needed)
+        index++;
+    if (index == arena->block_count && add_block(arena, needed) < 0)
+        return NULL;
+    char *memory = arena->blocks[index].base + arena->blocks[index].used;
+    arena->blocks[index].used += needed;
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+    return memory;
+}
+
+void td_arena_reset(td_arena *arena)
+{
+    size_t used = 0;
+    for (int i = 0; i < arena->block_count; i++) {
+        ASAN_POISON_MEMORY_REGION(arena->blocks[i].base, arena->blocks[i].used);
+        used += arena->blocks[i].used;
+        arena->blocks[i].used = 0;
+    }
+    if (arena->block_count > 1) {
+        td_arena_clear(arena);
+        arena->next_size = used + used / 8;
+    }
+}
+
+void td_arena_clear(td_arena *arena)
+{
+    for (int i = 0; i < arena->block_count; i++) {
+        ASAN_UNPOISON_MEMORY_REGION(arena->blocks[i].base, arena->blocks[i].size);
+        arena->release(arena->blocks[i].base, arena->blocks[i].size);
+    }
+    arena->block_count = 0;
+    arena->next_size = 0;
+}

@@ -1,0 +1,24 @@
+#include "common/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void td_error_set(td_error *error, td_code code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    error->code = code;
+}
+
+td_code td_error_context(td_error *error, const char *format, ...)
+{
+    const td_error cause = *error;
+    char context[sizeof cause.message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(context, sizeof context, format, arguments);
+    va_end(arguments);
+    return td_fail(error, cause.code, "%s: %s", context, cause.message);
+}

@@ -1,0 +1,54 @@
+#include "common/tensor.h"
+
+#include <string.h>
+
+static const struct {
+    const char *name;
+    size_t size;
+} types[] = {
+    [TD_NO_TYPE] = {"INVALID", 0}, [TD_BOOL] = {"BOOL", 1},     [TD_UINT8] = {"UINT8", 1},
+    [TD_UINT16] = {"UINT16", 2},   [TD_UINT32] = {"UINT32", 4}, [TD_UINT64] = {"UINT64", 8},
+    [TD_INT8] = {"INT8", 1},       [TD_INT16] = {"INT16", 2},   [TD_INT32] = {"INT32", 4},
+    [TD_INT64] = {"INT64", 8},     [TD_FP16] = {"FP16", 2},     [TD_FP32] = {"FP32", 4},
+    [TD_FP64] = {"FP64", 8},
+};
+
+const char *td_dtype_name(td_dtype dtype)
+{
+    return types[dtype].name;
+}
+
+td_dtype td_dtype_from_name(const char *name)
+{
+    for (size_t i = 0; i < TD_COUNT(types); i++)
+        if (strcmp(name, types[i].name) == 0)
+            return (td_dtype)i;
+    return TD_NO_TYPE;
+}
+
+size_t td_dtype_size(td_dtype dtype)
+{
+    return types[dtype].size;
+}
+
+int64_t td_tensor_elements(const td_tensor *tensor)
+{
+    int64_t elements = 1;
+    for (int i = 0; i < tensor->rank; i++)
+        if (tensor->shape[i] < 0 || __builtin_mul_overflow(elements, tensor->shape[i], &elements))
+            return -1;
+    return elements > INT64_MAX / (int64_t)sizeof(double) ? -1 : elements;
+}
+
+size_t td_tensor_bytes(const td_tensor *tensor)
+{
+    return (size_t)td_tensor_elements(tensor) * td_dtype_size(tensor->dtype);
+}
+
+const td_tensor *td_tensor_find(const td_tensor *tensors, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(tensors[i].name, name) == 0)
+            return &tensors[i];
+    return NULL;
+}

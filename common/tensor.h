@@ -1,0 +1,54 @@
+#ifndef TD_COMMON_TENSOR_H
+#define TD_COMMON_TENSOR_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/macros.h"
+
+TD_BEGIN_C
+
+/* Numbered as in Triton's model configuration. */
+typedef enum {
+    TD_NO_TYPE,
+    TD_BOOL,
+    TD_UINT8,
+    TD_UINT16,
+    TD_UINT32,
+    TD_UINT64,
+    TD_INT8,
+    TD_INT16,
+    TD_INT32,
+    TD_INT64,
+    TD_FP16,
+    TD_FP32,
+    TD_FP64,
+} td_dtype;
+
+enum { TD_MAX_RANK = 4 };
+
+/* A view of a row-major array. `data` is aligned for its type, and may be NULL if there are no elements. */
+typedef struct {
+    const char *name;
+    td_dtype dtype;
+    int rank;
+    int64_t shape[TD_MAX_RANK];
+    const void *data;
+} td_tensor;
+
+/* The protocol's name for a type, such as "FP32". */
+const char *td_dtype_name(td_dtype dtype);
+/* TD_NO_TYPE if no type has that name. */
+td_dtype td_dtype_from_name(const char *name);
+size_t td_dtype_size(td_dtype dtype);
+
+/* -1 if a dimension is negative, or the size in bytes would overflow. */
+int64_t td_tensor_elements(const td_tensor *tensor);
+/* The shape must be one that td_tensor_elements accepts. */
+size_t td_tensor_bytes(const td_tensor *tensor);
+/* NULL if none has that name. */
+const td_tensor *td_tensor_find(const td_tensor *tensors, size_t count, const char *name);
+
+TD_END_C
+
+#endif

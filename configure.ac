@@ -1,0 +1,32 @@
+AC_PREREQ([2.69])
+AC_INIT([trackd], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AC_USE_SYSTEM_EXTENSIONS
+LT_INIT([disable-static dlopen])
+
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
+PKG_CHECK_MODULES([ZLIB], [zlib])
+PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
+
+PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.71])
+PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.3])
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.66])
+AC_CHECK_PROGS([PROTOC_C], [protoc-c protoc])
+AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protobuf-c's compiler was not found])])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+TRACKD_CUDA
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

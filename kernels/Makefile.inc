@@ -1,0 +1,26 @@
+kernel_headers = \
+	kernels/bodies.h kernels/lanes.h kernels/lanes_cpu.h kernels/lanes_cuda.h kernels/list.h kernels/maths.h \
+	kernels/network/args.h kernels/network/event_norm.h kernels/network/features.h kernels/network/rows.h \
+	kernels/network/scores.h kernels/network/stage.h
+
+# One source, built for each instruction set.
+cpu_kernel_sources = kernels/cpu_kernels.c kernels/cpu_kernels.h kernels/network/stage_cpu.c $(kernel_headers)
+KERNEL_CFLAGS = $(AM_CFLAGS) -Wdouble-promotion -Wfloat-conversion
+AVX2_FLAGS = -mavx2 -mfma -mbmi -mbmi2 -mpopcnt
+AVX512_FLAGS = $(AVX2_FLAGS) -mavx512f -mavx512bw -mavx512dq -mavx512vl
+
+cpu_kernel_libraries = libbaseline.la
+libbaseline_la_SOURCES = $(cpu_kernel_sources)
+libbaseline_la_CFLAGS = $(KERNEL_CFLAGS) -DTD_ISA=baseline
+
+if X86_64
+cpu_kernel_libraries += libavx2.la libavx512.la libavx512bf16.la
+libavx2_la_SOURCES = $(cpu_kernel_sources)
+libavx2_la_CFLAGS = $(KERNEL_CFLAGS) -DTD_ISA=avx2 $(AVX2_FLAGS)
+libavx512_la_SOURCES = $(cpu_kernel_sources)
+libavx512_la_CFLAGS = $(KERNEL_CFLAGS) -DTD_ISA=avx512 $(AVX512_FLAGS)
+libavx512bf16_la_SOURCES = $(cpu_kernel_sources)
+libavx512bf16_la_CFLAGS = $(KERNEL_CFLAGS) -DTD_ISA=avx512bf16 $(AVX512_FLAGS) -mavx512bf16
+endif
+
+noinst_LTLIBRARIES += $(cpu_kernel_libraries)

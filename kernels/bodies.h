@@ -1,0 +1,10 @@
+/* The bodies of the kernels in kernels/list.h, for the one file of each device that instantiates them. */
+#ifndef TD_KERNELS_BODIES_H
+#define TD_KERNELS_BODIES_H
+
+#include "kernels/list.h"
+#include "kernels/network/event_norm.h"
+#include "kernels/network/features.h"
+#include "kernels/network/scores.h"
+
+#endif

@@ -1,0 +1,45 @@
+/* The vocabulary in which kernels are written once for every device.
+ *
+ * An item kernel is plain scalar C, and is one thread on a GPU. A wide kernel works on TD_LANES floats at a
+ * time: a SIMD register on a CPU, a warp on a GPU. Its scalars and its control flow must be the same in every
+ * lane, and it writes scalars to memory only under td_is_leader().
+ *
+ * Everything here but td_fma and td_exp gives the same bits on every device. */
+#ifndef TD_KERNELS_LANES_H
+#define TD_KERNELS_LANES_H
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef TD_CUDA
+#include "kernels/lanes_cuda.h"
+#else
+#include "kernels/lanes_cpu.h"
+#endif
+
+TD_INLINE td_mask td_between(td_vf low, td_vf value, td_vf high)
+{
+    return td_less_equal(low, value) & td_less_equal(value, high);
+}
+
+/* The first `count` lanes. */
+TD_INLINE td_mask td_first_lanes(int count)
+{
+    return td_less(td_to_float(td_lane_index()), td_splat((float)count));
+}
+
+TD_INLINE td_vf td_abs(td_vf value)
+{
+    return td_from_bits(td_to_bits(value) & INT32_MAX);
+}
+
+/* The index of the lowest lane in `*bits`, which is then cleared. */
+TD_INLINE int td_take_lane(uint32_t *bits)
+{
+    const int lane = td_count_bits((*bits - 1) & ~*bits);
+    *bits &= *bits - 1;
+    return lane;
+}
+
+#endif

@@ -1,0 +1,134 @@
+/* kernels/lanes.h on the widest SIMD registers that the compiler's flags allow. Without AVX2 that is the
+ * compiler's own 128-bit vectors: SSE2 or NEON. */
+#ifndef TD_KERNELS_LANES_CPU_H
+#define TD_KERNELS_LANES_CPU_H
+
+#include <string.h>
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#define TD_INLINE static inline __attribute__((always_inline))
+
+#if defined(__AVX512F__)
+#define TD_LANES 16
+#define TD_LANE_NUMBERS(f)                                                                                   \
+    f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
+#define TD_X86(operation) _mm512_##operation
+#elif defined(__AVX2__)
+#define TD_LANES 8
+#define TD_LANE_NUMBERS(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
+#define TD_X86(operation) _mm256_##operation
+#else
+#define TD_LANES 4
+#define TD_LANE_NUMBERS(f) f(0), f(1), f(2), f(3)
+#ifdef __x86_64__
+#define TD_X86(operation) _mm_##operation
+#endif
+#endif
+
+typedef float td_vf __attribute__((vector_size(4 * TD_LANES)));
+typedef int32_t td_vi __attribute__((vector_size(4 * TD_LANES)));
+typedef float td_unaligned_vf __attribute__((vector_size(4 * TD_LANES), aligned(4)));
+
+#define TD_ITSELF(n) (n)
+
+// clang-format off
+TD_INLINE td_vi td_lane_index(void) { return (td_vi){TD_LANE_NUMBERS(TD_ITSELF)}; }
+TD_INLINE bool td_is_leader(void) { return true; }
+/* Must stand between one lane's write to memory and another lane's read or write of it. */
+TD_INLINE void td_sync_lanes(void) {}
+TD_INLINE int32_t td_from_leader(int32_t value) { return value; }
+/* The scalar result of a calculation on td_splat values. Item kernels may use it too. */
+TD_INLINE float td_own(td_vf value) { return value[0]; }
+
+TD_INLINE td_vf td_splat(float value) { return value - (td_vf){0}; }
+TD_INLINE td_vf td_load(const float *from) { return *(const td_unaligned_vf *)from; }
+TD_INLINE void td_store(float *to, td_vf value) { *(td_unaligned_vf *)to = value; }
+/* For rows padded to 16 floats, of which `left` remain. Only a warp is wider than that. */
+TD_INLINE td_vf td_load_padded(const float *from, int left) { (void)left; return td_load(from); }
+TD_INLINE void td_store_padded(float *to, td_vf value, int left) { (void)left; td_store(to, value); }
+
+TD_INLINE td_vi td_to_bits(td_vf value) { return (td_vi)value; }
+TD_INLINE td_vf td_from_bits(td_vi bits) { return (td_vf)bits; }
+TD_INLINE td_vf td_to_float(td_vi value) { return __builtin_convertvector(value, td_vf); }
+TD_INLINE td_vi td_truncate(td_vf value) { return __builtin_convertvector(value, td_vi); }
+TD_INLINE int td_count_bits(uint32_t bits) { return __builtin_popcount(bits); }
+
+/* Comparisons are false for NaN. Masks combine with & and |. */
+#ifdef __AVX512F__
+typedef __mmask16 td_mask;
+TD_INLINE td_mask td_less(td_vf a, td_vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
+TD_INLINE td_mask td_less_equal(td_vf a, td_vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
+TD_INLINE td_vf td_select(td_mask mask, td_vf yes, td_vf no) { return _mm512_mask_blend_ps(mask, no, yes); }
+TD_INLINE uint32_t td_mask_bits(td_mask mask) { return mask; }
+#else
+typedef td_vi td_mask;
+TD_INLINE td_mask td_less(td_vf a, td_vf b) { return a < b; }
+TD_INLINE td_mask td_less_equal(td_vf a, td_vf b) { return a <= b; }
+TD_INLINE td_vf td_select(td_mask mask, td_vf yes, td_vf no) { return (td_vf)((mask & (td_vi)yes) | (~mask & (td_vi)no)); }
+#ifdef __x86_64__
+TD_INLINE uint32_t td_mask_bits(td_mask mask) { return (uint32_t)TD_X86(movemask_ps)((td_vf)mask); }
+#else
+TD_INLINE uint32_t td_mask_bits(td_mask mask) { return vaddvq_u32((uint32x4_t)(mask & (td_vi){1, 2, 4, 8})); }
+#endif
+#endif
+
+/* td_min and td_max give `b` if either is NaN. */
+#ifdef __x86_64__
+TD_INLINE td_vf td_min(td_vf a, td_vf b) { return TD_X86(min_ps)(a, b); }
+TD_INLINE td_vf td_max(td_vf a, td_vf b) { return TD_X86(max_ps)(a, b); }
+TD_INLINE td_vf td_sqrt(td_vf value) { return TD_X86(sqrt_ps)(value); }
+#else
+TD_INLINE td_vf td_min(td_vf a, td_vf b) { return td_select(a < b, a, b); }
+TD_INLINE td_vf td_max(td_vf a, td_vf b) { return td_select(a > b, a, b); }
+TD_INLINE td_vf td_sqrt(td_vf value) { return vsqrtq_f32(value); }
+#endif
+
+/* Rounds once or twice, by instruction set: for networks, never for cuts. */
+#if defined(__FMA__)
+TD_INLINE td_vf td_fma(td_vf a, td_vf b, td_vf c) { return TD_X86(fmadd_ps)(a, b, c); }
+#elif defined(__aarch64__)
+TD_INLINE td_vf td_fma(td_vf a, td_vf b, td_vf c) { return vfmaq_f32(c, a, b); }
+#else
+TD_INLINE td_vf td_fma(td_vf a, td_vf b, td_vf c) { return a * b + c; }
+#endif
+
+/* Atomics are on integers only, so that their order cannot change a result. They return the old value. */
+TD_INLINE int32_t td_atomic_add(int32_t *to, int32_t value) { return __atomic_fetch_add(to, value, __ATOMIC_RELAXED); }
+TD_INLINE int32_t td_atomic_exchange(int32_t *to, int32_t value) { return __atomic_exchange_n(to, value, __ATOMIC_RELAXED); }
+TD_INLINE uint64_t td_atomic_add64(uint64_t *to, uint64_t value) { return __atomic_fetch_add(to, value, __ATOMIC_RELAXED); }
+TD_INLINE uint64_t td_atomic_load64(const uint64_t *from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
+TD_INLINE void td_prefetch(const void *address) { __builtin_prefetch(address); }
+// clang-format on
+
+TD_INLINE void td_atomic_min(int32_t *to, int32_t value)
+{
+    int32_t seen = __atomic_load_n(to, __ATOMIC_RELAXED);
+    while (value < seen &&
+           !__atomic_compare_exchange_n(to, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        ;
+}
+
+/* Writes the lanes named in `bits` one after another. It may write rubbish up to to[TD_LANES - 1]. */
+TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
+{
+#if defined(__AVX512F__)
+    td_store(to, _mm512_maskz_compress_ps((__mmask16)bits, value));
+#elif defined(__AVX2__)
+    const uint64_t chosen_bytes = _pdep_u64(bits, 0x0101010101010101U) * 0xFF;
+    const uint64_t lanes = _pext_u64(0x0706050403020100U, chosen_bytes);
+    td_store(to, _mm256_permutevar8x32_ps(value, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)lanes))));
+#else
+#pragma GCC unroll 4
+    for (int lane = 0; lane < TD_LANES; lane++) {
+        *to = value[lane];
+        to += (bits >> lane) & 1;
+    }
+#endif
+}
+
+#endif

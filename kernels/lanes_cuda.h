@@ -1,0 +1,57 @@
+/* kernels/lanes.h on a warp. Blocks are one-dimensional, in whole warps. */
+#ifndef TD_KERNELS_LANES_CUDA_H
+#define TD_KERNELS_LANES_CUDA_H
+
+#define TD_INLINE static __device__ __forceinline__
+#define TD_LANES 32
+#define TD_WHOLE_WARP 0xFFFFFFFFU
+
+typedef float td_vf;
+typedef int32_t td_vi;
+typedef bool td_mask;
+
+// clang-format off
+TD_INLINE td_vi td_lane_index(void) { return (td_vi)(threadIdx.x % TD_LANES); }
+TD_INLINE bool td_is_leader(void) { return td_lane_index() == 0; }
+TD_INLINE void td_sync_lanes(void) { __syncwarp(); }
+TD_INLINE int32_t td_from_leader(int32_t value) { return __shfl_sync(TD_WHOLE_WARP, value, 0); }
+TD_INLINE float td_own(td_vf value) { return value; }
+
+TD_INLINE td_vf td_splat(float value) { return value; }
+TD_INLINE td_vf td_load(const float *from) { return from[td_lane_index()]; }
+TD_INLINE void td_store(float *to, td_vf value) { to[td_lane_index()] = value; }
+TD_INLINE td_vf td_load_padded(const float *from, int left) { return td_lane_index() < left ? td_load(from) : 0.0F; }
+TD_INLINE void td_store_padded(float *to, td_vf value, int left) { if (td_lane_index() < left) td_store(to, value); }
+
+TD_INLINE td_vi td_to_bits(td_vf value) { return __float_as_int(value); }
+TD_INLINE td_vf td_from_bits(td_vi bits) { return __int_as_float(bits); }
+TD_INLINE td_vf td_to_float(td_vi value) { return (float)value; }
+TD_INLINE td_vi td_truncate(td_vf value) { return (td_vi)value; }
+
+TD_INLINE td_mask td_less(td_vf a, td_vf b) { return a < b; }
+TD_INLINE td_mask td_less_equal(td_vf a, td_vf b) { return a <= b; }
+TD_INLINE td_vf td_select(td_mask mask, td_vf yes, td_vf no) { return mask ? yes : no; }
+TD_INLINE uint32_t td_mask_bits(td_mask mask) { return __ballot_sync(TD_WHOLE_WARP, mask); }
+TD_INLINE int td_count_bits(uint32_t bits) { return __popc(bits); }
+
+TD_INLINE td_vf td_min(td_vf a, td_vf b) { return a < b ? a : b; }
+TD_INLINE td_vf td_max(td_vf a, td_vf b) { return a > b ? a : b; }
+TD_INLINE td_vf td_sqrt(td_vf value) { return sqrtf(value); }
+TD_INLINE td_vf td_fma(td_vf a, td_vf b, td_vf c) { return fmaf(a, b, c); }
+
+TD_INLINE int32_t td_atomic_add(int32_t *to, int32_t value) { return atomicAdd(to, value); }
+TD_INLINE int32_t td_atomic_exchange(int32_t *to, int32_t value) { return atomicExch(to, value); }
+TD_INLINE void td_atomic_min(int32_t *to, int32_t value) { atomicMin(to, value); }
+TD_INLINE uint64_t td_atomic_add64(uint64_t *to, uint64_t value) { return atomicAdd((unsigned long long *)to, value); }
+TD_INLINE uint64_t td_atomic_load64(const uint64_t *from) { return *(const volatile uint64_t *)from; }
+TD_INLINE void td_prefetch(const void *address) { (void)address; }
+// clang-format on
+
+TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
+{
+    const uint32_t own = 1U << td_lane_index();
+    if (bits & own)
+        to[__popc(bits & (own - 1))] = value;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* Every kernel that a device's `launch` can run. Their bodies are in kernels/bodies.h.
+ *
+ *   ITEM(name, arguments, grain)            void td_name(const arguments *, int64_t item)
+ *   WIDE(name, arguments, grain, scratch)   void td_name(const arguments *, int64_t item, scratch *)
+ *
+ * kernels/lanes.h explains the two sorts. `grain` is the number of items that a CPU thread takes at a time.
+ * `scratch` is on the stack of a CPU thread, or in the shared memory of a warp; it starts as rubbish. */
+#ifndef TD_KERNELS_LIST_H
+#define TD_KERNELS_LIST_H
+
+#include "kernels/network/args.h"
+
+typedef char td_no_scratch;
+
+#define TD_KERNELS(ITEM, WIDE)                                                                               \
+    ITEM(node_features, td_feature_args, 4096)                                                               \
+    ITEM(edge_features, td_feature_args, 4096)                                                               \
+    WIDE(chunk_moments, td_event_norm_args, 16, td_no_scratch)                                               \
+    ITEM(event_moments, td_event_norm_args, 64)                                                              \
+    WIDE(normalise_chunk, td_event_norm_args, 16, td_no_scratch)                                             \
+    ITEM(edge_score, td_score_args, 8192)
+
+#define TD_KERNEL_ID(name, ...) TD_KERNEL_##name,
+typedef enum { TD_KERNELS(TD_KERNEL_ID, TD_KERNEL_ID) TD_KERNEL_COUNT } td_kernel;
+
+#endif

@@ -1,0 +1,54 @@
+/* Elementary functions from + - * / and sqrt alone, because libm's and CUDA's differ in the last bit.
+ * Each is good to a few units in the last place. */
+#ifndef TD_KERNELS_MATHS_H
+#define TD_KERNELS_MATHS_H
+
+#include "kernels/lanes.h"
+
+#define TD_PI 3.14159265358979F
+#define TD_LN2 0.693147180559945F
+
+/* From -pi to pi; 0 at the origin. */
+TD_INLINE td_vf td_atan2(td_vf y, td_vf x)
+{
+    const td_vf zero = td_splat(0), ax = td_abs(x), ay = td_abs(y);
+    const td_vf small = td_min(ax, ay), large = td_max(td_max(ax, ay), td_splat(1e-30F));
+    /* Above tan(pi/8), turn by 45 degrees; Taylor's series then needs eight terms. */
+    const td_mask turned = td_less(large * 0.41421356F, small);
+    const td_vf t = td_select(turned, small - large, small) / td_select(turned, small + large, large),
+                t2 = t * t;
+    td_vf series = td_splat(-1.0F / 15);
+    series = (((series * t2 + 1.0F / 13) * t2 - 1.0F / 11) * t2 + 1.0F / 9) * t2 - 1.0F / 7;
+    series = (series * t2 + 1.0F / 5) * t2 - 1.0F / 3;
+    td_vf angle = series * t2 * t + t + td_select(turned, td_splat(TD_PI / 4), zero);
+    angle = td_select(td_less(ax, ay), TD_PI / 2 - angle, angle);
+    angle = td_select(td_less(x, zero), TD_PI - angle, angle);
+    return td_select(td_less(y, zero), -angle, angle);
+}
+
+/* For positive, normal values. */
+TD_INLINE td_vf td_log(td_vf value)
+{
+    const int32_t root_half = 0x3F3504F3; /* the bits of sqrt(1/2): mantissas then lie on either side of 1 */
+    const td_vi shifted = td_to_bits(value) - root_half;
+    const td_vf mantissa = td_from_bits((shifted & 0x7FFFFF) + root_half);
+    const td_vf s = (mantissa - 1.0F) / (mantissa + 1.0F), s2 = s * s;
+    const td_vf series = (((s2 * (2.0F / 9) + 2.0F / 7) * s2 + 2.0F / 5) * s2 + 2.0F / 3) * s2 + 2.0F;
+    return td_to_float(shifted >> 23) * TD_LN2 + series * s;
+}
+
+/* Saturates at exp(-87) and exp(88). */
+TD_INLINE td_vf td_exp(td_vf value)
+{
+    const float round_to_integer = 0x1.8p23F, ln2_high = 0x1.62e4p-1F, ln2_low = 0x1.7f7d1cp-20F;
+    const td_vf x = td_min(td_splat(88), td_max(td_splat(-87), value));
+    const td_vf rounded = td_fma(x, td_splat(1 / TD_LN2), td_splat(round_to_integer)),
+                n = rounded - round_to_integer;
+    const td_vf r = td_fma(n, td_splat(-ln2_low), td_fma(n, td_splat(-ln2_high), x));
+    td_vf series = td_fma(r, td_splat(1.0F / 720), td_splat(1.0F / 120));
+    series = td_fma(td_fma(series, r, td_splat(1.0F / 24)), r, td_splat(1.0F / 6));
+    series = td_fma(td_fma(td_fma(series, r, td_splat(0.5F)), r, td_splat(1)), r, td_splat(1));
+    return series * td_from_bits((((td_to_bits(rounded) & 0xFFFF) + 127) & 0xFF) << 23);
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* Arguments of the kernels that surround a network's stages. */
+#ifndef TD_KERNELS_NETWORK_ARGS_H
+#define TD_KERNELS_NETWORK_ARGS_H
+
+#include "kernels/network/stage.h"
+
+enum { TD_MAX_NODE_FEATURES = 64, TD_MAX_EDGE_FEATURES = 16 };
+
+typedef enum {
+    TD_EDGE_DR,
+    TD_EDGE_DPHI,
+    TD_EDGE_DZ,
+    TD_EDGE_DETA,
+    TD_EDGE_PHISLOPE,
+    TD_EDGE_RPHISLOPE
+} td_edge_feature;
+
+typedef struct {
+    int node_count, edge_count; /* features */
+    double scales[TD_MAX_NODE_FEATURES];
+    int r, phi, z, eta; /* where these are among the node features */
+    td_edge_feature edge[TD_MAX_EDGE_FEATURES];
+} td_feature_settings;
+
+/* Items are nodes or edges. */
+typedef struct {
+    td_feature_settings settings;
+    const float *raw; /* [nodes][settings.node_count] */
+    const int32_t
+        *region; /* by node; NULL unless strip-endcap hits have their cluster features overwritten */
+    const int32_t *source, *target;
+    float *output;
+} td_feature_args;
+
+/* A run of rows of one event. Runs start at fixed distances from the event's first row, so that sums over
+ * them do not depend on the event's place in its batch. */
+typedef struct {
+    int32_t first_row, rows, event;
+} td_row_chunk;
+
+enum { TD_CHUNK_ROWS = 128 };
+
+/* BatchNorm on each event's own mean and variance, then an activation, in place. */
+typedef struct {
+    const td_row_chunk *chunks;
+    const int32_t *event_chunks; /* [events + 1]: offsets into `chunks` */
+    int stride;
+    float epsilon;
+    const float *scale, *shift;
+    td_activation activation;
+    float *values;
+    float *chunk_moments; /* [chunks][2][stride]: mean, sum of squared deviations */
+    float *event_moments; /* [events][2][stride]: mean, scale / standard deviation */
+} td_event_norm_args;
+
+/* Items are the caller's edges. */
+typedef struct {
+    const float *logits; /* column 0 of padded rows */
+    bool undirected;     /* rows 2i and 2i + 1 are then edge i and its reverse */
+    float *scores;
+} td_score_args;
+
+#endif

@@ -1,0 +1,76 @@
+/* acorn's node and edge features. As there, they are computed in double precision: phislope divides two
+ * small differences, and single precision would move scores by up to 7e-4. */
+#ifndef TD_KERNELS_NETWORK_FEATURES_H
+#define TD_KERNELS_NETWORK_FEATURES_H
+
+#include "kernels/lanes.h"
+#include "kernels/network/args.h"
+
+TD_INLINE double td_scaled_feature(const td_feature_args *args, int64_t node, int feature)
+{
+    return (double)args->raw[node * args->settings.node_count + feature] / args->settings.scales[feature];
+}
+
+TD_INLINE void td_node_features(const td_feature_args *args, int64_t node)
+{
+    enum { HIT_FEATURES = 4, WITH_BOTH_CLUSTERS = 12 };
+    const int count = args->settings.node_count, stride = TD_PADDED(count);
+    const bool in_strip_endcap = args->region && (args->region[node] == 2 || args->region[node] == 6);
+    float *output = args->output + node * stride;
+    for (int i = 0; i < stride; i++) {
+        const int from = in_strip_endcap && i < WITH_BOTH_CLUSTERS ? i % HIT_FEATURES : i;
+        output[i] = i < count ? (float)td_scaled_feature(args, node, from) : 0.0F;
+    }
+}
+
+TD_INLINE double td_feature_step(const td_feature_args *args, int64_t edge, int feature)
+{
+    return td_scaled_feature(args, args->target[edge], feature) -
+           td_scaled_feature(args, args->source[edge], feature);
+}
+
+/* In units of pi, whatever the model's scale for phi is. */
+TD_INLINE double td_edge_dphi(const td_feature_args *args, int64_t edge)
+{
+    const double dphi = td_feature_step(args, edge, args->settings.phi);
+    return dphi > 1 ? dphi - 2 : dphi < -1 ? dphi + 2 : dphi;
+}
+
+TD_INLINE double td_edge_phislope(const td_feature_args *args, int64_t edge)
+{
+    const double limit = 100, dphi = td_edge_dphi(args, edge);
+    const double slope = dphi == 0 ? 0 : dphi / td_feature_step(args, edge, args->settings.r);
+    return slope > limit ? limit : slope < -limit ? -limit : slope;
+}
+
+TD_INLINE double td_one_edge_feature(const td_feature_args *args, int64_t edge, td_edge_feature feature)
+{
+    const td_feature_settings *settings = &args->settings;
+    switch (feature) {
+    case TD_EDGE_DR:
+        return td_feature_step(args, edge, settings->r);
+    case TD_EDGE_DPHI:
+        return td_edge_dphi(args, edge);
+    case TD_EDGE_DZ:
+        return td_feature_step(args, edge, settings->z);
+    case TD_EDGE_DETA:
+        return td_feature_step(args, edge, settings->eta);
+    case TD_EDGE_PHISLOPE:
+        return td_edge_phislope(args, edge);
+    default:
+        return td_edge_phislope(args, edge) * 0.5 *
+               (td_scaled_feature(args, args->source[edge], settings->r) +
+                td_scaled_feature(args, args->target[edge], settings->r));
+    }
+}
+
+TD_INLINE void td_edge_features(const td_feature_args *args, int64_t edge)
+{
+    float *output = args->output + edge * TD_PADDED(TD_MAX_EDGE_FEATURES);
+    for (int i = 0; i < TD_PADDED(TD_MAX_EDGE_FEATURES); i++)
+        output[i] = 0;
+    for (int i = 0; i < args->settings.edge_count; i++)
+        output[i] = (float)td_one_edge_feature(args, edge, args->settings.edge[i]);
+}
+
+#endif

@@ -1,0 +1,124 @@
+/* What a stage does to a row besides matrix products, for every device's driver. */
+#ifndef TD_KERNELS_NETWORK_ROWS_H
+#define TD_KERNELS_NETWORK_ROWS_H
+
+#include "kernels/maths.h"
+#include "kernels/network/stage.h"
+
+TD_INLINE td_vf td_sigmoid(td_vf x)
+{
+    return 1.0F / (1.0F + td_exp(-x));
+}
+
+/* The normal distribution function, by Abramowitz and Stegun 26.2.17 (error below 7.5e-8). */
+TD_INLINE td_vf td_normal_cdf(td_vf x)
+{
+    const td_vf t = 1.0F / (1.0F + 0.2316419F * td_abs(x));
+    const td_vf series =
+        ((((1.330274429F * t - 1.821255978F) * t + 1.781477937F) * t - 0.356563782F) * t + 0.319381530F) * t;
+    const td_vf tail = 0.39894228F * td_exp(-0.5F * x * x) * series;
+    return td_select(td_less(x, td_splat(0)), tail, 1.0F - tail);
+}
+
+/* NaN stays NaN, so that an overflow reaches the scores and is reported. */
+TD_INLINE td_vf td_activate(td_activation activation, td_vf x)
+{
+    const td_vf zero = td_splat(0);
+    switch (activation) {
+    case TD_RELU:
+        return td_max(zero, x);
+    case TD_LEAKY_RELU:
+        return td_max(0.01F * x, x);
+    case TD_ELU:
+        return td_select(td_less(zero, x), x, td_exp(x) - 1.0F);
+    case TD_GELU:
+        return x * td_normal_cdf(x);
+    case TD_SILU:
+        return x / (1.0F + td_exp(-x));
+    case TD_SIGMOID:
+        return td_sigmoid(x);
+    case TD_TANH:
+        return 1.0F - 2.0F / (1.0F + td_exp(x + x));
+    default:
+        return x;
+    }
+}
+
+/* What LayerNorm multiplies a centred row by. */
+TD_INLINE td_vf td_norm_factor(td_vf sum_of_squares, int width)
+{
+    return 1.0F / td_sqrt(sum_of_squares * (1.0F / (float)width) + TD_LAYER_NORM_EPSILON);
+}
+
+/* To the nearest BF16 or FP16 value, ties to even, kept as FP32. */
+TD_INLINE td_vf td_round_to(td_precision precision, td_vf x)
+{
+    if (precision == TD_PRECISION_FP32)
+        return x;
+    const int dropped = precision == TD_PRECISION_BF16 ? 16 : 13; /* bits of mantissa */
+    const td_vf size = td_abs(x), largest = td_splat(precision == TD_PRECISION_BF16 ? 0x1.fep127F : 65504.0F);
+    const td_vi bits = td_to_bits(td_min(size, td_splat(INFINITY)));
+    td_vf rounded =
+        td_from_bits((bits + ((1 << (dropped - 1)) - 1) + ((bits >> dropped) & 1)) & -(1 << dropped));
+    if (precision == TD_PRECISION_FP16) /* its subnormals are spaced as floats are above one half */
+        rounded = td_select(td_less(size, td_splat(0x1p-14F)), (size + 0.5F) - 0.5F, rounded);
+    rounded = td_select(td_less_equal(rounded, largest), rounded, size + INFINITY);
+    return td_from_bits(td_to_bits(rounded) | (td_to_bits(x) & INT32_MIN));
+}
+
+/* TD_LANES columns of a row of an array whose padded width is `stride`. */
+TD_INLINE td_vf td_columns_of(const float *rows, int64_t row, int stride, int column)
+{
+    return td_load_padded(rows + row * stride + column, stride - column);
+}
+
+TD_INLINE td_vf td_reduce_edges(td_term_op op, const float *input, int stride, const td_graph *graph,
+                                td_side side, int64_t node, int column)
+{
+    const int32_t *edges = graph->edges[side];
+    const int32_t begin = graph->offsets[side][node], end = graph->offsets[side][node + 1];
+    if (begin == end)
+        return td_splat(0);
+    td_vf result = td_columns_of(input, edges[begin], stride, column);
+    for (int32_t at = begin + 1; at < end; at++) {
+        const td_vf value = td_columns_of(input, edges[at], stride, column);
+        result = op == TD_TERM_MAX   ? td_max(result, value)
+                 : op == TD_TERM_MIN ? td_min(result, value)
+                                     : result + value;
+    }
+    if (op != TD_TERM_MEAN && op != TD_TERM_STD)
+        return result;
+    const td_vf mean = result / (float)(end - begin);
+    if (op == TD_TERM_MEAN)
+        return mean;
+
+    td_vf squares = td_splat(0);
+    for (int32_t at = begin; at < end; at++) {
+        const td_vf deviation = td_columns_of(input, edges[at], stride, column) - mean;
+        squares += deviation * deviation;
+    }
+    const td_vf variance = squares / (float)(end - begin);
+    return td_select(td_less_equal(variance, td_splat(1e-5F)), td_splat(0), td_sqrt(variance)); /* as PyG */
+}
+
+/* TD_LANES columns of one term of one row. */
+TD_INLINE td_vf td_term_columns(td_term term, const float *input, const td_graph *graph, int64_t row,
+                                int column)
+{
+    const int stride = TD_PADDED(term.width);
+    if (term.op == TD_TERM_VALUE)
+        return td_columns_of(input, row, stride, column);
+    if (term.op >= TD_TERM_SUM) {
+        if (term.side != TD_BOTH_SIDES)
+            return td_reduce_edges(term.op, input, stride, graph, term.side, row, column);
+        return td_reduce_edges(term.op, input, stride, graph, TD_INCOMING, row, column) +
+               td_reduce_edges(term.op, input, stride, graph, TD_OUTGOING, row, column);
+    }
+    const td_vf source = td_columns_of(input, graph->source[row], stride, column);
+    const td_vf target = td_columns_of(input, graph->target[row], stride, column);
+    return term.op == TD_TERM_PRODUCT    ? source * target
+           : term.op == TD_TERM_ABS_DIFF ? td_abs(source - target)
+                                         : source / (target + 1e-8F);
+}
+
+#endif

@@ -1,0 +1,16 @@
+#ifndef TD_KERNELS_NETWORK_SCORES_H
+#define TD_KERNELS_NETWORK_SCORES_H
+
+#include "kernels/network/args.h"
+#include "kernels/network/rows.h"
+
+TD_INLINE void td_edge_score(const td_score_args *args, int64_t edge)
+{
+    const int64_t stride = TD_PADDED(1);
+    const float logit = args->undirected
+                            ? 0.5F * (args->logits[2 * edge * stride] + args->logits[(2 * edge + 1) * stride])
+                            : args->logits[edge * stride];
+    args->scores[edge] = td_own(td_sigmoid(td_splat(logit)));
+}
+
+#endif

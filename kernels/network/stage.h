@@ -1,0 +1,93 @@
+/* A stage is one MLP over every node or every edge of a batch:
+ *
+ *     terms of the row, side by side --> layer 0 (+ source_part[source] + target_part[target]) --> layer 1
+ * ...
+ *
+ * Its input is built a tile at a time and never stored. Every array of rows is FP32, with rows padded to
+ * TD_PADDED(width) floats; the padding is finite, and meets only zero weights. */
+#ifndef TD_KERNELS_NETWORK_STAGE_H
+#define TD_KERNELS_NETWORK_STAGE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { TD_MAX_TERMS = 16, TD_MAX_STAGE_LAYERS = 16 };
+
+#define TD_PADDED(width) (((width) + 15) / 16 * 16)
+#define TD_LAYER_NORM_EPSILON 1e-5F
+
+/* What the operands of matrix products are rounded to. Sums, norms and stored values are always FP32. */
+typedef enum { TD_PRECISION_FP32, TD_PRECISION_BF16, TD_PRECISION_FP16 } td_precision;
+
+typedef enum {
+    TD_IDENTITY,
+    TD_RELU,
+    TD_LEAKY_RELU,
+    TD_ELU,
+    TD_GELU,
+    TD_SILU,
+    TD_SIGMOID,
+    TD_TANH,
+} td_activation;
+
+typedef enum {
+    TD_TERM_VALUE, /* the row itself */
+    /* For an edge, from its two nodes. */
+    TD_TERM_PRODUCT,
+    TD_TERM_ABS_DIFF,
+    TD_TERM_RATIO,
+    /* For a node, over its edges in the caller's order; 0 if it has none. */
+    TD_TERM_SUM,
+    TD_TERM_MEAN,
+    TD_TERM_MAX,
+    TD_TERM_MIN,
+    TD_TERM_STD,
+} td_term_op;
+
+/* Edges that end at a node, those that start there, or the sum of the two results. */
+typedef enum { TD_INCOMING, TD_OUTGOING, TD_BOTH_SIDES } td_side;
+
+typedef struct {
+    td_term_op op;
+    td_side side;
+    int width;
+} td_term;
+
+/* activation(norm(input * weight + bias) * scale + shift). Vectors have TD_PADDED(width) entries. */
+typedef struct {
+    int depth; /* rows of `weight`: the padded widths of the terms, or of the layer before */
+    int width; /* outputs, without padding */
+    const float
+        *weight; /* [depth][TD_PADDED(width)], zero in all padding, already rounded to the precision */
+    const float *bias;
+    const float *scale, *shift; /* both NULL for none */
+    /* LayerNorm's mean is folded into the weights, so what is left is to divide by the root mean square. */
+    bool normalise;
+    td_activation activation;
+} td_layer;
+
+typedef struct {
+    td_precision precision;
+    int term_count; /* may be zero, if the stage has node parts */
+    td_term terms[TD_MAX_TERMS];
+    int layer_count;
+    td_layer layers[TD_MAX_STAGE_LAYERS];
+} td_stage;
+
+typedef struct {
+    const int32_t *source, *target; /* by edge */
+    /* By side: node n has the edges edges[side][offsets[side][n]] up to offsets[side][n + 1]. */
+    const int32_t *offsets[2], *edges[2];
+} td_graph;
+
+typedef struct {
+    int64_t rows;
+    td_graph graph;
+    const float *inputs[TD_MAX_TERMS]; /* by term */
+    /* By node, as wide as layer 0: its product with each end's state, computed once a node. Both or neither.
+     */
+    const float *source_part, *target_part;
+    float *output; /* may be the input of a TD_TERM_VALUE term of the same padded width */
+} td_stage_args;
+
+#endif

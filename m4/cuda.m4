@@ -1,0 +1,2 @@
+# Finds the CUDA toolkit, which is optional.
+AC_DEFUN([TRACKD_CUDA], [])

@@ -1,0 +1,272 @@
+#include "src/device/cpu.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "common/arena.h"
+#include "kernels/cpu_kernels.h"
+#include "src/device/pool.h"
+
+/* Events that together overflow the L2 cache are faster one by one. */
+enum { BATCH_ROWS = 8192, MAX_THREADS = 1024, CACHE_LINE = 64 };
+
+typedef struct {
+    td_device base;
+    const td_cpu_kernels *kernels;
+    td_pool *pool;
+    int threads;
+} cpu_device;
+
+typedef struct {
+    td_lane base;
+    td_arena arena;
+    bool occupies_core;
+} cpu_lane;
+
+static cpu_device *device_of(const td_lane *lane)
+{
+    return (cpu_device *)lane->device;
+}
+
+static const td_cpu_kernels *supported_kernels(size_t index)
+{
+    const td_cpu_kernels *supported[4];
+    size_t count = 0;
+#ifdef __x86_64__
+    /* These also check that the operating system saves the registers. */
+    const bool avx2 =
+        __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+    const bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                        __builtin_cpu_supports("avx512vl");
+    if (avx512 && __builtin_cpu_supports("avx512bf16"))
+        supported[count++] = &td_cpu_kernels_avx512bf16;
+    if (avx512)
+        supported[count++] = &td_cpu_kernels_avx512;
+    if (avx2)
+        supported[count++] = &td_cpu_kernels_avx2;
+#endif
+    supported[count++] = &td_cpu_kernels_baseline;
+    return index < count ? supported[index] : NULL;
+}
+
+const char *td_cpu_instruction_set(size_t index)
+{
+    const td_cpu_kernels *kernels = supported_kernels(index);
+    return kernels ? kernels->name : NULL;
+}
+
+static void *map_pages(size_t bytes)
+{
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return NULL;
+    madvise(pages, bytes, MADV_HUGEPAGE); /* gathers from a large graph would otherwise miss the TLB */
+    return pages;
+}
+
+static void unmap_pages(void *pages, size_t bytes)
+{
+    munmap(pages, bytes);
+}
+
+static td_code lane_open(td_device *device, td_lane **lane, td_error *error)
+{
+    cpu_lane *opened = malloc(sizeof *opened);
+    if (!opened)
+        return td_fail_memory(error);
+    *opened = (cpu_lane){.base.device = device, .arena = {map_pages, unmap_pages}};
+    *lane = &opened->base;
+    return TD_OK;
+}
+
+static void set_occupied(td_lane *lane, bool occupied)
+{
+    cpu_lane *self = (cpu_lane *)lane;
+    if (self->occupies_core != occupied)
+        td_pool_occupy(device_of(lane)->pool, occupied ? 1 : -1);
+    self->occupies_core = occupied;
+}
+
+static void reset(td_lane *lane)
+{
+    set_occupied(lane, false);
+    td_arena_reset(&((cpu_lane *)lane)->arena);
+    lane->error.code = TD_OK;
+}
+
+static void lane_close(td_lane *lane)
+{
+    set_occupied(lane, false);
+    td_arena_clear(&((cpu_lane *)lane)->arena);
+    free(lane);
+}
+
+static void *allocate_aligned(size_t bytes)
+{
+    return aligned_alloc(CACHE_LINE, TD_ROUND_UP(TD_MAX(bytes, 1), CACHE_LINE));
+}
+
+static td_code keep(td_device *device, const void *host, size_t bytes, void **kept, td_error *error)
+{
+    (void)device;
+    *kept = allocate_aligned(bytes);
+    if (!*kept)
+        return td_fail_memory(error);
+    if (bytes > 0)
+        memcpy(*kept, host, bytes);
+    return TD_OK;
+}
+
+static void discard(td_device *device, void *kept)
+{
+    (void)device;
+    free(kept);
+}
+
+static void *scratch(td_lane *lane, size_t bytes)
+{
+    if (lane->error.code)
+        return NULL;
+    set_occupied(lane, true);
+    void *memory = td_arena_take(&((cpu_lane *)lane)->arena, bytes);
+    if (!memory)
+        td_error_set(&lane->error, TD_RESOURCE_EXHAUSTED, "out of memory for %zu more bytes of scratch",
+                     bytes);
+    return memory;
+}
+
+static void copy(td_lane *lane, void *to, const void *from, size_t bytes)
+{
+    if (!lane->error.code && bytes > 0)
+        memcpy(to, from, bytes);
+}
+
+static void fill(td_lane *lane, void *to, int byte, size_t bytes)
+{
+    if (!lane->error.code && bytes > 0)
+        memset(to, byte, bytes);
+}
+
+static td_code finish(td_lane *lane)
+{
+    return lane->error.code;
+}
+
+static void launch(td_lane *lane, td_kernel kernel, const void *args, int64_t count)
+{
+    const cpu_device *cpu = device_of(lane);
+    if (!lane->error.code)
+        td_pool_for(cpu->pool, count, cpu->kernels->grain[kernel], cpu->kernels->run[kernel], args);
+}
+
+static void scan(td_lane *lane, int32_t *values, int32_t count)
+{
+    if (lane->error.code)
+        return;
+    for (int32_t i = 0, sum = 0; i < count; i++) {
+        const int32_t value = values[i];
+        values[i] = sum;
+        sum += value;
+    }
+}
+
+static void group(td_lane *lane, const int32_t *keys, int32_t count, int32_t key_count, int32_t *offsets,
+                  int32_t *order)
+{
+    if (lane->error.code)
+        return;
+    /* Filling a group moves its cursor from its start to its end, which is the next group's offset. */
+    int32_t *cursors = offsets + 1;
+    memset(offsets, 0, ((size_t)key_count + 1) * sizeof *offsets);
+    for (int32_t row = 0; row < count; row++)
+        cursors[keys[row]]++;
+    scan(lane, cursors, key_count);
+    for (int32_t row = 0; row < count; row++)
+        order[cursors[keys[row]]++] = row;
+}
+
+static td_code stage_load(td_device *device, const td_stage *stage, void **loaded, td_error *error)
+{
+    const td_cpu_stage_kernels *kernels = ((cpu_device *)device)->kernels->stage;
+    *loaded = allocate_aligned(kernels->packed_bytes(stage));
+    if (!*loaded)
+        return td_fail_memory(error);
+    kernels->pack(stage, *loaded);
+    return TD_OK;
+}
+
+static void stage_run(td_lane *lane, const void *loaded, const td_stage_args *args)
+{
+    const cpu_device *cpu = device_of(lane);
+    const td_cpu_stage_kernels *kernels = cpu->kernels->stage;
+    td_cpu_stage_call call = {.packed = loaded, .args = args};
+    call.workspace = scratch(lane, kernels->workspace_bytes(loaded) * (size_t)cpu->threads);
+    if (call.workspace)
+        td_pool_for(cpu->pool, args->rows, kernels->grain, kernels->run, &call);
+}
+
+static void close_device(td_device *device)
+{
+    td_pool_free(((cpu_device *)device)->pool);
+    free(device);
+}
+
+static const td_device_ops cpu_ops = {
+    .close = close_device,
+    .lane_open = lane_open,
+    .lane_close = lane_close,
+    .keep = keep,
+    .discard = discard,
+    .scratch = scratch,
+    .host_scratch = scratch,
+    .reset = reset,
+    .upload = copy,
+    .download = copy,
+    .fill = fill,
+    .wait = finish,
+    .launch = launch,
+    .scan = scan,
+    .group = group,
+    .stage_load = stage_load,
+    .stage_free = discard,
+    .stage_run = stage_run,
+};
+
+static int usable_cpus(void)
+{
+    cpu_set_t usable;
+    return sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : MAX_THREADS;
+}
+
+td_code td_cpu_open(const char *instruction_set, int threads, td_device **device, td_error *error)
+{
+    const td_cpu_kernels *kernels = supported_kernels(0);
+    for (size_t i = 1; kernels && instruction_set && strcmp(kernels->name, instruction_set) != 0; i++)
+        kernels = supported_kernels(i);
+    if (!kernels)
+        return td_fail(error, TD_INVALID_ARGUMENT, "this CPU has no instruction set '%.60s'; its best is %s",
+                       instruction_set, td_cpu_instruction_set(0));
+    if (threads < 0 || threads > MAX_THREADS)
+        return td_fail(error, TD_INVALID_ARGUMENT, "the number of threads must be from 1 to %d", MAX_THREADS);
+    threads = threads ? threads : usable_cpus();
+
+    cpu_device *cpu = malloc(sizeof *cpu);
+    td_pool *pool = cpu ? td_pool_create(threads) : NULL;
+    if (!pool) {
+        free(cpu);
+        return td_fail(error, TD_RESOURCE_EXHAUSTED, "cannot start %d compute threads", threads);
+    }
+    *cpu = (cpu_device){
+        .base = {.ops = &cpu_ops, .name = "cpu", .is_cpu = true, .lanes = threads, .batch_rows = BATCH_ROWS},
+        .kernels = kernels,
+        .pool = pool,
+        .threads = threads,
+    };
+    snprintf(cpu->base.description, sizeof cpu->base.description, "%s, %d thread%s", kernels->name, threads,
+             threads == 1 ? "" : "s");
+    *device = &cpu->base;
+    return TD_OK;
+}

@@ -1,0 +1,101 @@
+/* The table that model kinds are written against. The CPU fills it in, and so does the CUDA module. */
+#ifndef TD_SRC_DEVICE_DEVICE_H
+#define TD_SRC_DEVICE_DEVICE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/error.h"
+#include "kernels/list.h"
+#include "kernels/network/stage.h"
+
+TD_BEGIN_C
+
+typedef struct td_device_ops td_device_ops;
+
+typedef struct {
+    const td_device_ops *ops;
+    char name[32];         /* "cpu", "cuda:0" */
+    char description[288]; /* the instruction set and threads, or the card */
+    bool is_cpu;
+    int lanes;          /* batches worth having in flight at once */
+    int64_t batch_rows; /* a batch with more rows runs in parts; one event is never cut */
+} td_device;
+
+/* An ordered queue of work with its own scratch memory, for one thread at a time. The first failure is kept
+ * in `error`, and makes every later call do nothing until `reset`; so a kind needs to check only at `wait`.
+ */
+typedef struct {
+    td_device *device;
+    td_error error;
+} td_lane;
+
+/* "Device memory" must not be read or written by the host. Zero sizes and counts are valid everywhere. */
+struct td_device_ops {
+    void (*close)(td_device *device);
+    td_code (*lane_open)(td_device *device, td_lane **lane, td_error *error);
+    void (*lane_close)(td_lane *lane);
+
+    /* Copies host bytes into device memory that lasts until `discard`, which accepts NULL. */
+    td_code (*keep)(td_device *device, const void *host, size_t bytes, void **kept, td_error *error);
+    void (*discard)(td_device *device, void *kept);
+
+    /* Device memory that lasts until `reset`, aligned to 256 bytes. NULL after a failure. */
+    void *(*scratch)(td_lane *lane, size_t bytes);
+    /* Host memory that lasts until `reset`. NULL after a failure. */
+    void *(*host_scratch)(td_lane *lane, size_t bytes);
+    /* Ends a batch: drops downloads not waited for, takes back all scratch, and clears the error. */
+    void (*reset)(td_lane *lane);
+
+    /* `host` may be changed as soon as this returns. */
+    void (*upload)(td_lane *lane, void *device, const void *host, size_t bytes);
+    /* `host` is filled by the time that `wait` returns. */
+    void (*download)(td_lane *lane, void *host, const void *device, size_t bytes);
+    void (*fill)(td_lane *lane, void *device, int byte, size_t bytes);
+    td_code (*wait)(td_lane *lane);
+
+    /* Runs a kernel of kernels/list.h on items 0 to count - 1, in any order. `args` is copied. */
+    void (*launch)(td_lane *lane, td_kernel kernel, const void *args, int64_t count);
+    /* Replaces each value by the sum of those before it. */
+    void (*scan)(td_lane *lane, int32_t *values, int32_t count);
+    /* Stable sort of rows by a key below `key_count`: those with key k are order[offsets[k]] up to, but not
+     * including, order[offsets[k + 1]]. `offsets` has key_count + 1 entries. */
+    void (*group)(td_lane *lane, const int32_t *keys, int32_t count, int32_t key_count, int32_t *offsets,
+                  int32_t *order);
+
+    /* A network stage, with its weights copied and laid out as the device likes. `stage_free` accepts NULL.
+     */
+    td_code (*stage_load)(td_device *device, const td_stage *stage, void **loaded, td_error *error);
+    void (*stage_free)(td_device *device, void *loaded);
+    void (*stage_run)(td_lane *lane, const void *loaded, const td_stage_args *args);
+};
+
+/* The one symbol that the CUDA module exports, under the name TD_MODULE_SYMBOL. */
+typedef struct {
+    const char *version; /* the PACKAGE_VERSION that it was built as */
+    td_code (*count)(int *count, td_error *error);
+    td_code (*open)(int index, td_device **device, td_error *error);
+} td_device_module;
+
+#define TD_MODULE_SYMBOL "td_cuda_module"
+
+static inline td_code td_lane_open(td_device *device, td_lane **lane, td_error *error)
+{
+    return device->ops->lane_open(device, lane, error);
+}
+
+/* Accepts NULL. */
+static inline void td_lane_close(td_lane *lane)
+{
+    if (lane)
+        lane->device->ops->lane_close(lane);
+}
+
+/* Points `pointer` at device scratch for `count` elements. */
+#define TD_SCRATCH(lane, pointer, count)                                                                     \
+    ((pointer) = (lane)->device->ops->scratch(lane, (size_t)(count) * sizeof *(pointer)))
+
+TD_END_C
+
+#endif

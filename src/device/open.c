@@ -1,0 +1,110 @@
+#include "config.h"
+
+#include "src/device/open.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/device/cpu.h"
+
+/* Libraries stay loaded: the CUDA runtime cannot be unloaded safely. */
+static td_code load_cuda_module(const td_device_module **module, td_error *error)
+{
+    const char *path = secure_getenv("TRACKD_CUDA_MODULE");
+    if (!path || !*path) {
+        /* The module costs 200 MB with cuBLAS, which a node without a driver is spared. */
+        if (!dlopen("libcuda.so.1", RTLD_LAZY))
+            return td_fail(error, TD_NOT_FOUND, "no NVIDIA driver is installed (libcuda.so.1 was not found)");
+        path = TD_MODULE_DIR "/cuda.so";
+    }
+    void *library = dlopen(path, RTLD_NOW);
+    *module = library ? dlsym(library, TD_MODULE_SYMBOL) : NULL;
+    if (!*module)
+        return td_fail(error, TD_NOT_FOUND, "the CUDA module cannot be loaded: %s", dlerror());
+    if (strcmp((*module)->version, PACKAGE_VERSION) != 0)
+        return td_fail(error, TD_FAILED_PRECONDITION, "%s is from trackd %s, but this is %s", path,
+                       (*module)->version, PACKAGE_VERSION);
+    return TD_OK;
+}
+
+static td_code parse_gpu_list(const char *list, bool chosen[TD_MAX_DEVICES], td_error *error)
+{
+    for (const char *at = list;;) {
+        char *end = NULL;
+        const long index = strtol(at, &end, 10);
+        if (!isdigit((unsigned char)*at) || index >= TD_MAX_DEVICES || (*end && *end != ','))
+            return td_fail(error, TD_INVALID_ARGUMENT, "'%.60s' is not a list of GPU numbers, such as 0,1",
+                           list);
+        chosen[index] = true;
+        if (!*end)
+            return TD_OK;
+        at = end + 1;
+    }
+}
+
+/* Every GPU, if `list` is NULL. */
+static td_code open_gpus(const char *list, td_devices *devices, td_error *error)
+{
+    bool chosen[TD_MAX_DEVICES] = {false};
+    if (list)
+        TD_TRY(parse_gpu_list(list, chosen, error));
+    const td_device_module *module = NULL;
+    TD_TRY(load_cuda_module(&module, error));
+    int present = 0;
+    TD_TRY(module->count(&present, error));
+    if (present == 0)
+        return td_fail(error, TD_NOT_FOUND, "no GPU is visible");
+
+    for (int i = 0; i < TD_MAX_DEVICES; i++) {
+        if (list ? !chosen[i] : i >= present)
+            continue;
+        const td_code code = i < present
+                                 ? module->open(i, &devices->devices[devices->count], error)
+                                 : td_fail(error, TD_NOT_FOUND,
+                                           "there is no cuda:%d; the last GPU is cuda:%d", i, present - 1);
+        if (code != TD_OK) {
+            td_devices_close(devices);
+            return code;
+        }
+        devices->count++;
+    }
+    return TD_OK;
+}
+
+/* Whether `choice` is WORD or WORD:DETAIL. */
+static bool names(const char *choice, const char *word, const char **detail)
+{
+    const size_t length = strlen(word);
+    if (strncmp(choice, word, length) != 0 || (choice[length] && choice[length] != ':'))
+        return false;
+    *detail = choice[length] ? choice + length + 1 : NULL;
+    return true;
+}
+
+td_code td_devices_open(const char *choice, int threads, td_devices *devices, td_error *error)
+{
+    *devices = (td_devices){0};
+    const char *detail = NULL;
+    if (names(choice, "cuda", &detail))
+        return open_gpus(detail, devices, error);
+    if (strcmp(choice, "auto") == 0) {
+        if (open_gpus(NULL, devices, &devices->why_no_gpu) == TD_OK)
+            return TD_OK;
+    } else if (!names(choice, "cpu", &detail)) {
+        return td_fail(error, TD_INVALID_ARGUMENT, "unknown device '%.60s': use auto, cpu or cuda:0,1",
+                       choice);
+    }
+    TD_TRY(td_cpu_open(detail, threads, &devices->devices[0], error));
+    devices->count = 1;
+    return TD_OK;
+}
+
+void td_devices_close(td_devices *devices)
+{
+    while (devices->count > 0) {
+        td_device *device = devices->devices[--devices->count];
+        device->ops->close(device);
+    }
+}

@@ -1,0 +1,24 @@
+#ifndef TD_SRC_DEVICE_OPEN_H
+#define TD_SRC_DEVICE_OPEN_H
+
+#include "src/device/device.h"
+
+enum { TD_MAX_DEVICES = 64 };
+
+typedef struct {
+    td_device *devices[TD_MAX_DEVICES];
+    size_t count;
+    td_error why_no_gpu; /* set if "auto" chose the CPU */
+} td_devices;
+
+/* Opens the devices that `choice` names:
+ *   auto       every GPU, or the CPU if there is none
+ *   cpu        with the best instruction set that it has; or cpu:avx2 and so on, for a given one
+ *   cuda       every GPU; or cuda:0,1 and so on
+ * `threads` counts CPU compute threads; 0 means one for each CPU that the process may use.
+ * The variable TRACKD_CUDA_MODULE, if set, is the path of the CUDA module. */
+td_code td_devices_open(const char *choice, int threads, td_devices *devices, td_error *error);
+/* Their lanes and instances must have gone first. */
+void td_devices_close(td_devices *devices);
+
+#endif

@@ -1,0 +1,143 @@
+#include "src/event.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    char text[TD_MAX_RANK * 24];
+} shape_text;
+
+/* The first tensor that gave each lettered size. */
+typedef struct {
+    const td_tensor *tensor;
+    int64_t size;
+} known_size;
+
+static shape_text describe_shape(const int64_t *shape, int rank, bool lettered)
+{
+    shape_text out = {""};
+    for (int i = 0, at = 0; i < rank; i++) {
+        const char *comma = i ? ", " : "";
+        const size_t room = sizeof out.text - (size_t)at;
+        at += lettered && shape[i] < 0 ? snprintf(out.text + at, room, "%s%c", comma, (char)-shape[i])
+                                       : snprintf(out.text + at, room, "%s%" PRId64, comma, shape[i]);
+    }
+    return out;
+}
+
+static td_code check_shape(const td_tensor *tensor, const td_tensor_spec *spec, known_size *sizes,
+                           td_error *error)
+{
+    bool fits = tensor->rank == spec->rank && td_tensor_elements(tensor) >= 0;
+    for (int i = 0; fits && i < spec->rank; i++)
+        fits = spec->shape[i] < 0 || spec->shape[i] == tensor->shape[i];
+    if (!fits)
+        return td_fail(error, TD_INVALID_ARGUMENT, "input '%s' has shape [%s], but must be [%s]",
+                       tensor->name, describe_shape(tensor->shape, tensor->rank, false).text,
+                       describe_shape(spec->shape, spec->rank, true).text);
+    for (int i = 0; i < spec->rank; i++) {
+        if (spec->shape[i] >= 0)
+            continue;
+        known_size *known = &sizes[-spec->shape[i] - 'A'];
+        if (!known->tensor)
+            *known = (known_size){tensor, tensor->shape[i]};
+        if (known->size != tensor->shape[i])
+            return td_fail(error, TD_INVALID_ARGUMENT,
+                           "input '%s' has %" PRId64 " rows, but '%s' has %" PRId64, tensor->name,
+                           tensor->shape[i], known->tensor->name, known->size);
+    }
+    return TD_OK;
+}
+
+int64_t td_find_nonfinite(const float *values, int64_t count)
+{
+    enum { BLOCK = 64 }; /* a fixed length without early exits, so that the compiler vectorises it */
+    int64_t at = 0;
+    for (; at + BLOCK <= count; at += BLOCK) {
+        int bad = 0;
+        for (int i = 0; i < BLOCK; i++)
+            bad |= !(fabsf(values[at + i]) <= FLT_MAX);
+        if (bad)
+            break;
+    }
+    for (; at < count; at++)
+        if (!isfinite(values[at]))
+            return at;
+    return -1;
+}
+
+static td_code check_finite(const td_tensor *tensor, td_error *error)
+{
+    const float *values = tensor->data;
+    const int64_t elements = td_tensor_elements(tensor), bad = td_find_nonfinite(values, elements);
+    if (bad < 0)
+        return TD_OK;
+    return td_fail(error, TD_INVALID_ARGUMENT, "input '%s' has %s in row %" PRId64, tensor->name,
+                   isnan(values[bad]) ? "a NaN" : "an infinite value", bad / (elements / tensor->shape[0]));
+}
+
+static td_code match_names(td_event *event, const td_tensor_spec *specs, size_t spec_count)
+{
+    memset(event->bound, 0, sizeof event->bound);
+    for (size_t i = 0; i < event->input_count; i++) {
+        const td_tensor *input = &event->inputs[i];
+        size_t slot = 0;
+        while (slot < spec_count && strcmp(specs[slot].name, input->name) != 0)
+            slot++;
+        if (slot == spec_count)
+            return td_fail(&event->error, TD_INVALID_ARGUMENT, "the model has no input '%.100s'",
+                           input->name);
+        if (event->bound[slot])
+            return td_fail(&event->error, TD_INVALID_ARGUMENT, "input '%s' is given twice", input->name);
+        event->bound[slot] = input;
+    }
+    return TD_OK;
+}
+
+td_code td_event_bind(td_event *event, const td_tensor_spec *specs, size_t spec_count)
+{
+    TD_TRY(match_names(event, specs, spec_count));
+    known_size sizes['Z' - 'A' + 1] = {{0}};
+    for (size_t i = 0; i < spec_count; i++) {
+        const td_tensor_spec *spec = &specs[i];
+        const td_tensor *tensor = event->bound[i];
+        if (!tensor && spec->optional)
+            continue;
+        if (!tensor)
+            return td_fail(&event->error, TD_INVALID_ARGUMENT, "input '%s' is missing", spec->name);
+        if (tensor->dtype != spec->dtype && (!spec->other_dtype || tensor->dtype != spec->other_dtype))
+            return td_fail(&event->error, TD_INVALID_ARGUMENT, "input '%s' is %s, but must be %s%s%s",
+                           spec->name, td_dtype_name(tensor->dtype), td_dtype_name(spec->dtype),
+                           spec->other_dtype ? " or " : "",
+                           spec->other_dtype ? td_dtype_name(spec->other_dtype) : "");
+        TD_TRY(check_shape(tensor, spec, sizes, &event->error));
+        if (tensor->dtype == TD_FP32)
+            TD_TRY(check_finite(tensor, &event->error));
+    }
+    return TD_OK;
+}
+
+void *td_event_add_output(td_event *event, const td_tensor_spec *spec, int64_t size)
+{
+    td_tensor output = {.name = spec->name, .dtype = spec->dtype, .rank = spec->rank};
+    for (int i = 0; i < spec->rank; i++)
+        output.shape[i] = spec->shape[i] < 0 ? size : spec->shape[i];
+    void *data = malloc(TD_MAX(td_tensor_bytes(&output), 1));
+    if (!data) {
+        td_error_set(&event->error, TD_RESOURCE_EXHAUSTED, "out of memory for output '%s'", spec->name);
+        return NULL;
+    }
+    output.data = data;
+    event->outputs[event->output_count++] = output;
+    return data;
+}
+
+void td_event_release(td_event *event)
+{
+    while (event->output_count > 0)
+        free((void *)event->outputs[--event->output_count].data);
+}

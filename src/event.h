@@ -1,0 +1,47 @@
+/* One event on its way through the engine. */
+#ifndef TD_SRC_EVENT_H
+#define TD_SRC_EVENT_H
+
+#include <stdbool.h>
+
+#include "common/error.h"
+#include "common/tensor.h"
+
+enum { TD_MAX_TENSORS = 32 };
+
+/* In a spec's shape: a size that varies by event. Sizes with one letter must be equal. Negative. */
+#define TD_DIM(letter) (-(int64_t)(letter))
+
+typedef struct {
+    const char *name;
+    td_dtype dtype;
+    int rank;
+    int64_t shape[TD_MAX_RANK];
+    bool optional;
+    td_dtype other_dtype; /* accepted too */
+} td_tensor_spec;
+
+/* Set `inputs` and `input_count`, zero the rest, then call td_model_check and td_instance_run. */
+typedef struct {
+    const td_tensor *inputs; /* borrowed */
+    size_t input_count;
+
+    const td_tensor *bound[TD_MAX_TENSORS]; /* the inputs in the model's order; NULL where absent */
+    int64_t rows; /* hits, or nodes and edges: the measure by which batches are cut */
+
+    td_tensor outputs[TD_MAX_TENSORS]; /* in the model's order; owned until td_event_release */
+    size_t output_count;
+    td_error error;
+} td_event;
+
+/* Fills `bound`, after checking names, types, shapes, and that every FP32 value is finite. */
+td_code td_event_bind(td_event *event, const td_tensor_spec *specs, size_t spec_count);
+/* Appends an output whose varying size is `size`, and returns its memory. NULL sets the event's error. */
+void *td_event_add_output(td_event *event, const td_tensor_spec *spec, int64_t size);
+/* Frees the outputs. The event can be run again. */
+void td_event_release(td_event *event);
+
+/* The index of the first NaN or infinity, or -1. */
+int64_t td_find_nonfinite(const float *values, int64_t count);
+
+#endif

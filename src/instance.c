@@ -1,0 +1,132 @@
+#include "src/instance.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/device/cpu.h"
+#include "src/kind.h"
+
+struct td_instance {
+    const td_model *model;
+    td_device *device;
+    void *resident;
+};
+
+static td_code place(const td_model *model, td_device *device, td_instance **instance, td_error *error)
+{
+    *instance = malloc(sizeof **instance);
+    if (!*instance)
+        return td_fail_memory(error);
+    **instance = (td_instance){model, device, NULL};
+    return model->kind->place ? model->kind->place(model, device, &(*instance)->resident, error) : TD_OK;
+}
+
+void td_instance_free(td_instance *instance)
+{
+    if (instance && instance->resident)
+        instance->model->kind->evict(instance->model, instance->device, instance->resident);
+    free(instance);
+}
+
+/* Returns the failure of the batch as a whole, which every event in it then carries. */
+static td_code run_together(const td_instance *instance, td_lane *lane, td_event *const *events, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        events[i]->error.code = TD_OK;
+    const td_code code = instance->model->kind->run(instance->model, instance->resident, lane, events, count);
+    const td_error failure = lane->error;
+    lane->device->ops->reset(lane);
+    for (size_t i = 0; i < count; i++) {
+        if (code != TD_OK)
+            events[i]->error = failure;
+        if (events[i]->error.code != TD_OK)
+            td_event_release(events[i]);
+    }
+    return code;
+}
+
+void td_instance_run(const td_instance *instance, td_lane *lane, td_event *const *events, size_t count)
+{
+    enum { MAX_EVENTS = 1024 }; /* keeps per-event tables, such as the seeder's bins, within 32-bit indices */
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        int64_t rows = events[end++]->rows;
+        while (end < count && end - first < MAX_EVENTS &&
+               rows + events[end]->rows <= lane->device->batch_rows)
+            rows += events[end++]->rows;
+        /* An event must not fail because its batch-mates took the memory. */
+        if (run_together(instance, lane, events + first, end - first) == TD_RESOURCE_EXHAUSTED &&
+            end - first > 1)
+            for (size_t i = first; i < end; i++)
+                run_together(instance, lane, events + i, 1);
+    }
+}
+
+bool td_answers_agree(const td_model *model, const td_event *a, const td_event *b)
+{
+    if (a->output_count != b->output_count)
+        return false;
+    bool identical = true;
+    for (size_t i = 0; i < a->output_count; i++) {
+        const size_t bytes = td_tensor_bytes(&a->outputs[i]);
+        if (bytes != td_tensor_bytes(&b->outputs[i]))
+            return false;
+        identical = identical && memcmp(a->outputs[i].data, b->outputs[i].data, bytes) == 0;
+    }
+    return identical || (model->kind->agree && model->kind->agree(model, a, b));
+}
+
+static td_code answer(const td_instance *instance, td_event *event, td_error *error)
+{
+    td_lane *lane = NULL;
+    TD_TRY(td_lane_open(instance->device, &lane, error));
+    if (td_model_check(instance->model, event) == TD_OK)
+        td_instance_run(instance, lane, &event, 1);
+    td_lane_close(lane);
+    *error = event->error;
+    return error->code;
+}
+
+static td_code answer_on_cpu(const td_model *model, td_event *event, td_error *error)
+{
+    td_device *cpu = NULL;
+    TD_TRY(td_cpu_open(NULL, 1, &cpu, error));
+    td_instance *instance = NULL;
+    td_code code = place(model, cpu, &instance, error);
+    if (code == TD_OK)
+        code = answer(instance, event, error);
+    td_instance_free(instance);
+    cpu->ops->close(cpu);
+    return code;
+}
+
+static td_code check_against_cpu(const td_instance *instance, td_error *error)
+{
+    const td_model *model = instance->model;
+    td_event sample = {0};
+    td_code code = model->kind->sample(model, &sample);
+    *error = sample.error;
+    td_event expected = {.inputs = sample.outputs, .input_count = sample.output_count}, actual = expected;
+    if (code == TD_OK)
+        code = answer_on_cpu(model, &expected, error);
+    if (code == TD_OK)
+        code = answer(instance, &actual, error);
+    if (code == TD_OK && !td_answers_agree(model, &expected, &actual))
+        code = td_fail(error, TD_INTERNAL, "its answer differs from the CPU's");
+    td_event_release(&actual);
+    td_event_release(&expected);
+    td_event_release(&sample);
+    return code == TD_OK ? TD_OK : td_error_context(error, "the start-up event failed");
+}
+
+td_code td_instance_create(const td_model *model, td_device *device, td_instance **instance, td_error *error)
+{
+    td_code code = place(model, device, instance, error);
+    if (code == TD_OK && !device->is_cpu && model->kind->sample)
+        code = check_against_cpu(*instance, error);
+    if (code != TD_OK) {
+        td_instance_free(*instance);
+        *instance = NULL;
+        td_error_context(error, "model '%s' on %s", model->name, device->name);
+    }
+    return code;
+}

@@ -1,0 +1,23 @@
+/* A model that is resident on one device. */
+#ifndef TD_SRC_INSTANCE_H
+#define TD_SRC_INSTANCE_H
+
+#include "src/device/device.h"
+#include "src/model.h"
+
+typedef struct td_instance td_instance;
+
+/* The model and the device must outlive the instance. On any device but the CPU, this fails unless a
+ * start-up event gives the CPU's answer. */
+td_code td_instance_create(const td_model *model, td_device *device, td_instance **instance, td_error *error);
+/* Accepts NULL. */
+void td_instance_free(td_instance *instance);
+
+/* Runs events that passed td_model_check, on a lane of the instance's device. Each ends with all of its
+ * outputs or with its own error. Several lanes may run one instance at once. */
+void td_instance_run(const td_instance *instance, td_lane *lane, td_event *const *events, size_t count);
+
+/* Whether two answers to one event, from any two devices, agree as closely as the model's kind promises. */
+bool td_answers_agree(const td_model *model, const td_event *a, const td_event *b);
+
+#endif

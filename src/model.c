@@ -1,0 +1,127 @@
+#include "src/model.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "src/files.h"
+#include "src/kind.h"
+#include "src/settings.h"
+
+static const td_kind *const kinds[] = {&td_echo_kind};
+
+enum { MODEL_FORMAT = 1 };
+
+static td_code resolve(const td_model *model, const char *path, char resolved[PATH_MAX], td_error *error)
+{
+    const bool absolute = path[0] == '/';
+    if (snprintf(resolved, PATH_MAX, "%s%s%s", absolute ? "" : model->folder, absolute ? "" : "/", path) >=
+        PATH_MAX)
+        return td_fail(error, TD_INVALID_ARGUMENT, "the path '%.100s' is too long", path);
+    return TD_OK;
+}
+
+td_code td_model_read_file(td_model *model, const char *path, char **bytes, size_t *size, td_error *error)
+{
+    char resolved[PATH_MAX];
+    TD_TRY(resolve(model, path, resolved, error));
+    TD_TRY(td_file_read(resolved, bytes, size, error));
+    model->digest = XXH3_64bits_withSeed(*bytes, *size, model->digest);
+    return TD_OK;
+}
+
+td_code td_model_read_json(td_model *model, const char *path, json_t **object, td_error *error)
+{
+    char resolved[PATH_MAX];
+    TD_TRY(resolve(model, path, resolved, error));
+    TD_TRY(td_file_read_json(resolved, object, error));
+    char *canonical =
+        json_dumps(*object, JSON_COMPACT | JSON_SORT_KEYS); /* layout does not change the hash */
+    if (!canonical) {
+        json_decref(*object);
+        *object = NULL;
+        return td_fail_memory(error);
+    }
+    model->digest = XXH3_64bits_withSeed(canonical, strlen(canonical), model->digest);
+    free(canonical);
+    return TD_OK;
+}
+
+void td_model_declare(td_model *model, const td_tensor_spec *inputs, size_t input_count,
+                      const td_tensor_spec *outputs, size_t output_count)
+{
+    memcpy(model->inputs, inputs, input_count * sizeof *inputs);
+    memcpy(model->outputs, outputs, output_count * sizeof *outputs);
+    model->input_count = input_count;
+    model->output_count = output_count;
+}
+
+static td_code load_kind(td_model *model, json_t *settings, td_error *error)
+{
+    if (json_number_value(json_object_get(settings, "format")) != MODEL_FORMAT)
+        return td_fail(error, TD_INVALID_ARGUMENT, "'format' must be %d for this version of trackd",
+                       MODEL_FORMAT);
+
+    const char *names[TD_COUNT(kinds) + 1] = {NULL};
+    for (size_t i = 0; i < TD_COUNT(kinds); i++)
+        names[i] = kinds[i]->name;
+    int chosen = 0;
+    const td_setting kind = {"kind", TD_SETTING_CHOICE, &chosen, .choices = names};
+    TD_TRY(td_setting_read(json_object_get(settings, "kind"), &kind, error));
+    model->kind = kinds[chosen];
+    model->kind_name = model->kind->name;
+
+    json_object_del(settings, "format");
+    json_object_del(settings, "kind");
+    return model->kind->load(model, settings, error);
+}
+
+static td_code load_folder(td_model *model, const char *models_dir, const char *name, td_error *error)
+{
+    char *folder = NULL;
+    model->name = strdup(name);
+    if (!model->name || asprintf(&folder, "%s/%s", models_dir, name) < 0)
+        return td_fail_memory(error);
+    model->folder = folder;
+
+    json_t *settings = NULL;
+    TD_TRY(td_model_read_json(model, "model.json", &settings, error));
+    const td_code code = load_kind(model, settings, error);
+    json_decref(settings);
+    snprintf(model->hash, sizeof model->hash, "%016" PRIx64, model->digest);
+    return code == TD_OK ? TD_OK : td_error_context(error, "%s/model.json", folder);
+}
+
+td_code td_model_load(const char *models_dir, const char *name, td_model **model, td_error *error)
+{
+    *model = calloc(1, sizeof **model);
+    if (!*model)
+        return td_fail_memory(error);
+    const td_code code = load_folder(*model, models_dir, name, error);
+    if (code != TD_OK) {
+        td_model_free(*model);
+        *model = NULL;
+    }
+    return code;
+}
+
+void td_model_free(td_model *model)
+{
+    if (!model)
+        return;
+    if (model->state && model->kind->unload)
+        model->kind->unload(model->state);
+    free(model->name);
+    free(model->folder);
+    free(model);
+}
+
+td_code td_model_check(const td_model *model, td_event *event)
+{
+    event->error.code = TD_OK;
+    TD_TRY(td_event_bind(event, model->inputs, model->input_count));
+    return model->kind->check(model, event);
+}

@@ -1,0 +1,40 @@
+/* A model folder, read into host memory. It never changes once loaded, so any thread may use it. */
+#ifndef TD_SRC_MODEL_H
+#define TD_SRC_MODEL_H
+
+#include <jansson.h>
+
+#include "src/event.h"
+
+#define TD_DEFAULT_MODELS TD_DATA_DIR "/models"
+
+typedef struct td_kind td_kind;
+
+typedef struct {
+    char *name, *folder;
+    const td_kind *kind;
+    const char *kind_name;
+    char hash[17]; /* of the settings and every file that they name */
+    td_tensor_spec inputs[TD_MAX_TENSORS], outputs[TD_MAX_TENSORS];
+    size_t input_count, output_count;
+    void *state;     /* the kind's */
+    uint64_t digest; /* the hash so far, while loading */
+} td_model;
+
+/* Loads MODELS_DIR/NAME/model.json. */
+td_code td_model_load(const char *models_dir, const char *name, td_model **model, td_error *error);
+/* Accepts NULL. */
+void td_model_free(td_model *model);
+
+/* Checks an event's inputs, with no device. On failure `event->error` names the cause. */
+td_code td_model_check(const td_model *model, td_event *event);
+
+/* For kinds, while loading: td_file_read and td_file_read_json, relative to the folder and added to the hash.
+ */
+td_code td_model_read_file(td_model *model, const char *path, char **bytes, size_t *size, td_error *error);
+td_code td_model_read_json(td_model *model, const char *path, json_t **object, td_error *error);
+/* For kinds, while loading: declares the tensors. */
+void td_model_declare(td_model *model, const td_tensor_spec *inputs, size_t input_count,
+                      const td_tensor_spec *outputs, size_t output_count);
+
+#endif
