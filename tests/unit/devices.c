@@ -1,0 +1,129 @@
+#include "tests/unit/devices.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "src/device/cpu.h"
+#include "src/device/open.h"
+
+enum { CPU_THREADS = 3 };
+
+static struct {
+    const struct CMUnitTest *tests;
+    size_t test_count;
+    const char *wanted; /* NULL for every device */
+    int devices_tried, failures;
+    td_lane *lane;
+    td_error error; /* why the device did not open */
+} run;
+
+td_device *test_device(void)
+{
+    return run.lane->device;
+}
+
+td_lane *fresh_lane(void)
+{
+    test_device()->ops->reset(run.lane);
+    return run.lane;
+}
+
+bool device_is_emulated(void)
+{
+    return strstr(test_device()->description, "emulator") != NULL;
+}
+
+void *uploaded(td_lane *lane, const void *host, size_t bytes)
+{
+    void *device = lane->device->ops->scratch(lane, bytes);
+    lane->device->ops->upload(lane, device, host, bytes);
+    return device;
+}
+
+void *downloaded(td_lane *lane, const void *device, size_t bytes)
+{
+    const td_device_ops *ops = lane->device->ops;
+    void *host = ops->host_scratch(lane, bytes);
+    ops->download(lane, host, device, bytes);
+    if (ops->wait(lane) != TD_OK)
+        fail_msg("%s", lane->error.message);
+    return host;
+}
+
+static void device_is_missing(void **state)
+{
+    (void)state;
+    print_message("%s\n", run.error.message);
+    skip();
+}
+
+static void device_opens(void **state)
+{
+    (void)state;
+    fail_msg("%s", run.error.message);
+}
+
+static void run_on(const char *name, const char *choice, bool may_be_missing)
+{
+    if (run.wanted && strncmp(name, run.wanted, strlen(run.wanted)) != 0)
+        return;
+    run.devices_tried++;
+    td_devices devices;
+    td_code code = td_devices_open(choice, CPU_THREADS, &devices, &run.error);
+    if (code == TD_OK)
+        code = td_lane_open(devices.devices[0], &run.lane, &run.error);
+    print_message("\nDevice %s: %s\n", name, code == TD_OK ? test_device()->description : "not opened");
+
+    const struct CMUnitTest missing[] = {cmocka_unit_test(device_is_missing)};
+    const struct CMUnitTest broken[] = {cmocka_unit_test(device_opens)};
+    if (code == TD_OK) {
+        run.failures += _cmocka_run_group_tests(name, run.tests, run.test_count, NULL, NULL);
+        td_lane_close(run.lane);
+    } else if (code == TD_NOT_FOUND && may_be_missing && !run.wanted) {
+        run.failures += cmocka_run_group_tests_name(name, missing, NULL, NULL);
+    } else {
+        run.failures += cmocka_run_group_tests_name(name, broken, NULL, NULL);
+    }
+    td_devices_close(&devices);
+}
+
+/* Returns whether it was built. */
+static bool choose_module(const char *file)
+{
+    const char *folder = getenv("TRACKD_TEST_MODULES");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder ? folder : TD_BUILT_MODULES, file);
+    setenv("TRACKD_CUDA_MODULE", path, true);
+    return access(path, F_OK) == 0;
+}
+
+int run_on_devices(const struct CMUnitTest *tests, size_t count)
+{
+    run.tests = tests;
+    run.test_count = count;
+    run.wanted = getenv("TRACKD_TEST_DEVICES");
+
+    char name[64];
+    for (size_t i = 0; td_cpu_instruction_set(i); i++) {
+        snprintf(name, sizeof name, "cpu:%s", td_cpu_instruction_set(i));
+        run_on(name, name, false);
+    }
+
+    static const char *const orders[] = {"forward", "reversed", "shuffled"};
+    const bool has_emulator = choose_module("cuda_emulator.so");
+    for (size_t i = 0; i < TD_COUNT(orders); i++) {
+        setenv("TRACKD_EMULATOR_ORDER", orders[i], true);
+        snprintf(name, sizeof name, "emulator:%s", orders[i]);
+        run_on(name, "cuda:0", !has_emulator);
+    }
+
+    choose_module("cuda.so");
+    run_on("gpu", "cuda:0", true);
+
+    if (run.devices_tried == 0)
+        print_error("TRACKD_TEST_DEVICES names no device\n");
+    return run.devices_tried > 0 && run.failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
