@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libengine.la
 libengine_la_SOURCES = \
+	src/detector.c src/detector.h src/detector_file.c \
 	src/device/cpu.c src/device/cpu.h \
 	src/device/device.h \
 	src/device/open.c src/device/open.h \

@@ -8,7 +8,12 @@
 
 #include "common/error.h"
 
-enum { TD_MAX_LAYERS = 512 };
+#define TD_DEFAULT_DETECTORS TD_DATA_DIR "/detectors"
+
+enum { TD_MAX_LAYERS = 512, TD_MAX_FIELD_POINTS = 64 };
+
+/* How far outside its layer's extents td_detector_check_hits lets a hit lie, in mm. */
+#define TD_HIT_TOLERANCE 15.0F
 
 /* Lengths in mm. The extents bound every hit of the layer, module thickness and stagger included. */
 typedef struct {
@@ -16,14 +21,39 @@ typedef struct {
     bool is_barrel; /* or else a disc, or one ring of a disc */
     bool is_pixel;  /* or else strips */
     float r_min, r_max, z_min, z_max;
+
+    float material;      /* radiation lengths, at normal incidence */
+    float resolution[2]; /* along phi; then along z in a barrel, or r on a disc */
+    float efficiency;    /* the chance that a crossing leaves a hit */
+    float overlap;       /* the mean number of further modules that a crossing meets */
+    float noise;         /* hits per event */
 } td_detector_layer;
 
+/* What one collision makes. dN/dpT is proportional to pT (1 + pT / pt_scale)^-pt_exponent. */
 typedef struct {
-    td_detector_layer *layers;
+    float particles; /* charged, within the limits below; the mean */
+    float max_eta, min_pt, pt_scale, pt_exponent;
+    float secondaries; /* charged particles made per radiation length that a primary crosses */
+} td_collision_settings;
+
+typedef struct {
+    td_detector_layer *layers; /* sorted by volume_id, then layer_id */
     int layer_count;
+    td_detector_layer *supports; /* material without sensors, such as the beam pipe */
+    int support_count;
+
+    float field[TD_MAX_FIELD_POINTS][2]; /* |z|, rising, and tesla */
+    int field_count;
+    float beam_spot[3], beam_size[3]; /* the centre and standard deviations of the collision points */
+    td_collision_settings collisions;
+
+    int16_t *index; /* [volume_limit][layer_limit] */
+    uint32_t volume_limit, layer_limit;
 } td_detector;
 
 td_code td_detector_parse(json_t *object, td_detector **detector, td_error *error);
+/* Reads a detector file. A name with no slash or dot, such as "trackml", is an installed detector. */
+td_code td_detector_load(const char *path_or_name, td_detector **detector, td_error *error);
 /* Accepts NULL. */
 void td_detector_free(td_detector *detector);
 

@@ -1,0 +1,241 @@
+/* Reads detector files. docs/detectors.md has the format. */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/detector.h"
+#include "src/files.h"
+#include "src/settings.h"
+
+enum { DETECTOR_FORMAT = 1, MAX_VOLUME_ID = 255, MAX_LAYER_ID = 4095 }; /* what an ACTS geometry id holds */
+enum { MAX_LENGTH = 100000, MAX_TESLA = 100, UNSET = -1 };
+enum { BARREL, DISC };
+enum { PIXEL, STRIP };
+
+/* A layer as written. Its volume gives the defaults. */
+typedef struct {
+    td_detector_layer layer;
+    int shape, sensor, mirror_volume_id, mirror_layer_id;
+    float r[2], z[2];
+    json_t *layers;
+} layer_entry;
+
+typedef enum { SUPPORT, LAYER, VOLUME } entry_role;
+
+static const layer_entry default_entry = {
+    .layer = {.material = 0.02F, .resolution = {0.015F, 0.015F}, .efficiency = 1},
+    .shape = UNSET,
+    .mirror_volume_id = UNSET,
+    .mirror_layer_id = UNSET,
+    .r = {1, 0}, /* empty until given */
+    .z = {1, 0},
+};
+
+static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, td_error *error)
+{
+    static const char *const shapes[] = {"barrel", "disc", NULL}, *const sensors[] = {"pixel", "strip", NULL};
+    td_detector_layer *layer = &entry->layer;
+    const td_setting settings[] = {
+        {"shape", TD_SETTING_CHOICE, &entry->shape, .choices = shapes},
+        {"r", TD_SETTING_FLOAT, entry->r, 1, MAX_LENGTH, 2},
+        {"z", TD_SETTING_FLOAT, entry->z, -MAX_LENGTH, MAX_LENGTH, 2},
+        {"material", TD_SETTING_FLOAT, &layer->material, 0, 1},
+        /* Not for supports. */
+        {"sensor", TD_SETTING_CHOICE, &entry->sensor, .choices = sensors},
+        {"resolution", TD_SETTING_FLOAT, layer->resolution, 0, 100, 2},
+        {"efficiency", TD_SETTING_FLOAT, &layer->efficiency, 0, 1},
+        {"overlap", TD_SETTING_FLOAT, &layer->overlap, 0, 3},
+        {"noise", TD_SETTING_FLOAT, &layer->noise, 0, 100000},
+        {"layer_id", TD_SETTING_INT, &layer->layer_id, 0, MAX_LAYER_ID, .required = role == LAYER},
+        {"mirror_layer_id", TD_SETTING_INT, &entry->mirror_layer_id, 0, MAX_LAYER_ID},
+        /* Only for volumes. */
+        {"volume_id", TD_SETTING_INT, &layer->volume_id, 0, MAX_VOLUME_ID, .required = true},
+        {"mirror_volume_id", TD_SETTING_INT, &entry->mirror_volume_id, 0, MAX_VOLUME_ID},
+        {"layers", TD_SETTING_ARRAY, &entry->layers, .required = true},
+    };
+    const size_t key_counts[] = {[SUPPORT] = 4, [LAYER] = 11, [VOLUME] = TD_COUNT(settings)};
+    return td_settings_read(object, settings, key_counts[role], error);
+}
+
+static td_code append(const layer_entry *entry, td_detector_layer *layers, int *count, td_error *error)
+{
+    if (entry->shape == UNSET)
+        return td_fail(error, TD_INVALID_ARGUMENT, "key 'shape' is missing");
+    if (entry->r[0] > entry->r[1] || entry->z[0] > entry->z[1])
+        return td_fail(error, TD_INVALID_ARGUMENT, "'%s' must be given, as [least, greatest]",
+                       entry->r[0] > entry->r[1] ? "r" : "z");
+    if (*count == TD_MAX_LAYERS)
+        return td_fail(error, TD_RESOURCE_EXHAUSTED, "a detector has at most %d layers", TD_MAX_LAYERS);
+    td_detector_layer *layer = &layers[(*count)++];
+    *layer = entry->layer;
+    layer->is_barrel = entry->shape == BARREL;
+    layer->is_pixel = entry->sensor == PIXEL;
+    layer->r_min = entry->r[0];
+    layer->r_max = entry->r[1];
+    layer->z_min = entry->z[0];
+    layer->z_max = entry->z[1];
+    return TD_OK;
+}
+
+static td_code read_layer(json_t *object, const layer_entry *volume, td_detector *detector, td_error *error)
+{
+    layer_entry entry = *volume;
+    TD_TRY(read_entry(object, LAYER, &entry, error));
+    TD_TRY(append(&entry, detector->layers, &detector->layer_count, error));
+    if (entry.mirror_volume_id == UNSET)
+        return TD_OK;
+    layer_entry mirror = entry;
+    mirror.layer.volume_id = entry.mirror_volume_id;
+    if (entry.mirror_layer_id != UNSET)
+        mirror.layer.layer_id = entry.mirror_layer_id;
+    mirror.z[0] = -entry.z[1];
+    mirror.z[1] = -entry.z[0];
+    return append(&mirror, detector->layers, &detector->layer_count, error);
+}
+
+static td_code read_volume(json_t *object, td_detector *detector, td_error *error)
+{
+    layer_entry volume = default_entry;
+    TD_TRY(read_entry(object, VOLUME, &volume, error));
+    for (size_t i = 0; i < json_array_size(volume.layers); i++)
+        if (read_layer(json_array_get(volume.layers, i), &volume, detector, error) != TD_OK)
+            return td_error_context(error, "layers[%zu]", i);
+    return TD_OK;
+}
+
+static td_code read_support(json_t *object, td_detector *detector, td_error *error)
+{
+    layer_entry entry = default_entry;
+    TD_TRY(read_entry(object, SUPPORT, &entry, error));
+    return append(&entry, detector->supports, &detector->support_count, error);
+}
+
+static td_code read_field(json_t *points, td_detector *detector, td_error *error)
+{
+    if (json_array_size(points) < 1 || json_array_size(points) > TD_MAX_FIELD_POINTS)
+        return td_fail(error, TD_INVALID_ARGUMENT, "'field' must list 1 to %d pairs of |z| and tesla",
+                       TD_MAX_FIELD_POINTS);
+    detector->field_count = (int)json_array_size(points);
+    for (int i = 0; i < detector->field_count; i++) {
+        float *point = detector->field[i];
+        const td_setting setting = {"[|z|, tesla]", TD_SETTING_FLOAT, point, -MAX_TESLA, MAX_LENGTH, 2};
+        if (td_setting_read(json_array_get(points, (size_t)i), &setting, error) != TD_OK)
+            return td_error_context(error, "field[%d]", i);
+        if (point[0] < 0 || (i > 0 && point[0] <= detector->field[i - 1][0]) || point[1] > MAX_TESLA)
+            return td_fail(error, TD_INVALID_ARGUMENT,
+                           "field[%d]: |z| must rise from 0 or more, and the field be at most %d T", i,
+                           MAX_TESLA);
+    }
+    return TD_OK;
+}
+
+static td_code read_collisions(json_t *object, td_collision_settings *collisions, td_error *error)
+{
+    *collisions = (td_collision_settings){45, 4, 0.1F, 0.672F, 5.44F, 1};
+    const td_setting settings[] = {
+        {"particles", TD_SETTING_FLOAT, &collisions->particles, 0, 30000},
+        {"max_eta", TD_SETTING_FLOAT, &collisions->max_eta, 0, 8},
+        {"min_pt", TD_SETTING_FLOAT, &collisions->min_pt, 0.01, 1000},
+        {"pt_scale", TD_SETTING_FLOAT, &collisions->pt_scale, 0.01, 1000},
+        {"pt_exponent", TD_SETTING_FLOAT, &collisions->pt_exponent, 3, 100},
+        {"secondaries", TD_SETTING_FLOAT, &collisions->secondaries, 0, 20},
+    };
+    if (td_settings_read(object, settings, TD_COUNT(settings), error) != TD_OK)
+        return td_error_context(error, "collisions");
+    return TD_OK;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    const td_detector_layer *a = left, *b = right;
+    return a->volume_id != b->volume_id ? a->volume_id - b->volume_id : a->layer_id - b->layer_id;
+}
+
+static td_code index_layers(td_detector *detector, td_error *error)
+{
+    if (detector->layer_count == 0)
+        return td_fail(error, TD_INVALID_ARGUMENT, "the detector has no layers");
+    qsort(detector->layers, (size_t)detector->layer_count, sizeof *detector->layers, compare_ids);
+    detector->volume_limit = (uint32_t)detector->layers[detector->layer_count - 1].volume_id + 1;
+    detector->layer_limit = 1;
+    for (int i = 0; i < detector->layer_count; i++)
+        detector->layer_limit = TD_MAX(detector->layer_limit, (uint32_t)detector->layers[i].layer_id + 1);
+    const size_t bytes = sizeof *detector->index * detector->volume_limit * detector->layer_limit;
+    detector->index = malloc(bytes);
+    if (!detector->index)
+        return td_fail_memory(error);
+    memset(detector->index, UNSET, bytes);
+    for (int i = 0; i < detector->layer_count; i++) {
+        const td_detector_layer *layer = &detector->layers[i];
+        if (i > 0 && compare_ids(layer - 1, layer) == 0)
+            return td_fail(error, TD_INVALID_ARGUMENT, "two layers have volume_id %d and layer_id %d",
+                           layer->volume_id, layer->layer_id);
+        detector->index[layer->volume_id * (int)detector->layer_limit + layer->layer_id] = (int16_t)i;
+    }
+    return TD_OK;
+}
+
+static td_code read_detector(json_t *object, td_detector *detector, td_error *error)
+{
+    if (json_number_value(json_object_get(object, "format")) != DETECTOR_FORMAT)
+        return td_fail(error, TD_INVALID_ARGUMENT, "a detector file's 'format' must be %d", DETECTOR_FORMAT);
+    int format = 0;
+    const char *description = NULL;
+    json_t *field = NULL, *collisions = NULL, *supports = NULL, *volumes = NULL;
+    memcpy(detector->beam_size, (float[]){0.015F, 0.015F, 50}, sizeof detector->beam_size);
+    const td_setting settings[] = {
+        {"format", TD_SETTING_INT, &format, DETECTOR_FORMAT, DETECTOR_FORMAT},
+        {"description", TD_SETTING_STRING, &description},
+        {"field", TD_SETTING_ARRAY, &field, .required = true},
+        {"beam_spot", TD_SETTING_FLOAT, detector->beam_spot, -1000, 1000, 3},
+        {"beam_size", TD_SETTING_FLOAT, detector->beam_size, 0, 1000, 3},
+        {"collisions", TD_SETTING_OBJECT, &collisions},
+        {"supports", TD_SETTING_ARRAY, &supports},
+        {"volumes", TD_SETTING_ARRAY, &volumes, .required = true},
+    };
+    TD_TRY(td_settings_read(object, settings, TD_COUNT(settings), error));
+    TD_TRY(read_field(field, detector, error));
+    TD_TRY(read_collisions(collisions, &detector->collisions, error));
+
+    detector->layers = calloc(TD_MAX_LAYERS, sizeof *detector->layers);
+    detector->supports = calloc(TD_MAX_LAYERS, sizeof *detector->supports);
+    if (!detector->layers || !detector->supports)
+        return td_fail_memory(error);
+    for (size_t i = 0; i < json_array_size(supports); i++)
+        if (read_support(json_array_get(supports, i), detector, error) != TD_OK)
+            return td_error_context(error, "supports[%zu]", i);
+    for (size_t i = 0; i < json_array_size(volumes); i++)
+        if (read_volume(json_array_get(volumes, i), detector, error) != TD_OK)
+            return td_error_context(error, "volumes[%zu]", i);
+    return index_layers(detector, error);
+}
+
+td_code td_detector_parse(json_t *object, td_detector **detector, td_error *error)
+{
+    *detector = calloc(1, sizeof **detector);
+    if (!*detector)
+        return td_fail_memory(error);
+    const td_code code = read_detector(object, *detector, error);
+    if (code != TD_OK) {
+        td_detector_free(*detector);
+        *detector = NULL;
+    }
+    return code;
+}
+
+td_code td_detector_load(const char *path_or_name, td_detector **detector, td_error *error)
+{
+    *detector = NULL;
+    char installed[PATH_MAX];
+    const char *path = path_or_name;
+    if (!strpbrk(path, "/.")) {
+        snprintf(installed, sizeof installed, "%s/%.200s.json", TD_DEFAULT_DETECTORS, path_or_name);
+        path = installed;
+    }
+    json_t *object = NULL;
+    TD_TRY(td_file_read_json(path, &object, error));
+    const td_code code = td_detector_parse(object, detector, error);
+    json_decref(object);
+    return code == TD_OK ? TD_OK : td_error_context(error, "%s", path);
+}
