@@ -10,7 +10,14 @@ libengine_la_SOURCES = \
 	src/instance.c src/instance.h \
 	src/kind.h \
 	src/kinds/echo.c \
+	src/kinds/edge_scores.c \
 	src/model.c src/model.h \
-	src/settings.c src/settings.h
+	src/network/buffers.c src/network/compile.c src/network/network.h src/network/run.c \
+	src/network/features.c src/network/features.h \
+	src/network/inputs.c src/network/inputs.h \
+	src/network/mlp.c src/network/mlp.h \
+	src/safetensors.c src/safetensors.h \
+	src/settings.c src/settings.h \
+	src/transfer.c src/transfer.h
 libengine_la_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)
 libengine_la_LIBADD = $(cpu_kernel_libraries) $(JANSSON_LIBS) $(ZLIB_LIBS) $(XXHASH_LIBS) -ldl -lm

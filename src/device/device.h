@@ -95,6 +95,23 @@ static inline void td_lane_close(td_lane *lane)
 /* Points `pointer` at device scratch for `count` elements. */
 #define TD_SCRATCH(lane, pointer, count)                                                                     \
     ((pointer) = (lane)->device->ops->scratch(lane, (size_t)(count) * sizeof *(pointer)))
+#define TD_HOST_SCRATCH(lane, pointer, count)                                                                \
+    ((pointer) = (lane)->device->ops->host_scratch(lane, (size_t)(count) * sizeof *(pointer)))
+
+/* A copy in device scratch. */
+static inline void *td_send(td_lane *lane, const void *host, size_t bytes)
+{
+    void *copy = lane->device->ops->scratch(lane, bytes);
+    lane->device->ops->upload(lane, copy, host, bytes);
+    return copy;
+}
+
+#define TD_SEND(lane, host, count) td_send(lane, host, (size_t)(count) * sizeof *(host))
+
+static inline void td_launch(td_lane *lane, td_kernel kernel, const void *args, int64_t count)
+{
+    lane->device->ops->launch(lane, kernel, args, count);
+}
 
 TD_END_C
 

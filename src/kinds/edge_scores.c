@@ -1,0 +1,240 @@
+/* Scores the edges of a graph that the caller has built. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "src/kind.h"
+#include "src/network/features.h"
+#include "src/network/network.h"
+#include "src/settings.h"
+#include "src/transfer.h"
+
+enum { NODE_FEATURES, EDGE_INDEX, REGION };
+
+typedef struct {
+    td_network network;
+    int max_nodes, max_edges;
+} scorer;
+
+static td_code compile(td_model *model, const char *path, json_t *stages, json_t *mlps, td_error *error)
+{
+    char *bytes = NULL;
+    size_t size = 0;
+    TD_TRY(td_model_read_file(model, path, &bytes, &size, error));
+    td_safetensors weights;
+    const td_code code =
+        td_safetensors_parse(bytes, size, &weights, error) == TD_OK
+            ? td_network_compile(&((scorer *)model->state)->network, stages, mlps, &weights, error)
+            : td_error_context(error, "%s", path);
+    td_safetensors_release(&weights);
+    return code;
+}
+
+static td_code load(td_model *model, json_t *settings, td_error *error)
+{
+    static const char *const precisions[] = {"fp32", "bf16", "fp16", NULL};
+    enum { ITK_FEATURES = 12, MAX_ROWS = 1 << 28 };
+    scorer *self = model->state = malloc(sizeof *self);
+    if (!self)
+        return td_fail_memory(error);
+    *self = (scorer){.max_nodes = 4000000, .max_edges = 10000000};
+    td_network *network = &self->network;
+    const char *weights = NULL;
+    json_t *node_features = NULL, *edge_features = NULL, *mlps = NULL, *stages = NULL;
+    const td_setting fields[] = {
+        {"weights", TD_SETTING_STRING, &weights, .required = true},
+        {"precision", TD_SETTING_CHOICE, &network->precision, .choices = precisions},
+        {"node_features", TD_SETTING_ARRAY, &node_features, .required = true},
+        {"edge_features", TD_SETTING_ARRAY, &edge_features},
+        {"undirected", TD_SETTING_BOOL, &network->undirected},
+        {"strip_endcap_overwrite", TD_SETTING_BOOL, &network->overwrites_strip_endcap},
+        {"mlps", TD_SETTING_OBJECT, &mlps, .required = true},
+        {"stages", TD_SETTING_ARRAY, &stages, .required = true},
+        {"max_nodes", TD_SETTING_INT, &self->max_nodes, 1, MAX_ROWS},
+        {"max_edges", TD_SETTING_INT, &self->max_edges, 1, MAX_ROWS},
+    };
+    TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
+    TD_TRY(td_features_read(node_features, edge_features, &network->features, error));
+    if (network->overwrites_strip_endcap && network->features.node_count < ITK_FEATURES)
+        return td_fail(error, TD_INVALID_ARGUMENT, "'strip_endcap_overwrite' needs %d node features",
+                       ITK_FEATURES);
+
+    const td_tensor_spec scores = {"scores", TD_FP32, 1, {TD_DIM('E')}};
+    const td_tensor_spec inputs[] = {
+        [NODE_FEATURES] = {"node_features", TD_FP32, 2, {TD_DIM('N'), network->features.node_count}},
+        [EDGE_INDEX] = {"edge_index", TD_INT64, 2, {2, TD_DIM('E')}, .other_dtype = TD_INT32},
+        [REGION] = {"region", TD_INT32, 1, {TD_DIM('N')}},
+    };
+    td_model_declare(model, inputs, network->overwrites_strip_endcap ? REGION + 1 : REGION, &scores, 1);
+    return compile(model, weights, stages, mlps, error);
+}
+
+static void unload(void *state)
+{
+    td_network_release(&((scorer *)state)->network);
+    free(state);
+}
+
+static int64_t node_count(const td_event *event)
+{
+    return event->bound[NODE_FEATURES]->shape[0];
+}
+
+static int64_t edge_count(const td_event *event)
+{
+    return event->bound[EDGE_INDEX]->shape[1];
+}
+
+static int64_t index_at(const td_tensor *indices, int64_t at)
+{
+    return indices->dtype == TD_INT64 ? ((const int64_t *)indices->data)[at]
+                                      : ((const int32_t *)indices->data)[at];
+}
+
+static td_code check(const td_model *model, td_event *event)
+{
+    const scorer *self = model->state;
+    const int64_t nodes = node_count(event), edges = edge_count(event);
+    if (nodes > self->max_nodes || edges > self->max_edges)
+        return td_fail(&event->error, TD_RESOURCE_EXHAUSTED,
+                       "the graph has %" PRId64 " nodes and %" PRId64
+                       " edges, but the model's max_nodes is %d and its max_edges %d",
+                       nodes, edges, self->max_nodes, self->max_edges);
+    for (int64_t at = 0; at < 2 * edges; at++) {
+        const int64_t node = index_at(event->bound[EDGE_INDEX], at);
+        if (node < 0 || node >= nodes)
+            return td_fail(&event->error, TD_INVALID_ARGUMENT,
+                           "input 'edge_index': edge %" PRId64 " %s at node %" PRId64
+                           ", outside the event's %" PRId64 " nodes",
+                           at % edges, at < edges ? "starts" : "ends", node, nodes);
+    }
+    event->rows = nodes + edges;
+    return TD_OK;
+}
+
+static td_code place(const td_model *model, td_device *device, void **resident, td_error *error)
+{
+    td_placed_network *placed = NULL;
+    const td_code code = td_network_place(&((const scorer *)model->state)->network, device, &placed, error);
+    *resident = placed;
+    return code;
+}
+
+static void evict(const td_model *model, td_device *device, void *resident)
+{
+    td_network_evict(&((const scorer *)model->state)->network, device, resident);
+}
+
+/* Numbers the nodes across the batch. `ends` has all the sources, then all the targets. */
+static void join_edges(td_event *const *events, const td_graph_batch *batch, bool undirected, int32_t *ends)
+{
+    int32_t *source = ends, *target = ends + batch->first_row[TD_EDGES][batch->event_count];
+    for (size_t i = 0; i < batch->event_count; i++) {
+        const td_tensor *indices = events[i]->bound[EDGE_INDEX];
+        const int32_t first_node = batch->first_row[TD_NODES][i];
+        for (int64_t edge = 0, edges = edge_count(events[i]); edge < edges; edge++) {
+            const int32_t from = *source++ = first_node + (int32_t)index_at(indices, edge);
+            const int32_t to = *target++ = first_node + (int32_t)index_at(indices, edges + edge);
+            if (undirected) {
+                *source++ = to;
+                *target++ = from;
+            }
+        }
+    }
+}
+
+static td_code send_graphs(const td_network *network, td_lane *lane, td_event *const *events, size_t count,
+                           td_graph_batch *batch)
+{
+    int32_t *first_node = NULL, *first_edge = NULL, *ends = NULL;
+    TD_HOST_SCRATCH(lane, first_node, count + 1);
+    if (!TD_HOST_SCRATCH(lane, first_edge, count + 1))
+        return lane->error.code;
+    first_node[0] = first_edge[0] = 0;
+    for (size_t i = 0; i < count; i++) {
+        first_node[i + 1] = first_node[i] + (int32_t)node_count(events[i]);
+        first_edge[i + 1] = first_edge[i] + (int32_t)edge_count(events[i]) * (network->undirected ? 2 : 1);
+    }
+    *batch = (td_graph_batch){count, {first_node, first_edge}};
+    batch->node_features = td_send_column(lane, events, count, NODE_FEATURES);
+    batch->region = td_send_column(lane, events, count, REGION);
+
+    const int64_t edges = first_edge[count];
+    if (!TD_HOST_SCRATCH(lane, ends, 2 * edges))
+        return lane->error.code;
+    join_edges(events, batch, network->undirected, ends);
+    batch->source = TD_SEND(lane, ends, edges);
+    batch->target = TD_SEND(lane, ends + edges, edges);
+    return lane->error.code;
+}
+
+static td_code run(const td_model *model, const void *resident, td_lane *lane, td_event *const *events,
+                   size_t count)
+{
+    const td_network *network = &((const scorer *)model->state)->network;
+    td_graph_batch batch = {0};
+    TD_TRY(send_graphs(network, lane, events, count, &batch));
+    const float *scores = td_network_run(network, resident, lane, &batch);
+    TD_TRY(lane->error.code);
+    for (size_t i = 0; i < count; scores += edge_count(events[i++]))
+        td_fetch_output(lane, events[i], &model->outputs[0], scores, edge_count(events[i]));
+    TD_TRY(lane->device->ops->wait(lane));
+
+    for (size_t i = 0; i < count; i++) {
+        const int64_t bad =
+            events[i]->error.code ? -1 : td_find_nonfinite(events[i]->outputs[0].data, edge_count(events[i]));
+        if (bad >= 0)
+            td_error_set(&events[i]->error, TD_INVALID_ARGUMENT,
+                         "the network overflowed at edge %" PRId64
+                         ": 'node_features' are too large for it, or for its precision",
+                         bad);
+    }
+    return TD_OK;
+}
+
+/* Straight tracks, each with true edges and with false ones to its neighbour, so that scores vary. */
+static td_code sample(const td_model *model, td_event *event)
+{
+    enum { TRACKS = 101, HITS = 5, NODES = TRACKS * HITS, EDGES = 2 * TRACKS * (HITS - 1) };
+    const td_feature_settings *settings = &((const scorer *)model->state)->network.features;
+    float *features = td_event_add_output(event, &model->inputs[NODE_FEATURES], NODES);
+    int64_t *ends = td_event_add_output(event, &model->inputs[EDGE_INDEX], EDGES);
+    int32_t *region =
+        model->input_count > REGION ? td_event_add_output(event, &model->inputs[REGION], NODES) : NULL;
+    TD_TRY(event->error.code);
+
+    for (int node = 0; node < NODES; node++) {
+        const int track = node / HITS, hit = node % HITS;
+        const double r = 32 + 42 * hit, eta = 1.5 * sin(0.05 * track),
+                     phi = 0.01 * track + 2e-4 * r * cos(track);
+        for (int i = 0; i < settings->node_count; i++)
+            *features++ = (float)(i == settings->r     ? r
+                                  : i == settings->phi ? phi
+                                  : i == settings->z   ? r * sinh(eta)
+                                  : i == settings->eta ? eta
+                                                       : 0.5 * settings->scales[i] * sin(node + 1.7 * i));
+        if (region)
+            region[node] = node % 7;
+        for (int other = track; hit + 1 < HITS && other <= track + 1; other++, ends++) {
+            ends[0] = node;
+            ends[EDGES] = other % TRACKS * HITS + hit + 1;
+        }
+    }
+    return TD_OK;
+}
+
+/* In half precision, a last-bit difference can tip a rounding, and a few scores then move far. */
+static bool agree(const td_model *model, const td_event *a, const td_event *b)
+{
+    const bool full = ((const scorer *)model->state)->network.precision == TD_PRECISION_FP32;
+    const float *first = a->outputs[0].data, *second = b->outputs[0].data;
+    const int64_t count = a->outputs[0].shape[0];
+    double largest = 0, sum = 0;
+    for (int64_t i = 0; i < count; i++) {
+        largest = fmax(largest, fabsf(first[i] - second[i]));
+        sum += fabsf(first[i] - second[i]);
+    }
+    return full ? largest <= 2e-3 && sum < 1e-4 * (double)count : sum < 1e-2 * (double)count;
+}
+
+const td_kind td_edge_scores_kind = {"edge_scores", load, unload, check, place, evict, run, sample, agree};

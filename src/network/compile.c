@@ -1,0 +1,246 @@
+/* Turns stages into steps, rewriting them to do less work:
+ *  - the first layer's products with source(x) and target(x) are steps on nodes, done once a node;
+ *  - an input that stands twice is read once, with its weights added;
+ *  - LayerNorm's subtraction of the mean is folded into the weights. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/network/rows.h"
+#include "src/event.h"
+#include "src/network/inputs.h"
+#include "src/network/mlp.h"
+#include "src/settings.h"
+
+typedef struct {
+    td_network *network;
+    json_t *mlps, *names;
+    const td_safetensors *weights;
+    td_error *error;
+} compiler;
+
+static void *acquire_zeroed(size_t bytes)
+{
+    void *block = aligned_alloc(TD_ARENA_ALIGNMENT, bytes);
+    return block ? memset(block, 0, bytes) : NULL;
+}
+
+static void release_block(void *block, size_t bytes)
+{
+    (void)bytes;
+    free(block);
+}
+
+static double mean_of(const float *values, int count, int64_t stride)
+{
+    double sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += values[i * stride];
+    return sum / count;
+}
+
+/* Adds a value for each of the layer's outputs to `row`, less their mean if `centred`. */
+static void add_to_row(float *row, const float *values, int count, int64_t stride, bool centred)
+{
+    const double mean = centred ? mean_of(values, count, stride) : 0;
+    for (int i = 0; i < count; i++)
+        row[i] += (float)(values[i * stride] - mean);
+}
+
+/* A NULL `values` gives NULL. */
+static td_code pad_vector(compiler *c, const float *values, int count, bool centred, const float **padded)
+{
+    if (!values)
+        return TD_OK;
+    float *row = td_arena_take(&c->network->memory, sizeof *row * TD_PADDED(count));
+    if (!row)
+        return td_fail_memory(c->error);
+    add_to_row(row, values, count, 1, centred);
+    *padded = row;
+    return TD_OK;
+}
+
+/* Where an input's rows start in the weights of the step's first layer. It becomes a term if it is not one
+ * yet. */
+static int first_weight_row(td_step *step, const td_stage_input *input)
+{
+    td_stage *stage = &step->stage;
+    int row = 0;
+    for (int i = 0; i < stage->term_count; row += TD_PADDED(stage->terms[i].width), i++)
+        if (step->inputs[i] == input->value && stage->terms[i].op == input->term.op &&
+            stage->terms[i].side == input->term.side)
+            return row;
+    step->inputs[stage->term_count] = input->value;
+    stage->terms[stage->term_count++] = input->term;
+    return row;
+}
+
+/* Both node parts have the same terms, with zero weights for one that only the other end reads. */
+static bool is_term_at(const td_stage_input *input, td_input_place place)
+{
+    return (input->place == TD_AT_ROW) == (place == TD_AT_ROW);
+}
+
+/* Appends to `step` the product of `from` with the inputs at `place`, with no bias. */
+static td_code add_product(compiler *c, td_step *step, const td_mlp_layer *from,
+                           const td_stage_inputs *inputs, td_input_place place)
+{
+    const bool is_first = step->stage.layer_count == 0;
+    const int64_t stride = TD_PADDED(from->outputs);
+    int rows[TD_MAX_TERMS] = {0}, depth = 0;
+    for (int i = 0; i < inputs->count; i++) {
+        if (!is_term_at(&inputs->list[i], place))
+            continue;
+        rows[i] = is_first ? first_weight_row(step, &inputs->list[i]) : 0;
+        depth = TD_MAX(depth, rows[i] + TD_PADDED(inputs->list[i].term.width));
+    }
+    float *weight = td_arena_take(&c->network->memory, sizeof *weight * (size_t)((depth + 1) * stride));
+    if (!weight)
+        return td_fail_memory(c->error);
+
+    const float *column = from->weight;
+    for (int i = 0; i < inputs->count; i++)
+        for (int k = 0; k < inputs->list[i].term.width; k++, column++)
+            if (inputs->list[i].place == place)
+                add_to_row(weight + (rows[i] + k) * stride, column, from->outputs, from->inputs,
+                           from->layer_norm);
+    for (int64_t at = 0; at < depth * stride; at += TD_LANES)
+        td_store(weight + at, td_round_to(c->network->precision, td_load(weight + at)));
+    if (td_find_nonfinite(weight, depth * stride) >= 0)
+        return td_fail(c->error, TD_INVALID_ARGUMENT, "a weight is too large for the model's precision");
+
+    const float *zero_bias = weight + depth * stride;
+    step->stage.layers[step->stage.layer_count++] = (td_layer){depth, from->outputs, weight, zero_bias};
+    c->network->values[td_step_output((int)(step - c->network->steps))].width = from->outputs;
+    return TD_OK;
+}
+
+static td_step *begin_step(compiler *c, td_domain domain)
+{
+    td_network *network = c->network;
+    network->values[td_step_output(network->step_count)].domain = domain;
+    td_step *step = &network->steps[network->step_count++];
+    *step = (td_step){.stage.precision = network->precision, .parts = {TD_NO_VALUE, TD_NO_VALUE}};
+    return step;
+}
+
+static int last_value(const compiler *c)
+{
+    return td_step_output(c->network->step_count - 1);
+}
+
+/* Begins the step that `layer` is first in, after steps for its node parts if it has any. */
+static td_code begin_steps(compiler *c, const td_mlp_layer *layer, const td_stage_inputs *inputs,
+                           td_step **step)
+{
+    bool reads_nodes = false;
+    for (int i = 0; i < inputs->count; i++)
+        reads_nodes = reads_nodes || inputs->list[i].place != TD_AT_ROW;
+    int parts[2] = {TD_NO_VALUE, TD_NO_VALUE};
+    for (td_input_place end = TD_AT_SOURCE; reads_nodes && end <= TD_AT_TARGET; end++) {
+        TD_TRY(add_product(c, begin_step(c, TD_NODES), layer, inputs, end));
+        parts[end] = last_value(c);
+    }
+    *step = begin_step(c, inputs->domain);
+    memcpy((*step)->parts, parts, sizeof parts);
+    return TD_OK;
+}
+
+static td_code add_layer(compiler *c, td_step *step, const td_mlp_layer *from, const td_stage_inputs *inputs)
+{
+    TD_TRY(add_product(c, step, from, inputs, TD_AT_ROW));
+    td_layer *layer = &step->stage.layers[step->stage.layer_count - 1];
+    layer->normalise = from->layer_norm;
+    *(from->event_scale ? &step->event_norm.activation : &layer->activation) = from->activation;
+    TD_TRY(pad_vector(c, from->bias, from->outputs, from->layer_norm, &layer->bias));
+    TD_TRY(pad_vector(c, from->scale, from->outputs, false, &layer->scale));
+    TD_TRY(pad_vector(c, from->shift, from->outputs, false, &layer->shift));
+    TD_TRY(pad_vector(c, from->event_scale, from->outputs, false, &step->event_norm.scale));
+    return pad_vector(c, from->event_shift, from->outputs, false, &step->event_norm.shift);
+}
+
+static td_code add_mlp(compiler *c, const char *mlp, td_stage_inputs inputs)
+{
+    json_t *layers = json_object_get(c->mlps, mlp);
+    if (json_array_size(layers) < 1 || json_array_size(layers) > TD_MAX_STAGE_LAYERS)
+        return td_fail(c->error, TD_INVALID_ARGUMENT,
+                       "'mlps' must have '%.100s', as a list of 1 to %d layers", mlp, TD_MAX_STAGE_LAYERS);
+    td_step *step = NULL;
+    for (size_t i = 0; i < json_array_size(layers); i++) {
+        td_mlp_layer layer;
+        TD_TRY(
+            td_mlp_layer_read(mlp, i, json_array_get(layers, i), c->weights, inputs.width, &layer, c->error));
+        if (!step || step->event_norm.scale) /* statistics need every row, so they end a step */
+            TD_TRY(begin_steps(c, &layer, &inputs, &step));
+        TD_TRY(add_layer(c, step, &layer, &inputs));
+        inputs.list[0] = (td_stage_input){last_value(c), {.width = layer.outputs}, TD_AT_ROW};
+        inputs.count = 1;
+        inputs.width = layer.outputs;
+    }
+    return TD_OK;
+}
+
+static td_code name_value(compiler *c, const char *name, int value)
+{
+    if (json_object_get(c->names, name))
+        return td_fail(c->error, TD_INVALID_ARGUMENT, "the name '%.100s' is already taken", name);
+    return json_object_set_new(c->names, name, json_integer(value)) == 0 ? TD_OK : td_fail_memory(c->error);
+}
+
+static td_code add_stage(compiler *c, json_t *settings)
+{
+    const char *name = NULL, *mlp = NULL;
+    json_t *list = NULL;
+    const td_setting fields[] = {
+        {"name", TD_SETTING_STRING, &name, .required = true},
+        {"mlp", TD_SETTING_STRING, &mlp, .required = true},
+        {"inputs", TD_SETTING_ARRAY, &list, .required = true},
+    };
+    TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), c->error));
+    td_stage_inputs inputs;
+    TD_TRY(td_stage_inputs_read(list, c->names, c->network->values, &inputs, c->error));
+    TD_TRY(add_mlp(c, mlp, inputs));
+    return name_value(c, name, last_value(c));
+}
+
+static td_code add_stages(compiler *c, json_t *stages)
+{
+    td_network *network = c->network;
+    network->values[TD_NODE_FEATURES_VALUE] = (td_value){TD_NODES, network->features.node_count};
+    network->values[TD_EDGE_FEATURES_VALUE] = (td_value){TD_EDGES, network->features.edge_count};
+    TD_TRY(name_value(c, "node_features", TD_NODE_FEATURES_VALUE));
+    if (network->features.edge_count > 0)
+        TD_TRY(name_value(c, "edge_features", TD_EDGE_FEATURES_VALUE));
+
+    for (size_t i = 0; i < json_array_size(stages); i++)
+        if (add_stage(c, json_array_get(stages, i)) != TD_OK)
+            return td_error_context(c->error, "stage %zu", i);
+    const td_value *logit = &network->values[last_value(c)];
+    if (logit->domain != TD_EDGES || logit->width != 1)
+        return td_fail(c->error, TD_INVALID_ARGUMENT, "the last stage must give one value for each edge");
+    return TD_OK;
+}
+
+td_code td_network_compile(td_network *network, json_t *stages, json_t *mlps, const td_safetensors *weights,
+                           td_error *error)
+{
+    enum { MAX_STAGES = 256, MAX_STEPS_PER_STAGE = TD_MAX_STAGE_LAYERS + 2 };
+    network->memory = (td_arena){acquire_zeroed, release_block};
+    if (json_array_size(stages) < 1 || json_array_size(stages) > MAX_STAGES)
+        return td_fail(error, TD_INVALID_ARGUMENT, "'stages' must have 1 to %d entries", MAX_STAGES);
+    const int most_steps = (int)json_array_size(stages) * MAX_STEPS_PER_STAGE;
+    network->steps = td_arena_take(&network->memory, sizeof(td_step) * (size_t)most_steps);
+    network->values = td_arena_take(&network->memory, sizeof(td_value) * (size_t)td_step_output(most_steps));
+
+    compiler c = {network, mlps, json_object(), weights, error};
+    const td_code code =
+        network->steps && network->values && c.names ? add_stages(&c, stages) : td_fail_memory(error);
+    json_decref(c.names);
+    if (code == TD_OK)
+        td_network_assign_buffers(network);
+    return code;
+}
+
+void td_network_release(td_network *network)
+{
+    td_arena_clear(&network->memory);
+}

@@ -1,0 +1,77 @@
+/* A graph network, compiled from the stages in a model.json into steps over a few reused buffers. */
+#ifndef TD_SRC_NETWORK_NETWORK_H
+#define TD_SRC_NETWORK_NETWORK_H
+
+#include "common/arena.h"
+#include "src/device/device.h"
+#include "src/safetensors.h"
+
+typedef enum { TD_NODES, TD_EDGES } td_domain;
+
+enum { TD_NO_VALUE = -1, TD_NODE_FEATURES_VALUE, TD_EDGE_FEATURES_VALUE };
+
+/* An array with a row for each node or edge. */
+typedef struct {
+    td_domain domain;
+    int width;
+    int buffer; /* the first value to use the same memory */
+} td_value;
+
+/* A stage, and then perhaps BatchNorm on each event's own statistics. Step i makes value i + 2. */
+typedef struct {
+    td_stage stage;
+    int inputs[TD_MAX_TERMS];
+    int parts[2]; /* the source's and the target's, or TD_NO_VALUE */
+    struct {
+        const float *scale, *shift; /* NULL for none */
+        td_activation activation;
+    } event_norm;
+} td_step;
+
+typedef struct {
+    td_feature_settings features;
+    td_precision precision;
+    bool undirected, overwrites_strip_endcap;
+    td_step *steps;
+    td_value *values;
+    int step_count;
+    td_arena memory; /* holds all of the above that is not inline */
+} td_network;
+
+static inline int td_step_output(int step)
+{
+    return step + TD_EDGE_FEATURES_VALUE + 1;
+}
+
+/* Fills in the steps of a zeroed network whose features and precision are set. Call td_network_release
+ * afterwards, even on failure. */
+td_code td_network_compile(td_network *network, json_t *stages, json_t *mlps, const td_safetensors *weights,
+                           td_error *error);
+/* Gives each value a buffer, reusing those whose values will not be read again. */
+void td_network_assign_buffers(td_network *network);
+void td_network_release(td_network *network);
+
+/* A network's weights on one device. */
+typedef struct td_placed_network td_placed_network;
+
+/* Call td_network_evict afterwards, even on failure. */
+td_code td_network_place(const td_network *network, td_device *device, td_placed_network **placed,
+                         td_error *error);
+void td_network_evict(const td_network *network, td_device *device, td_placed_network *placed);
+
+/* The graphs of a batch as one graph. For an undirected network, edge 2i + 1 is the reverse of edge 2i. */
+typedef struct {
+    size_t event_count;
+    const int32_t *first_row[2]; /* host memory, by domain: event_count + 1 offsets */
+    /* Device memory. */
+    const float *node_features; /* unscaled */
+    const int32_t *region;      /* if the network overwrites strip-endcap features */
+    const int32_t *source, *target;
+} td_graph_batch;
+
+/* Queues the whole network, and returns the scores in the lane's scratch: one for each edge or pair of edges.
+ */
+float *td_network_run(const td_network *network, const td_placed_network *placed, td_lane *lane,
+                      const td_graph_batch *batch);
+
+#endif

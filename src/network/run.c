@@ -1,0 +1,169 @@
+#include <stdlib.h>
+
+#include "src/network/network.h"
+
+#define EVENT_NORM_EPSILON 6e-5F /* acorn's */
+
+struct td_placed_network {
+    void *stage;
+    void *event_scale, *event_shift;
+}; /* one for each step */
+
+td_code td_network_place(const td_network *network, td_device *device, td_placed_network **placed,
+                         td_error *error)
+{
+    *placed = calloc((size_t)network->step_count, sizeof **placed);
+    if (!*placed)
+        return td_fail_memory(error);
+    for (int i = 0; i < network->step_count; i++) {
+        const td_step *step = &network->steps[i];
+        TD_TRY(device->ops->stage_load(device, &step->stage, &(*placed)[i].stage, error));
+        if (!step->event_norm.scale)
+            continue;
+        const size_t bytes = sizeof(float) * TD_PADDED(network->values[td_step_output(i)].width);
+        TD_TRY(device->ops->keep(device, step->event_norm.scale, bytes, &(*placed)[i].event_scale, error));
+        TD_TRY(device->ops->keep(device, step->event_norm.shift, bytes, &(*placed)[i].event_shift, error));
+    }
+    return TD_OK;
+}
+
+void td_network_evict(const td_network *network, td_device *device, td_placed_network *placed)
+{
+    for (int i = 0; placed && i < network->step_count; i++) {
+        device->ops->stage_free(device, placed[i].stage);
+        device->ops->discard(device, placed[i].event_scale);
+        device->ops->discard(device, placed[i].event_shift);
+    }
+    free(placed);
+}
+
+typedef struct {
+    const td_network *network;
+    const td_graph_batch *batch;
+    td_lane *lane;
+    int32_t rows[2]; /* by domain */
+    float **values;
+    td_graph graph;
+    td_event_norm_args norms[2]; /* by domain; the chunks and the room for moments */
+    int32_t chunk_counts[2];
+} pass;
+
+static void take_buffers(pass *p)
+{
+    const td_value *values = p->network->values;
+    for (int i = 0; i < td_step_output(p->network->step_count); i++) {
+        if (values[i].buffer == i)
+            TD_SCRATCH(p->lane, p->values[i],
+                       (int64_t)p->rows[values[i].domain] * TD_PADDED(values[i].width));
+        else
+            p->values[i] = p->values[values[i].buffer];
+    }
+}
+
+static void list_edges_of_nodes(pass *p)
+{
+    p->graph = (td_graph){p->batch->source, p->batch->target};
+    for (td_side side = TD_INCOMING; side <= TD_OUTGOING; side++) {
+        int32_t *offsets = NULL, *edges = NULL;
+        p->graph.offsets[side] = TD_SCRATCH(p->lane, offsets, p->rows[TD_NODES] + 1);
+        p->graph.edges[side] = TD_SCRATCH(p->lane, edges, p->rows[TD_EDGES]);
+        p->lane->device->ops->group(p->lane, side == TD_INCOMING ? p->graph.target : p->graph.source,
+                                    p->rows[TD_EDGES], p->rows[TD_NODES], offsets, edges);
+    }
+}
+
+static void prepare_event_norm(pass *p, td_domain domain)
+{
+    int stride = 0;
+    for (int i = 0; i < p->network->step_count; i++)
+        if (p->network->steps[i].event_norm.scale)
+            stride = TD_MAX(stride, TD_PADDED(p->network->values[td_step_output(i)].width));
+    if (stride == 0)
+        return;
+
+    td_lane *lane = p->lane;
+    const int32_t events = (int32_t)p->batch->event_count, *first_row = p->batch->first_row[domain];
+    td_row_chunk *chunks = NULL;
+    int32_t *event_chunks = NULL, count = 0;
+    TD_HOST_SCRATCH(lane, chunks, p->rows[domain] / TD_CHUNK_ROWS + events);
+    if (!TD_HOST_SCRATCH(lane, event_chunks, events + 1))
+        return;
+    for (int32_t event = 0; event < events; event++) {
+        event_chunks[event] = count;
+        for (int32_t row = first_row[event]; row < first_row[event + 1]; row += TD_CHUNK_ROWS)
+            chunks[count++] = (td_row_chunk){row, TD_MIN(TD_CHUNK_ROWS, first_row[event + 1] - row), event};
+    }
+    p->chunk_counts[domain] = event_chunks[events] = count;
+
+    td_event_norm_args *args = &p->norms[domain];
+    args->chunks = TD_SEND(lane, chunks, count);
+    args->event_chunks = TD_SEND(lane, event_chunks, events + 1);
+    args->epsilon = EVENT_NORM_EPSILON;
+    TD_SCRATCH(lane, args->chunk_moments, (int64_t)count * 2 * stride);
+    TD_SCRATCH(lane, args->event_moments, (int64_t)events * 2 * stride);
+}
+
+static void compute_features(const pass *p)
+{
+    const td_graph_batch *batch = p->batch;
+    td_feature_args args = {p->network->features, batch->node_features, batch->region, batch->source,
+                            batch->target};
+    args.output = p->values[TD_NODE_FEATURES_VALUE];
+    td_launch(p->lane, TD_KERNEL_node_features, &args, p->rows[TD_NODES]);
+    args.output = p->values[TD_EDGE_FEATURES_VALUE];
+    if (args.settings.edge_count > 0)
+        td_launch(p->lane, TD_KERNEL_edge_features, &args, p->rows[TD_EDGES]);
+}
+
+static void run_step(const pass *p, int index, const td_placed_network *placed)
+{
+    const td_step *step = &p->network->steps[index];
+    const td_value *output = &p->network->values[td_step_output(index)];
+    td_stage_args args = {
+        .rows = p->rows[output->domain], .graph = p->graph, .output = p->values[td_step_output(index)]};
+    for (int i = 0; i < step->stage.term_count; i++)
+        args.inputs[i] = p->values[step->inputs[i]];
+    if (step->parts[0] != TD_NO_VALUE) {
+        args.source_part = p->values[step->parts[0]];
+        args.target_part = p->values[step->parts[1]];
+    }
+    p->lane->device->ops->stage_run(p->lane, placed->stage, &args);
+    if (!step->event_norm.scale)
+        return;
+
+    td_event_norm_args norm = p->norms[output->domain];
+    norm.stride = TD_PADDED(output->width);
+    norm.scale = placed->event_scale;
+    norm.shift = placed->event_shift;
+    norm.activation = step->event_norm.activation;
+    norm.values = args.output;
+    td_launch(p->lane, TD_KERNEL_chunk_moments, &norm, p->chunk_counts[output->domain]);
+    td_launch(p->lane, TD_KERNEL_event_moments, &norm, (int64_t)p->batch->event_count * norm.stride);
+    td_launch(p->lane, TD_KERNEL_normalise_chunk, &norm, p->chunk_counts[output->domain]);
+}
+
+float *td_network_run(const td_network *network, const td_placed_network *placed, td_lane *lane,
+                      const td_graph_batch *batch)
+{
+    pass p = {
+        network,
+        batch,
+        lane,
+        {batch->first_row[TD_NODES][batch->event_count], batch->first_row[TD_EDGES][batch->event_count]}};
+    const int value_count = td_step_output(network->step_count);
+    if (!TD_HOST_SCRATCH(lane, p.values, value_count))
+        return NULL;
+    take_buffers(&p);
+    list_edges_of_nodes(&p);
+    prepare_event_norm(&p, TD_NODES);
+    prepare_event_norm(&p, TD_EDGES);
+    compute_features(&p);
+    for (int i = 0; i < network->step_count; i++)
+        run_step(&p, i, &placed[i]);
+
+    const int32_t score_count = p.rows[TD_EDGES] / (network->undirected ? 2 : 1);
+    td_score_args args = {.logits = p.values[value_count - 1], .undirected = network->undirected};
+    TD_SCRATCH(lane, args.scores, score_count);
+    td_launch(lane, TD_KERNEL_edge_score, &args, score_count);
+    return args.scores;
+}

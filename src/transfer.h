@@ -1,0 +1,16 @@
+/* Moves the tensors of a batch to and from a device. */
+#ifndef TD_SRC_TRANSFER_H
+#define TD_SRC_TRANSFER_H
+
+#include "src/device/device.h"
+#include "src/event.h"
+
+/* Input `slot` of each event that has it, end to end in device scratch. NULL if none has it. */
+void *td_send_column(td_lane *lane, td_event *const *events, size_t count, size_t slot);
+
+/* Appends an output whose varying size is `size`. It is filled from device memory by the lane's next `wait`.
+ */
+void td_fetch_output(td_lane *lane, td_event *event, const td_tensor_spec *spec, const void *device,
+                     int64_t size);
+
+#endif
