@@ -29,4 +29,5 @@ include server/Makefile.inc
 include client/Makefile.inc
 include client/trackctl/Makefile.inc
 include deploy/Makefile.inc
+include training/Makefile.inc
 include tests/Makefile.inc

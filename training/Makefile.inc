@@ -1,0 +1,14 @@
+EXTRA_DIST += docs/importing.md \
+	training/pyproject.toml \
+	training/trackd_model/__init__.py \
+	training/trackd_model/__main__.py \
+	training/trackd_model/acorn/__init__.py \
+	training/trackd_model/acorn/classes.py \
+	training/trackd_model/acorn/hyper_parameters.py \
+	training/trackd_model/acorn/mlp.py \
+	training/trackd_model/acorn/state.py \
+	training/trackd_model/checkpoint.py \
+	training/trackd_model/cli.py \
+	training/trackd_model/errors.py \
+	training/trackd_model/folder.py \
+	training/trackd_model/network.py

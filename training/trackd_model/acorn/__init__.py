@@ -1,0 +1,1 @@
+"""Networks trained by acorn, the ATLAS GNN4ITk framework."""

@@ -1,0 +1,75 @@
+"""The trackd-model command."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from trackd_model.acorn.classes import lower
+from trackd_model.checkpoint import read_checkpoint
+from trackd_model.errors import RefusalError
+from trackd_model.folder import write_folder
+from trackd_model.network import PRECISIONS, STRIP_ENDCAP_FEATURES, Network
+
+
+def _describe(network: Network) -> str:
+    parameters = sum(tensor.size for tensor in network.tensors().values())
+    lines = [
+        f"  {len(network.stages)} stages, {parameters:,} parameters, {network.precision}",
+        "inputs:",
+        f"  node_features  FP32 [N, {len(network.node_features)}], unscaled: {', '.join(network.node_features)}",
+        "  edge_index     INT64 or INT32 [2, E]: sources, then targets",
+    ]
+    if network.strip_endcap_overwrite:
+        lines.append("  region         INT32 [N]")
+    return "\n".join([*lines, "output:", "  scores         FP32 [E]"])
+
+
+def _import(options: argparse.Namespace) -> None:
+    try:
+        checkpoint = read_checkpoint(options.checkpoint)
+        network = lower(checkpoint)
+    except RefusalError as error:
+        raise RefusalError(f"{options.checkpoint}: {error}") from None
+    network.precision = options.precision
+    network.strip_endcap_overwrite = options.strip_endcap_overwrite
+    write_folder(network, options.folder, replace=options.force)
+
+    acorn_class = checkpoint.hyper_parameters["model"]
+    print(f"imported {acorn_class} as {options.folder}\n{_describe(network)}")
+    may_need_overwrite = acorn_class == "InteractionGNN2" and len(network.node_features) == STRIP_ENDCAP_FEATURES
+    if may_need_overwrite and not network.strip_endcap_overwrite:
+        print("note: if acorn of 2024 or earlier trained this, it needs --strip-endcap-overwrite", file=sys.stderr)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="trackd-model", description="Makes model folders for trackd.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('trackd-model')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    summary = "turn an acorn checkpoint into an edge_scores model, without running code from the file"
+    importer = commands.add_parser("import", help=summary, description=summary)
+    importer.set_defaults(run=_import)
+    importer.add_argument("checkpoint", metavar="CHECKPOINT", type=Path, help="a Lightning .ckpt file")
+    importer.add_argument("folder", metavar="DIR/NAME", type=Path, help="`trackd --models DIR` serves it as NAME")
+    importer.add_argument("--precision", choices=PRECISIONS, default="fp32", help="of matrix products (default: fp32)")
+    importer.add_argument(
+        "--strip-endcap-overwrite",
+        action="store_true",
+        help="for hits in regions 2 and 6, replace features 4-7 and 8-11 by 0-3, as InteractionGNN2 did in 2024",
+    )
+    importer.add_argument("--force", action="store_true", help="replace the model that is already in DIR/NAME")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        options.run(options)
+    except (RefusalError, OSError) as error:
+        print(f"trackd-model: {error}", file=sys.stderr)
+        return 1
+    return 0

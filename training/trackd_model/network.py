@@ -1,0 +1,154 @@
+"""A network as the engine runs it: named MLPs, and stages that apply them. See docs/networks.md."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from trackd_model.checkpoint import Array
+from trackd_model.errors import RefusalError
+
+PRECISIONS = ("fp32", "bf16", "fp16")
+MAX_NODE_FEATURES = 64
+MAX_EDGE_FEATURES = 16
+MAX_LAYERS = 16
+MAX_STAGE_INPUTS = 16
+MAX_WIDTH = 4096
+STRIP_ENDCAP_FEATURES = 12
+
+# The node features that each edge feature is computed from.
+EDGE_FEATURES = {
+    "dr": ("r",),
+    "dphi": ("phi",),
+    "dz": ("z",),
+    "deta": ("eta",),
+    "phislope": ("r", "phi"),
+    "rphislope": ("r", "phi"),
+}
+
+_LARGEST = {"fp32": float(np.finfo(np.float32).max), "bf16": 3.3895313892515355e38, "fp16": 65504.0}
+
+
+class Affine(NamedTuple):
+    scale: Array
+    shift: Array
+
+
+@dataclass
+class Layer:
+    weight: Array  # [out, in]
+    bias: Array
+    layer_norm: bool = False
+    affine: Affine | None = None
+    event_norm: Affine | None = None
+    activation: str = "identity"
+
+    def tensors(self) -> dict[str, Array]:
+        tensors = {"weight": self.weight, "bias": self.bias}
+        if self.affine:
+            tensors.update(scale=self.affine.scale, shift=self.affine.shift)
+        if self.event_norm:
+            tensors.update(event_scale=self.event_norm.scale, event_shift=self.event_norm.shift)
+        return tensors
+
+
+class Input(NamedTuple):
+    value: str
+    operation: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.operation}({self.value})" if self.operation else self.value
+
+
+class Stage(NamedTuple):
+    name: str
+    mlp: str
+    inputs: list[Input]
+
+
+@dataclass
+class Network:
+    node_features: dict[str, float]  # name to scale, in column order
+    edge_features: list[str] = field(default_factory=list)
+    mlps: dict[str, list[Layer]] = field(default_factory=dict)
+    stages: list[Stage] = field(default_factory=list)
+    precision: str = "fp32"
+    undirected: bool = False
+    strip_endcap_overwrite: bool = False
+
+    def tensors(self) -> dict[str, Array]:
+        return {
+            f"{mlp}.{index}.{role}": tensor
+            for mlp, layers in self.mlps.items()
+            for index, layer in enumerate(layers)
+            for role, tensor in layer.tensors().items()
+        }
+
+    def drop_dead_stages(self) -> None:
+        """Leaves out the stages that cannot reach the score, and MLPs that only they use."""
+        live = {self.stages[-1].name}
+        for stage in reversed(self.stages):
+            if stage.name in live:
+                live.update(source.value for source in stage.inputs)
+        self.stages = [stage for stage in self.stages if stage.name in live]
+        self.mlps = {stage.mlp: self.mlps[stage.mlp] for stage in self.stages}
+
+    def check(self) -> None:
+        """Refuses what the engine would not load."""
+        self._check_features()
+        for name, layers in self.mlps.items():
+            _check_count(f"MLP {name!r}", len(layers), "layers", MAX_LAYERS)
+            for index, layer in enumerate(layers):
+                _check_layer(f"layer {index} of {name!r}", layer, self.precision)
+        self._check_stages()
+
+    def _check_features(self) -> None:
+        _check_count("the network", len(self.node_features), "node features", MAX_NODE_FEATURES)
+        if self.edge_features:
+            _check_count("the network", len(self.edge_features), "edge features", MAX_EDGE_FEATURES)
+        for feature in self.edge_features:
+            if feature not in EDGE_FEATURES:
+                raise RefusalError(f"edge feature {feature!r} is not supported; these are: {', '.join(EDGE_FEATURES)}")
+            for needed in EDGE_FEATURES[feature]:
+                if needed not in self.node_features:
+                    raise RefusalError(f"edge feature {feature!r} needs the node feature {needed!r}")
+        if self.strip_endcap_overwrite and len(self.node_features) < STRIP_ENDCAP_FEATURES:
+            raise RefusalError(
+                f"the strip-endcap overwrite needs {STRIP_ENDCAP_FEATURES} node features, "
+                f"but the network has {len(self.node_features)}"
+            )
+
+    def _check_stages(self) -> None:
+        widths = {"node_features": len(self.node_features), "edge_features": len(self.edge_features)}
+        for stage in self.stages:
+            _check_count(f"MLP {stage.mlp!r}", len(stage.inputs), "inputs", MAX_STAGE_INPUTS)
+            width = sum(widths[source.value] for source in stage.inputs)
+            for index, layer in enumerate(self.mlps[stage.mlp]):
+                if layer.weight.shape[1] != width:
+                    raise RefusalError(
+                        f"layer {index} of {stage.mlp!r} takes {layer.weight.shape[1]} values, but is given {width}"
+                    )
+                width = len(layer.weight)
+            widths[stage.name] = width
+        last = self.stages[-1]
+        if widths[last.name] != 1:
+            raise RefusalError(f"MLP {last.mlp!r} gives {widths[last.name]} values for each edge, not one logit")
+
+
+def _check_count(owner: str, count: int, things: str, limit: int) -> None:
+    if not 1 <= count <= limit:
+        raise RefusalError(f"{owner} has {count} {things}; it must have 1 to {limit}")
+
+
+def _check_layer(name: str, layer: Layer, precision: str) -> None:
+    _check_count(name, len(layer.weight), "outputs", MAX_WIDTH)
+    ranges = [(role, tensor, "fp32") for role, tensor in layer.tensors().items()]
+    ranges.append(("weight", layer.weight, precision))
+    if layer.layer_norm:  # the engine folds the mean into the weights before it rounds them
+        ranges.append(("centred weight", layer.weight - layer.weight.mean(axis=0), precision))
+    for role, tensor, number_format in ranges:
+        largest = np.abs(tensor).max(initial=0)
+        if not largest <= _LARGEST[number_format]:
+            raise RefusalError(f"{name} has a {role} of {largest:g}, which overflows {number_format}")
