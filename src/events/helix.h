@@ -1,0 +1,21 @@
+/* A charged particle's path in a field along z. Paths are measured in the xy plane, in mm. */
+#ifndef TD_SRC_EVENTS_HELIX_H
+#define TD_SRC_EVENTS_HELIX_H
+
+#include <stdbool.h>
+
+typedef struct {
+    double x, y, z;
+    double phi;       /* of the direction */
+    double tau;       /* dz over path: sinh(eta) */
+    double curvature; /* dphi over path; never 0 */
+} td_helix;
+
+double td_helix_curvature(double q_over_pt, double tesla);
+/* A negative path goes backwards. */
+td_helix td_helix_advance(td_helix helix, double path);
+/* The path to where the helix next crosses this radius, outwards or else inwards. INFINITY if it never does.
+ */
+double td_helix_path_to_radius(const td_helix *helix, double radius, bool outwards);
+
+#endif

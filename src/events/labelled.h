@@ -1,0 +1,40 @@
+/* An event's hits with their truth, whether simulated or read from files. */
+#ifndef TD_SRC_EVENTS_LABELLED_H
+#define TD_SRC_EVENTS_LABELLED_H
+
+#include "common/tensor.h"
+#include "src/detector.h"
+
+typedef struct {
+    double pt, eta, phi; /* where it was made */
+    int charge;
+    double vertex[3];
+    uint64_t id; /* never 0 */
+    int hit_count;
+} td_particle;
+
+/* Where a hit's particle really crossed the sensor. */
+typedef struct {
+    float position[3], momentum[3];
+} td_true_hit;
+
+/* Owns all of its arrays. */
+typedef struct {
+    td_hit_columns hits;
+    int64_t *hit_id;
+    uint64_t *particle_id;  /* of each hit; 0 is noise */
+    int32_t *module_id;     /* simulated events only */
+    td_true_hit *true_hits; /* simulated events only */
+    td_particle *particles;
+    int64_t particle_count;
+} td_labelled_event;
+
+/* Leaves the event zeroed. Accepts a zeroed one. */
+void td_labelled_event_free(td_labelled_event *event);
+
+enum { TD_HIT_TENSORS = 5 };
+
+/* Views the hits as a request's inputs: x, y, z, volume_id, layer_id. */
+void td_hit_tensors(const td_hit_columns *hits, td_tensor tensors[TD_HIT_TENSORS]);
+
+#endif

@@ -1,0 +1,53 @@
+/* Seeded random numbers (SplitMix64). Each draw is a statement of its own wherever order matters, since C
+ * leaves the order of arguments and initialisers open. */
+#ifndef TD_SRC_EVENTS_RANDOM_H
+#define TD_SRC_EVENTS_RANDOM_H
+
+#include <math.h>
+#include <stdint.h>
+
+/* Any state is a valid seed. */
+typedef struct {
+    uint64_t state;
+} td_random;
+
+static inline uint64_t td_random_bits(td_random *random)
+{
+    uint64_t bits = random->state += 0x9E3779B97F4A7C15U;
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9U;
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBU;
+    return bits ^ (bits >> 31);
+}
+
+/* From `low` up to, but without, `high`. */
+static inline double td_random_uniform(td_random *random, double low, double high)
+{
+    return low + (high - low) * 0x1p-53 * (double)(td_random_bits(random) >> 11);
+}
+
+static inline int td_random_chance(td_random *random, double probability)
+{
+    return td_random_uniform(random, 0, 1) < probability;
+}
+
+static inline double td_random_exponential(td_random *random)
+{
+    return -log(1 - td_random_uniform(random, 0, 1));
+}
+
+static inline double td_random_normal(td_random *random, double sigma)
+{
+    const double radius = sqrt(2 * td_random_exponential(random));
+    return sigma * radius * cos(td_random_uniform(random, 0, 2 * M_PI));
+}
+
+/* Takes time in proportion to the mean. */
+static inline int td_random_poisson(td_random *random, double mean)
+{
+    int count = 0;
+    while ((mean -= td_random_exponential(random)) > 0)
+        count++;
+    return count;
+}
+
+#endif

@@ -1,0 +1,140 @@
+#include "src/events/score.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "src/events/array.h"
+#include "src/events/ids.h"
+
+enum { TARGET_LAYERS = 3, NO_OWNER = -1 };
+
+typedef struct {
+    int layers[TARGET_LAYERS], layer_count; /* the first pixel layers that it was seen on */
+    bool found;
+} tally;
+
+/* A particle goes by the row of its first hit, since a particles file need not list them all. */
+typedef struct {
+    td_id_index first_hit;
+    int32_t *owner; /* of each hit */
+    tally *tallies;
+    int32_t (*seeds)[3];
+} workspace;
+
+static void note_layer(tally *particle, int layer)
+{
+    for (int i = 0; i < particle->layer_count; i++)
+        if (particle->layers[i] == layer)
+            return;
+    if (particle->layer_count < TARGET_LAYERS)
+        particle->layers[particle->layer_count++] = layer;
+}
+
+static void assign_hits(const td_detector *detector, const td_labelled_event *event, workspace *work)
+{
+    for (int64_t row = 0; row < event->hits.count; row++) {
+        const int layer =
+            td_detector_find_layer(detector, event->hits.volume_id[row], event->hits.layer_id[row]);
+        work->owner[row] = NO_OWNER;
+        if (layer < 0 || !detector->layers[layer].is_pixel || event->particle_id[row] == 0)
+            continue;
+        work->owner[row] = td_id_index_find(&work->first_hit, event->particle_id[row]);
+        note_layer(&work->tallies[work->owner[row]], layer);
+    }
+}
+
+static int compare_seeds(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(int32_t[3]));
+}
+
+/* Writes each seed as a set: in rising order, and with the least row in the middle if a row is repeated. */
+static void sort_seeds(const int32_t *seeds, int64_t count, int32_t (*sorted)[3])
+{
+    for (int64_t i = 0; i < count; i++) {
+        const int32_t a = seeds[3 * i], b = seeds[3 * i + 1], c = seeds[3 * i + 2];
+        const int32_t least = TD_MIN(a, TD_MIN(b, c)), greatest = TD_MAX(a, TD_MAX(b, c));
+        const int32_t middle = a ^ b ^ c ^ least ^ greatest;
+        sorted[i][0] = least;
+        sorted[i][1] = middle == greatest ? least : middle;
+        sorted[i][2] = greatest;
+    }
+    qsort(sorted, (size_t)count, sizeof *sorted, compare_seeds);
+}
+
+static double share(int64_t part, int64_t whole)
+{
+    return (double)part / (double)TD_MAX(whole, 1);
+}
+
+static void match_seeds(workspace *work, int64_t count, td_score *score)
+{
+    int64_t fakes = 0, duplicates = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const int32_t *seed = work->seeds[i], owner = work->owner[seed[0]];
+        if (i > 0 && compare_seeds(work->seeds[i - 1], seed) == 0)
+            continue;
+        score->count++;
+        if (owner == NO_OWNER || seed[0] == seed[1] || work->owner[seed[1]] != owner ||
+            work->owner[seed[2]] != owner) {
+            fakes++;
+            continue;
+        }
+        duplicates += work->tallies[owner].found;
+        work->tallies[owner].found = true;
+    }
+    score->fake = share(fakes, score->count);
+    score->duplicate = share(duplicates, score->count);
+}
+
+static bool is_hard_primary(const td_detector *detector, const td_particle *particle)
+{
+    return particle->pt > 1 && fabs(particle->eta) < 4 &&
+           hypot(particle->vertex[0] - detector->beam_spot[0], particle->vertex[1] - detector->beam_spot[1]) <
+               1;
+}
+
+static void count_targets(const td_detector *detector, const td_labelled_event *event, const workspace *work,
+                          td_score *score)
+{
+    int64_t found = 0;
+    for (int64_t i = 0; i < event->particle_count; i++) {
+        const int32_t row = td_id_index_find(&work->first_hit, event->particles[i].id);
+        if (row < 0 || work->tallies[row].layer_count < TARGET_LAYERS ||
+            !is_hard_primary(detector, &event->particles[i]))
+            continue;
+        score->targets++;
+        found += work->tallies[row].found;
+    }
+    score->efficiency = share(found, score->targets);
+}
+
+td_code td_score_seeds(const td_detector *detector, const td_labelled_event *event, const int32_t *seeds,
+                       int64_t count, td_score *score, td_error *error)
+{
+    *score = (td_score){0};
+    for (int64_t i = 0; i < 3 * count; i++)
+        if (seeds[i] < 0 || seeds[i] >= event->hits.count)
+            return td_fail(error, TD_INVALID_ARGUMENT, "seed %" PRId64 " names row %d, which the event lacks",
+                           i / 3, seeds[i]);
+
+    workspace work = {.owner = td_new_array(event->hits.count, sizeof *work.owner),
+                      .tallies = td_new_array(event->hits.count, sizeof *work.tallies),
+                      .seeds = td_new_array(count, sizeof *work.seeds)};
+    const td_code code =
+        work.owner && work.tallies && work.seeds
+            ? td_id_index_build(event->particle_id, event->hits.count, &work.first_hit, error)
+            : td_fail_memory(error);
+    if (code == TD_OK) {
+        assign_hits(detector, event, &work);
+        sort_seeds(seeds, count, work.seeds);
+        match_seeds(&work, count, score);
+        count_targets(detector, event, &work, score);
+    }
+    free(work.first_hit.slots);
+    free(work.owner);
+    free(work.tallies);
+    free(work.seeds);
+    return code;
+}

@@ -1,0 +1,16 @@
+/* Scores results against truth. docs/trackctl.md defines the figures. */
+#ifndef TD_SRC_EVENTS_SCORE_H
+#define TD_SRC_EVENTS_SCORE_H
+
+#include "src/events/labelled.h"
+
+typedef struct {
+    int64_t count, targets;
+    double efficiency, fake, duplicate;
+} td_score;
+
+/* `seeds` holds three hit rows for each of `count` seeds. The detector says which layers are pixels. */
+td_code td_score_seeds(const td_detector *detector, const td_labelled_event *event, const int32_t *seeds,
+                       int64_t count, td_score *score, td_error *error);
+
+#endif

@@ -1,0 +1,70 @@
+/* What the simulator's stages share: simulate.c makes particles, transport.c moves them, and sensors.c turns
+ * their crossings into hits. */
+#ifndef TD_SRC_EVENTS_SIMULATOR_H
+#define TD_SRC_EVENTS_SIMULATOR_H
+
+#include "src/events/helix.h"
+#include "src/events/random.h"
+#include "src/events/simulate.h"
+
+/* The middle of a layer or support, extended without end. */
+typedef struct {
+    double position; /* r or z */
+    const td_detector_layer *layer;
+    bool has_sensors;
+} td_surface;
+
+typedef struct {
+    td_surface surfaces[2 * TD_MAX_LAYERS]; /* by rising position */
+    int count;
+} td_surface_list;
+
+typedef struct {
+    const td_detector_layer *layer;
+    int32_t module_id;
+    float position[3];
+    uint64_t particle_id;
+    td_true_hit truth;
+} td_simulated_hit;
+
+typedef struct {
+    const td_detector *detector;
+    unsigned effects;
+    td_random random;
+    td_surface_list cylinders, planes;
+    double r_limit; /* nothing lies beyond */
+
+    td_particle *particles;
+    td_simulated_hit *hits;
+    size_t particle_count, particle_capacity, hit_count, hit_capacity;
+    td_error *error;
+} td_simulator;
+
+/* A particle in flight. */
+typedef struct {
+    td_helix helix;
+    double pt;
+    td_particle origin;
+    int secondaries; /* made so far */
+    bool is_primary, stopped;
+} td_flight;
+
+td_code td_simulator_add_particle(td_simulator *simulator, const td_particle *particle);
+td_code td_simulator_add_hit(td_simulator *simulator, const td_simulated_hit *hit);
+/* Makes the particles, if any, that a primary knocks out of this many radiation lengths. */
+td_code td_simulator_interact(td_simulator *simulator, td_flight *flight, double material);
+
+void td_transport_prepare(td_simulator *simulator);
+td_code td_transport_particle(td_simulator *simulator, size_t index, bool is_primary);
+
+/* Records the hits of a particle that is in the middle of a layer. */
+td_code td_sensors_record(td_simulator *simulator, const td_detector_layer *layer, td_flight *flight);
+td_code td_sensors_add_noise(td_simulator *simulator, const td_detector_layer *layer);
+
+/* The cosine of the angle in the xy plane between the direction and the radius. */
+static inline double td_helix_radial_share(const td_helix *helix)
+{
+    return (helix->x * cos(helix->phi) + helix->y * sin(helix->phi)) / hypot(helix->x, helix->y);
+}
+
+#endif

@@ -1,0 +1,165 @@
+/* Moves particles from surface to surface. A particle is always between two cylinders and between two
+ * planes, so each step has only three surfaces to choose from. */
+#include <stdlib.h>
+
+#include "src/events/simulator.h"
+
+static const double max_turn = M_PI; /* stands in for the energy loss that ends a real spiral */
+static const double max_slant = 30;  /* of the path through a layer, in thicknesses */
+static const double pion_mass = 0.13957;
+
+static int compare_surfaces(const void *left, const void *right)
+{
+    const td_surface *a = left, *b = right;
+    if (a->position != b->position)
+        return a->position < b->position ? -1 : 1;
+    return a->has_sensors != b->has_sensors ? a->has_sensors - b->has_sensors : (int)(a->layer - b->layer);
+}
+
+static void add_surfaces(td_simulator *simulator, const td_detector_layer *layers, int count,
+                         bool has_sensors)
+{
+    for (const td_detector_layer *layer = layers; layer < layers + count; layer++) {
+        td_surface_list *list = layer->is_barrel ? &simulator->cylinders : &simulator->planes;
+        const double middle =
+            (layer->is_barrel ? layer->r_min + layer->r_max : layer->z_min + layer->z_max) / 2;
+        list->surfaces[list->count++] = (td_surface){middle, layer, has_sensors};
+        simulator->r_limit = fmax(simulator->r_limit, layer->r_max);
+    }
+}
+
+void td_transport_prepare(td_simulator *simulator)
+{
+    const td_detector *detector = simulator->detector;
+    add_surfaces(simulator, detector->layers, detector->layer_count, true);
+    add_surfaces(simulator, detector->supports, detector->support_count, false);
+    qsort(simulator->cylinders.surfaces, (size_t)simulator->cylinders.count, sizeof(td_surface),
+          compare_surfaces);
+    qsort(simulator->planes.surfaces, (size_t)simulator->planes.count, sizeof(td_surface), compare_surfaces);
+}
+
+/* A particle's place: how many cylinders lie inside it, and how many planes at lower z. */
+typedef struct {
+    int shell, slab;
+} cell;
+
+static int count_below(const td_surface_list *list, double position)
+{
+    int count = 0;
+    while (count < list->count && list->surfaces[count].position < position)
+        count++;
+    return count;
+}
+
+typedef struct {
+    double path;
+    const td_surface *surface; /* NULL if the particle has escaped */
+    cell beyond;
+} step;
+
+static void keep_shorter(step *best, step other)
+{
+    if (other.path < best->path)
+        *best = other;
+}
+
+static step next_step(const td_simulator *simulator, const td_helix *helix, cell at)
+{
+    step best = {td_helix_path_to_radius(helix, simulator->r_limit + 1, true)};
+    const td_surface *cylinders = simulator->cylinders.surfaces;
+    if (at.shell < simulator->cylinders.count)
+        keep_shorter(&best, (step){td_helix_path_to_radius(helix, cylinders[at.shell].position, true),
+                                   &cylinders[at.shell],
+                                   {at.shell + 1, at.slab}});
+    if (at.shell > 0)
+        keep_shorter(&best, (step){td_helix_path_to_radius(helix, cylinders[at.shell - 1].position, false),
+                                   &cylinders[at.shell - 1],
+                                   {at.shell - 1, at.slab}});
+    const int ahead = helix->tau > 0 ? at.slab : at.slab - 1;
+    if (helix->tau != 0 && ahead >= 0 && ahead < simulator->planes.count) {
+        const td_surface *plane = &simulator->planes.surfaces[ahead];
+        keep_shorter(&best, (step){(plane->position - helix->z) / helix->tau,
+                                   plane,
+                                   {at.shell, helix->tau > 0 ? ahead + 1 : ahead}});
+    }
+    return best;
+}
+
+/* Bends the helix by the field half way along the step. */
+static step plan_step(const td_simulator *simulator, td_flight *flight, cell at)
+{
+    td_helix *helix = &flight->helix;
+    const double q_over_pt = flight->origin.charge / flight->pt;
+    const float here = td_detector_field(simulator->detector, (float)helix->z);
+    helix->curvature = td_helix_curvature(q_over_pt, here);
+    const step guess = next_step(simulator, helix, at);
+    if (!guess.surface)
+        return guess;
+    const float midway =
+        td_detector_field(simulator->detector, (float)(helix->z + helix->tau * guess.path / 2));
+    helix->curvature = td_helix_curvature(q_over_pt, midway);
+    return midway == here ? guess : next_step(simulator, helix, at);
+}
+
+static double material_crossed(const td_detector_layer *layer, const td_helix *helix)
+{
+    const double normal = layer->is_barrel ? td_helix_radial_share(helix) : helix->tau;
+    return layer->material / fmax(fabs(normal) / hypot(1, helix->tau), 1 / max_slant);
+}
+
+/* Highland's formula for a pion, with a wider Gaussian for the tail of single scatters. */
+static void scatter(td_random *random, td_flight *flight, double material)
+{
+    const double tail_share = 0.02, tail_width = 2.5, least_theta = 1e-4;
+    td_helix *helix = &flight->helix;
+    const double secant = hypot(1, helix->tau), momentum = flight->pt * secant;
+    const double beta = momentum / hypot(momentum, pion_mass);
+    double sigma = 0.0136 / (beta * momentum) * sqrt(material) * (1 + 0.038 * log(material));
+    if (td_random_chance(random, tail_share))
+        sigma *= tail_width;
+    helix->phi += td_random_normal(random, sigma * secant);
+    double theta = atan2(1, helix->tau) + td_random_normal(random, sigma);
+    theta = fmin(fmax(theta, least_theta), M_PI - least_theta);
+    helix->tau = 1 / tan(theta);
+    flight->pt = momentum * sin(theta);
+}
+
+static td_code cross(td_simulator *simulator, const td_surface *surface, td_flight *flight)
+{
+    const td_detector_layer *layer = surface->layer;
+    const double r = hypot(flight->helix.x, flight->helix.y), z = flight->helix.z;
+    if (layer->is_barrel ? z < layer->z_min || z > layer->z_max : r < layer->r_min || r > layer->r_max)
+        return TD_OK;
+    if (surface->has_sensors)
+        TD_TRY(td_sensors_record(simulator, layer, flight));
+    const double material = material_crossed(layer, &flight->helix);
+    if (simulator->effects & TD_SCATTERING && material > 0)
+        scatter(&simulator->random, flight, material);
+    if (simulator->effects & TD_SECONDARIES && flight->is_primary)
+        TD_TRY(td_simulator_interact(simulator, flight, material));
+    return TD_OK;
+}
+
+td_code td_transport_particle(td_simulator *simulator, size_t index, bool is_primary)
+{
+    const td_particle origin = simulator->particles[index]; /* a copy, since secondaries move the array */
+    const double *vertex = origin.vertex;
+    td_flight flight = {.helix = {vertex[0], vertex[1], vertex[2], origin.phi, sinh(origin.eta)},
+                        .pt = origin.pt,
+                        .origin = origin,
+                        .is_primary = is_primary};
+    cell at = {count_below(&simulator->cylinders, hypot(vertex[0], vertex[1])),
+               count_below(&simulator->planes, vertex[2])};
+    double turn = 0;
+    while (!flight.stopped) {
+        const step next = plan_step(simulator, &flight, at);
+        turn += fabs(flight.helix.curvature * next.path);
+        if (!next.surface || turn > max_turn)
+            break;
+        flight.helix = td_helix_advance(flight.helix, next.path);
+        at = next.beyond;
+        TD_TRY(cross(simulator, next.surface, &flight));
+    }
+    simulator->particles[index].hit_count = flight.origin.hit_count;
+    return TD_OK;
+}
