@@ -1,1 +1,3 @@
 """Makes model folders for trackd."""
+
+__version__ = "0.1.0"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
+from trackd_model import __version__
 from trackd_model.acorn.classes import lower
 from trackd_model.checkpoint import read_checkpoint
 from trackd_model.errors import RefusalError
@@ -47,7 +47,7 @@ def _import(options: argparse.Namespace) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="trackd-model", description="Makes model folders for trackd.")
-    parser.add_argument("--version", action="version", version=f"%(prog)s {version('trackd-model')}")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     summary = "turn an acorn checkpoint into an edge_scores model, without running code from the file"
