@@ -279,4 +279,8 @@ def test_as_a_program(importer):
     save_checkpoint(importer.checkpoint, hyper_parameters(), state_dict(hyper_parameters()))
     assert run().returncode == 0
     # The daemon usually runs as another user.
-    assert [path.stat().st_mode & 0o777 for path in (importer.folder, *importer.folder.iterdir())] == [0o755, 0o644, 0o644]
+    assert [path.stat().st_mode & 0o777 for path in (importer.folder, *importer.folder.iterdir())] == [
+        0o755,
+        0o644,
+        0o644,
+    ]
