@@ -6,5 +6,7 @@
 #include "kernels/network/event_norm.h"
 #include "kernels/network/features.h"
 #include "kernels/network/scores.h"
+#include "kernels/seeds/search.h"
+#include "kernels/seeds/selection.h"
 
 #endif

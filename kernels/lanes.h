@@ -11,6 +11,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef TD_CUDA
 #include "kernels/lanes_cuda.h"
@@ -32,6 +33,14 @@ TD_INLINE td_mask td_first_lanes(int count)
 TD_INLINE td_vf td_abs(td_vf value)
 {
     return td_from_bits(td_to_bits(value) & INT32_MAX);
+}
+
+/* An index that td_from_bits put in a column of floats. */
+TD_INLINE int32_t td_index_at(const float *column, int64_t at)
+{
+    int32_t index;
+    memcpy(&index, column + at, sizeof index);
+    return index;
 }
 
 /* The index of the lowest lane in `*bits`, which is then cleared. */

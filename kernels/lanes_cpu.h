@@ -113,6 +113,29 @@ TD_INLINE void td_atomic_min(int32_t *to, int32_t value)
         ;
 }
 
+/* These touch only the first `count` floats, which may be more than TD_LANES. Other lanes load as zero. */
+TD_INLINE td_vf td_load_first(const float *from, int count)
+{
+#if defined(__AVX512F__)
+    return _mm512_maskz_loadu_ps(_mm512_cmplt_epi32_mask((__m512i)td_lane_index(), _mm512_set1_epi32(count)),
+                                 from);
+#elif defined(__AVX2__)
+    return _mm256_maskload_ps(from, (__m256i)(td_lane_index() < count));
+#else
+    if (count >= TD_LANES)
+        return td_load(from);
+    return (td_vf){count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+#endif
+}
+
+TD_INLINE void td_store_first(float *to, td_vf value, int count)
+{
+    if (count >= TD_LANES)
+        td_store(to, value);
+    else
+        memcpy(to, &value, (size_t)count * sizeof *to);
+}
+
 /* Writes the lanes named in `bits` one after another. It may write rubbish up to to[TD_LANES - 1]. */
 TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
 {

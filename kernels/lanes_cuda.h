@@ -20,8 +20,10 @@ TD_INLINE float td_own(td_vf value) { return value; }
 TD_INLINE td_vf td_splat(float value) { return value; }
 TD_INLINE td_vf td_load(const float *from) { return from[td_lane_index()]; }
 TD_INLINE void td_store(float *to, td_vf value) { to[td_lane_index()] = value; }
-TD_INLINE td_vf td_load_padded(const float *from, int left) { return td_lane_index() < left ? td_load(from) : 0.0F; }
-TD_INLINE void td_store_padded(float *to, td_vf value, int left) { if (td_lane_index() < left) td_store(to, value); }
+TD_INLINE td_vf td_load_first(const float *from, int count) { return td_lane_index() < count ? td_load(from) : 0.0F; }
+TD_INLINE void td_store_first(float *to, td_vf value, int count) { if (td_lane_index() < count) td_store(to, value); }
+TD_INLINE td_vf td_load_padded(const float *from, int left) { return td_load_first(from, left); }
+TD_INLINE void td_store_padded(float *to, td_vf value, int left) { td_store_first(to, value, left); }
 
 TD_INLINE td_vi td_to_bits(td_vf value) { return __float_as_int(value); }
 TD_INLINE td_vf td_from_bits(td_vi bits) { return __int_as_float(bits); }

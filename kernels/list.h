@@ -9,6 +9,7 @@
 #define TD_KERNELS_LIST_H
 
 #include "kernels/network/args.h"
+#include "kernels/seeds/args.h"
 
 typedef char td_no_scratch;
 
@@ -18,7 +19,16 @@ typedef char td_no_scratch;
     WIDE(chunk_moments, td_event_norm_args, 16, td_no_scratch)                                               \
     ITEM(event_moments, td_event_norm_args, 64)                                                              \
     WIDE(normalise_chunk, td_event_norm_args, 16, td_no_scratch)                                             \
-    ITEM(edge_score, td_score_args, 8192)
+    ITEM(edge_score, td_score_args, 8192)                                                                    \
+    WIDE(find_phi, td_seed_args, 1024, td_no_scratch)                                                        \
+    ITEM(find_bin, td_seed_args, 32768)                                                                      \
+    ITEM(sort_hit, td_seed_args, 8192)                                                                       \
+    WIDE(measure_layer, td_seed_args, 64, td_lane_scratch)                                                   \
+    WIDE(search_seeds, td_seed_args, 1, td_search_scratch)                                                   \
+    ITEM(claim_hits, td_seed_args, 32768)                                                                    \
+    ITEM(select_seeds, td_seed_args, 32768)                                                                  \
+    ITEM(write_seeds, td_seed_args, 32768)                                                                   \
+    ITEM(tally_seeds, td_seed_args, 4096)
 
 #define TD_KERNEL_ID(name, ...) TD_KERNEL_##name,
 typedef enum { TD_KERNELS(TD_KERNEL_ID, TD_KERNEL_ID) TD_KERNEL_COUNT } td_kernel;

@@ -11,12 +11,14 @@ libengine_la_SOURCES = \
 	src/kind.h \
 	src/kinds/echo.c \
 	src/kinds/edge_scores.c \
+	src/kinds/seeds.c \
 	src/model.c src/model.h \
 	src/network/buffers.c src/network/compile.c src/network/network.h src/network/run.c \
 	src/network/features.c src/network/features.h \
 	src/network/inputs.c src/network/inputs.h \
 	src/network/mlp.c src/network/mlp.h \
 	src/safetensors.c src/safetensors.h \
+	src/seeding/run.c src/seeding/seeder.h src/seeding/settings.c \
 	src/settings.c src/settings.h \
 	src/transfer.c src/transfer.h
 libengine_la_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)

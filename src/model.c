@@ -11,7 +11,7 @@
 #include "src/kind.h"
 #include "src/settings.h"
 
-static const td_kind *const kinds[] = {&td_echo_kind, &td_edge_scores_kind};
+static const td_kind *const kinds[] = {&td_echo_kind, &td_seeds_kind, &td_edge_scores_kind};
 
 enum { MODEL_FORMAT = 1 };
 

@@ -1,0 +1,148 @@
+/* What the seeding kernels share. Units: mm, GeV, radians. tau is cot(theta), or dz per mm travelled in x-y.
+ * docs/seeding.md explains each cut. */
+#ifndef TD_KERNELS_SEEDS_ARGS_H
+#define TD_KERNELS_SEEDS_ARGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    TD_MAX_SEEDS_PER_MIDDLE = 16,
+    TD_CONFIRMATION_WORK = 16, /* comparing two triplets costs about this many tests of a pair of doublets */
+    TD_SEED_SLACK = 32,        /* floats after each array that a vector may run into: the widest TD_LANES */
+};
+
+typedef enum { TD_INWARD, TD_OUTWARD } td_direction;
+
+typedef struct {
+    float min_length, max_length;
+    float length_by_eta[3]; /* the limit is [0] + [1] eta^2 + [2] eta^4 */
+    float max_barrel_dr[2]; /* by direction */
+    float min_pt[2];        /* below and above forward_tau */
+    float forward_tau;
+    float d0_allowance;
+    float max_disc_cluster_width;
+    float cluster_pitch, cluster_min_tau, cluster_max_tau[3];
+} td_doublet_cuts;
+
+typedef struct {
+    float min_pt, max_d0, max_dtau;
+    float breaking_sigmas, margin_sigmas;
+    float material;     /* radiation lengths */
+    bool inclined_path; /* whether material grows with the angle of incidence */
+    float phi_error;
+} td_triplet_cuts;
+
+typedef enum { TD_RANK_BY_D0, TD_RANK_BY_LIKELIHOOD } td_seed_ranking;
+
+typedef struct {
+    float max_dq_over_pt, sigmas, layer_gap;
+    int votes;
+    bool keep_unconfirmed;
+    float max_confirmed_quality, max_unconfirmed_quality;
+} td_confirmation_cuts;
+
+typedef struct {
+    td_doublet_cuts doublet;
+    td_triplet_cuts triplet;
+    td_confirmation_cuts confirmation;
+    td_seed_ranking ranking;
+    int seeds_per_middle;
+    int phi_bins;
+    uint64_t max_work;
+} td_seed_cuts;
+
+typedef struct {
+    bool is_barrel;
+    float middle_r[2]; /* the radii at which its hits are middle hits; an empty range for none */
+    float bending;     /* 1 / radius of a 1 GeV track in this layer's field */
+    float var_r, var_z;
+    float depth; /* layers count as one in confirmation if their depths are close */
+} td_seed_layer;
+
+/* Where an event's part of an optional column starts. */
+enum { TD_NO_COLUMN = -1 };
+
+typedef struct {
+    int32_t first_hit, first_width, first_var_r, first_var_z;
+    float beam[2];
+    float z0[2], tau[2];
+    float phi_centre, phi_half_width;
+} td_seed_event;
+
+/* Hits by event, layer and phi bin, with x and y measured from the beam line. */
+typedef struct {
+    float *x, *y, *z, *r, *var_r, *var_z;
+    float *phi;
+    int32_t *row; /* in the batch */
+    int32_t *layer;
+} td_sorted_hits;
+
+/* The extent of the hits of one layer of one event. */
+typedef struct {
+    float r[2], z[2];
+} td_layer_box;
+
+typedef struct {
+    int32_t inner, outer; /* sorted hits */
+    float q_over_pt, d0, quality;
+    bool confirmed, kept;
+} td_seed;
+
+typedef struct {
+    uint64_t work; /* pairs of hits or of doublets looked at */
+    int32_t first_seed;
+} td_seed_tally;
+
+typedef struct {
+    int32_t next_chunk;
+    int32_t minus_most_doublets; /* of any middle hit that did not fit its workspace, negated */
+} td_search_progress;
+
+enum { TD_MIDDLE_PENDING = -1 };
+
+typedef struct {
+    td_seed_cuts cuts;
+
+    /* The detector. */
+    const td_seed_layer *layers;
+    const int16_t *layer_index; /* [volume_id][layer_id]; negative for a layer that is passed over */
+    int32_t layer_count, layer_id_limit;
+
+    /* The request's columns. */
+    const td_seed_event *events; /* event_count + 1 */
+    int32_t event_count, hit_count;
+    const float *x, *y, *z, *cluster_width, *var_r, *var_z;
+    const int32_t *volume_id, *layer_id;
+
+    /* Binning. Hits that are passed over go in one more bin, after all the others. */
+    float *phi;
+    int32_t *bin, *bin_offsets;
+    td_sorted_hits hits;
+    td_layer_box *boxes;
+
+    /* The search. */
+    float *workspaces;
+    int32_t doublet_capacity; /* for each direction */
+    bool is_second_pass;      /* over the middle hits that did not fit the first */
+    td_search_progress *progress;
+    td_seed_tally *tallies; /* event_count + 1 */
+    td_seed *seeds;         /* [sorted hit][seeds_per_middle], best first */
+    int32_t *seed_counts;   /* by sorted hit; TD_MIDDLE_PENDING until the second pass */
+
+    /* Selection across the event. */
+    int32_t *claims;               /* by sorted hit */
+    int32_t *first_use, *next_use; /* lists of the seeds that use each sorted hit */
+    int32_t *output_offsets;       /* by row in the batch, and one more */
+    int32_t *output_hits;
+    float *output_q_over_pt, *output_d0, *output_quality;
+} td_seed_args;
+
+enum { TD_DOUBLET_FIELDS = 10, TD_TRIPLET_FIELDS = 5, TD_WINDOW_FIELDS = 3 };
+
+/* Floats that one searcher needs. */
+#define TD_SEED_WORKSPACE(args)                                                                              \
+    ((2 * TD_DOUBLET_FIELDS + TD_TRIPLET_FIELDS + 1) * (int64_t)((args)->doublet_capacity + TD_SEED_SLACK) + \
+     (int64_t)2 * TD_WINDOW_FIELDS * TD_SEED_SLACK * (args)->layer_count)
+
+#endif

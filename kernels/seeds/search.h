@@ -1,0 +1,237 @@
+/* Finds the best seeds of every middle hit. An item is a searcher, with a workspace of its own, that takes
+ * TD_LANES sorted hits at a time until none are left. */
+#ifndef TD_KERNELS_SEEDS_SEARCH_H
+#define TD_KERNELS_SEEDS_SEARCH_H
+
+#include "kernels/seeds/triplets.h"
+
+typedef struct {
+    float tau[2][TD_LANES], cosine[TD_LANES], sine[TD_LANES]; /* of the middle hits */
+} td_search_scratch;
+
+typedef struct {
+    td_list doublets[2], triplets;
+    float *promising;
+    td_window *windows[2];
+    int window_counts[2];
+    uint64_t work;
+} td_searcher;
+
+/* By position first, so that the order of the request's rows decides only between repeats of one hit. */
+TD_INLINE bool td_hit_precedes(const td_sorted_hits *hits, int32_t a, int32_t b)
+{
+    if (hits->z[a] != hits->z[b])
+        return hits->z[a] < hits->z[b];
+    if (hits->x[a] != hits->x[b])
+        return hits->x[a] < hits->x[b];
+    return hits->y[a] != hits->y[b] ? hits->y[a] < hits->y[b] : a < b;
+}
+
+TD_INLINE bool td_seed_precedes(const td_sorted_hits *hits, const td_seed *a, const td_seed *b)
+{
+    if (a->confirmed != b->confirmed)
+        return a->confirmed;
+    if (a->quality != b->quality)
+        return a->quality < b->quality;
+    return a->inner != b->inner ? td_hit_precedes(hits, a->inner, b->inner)
+                                : td_hit_precedes(hits, a->outer, b->outer);
+}
+
+TD_INLINE void td_keep_if_among_best(const td_seed_args *args, int32_t middle, const td_seed *seed)
+{
+    const int most = args->cuts.seeds_per_middle;
+    td_seed *best = args->seeds + (int64_t)middle * most;
+    int place = args->seed_counts[middle];
+    if (place < most)
+        args->seed_counts[middle]++;
+    for (; place > 0 && td_seed_precedes(&args->hits, seed, &best[place - 1]); place--)
+        if (place < most)
+            best[place] = best[place - 1];
+    if (place < most)
+        best[place] = *seed;
+}
+
+TD_INLINE const td_seed_layer *td_layer_of(const td_seed_args *args, int32_t hit)
+{
+    return &args->layers[args->hits.layer[hit]];
+}
+
+/* Offers the triplets of one inner doublet. One is confirmed by another that agrees in curvature and has its
+ * outer hit on another layer. */
+TD_INLINE void td_offer_triplets(const td_seed_args *args, int32_t middle, int32_t inner,
+                                 const td_list *triplets)
+{
+    const td_confirmation_cuts *cuts = &args->cuts.confirmation;
+    const float *outers = td_column(triplets, TD_TRIPLET_OUTER),
+                *q_over_pt = td_column(triplets, TD_TRIPLET_Q_OVER_PT);
+    const float *variance = td_column(triplets, TD_TRIPLET_Q_OVER_PT_VARIANCE),
+                *quality = td_column(triplets, TD_TRIPLET_QUALITY);
+    for (int32_t i = 0; i < triplets->count; i++) {
+        td_seed seed = {inner,        td_index_at(outers, i),
+                        q_over_pt[i], td_column(triplets, TD_TRIPLET_D0)[i],
+                        quality[i],   false,
+                        false};
+        const float depth = td_layer_of(args, seed.outer)->depth;
+        for (int32_t j = 0; j < triplets->count; j++) {
+            const float difference = fabsf(q_over_pt[i] - q_over_pt[j]);
+            if (fabsf(td_layer_of(args, td_index_at(outers, j))->depth - depth) > cuts->layer_gap &&
+                difference <= cuts->max_dq_over_pt + cuts->sigmas * sqrtf(variance[i] + variance[j]))
+                seed.confirmed = true;
+        }
+        if (seed.confirmed || cuts->keep_unconfirmed)
+            td_keep_if_among_best(args, middle, &seed);
+    }
+}
+
+TD_INLINE bool td_is_over_limit(const td_seed_args *args, int32_t event, uint64_t unrecorded_work)
+{
+    return td_atomic_load64(&args->tallies[event].work) + unrecorded_work > args->cuts.max_work;
+}
+
+TD_INLINE void td_join_doublets(const td_seed_args *args, const td_middle *m, td_searcher *s)
+{
+    const td_list *inner = &s->doublets[TD_INWARD], *outer = &s->doublets[TD_OUTWARD];
+    td_describe_doublets(args, m, TD_INWARD, inner);
+    td_describe_doublets(args, m, TD_OUTWARD, outer);
+    td_sync_lanes();
+    const int32_t promising = td_find_promising(inner, outer, s->promising);
+    for (int32_t i = 0; i < promising && s->work <= args->cuts.max_work; i++) {
+        td_sync_lanes(); /* the list is complete, and the leader has finished with the last triplets */
+        const int32_t one = td_index_at(s->promising, i);
+        s->triplets.count = 0;
+        for (int32_t at = 0; at < outer->count; at += TD_LANES) {
+            const td_mask candidates = td_ranges_overlap(outer, at, inner, one);
+            if (td_mask_bits(candidates))
+                td_fit_triplets(args, m, inner, one, outer, at, candidates, &s->triplets);
+        }
+        td_sync_lanes();
+        s->work += TD_CONFIRMATION_WORK * (uint64_t)s->triplets.count * (uint64_t)s->triplets.count;
+        if (td_is_leader() && s->work <= args->cuts.max_work)
+            td_offer_triplets(args, m->hit, td_index_at(td_column(inner, TD_DOUBLET_HIT), one), &s->triplets);
+    }
+}
+
+TD_INLINE void td_search_middle(const td_seed_args *args, const td_middle *m, int lane, int32_t first_group,
+                                td_searcher *s)
+{
+    td_list *inner = &s->doublets[TD_INWARD], *outer = &s->doublets[TD_OUTWARD];
+    td_sync_lanes(); /* every lane has finished with the last middle hit's doublets */
+    inner->count = 0;
+    s->work += td_search_windows(args, m, lane, TD_OUTWARD, s->windows[TD_OUTWARD],
+                                 s->window_counts[TD_OUTWARD], first_group, outer);
+    if (outer->count > 0)
+        s->work += td_search_windows(args, m, lane, TD_INWARD, s->windows[TD_INWARD],
+                                     s->window_counts[TD_INWARD], first_group, inner);
+    td_sync_lanes();
+
+    const int32_t most = inner->count > outer->count ? inner->count : outer->count;
+    if (inner->count > 0 && most > args->doublet_capacity) {
+        if (td_is_leader()) {
+            args->seed_counts[m->hit] = TD_MIDDLE_PENDING;
+            td_atomic_min(&args->progress->minus_most_doublets, -most);
+        }
+        return;
+    }
+    s->work += (uint64_t)inner->count * (uint64_t)outer->count;
+    if (inner->count > 0 && s->work <= args->cuts.max_work)
+        td_join_doublets(args, m, s);
+}
+
+TD_INLINE td_middle td_pick_middle(const td_seed_args *args, const td_seed_event *event, int32_t hit,
+                                   int lane, const td_search_scratch *scratch)
+{
+    const td_sorted_hits *hits = &args->hits;
+    td_middle m = {hit,
+                   td_layer_of(args, hit),
+                   hits->r[hit],
+                   hits->z[hit],
+                   scratch->cosine[lane],
+                   scratch->sine[lane],
+                   hits->var_r[hit],
+                   hits->var_z[hit],
+                   {scratch->tau[0][lane], scratch->tau[1][lane]},
+                   false,
+                   {0, 0}};
+    m.has_cluster_cut = event->first_width != TD_NO_COLUMN && m.layer->is_barrel;
+    if (m.has_cluster_cut) {
+        const td_doublet_cuts *cuts = &args->cuts.doublet;
+        const float width = args->cluster_width[event->first_width + hits->row[hit] - event->first_hit];
+        m.cluster_tau[0] = cuts->cluster_min_tau * (width - cuts->cluster_pitch);
+        m.cluster_tau[1] = cuts->cluster_max_tau[0] +
+                           cuts->cluster_max_tau[1] / (width + cuts->cluster_pitch) +
+                           cuts->cluster_max_tau[2] * (width - cuts->cluster_pitch);
+    }
+    return m;
+}
+
+/* Searches from up to TD_LANES hits of one layer of one event. */
+TD_INLINE void td_search_run(const td_seed_args *args, int32_t event_index, int32_t first, int count,
+                             td_searcher *s, td_search_scratch *scratch)
+{
+    const td_seed_event *event = &args->events[event_index];
+    const int32_t layer = args->hits.layer[first], first_group = event_index * args->layer_count;
+    td_middles middles = td_load_middles(args, event, &args->layers[layer], first, count);
+    if (args->is_second_pass)
+        middles.active =
+            middles.active &
+            td_less(td_to_float(td_to_bits(td_load_first((const float *)args->seed_counts + first, count))),
+                    td_splat(0));
+    uint32_t lanes = td_mask_bits(middles.active);
+    if (!lanes || td_from_leader(td_is_over_limit(args, event_index, 0)))
+        return;
+
+    td_sync_lanes(); /* every lane has finished with the last run's windows */
+    td_store(scratch->tau[0], middles.tau[0]);
+    td_store(scratch->tau[1], middles.tau[1]);
+    td_store(scratch->cosine, td_load(args->hits.x + first) / middles.r);
+    td_store(scratch->sine, td_load(args->hits.y + first) / middles.r);
+    s->window_counts[TD_INWARD] =
+        td_find_windows(args, first_group, layer, &middles, TD_INWARD, s->windows[TD_INWARD]);
+    s->window_counts[TD_OUTWARD] =
+        td_find_windows(args, first_group, layer, &middles, TD_OUTWARD, s->windows[TD_OUTWARD]);
+    td_sync_lanes();
+
+    s->work = 0;
+    while (lanes) {
+        const int lane = td_take_lane(&lanes);
+        const td_middle m = td_pick_middle(args, event, first + lane, lane, scratch);
+        if (td_is_leader())
+            args->seed_counts[m.hit] = 0;
+        td_search_middle(args, &m, lane, first_group, s);
+    }
+    if (td_is_leader())
+        td_atomic_add64(&args->tallies[event_index].work, s->work);
+}
+
+TD_INLINE void td_search_seeds(const td_seed_args *args, int64_t item, td_search_scratch *scratch)
+{
+    const int64_t stride = args->doublet_capacity + TD_SEED_SLACK;
+    float *space = args->workspaces + item * TD_SEED_WORKSPACE(args);
+    td_searcher s;
+    s.doublets[TD_INWARD].columns = space;
+    s.doublets[TD_OUTWARD].columns = space + TD_DOUBLET_FIELDS * stride;
+    s.triplets.columns = s.doublets[TD_OUTWARD].columns + TD_DOUBLET_FIELDS * stride;
+    s.doublets[TD_INWARD].stride = s.doublets[TD_OUTWARD].stride = s.triplets.stride = (int32_t)stride;
+    s.promising = s.triplets.columns + TD_TRIPLET_FIELDS * stride;
+    s.windows[TD_INWARD] = (td_window *)(s.promising + stride);
+    s.windows[TD_OUTWARD] = s.windows[TD_INWARD] + args->layer_count;
+
+    const int32_t sorted = td_sorted_count(args);
+    for (;;) {
+        int32_t first =
+            TD_LANES * td_from_leader(td_is_leader() ? td_atomic_add(&args->progress->next_chunk, 1) : 0);
+        if (first >= sorted)
+            return;
+        const int32_t end = first + TD_LANES < sorted ? first + TD_LANES : sorted;
+        while (first < end) {
+            const int32_t event = td_event_of_row(args, args->hits.row[first]);
+            const int32_t layer_end =
+                td_group_start(args, (int64_t)event * args->layer_count + args->hits.layer[first] + 1);
+            const int32_t stop = layer_end < end ? layer_end : end;
+            td_search_run(args, event, first, stop - first, &s, scratch);
+            first = stop;
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,124 @@
+/* Finds, for up to TD_LANES middle hits of one layer at once, the phi bins of each other layer that could
+ * hold a partner. Windows only save time: they contain every hit that passes the doublet cuts. */
+#ifndef TD_KERNELS_SEEDS_WINDOWS_H
+#define TD_KERNELS_SEEDS_WINDOWS_H
+
+#include "kernels/seeds/binning.h"
+
+/* A lane for each middle hit. */
+typedef struct {
+    td_vf r, z, phi;
+    td_vf tau[2];     /* the slopes that lead back into the z0 window, within the eta range */
+    td_vf max_length; /* at the steepest of those */
+    td_mask active;
+} td_middles;
+
+/* A layer that some of the middle hits reach. */
+typedef struct {
+    float first_bin[TD_SEED_SLACK],
+        last_bin[TD_SEED_SLACK]; /* by lane; offset by a turn, so that they are positive */
+    int32_t layer;
+    uint32_t lanes;
+    int32_t padding[TD_SEED_SLACK - 2];
+} td_window;
+
+TD_INLINE td_vf td_max_doublet_length(const td_doublet_cuts *cuts, td_vf tau)
+{
+    const td_vf eta = td_log(td_abs(tau) + td_sqrt(1.0F + tau * tau)), eta2 = eta * eta;
+    return td_min(cuts->length_by_eta[0] + eta2 * (cuts->length_by_eta[1] + eta2 * cuts->length_by_eta[2]),
+                  td_splat(cuts->max_length));
+}
+
+/* Whether a track that starts in the region's phi range could bend to the hit. */
+TD_INLINE td_mask td_near_region(const td_seed_args *args, const td_seed_event *event,
+                                 const td_seed_layer *layer, const td_middles *m)
+{
+    const td_triplet_cuts *cuts = &args->cuts.triplet;
+    const td_vf away = td_abs(m->phi * (2 * TD_PI / (float)args->cuts.phi_bins) - TD_PI - event->phi_centre);
+    const td_vf sine = m->r * (0.5F * layer->bending / cuts->min_pt) + cuts->max_d0 / m->r;
+    return td_less_equal(td_min(away, 2 * TD_PI - away), event->phi_half_width + sine * (1.0F + sine * sine));
+}
+
+TD_INLINE td_middles td_load_middles(const td_seed_args *args, const td_seed_event *event,
+                                     const td_seed_layer *layer, int32_t first, int count)
+{
+    td_middles m;
+    m.r = td_load(args->hits.r + first);
+    m.z = td_load(args->hits.z + first);
+    m.phi = td_load(args->hits.phi + first);
+    m.tau[0] = td_max((m.z - event->z0[1]) / m.r, td_splat(event->tau[0]));
+    m.tau[1] = td_min((m.z - event->z0[0]) / m.r, td_splat(event->tau[1]));
+    m.max_length =
+        1.001F * td_max_doublet_length(&args->cuts.doublet, td_max(td_abs(m.tau[0]), td_abs(m.tau[1])));
+    m.active = td_first_lanes(count) &
+               td_between(td_splat(layer->middle_r[0]), m.r, td_splat(layer->middle_r[1])) &
+               td_less_equal(m.tau[0], m.tau[1]) & td_near_region(args, event, layer, &m);
+    return m;
+}
+
+/* Narrows the range `dr` to where slope * dr <= limit. */
+TD_INLINE void td_narrow(td_vf dr[2], td_vf slope, td_vf limit)
+{
+    const td_vf zero = td_splat(0), crossing = limit / slope;
+    dr[0] = td_select(td_less(slope, zero), td_max(crossing, dr[0]), dr[0]);
+    dr[1] = td_select(td_less(zero, slope), td_min(crossing, dr[1]), dr[1]);
+}
+
+/* The widest angle between a middle hit and a partner within `dr`, in bins. It solves the curvature cut,
+ * |sin| <= g s, for s^2 <= dr^2 + 2 r r' sin^2. */
+TD_INLINE td_vf td_half_window(const td_seed_args *args, const td_seed_layer *layer, const td_middles *m,
+                               float sign, td_vf dr)
+{
+    const td_doublet_cuts *cuts = &args->cuts.doublet;
+    const float least_pt = cuts->min_pt[0] < cuts->min_pt[1] ? cuts->min_pt[0] : cuts->min_pt[1];
+    const td_vf radii = m->r * td_max(m->r + sign * dr, td_splat(1e-3F));
+    const td_vf g = 0.5F * layer->bending / least_pt + cuts->d0_allowance / radii;
+    const td_vf sine = dr * g, excess = 2.0F * radii * g * g + sine * sine;
+    /* While `excess` is below 1/2, 1 + excess bounds both the 1 / sqrt(1 - ...) and the arc sine. */
+    const td_vf angle =
+        td_select(td_less(excess, td_splat(0.5F)), sine * (1.001F + excess) + 1e-5F, td_splat(1.6F));
+    return angle * ((float)args->cuts.phi_bins / (2 * TD_PI));
+}
+
+/* Returns how many windows it wrote, at most one for each layer. */
+TD_INLINE int td_find_windows(const td_seed_args *args, int32_t first_group, int own_layer,
+                              const td_middles *m, td_direction direction, td_window *windows)
+{
+    const float sign = direction == TD_OUTWARD ? 1.0F : -1.0F, slack = 0.01F;
+    const int near = direction == TD_OUTWARD ? 0 : 1, far = 1 - near;
+    const td_layer_box *boxes = args->boxes + first_group;
+    int count = 0;
+    for (int layer = 0; layer < args->layer_count; layer++) {
+        const td_layer_box box = boxes[layer];
+        if (layer == own_layer || box.r[0] > box.r[1])
+            continue;
+        /* Distances are mirrored for the inward direction, which then looks like the outward one. */
+        const td_vf dz[2] = {td_max(sign * ((near ? box.z[1] : box.z[0]) - m->z), -m->max_length) - slack,
+                             td_min(sign * ((far ? box.z[1] : box.z[0]) - m->z), m->max_length) + slack};
+        td_vf dr[2] = {td_max(sign * ((near ? box.r[1] : box.r[0]) - m->r), td_splat(0)),
+                       td_min(sign * ((far ? box.r[1] : box.r[0]) - m->r), m->max_length)};
+        if (args->layers[layer].is_barrel)
+            dr[1] = td_min(dr[1], td_splat(args->cuts.doublet.max_barrel_dr[direction]));
+        const td_mask near_enough = m->active & td_less_equal(dz[0], dz[1]) & td_less_equal(dr[0], dr[1]);
+        if (!td_mask_bits(near_enough))
+            continue;
+        td_narrow(dr, m->tau[0], dz[1]);
+        td_narrow(dr, -m->tau[1], -dz[0]);
+        const uint32_t lanes = td_mask_bits(near_enough & td_less_equal(dr[0], dr[1]));
+        if (!lanes)
+            continue;
+
+        const td_vf half = td_half_window(args, &args->layers[own_layer], m, sign, dr[1]);
+        const td_vf centre = m->phi + (float)args->cuts.phi_bins;
+        td_window *window = &windows[count++];
+        td_store(window->first_bin, centre - half);
+        td_store(window->last_bin, centre + half);
+        if (td_is_leader()) {
+            window->layer = layer;
+            window->lanes = lanes;
+        }
+    }
+    return count;
+}
+
+#endif
