@@ -1,0 +1,23 @@
+generated_proto = proto/inference.pb-c.c proto/inference.pb-c.h
+
+noinst_LTLIBRARIES += libproto.la
+libproto_la_SOURCES = \
+	proto/clock.h \
+	proto/codec.c proto/codec.h \
+	proto/memory.c proto/memory.h \
+	proto/status.c proto/status.h \
+	proto/tensors.c proto/tensors.h \
+	proto/text.c proto/text.h \
+	proto/wire.c proto/wire.h
+nodist_libproto_la_SOURCES = $(generated_proto)
+libproto_la_CPPFLAGS = $(AM_CPPFLAGS) $(PROTOBUF_C_CFLAGS)
+libproto_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+libproto_la_LIBADD = $(PROTOBUF_C_LIBS)
+
+# A pattern rule, so that one run makes both files.
+%.pb-c.c %.pb-c.h: %.proto
+	$(AM_V_GEN)$(PROTOC_C) -I$(top_srcdir) --c_out=. $(top_srcdir)/$*.proto
+
+BUILT_SOURCES += $(generated_proto)
+CLEANFILES += $(generated_proto)
+EXTRA_DIST += proto/inference.proto

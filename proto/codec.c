@@ -1,0 +1,168 @@
+#include "proto/codec.h"
+
+#include "proto/tensors.h"
+
+td_code td_request_encode(const td_infer_request *request, td_heap *heap, td_buffer *out, td_error *error)
+{
+    td_wire_tensors inputs;
+    TD_TRY(td_tensors_encode(request->inputs, request->input_count, TD_WITH_DATA, heap, &inputs, error));
+    Inference__InferRequest message = INFERENCE__INFER_REQUEST__INIT;
+    message.model_name = td_wire_bytes(request->model);
+    message.model_version = td_wire_bytes(request->version);
+    message.id = td_wire_bytes(request->id);
+    message.inputs = inputs.items;
+    message.raw_input_contents = inputs.raw;
+    message.n_inputs = message.n_raw_input_contents = inputs.count;
+    return td_wire_pack(&message.base, out, error);
+}
+
+static bool read_integer(const Inference__Value *value, int64_t *number)
+{
+    if (value && value->choice_case == INFERENCE__VALUE__CHOICE_INTEGER)
+        *number = value->integer;
+    else if (value && value->choice_case == INFERENCE__VALUE__CHOICE_NATURAL)
+        *number = (int64_t)TD_MIN(value->natural, (uint64_t)INT64_MAX);
+    else
+        return false;
+    return true;
+}
+
+/* Other parameters are passed over: Triton's clients send several unasked. */
+static td_code decode_timeout(const Inference__InferRequest *message, int64_t *timeout_us, td_error *error)
+{
+    const ProtobufCBinaryData key = td_wire_bytes("timeout");
+    for (size_t i = 0; i < message->n_parameters; i++) {
+        const Inference__Parameter *parameter = message->parameters[i];
+        if (parameter->key.len != key.len || memcmp(parameter->key.data, key.data, key.len) != 0)
+            continue;
+        if (!read_integer(parameter->value, timeout_us) || *timeout_us < 0)
+            return td_fail_timeout(error);
+    }
+    return TD_OK;
+}
+
+td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *request, td_error *error)
+{
+    const Inference__InferRequest *message =
+        td_wire_unpack(&inference__infer_request__descriptor, in, heap, error);
+    if (!message)
+        return error->code;
+    *request = (td_infer_request){.input_count = message->n_inputs, .wanted_count = message->n_outputs};
+    TD_TRY(td_wire_text(heap, message->model_name, "the model's name", &request->model, error));
+    TD_TRY(td_wire_text(heap, message->model_version, "the model's version", &request->version, error));
+    TD_TRY(td_wire_text(heap, message->id, "the request's id", &request->id, error));
+    TD_TRY(decode_timeout(message, &request->timeout_us, error));
+    TD_HEAP_TRY(heap, request->wanted, message->n_outputs, error);
+    for (size_t i = 0; i < message->n_outputs; i++)
+        TD_TRY(td_wire_text(heap, message->outputs[i]->name, "an output's name", &request->wanted[i], error));
+    const td_wire_tensors inputs = {message->inputs, message->n_inputs, message->raw_input_contents,
+                                    message->n_raw_input_contents};
+    return td_tensors_decode(&inputs, TD_WITH_DATA, "input", heap, &request->inputs, error);
+}
+
+static td_code encode_parameters(const td_infer_reply *reply, td_heap *heap, Inference__InferReply *message,
+                                 td_error *error)
+{
+    struct {
+        Inference__Parameter entry;
+        Inference__Value value;
+    } *items = NULL;
+    TD_HEAP_TRY(heap, items, reply->parameter_count, error);
+    TD_HEAP_TRY(heap, message->parameters, reply->parameter_count, error);
+    for (size_t i = 0; i < reply->parameter_count; i++) {
+        const td_parameter *parameter = &reply->parameters[i];
+        Inference__Value *value = &items[i].value;
+        inference__value__init(value);
+        value->choice_case =
+            parameter->text ? INFERENCE__VALUE__CHOICE_TEXT : INFERENCE__VALUE__CHOICE_INTEGER;
+        if (parameter->text)
+            value->text = td_wire_bytes(parameter->text);
+        else
+            value->integer = parameter->number;
+        inference__parameter__init(&items[i].entry);
+        items[i].entry.key = td_wire_bytes(parameter->name);
+        items[i].entry.value = value;
+        message->parameters[message->n_parameters++] = &items[i].entry;
+    }
+    return TD_OK;
+}
+
+td_code td_reply_encode(const td_infer_reply *reply, td_heap *heap, td_buffer *out, td_error *error)
+{
+    td_wire_tensors outputs;
+    TD_TRY(td_tensors_encode(reply->outputs, reply->output_count, TD_WITH_DATA, heap, &outputs, error));
+    Inference__InferReply message = INFERENCE__INFER_REPLY__INIT;
+    TD_TRY(encode_parameters(reply, heap, &message, error));
+    message.model_name = td_wire_bytes(reply->model);
+    message.model_version = td_wire_bytes(TD_MODEL_VERSION);
+    message.id = td_wire_bytes(reply->id);
+    message.outputs = outputs.items;
+    message.raw_output_contents = outputs.raw;
+    message.n_outputs = message.n_raw_output_contents = outputs.count;
+    return td_wire_pack(&message.base, out, error);
+}
+
+static td_code decode_parameters(const Inference__InferReply *message, td_heap *heap, td_infer_reply *reply,
+                                 td_error *error)
+{
+    td_parameter *parameters = NULL;
+    TD_HEAP_TRY(heap, parameters, message->n_parameters, error);
+    reply->parameters = parameters;
+    for (size_t i = 0; i < message->n_parameters; i++) {
+        const Inference__Value *value = message->parameters[i]->value;
+        td_parameter parameter = {0};
+        TD_TRY(td_wire_text(heap, message->parameters[i]->key, "a parameter's name", &parameter.name, error));
+        if (value && value->choice_case == INFERENCE__VALUE__CHOICE_TEXT)
+            TD_TRY(td_wire_text(heap, value->text, "a parameter's value", &parameter.text, error));
+        if (parameter.text || read_integer(value, &parameter.number))
+            parameters[reply->parameter_count++] = parameter;
+    }
+    return TD_OK;
+}
+
+td_code td_reply_decode(const td_buffer *in, td_heap *heap, td_infer_reply *reply, td_error *error)
+{
+    const Inference__InferReply *message =
+        td_wire_unpack(&inference__infer_reply__descriptor, in, heap, error);
+    if (!message)
+        return error->code;
+    *reply = (td_infer_reply){.output_count = message->n_outputs};
+    TD_TRY(td_wire_text(heap, message->model_name, "the model's name", &reply->model, error));
+    TD_TRY(td_wire_text(heap, message->id, "the reply's id", &reply->id, error));
+    TD_TRY(decode_parameters(message, heap, reply, error));
+    const td_wire_tensors outputs = {message->outputs, message->n_outputs, message->raw_output_contents,
+                                     message->n_raw_output_contents};
+    return td_tensors_decode(&outputs, TD_WITH_DATA, "output", heap, &reply->outputs, error);
+}
+
+td_code td_model_info_encode(const td_model_info *info, td_heap *heap, td_buffer *out, td_error *error)
+{
+    td_wire_tensors inputs, outputs;
+    TD_TRY(td_tensors_encode(info->inputs, info->input_count, TD_WITHOUT_DATA, heap, &inputs, error));
+    TD_TRY(td_tensors_encode(info->outputs, info->output_count, TD_WITHOUT_DATA, heap, &outputs, error));
+    char *versions[] = {TD_MODEL_VERSION};
+    Inference__ModelInfo message = INFERENCE__MODEL_INFO__INIT;
+    message.name = td_wire_bytes(info->name);
+    message.platform = td_wire_bytes(info->kind);
+    message.versions = versions;
+    message.n_versions = TD_COUNT(versions);
+    message.inputs = inputs.items;
+    message.n_inputs = inputs.count;
+    message.outputs = outputs.items;
+    message.n_outputs = outputs.count;
+    return td_wire_pack(&message.base, out, error);
+}
+
+td_code td_model_info_decode(const td_buffer *in, td_heap *heap, td_model_info *info, td_error *error)
+{
+    const Inference__ModelInfo *message = td_wire_unpack(&inference__model_info__descriptor, in, heap, error);
+    if (!message)
+        return error->code;
+    *info = (td_model_info){.input_count = message->n_inputs, .output_count = message->n_outputs};
+    TD_TRY(td_wire_text(heap, message->name, "the model's name", &info->name, error));
+    TD_TRY(td_wire_text(heap, message->platform, "the model's platform", &info->kind, error));
+    const td_wire_tensors inputs = {message->inputs, message->n_inputs};
+    const td_wire_tensors outputs = {message->outputs, message->n_outputs};
+    TD_TRY(td_tensors_decode(&inputs, TD_WITHOUT_DATA, "input", heap, &info->inputs, error));
+    return td_tensors_decode(&outputs, TD_WITHOUT_DATA, "output", heap, &info->outputs, error);
+}

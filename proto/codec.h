@@ -1,0 +1,58 @@
+/* The messages that hold tensors, in plain C, and their protobuf form.
+ *
+ * Encoders append to `out`, and use `heap` for scratch. What a decoder gives has been checked, lives in
+ * `heap` and does not point into `in`: the one copy that unpacking makes is also what aligns each tensor. */
+#ifndef TD_PROTO_CODEC_H
+#define TD_PROTO_CODEC_H
+
+#include "common/tensor.h"
+#include "proto/memory.h"
+
+/* A model has one version. Its hash tells one set of weights from another. */
+#define TD_MODEL_VERSION "1"
+
+typedef struct {
+    const char *model, *version, *id; /* may be NULL when encoding */
+    const td_tensor *inputs;
+    size_t input_count;
+    /* These are only decoded. */
+    const char **wanted; /* names of outputs; none means all */
+    size_t wanted_count;
+    int64_t timeout_us; /* 0 for none */
+} td_infer_request;
+
+typedef struct {
+    const char *name;
+    const char *text; /* NULL if it is a number */
+    int64_t number;
+} td_parameter;
+
+typedef struct {
+    const char *model, *id;
+    const td_parameter *parameters;
+    size_t parameter_count;
+    const td_tensor *outputs;
+    size_t output_count;
+} td_infer_reply;
+
+/* The tensors have no data, and a size that varies is -1. */
+typedef struct {
+    const char *name, *kind;
+    const td_tensor *inputs, *outputs;
+    size_t input_count, output_count;
+} td_model_info;
+
+#define td_fail_timeout(error)                                                                               \
+    td_fail(error, TD_INVALID_ARGUMENT, "the parameter 'timeout' must be a whole number of microseconds")
+
+td_code td_request_encode(const td_infer_request *request, td_heap *heap, td_buffer *out, td_error *error);
+td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *request, td_error *error);
+
+td_code td_reply_encode(const td_infer_reply *reply, td_heap *heap, td_buffer *out, td_error *error);
+/* Parameters that are neither integers nor text are left out. */
+td_code td_reply_decode(const td_buffer *in, td_heap *heap, td_infer_reply *reply, td_error *error);
+
+td_code td_model_info_encode(const td_model_info *info, td_heap *heap, td_buffer *out, td_error *error);
+td_code td_model_info_decode(const td_buffer *in, td_heap *heap, td_model_info *info, td_error *error);
+
+#endif

@@ -1,0 +1,46 @@
+/* Where messages live, packed and unpacked. */
+#ifndef TD_PROTO_MEMORY_H
+#define TD_PROTO_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+/* Bytes that grow. Start from zeros. */
+typedef struct {
+    uint8_t *bytes;
+    size_t size, capacity;
+} td_buffer;
+
+/* Makes room for `more` bytes after `size`. False if memory has run out. */
+bool td_buffer_reserve(td_buffer *buffer, size_t more);
+bool td_buffer_append(td_buffer *buffer, const void *bytes, size_t size);
+/* The buffer can be used again. */
+void td_buffer_free(td_buffer *buffer);
+
+/* The allocations of one message, freed together. A few bytes on the wire can ask for a great deal of memory,
+ * so their total and their number are capped. Set `budget`, in bytes, and zero the rest. */
+typedef struct {
+    size_t budget, used, count;
+    struct td_heap_block *blocks;
+    bool refused; /* set by the first failure */
+} td_heap;
+
+/* Uninitialised, and aligned for any type. NULL on failure, and only then. */
+void *td_heap_take(td_heap *heap, size_t count, size_t size);
+/* Records why td_heap_take gave NULL. */
+#define td_fail_heap(error)                                                                                  \
+    td_fail(error, TD_RESOURCE_EXHAUSTED, "the message has too many parts, or is too large once decoded")
+void td_heap_free(td_heap *heap);
+
+/* Points `pointer` at `count` elements, or returns from the calling function. */
+#define TD_HEAP_TRY(heap, pointer, count, error)                                                             \
+    do {                                                                                                     \
+        (pointer) = td_heap_take(heap, count, sizeof(__typeof__(*(pointer))));                               \
+        if (!(pointer))                                                                                      \
+            return td_fail_heap(error);                                                                      \
+    } while (0)
+
+#endif

@@ -1,0 +1,16 @@
+/* How a status code is spelt over HTTP. */
+#ifndef TD_PROTO_STATUS_H
+#define TD_PROTO_STATUS_H
+
+#include "common/error.h"
+
+#define TD_GRPC_STATUS_HEADER "grpc-status"
+#define TD_GRPC_MESSAGE_HEADER "grpc-message"
+
+/* The Connect protocol's name, such as "not_found". */
+const char *td_status_name(td_code code);
+unsigned td_status_to_http(td_code code);
+/* The code of a failed call, from its gRPC status number if that is one of ours, or else its HTTP status. */
+td_code td_status_of_failure(long grpc_status, long http_status);
+
+#endif

@@ -1,0 +1,127 @@
+#include "server/call.h"
+
+#include <string.h>
+
+void td_call_limit_time(td_call *call, int64_t timeout_us)
+{
+    if (timeout_us < call->job.deadline_us - call->began_us)
+        call->job.deadline_us = call->began_us + timeout_us;
+}
+
+static td_code find_model(td_call *call, td_error *error)
+{
+    const td_infer_request *request = &call->request;
+    TD_TRY(td_catalog_find(call->service->catalog, request->model, &call->job.model, error));
+    call->model = call->service->catalog->models[call->job.model];
+    if (*request->version && strcmp(request->version, TD_MODEL_VERSION) != 0)
+        return td_fail(error, TD_NOT_FOUND, "model '%s' has no version '%.40s', only " TD_MODEL_VERSION,
+                       call->model->name, request->version);
+    return TD_OK;
+}
+
+static td_code choose_output(td_call *call, const char *name, td_error *error)
+{
+    const td_model *model = call->model;
+    size_t index = 0;
+    while (index < model->output_count && strcmp(model->outputs[index].name, name) != 0)
+        index++;
+    if (index == model->output_count)
+        return td_fail(error, TD_INVALID_ARGUMENT, "the model has no output '%.100s'", name);
+    for (size_t i = 0; i < call->chosen_count; i++)
+        if (call->chosen_outputs[i] == index)
+            return td_fail(error, TD_INVALID_ARGUMENT, "output '%s' is requested twice", name);
+    call->chosen_outputs[call->chosen_count++] = index;
+    return TD_OK;
+}
+
+static td_code prepare_job(td_call *call, td_error *error)
+{
+    const td_infer_request *request = &call->request;
+    for (size_t i = 0; i < request->wanted_count; i++)
+        TD_TRY(choose_output(call, request->wanted[i], error));
+    for (size_t i = 0; request->wanted_count == 0 && i < call->model->output_count; i++)
+        call->chosen_outputs[call->chosen_count++] = i;
+    if (request->timeout_us > 0)
+        td_call_limit_time(call, request->timeout_us);
+
+    td_job *job = &call->job;
+    job->bytes = call->heap.used + call->body.size;
+    job->event.inputs = request->inputs;
+    job->event.input_count = request->input_count;
+    const td_code code = td_model_check(call->model, &job->event);
+    if (code != TD_OK)
+        *error = job->event.error;
+    return code;
+}
+
+td_code td_call_check(td_call *call, td_error *error)
+{
+    switch (call->method) {
+    case TD_MODEL_READY:
+    case TD_MODEL_METADATA:
+        return find_model(call, error);
+    case TD_MODEL_INFER:
+        TD_TRY(find_model(call, error));
+        return prepare_job(call, error);
+    default:
+        return TD_OK;
+    }
+}
+
+static td_code describe(td_call *call, const td_tensor_spec *specs, size_t count, const td_tensor **described,
+                        td_error *error)
+{
+    td_tensor *tensors = NULL;
+    TD_HEAP_TRY(&call->heap, tensors, count, error);
+    for (size_t i = 0; i < count; i++) {
+        tensors[i] = (td_tensor){specs[i].name, specs[i].dtype, specs[i].rank};
+        for (int axis = 0; axis < specs[i].rank; axis++)
+            tensors[i].shape[axis] = TD_MAX(specs[i].shape[axis], -1);
+    }
+    *described = tensors;
+    return TD_OK;
+}
+
+td_code td_call_model_info(td_call *call, td_model_info *info, td_error *error)
+{
+    const td_model *model = call->model;
+    *info = (td_model_info){model->name, model->kind_name, .input_count = model->input_count,
+                            .output_count = model->output_count};
+    TD_TRY(describe(call, model->inputs, model->input_count, &info->inputs, error));
+    return describe(call, model->outputs, model->output_count, &info->outputs, error);
+}
+
+td_code td_call_infer_reply(td_call *call, td_infer_reply *reply, td_error *error)
+{
+    const td_job *job = &call->job;
+    const td_parameter values[] = {
+        {"batch_size", .number = (int64_t)job->batch_size},
+        {"queue_us", .number = job->started_us - job->queued_us},
+        {"compute_us", .number = job->finished_us - job->started_us},
+        {"device", job->device},
+        {"model_hash", call->model->hash},
+    };
+    td_parameter *parameters = NULL;
+    TD_HEAP_TRY(&call->heap, parameters, TD_COUNT(values), error);
+    memcpy(parameters, values, sizeof values);
+    td_tensor *outputs = NULL;
+    TD_HEAP_TRY(&call->heap, outputs, call->chosen_count, error);
+    for (size_t i = 0; i < call->chosen_count; i++)
+        outputs[i] = job->event.outputs[call->chosen_outputs[i]];
+    *reply = (td_infer_reply){call->model->name, call->request.id, parameters,
+                              TD_COUNT(values),  outputs,          call->chosen_count};
+    return TD_OK;
+}
+
+const char *td_call_model_state(const td_call *call)
+{
+    return call->ready ? "READY" : "UNLOADING";
+}
+
+void td_call_release(td_call *call)
+{
+    td_event_release(&call->job.event);
+    td_heap_free(&call->heap);
+    td_buffer_free(&call->body);
+    td_buffer_free(&call->reply);
+}

@@ -1,0 +1,18 @@
+/* The HTTP threads. A connection is suspended while its event is queued or running, and holds no thread. */
+#ifndef TD_SERVER_HTTP_H
+#define TD_SERVER_HTTP_H
+
+#include "server/address.h"
+#include "server/call.h"
+
+typedef struct td_http td_http;
+
+/* The service must outlive the server. Port 0 in `address` becomes the port that was chosen. */
+td_code td_http_start(const td_service *service, td_address *address, td_http **http, td_error *error);
+/* Fails readiness and refuses new events. Then waits until the events already accepted have been answered,
+ * and returns how many had not when the time ran out. */
+int td_http_drain(td_http *http, int timeout_s);
+/* The queue must have been closed, and every job done. */
+void td_http_stop(td_http *http);
+
+#endif

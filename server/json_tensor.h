@@ -1,0 +1,32 @@
+/* Tensors as the REST protocol writes them. */
+#ifndef TD_SERVER_JSON_TENSOR_H
+#define TD_SERVER_JSON_TENSOR_H
+
+#include <jansson.h>
+
+#include "common/tensor.h"
+#include "proto/memory.h"
+
+/* Parses a request's JSON, giving up once that has taken `budget` bytes. The caller drops the reference. */
+td_code td_json_parse(const uint8_t *text, size_t size, size_t budget, json_t **value, td_error *error);
+/* Copies a string, calling it `what` in a failure. */
+td_code td_json_text(const json_t *value, td_heap *heap, const char *what, const char **text,
+                     td_error *error);
+/* Appends `value`, and drops the reference. NULL is the failure to make it. */
+td_code td_json_write(json_t *value, td_buffer *out, td_error *error);
+
+/* The bytes after the JSON that no tensor has claimed yet. */
+typedef struct {
+    const uint8_t *next;
+    size_t left;
+} td_binary_section;
+
+/* Reads one of a request's "inputs". The tensor may borrow from `binary`, but not from the JSON. */
+td_code td_json_tensor_read(const json_t *object, td_binary_section *binary, td_heap *heap, td_tensor *tensor,
+                            td_error *error);
+/* Its name, datatype and shape. NULL if memory has run out. */
+json_t *td_json_tensor_describe(const td_tensor *tensor);
+/* Appends the elements as a flat list, with no tree in between. Reading them back gives the same bits. */
+td_code td_json_tensor_write_data(const td_tensor *tensor, td_buffer *out, td_error *error);
+
+#endif

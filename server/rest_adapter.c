@@ -1,0 +1,283 @@
+/* The /v2 routes: JSON, which binary tensors may follow. */
+#include "config.h"
+
+#include <string.h>
+
+#include "proto/text.h"
+#include "server/call.h"
+#include "server/json_tensor.h"
+
+#define MODELS_PATH "/v2/models/"
+#define VERSIONS_PATH "/versions/"
+
+enum { PARSED_BYTES_PER_JSON_BYTE = 16 }; /* of the limit; a list of coordinates takes about 5 */
+
+typedef struct {
+    const char *path;
+    td_method method;
+    bool after_model; /* the path follows /v2/models/NAME[/versions/VERSION] */
+} rest_route;
+
+static const rest_route routes[] = {
+    {"/infer", TD_MODEL_INFER, true},
+    {"/ready", TD_MODEL_READY, true},
+    {"", TD_MODEL_METADATA, true},
+    {"/v2", TD_SERVER_METADATA},
+    {"/v2/health/live", TD_SERVER_LIVE},
+    {"/v2/health/ready", TD_SERVER_READY},
+    {"/v2/repository/index", TD_REPOSITORY_INDEX},
+};
+
+/* If `*path` starts with `prefix`, copies the segment after that, and moves past both. */
+static td_code read_segment(td_call *call, const char **path, const char *prefix, const char **segment,
+                            td_error *error)
+{
+    *segment = "";
+    if (strncmp(*path, prefix, strlen(prefix)) != 0)
+        return TD_OK;
+    const char *start = *path + strlen(prefix);
+    *path = strchrnul(start, '/');
+    return td_text_copy(&call->heap, start, (size_t)(*path - start), "the path", segment, error);
+}
+
+static td_code route(td_call *call, const char *path, bool *posted, td_error *error)
+{
+    const char *rest = path;
+    TD_TRY(read_segment(call, &rest, MODELS_PATH, &call->request.model, error));
+    const bool after_model = rest != path;
+    if (after_model)
+        TD_TRY(read_segment(call, &rest, VERSIONS_PATH, &call->request.version, error));
+    for (size_t i = 0; i < TD_COUNT(routes); i++) {
+        if (routes[i].after_model == after_model && strcmp(rest, routes[i].path) == 0) {
+            call->method = routes[i].method;
+            *posted = call->method == TD_MODEL_INFER;
+            return TD_OK;
+        }
+    }
+    return td_fail(error, TD_NOT_FOUND,
+                   "there is nothing at '%.200s'; events go to " MODELS_PATH "NAME/infer", path);
+}
+
+/* A member that may be left out. Some clients write null for that. */
+static const json_t *optional(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_null(value) ? NULL : value;
+}
+
+static td_code read_flag(const json_t *owner, const char *key, bool *flag, td_error *error)
+{
+    const json_t *value = optional(optional(owner, "parameters"), key);
+    if (value && !json_is_boolean(value))
+        return td_fail(error, TD_INVALID_ARGUMENT, "the parameter '%s' must be true or false", key);
+    *flag = value ? json_is_true(value) : *flag;
+    return TD_OK;
+}
+
+static td_code read_wanted(td_call *call, const json_t *root, td_error *error)
+{
+    bool binary = false;
+    TD_TRY(read_flag(root, "binary_data_output", &binary, error));
+    memset(call->binary_outputs, binary, sizeof call->binary_outputs);
+
+    td_infer_request *request = &call->request;
+    const json_t *outputs = optional(root, "outputs");
+    request->wanted_count = json_array_size(outputs);
+    if ((outputs && !json_is_array(outputs)) || request->wanted_count > TD_MAX_TENSORS)
+        return td_fail(error, TD_INVALID_ARGUMENT, "'outputs' must be a list of up to %d objects",
+                       TD_MAX_TENSORS);
+    TD_HEAP_TRY(&call->heap, request->wanted, request->wanted_count, error);
+    for (size_t i = 0; i < request->wanted_count; i++) {
+        const json_t *output = json_array_get(outputs, i);
+        TD_TRY(td_json_text(json_object_get(output, "name"), &call->heap, "an output's 'name'",
+                            &request->wanted[i], error));
+        TD_TRY(read_flag(output, "binary_data", &call->binary_outputs[i], error));
+    }
+    return TD_OK;
+}
+
+static td_code read_request(td_call *call, const json_t *root, td_binary_section binary, td_error *error)
+{
+    td_infer_request *request = &call->request;
+    const json_t *inputs = json_object_get(root, "inputs");
+    if (!json_is_array(inputs))
+        return td_fail(error, TD_INVALID_ARGUMENT, "the body must be an object with a list 'inputs'");
+    if (optional(root, "id"))
+        TD_TRY(td_json_text(optional(root, "id"), &call->heap, "'id'", &request->id, error));
+    const json_t *timeout = optional(optional(root, "parameters"), "timeout");
+    request->timeout_us = json_integer_value(timeout);
+    if (timeout && (!json_is_integer(timeout) || request->timeout_us < 0))
+        return td_fail_timeout(error);
+    TD_TRY(read_wanted(call, root, error));
+
+    td_tensor *tensors = NULL;
+    request->input_count = json_array_size(inputs);
+    TD_HEAP_TRY(&call->heap, tensors, request->input_count, error);
+    request->inputs = tensors;
+    for (size_t i = 0; i < request->input_count; i++)
+        TD_TRY(td_json_tensor_read(json_array_get(inputs, i), &binary, &call->heap, &tensors[i], error));
+    if (binary.left > 0)
+        return td_fail(error, TD_INVALID_ARGUMENT, "%zu bytes after the JSON belong to no input",
+                       binary.left);
+    return TD_OK;
+}
+
+static td_code decode(td_call *call, td_error *error)
+{
+    if (call->method != TD_MODEL_INFER)
+        return TD_OK;
+    const uint8_t *body = call->body.bytes + call->body_start;
+    const size_t size = call->body.size - call->body_start;
+    const size_t json_size = call->json_bytes < 0 ? size : (size_t)call->json_bytes;
+    if (json_size > size)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "Inference-Header-Content-Length is %zu, but the body has only %zu bytes", json_size,
+                       size);
+    const int limit_mib = call->service->options->max_json_mib;
+    if (json_size > TD_MIB(limit_mib))
+        return td_fail(error, TD_RESOURCE_EXHAUSTED,
+                       "the JSON is over the limit of %d MiB (max_json_mib); send tensors as binary data",
+                       limit_mib);
+
+    json_t *root = NULL;
+    TD_TRY(td_json_parse(body, json_size, PARSED_BYTES_PER_JSON_BYTE * TD_MIB(limit_mib), &root, error));
+    const td_code code =
+        read_request(call, root, (td_binary_section){body + json_size, size - json_size}, error);
+    json_decref(root);
+    if (json_size == size)
+        td_buffer_free(&call->body);
+    return code;
+}
+
+/* These two take over both references, and give NULL if either is NULL or memory has run out. */
+
+static json_t *with_item(json_t *list, json_t *item)
+{
+    if (json_array_append_new(list, item) == 0)
+        return list;
+    json_decref(list);
+    return NULL;
+}
+
+static json_t *with_member(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+static json_t *describe_tensors(const td_tensor *tensors, size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        list = with_item(list, td_json_tensor_describe(&tensors[i]));
+    return list;
+}
+
+static td_code encode_model_info(td_call *call, td_error *error)
+{
+    td_model_info info;
+    TD_TRY(td_call_model_info(call, &info, error));
+    json_t *object =
+        json_pack("{ss s[s] ss so so}", "name", info.name, "versions", TD_MODEL_VERSION, "platform",
+                  info.kind, "inputs", describe_tensors(info.inputs, info.input_count), "outputs",
+                  describe_tensors(info.outputs, info.output_count));
+    return td_json_write(object, &call->reply, error);
+}
+
+static td_code encode_index(td_call *call, td_error *error)
+{
+    const td_catalog *catalog = call->service->catalog;
+    json_t *list = json_array();
+    for (size_t i = 0; i < catalog->model_count; i++)
+        list = with_item(list, json_pack("{ss ss ss}", "name", catalog->models[i]->name, "version",
+                                         TD_MODEL_VERSION, "state", td_call_model_state(call)));
+    return td_json_write(list, &call->reply, error);
+}
+
+static td_code write_text(td_buffer *out, const char *text, td_error *error)
+{
+    return td_buffer_append(out, text, strlen(text)) ? TD_OK : td_fail_memory(error);
+}
+
+/* Writes an object with `more` in place of its closing brace, so that long lists need not be built as trees.
+ */
+static td_code write_unclosed(json_t *object, const char *more, td_buffer *out, td_error *error)
+{
+    TD_TRY(td_json_write(object, out, error));
+    out->size--;
+    return write_text(out, more, error);
+}
+
+static td_code write_output(const td_tensor *tensor, bool binary, td_buffer *out, td_error *error)
+{
+    json_t *object = td_json_tensor_describe(tensor);
+    if (binary) {
+        json_t *parameters = json_pack("{sI}", "binary_data_size", (json_int_t)td_tensor_bytes(tensor));
+        return td_json_write(with_member(object, "parameters", parameters), out, error);
+    }
+    TD_TRY(write_unclosed(object, ",\"data\":", out, error));
+    TD_TRY(td_json_tensor_write_data(tensor, out, error));
+    return write_text(out, "}", error);
+}
+
+static json_t *describe_reply(const td_infer_reply *reply)
+{
+    json_t *parameters = json_object();
+    for (size_t i = 0; i < reply->parameter_count; i++) {
+        const td_parameter *parameter = &reply->parameters[i];
+        parameters =
+            with_member(parameters, parameter->name,
+                        parameter->text ? json_string(parameter->text) : json_integer(parameter->number));
+    }
+    return json_pack("{ss ss ss* so}", "model_name", reply->model, "model_version", TD_MODEL_VERSION, "id",
+                     reply->id, "parameters", parameters);
+}
+
+static td_code encode_inference(td_call *call, td_error *error)
+{
+    td_buffer *out = &call->reply;
+    td_infer_reply reply;
+    TD_TRY(td_call_infer_reply(call, &reply, error));
+    TD_TRY(write_unclosed(describe_reply(&reply), ",\"outputs\":[", out, error));
+    for (size_t i = 0; i < reply.output_count; i++) {
+        TD_TRY(write_text(out, i ? "," : "", error));
+        TD_TRY(write_output(&reply.outputs[i], call->binary_outputs[i], out, error));
+    }
+    TD_TRY(write_text(out, "]}", error));
+
+    const size_t json_size = out->size;
+    for (size_t i = 0; i < reply.output_count; i++) {
+        if (!call->binary_outputs[i])
+            continue;
+        call->json_bytes = (int64_t)json_size;
+        call->content_type = "application/octet-stream";
+        if (!td_buffer_append(out, reply.outputs[i].data, td_tensor_bytes(&reply.outputs[i])))
+            return td_fail_memory(error);
+    }
+    return TD_OK;
+}
+
+static td_code encode(td_call *call, td_error *error)
+{
+    call->content_type = "application/json";
+    switch (call->method) {
+    case TD_SERVER_LIVE:
+        return write_text(&call->reply, "{\"live\":true}", error);
+    case TD_SERVER_METADATA:
+        return td_json_write(json_pack("{ss ss s[s]}", "name", PACKAGE_NAME, "version", PACKAGE_VERSION,
+                                       "extensions", TD_BINARY_EXTENSION),
+                             &call->reply, error);
+    case TD_REPOSITORY_INDEX:
+        return encode_index(call, error);
+    case TD_MODEL_METADATA:
+        return encode_model_info(call, error);
+    case TD_MODEL_INFER:
+        return encode_inference(call, error);
+    default:
+        return call->ready ? write_text(&call->reply, "{\"ready\":true}", error) : td_fail_draining(error);
+    }
+}
+
+const td_adapter td_rest_adapter = {route, decode, encode};
