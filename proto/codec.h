@@ -8,6 +8,7 @@
 #include "common/tensor.h"
 #include "proto/memory.h"
 
+#define TD_DEFAULT_ADDRESS "127.0.0.1:8000"
 /* A model has one version. Its hash tells one set of weights from another. */
 #define TD_MODEL_VERSION "1"
 

@@ -7,17 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/codec.h"
 #include "src/files.h"
 #include "src/model.h"
 #include "src/settings.h"
-
-#define DEFAULT_LISTEN "127.0.0.1:8000"
 
 static const char help[] =
     "Usage: trackd [OPTION]...\n"
     "Serve particle-tracking models from this machine's GPUs or CPUs.\n"
     "\n"
-    "  --listen HOST:PORT  where to listen (default " DEFAULT_LISTEN "); port 0 picks a free one\n"
+    "  --listen HOST:PORT  where to listen (default " TD_DEFAULT_ADDRESS "); port 0 picks a free one\n"
     "  --models DIR        serve each DIR/NAME/model.json as NAME\n"
     "                      (default " TD_DEFAULT_MODELS ")\n"
     "  --device DEVICE     auto (default: every GPU, or else the CPU), cpu, cuda, or cuda:0,1\n"
@@ -32,7 +31,7 @@ static const char help[] =
     "SIGTERM or SIGINT answers the events already accepted, then exits. See trackd(1).\n";
 
 static const td_options defaults = {
-    .listen = DEFAULT_LISTEN,
+    .listen = TD_DEFAULT_ADDRESS,
     .models = TD_DEFAULT_MODELS,
     .device = "auto",
     .max_request_mib = 128, /* 583,000 nodes of 12 features, with 3.2 million INT64 edges, take 76 */

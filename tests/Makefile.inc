@@ -4,3 +4,4 @@ AM_TESTS_ENVIRONMENT = export TRACKD_SOURCE='$(abs_top_srcdir)' TRACKD_BUILD='$(
 
 include tests/devices.inc
 include tests/python.inc
+include tests/server.inc

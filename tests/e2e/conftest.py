@@ -1,0 +1,51 @@
+"""Fixtures that run the real daemon on a free loopback port.
+
+def test_example(start_daemon):
+    daemon = start_daemon(models=folder, device="cpu", config={"max_batch_events": 4})
+    outputs, parameters = daemon.infer("echo", {"data": array})  # or raises daemon_process.Refused
+"""
+
+import contextlib
+import json
+
+import pytest
+from daemon_process import DEFAULT_MODELS, Daemon
+
+
+@contextlib.contextmanager
+def daemons(tmp_path_factory):
+    with contextlib.ExitStack() as running:
+
+        def start(*arguments, models=DEFAULT_MODELS, device="cpu", threads=2, config=None, env=None):
+            """An option that is None is left off the command line. Raises FailedToStart."""
+            folder = tmp_path_factory.mktemp("daemon")
+            options = {"listen": "127.0.0.1:0", "models": models, "device": device, "threads": threads}
+            if config is not None:
+                options["config"] = folder / "config.json"
+                options["config"].write_text(json.dumps(config))
+            words = [f"--{name}={value}" for name, value in options.items() if value is not None]
+            daemon = Daemon([*words, *arguments], env or {}, folder / "log")
+            running.callback(daemon.stop)
+            return daemon
+
+        yield start
+
+
+@pytest.fixture
+def start_daemon(tmp_path_factory):
+    """Starts daemons that last for one test, and checks that each exits cleanly."""
+    with daemons(tmp_path_factory) as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def start_module_daemon(tmp_path_factory):
+    """The same, for daemons that last for one file of tests."""
+    with daemons(tmp_path_factory) as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def daemon(start_module_daemon):
+    """The default models, on the CPU."""
+    return start_module_daemon()

@@ -1,0 +1,1 @@
+EXTRA_DIST += tests/e2e/conftest.py tests/e2e/daemon_process.py
