@@ -14,4 +14,9 @@ libtestdevices_la_CPPFLAGS = $(TEST_CPPFLAGS) -DTD_BUILT_MODULES='"$(abs_top_bui
 device_tests += tests/unit/test_device
 tests_unit_test_device_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_test_device_LDADD = $(DEVICE_TEST_LIBS)
+
+device_tests += tests/unit/test_stage
+tests_unit_test_stage_SOURCES = tests/unit/test_stage.c tests/unit/stage_reference.c tests/unit/stage_reference.h
+tests_unit_test_stage_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_test_stage_LDADD = $(DEVICE_TEST_LIBS)
 endif

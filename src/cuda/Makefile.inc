@@ -1,0 +1,38 @@
+cuda_kernel_sources = \
+	kernels/cuda_kernels.cu \
+	kernels/cuda_sort.cu \
+	kernels/network/stage_cublas.cu \
+	kernels/network/stage_mma.cu
+cuda_kernel_headers = \
+	kernels/cuda_dialect.h kernels/cuda_kernels.h kernels/cuda_sort.h kernels/network/stage_cuda.h
+MODULE_LDFLAGS = -module -avoid-version -shared -Wl,--version-script=$(srcdir)/src/cuda/module.map
+EXTRA_DIST += src/cuda/module.map
+
+if HAVE_CUDA
+# The host's half of the module, which the emulator shares.
+noinst_LTLIBRARIES += libcudahost.la
+libcudahost_la_SOURCES = \
+	src/cuda/device.c src/cuda/device.h \
+	src/cuda/lane.c src/cuda/lane.h \
+	src/cuda/stage.c src/cuda/stage.h
+libcudahost_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+endif
+
+if CUDA_MODULE
+pkglib_LTLIBRARIES = cuda.la
+cuda_la_SOURCES = $(cuda_kernel_sources) $(cuda_kernel_headers)
+cuda_la_LDFLAGS = $(MODULE_LDFLAGS) $(CUDA_LDFLAGS)
+cuda_la_LIBADD = libcudahost.la libcommon.la -lcublas -lcudart_static -lstdc++ -ldl -lrt -lm
+endif
+
+# nvcc passes libtool's -fPIC on to the host compiler.
+AM_NVCCFLAGS = -std=c++17 -O2 --fmad=false --forward-unknown-to-host-compiler -DTD_CUDA -I$(top_srcdir)
+# No cut depends on a network's last bits, and an exact division costs as much as the rest of an activation.
+kernels/network/stage_mma.lo: AM_NVCCFLAGS += --prec-div=false
+
+SUFFIXES = .cu
+.cu.lo:
+	$(AM_V_GEN)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile $(NVCC) $(AM_NVCCFLAGS) $(CUDA_GENCODE) \
+		$(NVCCFLAGS) -MMD -MP -MT $@ -MF $*.d -c -o $@ $<
+-include $(cuda_kernel_sources:.cu=.d)
+CLEANFILES += $(cuda_kernel_sources:.cu=.d)

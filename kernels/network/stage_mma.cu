@@ -1,0 +1,321 @@
+/* A whole stage in one kernel, in BF16 or FP16. A warp takes a tile of 16 rows through every layer, with its
+ * sums in registers.
+ *
+ * The tensor cores give each quad of lanes two rows, q and q + 8. Within a group of 16 columns, lane t of the
+ * quad has columns 2t, 2t + 1, 2t + 8 and 2t + 9, both of an operand and of a pair of results. The weights
+ * are permuted so that those stand for columns 4t to 4t + 3. So every access to memory is a float4, and one
+ * layer's results are the next one's operands with no exchange between lanes. */
+#include "kernels/network/stage_cuda.h"
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <string.h>
+
+#include "kernels/cuda_dialect.h"
+#include "kernels/network/rows.h"
+
+enum { TILE_ROWS = 16, OWN_ROWS = 2, GROUP = 16, QUAD = 4, MIN_WIDTH = 32, MAX_WIDTH = 128 };
+
+/* A lane's share of one row, and of a tile's operands. Loops over them are unrolled, to stay in registers. */
+template <int groups> using row_share = float4[groups];
+template <int groups> using tile_share = row_share<groups>[OWN_ROWS];
+template <int groups> using operand_share = uint2[OWN_ROWS][groups];
+
+#define UNROLLED(index, count) _Pragma("unroll") for (int index = 0; index < (count); index++)
+
+static __host__ __device__ __forceinline__ uint32_t round_pair(td_precision precision, float low, float high)
+{
+    uint32_t bits;
+    if (precision == TD_PRECISION_BF16) {
+        const __nv_bfloat162 pair = __floats2bfloat162_rn(low, high);
+        memcpy(&bits, &pair, sizeof bits);
+    } else {
+        const __half2 pair = __floats2half2_rn(low, high);
+        memcpy(&bits, &pair, sizeof bits);
+    }
+    return bits;
+}
+
+/* For each group of inputs and each group of outputs, each lane has the operands of two products. */
+void td_mma_pack(td_precision precision, const td_layer *layer, int width, void *packed)
+{
+    const int64_t stride = TD_PADDED(layer->width);
+    uint32_t *to = (uint32_t *)packed;
+    for (int inputs = 0; inputs < layer->depth; inputs += GROUP)
+        for (int outputs = 0; outputs < width; outputs += GROUP)
+            for (int word = 0; word < TD_LANES * 4; word++) {
+                const int lane = word / 4, product = word / 2 % 2, pair = word % 2, quad = lane / QUAD;
+                const int input = inputs + 4 * (lane % QUAD) + 2 * pair;
+                const int output = outputs + 4 * (quad / 2) + 2 * product + quad % 2;
+                *to++ = output < stride ? round_pair(precision, layer->weight[input * stride + output],
+                                                     layer->weight[(input + 1) * stride + output])
+                                        : 0;
+            }
+}
+
+/* This lane's first four columns of a row. Its next four are QUAD further on. */
+TD_INLINE const float4 *share_of(const float *rows, int64_t row, int stride)
+{
+    return (const float4 *)(rows + row * stride) + td_lane_index() % QUAD;
+}
+
+TD_INLINE float4 fma4(float4 a, float4 b, float4 c)
+{
+    return {td_fma(a.x, b.x, c.x), td_fma(a.y, b.y, c.y), td_fma(a.z, b.z, c.z), td_fma(a.w, b.w, c.w)};
+}
+
+/* Groups from `present` on are zero. All the loads are in flight together. */
+template <int groups> TD_INLINE void load_row(row_share<groups> &row, const float4 *from, int present)
+{
+    UNROLLED (group, groups)
+        row[group] = group < present ? td_load_once(from + group * QUAD) : float4{};
+}
+
+template <int groups>
+TD_INLINE void add_row(row_share<groups> &sum, const float4 *from, int present, float weight)
+{
+    row_share<groups> row;
+    load_row(row, from, present);
+    UNROLLED (group, groups)
+        sum[group] = fma4(row[group], {weight, weight, weight, weight}, sum[group]);
+}
+
+template <td_precision precision, int groups>
+TD_INLINE void round_row(uint2 (&operands)[groups], const row_share<groups> &row)
+{
+    UNROLLED (group, groups)
+        operands[group] = {round_pair(precision, row[group].x, row[group].y),
+                           round_pair(precision, row[group].z, row[group].w)};
+}
+
+/* Quads diverge here: each walks the edges of its own node. */
+template <int groups>
+TD_INLINE void sum_edges(row_share<groups> &sum, td_term term, const float *input, int present,
+                         const td_graph &graph, int64_t node)
+{
+    UNROLLED (group, groups)
+        sum[group] = {};
+    const int last_side = term.side == TD_INCOMING ? TD_INCOMING : TD_OUTGOING;
+#pragma unroll 1
+    for (int side = term.side == TD_OUTGOING ? TD_OUTGOING : TD_INCOMING; side <= last_side; side++) {
+        const int32_t *edges = graph.edges[side];
+        const int32_t begin = __ldg(graph.offsets[side] + node), end = __ldg(graph.offsets[side] + node + 1);
+        if (begin == end)
+            continue;
+        const float weight = term.op == TD_TERM_MEAN ? 1.0F / (float)(end - begin) : 1.0F;
+        int32_t next = __ldg(edges + begin); /* fetched a step early, to halve the chain of waits */
+#pragma unroll 1
+        for (int32_t at = begin; at < end; at++) {
+            const float4 *from = share_of(input, next, TD_PADDED(term.width));
+            next = __ldg(edges + TD_MIN(at + 1, end - 1));
+            add_row(sum, from, present, weight);
+        }
+    }
+}
+
+/* Adds the products with `present` groups of operands. Returns the end of the weights that it used. */
+template <td_precision precision, int groups>
+TD_INLINE const uint4 *multiply(tile_share<groups> &sums, const operand_share<groups> &operands, int present,
+                                const uint4 *weights)
+{
+    constexpr auto mma = precision == TD_PRECISION_BF16 ? td_mma_bf16 : td_mma_fp16;
+    UNROLLED (input, groups) {
+        if (input >= present)
+            break;
+        const uint4 a = {operands[0][input].x, operands[1][input].x, operands[0][input].y,
+                         operands[1][input].y};
+        UNROLLED (output, groups) {
+            const uint4 b = __ldg(weights + (input * groups + output) * TD_LANES);
+            float4 &upper = sums[0][output], &lower = sums[1][output];
+            mma(upper.x, upper.y, lower.x, lower.y, a, {b.x, b.y});
+            mma(upper.z, upper.w, lower.z, lower.w, a, {b.z, b.w});
+        }
+    }
+    return weights + (ptrdiff_t)present * groups * TD_LANES;
+}
+
+TD_INLINE const uint4 *weights_of(const td_layer &layer)
+{
+    return (const uint4 *)layer.weight + td_lane_index();
+}
+
+template <int groups> TD_INLINE void start_from_bias(tile_share<groups> &sums, const td_layer &layer)
+{
+    UNROLLED (group, groups)
+        sums[0][group] = sums[1][group] = __ldg(share_of(layer.bias, 0, 0) + group * QUAD);
+}
+
+template <int groups>
+TD_INLINE void add_parts(tile_share<groups> &sums, const td_stage_args &args, int stride,
+                         const int64_t (&rows)[OWN_ROWS])
+{
+    int32_t sources[OWN_ROWS], targets[OWN_ROWS];
+    UNROLLED (r, OWN_ROWS) {
+        sources[r] = __ldg(args.graph.source + rows[r]);
+        targets[r] = __ldg(args.graph.target + rows[r]);
+    }
+    UNROLLED (r, OWN_ROWS) {
+        add_row(sums[r], share_of(args.source_part, sources[r], stride), stride / GROUP, 1);
+        add_row(sums[r], share_of(args.target_part, targets[r], stride), stride / GROUP, 1);
+    }
+}
+
+/* A term that is wider than the layers is taken a stretch at a time. */
+template <td_precision precision, int groups>
+TD_INLINE void multiply_terms(tile_share<groups> &sums, const td_stage &stage, const td_stage_args &args,
+                              const int64_t (&rows)[OWN_ROWS])
+{
+    const uint4 *weights = weights_of(stage.layers[0]);
+#pragma unroll 1
+    for (int i = 0; i < stage.term_count; i++) {
+        const td_term term = stage.terms[i];
+        const int stride = TD_PADDED(term.width);
+#pragma unroll 1
+        for (int column = 0; column < stride; column += groups * GROUP) {
+            const float *input = args.inputs[i] + column;
+            const int present = TD_MIN(groups, (stride - column) / GROUP);
+            operand_share<groups> operands;
+            if (term.op == TD_TERM_VALUE) {
+                tile_share<groups> values;
+                UNROLLED (r, OWN_ROWS)
+                    load_row(values[r], share_of(input, rows[r], stride), present);
+                UNROLLED (r, OWN_ROWS)
+                    round_row<precision>(operands[r], values[r]);
+            } else {
+                UNROLLED (r, OWN_ROWS) {
+                    row_share<groups> sum;
+                    sum_edges(sum, term, input, present, args.graph, rows[r]);
+                    round_row<precision>(operands[r], sum);
+                }
+                __syncwarp(); /* mma.sync.aligned needs the quads back together */
+            }
+            weights = multiply<precision>(sums, operands, present, weights);
+        }
+    }
+}
+
+template <int groups> TD_INLINE void normalise(row_share<groups> &row, int width)
+{
+    float4 squares = {};
+    UNROLLED (group, groups)
+        squares = fma4(row[group], row[group], squares);
+    const float factor =
+        td_norm_factor(td_sum_lanes<QUAD>((squares.x + squares.y) + (squares.z + squares.w)), width);
+    UNROLLED (group, groups)
+        row[group] = {row[group].x * factor, row[group].y * factor, row[group].z * factor,
+                      row[group].w * factor};
+}
+
+/* Finds `activation` among those from `candidate` down, so that each gets a loop with no branch inside. */
+template <int candidate, int groups>
+TD_INLINE void activate(tile_share<groups> &sums, td_activation activation)
+{
+    constexpr td_activation known = (td_activation)candidate;
+    if (activation == known) {
+        UNROLLED (r, OWN_ROWS)
+            UNROLLED (group, groups) {
+                float4 &x = sums[r][group];
+                x = {td_activate(known, x.x), td_activate(known, x.y), td_activate(known, x.z),
+                     td_activate(known, x.w)};
+            }
+    } else if constexpr (candidate > TD_RELU) {
+        activate<candidate - 1>(sums, activation);
+    }
+}
+
+template <int groups> TD_INLINE void finish_layer(tile_share<groups> &sums, const td_layer &layer)
+{
+    if (layer.normalise) {
+        UNROLLED (r, OWN_ROWS)
+            normalise(sums[r], layer.width);
+    }
+    if (layer.scale) {
+        UNROLLED (group, groups) {
+            const float4 scale = __ldg(share_of(layer.scale, 0, 0) + group * QUAD);
+            const float4 shift = __ldg(share_of(layer.shift, 0, 0) + group * QUAD);
+            UNROLLED (r, OWN_ROWS)
+                sums[r][group] = fma4(sums[r][group], scale, shift);
+        }
+    }
+    activate<TD_TANH>(sums, layer.activation);
+}
+
+/* The fewest blocks on a multiprocessor that leave each lane enough registers: 168 at the widest. */
+template <int groups> constexpr int resident_blocks = groups == 8 ? 3 : groups == 4 ? 4 : 6;
+
+template <td_precision precision, int groups>
+static __global__ void __launch_bounds__(TD_BLOCK_THREADS, resident_blocks<groups>)
+    fused_stage(const __grid_constant__ td_stage stage, const __grid_constant__ td_stage_args args)
+{
+    if (td_warp_number() * TILE_ROWS >= args.rows)
+        return;
+    /* Quads past the end repeat the last row, and store nothing. */
+    const int64_t upper_row = td_warp_number() * TILE_ROWS + td_lane_index() / QUAD;
+    const int64_t rows[OWN_ROWS] = {TD_MIN(upper_row, args.rows - 1),
+                                    TD_MIN(upper_row + TILE_ROWS / OWN_ROWS, args.rows - 1)};
+    tile_share<groups> sums;
+    start_from_bias(sums, stage.layers[0]);
+    if (args.source_part)
+        add_parts(sums, args, TD_PADDED(stage.layers[0].width), rows);
+    multiply_terms<precision>(sums, stage, args, rows);
+
+#pragma unroll 1
+    for (int i = 1;; i++) {
+        finish_layer(sums, stage.layers[i - 1]);
+        if (i == stage.layer_count)
+            break;
+        operand_share<groups> operands;
+        UNROLLED (r, OWN_ROWS)
+            round_row<precision>(operands[r], sums[r]);
+        start_from_bias(sums, stage.layers[i]);
+        multiply<precision>(sums, operands, stage.layers[i].depth / GROUP, weights_of(stage.layers[i]));
+    }
+
+    const int stride = TD_PADDED(stage.layers[stage.layer_count - 1].width);
+    UNROLLED (r, OWN_ROWS) {
+        const int64_t row = upper_row + r * (TILE_ROWS / OWN_ROWS);
+        UNROLLED (group, groups)
+            if (row < args.rows && group * GROUP < stride)
+                ((float4 *)share_of(args.output, row, stride))[group * QUAD] = sums[r][group];
+    }
+}
+
+template <td_precision precision> static auto kernel_of_width(int width)
+{
+    return width == 32   ? fused_stage<precision, 2>
+           : width == 64 ? fused_stage<precision, 4>
+                         : fused_stage<precision, 8>;
+}
+
+static auto kernel_for(td_precision precision, int width)
+{
+    return precision == TD_PRECISION_BF16 ? kernel_of_width<TD_PRECISION_BF16>(width)
+                                          : kernel_of_width<TD_PRECISION_FP16>(width);
+}
+
+int td_mma_width(const td_stage *stage)
+{
+    for (int i = 0; i < stage->term_count; i++) {
+        const td_term_op op = stage->terms[i].op;
+        if (op != TD_TERM_VALUE && op != TD_TERM_SUM && op != TD_TERM_MEAN)
+            return 0;
+    }
+    int width = MIN_WIDTH;
+    for (int i = 0; i < stage->layer_count; i++)
+        while (width < stage->layers[i].width)
+            width *= 2;
+    if (stage->precision == TD_PRECISION_FP32 || width > MAX_WIDTH)
+        return 0;
+
+    /* What counts is the architecture that the code was built for, which may be older than the card. */
+    cudaFuncAttributes built;
+    if (cudaFuncGetAttributes(&built, (const void *)kernel_for(stage->precision, width)) != cudaSuccess)
+        return 0;
+    return stage->precision == TD_PRECISION_FP16 || built.ptxVersion >= 80 ? width : 0;
+}
+
+cudaError_t td_mma_run(cudaStream_t stream, const td_stage *stage, int width, const td_stage_args *args)
+{
+    return td_launch(kernel_for(stage->precision, width), TD_CEIL_DIV(args->rows, TILE_ROWS) * TD_LANES,
+                     stream, *stage, *args);
+}

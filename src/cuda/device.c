@@ -1,0 +1,118 @@
+#include "config.h"
+
+#include "src/cuda/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "src/cuda/lane.h"
+#include "src/cuda/stage.h"
+
+enum {
+    LANES = 3,            /* one uploading, one computing and one downloading */
+    BATCH_ROWS = 1 << 20, /* fills the largest card, and keeps a lane of a D=128 network near 1.3 GB */
+    OLDEST_CAPABILITY = 75,
+};
+
+td_code td_gpu_check(const td_device *device, cudaError_t status, const char *action, td_error *error)
+{
+    if (status == cudaSuccess)
+        return TD_OK;
+    cudaGetLastError(); /* or this thread's next launch would report it again */
+    const td_code code = status == cudaErrorMemoryAllocation ? TD_RESOURCE_EXHAUSTED : TD_INTERNAL;
+    return td_fail(error, code, "%s: cannot %s: %s", device->name, action, cudaGetErrorString(status));
+}
+
+td_code td_gpu_select(const td_device *device, td_error *error)
+{
+    return td_gpu_check(device, cudaSetDevice(((const td_gpu *)device)->index), "use the GPU", error);
+}
+
+td_code td_gpu_keep(td_device *device, const void *host, size_t bytes, void **kept, td_error *error)
+{
+    *kept = NULL;
+    TD_TRY(td_gpu_select(device, error));
+    void *memory = NULL;
+    cudaError_t status = cudaMalloc(&memory, TD_MAX(bytes, 1));
+    if (status == cudaSuccess && bytes > 0)
+        status = cudaMemcpyAsync(memory, host, bytes, cudaMemcpyHostToDevice, NULL);
+    if (status == cudaSuccess) /* even cudaMemcpy may return early, and lanes do not wait for this stream */
+        status = cudaStreamSynchronize(NULL);
+    if (status == cudaSuccess)
+        *kept = memory;
+    else
+        cudaFree(memory);
+    return td_gpu_check(device, status, "store a model", error);
+}
+
+void td_gpu_discard(td_device *device, void *kept)
+{
+    td_error ignored;
+    if (kept && td_gpu_select(device, &ignored) == TD_OK)
+        td_gpu_check(device, cudaFree(kept), "free a model", &ignored);
+}
+
+static void close_device(td_device *device)
+{
+    free(device);
+}
+
+static const td_device_ops gpu_ops = {
+    .close = close_device,
+    .lane_open = td_gpu_lane_open,
+    .lane_close = td_gpu_lane_close,
+    .keep = td_gpu_keep,
+    .discard = td_gpu_discard,
+    .scratch = td_gpu_scratch,
+    .host_scratch = td_gpu_host_scratch,
+    .reset = td_gpu_reset,
+    .upload = td_gpu_upload,
+    .download = td_gpu_download,
+    .fill = td_gpu_fill,
+    .wait = td_gpu_wait,
+    .launch = td_gpu_launch,
+    .scan = td_gpu_scan,
+    .group = td_gpu_group,
+    .stage_load = td_gpu_stage_load,
+    .stage_free = td_gpu_stage_free,
+    .stage_run = td_gpu_stage_run,
+};
+
+static td_code count_gpus(int *count, td_error *error)
+{
+    const cudaError_t status = cudaGetDeviceCount(count);
+    if (status == cudaSuccess)
+        return TD_OK;
+    *count = 0;
+    if (status == cudaErrorNoDevice)
+        return TD_OK;
+    const td_code code = status == cudaErrorInsufficientDriver ? TD_NOT_FOUND : TD_INTERNAL;
+    return td_fail(error, code, "CUDA %d cannot start: %s", CUDART_VERSION / 1000,
+                   cudaGetErrorString(status));
+}
+
+static td_code open_gpu(int index, td_device **device, td_error *error)
+{
+    td_gpu gpu = {.base = {.ops = &gpu_ops, .lanes = LANES, .batch_rows = BATCH_ROWS}, .index = index};
+    snprintf(gpu.base.name, sizeof gpu.base.name, "cuda:%d", index);
+    struct cudaDeviceProp card;
+    TD_TRY(td_gpu_check(&gpu.base, cudaGetDeviceProperties(&card, index), "query the GPU", error));
+    const int capability = 10 * card.major + card.minor;
+    if (capability < OLDEST_CAPABILITY)
+        return td_fail(error, TD_FAILED_PRECONDITION, "%s (%s) is sm_%d, and the oldest supported is sm_%d",
+                       gpu.base.name, card.name, capability, OLDEST_CAPABILITY);
+    TD_TRY(td_gpu_select(&gpu.base, error));
+    gpu.multiprocessors = card.multiProcessorCount;
+    gpu.generation = card.major;
+    snprintf(gpu.base.description, sizeof gpu.base.description, "%.200s, sm_%d, %zu MiB", card.name,
+             capability, card.totalGlobalMem >> 20);
+
+    td_gpu *opened = malloc(sizeof *opened);
+    if (!opened)
+        return td_fail_memory(error);
+    *opened = gpu;
+    *device = &opened->base;
+    return TD_OK;
+}
+
+const td_device_module td_cuda_module = {.version = PACKAGE_VERSION, .count = count_gpus, .open = open_gpu};

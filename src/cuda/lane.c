@@ -1,0 +1,282 @@
+#include "src/cuda/lane.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/cuda_kernels.h"
+#include "kernels/cuda_sort.h"
+#include "kernels/network/stage_cuda.h"
+
+/* Bytes on their way to pageable memory, which a GPU cannot write to while the host goes on. */
+typedef struct td_download {
+    STAILQ_ENTRY(td_download) link;
+    void *host;
+    size_t bytes;
+    _Alignas(64) char staged[];
+} td_download;
+
+static void *acquire_memory(size_t bytes)
+{
+    void *block = NULL;
+    return cudaMalloc(&block, bytes) == cudaSuccess ? block : NULL;
+}
+
+static void release_memory(void *block, size_t bytes)
+{
+    (void)bytes;
+    cudaFree(block);
+}
+
+static void *acquire_pinned(size_t bytes)
+{
+    void *block = NULL;
+    return cudaMallocHost(&block, bytes) == cudaSuccess ? block : NULL;
+}
+
+static void release_pinned(void *block, size_t bytes)
+{
+    (void)bytes;
+    cudaFreeHost(block);
+}
+
+bool td_gpu_succeeded(td_gpu_lane *self, cudaError_t status, const char *action)
+{
+    return td_gpu_check(self->base.device, status, action, &self->base.error) == TD_OK;
+}
+
+static bool is_usable(td_lane *lane)
+{
+    return !lane->error.code && td_gpu_select(lane->device, &lane->error) == TD_OK;
+}
+
+td_gpu_lane *td_gpu_begin(td_lane *lane)
+{
+    if (!is_usable(lane))
+        return NULL;
+    td_gpu_lane *self = (td_gpu_lane *)lane;
+    self->busy = true;
+    return self;
+}
+
+/* Sleeps on an event, where cudaStreamSynchronize would spin. */
+static td_code drain(td_gpu_lane *self, td_error *error)
+{
+    TD_TRY(td_gpu_select(self->base.device, error));
+    if (!self->busy)
+        return TD_OK;
+    self->busy = false;
+    cudaError_t status = cudaEventRecord(self->drained, self->stream);
+    if (status == cudaSuccess)
+        status = cudaEventSynchronize(self->drained);
+    return td_gpu_check(self->base.device, status, "finish a batch", error);
+}
+
+/* With a workspace of its own, cuBLAS allocates nothing and gives the same bits on every stream. The sizes
+ * are the ones that its manual recommends. */
+static bool open_blas(td_gpu_lane *self)
+{
+    const size_t bytes = (size_t)(((const td_gpu *)self->base.device)->generation >= 9 ? 32 : 4) << 20;
+    if (!td_gpu_succeeded(self, cudaMalloc(&self->blas_workspace, bytes), "start cuBLAS"))
+        return false;
+    cublasStatus_t status = cublasCreate(&self->blas);
+    if (status == CUBLAS_STATUS_SUCCESS)
+        status = cublasSetStream(self->blas, self->stream);
+    if (status == CUBLAS_STATUS_SUCCESS) /* last, because setting the stream undoes it */
+        status = cublasSetWorkspace(self->blas, self->blas_workspace, bytes);
+    return td_gpu_succeeded(self, td_cublas_error(status), "start cuBLAS");
+}
+
+td_code td_gpu_lane_open(td_device *device, td_lane **lane, td_error *error)
+{
+    TD_TRY(td_gpu_select(device, error));
+    td_gpu_lane *self = malloc(sizeof *self);
+    if (!self)
+        return td_fail_memory(error);
+    *self = (td_gpu_lane){
+        .base.device = device,
+        .memory = {acquire_memory, release_memory},
+        .pinned = {acquire_pinned, release_pinned},
+        .downloads = STAILQ_HEAD_INITIALIZER(self->downloads),
+    };
+    const unsigned sleeping = cudaEventBlockingSync | cudaEventDisableTiming;
+    if (td_gpu_succeeded(self, cudaStreamCreateWithFlags(&self->stream, cudaStreamNonBlocking),
+                         "make a stream") &&
+        td_gpu_succeeded(self, cudaEventCreateWithFlags(&self->drained, sleeping), "make an event") &&
+        open_blas(self)) {
+        *lane = &self->base;
+        return TD_OK;
+    }
+    *error = self->base.error;
+    td_gpu_lane_close(&self->base);
+    return error->code;
+}
+
+static void release_workspace(td_gpu_lane *self)
+{
+    cudaFree(self->workspace);
+    self->workspace = NULL;
+    self->workspace_bytes = 0;
+}
+
+static void release_all_scratch(td_gpu_lane *self)
+{
+    td_arena_clear(&self->memory);
+    td_arena_clear(&self->pinned);
+    release_workspace(self);
+}
+
+void td_gpu_lane_close(td_lane *lane)
+{
+    td_gpu_lane *self = (td_gpu_lane *)lane;
+    drain(self, &lane->error);
+    release_all_scratch(self);
+    if (self->blas)
+        cublasDestroy(self->blas);
+    cudaFree(self->blas_workspace);
+    if (self->drained)
+        cudaEventDestroy(self->drained);
+    if (self->stream)
+        cudaStreamDestroy(self->stream);
+    free(self);
+}
+
+void td_gpu_reset(td_lane *lane)
+{
+    td_gpu_lane *self = (td_gpu_lane *)lane;
+    td_error reported_by_next_batch;
+    drain(self, &reported_by_next_batch); /* abandoned copies may still be using the pinned memory */
+    STAILQ_INIT(&self->downloads);
+    if (lane->error.code == TD_RESOURCE_EXHAUSTED) /* the other lanes are short of memory too */
+        release_all_scratch(self);
+    td_arena_reset(&self->memory);
+    td_arena_reset(&self->pinned);
+    lane->error.code = TD_OK;
+}
+
+static void *take(td_lane *lane, td_arena *arena, size_t bytes, const char *action)
+{
+    if (!is_usable(lane))
+        return NULL;
+    void *memory = td_arena_take(arena, bytes);
+    if (!memory) { /* a GPU that has crashed also refuses to allocate */
+        const cudaError_t status = cudaGetLastError();
+        td_gpu_check(lane->device, status ? status : cudaErrorMemoryAllocation, action, &lane->error);
+    }
+    return memory;
+}
+
+void *td_gpu_scratch(td_lane *lane, size_t bytes)
+{
+    return take(lane, &((td_gpu_lane *)lane)->memory, bytes, "allocate GPU memory");
+}
+
+void *td_gpu_host_scratch(td_lane *lane, size_t bytes)
+{
+    return take(lane, &((td_gpu_lane *)lane)->pinned, bytes, "allocate pinned memory");
+}
+
+void *td_gpu_workspace(td_gpu_lane *self, size_t bytes)
+{
+    if (self->workspace && bytes <= self->workspace_bytes)
+        return self->workspace;
+    if (drain(self, &self->base.error) != TD_OK)
+        return NULL;
+    self->busy = true;
+    release_workspace(self);
+    bytes = TD_ROUND_UP(bytes + bytes / 8 + 1, 1 << 20);
+    void *grown = NULL;
+    if (!td_gpu_succeeded(self, cudaMalloc(&grown, bytes), "allocate GPU memory"))
+        return NULL;
+    self->workspace = grown;
+    self->workspace_bytes = bytes;
+    /* A substep multiplies rows that it never wrote, which compute-sanitizer would report. */
+    td_gpu_fill(&self->base, grown, 0, bytes);
+    return self->base.error.code ? NULL : grown;
+}
+
+void td_gpu_upload(td_lane *lane, void *device, const void *host, size_t bytes)
+{
+    td_gpu_lane *self = bytes > 0 ? td_gpu_begin(lane) : NULL;
+    void *staged = self ? td_gpu_host_scratch(lane, bytes) : NULL;
+    if (!staged)
+        return;
+    memcpy(staged, host, bytes);
+    td_gpu_succeeded(self, cudaMemcpyAsync(device, staged, bytes, cudaMemcpyHostToDevice, self->stream),
+                     "upload");
+}
+
+static bool is_pinned(const td_gpu_lane *self, const void *host)
+{
+    for (int i = 0; i < self->pinned.block_count; i++)
+        if ((uintptr_t)host - (uintptr_t)self->pinned.blocks[i].base < self->pinned.blocks[i].size)
+            return true;
+    return false;
+}
+
+void td_gpu_download(td_lane *lane, void *host, const void *device, size_t bytes)
+{
+    td_gpu_lane *self = bytes > 0 ? td_gpu_begin(lane) : NULL;
+    if (!self)
+        return;
+    if (!is_pinned(self, host)) {
+        td_download *download = td_gpu_host_scratch(lane, sizeof *download + bytes);
+        if (!download)
+            return;
+        *download = (td_download){.host = host, .bytes = bytes};
+        STAILQ_INSERT_TAIL(&self->downloads, download, link);
+        host = download->staged;
+    }
+    td_gpu_succeeded(self, cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, self->stream),
+                     "download");
+}
+
+void td_gpu_fill(td_lane *lane, void *device, int byte, size_t bytes)
+{
+    td_gpu_lane *self = bytes > 0 ? td_gpu_begin(lane) : NULL;
+    if (self)
+        td_gpu_succeeded(self, cudaMemsetAsync(device, byte, bytes, self->stream), "fill memory");
+}
+
+td_code td_gpu_wait(td_lane *lane)
+{
+    td_gpu_lane *self = (td_gpu_lane *)lane;
+    TD_TRY(lane->error.code);
+    TD_TRY(drain(self, &lane->error));
+    for (const td_download *done = STAILQ_FIRST(&self->downloads); done; done = STAILQ_NEXT(done, link))
+        memcpy(done->host, done->staged, done->bytes);
+    STAILQ_INIT(&self->downloads);
+    return TD_OK;
+}
+
+void td_gpu_launch(td_lane *lane, td_kernel kernel, const void *args, int64_t count)
+{
+    td_gpu_lane *self = count > 0 ? td_gpu_begin(lane) : NULL;
+    if (self)
+        td_gpu_succeeded(self, td_cuda_launch(self->stream, kernel, args, count), "launch a kernel");
+}
+
+void td_gpu_scan(td_lane *lane, int32_t *values, int32_t count)
+{
+    td_gpu_lane *self = count > 0 ? td_gpu_begin(lane) : NULL;
+    size_t bytes = 0;
+    if (self && td_gpu_succeeded(self, td_cuda_scan(self->stream, NULL, &bytes, values, count), "scan") &&
+        td_gpu_workspace(self, bytes))
+        td_gpu_succeeded(self, td_cuda_scan(self->stream, self->workspace, &bytes, values, count), "scan");
+}
+
+void td_gpu_group(td_lane *lane, const int32_t *keys, int32_t count, int32_t key_count, int32_t *offsets,
+                  int32_t *order)
+{
+    if (count == 0) {
+        td_gpu_fill(lane, offsets, 0, ((size_t)key_count + 1) * sizeof *offsets);
+        return;
+    }
+    td_gpu_lane *self = td_gpu_begin(lane);
+    if (!self)
+        return;
+    size_t bytes = 0;
+    cudaError_t status = td_cuda_group(self->stream, NULL, &bytes, keys, count, key_count, offsets, order);
+    if (status == cudaSuccess && td_gpu_workspace(self, bytes))
+        status = td_cuda_group(self->stream, self->workspace, &bytes, keys, count, key_count, offsets, order);
+    td_gpu_succeeded(self, status, "sort");
+}

@@ -1,0 +1,11 @@
+/* Entries of td_device_ops. A stage is fused if it can be, and otherwise goes through cuBLAS. */
+#ifndef TD_SRC_CUDA_STAGE_H
+#define TD_SRC_CUDA_STAGE_H
+
+#include "src/device/device.h"
+
+td_code td_gpu_stage_load(td_device *device, const td_stage *stage, void **loaded, td_error *error);
+void td_gpu_stage_free(td_device *device, void *loaded);
+void td_gpu_stage_run(td_lane *lane, const void *loaded, const td_stage_args *args);
+
+#endif

@@ -1,0 +1,3 @@
+#include "tests/emulator/emulator.h"
+
+#include "kernels/cuda_kernels.cu" // NOLINT(bugprone-suspicious-include)

@@ -1,0 +1,3 @@
+#include "tests/emulator/emulator.h"
+
+#include "kernels/cuda_sort.cu" // NOLINT(bugprone-suspicious-include)

@@ -1,0 +1,145 @@
+/* Lets a C++ compiler build the .cu files, and run them on the host. docs/cuda.md says what that can and
+ * cannot show. This is included before each of them, and stands in for nvcc and kernels/cuda_dialect.h. */
+#ifndef TD_TESTS_EMULATOR_EMULATOR_H
+#define TD_TESTS_EMULATOR_EMULATOR_H
+
+#include <cuda_runtime.h>
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+
+#undef __grid_constant__
+#define __grid_constant__
+#undef __launch_bounds__
+#define __launch_bounds__(...)
+
+#pragma GCC visibility push(hidden)
+
+namespace emulator
+{
+
+constexpr int WARP = 32;
+
+/* Reports what a GPU would have got wrong or refused, and ends the process. */
+[[noreturn]] __attribute__((format(printf, 1, 2))) void fault(const char *format, ...);
+/* The number in the variable TRACKD_EMULATOR_<name>. */
+long setting(const char *name, long fallback);
+int capability();
+size_t memory_bytes();
+
+/* Work runs when someone waits for its stream, one piece at a time in the whole process. */
+cudaError_t enqueue(cudaStream_t stream, std::function<void()> work);
+/* Sets the thread's last error, as the runtime does, and returns it. */
+cudaError_t failed(cudaError_t status);
+int current_device();
+
+/* Whether all of these bytes are in one allocation on the current device. */
+bool is_device_memory(const void *start, size_t bytes);
+bool is_pinned_memory(const void *start, size_t bytes);
+void refuse_host_pointers(const void *argument, size_t bytes);
+/* A device's memory can be touched only while its work runs. */
+void set_accessible(int device, bool accessible);
+
+cudaError_t launch(unsigned blocks, unsigned threads, size_t shared_bytes, cudaStream_t stream,
+                   std::function<void()> thread);
+
+/* A warp's collective operations. Each returns once every lane has reached it. */
+void sync_warp(unsigned mask);
+uint32_t ballot(unsigned mask, bool vote);
+uint32_t shuffle(unsigned mask, uint32_t value, unsigned from_lane);
+void mma(bool bf16, uint4 a, uint2 b, float *const c[4]);
+
+extern void *shared_memory;
+
+template <typename To, typename From> To bit_cast(From from)
+{
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+/* Padding may hold what is left of an old pointer, so this needs a compiler that can clear it. */
+template <typename Argument> void check_argument([[maybe_unused]] Argument argument)
+{
+#if __has_builtin(__builtin_clear_padding)
+    __builtin_clear_padding(&argument);
+    refuse_host_pointers(&argument, sizeof argument);
+#endif
+}
+
+} // namespace emulator
+
+extern uint3 threadIdx, blockIdx;
+
+#pragma GCC visibility pop
+
+template <typename... Parameters, typename... Arguments>
+static cudaError_t td_launch_grid(void (*kernel)(Parameters...), unsigned blocks, unsigned threads,
+                                  size_t shared_bytes, cudaStream_t stream, const Arguments &...arguments)
+{
+    static_assert((sizeof(Parameters) + ... + 0) <= 4096, "a kernel's arguments are limited to 4 KB");
+    (emulator::check_argument(arguments), ...);
+    const cudaError_t status =
+        emulator::launch(blocks, threads, shared_bytes, stream, [=] { kernel(arguments...); });
+    const cudaError_t last = cudaGetLastError();
+    return status ? status : last;
+}
+
+template <typename Value> static inline Value __ldg(const Value *from)
+{
+    if ((uintptr_t)from % sizeof(Value) != 0)
+        emulator::fault("a misaligned load of %zu bytes", sizeof(Value));
+    return *from;
+}
+
+template <typename Value> static inline Value __shfl_sync(unsigned mask, Value value, int lane)
+{
+    return emulator::bit_cast<Value>(emulator::shuffle(mask, emulator::bit_cast<uint32_t>(value), lane));
+}
+
+template <typename Value> static inline Value __shfl_xor_sync(unsigned mask, Value value, int distance)
+{
+    return __shfl_sync(mask, value, (int)threadIdx.x ^ distance);
+}
+
+/* A lane is never pre-empted, so plain updates are atomic. */
+template <typename Value> static inline Value atomicExch(Value *to, std::common_type_t<Value> value)
+{
+    const Value old = __ldg(to);
+    *to = value;
+    return old;
+}
+
+// clang-format off
+template <typename Value> static inline Value atomicAdd(Value *to, std::common_type_t<Value> value) { return atomicExch(to, *to + value); }
+template <typename Value> static inline Value atomicMin(Value *to, std::common_type_t<Value> value) { return atomicExch(to, std::min(*to, value)); }
+template <typename Value> static inline Value atomicMax(Value *to, std::common_type_t<Value> value) { return atomicExch(to, std::max(*to, value)); }
+template <typename Value> static inline Value atomicOr(Value *to, std::common_type_t<Value> value) { return atomicExch(to, *to | value); }
+
+static inline void __syncwarp(unsigned mask = ~0U) { emulator::sync_warp(mask); }
+static inline uint32_t __ballot_sync(unsigned mask, bool vote) { return emulator::ballot(mask, vote); }
+static inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+static inline int __ffs(int bits) { return __builtin_ffs(bits); }
+static inline int __float_as_int(float value) { return emulator::bit_cast<int>(value); }
+static inline float __int_as_float(int bits) { return emulator::bit_cast<float>(bits); }
+
+static inline void *td_shared_memory() { return emulator::shared_memory; }
+static inline float4 td_load_once(const float4 *from) { return __ldg(from); }
+// clang-format on
+
+static inline void td_mma_fp16(float &c0, float &c1, float &c2, float &c3, uint4 a, uint2 b)
+{
+    float *const c[] = {&c0, &c1, &c2, &c3};
+    emulator::mma(false, a, b, c);
+}
+
+static inline void td_mma_bf16(float &c0, float &c1, float &c2, float &c3, uint4 a, uint2 b)
+{
+    float *const c[] = {&c0, &c1, &c2, &c3};
+    emulator::mma(true, a, b, c);
+}
+
+#endif

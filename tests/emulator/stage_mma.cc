@@ -1,0 +1,3 @@
+#include "tests/emulator/emulator.h"
+
+#include "kernels/network/stage_mma.cu" // NOLINT(bugprone-suspicious-include)
