@@ -3,8 +3,12 @@ libengine_la_SOURCES += \
 	src/events/helix.c src/events/helix.h \
 	src/events/ids.c src/events/ids.h \
 	src/events/labelled.c src/events/labelled.h \
+	src/events/number.c src/events/number.h \
 	src/events/random.h \
+	src/events/read.c src/events/read.h \
 	src/events/score.c src/events/score.h \
 	src/events/sensors.c \
 	src/events/simulate.c src/events/simulate.h src/events/simulator.h \
+	src/events/table.c src/events/table.h \
 	src/events/transport.c
+libengine_la_LIBADD += -lcsv

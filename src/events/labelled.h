@@ -27,6 +27,7 @@ typedef struct {
     td_true_hit *true_hits; /* simulated events only */
     td_particle *particles;
     int64_t particle_count;
+    float beam_spot[3]; /* the origin, for an event that was read from files */
 } td_labelled_event;
 
 /* Leaves the event zeroed. Accepts a zeroed one. */

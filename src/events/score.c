@@ -1,6 +1,5 @@
 #include "src/events/score.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -10,19 +9,21 @@
 enum { TARGET_LAYERS = 3, NO_OWNER = -1 };
 
 typedef struct {
-    int layers[TARGET_LAYERS], layer_count; /* the first pixel layers that it was seen on */
+    uint64_t layers[TARGET_LAYERS]; /* the first pixel layers that it was seen on */
+    int layer_count;
     bool found;
 } tally;
 
 /* A particle goes by the row of its first hit, since a particles file need not list them all. */
 typedef struct {
     td_id_index first_hit;
+    int64_t hit_count;
     int32_t *owner; /* of each hit */
     tally *tallies;
     int32_t (*seeds)[3];
 } workspace;
 
-static void note_layer(tally *particle, int layer)
+static void note_layer(tally *particle, uint64_t layer)
 {
     for (int i = 0; i < particle->layer_count; i++)
         if (particle->layers[i] == layer)
@@ -31,16 +32,31 @@ static void note_layer(tally *particle, int layer)
         particle->layers[particle->layer_count++] = layer;
 }
 
+static bool is_trackml_pixel(int32_t volume_id)
+{
+    return volume_id >= 7 && volume_id <= 9;
+}
+
+static bool is_pixel_in(const td_detector *detector, int32_t volume_id, int32_t layer_id)
+{
+    const int layer = td_detector_find_layer(detector, volume_id, layer_id);
+    return layer >= 0 && detector->layers[layer].is_pixel;
+}
+
 static void assign_hits(const td_detector *detector, const td_labelled_event *event, workspace *work)
 {
-    for (int64_t row = 0; row < event->hits.count; row++) {
-        const int layer =
-            td_detector_find_layer(detector, event->hits.volume_id[row], event->hits.layer_id[row]);
+    bool is_trackml = false;
+    for (int64_t row = 0; row < work->hit_count; row++)
+        is_trackml |= is_trackml_pixel(event->hits.volume_id[row]);
+    for (int64_t row = 0; row < work->hit_count; row++) {
+        const int32_t volume = event->hits.volume_id[row], layer = event->hits.layer_id[row];
+        const bool is_pixel =
+            detector ? is_pixel_in(detector, volume, layer) : !is_trackml || is_trackml_pixel(volume);
         work->owner[row] = NO_OWNER;
-        if (layer < 0 || !detector->layers[layer].is_pixel || event->particle_id[row] == 0)
+        if (!is_pixel || event->particle_id[row] == 0)
             continue;
         work->owner[row] = td_id_index_find(&work->first_hit, event->particle_id[row]);
-        note_layer(&work->tallies[work->owner[row]], layer);
+        note_layer(&work->tallies[work->owner[row]], (uint64_t)volume << 32 | (uint32_t)layer);
     }
 }
 
@@ -72,7 +88,8 @@ static void match_seeds(workspace *work, int64_t count, td_score *score)
 {
     int64_t fakes = 0, duplicates = 0;
     for (int64_t i = 0; i < count; i++) {
-        const int32_t *seed = work->seeds[i], owner = work->owner[seed[0]];
+        const int32_t *seed = work->seeds[i];
+        const int32_t owner = seed[0] >= 0 && seed[2] < work->hit_count ? work->owner[seed[0]] : NO_OWNER;
         if (i > 0 && compare_seeds(work->seeds[i - 1], seed) == 0)
             continue;
         score->count++;
@@ -88,21 +105,19 @@ static void match_seeds(workspace *work, int64_t count, td_score *score)
     score->duplicate = share(duplicates, score->count);
 }
 
-static bool is_hard_primary(const td_detector *detector, const td_particle *particle)
+static bool is_hard_primary(const float *beam_spot, const td_particle *particle)
 {
     return particle->pt > 1 && fabs(particle->eta) < 4 &&
-           hypot(particle->vertex[0] - detector->beam_spot[0], particle->vertex[1] - detector->beam_spot[1]) <
-               1;
+           hypot(particle->vertex[0] - beam_spot[0], particle->vertex[1] - beam_spot[1]) < 1;
 }
 
-static void count_targets(const td_detector *detector, const td_labelled_event *event, const workspace *work,
-                          td_score *score)
+static void count_targets(const td_labelled_event *event, const workspace *work, td_score *score)
 {
     int64_t found = 0;
     for (int64_t i = 0; i < event->particle_count; i++) {
         const int32_t row = td_id_index_find(&work->first_hit, event->particles[i].id);
         if (row < 0 || work->tallies[row].layer_count < TARGET_LAYERS ||
-            !is_hard_primary(detector, &event->particles[i]))
+            !is_hard_primary(event->beam_spot, &event->particles[i]))
             continue;
         score->targets++;
         found += work->tallies[row].found;
@@ -114,12 +129,8 @@ td_code td_score_seeds(const td_detector *detector, const td_labelled_event *eve
                        int64_t count, td_score *score, td_error *error)
 {
     *score = (td_score){0};
-    for (int64_t i = 0; i < 3 * count; i++)
-        if (seeds[i] < 0 || seeds[i] >= event->hits.count)
-            return td_fail(error, TD_INVALID_ARGUMENT, "seed %" PRId64 " names row %d, which the event lacks",
-                           i / 3, seeds[i]);
-
-    workspace work = {.owner = td_new_array(event->hits.count, sizeof *work.owner),
+    workspace work = {.hit_count = event->hits.count,
+                      .owner = td_new_array(event->hits.count, sizeof *work.owner),
                       .tallies = td_new_array(event->hits.count, sizeof *work.tallies),
                       .seeds = td_new_array(count, sizeof *work.seeds)};
     const td_code code =
@@ -130,7 +141,7 @@ td_code td_score_seeds(const td_detector *detector, const td_labelled_event *eve
         assign_hits(detector, event, &work);
         sort_seeds(seeds, count, work.seeds);
         match_seeds(&work, count, score);
-        count_targets(detector, event, &work, score);
+        count_targets(event, &work, score);
     }
     free(work.first_hit.slots);
     free(work.owner);

@@ -9,7 +9,9 @@ typedef struct {
     double efficiency, fake, duplicate;
 } td_score;
 
-/* `seeds` holds three hit rows for each of `count` seeds. The detector says which layers are pixels. */
+/* `seeds` holds three hit rows for each of `count` seeds; one that names a row outside the event is fake.
+ * The detector says which layers are pixels. If it is NULL, they are TrackML's volumes 7 to 9, or every layer
+ * in an event that has no hit in those. */
 td_code td_score_seeds(const td_detector *detector, const td_labelled_event *event, const int32_t *seeds,
                        int64_t count, td_score *score, td_error *error);
 

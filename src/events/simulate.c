@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "src/events/array.h"
 #include "src/events/simulator.h"
@@ -62,9 +63,10 @@ static int draw_charge(td_random *random)
 
 td_code td_simulator_interact(td_simulator *simulator, td_flight *flight, double material)
 {
-    const double softening = 0.15, spread = 0.5;          /* of the pT spectrum; in eta and phi */
-    const double interactions_per_radiation_length = 0.2; /* in silicon */
-    const double clearance = 0.01;                        /* mm, so as not to cross this surface again */
+    const double softening = 0.15, spread = 0.5;   /* of the pT spectrum; in eta and phi */
+    const double eta_share = 0.5;                  /* slow fragments fly at wider angles than their parent */
+    const double stops_per_radiation_length = 0.5; /* by interactions and decays */
+    const double clearance = 0.01;                 /* mm, so as not to cross this surface again */
     const td_collision_settings *collisions = &simulator->detector->collisions;
     td_random *random = &simulator->random;
     for (int left = td_random_poisson(random, collisions->secondaries * material); left > 0; left--) {
@@ -72,23 +74,23 @@ td_code td_simulator_interact(td_simulator *simulator, td_flight *flight, double
         td_particle secondary = {.vertex = {at.x, at.y, at.z}};
         secondary.id = flight->origin.id + ((uint64_t)++flight->secondaries << SECONDARY_SHIFT);
         secondary.pt = draw_pt(random, collisions, softening * collisions->pt_scale);
-        secondary.eta = asinh(at.tau) + td_random_normal(random, spread);
+        secondary.eta = eta_share * asinh(at.tau) + td_random_normal(random, spread);
         secondary.phi = remainder(at.phi + td_random_normal(random, spread), 2 * M_PI);
         secondary.charge = draw_charge(random);
         TD_TRY(td_simulator_add_particle(simulator, &secondary));
     }
-    flight->stopped = td_random_chance(random, interactions_per_radiation_length * material);
+    flight->stopped = td_random_chance(random, stops_per_radiation_length * material);
     return TD_OK;
 }
 
-static td_code add_collision(td_simulator *simulator, uint64_t number, const float *beam_spot)
+static td_code add_collision(td_simulator *simulator, uint64_t number)
 {
     const td_collision_settings *collisions = &simulator->detector->collisions;
     td_random *random = &simulator->random;
     td_particle particle = {0};
     for (int axis = 0; axis < 3; axis++)
         particle.vertex[axis] =
-            beam_spot[axis] + td_random_normal(random, simulator->detector->beam_size[axis]);
+            simulator->beam_spot[axis] + td_random_normal(random, simulator->detector->beam_size[axis]);
     const double activity = td_random_uniform(random, 0.25, 1.75);
     const int count = td_random_poisson(random, activity * collisions->particles);
     for (int i = 1; i <= count; i++) {
@@ -157,6 +159,7 @@ static td_simulator start(const td_detector *detector, const td_simulation *simu
     mixer.state = td_random_bits(&mixer) + simulation->event_number;
     return (td_simulator){.detector = detector,
                           .effects = simulation->effects,
+                          .beam_spot = simulation->beam_spot ? simulation->beam_spot : detector->beam_spot,
                           .random = {td_random_bits(&mixer)},
                           .error = error};
 }
@@ -174,6 +177,7 @@ static td_code finish(td_simulator *simulator, td_code code, td_labelled_event *
 
     *event = (td_labelled_event){.particles = simulator->particles,
                                  .particle_count = (int64_t)simulator->particle_count};
+    memcpy(event->beam_spot, simulator->beam_spot, sizeof event->beam_spot);
     if (code == TD_OK)
         code = gather_hits(simulator, event);
     free(simulator->hits);
@@ -186,12 +190,11 @@ td_code td_simulate_event(const td_detector *detector, const td_simulation *simu
                           td_labelled_event *event, td_error *error)
 {
     td_simulator simulator = start(detector, simulation, error);
-    const float *beam_spot = simulation->beam_spot ? simulation->beam_spot : detector->beam_spot;
     td_code code = TD_OK;
     if (pileup < 0 || pileup > TD_MAX_PILEUP)
         code = td_fail(error, TD_INVALID_ARGUMENT, "the pile-up must be from 0 to %d", TD_MAX_PILEUP);
     for (int number = 1; code == TD_OK && number <= pileup; number++)
-        code = add_collision(&simulator, (uint64_t)number, beam_spot);
+        code = add_collision(&simulator, (uint64_t)number);
     return finish(&simulator, code, event);
 }
 

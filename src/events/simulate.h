@@ -22,7 +22,7 @@ typedef struct {
     uint64_t seed;
     uint64_t event_number;  /* each gives another event from one seed */
     unsigned effects;       /* td_effect flags */
-    const float *beam_spot; /* x, y, z; NULL for the detector's. Only for td_simulate_event */
+    const float *beam_spot; /* x, y, z; NULL for the detector's. Given particles keep their own vertices */
 } td_simulation;
 
 /* Both calls give hits sorted by layer and module, with ids from 1. The caller frees `event`; it is zeroed

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     const td_detector *detector;
     unsigned effects;
+    const float *beam_spot;
     td_random random;
     td_surface_list cylinders, planes;
     double r_limit; /* nothing lies beyond */

@@ -1,0 +1,19 @@
+/* Numbers as programs and spreadsheets write them in a cell. */
+#ifndef TD_SRC_EVENTS_NUMBER_H
+#define TD_SRC_EVENTS_NUMBER_H
+
+#include <stdbool.h>
+
+#include "common/tensor.h"
+
+/* What one file has shown of its style so far. */
+typedef struct {
+    bool comma_allowed;
+    char decimal_mark; /* 0 until one is seen */
+} td_number_style;
+
+/* Stores `text` in `values[index]`. Returns NULL, or else what is wrong with it, to follow "which". */
+const char *td_number_parse(const char *text, td_number_style *style, td_dtype dtype, void *values,
+                            int64_t index);
+
+#endif

@@ -1,0 +1,16 @@
+/* Reads event files: TrackML's CSV, and the space points that ACTS writes. */
+#ifndef TD_SRC_EVENTS_READ_H
+#define TD_SRC_EVENTS_READ_H
+
+#include "src/events/labelled.h"
+#include "src/events/table.h"
+
+/* Reads the hits and their ids, and no truth. The caller frees `event`; it is zeroed on failure. */
+td_code td_read_hits(const char *path, td_labelled_event *event, td_error *error);
+/* Likewise, and reads the further columns that `more` names, if it is not NULL. The caller releases it. */
+td_code td_read_hits_and_columns(const char *path, td_labelled_event *event, td_table *more, td_error *error);
+/* Reads EVENT-hits.csv[.gz], and the EVENT-truth and EVENT-particles files beside it. Particles come without
+ * their charges and hit counts. */
+td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, td_error *error);
+
+#endif

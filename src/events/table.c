@@ -1,0 +1,269 @@
+#include "src/events/table.h"
+
+#include <csv.h>
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "src/events/array.h"
+#include "src/events/ids.h"
+#include "src/events/number.h"
+#include "src/files.h"
+
+enum { MAX_CELLS = 1024, HEADER_SEARCH_LINES = 30 };
+
+typedef struct {
+    td_table *table;
+    const char *at, *end; /* the text still to be read */
+    char line_end, delimiter;
+    int32_t line;
+    int64_t max_rows;
+    td_number_style style;
+
+    td_column *column_of[MAX_CELLS]; /* by place in the header */
+    int width;                       /* the header's cells, less empty ones at its end; 0 until it is read */
+    int cells, filled_cells;         /* likewise, of the row so far: with the empty ones, and without */
+    const td_column *empty_column;   /* a wanted one that the row has left empty */
+    td_error *error;
+} reader;
+
+uint64_t td_table_hash(const char *text)
+{
+    return XXH3_64bits(text, strlen(text));
+}
+
+static bool is_name_padding(char c)
+{
+    return isspace((unsigned char)c) || c == '"' || c == '#'; /* NumPy starts its header with # */
+}
+
+static td_column *find_column(td_table *table, const char *name, size_t length)
+{
+    for (; length > 0 && is_name_padding(*name); length--)
+        name++;
+    while (length > 0 && is_name_padding(name[length - 1]))
+        length--;
+    for (td_column *column = table->columns; column < table->columns + TD_MAX_COLUMNS && column->name;
+         column++) {
+        size_t same = 0;
+        while (same < length && tolower((unsigned char)column->name[same]) ==
+                                    (strchr(" -", name[same]) ? '_' : tolower((unsigned char)name[same])))
+            same++;
+        if (same == length && column->name[same] == '\0')
+            return column;
+    }
+    return NULL;
+}
+
+static const char *next_line(const reader *in, const char *line)
+{
+    const char *end = memchr(line, in->line_end, (size_t)(in->end - line));
+    return end ? end + 1 : in->end;
+}
+
+static int count_names(td_table *table, const char *at, const char *end, char delimiter)
+{
+    int count = 0;
+    while (at < end) {
+        const char *stop = memchr(at, delimiter, (size_t)(end - at));
+        count += find_column(table, at, (size_t)((stop ? stop : end) - at)) != NULL;
+        at = stop ? stop + 1 : end;
+    }
+    return count;
+}
+
+/* Moves past any title to the line, and picks the delimiter, that give the most of the wanted names. */
+static td_code find_header(reader *in)
+{
+    int most = 0;
+    const char *line = in->at;
+    for (int32_t skipped = 0; skipped < HEADER_SEARCH_LINES && line < in->end; skipped++) {
+        const char *end = next_line(in, line);
+        for (const char *delimiter = ",;\t"; *delimiter; delimiter++) {
+            const int count = count_names(in->table, line, end, *delimiter);
+            if (count <= most)
+                continue;
+            most = count;
+            in->at = line;
+            in->line = skipped;
+            in->delimiter = *delimiter;
+        }
+        line = end;
+    }
+    if (most == 0)
+        return td_fail(in->error, TD_INVALID_ARGUMENT,
+                       "line 1: there is no header that names the columns, such as '%s', with commas, "
+                       "semicolons or tabs between them",
+                       in->table->columns[0].name);
+    return TD_OK;
+}
+
+static td_code read_name(reader *in, const char *text, size_t length)
+{
+    if (in->cells == MAX_CELLS)
+        return td_fail(in->error, TD_RESOURCE_EXHAUSTED, "there are more than %d columns", MAX_CELLS);
+    td_column *column = in->column_of[in->cells] = find_column(in->table, text, length);
+    if (!column)
+        return TD_OK;
+    if (column->data)
+        return td_fail(in->error, TD_INVALID_ARGUMENT, "column '%s' appears twice", column->name);
+    column->data =
+        td_new_array(in->max_rows, column->dtype ? td_dtype_size(column->dtype) : sizeof(uint64_t));
+    return column->data ? TD_OK : td_fail_memory(in->error);
+}
+
+static td_code end_header(reader *in)
+{
+    in->width = in->filled_cells;
+    for (size_t i = 0; i < TD_MAX_COLUMNS; i++) {
+        const td_column *column = &in->table->columns[i];
+        if (column->name && !column->optional && !column->data)
+            return td_fail(in->error, TD_INVALID_ARGUMENT, "the header has no column '%s'", column->name);
+    }
+    return TD_OK;
+}
+
+static void read_value(reader *in, td_column *column, char *text, size_t length)
+{
+    const int64_t row = in->table->rows;
+    if (length == 0) {
+        in->empty_column = column;
+    } else if (column->dtype == TD_NO_TYPE) {
+        ((uint64_t *)column->data)[row] = td_table_hash(text);
+    } else {
+        const char *fault = td_number_parse(text, &in->style, column->dtype, column->data, row);
+        if (!fault)
+            return;
+        for (char *c = text; *c; c++)
+            *c = iscntrl((unsigned char)*c) ? '?' : *c;
+        td_error_set(in->error, TD_INVALID_ARGUMENT, "'%s' is '%.40s', which %s", column->name, text, fault);
+    }
+}
+
+static td_code end_row(reader *in)
+{
+    if (in->cells < in->width || in->filled_cells > in->width)
+        return td_fail(in->error, TD_INVALID_ARGUMENT, "the row has %d cells, but the header has %d",
+                       in->cells, in->width);
+    if (in->empty_column)
+        return td_fail(in->error, TD_INVALID_ARGUMENT, "'%s' is empty", in->empty_column->name);
+    in->table->lines[in->table->rows++] = in->line;
+    return TD_OK;
+}
+
+static void on_cell(void *text, size_t length, void *context)
+{
+    reader *in = context;
+    if (in->error->code != TD_OK)
+        return;
+    if (in->width == 0)
+        read_name(in, text, length);
+    else if (in->cells < in->width && in->column_of[in->cells])
+        read_value(in, in->column_of[in->cells], text, length);
+    in->cells++;
+    if (length > 0)
+        in->filled_cells = in->cells;
+}
+
+static void on_row(int terminator, void *context)
+{
+    (void)terminator;
+    reader *in = context;
+    if (in->error->code == TD_OK && in->filled_cells > 0)
+        in->width == 0 ? end_header(in) : end_row(in);
+    in->cells = in->filled_cells = 0;
+    in->empty_column = NULL;
+}
+
+/* The parser is fed a line at a time, since it does not count them. */
+static td_code read_rows(reader *in)
+{
+    struct csv_parser parser;
+    csv_init(&parser, CSV_APPEND_NULL | CSV_STRICT | CSV_STRICT_FINI);
+    csv_set_delim(&parser, (unsigned char)in->delimiter);
+    in->style.comma_allowed = in->delimiter != ',';
+    in->error->code = TD_OK;
+    while (in->at < in->end && in->error->code == TD_OK && csv_error(&parser) == CSV_SUCCESS) {
+        const char *line = in->at;
+        in->at = next_line(in, line);
+        in->line++;
+        if (*line != '#' || in->width == 0)
+            csv_parse(&parser, line, (size_t)(in->at - line), on_cell, on_row, in);
+    }
+    if (csv_error(&parser) == CSV_SUCCESS)
+        csv_fini(&parser, on_cell, on_row, in);
+    const int fault = csv_error(&parser);
+    csv_free(&parser);
+    if (fault != CSV_SUCCESS && in->error->code == TD_OK)
+        td_error_set(in->error, TD_INVALID_ARGUMENT, "%s",
+                     fault == CSV_EPARSE ? "a quotation mark is out of place, or never closed"
+                                         : csv_strerror(fault));
+    return in->error->code == TD_OK ? TD_OK : td_error_context(in->error, "line %d", in->line);
+}
+
+static int64_t count_bytes(const char *at, const char *end, char byte)
+{
+    int64_t count = 0;
+    for (; (at = memchr(at, byte, (size_t)(end - at))); at++)
+        count++;
+    return count;
+}
+
+static td_code read_text(const char *text, size_t size, td_table *table, td_error *error)
+{
+    if (size == 0)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "the file is empty; even an event with no hits needs a header");
+    if (strlen(text) != size)
+        return td_fail(error, TD_INVALID_ARGUMENT, "this is binary or UTF-16; save it as CSV in UTF-8");
+    const size_t byte_order_mark = strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    reader in = {.table = table, .at = text + byte_order_mark, .end = text + size, .error = error};
+    const int64_t line_feeds = count_bytes(in.at, in.end, '\n');
+    in.line_end = line_feeds > 0 ? '\n' : '\r';
+    in.max_rows = 1 + line_feeds + count_bytes(in.at, in.end, '\r');
+    table->lines = td_new_array(in.max_rows, sizeof *table->lines);
+    if (!table->lines)
+        return td_fail_memory(error);
+    TD_TRY(find_header(&in));
+    return read_rows(&in);
+}
+
+td_code td_table_read(const char *path, td_table *table, td_error *error)
+{
+    char *text = NULL;
+    size_t size = 0;
+    TD_TRY(td_file_read(path, &text, &size, error));
+    const td_code code = read_text(text, size, table, error);
+    free(text);
+    return code == TD_OK ? TD_OK : td_error_context(error, "%s", path);
+}
+
+void *td_table_take(td_table *table, int column)
+{
+    void *data = table->columns[column].data;
+    table->columns[column].data = NULL;
+    return data;
+}
+
+void td_table_release(td_table *table)
+{
+    for (int i = 0; i < TD_MAX_COLUMNS; i++)
+        free(td_table_take(table, i));
+    free(table->lines);
+    table->lines = NULL;
+}
+
+td_code td_table_check_unique(const char *path, const td_table *table, int column, td_error *error)
+{
+    const uint64_t *ids = table->columns[column].data;
+    td_id_index index;
+    TD_TRY(td_id_index_build(ids, table->rows, &index, error));
+    const int64_t row = index.repeated_row;
+    if (row >= 0)
+        td_error_set(error, TD_INVALID_ARGUMENT, "%s: line %d: this %s is on line %d too", path,
+                     table->lines[row], table->columns[column].name,
+                     table->lines[td_id_index_find(&index, ids[row])]);
+    free(index.slots);
+    return row < 0 ? TD_OK : TD_INVALID_ARGUMENT;
+}

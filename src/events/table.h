@@ -1,0 +1,36 @@
+/* Reads named columns from a CSV file, plain or gzipped. docs/trackctl.md lists the forms that it takes. */
+#ifndef TD_SRC_EVENTS_TABLE_H
+#define TD_SRC_EVENTS_TABLE_H
+
+#include <stdbool.h>
+
+#include "common/error.h"
+#include "common/tensor.h"
+
+enum { TD_MAX_COLUMNS = 48 };
+
+typedef struct {
+    const char *name; /* borrowed; its case does not matter */
+    td_dtype dtype;   /* TD_NO_TYPE is for text, which is kept as its td_table_hash */
+    bool optional;
+    void *data; /* NULL if the file lacks the column */
+} td_column;
+
+/* Set each column's name, type and `optional`, and zero the rest. */
+typedef struct {
+    td_column columns[TD_MAX_COLUMNS]; /* up to the first without a name */
+    int64_t rows;
+    int32_t *lines; /* of each row, from 1 */
+} td_table;
+
+/* Call td_table_release afterwards, even on failure. Messages name the file and the line. */
+td_code td_table_read(const char *path, td_table *table, td_error *error);
+void td_table_release(td_table *table);
+/* Hands over a column's data, which the caller then frees. */
+void *td_table_take(td_table *table, int column);
+/* Fails, naming both lines, if a column of 64-bit ids holds one twice. */
+td_code td_table_check_unique(const char *path, const td_table *table, int column, td_error *error);
+
+uint64_t td_table_hash(const char *text);
+
+#endif
