@@ -91,7 +91,7 @@ static td_code add_collision(td_simulator *simulator, uint64_t number)
     for (int axis = 0; axis < 3; axis++)
         particle.vertex[axis] =
             simulator->beam_spot[axis] + td_random_normal(random, simulator->detector->beam_size[axis]);
-    const double activity = td_random_uniform(random, 0.25, 1.75);
+    const double activity = td_random_uniform(random, 0.6, 1.4);
     const int count = td_random_poisson(random, activity * collisions->particles);
     for (int i = 1; i <= count; i++) {
         particle.id = number << COLLISION_SHIFT | (uint64_t)i << PRIMARY_SHIFT;
