@@ -1,0 +1,77 @@
+#include "client/trackctl/cli.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool bar_is_shown;
+
+static void erase_bar(void)
+{
+    if (bar_is_shown)
+        fputs("\r\033[K", stderr);
+    bar_is_shown = false;
+}
+
+void show_progress(int64_t done, int64_t total)
+{
+    static const char bar[] = "##############################";
+    const int width = sizeof bar - 1;
+    erase_bar();
+    if (total < 2 || done == total || !isatty(STDERR_FILENO))
+        return;
+    fprintf(stderr, "[%-*.*s] %" PRId64 "/%" PRId64, width, (int)(width * done / total), bar, done, total);
+    bar_is_shown = true;
+}
+
+int report(td_code code, const td_error *error)
+{
+    if (code == TD_OK)
+        return EXIT_SUCCESS;
+    erase_bar();
+    fprintf(stderr, "trackctl: %s\n", error->message);
+    return EXIT_FAILURE;
+}
+
+td_code from_client(trackd_status status, const trackd_error *fault, td_error *error)
+{
+    return status == TRACKD_OK ? TD_OK : td_fail(error, (td_code)status, "%s", fault->message);
+}
+
+int64_t option_integer(struct argp_state *state, const char *option, const char *text, int64_t min,
+                       int64_t max)
+{
+    char *end = NULL;
+    errno = 0;
+    const int64_t value = strtoll(text, &end, 10);
+    if (end == text || *end || errno || value < min || value > max)
+        argp_error(state, "%s must be a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option, min,
+                   max, text);
+    return value;
+}
+
+void option_floats(struct argp_state *state, const char *option, const char *text, float *values, int count)
+{
+    const char *at = text;
+    for (int i = 0; i < count; i++) {
+        char *end = NULL;
+        values[i] = strtof(at, &end);
+        if (end == at || *end != (i + 1 < count ? ',' : '\0') || !isfinite(values[i]))
+            argp_error(state, "%s needs %d number%s, not '%s'", option, count,
+                       count > 1 ? "s with commas between" : "", text);
+        at = end + 1;
+    }
+}
+
+int option_timeout_ms(struct argp_state *state, const char *seconds)
+{
+    const float max_seconds = 1e6F;
+    float value = 0;
+    option_floats(state, "--timeout", seconds, &value, 1);
+    if (value < 0 || value > max_seconds)
+        argp_error(state, "--timeout must be from 0 to %.0f seconds", max_seconds);
+    return (int)ceilf(1000 * value);
+}

@@ -1,0 +1,35 @@
+/* What trackctl's commands share. */
+#ifndef TD_CLIENT_TRACKCTL_CLI_H
+#define TD_CLIENT_TRACKCTL_CLI_H
+
+#include <argp.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "client/trackd.h"
+#include "common/error.h"
+
+enum { EXIT_USAGE = 2 };
+
+/* Each returns the exit status. */
+int run_command(int argc, char **argv);
+int simulate_command(int argc, char **argv);
+int eval_command(int argc, char **argv);
+int status_command(int argc, char **argv);
+
+/* Prints the failure, if `code` is one, and returns the exit status. */
+int report(td_code code, const td_error *error);
+/* Copies the client library's failure, if `status` is one. */
+td_code from_client(trackd_status status, const trackd_error *fault, td_error *error);
+
+/* These read an option's value, or exit with a usage message. */
+int64_t option_integer(struct argp_state *state, const char *option, const char *text, int64_t min,
+                       int64_t max);
+void option_floats(struct argp_state *state, const char *option, const char *text, float *values, int count);
+int option_timeout_ms(struct argp_state *state, const char *seconds);
+
+/* Draws a bar on standard error, if that is a terminal and there is more than one item. It is erased when
+ * `done` reaches `total`, and by `report`. */
+void show_progress(int64_t done, int64_t total);
+
+#endif

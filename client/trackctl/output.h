@@ -1,0 +1,27 @@
+/* A file that appears whole or not at all. Only one may be open at a time. */
+#ifndef TD_CLIENT_TRACKCTL_OUTPUT_H
+#define TD_CLIENT_TRACKCTL_OUTPUT_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <zlib.h>
+
+#include "common/error.h"
+
+typedef struct {
+    gzFile stream; /* compresses if the name ends in .gz. A failure to write is reported on closing */
+    const char *name;
+    char target[PATH_MAX]; /* empty for a pipe or device, which is written in place */
+} output_file;
+
+/* A NULL `path` means standard output. The path is borrowed. */
+td_code output_open(output_file *file, const char *path, td_error *error);
+td_code output_commit(output_file *file, td_error *error);
+/* Leaves whatever was at the path before. Accepts a zeroed or committed output. */
+void output_discard(output_file *file);
+
+/* Makes a folder and its parents. */
+td_code make_folder(const char *path, td_error *error);
+bool has_suffix(const char *text, const char *suffix);
+
+#endif

@@ -1,0 +1,24 @@
+/* One event file, as the tensors that a model takes. */
+#ifndef TD_CLIENT_TRACKCTL_REQUEST_H
+#define TD_CLIENT_TRACKCTL_REQUEST_H
+
+#include "client/trackctl/backend.h"
+#include "src/events/read.h"
+#include "src/safetensors.h"
+
+typedef struct {
+    tensor_list tensors;
+    td_labelled_event event; /* zeroed, unless the model takes hits and the file is CSV */
+    td_table table;
+    td_safetensors named;
+} request;
+
+/* `wanted` lists the model's inputs, and `given` those that the command line supplies. Call request_release
+ * afterwards, even on failure. */
+td_code request_read(request *file, const char *path, const tensor_list *wanted, const tensor_list *given,
+                     td_error *error);
+void request_release(request *file);
+/* Puts the path before a model's message, with the line of the row that it names, if any. */
+td_code request_explain(const request *file, const char *path, td_error *error);
+
+#endif

@@ -1,0 +1,262 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/trackctl/cli.h"
+#include "client/trackctl/output.h"
+#include "client/trackctl/request.h"
+#include "client/trackctl/results.h"
+#include "src/events/array.h"
+#include "src/events/ids.h"
+
+enum { DEFAULT_TIMEOUT_MS = 600000, MAX_THREADS = 1024 };
+enum { SERVER = 256, TIMEOUT, LOCAL, MODELS, DEVICE, THREADS, ROI, BEAM_SPOT };
+
+typedef struct {
+    backend_options backend;
+    char **files;
+    int file_count;
+    const char *output_path;
+    float roi[6], beam_spot[3];
+    tensor_list given;
+} run_options;
+
+typedef struct {
+    const run_options *options;
+    backend runner;
+    bool to_folder;
+    bool *shares_name;  /* of each file: whether another has its event name */
+    output_file shared; /* unless to_folder */
+    int answered;
+    int64_t rows;
+} job;
+
+static const struct argp_option option_table[] = {
+    {"output", 'o', "OUT", 0,
+     "a CSV file (default: standard output), or a folder, which gets one file per event"},
+    {"roi", ROI, "LIMITS", 0, "region of interest: ETA_MIN,ETA_MAX,PHI_MIN,PHI_MAX,Z_MIN,Z_MAX"},
+    {"beam-spot", BEAM_SPOT, "X,Y,Z", 0, "position of the beam spot, in mm"},
+    {.doc = "On a server:"},
+    {"server", SERVER, "URL[,URL]", 0, "servers to try, in order (default: http://127.0.0.1:8000)"},
+    {"timeout", TIMEOUT, "SECONDS", 0, "limit for each event (default: 600; 0 for none)"},
+    {.doc = "In this process:"},
+    {"local", LOCAL, NULL, 0, "run the model here, with no server"},
+    {"models", MODELS, "DIR", 0, "folder of models (default: the installed ones)"},
+    {"device", DEVICE, "DEVICE", 0, "auto, cpu or cuda:N (default: auto)"},
+    {"threads", THREADS, "N", 0, "CPU compute threads (default: one per CPU)"},
+    {0},
+};
+
+static void give_floats(struct argp_state *state, const char *option, const char *text, const char *name,
+                        float *values, int count)
+{
+    tensor_list *given = &((run_options *)state->input)->given;
+    option_floats(state, option, text, values, count);
+    if (!td_tensor_find(given->items, given->count, name))
+        given->items[given->count++] = (td_tensor){name, TD_FP32, 1, {count}, values};
+}
+
+static void check_options(struct argp_state *state, const run_options *options)
+{
+    const backend_options *where = &options->backend;
+    if (options->file_count < 1)
+        argp_error(state, "give a model and at least one file");
+    if (options->output_path && !options->output_path[0])
+        argp_error(state, "--output is empty");
+    if (where->local && where->servers)
+        argp_error(state, "--local and --server cannot be used together");
+    if (!where->local && (where->models || where->device || where->threads))
+        argp_error(state, "--models, --device and --threads need --local");
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    run_options *options = state->input;
+    switch (key) {
+    case 'o':
+        options->output_path = strcmp(text, "-") == 0 ? NULL : text;
+        return 0;
+    case ROI:
+        give_floats(state, "--roi", text, "roi", options->roi, TD_COUNT(options->roi));
+        return 0;
+    case BEAM_SPOT:
+        give_floats(state, "--beam-spot", text, "beam_spot", options->beam_spot,
+                    TD_COUNT(options->beam_spot));
+        return 0;
+    case SERVER:
+        options->backend.servers = text;
+        return 0;
+    case TIMEOUT:
+        options->backend.timeout_ms = option_timeout_ms(state, text);
+        return 0;
+    case LOCAL:
+        options->backend.local = true;
+        return 0;
+    case MODELS:
+        options->backend.models = text;
+        return 0;
+    case DEVICE:
+        options->backend.device = text;
+        return 0;
+    case THREADS:
+        options->backend.threads = (int)option_integer(state, "--threads", text, 1, MAX_THREADS);
+        return 0;
+    case ARGP_KEY_ARGS:
+        options->backend.model = state->argv[state->next];
+        options->files = &state->argv[state->next + 1];
+        options->file_count = state->argc - state->next - 1;
+        return 0;
+    case ARGP_KEY_END:
+        check_options(state, options);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static td_code find_shared_names(job *work, td_error *error)
+{
+    const run_options *options = work->options;
+    uint64_t *hashes = td_new_array(options->file_count, sizeof *hashes);
+    work->shares_name = td_new_array(options->file_count, sizeof *work->shares_name);
+    for (int i = 0; hashes && i < options->file_count; i++)
+        hashes[i] = td_table_hash(event_name(options->files[i]).text);
+    td_id_index index = {0};
+    td_code code = hashes && work->shares_name ? td_id_index_build(hashes, options->file_count, &index, error)
+                                               : td_fail_memory(error);
+    for (int i = 0; code == TD_OK && i < options->file_count; i++) {
+        const int first = td_id_index_find(&index, hashes[i]);
+        work->shares_name[first] = work->shares_name[i] = first != i;
+        if (first != i && work->to_folder)
+            code = td_fail(error, TD_INVALID_ARGUMENT,
+                           "%s and %s would have one result file; run them into separate folders",
+                           options->files[first], options->files[i]);
+    }
+    free(index.slots);
+    free(hashes);
+    return code;
+}
+
+static td_code open_result(const run_options *options, output_file *file, const char *path, td_error *error)
+{
+    struct stat old, input;
+    if (path && stat(path, &old) == 0 && S_ISREG(old.st_mode)) {
+        for (int i = 0; i < options->file_count; i++)
+            if (stat(options->files[i], &input) == 0 && input.st_dev == old.st_dev &&
+                input.st_ino == old.st_ino)
+                return td_fail(error, TD_INVALID_ARGUMENT, "%s is an input, and will not be overwritten",
+                               path);
+        /* As after "-o *.csv", where the shell makes the first event the output. */
+        td_labelled_event event;
+        const bool holds_hits = td_read_hits(path, &event, error) == TD_OK;
+        td_labelled_event_free(&event);
+        if (holds_hits)
+            return td_fail(error, TD_INVALID_ARGUMENT, "%s holds hits, and will not be overwritten", path);
+    }
+    return output_open(file, path, error);
+}
+
+static td_code write_own_file(const job *work, int index, const tensor_list *outputs, const request *file,
+                              td_error *error)
+{
+    const run_options *options = work->options;
+    char path[3 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s-%s.csv", options->output_path, event_name(options->files[index]).text,
+             basename(options->backend.model));
+    output_file result;
+    TD_TRY(open_result(options, &result, path, error));
+    results_write_header(result.stream, outputs, false);
+    results_write_rows(result.stream, outputs, &file->event, NULL);
+    return output_commit(&result, error);
+}
+
+static void write_to_shared_file(const job *work, int index, const tensor_list *outputs, const request *file)
+{
+    const char *path = work->options->files[index];
+    const bool several = work->options->file_count > 1;
+    const event_label label = event_cell(work->shares_name[index] ? path : event_name(path).text);
+    if (work->answered == 0)
+        results_write_header(work->shared.stream, outputs, several);
+    results_write_rows(work->shared.stream, outputs, &file->event, several ? label.text : NULL);
+}
+
+static td_code run_file(job *work, int index, request *file, td_error *error)
+{
+    const char *path = work->options->files[index];
+    TD_TRY(request_read(file, path, &work->runner.inputs, &work->options->given, error));
+    tensor_list outputs;
+    if (backend_run(&work->runner, &file->tensors, &outputs, error) != TD_OK ||
+        results_check(&outputs, &file->event, error) != TD_OK)
+        return request_explain(file, path, error);
+    if (work->to_folder)
+        TD_TRY(write_own_file(work, index, &outputs, file, error));
+    else
+        write_to_shared_file(work, index, &outputs, file);
+    work->answered++;
+    work->rows += results_rows(&outputs);
+    return TD_OK;
+}
+
+static td_code prepare(job *work, td_error *error)
+{
+    const run_options *options = work->options;
+    const char *path = options->output_path;
+    struct stat old;
+    work->to_folder = path && (has_suffix(path, "/") || (stat(path, &old) == 0 && S_ISDIR(old.st_mode)));
+    TD_TRY(find_shared_names(work, error));
+    if (!work->to_folder)
+        TD_TRY(open_result(options, &work->shared, path, error));
+    TD_TRY(backend_open(&work->runner, &options->backend, error));
+    for (size_t i = 0; i < options->given.count; i++)
+        if (!td_tensor_find(work->runner.inputs.items, work->runner.inputs.count,
+                            options->given.items[i].name))
+            return td_fail(error, TD_INVALID_ARGUMENT, "model '%s' has no input '%s'", options->backend.model,
+                           options->given.items[i].name);
+    return work->to_folder ? make_folder(path, error) : TD_OK;
+}
+
+static td_code run_files(job *work, td_error *error)
+{
+    const run_options *options = work->options;
+    TD_TRY(prepare(work, error));
+    const bool rows_on_terminal = !options->output_path && isatty(STDOUT_FILENO);
+    for (int i = 0; i < options->file_count; i++) {
+        if (!rows_on_terminal)
+            show_progress(i, options->file_count);
+        request file;
+        report(run_file(work, i, &file, error), error);
+        request_release(&file);
+    }
+    show_progress(options->file_count, options->file_count);
+    if (work->answered == 0)
+        return TD_OK;
+    if (!work->to_folder)
+        TD_TRY(output_commit(&work->shared, error));
+    if (options->output_path || work->answered < options->file_count)
+        fprintf(stderr, "%d of %d events answered: %" PRId64 " rows in %s\n", work->answered,
+                options->file_count, work->rows, work->to_folder ? options->output_path : work->shared.name);
+    return TD_OK;
+}
+
+int run_command(int argc, char **argv)
+{
+    static const char help[] =
+        "Runs a model on events, and writes its outputs as CSV."
+        "\vA FILE is one event: TrackML hits or ACTS space points as CSV, plain or gzipped, or a "
+        ".safetensors file of the model's inputs. When several events go to one file, its last "
+        "column names the event. A bad file is reported and passed over, and the exit status is then 1.";
+    run_options options = {.backend.timeout_ms = DEFAULT_TIMEOUT_MS};
+    argp_parse(&(struct argp){option_table, parse_option, "MODEL FILE...", help}, argc, argv, 0, NULL,
+               &options);
+
+    job work = {.options = &options};
+    td_error error;
+    const int status = report(run_files(&work, &error), &error);
+    output_discard(&work.shared);
+    backend_close(&work.runner);
+    free(work.shares_name);
+    return work.answered < options.file_count ? EXIT_FAILURE : status;
+}

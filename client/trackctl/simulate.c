@@ -1,0 +1,217 @@
+#include "src/events/simulate.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/trackctl/cli.h"
+#include "client/trackctl/output.h"
+
+enum { MAX_EVENT_NUMBER = 999999999, MAX_EVENTS = 1000000 };
+enum { DETECTOR = 256, PILEUP, FIRST, SEED, BEAM_SPOT, WITHOUT, GZIP, FORCE };
+
+typedef struct {
+    const char *detector, *folder;
+    int pileup;
+    int64_t events, first;
+    td_simulation simulation;
+    float beam_spot[3];
+    bool gzip, force;
+} simulate_options;
+
+static const struct argp_option option_table[] = {
+    {"output", 'o', "DIR", 0, "folder for the files (default: the current one)"},
+    {"detector", DETECTOR, "DETECTOR", 0,
+     "a detector file, or an installed one: trackml (default), itk, odd"},
+    {"pileup", PILEUP, "N", 0, "collisions per event (default: 200)"},
+    {"events", 'n', "N", 0, "number of events (default: 1)"},
+    {"first", FIRST, "N", 0, "number of the first event (default: 0)"},
+    {"seed", SEED, "N", 0, "the same seed and event number give the same event (default: 1)"},
+    {"beam-spot", BEAM_SPOT, "X,Y,Z", 0, "centre of the collisions, in mm (default: the detector's)"},
+    {"without", WITHOUT, "EFFECTS", 0,
+     "leave out any of: smearing, scattering, holes, overlaps, noise, secondaries; with commas between"},
+    {"gzip", GZIP, NULL, 0, "compress the files"},
+    {"force", FORCE, NULL, 0, "replace files that exist"},
+    {0},
+};
+
+static unsigned option_effects(struct argp_state *state, char *text)
+{
+    static const struct {
+        const char *name;
+        td_effect flag;
+    } effects[] = {{"smearing", TD_SMEARING}, {"scattering", TD_SCATTERING}, {"holes", TD_HOLES},
+                   {"overlaps", TD_OVERLAPS}, {"noise", TD_NOISE},           {"secondaries", TD_SECONDARIES}};
+    unsigned flags = 0;
+    for (const char *name = NULL; (name = strsep(&text, ","));) {
+        unsigned flag = 0;
+        for (size_t i = 0; i < TD_COUNT(effects); i++)
+            flag |= strcmp(name, effects[i].name) == 0 ? effects[i].flag : 0;
+        if (!flag)
+            argp_error(state, "--without has no effect '%s'", name);
+        flags |= flag;
+    }
+    return flags;
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    simulate_options *options = state->input;
+    switch (key) {
+    case 'o':
+        if (!text[0])
+            argp_error(state, "--output is empty");
+        options->folder = text;
+        return 0;
+    case DETECTOR:
+        options->detector = text;
+        return 0;
+    case PILEUP:
+        options->pileup = (int)option_integer(state, "--pileup", text, 0, TD_MAX_PILEUP);
+        return 0;
+    case 'n':
+        options->events = option_integer(state, "--events", text, 1, MAX_EVENTS);
+        return 0;
+    case FIRST:
+        options->first = option_integer(state, "--first", text, 0, MAX_EVENT_NUMBER);
+        return 0;
+    case SEED:
+        options->simulation.seed = (uint64_t)option_integer(state, "--seed", text, 0, INT64_MAX);
+        return 0;
+    case BEAM_SPOT:
+        option_floats(state, "--beam-spot", text, options->beam_spot, TD_COUNT(options->beam_spot));
+        options->simulation.beam_spot = options->beam_spot;
+        return 0;
+    case WITHOUT:
+        options->simulation.effects &= ~option_effects(state, text);
+        return 0;
+    case GZIP:
+        options->gzip = true;
+        return 0;
+    case FORCE:
+        options->force = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+/* Nine digits read back as the same float. */
+static void write_hits(gzFile stream, const td_labelled_event *event)
+{
+    const td_hit_columns *hits = &event->hits;
+    gzputs(stream, "hit_id,x,y,z,volume_id,layer_id,module_id\n");
+    for (int64_t i = 0; i < hits->count; i++)
+        gzprintf(stream, "%" PRId64 ",%.9g,%.9g,%.9g,%d,%d,%d\n", event->hit_id[i], hits->x[i], hits->y[i],
+                 hits->z[i], hits->volume_id[i], hits->layer_id[i], event->module_id[i]);
+}
+
+static void write_truth(gzFile stream, const td_labelled_event *event)
+{
+    int64_t real_hits = 0;
+    for (int64_t i = 0; i < event->hits.count; i++)
+        real_hits += event->particle_id[i] != 0;
+    gzputs(stream, "hit_id,particle_id,tx,ty,tz,tpx,tpy,tpz,weight\n");
+    for (int64_t i = 0; i < event->hits.count; i++) {
+        const float *at = event->true_hits[i].position, *momentum = event->true_hits[i].momentum;
+        gzprintf(stream, "%" PRId64 ",%" PRIu64 ",%.9g,%.9g,%.9g,%g,%g,%g,%g\n", event->hit_id[i],
+                 event->particle_id[i], at[0], at[1], at[2], momentum[0], momentum[1], momentum[2],
+                 event->particle_id[i] ? 1 / (double)real_hits : 0);
+    }
+}
+
+static void write_particles(gzFile stream, const td_labelled_event *event)
+{
+    gzputs(stream, "particle_id,vx,vy,vz,px,py,pz,q,nhits\n");
+    for (int64_t i = 0; i < event->particle_count; i++) {
+        const td_particle *particle = &event->particles[i];
+        const double *vertex = particle->vertex, pt = particle->pt;
+        gzprintf(stream, "%" PRIu64 ",%.9g,%.9g,%.9g,%.9g,%.9g,%.9g,%d,%d\n", particle->id, vertex[0],
+                 vertex[1], vertex[2], pt * cos(particle->phi), pt * sin(particle->phi),
+                 pt * sinh(particle->eta), particle->charge, particle->hit_count);
+    }
+}
+
+/* Hits come last, so an event whose hits file exists is whole. */
+static const struct {
+    const char *name;
+    void (*write)(gzFile stream, const td_labelled_event *event);
+} parts[] = {{"particles", write_particles}, {"truth", write_truth}, {"hits", write_hits}};
+
+typedef struct {
+    char text[PATH_MAX + 64];
+} file_path;
+
+static file_path part_path(const simulate_options *options, int64_t index, size_t part)
+{
+    file_path path;
+    snprintf(path.text, sizeof path.text, "%s/event%09" PRId64 "-%s.csv%s", options->folder,
+             options->first + index, parts[part].name, options->gzip ? ".gz" : "");
+    return path;
+}
+
+static td_code write_event(const simulate_options *options, int64_t index, const td_labelled_event *event,
+                           td_error *error)
+{
+    for (size_t part = 0; part < TD_COUNT(parts); part++) {
+        const file_path path = part_path(options, index, part);
+        output_file file;
+        TD_TRY(output_open(&file, path.text, error));
+        parts[part].write(file.stream, event);
+        TD_TRY(output_commit(&file, error));
+    }
+    return TD_OK;
+}
+
+static td_code simulate_events(const simulate_options *options, const td_detector *detector, td_error *error)
+{
+    for (int64_t index = 0; !options->force && index < options->events; index++)
+        for (size_t part = 0; part < TD_COUNT(parts); part++)
+            if (access(part_path(options, index, part).text, F_OK) == 0)
+                return td_fail(error, TD_FAILED_PRECONDITION, "%s exists; --force replaces it",
+                               part_path(options, index, part).text);
+    TD_TRY(make_folder(options->folder, error));
+
+    int64_t hits = 0;
+    for (int64_t index = 0; index < options->events; index++) {
+        show_progress(index, options->events);
+        td_simulation simulation = options->simulation;
+        simulation.event_number = (uint64_t)(options->first + index);
+        td_labelled_event event;
+        TD_TRY(td_simulate_event(detector, &simulation, options->pileup, &event, error));
+        const td_code code = write_event(options, index, &event, error);
+        hits += event.hits.count;
+        td_labelled_event_free(&event);
+        TD_TRY(code);
+    }
+    show_progress(options->events, options->events);
+    fprintf(stderr, "%" PRId64 " event%s with %" PRId64 " hits written to %s\n", options->events,
+            options->events == 1 ? "" : "s", hits, options->folder);
+    return TD_OK;
+}
+
+int simulate_command(int argc, char **argv)
+{
+    static const char help[] =
+        "Writes simulated events in TrackML's format."
+        "\vEach event is three files: eventNNNNNNNNN-hits.csv, -truth.csv and -particles.csv.";
+    simulate_options options = {.detector = "trackml",
+                                .folder = ".",
+                                .pileup = 200,
+                                .events = 1,
+                                .simulation = {.seed = 1, .effects = TD_ALL_EFFECTS}};
+    argp_parse(&(struct argp){option_table, parse_option, NULL, help}, argc, argv, 0, NULL, &options);
+
+    td_error error;
+    td_detector *detector = NULL;
+    td_code code = td_detector_load(options.detector, &detector, &error);
+    if (code == TD_NOT_FOUND)
+        td_error_context(&error, "--detector needs a detector file, or the name of an installed one");
+    if (code == TD_OK)
+        code = simulate_events(&options, detector, &error);
+    td_detector_free(detector);
+    return report(code, &error);
+}
