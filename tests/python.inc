@@ -4,4 +4,4 @@ EXTRA_DIST += \
 	tests/requirements.txt tests/requirements-lint.txt tests/tally.py tests/test_tally.py \
 	tests/training/acorn_reference.py tests/training/random_networks.py tests/training/stored_cases.py \
 	tests/training/test_checkpoint.py tests/training/test_import.py tests/training/test_reference.py \
-	tests/training/torch_zip.py
+	tests/training/torch_zip.py tests/e2e/test_imported_networks.py

@@ -60,16 +60,22 @@ SWITCHES = {
 }
 
 
+def _deal(model, key, values, seed):
+    """Successive seeds go through the values in shuffled rounds, so that a few seeds try them all."""
+    round_number, place = divmod(seed, len(values))
+    return random.Random(f"{model} {key} {round_number}").sample(values, len(values))[place]
+
+
 def hyper_parameters(model="InteractionGNN2", seed=None, **changes):
     """Random switches, or with no seed a plain network of two steps."""
-    choose = random.Random(f"{model} {seed}").choice
-    settings = {key: values[0] if seed is None else choose(values) for key, values in SWITCHES[model].items()}
+    switches = SWITCHES[model].items()
+    settings = {key: values[0] if seed is None else _deal(model, key, values, seed) for key, values in switches}
     if seed is None:
         settings.update({key: 2 for key in settings if key.startswith(("n_", "nb_"))})
         settings.update(hidden=8, layernorm=True, hidden_activation="ReLU", output_activation="Tanh")
     elif "inner_divide_and_diff" in settings.values():
         settings["output_activation"] = "Sigmoid"  # dividing by values near 0 would magnify FP32's rounding
-    prefix = choose(("", "hit_"))
+    prefix = "hit_" if (seed or 0) % 2 else ""
     names = [prefix + name for name in SCALES]
     return {"model": model, "node_features": names, "node_scales": list(SCALES.values()), **settings, **changes}
 

@@ -1,0 +1,127 @@
+"""Checkpoints, imported and served on every device, against acorn's scores and the float64 reference."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import random_networks
+import stored_cases
+from acorn_reference import Reference
+from daemon_process import BUILD, FailedToStart
+from random_networks import SWITCHES, hyper_parameters, state_dict
+from torch_zip import save_checkpoint
+from trackd_model.checkpoint import read_checkpoint
+from trackd_model.cli import main
+
+DEVICES = ("cpu:baseline", "cpu:avx2", "cpu:avx512", "cpu:avx512bf16", "emulator", "gpu")
+SEEDS = range(14)
+STORED = [*((case, "fp32") for case in stored_cases.CASES), ("trained-d32", "bf16"), ("trained-d32", "fp16")]
+ITK_FEATURES = [f"{name}{suffix}" for suffix in ("", "_1", "_2") for name in random_networks.SCALES]
+
+# The largest and the mean error of the random networks' scores.
+TOLERANCES = {"fp32": (1e-4, 1e-5), "fp16": (3e-2, 2e-3), "bf16": (2e-1, 1.5e-2)}
+
+
+def import_model(checkpoint, folder, *options):
+    assert main(["import", str(checkpoint), str(folder), *options]) == 0
+
+
+def request(settings, hits, edges):
+    columns = [hits[name.removeprefix("hit_")] for name in settings["node_features"]]
+    return {"node_features": np.stack(columns, axis=1).astype(np.float32), "edge_index": edges}
+
+
+@pytest.fixture(params=DEVICES)
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def serve(start_daemon, device):
+    def start(models):
+        if device.startswith("cpu"):
+            try:
+                return start_daemon(models=models, device=device)
+            except FailedToStart as failure:
+                if device != "cpu:baseline" and "has no instruction set" in failure.log:
+                    pytest.skip(f"this CPU cannot run {device}")
+                raise
+        module = BUILD / ".libs" / ("cuda.so" if device == "gpu" else "cuda_emulator.so")
+        if not module.exists():
+            pytest.skip(f"{module.name} was not built")
+        if device == "gpu" and not Path("/dev/nvidiactl").exists():
+            pytest.skip("there is no GPU")
+        return start_daemon(models=models, device="cuda:0", env={"TRACKD_CUDA_MODULE": str(module)})
+
+    return start
+
+
+@pytest.fixture(scope="module")
+def random_models(tmp_path_factory):
+    """For a class and a precision: a folder of models, and each one's request and true scores."""
+
+    @functools.cache
+    def make(model, precision):
+        folder, cases = tmp_path_factory.mktemp("random"), {}
+        for seed in SEEDS if precision == "fp32" else SEEDS[:3]:
+            settings = hyper_parameters(model, seed)
+            state = state_dict(settings, seed)
+            checkpoint = save_checkpoint(folder / "model.ckpt", settings, state)
+            import_model(checkpoint, folder / "models" / f"seed{seed}", "--precision", precision)
+            graph = random_networks.graph()
+            cases[f"seed{seed}"] = request(settings, *graph), Reference(settings, state).scores(*graph)
+        return folder / "models", cases
+
+    return make
+
+
+@pytest.mark.parametrize("model", SWITCHES)
+def test_random_networks_tell_edges_apart(random_models, model):
+    """Scores that hardly differ between edges would agree with almost anything."""
+    spreads = [expected.std() for _, expected in random_models(model, "fp32")[1].values()]
+    assert np.median(spreads) > 100 * TOLERANCES["fp32"][0]
+
+
+@pytest.mark.parametrize("precision", TOLERANCES)
+@pytest.mark.parametrize("model", SWITCHES)
+def test_random_networks(serve, random_models, model, precision):
+    folder, cases = random_models(model, precision)
+    daemon = serve(folder)
+    largest, mean = TOLERANCES[precision]
+    for name, (inputs, expected) in cases.items():
+        errors = abs(daemon.infer(name, inputs).outputs["scores"] - expected)
+        print("ERR", precision, errors.max(), errors.mean(), model, name, expected.std())
+        assert errors.max() < largest and errors.mean() < mean, name
+
+
+def test_strip_endcap_overwrite(serve, tmp_path):
+    hits, edges = random_networks.graph()
+    rng = np.random.default_rng(2)
+    hits.update({name: rng.permutation(hits[name.split("_")[0]]) for name in ITK_FEATURES[4:]})
+    region = rng.integers(1, 7, len(hits["r"]), dtype=np.int32)
+    scales = list(random_networks.SCALES.values()) * 3
+    settings = hyper_parameters(node_features=ITK_FEATURES, node_scales=scales, edge_features=["dr", "dphi"])
+    state = state_dict(settings)
+    checkpoint = save_checkpoint(tmp_path / "model.ckpt", settings, state)
+    import_model(checkpoint, tmp_path / "models" / "itk", "--strip-endcap-overwrite")
+
+    reply = serve(tmp_path / "models").infer("itk", {**request(settings, hits, edges), "region": region})
+    reference = Reference(settings, state)
+    assert abs(reply.outputs["scores"] - reference.scores(hits, edges, region)).max() < TOLERANCES["fp32"][0]
+    assert abs(reply.outputs["scores"] - reference.scores(hits, edges)).max() > 1e-2
+
+
+@pytest.mark.parametrize(("case", "precision"), STORED)
+def test_stored_cases(serve, tmp_path, case, precision):
+    import_model(stored_cases.checkpoint(case), tmp_path / case, "--precision", precision)
+    settings = read_checkpoint(stored_cases.checkpoint(case)).hyper_parameters
+    scores = serve(tmp_path).infer(case, request(settings, *stored_cases.graph())).outputs["scores"]
+    expected = stored_cases.scores(case)
+    errors, changed = abs(scores - expected), np.count_nonzero((scores > 0.5) != (expected > 0.5))
+    print(f"largest error {errors.max():.2g}, mean {errors.mean():.2g}; {changed} edges change side")
+    if precision == "fp32":
+        assert errors.max() < 2e-3 and errors.mean() < 1e-4
+    else:
+        assert np.isfinite(scores).all() and changed <= 0.002 * len(expected)
