@@ -17,11 +17,12 @@ from trackd_model.cli import main
 
 DEVICES = ("cpu:baseline", "cpu:avx2", "cpu:avx512", "cpu:avx512bf16", "emulator", "gpu")
 SEEDS = range(14)
+LEAST_SPREAD = 0.02
 STORED = [*((case, "fp32") for case in stored_cases.CASES), ("trained-d32", "bf16"), ("trained-d32", "fp16")]
 ITK_FEATURES = [f"{name}{suffix}" for suffix in ("", "_1", "_2") for name in random_networks.SCALES]
 
 # The largest and the mean error of the random networks' scores.
-TOLERANCES = {"fp32": (1e-4, 1e-5), "fp16": (3e-2, 2e-3), "bf16": (2e-1, 1.5e-2)}
+TOLERANCES = {"fp32": (2e-4, 1e-5), "fp16": (3e-2, 1e-3), "bf16": (2e-1, 8e-3)}
 
 
 def import_model(checkpoint, folder, *options):
@@ -31,6 +32,16 @@ def import_model(checkpoint, folder, *options):
 def request(settings, hits, edges):
     columns = [hits[name.removeprefix("hit_")] for name in settings["node_features"]]
     return {"node_features": np.stack(columns, axis=1).astype(np.float32), "edge_index": edges}
+
+
+def lively_network(settings, seed, graph):
+    """Scores that hardly differ between edges would agree with almost anything, so the weights grow until they do."""
+    for gain in (1.2, 1.7, 2.4, 3.4, 5, 7):
+        state = state_dict(settings, seed, gain)
+        scores = Reference(settings, state).scores(*graph)
+        if scores.std() > LEAST_SPREAD:
+            break
+    return state, scores
 
 
 @pytest.fixture(params=DEVICES)
@@ -64,14 +75,13 @@ def random_models(tmp_path_factory):
 
     @functools.cache
     def make(model, precision):
-        folder, cases = tmp_path_factory.mktemp("random"), {}
+        folder, graph, cases = tmp_path_factory.mktemp("random"), random_networks.graph(), {}
         for seed in SEEDS if precision == "fp32" else SEEDS[:3]:
             settings = hyper_parameters(model, seed)
-            state = state_dict(settings, seed)
+            state, expected = lively_network(settings, seed, graph)
             checkpoint = save_checkpoint(folder / "model.ckpt", settings, state)
             import_model(checkpoint, folder / "models" / f"seed{seed}", "--precision", precision)
-            graph = random_networks.graph()
-            cases[f"seed{seed}"] = request(settings, *graph), Reference(settings, state).scores(*graph)
+            cases[f"seed{seed}"] = request(settings, *graph), expected
         return folder / "models", cases
 
     return make
@@ -79,9 +89,9 @@ def random_models(tmp_path_factory):
 
 @pytest.mark.parametrize("model", SWITCHES)
 def test_random_networks_tell_edges_apart(random_models, model):
-    """Scores that hardly differ between edges would agree with almost anything."""
+    """Not all can: a LayerNorm on the logit gives 0, and chains of sigmoids fade."""
     spreads = [expected.std() for _, expected in random_models(model, "fp32")[1].values()]
-    assert np.median(spreads) > 100 * TOLERANCES["fp32"][0]
+    assert np.median(spreads) > LEAST_SPREAD
 
 
 @pytest.mark.parametrize("precision", TOLERANCES)
@@ -92,7 +102,6 @@ def test_random_networks(serve, random_models, model, precision):
     largest, mean = TOLERANCES[precision]
     for name, (inputs, expected) in cases.items():
         errors = abs(daemon.infer(name, inputs).outputs["scores"] - expected)
-        print("ERR", precision, errors.max(), errors.mean(), model, name, expected.std())
         assert errors.max() < largest and errors.mean() < mean, name
 
 

@@ -43,7 +43,7 @@ _EDGE_FIRST = {
     "output_layer_norm": EITHER,
     "output_batch_norm": EITHER,
     "edge_output_transform_final_activation": (None, None, "Tanh"),
-    "edge_output_transform_final_layer_norm": EITHER,
+    "edge_output_transform_final_layer_norm": (False, False, False, True),
     "edge_output_transform_final_batch_norm": EITHER,
 }
 _IGNN3 = {**_EDGE_FIRST, "aggr": ("sum", "mean"), "src_dst_aggr": PAIRINGS, "edge_attr": PAIRINGS}
@@ -66,6 +66,11 @@ def _deal(model, key, values, seed):
     return random.Random(f"{model} {key} {round_number}").sample(values, len(values))[place]
 
 
+def _divides(settings):
+    used = [settings.get("src_dst_aggr"), None if settings.get("edge_features") else settings.get("edge_attr")]
+    return "inner_divide_and_diff" in used
+
+
 def hyper_parameters(model="InteractionGNN2", seed=None, **changes):
     """Random switches, or with no seed a plain network of two steps."""
     switches = SWITCHES[model].items()
@@ -73,7 +78,7 @@ def hyper_parameters(model="InteractionGNN2", seed=None, **changes):
     if seed is None:
         settings.update({key: 2 for key in settings if key.startswith(("n_", "nb_"))})
         settings.update(hidden=8, layernorm=True, hidden_activation="ReLU", output_activation="Tanh")
-    elif "inner_divide_and_diff" in settings.values():
+    elif _divides(settings):
         settings["output_activation"] = "Sigmoid"  # dividing by values near 0 would magnify FP32's rounding
     prefix = "hit_" if (seed or 0) % 2 else ""
     names = [prefix + name for name in SCALES]
@@ -81,8 +86,8 @@ def hyper_parameters(model="InteractionGNN2", seed=None, **changes):
 
 
 class _Maker:
-    def __init__(self, settings, seed):
-        self.settings, self.rng, self.state = settings, np.random.default_rng(seed), {}
+    def __init__(self, settings, seed, gain):
+        self.settings, self.rng, self.gain, self.state = settings, np.random.default_rng(seed), gain, {}
         self.is_ignn3 = SWITCHES[settings["model"]] is _IGNN3
         self.is_pruned = settings["model"] == "InteractionGNN2Pruning"
 
@@ -108,7 +113,7 @@ class _Maker:
             width = outputs
             if hidden:
                 width = int(self.rng.integers(6, 50)) if settings["irregular_widths"] else settings["hidden"]
-            weight = self.rng.normal(0, 1.2 / np.sqrt(inputs), (width, inputs)).astype(np.float32)
+            weight = self.rng.normal(0, self.gain / np.sqrt(inputs), (width, inputs)).astype(np.float32)
             if hidden and self.is_pruned:
                 weight[self.rng.permutation(width)[: width // 3]] = 0
             self.state[f"{name}.{at}.weight"] = weight
@@ -155,8 +160,8 @@ class _Maker:
             self.mlp("edge_output_transform", width, 2, 1, "edge_output_transform_final")
 
 
-def state_dict(settings, seed=0):
-    maker = _Maker(settings, seed)
+def state_dict(settings, seed=0, gain=1.2):
+    maker = _Maker(settings, seed, gain)
     maker.node_first() if settings["model"] == "InteractionGNN" else maker.edge_first()
     prefix = "net._orig_mod." if settings["model"] == "IGNN3" else ""
     return {prefix + key: tensor for key, tensor in maker.state.items()}
