@@ -1,7 +1,17 @@
 # ./run, the lint rules, and the tests of trackd-model and of imported networks.
 EXTRA_DIST += \
 	run .ci/run .clang-format .clang-tidy pytest.ini ruff.toml docs/building.md \
-	tests/requirements.txt tests/requirements-lint.txt tests/tally.py tests/test_tally.py \
+	tests/demo.sh tests/requirements.txt tests/requirements-lint.txt tests/tally.py tests/test_tally.py \
 	tests/training/acorn_reference.py tests/training/random_networks.py tests/training/stored_cases.py \
 	tests/training/test_checkpoint.py tests/training/test_import.py tests/training/test_reference.py \
 	tests/training/torch_zip.py tests/e2e/test_imported_networks.py
+
+# The installed programs must find their own models and detectors.
+installcheck-local:
+	$(srcdir)/tests/demo.sh '$(bindir)'
+	rm -rf installcheck
+	'$(bindir)/trackctl' simulate --detector odd --pileup 5 -o installcheck/odd
+	'$(bindir)/trackctl' simulate --detector itk --pileup 5 -o installcheck/itk
+	'$(bindir)/trackctl' run --local seeds_itk installcheck/itk/*-hits.csv -o installcheck/seeds.csv
+	test "$$(wc -l <installcheck/seeds.csv)" -gt 1
+	rm -rf installcheck
