@@ -28,25 +28,31 @@ typedef struct {
 typedef struct {
     float min_pt, max_d0, max_dtau;
     float breaking_sigmas, margin_sigmas;
-    float material;     /* radiation lengths */
+    float material[2];  /* radiation lengths of a barrel layer and of a disc */
     bool inclined_path; /* whether material grows with the angle of incidence */
     float phi_error;
 } td_triplet_cuts;
 
-typedef enum { TD_RANK_BY_D0, TD_RANK_BY_LIKELIHOOD } td_seed_ranking;
-
 typedef struct {
     float max_dq_over_pt, sigmas, layer_gap;
     int votes;
-    bool keep_unconfirmed;
-    float max_confirmed_quality, max_unconfirmed_quality;
 } td_confirmation_cuts;
+
+typedef enum { TD_RANK_BY_D0, TD_RANK_BY_LIKELIHOOD } td_seed_ranking;
+
+/* Lower quality is better. Pairs are for unconfirmed seeds, then confirmed ones. */
+typedef struct {
+    td_seed_ranking ranking;
+    float max_d0_penalty, pt_penalty, unconfirmed_penalty;
+    float max_quality[2];
+    float max_excess[2]; /* over the best seed that shares a hit */
+} td_quality_cuts;
 
 typedef struct {
     td_doublet_cuts doublet;
     td_triplet_cuts triplet;
     td_confirmation_cuts confirmation;
-    td_seed_ranking ranking;
+    td_quality_cuts quality;
     int seeds_per_middle;
     int phi_bins;
     uint64_t max_work;
@@ -131,14 +137,14 @@ typedef struct {
     int32_t *seed_counts;   /* by sorted hit; TD_MIDDLE_PENDING until the second pass */
 
     /* Selection across the event. */
-    int32_t *claims;               /* by sorted hit */
+    int32_t *claims;               /* by sorted hit: the best quality of its seeds, as td_quality_key */
     int32_t *first_use, *next_use; /* lists of the seeds that use each sorted hit */
     int32_t *output_offsets;       /* by row in the batch, and one more */
     int32_t *output_hits;
     float *output_q_over_pt, *output_d0, *output_quality;
 } td_seed_args;
 
-enum { TD_DOUBLET_FIELDS = 10, TD_TRIPLET_FIELDS = 5, TD_WINDOW_FIELDS = 3 };
+enum { TD_DOUBLET_FIELDS = 10, TD_TRIPLET_FIELDS = 6, TD_WINDOW_FIELDS = 3 };
 
 /* Floats that one searcher needs. */
 #define TD_SEED_WORKSPACE(args)                                                                              \

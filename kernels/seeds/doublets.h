@@ -108,7 +108,8 @@ TD_INLINE int32_t td_search_windows(const td_seed_args *args, const td_middle *m
  * 1 + tau^2 times as large. */
 TD_INLINE td_vf td_scattering(const td_triplet_cuts *cuts, const td_middle *m, td_vf tau)
 {
-    const td_vf head_on = td_splat(0.0136F * 0.0136F * cuts->material); /* Highland's constant, in GeV */
+    const td_vf head_on = td_splat(
+        0.0136F * 0.0136F * cuts->material[m->layer->is_barrel ? 0 : 1]); /* Highland's constant, in GeV */
     if (!cuts->inclined_path)
         return head_on;
     const td_vf path = td_sqrt(1.0F + tau * tau);

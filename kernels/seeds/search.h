@@ -29,8 +29,6 @@ TD_INLINE bool td_hit_precedes(const td_sorted_hits *hits, int32_t a, int32_t b)
 
 TD_INLINE bool td_seed_precedes(const td_sorted_hits *hits, const td_seed *a, const td_seed *b)
 {
-    if (a->confirmed != b->confirmed)
-        return a->confirmed;
     if (a->quality != b->quality)
         return a->quality < b->quality;
     return a->inner != b->inner ? td_hit_precedes(hits, a->inner, b->inner)
@@ -72,13 +70,25 @@ TD_INLINE void td_offer_triplets(const td_seed_args *args, int32_t middle, int32
                         quality[i],   false,
                         false};
         const float depth = td_layer_of(args, seed.outer)->depth;
+        float penalty = INFINITY;
         for (int32_t j = 0; j < triplets->count; j++) {
-            const float difference = fabsf(q_over_pt[i] - q_over_pt[j]);
-            if (fabsf(td_layer_of(args, td_index_at(outers, j))->depth - depth) > cuts->layer_gap &&
-                difference <= cuts->max_dq_over_pt + cuts->sigmas * sqrtf(variance[i] + variance[j]))
-                seed.confirmed = true;
+            if (fabsf(td_layer_of(args, td_index_at(outers, j))->depth - depth) <= cuts->layer_gap)
+                continue;
+            const float difference = q_over_pt[i] - q_over_pt[j], both = variance[i] + variance[j];
+            if (fabsf(difference) > cuts->max_dq_over_pt &&
+                difference * difference > cuts->sigmas * cuts->sigmas * both)
+                continue;
+            const float misfit =
+                0.5F * (difference * difference / both + td_column(triplets, TD_TRIPLET_BREAKING_CHI2)[j]);
+            penalty = misfit < penalty ? misfit : penalty;
+            seed.confirmed = true;
         }
-        if (seed.confirmed || cuts->keep_unconfirmed)
+        const td_quality_cuts *ranking = &args->cuts.quality;
+        if (ranking->ranking == TD_RANK_BY_D0)
+            penalty = 0;
+        seed.quality +=
+            seed.confirmed && penalty < ranking->unconfirmed_penalty ? penalty : ranking->unconfirmed_penalty;
+        if (seed.quality <= ranking->max_quality[seed.confirmed])
             td_keep_if_among_best(args, middle, &seed);
     }
 }

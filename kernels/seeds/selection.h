@@ -13,6 +13,13 @@ TD_INLINE int td_seeds_of(const td_seed_args *args, int64_t middle)
     return args->progress->minus_most_doublets < 0 ? 0 : args->seed_counts[middle];
 }
 
+/* An integer that sorts as the quality does. */
+TD_INLINE int32_t td_quality_key(float quality)
+{
+    const int32_t bits = td_index_at(&quality, 0);
+    return bits < 0 ? bits ^ INT32_MAX : bits;
+}
+
 TD_INLINE void td_claim_hits(const td_seed_args *args, int64_t middle)
 {
     for (int i = 0; i < td_seeds_of(args, middle); i++) {
@@ -20,6 +27,7 @@ TD_INLINE void td_claim_hits(const td_seed_args *args, int64_t middle)
         const td_seed *seed = &args->seeds[index];
         const int32_t hits[TD_ROLES] = {seed->inner, (int32_t)middle, seed->outer};
         for (int role = 0; role < TD_ROLES; role++) {
+            td_atomic_min(&args->claims[hits[role]], td_quality_key(seed->quality));
             if (args->cuts.confirmation.votes > 0)
                 args->next_use[index * TD_ROLES + role] =
                     td_atomic_exchange(&args->first_use[hits[role]], (int32_t)index * TD_ROLES + role);
@@ -58,12 +66,19 @@ TD_INLINE bool td_wins_vote(const td_seed_args *args, int32_t middle, const td_s
     return votes >= cuts->votes;
 }
 
+/* Whether a much better seed has one of its hits. It is then a fake, or repeats that seed's track. */
+TD_INLINE bool td_is_outdone(const td_seed_args *args, int64_t middle, const td_seed *seed)
+{
+    const int32_t bar = td_quality_key(seed->quality - args->cuts.quality.max_excess[seed->confirmed]);
+    return args->claims[seed->inner] < bar || args->claims[middle] < bar || args->claims[seed->outer] < bar;
+}
+
 TD_INLINE void td_select_seeds(const td_seed_args *args, int64_t middle)
 {
     int32_t kept = 0;
     for (int i = 0; i < td_seeds_of(args, middle); i++) {
         td_seed *seed = &args->seeds[middle * args->cuts.seeds_per_middle + i];
-        seed->kept = td_wins_vote(args, (int32_t)middle, seed);
+        seed->kept = !td_is_outdone(args, middle, seed) && td_wins_vote(args, (int32_t)middle, seed);
         kept += seed->kept;
     }
     args->output_offsets[args->hits.row[middle]] = kept;

@@ -4,6 +4,9 @@
 
 #include "kernels/seeds/doublets.h"
 
+/* Sets the zero of the likelihood: a good triplet in a pixel barrel has a quality near 0. */
+#define TD_TYPICAL_PATCHES_PER_MM 2e4F
+
 /* Columns of the triplets that share one inner doublet. */
 enum {
     TD_TRIPLET_OUTER, /* an index, as bits */
@@ -11,6 +14,7 @@ enum {
     TD_TRIPLET_Q_OVER_PT_VARIANCE,
     TD_TRIPLET_D0,
     TD_TRIPLET_QUALITY,
+    TD_TRIPLET_BREAKING_CHI2,
 };
 
 /* Whether TD_LANES doublets, from `at`, could each make a triplet with doublet `one` of the other direction.
@@ -71,8 +75,9 @@ TD_INLINE void td_fit_triplets(const td_seed_args *args, const td_middle *m, con
     const td_vf scattering = td_scattering(cuts, m, td_splat(tau_in));
     const td_vf worst_error =
         per_turn * td_sqrt(turn_variance + scattering * (max_q_over_pt * max_q_over_pt));
-    const td_vf d0_per_q_over_pt =
-        0.5F * m->layer->bending * fabsf(m->r - 1.0F / inverse_in) * (m->r + 1.0F / inverse_out);
+    const td_vf s_in = td_splat(1.0F / inverse_in), s_out = 1.0F / inverse_out,
+                radii = td_abs(m->r - s_in) * (m->r + s_out);
+    const td_vf d0_per_q_over_pt = 0.5F * m->layer->bending * radii;
     const td_vf softest = td_min(td_abs(q_over_pt) + (cuts->margin_sigmas > 0 ? worst_error : td_splat(0)),
                                  td_splat(max_q_over_pt));
     const td_vf own_scattering = scattering * softest * softest;
@@ -89,10 +94,28 @@ TD_INLINE void td_fit_triplets(const td_seed_args *args, const td_middle *m, con
         td_less_equal(td_abs(q_over_pt), max_q_over_pt + cuts->margin_sigmas * worst_error) &
         td_less_equal(td_abs(d0), cuts->max_d0 + cuts->margin_sigmas * worst_error * d0_per_q_over_pt);
 
-    const td_vf variance = per_turn * per_turn * (turn_variance + own_scattering);
-    const td_vf quality = d0 * d0;
-
     const uint32_t bits = td_mask_bits(passes);
+    if (!bits)
+        return;
+
+    const td_vf variance = per_turn * per_turn * (turn_variance + own_scattering),
+                breaking_chi2 = dtau * dtau / dtau_variance;
+    td_vf quality = d0 * d0;
+    if (args->cuts.quality.ranking == TD_RANK_BY_LIKELIHOOD) {
+        /* Minus the log of the odds that it is a prompt track, not three unrelated hits. Chance triplets grow
+         * with the patch of the detector that the errors allow, whose hits are as dense as 1 / r^2. */
+        const td_quality_cuts *ranking = &args->cuts.quality;
+        const td_vf spans = s_in * s_out / radii,
+                    patch = spans * spans * (s_in + s_out) * TD_TYPICAL_PATCHES_PER_MM;
+        const td_vf patch2 =
+            patch * patch * (turn_variance + own_scattering) * dtau_variance / (1.0F + tau_in * tau_in);
+        const td_vf d0_as_q_over_pt = d0 / d0_per_q_over_pt, prompt_q_over_pt = q_over_pt + d0_as_q_over_pt;
+        quality =
+            0.5F * (breaking_chi2 + td_log(td_max(patch2, td_splat(1e-30F)))) +
+            td_min(0.5F * d0_as_q_over_pt * d0_as_q_over_pt / variance, td_splat(ranking->max_d0_penalty)) +
+            ranking->pt_penalty * td_min(td_abs(prompt_q_over_pt), td_splat(2 * max_q_over_pt));
+    }
+    td_compress(td_column(triplets, TD_TRIPLET_BREAKING_CHI2) + triplets->count, breaking_chi2, bits);
     td_compress(td_column(triplets, TD_TRIPLET_OUTER) + triplets->count,
                 td_load_first(td_column(outer, TD_DOUBLET_HIT) + at, outer->count - at), bits);
     td_compress(td_column(triplets, TD_TRIPLET_Q_OVER_PT) + triplets->count, q_over_pt, bits);

@@ -52,7 +52,7 @@ static td_code read_triplet_cuts(json_t *section, td_triplet_cuts *cuts, td_erro
                               .max_d0 = 4,
                               .max_dtau = 0.3F,
                               .breaking_sigmas = 2,
-                              .material = 0.036F,
+                              .material = {0.036F, 0.036F},
                               .phi_error = 0.01F};
     const td_setting fields[] = {
         {"min_pt", TD_SETTING_FLOAT, &cuts->min_pt, 0.01, NO_LIMIT},
@@ -60,7 +60,7 @@ static td_code read_triplet_cuts(json_t *section, td_triplet_cuts *cuts, td_erro
         {"max_dtau", TD_SETTING_FLOAT, &cuts->max_dtau, 0, NO_LIMIT},
         {"breaking_sigmas", TD_SETTING_FLOAT, &cuts->breaking_sigmas, 0, 1000},
         {"margin_sigmas", TD_SETTING_FLOAT, &cuts->margin_sigmas, 0, 1000},
-        {"material", TD_SETTING_FLOAT, &cuts->material, 0, 10},
+        {"material", TD_SETTING_FLOAT, cuts->material, 0, 10, .count = 2},
         {"inclined_path", TD_SETTING_BOOL, &cuts->inclined_path},
         {"phi_error", TD_SETTING_FLOAT, &cuts->phi_error, 1e-6, 100},
     };
@@ -75,9 +75,30 @@ static td_code read_confirmation(json_t *section, td_confirmation_cuts *cuts, td
         {"sigmas", TD_SETTING_FLOAT, &cuts->sigmas, 0, 1000},
         {"layer_gap", TD_SETTING_FLOAT, &cuts->layer_gap, 0, 1e4},
         {"votes", TD_SETTING_INT, &cuts->votes, 0, 100},
-        {"keep_unconfirmed", TD_SETTING_BOOL, &cuts->keep_unconfirmed},
+
     };
     return read_section("confirmation", section, fields, TD_COUNT(fields), error);
+}
+
+static td_code read_quality_cuts(json_t *section, td_quality_cuts *cuts, td_error *error)
+{
+    static const char *const rankings[] = {"d0", "likelihood", NULL};
+    *cuts = (td_quality_cuts){.max_d0_penalty = 6,
+                              .pt_penalty = 1,
+                              .unconfirmed_penalty = 10000,
+                              .max_quality = {0, NO_LIMIT},
+                              .max_excess = {NO_LIMIT, NO_LIMIT}};
+    const td_setting fields[] = {
+        {"rank_by", TD_SETTING_CHOICE, &cuts->ranking, .choices = rankings},
+        {"max_d0_penalty", TD_SETTING_FLOAT, &cuts->max_d0_penalty, 0, NO_LIMIT},
+        {"pt_penalty", TD_SETTING_FLOAT, &cuts->pt_penalty, 0, NO_LIMIT},
+        {"unconfirmed_penalty", TD_SETTING_FLOAT, &cuts->unconfirmed_penalty, 0, NO_LIMIT},
+        {"max_unconfirmed", TD_SETTING_FLOAT, &cuts->max_quality[false], -NO_LIMIT, NO_LIMIT},
+        {"max_confirmed", TD_SETTING_FLOAT, &cuts->max_quality[true], -NO_LIMIT, NO_LIMIT},
+        {"max_unconfirmed_excess", TD_SETTING_FLOAT, &cuts->max_excess[false], 0, NO_LIMIT},
+        {"max_confirmed_excess", TD_SETTING_FLOAT, &cuts->max_excess[true], 0, NO_LIMIT},
+    };
+    return read_section("quality", section, fields, TD_COUNT(fields), error);
 }
 
 /* Marks the detector's layers that an entry such as {"volume_id": 8, "layer_ids": [4, 6]} names, by giving
@@ -203,7 +224,7 @@ td_code td_seeder_load(td_seeder *seeder, td_model *model, json_t *settings, td_
     seeder->max_eta = 4;
     double max_work = 2e10;
     const char *detector = NULL;
-    json_t *doublets = NULL, *triplets = NULL, *confirmation = NULL;
+    json_t *doublets = NULL, *triplets = NULL, *confirmation = NULL, *quality = NULL;
     layer_settings layers = {.barrel_errors = {0.01F, 0.02F}, .disc_errors = {0.02F, 0.01F}};
     const td_setting fields[] = {
         {"detector", TD_SETTING_STRING, &detector, .required = true},
@@ -218,6 +239,7 @@ td_code td_seeder_load(td_seeder *seeder, td_model *model, json_t *settings, td_
         {"doublets", TD_SETTING_OBJECT, &doublets},
         {"triplets", TD_SETTING_OBJECT, &triplets},
         {"confirmation", TD_SETTING_OBJECT, &confirmation},
+        {"quality", TD_SETTING_OBJECT, &quality},
         {"seeds_per_middle", TD_SETTING_INT, &cuts->seeds_per_middle, 1, TD_MAX_SEEDS_PER_MIDDLE},
         {"phi_bins", TD_SETTING_INT, &cuts->phi_bins, 8, 4096},
         {"max_hits", TD_SETTING_INT, &seeder->max_hits, 1, 1 << 25},
@@ -230,6 +252,7 @@ td_code td_seeder_load(td_seeder *seeder, td_model *model, json_t *settings, td_
     TD_TRY(read_doublet_cuts(doublets, &cuts->doublet, error));
     TD_TRY(read_triplet_cuts(triplets, &cuts->triplet, error));
     TD_TRY(read_confirmation(confirmation, &cuts->confirmation, error));
+    TD_TRY(read_quality_cuts(quality, &cuts->quality, error));
     TD_TRY(read_detector(seeder, model, detector, error));
     return set_up_layers(seeder, &layers, error);
 }
