@@ -59,9 +59,20 @@ TD_INLINE const float4 *share_of(const float *rows, int64_t row, int stride)
     return (const float4 *)(rows + row * stride) + td_lane_index() % QUAD;
 }
 
+TD_INLINE float4 add4(float4 a, float4 b)
+{
+    return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+}
+
 TD_INLINE float4 fma4(float4 a, float4 b, float4 c)
 {
     return {td_fma(a.x, b.x, c.x), td_fma(a.y, b.y, c.y), td_fma(a.z, b.z, c.z), td_fma(a.w, b.w, c.w)};
+}
+
+template <int groups> TD_INLINE void clear(row_share<groups> &row)
+{
+    UNROLLED (group, groups)
+        row[group] = {};
 }
 
 /* Groups from `present` on are zero. All the loads are in flight together. */
@@ -93,8 +104,7 @@ template <int groups>
 TD_INLINE void sum_edges(row_share<groups> &sum, td_term term, const float *input, int present,
                          const td_graph &graph, int64_t node)
 {
-    UNROLLED (group, groups)
-        sum[group] = {};
+    clear(sum);
     const int last_side = term.side == TD_INCOMING ? TD_INCOMING : TD_OUTGOING;
 #pragma unroll 1
     for (int side = term.side == TD_OUTGOING ? TD_OUTGOING : TD_INCOMING; side <= last_side; side++) {
@@ -137,12 +147,6 @@ TD_INLINE const uint4 *multiply(tile_share<groups> &sums, const operand_share<gr
 TD_INLINE const uint4 *weights_of(const td_layer &layer)
 {
     return (const uint4 *)layer.weight + td_lane_index();
-}
-
-template <int groups> TD_INLINE void start_from_bias(tile_share<groups> &sums, const td_layer &layer)
-{
-    UNROLLED (group, groups)
-        sums[0][group] = sums[1][group] = __ldg(share_of(layer.bias, 0, 0) + group * QUAD);
 }
 
 template <int groups>
@@ -225,6 +229,11 @@ TD_INLINE void activate(tile_share<groups> &sums, td_activation activation)
 
 template <int groups> TD_INLINE void finish_layer(tile_share<groups> &sums, const td_layer &layer)
 {
+    UNROLLED (group, groups) {
+        const float4 bias = __ldg(share_of(layer.bias, 0, 0) + group * QUAD);
+        UNROLLED (r, OWN_ROWS)
+            sums[r][group] = add4(sums[r][group], bias);
+    }
     if (layer.normalise) {
         UNROLLED (r, OWN_ROWS)
             normalise(sums[r], layer.width);
@@ -253,8 +262,7 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS, resident_blocks<group
     const int64_t upper_row = td_warp_number() * TILE_ROWS + td_lane_index() / QUAD;
     const int64_t rows[OWN_ROWS] = {TD_MIN(upper_row, args.rows - 1),
                                     TD_MIN(upper_row + TILE_ROWS / OWN_ROWS, args.rows - 1)};
-    tile_share<groups> sums;
-    start_from_bias(sums, stage.layers[0]);
+    tile_share<groups> sums = {};
     if (args.source_part)
         add_parts(sums, args, TD_PADDED(stage.layers[0].width), rows);
     multiply_terms<precision>(sums, stage, args, rows);
@@ -265,18 +273,21 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS, resident_blocks<group
         if (i == stage.layer_count)
             break;
         operand_share<groups> operands;
-        UNROLLED (r, OWN_ROWS)
+        UNROLLED (r, OWN_ROWS) {
             round_row<precision>(operands[r], sums[r]);
-        start_from_bias(sums, stage.layers[i]);
+            clear(sums[r]);
+        }
         multiply<precision>(sums, operands, stage.layers[i].depth / GROUP, weights_of(stage.layers[i]));
     }
 
+    /* A float4 and an mma want different sums in neighbouring registers. Adding zero here, and the bias last,
+     * keeps the compiler from choosing the float4's order and moving them all around every product. */
     const int stride = TD_PADDED(stage.layers[stage.layer_count - 1].width);
     UNROLLED (r, OWN_ROWS) {
         const int64_t row = upper_row + r * (TILE_ROWS / OWN_ROWS);
         UNROLLED (group, groups)
             if (row < args.rows && group * GROUP < stride)
-                ((float4 *)share_of(args.output, row, stride))[group * QUAD] = sums[r][group];
+                ((float4 *)share_of(args.output, row, stride))[group * QUAD] = add4(sums[r][group], {});
     }
 }
 
