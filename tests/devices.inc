@@ -1,5 +1,6 @@
 # Tests that run on every device. To add one, link it with $(DEVICE_TEST_LIBS) and list it in device_tests,
 # which also puts it in the GPU bundle.
+DEVICE_TEST_CPPFLAGS = $(TEST_CPPFLAGS) -DTD_BUILT_MODULES='"$(abs_top_builddir)/.libs"'
 DEVICE_TEST_LIBS = libtestdevices.la $(TEST_LIBS)
 device_tests =
 
@@ -9,7 +10,7 @@ TESTS += $(device_tests)
 
 check_LTLIBRARIES += libtestdevices.la
 libtestdevices_la_SOURCES = tests/unit/devices.c tests/unit/devices.h
-libtestdevices_la_CPPFLAGS = $(TEST_CPPFLAGS) -DTD_BUILT_MODULES='"$(abs_top_builddir)/.libs"'
+libtestdevices_la_CPPFLAGS = $(DEVICE_TEST_CPPFLAGS)
 
 device_tests += tests/unit/test_device
 tests_unit_test_device_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -89,9 +89,20 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS)
 
 cudaError_t td_cublas_error(cublasStatus_t status)
 {
-    return status == CUBLAS_STATUS_SUCCESS        ? cudaSuccess
-           : status == CUBLAS_STATUS_ALLOC_FAILED ? cudaErrorMemoryAllocation
-                                                  : cudaErrorUnknown;
+    switch (status) {
+    case CUBLAS_STATUS_SUCCESS:
+        return cudaSuccess;
+    case CUBLAS_STATUS_ALLOC_FAILED:
+        return cudaErrorMemoryAllocation;
+    case CUBLAS_STATUS_NOT_INITIALIZED:
+        return cudaErrorInitializationError;
+    case CUBLAS_STATUS_INVALID_VALUE:
+        return cudaErrorInvalidValue;
+    case CUBLAS_STATUS_EXECUTION_FAILED:
+        return cudaErrorLaunchFailure;
+    default:
+        return cudaErrorNotSupported;
+    }
 }
 
 /* cuBLAS is column-major, so it is given the transposed product. TF32 holds BF16 and FP16 values exactly. */

@@ -23,9 +23,9 @@ cudaError_t td_cublas_run(cudaStream_t stream, cublasHandle_t blas, const td_sta
                           const td_stage_args *args, float *workspace);
 cudaError_t td_cublas_error(cublasStatus_t status);
 
-/* One fused kernel on tensor cores. Its layers are all padded with zeros to one width, which this returns;
- * or 0, if it cannot run the stage on the current device. */
-int td_mma_width(const td_stage *stage);
+/* One fused kernel on tensor cores. Its layers are all padded with zeros to one `width`, which is set to 0 if
+ * it cannot run the stage on the current device. */
+cudaError_t td_mma_plan(const td_stage *stage, int *width);
 /* Lays out a layer's weights, on the host, as layer->depth * width 16-bit numbers. */
 void td_mma_pack(td_precision precision, const td_layer *layer, int width, void *packed);
 cudaError_t td_mma_run(cudaStream_t stream, const td_stage *stage, int width, const td_stage_args *args);

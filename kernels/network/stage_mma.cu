@@ -249,7 +249,7 @@ template <int groups> TD_INLINE void finish_layer(tile_share<groups> &sums, cons
     activate<TD_TANH>(sums, layer.activation);
 }
 
-/* The fewest blocks on a multiprocessor that leave each lane enough registers: 168 at the widest. */
+/* The most blocks on a multiprocessor that leave a lane enough registers not to spill: 168 at the widest. */
 template <int groups> constexpr int resident_blocks = groups == 8 ? 3 : groups == 4 ? 4 : 6;
 
 template <td_precision precision, int groups>
@@ -304,7 +304,7 @@ static auto kernel_for(td_precision precision, int width)
                                           : kernel_of_width<TD_PRECISION_FP16>(width);
 }
 
-int td_mma_width(const td_stage *stage)
+static int fused_width(const td_stage *stage)
 {
     for (int i = 0; i < stage->term_count; i++) {
         const td_term_op op = stage->terms[i].op;
@@ -315,14 +315,20 @@ int td_mma_width(const td_stage *stage)
     for (int i = 0; i < stage->layer_count; i++)
         while (width < stage->layers[i].width)
             width *= 2;
-    if (stage->precision == TD_PRECISION_FP32 || width > MAX_WIDTH)
-        return 0;
+    return stage->precision != TD_PRECISION_FP32 && width <= MAX_WIDTH ? width : 0;
+}
 
+cudaError_t td_mma_plan(const td_stage *stage, int *width)
+{
+    *width = fused_width(stage);
+    if (*width == 0 || stage->precision != TD_PRECISION_BF16)
+        return cudaSuccess;
     /* What counts is the architecture that the code was built for, which may be older than the card. */
     cudaFuncAttributes built;
-    if (cudaFuncGetAttributes(&built, (const void *)kernel_for(stage->precision, width)) != cudaSuccess)
-        return 0;
-    return stage->precision == TD_PRECISION_FP16 || built.ptxVersion >= 80 ? width : 0;
+    TD_CUDA_TRY(cudaFuncGetAttributes(&built, (const void *)kernel_for(stage->precision, *width)));
+    if (built.ptxVersion < 80)
+        *width = 0;
+    return cudaSuccess;
 }
 
 cudaError_t td_mma_run(cudaStream_t stream, const td_stage *stage, int width, const td_stage_args *args)

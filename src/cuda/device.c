@@ -83,7 +83,8 @@ static td_code count_gpus(int *count, td_error *error)
     const cudaError_t status = cudaGetDeviceCount(count);
     if (status == cudaSuccess)
         return TD_OK;
-    *count = 0;
+    cudaGetLastError();
+    *count = 0; /* it is left unset */
     if (status == cudaErrorNoDevice)
         return TD_OK;
     const td_code code = status == cudaErrorInsufficientDriver ? TD_NOT_FOUND : TD_INTERNAL;

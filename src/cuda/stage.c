@@ -75,6 +75,8 @@ td_code td_gpu_stage_load(td_device *device, const td_stage *stage, void **loade
 {
     *loaded = NULL;
     TD_TRY(td_gpu_select(device, error));
+    int fused_width = 0;
+    TD_TRY(td_gpu_check(device, td_mma_plan(stage, &fused_width), "load a fused stage", error));
     gpu_stage *self = calloc(1, sizeof *self);
     if (!self)
         return td_fail_memory(error);
@@ -84,7 +86,7 @@ td_code td_gpu_stage_load(td_device *device, const td_stage *stage, void **loade
     self->stage.layer_count = stage->layer_count;
     memcpy(self->stage.terms, stage->terms, (size_t)stage->term_count * sizeof *stage->terms);
     memcpy(self->stage.layers, stage->layers, (size_t)stage->layer_count * sizeof *stage->layers);
-    self->fused_width = td_mma_width(stage);
+    self->fused_width = fused_width;
     self->substeps = td_cublas_plan(stage, ((const td_gpu *)device)->multiprocessors);
 
     const td_code code = move_arrays_to_device(device, self, error);
