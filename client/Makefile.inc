@@ -11,3 +11,4 @@ EXTRA_DIST += client/trackd.sym
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = client/trackd.pc
+EXTRA_DIST += docs/client.md

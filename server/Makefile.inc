@@ -22,3 +22,5 @@ bin_PROGRAMS += trackd
 trackd_SOURCES = server/main.c
 trackd_CPPFLAGS = $(SERVER_CPPFLAGS)
 trackd_LDADD = $(SERVER_LIBS)
+dist_man_MANS += server/trackd.1
+EXTRA_DIST += docs/daemon.md docs/protocol.md

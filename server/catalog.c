@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "proto/text.h"
 #include "server/log.h"
 
 /* A folder that cannot be read counts as a model, so that loading it reports why. */
@@ -21,6 +22,12 @@ static bool holds_model(const char *models_dir, const char *name)
 
 static td_code load_model(const char *models_dir, const char *name, td_catalog *catalog, td_error *error)
 {
+    char cleaned[NAME_MAX + 1];
+    snprintf(cleaned, sizeof cleaned, "%s", name);
+    td_text_clean(cleaned);
+    if (strcmp(cleaned, name) != 0)
+        return td_fail(error, TD_INVALID_ARGUMENT, "%s/%s: a model's name must be printable UTF-8",
+                       models_dir, cleaned);
     td_model *model = NULL;
     TD_TRY(td_model_load(models_dir, name, &model, error));
     catalog->models[catalog->model_count++] = model;
@@ -48,10 +55,28 @@ static td_code load_models(const char *models_dir, td_catalog *catalog, td_error
     return code;
 }
 
+static td_code fill_placement(const td_catalog *catalog, td_placement *placement, td_error *error)
+{
+    td_device *device = placement->device;
+    placement->instances = calloc(catalog->model_count, sizeof(td_instance *));
+    placement->lanes = calloc((size_t)device->lanes, sizeof(td_lane *));
+    if (!placement->instances || !placement->lanes)
+        return td_fail_memory(error);
+    for (size_t i = 0; i < catalog->model_count; i++)
+        TD_TRY(td_instance_create(catalog->models[i], device, &placement->instances[i], error));
+    for (int i = 0; i < device->lanes; i++)
+        if (td_lane_open(device, &placement->lanes[i], error) != TD_OK)
+            return td_error_context(error, "%s", device->name);
+    return TD_OK;
+}
+
 static void close_placement(const td_placement *placement, size_t model_count)
 {
+    for (int i = 0; placement->lanes && i < placement->device->lanes; i++)
+        td_lane_close(placement->lanes[i]);
     for (size_t i = 0; placement->instances && i < model_count; i++)
         td_instance_free(placement->instances[i]);
+    free(placement->lanes);
     free(placement->instances);
     placement->device->ops->close(placement->device);
 }
@@ -59,10 +84,8 @@ static void close_placement(const td_placement *placement, size_t model_count)
 /* Takes the device over, and closes it on failure. */
 static td_code add_device(td_device *device, td_catalog *catalog, td_error *error)
 {
-    const td_placement placement = {device, calloc(catalog->model_count, sizeof(td_instance *))};
-    td_code code = placement.instances ? TD_OK : td_fail_memory(error);
-    for (size_t i = 0; code == TD_OK && i < catalog->model_count; i++)
-        code = td_instance_create(catalog->models[i], device, &placement.instances[i], error);
+    td_placement placement = {device};
+    const td_code code = fill_placement(catalog, &placement, error);
     if (code != TD_OK) {
         close_placement(&placement, catalog->model_count);
         return code;

@@ -8,6 +8,7 @@
 typedef struct {
     td_device *device;
     td_instance **instances; /* one for each model */
+    td_lane **lanes;         /* device->lanes of them, each for one worker */
 } td_placement;
 
 /* It never changes once open, so any thread may read it. */

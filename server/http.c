@@ -142,11 +142,15 @@ static void wait_for_none(const atomic_int *count, int64_t deadline_us)
         usleep(POLL_US);
 }
 
+void td_http_refuse_events(td_http *http)
+{
+    http->draining = true;
+    td_queue_hurry(http->service->queue);
+}
+
 int td_http_drain(td_http *http, int timeout_s)
 {
     const int64_t now_us = td_now_us(), timeout_us = (int64_t)timeout_s * TD_US_PER_S;
-    http->draining = true;
-    td_queue_hurry(http->service->queue);
     wait_for_none(&http->open, now_us + TD_MIN(GRACE_US, timeout_us));
     wait_for_none(&http->accepted, now_us + timeout_us);
     return http->accepted;

@@ -9,8 +9,9 @@ typedef struct td_http td_http;
 
 /* The service must outlive the server. Port 0 in `address` becomes the port that was chosen. */
 td_code td_http_start(const td_service *service, td_address *address, td_http **http, td_error *error);
-/* Fails readiness and refuses new events. Then waits until the events already accepted have been answered,
- * and returns how many had not when the time ran out. */
+/* Fails readiness, and refuses events from now on. */
+void td_http_refuse_events(td_http *http);
+/* Then waits until the events already accepted have been answered. Returns how many have not been. */
 int td_http_drain(td_http *http, int timeout_s);
 /* The queue must have been closed, and every job done. */
 void td_http_stop(td_http *http);

@@ -80,18 +80,23 @@ static td_code store_number(const json_t *value, td_dtype dtype, void *array, si
                    td_dtype_name(dtype));
 }
 
-/* The list that holds a row of the last axis, or NULL if the lists on the way do not follow the shape. */
-static const json_t *find_row(const json_t *list, const td_tensor *tensor, int64_t row)
+static bool follows_shape(const json_t *list, const int64_t *shape, int rank)
 {
-    int64_t rows = td_tensor_elements(tensor) / tensor->shape[tensor->rank - 1];
-    for (int axis = 0; (int64_t)json_array_size(list) == tensor->shape[axis]; axis++) {
-        if (axis == tensor->rank - 1)
-            return list;
-        rows /= tensor->shape[axis];
-        list = json_array_get(list, (size_t)(row / rows));
-        row %= rows;
+    bool follows = json_is_array(list) && (int64_t)json_array_size(list) == shape[0];
+    for (size_t i = 0; follows && rank > 1 && i < json_array_size(list); i++)
+        follows = follows_shape(json_array_get(list, i), shape + 1, rank - 1);
+    return follows;
+}
+
+static td_code store_lists(const json_t *list, int depth, td_dtype dtype, void *array, size_t *stored,
+                           td_error *error)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
+        TD_TRY(depth > 1 ? store_lists(item, depth - 1, dtype, array, stored, error)
+                         : store_number(item, dtype, array, (*stored)++, error));
     }
-    return NULL;
+    return TD_OK;
 }
 
 /* The values are one flat list, or lists nested exactly as the shape says. */
@@ -102,32 +107,17 @@ static td_code read_data(const json_t *data, td_heap *heap, td_tensor *tensor, t
                        "it needs a list 'data', or the parameter 'binary_data_size'");
     if (tensor->dtype == TD_FP16)
         return td_fail(error, TD_INVALID_ARGUMENT, "FP16 can only be sent as binary data");
-    const size_t count = (size_t)td_tensor_elements(tensor);
     const bool nested = tensor->rank > 1 && json_is_array(json_array_get(data, 0));
-    if (nested && count == 0 && json_array_size(json_array_get(data, 0)) == 0)
-        return TD_OK;
-    if (!nested && json_array_size(data) != count)
-        return td_fail(error, TD_INVALID_ARGUMENT, "it has %zu values, but its shape needs %zu",
-                       json_array_size(data), count);
-    if (count == 0 && !nested)
-        return TD_OK;
-
-    const size_t row_length = nested ? (size_t)tensor->shape[tensor->rank - 1] : count;
+    if (nested && !follows_shape(data, tensor->shape, tensor->rank))
+        return td_fail(error, TD_INVALID_ARGUMENT, "its lists are not nested as its shape says");
+    if (!nested && (int64_t)json_array_size(data) != td_tensor_elements(tensor))
+        return td_fail(error, TD_INVALID_ARGUMENT, "it has %zu values, but its shape needs %" PRId64,
+                       json_array_size(data), td_tensor_elements(tensor));
     char *array = NULL;
-    size_t index = 0;
-    do {
-        const json_t *row = data;
-        if (nested)
-            row = count ? find_row(data, tensor, (int64_t)(index / row_length)) : NULL;
-        if (!row)
-            return td_fail(error, TD_INVALID_ARGUMENT, "its lists are not nested as its shape says");
-        if (!array)
-            TD_HEAP_TRY(heap, array, td_tensor_bytes(tensor), error);
-        for (size_t i = 0; i < row_length; i++)
-            TD_TRY(store_number(json_array_get(row, i), tensor->dtype, array, index++, error));
-    } while (index < count);
+    TD_HEAP_TRY(heap, array, td_tensor_bytes(tensor), error);
     tensor->data = array;
-    return TD_OK;
+    size_t stored = 0;
+    return store_lists(data, nested ? tensor->rank : 1, tensor->dtype, array, &stored, error);
 }
 
 static td_code read_binary(const json_t *size, td_binary_section *binary, td_heap *heap, td_tensor *tensor,

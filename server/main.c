@@ -39,6 +39,7 @@ static td_code serve_until_signal(const td_service *service, td_address *address
     int received = 0;
     sigwait(signals, &received);
 
+    td_http_refuse_events(http);
     td_log("%s: draining", received == SIGINT ? "SIGINT" : "SIGTERM");
     const int unanswered = td_http_drain(http, service->options->drain_timeout_s);
     if (unanswered > 0)

@@ -37,7 +37,6 @@ static td_code start(td_worker *worker, size_t max_batch, td_error *error)
     worker->events = calloc(max_batch, sizeof(td_event *));
     if (!worker->jobs || !worker->events)
         return td_fail_memory(error);
-    TD_TRY(td_lane_open(worker->placement->device, &worker->lane, error));
     const int failure = pthread_create(&worker->thread, NULL, work, worker);
     if (failure)
         return td_fail(error, TD_RESOURCE_EXHAUSTED, "cannot start a worker thread: %s", strerror(failure));
@@ -54,7 +53,7 @@ td_code td_workers_start(const td_catalog *catalog, td_queue *queue, size_t max_
     for (size_t i = 0; i < catalog->placement_count; i++) {
         for (int lane = 0; lane < catalog->placements[i].device->lanes; lane++) {
             td_worker *worker = &workers->workers[workers->count++];
-            *worker = (td_worker){queue, &catalog->placements[i]};
+            *worker = (td_worker){queue, &catalog->placements[i], catalog->placements[i].lanes[lane]};
             TD_TRY(start(worker, max_batch, error));
         }
     }
@@ -69,7 +68,6 @@ void td_workers_stop(td_workers *workers)
         const td_worker *worker = &workers->workers[i];
         if (worker->started)
             pthread_join(worker->thread, NULL);
-        td_lane_close(worker->lane);
         free(worker->jobs);
         free(worker->events);
     }

@@ -1,1 +1,32 @@
-EXTRA_DIST += tests/e2e/conftest.py tests/e2e/daemon_process.py
+# The daemon, the codec and the client library.
+EXTRA_DIST += \
+	tests/e2e/conftest.py tests/e2e/daemon_process.py tests/e2e/small_events.py \
+	tests/e2e/test_bad_events.py tests/e2e/test_command_line.py \
+	tests/e2e/test_library.py tests/e2e/test_limits.py tests/e2e/test_protobuf.py tests/e2e/test_rest.py \
+	tests/e2e/test_scheduling.py tests/e2e/test_triton_client.py tests/unit/wire_testing.h
+
+check_PROGRAMS += tests/e2e/library_user
+tests_e2e_library_user_LDADD = libtrackd.la
+
+# -rpath makes libtool build a shared object that is not installed.
+check_LTLIBRARIES += mock_gpus.la
+mock_gpus_la_SOURCES = tests/e2e/mock_gpus.c
+mock_gpus_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir) -Wl,-Bsymbolic
+mock_gpus_la_LIBADD = libengine.la libcommon.la
+
+if HAVE_CMOCKA
+server_tests = tests/unit/test_address tests/unit/test_codec tests/unit/test_json_tensor tests/unit/test_queue
+check_PROGRAMS += $(server_tests)
+TESTS += $(server_tests)
+
+SERVER_TEST_CPPFLAGS = $(SERVER_CPPFLAGS) $(CMOCKA_CFLAGS)
+SERVER_TEST_LIBS = $(SERVER_LIBS) $(CMOCKA_LIBS)
+tests_unit_test_address_CPPFLAGS = $(SERVER_TEST_CPPFLAGS)
+tests_unit_test_address_LDADD = $(SERVER_TEST_LIBS)
+tests_unit_test_codec_CPPFLAGS = $(SERVER_TEST_CPPFLAGS)
+tests_unit_test_codec_LDADD = $(SERVER_TEST_LIBS)
+tests_unit_test_json_tensor_CPPFLAGS = $(SERVER_TEST_CPPFLAGS)
+tests_unit_test_json_tensor_LDADD = $(SERVER_TEST_LIBS)
+tests_unit_test_queue_CPPFLAGS = $(SERVER_TEST_CPPFLAGS)
+tests_unit_test_queue_LDADD = $(SERVER_TEST_LIBS)
+endif

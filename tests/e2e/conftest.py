@@ -9,6 +9,7 @@ import contextlib
 import json
 
 import pytest
+
 from daemon_process import DEFAULT_MODELS, Daemon
 
 

@@ -107,6 +107,7 @@ class Daemon:
             if match := re.search(pattern, self.log):
                 return match
             if status is not None:
+                self.check_log()
                 raise FailedToStart(status, self.log)
             time.sleep(0.005)
         self.process.kill()
@@ -154,4 +155,7 @@ class Daemon:
         finally:
             self.process.kill()
         assert status == 0, self.log
-        assert "runtime error" not in self.log, self.log
+        self.check_log()
+
+    def check_log(self):
+        assert not re.search("Sanitizer|runtime error", self.log), self.log

@@ -1,0 +1,123 @@
+/* library_user URLS TIMEOUT_MS MODEL STEP...
+ * Makes one call of libtrackd for each step, and prints a line for it: the status, then the result or the
+ * message. A step is live, ready, model-ready, names, metadata, url, bad-input, or a number of bytes to have
+ * echoed. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/trackd.h"
+
+static trackd_client *client;
+static trackd_error error;
+static const char *model;
+static int timeout_ms;
+
+static void print_tensors(const trackd_tensor *tensors, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        printf(" %s:%s", tensors[i].name, trackd_dtype_name(tensors[i].dtype));
+        for (int axis = 0; axis < tensors[i].rank; axis++)
+            printf(",%" PRId64, tensors[i].shape[axis]);
+    }
+}
+
+static void echo(size_t size)
+{
+    unsigned char *bytes = size ? malloc(size) : NULL;
+    for (size_t i = 0; bytes && i < size; i++)
+        bytes[i] = (unsigned char)(i % 251);
+    const trackd_tensor input = {"data", TRACKD_UINT8, 1, {(int64_t)size}, bytes};
+    trackd_reply *reply = NULL;
+    if (trackd_infer(client, model, &input, 1, timeout_ms, &reply, &error) == TRACKD_OK) {
+        const trackd_tensor *output = trackd_reply_output(reply, "data");
+        const int same =
+            output && output->shape[0] == (int64_t)size && (!bytes || memcmp(output->data, bytes, size) == 0);
+        const char *device = trackd_reply_text(reply, "device");
+        printf("0 %s batch_size=%" PRId64 " device=%s", same ? "same" : "different",
+               trackd_reply_number(reply, "batch_size"), device ? device : "none");
+        size_t count = 0;
+        const trackd_tensor *outputs = trackd_reply_outputs(reply, &count);
+        print_tensors(outputs, count);
+    }
+    trackd_reply_free(reply);
+    free(bytes);
+}
+
+static void metadata(void)
+{
+    trackd_metadata *found = NULL;
+    if (trackd_model_metadata(client, model, timeout_ms, &found, &error) != TRACKD_OK)
+        return;
+    printf("0 %s", trackd_metadata_kind(found));
+    size_t count = 0;
+    const trackd_tensor *tensors = trackd_metadata_inputs(found, &count);
+    print_tensors(tensors, count);
+    printf(" ->");
+    tensors = trackd_metadata_outputs(found, &count);
+    print_tensors(tensors, count);
+    trackd_metadata_free(found);
+}
+
+static void names(void)
+{
+    char **found = NULL;
+    if (trackd_model_names(client, timeout_ms, &found, &error) != TRACKD_OK)
+        return;
+    printf("0");
+    for (char **name = found; *name; name++)
+        printf(" %s", *name);
+    trackd_names_free(found);
+}
+
+static void bad_inputs(void)
+{
+    const trackd_tensor inputs[] = {
+        {NULL, TRACKD_UINT8, 1, {1}, ""}, {"t", TRACKD_NO_TYPE, 1, {1}, ""},
+        {"t", TRACKD_UINT8, 5, {1}, ""},  {"t", TRACKD_UINT8, -1, {1}, ""},
+        {"t", TRACKD_UINT8, 1, {-1}, ""}, {"t", TRACKD_UINT8, 1, {1}, NULL},
+    };
+    for (size_t i = 0; i < sizeof inputs / sizeof inputs[0]; i++) {
+        trackd_reply *reply = NULL;
+        printf("%d", trackd_infer(client, model, &inputs[i], 1, timeout_ms, &reply, NULL));
+    }
+}
+
+static void step(const char *name)
+{
+    error.status = TRACKD_OK;
+    if (strcmp(name, "live") == 0)
+        fputs(trackd_server_live(client, timeout_ms, &error) ? "" : "0", stdout);
+    else if (strcmp(name, "ready") == 0)
+        fputs(trackd_server_ready(client, timeout_ms, &error) ? "" : "0", stdout);
+    else if (strcmp(name, "model-ready") == 0)
+        fputs(trackd_model_ready(client, model, timeout_ms, &error) ? "" : "0", stdout);
+    else if (strcmp(name, "names") == 0)
+        names();
+    else if (strcmp(name, "metadata") == 0)
+        metadata();
+    else if (strcmp(name, "url") == 0)
+        fputs(trackd_client_url(client), stdout);
+    else if (strcmp(name, "bad-input") == 0)
+        bad_inputs();
+    else
+        echo(strtoul(name, NULL, 10));
+    if (error.status != TRACKD_OK)
+        printf("%d %s", error.status, error.message);
+    printf("\n");
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 4)
+        return EXIT_FAILURE;
+    timeout_ms = (int)strtol(argv[2], NULL, 10);
+    model = argv[3];
+    if (trackd_client_new(strcmp(argv[1], "default") == 0 ? NULL : argv[1], &client, &error) != TRACKD_OK)
+        printf("%d %s\n", error.status, error.message);
+    for (int i = 4; client && i < argc; i++)
+        step(argv[i]);
+    trackd_client_free(client);
+    return EXIT_SUCCESS;
+}

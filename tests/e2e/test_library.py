@@ -1,0 +1,203 @@
+"""libtrackd, through library_user.c, against the daemon and against servers that misbehave."""
+
+import os
+import re
+import shlex
+import socket
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from tritonclient.grpc import service_pb2 as schema
+
+from daemon_process import BUILD, PATIENCE_S, SOURCE
+
+PROTO = {"Content-Type": "application/proto"}
+ECHOED = "0 same batch_size=1 device=cpu data:UINT8,"
+
+
+def output_of(*command, env=None):
+    done = subprocess.run(
+        command, capture_output=True, text=True, env={**os.environ, **(env or {})}, timeout=PATIENCE_S
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def use(urls, *steps, model="echo", timeout_ms=0, env=None):
+    done = output_of(BUILD / "tests/e2e/library_user", urls, str(timeout_ms), model, *map(str, steps), env=env)
+    assert done.stderr == ""
+    return done.stdout.splitlines()
+
+
+@pytest.fixture
+def unreachable():
+    """A port that is ours, and refuses connections."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture
+def silent():
+    """A port that takes connections, and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+class MockHandler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_POST(self):
+        self.server.requests.append((self.client_address, self.headers))
+        if self.server.answer is None:
+            self.close_connection = True
+            return
+        self.rfile.read(int(self.headers["Content-Length"]))
+        status, headers, body = self.server.answer
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.fixture
+def mock():
+    """Gives its `answer` (status, headers, body) to everything. With none, it hangs up before reading the body."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), MockHandler) as server:
+        server.url, server.requests, server.answer = f"http://127.0.0.1:{server.server_port}", [], None
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def test_every_call(daemon):
+    live, ready, model_ready, names, metadata = use(daemon.url, "live", "ready", "model-ready", "names", "metadata")
+    assert live == ready == model_ready == "0"
+    assert {"0", "echo", "seeds"} <= set(names.split())
+    assert metadata == "0 echo data:UINT8,-1 -> data:UINT8,-1"
+    sizes = [0, 1, 20_000_000, 5]
+    assert use(f" {daemon.address}/ ", *sizes, timeout_ms=10**6) == [f"{ECHOED}{size}" for size in sizes]
+
+
+def test_refusals_keep_their_status_and_sentence(start_daemon):
+    daemon = start_daemon(config={"max_request_mib": 1})
+    for line in use(daemon.url, 1, "metadata", "model-ready", model="100%η"):
+        assert line.startswith("5 there is no model '100%η'")
+    assert use(daemon.url, 1, model="seeds") == ["3 the model has no input 'data'"]
+    too_large = "8 the request is over the limit of 1 MiB (max_request_mib)"
+    assert use(daemon.url, 2_000_000, 20_000_000, 1) == [too_large, too_large, f"{ECHOED}1"]
+
+
+def test_bad_arguments_are_not_sent(mock):
+    assert use(mock.url, "bad-input") == ["333333"]
+    assert use(mock.url, 1, timeout_ms=-1) == ["3 the timeout is negative"]
+    assert mock.requests == []
+
+
+@pytest.mark.parametrize("urls", ["", "localhost:1,", "ftp://localhost", "localhost:port", "localhost:1?x", "a b"])
+def test_bad_urls(urls):
+    assert re.match("3 '.*' is not a server's URL", use(urls)[0])
+
+
+def test_default_url():
+    assert use("default", "url") == ["http://127.0.0.1:8000"]
+
+
+@pytest.mark.parametrize("answer", [None, (503, {}, b""), (429, {}, b"")])
+def test_calls_move_to_a_server_that_works_and_stay_there(daemon, unreachable, mock, answer):
+    mock.answer = answer
+    lines = use(f"{unreachable},{mock.url}, {daemon.url}", 8_000_000, "url", 2)
+    assert lines == [f"{ECHOED}8000000", daemon.url, f"{ECHOED}2"]
+    assert len(mock.requests) == 1
+
+
+def test_every_server_is_named_when_none_will_do(unreachable, mock):
+    mock.answer = (200, PROTO, schema.ServerReadyResponse(ready=False).SerializeToString())
+    (line,) = use(f"{unreachable},{mock.url}", "ready")
+    assert re.fullmatch(f"14 {unreachable}: .+; {mock.url}: it is not taking events", line)
+
+
+def test_a_bad_event_is_not_sent_to_the_next_server(daemon, mock):
+    assert use(f"{daemon.url},{mock.url}", 1, model="seeds")[0].startswith("3 ")
+    assert mock.requests == []
+
+
+def test_a_hung_server_times_out_and_is_passed_over(silent, mock):
+    timed_out, following = use(f"{silent},{mock.url}", 1, "url", timeout_ms=300)
+    assert timed_out.startswith("4 ")
+    assert following == mock.url
+
+
+def test_the_connection_is_kept_and_the_deadline_passed_on(mock):
+    mock.answer = (200, PROTO, schema.ServerLiveResponse(live=True).SerializeToString())
+    assert use(mock.url, "live", "live", "live", timeout_ms=10**6) == ["0"] * 3
+    assert len({address for address, _ in mock.requests}) == 1
+    assert all(10**5 < int(headers["Connect-Timeout-Ms"]) <= 10**6 for _, headers in mock.requests)
+
+
+def test_loopback_does_not_go_through_a_proxy(daemon, mock):
+    env = {"http_proxy": mock.url, "all_proxy": mock.url, "no_proxy": "", "NO_PROXY": ""}
+    for url in (daemon.url, daemon.url.replace("127.0.0.1", "localhost")):
+        assert use(url, "live", env=env) == ["0"]
+    assert mock.requests == []
+
+
+def reply(model="echo", shape=(4,), raw=(b"\0\1\2\3",)):
+    outputs = [{"name": "data", "datatype": "UINT8", "shape": shape}]
+    return schema.ModelInferResponse(model_name=model, outputs=outputs, raw_output_contents=raw).SerializeToString()
+
+
+@pytest.mark.parametrize(
+    ("answer", "pattern"),
+    [
+        ((200, PROTO, reply()), "0 same batch_size=-1 device=none"),
+        ((200, PROTO, reply(shape=[400])), "13 the reply is malformed: output 'data': it has 4 bytes"),
+        ((200, PROTO, reply(shape=[-4])), "13 .*negative"),
+        ((200, PROTO, reply(raw=[])), "13 .*it has 0 values"),
+        ((200, PROTO, reply()[:-1]), "13 .*not a protobuf message"),
+        ((200, PROTO, reply(model="seeds")), "13 the reply is for model 'seeds'"),
+        ((200, {"Content-Type": "text/html"}, b"<html>"), "13 the reply is not application/proto"),
+        ((404, {}, b"<html>"), "5 HTTP status 404"),
+        ((500, {"grpc-status": "0", "grpc-message": "a%0A%1Bb%FF"}, b""), r"13 a\?\?b\?$"),
+    ],
+    ids=range(9),
+)
+def test_replies_are_checked(mock, answer, pattern):
+    mock.answer = answer
+    assert re.match(pattern, use(mock.url, 4)[0])
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    root = tmp_path_factory.mktemp("installed")
+    targets = ["install-libLTLIBRARIES", "install-includeHEADERS", "install-pkgconfigDATA"]
+    output_of("make", "-C", BUILD, f"DESTDIR={root}", *targets)
+    return root
+
+
+def test_the_library_exports_its_header_and_needs_no_engine(installed):
+    library = next(installed.rglob("libtrackd.so"))
+    exported = re.findall(r" [A-Z] (\w+)@@", output_of("nm", "-D", "--defined-only", library).stdout)
+    declared = re.findall(r"(trackd_\w+)\(", next(installed.rglob("trackd.h")).read_text())
+    assert set(exported) - {"TRACKD_0"} == set(declared)
+    assert not re.search("jansson|microhttpd|xxhash|cuda", output_of("readelf", "-d", library).stdout)
+
+
+@pytest.mark.parametrize(("compiler", "language"), [("CC", ["-xc", "-std=c99"]), ("CXX", ["-xc++", "-std=c++11"])])
+def test_the_example_in_the_manual(daemon, installed, tmp_path, compiler, language):
+    source = tmp_path / "example.c"
+    source.write_text(re.search(r"```c\n(.*?)```", (SOURCE / "docs/client.md").read_text(), re.DOTALL)[1])
+    variables = dict(re.findall(r"^(\w+) = (.*)", (BUILD / "Makefile").read_text(), re.MULTILINE))
+    package = next(installed.rglob("trackd.pc"))
+    flags = output_of(
+        "pkg-config", "--cflags", "--libs", package, env={"PKG_CONFIG_SYSROOT_DIR": str(installed)}
+    ).stdout
+    command = shlex.split(f"{variables[compiler]} {variables['CFLAGS']} -Wall -Wextra -pedantic -Werror")
+    output_of(*command, *language, source, "-o", tmp_path / "example", *shlex.split(flags))
+    libraries = {"LD_LIBRARY_PATH": str(package.parents[1])}
+    assert re.search(
+        r"hits \d \d \d, pT 1\.[78] GeV", output_of(tmp_path / "example", daemon.url, env=libraries).stdout
+    )
