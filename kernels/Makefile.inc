@@ -2,7 +2,8 @@ kernel_headers = \
 	kernels/bodies.h kernels/lanes.h kernels/lanes_cpu.h kernels/lanes_cuda.h kernels/list.h kernels/maths.h \
 	kernels/network/args.h kernels/network/event_norm.h kernels/network/features.h kernels/network/rows.h \
 	kernels/network/scores.h kernels/network/stage.h \
-	kernels/seeds/args.h kernels/seeds/binning.h kernels/seeds/doublets.h kernels/seeds/search.h \
+	kernels/seeds/args.h kernels/seeds/binning.h kernels/seeds/doublets.h kernels/seeds/pairs.h \
+	kernels/seeds/ranking.h kernels/seeds/search.h \
 	kernels/seeds/selection.h kernels/seeds/triplets.h kernels/seeds/windows.h
 
 # One source, built for each instruction set.

@@ -34,6 +34,7 @@ typedef float td_vf __attribute__((vector_size(4 * TD_LANES)));
 typedef int32_t td_vi __attribute__((vector_size(4 * TD_LANES)));
 typedef float td_unaligned_vf __attribute__((vector_size(4 * TD_LANES), aligned(4)));
 
+#define TD_UNROLL _Pragma("GCC unroll 16")
 #define TD_ITSELF(n) (n)
 
 // clang-format off
@@ -63,10 +64,12 @@ TD_INLINE int td_count_bits(uint32_t bits) { return __builtin_popcount(bits); }
 typedef __mmask16 td_mask;
 TD_INLINE td_mask td_less(td_vf a, td_vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
 TD_INLINE td_mask td_less_equal(td_vf a, td_vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
+TD_INLINE td_mask td_is_index(td_vi a, int32_t b) { return _mm512_cmpeq_epi32_mask((__m512i)a, _mm512_set1_epi32(b)); }
 TD_INLINE td_vf td_select(td_mask mask, td_vf yes, td_vf no) { return _mm512_mask_blend_ps(mask, no, yes); }
 TD_INLINE uint32_t td_mask_bits(td_mask mask) { return mask; }
 #else
 typedef td_vi td_mask;
+TD_INLINE td_mask td_is_index(td_vi a, int32_t b) { return a == b; }
 TD_INLINE td_mask td_less(td_vf a, td_vf b) { return a < b; }
 TD_INLINE td_mask td_less_equal(td_vf a, td_vf b) { return a <= b; }
 TD_INLINE td_vf td_select(td_mask mask, td_vf yes, td_vf no) { return (td_vf)((mask & (td_vi)yes) | (~mask & (td_vi)no)); }
@@ -152,6 +155,13 @@ TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
         to += (bits >> lane) & 1;
     }
 #endif
+}
+
+/* Writes `value` once for each lane named in `bits`, and perhaps on up to to[TD_LANES - 1]. */
+TD_INLINE void td_repeat(float *to, float value, uint32_t bits)
+{
+    (void)bits;
+    td_store(to, td_splat(value));
 }
 
 #endif

@@ -3,6 +3,7 @@
 #define TD_KERNELS_LANES_CUDA_H
 
 #define TD_INLINE static __device__ __forceinline__
+#define TD_UNROLL _Pragma("unroll")
 #define TD_LANES 32
 #define TD_WHOLE_WARP 0xFFFFFFFFU
 
@@ -30,6 +31,7 @@ TD_INLINE td_vf td_from_bits(td_vi bits) { return __int_as_float(bits); }
 TD_INLINE td_vf td_to_float(td_vi value) { return (float)value; }
 TD_INLINE td_vi td_truncate(td_vf value) { return (td_vi)value; }
 
+TD_INLINE td_mask td_is_index(td_vi a, int32_t b) { return a == b; }
 TD_INLINE td_mask td_less(td_vf a, td_vf b) { return a < b; }
 TD_INLINE td_mask td_less_equal(td_vf a, td_vf b) { return a <= b; }
 TD_INLINE td_vf td_select(td_mask mask, td_vf yes, td_vf no) { return mask ? yes : no; }
@@ -54,6 +56,11 @@ TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
     const uint32_t own = 1U << td_lane_index();
     if (bits & own)
         to[__popc(bits & (own - 1))] = value;
+}
+
+TD_INLINE void td_repeat(float *to, float value, uint32_t bits)
+{
+    td_store_first(to, value, __popc(bits));
 }
 
 #endif

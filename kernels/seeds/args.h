@@ -8,8 +8,12 @@
 
 enum {
     TD_MAX_SEEDS_PER_MIDDLE = 16,
-    TD_CONFIRMATION_WORK = 16, /* comparing two triplets costs about this many tests of a pair of doublets */
-    TD_SEED_SLACK = 32,        /* floats after each array that a vector may run into: the widest TD_LANES */
+    /* Work is counted in tests of an inner against an outer doublet. Roughly what other things cost: */
+    TD_HIT_WORK = 4,
+    TD_FIT_WORK = 128,
+    TD_CONFIRMATION_WORK = 2,
+    TD_VOTE_WORK = 64,
+    TD_SEED_SLACK = 32, /* floats after each array that a vector may run into: the widest TD_LANES */
 };
 
 typedef enum { TD_INWARD, TD_OUTWARD } td_direction;
@@ -45,6 +49,7 @@ typedef struct {
     td_seed_ranking ranking;
     float max_d0_penalty, pt_penalty, unconfirmed_penalty;
     float max_quality[2];
+    float trusted;
     float max_excess[2]; /* over the best seed that shares a hit */
 } td_quality_cuts;
 
@@ -96,7 +101,7 @@ typedef struct {
 } td_seed;
 
 typedef struct {
-    uint64_t work; /* pairs of hits or of doublets looked at */
+    uint64_t work;
     int32_t first_seed;
 } td_seed_tally;
 
@@ -144,11 +149,20 @@ typedef struct {
     float *output_q_over_pt, *output_d0, *output_quality;
 } td_seed_args;
 
-enum { TD_DOUBLET_FIELDS = 10, TD_TRIPLET_FIELDS = 6, TD_WINDOW_FIELDS = 3 };
+/* The floats in a searcher's workspace: lists, whose columns are all of one length, then windows. */
+enum {
+    TD_DOUBLET_FIELDS = 11,
+    TD_FITTED_FIELDS = 7,
+    TD_TRIPLET_FIELDS = 8,
+    TD_MATCH_FIELDS = 3,
+    TD_WINDOW_FIELDS = 3,
+    TD_ENOUGH_PAIRS = 64
+};
 
-/* Floats that one searcher needs. */
+#define TD_SEED_STRIDE(args) ((args)->doublet_capacity + TD_ENOUGH_PAIRS + TD_SEED_SLACK)
 #define TD_SEED_WORKSPACE(args)                                                                              \
-    ((2 * TD_DOUBLET_FIELDS + TD_TRIPLET_FIELDS + 1) * (int64_t)((args)->doublet_capacity + TD_SEED_SLACK) + \
-     (int64_t)2 * TD_WINDOW_FIELDS * TD_SEED_SLACK * (args)->layer_count)
+    ((int64_t)TD_SEED_STRIDE(args) *                                                                         \
+         (2 * TD_DOUBLET_FIELDS + 2 * TD_FITTED_FIELDS + TD_TRIPLET_FIELDS + TD_MATCH_FIELDS) +              \
+     (int64_t)(args)->layer_count * 2 * TD_WINDOW_FIELDS * TD_SEED_SLACK)
 
 #endif

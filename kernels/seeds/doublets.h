@@ -13,11 +13,12 @@ typedef struct {
     float cluster_tau[2]; /* the range of |tau| that its cluster's length allows */
 } td_middle;
 
-/* Columns in a workspace. td_collect_doublets fills the first six with raw values, which td_describe_doublets
- * then replaces. */
-enum { TD_RAW_ALONG = 1, TD_RAW_ACROSS, TD_RAW_DZ, TD_RAW_VAR_R, TD_RAW_VAR_Z };
+/* Columns in a workspace. td_collect_doublets fills the first seven with raw values, which
+ * td_describe_doublets then replaces. */
+enum { TD_RAW_ALONG = 2, TD_RAW_ACROSS, TD_RAW_DZ, TD_RAW_VAR_R, TD_RAW_VAR_Z };
 enum {
-    TD_DOUBLET_HIT, /* an index, as bits */
+    TD_DOUBLET_HIT,   /* an index, as bits */
+    TD_DOUBLET_DEPTH, /* of the hit's layer */
     TD_DOUBLET_TAU,
     TD_DOUBLET_TAU_VARIANCE,
     TD_DOUBLET_U, /* conformal coordinates about the middle hit, u along its radius */
@@ -43,12 +44,13 @@ TD_INLINE float *td_column(const td_list *list, int field)
 
 /* Tests the sorted hits `begin` to `end` - 1, all of one layer. */
 TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m, td_direction direction,
-                                   bool is_barrel, int32_t begin, int32_t end, td_list *list)
+                                   const td_seed_layer *layer, int32_t begin, int32_t end, td_list *list)
 {
     const td_doublet_cuts *cuts = &args->cuts.doublet;
     const td_sorted_hits *hits = &args->hits;
     const float sign = direction == TD_OUTWARD ? 1.0F : -1.0F;
-    const td_vf zero = td_splat(0), max_dr = td_splat(is_barrel ? cuts->max_barrel_dr[direction] : INFINITY);
+    const td_vf zero = td_splat(0),
+                max_dr = td_splat(layer->is_barrel ? cuts->max_barrel_dr[direction] : INFINITY);
     const td_vf central = td_splat(0.5F * m->layer->bending / cuts->min_pt[0]);
     const td_vf forward = td_splat(0.5F * m->layer->bending / cuts->min_pt[1]);
     for (int32_t at = begin; at < end; at += TD_LANES) {
@@ -62,7 +64,7 @@ TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m,
             td_first_lanes(end - at) & td_less(zero, dr) & td_less_equal(dr, max_dr) & td_less(zero, radial) &
             td_between(m->tau[0] * dr, dz, m->tau[1] * dr) &
             td_less_equal(across * across, (along * along + across * across) * (max_sine * max_sine));
-        if (m->has_cluster_cut && is_barrel)
+        if (m->has_cluster_cut && layer->is_barrel)
             passes = passes & td_between(m->cluster_tau[0] * dr, td_abs(dz), m->cluster_tau[1] * dr);
 
         const uint32_t bits = td_mask_bits(passes);
@@ -70,6 +72,7 @@ TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m,
             list->columns + (list->count < args->doublet_capacity ? list->count : args->doublet_capacity);
         const int64_t stride = list->stride;
         td_compress(to + TD_DOUBLET_HIT * stride, td_from_bits(td_lane_index() + at), bits);
+        td_repeat(to + TD_DOUBLET_DEPTH * stride, layer->depth, bits);
         td_compress(to + TD_RAW_ALONG * stride, along, bits);
         td_compress(to + TD_RAW_ACROSS * stride, across, bits);
         td_compress(to + TD_RAW_DZ * stride, dz, bits);
@@ -79,13 +82,13 @@ TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m,
     }
 }
 
-/* Returns the number of hits that it tested. */
-TD_INLINE int32_t td_search_windows(const td_seed_args *args, const td_middle *m, int lane,
+/* Returns its work. */
+TD_INLINE int64_t td_search_windows(const td_seed_args *args, const td_middle *m, int lane,
                                     td_direction direction, const td_window *windows, int window_count,
                                     int32_t first_group, td_list *list)
 {
     const int32_t bins = args->cuts.phi_bins; /* a power of two */
-    int32_t tested = 0;
+    int64_t work = 0;
     list->count = 0;
     for (const td_window *window = windows; window < windows + window_count; window++) {
         if (!((window->lanes >> lane) & 1))
@@ -97,11 +100,11 @@ TD_INLINE int32_t td_search_windows(const td_seed_args *args, const td_middle *m
         for (int part = first > last; part >= 0; part--) {
             const int32_t begin = offsets[first > last && !part ? 0 : first],
                           end = offsets[part ? bins : last + 1];
-            td_collect_doublets(args, m, direction, args->layers[window->layer].is_barrel, begin, end, list);
-            tested += end - begin;
+            td_collect_doublets(args, m, direction, &args->layers[window->layer], begin, end, list);
+            work += TD_HIT_WORK * (int64_t)(end - begin);
         }
     }
-    return tested;
+    return work;
 }
 
 /* The variance of a 1 GeV track's turn in phi from scattering at the middle hit. That of its tau is

@@ -3,94 +3,23 @@
 #ifndef TD_KERNELS_SEEDS_SEARCH_H
 #define TD_KERNELS_SEEDS_SEARCH_H
 
-#include "kernels/seeds/triplets.h"
+#include "kernels/seeds/ranking.h"
 
 typedef struct {
     float tau[2][TD_LANES], cosine[TD_LANES], sine[TD_LANES]; /* of the middle hits */
 } td_search_scratch;
 
 typedef struct {
-    td_list doublets[2], triplets;
-    float *promising;
+    td_list doublets[2], pairs, triplets;
+    td_match *matches;
     td_window *windows[2];
     int window_counts[2];
     uint64_t work;
 } td_searcher;
 
-/* By position first, so that the order of the request's rows decides only between repeats of one hit. */
-TD_INLINE bool td_hit_precedes(const td_sorted_hits *hits, int32_t a, int32_t b)
-{
-    if (hits->z[a] != hits->z[b])
-        return hits->z[a] < hits->z[b];
-    if (hits->x[a] != hits->x[b])
-        return hits->x[a] < hits->x[b];
-    return hits->y[a] != hits->y[b] ? hits->y[a] < hits->y[b] : a < b;
-}
-
-TD_INLINE bool td_seed_precedes(const td_sorted_hits *hits, const td_seed *a, const td_seed *b)
-{
-    if (a->quality != b->quality)
-        return a->quality < b->quality;
-    return a->inner != b->inner ? td_hit_precedes(hits, a->inner, b->inner)
-                                : td_hit_precedes(hits, a->outer, b->outer);
-}
-
-TD_INLINE void td_keep_if_among_best(const td_seed_args *args, int32_t middle, const td_seed *seed)
-{
-    const int most = args->cuts.seeds_per_middle;
-    td_seed *best = args->seeds + (int64_t)middle * most;
-    int place = args->seed_counts[middle];
-    if (place < most)
-        args->seed_counts[middle]++;
-    for (; place > 0 && td_seed_precedes(&args->hits, seed, &best[place - 1]); place--)
-        if (place < most)
-            best[place] = best[place - 1];
-    if (place < most)
-        best[place] = *seed;
-}
-
 TD_INLINE const td_seed_layer *td_layer_of(const td_seed_args *args, int32_t hit)
 {
     return &args->layers[args->hits.layer[hit]];
-}
-
-/* Offers the triplets of one inner doublet. One is confirmed by another that agrees in curvature and has its
- * outer hit on another layer. */
-TD_INLINE void td_offer_triplets(const td_seed_args *args, int32_t middle, int32_t inner,
-                                 const td_list *triplets)
-{
-    const td_confirmation_cuts *cuts = &args->cuts.confirmation;
-    const float *outers = td_column(triplets, TD_TRIPLET_OUTER),
-                *q_over_pt = td_column(triplets, TD_TRIPLET_Q_OVER_PT);
-    const float *variance = td_column(triplets, TD_TRIPLET_Q_OVER_PT_VARIANCE),
-                *quality = td_column(triplets, TD_TRIPLET_QUALITY);
-    for (int32_t i = 0; i < triplets->count; i++) {
-        td_seed seed = {inner,        td_index_at(outers, i),
-                        q_over_pt[i], td_column(triplets, TD_TRIPLET_D0)[i],
-                        quality[i],   false,
-                        false};
-        const float depth = td_layer_of(args, seed.outer)->depth;
-        float penalty = INFINITY;
-        for (int32_t j = 0; j < triplets->count; j++) {
-            if (fabsf(td_layer_of(args, td_index_at(outers, j))->depth - depth) <= cuts->layer_gap)
-                continue;
-            const float difference = q_over_pt[i] - q_over_pt[j], both = variance[i] + variance[j];
-            if (fabsf(difference) > cuts->max_dq_over_pt &&
-                difference * difference > cuts->sigmas * cuts->sigmas * both)
-                continue;
-            const float misfit =
-                0.5F * (difference * difference / both + td_column(triplets, TD_TRIPLET_BREAKING_CHI2)[j]);
-            penalty = misfit < penalty ? misfit : penalty;
-            seed.confirmed = true;
-        }
-        const td_quality_cuts *ranking = &args->cuts.quality;
-        if (ranking->ranking == TD_RANK_BY_D0)
-            penalty = 0;
-        seed.quality +=
-            seed.confirmed && penalty < ranking->unconfirmed_penalty ? penalty : ranking->unconfirmed_penalty;
-        if (seed.quality <= ranking->max_quality[seed.confirmed])
-            td_keep_if_among_best(args, middle, &seed);
-    }
 }
 
 TD_INLINE bool td_is_over_limit(const td_seed_args *args, int32_t event, uint64_t unrecorded_work)
@@ -103,21 +32,21 @@ TD_INLINE void td_join_doublets(const td_seed_args *args, const td_middle *m, td
     const td_list *inner = &s->doublets[TD_INWARD], *outer = &s->doublets[TD_OUTWARD];
     td_describe_doublets(args, m, TD_INWARD, inner);
     td_describe_doublets(args, m, TD_OUTWARD, outer);
-    td_sync_lanes();
-    const int32_t promising = td_find_promising(inner, outer, s->promising);
-    for (int32_t i = 0; i < promising && s->work <= args->cuts.max_work; i++) {
-        td_sync_lanes(); /* the list is complete, and the leader has finished with the last triplets */
-        const int32_t one = td_index_at(s->promising, i);
-        s->triplets.count = 0;
-        for (int32_t at = 0; at < outer->count; at += TD_LANES) {
-            const td_mask candidates = td_ranges_overlap(outer, at, inner, one);
-            if (td_mask_bits(candidates))
-                td_fit_triplets(args, m, inner, one, outer, at, candidates, &s->triplets);
-        }
+    for (int32_t next = 0; next < inner->count;) {
+        td_sync_lanes(); /* each list is complete before it is read, and read before it is replaced */
+        const int32_t matches = td_match_doublets(inner, outer, &next, s->matches);
+        if (matches == 0)
+            continue;
         td_sync_lanes();
-        s->work += TD_CONFIRMATION_WORK * (uint64_t)s->triplets.count * (uint64_t)s->triplets.count;
-        if (td_is_leader() && s->work <= args->cuts.max_work)
-            td_offer_triplets(args, m->hit, td_index_at(td_column(inner, TD_DOUBLET_HIT), one), &s->triplets);
+        td_pack_pairs(inner, outer, s->matches, matches, &s->pairs);
+        td_sync_lanes();
+        td_fit_pairs(&args->cuts, m, &s->pairs, &s->triplets);
+        td_sync_lanes();
+        s->work += TD_FIT_WORK * (uint64_t)s->pairs.count +
+                   TD_CONFIRMATION_WORK * (uint64_t)s->triplets.count * (uint64_t)s->triplets.count;
+        if (s->work > args->cuts.max_work)
+            return;
+        td_rank_triplets(args, m->hit, &s->triplets);
     }
 }
 
@@ -213,17 +142,24 @@ TD_INLINE void td_search_run(const td_seed_args *args, int32_t event_index, int3
         td_atomic_add64(&args->tallies[event_index].work, s->work);
 }
 
+TD_INLINE td_list td_take_list(float **space, int32_t stride, int fields)
+{
+    const td_list list = {*space, stride, 0};
+    *space += (int64_t)fields * stride;
+    return list;
+}
+
 TD_INLINE void td_search_seeds(const td_seed_args *args, int64_t item, td_search_scratch *scratch)
 {
-    const int64_t stride = args->doublet_capacity + TD_SEED_SLACK;
+    const int32_t stride = TD_SEED_STRIDE(args);
     float *space = args->workspaces + item * TD_SEED_WORKSPACE(args);
     td_searcher s;
-    s.doublets[TD_INWARD].columns = space;
-    s.doublets[TD_OUTWARD].columns = space + TD_DOUBLET_FIELDS * stride;
-    s.triplets.columns = s.doublets[TD_OUTWARD].columns + TD_DOUBLET_FIELDS * stride;
-    s.doublets[TD_INWARD].stride = s.doublets[TD_OUTWARD].stride = s.triplets.stride = (int32_t)stride;
-    s.promising = s.triplets.columns + TD_TRIPLET_FIELDS * stride;
-    s.windows[TD_INWARD] = (td_window *)(s.promising + stride);
+    s.doublets[TD_INWARD] = td_take_list(&space, stride, TD_DOUBLET_FIELDS);
+    s.doublets[TD_OUTWARD] = td_take_list(&space, stride, TD_DOUBLET_FIELDS);
+    s.pairs = td_take_list(&space, stride, 2 * TD_FITTED_FIELDS);
+    s.triplets = td_take_list(&space, stride, TD_TRIPLET_FIELDS);
+    s.matches = (td_match *)td_take_list(&space, stride, TD_MATCH_FIELDS).columns;
+    s.windows[TD_INWARD] = (td_window *)space;
     s.windows[TD_OUTWARD] = s.windows[TD_INWARD] + args->layer_count;
 
     const int32_t sorted = td_sorted_count(args);

@@ -51,7 +51,7 @@ TD_INLINE bool td_wins_vote(const td_seed_args *args, int32_t middle, const td_s
     uint64_t work = 0;
     for (int by_middle = 0; by_middle < 2; by_middle++)
         for (int32_t use = args->first_use[by_middle ? middle : seed->inner]; use >= 0;
-             use = args->next_use[use], work += TD_CONFIRMATION_WORK) {
+             use = args->next_use[use], work += TD_VOTE_WORK) {
             const td_seed *other = &args->seeds[use / TD_ROLES];
             const int32_t other_middle = use / TD_ROLES / args->cuts.seeds_per_middle;
             const bool has_inner = other->inner == seed->inner || other_middle == seed->inner;
@@ -66,11 +66,22 @@ TD_INLINE bool td_wins_vote(const td_seed_args *args, int32_t middle, const td_s
     return votes >= cuts->votes;
 }
 
-/* Whether a much better seed has one of its hits. It is then a fake, or repeats that seed's track. */
+/* How many of a seed's hits belong to a seed whose quality is below `bar`. */
+TD_INLINE int td_hits_claimed(const td_seed_args *args, int64_t middle, const td_seed *seed, float bar)
+{
+    const int32_t key = td_quality_key(bar);
+    return (args->claims[seed->inner] < key) + (args->claims[middle] < key) +
+           (args->claims[seed->outer] < key);
+}
+
+/* A much better seed on one of its hits contradicts it. Better seeds that can be trusted, on two of its hits,
+ * have found its track already. */
 TD_INLINE bool td_is_outdone(const td_seed_args *args, int64_t middle, const td_seed *seed)
 {
-    const int32_t bar = td_quality_key(seed->quality - args->cuts.quality.max_excess[seed->confirmed]);
-    return args->claims[seed->inner] < bar || args->claims[middle] < bar || args->claims[seed->outer] < bar;
+    const td_quality_cuts *cuts = &args->cuts.quality;
+    return td_hits_claimed(args, middle, seed, seed->quality - cuts->max_excess[seed->confirmed]) >= 1 ||
+           td_hits_claimed(args, middle, seed,
+                           seed->quality < cuts->trusted ? seed->quality : cuts->trusted) >= 2;
 }
 
 TD_INLINE void td_select_seeds(const td_seed_args *args, int64_t middle)

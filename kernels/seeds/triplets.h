@@ -1,128 +1,132 @@
-/* Joins the inner and outer doublets of one middle hit. */
+/* Fits pairs of doublets, cuts on the fit, and gives the triplets that pass a quality. */
 #ifndef TD_KERNELS_SEEDS_TRIPLETS_H
 #define TD_KERNELS_SEEDS_TRIPLETS_H
 
-#include "kernels/seeds/doublets.h"
+#include "kernels/seeds/pairs.h"
 
-/* Sets the zero of the likelihood: a good triplet in a pixel barrel has a quality near 0. */
-#define TD_TYPICAL_PATCHES_PER_MM 2e4F
-
-/* Columns of the triplets that share one inner doublet. */
 enum {
-    TD_TRIPLET_OUTER, /* an index, as bits */
+    TD_TRIPLET_INNER, /* indices, as bits */
+    TD_TRIPLET_OUTER,
+    TD_TRIPLET_DEPTH, /* of the outer hit's layer */
     TD_TRIPLET_Q_OVER_PT,
     TD_TRIPLET_Q_OVER_PT_VARIANCE,
     TD_TRIPLET_D0,
-    TD_TRIPLET_QUALITY,
     TD_TRIPLET_BREAKING_CHI2,
+    TD_TRIPLET_QUALITY,
 };
 
-/* Whether TD_LANES doublets, from `at`, could each make a triplet with doublet `one` of the other direction.
- */
-TD_INLINE td_mask td_ranges_overlap(const td_list *many, int32_t at, const td_list *other, int32_t one)
+typedef struct {
+    td_vf hit, depth, tau, tau_variance, u, v, inverse_s;
+} td_doublets;
+
+typedef struct {
+    td_vf q_over_pt, d0, dtau;
+    td_vf q_over_pt_variance, turn_variance, dtau_variance;
+    td_vf s_in, s_out, radii; /* the lengths in x-y, and the product of the inner and outer radii */
+    td_vf d0_per_q_over_pt;   /* how an error in the curvature moves d0 */
+    td_mask passes;
+} td_triplet_fits;
+
+TD_INLINE td_doublets td_load_doublets(const td_list *pairs, td_direction direction, int32_t at)
 {
-    return td_less_equal(td_load(td_column(many, TD_DOUBLET_TAU_LOW) + at),
-                         td_splat(td_column(other, TD_DOUBLET_TAU_HIGH)[one])) &
-           td_less_equal(td_splat(td_column(other, TD_DOUBLET_TAU_LOW)[one]),
-                         td_load(td_column(many, TD_DOUBLET_TAU_HIGH) + at)) &
-           td_less_equal(td_load(td_column(many, TD_DOUBLET_SINE_LOW) + at),
-                         td_splat(td_column(other, TD_DOUBLET_SINE_HIGH)[one])) &
-           td_less_equal(td_splat(td_column(other, TD_DOUBLET_SINE_LOW)[one]),
-                         td_load(td_column(many, TD_DOUBLET_SINE_HIGH) + at));
+    const float *from = td_column(pairs, direction == TD_INWARD ? 0 : TD_FITTED_FIELDS) + at;
+    const int64_t stride = pairs->stride;
+    const int left = pairs->count - at;
+    const td_doublets doublets = {
+        td_load_first(from + TD_DOUBLET_HIT * stride, left),
+        td_load_first(from + TD_DOUBLET_DEPTH * stride, left),
+        td_load_first(from + TD_DOUBLET_TAU * stride, left),
+        td_load_first(from + TD_DOUBLET_TAU_VARIANCE * stride, left),
+        td_load_first(from + TD_DOUBLET_U * stride, left),
+        td_load_first(from + TD_DOUBLET_V * stride, left),
+        td_load_first(from + TD_DOUBLET_INVERSE_S * stride, left),
+    };
+    return doublets;
 }
 
-/* Lists, as bits, the inner doublets that could make a triplet. Most cannot, and this loop has no branch. */
-TD_INLINE int32_t td_find_promising(const td_list *inner, const td_list *outer, float *promising)
+TD_INLINE td_triplet_fits td_fit(const td_triplet_cuts *cuts, const td_middle *m, const td_doublets *in,
+                                 const td_doublets *out)
 {
-    int32_t count = 0;
-    for (int32_t at = 0; at < inner->count; at += TD_LANES) {
-        td_mask any = td_first_lanes(0);
-        for (int32_t one = 0; one < outer->count; one++)
-            any = any | td_ranges_overlap(inner, at, outer, one);
-        const uint32_t bits = td_mask_bits(any);
-        td_compress(promising + count, td_from_bits(td_lane_index() + at), bits);
-        count += td_count_bits(bits);
-    }
-    return count;
-}
-
-/* Appends the triplets that inner doublet `one` makes with the `candidates` among TD_LANES outer doublets. */
-TD_INLINE void td_fit_triplets(const td_seed_args *args, const td_middle *m, const td_list *inner,
-                               int32_t one, const td_list *outer, int32_t at, td_mask candidates,
-                               td_list *triplets)
-{
-    const td_triplet_cuts *cuts = &args->cuts.triplet;
-    const float tau_in = td_column(inner, TD_DOUBLET_TAU)[one],
-                inverse_in = td_column(inner, TD_DOUBLET_INVERSE_S)[one];
-    const float u_in = td_column(inner, TD_DOUBLET_U)[one], v_in = td_column(inner, TD_DOUBLET_V)[one];
-    const td_vf tau_out = td_load(td_column(outer, TD_DOUBLET_TAU) + at),
-                inverse_out = td_load(td_column(outer, TD_DOUBLET_INVERSE_S) + at);
-    const td_vf u_out = td_load(td_column(outer, TD_DOUBLET_U) + at),
-                v_out = td_load(td_column(outer, TD_DOUBLET_V) + at);
-
+    td_triplet_fits fit;
     /* A circle through the middle hit is the line v = slope u + intercept. */
-    const td_vf slope = (v_out - v_in) / (u_out - u_in), intercept = v_in - slope * u_in;
-    const td_vf q_over_pt = intercept * (-2.0F / m->layer->bending) / td_sqrt(1.0F + slope * slope);
-    const td_vf d0 = m->r * (intercept * m->r - slope);
+    const td_vf slope = (out->v - in->v) / (out->u - in->u), intercept = in->v - slope * in->u;
+    fit.q_over_pt = intercept * (-2.0F / m->layer->bending) / td_sqrt(1.0F + slope * slope);
+    fit.d0 = m->r * (intercept * m->r - slope);
+    fit.dtau = out->tau - in->tau;
+    fit.s_in = 1.0F / in->inverse_s;
+    fit.s_out = 1.0F / out->inverse_s;
+    fit.radii = td_abs(m->r - fit.s_in) * (m->r + fit.s_out);
+    fit.d0_per_q_over_pt = 0.5F * m->layer->bending * fit.radii;
 
     /* The curvature is twice the turn at the middle hit over the length. Where hits are close in x-y, as at
      * large eta, it is poorly known, and the cuts leave a margin for that. */
     const float max_q_over_pt = 1.0F / cuts->min_pt;
-    const td_vf both = inverse_in + inverse_out,
-                per_turn = (2.0F / m->layer->bending) * inverse_in * inverse_out / both;
-    const td_vf turn_variance = cuts->phi_error * cuts->phi_error *
-                                (inverse_in * inverse_in + inverse_out * inverse_out + both * both);
-    const td_vf scattering = td_scattering(cuts, m, td_splat(tau_in));
-    const td_vf worst_error =
-        per_turn * td_sqrt(turn_variance + scattering * (max_q_over_pt * max_q_over_pt));
-    const td_vf s_in = td_splat(1.0F / inverse_in), s_out = 1.0F / inverse_out,
-                radii = td_abs(m->r - s_in) * (m->r + s_out);
-    const td_vf d0_per_q_over_pt = 0.5F * m->layer->bending * radii;
-    const td_vf softest = td_min(td_abs(q_over_pt) + (cuts->margin_sigmas > 0 ? worst_error : td_splat(0)),
-                                 td_splat(max_q_over_pt));
-    const td_vf own_scattering = scattering * softest * softest;
+    const td_vf per_turn = (2.0F / m->layer->bending) / (fit.s_in + fit.s_out),
+                both = in->inverse_s + out->inverse_s;
+    const td_vf measured = cuts->phi_error * cuts->phi_error *
+                           (in->inverse_s * in->inverse_s + out->inverse_s * out->inverse_s + both * both);
+    const td_vf at_one_gev = td_scattering(cuts, m, in->tau);
+    const td_vf worst_error = per_turn * td_sqrt(measured + at_one_gev * (max_q_over_pt * max_q_over_pt));
+    const td_vf softest =
+        td_min(td_abs(fit.q_over_pt) + (cuts->margin_sigmas > 0 ? worst_error : td_splat(0)),
+               td_splat(max_q_over_pt));
+    const td_vf scattering = at_one_gev * softest * softest;
+    fit.turn_variance = measured + scattering;
+    fit.q_over_pt_variance = per_turn * per_turn * fit.turn_variance;
+    fit.dtau_variance = in->tau_variance + out->tau_variance +
+                        2.0F * (m->var_z + in->tau * out->tau * m->var_r) * in->inverse_s * out->inverse_s +
+                        scattering * (1.0F + in->tau * in->tau);
 
-    const td_vf dtau = tau_out - tau_in;
-    const td_vf dtau_variance = td_column(inner, TD_DOUBLET_TAU_VARIANCE)[one] +
-                                td_load(td_column(outer, TD_DOUBLET_TAU_VARIANCE) + at) +
-                                2.0F * (m->var_z + tau_in * tau_out * m->var_r) * inverse_in * inverse_out +
-                                own_scattering * (1.0F + tau_in * tau_in);
-    const td_mask passes =
-        candidates & td_less(u_in * u_out + v_in * v_out, td_splat(0)) &
-        td_less_equal(td_abs(dtau), td_splat(cuts->max_dtau)) &
-        td_less_equal(dtau * dtau, cuts->breaking_sigmas * cuts->breaking_sigmas * dtau_variance) &
-        td_less_equal(td_abs(q_over_pt), max_q_over_pt + cuts->margin_sigmas * worst_error) &
-        td_less_equal(td_abs(d0), cuts->max_d0 + cuts->margin_sigmas * worst_error * d0_per_q_over_pt);
+    fit.passes = td_less(in->u * out->u + in->v * out->v, td_splat(0)) &
+                 td_less_equal(td_abs(fit.dtau), td_splat(cuts->max_dtau)) &
+                 td_less_equal(fit.dtau * fit.dtau,
+                               cuts->breaking_sigmas * cuts->breaking_sigmas * fit.dtau_variance) &
+                 td_less_equal(td_abs(fit.q_over_pt), max_q_over_pt + cuts->margin_sigmas * worst_error) &
+                 td_less_equal(td_abs(fit.d0),
+                               cuts->max_d0 + cuts->margin_sigmas * worst_error * fit.d0_per_q_over_pt);
+    return fit;
+}
 
-    const uint32_t bits = td_mask_bits(passes);
-    if (!bits)
-        return;
+/* Minus the log of the odds that a triplet is a prompt track and not three unrelated hits, less the breaking
+ * angle's part. Chance triplets grow with the patch of detector that the errors allow, where the density of
+ * hits falls as 1 / r^2. */
+TD_INLINE td_vf td_unlikelihood(const td_seed_cuts *cuts, const td_triplet_fits *fit, td_vf tau)
+{
+    const float per_typical_patch = 2e4F; /* per mm; puts a perfect triplet in a pixel barrel near 0 */
+    const td_vf spans = fit->s_in * fit->s_out / fit->radii,
+                patch = spans * spans * (fit->s_in + fit->s_out) * per_typical_patch;
+    const td_vf patch2 = patch * patch * fit->turn_variance * fit->dtau_variance / (1.0F + tau * tau);
+    const td_vf excess = fit->d0 / fit->d0_per_q_over_pt, prompt_q_over_pt = fit->q_over_pt + excess;
+    return 0.5F * td_log(td_max(patch2, td_splat(1e-30F))) +
+           td_min(0.5F * excess * excess / fit->q_over_pt_variance, td_splat(cuts->quality.max_d0_penalty)) +
+           cuts->quality.pt_penalty * td_min(td_abs(prompt_q_over_pt), td_splat(2 / cuts->triplet.min_pt));
+}
 
-    const td_vf variance = per_turn * per_turn * (turn_variance + own_scattering),
-                breaking_chi2 = dtau * dtau / dtau_variance;
-    td_vf quality = d0 * d0;
-    if (args->cuts.quality.ranking == TD_RANK_BY_LIKELIHOOD) {
-        /* Minus the log of the odds that it is a prompt track, not three unrelated hits. Chance triplets grow
-         * with the patch of the detector that the errors allow, whose hits are as dense as 1 / r^2. */
-        const td_quality_cuts *ranking = &args->cuts.quality;
-        const td_vf spans = s_in * s_out / radii,
-                    patch = spans * spans * (s_in + s_out) * TD_TYPICAL_PATCHES_PER_MM;
-        const td_vf patch2 =
-            patch * patch * (turn_variance + own_scattering) * dtau_variance / (1.0F + tau_in * tau_in);
-        const td_vf d0_as_q_over_pt = d0 / d0_per_q_over_pt, prompt_q_over_pt = q_over_pt + d0_as_q_over_pt;
-        quality =
-            0.5F * (breaking_chi2 + td_log(td_max(patch2, td_splat(1e-30F)))) +
-            td_min(0.5F * d0_as_q_over_pt * d0_as_q_over_pt / variance, td_splat(ranking->max_d0_penalty)) +
-            ranking->pt_penalty * td_min(td_abs(prompt_q_over_pt), td_splat(2 * max_q_over_pt));
+TD_INLINE void td_fit_pairs(const td_seed_cuts *cuts, const td_middle *m, const td_list *pairs,
+                            td_list *triplets)
+{
+    int32_t count = 0;
+    for (int32_t at = 0; at < pairs->count; at += TD_LANES) {
+        const td_doublets in = td_load_doublets(pairs, TD_INWARD, at),
+                          out = td_load_doublets(pairs, TD_OUTWARD, at);
+        const td_triplet_fits fit = td_fit(&cuts->triplet, m, &in, &out);
+        const td_vf breaking_chi2 = fit.dtau * fit.dtau / fit.dtau_variance;
+        const td_vf quality = cuts->quality.ranking == TD_RANK_BY_D0
+                                  ? fit.d0 * fit.d0
+                                  : 0.5F * breaking_chi2 + td_unlikelihood(cuts, &fit, in.tau);
+
+        const uint32_t bits = td_mask_bits(fit.passes & td_first_lanes(pairs->count - at));
+        td_compress(td_column(triplets, TD_TRIPLET_INNER) + count, in.hit, bits);
+        td_compress(td_column(triplets, TD_TRIPLET_OUTER) + count, out.hit, bits);
+        td_compress(td_column(triplets, TD_TRIPLET_DEPTH) + count, out.depth, bits);
+        td_compress(td_column(triplets, TD_TRIPLET_Q_OVER_PT) + count, fit.q_over_pt, bits);
+        td_compress(td_column(triplets, TD_TRIPLET_Q_OVER_PT_VARIANCE) + count, fit.q_over_pt_variance, bits);
+        td_compress(td_column(triplets, TD_TRIPLET_D0) + count, fit.d0, bits);
+        td_compress(td_column(triplets, TD_TRIPLET_BREAKING_CHI2) + count, breaking_chi2, bits);
+        td_compress(td_column(triplets, TD_TRIPLET_QUALITY) + count, quality, bits);
+        count += td_count_bits(bits);
     }
-    td_compress(td_column(triplets, TD_TRIPLET_BREAKING_CHI2) + triplets->count, breaking_chi2, bits);
-    td_compress(td_column(triplets, TD_TRIPLET_OUTER) + triplets->count,
-                td_load_first(td_column(outer, TD_DOUBLET_HIT) + at, outer->count - at), bits);
-    td_compress(td_column(triplets, TD_TRIPLET_Q_OVER_PT) + triplets->count, q_over_pt, bits);
-    td_compress(td_column(triplets, TD_TRIPLET_Q_OVER_PT_VARIANCE) + triplets->count, variance, bits);
-    td_compress(td_column(triplets, TD_TRIPLET_D0) + triplets->count, d0, bits);
-    td_compress(td_column(triplets, TD_TRIPLET_QUALITY) + triplets->count, quality, bits);
-    triplets->count += td_count_bits(bits);
+    triplets->count = count;
 }
 
 #endif

@@ -85,6 +85,7 @@ static td_code read_quality_cuts(json_t *section, td_quality_cuts *cuts, td_erro
     static const char *const rankings[] = {"d0", "likelihood", NULL};
     *cuts = (td_quality_cuts){.max_d0_penalty = 6,
                               .pt_penalty = 1,
+                              .trusted = -NO_LIMIT,
                               .unconfirmed_penalty = 10000,
                               .max_quality = {0, NO_LIMIT},
                               .max_excess = {NO_LIMIT, NO_LIMIT}};
@@ -93,6 +94,7 @@ static td_code read_quality_cuts(json_t *section, td_quality_cuts *cuts, td_erro
         {"max_d0_penalty", TD_SETTING_FLOAT, &cuts->max_d0_penalty, 0, NO_LIMIT},
         {"pt_penalty", TD_SETTING_FLOAT, &cuts->pt_penalty, 0, NO_LIMIT},
         {"unconfirmed_penalty", TD_SETTING_FLOAT, &cuts->unconfirmed_penalty, 0, NO_LIMIT},
+        {"trusted", TD_SETTING_FLOAT, &cuts->trusted, -NO_LIMIT, NO_LIMIT},
         {"max_unconfirmed", TD_SETTING_FLOAT, &cuts->max_quality[false], -NO_LIMIT, NO_LIMIT},
         {"max_confirmed", TD_SETTING_FLOAT, &cuts->max_quality[true], -NO_LIMIT, NO_LIMIT},
         {"max_unconfirmed_excess", TD_SETTING_FLOAT, &cuts->max_excess[false], 0, NO_LIMIT},

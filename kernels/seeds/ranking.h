@@ -1,0 +1,97 @@
+/* Confirms the triplets of one middle hit against each other, and keeps the best as its seeds. */
+#ifndef TD_KERNELS_SEEDS_RANKING_H
+#define TD_KERNELS_SEEDS_RANKING_H
+
+#include "kernels/seeds/triplets.h"
+
+/* By position first, so that the order of the request's rows decides only between repeats of one hit. */
+TD_INLINE bool td_hit_precedes(const td_sorted_hits *hits, int32_t a, int32_t b)
+{
+    if (hits->z[a] != hits->z[b])
+        return hits->z[a] < hits->z[b];
+    if (hits->x[a] != hits->x[b])
+        return hits->x[a] < hits->x[b];
+    return hits->y[a] != hits->y[b] ? hits->y[a] < hits->y[b] : a < b;
+}
+
+TD_INLINE bool td_seed_precedes(const td_sorted_hits *hits, const td_seed *a, const td_seed *b)
+{
+    if (a->quality != b->quality)
+        return a->quality < b->quality;
+    return a->inner != b->inner ? td_hit_precedes(hits, a->inner, b->inner)
+                                : td_hit_precedes(hits, a->outer, b->outer);
+}
+
+TD_INLINE void td_keep_if_among_best(const td_seed_args *args, int32_t middle, const td_seed *seed)
+{
+    const int most = args->cuts.seeds_per_middle;
+    td_seed *best = args->seeds + (int64_t)middle * most;
+    int place = args->seed_counts[middle];
+    if (place < most)
+        args->seed_counts[middle]++;
+    for (; place > 0 && td_seed_precedes(&args->hits, seed, &best[place - 1]); place--)
+        if (place < most)
+            best[place] = best[place - 1];
+    if (place < most)
+        best[place] = *seed;
+}
+
+/* For TD_LANES triplets, half the chi2 of the best that confirms each, or infinity. To confirm one, another
+ * must have the same inner hit, an outer hit on another layer, and a curvature that agrees. */
+TD_INLINE td_vf td_best_confirmation(const td_confirmation_cuts *cuts, const td_list *triplets, int32_t at)
+{
+    const float *inners = td_column(triplets, TD_TRIPLET_INNER),
+                *depths = td_column(triplets, TD_TRIPLET_DEPTH);
+    const float *curvatures = td_column(triplets, TD_TRIPLET_Q_OVER_PT),
+                *variances = td_column(triplets, TD_TRIPLET_Q_OVER_PT_VARIANCE);
+    const int left = triplets->count - at;
+    const td_vi inner = td_to_bits(td_load_first(inners + at, left));
+    const td_vf depth = td_load_first(depths + at, left), q_over_pt = td_load_first(curvatures + at, left),
+                variance = td_load_first(variances + at, left);
+    td_vf best = td_splat(INFINITY);
+    for (int32_t other = 0; other < triplets->count; other++) {
+        const td_vf difference = q_over_pt - curvatures[other],
+                    chi2 = difference * difference / (variance + variances[other]);
+        const td_mask confirms = td_is_index(inner, td_index_at(inners, other)) &
+                                 td_less(td_splat(cuts->layer_gap), td_abs(depth - depths[other])) &
+                                 (td_less_equal(td_abs(difference), td_splat(cuts->max_dq_over_pt)) |
+                                  td_less_equal(chi2, td_splat(cuts->sigmas * cuts->sigmas)));
+        best = td_select(confirms, td_min(chi2 + td_column(triplets, TD_TRIPLET_BREAKING_CHI2)[other], best),
+                         best);
+    }
+    return 0.5F * best;
+}
+
+TD_INLINE void td_rank_triplets(const td_seed_args *args, int32_t middle, const td_list *triplets)
+{
+    const td_quality_cuts *cuts = &args->cuts.quality;
+    for (int32_t at = 0; at < triplets->count; at += TD_LANES) {
+        const td_vf misfit = td_best_confirmation(&args->cuts.confirmation, triplets, at),
+                    no_fourth_hit = td_splat(cuts->unconfirmed_penalty);
+        const td_mask confirmed = td_less(misfit, td_splat(INFINITY));
+        const td_vf penalty =
+            td_select(confirmed, cuts->ranking == TD_RANK_BY_D0 ? td_splat(0) : td_min(misfit, no_fourth_hit),
+                      no_fourth_hit);
+        float *qualities = td_column(triplets, TD_TRIPLET_QUALITY);
+        const td_vf quality = td_load_first(qualities + at, triplets->count - at) + penalty;
+        td_store(qualities + at, quality);
+        const td_vf limit =
+            td_select(confirmed, td_splat(cuts->max_quality[true]), td_splat(cuts->max_quality[false]));
+        const uint32_t confirmed_lanes = td_mask_bits(confirmed);
+        uint32_t lanes = td_mask_bits(td_first_lanes(triplets->count - at) & td_less_equal(quality, limit));
+        td_sync_lanes();
+        while (td_is_leader() && lanes) {
+            const int lane = td_take_lane(&lanes), i = at + lane;
+            const td_seed seed = {td_index_at(td_column(triplets, TD_TRIPLET_INNER), i),
+                                  td_index_at(td_column(triplets, TD_TRIPLET_OUTER), i),
+                                  td_column(triplets, TD_TRIPLET_Q_OVER_PT)[i],
+                                  td_column(triplets, TD_TRIPLET_D0)[i],
+                                  qualities[i],
+                                  ((confirmed_lanes >> lane) & 1) != 0,
+                                  false};
+            td_keep_if_among_best(args, middle, &seed);
+        }
+    }
+}
+
+#endif
