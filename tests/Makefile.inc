@@ -3,6 +3,7 @@ TEST_LIBS = libengine.la libcommon.la $(CMOCKA_LIBS)
 AM_TESTS_ENVIRONMENT = export TRACKD_SOURCE='$(abs_top_srcdir)' TRACKD_BUILD='$(abs_top_builddir)';
 
 include tests/devices.inc
+include tests/events.inc
 include tests/cuda.inc
 include tests/python.inc
 include tests/server.inc

@@ -13,3 +13,4 @@ trackctl_SOURCES = \
 	client/trackctl/status.c
 trackctl_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS)
 trackctl_LDADD = libtrackd.la libengine.la libcommon.la
+EXTRA_DIST += docs/detectors.md docs/trackctl.md

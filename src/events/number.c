@@ -8,7 +8,8 @@
 enum { MAX_LENGTH = 127 };
 
 typedef struct {
-    uint64_t digits; /* all of them, as one whole number */
+    const char *text; /* after the sign */
+    uint64_t digits;  /* all of them, as one whole number */
     int whole_digits, decimals;
     char mark;
     bool negative, overflowed, has_exponent;
@@ -23,10 +24,20 @@ static const char *scan_digits(const char *at, numeral *number, int *count)
     return at;
 }
 
+/* Spreadsheets in Nordic locales write the typographer's minus sign. */
+static const char *scan_sign(const char *text, numeral *number)
+{
+    static const char minus_sign[] = "\xE2\x88\x92";
+    const bool is_typographic = *text == minus_sign[0] && strncmp(text, minus_sign, strlen(minus_sign)) == 0;
+    number->negative = *text == '-' || is_typographic;
+    return text + (is_typographic ? strlen(minus_sign) : *text == '-' || *text == '+');
+}
+
 static bool scan(const char *text, numeral *number)
 {
-    *number = (numeral){.negative = *text == '-'};
-    const char *at = scan_digits(text + (*text == '-' || *text == '+'), number, &number->whole_digits);
+    *number = (numeral){0};
+    number->text = scan_sign(text, number);
+    const char *at = scan_digits(number->text, number, &number->whole_digits);
     if (*at == '.' || *at == ',') {
         number->mark = *at;
         at = scan_digits(at + 1, number, &number->decimals);
@@ -42,28 +53,26 @@ static bool scan(const char *text, numeral *number)
     return *at == '\0' && number->whole_digits + number->decimals > 0 && at - text <= MAX_LENGTH;
 }
 
-static double value_of(const char *text, const numeral *number)
+static double size_of(const numeral *number)
 {
     /* The quotient of two exact doubles is correctly rounded, and far quicker than strtod. */
     static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     if (!number->has_exponent && !number->overflowed && number->digits >> DBL_MANT_DIG == 0 &&
-        number->decimals < (int)TD_COUNT(powers)) {
-        const double size = (double)number->digits / powers[number->decimals];
-        return number->negative ? -size : size;
-    }
+        number->decimals < (int)TD_COUNT(powers))
+        return (double)number->digits / powers[number->decimals];
     char copy[MAX_LENGTH + 1];
-    memcpy(copy, text, strlen(text) + 1);
+    memcpy(copy, number->text, strlen(number->text) + 1);
     if (number->mark == ',')
         *strchr(copy, ',') = '.';
     return strtod(copy, NULL);
 }
 
 /* Leaves the size of a number that has a fraction or an exponent in `digits`. */
-static const char *make_whole(const char *text, numeral *number)
+static const char *make_whole(numeral *number)
 {
     const double rounded_from = 1e11; /* where spreadsheets start to write ids with an exponent */
-    const double size = fabs(value_of(text, number));
+    const double size = size_of(number);
     if (size >= rounded_from)
         return "has lost digits, as long ids do in a spreadsheet; use the original file, or keep the column "
                "as text";
@@ -118,12 +127,12 @@ const char *td_number_parse(const char *text, td_number_style *style, td_dtype d
     if (fault)
         return fault;
     if (dtype < TD_FP16) {
-        fault = number.mark || number.has_exponent ? make_whole(text, &number) : NULL;
+        fault = number.mark || number.has_exponent ? make_whole(&number) : NULL;
         return fault ? fault : store_integer(&number, dtype, values, index);
     }
     if (dtype == TD_FP16)
         return "cannot be read as FP16";
-    const double value = value_of(text, &number);
+    const double value = number.negative ? -size_of(&number) : size_of(&number);
     if (dtype == TD_FP32 ? isinf((float)value) : isinf(value))
         return "is out of range";
     if (dtype == TD_FP32)

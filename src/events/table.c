@@ -24,7 +24,9 @@ typedef struct {
     td_column *column_of[MAX_CELLS]; /* by place in the header */
     int width;                       /* the header's cells, less empty ones at its end; 0 until it is read */
     int cells, filled_cells;         /* likewise, of the row so far: with the empty ones, and without */
-    const td_column *empty_column;   /* a wanted one that the row has left empty */
+    uint64_t gaps;                   /* a bit for each column that the row has left empty */
+    int32_t first_gap[TD_MAX_COLUMNS]; /* the line on which each column was first empty, or 0 */
+    bool is_filled[TD_MAX_COLUMNS];    /* on any line */
     td_error *error;
 } reader;
 
@@ -127,8 +129,9 @@ static td_code end_header(reader *in)
 static void read_value(reader *in, td_column *column, char *text, size_t length)
 {
     const int64_t row = in->table->rows;
+    in->is_filled[column - in->table->columns] |= length > 0;
     if (length == 0) {
-        in->empty_column = column;
+        in->gaps |= UINT64_C(1) << (column - in->table->columns);
     } else if (column->dtype == TD_NO_TYPE) {
         ((uint64_t *)column->data)[row] = td_table_hash(text);
     } else {
@@ -146,8 +149,9 @@ static td_code end_row(reader *in)
     if (in->cells < in->width || in->filled_cells > in->width)
         return td_fail(in->error, TD_INVALID_ARGUMENT, "the row has %d cells, but the header has %d",
                        in->cells, in->width);
-    if (in->empty_column)
-        return td_fail(in->error, TD_INVALID_ARGUMENT, "'%s' is empty", in->empty_column->name);
+    for (int i = 0; in->gaps >> i; i++)
+        if (in->gaps >> i & 1 && in->first_gap[i] == 0)
+            in->first_gap[i] = in->line;
     in->table->lines[in->table->rows++] = in->line;
     return TD_OK;
 }
@@ -173,7 +177,7 @@ static void on_row(int terminator, void *context)
     if (in->error->code == TD_OK && in->filled_cells > 0)
         in->width == 0 ? end_header(in) : end_row(in);
     in->cells = in->filled_cells = 0;
-    in->empty_column = NULL;
+    in->gaps = 0;
 }
 
 /* The parser is fed a line at a time, since it does not count them. */
@@ -202,6 +206,21 @@ static td_code read_rows(reader *in)
     return in->error->code == TD_OK ? TD_OK : td_error_context(in->error, "line %d", in->line);
 }
 
+/* An optional column that is empty throughout counts as absent. */
+static td_code check_gaps(const reader *in)
+{
+    for (int i = 0; i < TD_MAX_COLUMNS; i++) {
+        const td_column *column = &in->table->columns[i];
+        if (in->first_gap[i] == 0)
+            continue;
+        if (in->is_filled[i] || !column->optional)
+            return td_fail(in->error, TD_INVALID_ARGUMENT, "line %d: '%s' is empty", in->first_gap[i],
+                           column->name);
+        free(td_table_take(in->table, i));
+    }
+    return TD_OK;
+}
+
 static int64_t count_bytes(const char *at, const char *end, char byte)
 {
     int64_t count = 0;
@@ -226,7 +245,8 @@ static td_code read_text(const char *text, size_t size, td_table *table, td_erro
     if (!table->lines)
         return td_fail_memory(error);
     TD_TRY(find_header(&in));
-    return read_rows(&in);
+    TD_TRY(read_rows(&in));
+    return check_gaps(&in);
 }
 
 td_code td_table_read(const char *path, td_table *table, td_error *error)

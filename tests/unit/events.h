@@ -1,0 +1,45 @@
+/* Shared by the tests of detectors and events. */
+#ifndef TD_TESTS_UNIT_EVENTS_H
+#define TD_TESTS_UNIT_EVENTS_H
+
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "src/detector.h"
+
+static inline void expect_ok(td_code code, const td_error *error)
+{
+    if (code == TD_OK)
+        return;
+    fail_msg("%s", error->message);
+    abort(); /* never reached, which static analysis cannot tell */
+}
+
+static inline void expect_refusal(td_code code, const td_error *error, const char *words)
+{
+    if (code == TD_OK || !strstr(error->message, words))
+        fail_msg("expected \"%s\", but got \"%s\"", words, code == TD_OK ? "success" : error->message);
+}
+
+/* Unlike cmocka's own comparison, this works in doubles and fails on a NaN. */
+#define expect_near(value, expected, tolerance) assert_true(fabs((double)(value) - (expected)) <= (tolerance))
+
+static inline td_detector *shipped_detector(const char *name)
+{
+    char path[sizeof TD_SHIPPED_DETECTORS + 32];
+    snprintf(path, sizeof path, "%s/%s.json", TD_SHIPPED_DETECTORS, name);
+    td_detector *detector = NULL;
+    td_error error;
+    expect_ok(td_detector_load(path, &detector, &error), &error);
+    return detector;
+}
+
+#endif
