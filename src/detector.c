@@ -84,6 +84,24 @@ static td_code fail_hit(const td_detector *detector, const td_hit_columns *hits,
                    layer->r_max, layer->z_min, layer->z_max);
 }
 
+/* The same, for a block of mixed layers. */
+static bool mixed_block_is_inside(const td_detector *detector, const envelope *envelopes,
+                                  const td_hit_columns *hits, int64_t first)
+{
+    envelope bounds[BLOCK];
+    for (int i = 0; i < BLOCK; i++) {
+        const int layer =
+            td_detector_find_layer(detector, hits->volume_id[first + i], hits->layer_id[first + i]);
+        if (layer < 0)
+            return false;
+        bounds[i] = envelopes[layer];
+    }
+    int inside = 1;
+    for (int i = 0; i < BLOCK; i++)
+        inside &= is_inside(bounds[i], hits, first + i);
+    return inside;
+}
+
 td_code td_detector_check_hits(const td_detector *detector, const td_hit_columns *hits, td_error *error)
 {
     envelope envelopes[TD_MAX_LAYERS];
@@ -93,7 +111,9 @@ td_code td_detector_check_hits(const td_detector *detector, const td_hit_columns
     for (int64_t first = 0; first < hits->count; first += BLOCK) {
         const int64_t end = TD_MIN(first + BLOCK, hits->count);
         int layer = td_detector_find_layer(detector, hits->volume_id[first], hits->layer_id[first]);
-        if (end - first == BLOCK && layer >= 0 && block_is_inside(envelopes[layer], hits, first))
+        if (end - first == BLOCK && layer >= 0 &&
+            (block_is_inside(envelopes[layer], hits, first) ||
+             mixed_block_is_inside(detector, envelopes, hits, first)))
             continue;
         for (int64_t row = first; row < end; row++) {
             layer = td_detector_find_layer(detector, hits->volume_id[row], hits->layer_id[row]);

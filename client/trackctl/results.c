@@ -83,16 +83,19 @@ static void write_text(gzFile stream, const char *text, const char *suffix)
 
 void results_write_header(gzFile stream, const tensor_list *outputs, bool with_event)
 {
-    static const char *const seed_columns[] = {"inner", "middle", "outer"};
     const char *comma = "";
     for (const td_tensor *output = outputs->items; output < outputs->items + outputs->count; output++) {
+        if (is_seeds(output)) {
+            gzprintf(stream, "%sinner,middle,outer", comma);
+            comma = ",";
+            continue;
+        }
         for (int64_t column = 0; column < columns_of(output); column++, comma = ",") {
             char suffix[24] = "";
-            if (output->rank > 1 && !is_seeds(output))
+            if (output->rank > 1)
                 snprintf(suffix, sizeof suffix, "_%" PRId64, column);
             gzputs(stream, comma);
-            write_text(stream, is_seeds(output) ? seed_columns[column] : event_cell(output->name).text,
-                       suffix);
+            write_text(stream, event_cell(output->name).text, suffix);
         }
     }
     gzputs(stream, with_event ? "," EVENT_COLUMN "\n" : "\n");

@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+
 from trackctl_process import DETECTORS, beside, data_folder, evaluate, read_csv, simulate, trackctl
 
 

@@ -11,6 +11,7 @@ import socket
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
+
 from trackctl_process import LOCAL, beside, evaluate, read_csv, simulate, trackctl
 
 

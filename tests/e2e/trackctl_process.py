@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from daemon_process import BUILD, DEFAULT_MODELS, PATIENCE_S, SOURCE
 
 DETECTORS = SOURCE / "deploy" / "detectors"
