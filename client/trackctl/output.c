@@ -66,7 +66,7 @@ td_code output_open(output_file *file, const char *path, td_error *error)
     *file = (output_file){.name = path ? path : "standard output"};
     struct stat old;
     int descriptor = -1;
-    if (!path)
+    if (!path || strcmp(path, "/dev/stdout") == 0) /* which may be a file that is being appended to */
         descriptor = dup(STDOUT_FILENO);
     else if (stat(path, &old) != 0)
         descriptor = errno == ENOENT ? open_draft(file, NULL) : -1;
