@@ -20,11 +20,13 @@ typedef enum { TD_INWARD, TD_OUTWARD } td_direction;
 
 typedef struct {
     float min_length, max_length;
+    float max_disc_dz[2];   /* between two discs, by direction */
     float length_by_eta[3]; /* the limit is [0] + [1] eta^2 + [2] eta^4 */
     float max_barrel_dr[2]; /* by direction */
     float min_pt[2];        /* below and above forward_tau */
     float forward_tau;
-    float d0_allowance;
+    float d0_allowance, long_d0_allowance;
+    float long_dr[2]; /* by direction: past this, a doublet is long */
     float max_disc_cluster_width;
     float cluster_pitch, cluster_min_tau, cluster_max_tau[3];
 } td_doublet_cuts;
@@ -68,7 +70,7 @@ typedef struct {
     float middle_r[2]; /* the radii at which its hits are middle hits; an empty range for none */
     float bending;     /* 1 / radius of a 1 GeV track in this layer's field */
     float var_r, var_z;
-    float depth; /* layers count as one in confirmation if their depths are close */
+    float depth; /* a barrel layer's r, or a disc's z plus a constant that keeps the two apart */
 } td_seed_layer;
 
 /* Where an event's part of an optional column starts. */

@@ -8,7 +8,7 @@ typedef struct {
     int32_t hit;
     const td_seed_layer *layer;
     float r, z, cosine, sine, var_r, var_z;
-    float tau[2];
+    float tau[2], max_length;
     bool has_cluster_cut;
     float cluster_tau[2]; /* the range of |tau| that its cluster's length allows */
 } td_middle;
@@ -53,17 +53,21 @@ TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m,
                 max_dr = td_splat(layer->is_barrel ? cuts->max_barrel_dr[direction] : INFINITY);
     const td_vf central = td_splat(0.5F * m->layer->bending / cuts->min_pt[0]);
     const td_vf forward = td_splat(0.5F * m->layer->bending / cuts->min_pt[1]);
+    const float inverse_r = 1.0F / m->r;
     for (int32_t at = begin; at < end; at += TD_LANES) {
         const td_vf x = td_load(hits->x + at), y = td_load(hits->y + at), r = td_load(hits->r + at);
         const td_vf dr = sign * (r - m->r), dz = sign * (td_load(hits->z + at) - m->z);
         const td_vf radial = x * m->cosine + y * m->sine, along = radial - m->r,
                     across = y * m->cosine - x * m->sine;
         const td_vf max_sine = td_select(td_less(td_abs(dz), cuts->forward_tau * dr), central, forward) * r +
-                               cuts->d0_allowance / m->r;
-        td_mask passes =
-            td_first_lanes(end - at) & td_less(zero, dr) & td_less_equal(dr, max_dr) & td_less(zero, radial) &
-            td_between(m->tau[0] * dr, dz, m->tau[1] * dr) &
-            td_less_equal(across * across, (along * along + across * across) * (max_sine * max_sine));
+                               td_d0_allowance(cuts, direction, dr) * inverse_r;
+        const td_vf s2 = along * along + across * across;
+        td_mask passes = td_first_lanes(end - at) &
+                         td_between(td_splat(cuts->min_length * cuts->min_length), s2 + dz * dz,
+                                    td_splat(m->max_length * m->max_length)) &
+                         td_less(zero, dr) & td_less_equal(dr, max_dr) & td_less(zero, radial) &
+                         td_between(m->tau[0] * dr, dz, m->tau[1] * dr) &
+                         td_less_equal(across * across, s2 * (max_sine * max_sine));
         if (m->has_cluster_cut && layer->is_barrel)
             passes = passes & td_between(m->cluster_tau[0] * dr, td_abs(dz), m->cluster_tau[1] * dr);
 
@@ -123,7 +127,7 @@ TD_INLINE void td_describe_doublets(const td_seed_args *args, const td_middle *m
                                     const td_list *list)
 {
     const td_triplet_cuts *cuts = &args->cuts.triplet;
-    const float sign = direction == TD_OUTWARD ? 1.0F : -1.0F, min_length = args->cuts.doublet.min_length;
+    const float sign = direction == TD_OUTWARD ? 1.0F : -1.0F;
     for (int32_t at = 0; at < list->count; at += TD_LANES) {
         const int left = list->count - at;
         const td_vf along = td_load_first(td_column(list, TD_RAW_ALONG) + at, left);
@@ -134,9 +138,6 @@ TD_INLINE void td_describe_doublets(const td_seed_args *args, const td_middle *m
         const td_vf s2 = along * along + across * across, s = td_sqrt(s2), inverse_s = 1.0F / s,
                     inverse_s2 = inverse_s * inverse_s;
         const td_vf tau = dz * inverse_s, variance = (var_z + tau * tau * var_r) * inverse_s2;
-        const td_vf max_length = td_max_doublet_length(&args->cuts.doublet, tau);
-        const td_mask passes = td_first_lanes(left) & td_between(td_splat(min_length * min_length),
-                                                                 s2 + dz * dz, max_length * max_length);
 
         /* Each doublet's share of the widest that the breaking-angle and momentum cuts can be. The inner
          * doublet carries the scattering, as it does in those cuts. */
@@ -155,7 +156,8 @@ TD_INLINE void td_describe_doublets(const td_seed_args *args, const td_middle *m
         td_store(td_column(list, TD_DOUBLET_U) + at, along * inverse_s2);
         td_store(td_column(list, TD_DOUBLET_V) + at, across * inverse_s2);
         td_store(td_column(list, TD_DOUBLET_INVERSE_S) + at, inverse_s);
-        td_store(td_column(list, TD_DOUBLET_TAU_LOW) + at, td_select(passes, tau - tau_reach, td_splat(NAN)));
+        td_store(td_column(list, TD_DOUBLET_TAU_LOW) + at,
+                 td_select(td_first_lanes(left), tau - tau_reach, td_splat(NAN)));
         td_store(td_column(list, TD_DOUBLET_TAU_HIGH) + at, tau + tau_reach);
         td_store(td_column(list, TD_DOUBLET_SINE_LOW) + at, sine - sine_reach);
         td_store(td_column(list, TD_DOUBLET_SINE_HIGH) + at, sine + sine_reach);

@@ -6,7 +6,7 @@
 #include "kernels/seeds/ranking.h"
 
 typedef struct {
-    float tau[2][TD_LANES], cosine[TD_LANES], sine[TD_LANES]; /* of the middle hits */
+    float tau[2][TD_LANES], max_length[TD_LANES], cosine[TD_LANES], sine[TD_LANES]; /* of the middle hits */
 } td_search_scratch;
 
 typedef struct {
@@ -89,6 +89,7 @@ TD_INLINE td_middle td_pick_middle(const td_seed_args *args, const td_seed_event
                    hits->var_r[hit],
                    hits->var_z[hit],
                    {scratch->tau[0][lane], scratch->tau[1][lane]},
+                   scratch->max_length[lane],
                    false,
                    {0, 0}};
     m.has_cluster_cut = event->first_width != TD_NO_COLUMN && m.layer->is_barrel;
@@ -122,6 +123,7 @@ TD_INLINE void td_search_run(const td_seed_args *args, int32_t event_index, int3
     td_sync_lanes(); /* every lane has finished with the last run's windows */
     td_store(scratch->tau[0], middles.tau[0]);
     td_store(scratch->tau[1], middles.tau[1]);
+    td_store(scratch->max_length, middles.max_length);
     td_store(scratch->cosine, td_load(args->hits.x + first) / middles.r);
     td_store(scratch->sine, td_load(args->hits.y + first) / middles.r);
     s->window_counts[TD_INWARD] =

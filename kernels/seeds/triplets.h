@@ -102,6 +102,13 @@ TD_INLINE td_vf td_unlikelihood(const td_seed_cuts *cuts, const td_triplet_fits 
            cuts->quality.pt_penalty * td_min(td_abs(prompt_q_over_pt), td_splat(2 / cuts->triplet.min_pt));
 }
 
+/* This doublet cut needs a logarithm, so it waits until few doublets are left. */
+TD_INLINE td_mask td_is_short_enough(const td_doublet_cuts *cuts, td_vf s, td_vf tau)
+{
+    const td_vf limit = td_max_doublet_length(cuts, tau);
+    return td_less_equal(s * s * (1.0F + tau * tau), limit * limit);
+}
+
 TD_INLINE void td_fit_pairs(const td_seed_cuts *cuts, const td_middle *m, const td_list *pairs,
                             td_list *triplets)
 {
@@ -115,7 +122,9 @@ TD_INLINE void td_fit_pairs(const td_seed_cuts *cuts, const td_middle *m, const 
                                   ? fit.d0 * fit.d0
                                   : 0.5F * breaking_chi2 + td_unlikelihood(cuts, &fit, in.tau);
 
-        const uint32_t bits = td_mask_bits(fit.passes & td_first_lanes(pairs->count - at));
+        const uint32_t bits = td_mask_bits(fit.passes & td_is_short_enough(&cuts->doublet, fit.s_in, in.tau) &
+                                           td_is_short_enough(&cuts->doublet, fit.s_out, out.tau) &
+                                           td_first_lanes(pairs->count - at));
         td_compress(td_column(triplets, TD_TRIPLET_INNER) + count, in.hit, bits);
         td_compress(td_column(triplets, TD_TRIPLET_OUTER) + count, out.hit, bits);
         td_compress(td_column(triplets, TD_TRIPLET_DEPTH) + count, out.depth, bits);

@@ -1,5 +1,5 @@
 /* Finds, for up to TD_LANES middle hits of one layer at once, the phi bins of each other layer that could
- * hold a partner. Windows only save time: they contain every hit that passes the doublet cuts. */
+ * hold a partner. Windows contain every hit of their layer that passes the doublet cuts. */
 #ifndef TD_KERNELS_SEEDS_WINDOWS_H
 #define TD_KERNELS_SEEDS_WINDOWS_H
 
@@ -27,6 +27,12 @@ TD_INLINE td_vf td_max_doublet_length(const td_doublet_cuts *cuts, td_vf tau)
     const td_vf eta = td_log(td_abs(tau) + td_sqrt(1.0F + tau * tau)), eta2 = eta * eta;
     return td_min(cuts->length_by_eta[0] + eta2 * (cuts->length_by_eta[1] + eta2 * cuts->length_by_eta[2]),
                   td_splat(cuts->max_length));
+}
+
+TD_INLINE td_vf td_d0_allowance(const td_doublet_cuts *cuts, td_direction direction, td_vf dr)
+{
+    return td_select(td_less(td_splat(cuts->long_dr[direction]), dr), td_splat(cuts->long_d0_allowance),
+                     td_splat(cuts->d0_allowance));
 }
 
 /* Whether a track that starts in the region's phi range could bend to the hit. */
@@ -67,17 +73,24 @@ TD_INLINE void td_narrow(td_vf dr[2], td_vf slope, td_vf limit)
 /* The widest angle between a middle hit and a partner within `dr`, in bins. It solves the curvature cut,
  * |sin| <= g s, for s^2 <= dr^2 + 2 r r' sin^2. */
 TD_INLINE td_vf td_half_window(const td_seed_args *args, const td_seed_layer *layer, const td_middles *m,
-                               float sign, td_vf dr)
+                               td_direction direction, const td_vf dr[2])
 {
     const td_doublet_cuts *cuts = &args->cuts.doublet;
     const float least_pt = cuts->min_pt[0] < cuts->min_pt[1] ? cuts->min_pt[0] : cuts->min_pt[1];
-    const td_vf radii = m->r * td_max(m->r + sign * dr, td_splat(1e-3F));
-    const td_vf g = 0.5F * layer->bending / least_pt + cuts->d0_allowance / radii;
-    const td_vf sine = dr * g, excess = 2.0F * radii * g * g + sine * sine;
+    const td_vf radii = m->r * td_max(direction == TD_OUTWARD ? m->r + dr[1] : m->r - dr[1], td_splat(1e-3F));
+    const td_vf g = 0.5F * layer->bending / least_pt + td_d0_allowance(cuts, direction, dr[0]) / radii;
+    const td_vf sine = dr[1] * g, excess = 2.0F * radii * g * g + sine * sine;
     /* While `excess` is below 1/2, 1 + excess bounds both the 1 / sqrt(1 - ...) and the arc sine. */
     const td_vf angle =
         td_select(td_less(excess, td_splat(0.5F)), sine * (1.001F + excess) + 1e-5F, td_splat(1.6F));
     return angle * ((float)args->cuts.phi_bins / (2 * TD_PI));
+}
+
+TD_INLINE bool td_are_distant_discs(const td_seed_args *args, int a, int b, td_direction direction)
+{
+    const td_seed_layer *layers = args->layers;
+    return !layers[a].is_barrel && !layers[b].is_barrel &&
+           fabsf(layers[a].depth - layers[b].depth) > args->cuts.doublet.max_disc_dz[direction];
 }
 
 /* Returns how many windows it wrote, at most one for each layer. */
@@ -90,7 +103,8 @@ TD_INLINE int td_find_windows(const td_seed_args *args, int32_t first_group, int
     int count = 0;
     for (int layer = 0; layer < args->layer_count; layer++) {
         const td_layer_box box = boxes[layer];
-        if (layer == own_layer || box.r[0] > box.r[1])
+        if (layer == own_layer || box.r[0] > box.r[1] ||
+            td_are_distant_discs(args, own_layer, layer, direction))
             continue;
         /* Distances are mirrored for the inward direction, which then looks like the outward one. */
         const td_vf dz[2] = {td_max(sign * ((near ? box.z[1] : box.z[0]) - m->z), -m->max_length) - slack,
@@ -108,7 +122,7 @@ TD_INLINE int td_find_windows(const td_seed_args *args, int32_t first_group, int
         if (!lanes)
             continue;
 
-        const td_vf half = td_half_window(args, &args->layers[own_layer], m, sign, dr[1]);
+        const td_vf half = td_half_window(args, &args->layers[own_layer], m, direction, dr);
         const td_vf centre = m->phi + (float)args->cuts.phi_bins;
         td_window *window = &windows[count++];
         td_store(window->first_bin, centre - half);

@@ -2,8 +2,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/maths.h"
+#include "src/events/simulate.h"
 #include "src/kind.h"
 #include "src/seeding/seeder.h"
 #include "src/transfer.h"
@@ -224,4 +226,30 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
     return lane->device->ops->wait(lane);
 }
 
-const td_kind td_seeds_kind = {"seeds", load, unload, check, place, evict, run};
+/* Tracks crowded about the phi seam, so that there are fakes to reject as well as seeds to find. */
+static td_code sample(const td_model *model, td_event *event)
+{
+    enum { TRACKS = 60 };
+    td_particle particles[TRACKS];
+    for (int i = 0; i < TRACKS; i++)
+        particles[i] = (td_particle){.pt = 1 + i % 7,
+                                     .eta = 3.5 * sin(i),
+                                     .phi = TD_PI + 0.03 * cos(3 * i),
+                                     .charge = i % 2 ? 1 : -1,
+                                     .vertex = {0, 0, i % 5 * 10}};
+    const td_simulation simulation = {.effects = TD_SMEARING | TD_SCATTERING | TD_OVERLAPS};
+    td_labelled_event simulated;
+    TD_TRY(td_simulate_particles(((const td_seeder *)model->state)->detector, &simulation, particles, TRACKS,
+                                 &simulated, &event->error));
+    td_tensor columns[TD_HIT_TENSORS];
+    td_hit_tensors(&simulated.hits, columns);
+    for (int i = 0; i < TD_HIT_TENSORS; i++) {
+        void *copy = td_event_add_output(event, &inputs[i], simulated.hits.count);
+        if (copy && simulated.hits.count > 0)
+            memcpy(copy, columns[i].data, td_tensor_bytes(&columns[i]));
+    }
+    td_labelled_event_free(&simulated);
+    return event->error.code;
+}
+
+const td_kind td_seeds_kind = {"seeds", load, unload, check, place, evict, run, sample};

@@ -24,7 +24,9 @@ static td_code read_doublet_cuts(json_t *section, td_doublet_cuts *cuts, td_erro
         .length_by_eta = {168.54F, 92.297F, 1.9757F},
         .max_barrel_dr = {150, 150},
         .min_pt = {0.93F, 0.805F},
+        .max_disc_dz = {NO_LIMIT, NO_LIMIT},
         .forward_tau = 4,
+        .long_dr = {NO_LIMIT, NO_LIMIT},
         .max_disc_cluster_width = 0.2F,
         .cluster_pitch = 0.2F,
         .cluster_min_tau = 6.7F,
@@ -35,15 +37,22 @@ static td_code read_doublet_cuts(json_t *section, td_doublet_cuts *cuts, td_erro
         {"max_length", TD_SETTING_FLOAT, &cuts->max_length, 0, NO_LIMIT},
         {"max_length_by_eta", TD_SETTING_FLOAT, cuts->length_by_eta, 0, NO_LIMIT, .count = 3},
         {"max_barrel_dr", TD_SETTING_FLOAT, cuts->max_barrel_dr, 0, NO_LIMIT, .count = 2},
+        {"max_disc_dz", TD_SETTING_FLOAT, cuts->max_disc_dz, 0, NO_LIMIT, .count = 2},
         {"min_pt", TD_SETTING_FLOAT, cuts->min_pt, 0.01, NO_LIMIT, .count = 2},
         {"forward_tau", TD_SETTING_FLOAT, &cuts->forward_tau, 0, NO_LIMIT},
         {"d0_allowance", TD_SETTING_FLOAT, &cuts->d0_allowance, 0, 1000},
+        {"long_dr", TD_SETTING_FLOAT, cuts->long_dr, 0, NO_LIMIT, .count = 2},
+        {"long_d0_allowance", TD_SETTING_FLOAT, &cuts->long_d0_allowance, 0, 1000},
         {"max_disc_cluster_width", TD_SETTING_FLOAT, &cuts->max_disc_cluster_width, 0, NO_LIMIT},
         {"cluster_pitch", TD_SETTING_FLOAT, &cuts->cluster_pitch, 1e-6, NO_LIMIT},
         {"cluster_min_tau", TD_SETTING_FLOAT, &cuts->cluster_min_tau, 0, NO_LIMIT},
         {"cluster_max_tau", TD_SETTING_FLOAT, cuts->cluster_max_tau, 0, NO_LIMIT, .count = 3},
     };
-    return read_section("doublets", section, fields, TD_COUNT(fields), error);
+    TD_TRY(read_section("doublets", section, fields, TD_COUNT(fields), error));
+    if (cuts->long_d0_allowance > cuts->d0_allowance)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "doublets: 'long_d0_allowance' must not be above 'd0_allowance'");
+    return TD_OK;
 }
 
 static td_code read_triplet_cuts(json_t *section, td_triplet_cuts *cuts, td_error *error)
