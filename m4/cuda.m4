@@ -35,6 +35,7 @@ AS_CASE([$have_cuda,$with_cuda],
 
 AS_IF([test $have_cuda = yes], [
   cuda_root=$(dirname "$(dirname "$(readlink -f "$(command -v "$NVCC")")")")
+  test -d "$cuda_root/targets/$host_cpu-linux/include" && cuda_root=$cuda_root/targets/$host_cpu-linux
   # A distribution's own package is already on the compiler's paths.
   AS_IF([test "$cuda_root" != /usr], [
     CUDA_CPPFLAGS="-isystem $cuda_root/include"
