@@ -106,7 +106,7 @@ static void finish(const td_layer *layer, const double *sums, double *result)
 void reference_row(const td_stage *stage, const td_stage_args *args, int edge_count, int64_t row,
                    double result[REFERENCE_MAX_WIDTH])
 {
-    double *inputs = result, sums[REFERENCE_MAX_WIDTH];
+    double *inputs = result, sums[REFERENCE_MAX_WIDTH] = {0};
     for (int i = 0; i < stage->layers[0].depth; i++)
         inputs[i] = 0;
     for (int i = 0, at = 0; i < stage->term_count; at += TD_PADDED(stage->terms[i].width), i++)
