@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -28,6 +29,14 @@ static void allow_all_descriptors(void)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+/* Otherwise glibc returns each event's buffers to the kernel, and faulting them in again costs more than the
+ * rest of the transport together. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, (int)TD_MIB(32)); /* the most that it allows */
+    mallopt(M_TRIM_THRESHOLD, (int)TD_MIB(64));
 }
 
 static td_code serve_until_signal(const td_service *service, td_address *address, td_workers *workers,
@@ -70,6 +79,7 @@ static td_code serve(const td_options *options, td_error *error)
     TD_TRY(td_address_resolve(options->listen, options->trusted_network, &address, error));
     const sigset_t signals = block_stop_signals();
     allow_all_descriptors();
+    keep_freed_memory();
 
     td_catalog catalog;
     td_service service = {options, &catalog};

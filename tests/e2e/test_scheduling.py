@@ -1,5 +1,6 @@
 """Batching, overload, deadlines and shutdown. A long batch delay holds events in the queue."""
 
+import http.client
 import itertools
 import signal
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -66,12 +67,28 @@ def test_a_full_queue_refuses_and_shutdown_answers_what_it_holds(start_daemon, s
         assert_identical(answered.result().outputs, event)
 
 
+def start_reading(connection):
+    """Has more echoed than the sockets hold, and reads only the headers."""
+    event = payload(32 << 20)
+    connection.request("POST", "/v2/models/echo/infer", *encode_binary(event, parameters={"binary_data_output": True}))
+    return event, connection.getresponse()
+
+
+def test_the_drain_timeout_gives_up_on_a_client_that_never_reads(start_daemon):
+    daemon = start_daemon(config={"drain_timeout_s": 0, "idle_timeout_s": 86400})
+    connection = daemon.connect()
+    _, response = start_reading(connection)
+    daemon.stop()
+    assert "drain_timeout_s passed with 1 events unanswered" in daemon.log
+    with pytest.raises(http.client.IncompleteRead):
+        response.read()
+    connection.close()
+
+
 def test_draining_fails_readiness_and_waits_for_a_slow_reader(start_daemon):
     daemon = start_daemon()
-    event = payload(32 << 20)  # more than the sockets hold
     connection = daemon.connect()
-    connection.request("POST", "/v2/models/echo/infer", *encode_binary(event, parameters={"binary_data_output": True}))
-    response = connection.getresponse()
+    event, response = start_reading(connection)
     daemon.process.terminate()
     daemon.wait_for_log("draining")
 
