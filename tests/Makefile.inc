@@ -7,3 +7,4 @@ include tests/events.inc
 include tests/cuda.inc
 include tests/python.inc
 include tests/server.inc
+include tests/kinds.inc

@@ -1,0 +1,142 @@
+/* Times each kind in process, on any device, with inputs that it makes itself. */
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "src/device/open.h"
+#include "src/events/simulate.h"
+#include "src/seeding/seeder.h"
+#include "tests/support/random_network.h"
+
+enum { MAX_BATCH = 64, MAX_RUNS = 200 };
+
+typedef struct {
+    const char *models, *only;
+    td_device *device;
+} options;
+
+static double now_ms(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec * 1e-6;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Runs for about a second, and at least three times, of which the first two also fill and settle the arenas.
+ */
+static void time_batches(const char *label, const served *model, const td_tensor *inputs, size_t input_count,
+                         size_t batch)
+{
+    static td_event events[MAX_BATCH];
+    double times[MAX_RUNS];
+    int runs = 0;
+    for (const double stop = now_ms() + 1000; runs < 3 || (runs < MAX_RUNS && now_ms() < stop); runs++) {
+        for (size_t i = 0; i < batch; i++)
+            events[i] = (td_event){inputs, input_count};
+        const double start = now_ms();
+        run_batch(model, events, batch);
+        times[runs] = (now_ms() - start) / (double)batch;
+        for (size_t i = 0; i < batch; i++) {
+            must(events[i].error.code, &events[i].error);
+            td_event_release(&events[i]);
+        }
+    }
+    qsort(times, (size_t)runs, sizeof *times, by_value);
+    printf("%-58s %5zu %10.3f %10.3f\n", label, batch, times[0], times[runs / 2]);
+    fflush(stdout);
+}
+
+static void time_seeds(const options *given, const char *name, int pileup, size_t batch)
+{
+    char label[100];
+    const int length = snprintf(label, sizeof label, "%s, pile-up %d", name, pileup);
+    if (!strstr(label, given->only))
+        return;
+    served model = serve_folder(given->models, name, given->device);
+    td_labelled_event event;
+    td_error error;
+    const td_simulation simulation = {.seed = 2027, .effects = TD_ALL_EFFECTS};
+    must(td_simulate_event(((const td_seeder *)model.model->state)->detector, &simulation, pileup, &event,
+                           &error),
+         &error);
+    td_tensor inputs[TD_HIT_TENSORS];
+    td_hit_tensors(&event.hits, inputs);
+    snprintf(label + length, sizeof label - (size_t)length, ", %lld hits", (long long)event.hits.count);
+    time_batches(label, &model, inputs, TD_HIT_TENSORS, batch);
+    td_labelled_event_free(&event);
+    unserve(&model);
+}
+
+static void time_network(const options *given, network_shape shape, int nodes, int edges, size_t batch)
+{
+    char label[100];
+    snprintf(label, sizeof label, "IGNN %s D=%d%s, %d nodes, %d edges", shape.precision, shape.width,
+             shape.concat ? " concat" : "", nodes, edges);
+    if (!strstr(label, given->only))
+        return;
+    served model = serve_random_network(shape, given->device);
+    random_graph graph = make_graph(1, nodes, edges);
+    time_batches(label, &model, graph.tensors, TD_COUNT(graph.tensors), batch);
+    free_graph(&graph);
+    unserve(&model);
+}
+
+static void time_everything(const options *given)
+{
+    static const char *const precisions[] = {"fp32", "bf16", "fp16"};
+    const bool is_gpu = !given->device->is_cpu;
+    printf("%s (%s)\n%-58s %5s %10s %10s\n", given->device->name, given->device->description, "ms per event",
+           "batch", "best", "median");
+    time_seeds(given, "seeds", 2, MAX_BATCH);
+    time_seeds(given, "seeds", 200, 1);
+    time_seeds(given, "seeds_itk", 200, 1);
+    if (is_gpu) {
+        time_seeds(given, "seeds", 200, 16);
+        time_seeds(given, "seeds_itk", 200, 8);
+    }
+    for (size_t i = 0; i < TD_COUNT(precisions); i++) {
+        const network_shape small = {32, 8, precisions[i], .concat = true}, atlas = {128, 8, precisions[i]};
+        time_network(given, small, 130, 480, MAX_BATCH);
+        time_network(given, small, 12900, 48000, 1);
+        time_network(given, atlas, 33600, 91500, 1);
+        if (is_gpu)
+            time_network(given, atlas, 336000, 915000, 1);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option known[] = {{"device", 1, NULL, 'd'},
+                                          {"threads", 1, NULL, 't'},
+                                          {"models", 1, NULL, 'm'},
+                                          {"only", 1, NULL, 'o'},
+                                          {0}};
+    options given = {TD_DEFAULT_MODELS, ""};
+    const char *device = "auto", *threads = "1";
+    for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        if (option == '?') {
+            fputs(
+                "usage: trackd-bench [--device DEVICE] [--threads N] [--models DIR] [--only PART_OF_LABEL]\n",
+                stderr);
+            return 2;
+        }
+        *(option == 'd'   ? &device
+          : option == 't' ? &threads
+          : option == 'm' ? &given.models
+                          : &given.only) = optarg;
+    }
+    td_devices devices;
+    td_error error;
+    must(td_devices_open(device, (int)strtol(threads, NULL, 10), &devices, &error), &error);
+    given.device = devices.devices[0];
+    time_everything(&given);
+    td_devices_close(&devices);
+    return 0;
+}

@@ -1,0 +1,30 @@
+check_LTLIBRARIES += libsupport.la
+libsupport_la_SOURCES = \
+	tests/support/random_network.c tests/support/random_network.h \
+	tests/support/served.c tests/support/served.h
+
+check_PROGRAMS += trackd-bench
+bundled_programs += trackd-bench
+trackd_bench_SOURCES = tests/bench/bench.c
+trackd_bench_LDADD = libsupport.la libengine.la libcommon.la
+
+if HAVE_CMOCKA
+check_LTLIBRARIES += libtestseeding.la
+libtestseeding_la_SOURCES = \
+	tests/unit/seed_reference.c tests/unit/seed_reference.h \
+	tests/unit/seeding.c tests/unit/seeding.h
+libtestseeding_la_CPPFLAGS = $(TEST_CPPFLAGS)
+
+device_tests += tests/unit/test_seeds tests/unit/test_seed_physics tests/unit/test_edge_scores
+tests_unit_test_seeds_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_test_seeds_LDADD = libtestseeding.la libsupport.la $(DEVICE_TEST_LIBS)
+tests_unit_test_seed_physics_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_test_seed_physics_LDADD = libtestseeding.la libsupport.la $(DEVICE_TEST_LIBS)
+tests_unit_test_edge_scores_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_test_edge_scores_LDADD = libsupport.la $(DEVICE_TEST_LIBS)
+
+check_PROGRAMS += tests/unit/test_maths
+TESTS += tests/unit/test_maths
+tests_unit_test_maths_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_test_maths_LDADD = $(CMOCKA_LIBS) -lm
+endif

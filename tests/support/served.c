@@ -1,0 +1,91 @@
+#include "tests/support/served.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void require(bool holds, const char *what)
+{
+    if (holds)
+        return;
+    fprintf(stderr, "failed: %s\n", what);
+    exit(EXIT_FAILURE);
+}
+
+void must(td_code code, const td_error *error)
+{
+    require(code == TD_OK, error->message);
+}
+
+void *must_allocate(size_t count, size_t size)
+{
+    void *memory = calloc(TD_MAX(count, 1), size);
+    require(memory != NULL, "out of memory");
+    return memory;
+}
+
+served serve_folder(const char *models_dir, const char *name, td_device *device)
+{
+    served model = {0};
+    td_error error;
+    must(td_model_load(models_dir, name, &model.model, &error), &error);
+    must(td_instance_create(model.model, device, &model.instance, &error), &error);
+    must(td_lane_open(device, &model.lane, &error), &error);
+    return model;
+}
+
+served serve_settings(json_t *settings, const void *weights, size_t weight_bytes, td_device *device)
+{
+    char folder[] = "/tmp/trackd-XXXXXX", settings_path[PATH_MAX], weights_path[PATH_MAX];
+    require(mkdtemp(folder) != NULL, "making a temporary folder");
+    snprintf(settings_path, sizeof settings_path, "%s/model.json", folder);
+    snprintf(weights_path, sizeof weights_path, "%s/weights", folder);
+    require(json_dump_file(settings, settings_path, 0) == 0, settings_path);
+    json_decref(settings);
+    if (weights) {
+        FILE *file = fopen(weights_path, "wb");
+        require(file && fwrite(weights, weight_bytes, 1, file) == 1 && fclose(file) == 0, weights_path);
+    }
+    const served model = serve_folder(folder, ".", device);
+    unlink(settings_path);
+    unlink(weights_path);
+    rmdir(folder);
+    return model;
+}
+
+void unserve(served *model)
+{
+    td_lane_close(model->lane);
+    td_instance_free(model->instance);
+    td_model_free(model->model);
+}
+
+void run_batch(const served *model, td_event *events, size_t count)
+{
+    td_event **batch = must_allocate(count, sizeof(void *));
+    size_t checked = 0;
+    for (size_t i = 0; i < count; i++)
+        if (td_model_check(model->model, &events[i]) == TD_OK)
+            batch[checked++] = &events[i];
+    td_instance_run(model->instance, model->lane, batch, checked);
+    free(batch);
+}
+
+td_event run_one(const served *model, const td_tensor *inputs, size_t input_count)
+{
+    td_event event = {.inputs = inputs, .input_count = input_count};
+    run_batch(model, &event, 1);
+    must(event.error.code, &event.error);
+    return event;
+}
+
+bool same_outputs(const td_event *a, const td_event *b)
+{
+    bool same = a->output_count == b->output_count;
+    for (size_t i = 0; same && i < a->output_count; i++)
+        same = td_tensor_bytes(&a->outputs[i]) == td_tensor_bytes(&b->outputs[i]) &&
+               memcmp(a->outputs[i].data, b->outputs[i].data, td_tensor_bytes(&a->outputs[i])) == 0;
+    return same;
+}

@@ -1,0 +1,28 @@
+/* A model that is ready to run in this process, for tests and benchmarks. Any failure ends the program. */
+#ifndef TD_TESTS_SUPPORT_SERVED_H
+#define TD_TESTS_SUPPORT_SERVED_H
+
+#include "src/instance.h"
+
+typedef struct {
+    td_model *model;
+    td_instance *instance;
+    td_lane *lane;
+} served;
+
+void must(td_code code, const td_error *error);
+void *must_allocate(size_t count, size_t size);
+
+served serve_folder(const char *models_dir, const char *name, td_device *device);
+/* Serves `settings` as a model.json, beside a file named "weights" if there are any. Takes the reference. */
+served serve_settings(json_t *settings, const void *weights, size_t weight_bytes, td_device *device);
+void unserve(served *model);
+
+/* Checks the events, and runs those that pass as one batch. */
+void run_batch(const served *model, td_event *events, size_t count);
+/* An event that must succeed. The caller releases it. */
+td_event run_one(const served *model, const td_tensor *inputs, size_t input_count);
+
+bool same_outputs(const td_event *a, const td_event *b);
+
+#endif

@@ -1,0 +1,101 @@
+/* Whole networks on every device. tests/e2e compares them with acorn's scores. */
+#include <stdio.h>
+#include <string.h>
+
+#include "src/device/cpu.h"
+#include "tests/support/random_network.h"
+#include "tests/unit/devices.h"
+
+static const network_shape shapes[] = {
+    {32, 2, "fp32", .concat = true},
+    {20, 2, "fp32", .event_norm = true, .undirected = true},
+    {32, 2, "bf16", .concat = true},
+    {48, 1, "fp16", .event_norm = true},
+};
+
+static void batch_mates_do_not_change_a_bit(void **state)
+{
+    (void)state;
+    static const int64_t sizes[][2] = {{70, 301}, {0, 0}, {9, 0}, {1, 1}, {131, 140}, {3, 50}};
+    enum { EVENTS = TD_COUNT(sizes) };
+    for (size_t s = 0; s < TD_COUNT(shapes); s++) {
+        served model = serve_random_network(shapes[s], test_device());
+        random_graph graphs[EVENTS];
+        td_event together[EVENTS];
+        for (size_t i = 0; i < EVENTS; i++) {
+            graphs[i] = make_graph(i, sizes[i][0], sizes[i][1]);
+            together[i] = (td_event){graphs[i].tensors, 2};
+        }
+        run_batch(&model, together, EVENTS);
+        for (size_t i = 0; i < EVENTS; i++) {
+            td_event alone = run_one(&model, graphs[i].tensors, 2);
+            assert_int_equal(alone.outputs[0].shape[0], sizes[i][1]);
+            assert_true(same_outputs(&alone, &together[i]));
+            td_event_release(&alone);
+            td_event_release(&together[i]);
+            free_graph(&graphs[i]);
+        }
+        unserve(&model);
+    }
+}
+
+/* With the device's own instruction set, if it has one, and then more threads must not change a bit. */
+static void scores_agree_with_three_cpu_threads(void **state)
+{
+    (void)state;
+    const td_device *device = test_device();
+    char instruction_set[32] = "baseline";
+    if (device->is_cpu)
+        sscanf(device->description, "%31[^,]", instruction_set);
+    td_device *cpu = NULL;
+    td_error error;
+    must(td_cpu_open(instruction_set, 3, &cpu, &error), &error);
+    random_graph graph = device_is_emulated() ? make_graph(7, 200, 500) : make_graph(7, 2500, 20000);
+    for (size_t s = 0; s < TD_COUNT(shapes); s++) {
+        served model = serve_random_network(shapes[s], test_device()),
+               reference = serve_random_network(shapes[s], cpu);
+        td_event actual = run_one(&model, graph.tensors, 2), expected = run_one(&reference, graph.tensors, 2);
+        assert_true(device->is_cpu ? same_outputs(&actual, &expected)
+                                   : td_answers_agree(model.model, &actual, &expected));
+
+        float *scores =
+            (float *)actual.outputs[0].data; /* the comparison must notice scores in the wrong order */
+        memmove(scores, scores + 1, td_tensor_bytes(&actual.outputs[0]) - sizeof *scores);
+        assert_false(td_answers_agree(model.model, &actual, &expected));
+        td_event_release(&actual);
+        td_event_release(&expected);
+        unserve(&model);
+        unserve(&reference);
+    }
+    free_graph(&graph);
+    cpu->ops->close(cpu);
+}
+
+static void an_overflow_is_refused_alone(void **state)
+{
+    (void)state;
+    served model = serve_random_network((network_shape){32, 1, "fp16"}, test_device());
+    random_graph good = make_graph(1, 20, 40), huge = make_graph(1, 20, 40);
+    ((float *)huge.tensors[0].data)[2] = 1e12F;
+    td_event events[] = {{huge.tensors, 2}, {good.tensors, 2}}, alone = run_one(&model, good.tensors, 2);
+    run_batch(&model, events, 2);
+    assert_int_equal(events[0].error.code, TD_INVALID_ARGUMENT);
+    assert_non_null(strstr(events[0].error.message, "overflowed"));
+    assert_int_equal(events[0].output_count, 0);
+    assert_true(same_outputs(&events[1], &alone));
+    td_event_release(&events[1]);
+    td_event_release(&alone);
+    free_graph(&good);
+    free_graph(&huge);
+    unserve(&model);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(batch_mates_do_not_change_a_bit),
+        cmocka_unit_test(scores_agree_with_three_cpu_threads),
+        cmocka_unit_test(an_overflow_is_refused_alone),
+    };
+    return RUN_ON_DEVICES(tests);
+}
