@@ -22,8 +22,10 @@ template <typename Scratch> constexpr int block_warps = sizeof(Scratch) >= LARGE
     {                                                                                                        \
         return td_launch(name##_kernel, count, stream, *(const arguments *)args, count);                     \
     }
+
+/* Asking for only one block on a multiprocessor stops the compiler spilling to fit more. */
 #define WIDE_KERNEL(name, arguments, grain, scratch)                                                         \
-    static __global__ void __launch_bounds__(block_warps<scratch> *TD_LANES)                                 \
+    static __global__ void __launch_bounds__(block_warps<scratch> *TD_LANES, 1)                              \
         name##_kernel(const __grid_constant__ arguments args, int64_t count)                                 \
     {                                                                                                        \
         const unsigned warp = block_warps<scratch> == 1 ? 0 : threadIdx.x / TD_LANES;                        \
