@@ -1,6 +1,7 @@
 """Checkpoints, imported and served on every device, against acorn's scores and the float64 reference."""
 
 import functools
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from trackd_model.checkpoint import read_checkpoint
 from trackd_model.cli import main
 
 DEVICES = ("cpu:baseline", "cpu:avx2", "cpu:avx512", "cpu:avx512bf16", "emulator", "gpu")
-SEEDS = range(14)
+SEEDS = range(10)  # enough to try every value of every switch
 LEAST_SPREAD = 0.02
 STORED = [*((case, "fp32") for case in stored_cases.CASES), ("trained-d32", "bf16"), ("trained-d32", "fp16")]
 ITK_FEATURES = [f"{name}{suffix}" for suffix in ("", "_1", "_2") for name in random_networks.SCALES]
@@ -36,17 +37,14 @@ def request(settings, hits, edges):
 
 def lively_network(settings, seed, graph):
     """Scores that hardly differ between edges would agree with almost anything, so the weights grow until they do."""
+    tried = []
     for gain in (1.2, 1.7, 2.4, 3.4, 5, 7):
         state = state_dict(settings, seed, gain)
         scores = Reference(settings, state).scores(*graph)
         if scores.std() > LEAST_SPREAD:
-            break
-    return state, scores
-
-
-@pytest.fixture(params=DEVICES)
-def device(request):
-    return request.param
+            return state, scores
+        tried.append((state, scores))
+    return tried[0]
 
 
 @pytest.fixture
@@ -96,6 +94,7 @@ def test_random_networks_tell_edges_apart(random_models, model):
 
 @pytest.mark.parametrize("precision", TOLERANCES)
 @pytest.mark.parametrize("model", SWITCHES)
+@pytest.mark.parametrize("device", DEVICES)
 def test_random_networks(serve, random_models, model, precision):
     folder, cases = random_models(model, precision)
     daemon = serve(folder)
@@ -105,6 +104,7 @@ def test_random_networks(serve, random_models, model, precision):
         assert errors.max() < largest and errors.mean() < mean, name
 
 
+@pytest.mark.parametrize("device", DEVICES)
 def test_strip_endcap_overwrite(serve, tmp_path):
     hits, edges = random_networks.graph()
     rng = np.random.default_rng(2)
@@ -122,7 +122,13 @@ def test_strip_endcap_overwrite(serve, tmp_path):
     assert abs(reply.outputs["scores"] - reference.scores(hits, edges)).max() > 1e-2
 
 
-@pytest.mark.parametrize(("case", "precision"), STORED)
+def stored_runs():
+    for device, (case, precision) in itertools.product(DEVICES, STORED):
+        heavy = case == "atlas-d128" or (device == "emulator" and case != "batchnorm-recurrent")
+        yield pytest.param(device, case, precision, marks=[pytest.mark.heavy] if heavy else [])
+
+
+@pytest.mark.parametrize(("device", "case", "precision"), list(stored_runs()))
 def test_stored_cases(serve, tmp_path, case, precision):
     import_model(stored_cases.checkpoint(case), tmp_path / case, "--precision", precision)
     settings = read_checkpoint(stored_cases.checkpoint(case)).hyper_parameters

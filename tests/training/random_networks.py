@@ -12,7 +12,7 @@ SCALES = {"r": 1000, "phi": np.pi, "z": 1000.0, "eta": 1}
 EDGE_FEATURES = ["dr", "dphi", "dz", "deta", "phislope", "rphislope"]
 
 _COMMON = {
-    "hidden": (5, 16, 24, 32, 40),
+    "hidden": (5, 16, 24, 32, 40, 128),
     "n_graph_iters": (1, 2, 3),
     "layernorm": EITHER,
     "batchnorm": EITHER,
