@@ -7,7 +7,8 @@ kernel_headers = \
 	kernels/seeds/selection.h kernels/seeds/triplets.h kernels/seeds/windows.h
 
 # One source, built for each instruction set.
-cpu_kernel_sources = kernels/cpu_kernels.c kernels/cpu_kernels.h kernels/network/stage_cpu.c $(kernel_headers)
+cpu_kernel_sources = kernels/cpu_kernels.c kernels/cpu_kernels.h \
+	kernels/network/lookahead.h kernels/network/stage_cpu.c $(kernel_headers)
 KERNEL_CFLAGS = $(AM_CFLAGS) -Wdouble-promotion -Wfloat-conversion
 AVX2_FLAGS = -mavx2 -mfma -mbmi -mbmi2 -mpopcnt
 AVX512_FLAGS = $(AVX2_FLAGS) -mavx512f -mavx512bw -mavx512dq -mavx512vl

@@ -105,7 +105,6 @@ TD_INLINE int32_t td_atomic_add(int32_t *to, int32_t value) { return __atomic_fe
 TD_INLINE int32_t td_atomic_exchange(int32_t *to, int32_t value) { return __atomic_exchange_n(to, value, __ATOMIC_RELAXED); }
 TD_INLINE uint64_t td_atomic_add64(uint64_t *to, uint64_t value) { return __atomic_fetch_add(to, value, __ATOMIC_RELAXED); }
 TD_INLINE uint64_t td_atomic_load64(const uint64_t *from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
-TD_INLINE void td_prefetch(const void *address) { __builtin_prefetch(address); }
 // clang-format on
 
 TD_INLINE void td_atomic_min(int32_t *to, int32_t value)

@@ -48,7 +48,6 @@ TD_INLINE int32_t td_atomic_exchange(int32_t *to, int32_t value) { return atomic
 TD_INLINE void td_atomic_min(int32_t *to, int32_t value) { atomicMin(to, value); }
 TD_INLINE uint64_t td_atomic_add64(uint64_t *to, uint64_t value) { return atomicAdd((unsigned long long *)to, value); }
 TD_INLINE uint64_t td_atomic_load64(const uint64_t *from) { return *(const volatile uint64_t *)from; }
-TD_INLINE void td_prefetch(const void *address) { (void)address; }
 // clang-format on
 
 TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)

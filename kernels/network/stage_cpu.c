@@ -2,6 +2,7 @@
  * A row's result does not depend on its place in a tile. */
 #include "common/macros.h"
 #include "kernels/cpu_kernels.h"
+#include "kernels/network/lookahead.h"
 #include "kernels/network/rows.h"
 
 /* A block of BLOCK_ROWS rows by one panel of columns fills the registers with sums. */
@@ -15,6 +16,7 @@ enum {
 typedef struct {
     _Alignas(64) td_stage stage; /* its weights are in panels: [panel][step][column] */
     int widest;                  /* padded, of any layer */
+    int blocks;                  /* in a tile, over all layers */
 } packed_stage;
 
 /* One stretch of a layer's input, for the rows of a tile. */
@@ -35,6 +37,7 @@ typedef struct {
     _Alignas(64) float factors[TILE_ROWS];
     /* Node parts of each row, or NULL after the first layer. */
     const float *(*parts)[2];
+    td_lookahead ahead;
 } tile;
 
 /* With BF16 instructions, one step of a product takes two inputs, packed in the space of one float. */
@@ -117,6 +120,7 @@ static void pack(const td_stage *stage, void *memory)
         td_layer *layer = &packed->stage.layers[i];
         const int stride = TD_PADDED(layer->width);
         packed->widest = TD_MAX(packed->widest, stride);
+        packed->blocks += TD_CEIL_DIV(stride, PANEL) * (TILE_ROWS / BLOCK_ROWS);
         layer->bias = pack_vector(&to, layer->bias, stride);
         layer->scale = pack_vector(&to, layer->scale, stride);
         layer->shift = pack_vector(&to, layer->shift, stride);
@@ -185,6 +189,7 @@ TD_INLINE void multiply_tile(tile *t, const td_layer *layer, bool pairs)
         steps += t->operands[i].steps;
     for (int column = 0; column < stride; column += PANEL)
         for (int row = 0; row < TILE_ROWS; row += BLOCK_ROWS) {
+            td_look_ahead(&t->ahead);
             if (stride - column >= PANEL)
                 multiply_block(t, layer, layer->weight + steps * column, row, column, PANEL_VECTORS, pairs);
             else
@@ -325,6 +330,9 @@ static void run(const void *context, int64_t begin, int64_t end, int worker)
     t.args = call->args;
     for (t.first_row = begin; t.first_row < end; t.first_row += TILE_ROWS) {
         t.rows = (int)TD_MIN(TILE_ROWS, end - t.first_row);
+        const int64_t next_tile = t.first_row + TILE_ROWS;
+        t.ahead = (td_lookahead){&packed->stage, call->args, next_tile, TD_MIN(next_tile + TILE_ROWS, end),
+                                 TD_CEIL_DIV(TILE_ROWS, packed->blocks)};
         if (packed->stage.precision == TD_PRECISION_FP32)
             run_tile(&t, packed, TD_PRECISION_FP32, workspace);
         else if (packed->stage.precision == TD_PRECISION_BF16)

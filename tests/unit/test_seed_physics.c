@@ -45,8 +45,8 @@ static void the_acceptance_has_no_gap_at_the_lowest_pt(void **state)
     served model = serve_seeds("seeds", "{}", test_device());
     track_ranges ranges = WHOLE_ACCEPTANCE;
     ranges.pt[1] = ranges.pt[0];
-    for (int seed = 0; seed < (device_is_emulated() ? 3 : 300); seed++) {
-        hit_event event = make_tracks(&model, (uint64_t)seed, 20, ranges, EXACT);
+    for (int seed = 0; seed < (device_is_emulated() ? 5 : 1000); seed++) {
+        hit_event event = make_tracks(&model, (uint64_t)seed, 5, ranges, EXACT);
         td_event answer = find_seeds(&model, &event);
         expect_at_least(share_found(&model, &event, &answer, 4), 1);
         td_event_release(&answer);
