@@ -38,8 +38,9 @@ TD_INLINE td_vf td_abs(td_vf value)
 /* An index that td_from_bits put in a column of floats. */
 TD_INLINE int32_t td_index_at(const float *column, int64_t at)
 {
+    const float bits = column[at]; /* one load; nvcc would copy from `column` byte by byte */
     int32_t index;
-    memcpy(&index, column + at, sizeof index);
+    memcpy(&index, &bits, sizeof index);
     return index;
 }
 

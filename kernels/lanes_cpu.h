@@ -64,12 +64,12 @@ TD_INLINE int td_count_bits(uint32_t bits) { return __builtin_popcount(bits); }
 typedef __mmask16 td_mask;
 TD_INLINE td_mask td_less(td_vf a, td_vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
 TD_INLINE td_mask td_less_equal(td_vf a, td_vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
-TD_INLINE td_mask td_is_index(td_vi a, int32_t b) { return _mm512_cmpeq_epi32_mask((__m512i)a, _mm512_set1_epi32(b)); }
+TD_INLINE td_mask td_equal(td_vi a, int32_t b) { return _mm512_cmpeq_epi32_mask((__m512i)a, _mm512_set1_epi32(b)); }
 TD_INLINE td_vf td_select(td_mask mask, td_vf yes, td_vf no) { return _mm512_mask_blend_ps(mask, no, yes); }
 TD_INLINE uint32_t td_mask_bits(td_mask mask) { return mask; }
 #else
 typedef td_vi td_mask;
-TD_INLINE td_mask td_is_index(td_vi a, int32_t b) { return a == b; }
+TD_INLINE td_mask td_equal(td_vi a, int32_t b) { return a == b; }
 TD_INLINE td_mask td_less(td_vf a, td_vf b) { return a < b; }
 TD_INLINE td_mask td_less_equal(td_vf a, td_vf b) { return a <= b; }
 TD_INLINE td_vf td_select(td_mask mask, td_vf yes, td_vf no) { return (td_vf)((mask & (td_vi)yes) | (~mask & (td_vi)no)); }

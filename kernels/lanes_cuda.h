@@ -31,7 +31,7 @@ TD_INLINE td_vf td_from_bits(td_vi bits) { return __int_as_float(bits); }
 TD_INLINE td_vf td_to_float(td_vi value) { return (float)value; }
 TD_INLINE td_vi td_truncate(td_vf value) { return (td_vi)value; }
 
-TD_INLINE td_mask td_is_index(td_vi a, int32_t b) { return a == b; }
+TD_INLINE td_mask td_equal(td_vi a, int32_t b) { return a == b; }
 TD_INLINE td_mask td_less(td_vf a, td_vf b) { return a < b; }
 TD_INLINE td_mask td_less_equal(td_vf a, td_vf b) { return a <= b; }
 TD_INLINE td_vf td_select(td_mask mask, td_vf yes, td_vf no) { return mask ? yes : no; }

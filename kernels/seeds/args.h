@@ -99,7 +99,7 @@ typedef struct {
 typedef struct {
     int32_t inner, outer; /* sorted hits */
     float q_over_pt, d0, quality;
-    bool confirmed, kept;
+    uint16_t confirmed, kept; /* flags, as wide as leaves no padding */
 } td_seed;
 
 typedef struct {
@@ -137,6 +137,7 @@ typedef struct {
     /* The search. */
     float *workspaces;
     int32_t doublet_capacity; /* for each direction */
+    int32_t chunk_hits;       /* that a searcher takes at a time, if it has that many lanes */
     bool is_second_pass;      /* over the middle hits that did not fit the first */
     td_search_progress *progress;
     td_seed_tally *tallies; /* event_count + 1 */
@@ -153,7 +154,7 @@ typedef struct {
 
 /* The floats in a searcher's workspace: lists, whose columns are all of one length, then windows. */
 enum {
-    TD_DOUBLET_FIELDS = 11,
+    TD_DOUBLET_FIELDS = 9,
     TD_FITTED_FIELDS = 7,
     TD_TRIPLET_FIELDS = 8,
     TD_MATCH_FIELDS = 3,
@@ -164,7 +165,7 @@ enum {
 #define TD_SEED_STRIDE(args) ((args)->doublet_capacity + TD_ENOUGH_PAIRS + TD_SEED_SLACK)
 #define TD_SEED_WORKSPACE(args)                                                                              \
     ((int64_t)TD_SEED_STRIDE(args) *                                                                         \
-         (2 * TD_DOUBLET_FIELDS + 2 * TD_FITTED_FIELDS + TD_TRIPLET_FIELDS + TD_MATCH_FIELDS) +              \
+         (2 * TD_DOUBLET_FIELDS + 1 + 2 * TD_FITTED_FIELDS + TD_TRIPLET_FIELDS + TD_MATCH_FIELDS) +          \
      (int64_t)(args)->layer_count * 2 * TD_WINDOW_FIELDS * TD_SEED_SLACK)
 
 #endif

@@ -24,11 +24,18 @@ enum {
     TD_DOUBLET_U, /* conformal coordinates about the middle hit, u along its radius */
     TD_DOUBLET_V,
     TD_DOUBLET_INVERSE_S,
-    /* Two doublets can make a triplet only if both of these ranges overlap. */
-    TD_DOUBLET_TAU_LOW,
-    TD_DOUBLET_TAU_HIGH,
-    TD_DOUBLET_SINE_LOW,
-    TD_DOUBLET_SINE_HIGH,
+    /* Ranges of tau and of the sine of the angle to the radius, as td_pack_ends. Two doublets can make a
+     * triplet only if both of their ranges overlap. */
+    TD_DOUBLET_LOW,
+    TD_DOUBLET_HIGH,
+};
+
+/* Two small integers in one, each below a guard bit. In high - low, with the guards set in `high`, a guard
+ * survives only if its part of `high` is no less: one subtraction compares both. */
+enum {
+    TD_RANGE_STEPS = 1 << 14,
+    TD_RANGE_SHIFT = 15,
+    TD_RANGE_GUARDS = TD_RANGE_STEPS | TD_RANGE_STEPS << TD_RANGE_SHIFT
 };
 
 typedef struct {
@@ -123,6 +130,21 @@ TD_INLINE td_vf td_scattering(const td_triplet_cuts *cuts, const td_middle *m, t
     return head_on * (m->layer->is_barrel ? path : path / td_max(td_abs(tau), td_splat(0.25F)));
 }
 
+/* Never decreasing, so ranges that overlap still do. It stays off the ends, which mark lanes with no doublet.
+ */
+TD_INLINE td_vi td_range_step(td_vf value, float centre, float half_width)
+{
+    const td_vf step = (value - centre) * (0.5F * TD_RANGE_STEPS / half_width) + 0.5F * TD_RANGE_STEPS;
+    return td_truncate(td_min(td_max(step, td_splat(1)), td_splat(TD_RANGE_STEPS - 2)));
+}
+
+TD_INLINE td_vf td_pack_ends(const td_middle *m, td_vf tau, td_vf sine, int32_t guards)
+{
+    const td_vi tau_step =
+        td_range_step(tau, 0.5F * (m->tau[0] + m->tau[1]), 0.5F * (m->tau[1] - m->tau[0]) + 0.1F);
+    return td_from_bits(tau_step << TD_RANGE_SHIFT | td_range_step(sine, 0, 1) | guards);
+}
+
 TD_INLINE void td_describe_doublets(const td_seed_args *args, const td_middle *m, td_direction direction,
                                     const td_list *list)
 {
@@ -156,11 +178,12 @@ TD_INLINE void td_describe_doublets(const td_seed_args *args, const td_middle *m
         td_store(td_column(list, TD_DOUBLET_U) + at, along * inverse_s2);
         td_store(td_column(list, TD_DOUBLET_V) + at, across * inverse_s2);
         td_store(td_column(list, TD_DOUBLET_INVERSE_S) + at, inverse_s);
-        td_store(td_column(list, TD_DOUBLET_TAU_LOW) + at,
-                 td_select(td_first_lanes(left), tau - tau_reach, td_splat(NAN)));
-        td_store(td_column(list, TD_DOUBLET_TAU_HIGH) + at, tau + tau_reach);
-        td_store(td_column(list, TD_DOUBLET_SINE_LOW) + at, sine - sine_reach);
-        td_store(td_column(list, TD_DOUBLET_SINE_HIGH) + at, sine + sine_reach);
+        td_store(td_column(list, TD_DOUBLET_LOW) + at,
+                 td_pack_ends(m, tau - tau_reach, sine - sine_reach, 0));
+        td_store(td_column(list, TD_DOUBLET_HIGH) + at,
+                 td_select(td_first_lanes(left),
+                           td_pack_ends(m, tau + tau_reach, sine + sine_reach, TD_RANGE_GUARDS),
+                           td_from_bits((td_lane_index() & 0) | TD_RANGE_GUARDS)));
     }
 }
 

@@ -11,37 +11,49 @@ typedef struct {
     uint32_t lanes;
 } td_match;
 
-/* Goes through the inner doublets from `*next`, until it has enough pairs to fit. All the pairs of an inner
- * doublet stay together. Returns the number of matches. */
-TD_INLINE int32_t td_match_doublets(const td_list *inner, const td_list *outer, int32_t *next,
+/* Which of TD_LANES doublets, from `at`, have ranges that overlap those of doublet `one` of the other list.
+ */
+TD_INLINE td_mask td_ranges_overlap(const td_list *many, int32_t at, const td_list *other, int32_t one)
+{
+    const td_vi low = td_to_bits(td_load(td_column(many, TD_DOUBLET_LOW) + at)),
+                high = td_to_bits(td_load(td_column(many, TD_DOUBLET_HIGH) + at));
+    const td_vi guards = (high - td_index_at(td_column(other, TD_DOUBLET_LOW), one)) &
+                         (td_index_at(td_column(other, TD_DOUBLET_HIGH), one) - low);
+    return td_equal(guards & TD_RANGE_GUARDS, TD_RANGE_GUARDS);
+}
+
+/* Lists the inner doublets that overlap any outer one. Most do not, and this is the cheapest way to tell. */
+TD_INLINE void td_find_promising(const td_list *inner, const td_list *outer, td_list *promising)
+{
+    int32_t count = 0;
+    for (int32_t at = 0; at < inner->count; at += TD_LANES) {
+        td_mask any = td_first_lanes(0);
+        for (int32_t one = 0; one < outer->count; one++)
+            any = any | td_ranges_overlap(inner, at, outer, one);
+        const uint32_t bits = td_mask_bits(any);
+        td_compress(promising->columns + count, td_from_bits(td_lane_index() + at), bits);
+        count += td_count_bits(bits);
+    }
+    promising->count = count;
+}
+
+/* Goes through the promising doublets from `*next`, until it has enough pairs to fit. All the pairs of an
+ * inner doublet stay together. Returns the number of matches. */
+TD_INLINE int32_t td_match_doublets(td_list inner, td_list outer, td_list promising, int32_t *next,
                                     td_match *matches)
 {
-    const float *tau_low = td_column(outer, TD_DOUBLET_TAU_LOW),
-                *tau_high = td_column(outer, TD_DOUBLET_TAU_HIGH);
-    const float *sine_low = td_column(outer, TD_DOUBLET_SINE_LOW),
-                *sine_high = td_column(outer, TD_DOUBLET_SINE_HIGH);
-    const int32_t inner_count = inner->count, outer_count = outer->count;
-    int32_t count = 0, pairs = 0, one = *next;
-    for (; one < inner_count && pairs < TD_ENOUGH_PAIRS; one++) {
-        const td_vf tau[2] = {td_splat(td_column(inner, TD_DOUBLET_TAU_LOW)[one]),
-                              td_splat(td_column(inner, TD_DOUBLET_TAU_HIGH)[one])};
-        const td_vf sine[2] = {td_splat(td_column(inner, TD_DOUBLET_SINE_LOW)[one]),
-                               td_splat(td_column(inner, TD_DOUBLET_SINE_HIGH)[one])};
-        for (int32_t at = 0; at < outer_count; at += TD_LANES) {
-            const uint32_t lanes = td_mask_bits(td_less_equal(tau[0], td_load(tau_high + at)) &
-                                                td_less_equal(td_load(tau_low + at), tau[1]) &
-                                                td_less_equal(sine[0], td_load(sine_high + at)) &
-                                                td_less_equal(td_load(sine_low + at), sine[1]));
-            /* A CPU writes empty matches too, and overwrites them: a branch here would be mispredicted. */
-            if (td_is_leader() && (lanes || TD_LANES < 32)) {
-                const td_match match = {one, at, lanes};
+    int32_t count = 0, pairs = 0, taken = *next;
+    while (taken < promising.count && pairs < TD_ENOUGH_PAIRS) {
+        const int32_t one = td_index_at(promising.columns, taken++);
+        for (int32_t at = 0; at < outer.count; at += TD_LANES) {
+            const td_match match = {one, at, td_mask_bits(td_ranges_overlap(&outer, at, &inner, one))};
+            if (td_is_leader()) /* an empty match is overwritten: a branch on it would be mispredicted */
                 matches[count] = match;
-            }
-            count += lanes != 0;
-            pairs += td_count_bits(lanes);
+            count += match.lanes != 0;
+            pairs += td_count_bits(match.lanes);
         }
     }
-    *next = one;
+    *next = taken;
     return count;
 }
 

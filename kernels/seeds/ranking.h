@@ -52,7 +52,7 @@ TD_INLINE td_vf td_best_confirmation(const td_confirmation_cuts *cuts, const td_
     for (int32_t other = 0; other < triplets->count; other++) {
         const td_vf difference = q_over_pt - curvatures[other],
                     chi2 = difference * difference / (variance + variances[other]);
-        const td_mask confirms = td_is_index(inner, td_index_at(inners, other)) &
+        const td_mask confirms = td_equal(inner, td_index_at(inners, other)) &
                                  td_less(td_splat(cuts->layer_gap), td_abs(depth - depths[other])) &
                                  (td_less_equal(td_abs(difference), td_splat(cuts->max_dq_over_pt)) |
                                   td_less_equal(chi2, td_splat(cuts->sigmas * cuts->sigmas)));
@@ -87,7 +87,7 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, int32_t middle, const 
                                   td_column(triplets, TD_TRIPLET_Q_OVER_PT)[i],
                                   td_column(triplets, TD_TRIPLET_D0)[i],
                                   qualities[i],
-                                  ((confirmed_lanes >> lane) & 1) != 0,
+                                  (uint16_t)((confirmed_lanes >> lane) & 1),
                                   false};
             td_keep_if_among_best(args, middle, &seed);
         }

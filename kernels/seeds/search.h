@@ -1,5 +1,5 @@
 /* Finds the best seeds of every middle hit. An item is a searcher, with a workspace of its own, that takes
- * TD_LANES sorted hits at a time until none are left. */
+ * a few sorted hits at a time until none are left. */
 #ifndef TD_KERNELS_SEEDS_SEARCH_H
 #define TD_KERNELS_SEEDS_SEARCH_H
 
@@ -10,7 +10,7 @@ typedef struct {
 } td_search_scratch;
 
 typedef struct {
-    td_list doublets[2], pairs, triplets;
+    td_list doublets[2], promising, pairs, triplets;
     td_match *matches;
     td_window *windows[2];
     int window_counts[2];
@@ -32,11 +32,11 @@ TD_INLINE void td_join_doublets(const td_seed_args *args, const td_middle *m, td
     const td_list *inner = &s->doublets[TD_INWARD], *outer = &s->doublets[TD_OUTWARD];
     td_describe_doublets(args, m, TD_INWARD, inner);
     td_describe_doublets(args, m, TD_OUTWARD, outer);
-    for (int32_t next = 0; next < inner->count;) {
+    td_sync_lanes();
+    td_find_promising(inner, outer, &s->promising);
+    for (int32_t next = 0; next < s->promising.count;) {
         td_sync_lanes(); /* each list is complete before it is read, and read before it is replaced */
-        const int32_t matches = td_match_doublets(inner, outer, &next, s->matches);
-        if (matches == 0)
-            continue;
+        const int32_t matches = td_match_doublets(*inner, *outer, s->promising, &next, s->matches);
         td_sync_lanes();
         td_pack_pairs(inner, outer, s->matches, matches, &s->pairs);
         td_sync_lanes();
@@ -158,19 +158,21 @@ TD_INLINE void td_search_seeds(const td_seed_args *args, int64_t item, td_search
     td_searcher s;
     s.doublets[TD_INWARD] = td_take_list(&space, stride, TD_DOUBLET_FIELDS);
     s.doublets[TD_OUTWARD] = td_take_list(&space, stride, TD_DOUBLET_FIELDS);
+    s.promising = td_take_list(&space, stride, 1);
     s.pairs = td_take_list(&space, stride, 2 * TD_FITTED_FIELDS);
     s.triplets = td_take_list(&space, stride, TD_TRIPLET_FIELDS);
     s.matches = (td_match *)td_take_list(&space, stride, TD_MATCH_FIELDS).columns;
     s.windows[TD_INWARD] = (td_window *)space;
     s.windows[TD_OUTWARD] = s.windows[TD_INWARD] + args->layer_count;
 
-    const int32_t sorted = td_sorted_count(args);
+    const int32_t sorted = td_sorted_count(args),
+                  chunk = args->chunk_hits < TD_LANES ? args->chunk_hits : TD_LANES;
     for (;;) {
         int32_t first =
-            TD_LANES * td_from_leader(td_is_leader() ? td_atomic_add(&args->progress->next_chunk, 1) : 0);
+            chunk * td_from_leader(td_is_leader() ? td_atomic_add(&args->progress->next_chunk, 1) : 0);
         if (first >= sorted)
             return;
-        const int32_t end = first + TD_LANES < sorted ? first + TD_LANES : sorted;
+        const int32_t end = first + chunk < sorted ? first + chunk : sorted;
         while (first < end) {
             const int32_t event = td_event_of_row(args, args->hits.row[first]);
             const int32_t layer_end =

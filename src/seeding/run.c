@@ -1,7 +1,9 @@
 #include "src/seeding/seeder.h"
 
 /* Room for the doublets of any middle hit in an ordinary event; those with more get a second pass. */
-enum { USUAL_DOUBLETS = 512, GPU_SEARCHERS = 4096 };
+enum { USUAL_DOUBLETS = 512 };
+/* An H100 holds about 1600 searchers at once. Each takes few hits, so that none is left with a long tail. */
+enum { GPU_SEARCHERS = 2048, GPU_CHUNK_HITS = 8 };
 
 static void *filled(td_lane *lane, int byte, size_t bytes)
 {
@@ -62,7 +64,8 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
     args->doublet_capacity = TD_ROUND_UP(doublet_capacity, TD_SEED_SLACK);
     /* Larger workspaces are fewer, so that together they stay the same size. */
     const int32_t affordable = TD_MAX(1, GPU_SEARCHERS * USUAL_DOUBLETS / args->doublet_capacity);
-    const int32_t useful = TD_CEIL_DIV(args->hit_count, TD_SEED_SLACK);
+    args->chunk_hits = device->is_cpu ? TD_SEED_SLACK : GPU_CHUNK_HITS;
+    const int32_t useful = TD_CEIL_DIV(args->hit_count, args->chunk_hits);
     const int32_t searchers =
         TD_MIN(TD_MIN(affordable, useful), device->is_cpu ? device->lanes : GPU_SEARCHERS);
     TD_SCRATCH(lane, args->workspaces, searchers * TD_SEED_WORKSPACE(args));

@@ -233,7 +233,7 @@ td_code td_seeder_load(td_seeder *seeder, td_model *model, json_t *settings, td_
     seeder->max_z0 = 200;
     seeder->max_hits = 4000000;
     seeder->max_eta = 4;
-    double max_work = 2e10;
+    double max_work = 1e10;
     const char *detector = NULL;
     json_t *doublets = NULL, *triplets = NULL, *confirmation = NULL, *quality = NULL;
     layer_settings layers = {.barrel_errors = {0.01F, 0.02F}, .disc_errors = {0.02F, 0.01F}};
