@@ -17,7 +17,7 @@ dist_man_MANS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE README.md CHANGELOG.md docs/architecture.md docs/networks.md docs/performance.md docs/seeding.md
 
 include common/Makefile.inc
 include kernels/Makefile.inc

@@ -28,3 +28,15 @@ TESTS += tests/unit/test_maths
 tests_unit_test_maths_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_test_maths_LDADD = $(CMOCKA_LIBS) -lm
 endif
+
+EXTRA_DIST += tests/bench/through_daemon.py tests/e2e/test_model_files.py tests/e2e/test_seeds.py
+
+# TRACKD_DATA, ACTS_SEEDER and IGNN_PEER are optional; docs/performance.md explains them.
+BENCH_DEVICE = cpu
+.PHONY: bench
+bench: all trackd-bench
+	$(srcdir)/run venv
+	./trackd-bench --device '$(BENCH_DEVICE)' --models $(srcdir)/deploy/models
+	$(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' PYTHONPATH=$(srcdir)/tests/e2e:$(srcdir)/tests/training \
+		$(srcdir)/.venv/bin/python -u $(srcdir)/tests/bench/through_daemon.py --device '$(BENCH_DEVICE)' \
+		--data '$(TRACKD_DATA)' --acts-seeder '$(ACTS_SEEDER)' --ignn-peer '$(IGNN_PEER)'

@@ -12,6 +12,7 @@ import stored_cases
 from acorn_reference import Reference
 from daemon_process import BUILD, FailedToStart
 from random_networks import SWITCHES, hyper_parameters, state_dict
+from stored_cases import request
 from torch_zip import save_checkpoint
 from trackd_model.checkpoint import read_checkpoint
 from trackd_model.cli import main
@@ -19,7 +20,6 @@ from trackd_model.cli import main
 DEVICES = ("cpu:baseline", "cpu:avx2", "cpu:avx512", "cpu:avx512bf16", "emulator", "gpu")
 SEEDS = range(10)  # enough to try every value of every switch
 LEAST_SPREAD = 0.02
-STORED = [*((case, "fp32") for case in stored_cases.CASES), ("trained-d32", "bf16"), ("trained-d32", "fp16")]
 ITK_FEATURES = [f"{name}{suffix}" for suffix in ("", "_1", "_2") for name in random_networks.SCALES]
 
 # The largest and the mean error of the random networks' scores.
@@ -28,11 +28,6 @@ TOLERANCES = {"fp32": (2e-4, 1e-5), "fp16": (3e-2, 1e-3), "bf16": (2e-1, 8e-3)}
 
 def import_model(checkpoint, folder, *options):
     assert main(["import", str(checkpoint), str(folder), *options]) == 0
-
-
-def request(settings, hits, edges):
-    columns = [hits[name.removeprefix("hit_")] for name in settings["node_features"]]
-    return {"node_features": np.stack(columns, axis=1).astype(np.float32), "edge_index": edges}
 
 
 def lively_network(settings, seed, graph):
@@ -123,7 +118,7 @@ def test_strip_endcap_overwrite(serve, tmp_path):
 
 
 def stored_runs():
-    for device, (case, precision) in itertools.product(DEVICES, STORED):
+    for device, (case, precision) in itertools.product(DEVICES, stored_cases.RUNS):
         heavy = case == "atlas-d128" or (device == "emulator" and case != "batchnorm-recurrent")
         yield pytest.param(device, case, precision, marks=[pytest.mark.heavy] if heavy else [])
 

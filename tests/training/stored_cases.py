@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 CASES = ("trained-d32", "atlas-d128", "batchnorm-recurrent", "pruned", "example3", "example3-undirected")
+RUNS = [*((case, "fp32") for case in CASES), ("trained-d32", "bf16"), ("trained-d32", "fp16")]
 
 
 def folder():
@@ -28,3 +29,8 @@ def checkpoint(case):
 
 def scores(case):
     return np.load(folder() / case / "scores.npy")
+
+
+def request(settings, hits, edges):
+    columns = [hits[name.removeprefix("hit_")] for name in settings["node_features"]]
+    return {"node_features": np.stack(columns, axis=1).astype(np.float32), "edge_index": edges}

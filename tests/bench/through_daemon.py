@@ -1,0 +1,179 @@
+"""What `make bench` runs: trackd through its daemon on one thread, beside its peers. docs/performance.md has the method."""
+
+import argparse
+import contextlib
+import gzip
+import json
+import re
+import shlex
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import stored_cases
+from daemon_process import DEFAULT_MODELS, Daemon
+from random_networks import EDGE_FEATURES, hyper_parameters, state_dict
+from torch_zip import save_checkpoint
+from trackctl_process import evaluate, read_csv, simulate, trackctl
+from trackd_model.checkpoint import read_checkpoint
+from trackd_model.cli import main as trackd_model
+
+ROUNDS = 3  # shared machines drift, so trackd and its peer take turns, and the best of each counts
+NETWORKS = {"D=32, concat": (32, True, 12_900, 48_000), "D=128": (128, False, 33_600, 91_500)}
+ATLAS_GRAPH = (336_000, 915_000)
+
+
+@contextlib.contextmanager
+def running(models, options):
+    arguments = ["--listen=127.0.0.1:0", f"--models={models}", f"--device={options.device}", "--threads=1"]
+    daemon = Daemon(arguments, {}, options.scratch / "log")
+    try:
+        yield daemon
+    finally:
+        daemon.stop()
+
+
+def best_cpu_ms(daemon, model, inputs, repeats):
+    """The whole daemon's CPU time for one request: reading, checking, computing and answering."""
+    clock = ~daemon.process.pid << 3 | 2  # as clock_getcpuclockid gives
+    times = []
+    for _ in range(repeats):
+        start = time.clock_gettime(clock)
+        daemon.infer(model, inputs)
+        time.sleep(0.01)  # lets its threads stop, so that their time is counted
+        times.append(time.clock_gettime(clock) - start)
+    return 1e3 * min(times)
+
+
+def peer_output(command, *arguments):
+    return subprocess.run(
+        [*shlex.split(command), *map(str, arguments)], check=True, text=True, stdout=subprocess.PIPE
+    ).stdout
+
+
+def versus(ours, peer):
+    return f"{ours:10.1f}" + (f"{peer:10.1f}{peer / ours:7.1f}x" if peer < np.inf else f"{'not run':>10}")
+
+
+def seed_events(options):
+    """The real pixel events, if they are at hand, and a simulated one that the cuts were not tuned on."""
+    real = sorted((options.data / "trackml" / "pixel").glob("*-hits.csv.gz")) if options.data else []
+    simulated = simulate(options.scratch / "simulated", "--seed=2027")
+    return {**{path.name.split("-")[0]: path for path in real}, "simulated": simulated[0]}
+
+
+def bench_seeds(options):
+    print(f"\n{'seeds':16}{'hits':>8}{'seeds':>8}{'efficiency':>12}{'fakes':>8}{'CPU ms':>10}{'ACTS ms':>10}")
+    with running(DEFAULT_MODELS, options) as daemon:
+        for name, path in seed_events(options).items():
+            result, plain = options.scratch / "seeds.csv", options.scratch / "plain-hits.csv"
+            trackctl("run", "seeds", path, "--server", daemon.url, "-o", result)
+            score = evaluate(path, result, "--detector", DEFAULT_MODELS.parent / "detectors" / "trackml.json")
+            plain.write_bytes(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
+            table = read_csv(plain)
+            inputs = {
+                key: table[key].astype("f4" if len(key) == 1 else "i4")
+                for key in ("x", "y", "z", "volume_id", "layer_id")
+            }
+            ours = peer = np.inf
+            for _ in range(ROUNDS):
+                ours = min(ours, best_cpu_ms(daemon, "seeds", inputs, 5))
+                if options.acts_seeder:
+                    peer = min(peer, float(re.search(r"ms_best=(\S+)", peer_output(options.acts_seeder, plain))[1]))
+            print(
+                f"{name:16}{len(table):8}{score['count']:8}{score['efficiency']:12.2%}{score['fake']:8.1%}{versus(ours, peer)}"
+            )
+
+
+def import_model(checkpoint, folder, precision):
+    with contextlib.redirect_stdout(None):
+        assert trackd_model(["import", str(checkpoint), str(folder), "--precision", precision]) == 0
+
+
+def compare_with_acorn(options):
+    if not options.data:
+        print("\nscores against acorn's: not run, since TRACKD_DATA is not set")
+        return
+    print(f"\n{'scores against acorn':28}{'largest error':>14}{'mean error':>12}{'edges across 0.5':>18}")
+    models = options.scratch / "acorn"
+    for case, precision in stored_cases.RUNS:
+        import_model(stored_cases.checkpoint(case), models / f"{case}-{precision}", precision)
+    hits, edges = stored_cases.graph()
+    with running(models, options) as daemon:
+        for case, precision in stored_cases.RUNS:
+            inputs = stored_cases.request(read_checkpoint(stored_cases.checkpoint(case)).hyper_parameters, hits, edges)
+            scores, expected = daemon.infer(f"{case}-{precision}", inputs).outputs["scores"], stored_cases.scores(case)
+            errors, crossed = abs(scores - expected), np.count_nonzero((scores > 0.5) != (expected > 0.5))
+            print(f"{case + ', ' + precision:28}{errors.max():14.1e}{errors.mean():12.1e}{crossed:18}")
+
+
+def write_network(folder, hidden, concat):
+    """The peer's network: InteractionGNN2 with 8 steps and MLPs of 3 layers. Its models are named by precision."""
+    depths = {f"n_{mlp}_layers": 3 for mlp in ("node_net", "edge_net", "edge_decoder")}
+    settings = hyper_parameters(
+        hidden=hidden,
+        concat=concat,
+        n_graph_iters=8,
+        edge_features=EDGE_FEATURES,
+        in_out_diff_agg=True,
+        output_activation="ReLU",
+        **depths,
+    )
+    checkpoint = folder.with_suffix(".ckpt")
+    save_checkpoint(checkpoint, settings, state_dict(settings))
+    for precision in ("fp32", "bf16"):
+        import_model(checkpoint, folder / precision, precision)
+    return folder
+
+
+def random_graph(nodes, edges):
+    """Drawn as the peer draws its own."""
+    rng = np.random.default_rng(1)
+    source = np.sort(rng.integers(nodes, size=edges))
+    target = (source + rng.integers(1, nodes // 10, edges)) % nodes
+    features = rng.uniform([30, -np.pi, -1500, -4], [1000, np.pi, 1500, 4], (nodes, 4)).astype(np.float32)
+    return {"node_features": features, "edge_index": np.stack([source, target])}
+
+
+def bench_networks(options):
+    print(f"\n{'IGNN':20}{'nodes':>8}{'edges':>8}{'CPU ms':>10}{'peer ms':>10}")
+    for name, (hidden, concat, nodes, edges) in NETWORKS.items():
+        graph, ours, peers = random_graph(nodes, edges), {"fp32": [], "bf16": []}, []
+        with running(write_network(options.scratch / f"d{hidden}", hidden, concat), options) as daemon:
+            for _ in range(ROUNDS):
+                for precision, times in ours.items():
+                    times.append(best_cpu_ms(daemon, precision, graph, 3))
+                if options.ignn_peer:
+                    sizes = [f"--hidden={hidden}", f"--nodes={nodes}", f"--edges={edges}", *["--concat"] * concat]
+                    peers.extend(json.loads(peer_output(options.ignn_peer, *sizes, "--repeats=2")).items())
+        for precision, times in ours.items():
+            peer, which = min(((ms, key) for key, ms in peers if key.endswith(precision)), default=(np.inf, ""))
+            print(f"{name + ', ' + precision:20}{nodes:8}{edges:8}{versus(min(times), peer)}  {which}")
+
+    with running(options.scratch / "d128", options) as daemon:
+        cpu_ms = best_cpu_ms(daemon, "fp32", random_graph(*ATLAS_GRAPH), 3)
+        peak_kib = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.process.pid}/status").read_text())[1])
+    print(
+        f"{'D=128, fp32':20}{ATLAS_GRAPH[0]:8}{ATLAS_GRAPH[1]:8}{cpu_ms:10.1f}   the daemon's peak memory: {peak_kib * 1024 / 1e9:.2f} GB"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cpu", help="cpu, or cpu:avx2 and so on")
+    parser.add_argument("--data", type=lambda path: Path(path) if path else None)
+    parser.add_argument("--acts-seeder")
+    parser.add_argument("--ignn-peer")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        options.scratch = Path(scratch)
+        bench_seeds(options)
+        compare_with_acorn(options)
+        bench_networks(options)
+
+
+if __name__ == "__main__":
+    main()
