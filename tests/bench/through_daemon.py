@@ -1,4 +1,4 @@
-"""What `make bench` runs: trackd through its daemon on one thread, beside its peers. docs/performance.md has the method."""
+"""What `make bench` runs: trackd through its daemon on one thread, beside its peers. See docs/performance.md."""
 
 import argparse
 import contextlib
@@ -83,9 +83,8 @@ def bench_seeds(options):
                 ours = min(ours, best_cpu_ms(daemon, "seeds", inputs, 5))
                 if options.acts_seeder:
                     peer = min(peer, float(re.search(r"ms_best=(\S+)", peer_output(options.acts_seeder, plain))[1]))
-            print(
-                f"{name:16}{len(table):8}{score['count']:8}{score['efficiency']:12.2%}{score['fake']:8.1%}{versus(ours, peer)}"
-            )
+            figures = f"{score['count']:8}{score['efficiency']:12.2%}{score['fake']:8.1%}"
+            print(f"{name:16}{len(table):8}{figures}{versus(ours, peer)}")
 
 
 def import_model(checkpoint, folder, precision):
@@ -156,9 +155,8 @@ def bench_networks(options):
     with running(options.scratch / "d128", options) as daemon:
         cpu_ms = best_cpu_ms(daemon, "fp32", random_graph(*ATLAS_GRAPH), 3)
         peak_kib = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.process.pid}/status").read_text())[1])
-    print(
-        f"{'D=128, fp32':20}{ATLAS_GRAPH[0]:8}{ATLAS_GRAPH[1]:8}{cpu_ms:10.1f}   the daemon's peak memory: {peak_kib * 1024 / 1e9:.2f} GB"
-    )
+    print(f"{'D=128, fp32':20}{ATLAS_GRAPH[0]:8}{ATLAS_GRAPH[1]:8}{cpu_ms:10.1f}")
+    print(f"the daemon's peak memory with that graph: {peak_kib * 1024 / 1e9:.2f} GB")
 
 
 def main():
