@@ -58,8 +58,9 @@ td_code td_read_hits_and_columns(const char *path, td_labelled_event *event, td_
         [VOLUME_ID] = {"volume_id", TD_INT32, .optional = true},
         [LAYER_ID] = {"layer_id", TD_INT32, .optional = true},
         [HIT_ID] = {"hit_id", TD_INT64, .optional = true},
-        [GEOMETRY_ID] = {"geometry_id", TD_UINT64, .optional = true},
-        [MEASUREMENT_ID] = {"measurement_id", TD_INT64, .optional = true},
+        /* Later versions of ACTS number these, since a strip's space point has two measurements. */
+        [GEOMETRY_ID] = {"geometry_id", TD_UINT64, .optional = true, .other_name = "geometry_id_1"},
+        [MEASUREMENT_ID] = {"measurement_id", TD_INT64, .optional = true, .other_name = "measurement_id_1"},
     }};
     for (int i = HIT_COLUMNS; more && i < TD_MAX_COLUMNS; i++)
         table.columns[i] = more->columns[i - HIT_COLUMNS];

@@ -40,6 +40,15 @@ static bool is_name_padding(char c)
     return isspace((unsigned char)c) || c == '"' || c == '#'; /* NumPy starts its header with # */
 }
 
+static bool is_spelling_of(const char *wanted, const char *name, size_t length)
+{
+    size_t same = 0;
+    while (same < length && tolower((unsigned char)wanted[same]) ==
+                                (strchr(" -", name[same]) ? '_' : tolower((unsigned char)name[same])))
+        same++;
+    return same == length && wanted[same] == '\0';
+}
+
 static td_column *find_column(td_table *table, const char *name, size_t length)
 {
     for (; length > 0 && is_name_padding(*name); length--)
@@ -48,11 +57,8 @@ static td_column *find_column(td_table *table, const char *name, size_t length)
         length--;
     for (td_column *column = table->columns; column < table->columns + TD_MAX_COLUMNS && column->name;
          column++) {
-        size_t same = 0;
-        while (same < length && tolower((unsigned char)column->name[same]) ==
-                                    (strchr(" -", name[same]) ? '_' : tolower((unsigned char)name[same])))
-            same++;
-        if (same == length && column->name[same] == '\0')
+        if (is_spelling_of(column->name, name, length) ||
+            (column->other_name && is_spelling_of(column->other_name, name, length)))
             return column;
     }
     return NULL;

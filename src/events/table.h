@@ -13,7 +13,8 @@ typedef struct {
     const char *name; /* borrowed; its case does not matter */
     td_dtype dtype;   /* TD_NO_TYPE is for text, which is kept as its td_table_hash */
     bool optional;
-    void *data; /* NULL if the file lacks the column */
+    const char *other_name; /* which the header may use in its place, or NULL */
+    void *data;             /* NULL if the file lacks the column */
 } td_column;
 
 /* Set each column's name, type and `optional`, and zero the rest. */

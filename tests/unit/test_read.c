@@ -37,6 +37,9 @@ static void every_form_gives_the_same_hits(void **state)
         "# hit_id,x,y,z,volume_id,layer_id\n7.0,15e-1,-2,3E+2,8.000000e+00,2\n1e+05,0.25,4,-6,9,14.00\n",
         "measurement_id,geometry_id,x,y,z\n7,576460889742377216,1.5,-2,300\n100000,648519308414026240,0.25,4,"
         "-6\n",
+        "measurement_id_1,measurement_id_2,geometry_id_1,geometry_id_2,x,y,z,t\n"
+        "7,18446744073709551615,576460889742377216,0,1.5,-2,300,nan\n"
+        "100000,18446744073709551615,648519308414026240,0,0.25,4,-6,nan\n",
     };
     for (size_t i = 0; i < TD_COUNT(forms); i++) {
         td_labelled_event event;
