@@ -186,6 +186,16 @@ static void on_row(int terminator, void *context)
     in->gaps = 0;
 }
 
+/* A spreadsheet's error, such as #N/A or #REF!, starts as a remark does, but its row must not be lost. */
+static bool is_remark(const char *line, const char *end, char delimiter)
+{
+    if (*line != '#')
+        return false;
+    const char *stop = memchr(line, delimiter, (size_t)(end - line));
+    const size_t length = stop ? (size_t)(stop - line) : 0;
+    return length < 2 || strspn(line, "#ABCDEFGHIJKLMNOPQRSTUVWXYZ0/!?") < length;
+}
+
 /* The parser is fed a line at a time, since it does not count them. */
 static td_code read_rows(reader *in)
 {
@@ -198,7 +208,7 @@ static td_code read_rows(reader *in)
         const char *line = in->at;
         in->at = next_line(in, line);
         in->line++;
-        if (*line != '#' || in->width == 0)
+        if (in->width == 0 || !is_remark(line, in->at, in->delimiter))
             csv_parse(&parser, line, (size_t)(in->at - line), on_cell, on_row, in);
     }
     if (csv_error(&parser) == CSV_SUCCESS)

@@ -31,7 +31,7 @@ static void every_form_gives_the_same_hits(void **state)
         "sep=;\n\"Hit ID\";\"X\";\"Y\";\"Z\";\"VOLUME_ID\";\"Layer-Id\"\n7;1,5;\xE2\x88\x92"
         "2;300;8;2\n;;;;;\n100000;0,25;4;-6;9;14\n",
         "hit_id\tx\ty\tz\tvolume_id\tlayer_id\t\n7\t1.5\t-2\t300\t8\t2\t\n100000\t.25\t+4\t-6.\t9\t14\t\n",
-        "Hits in x,y and z\n\n" HEADER "\n# a remark\n" ROWS "\n \n,,,,,\n",
+        "Hits in x,y and z\n\n" HEADER "\n# a remark\n#NOTE\n#,,,,,\n#10,1,2,3,8,2\n" ROWS "\n \n,,,,,\n",
         ",layer_id,z,note,y,x,volume_id,hit_id\n0, 2 "
         ",300,\"a,\"\"b\"\"\nc\",-2,\"1.5\",8,7\n1,14,-6,,4,0.25,9,100000\n",
         "# hit_id,x,y,z,volume_id,layer_id\n7.0,15e-1,-2,3E+2,8.000000e+00,2\n1e+05,0.25,4,-6,9,14.00\n",
@@ -72,6 +72,9 @@ static void faults_are_named_with_their_line(void **state)
         {HEADER ROWS "8,,2,3,8,2\n", "line 4: 'x' is empty"},
         {HEADER ROWS "8,1,2,3,,2\n", "line 4: 'volume_id' is empty"},
         {HEADER "8,nan,2,3,8,2\n", "line 2: 'x' is 'nan', which is not a plain number"},
+        {HEADER ROWS "#N/A,1,2,3,8,2\n", "line 4: 'hit_id' is '#N/A'"},
+        {"x;y;z;hit_id;volume_id;layer_id\n#DIV/0!;2;3;1;8;2\n", "line 2: 'x' is '#DIV/0!'"},
+        {HEADER "####,1,2,3,8,2\n", "line 2: 'hit_id' is '####'"},
         {HEADER "8,1e,2,3,8,2\n", "not a plain number"},
         {HEADER "8,1e39,2,3,8,2\n", "out of range"},
         {HEADER "8,1,2,3,2147483648,2\n", "out of range"},
