@@ -26,6 +26,13 @@ static td_code read_safetensors(request *file, const char *path, td_error *error
     return TD_OK;
 }
 
+/* A model lists one type for each input, but any takes a hit's module_id as INT64, which ITk's ids need. */
+static td_dtype column_type(const td_tensor *input, bool of_hits)
+{
+    const bool is_module_id = of_hits && input->dtype == TD_INT32 && strcmp(input->name, "module_id") == 0;
+    return is_module_id ? TD_INT64 : input->dtype;
+}
+
 static td_code read_csv(request *file, const char *path, const tensor_list *wanted, td_error *error)
 {
     td_tensor hits[TD_HIT_TENSORS];
@@ -41,7 +48,8 @@ static td_code read_csv(request *file, const char *path, const tensor_list *want
                 "%s: the model's input '%s' is not a column, so it takes .safetensors files, not CSV", path,
                 input->name);
         if (input->rank == 1 && input->shape[0] < 0 && !td_tensor_find(hits, hit_count, input->name))
-            file->table.columns[column_count++] = (td_column){input->name, input->dtype, .optional = true};
+            file->table.columns[column_count++] =
+                (td_column){input->name, column_type(input, hit_count > 0), .optional = true};
     }
     if (hit_count + column_count == 0)
         return td_fail(error, TD_INVALID_ARGUMENT, "%s: the model takes no columns", path);

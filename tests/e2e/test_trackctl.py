@@ -87,6 +87,11 @@ def test_acts_space_points_give_the_same_result(seeds, events, tmp_path):
     assert seeds(acts).stdout == seeds(plain).stdout
 
 
+def test_module_ids_may_need_64_bits(seeds, events, tmp_path):
+    wide = rewrite(events[0], tmp_path / "wide.csv", lambda row: [*row[:6], str(2**57 + int(row[6]))])
+    assert seeds(wide).stdout == seeds(events[0]).stdout
+
+
 def test_safetensors_go_as_they_are(daemon, seeds, events, tmp_path):
     tensors = tensors_of(read_csv(events[0]))
     save_file(tensors, tmp_path / "event.safetensors")
