@@ -31,3 +31,6 @@ include client/trackctl/Makefile.inc
 include deploy/Makefile.inc
 include training/Makefile.inc
 include tests/Makefile.inc
+
+# The prefix is compiled into these, or linked in, so a new one must rebuild them.
+$(libengine_la_OBJECTS) $(libserver_la_OBJECTS) $(libtrackd_la_OBJECTS) $(trackctl_OBJECTS): config.status
