@@ -24,9 +24,14 @@ static int add_block(td_arena *arena, size_t needed)
     if (arena->block_count == TD_ARENA_BLOCKS)
         return -1;
     const size_t roomy = TD_MAX(arena->next_size, capacity(arena) / 8);
-    const size_t size = TD_ROUND_UP(TD_MAX(needed, roomy), BLOCK_GRAIN);
+    const size_t least = TD_ROUND_UP(needed, BLOCK_GRAIN);
+    size_t size = TD_MAX(least, TD_ROUND_UP(roomy, BLOCK_GRAIN));
     arena->next_size = 0;
     char *base = arena->acquire(size);
+    if (!base && size > least) { /* what fits must not fail for want of room to spare */
+        size = least;
+        base = arena->acquire(size);
+    }
     if (!base)
         return -1;
     ASAN_POISON_MEMORY_REGION(base, size);

@@ -15,10 +15,18 @@ typedef struct td_download {
     _Alignas(64) char staged[];
 } td_download;
 
+/* The arena may go on with a smaller block, so the next launch must not report that this one did not fit. */
+static bool was_allocated(cudaError_t status)
+{
+    if (status == cudaErrorMemoryAllocation)
+        cudaGetLastError();
+    return status == cudaSuccess;
+}
+
 static void *acquire_memory(size_t bytes)
 {
     void *block = NULL;
-    return cudaMalloc(&block, bytes) == cudaSuccess ? block : NULL;
+    return was_allocated(cudaMalloc(&block, bytes)) ? block : NULL;
 }
 
 static void release_memory(void *block, size_t bytes)
@@ -30,7 +38,7 @@ static void release_memory(void *block, size_t bytes)
 static void *acquire_pinned(size_t bytes)
 {
     void *block = NULL;
-    return cudaMallocHost(&block, bytes) == cudaSuccess ? block : NULL;
+    return was_allocated(cudaMallocHost(&block, bytes)) ? block : NULL;
 }
 
 static void release_pinned(void *block, size_t bytes)

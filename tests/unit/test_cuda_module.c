@@ -142,6 +142,23 @@ static void a_lane_that_ran_out_gives_its_memory_back(void **state)
     assert_string_equal(error.message, "cuda:0: cannot start cuBLAS: out of memory");
 }
 
+/* An arena likes room to spare, and one block as large as the last batch. */
+static void what_fits_is_not_refused_after_a_larger_batch(void **state)
+{
+    (void)state;
+    setenv("TRACKD_EMULATOR_MEMORY", "100", true); /* of which cuBLAS has 64 */
+    open_lanes("cuda");
+    const td_device_ops *ops = gpus.devices[0]->ops;
+    assert_non_null(ops->scratch(lanes[0], 32 * MIB - 1024));
+    assert_non_null(ops->scratch(lanes[0], MIB));
+    ops->reset(lanes[0]);
+    assert_non_null(ops->scratch(lanes[1], 10 * MIB));
+
+    void *stage = load_stage(gpus.devices[0], TD_PRECISION_FP16);
+    expect_ones(lanes[0], queue_stage(lanes[0], stage));
+    ops->stage_free(gpus.devices[0], stage);
+}
+
 static void other_failures_are_internal_and_stick(void **state)
 {
     (void)state;
@@ -164,6 +181,7 @@ int main(void)
         cmocka_unit_test_teardown(auto_passes_over_missing_and_old_cards, close_everything),
         cmocka_unit_test_teardown(a_steady_load_allocates_nothing, close_everything),
         cmocka_unit_test_teardown(a_lane_that_ran_out_gives_its_memory_back, close_everything),
+        cmocka_unit_test_teardown(what_fits_is_not_refused_after_a_larger_batch, close_everything),
         cmocka_unit_test_teardown(other_failures_are_internal_and_stick, close_everything),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
