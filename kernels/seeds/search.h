@@ -14,7 +14,7 @@ typedef struct {
     td_match *matches;
     td_window *windows[2];
     int window_counts[2];
-    uint64_t work;
+    uint64_t *tally, work; /* the event's work, and what is yet to be added to it */
 } td_searcher;
 
 TD_INLINE const td_seed_layer *td_layer_of(const td_seed_args *args, int32_t hit)
@@ -22,12 +22,26 @@ TD_INLINE const td_seed_layer *td_layer_of(const td_seed_args *args, int32_t hit
     return &args->layers[args->hits.layer[hit]];
 }
 
-TD_INLINE bool td_is_over_limit(const td_seed_args *args, int32_t event, uint64_t unrecorded_work)
+TD_INLINE bool td_is_over_limit(const td_seed_args *args, int32_t event)
 {
-    return td_atomic_load64(&args->tallies[event].work) + unrecorded_work > args->cuts.max_work;
+    return td_atomic_load64(&args->tallies[event].work) > args->cuts.max_work;
 }
 
-TD_INLINE void td_join_doublets(const td_seed_args *args, const td_middle *m, td_searcher *s)
+/* Counts work, and says whether the event is still within its limit. Searchers pool their counts often, or
+ * each of a GPU's thousands could spend the whole limit. */
+TD_INLINE bool td_can_afford(const td_seed_args *args, td_searcher *s, uint64_t work)
+{
+    enum { WORK_BETWEEN_REPORTS = 1 << 16 };
+    s->work += work;
+    if (s->work < WORK_BETWEEN_REPORTS)
+        return true;
+    const uint64_t total = td_is_leader() ? td_atomic_add64(s->tally, s->work) + s->work : 0;
+    s->work = 0;
+    return td_from_leader(total <= args->cuts.max_work);
+}
+
+/* This and td_search_middle return false once the event is over its limit. */
+TD_INLINE bool td_join_doublets(const td_seed_args *args, const td_middle *m, td_searcher *s)
 {
     const td_list *inner = &s->doublets[TD_INWARD], *outer = &s->doublets[TD_OUTWARD];
     td_describe_doublets(args, m, TD_INWARD, inner);
@@ -42,15 +56,15 @@ TD_INLINE void td_join_doublets(const td_seed_args *args, const td_middle *m, td
         td_sync_lanes();
         td_fit_pairs(&args->cuts, m, &s->pairs, &s->triplets);
         td_sync_lanes();
-        s->work += TD_FIT_WORK * (uint64_t)s->pairs.count +
-                   TD_CONFIRMATION_WORK * (uint64_t)s->triplets.count * (uint64_t)s->triplets.count;
-        if (s->work > args->cuts.max_work)
-            return;
+        const uint64_t pairs = (uint64_t)s->pairs.count, triplets = (uint64_t)s->triplets.count;
+        if (!td_can_afford(args, s, TD_FIT_WORK * pairs + TD_CONFIRMATION_WORK * triplets * triplets))
+            return false;
         td_rank_triplets(args, m->hit, &s->triplets);
     }
+    return true;
 }
 
-TD_INLINE void td_search_middle(const td_seed_args *args, const td_middle *m, int lane, int32_t first_group,
+TD_INLINE bool td_search_middle(const td_seed_args *args, const td_middle *m, int lane, int32_t first_group,
                                 td_searcher *s)
 {
     td_list *inner = &s->doublets[TD_INWARD], *outer = &s->doublets[TD_OUTWARD];
@@ -63,17 +77,18 @@ TD_INLINE void td_search_middle(const td_seed_args *args, const td_middle *m, in
                                      s->window_counts[TD_INWARD], first_group, inner);
     td_sync_lanes();
 
+    if (inner->count == 0)
+        return true;
     const int32_t most = inner->count > outer->count ? inner->count : outer->count;
-    if (inner->count > 0 && most > args->doublet_capacity) {
+    if (most > args->doublet_capacity) {
         if (td_is_leader()) {
             args->seed_counts[m->hit] = TD_MIDDLE_PENDING;
             td_atomic_min(&args->progress->minus_most_doublets, -most);
         }
-        return;
+        return true;
     }
-    s->work += (uint64_t)inner->count * (uint64_t)outer->count;
-    if (inner->count > 0 && s->work <= args->cuts.max_work)
-        td_join_doublets(args, m, s);
+    return td_can_afford(args, s, (uint64_t)inner->count * (uint64_t)outer->count) &&
+           td_join_doublets(args, m, s);
 }
 
 TD_INLINE td_middle td_pick_middle(const td_seed_args *args, const td_seed_event *event, int32_t hit,
@@ -117,7 +132,7 @@ TD_INLINE void td_search_run(const td_seed_args *args, int32_t event_index, int3
             td_less(td_to_float(td_to_bits(td_load_first((const float *)args->seed_counts + first, count))),
                     td_splat(0));
     uint32_t lanes = td_mask_bits(middles.active);
-    if (!lanes || td_from_leader(td_is_over_limit(args, event_index, 0)))
+    if (!lanes || td_from_leader(td_is_over_limit(args, event_index)))
         return;
 
     td_sync_lanes(); /* every lane has finished with the last run's windows */
@@ -132,16 +147,18 @@ TD_INLINE void td_search_run(const td_seed_args *args, int32_t event_index, int3
         td_find_windows(args, first_group, layer, &middles, TD_OUTWARD, s->windows[TD_OUTWARD]);
     td_sync_lanes();
 
+    s->tally = &args->tallies[event_index].work;
     s->work = 0;
     while (lanes) {
         const int lane = td_take_lane(&lanes);
         const td_middle m = td_pick_middle(args, event, first + lane, lane, scratch);
         if (td_is_leader())
             args->seed_counts[m.hit] = 0;
-        td_search_middle(args, &m, lane, first_group, s);
+        if (!td_search_middle(args, &m, lane, first_group, s))
+            return;
     }
     if (td_is_leader())
-        td_atomic_add64(&args->tallies[event_index].work, s->work);
+        td_atomic_add64(s->tally, s->work);
 }
 
 TD_INLINE td_list td_take_list(float **space, int32_t stride, int fields)

@@ -45,7 +45,7 @@ TD_INLINE bool td_wins_vote(const td_seed_args *args, int32_t middle, const td_s
          td_layer_of(args, seed->outer)->is_barrel))
         return true;
     const int32_t event = td_event_of_row(args, args->hits.row[middle]);
-    if (td_is_over_limit(args, event, 0))
+    if (td_is_over_limit(args, event))
         return false;
     int votes = 0;
     uint64_t work = 0;

@@ -89,3 +89,46 @@ bool same_outputs(const td_event *a, const td_event *b)
                memcmp(a->outputs[i].data, b->outputs[i].data, td_tensor_bytes(&a->outputs[i])) == 0;
     return same;
 }
+
+static const td_device_ops *real_ops;
+static int allocations_left;
+
+static td_lane *count_allocation(td_lane *lane)
+{
+    if (allocations_left-- == 0)
+        td_error_set(&lane->error, TD_RESOURCE_EXHAUSTED, "planned failure");
+    return lane;
+}
+
+static void *failing_scratch(td_lane *lane, size_t bytes)
+{
+    return real_ops->scratch(count_allocation(lane), bytes);
+}
+
+static void *failing_host_scratch(td_lane *lane, size_t bytes)
+{
+    return real_ops->host_scratch(count_allocation(lane), bytes);
+}
+
+int fail_each_allocation(const served *model, const td_tensor *inputs, size_t input_count)
+{
+    td_event expected = run_one(model, inputs, input_count), event = {inputs, input_count};
+    td_device *device = model->lane->device;
+    td_device_ops failing = *(real_ops = device->ops);
+    failing.scratch = failing_scratch;
+    failing.host_scratch = failing_host_scratch;
+    device->ops = &failing;
+    int allocations = 0;
+    for (;; allocations++) {
+        allocations_left = allocations;
+        run_batch(model, &event, 1);
+        if (allocations_left >= 0)
+            break;
+        require(event.error.code == TD_RESOURCE_EXHAUSTED && event.output_count == 0, "a clean refusal");
+    }
+    device->ops = real_ops;
+    require(same_outputs(&event, &expected), "the same answer after failures");
+    td_event_release(&event);
+    td_event_release(&expected);
+    return allocations;
+}

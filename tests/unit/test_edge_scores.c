@@ -90,12 +90,23 @@ static void an_overflow_is_refused_alone(void **state)
     unserve(&model);
 }
 
+static void running_out_of_memory_anywhere_is_a_refusal(void **state)
+{
+    (void)state;
+    served model = serve_random_network(shapes[1], test_device());
+    random_graph graph = make_graph(1, 10, 20);
+    assert_true(fail_each_allocation(&model, graph.tensors, 2) > 20);
+    free_graph(&graph);
+    unserve(&model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(batch_mates_do_not_change_a_bit),
         cmocka_unit_test(scores_agree_with_three_cpu_threads),
         cmocka_unit_test(an_overflow_is_refused_alone),
+        cmocka_unit_test(running_out_of_memory_anywhere_is_a_refusal),
     };
     return RUN_ON_DEVICES(tests);
 }

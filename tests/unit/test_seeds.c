@@ -178,6 +178,49 @@ static void repeated_hits_still_give_their_track(void **state)
     unserve(&model);
 }
 
+static void running_out_of_memory_anywhere_is_a_refusal(void **state)
+{
+    (void)state;
+    served model = serve_seeds("seeds_itk", "{}", test_device());
+    int32_t rows[1000];
+    const hit_event event = repeat_hits(&model, (const int[]){600, 1, 1, 1}, rows);
+    assert_true(fail_each_allocation(&model, event.inputs, event.input_count) > 30);
+    free((void *)event.inputs[0].data);
+    unserve(&model);
+}
+
+static const td_device_ops *real_ops;
+static uint64_t work_of_search;
+
+static void launch_and_read_work(td_lane *lane, td_kernel kernel, const void *args, int64_t count)
+{
+    real_ops->launch(lane, kernel, args, count);
+    if (kernel != TD_KERNEL_search_seeds)
+        return;
+    const td_seed_tally *tally = downloaded(lane, ((const td_seed_args *)args)->tallies, sizeof *tally);
+    work_of_search = tally->work;
+}
+
+/* Each middle hit costs about a thirtieth of the limit, so a searcher that minded only its own work would go
+ * on. */
+static void searchers_share_one_limit_on_work(void **state)
+{
+    (void)state;
+    served model = serve_seeds("seeds", "{\"max_work\": 1e8}", test_device());
+    int32_t rows[1000];
+    const hit_event hits = repeat_hits(&model, (const int[]){100, 96, 100, 0}, rows);
+    td_device_ops watching = *(real_ops = test_device()->ops);
+    watching.launch = launch_and_read_work;
+    test_device()->ops = &watching;
+    td_event event = {hits.inputs, hits.input_count};
+    run_batch(&model, &event, 1);
+    test_device()->ops = real_ops;
+    assert_int_equal(event.error.code, TD_RESOURCE_EXHAUSTED);
+    assert_in_range(work_of_search, 100000000, 110000000);
+    free((void *)hits.inputs[0].data);
+    unserve(&model);
+}
+
 /* The batch has an empty event, one that needs a second pass, one over the limit on work, and optional
  * inputs. */
 static void expect_solo_cpu_answers(const char *name, td_device *cpu)
@@ -247,6 +290,8 @@ int main(void)
         cmocka_unit_test(cluster_widths_and_variances_are_used),
         cmocka_unit_test(shuffled_rows_give_the_same_seeds),
         cmocka_unit_test(repeated_hits_still_give_their_track),
+        cmocka_unit_test(running_out_of_memory_anywhere_is_a_refusal),
+        cmocka_unit_test(searchers_share_one_limit_on_work),
         cmocka_unit_test(a_batch_gives_each_event_its_solo_answer_on_a_plain_cpu),
     };
     return RUN_ON_DEVICES(tests);
