@@ -1,11 +1,12 @@
 #include "common/arena.h"
 
-#include <sanitizer/asan_interface.h>
-
 /* Under AddressSanitizer, allocations are kept apart by poisoned gaps. */
 #ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
 enum { GAP = 64 };
 #else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
 enum { GAP = 0 };
 #endif
 

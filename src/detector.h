@@ -3,6 +3,7 @@
 #define TD_SRC_DETECTOR_H
 
 #include <jansson.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -52,7 +53,9 @@ typedef struct {
 } td_detector;
 
 td_code td_detector_parse(json_t *object, td_detector **detector, td_error *error);
-/* Reads a detector file. A name with no slash or dot, such as "trackml", is an installed detector. */
+/* A name with no slash or dot, such as "trackml", is an installed detector, whose path is put in `installed`.
+ */
+const char *td_detector_path(const char *path_or_name, char installed[PATH_MAX]);
 td_code td_detector_load(const char *path_or_name, td_detector **detector, td_error *error);
 /* Accepts NULL. */
 void td_detector_free(td_detector *detector);

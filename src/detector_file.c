@@ -224,15 +224,19 @@ td_code td_detector_parse(json_t *object, td_detector **detector, td_error *erro
     return code;
 }
 
+const char *td_detector_path(const char *path_or_name, char installed[PATH_MAX])
+{
+    if (strpbrk(path_or_name, "/."))
+        return path_or_name;
+    snprintf(installed, PATH_MAX, "%s/%.200s.json", TD_DEFAULT_DETECTORS, path_or_name);
+    return installed;
+}
+
 td_code td_detector_load(const char *path_or_name, td_detector **detector, td_error *error)
 {
     *detector = NULL;
     char installed[PATH_MAX];
-    const char *path = path_or_name;
-    if (!strpbrk(path, "/.")) {
-        snprintf(installed, sizeof installed, "%s/%.200s.json", TD_DEFAULT_DETECTORS, path_or_name);
-        path = installed;
-    }
+    const char *path = td_detector_path(path_or_name, installed);
     json_t *object = NULL;
     TD_TRY(td_file_read_json(path, &object, error));
     const td_code code = td_detector_parse(object, detector, error);

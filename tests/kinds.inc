@@ -34,7 +34,8 @@ EXTRA_DIST += tests/bench/through_daemon.py tests/e2e/test_model_files.py tests/
 # TRACKD_DATA, ACTS_SEEDER and IGNN_PEER are optional; docs/performance.md explains them.
 BENCH_DEVICE = cpu
 .PHONY: bench
-bench: all trackd-bench
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) trackd-bench
 	$(srcdir)/run venv
 	./trackd-bench --device '$(BENCH_DEVICE)' --models $(srcdir)/deploy/models
 	$(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' PYTHONPATH=$(srcdir)/tests/e2e:$(srcdir)/tests/training \

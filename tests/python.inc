@@ -14,4 +14,7 @@ installcheck-local:
 	'$(bindir)/trackctl' simulate --detector itk --pileup 5 -o installcheck/itk
 	'$(bindir)/trackctl' run --local seeds_itk installcheck/itk/*-hits.csv -o installcheck/seeds.csv
 	test "$$(wc -l <installcheck/seeds.csv)" -gt 1
+	echo '{"format": 1, "kind": "seeds", "detector": "odd"}' >installcheck/odd/model.json
+	'$(bindir)/trackctl' run --local --models installcheck odd installcheck/odd/*-hits.csv -o installcheck/odd.csv
+	test "$$(wc -l <installcheck/odd.csv)" -gt 1
 	rm -rf installcheck

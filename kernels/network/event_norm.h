@@ -48,7 +48,8 @@ TD_INLINE void td_event_moments(const td_event_norm_args *args, int64_t item)
     }
     float *result = args->event_moments + 2 * event * stride + column;
     result[0] = (float)mean;
-    result[stride] = args->scale[column] / sqrtf((float)(squares / rows) + args->epsilon);
+    const float variance = (float)(squares / rows); /* as in td_norm_factor, an overflow gives NaN */
+    result[stride] = (args->scale[column] + 0.0F * variance) / sqrtf(variance + args->epsilon);
 }
 
 TD_INLINE void td_normalise_chunk(const td_event_norm_args *args, int64_t item, void *unused)

@@ -44,10 +44,11 @@ TD_INLINE td_vf td_activate(td_activation activation, td_vf x)
     }
 }
 
-/* What LayerNorm multiplies a centred row by. */
+/* What LayerNorm multiplies a centred row by. After an overflow it is NaN: zero would hide the fault. */
 TD_INLINE td_vf td_norm_factor(td_vf sum_of_squares, int width)
 {
-    return 1.0F / td_sqrt(sum_of_squares * (1.0F / (float)width) + TD_LAYER_NORM_EPSILON);
+    return (1.0F + 0.0F * sum_of_squares) /
+           td_sqrt(sum_of_squares * (1.0F / (float)width) + TD_LAYER_NORM_EPSILON);
 }
 
 /* To the nearest BF16 or FP16 value, ties to even, kept as FP32. */

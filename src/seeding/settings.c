@@ -217,8 +217,10 @@ static td_code set_up_layers(td_seeder *seeder, const layer_settings *settings, 
     return TD_OK;
 }
 
-static td_code read_detector(td_seeder *seeder, td_model *model, const char *path, td_error *error)
+static td_code read_detector(td_seeder *seeder, td_model *model, const char *path_or_name, td_error *error)
 {
+    char installed[PATH_MAX];
+    const char *path = td_detector_path(path_or_name, installed);
     json_t *object = NULL;
     TD_TRY(td_model_read_json(model, path, &object, error));
     const td_code code = td_detector_parse(object, &seeder->detector, error);

@@ -71,12 +71,11 @@ static void scores_agree_with_three_cpu_threads(void **state)
     cpu->ops->close(cpu);
 }
 
-static void an_overflow_is_refused_alone(void **state)
+static void expect_overflow(const char *precision, float feature)
 {
-    (void)state;
-    served model = serve_random_network((network_shape){32, 1, "fp16"}, test_device());
+    served model = serve_random_network((network_shape){32, 1, precision}, test_device());
     random_graph good = make_graph(1, 20, 40), huge = make_graph(1, 20, 40);
-    ((float *)huge.tensors[0].data)[2] = 1e12F;
+    ((float *)huge.tensors[0].data)[2] = feature;
     td_event events[] = {{huge.tensors, 2}, {good.tensors, 2}}, alone = run_one(&model, good.tensors, 2);
     run_batch(&model, events, 2);
     assert_int_equal(events[0].error.code, TD_INVALID_ARGUMENT);
@@ -88,6 +87,14 @@ static void an_overflow_is_refused_alone(void **state)
     free_graph(&good);
     free_graph(&huge);
     unserve(&model);
+}
+
+static void an_overflow_is_refused_alone(void **state)
+{
+    (void)state;
+    expect_overflow("fp16", 1e12F); /* in an operand */
+    expect_overflow("fp32", 1e30F); /* only in LayerNorm's sum of squares */
+    expect_overflow("bf16", 1e30F);
 }
 
 static void running_out_of_memory_anywhere_is_a_refusal(void **state)
