@@ -40,16 +40,18 @@ static td_code read_numbers(json_t *value, const td_setting *setting, td_error *
 
 static td_code read_choice(json_t *value, const td_setting *setting, td_error *error)
 {
-    const char *given = json_is_string(value) ? json_string_value(value) : "";
+    const char *given = json_is_string(value) ? json_string_value(value) : NULL;
     char choices[256] = "";
     for (int i = 0; setting->choices[i]; i++) {
-        if (strcmp(given, setting->choices[i]) == 0) {
+        if (given && strcmp(given, setting->choices[i]) == 0) {
             *(int *)setting->target = i;
             return TD_OK;
         }
         const size_t used = strlen(choices);
         snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "", setting->choices[i]);
     }
+    if (!given)
+        return td_fail(error, TD_INVALID_ARGUMENT, "'%s' must be given as one of: %s", setting->key, choices);
     return td_fail(error, TD_INVALID_ARGUMENT, "'%s' is '%.60s', but must be one of: %s", setting->key, given,
                    choices);
 }

@@ -31,6 +31,7 @@ def stage(*inputs, name="logit", mlp="head"):
     [
         ({**SEEDER, "format": 2}, "'format' must be 1"),
         ({**SEEDER, "kind": "seed"}, "'kind' is 'seed', but must be one of: echo, seeds"),
+        ({"format": 1}, "'kind' must be given as one of: echo"),
         ({**SEEDER, "max_d0": 1}, "unknown key 'max_d0'"),
         ({**SEEDER, "triplets": {"min_pT": 1}}, "triplets: unknown key 'min_pT'"),
         ({**SEEDER, "triplets": {"min_pt": "1"}}, "'min_pt' must be a number from"),
