@@ -2,6 +2,7 @@
 #ifndef TD_KERNELS_BODIES_H
 #define TD_KERNELS_BODIES_H
 
+#include "kernels/graphs/hit_features.h"
 #include "kernels/list.h"
 #include "kernels/network/event_norm.h"
 #include "kernels/network/features.h"

@@ -8,6 +8,7 @@
 #ifndef TD_KERNELS_LIST_H
 #define TD_KERNELS_LIST_H
 
+#include "kernels/graphs/hit_feature_args.h"
 #include "kernels/network/args.h"
 #include "kernels/seeds/args.h"
 
@@ -20,6 +21,8 @@ typedef char td_no_scratch;
     ITEM(event_moments, td_event_norm_args, 64)                                                              \
     WIDE(normalise_chunk, td_event_norm_args, 16, td_no_scratch)                                             \
     ITEM(edge_score, td_score_args, 8192)                                                                    \
+    WIDE(find_polar, td_polar_args, 1024, td_no_scratch)                                                     \
+    ITEM(gather_columns, td_gather_args, 8192)                                                               \
     WIDE(find_phi, td_seed_args, 1024, td_no_scratch)                                                        \
     ITEM(find_bin, td_seed_args, 32768)                                                                      \
     ITEM(sort_hit, td_seed_args, 8192)                                                                       \

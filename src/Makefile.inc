@@ -7,6 +7,9 @@ libengine_la_SOURCES = \
 	src/device/pool.c src/device/pool.h \
 	src/event.c src/event.h \
 	src/files.c src/files.h \
+	src/graphs/builder.h \
+	src/graphs/hit_features.c src/graphs/hit_features.h \
+	src/hits.c src/hits.h \
 	src/instance.c src/instance.h \
 	src/kind.h \
 	src/kinds/echo.c \
@@ -18,7 +21,7 @@ libengine_la_SOURCES = \
 	src/network/inputs.c src/network/inputs.h \
 	src/network/mlp.c src/network/mlp.h \
 	src/safetensors.c src/safetensors.h \
-	src/seeding/run.c src/seeding/seeder.h src/seeding/settings.c \
+	src/seeding/region.c src/seeding/run.c src/seeding/seeder.h src/seeding/settings.c \
 	src/settings.c src/settings.h \
 	src/transfer.c src/transfer.h
 libengine_la_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)

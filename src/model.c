@@ -59,6 +59,28 @@ void td_model_declare(td_model *model, const td_tensor_spec *inputs, size_t inpu
     model->output_count = output_count;
 }
 
+td_code td_model_require(td_model *model, const td_tensor_spec *input, int *slot, td_error *error)
+{
+    size_t at = 0;
+    while (at < model->input_count && strcmp(model->inputs[at].name, input->name) != 0)
+        at++;
+    if (at == TD_MAX_TENSORS)
+        return td_fail(error, TD_INVALID_ARGUMENT, "a model has at most %d inputs", TD_MAX_TENSORS);
+    td_tensor_spec *spec = &model->inputs[at];
+    if (at == model->input_count) {
+        *spec = *input;
+        spec->name = model->added_names[at] = strdup(input->name);
+        if (!spec->name)
+            return td_fail_memory(error);
+        model->input_count++;
+    }
+    if (spec->dtype != input->dtype || memcmp(spec->shape, input->shape, sizeof spec->shape) != 0)
+        return td_fail(error, TD_INVALID_ARGUMENT, "'%s' is an input of another type or shape", input->name);
+    spec->optional = false;
+    *slot = (int)at;
+    return TD_OK;
+}
+
 static td_code load_kind(td_model *model, json_t *settings, td_error *error)
 {
     if (json_number_value(json_object_get(settings, "format")) != MODEL_FORMAT)
@@ -114,6 +136,8 @@ void td_model_free(td_model *model)
         return;
     if (model->state && model->kind->unload)
         model->kind->unload(model->state);
+    for (size_t i = 0; i < TD_MAX_TENSORS; i++)
+        free(model->added_names[i]);
     free(model->name);
     free(model->folder);
     free(model);

@@ -17,6 +17,7 @@ typedef struct {
     char hash[17]; /* of the settings and every file that they name */
     td_tensor_spec inputs[TD_MAX_TENSORS], outputs[TD_MAX_TENSORS];
     size_t input_count, output_count;
+    char *added_names[TD_MAX_TENSORS];
     void *state;     /* the kind's */
     uint64_t digest; /* the hash so far, while loading */
 } td_model;
@@ -36,5 +37,7 @@ td_code td_model_read_json(td_model *model, const char *path, json_t **object, t
 /* For kinds, while loading: declares the tensors. */
 void td_model_declare(td_model *model, const td_tensor_spec *inputs, size_t input_count,
                       const td_tensor_spec *outputs, size_t output_count);
+/* For kinds, after that: makes an input required, adding it with a copy of its name if the model lacks it. */
+td_code td_model_require(td_model *model, const td_tensor_spec *input, int *slot, td_error *error);
 
 #endif

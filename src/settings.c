@@ -97,3 +97,18 @@ td_code td_settings_read(json_t *object, const td_setting *settings, size_t coun
             return td_fail(error, TD_INVALID_ARGUMENT, "key '%s' is missing", settings[i].key);
     return TD_OK;
 }
+
+td_code td_settings_take(json_t *object, const td_setting *settings, size_t count, json_t **taken,
+                         td_error *error)
+{
+    *taken = json_object();
+    if (!*taken)
+        return td_fail_memory(error);
+    for (const td_setting *setting = settings; setting < settings + count; setting++) {
+        json_t *value = json_object_get(object, setting->key);
+        if (value && json_object_set(*taken, setting->key, value) != 0)
+            return td_fail_memory(error);
+        json_object_del(object, setting->key);
+    }
+    return td_settings_read(*taken, settings, count, error);
+}

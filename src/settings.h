@@ -30,6 +30,10 @@ typedef struct {
 
 /* A NULL `object` counts as an empty one. */
 td_code td_settings_read(json_t *object, const td_setting *settings, size_t count, td_error *error);
+/* Reads the keys that the table has, and moves them to `*taken`, leaving the rest for another reader. The
+ * caller releases `*taken`, even on failure; borrowed values last until then. */
+td_code td_settings_take(json_t *object, const td_setting *settings, size_t count, json_t **taken,
+                         td_error *error);
 /* Reads one value. Messages call it by the setting's key. */
 td_code td_setting_read(json_t *value, const td_setting *setting, td_error *error);
 

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernels/hits.h"
+
 enum {
     TD_MAX_SEEDS_PER_MIDDLE = 16,
     /* Work is counted in tests of an inner against an outer doublet. Roughly what other things cost: */
@@ -73,15 +75,10 @@ typedef struct {
     float depth; /* a barrel layer's r, or a disc's z plus a constant that keeps the two apart */
 } td_seed_layer;
 
-/* Where an event's part of an optional column starts. */
-enum { TD_NO_COLUMN = -1 };
-
 typedef struct {
-    int32_t first_hit, first_width, first_var_r, first_var_z;
-    float beam[2];
     float z0[2], tau[2];
     float phi_centre, phi_half_width;
-} td_seed_event;
+} td_seed_region;
 
 /* Hits by event, layer and phi bin, with x and y measured from the beam line. */
 typedef struct {
@@ -120,13 +117,11 @@ typedef struct {
     /* The detector. */
     const td_seed_layer *layers;
     const int16_t *layer_index; /* [volume_id][layer_id]; negative for a layer that is passed over */
+    const uint8_t *pairs;       /* [inner layer][outer layer]: whether a doublet may join them */
     int32_t layer_count, layer_id_limit;
 
-    /* The request's columns. */
-    const td_seed_event *events; /* event_count + 1 */
-    int32_t event_count, hit_count;
-    const float *x, *y, *z, *cluster_width, *var_r, *var_z;
-    const int32_t *volume_id, *layer_id;
+    td_hit_batch batch;
+    const td_seed_region *regions; /* by event */
 
     /* Binning. Hits that are passed over go in one more bin, after all the others. */
     float *phi;

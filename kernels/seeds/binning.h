@@ -2,26 +2,14 @@
 #ifndef TD_KERNELS_SEEDS_BINNING_H
 #define TD_KERNELS_SEEDS_BINNING_H
 
+#include "kernels/hit_lookup.h"
 #include "kernels/maths.h"
 #include "kernels/seeds/args.h"
-
-TD_INLINE int32_t td_event_of_row(const td_seed_args *args, int64_t row)
-{
-    int32_t low = 0, high = args->event_count - 1;
-    while (low < high) {
-        const int32_t middle = (low + high + 1) / 2;
-        if (args->events[middle].first_hit <= row)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return low;
-}
 
 /* The number of hits that are not passed over. */
 TD_INLINE int32_t td_sorted_count(const td_seed_args *args)
 {
-    return args->bin_offsets[(int64_t)args->event_count * args->layer_count * args->cuts.phi_bins];
+    return args->bin_offsets[(int64_t)args->batch.event_count * args->layer_count * args->cuts.phi_bins];
 }
 
 /* Where the hits of an event's layer start among the sorted hits. */
@@ -35,13 +23,14 @@ TD_INLINE void td_find_phi(const td_seed_args *args, int64_t item, void *unused)
 {
     (void)unused;
     const int32_t begin = (int32_t)item * TD_SEED_SLACK;
-    const int32_t end = begin + TD_SEED_SLACK < args->hit_count ? begin + TD_SEED_SLACK : args->hit_count;
+    const int32_t end =
+        begin + TD_SEED_SLACK < args->batch.hit_count ? begin + TD_SEED_SLACK : args->batch.hit_count;
     for (int32_t row = begin; row < end;) {
-        const td_seed_event *event = &args->events[td_event_of_row(args, row)];
+        const td_hit_event *event = &args->batch.events[td_event_of_row(&args->batch, row)];
         const int32_t stop = event[1].first_hit < end ? event[1].first_hit : end;
         for (; row < stop; row += TD_LANES) {
-            const td_vf x = td_load_first(args->x + row, stop - row) - event->beam[0];
-            const td_vf y = td_load_first(args->y + row, stop - row) - event->beam[1];
+            const td_vf x = td_load_first(args->batch.x + row, stop - row) - event->beam[0];
+            const td_vf y = td_load_first(args->batch.y + row, stop - row) - event->beam[1];
             td_store_first(args->phi + row,
                            (td_atan2(y, x) + TD_PI) * ((float)args->cuts.phi_bins / (2 * TD_PI)), stop - row);
         }
@@ -51,17 +40,17 @@ TD_INLINE void td_find_phi(const td_seed_args *args, int64_t item, void *unused)
 
 TD_INLINE void td_find_bin(const td_seed_args *args, int64_t row)
 {
-    const int32_t event_index = td_event_of_row(args, row), bins = args->cuts.phi_bins;
-    const td_seed_event *event = &args->events[event_index];
+    const int32_t event_index = td_event_of_row(&args->batch, row), bins = args->cuts.phi_bins;
+    const td_hit_event *event = &args->batch.events[event_index];
     const int32_t layer =
-        args->layer_index[args->volume_id[row] * args->layer_id_limit + args->layer_id[row]];
+        args->layer_index[args->batch.volume_id[row] * args->layer_id_limit + args->batch.layer_id[row]];
     const bool passed_over =
         layer < 0 || (event->first_width != TD_NO_COLUMN && !args->layers[layer].is_barrel &&
-                      args->cluster_width[event->first_width + row - event->first_hit] >
+                      args->batch.cluster_width[event->first_width + row - event->first_hit] >
                           args->cuts.doublet.max_disc_cluster_width);
     const int32_t bin = (int32_t)args->phi[row];
     args->bin[row] = passed_over
-                         ? args->event_count * args->layer_count * bins
+                         ? args->batch.event_count * args->layer_count * bins
                          : (event_index * args->layer_count + layer) * bins + (bin < bins ? bin : bins - 1);
 }
 
@@ -73,21 +62,21 @@ TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
             hits->var_z[at] = 0;
         return;
     }
-    const int32_t row = hits->row[at], event_index = td_event_of_row(args, row);
+    const int32_t row = hits->row[at], event_index = td_event_of_row(&args->batch, row);
     const int32_t layer =
-        args->layer_index[args->volume_id[row] * args->layer_id_limit + args->layer_id[row]];
-    const td_seed_event *event = &args->events[event_index];
+        args->layer_index[args->batch.volume_id[row] * args->layer_id_limit + args->batch.layer_id[row]];
+    const td_hit_event *event = &args->batch.events[event_index];
     const int32_t own_row = row - event->first_hit;
-    const float x = args->x[row] - event->beam[0], y = args->y[row] - event->beam[1];
+    const float x = args->batch.x[row] - event->beam[0], y = args->batch.y[row] - event->beam[1];
     hits->x[at] = x;
     hits->y[at] = y;
-    hits->z[at] = args->z[row];
+    hits->z[at] = args->batch.z[row];
     hits->r[at] = sqrtf(x * x + y * y);
     hits->phi[at] = args->phi[row];
     hits->var_r[at] = event->first_var_r == TD_NO_COLUMN ? args->layers[layer].var_r
-                                                         : args->var_r[event->first_var_r + own_row];
+                                                         : args->batch.var_r[event->first_var_r + own_row];
     hits->var_z[at] = event->first_var_z == TD_NO_COLUMN ? args->layers[layer].var_z
-                                                         : args->var_z[event->first_var_z + own_row];
+                                                         : args->batch.var_z[event->first_var_z + own_row];
     hits->layer[at] = layer;
 }
 

@@ -91,8 +91,8 @@ TD_INLINE bool td_search_middle(const td_seed_args *args, const td_middle *m, in
            td_join_doublets(args, m, s);
 }
 
-TD_INLINE td_middle td_pick_middle(const td_seed_args *args, const td_seed_event *event, int32_t hit,
-                                   int lane, const td_search_scratch *scratch)
+TD_INLINE td_middle td_pick_middle(const td_seed_args *args, const td_hit_event *event, int32_t hit, int lane,
+                                   const td_search_scratch *scratch)
 {
     const td_sorted_hits *hits = &args->hits;
     td_middle m = {hit,
@@ -110,7 +110,7 @@ TD_INLINE td_middle td_pick_middle(const td_seed_args *args, const td_seed_event
     m.has_cluster_cut = event->first_width != TD_NO_COLUMN && m.layer->is_barrel;
     if (m.has_cluster_cut) {
         const td_doublet_cuts *cuts = &args->cuts.doublet;
-        const float width = args->cluster_width[event->first_width + hits->row[hit] - event->first_hit];
+        const float width = args->batch.cluster_width[event->first_width + hits->row[hit] - event->first_hit];
         m.cluster_tau[0] = cuts->cluster_min_tau * (width - cuts->cluster_pitch);
         m.cluster_tau[1] = cuts->cluster_max_tau[0] +
                            cuts->cluster_max_tau[1] / (width + cuts->cluster_pitch) +
@@ -123,9 +123,10 @@ TD_INLINE td_middle td_pick_middle(const td_seed_args *args, const td_seed_event
 TD_INLINE void td_search_run(const td_seed_args *args, int32_t event_index, int32_t first, int count,
                              td_searcher *s, td_search_scratch *scratch)
 {
-    const td_seed_event *event = &args->events[event_index];
+    const td_hit_event *event = &args->batch.events[event_index];
     const int32_t layer = args->hits.layer[first], first_group = event_index * args->layer_count;
-    td_middles middles = td_load_middles(args, event, &args->layers[layer], first, count);
+    td_middles middles =
+        td_load_middles(args, &args->regions[event_index], &args->layers[layer], first, count);
     if (args->is_second_pass)
         middles.active =
             middles.active &
@@ -191,7 +192,7 @@ TD_INLINE void td_search_seeds(const td_seed_args *args, int64_t item, td_search
             return;
         const int32_t end = first + chunk < sorted ? first + chunk : sorted;
         while (first < end) {
-            const int32_t event = td_event_of_row(args, args->hits.row[first]);
+            const int32_t event = td_event_of_row(&args->batch, args->hits.row[first]);
             const int32_t layer_end =
                 td_group_start(args, (int64_t)event * args->layer_count + args->hits.layer[first] + 1);
             const int32_t stop = layer_end < end ? layer_end : end;

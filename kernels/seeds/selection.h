@@ -44,7 +44,7 @@ TD_INLINE bool td_wins_vote(const td_seed_args *args, int32_t middle, const td_s
         (td_layer_of(args, seed->inner)->is_barrel && td_layer_of(args, middle)->is_barrel &&
          td_layer_of(args, seed->outer)->is_barrel))
         return true;
-    const int32_t event = td_event_of_row(args, args->hits.row[middle]);
+    const int32_t event = td_event_of_row(&args->batch, args->hits.row[middle]);
     if (td_is_over_limit(args, event))
         return false;
     int votes = 0;
@@ -103,7 +103,7 @@ TD_INLINE void td_write_seeds(const td_seed_args *args, int64_t middle)
         if (!seed->kept)
             continue;
         const int64_t at = args->output_offsets[rows[middle]] + written++;
-        const int32_t first_hit = args->events[td_event_of_row(args, rows[middle])].first_hit;
+        const int32_t first_hit = args->batch.events[td_event_of_row(&args->batch, rows[middle])].first_hit;
         args->output_hits[TD_ROLES * at + TD_INNER_ROLE] = rows[seed->inner] - first_hit;
         args->output_hits[TD_ROLES * at + TD_MIDDLE_ROLE] = rows[middle] - first_hit;
         args->output_hits[TD_ROLES * at + TD_OUTER_ROLE] = rows[seed->outer] - first_hit;
@@ -116,7 +116,7 @@ TD_INLINE void td_write_seeds(const td_seed_args *args, int64_t middle)
 /* An item is an event, or the end of the last one. */
 TD_INLINE void td_tally_seeds(const td_seed_args *args, int64_t event)
 {
-    args->tallies[event].first_seed = args->output_offsets[args->events[event].first_hit];
+    args->tallies[event].first_seed = args->output_offsets[args->batch.events[event].first_hit];
 }
 
 #endif

@@ -36,29 +36,30 @@ TD_INLINE td_vf td_d0_allowance(const td_doublet_cuts *cuts, td_direction direct
 }
 
 /* Whether a track that starts in the region's phi range could bend to the hit. */
-TD_INLINE td_mask td_near_region(const td_seed_args *args, const td_seed_event *event,
+TD_INLINE td_mask td_near_region(const td_seed_args *args, const td_seed_region *region,
                                  const td_seed_layer *layer, const td_middles *m)
 {
     const td_triplet_cuts *cuts = &args->cuts.triplet;
-    const td_vf away = td_abs(m->phi * (2 * TD_PI / (float)args->cuts.phi_bins) - TD_PI - event->phi_centre);
+    const td_vf away = td_abs(m->phi * (2 * TD_PI / (float)args->cuts.phi_bins) - TD_PI - region->phi_centre);
     const td_vf sine = m->r * (0.5F * layer->bending / cuts->min_pt) + cuts->max_d0 / m->r;
-    return td_less_equal(td_min(away, 2 * TD_PI - away), event->phi_half_width + sine * (1.0F + sine * sine));
+    return td_less_equal(td_min(away, 2 * TD_PI - away),
+                         region->phi_half_width + sine * (1.0F + sine * sine));
 }
 
-TD_INLINE td_middles td_load_middles(const td_seed_args *args, const td_seed_event *event,
+TD_INLINE td_middles td_load_middles(const td_seed_args *args, const td_seed_region *region,
                                      const td_seed_layer *layer, int32_t first, int count)
 {
     td_middles m;
     m.r = td_load(args->hits.r + first);
     m.z = td_load(args->hits.z + first);
     m.phi = td_load(args->hits.phi + first);
-    m.tau[0] = td_max((m.z - event->z0[1]) / m.r, td_splat(event->tau[0]));
-    m.tau[1] = td_min((m.z - event->z0[0]) / m.r, td_splat(event->tau[1]));
+    m.tau[0] = td_max((m.z - region->z0[1]) / m.r, td_splat(region->tau[0]));
+    m.tau[1] = td_min((m.z - region->z0[0]) / m.r, td_splat(region->tau[1]));
     m.max_length =
         1.001F * td_max_doublet_length(&args->cuts.doublet, td_max(td_abs(m.tau[0]), td_abs(m.tau[1])));
     m.active = td_first_lanes(count) &
                td_between(td_splat(layer->middle_r[0]), m.r, td_splat(layer->middle_r[1])) &
-               td_less_equal(m.tau[0], m.tau[1]) & td_near_region(args, event, layer, &m);
+               td_less_equal(m.tau[0], m.tau[1]) & td_near_region(args, region, layer, &m);
     return m;
 }
 
@@ -86,11 +87,13 @@ TD_INLINE td_vf td_half_window(const td_seed_args *args, const td_seed_layer *la
     return angle * ((float)args->cuts.phi_bins / (2 * TD_PI));
 }
 
-TD_INLINE bool td_are_distant_discs(const td_seed_args *args, int a, int b, td_direction direction)
+TD_INLINE bool td_may_pair(const td_seed_args *args, int own, int other, td_direction direction)
 {
     const td_seed_layer *layers = args->layers;
-    return !layers[a].is_barrel && !layers[b].is_barrel &&
-           fabsf(layers[a].depth - layers[b].depth) > args->cuts.doublet.max_disc_dz[direction];
+    return args->pairs[direction == TD_OUTWARD ? own * args->layer_count + other
+                                               : other * args->layer_count + own] &&
+           (layers[own].is_barrel || layers[other].is_barrel ||
+            fabsf(layers[own].depth - layers[other].depth) <= args->cuts.doublet.max_disc_dz[direction]);
 }
 
 /* Returns how many windows it wrote, at most one for each layer. */
@@ -103,8 +106,7 @@ TD_INLINE int td_find_windows(const td_seed_args *args, int32_t first_group, int
     int count = 0;
     for (int layer = 0; layer < args->layer_count; layer++) {
         const td_layer_box box = boxes[layer];
-        if (layer == own_layer || box.r[0] > box.r[1] ||
-            td_are_distant_discs(args, own_layer, layer, direction))
+        if (box.r[0] > box.r[1] || !td_may_pair(args, own_layer, layer, direction))
             continue;
         /* Distances are mirrored for the inward direction, which then looks like the outward one. */
         const td_vf dz[2] = {td_max(sign * ((near ? box.z[1] : box.z[0]) - m->z), -m->max_length) - slack,

@@ -108,6 +108,17 @@ static inline void *td_send(td_lane *lane, const void *host, size_t bytes)
 
 #define TD_SEND(lane, host, count) td_send(lane, host, (size_t)(count) * sizeof *(host))
 
+/* Device scratch with every byte set. */
+static inline void *td_filled(td_lane *lane, int byte, size_t bytes)
+{
+    void *memory = lane->device->ops->scratch(lane, bytes);
+    lane->device->ops->fill(lane, memory, byte, bytes);
+    return memory;
+}
+
+#define TD_FILLED(lane, pointer, byte, count)                                                                \
+    ((pointer) = td_filled(lane, byte, (size_t)(count) * sizeof *(pointer)))
+
 static inline void td_launch(td_lane *lane, td_kernel kernel, const void *args, int64_t count)
 {
     lane->device->ops->launch(lane, kernel, args, count);

@@ -1,3 +1,6 @@
+#include <inttypes.h>
+#include <stdlib.h>
+
 #include "src/seeding/seeder.h"
 
 /* Room for the doublets of any middle hit in an ordinary event; those with more get a second pass. */
@@ -5,20 +8,37 @@ enum { USUAL_DOUBLETS = 512 };
 /* An H100 holds about 1600 searchers at once. Each takes few hits, so that none is left with a long tail. */
 enum { GPU_SEARCHERS = 2048, GPU_CHUNK_HITS = 8 };
 
-static void *filled(td_lane *lane, int byte, size_t bytes)
+typedef struct {
+    void *layers, *layer_index, *pairs;
+} placed_seeder;
+
+td_code td_seeder_place(const td_seeder *seeder, td_device *device, void **resident, td_error *error)
 {
-    void *memory = lane->device->ops->scratch(lane, bytes);
-    lane->device->ops->fill(lane, memory, byte, bytes);
-    return memory;
+    placed_seeder *placed = *resident = calloc(1, sizeof *placed);
+    if (!placed)
+        return td_fail_memory(error);
+    const size_t layers = (size_t)seeder->layer_count;
+    const size_t index_bytes =
+        sizeof *seeder->layer_index * seeder->detector->volume_limit * seeder->detector->layer_limit;
+    TD_TRY(device->ops->keep(device, seeder->layer_index, index_bytes, &placed->layer_index, error));
+    TD_TRY(device->ops->keep(device, seeder->pairs, layers * layers, &placed->pairs, error));
+    return device->ops->keep(device, seeder->layers, sizeof *seeder->layers * layers, &placed->layers, error);
 }
 
-#define FILLED(lane, pointer, byte, count)                                                                   \
-    ((pointer) = filled(lane, byte, (size_t)(count) * sizeof *(pointer)))
+void td_seeder_evict(td_device *device, void *resident)
+{
+    placed_seeder *placed = resident;
+    device->ops->discard(device, placed->layers);
+    device->ops->discard(device, placed->layer_index);
+    device->ops->discard(device, placed->pairs);
+    free(placed);
+}
 
 static void bin_hits(td_lane *lane, td_seed_args *args)
 {
-    const int32_t groups = args->event_count * args->layer_count, bins = groups * args->cuts.phi_bins + 1;
-    const int32_t hits = args->hit_count, with_slack = hits + TD_SEED_SLACK;
+    const int32_t groups = args->batch.event_count * args->layer_count,
+                  bins = groups * args->cuts.phi_bins + 1;
+    const int32_t hits = args->batch.hit_count, with_slack = hits + TD_SEED_SLACK;
     td_sorted_hits *sorted = &args->hits;
     float **columns[] = {&sorted->x,   &sorted->y,     &sorted->z,    &sorted->r,
                          &sorted->phi, &sorted->var_r, &sorted->var_z};
@@ -40,13 +60,13 @@ static void bin_hits(td_lane *lane, td_seed_args *args)
 
 static void take_seed_memory(td_lane *lane, td_seed_args *args)
 {
-    const int64_t most = (int64_t)args->hit_count * args->cuts.seeds_per_middle;
-    FILLED(lane, args->tallies, 0, args->event_count + 1);
-    FILLED(lane, args->seed_counts, 0, args->hit_count);
-    FILLED(lane, args->output_offsets, 0, args->hit_count + 1);
-    FILLED(lane, args->claims, 0x7F, args->hit_count);
+    const int64_t most = (int64_t)args->batch.hit_count * args->cuts.seeds_per_middle;
+    TD_FILLED(lane, args->tallies, 0, args->batch.event_count + 1);
+    TD_FILLED(lane, args->seed_counts, 0, args->batch.hit_count);
+    TD_FILLED(lane, args->output_offsets, 0, args->batch.hit_count + 1);
+    TD_FILLED(lane, args->claims, 0x7F, args->batch.hit_count);
     if (args->cuts.confirmation.votes > 0) {
-        FILLED(lane, args->first_use, 0xFF, args->hit_count);
+        TD_FILLED(lane, args->first_use, 0xFF, args->batch.hit_count);
         TD_SCRATCH(lane, args->next_use, 3 * most);
     }
     TD_SCRATCH(lane, args->seeds, most);
@@ -65,36 +85,63 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
     /* Larger workspaces are fewer, so that together they stay the same size. */
     const int32_t affordable = TD_MAX(1, GPU_SEARCHERS * USUAL_DOUBLETS / args->doublet_capacity);
     args->chunk_hits = device->is_cpu ? TD_SEED_SLACK : GPU_CHUNK_HITS;
-    const int32_t useful = TD_CEIL_DIV(args->hit_count, args->chunk_hits);
+    const int32_t useful = TD_CEIL_DIV(args->batch.hit_count, args->chunk_hits);
     const int32_t searchers =
         TD_MIN(TD_MIN(affordable, useful), device->is_cpu ? device->lanes : GPU_SEARCHERS);
     TD_SCRATCH(lane, args->workspaces, searchers * TD_SEED_WORKSPACE(args));
-    FILLED(lane, args->progress, 0, 1);
+    TD_FILLED(lane, args->progress, 0, 1);
 
     td_launch(lane, TD_KERNEL_search_seeds, args, searchers);
-    td_launch(lane, TD_KERNEL_claim_hits, args, args->hit_count);
-    td_launch(lane, TD_KERNEL_select_seeds, args, args->hit_count);
-    device->ops->scan(lane, args->output_offsets, args->hit_count + 1);
-    td_launch(lane, TD_KERNEL_write_seeds, args, args->hit_count);
-    td_launch(lane, TD_KERNEL_tally_seeds, args, args->event_count + 1);
+    td_launch(lane, TD_KERNEL_claim_hits, args, args->batch.hit_count);
+    td_launch(lane, TD_KERNEL_select_seeds, args, args->batch.hit_count);
+    device->ops->scan(lane, args->output_offsets, args->batch.hit_count + 1);
+    td_launch(lane, TD_KERNEL_write_seeds, args, args->batch.hit_count);
+    td_launch(lane, TD_KERNEL_tally_seeds, args, args->batch.event_count + 1);
 
     td_search_progress progress = {0};
     device->ops->download(lane, &progress, args->progress, sizeof progress);
-    device->ops->download(lane, tallies, args->tallies, ((size_t)args->event_count + 1) * sizeof *tallies);
+    device->ops->download(lane, tallies, args->tallies,
+                          ((size_t)args->batch.event_count + 1) * sizeof *tallies);
     device->ops->wait(lane);
     return -progress.minus_most_doublets;
 }
 
-const td_seed_tally *td_seeder_run(td_lane *lane, td_seed_args *args)
+td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
+                      const td_hit_batch *hits, int roi_slot, td_found_seeds *found)
 {
+    const placed_seeder *placed = resident;
+    td_seed_region *regions = NULL;
     td_seed_tally *tallies = NULL;
-    TD_HOST_SCRATCH(lane, tallies, args->event_count + 1);
-    bin_hits(lane, args);
-    take_seed_memory(lane, args);
-    const int32_t needed = search_and_select(lane, args, USUAL_DOUBLETS, tallies);
+    TD_HOST_SCRATCH(lane, regions, hits->event_count);
+    if (!TD_HOST_SCRATCH(lane, tallies, hits->event_count + 1))
+        return lane->error.code;
+    for (int32_t i = 0; i < hits->event_count; i++)
+        regions[i] = td_seeder_region(seeder, td_beam_spot(events[i]),
+                                      roi_slot == TD_NO_ROI ? NULL : events[i]->bound[roi_slot]);
+    td_seed_args args = {seeder->cuts,
+                         placed->layers,
+                         placed->layer_index,
+                         placed->pairs,
+                         seeder->layer_count,
+                         (int32_t)seeder->detector->layer_limit,
+                         *hits,
+                         TD_SEND(lane, regions, hits->event_count)};
+    bin_hits(lane, &args);
+    take_seed_memory(lane, &args);
+    const int32_t needed = search_and_select(lane, &args, USUAL_DOUBLETS, tallies);
     if (needed > 0) {
-        args->is_second_pass = true;
-        search_and_select(lane, args, needed, tallies);
+        args.is_second_pass = true;
+        search_and_select(lane, &args, needed, tallies);
     }
-    return lane->error.code ? NULL : tallies;
+    TD_TRY(lane->error.code);
+
+    for (int32_t i = 0; i < hits->event_count; i++)
+        if (tallies[i].work > seeder->cuts.max_work)
+            td_error_set(&events[i]->error, TD_RESOURCE_EXHAUSTED,
+                         "the event's hits are so crowded that seeding needs more than the model's max_work "
+                         "of %" PRIu64 " combinations",
+                         seeder->cuts.max_work);
+    *found = (td_found_seeds){tallies, args.output_hits, args.output_q_over_pt, args.output_d0,
+                              args.output_quality};
+    return TD_OK;
 }

@@ -2,27 +2,45 @@
 #ifndef TD_SRC_SEEDING_SEEDER_H
 #define TD_SRC_SEEDING_SEEDER_H
 
-#include "src/detector.h"
-#include "src/device/device.h"
-#include "src/model.h"
+#include "src/hits.h"
 
 typedef struct {
-    td_detector *detector;
+    const td_detector *detector; /* borrowed */
     td_seed_cuts cuts;
     float max_z0, max_eta;
-    float z0_margin, eta_margin; /* added to those and to a region of interest, for resolution */
-    int max_hits;
+    float z0_margin, eta_margin;         /* added to those and to a region of interest, for resolution */
     td_seed_layer layers[TD_MAX_LAYERS]; /* those that it uses */
     int layer_count;
     int16_t *layer_index; /* as the detector's index, but into `layers` */
+    uint8_t *pairs;       /* as td_seed_args has them */
 } td_seeder;
 
 /* Fills in a zeroed seeder. Call td_seeder_release afterwards, even on failure. */
-td_code td_seeder_load(td_seeder *seeder, td_model *model, json_t *settings, td_error *error);
+td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *settings, td_error *error);
 void td_seeder_release(td_seeder *seeder);
 
-/* Finds the seeds of a batch. The caller sets the detector's and the request's parts of `args`, and gets the
- * outputs in it. Returns the tallies in host scratch, or NULL if the lane has failed. */
-const td_seed_tally *td_seeder_run(td_lane *lane, td_seed_args *args);
+/* As for a kind. */
+td_code td_seeder_place(const td_seeder *seeder, td_device *device, void **resident, td_error *error);
+void td_seeder_evict(td_device *device, void *resident);
+
+/* A region of interest. */
+extern const td_tensor_spec td_roi_input;
+enum { TD_NO_ROI = -1 };
+/* Accepts NULL. */
+td_code td_roi_check(const td_tensor *roi, td_error *error);
+/* Where to search. A NULL `roi` means everywhere. */
+td_seed_region td_seeder_region(const td_seeder *seeder, const float beam[3], const td_tensor *roi);
+
+typedef struct {
+    const td_seed_tally *tallies; /* host scratch: event_count + 1 */
+    /* Device scratch. */
+    const int32_t *hits; /* [seeds][3]: rows of the seed's own event */
+    const float *q_over_pt, *d0, *quality;
+} td_found_seeds;
+
+/* `roi_slot` is the model's input for regions of interest, or TD_NO_ROI. An event that needs too much work
+ * gets its own error, and its seeds mean nothing. */
+td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
+                      const td_hit_batch *hits, int roi_slot, td_found_seeds *found);
 
 #endif

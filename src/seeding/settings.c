@@ -217,31 +217,72 @@ static td_code set_up_layers(td_seeder *seeder, const layer_settings *settings, 
     return TD_OK;
 }
 
-static td_code read_detector(td_seeder *seeder, td_model *model, const char *path_or_name, td_error *error)
+/* Marks the seeder's layers that one side of a pair names. */
+static td_code mark_side(const td_seeder *seeder, const char *key, json_t *entry, bool *marked,
+                         td_error *error)
 {
-    char installed[PATH_MAX];
-    const char *path = td_detector_path(path_or_name, installed);
-    json_t *object = NULL;
-    TD_TRY(td_model_read_json(model, path, &object, error));
-    const td_code code = td_detector_parse(object, &seeder->detector, error);
-    json_decref(object);
-    return code == TD_OK ? TD_OK : td_error_context(error, "%s", path);
+    const td_detector *detector = seeder->detector;
+    float radii[TD_MAX_LAYERS][2] = {{0}};
+    if (mark_layers(detector, entry, false, radii, error) != TD_OK)
+        return td_error_context(error, "%s", key);
+    for (int i = 0; i < detector->layer_count; i++) {
+        const td_detector_layer *layer = &detector->layers[i];
+        const int own = seeder->layer_index[layer->volume_id * detector->layer_limit + layer->layer_id];
+        if (radii[i][1] > 0 && own < 0)
+            return td_fail(error, TD_INVALID_ARGUMENT, "layer %d of volume %d is not in 'layers'",
+                           layer->layer_id, layer->volume_id);
+        if (radii[i][1] > 0)
+            marked[own] = true;
+    }
+    return TD_OK;
 }
 
-td_code td_seeder_load(td_seeder *seeder, td_model *model, json_t *settings, td_error *error)
+static td_code allow_pairs(td_seeder *seeder, json_t *entry, td_error *error)
+{
+    json_t *inner = NULL, *outer = NULL;
+    const td_setting fields[] = {
+        {"inner", TD_SETTING_OBJECT, &inner, .required = true},
+        {"outer", TD_SETTING_OBJECT, &outer, .required = true},
+    };
+    bool is_inner[TD_MAX_LAYERS] = {0}, is_outer[TD_MAX_LAYERS] = {0};
+    TD_TRY(td_settings_read(entry, fields, TD_COUNT(fields), error));
+    TD_TRY(mark_side(seeder, "inner", inner, is_inner, error));
+    TD_TRY(mark_side(seeder, "outer", outer, is_outer, error));
+    for (int i = 0; i < seeder->layer_count; i++)
+        for (int j = 0; j < seeder->layer_count; j++)
+            seeder->pairs[i * seeder->layer_count + j] |= is_inner[i] && is_outer[j];
+    return TD_OK;
+}
+
+/* An absent list allows every pair. */
+static td_code set_up_pairs(td_seeder *seeder, json_t *list, td_error *error)
+{
+    const size_t layers = (size_t)seeder->layer_count;
+    seeder->pairs = malloc(layers * layers);
+    if (!seeder->pairs)
+        return td_fail_memory(error);
+    memset(seeder->pairs, !list, layers * layers);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (allow_pairs(seeder, json_array_get(list, i), error) != TD_OK)
+            return td_error_context(error, "layer_pairs: entry %zu", i);
+    for (size_t i = 0; i < layers; i++)
+        seeder->pairs[i * layers + i] = false;
+    return TD_OK;
+}
+
+td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *settings, td_error *error)
 {
     td_seed_cuts *cuts = &seeder->cuts;
     *cuts = (td_seed_cuts){.seeds_per_middle = 3, .phi_bins = 512};
     seeder->max_z0 = 200;
-    seeder->max_hits = 4000000;
+    seeder->detector = detector;
     seeder->max_eta = 4;
     double max_work = 1e10;
-    const char *detector = NULL;
-    json_t *doublets = NULL, *triplets = NULL, *confirmation = NULL, *quality = NULL;
+    json_t *pairs = NULL, *doublets = NULL, *triplets = NULL, *confirmation = NULL, *quality = NULL;
     layer_settings layers = {.barrel_errors = {0.01F, 0.02F}, .disc_errors = {0.02F, 0.01F}};
     const td_setting fields[] = {
-        {"detector", TD_SETTING_STRING, &detector, .required = true},
         {"layers", TD_SETTING_ARRAY, &layers.used},
+        {"layer_pairs", TD_SETTING_ARRAY, &pairs},
         {"middle_layers", TD_SETTING_ARRAY, &layers.middle},
         {"barrel_errors", TD_SETTING_FLOAT, layers.barrel_errors, 1e-6, 100, .count = 2},
         {"disc_errors", TD_SETTING_FLOAT, layers.disc_errors, 1e-6, 100, .count = 2},
@@ -255,7 +296,6 @@ td_code td_seeder_load(td_seeder *seeder, td_model *model, json_t *settings, td_
         {"quality", TD_SETTING_OBJECT, &quality},
         {"seeds_per_middle", TD_SETTING_INT, &cuts->seeds_per_middle, 1, TD_MAX_SEEDS_PER_MIDDLE},
         {"phi_bins", TD_SETTING_INT, &cuts->phi_bins, 8, 4096},
-        {"max_hits", TD_SETTING_INT, &seeder->max_hits, 1, 1 << 25},
         {"max_work", TD_SETTING_DOUBLE, &max_work, 1, 1e15},
     };
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
@@ -266,12 +306,12 @@ td_code td_seeder_load(td_seeder *seeder, td_model *model, json_t *settings, td_
     TD_TRY(read_triplet_cuts(triplets, &cuts->triplet, error));
     TD_TRY(read_confirmation(confirmation, &cuts->confirmation, error));
     TD_TRY(read_quality_cuts(quality, &cuts->quality, error));
-    TD_TRY(read_detector(seeder, model, detector, error));
-    return set_up_layers(seeder, &layers, error);
+    TD_TRY(set_up_layers(seeder, &layers, error));
+    return set_up_pairs(seeder, pairs, error);
 }
 
 void td_seeder_release(td_seeder *seeder)
 {
-    td_detector_free(seeder->detector);
+    free(seeder->pairs);
     free(seeder->layer_index);
 }

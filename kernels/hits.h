@@ -1,0 +1,24 @@
+/* The hit columns of a batch, in device memory. Rows are numbered across the batch. */
+#ifndef TD_KERNELS_HITS_H
+#define TD_KERNELS_HITS_H
+
+#include <stdint.h>
+
+enum { TD_NO_COLUMN = -1 };
+
+typedef struct {
+    int32_t first_hit;
+    /* Where the event's part of each optional column starts, or TD_NO_COLUMN. */
+    int32_t first_width, first_var_r, first_var_z;
+    float beam[3];
+} td_hit_event;
+
+/* Positions are as the request gave them, in mm. */
+typedef struct {
+    const td_hit_event *events; /* event_count + 1 */
+    int32_t event_count, hit_count;
+    const float *x, *y, *z, *cluster_width, *var_r, *var_z;
+    const int32_t *volume_id, *layer_id;
+} td_hit_batch;
+
+#endif

@@ -1,0 +1,165 @@
+#include "src/hits.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "src/events/simulate.h"
+#include "src/settings.h"
+#include "src/transfer.h"
+
+const td_tensor_spec td_hit_inputs[TD_HIT_INPUTS] = {
+    [TD_HIT_X] = {"x", TD_FP32, 1, {TD_DIM('N')}},
+    [TD_HIT_Y] = {"y", TD_FP32, 1, {TD_DIM('N')}},
+    [TD_HIT_Z] = {"z", TD_FP32, 1, {TD_DIM('N')}},
+    [TD_HIT_VOLUME_ID] = {"volume_id", TD_INT32, 1, {TD_DIM('N')}},
+    [TD_HIT_LAYER_ID] = {"layer_id", TD_INT32, 1, {TD_DIM('N')}},
+    [TD_HIT_MODULE_ID] = {"module_id", TD_INT32, 1, {TD_DIM('N')}, .optional = true, .other_dtype = TD_INT64},
+    [TD_HIT_CLUSTER_WIDTH] = {"cluster_width", TD_FP32, 1, {TD_DIM('N')}, .optional = true},
+    [TD_HIT_VAR_R] = {"var_r", TD_FP32, 1, {TD_DIM('N')}, .optional = true},
+    [TD_HIT_VAR_Z] = {"var_z", TD_FP32, 1, {TD_DIM('N')}, .optional = true},
+    [TD_HIT_BEAM_SPOT] = {"beam_spot", TD_FP32, 1, {3}, .optional = true},
+};
+
+static td_code read_detector(td_model *model, const char *path_or_name, td_detector **detector,
+                             td_error *error)
+{
+    char installed[PATH_MAX];
+    const char *path = td_detector_path(path_or_name, installed);
+    json_t *object = NULL;
+    TD_TRY(td_model_read_json(model, path, &object, error));
+    const td_code code = td_detector_parse(object, detector, error);
+    json_decref(object);
+    return code == TD_OK ? TD_OK : td_error_context(error, "%s", path);
+}
+
+td_code td_hits_load(td_model *model, json_t *settings, td_detector **detector, int *max_hits,
+                     td_error *error)
+{
+    const char *path = NULL;
+    *max_hits = 4000000;
+    const td_setting fields[] = {
+        {"detector", TD_SETTING_STRING, &path, .required = true},
+        {"max_hits", TD_SETTING_INT, max_hits, 1, 1 << 25},
+    };
+    json_t *taken = NULL;
+    td_code code = td_settings_take(settings, fields, TD_COUNT(fields), &taken, error);
+    if (code == TD_OK)
+        code = read_detector(model, path, detector, error);
+    json_decref(taken);
+    return code;
+}
+
+static const void *column(const td_event *event, int slot)
+{
+    return event->bound[slot] ? event->bound[slot]->data : NULL;
+}
+
+const float *td_beam_spot(const td_event *event)
+{
+    static const float origin[3] = {0};
+    return event->bound[TD_HIT_BEAM_SPOT] ? column(event, TD_HIT_BEAM_SPOT) : origin;
+}
+
+static td_code check_not_negative(td_event *event, int slot)
+{
+    const float *values = column(event, slot);
+    for (int64_t row = 0; values && row < td_hit_count(event); row++)
+        if (values[row] < 0)
+            return td_fail(&event->error, TD_INVALID_ARGUMENT, "input '%s' is negative in row %" PRId64,
+                           td_hit_inputs[slot].name, row);
+    return TD_OK;
+}
+
+td_code td_hits_check(const td_detector *detector, int max_hits, td_event *event)
+{
+    const td_hit_columns hits = {column(event, TD_HIT_X),        column(event, TD_HIT_Y),
+                                 column(event, TD_HIT_Z),        column(event, TD_HIT_VOLUME_ID),
+                                 column(event, TD_HIT_LAYER_ID), td_hit_count(event)};
+    if (hits.count > max_hits)
+        return td_fail(&event->error, TD_RESOURCE_EXHAUSTED,
+                       "the event has %" PRId64 " hits, but the model's max_hits is %d", hits.count,
+                       max_hits);
+    TD_TRY(td_detector_check_hits(detector, &hits, &event->error));
+    for (int slot = TD_HIT_CLUSTER_WIDTH; slot <= TD_HIT_VAR_Z; slot++)
+        TD_TRY(check_not_negative(event, slot));
+    const float *beam = td_beam_spot(event);
+    for (int i = 0; i < detector->layer_count; i++)
+        if (hypotf(beam[0], beam[1]) > detector->layers[i].r_min)
+            return td_fail(&event->error, TD_INVALID_ARGUMENT,
+                           "input 'beam_spot' (%g, %g) mm lies outside the innermost layer", beam[0],
+                           beam[1]);
+    return TD_OK;
+}
+
+/* Where the event's part of a joined column starts. */
+static int32_t advance(int32_t *cursors, const td_event *event, int slot)
+{
+    if (!event->bound[slot])
+        return TD_NO_COLUMN;
+    cursors[slot] += (int32_t)td_hit_count(event);
+    return cursors[slot] - (int32_t)td_hit_count(event);
+}
+
+td_code td_hits_send(td_lane *lane, td_event *const *events, size_t count, td_hit_batch *batch)
+{
+    td_hit_event *described = NULL;
+    if (!TD_HOST_SCRATCH(lane, described, count + 1))
+        return lane->error.code;
+    int32_t cursors[TD_HIT_INPUTS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        described[i].first_hit = advance(cursors, events[i], TD_HIT_X);
+        described[i].first_width = advance(cursors, events[i], TD_HIT_CLUSTER_WIDTH);
+        described[i].first_var_r = advance(cursors, events[i], TD_HIT_VAR_R);
+        described[i].first_var_z = advance(cursors, events[i], TD_HIT_VAR_Z);
+        memcpy(described[i].beam, td_beam_spot(events[i]), sizeof described[i].beam);
+    }
+    described[count] = (td_hit_event){.first_hit = cursors[TD_HIT_X]};
+    *batch = (td_hit_batch){TD_SEND(lane, described, count + 1), (int32_t)count, cursors[TD_HIT_X]};
+    batch->x = td_send_column(lane, events, count, TD_HIT_X);
+    batch->y = td_send_column(lane, events, count, TD_HIT_Y);
+    batch->z = td_send_column(lane, events, count, TD_HIT_Z);
+    batch->volume_id = td_send_column(lane, events, count, TD_HIT_VOLUME_ID);
+    batch->layer_id = td_send_column(lane, events, count, TD_HIT_LAYER_ID);
+    batch->cluster_width = td_send_column(lane, events, count, TD_HIT_CLUSTER_WIDTH);
+    batch->var_r = td_send_column(lane, events, count, TD_HIT_VAR_R);
+    batch->var_z = td_send_column(lane, events, count, TD_HIT_VAR_Z);
+    return lane->error.code;
+}
+
+/* A required column that the simulator does not make is zero. */
+static void copy_required_columns(const td_model *model, const td_labelled_event *simulated, td_event *sample)
+{
+    const td_hit_columns *hits = &simulated->hits;
+    const void *made[] = {hits->x, hits->y, hits->z, hits->volume_id, hits->layer_id, simulated->module_id};
+    for (size_t slot = 0; slot < model->input_count; slot++) {
+        void *copy = model->inputs[slot].optional
+                         ? NULL
+                         : td_event_add_output(sample, &model->inputs[slot], hits->count);
+        if (!copy || hits->count == 0)
+            continue;
+        const size_t bytes = td_tensor_bytes(&sample->outputs[sample->output_count - 1]);
+        if (slot < TD_COUNT(made))
+            memcpy(copy, made[slot], bytes);
+        else
+            memset(copy, 0, bytes);
+    }
+}
+
+td_code td_hits_sample(const td_model *model, const td_detector *detector, td_event *sample)
+{
+    enum { TRACKS = 60 };
+    td_particle particles[TRACKS];
+    for (int i = 0; i < TRACKS; i++)
+        particles[i] = (td_particle){.pt = 1 + i % 7,
+                                     .eta = 3.5 * sin(i),
+                                     .phi = M_PI + 0.03 * cos(3 * i),
+                                     .charge = i % 2 ? 1 : -1,
+                                     .vertex = {0, 0, i % 5 * 10}};
+    const td_simulation simulation = {.effects = TD_SMEARING | TD_SCATTERING | TD_OVERLAPS};
+    td_labelled_event simulated;
+    TD_TRY(td_simulate_particles(detector, &simulation, particles, TRACKS, &simulated, &sample->error));
+    copy_required_columns(model, &simulated, sample);
+    td_labelled_event_free(&simulated);
+    return sample->error.code;
+}

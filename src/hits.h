@@ -1,0 +1,49 @@
+/* What every kind that takes hit columns shares. */
+#ifndef TD_SRC_HITS_H
+#define TD_SRC_HITS_H
+
+#include "kernels/hits.h"
+#include "src/detector.h"
+#include "src/device/device.h"
+#include "src/model.h"
+
+/* The slots of a hit model's first inputs. */
+enum {
+    TD_HIT_X,
+    TD_HIT_Y,
+    TD_HIT_Z,
+    TD_HIT_VOLUME_ID,
+    TD_HIT_LAYER_ID,
+    TD_HIT_MODULE_ID,
+    TD_HIT_CLUSTER_WIDTH,
+    TD_HIT_VAR_R,
+    TD_HIT_VAR_Z,
+    TD_HIT_BEAM_SPOT,
+    TD_HIT_INPUTS
+};
+
+extern const td_tensor_spec td_hit_inputs[TD_HIT_INPUTS];
+
+/* For kinds, while loading: takes "detector" and "max_hits" out of a model's settings. The caller frees the
+ * detector. */
+td_code td_hits_load(td_model *model, json_t *settings, td_detector **detector, int *max_hits,
+                     td_error *error);
+
+static inline int64_t td_hit_count(const td_event *event)
+{
+    return event->bound[TD_HIT_X]->shape[0];
+}
+
+/* The event's beam spot, or the origin. */
+const float *td_beam_spot(const td_event *event);
+
+td_code td_hits_check(const td_detector *detector, int max_hits, td_event *event);
+
+/* Copies the hit columns of checked events into the lane's scratch. */
+td_code td_hits_send(td_lane *lane, td_event *const *events, size_t count, td_hit_batch *batch);
+
+/* A kind's start-up event: a few tracks, crowded about the phi seam so that there are fakes to reject. It has
+ * every input that the model requires. */
+td_code td_hits_sample(const td_model *model, const td_detector *detector, td_event *sample);
+
+#endif
