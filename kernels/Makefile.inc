@@ -1,5 +1,7 @@
 kernel_headers = \
 	kernels/bodies.h kernels/lanes.h kernels/lanes_cpu.h kernels/lanes_cuda.h kernels/list.h kernels/maths.h \
+	kernels/fit/args.h kernels/fit/fit.h kernels/fit/helix.h kernels/fit/kalman.h kernels/fit/material.h \
+	kernels/fit/selection.h \
 	kernels/graphs/hit_feature_args.h kernels/graphs/hit_features.h \
 	kernels/hit_lookup.h kernels/hits.h \
 	kernels/network/args.h kernels/network/event_norm.h kernels/network/features.h kernels/network/rows.h \

@@ -2,6 +2,8 @@
 #ifndef TD_KERNELS_BODIES_H
 #define TD_KERNELS_BODIES_H
 
+#include "kernels/fit/fit.h"
+#include "kernels/fit/selection.h"
 #include "kernels/graphs/hit_features.h"
 #include "kernels/list.h"
 #include "kernels/network/event_norm.h"

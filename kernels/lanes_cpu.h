@@ -138,6 +138,18 @@ TD_INLINE void td_store_first(float *to, td_vf value, int count)
         memcpy(to, &value, (size_t)count * sizeof *to);
 }
 
+/* Each lane reads its own index. */
+TD_INLINE td_vf td_gather(const float *from, td_vi index)
+{
+#define TD_GATHERED(lane) from[index[lane]]
+    return (td_vf){TD_LANE_NUMBERS(TD_GATHERED)};
+}
+
+TD_INLINE td_vi td_gather_ints(const int32_t *from, td_vi index)
+{
+    return (td_vi){TD_LANE_NUMBERS(TD_GATHERED)};
+}
+
 /* Writes the lanes named in `bits` one after another. It may write rubbish up to to[TD_LANES - 1]. */
 TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
 {

@@ -25,6 +25,8 @@ TD_INLINE td_vf td_load_first(const float *from, int count) { return td_lane_ind
 TD_INLINE void td_store_first(float *to, td_vf value, int count) { if (td_lane_index() < count) td_store(to, value); }
 TD_INLINE td_vf td_load_padded(const float *from, int left) { return td_load_first(from, left); }
 TD_INLINE void td_store_padded(float *to, td_vf value, int left) { td_store_first(to, value, left); }
+TD_INLINE td_vf td_gather(const float *from, td_vi index) { return from[index]; }
+TD_INLINE td_vi td_gather_ints(const int32_t *from, td_vi index) { return from[index]; }
 
 TD_INLINE td_vi td_to_bits(td_vf value) { return __float_as_int(value); }
 TD_INLINE td_vf td_from_bits(td_vi bits) { return __int_as_float(bits); }

@@ -8,6 +8,7 @@
 #ifndef TD_KERNELS_LIST_H
 #define TD_KERNELS_LIST_H
 
+#include "kernels/fit/args.h"
 #include "kernels/graphs/hit_feature_args.h"
 #include "kernels/network/args.h"
 #include "kernels/seeds/args.h"
@@ -23,6 +24,11 @@ typedef char td_no_scratch;
     ITEM(edge_score, td_score_args, 8192)                                                                    \
     WIDE(find_polar, td_polar_args, 1024, td_no_scratch)                                                     \
     ITEM(gather_columns, td_gather_args, 8192)                                                               \
+    ITEM(begin_track, td_fit_args, 2048)                                                                     \
+    WIDE(fit_candidates, td_fit_args, 1, td_no_scratch)                                                      \
+    ITEM(judge_track, td_fit_args, 4096)                                                                     \
+    ITEM(tally_tracks, td_fit_args, 4096)                                                                    \
+    ITEM(write_track, td_fit_args, 4096)                                                                     \
     WIDE(find_phi, td_seed_args, 1024, td_no_scratch)                                                        \
     ITEM(find_bin, td_seed_args, 32768)                                                                      \
     ITEM(sort_hit, td_seed_args, 8192)                                                                       \

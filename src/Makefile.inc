@@ -23,6 +23,7 @@ libengine_la_SOURCES = \
 	src/safetensors.c src/safetensors.h \
 	src/seeding/region.c src/seeding/run.c src/seeding/seeder.h src/seeding/settings.c \
 	src/settings.c src/settings.h \
+	src/tracks/fitter.c src/tracks/fitter.h \
 	src/transfer.c src/transfer.h
 libengine_la_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)
 libengine_la_LIBADD = $(cpu_kernel_libraries) $(JANSSON_LIBS) $(ZLIB_LIBS) $(XXHASH_LIBS) -ldl -lm

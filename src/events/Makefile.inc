@@ -10,5 +10,6 @@ libengine_la_SOURCES += \
 	src/events/sensors.c \
 	src/events/simulate.c src/events/simulate.h src/events/simulator.h \
 	src/events/table.c src/events/table.h \
+	src/events/track_score.c src/events/track_score.h \
 	src/events/transport.c
 libengine_la_LIBADD += -lcsv

@@ -36,3 +36,11 @@ double td_helix_path_to_radius(const td_helix *helix, double radius, bool outwar
     const double rounding = 1e-6; /* for two surfaces at one radius */
     return path > -rounding ? fmax(path, 0) : path + 2 * M_PI / fabs(k);
 }
+
+float td_tau_of(float eta)
+{
+    double term = eta, sum = eta;
+    for (int n = 2; n < 80; n += 2)
+        sum += term *= (double)eta * eta / (n * (n + 1));
+    return (float)sum;
+}

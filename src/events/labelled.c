@@ -1,5 +1,6 @@
 #include "src/events/labelled.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 void td_labelled_event_free(td_labelled_event *event)
@@ -27,4 +28,15 @@ void td_hit_tensors(const td_hit_columns *hits, td_tensor tensors[TD_HIT_TENSORS
     tensors[2] = (td_tensor){"z", TD_FP32, 1, {hits->count}, hits->z};
     tensors[3] = (td_tensor){"volume_id", TD_INT32, 1, {hits->count}, hits->volume_id};
     tensors[4] = (td_tensor){"layer_id", TD_INT32, 1, {hits->count}, hits->layer_id};
+}
+
+bool td_is_primary(const td_labelled_event *event, const td_particle *particle)
+{
+    return fabs(particle->eta) < 4 &&
+           hypot(particle->vertex[0] - event->beam_spot[0], particle->vertex[1] - event->beam_spot[1]) < 1;
+}
+
+bool td_is_hard_primary(const td_labelled_event *event, const td_particle *particle)
+{
+    return particle->pt > 1 && td_is_primary(event, particle);
 }

@@ -33,6 +33,12 @@ typedef struct {
 /* Leaves the event zeroed. Accepts a zeroed one. */
 void td_labelled_event_free(td_labelled_event *event);
 
+/* Made within 1 mm of the beam line, with |eta| < 4. */
+bool td_is_primary(const td_labelled_event *event, const td_particle *particle);
+/* Such a particle with pT > 1 GeV. It is a target if it has hits on TD_TARGET_LAYERS layers. */
+bool td_is_hard_primary(const td_labelled_event *event, const td_particle *particle);
+
+enum { TD_TARGET_LAYERS = 3 };
 enum { TD_HIT_TENSORS = 5 };
 
 /* Views the hits as a request's inputs: x, y, z, volume_id, layer_id. */

@@ -122,15 +122,19 @@ static td_code take_particles(const td_table *table, td_labelled_event *event, t
     const td_column *columns = table->columns;
     const uint64_t *id = columns[0].data;
     const double *vx = columns[1].data, *vy = columns[2].data, *vz = columns[3].data;
-    const double *px = columns[4].data, *py = columns[5].data, *pz = columns[6].data;
+    const double *px = columns[4].data, *py = columns[5].data, *pz = columns[6].data, *q = columns[7].data;
     event->particles = td_new_array(table->rows, sizeof *event->particles);
     if (!event->particles)
         return td_fail_memory(error);
     event->particle_count = table->rows;
     for (int64_t i = 0; i < table->rows; i++) {
         const double pt = hypot(px[i], py[i]);
-        event->particles[i] = (td_particle){pt, asinh(pz[i] / pt), atan2(py[i], px[i]),
-                                            .vertex = {vx[i], vy[i], vz[i]}, .id = id[i]};
+        event->particles[i] = (td_particle){pt,
+                                            asinh(pz[i] / pt),
+                                            atan2(py[i], px[i]),
+                                            .charge = q ? (int)fmax(fmin(q[i], 100), -100) : 0,
+                                            .vertex = {vx[i], vy[i], vz[i]},
+                                            .id = id[i]};
     }
     return TD_OK;
 }
@@ -154,7 +158,8 @@ td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, 
                            {"vz", TD_FP64},
                            {"px", TD_FP64},
                            {"py", TD_FP64},
-                           {"pz", TD_FP64}}};
+                           {"pz", TD_FP64},
+                           {"q", TD_FP64, .optional = true}}};
     const td_code code = read_labels(hits_path, &truth, &particles, event, error);
     td_table_release(&truth);
     td_table_release(&particles);

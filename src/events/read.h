@@ -10,7 +10,7 @@ td_code td_read_hits(const char *path, td_labelled_event *event, td_error *error
 /* Likewise, and reads the further columns that `more` names, if it is not NULL. The caller releases it. */
 td_code td_read_hits_and_columns(const char *path, td_labelled_event *event, td_table *more, td_error *error);
 /* Reads EVENT-hits.csv[.gz], and the EVENT-truth and EVENT-particles files beside it. Particles come without
- * their charges and hit counts. */
+ * their hit counts, and with a charge of 0 if the file has no column q. */
 td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, td_error *error);
 
 #endif

@@ -1,15 +1,14 @@
 #include "src/events/score.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "src/events/array.h"
 #include "src/events/ids.h"
 
-enum { TARGET_LAYERS = 3, NO_OWNER = -1 };
+enum { NO_OWNER = -1 };
 
 typedef struct {
-    uint64_t layers[TARGET_LAYERS]; /* the first pixel layers that it was seen on */
+    uint64_t layers[TD_TARGET_LAYERS]; /* the first pixel layers that it was seen on */
     int layer_count;
     bool found;
 } tally;
@@ -28,7 +27,7 @@ static void note_layer(tally *particle, uint64_t layer)
     for (int i = 0; i < particle->layer_count; i++)
         if (particle->layers[i] == layer)
             return;
-    if (particle->layer_count < TARGET_LAYERS)
+    if (particle->layer_count < TD_TARGET_LAYERS)
         particle->layers[particle->layer_count++] = layer;
 }
 
@@ -79,11 +78,6 @@ static void sort_seeds(const int32_t *seeds, int64_t count, int32_t (*sorted)[3]
     qsort(sorted, (size_t)count, sizeof *sorted, compare_seeds);
 }
 
-static double share(int64_t part, int64_t whole)
-{
-    return (double)part / (double)TD_MAX(whole, 1);
-}
-
 static void match_seeds(workspace *work, int64_t count, td_score *score)
 {
     int64_t fakes = 0, duplicates = 0;
@@ -101,14 +95,8 @@ static void match_seeds(workspace *work, int64_t count, td_score *score)
         duplicates += work->tallies[owner].found;
         work->tallies[owner].found = true;
     }
-    score->fake = share(fakes, score->count);
-    score->duplicate = share(duplicates, score->count);
-}
-
-static bool is_hard_primary(const float *beam_spot, const td_particle *particle)
-{
-    return particle->pt > 1 && fabs(particle->eta) < 4 &&
-           hypot(particle->vertex[0] - beam_spot[0], particle->vertex[1] - beam_spot[1]) < 1;
+    score->fake = td_share(fakes, score->count);
+    score->duplicate = td_share(duplicates, score->count);
 }
 
 static void count_targets(const td_labelled_event *event, const workspace *work, td_score *score)
@@ -116,13 +104,13 @@ static void count_targets(const td_labelled_event *event, const workspace *work,
     int64_t found = 0;
     for (int64_t i = 0; i < event->particle_count; i++) {
         const int32_t row = td_id_index_find(&work->first_hit, event->particles[i].id);
-        if (row < 0 || work->tallies[row].layer_count < TARGET_LAYERS ||
-            !is_hard_primary(event->beam_spot, &event->particles[i]))
+        if (row < 0 || work->tallies[row].layer_count < TD_TARGET_LAYERS ||
+            !td_is_hard_primary(event, &event->particles[i]))
             continue;
         score->targets++;
         found += work->tallies[row].found;
     }
-    score->efficiency = share(found, score->targets);
+    score->efficiency = td_share(found, score->targets);
 }
 
 td_code td_score_seeds(const td_detector *detector, const td_labelled_event *event, const int32_t *seeds,

@@ -9,6 +9,11 @@ typedef struct {
     double efficiency, fake, duplicate;
 } td_score;
 
+static inline double td_share(int64_t part, int64_t whole)
+{
+    return (double)part / (double)TD_MAX(whole, 1);
+}
+
 /* `seeds` holds three hit rows for each of `count` seeds; one that names a row outside the event is fake.
  * The detector says which layers are pixels. If it is NULL, they are TrackML's volumes 7 to 9, or every layer
  * in an event that has no hit in those. */

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "kernels/maths.h"
+#include "src/events/helix.h"
 #include "src/seeding/seeder.h"
 
 enum { ROI_ETA = 0, ROI_PHI = 2, ROI_Z = 4 };
@@ -21,15 +22,6 @@ td_code td_roi_check(const td_tensor *input, td_error *error)
     return TD_OK;
 }
 
-/* sinh by its series, so that hosts with different C libraries draw the same line. */
-static float tau_of(float eta)
-{
-    double term = eta, sum = eta;
-    for (int n = 2; n < 80; n += 2)
-        sum += term *= (double)eta * eta / (n * (n + 1));
-    return (float)sum;
-}
-
 td_seed_region td_seeder_region(const td_seeder *seeder, const float beam[3], const td_tensor *input)
 {
     const float full_scan[] = {-seeder->max_eta,         seeder->max_eta,         -TD_PI, TD_PI,
@@ -43,7 +35,7 @@ td_seed_region td_seeder_region(const td_seeder *seeder, const float beam[3], co
                 eta_max = fmaxf(fminf(roi[ROI_ETA + 1], seeder->max_eta), -20);
     return (td_seed_region){
         .z0 = {roi[ROI_Z] - seeder->z0_margin, roi[ROI_Z + 1] + seeder->z0_margin},
-        .tau = {tau_of(eta_min - seeder->eta_margin), tau_of(eta_max + seeder->eta_margin)},
+        .tau = {td_tau_of(eta_min - seeder->eta_margin), td_tau_of(eta_max + seeder->eta_margin)},
         .phi_centre = remainderf(roi[ROI_PHI] + phi_width / 2, 2 * TD_PI),
         .phi_half_width = phi_width / 2,
     };

@@ -1,0 +1,99 @@
+/* What the kernels of the track fit work on. Lengths in mm, momenta in GeV. */
+#ifndef TD_KERNELS_FIT_ARGS_H
+#define TD_KERNELS_FIT_ARGS_H
+
+#include <stdbool.h>
+
+#include "kernels/hits.h"
+
+/* The columns of track_params, and the size of a row of track_cov. */
+enum { TD_D0, TD_Z0, TD_PHI, TD_THETA, TD_Q_OVER_P, TD_PARAMETERS, TD_COVARIANCES = 15 };
+
+/* Where a row of track_cov has the variance of a parameter. */
+#define TD_VARIANCE_AT(parameter) ((parameter) * (2 * TD_PARAMETERS + 1 - (parameter)) / 2)
+
+/* The fields of a fit's result. */
+enum {
+    TD_FIT_COVARIANCE = TD_PARAMETERS,
+    TD_FIT_CHI2 = TD_FIT_COVARIANCE + TD_COVARIANCES,
+    TD_FIT_TAU,        /* cot(theta) */
+    TD_FIT_WORST_CHI2, /* what the track's chi2 would lose with its worst hit */
+    TD_FIT_WORST_HIT,  /* that hit's place on the track */
+    TD_FIT_FIELDS
+};
+
+enum { TD_FIT_NODE_FIELDS = 64 }; /* floats of workspace for each hit of each lane */
+
+typedef struct {
+    float max_hit_chi2, max_chi2_per_dof;
+    float min_pt, max_d0, max_z0, max_tau;
+    int min_layers, min_hits, max_hits, max_dropped_hits;
+} td_fit_cuts;
+
+/* A layer or a support. */
+typedef struct {
+    float position; /* the middle: r of a barrel, z of a disc */
+    float ends[2];  /* z of a barrel, r of a disc */
+    float material; /* radiation lengths, at normal incidence */
+    float var_phi, var_r, var_z;
+    bool is_barrel;
+} td_fit_surface;
+
+/* The field changes by `slope` a mm, for `length` from |z| = `start`. */
+typedef struct {
+    float start, length, slope;
+} td_field_piece;
+
+typedef struct {
+    const td_fit_surface *surfaces; /* the detector's layers, then its supports */
+    const td_field_piece *field;
+    const int16_t *layer_index; /* as td_detector's */
+    int32_t surface_count, field_count, layer_limit;
+    float central_field; /* tesla */
+} td_fit_geometry;
+
+/* Fields that wide kernels gather are floats. */
+typedef struct {
+    float x, y, z, var_phi, var_r, var_z;
+    float layer, material, is_barrel;
+    int32_t row;
+} td_fit_hit;
+
+typedef struct {
+    float beam[3];
+    int32_t event, hit_count;
+} td_fit_track;
+
+typedef struct {
+    int32_t first_track, first_hit;
+} td_fit_tally;
+
+typedef struct {
+    td_fit_cuts cuts;
+    td_fit_geometry geometry;
+    td_hit_batch batch;
+    const int32_t *offsets, *rows, *event_offsets; /* as in td_candidates */
+    int32_t count;
+
+    td_fit_track *tracks;
+    td_fit_hit *hits;    /* each candidate's remaining hits, from its own offset */
+    int32_t *lengths;    /* of the candidates that are to be fitted next; 0 for the others */
+    int32_t *by_length;  /* where each length starts in `order` */
+    int32_t *order;      /* candidates */
+    int32_t *next_chunk; /* of `order`, for a worker to take */
+    float *workspaces;   /* TD_FIT_WORKSPACE floats for each worker */
+    int32_t lanes;       /* TD_LANES, or more */
+    bool may_drop_hits;
+    float *fresh;   /* [TD_FIT_FIELDS][count]: this round's results, by place in `order` */
+    float *results; /* [count][TD_FIT_FIELDS], of accepted candidates */
+
+    int32_t *kept_tracks, *kept_hits; /* count + 1: what each candidate gives, then what those before it do */
+    td_fit_tally *tallies;            /* event_count + 1 */
+    int32_t *output_offsets;          /* each event has one more than it has tracks */
+    int32_t *output_hits;
+    float *output_params, *output_cov, *output_chi2;
+} td_fit_args;
+
+#define TD_FIT_WORKSPACE(args) ((int64_t)((args)->cuts.max_hits + 1) * TD_FIT_NODE_FIELDS * (args)->lanes)
+
+#endif

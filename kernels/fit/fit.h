@@ -1,0 +1,320 @@
+/* Fits candidates of one length, one in each lane.
+ *
+ * A track has a node at the beam line and one at each hit. The filters are linear about a reference helix,
+ * which is first one through three of the hits, and then the result of a fit about that. The second fit runs
+ * in both directions, so that each hit can be compared with what all of the others say. */
+#ifndef TD_KERNELS_FIT_FIT_H
+#define TD_KERNELS_FIT_FIT_H
+
+#include <assert.h>
+#include <stddef.h>
+
+#include "kernels/fit/kalman.h"
+#include "kernels/fit/material.h"
+#include "kernels/list.h"
+
+typedef struct {
+    td_points point;
+    td_vf var_phi, var_r, var_z, layer, material, is_barrel;
+} td_node_hit;
+
+/* From a node to the next. */
+typedef struct {
+    td_vf field, layer_power, gap_power, gap_place;
+    td_arc arc;
+} td_node_step;
+
+/* The layout of a workspace's node. On a GPU, each td_vf of it is spread over a warp. */
+typedef struct {
+    td_node_hit hit;
+    td_node_step step;
+    td_measurement measurement;
+    td_filter inner_hits;
+} td_node;
+
+static_assert(sizeof(td_node) <= TD_FIT_NODE_FIELDS * sizeof(td_vf), "a node must fit its workspace");
+
+typedef struct {
+    float *workspace;
+    int hit_count;
+    td_track_state perigee; /* of the reference */
+    td_vf softness;
+} td_fitting;
+
+TD_INLINE void td_put_lanes(float *to, const void *from, size_t bytes)
+{
+    TD_UNROLL
+    for (size_t i = 0; i < bytes / sizeof(td_vf); i++)
+        td_store(to + i * TD_LANES, ((const td_vf *)from)[i]);
+}
+
+TD_INLINE void td_get_lanes(void *to, const float *from, size_t bytes)
+{
+    TD_UNROLL
+    for (size_t i = 0; i < bytes / sizeof(td_vf); i++)
+        ((td_vf *)to)[i] = td_load(from + i * TD_LANES);
+}
+
+#define TD_NODE_PART(fit, node, part)                                                                        \
+    ((fit)->workspace +                                                                                      \
+     ((size_t)(node)*TD_FIT_NODE_FIELDS + offsetof(td_node, part) / sizeof(td_vf)) * TD_LANES)
+#define TD_PUT(fit, node, part, value) td_put_lanes(TD_NODE_PART(fit, node, part), &(value), sizeof(value))
+#define TD_GET(fit, node, part, value) td_get_lanes(&(value), TD_NODE_PART(fit, node, part), sizeof(value))
+
+/* A float field of the struct that each lane names. */
+#define TD_GATHER(structs, field, index)                                                                     \
+    td_gather(&(structs)->field, (index) * (int32_t)(sizeof *(structs) / sizeof(float)))
+
+TD_INLINE td_points td_node_point(const td_fitting *fit, int node)
+{
+    td_points point;
+    TD_GET(fit, node, hit, point);
+    return point;
+}
+
+TD_INLINE void td_gather_nodes(const td_fit_args *args, const td_fitting *fit, td_vi candidate)
+{
+    const td_vf zero = td_splat(0);
+    const td_node_hit beam = {{TD_GATHER(args->tracks, beam[0], candidate),
+                               TD_GATHER(args->tracks, beam[1], candidate),
+                               TD_GATHER(args->tracks, beam[2], candidate)},
+                              zero,
+                              zero,
+                              zero,
+                              td_splat(-1),
+                              zero,
+                              zero};
+    TD_PUT(fit, 0, hit, beam);
+    td_vi at = td_gather_ints(args->offsets, candidate);
+    for (int node = 1; node <= fit->hit_count; node++, at += 1) {
+        const td_fit_hit *hits = args->hits;
+        const td_node_hit hit = {{TD_GATHER(hits, x, at), TD_GATHER(hits, y, at), TD_GATHER(hits, z, at)},
+                                 TD_GATHER(hits, var_phi, at),
+                                 TD_GATHER(hits, var_r, at),
+                                 TD_GATHER(hits, var_z, at),
+                                 TD_GATHER(hits, layer, at),
+                                 TD_GATHER(hits, material, at),
+                                 TD_GATHER(hits, is_barrel, at)};
+        TD_PUT(fit, node, hit, hit);
+    }
+}
+
+TD_INLINE td_vf td_distance2(td_points a, td_points b)
+{
+    return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y);
+}
+
+/* Takes the reference to the beam line, through the field between that and the first hit. */
+TD_INLINE td_arc td_move_to_beam(const td_fit_geometry *geometry, td_fitting *fit)
+{
+    const td_points beam = td_node_point(fit, 0);
+    const td_vf field = td_field_at(geometry, 0.5F * (beam.z + td_node_point(fit, 1).z));
+    return td_track_move(&fit->perigee, beam.x, beam.y, field);
+}
+
+/* The helix through the end hits and the one farthest from both. */
+TD_INLINE void td_seed_reference(const td_fit_geometry *geometry, td_fitting *fit)
+{
+    const td_points first = td_node_point(fit, 1), last = td_node_point(fit, fit->hit_count);
+    td_points middle = first;
+    td_vf best = td_splat(0);
+    for (int node = 2; node < fit->hit_count; node++) {
+        const td_points point = td_node_point(fit, node);
+        const td_vf spread = td_distance2(first, point) * td_distance2(point, last);
+        const td_mask better = td_less(best, spread);
+        best = td_select(better, spread, best);
+        middle.x = td_select(better, point.x, middle.x);
+        middle.y = td_select(better, point.y, middle.y);
+    }
+    fit->perigee = td_track_through(first, middle, last, td_field_at(geometry, 0.5F * (first.z + last.z)));
+    fit->softness = td_softness(fit->perigee.q_over_p * fit->perigee.q_over_p);
+    td_move_to_beam(geometry, fit);
+}
+
+/* Follows the reference past every hit. The field and the material are looked up the first time. */
+TD_INLINE void td_follow_reference(const td_fit_geometry *geometry, const td_fitting *fit, bool is_first)
+{
+    td_track_state track = fit->perigee;
+    td_node_hit from, to;
+    TD_GET(fit, 0, hit, from);
+    td_vf path = td_splat(0); /* through the layer of `from` */
+    for (int node = 0; node < fit->hit_count; node++, from = to) {
+        td_node_step step;
+        TD_GET(fit, node + 1, hit, to);
+        if (is_first)
+            step.field = td_field_at(geometry, 0.5F * (from.point.z + to.point.z));
+        else
+            TD_GET(fit, node, step, step);
+        step.arc = td_track_move(&track, to.point.x, to.point.y, step.field);
+        if (is_first) {
+            if (node == 0)
+                from.point.z = fit->perigee.z;
+            const td_vi from_layer = td_truncate(from.layer), to_layer = td_truncate(to.layer);
+            const td_gap gap = td_find_gap(geometry, from.point, to.point, from_layer, to_layer,
+                                           step.arc.length * td_sqrt(1.0F + track.tau * track.tau));
+            /* A layer scatters once, after the last of its hits. */
+            step.layer_power =
+                td_scattering_power(td_select(td_equal(from_layer - to_layer, 0), td_splat(0), path));
+            step.gap_power = td_scattering_power(gap.path);
+            step.gap_place = gap.place;
+            path = to.material * td_slant(&track, to.point, td_less(td_splat(0), to.is_barrel));
+        }
+        const td_measurement measurement = td_measure(&track, to.point, to.var_phi, to.var_r, to.var_z);
+        TD_PUT(fit, node, step, step);
+        TD_PUT(fit, node + 1, measurement, measurement);
+    }
+}
+
+/* A step's scattering, for a filter at its start. A lane with no material keeps its very bits, whatever the
+ * other lanes have. */
+TD_INLINE void td_scatter_step(td_filter *filter, const td_node_step *step, td_vf softness)
+{
+    for (int is_gap = 0; is_gap < 2; is_gap++) {
+        const td_vf angle = softness * (is_gap ? step->gap_power : step->layer_power);
+        const td_mask scatters = td_less(td_splat(0), angle);
+        if (!td_mask_bits(scatters))
+            continue;
+        td_filter blurred = *filter;
+        td_filter_scatter(&blurred, &step->arc, angle,
+                          is_gap ? step->gap_place * step->arc.length : td_splat(0));
+        TD_UNROLL
+        for (int i = 0; i <= TD_DTAU; i++) {
+            TD_UNROLL
+            for (int j = i; j < TD_ROW; j++)
+                filter->rows[i][j] = td_select(scatters, blurred.rows[i][j], filter->rows[i][j]);
+        }
+    }
+}
+
+/* Leaves at each node what the hits before it say. */
+TD_INLINE void td_filter_outwards(const td_fitting *fit)
+{
+    td_filter filter = td_filter_start();
+    TD_PUT(fit, 1, inner_hits, filter);
+    for (int node = 1; node < fit->hit_count; node++) {
+        td_measurement measurement;
+        td_node_step step;
+        TD_GET(fit, node, measurement, measurement);
+        TD_GET(fit, node, step, step);
+        td_filter_update(&filter, &measurement);
+        td_scatter_step(&filter, &step, fit->softness);
+        const td_arc back = td_arc_reversed(step.arc);
+        td_filter_carry_back(&filter, &back);
+        TD_PUT(fit, node + 1, inner_hits, filter);
+    }
+}
+
+/* Returns the filter at the beam line, and sets the chi2 in `result`. After td_filter_outwards, it can also
+ * find the worst hit. */
+TD_INLINE td_filter td_filter_inwards(const td_fitting *fit, bool finds_worst, td_vf result[TD_FIT_FIELDS])
+{
+    td_filter filter = td_filter_start();
+    result[TD_FIT_CHI2] = result[TD_FIT_WORST_CHI2] = result[TD_FIT_WORST_HIT] = td_splat(0);
+    for (int node = fit->hit_count; node > 0; node--) {
+        td_measurement measurement;
+        TD_GET(fit, node, measurement, measurement);
+        if (finds_worst) {
+            td_filter others;
+            TD_GET(fit, node, inner_hits, others);
+            td_filter_merge(&others, filter);
+            const td_vf chi2 = td_filter_update(&others, &measurement);
+            const td_mask worse = td_less(result[TD_FIT_WORST_CHI2], chi2);
+            result[TD_FIT_WORST_CHI2] = td_select(worse, chi2, result[TD_FIT_WORST_CHI2]);
+            result[TD_FIT_WORST_HIT] =
+                td_select(worse, td_splat((float)(node - 1)), result[TD_FIT_WORST_HIT]);
+        }
+        result[TD_FIT_CHI2] += td_filter_update(&filter, &measurement);
+        td_node_step step;
+        TD_GET(fit, node - 1, step, step);
+        td_filter_carry_back(&filter, &step.arc);
+        td_scatter_step(&filter, &step, fit->softness);
+    }
+    return filter;
+}
+
+/* `root` is td_filter_solve's. */
+TD_INLINE void td_describe_perigee(const td_fitting *fit, td_vf curvature,
+                                   td_vf root[TD_DEVIATIONS][TD_DEVIATIONS], td_vf result[TD_FIT_FIELDS])
+{
+    const td_track_state *track = &fit->perigee;
+    const td_points beam = td_node_point(fit, 0);
+    const td_vf d0 = result[TD_D0] = -td_track_left_of(track, beam.x, beam.y);
+    result[TD_Z0] = track->z;
+    result[TD_PHI] = td_atan2(track->sin, track->cos);
+    result[TD_THETA] = td_atan2(td_splat(1), track->tau);
+    result[TD_Q_OVER_P] = track->q_over_p;
+    result[TD_FIT_TAU] = track->tau;
+
+    /* A change of direction slides the perigee along the track. */
+    const td_vf phi_by_phi = 1.0F / (1.0F + curvature * d0),
+                theta_by_tau = -1.0F / (1.0F + track->tau * track->tau);
+    td_vf rows[TD_PARAMETERS][TD_DEVIATIONS];
+    TD_UNROLL
+    for (int j = 0; j < TD_DEVIATIONS; j++) {
+        rows[TD_D0][j] = root[TD_DLEFT][j];
+        rows[TD_PHI][j] = root[TD_DPHI][j] * phi_by_phi;
+        rows[TD_Z0][j] = root[TD_DZ][j] - rows[TD_PHI][j] * d0 * track->tau;
+        rows[TD_THETA][j] = root[TD_DTAU][j] * theta_by_tau;
+        rows[TD_Q_OVER_P][j] = root[TD_DQ][j];
+    }
+    td_vf *entry = result + TD_FIT_COVARIANCE;
+    for (int a = 0; a < TD_PARAMETERS; a++)
+        for (int b = a; b < TD_PARAMETERS; b++, entry++) {
+            *entry = td_splat(0);
+            for (int j = 0; j < TD_DEVIATIONS; j++)
+                *entry += rows[a][j] * rows[b][j];
+        }
+}
+
+TD_INLINE void td_fit_lanes(const td_fit_geometry *geometry, td_fitting *fit, td_vf result[TD_FIT_FIELDS])
+{
+    td_seed_reference(geometry, fit);
+    for (bool is_last = false;; is_last = true) {
+        td_follow_reference(geometry, fit, !is_last);
+        if (is_last)
+            td_filter_outwards(fit);
+        const td_filter filter = td_filter_inwards(fit, is_last, result);
+        td_vf deviation[TD_DEVIATIONS], root[TD_DEVIATIONS][TD_DEVIATIONS];
+        td_filter_solve(&filter, deviation, root);
+        td_track_correct(&fit->perigee, deviation);
+        const td_arc arc = td_move_to_beam(geometry, fit);
+        if (is_last) {
+            td_describe_perigee(fit, arc.curvature, root, result);
+            return;
+        }
+        /* The mean square of q/p, so that a short track which looks straight by chance still scatters. */
+        const td_vf q = fit->perigee.q_over_p, error = td_min(td_abs(root[TD_DQ][TD_DQ]), td_splat(1));
+        fit->softness = td_softness(q * q + error * error);
+    }
+}
+
+/* Each worker takes chunks of `order` until none is left. */
+TD_INLINE void td_fit_candidates(const td_fit_args *args, int64_t worker, td_no_scratch *scratch)
+{
+    (void)scratch;
+    td_fitting fit;
+    fit.workspace = args->workspaces + worker * TD_FIT_WORKSPACE(args);
+    for (;;) {
+        int32_t at = args->by_length[1] +
+                     TD_LANES * td_from_leader(td_is_leader() ? td_atomic_add(args->next_chunk, 1) : 0);
+        if (at >= args->count)
+            return;
+        const int32_t chunk_end = at + TD_LANES;
+        while (at < chunk_end && at < args->count) {
+            fit.hit_count = args->lengths[args->order[at]];
+            const int32_t length_end = args->by_length[fit.hit_count + 1];
+            const int32_t count = (length_end < chunk_end ? length_end : chunk_end) - at;
+            /* Spare lanes repeat the last candidate. */
+            const td_vi lane =
+                td_truncate(td_min(td_to_float(td_lane_index()), td_splat((float)(count - 1))));
+            td_vf result[TD_FIT_FIELDS];
+            td_gather_nodes(args, &fit, td_gather_ints(args->order + at, lane));
+            td_fit_lanes(&args->geometry, &fit, result);
+            for (int field = 0; field < TD_FIT_FIELDS; field++)
+                td_store_first(args->fresh + (int64_t)field * args->count + at, result[field], count);
+            at += count;
+        }
+    }
+}
+
+#endif

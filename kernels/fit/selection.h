@@ -1,0 +1,140 @@
+/* What comes before and after the fit itself: looking hits up, dropping hits and tracks, and writing out. */
+#ifndef TD_KERNELS_FIT_SELECTION_H
+#define TD_KERNELS_FIT_SELECTION_H
+
+#include "kernels/fit/args.h"
+#include "kernels/hit_lookup.h"
+
+/* A variance that the request gives, if it is above zero. */
+TD_INLINE float td_variance(const float *column, int32_t first, int32_t row_in_event, float otherwise)
+{
+    const float given = first == TD_NO_COLUMN ? 0 : column[first + row_in_event];
+    const float least = 1e-8F; /* about the rounding of a position */
+    return given > least ? given : given > 0 ? least : otherwise;
+}
+
+TD_INLINE td_fit_hit td_look_up_hit(const td_fit_args *args, const td_hit_event *event, int32_t row)
+{
+    const td_hit_batch *batch = &args->batch;
+    const td_fit_geometry *geometry = &args->geometry;
+    const int layer =
+        geometry->layer_index[batch->volume_id[row] * geometry->layer_limit + batch->layer_id[row]];
+    const td_fit_surface *surface = &geometry->surfaces[layer];
+    const int32_t own_row = row - event->first_hit;
+    const td_fit_hit hit = {batch->x[row],
+                            batch->y[row],
+                            batch->z[row],
+                            surface->var_phi,
+                            td_variance(batch->var_r, event->first_var_r, own_row, surface->var_r),
+                            td_variance(batch->var_z, event->first_var_z, own_row, surface->var_z),
+                            (float)layer,
+                            surface->material,
+                            surface->is_barrel ? 1.0F : 0.0F,
+                            own_row};
+    return hit;
+}
+
+/* Whether a track would have enough hits and layers without hit `left_out`, which may be -1. */
+TD_INLINE bool td_is_long_enough(const td_fit_cuts *cuts, const td_fit_hit *hits, int count, int left_out)
+{
+    int layers = 0;
+    for (int i = 0; i < count && layers < cuts->min_layers; i++) {
+        bool is_new = i != left_out;
+        for (int j = 0; j < i; j++)
+            is_new = is_new && (j == left_out || hits[j].layer != hits[i].layer);
+        layers += is_new;
+    }
+    return layers >= cuts->min_layers && count - (left_out >= 0) >= cuts->min_hits;
+}
+
+TD_INLINE void td_begin_track(const td_fit_args *args, int64_t candidate)
+{
+    const int32_t first = args->offsets[candidate], given = args->offsets[candidate + 1] - first;
+    args->lengths[candidate] = 0;
+    if (given < args->cuts.min_hits || given > args->cuts.max_hits)
+        return;
+    const int32_t *rows = args->rows + first, event_number = td_event_of_row(&args->batch, rows[0]);
+    const td_hit_event *event = &args->batch.events[event_number];
+    td_fit_hit *hits = args->hits + first;
+    int count = 0;
+    for (int i = 0; i < given; i++) {
+        bool is_new = true;
+        for (int j = 0; j < i; j++)
+            is_new &= rows[j] != rows[i];
+        if (is_new)
+            hits[count++] = td_look_up_hit(args, event, rows[i]);
+    }
+    const td_fit_track track = {{event->beam[0], event->beam[1], event->beam[2]}, event_number, count};
+    args->tracks[candidate] = track;
+    if (td_is_long_enough(&args->cuts, hits, count, -1))
+        args->lengths[candidate] = count;
+}
+
+/* Hits that define no helix give a NaN or an infinity, and so fail. */
+TD_INLINE bool td_passes_cuts(const td_fit_cuts *cuts, const td_fit_track *track, const float *result)
+{
+    bool is_finite = true;
+    for (int field = 0; field < TD_FIT_FIELDS; field++)
+        is_finite &= fabsf(result[field]) < INFINITY;
+    const float tau = result[TD_FIT_TAU];
+    return is_finite &&
+           result[TD_FIT_CHI2] <= cuts->max_chi2_per_dof * (float)(2 * track->hit_count - TD_PARAMETERS) &&
+           fabsf(result[TD_Q_OVER_P]) * sqrtf(1 + tau * tau) * cuts->min_pt <= 1 &&
+           fabsf(tau) <= cuts->max_tau && fabsf(result[TD_D0]) <= cuts->max_d0 &&
+           fabsf(result[TD_Z0] - track->beam[2]) <= cuts->max_z0;
+}
+
+/* Sends a fitted candidate to the next round without its worst hit, or else accepts or rejects it. */
+TD_INLINE void td_judge_track(const td_fit_args *args, int64_t place)
+{
+    if (place < args->by_length[1])
+        return;
+    const int32_t candidate = args->order[place];
+    td_fit_track *track = &args->tracks[candidate];
+    td_fit_hit *hits = args->hits + args->offsets[candidate];
+    float *result = args->results + (int64_t)candidate * TD_FIT_FIELDS;
+    for (int field = 0; field < TD_FIT_FIELDS; field++)
+        result[field] = args->fresh[(int64_t)field * args->count + place];
+
+    const int worst = (int)result[TD_FIT_WORST_HIT];
+    if (args->may_drop_hits && result[TD_FIT_WORST_CHI2] > args->cuts.max_hit_chi2 &&
+        td_is_long_enough(&args->cuts, hits, track->hit_count, worst)) {
+        args->lengths[candidate] = --track->hit_count;
+        for (int i = worst; i < track->hit_count; i++)
+            hits[i] = hits[i + 1];
+        return;
+    }
+    args->lengths[candidate] = 0;
+    if (td_passes_cuts(&args->cuts, track, result)) {
+        args->kept_tracks[candidate] = 1;
+        args->kept_hits[candidate] = track->hit_count;
+    }
+}
+
+TD_INLINE void td_tally_tracks(const td_fit_args *args, int64_t event)
+{
+    const int32_t first = args->event_offsets[event];
+    const td_fit_tally tally = {args->kept_tracks[first], args->kept_hits[first]};
+    args->tallies[event] = tally;
+    args->output_offsets[tally.first_track + event] = 0;
+}
+
+TD_INLINE void td_write_track(const td_fit_args *args, int64_t candidate)
+{
+    const int64_t number = args->kept_tracks[candidate];
+    if (number == args->kept_tracks[candidate + 1])
+        return;
+    const td_fit_track *track = &args->tracks[candidate];
+    args->output_offsets[number + track->event + 1] =
+        args->kept_hits[candidate + 1] - args->tallies[track->event].first_hit;
+    for (int i = 0; i < track->hit_count; i++)
+        args->output_hits[args->kept_hits[candidate] + i] = args->hits[args->offsets[candidate] + i].row;
+    const float *result = args->results + candidate * TD_FIT_FIELDS;
+    for (int i = 0; i < TD_PARAMETERS; i++)
+        args->output_params[number * TD_PARAMETERS + i] = result[i];
+    for (int i = 0; i < TD_COVARIANCES; i++)
+        args->output_cov[number * TD_COVARIANCES + i] = result[TD_FIT_COVARIANCE + i];
+    args->output_chi2[number] = result[TD_FIT_CHI2];
+}
+
+#endif

@@ -1,0 +1,206 @@
+#include "src/tracks/fitter.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "src/events/helix.h"
+#include "src/settings.h"
+#include "src/transfer.h"
+
+enum { MOST_HITS = 128, CPU_LANES = 16, GPU_LANES = 32, GPU_WORKERS = 512 };
+
+const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS] = {
+    [TD_TRACK_OFFSETS] = {"track_offsets", TD_INT32, 1, {TD_DIM('O')}},
+    [TD_TRACK_HITS] = {"track_hits", TD_INT32, 1, {TD_DIM('M')}},
+    [TD_TRACK_PARAMS] = {"track_params", TD_FP32, 2, {TD_DIM('T'), TD_PARAMETERS}},
+    [TD_TRACK_COV] = {"track_cov", TD_FP32, 2, {TD_DIM('T'), TD_COVARIANCES}},
+    [TD_TRACK_CHI2] = {"track_chi2", TD_FP32, 1, {TD_DIM('T')}},
+};
+
+struct td_placed_fitter {
+    td_fit_cuts cuts;
+    td_fit_geometry geometry;
+    void *surfaces, *field, *layer_index;
+};
+
+td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *section, td_error *error)
+{
+    const double no_limit = 1e30;
+    float max_eta = 4.5F;
+    *fitter = (td_fitter){detector,
+                          {.max_hit_chi2 = 25,
+                           .max_chi2_per_dof = 10,
+                           .min_pt = 0.1F,
+                           .max_d0 = 10,
+                           .max_z0 = 300,
+                           .min_layers = 3,
+                           .min_hits = 3,
+                           .max_hits = 48,
+                           .max_dropped_hits = 3}};
+    td_fit_cuts *cuts = &fitter->cuts;
+    const td_setting fields[] = {
+        {"max_hit_chi2", TD_SETTING_FLOAT, &cuts->max_hit_chi2, 0, no_limit},
+        {"max_dropped_hits", TD_SETTING_INT, &cuts->max_dropped_hits, 0, 16},
+        {"max_chi2_per_dof", TD_SETTING_FLOAT, &cuts->max_chi2_per_dof, 0, no_limit},
+        {"min_layers", TD_SETTING_INT, &cuts->min_layers, 3, MOST_HITS},
+        {"min_hits", TD_SETTING_INT, &cuts->min_hits, 3, MOST_HITS},
+        {"max_hits", TD_SETTING_INT, &cuts->max_hits, 3, MOST_HITS},
+        {"min_pt", TD_SETTING_FLOAT, &cuts->min_pt, 0, no_limit},
+        {"max_eta", TD_SETTING_FLOAT, &max_eta, 0, 20},
+        {"max_d0", TD_SETTING_FLOAT, &cuts->max_d0, 0, no_limit},
+        {"max_z0", TD_SETTING_FLOAT, &cuts->max_z0, 0, no_limit},
+    };
+    if (td_settings_read(section, fields, TD_COUNT(fields), error) != TD_OK)
+        return td_error_context(error, "fit");
+    if (cuts->max_hits < TD_MAX(cuts->min_hits, cuts->min_layers))
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "fit: 'max_hits' must not be below 'min_hits' or 'min_layers'");
+    cuts->max_tau = td_tau_of(max_eta);
+    return TD_OK;
+}
+
+static td_fit_surface describe_surface(const td_detector_layer *layer)
+{
+    const float least = 1e-6F; /* mm^2, since a detector file may give a resolution of 0 */
+    const float var_phi = fmaxf(layer->resolution[0] * layer->resolution[0], least),
+                var_other = fmaxf(layer->resolution[1] * layer->resolution[1], least);
+    if (layer->is_barrel)
+        return (td_fit_surface){(layer->r_min + layer->r_max) / 2,
+                                {layer->z_min, layer->z_max},
+                                layer->material,
+                                var_phi,
+                                .var_z = var_other,
+                                .is_barrel = true};
+    return (td_fit_surface){(layer->z_min + layer->z_max) / 2,
+                            {layer->r_min, layer->r_max},
+                            layer->material,
+                            var_phi,
+                            .var_r = var_other};
+}
+
+td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fitter **placed,
+                        td_error *error)
+{
+    const td_detector *detector = fitter->detector;
+    td_placed_fitter *own = *placed = calloc(1, sizeof *own);
+    if (!own)
+        return td_fail_memory(error);
+    td_fit_surface surfaces[2 * TD_MAX_LAYERS];
+    int count = 0;
+    for (int i = 0; i < detector->layer_count; i++)
+        surfaces[count++] = describe_surface(&detector->layers[i]);
+    for (int i = 0; i < detector->support_count; i++)
+        surfaces[count++] = describe_surface(&detector->supports[i]);
+    td_field_piece field[TD_MAX_FIELD_POINTS];
+    const int pieces = detector->field_count - 1;
+    for (int i = 0; i < pieces; i++) {
+        const float *near = detector->field[i], *far = detector->field[i + 1];
+        field[i] = (td_field_piece){near[0], far[0] - near[0], (far[1] - near[1]) / (far[0] - near[0])};
+    }
+    const size_t index_bytes = sizeof *detector->index * detector->volume_limit * detector->layer_limit;
+    TD_TRY(device->ops->keep(device, surfaces, sizeof *surfaces * (size_t)count, &own->surfaces, error));
+    TD_TRY(device->ops->keep(device, field, sizeof *field * (size_t)pieces, &own->field, error));
+    TD_TRY(device->ops->keep(device, detector->index, index_bytes, &own->layer_index, error));
+    own->cuts = fitter->cuts;
+    own->geometry = (td_fit_geometry){
+        own->surfaces,        own->field, own->layer_index, count, pieces, (int32_t)detector->layer_limit,
+        detector->field[0][1]};
+    return TD_OK;
+}
+
+void td_fitter_evict(td_device *device, td_placed_fitter *placed)
+{
+    if (!placed)
+        return;
+    device->ops->discard(device, placed->surfaces);
+    device->ops->discard(device, placed->field);
+    device->ops->discard(device, placed->layer_index);
+    free(placed);
+}
+
+/* A round fits the candidates that are still open, and may take one hit from each. */
+static void fit_in_rounds(td_lane *lane, td_fit_args *args, int32_t hit_count)
+{
+    const td_device *device = lane->device;
+    const int32_t count = args->count, lengths = args->cuts.max_hits + 1,
+                  rounds = args->cuts.max_dropped_hits + 1;
+    args->lanes = device->is_cpu ? CPU_LANES : GPU_LANES;
+    const int32_t workers =
+        TD_MIN(TD_CEIL_DIV(count, args->lanes), device->is_cpu ? device->lanes : GPU_WORKERS);
+    TD_SCRATCH(lane, args->tracks, count);
+    TD_SCRATCH(lane, args->hits, hit_count);
+    TD_SCRATCH(lane, args->lengths, count);
+    TD_SCRATCH(lane, args->by_length, lengths + 1);
+    TD_SCRATCH(lane, args->order, count);
+    TD_SCRATCH(lane, args->workspaces, workers * TD_FIT_WORKSPACE(args));
+    TD_SCRATCH(lane, args->fresh, (int64_t)count * TD_FIT_FIELDS);
+    TD_SCRATCH(lane, args->results, (int64_t)count * TD_FIT_FIELDS);
+    TD_SCRATCH(lane, args->next_chunk, 1);
+    TD_FILLED(lane, args->kept_tracks, 0, count + 1);
+    TD_FILLED(lane, args->kept_hits, 0, count + 1);
+
+    td_launch(lane, TD_KERNEL_begin_track, args, count);
+    for (int round = 1; round <= rounds; round++) {
+        args->may_drop_hits = round < rounds;
+        device->ops->fill(lane, args->next_chunk, 0, sizeof *args->next_chunk);
+        device->ops->group(lane, args->lengths, count, lengths, args->by_length, args->order);
+        td_launch(lane, TD_KERNEL_fit_candidates, args, workers);
+        td_launch(lane, TD_KERNEL_judge_track, args, count);
+    }
+}
+
+static void compact(td_lane *lane, td_fit_args *args, int32_t hit_count)
+{
+    const int64_t count = args->count, bounds = args->batch.event_count + 1;
+    TD_SCRATCH(lane, args->tallies, bounds);
+    TD_SCRATCH(lane, args->output_offsets, count + bounds);
+    TD_SCRATCH(lane, args->output_hits, hit_count);
+    TD_SCRATCH(lane, args->output_params, count * TD_PARAMETERS);
+    TD_SCRATCH(lane, args->output_cov, count * TD_COVARIANCES);
+    TD_SCRATCH(lane, args->output_chi2, count);
+    lane->device->ops->scan(lane, args->kept_tracks, args->count + 1);
+    lane->device->ops->scan(lane, args->kept_hits, args->count + 1);
+    td_launch(lane, TD_KERNEL_tally_tracks, args, bounds);
+    td_launch(lane, TD_KERNEL_write_track, args, count);
+}
+
+static void fetch(td_lane *lane, const td_fit_args *args, const td_fit_tally *tallies, int32_t number,
+                  td_event *event)
+{
+    const td_tensor_spec *specs = td_track_outputs;
+    const int64_t first = tallies[number].first_track, tracks = tallies[number + 1].first_track - first;
+    const int64_t first_hit = tallies[number].first_hit, hits = tallies[number + 1].first_hit - first_hit;
+    td_fetch_output(lane, event, &specs[TD_TRACK_OFFSETS], args->output_offsets + first + number, tracks + 1);
+    td_fetch_output(lane, event, &specs[TD_TRACK_HITS], args->output_hits + first_hit, hits);
+    td_fetch_output(lane, event, &specs[TD_TRACK_PARAMS], args->output_params + first * TD_PARAMETERS,
+                    tracks);
+    td_fetch_output(lane, event, &specs[TD_TRACK_COV], args->output_cov + first * TD_COVARIANCES, tracks);
+    td_fetch_output(lane, event, &specs[TD_TRACK_CHI2], args->output_chi2 + first, tracks);
+}
+
+td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hit_batch *batch,
+                      const td_candidates *candidates, td_event *const *events)
+{
+    const size_t bounds = (size_t)batch->event_count + 1;
+    if (candidates->hit_count > INT32_MAX / (int32_t)(sizeof(td_fit_hit) / sizeof(float))) /* for TD_GATHER */
+        return td_fail(&lane->error, TD_RESOURCE_EXHAUSTED, "%d hits on track candidates are too many to fit",
+                       candidates->hit_count);
+    td_fit_args args = {placed->cuts,
+                        placed->geometry,
+                        *batch,
+                        candidates->offsets,
+                        candidates->hits,
+                        TD_SEND(lane, candidates->event_offsets, bounds),
+                        candidates->event_offsets[batch->event_count]};
+    fit_in_rounds(lane, &args, candidates->hit_count);
+    compact(lane, &args, candidates->hit_count);
+
+    td_fit_tally *tallies = NULL;
+    TD_HOST_SCRATCH(lane, tallies, bounds);
+    lane->device->ops->download(lane, tallies, args.tallies, bounds * sizeof *tallies);
+    TD_TRY(lane->device->ops->wait(lane));
+    for (int32_t i = 0; i < batch->event_count; i++)
+        if (events[i]->error.code == TD_OK)
+            fetch(lane, &args, tallies, i, events[i]);
+    return lane->device->ops->wait(lane);
+}

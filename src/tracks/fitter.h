@@ -1,0 +1,45 @@
+/* The Kalman fit, for every kind that finds tracks: candidates in, track columns out. docs/fitting.md
+ * describes it. */
+#ifndef TD_SRC_TRACKS_FITTER_H
+#define TD_SRC_TRACKS_FITTER_H
+
+#include "kernels/fit/args.h"
+#include "src/detector.h"
+#include "src/device/device.h"
+#include "src/event.h"
+
+enum { TD_TRACK_OFFSETS, TD_TRACK_HITS, TD_TRACK_PARAMS, TD_TRACK_COV, TD_TRACK_CHI2, TD_TRACK_OUTPUTS };
+
+extern const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS];
+
+/* It owns nothing. */
+typedef struct {
+    const td_detector *detector;
+    td_fit_cuts cuts;
+} td_fitter;
+
+typedef struct td_placed_fitter td_placed_fitter;
+
+/* Lists of hits to fit, grouped by event. A list may have any length, and need not make sense as a track. */
+typedef struct {
+    const int32_t *offsets;       /* device: an entry for each candidate, and one more, into `hits` */
+    const int32_t *hits;          /* device: rows in the batch, from the inside out */
+    int32_t hit_count;            /* the last offset, or more */
+    const int32_t *event_offsets; /* host: each event's first candidate, then the number of candidates */
+} td_candidates;
+
+/* `section` is model.json's "fit", or NULL. The detector must outlast the fitter. */
+td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *section, td_error *error);
+
+/* Evict it after a failure too. */
+td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fitter **placed,
+                        td_error *error);
+/* Accepts NULL. */
+void td_fitter_evict(td_device *device, td_placed_fitter *placed);
+
+/* Appends td_track_outputs to each of the batch's events that has no error, and waits for the lane. Tracks
+ * keep the order of their candidates. */
+td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hit_batch *batch,
+                      const td_candidates *candidates, td_event *const *events);
+
+#endif
