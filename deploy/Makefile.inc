@@ -7,3 +7,5 @@ dist_seeds_itkmodel_DATA = deploy/models/seeds_itk/model.json
 
 detectorsdir = $(pkgdatadir)/detectors
 dist_detectors_DATA = deploy/detectors/itk.json deploy/detectors/odd.json deploy/detectors/trackml.json
+
+dist_pkgdata_DATA = deploy/haproxy.cfg

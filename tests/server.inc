@@ -1,6 +1,7 @@
 # The daemon, the codec and the client library.
 EXTRA_DIST += \
 	tests/e2e/conftest.py tests/e2e/daemon_process.py tests/e2e/small_events.py \
+	tests/e2e/haproxy_process.py tests/e2e/test_haproxy.py \
 	tests/e2e/test_bad_events.py tests/e2e/test_command_line.py \
 	tests/e2e/test_library.py tests/e2e/test_limits.py tests/e2e/test_protobuf.py tests/e2e/test_rest.py \
 	tests/e2e/test_scheduling.py tests/e2e/test_triton_client.py tests/unit/wire_testing.h

@@ -11,6 +11,7 @@ import json
 import pytest
 
 from daemon_process import DEFAULT_MODELS, Daemon
+from haproxy_process import HAProxy
 
 
 @contextlib.contextmanager
@@ -50,3 +51,30 @@ def start_module_daemon(tmp_path_factory):
 def daemon(start_module_daemon):
     """The default models, on the CPU."""
     return start_module_daemon()
+
+
+@contextlib.contextmanager
+def proxies(tmp_path_factory):
+    with contextlib.ExitStack() as running:
+
+        def start(servers):
+            """Each server is a daemon, or its HOST:PORT."""
+            addresses = [getattr(server, "address", server) for server in servers]
+            proxy = HAProxy(addresses, tmp_path_factory.mktemp("haproxy") / "log")
+            running.callback(proxy.stop)
+            return proxy
+
+        yield start
+
+
+@pytest.fixture
+def start_haproxy(tmp_path_factory):
+    """Starts proxies that last for one test."""
+    with proxies(tmp_path_factory) as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def start_module_haproxy(tmp_path_factory):
+    with proxies(tmp_path_factory) as start:
+        yield start

@@ -87,14 +87,8 @@ def decode_reply(response):
     return Reply(outputs, reply["parameters"])
 
 
-class Daemon:
-    def __init__(self, arguments, env, log_path):
-        self.log_path = log_path
-        with log_path.open("wb") as log:
-            command = [BUILD / "trackd", *map(str, arguments)]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, env={**os.environ, **env})
-        self.address = self.wait_for_log(r"listening on http://(\S+)\n")[1]
-        self.url = f"http://{self.address}"
+class Logged:
+    """A child `process` that writes to `log_path`."""
 
     @property
     def log(self):
@@ -111,7 +105,14 @@ class Daemon:
                 raise FailedToStart(status, self.log)
             time.sleep(0.005)
         self.process.kill()
-        raise TimeoutError(f"trackd never logged {pattern!r}:\n{self.log}")
+        raise TimeoutError(f"the process never logged {pattern!r}:\n{self.log}")
+
+    def check_log(self):
+        assert not re.search("Sanitizer|runtime error", self.log), self.log
+
+
+class Endpoint:
+    """A REST client of `address`."""
 
     def connect(self):
         return http.client.HTTPConnection(self.address, timeout=PATIENCE_S)
@@ -147,6 +148,15 @@ class Daemon:
         """Sends a dict of arrays. Returns (outputs, parameters), or raises Refused."""
         return self.submit(model, inputs, **options)()
 
+
+class Daemon(Endpoint, Logged):
+    def __init__(self, arguments, env, log_path):
+        self.log_path = log_path
+        with log_path.open("wb") as log:
+            command = [BUILD / "trackd", *map(str, arguments)]
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env={**os.environ, **env})
+        self.url, self.address = self.wait_for_log(r'listening on (https?://([^\s"]+))[\n"]').groups()
+
     def stop(self, stop_signal=signal.SIGTERM):
         """Fails unless the daemon exits with 0, which a sanitizer's report prevents."""
         self.process.send_signal(stop_signal)
@@ -156,6 +166,3 @@ class Daemon:
             self.process.kill()
         assert status == 0, self.log
         self.check_log()
-
-    def check_log(self):
-        assert not re.search("Sanitizer|runtime error", self.log), self.log
