@@ -8,3 +8,4 @@ include tests/cuda.inc
 include tests/python.inc
 include tests/server.inc
 include tests/kinds.inc
+include tests/fuzz/Makefile.inc

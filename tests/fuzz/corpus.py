@@ -1,0 +1,113 @@
+"""Writes the fuzzers' first inputs, as FOLDER/TARGET/NAME, and their dictionary, FOLDER/words.dict."""
+
+import gzip
+import json
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save
+
+SOURCE = Path(__file__).parents[2]
+sys.path.insert(0, str(SOURCE / "tests" / "e2e"))
+
+import small_events  # noqa: E402
+
+
+def compact(value):
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def detector(name):
+    return compact(json.loads((SOURCE / "deploy" / "detectors" / f"{name}.json").read_text()))
+
+
+def files(first, others):
+    """The form that fuzz_write_files reads."""
+    return first + b"".join(b"\n==> %s\n%s" % (name.encode(), content) for name, content in others.items())
+
+
+def network():
+    layers = [{"layer_norm": True, "affine": True, "activation": "relu"}, {"event_norm": True, "activation": "tanh"}]
+    settings = {
+        **small_events.NETWORK,
+        "precision": "bf16",
+        "undirected": True,
+        "edge_features": ["dr", "phislope"],
+        "mlps": {"e": layers, "n": [{}], "head": [{}]},
+        "stages": [
+            {"name": "e1", "mlp": "e", "inputs": ["edge_features", "source(node_features)"]},
+            {"name": "x1", "mlp": "n", "inputs": ["sum_in(e1)", "max_both(e1)"]},
+            {"name": "logit", "mlp": "head", "inputs": ["product(x1)", "target(x1)", "e1"]},
+        ],
+    }
+    shapes = {"e.0": (2, 5), "e.1": (2, 2), "n.0": (2, 4), "head.0": (1, 6)}
+    weights = {f"{name}.weight": np.ones(shape, "f4") for name, shape in shapes.items()}
+    weights |= {f"{name}.bias": np.ones(shape[0], "f4") for name, shape in shapes.items()}
+    weights |= {name: np.ones(2, "f4") for name in ("e.0.scale", "e.0.shift", "e.1.event_scale", "e.1.event_shift")}
+    return settings, {"weights.safetensors": save(weights)}
+
+
+def models():
+    yield files(compact(network()[0]), network()[1])
+    for name in ("echo", "seeds", "seeds_itk"):
+        settings = json.loads((SOURCE / "deploy" / "models" / name / "model.json").read_text())
+        others = {}
+        if "detector" in settings:
+            others["d.json"] = detector(Path(settings["detector"]).stem)
+            settings["detector"] = "d.json"
+        yield files(compact(settings), others)
+
+
+def events():
+    hits = b"hit_id,x,y,z,volume_id,layer_id,module_id,var_r\n1,32.5,0,-1e1,8,2,7,0.1\n2,-72,3.25,20,8,4,9,0.2\n"
+    truth = {
+        "e-truth.csv": b"hit_id,particle_id\n1,4503668346847232\n2,0\n",
+        "e-particles.csv": b"particle_id,vx,vy,vz,px,py,pz\n4503668346847232,0,0,1,0.5,1,2\n",
+    }
+    yield files(hits, truth)
+    yield files(gzip.compress(hits, mtime=0), truth)
+    yield files(b"\xef\xbb\xbfsep=;\r\n" + hits.replace(b",", b";").replace(b".", b",").replace(b"\n", b"\r\n"), truth)
+    yield hits.decode().replace(",", "\t").encode("utf-16")
+    yield b'# title\n\n"measurement_id","geometry_id",x,y,z\n1,576460889742380032,"1.5",2,3\n,,,,\n'
+
+
+def settings_in(folder):
+    """Each key of the settings tables in the sources, with its type."""
+    text = "".join(path.read_text() for path in sorted((SOURCE / folder).rglob("*.c")))
+    return sorted(set(re.findall(r'\{"(\w+)", TD_SETTING_(\w+)', text)))
+
+
+EXAMPLES = {"BOOL": True, "STRING": "a", "CHOICE": "text", "ARRAY": [], "OBJECT": {}}
+
+
+def configurations():
+    for key, kind in settings_in("server"):
+        yield compact({key: EXAMPLES.get(kind, 1)})
+
+
+def dictionary():
+    words = [compact({key: EXAMPLES.get(kind, 1)})[1:-1] + b"," for key, kind in settings_in("src")]
+    words += [b"null", b"true", b"[]", b"{}", b"[1,2]", b'""', b"\\u0000", b"nan", b"inf", b"\r\n"]
+    return "".join('"' + "".join(f"\\x{byte:02x}" for byte in word) + '"\n' for word in words)
+
+
+def main(folder):
+    mixed = {"a": np.arange(3, dtype="i8"), "b": np.zeros((0, 2), "f2"), "c": np.ones((1, 1, 1, 1), "?")}
+    corpora = {
+        "config": configurations(),
+        "detector": map(detector, ("trackml", "odd", "itk")),
+        "events": events(),
+        "model": models(),
+        "safetensors": [save(mixed, {"note": "text"}), *network()[1].values()],
+    }
+    for target, inputs in corpora.items():
+        (folder / target).mkdir(parents=True, exist_ok=True)
+        for number, content in enumerate(inputs):
+            (folder / target / f"first-{number}").write_bytes(content)
+    (folder / "words.dict").write_text(dictionary())
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

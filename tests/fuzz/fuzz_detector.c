@@ -1,0 +1,21 @@
+#include <assert.h>
+#include <math.h>
+
+#include "src/detector.h"
+#include "tests/fuzz/harness.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    td_detector *detector = NULL;
+    td_error error = {0};
+    const char *path = fuzz_write_file(data, size, "detector.json");
+    if (fuzz_checked(td_detector_load(path, &detector, &error), &error) != TD_OK)
+        return 0;
+    for (int i = 0; i < detector->layer_count; i++) {
+        const td_detector_layer *layer = &detector->layers[i];
+        assert(td_detector_find_layer(detector, layer->volume_id, layer->layer_id) == i);
+        assert(isfinite(td_detector_field(detector, layer->z_max)));
+    }
+    td_detector_free(detector);
+    return 0;
+}

@@ -1,0 +1,111 @@
+#include "tests/fuzz/harness.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NEXT_FILE "\n==> "
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+
+static char folder[PATH_MAX / 2];
+
+td_code fuzz_checked(td_code code, const td_error *error)
+{
+    assert(code == TD_OK || (error->code == code && error->message[0]));
+    return code;
+}
+
+void fuzz_touch(const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        (void)((const volatile char *)bytes)[i];
+}
+
+static void empty_folder(void)
+{
+    DIR *listing = opendir(folder);
+    assert(listing);
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        unlinkat(dirfd(listing), entry->d_name, 0);
+    closedir(listing);
+}
+
+static void remove_folder(void)
+{
+    empty_folder();
+    rmdir(folder);
+}
+
+static void write_one(const char *name, size_t name_size, const char *bytes, size_t size)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%.*s", folder, (int)name_size, name);
+    FILE *file = memchr(name, '/', name_size) ? NULL : fopen(path, "we");
+    if (file) {
+        fwrite(bytes, 1, size, file);
+        fclose(file);
+    }
+}
+
+const char *fuzz_write_files(const uint8_t *data, size_t size, const char *first_name)
+{
+    if (!folder[0]) {
+        snprintf(folder, sizeof folder, "%s/trackd-fuzz-XXXXXX",
+                 getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+        if (!mkdtemp(folder))
+            abort();
+        atexit(remove_folder);
+    }
+    empty_folder();
+    const char *at = (const char *)data, *const end = at + size, *name = first_name;
+    for (size_t name_size = strlen(name);;) {
+        const char *next = memmem(at, (size_t)(end - at), NEXT_FILE, strlen(NEXT_FILE));
+        write_one(name, name_size, at, (size_t)((next ? next : end) - at));
+        if (!next)
+            return folder;
+        name = next + strlen(NEXT_FILE);
+        at = memchr(name, '\n', (size_t)(end - name));
+        if (!at)
+            return folder;
+        name_size = (size_t)(at++ - name);
+    }
+}
+
+const char *fuzz_write_file(const uint8_t *data, size_t size, const char *name)
+{
+    static char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", fuzz_write_files(data, size, name), name);
+    return path;
+}
+
+/* Most changes of a byte only break the syntax of JSON or CSV, so half of the time this swaps a whole number
+ * for one at the edge of some range. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+    static const char *const numbers[] = {
+        "0",     "1",      "2",     "3",          "17",         "255",
+        "4096",  "65536",  "-1",    "2147483647", "4294967296", "1e-9",
+        "1e-45", "3.4e38", "1e300", "0.5",        "1e6",        "9223372036854775807"};
+    size_t start = size && seed % 2 ? (size_t)rand_r(&seed) % size : size;
+    while (start < size && !isdigit(data[start]))
+        start++;
+    while (start < size && start > 0 && (isdigit(data[start - 1]) || data[start - 1] == '.'))
+        start--;
+    size_t end = start;
+    while (end < size && (isdigit(data[end]) || data[end] == '.' || data[end] == 'e'))
+        end++;
+    const char *number = numbers[(size_t)rand_r(&seed) % TD_COUNT(numbers)];
+    const size_t length = strlen(number), new_size = size - (end - start) + length;
+    if (start == end || new_size > max_size)
+        return LLVMFuzzerMutate(data, size, max_size);
+    memmove(data + start + length, data + end, size - end);
+    memcpy(data + start, number, length);
+    return new_size;
+}
