@@ -18,6 +18,11 @@ libproto_la_LIBADD = $(PROTOBUF_C_LIBS)
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(PROTOC_C) -I$(top_srcdir) --c_out=. $(top_srcdir)/$*.proto
 
+# For tools such as grpcurl, which would want every name in base64.
+nodist_pkgdata_DATA = proto/trackd.proto
+proto/trackd.proto: proto/inference.proto
+	$(AM_V_GEN)sed '/raw_/!s/ bytes / string /' $< >$@
+
 BUILT_SOURCES += $(generated_proto)
-CLEANFILES += $(generated_proto)
+CLEANFILES += $(generated_proto) proto/trackd.proto
 EXTRA_DIST += proto/inference.proto

@@ -2,11 +2,44 @@
 
 #include "proto/tensors.h"
 
+static td_code encode_parameters(const td_parameter *parameters, size_t count, td_heap *heap,
+                                 Inference__Parameter ***entries, td_error *error)
+{
+    struct {
+        Inference__Parameter entry;
+        Inference__Value value;
+    } *items = NULL;
+    TD_HEAP_TRY(heap, items, count, error);
+    TD_HEAP_TRY(heap, *entries, count, error);
+    for (size_t i = 0; i < count; i++) {
+        const td_parameter *parameter = &parameters[i];
+        Inference__Value *value = &items[i].value;
+        inference__value__init(value);
+        value->choice_case =
+            parameter->text ? INFERENCE__VALUE__CHOICE_TEXT : INFERENCE__VALUE__CHOICE_INTEGER;
+        if (parameter->text)
+            value->text = td_wire_bytes(parameter->text);
+        else
+            value->integer = parameter->number;
+        inference__parameter__init(&items[i].entry);
+        items[i].entry.key = td_wire_bytes(parameter->name);
+        items[i].entry.value = value;
+        (*entries)[i] = &items[i].entry;
+    }
+    return TD_OK;
+}
+
 td_code td_request_encode(const td_infer_request *request, td_heap *heap, td_buffer *out, td_error *error)
 {
     td_wire_tensors inputs;
     TD_TRY(td_tensors_encode(request->inputs, request->input_count, TD_WITH_DATA, heap, &inputs, error));
     Inference__InferRequest message = INFERENCE__INFER_REQUEST__INIT;
+    td_parameter parameters[2];
+    if (request->priority)
+        parameters[message.n_parameters++] = (td_parameter){"priority", .number = request->priority};
+    if (request->model_hash)
+        parameters[message.n_parameters++] = (td_parameter){"model_hash", request->model_hash};
+    TD_TRY(encode_parameters(parameters, message.n_parameters, heap, &message.parameters, error));
     message.model_name = td_wire_bytes(request->model);
     message.model_version = td_wire_bytes(request->version);
     message.id = td_wire_bytes(request->id);
@@ -27,18 +60,35 @@ static bool read_integer(const Inference__Value *value, int64_t *number)
     return true;
 }
 
-/* Other parameters are passed over: Triton's clients send several unasked. */
-static td_code decode_timeout(const Inference__InferRequest *message, int64_t *timeout_us, td_error *error)
+td_code td_request_set_parameter(td_infer_request *request, const td_parameter *parameter, td_error *error)
 {
-    const ProtobufCBinaryData key = td_wire_bytes("timeout");
-    for (size_t i = 0; i < message->n_parameters; i++) {
-        const Inference__Parameter *parameter = message->parameters[i];
-        if (parameter->key.len != key.len || memcmp(parameter->key.data, key.data, key.len) != 0)
-            continue;
-        if (!read_integer(parameter->value, timeout_us) || *timeout_us < 0)
-            return td_fail_timeout(error);
+    if (strcmp(parameter->name, "model_hash") == 0) {
+        request->model_hash = parameter->text;
+        return parameter->text
+                   ? TD_OK
+                   : td_fail(error, TD_INVALID_ARGUMENT, "the parameter 'model_hash' must be a string");
     }
+    const bool is_timeout = strcmp(parameter->name, "timeout") == 0;
+    if (!is_timeout && strcmp(parameter->name, "priority") != 0)
+        return TD_OK;
+    if (parameter->text || parameter->number < 0)
+        return td_fail(error, TD_INVALID_ARGUMENT, "the parameter '%s' must be a whole number%s",
+                       parameter->name, is_timeout ? " of microseconds" : ", from 0");
+    *(is_timeout ? &request->timeout_us : &request->priority) = parameter->number;
     return TD_OK;
+}
+
+static td_code decode_request_parameter(const Inference__Parameter *entry, td_heap *heap,
+                                        td_infer_request *request, td_error *error)
+{
+    td_parameter parameter = {.number = -1};
+    TD_TRY(td_wire_text(heap, entry->key, "a parameter's name", &parameter.name, error));
+    const Inference__Value *value = entry->value;
+    /* Text that is passed over may be of any length. */
+    if (value && value->choice_case == INFERENCE__VALUE__CHOICE_TEXT && value->text.len <= TD_MAX_TEXT)
+        TD_TRY(td_wire_text(heap, value->text, "a parameter's value", &parameter.text, error));
+    read_integer(value, &parameter.number);
+    return td_request_set_parameter(request, &parameter, error);
 }
 
 td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *request, td_error *error)
@@ -51,7 +101,8 @@ td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *
     TD_TRY(td_wire_text(heap, message->model_name, "the model's name", &request->model, error));
     TD_TRY(td_wire_text(heap, message->model_version, "the model's version", &request->version, error));
     TD_TRY(td_wire_text(heap, message->id, "the request's id", &request->id, error));
-    TD_TRY(decode_timeout(message, &request->timeout_us, error));
+    for (size_t i = 0; i < message->n_parameters; i++)
+        TD_TRY(decode_request_parameter(message->parameters[i], heap, request, error));
     TD_HEAP_TRY(heap, request->wanted, message->n_outputs, error);
     for (size_t i = 0; i < message->n_outputs; i++)
         TD_TRY(td_wire_text(heap, message->outputs[i]->name, "an output's name", &request->wanted[i], error));
@@ -60,39 +111,13 @@ td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *
     return td_tensors_decode(&inputs, TD_WITH_DATA, "input", heap, &request->inputs, error);
 }
 
-static td_code encode_parameters(const td_infer_reply *reply, td_heap *heap, Inference__InferReply *message,
-                                 td_error *error)
-{
-    struct {
-        Inference__Parameter entry;
-        Inference__Value value;
-    } *items = NULL;
-    TD_HEAP_TRY(heap, items, reply->parameter_count, error);
-    TD_HEAP_TRY(heap, message->parameters, reply->parameter_count, error);
-    for (size_t i = 0; i < reply->parameter_count; i++) {
-        const td_parameter *parameter = &reply->parameters[i];
-        Inference__Value *value = &items[i].value;
-        inference__value__init(value);
-        value->choice_case =
-            parameter->text ? INFERENCE__VALUE__CHOICE_TEXT : INFERENCE__VALUE__CHOICE_INTEGER;
-        if (parameter->text)
-            value->text = td_wire_bytes(parameter->text);
-        else
-            value->integer = parameter->number;
-        inference__parameter__init(&items[i].entry);
-        items[i].entry.key = td_wire_bytes(parameter->name);
-        items[i].entry.value = value;
-        message->parameters[message->n_parameters++] = &items[i].entry;
-    }
-    return TD_OK;
-}
-
 td_code td_reply_encode(const td_infer_reply *reply, td_heap *heap, td_buffer *out, td_error *error)
 {
     td_wire_tensors outputs;
     TD_TRY(td_tensors_encode(reply->outputs, reply->output_count, TD_WITH_DATA, heap, &outputs, error));
     Inference__InferReply message = INFERENCE__INFER_REPLY__INIT;
-    TD_TRY(encode_parameters(reply, heap, &message, error));
+    message.n_parameters = reply->parameter_count;
+    TD_TRY(encode_parameters(reply->parameters, reply->parameter_count, heap, &message.parameters, error));
     message.model_name = td_wire_bytes(reply->model);
     message.model_version = td_wire_bytes(TD_MODEL_VERSION);
     message.id = td_wire_bytes(reply->id);

@@ -16,6 +16,8 @@ typedef struct {
     const char *model, *version, *id; /* may be NULL when encoding */
     const td_tensor *inputs;
     size_t input_count;
+    const char *model_hash; /* which the model must have; NULL for any */
+    int64_t priority;       /* 1 is the highest; 0 for the default */
     /* These are only decoded. */
     const char **wanted; /* names of outputs; none means all */
     size_t wanted_count;
@@ -43,8 +45,10 @@ typedef struct {
     size_t input_count, output_count;
 } td_model_info;
 
-#define td_fail_timeout(error)                                                                               \
-    td_fail(error, TD_INVALID_ARGUMENT, "the parameter 'timeout' must be a whole number of microseconds")
+/* Takes one of a request's parameters, however it was encoded. A value that is neither text nor a whole
+ * number is given as -1. Names that mean nothing here are passed over: Triton's clients send several unasked.
+ */
+td_code td_request_set_parameter(td_infer_request *request, const td_parameter *parameter, td_error *error);
 
 td_code td_request_encode(const td_infer_request *request, td_heap *heap, td_buffer *out, td_error *error);
 td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *request, td_error *error);

@@ -96,6 +96,20 @@ static td_code read_wanted(td_call *call, const json_t *root, td_error *error)
     return TD_OK;
 }
 
+static td_code read_parameters(td_call *call, const json_t *parameters, td_error *error)
+{
+    const char *name = NULL;
+    const json_t *value = NULL;
+    json_object_foreach ((json_t *)parameters, name, value) {
+        td_parameter parameter = {name, .number = json_is_integer(value) ? json_integer_value(value) : -1};
+        if (json_is_string(value) && json_string_length(value) <= TD_MAX_TEXT)
+            TD_TRY(td_json_text(value, &call->heap, "a parameter's value", &parameter.text, error));
+        if (!json_is_null(value))
+            TD_TRY(td_request_set_parameter(&call->request, &parameter, error));
+    }
+    return TD_OK;
+}
+
 static td_code read_request(td_call *call, const json_t *root, td_binary_section binary, td_error *error)
 {
     td_infer_request *request = &call->request;
@@ -104,10 +118,7 @@ static td_code read_request(td_call *call, const json_t *root, td_binary_section
         return td_fail(error, TD_INVALID_ARGUMENT, "the body must be an object with a list 'inputs'");
     if (optional(root, "id"))
         TD_TRY(td_json_text(optional(root, "id"), &call->heap, "'id'", &request->id, error));
-    const json_t *timeout = optional(optional(root, "parameters"), "timeout");
-    request->timeout_us = json_integer_value(timeout);
-    if (timeout && (!json_is_integer(timeout) || request->timeout_us < 0))
-        return td_fail_timeout(error);
+    TD_TRY(read_parameters(call, optional(root, "parameters"), error));
     TD_TRY(read_wanted(call, root, error));
 
     td_tensor *tensors = NULL;
