@@ -16,6 +16,9 @@ enum { TD_MAX_LAYERS = 512, TD_MAX_FIELD_POINTS = 64 };
 /* How far outside its layer's extents td_detector_check_hits lets a hit lie, in mm. */
 #define TD_HIT_TOLERANCE 15.0F
 
+/* The longest path through a layer's material, in thicknesses. */
+#define TD_MAX_SLANT 30.0F
+
 /* Lengths in mm. The extents bound every hit of the layer, module thickness and stagger included. */
 typedef struct {
     int volume_id, layer_id;
@@ -24,6 +27,8 @@ typedef struct {
     float r_min, r_max, z_min, z_max;
 
     float material;      /* radiation lengths, at normal incidence */
+    float scattering;    /* if above 0, the radiation lengths that scatter a track at any incidence */
+    float phi_shift;     /* of hits from their tracks, on average */
     float resolution[2]; /* along phi; then along z in a barrel, or r on a disc */
     float efficiency;    /* the chance that a crossing leaves a hit */
     float overlap;       /* the mean number of further modules that a crossing meets */

@@ -41,9 +41,11 @@ static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, t
         {"r", TD_SETTING_FLOAT, entry->r, 1, MAX_LENGTH, 2},
         {"z", TD_SETTING_FLOAT, entry->z, -MAX_LENGTH, MAX_LENGTH, 2},
         {"material", TD_SETTING_FLOAT, &layer->material, 0, 1},
+        {"scattering", TD_SETTING_FLOAT, &layer->scattering, 1e-6, 1},
         /* Not for supports. */
         {"sensor", TD_SETTING_CHOICE, &entry->sensor, .choices = sensors},
         {"resolution", TD_SETTING_FLOAT, layer->resolution, 0, 100, 2},
+        {"phi_shift", TD_SETTING_FLOAT, &layer->phi_shift, -1, 1},
         {"efficiency", TD_SETTING_FLOAT, &layer->efficiency, 0, 1},
         {"overlap", TD_SETTING_FLOAT, &layer->overlap, 0, 3},
         {"noise", TD_SETTING_FLOAT, &layer->noise, 0, 100000},
@@ -54,7 +56,7 @@ static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, t
         {"mirror_volume_id", TD_SETTING_INT, &entry->mirror_volume_id, 0, MAX_VOLUME_ID},
         {"layers", TD_SETTING_ARRAY, &entry->layers, .required = true},
     };
-    const size_t key_counts[] = {[SUPPORT] = 4, [LAYER] = 11, [VOLUME] = TD_COUNT(settings)};
+    const size_t key_counts[] = {[SUPPORT] = 5, [LAYER] = 13, [VOLUME] = TD_COUNT(settings)};
     return td_settings_read(object, settings, key_counts[role], error);
 }
 

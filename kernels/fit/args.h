@@ -32,10 +32,11 @@ typedef struct {
 
 /* A layer or a support. */
 typedef struct {
-    float position; /* the middle: r of a barrel, z of a disc */
-    float ends[2];  /* z of a barrel, r of a disc */
-    float material; /* radiation lengths, at normal incidence */
-    float var_phi, var_r, var_z;
+    float position;  /* the middle: r of a barrel, z of a disc */
+    float ends[2];   /* z of a barrel, r of a disc */
+    float material;  /* radiation lengths, at normal incidence */
+    float max_slant; /* of the path through it, in thicknesses */
+    float phi_shift, var_phi, var_r, var_z;
     bool is_barrel;
 } td_fit_surface;
 
@@ -55,7 +56,7 @@ typedef struct {
 /* Fields that wide kernels gather are floats. */
 typedef struct {
     float x, y, z, var_phi, var_r, var_z;
-    float layer, material, is_barrel;
+    float layer, material, max_slant, is_barrel;
     int32_t row;
 } td_fit_hit;
 

@@ -15,7 +15,7 @@
 
 typedef struct {
     td_points point;
-    td_vf var_phi, var_r, var_z, layer, material, is_barrel;
+    td_vf var_phi, var_r, var_z, layer, material, max_slant, is_barrel;
 } td_node_hit;
 
 /* From a node to the next. */
@@ -83,6 +83,7 @@ TD_INLINE void td_gather_nodes(const td_fit_args *args, const td_fitting *fit, t
                               zero,
                               td_splat(-1),
                               zero,
+                              zero,
                               zero};
     TD_PUT(fit, 0, hit, beam);
     td_vi at = td_gather_ints(args->offsets, candidate);
@@ -94,6 +95,7 @@ TD_INLINE void td_gather_nodes(const td_fit_args *args, const td_fitting *fit, t
                                  TD_GATHER(hits, var_z, at),
                                  TD_GATHER(hits, layer, at),
                                  TD_GATHER(hits, material, at),
+                                 TD_GATHER(hits, max_slant, at),
                                  TD_GATHER(hits, is_barrel, at)};
         TD_PUT(fit, node, hit, hit);
     }
@@ -157,7 +159,8 @@ TD_INLINE void td_follow_reference(const td_fit_geometry *geometry, const td_fit
                 td_scattering_power(td_select(td_equal(from_layer - to_layer, 0), td_splat(0), path));
             step.gap_power = td_scattering_power(gap.path);
             step.gap_place = gap.place;
-            path = to.material * td_slant(&track, to.point, td_less(td_splat(0), to.is_barrel));
+            path = to.material *
+                   td_min(td_slant(&track, to.point, td_less(td_splat(0), to.is_barrel)), to.max_slant);
         }
         const td_measurement measurement = td_measure(&track, to.point, to.var_phi, to.var_r, to.var_z);
         TD_PUT(fit, node, step, step);

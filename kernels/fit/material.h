@@ -4,8 +4,6 @@
 
 #include "kernels/fit/helix.h"
 
-#define TD_MAX_SLANT 30.0F /* of the path through a surface, in thicknesses */
-
 /* The scattering angle, times momentum and speed, for a path in radiation lengths. */
 TD_INLINE td_vf td_scattering_power(td_vf path)
 {
@@ -24,7 +22,7 @@ TD_INLINE td_vf td_slant(const td_track_state *track, td_points hit, td_mask is_
 {
     const td_vf radial = (hit.x * track->cos + hit.y * track->sin) / td_sqrt(hit.x * hit.x + hit.y * hit.y);
     const td_vf normal = td_abs(td_select(is_barrel, radial, track->tau));
-    return td_min(td_sqrt(1.0F + track->tau * track->tau) / normal, td_splat(TD_MAX_SLANT));
+    return td_sqrt(1.0F + track->tau * track->tau) / normal;
 }
 
 /* The supports between two points of a track, and the layers that have no hit on it, as one scatterer. */
@@ -51,7 +49,7 @@ TD_INLINE td_gap td_find_gap(const td_fit_geometry *geometry, td_points from, td
                                 td_between(td_splat(surface->ends[0]), across, td_splat(surface->ends[1]));
         if (!td_mask_bits(crossed))
             continue;
-        const td_vf slanted = surface->material * td_min(td_abs(length * rate), td_splat(TD_MAX_SLANT));
+        const td_vf slanted = surface->material * td_min(td_abs(length * rate), td_splat(surface->max_slant));
         const td_vf met = td_select(td_equal(from_layer, i) | td_equal(to_layer, i), zero, slanted);
         path += td_select(crossed, met, zero);
         moment += td_select(crossed, met * place, zero);

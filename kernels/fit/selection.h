@@ -21,14 +21,16 @@ TD_INLINE td_fit_hit td_look_up_hit(const td_fit_args *args, const td_hit_event 
         geometry->layer_index[batch->volume_id[row] * geometry->layer_limit + batch->layer_id[row]];
     const td_fit_surface *surface = &geometry->surfaces[layer];
     const int32_t own_row = row - event->first_hit;
-    const td_fit_hit hit = {batch->x[row],
-                            batch->y[row],
+    const float x = batch->x[row], y = batch->y[row], turn = surface->phi_shift / sqrtf(x * x + y * y);
+    const td_fit_hit hit = {x + turn * y,
+                            y - turn * x,
                             batch->z[row],
                             surface->var_phi,
                             td_variance(batch->var_r, event->first_var_r, own_row, surface->var_r),
                             td_variance(batch->var_z, event->first_var_z, own_row, surface->var_z),
                             (float)layer,
                             surface->material,
+                            surface->max_slant,
                             surface->is_barrel ? 1.0F : 0.0F,
                             own_row};
     return hit;

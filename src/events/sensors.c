@@ -16,7 +16,8 @@ static void smear(td_random *random, td_simulated_hit *hit)
     const td_detector_layer *layer = hit->layer;
     float *position = hit->position;
     double r = hypotf(position[0], position[1]), z = position[2];
-    const double phi = atan2f(position[1], position[0]) + td_random_normal(random, layer->resolution[0] / r);
+    const double phi = atan2f(position[1], position[0]) + layer->phi_shift / r +
+                       td_random_normal(random, layer->resolution[0] / r);
     const double shift = td_random_normal(random, layer->resolution[1]);
     if (layer->is_barrel)
         z = fmin(fmax(z + shift, layer->z_min), layer->z_max);

@@ -5,7 +5,6 @@
 #include "src/events/simulator.h"
 
 static const double max_turn = M_PI; /* stands in for the energy loss that ends a real spiral */
-static const double max_slant = 30;  /* of the path through a layer, in thicknesses */
 static const double pion_mass = 0.13957;
 
 static int compare_surfaces(const void *left, const void *right)
@@ -104,7 +103,7 @@ static step plan_step(const td_simulator *simulator, td_flight *flight, cell at)
 static double material_crossed(const td_detector_layer *layer, const td_helix *helix)
 {
     const double normal = layer->is_barrel ? td_helix_radial_share(helix) : helix->tau;
-    return layer->material / fmax(fabs(normal) / hypot(1, helix->tau), 1 / max_slant);
+    return layer->material / fmax(fabs(normal) / hypot(1, helix->tau), 1.0 / TD_MAX_SLANT);
 }
 
 /* Highland's formula for a pion, with a wider Gaussian for the tail of single scatters. */
@@ -133,8 +132,9 @@ static td_code cross(td_simulator *simulator, const td_surface *surface, td_flig
     if (surface->has_sensors)
         TD_TRY(td_sensors_record(simulator, layer, flight));
     const double material = material_crossed(layer, &flight->helix);
-    if (simulator->effects & TD_SCATTERING && material > 0)
-        scatter(&simulator->random, flight, material);
+    const double scatterer = layer->scattering > 0 ? layer->scattering : material;
+    if (simulator->effects & TD_SCATTERING && scatterer > 0)
+        scatter(&simulator->random, flight, scatterer);
     if (simulator->effects & TD_SECONDARIES && flight->is_primary)
         TD_TRY(td_simulator_interact(simulator, flight, material));
     return TD_OK;

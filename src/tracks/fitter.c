@@ -62,20 +62,19 @@ td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *s
 static td_fit_surface describe_surface(const td_detector_layer *layer)
 {
     const float least = 1e-6F; /* mm^2, since a detector file may give a resolution of 0 */
-    const float var_phi = fmaxf(layer->resolution[0] * layer->resolution[0], least),
-                var_other = fmaxf(layer->resolution[1] * layer->resolution[1], least);
-    if (layer->is_barrel)
-        return (td_fit_surface){(layer->r_min + layer->r_max) / 2,
-                                {layer->z_min, layer->z_max},
-                                layer->material,
-                                var_phi,
-                                .var_z = var_other,
-                                .is_barrel = true};
-    return (td_fit_surface){(layer->z_min + layer->z_max) / 2,
-                            {layer->r_min, layer->r_max},
-                            layer->material,
-                            var_phi,
-                            .var_r = var_other};
+    const float var_other = fmaxf(layer->resolution[1] * layer->resolution[1], least);
+    const bool is_barrel = layer->is_barrel, is_flat = layer->scattering > 0;
+    return (td_fit_surface){
+        .position = (is_barrel ? layer->r_min + layer->r_max : layer->z_min + layer->z_max) / 2,
+        .ends = {is_barrel ? layer->z_min : layer->r_min, is_barrel ? layer->z_max : layer->r_max},
+        .material = is_flat ? layer->scattering : layer->material,
+        .max_slant = is_flat ? 1 : TD_MAX_SLANT,
+        .phi_shift = layer->phi_shift,
+        .var_phi = fmaxf(layer->resolution[0] * layer->resolution[0], least),
+        .var_r = is_barrel ? 0 : var_other,
+        .var_z = is_barrel ? var_other : 0,
+        .is_barrel = is_barrel,
+    };
 }
 
 td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fitter **placed,
