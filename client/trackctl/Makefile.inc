@@ -4,6 +4,7 @@ trackctl_SOURCES = \
 	client/trackctl/backend.c client/trackctl/backend.h \
 	client/trackctl/cli.c client/trackctl/cli.h \
 	client/trackctl/eval.c \
+	client/trackctl/gnuplot.c client/trackctl/gnuplot.h \
 	client/trackctl/main.c \
 	client/trackctl/output.c client/trackctl/output.h \
 	client/trackctl/request.c client/trackctl/request.h \
