@@ -3,6 +3,8 @@ kernel_headers = \
 	kernels/fit/args.h kernels/fit/fit.h kernels/fit/helix.h kernels/fit/kalman.h kernels/fit/material.h \
 	kernels/fit/selection.h \
 	kernels/graphs/hit_feature_args.h kernels/graphs/hit_features.h \
+	kernels/graphs/components.h kernels/graphs/graph_args.h kernels/graphs/order.h kernels/network/kinks.h \
+	kernels/tracks/overlaps.h kernels/tracks/paths.h kernels/tracks/walk.h kernels/tracks/walk_args.h \
 	kernels/hit_lookup.h kernels/hits.h \
 	kernels/network/args.h kernels/network/event_norm.h kernels/network/features.h kernels/network/rows.h \
 	kernels/network/scores.h kernels/network/stage.h \

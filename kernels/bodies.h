@@ -4,12 +4,15 @@
 
 #include "kernels/fit/fit.h"
 #include "kernels/fit/selection.h"
+#include "kernels/graphs/components.h"
 #include "kernels/graphs/hit_features.h"
+#include "kernels/graphs/order.h"
 #include "kernels/list.h"
 #include "kernels/network/event_norm.h"
 #include "kernels/network/features.h"
 #include "kernels/network/scores.h"
 #include "kernels/seeds/search.h"
 #include "kernels/seeds/selection.h"
+#include "kernels/tracks/walk.h"
 
 #endif

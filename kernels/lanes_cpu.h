@@ -103,16 +103,19 @@ TD_INLINE td_vf td_fma(td_vf a, td_vf b, td_vf c) { return a * b + c; }
 /* Atomics are on integers only, so that their order cannot change a result. They return the old value. */
 TD_INLINE int32_t td_atomic_add(int32_t *to, int32_t value) { return __atomic_fetch_add(to, value, __ATOMIC_RELAXED); }
 TD_INLINE int32_t td_atomic_exchange(int32_t *to, int32_t value) { return __atomic_exchange_n(to, value, __ATOMIC_RELAXED); }
+TD_INLINE int32_t td_atomic_load(const int32_t *from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
 TD_INLINE uint64_t td_atomic_add64(uint64_t *to, uint64_t value) { return __atomic_fetch_add(to, value, __ATOMIC_RELAXED); }
 TD_INLINE uint64_t td_atomic_load64(const uint64_t *from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
 // clang-format on
 
-TD_INLINE void td_atomic_min(int32_t *to, int32_t value)
+/* Returns the value from before. */
+TD_INLINE int32_t td_atomic_min(int32_t *to, int32_t value)
 {
     int32_t seen = __atomic_load_n(to, __ATOMIC_RELAXED);
     while (value < seen &&
            !__atomic_compare_exchange_n(to, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         ;
+    return seen;
 }
 
 /* These touch only the first `count` floats, which may be more than TD_LANES. Other lanes load as zero. */

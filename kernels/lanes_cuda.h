@@ -47,7 +47,8 @@ TD_INLINE td_vf td_fma(td_vf a, td_vf b, td_vf c) { return fmaf(a, b, c); }
 
 TD_INLINE int32_t td_atomic_add(int32_t *to, int32_t value) { return atomicAdd(to, value); }
 TD_INLINE int32_t td_atomic_exchange(int32_t *to, int32_t value) { return atomicExch(to, value); }
-TD_INLINE void td_atomic_min(int32_t *to, int32_t value) { atomicMin(to, value); }
+TD_INLINE int32_t td_atomic_min(int32_t *to, int32_t value) { return atomicMin(to, value); }
+TD_INLINE int32_t td_atomic_load(const int32_t *from) { return *(const volatile int32_t *)from; }
 TD_INLINE uint64_t td_atomic_add64(uint64_t *to, uint64_t value) { return atomicAdd((unsigned long long *)to, value); }
 TD_INLINE uint64_t td_atomic_load64(const uint64_t *from) { return *(const volatile uint64_t *)from; }
 // clang-format on

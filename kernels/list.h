@@ -9,14 +9,17 @@
 #define TD_KERNELS_LIST_H
 
 #include "kernels/fit/args.h"
+#include "kernels/graphs/graph_args.h"
 #include "kernels/graphs/hit_feature_args.h"
 #include "kernels/network/args.h"
 #include "kernels/seeds/args.h"
+#include "kernels/tracks/walk_args.h"
 
 typedef char td_no_scratch;
 
 #define TD_KERNELS(ITEM, WIDE)                                                                               \
     ITEM(node_features, td_feature_args, 4096)                                                               \
+    ITEM(edge_helix, td_feature_args, 4096)                                                                  \
     ITEM(edge_features, td_feature_args, 4096)                                                               \
     WIDE(chunk_moments, td_event_norm_args, 16, td_no_scratch)                                               \
     ITEM(event_moments, td_event_norm_args, 64)                                                              \
@@ -29,6 +32,23 @@ typedef char td_no_scratch;
     ITEM(judge_track, td_fit_args, 4096)                                                                     \
     ITEM(tally_tracks, td_fit_args, 4096)                                                                    \
     ITEM(write_track, td_fit_args, 4096)                                                                     \
+    ITEM(triplet_edges, td_triplet_edge_args, 32768)                                                         \
+    ITEM(next_digit, td_digit_args, 32768)                                                                   \
+    ITEM(start_nodes, td_graph_order_args, 32768)                                                            \
+    ITEM(mark_nodes, td_graph_order_args, 32768)                                                             \
+    ITEM(number_nodes, td_graph_order_args, 32768)                                                           \
+    ITEM(renumber_edges, td_graph_order_args, 32768)                                                         \
+    ITEM(flag_distinct, td_graph_order_args, 32768)                                                          \
+    ITEM(write_distinct, td_graph_order_args, 32768)                                                         \
+    ITEM(tally_edges, td_graph_order_args, 32768)                                                            \
+    ITEM(add_reverses, td_reverse_args, 32768)                                                               \
+    ITEM(start_components, td_component_args, 32768)                                                         \
+    ITEM(join_components, td_component_args, 32768)                                                          \
+    ITEM(label_components, td_component_args, 32768)                                                         \
+    ITEM(walk_component, td_walk_args, 2048)                                                                 \
+    ITEM(write_candidate, td_walk_args, 32768)                                                               \
+    ITEM(tally_candidates, td_walk_args, 32768)                                                              \
+    ITEM(flag_overflow, td_walk_args, 32768)                                                                 \
     WIDE(find_phi, td_seed_args, 1024, td_no_scratch)                                                        \
     ITEM(find_bin, td_seed_args, 32768)                                                                      \
     ITEM(sort_hit, td_seed_args, 8192)                                                                       \

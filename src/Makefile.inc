@@ -7,23 +7,29 @@ libengine_la_SOURCES = \
 	src/device/pool.c src/device/pool.h \
 	src/event.c src/event.h \
 	src/files.c src/files.h \
+	src/gnn/export.c src/gnn/export.h src/gnn/load.c src/gnn/pipeline.c src/gnn/pipeline.h \
 	src/graphs/builder.h \
 	src/graphs/hit_features.c src/graphs/hit_features.h \
+	src/graphs/components.c src/graphs/components.h \
+	src/graphs/geometric.c src/graphs/graph.c src/graphs/graph.h \
+	src/graphs/sort.c src/graphs/sort.h \
 	src/hits.c src/hits.h \
 	src/instance.c src/instance.h \
 	src/kind.h \
 	src/kinds/echo.c \
 	src/kinds/edge_scores.c \
+	src/kinds/gnn_tracks.c \
 	src/kinds/seeds.c \
 	src/model.c src/model.h \
 	src/network/buffers.c src/network/compile.c src/network/network.h src/network/run.c \
 	src/network/features.c src/network/features.h \
-	src/network/inputs.c src/network/inputs.h \
+	src/network/load.c src/network/inputs.c src/network/inputs.h \
 	src/network/mlp.c src/network/mlp.h \
 	src/safetensors.c src/safetensors.h \
 	src/seeding/region.c src/seeding/run.c src/seeding/seeder.h src/seeding/settings.c \
 	src/settings.c src/settings.h \
 	src/tracks/fitter.c src/tracks/fitter.h \
+	src/tracks/compare.c src/tracks/compare.h src/tracks/walk.c src/tracks/walk.h \
 	src/transfer.c src/transfer.h
 libengine_la_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)
 libengine_la_LIBADD = $(cpu_kernel_libraries) $(JANSSON_LIBS) $(ZLIB_LIBS) $(XXHASH_LIBS) -ldl -lm

@@ -141,3 +141,10 @@ void td_event_release(td_event *event)
     while (event->output_count > 0)
         free((void *)event->outputs[--event->output_count].data);
 }
+
+td_tensor td_spec_tensor(const td_tensor_spec *spec)
+{
+    td_tensor tensor = {spec->name, spec->dtype, spec->rank};
+    memcpy(tensor.shape, spec->shape, sizeof spec->shape);
+    return tensor;
+}

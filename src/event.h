@@ -21,6 +21,9 @@ typedef struct {
     td_dtype other_dtype; /* accepted too */
 } td_tensor_spec;
 
+/* The spec's name, type and shape, with no data. */
+td_tensor td_spec_tensor(const td_tensor_spec *spec);
+
 /* Set `inputs` and `input_count`, zero the rest, then call td_model_check and td_instance_run. */
 typedef struct {
     const td_tensor *inputs; /* borrowed */

@@ -68,9 +68,8 @@ bool td_answers_agree(const td_model *model, const td_event *a, const td_event *
     bool identical = true;
     for (size_t i = 0; i < a->output_count; i++) {
         const size_t bytes = td_tensor_bytes(&a->outputs[i]);
-        if (bytes != td_tensor_bytes(&b->outputs[i]))
-            return false;
-        identical = identical && memcmp(a->outputs[i].data, b->outputs[i].data, bytes) == 0;
+        identical = identical && bytes == td_tensor_bytes(&b->outputs[i]) &&
+                    memcmp(a->outputs[i].data, b->outputs[i].data, bytes) == 0;
     }
     return identical || (model->kind->agree && model->kind->agree(model, a, b));
 }

@@ -11,15 +11,13 @@
 #include "src/kind.h"
 #include "src/settings.h"
 
-static const td_kind *const kinds[] = {&td_echo_kind, &td_seeds_kind, &td_edge_scores_kind};
+static const td_kind *const kinds[] = {&td_echo_kind, &td_seeds_kind, &td_edge_scores_kind,
+                                       &td_gnn_tracks_kind};
 
-enum { MODEL_FORMAT = 1 };
-
-static td_code resolve(const td_model *model, const char *path, char resolved[PATH_MAX], td_error *error)
+td_code td_join_path(const char *folder, const char *path, char joined[PATH_MAX], td_error *error)
 {
-    const bool absolute = path[0] == '/';
-    if (snprintf(resolved, PATH_MAX, "%s%s%s", absolute ? "" : model->folder, absolute ? "" : "/", path) >=
-        PATH_MAX)
+    const bool alone = !folder || path[0] == '/';
+    if (snprintf(joined, PATH_MAX, "%s%s%s", alone ? "" : folder, alone ? "" : "/", path) >= PATH_MAX)
         return td_fail(error, TD_INVALID_ARGUMENT, "the path '%.100s' is too long", path);
     return TD_OK;
 }
@@ -27,7 +25,7 @@ static td_code resolve(const td_model *model, const char *path, char resolved[PA
 td_code td_model_read_file(td_model *model, const char *path, char **bytes, size_t *size, td_error *error)
 {
     char resolved[PATH_MAX];
-    TD_TRY(resolve(model, path, resolved, error));
+    TD_TRY(td_join_path(model->folder, path, resolved, error));
     TD_TRY(td_file_read(resolved, bytes, size, error));
     model->digest = XXH3_64bits_withSeed(*bytes, *size, model->digest);
     return TD_OK;
@@ -36,7 +34,7 @@ td_code td_model_read_file(td_model *model, const char *path, char **bytes, size
 td_code td_model_read_json(td_model *model, const char *path, json_t **object, td_error *error)
 {
     char resolved[PATH_MAX];
-    TD_TRY(resolve(model, path, resolved, error));
+    TD_TRY(td_join_path(model->folder, path, resolved, error));
     TD_TRY(td_file_read_json(resolved, object, error));
     char *canonical =
         json_dumps(*object, JSON_COMPACT | JSON_SORT_KEYS); /* layout does not change the hash */
@@ -83,9 +81,9 @@ td_code td_model_require(td_model *model, const td_tensor_spec *input, int *slot
 
 static td_code load_kind(td_model *model, json_t *settings, td_error *error)
 {
-    if (json_number_value(json_object_get(settings, "format")) != MODEL_FORMAT)
+    if (json_number_value(json_object_get(settings, "format")) != TD_MODEL_FORMAT)
         return td_fail(error, TD_INVALID_ARGUMENT, "'format' must be %d for this version of trackd",
-                       MODEL_FORMAT);
+                       TD_MODEL_FORMAT);
 
     const char *names[TD_COUNT(kinds) + 1] = {NULL};
     for (size_t i = 0; i < TD_COUNT(kinds); i++)

@@ -3,10 +3,13 @@
 #define TD_SRC_MODEL_H
 
 #include <jansson.h>
+#include <limits.h>
 
 #include "src/event.h"
 
 #define TD_DEFAULT_MODELS TD_DATA_DIR "/models"
+
+enum { TD_MODEL_FORMAT = 1 };
 
 typedef struct td_kind td_kind;
 
@@ -30,6 +33,8 @@ void td_model_free(td_model *model);
 /* Checks an event's inputs, with no device. On failure `event->error` names the cause. */
 td_code td_model_check(const td_model *model, td_event *event);
 
+/* FOLDER/PATH; or PATH, if it is absolute or `folder` is NULL. */
+td_code td_join_path(const char *folder, const char *path, char joined[PATH_MAX], td_error *error);
 /* For kinds, while loading: td_file_read and td_file_read_json, relative to the folder and added to the hash.
  */
 td_code td_model_read_file(td_model *model, const char *path, char **bytes, size_t *size, td_error *error);

@@ -5,10 +5,12 @@
 
 #include "src/settings.h"
 
+/* In td_dtype's order, from TD_BOOL. */
+static const char *const type_names[] = {"BOOL", "U8",  "U16", "U32", "U64", "I8", "I16",
+                                         "I32",  "I64", "F16", "F32", "F64", NULL};
+
 static td_code parse_tensor(json_t *entry, const char *data, size_t size, td_tensor *tensor, td_error *error)
 {
-    static const char *const type_names[] = {"BOOL", "U8",  "U16", "U32", "U64", "I8", "I16",
-                                             "I32",  "I64", "F16", "F32", "F64", NULL};
     int type = 0;
     json_t *shape = NULL;
     double range[2] = {0};
@@ -71,4 +73,30 @@ void td_safetensors_release(td_safetensors *file)
     json_decref(file->header);
     free(file->bytes);
     *file = (td_safetensors){0};
+}
+
+char *td_safetensors_header(const td_tensor *tensors, size_t count, json_t *metadata, size_t *size)
+{
+    json_t *header = json_pack("{so}", "__metadata__", metadata);
+    bool failed = false;
+    json_int_t at = 0;
+    for (const td_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
+        json_t *shape = json_array();
+        for (int i = 0; i < tensor->rank; i++)
+            failed |= json_array_append_new(shape, json_integer(tensor->shape[i])) != 0;
+        const json_int_t begin = at, end = at += (json_int_t)td_tensor_bytes(tensor);
+        failed |= json_object_set_new(header, tensor->name,
+                                      json_pack("{sssos[II]}", "dtype", type_names[tensor->dtype - TD_BOOL],
+                                                "shape", shape, "data_offsets", begin, end)) != 0;
+    }
+    const uint64_t length = TD_ROUND_UP(json_dumpb(header, NULL, 0, JSON_COMPACT), sizeof length);
+    *size = sizeof length + length;
+    char *bytes = failed || length == 0 ? NULL : malloc(*size);
+    if (bytes) {
+        memcpy(bytes, &length, sizeof length);
+        memset(bytes + sizeof length, ' ', length);
+        json_dumpb(header, bytes + sizeof length, length, JSON_COMPACT);
+    }
+    json_decref(header);
+    return bytes;
 }

@@ -112,3 +112,11 @@ td_code td_settings_take(json_t *object, const td_setting *settings, size_t coun
     }
     return td_settings_read(*taken, settings, count, error);
 }
+
+td_code td_settings_take_numbers(json_t *object, const td_setting *settings, size_t count, td_error *error)
+{
+    json_t *taken = NULL;
+    const td_code code = td_settings_take(object, settings, count, &taken, error);
+    json_decref(taken);
+    return code;
+}

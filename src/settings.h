@@ -34,6 +34,8 @@ td_code td_settings_read(json_t *object, const td_setting *settings, size_t coun
  * caller releases `*taken`, even on failure; borrowed values last until then. */
 td_code td_settings_take(json_t *object, const td_setting *settings, size_t count, json_t **taken,
                          td_error *error);
+/* Likewise, for a table that borrows nothing. */
+td_code td_settings_take_numbers(json_t *object, const td_setting *settings, size_t count, td_error *error);
 /* Reads one value. Messages call it by the setting's key. */
 td_code td_setting_read(json_t *value, const td_setting *setting, td_error *error);
 

@@ -5,6 +5,7 @@ trackctl_SOURCES = \
 	client/trackctl/cli.c client/trackctl/cli.h \
 	client/trackctl/eval.c \
 	client/trackctl/gnuplot.c client/trackctl/gnuplot.h \
+	client/trackctl/graph.c client/trackctl/graph_file.c client/trackctl/graph_file.h \
 	client/trackctl/main.c \
 	client/trackctl/output.c client/trackctl/output.h \
 	client/trackctl/request.c client/trackctl/request.h \

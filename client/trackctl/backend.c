@@ -54,11 +54,8 @@ static td_code open_local(backend *runner, td_error *error)
     TD_TRY(td_model_load(options->models ? options->models : TD_DEFAULT_MODELS, options->model,
                          &runner->model, error));
     runner->inputs.count = runner->model->input_count;
-    for (size_t i = 0; i < runner->inputs.count; i++) {
-        const td_tensor_spec *spec = &runner->model->inputs[i];
-        runner->inputs.items[i] = (td_tensor){spec->name, spec->dtype, spec->rank};
-        memcpy(runner->inputs.items[i].shape, spec->shape, sizeof spec->shape);
-    }
+    for (size_t i = 0; i < runner->inputs.count; i++)
+        runner->inputs.items[i] = td_spec_tensor(&runner->model->inputs[i]);
     TD_TRY(td_devices_open(options->device ? options->device : "auto", options->threads, &runner->devices,
                            error));
     TD_TRY(td_instance_create(runner->model, runner->devices.devices[0], &runner->instance, error));

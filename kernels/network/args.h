@@ -12,7 +12,16 @@ typedef enum {
     TD_EDGE_DZ,
     TD_EDGE_DETA,
     TD_EDGE_PHISLOPE,
-    TD_EDGE_RPHISLOPE
+    TD_EDGE_RPHISLOPE,
+    /* These come from the edge's helix. */
+    TD_EDGE_CURVATURE,
+    TD_EDGE_Z0,
+    TD_EDGE_INVERSE_CHORD,
+    TD_EDGE_PHI_KINK_IN,
+    TD_EDGE_THETA_KINK_IN,
+    TD_EDGE_PHI_KINK_OUT,
+    TD_EDGE_THETA_KINK_OUT,
+    TD_EDGE_FEATURE_COUNT
 } td_edge_feature;
 
 typedef struct {
@@ -20,7 +29,13 @@ typedef struct {
     double scales[TD_MAX_NODE_FEATURES];
     int r, phi, z, eta; /* where these are among the node features */
     td_edge_feature edge[TD_MAX_EDGE_FEATURES];
+    bool uses_helices;
 } td_feature_settings;
+
+/* The helix through an edge and the beam line, in mm. tau is dz per mm travelled in x-y. */
+typedef struct {
+    float curvature, tau, z0, inverse_chord;
+} td_edge_helix_fit;
 
 /* Items are nodes or edges. */
 typedef struct {
@@ -28,8 +43,9 @@ typedef struct {
     const float *raw; /* [nodes][settings.node_count] */
     const int32_t
         *region; /* by node; NULL unless strip-endcap hits have their cluster features overwritten */
-    const int32_t *source, *target;
+    td_graph graph;
     float *output;
+    td_edge_helix_fit *helices; /* by edge, if the settings use them */
 } td_feature_args;
 
 /* A run of rows of one event. Runs start at fixed distances from the event's first row, so that sums over

@@ -3,8 +3,7 @@
 #ifndef TD_KERNELS_NETWORK_FEATURES_H
 #define TD_KERNELS_NETWORK_FEATURES_H
 
-#include "kernels/lanes.h"
-#include "kernels/network/args.h"
+#include "kernels/network/kinks.h"
 
 TD_INLINE double td_scaled_feature(const td_feature_args *args, int64_t node, int feature)
 {
@@ -25,8 +24,8 @@ TD_INLINE void td_node_features(const td_feature_args *args, int64_t node)
 
 TD_INLINE double td_feature_step(const td_feature_args *args, int64_t edge, int feature)
 {
-    return td_scaled_feature(args, args->target[edge], feature) -
-           td_scaled_feature(args, args->source[edge], feature);
+    return td_scaled_feature(args, args->graph.target[edge], feature) -
+           td_scaled_feature(args, args->graph.source[edge], feature);
 }
 
 /* In units of pi, whatever the model's scale for phi is. */
@@ -59,8 +58,8 @@ TD_INLINE double td_one_edge_feature(const td_feature_args *args, int64_t edge, 
         return td_edge_phislope(args, edge);
     default:
         return td_edge_phislope(args, edge) * 0.5 *
-               (td_scaled_feature(args, args->source[edge], settings->r) +
-                td_scaled_feature(args, args->target[edge], settings->r));
+               (td_scaled_feature(args, args->graph.source[edge], settings->r) +
+                td_scaled_feature(args, args->graph.target[edge], settings->r));
     }
 }
 
@@ -69,8 +68,14 @@ TD_INLINE void td_edge_features(const td_feature_args *args, int64_t edge)
     float *output = args->output + edge * TD_PADDED(TD_MAX_EDGE_FEATURES);
     for (int i = 0; i < TD_PADDED(TD_MAX_EDGE_FEATURES); i++)
         output[i] = 0;
-    for (int i = 0; i < args->settings.edge_count; i++)
-        output[i] = (float)td_one_edge_feature(args, edge, args->settings.edge[i]);
+    float of_helix[TD_EDGE_FEATURE_COUNT - TD_EDGE_CURVATURE] = {0};
+    if (args->settings.uses_helices)
+        td_helix_features(args, edge, of_helix);
+    for (int i = 0; i < args->settings.edge_count; i++) {
+        const td_edge_feature feature = args->settings.edge[i];
+        output[i] = feature < TD_EDGE_CURVATURE ? (float)td_one_edge_feature(args, edge, feature)
+                                                : of_helix[feature - TD_EDGE_CURVATURE];
+    }
 }
 
 #endif

@@ -143,6 +143,7 @@ typedef struct {
     int32_t *claims;               /* by sorted hit: the best quality of its seeds, as td_quality_key */
     int32_t *first_use, *next_use; /* lists of the seeds that use each sorted hit */
     int32_t *output_offsets;       /* by row in the batch, and one more */
+    bool gives_batch_rows;
     int32_t *output_hits;
     float *output_q_over_pt, *output_d0, *output_quality;
 } td_seed_args;

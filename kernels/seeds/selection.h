@@ -103,7 +103,10 @@ TD_INLINE void td_write_seeds(const td_seed_args *args, int64_t middle)
         if (!seed->kept)
             continue;
         const int64_t at = args->output_offsets[rows[middle]] + written++;
-        const int32_t first_hit = args->batch.events[td_event_of_row(&args->batch, rows[middle])].first_hit;
+        const int32_t first_hit =
+            args->gives_batch_rows
+                ? 0
+                : args->batch.events[td_event_of_row(&args->batch, rows[middle])].first_hit;
         args->output_hits[TD_ROLES * at + TD_INNER_ROLE] = rows[seed->inner] - first_hit;
         args->output_hits[TD_ROLES * at + TD_MIDDLE_ROLE] = rows[middle] - first_hit;
         args->output_hits[TD_ROLES * at + TD_OUTER_ROLE] = rows[seed->outer] - first_hit;

@@ -8,6 +8,7 @@ libengine_la_SOURCES += \
 	src/events/read.c src/events/read.h \
 	src/events/score.c src/events/score.h \
 	src/events/sensors.c \
+	src/events/segments.c src/events/segments.h \
 	src/events/simulate.c src/events/simulate.h src/events/simulator.h \
 	src/events/table.c src/events/table.h \
 	src/events/track_score.c src/events/track_score.h \

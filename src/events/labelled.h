@@ -27,7 +27,8 @@ typedef struct {
     td_true_hit *true_hits; /* simulated events only */
     td_particle *particles;
     int64_t particle_count;
-    float beam_spot[3]; /* the origin, for an event that was read from files */
+    float beam_spot[3];     /* the origin, for an event that was read from files */
+    bool has_partial_truth; /* a hit with no particle may then belong to one that is not listed */
 } td_labelled_event;
 
 /* Leaves the event zeroed. Accepts a zeroed one. */

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "src/events/array.h"
 #include "src/events/ids.h"
@@ -83,20 +84,32 @@ td_code td_read_hits(const char *path, td_labelled_event *event, td_error *error
     return td_read_hits_and_columns(path, event, NULL, error);
 }
 
-/* Reads the file beside the hits file that has `kind` in place of "hits". Its first column holds its ids. */
-static td_code read_beside(const char *hits_path, const char *kind, td_table *table, td_error *error)
+/* The path of the file beside the hits file that has `kind` in place of "hits". False if it is not so named.
+ */
+static bool path_beside(const char *hits_path, const char *kind, char path[PATH_MAX])
 {
     static const char marker[] = "-hits.csv";
     const char *last = NULL;
     for (const char *at = hits_path; (at = strstr(at, marker)); at++)
         last = at;
-    if (!last)
+    return last && snprintf(path, PATH_MAX, "%.*s-%s.csv%s", (int)(last - hits_path), hits_path, kind,
+                            last + strlen(marker)) < PATH_MAX;
+}
+
+static bool exists_beside(const char *hits_path, const char *kind)
+{
+    char path[PATH_MAX];
+    return path_beside(hits_path, kind, path) && access(path, F_OK) == 0;
+}
+
+/* The file's first column holds its ids. */
+static td_code read_beside(const char *hits_path, const char *kind, td_table *table, td_error *error)
+{
+    char path[PATH_MAX];
+    if (!path_beside(hits_path, kind, path))
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "%s: to find its truth, the file must be named EVENT-hits.csv or EVENT-hits.csv.gz",
                        hits_path);
-    char path[PATH_MAX + 16];
-    snprintf(path, sizeof path, "%.*s-%s.csv%s", (int)(last - hits_path), hits_path, kind,
-             last + strlen(marker));
     TD_TRY(td_table_read(path, table, error));
     return td_table_check_unique(path, table, 0, error);
 }
@@ -142,15 +155,14 @@ static td_code take_particles(const td_table *table, td_labelled_event *event, t
 static td_code read_labels(const char *hits_path, td_table *truth, td_table *particles,
                            td_labelled_event *event, td_error *error)
 {
-    TD_TRY(read_beside(hits_path, "truth", truth, error));
+    TD_TRY(read_beside(hits_path, event->has_partial_truth ? "labels" : "truth", truth, error));
     TD_TRY(read_beside(hits_path, "particles", particles, error));
     TD_TRY(take_truth(truth, event, error));
     return take_particles(particles, event, error);
 }
 
-td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, td_error *error)
+static td_code add_truth(const char *hits_path, td_labelled_event *event, td_error *error)
 {
-    TD_TRY(td_read_hits(hits_path, event, error));
     td_table truth = {{{"hit_id", TD_INT64}, {"particle_id", TD_UINT64}}};
     td_table particles = {{{"particle_id", TD_UINT64},
                            {"vx", TD_FP64},
@@ -163,7 +175,21 @@ td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, 
     const td_code code = read_labels(hits_path, &truth, &particles, event, error);
     td_table_release(&truth);
     td_table_release(&particles);
+    return code;
+}
+
+td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, td_error *error)
+{
+    TD_TRY(td_read_hits(hits_path, event, error));
+    const td_code code = add_truth(hits_path, event, error);
     if (code != TD_OK)
         td_labelled_event_free(event);
     return code;
+}
+
+td_code td_read_any_truth(const char *hits_path, td_labelled_event *event, td_error *error)
+{
+    const bool is_whole = exists_beside(hits_path, "truth");
+    event->has_partial_truth = !is_whole && exists_beside(hits_path, "labels");
+    return is_whole || event->has_partial_truth ? add_truth(hits_path, event, error) : TD_OK;
 }

@@ -12,5 +12,8 @@ td_code td_read_hits_and_columns(const char *path, td_labelled_event *event, td_
 /* Reads EVENT-hits.csv[.gz], and the EVENT-truth and EVENT-particles files beside it. Particles come without
  * their hit counts, and with a charge of 0 if the file has no column q. */
 td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, td_error *error);
+/* Adds to an event's hits whatever truth is beside them: as above, or partial truth from an EVENT-labels
+ * file. If there is none, `particle_id` stays NULL. */
+td_code td_read_any_truth(const char *hits_path, td_labelled_event *event, td_error *error);
 
 #endif

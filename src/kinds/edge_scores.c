@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "src/kind.h"
-#include "src/network/features.h"
 #include "src/network/network.h"
 #include "src/settings.h"
 #include "src/transfer.h"
@@ -16,48 +15,20 @@ typedef struct {
     int max_nodes, max_edges;
 } scorer;
 
-static td_code compile(td_model *model, const char *path, json_t *stages, json_t *mlps, td_error *error)
-{
-    char *bytes = NULL;
-    size_t size = 0;
-    TD_TRY(td_model_read_file(model, path, &bytes, &size, error));
-    td_safetensors weights;
-    const td_code code =
-        td_safetensors_parse(bytes, size, &weights, error) == TD_OK
-            ? td_network_compile(&((scorer *)model->state)->network, stages, mlps, &weights, error)
-            : td_error_context(error, "%s", path);
-    td_safetensors_release(&weights);
-    return code;
-}
-
 static td_code load(td_model *model, json_t *settings, td_error *error)
 {
-    static const char *const precisions[] = {"fp32", "bf16", "fp16", NULL};
-    enum { ITK_FEATURES = 12, MAX_ROWS = 1 << 28 };
+    enum { MAX_ROWS = 1 << 28 };
     scorer *self = model->state = malloc(sizeof *self);
     if (!self)
         return td_fail_memory(error);
     *self = (scorer){.max_nodes = 4000000, .max_edges = 10000000};
-    td_network *network = &self->network;
-    const char *weights = NULL;
-    json_t *node_features = NULL, *edge_features = NULL, *mlps = NULL, *stages = NULL;
-    const td_setting fields[] = {
-        {"weights", TD_SETTING_STRING, &weights, .required = true},
-        {"precision", TD_SETTING_CHOICE, &network->precision, .choices = precisions},
-        {"node_features", TD_SETTING_ARRAY, &node_features, .required = true},
-        {"edge_features", TD_SETTING_ARRAY, &edge_features},
-        {"undirected", TD_SETTING_BOOL, &network->undirected},
-        {"strip_endcap_overwrite", TD_SETTING_BOOL, &network->overwrites_strip_endcap},
-        {"mlps", TD_SETTING_OBJECT, &mlps, .required = true},
-        {"stages", TD_SETTING_ARRAY, &stages, .required = true},
+    const td_setting limits[] = {
         {"max_nodes", TD_SETTING_INT, &self->max_nodes, 1, MAX_ROWS},
         {"max_edges", TD_SETTING_INT, &self->max_edges, 1, MAX_ROWS},
     };
-    TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
-    TD_TRY(td_features_read(node_features, edge_features, &network->features, error));
-    if (network->overwrites_strip_endcap && network->features.node_count < ITK_FEATURES)
-        return td_fail(error, TD_INVALID_ARGUMENT, "'strip_endcap_overwrite' needs %d node features",
-                       ITK_FEATURES);
+    TD_TRY(td_settings_take_numbers(settings, limits, TD_COUNT(limits), error));
+    td_network *network = &self->network;
+    TD_TRY(td_network_load(network, model, NULL, settings, error));
 
     const td_tensor_spec scores = {"scores", TD_FP32, 1, {TD_DIM('E')}};
     const td_tensor_spec inputs[] = {
@@ -66,7 +37,7 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
         [REGION] = {"region", TD_INT32, 1, {TD_DIM('N')}},
     };
     td_model_declare(model, inputs, network->overwrites_strip_endcap ? REGION + 1 : REGION, &scores, 1);
-    return compile(model, weights, stages, mlps, error);
+    return TD_OK;
 }
 
 static void unload(void *state)
@@ -229,6 +200,8 @@ static bool agree(const td_model *model, const td_event *a, const td_event *b)
     const bool full = ((const scorer *)model->state)->network.precision == TD_PRECISION_FP32;
     const float *first = a->outputs[0].data, *second = b->outputs[0].data;
     const int64_t count = a->outputs[0].shape[0];
+    if (count != b->outputs[0].shape[0])
+        return false;
     double largest = 0, sum = 0;
     for (int64_t i = 0; i < count; i++) {
         largest = fmax(largest, fabsf(first[i] - second[i]));

@@ -28,12 +28,12 @@ static td_code read_node_feature(json_t *entry, int index, td_feature_settings *
 /* The name of a node feature that `feature` needs and the model lacks, or NULL. */
 static const char *missing_for(td_edge_feature feature, const td_feature_settings *features)
 {
-    const bool slope = feature == TD_EDGE_PHISLOPE || feature == TD_EDGE_RPHISLOPE;
+    const bool slope = feature >= TD_EDGE_PHISLOPE, helix = feature >= TD_EDGE_CURVATURE;
     if ((feature == TD_EDGE_DR || slope) && features->r < 0)
         return "r";
     if ((feature == TD_EDGE_DPHI || slope) && features->phi < 0)
         return "phi";
-    if (feature == TD_EDGE_DZ && features->z < 0)
+    if ((feature == TD_EDGE_DZ || helix) && features->z < 0)
         return "z";
     return feature == TD_EDGE_DETA && features->eta < 0 ? "eta" : NULL;
 }
@@ -41,7 +41,9 @@ static const char *missing_for(td_edge_feature feature, const td_feature_setting
 td_code td_features_read(json_t *node_features, json_t *edge_features, td_feature_settings *features,
                          td_error *error)
 {
-    static const char *const edge_names[] = {"dr", "dphi", "dz", "deta", "phislope", "rphislope", NULL};
+    static const char *const edge_names[] = {
+        "dr", "dphi",          "dz",          "deta",          "phislope",     "rphislope",      "curvature",
+        "z0", "inverse_chord", "phi_kink_in", "theta_kink_in", "phi_kink_out", "theta_kink_out", NULL};
     const size_t node_count = json_array_size(node_features), edge_count = json_array_size(edge_features);
     if (node_count < 1 || node_count > TD_MAX_NODE_FEATURES || edge_count > TD_MAX_EDGE_FEATURES)
         return td_fail(error, TD_INVALID_ARGUMENT,
@@ -57,6 +59,7 @@ td_code td_features_read(json_t *node_features, json_t *edge_features, td_featur
         const td_setting choice = {"edge_features", TD_SETTING_CHOICE, &features->edge[i],
                                    .choices = edge_names};
         TD_TRY(td_setting_read(json_array_get(edge_features, i), &choice, error));
+        features->uses_helices |= features->edge[i] >= TD_EDGE_CURVATURE;
         const char *missing = missing_for(features->edge[i], features);
         if (missing)
             return td_fail(error, TD_INVALID_ARGUMENT, "edge feature '%s' needs a node feature named '%s'",

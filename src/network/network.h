@@ -4,6 +4,7 @@
 
 #include "common/arena.h"
 #include "src/device/device.h"
+#include "src/model.h"
 #include "src/safetensors.h"
 
 typedef enum { TD_NODES, TD_EDGES } td_domain;
@@ -43,6 +44,10 @@ static inline int td_step_output(int step)
     return step + TD_EDGE_FEATURES_VALUE + 1;
 }
 
+/* Fills in a zeroed network from settings and the weights that they name, which are relative to `folder` of
+ * the model, or to the model itself if that is NULL. Call td_network_release afterwards, even on failure. */
+td_code td_network_load(td_network *network, td_model *model, const char *folder, json_t *settings,
+                        td_error *error);
 /* Fills in the steps of a zeroed network whose features and precision are set. Call td_network_release
  * afterwards, even on failure. */
 td_code td_network_compile(td_network *network, json_t *stages, json_t *mlps, const td_safetensors *weights,
@@ -68,6 +73,13 @@ typedef struct {
     const int32_t *region;      /* if the network overwrites strip-endcap features */
     const int32_t *source, *target;
 } td_graph_batch;
+
+/* Adds each node's lists of edges, in the lane's scratch. */
+td_graph td_list_edges(td_lane *lane, const int32_t *source, const int32_t *target, int32_t nodes,
+                       int32_t edges);
+/* Fills `values` with the scaled node features, then the edge features, in padded rows. */
+void td_compute_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
+                         const td_graph *graph, float *const values[2]);
 
 /* Queues the whole network, and returns the scores in the lane's scratch: one for each edge or pair of edges.
  */

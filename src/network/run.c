@@ -60,16 +60,17 @@ static void take_buffers(pass *p)
     }
 }
 
-static void list_edges_of_nodes(pass *p)
+td_graph td_list_edges(td_lane *lane, const int32_t *source, const int32_t *target, int32_t nodes,
+                       int32_t edges)
 {
-    p->graph = (td_graph){p->batch->source, p->batch->target};
+    td_graph graph = {source, target};
     for (td_side side = TD_INCOMING; side <= TD_OUTGOING; side++) {
-        int32_t *offsets = NULL, *edges = NULL;
-        p->graph.offsets[side] = TD_SCRATCH(p->lane, offsets, p->rows[TD_NODES] + 1);
-        p->graph.edges[side] = TD_SCRATCH(p->lane, edges, p->rows[TD_EDGES]);
-        p->lane->device->ops->group(p->lane, side == TD_INCOMING ? p->graph.target : p->graph.source,
-                                    p->rows[TD_EDGES], p->rows[TD_NODES], offsets, edges);
+        int32_t *offsets = NULL, *list = NULL;
+        graph.offsets[side] = TD_SCRATCH(lane, offsets, nodes + 1);
+        graph.edges[side] = TD_SCRATCH(lane, list, edges);
+        lane->device->ops->group(lane, side == TD_INCOMING ? target : source, edges, nodes, offsets, list);
     }
+    return graph;
 }
 
 static void prepare_event_norm(pass *p, td_domain domain)
@@ -103,16 +104,19 @@ static void prepare_event_norm(pass *p, td_domain domain)
     TD_SCRATCH(lane, args->event_moments, (int64_t)events * 2 * stride);
 }
 
-static void compute_features(const pass *p)
+void td_compute_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
+                         const td_graph *graph, float *const values[2])
 {
-    const td_graph_batch *batch = p->batch;
-    td_feature_args args = {p->network->features, batch->node_features, batch->region, batch->source,
-                            batch->target};
-    args.output = p->values[TD_NODE_FEATURES_VALUE];
-    td_launch(p->lane, TD_KERNEL_node_features, &args, p->rows[TD_NODES]);
-    args.output = p->values[TD_EDGE_FEATURES_VALUE];
-    if (args.settings.edge_count > 0)
-        td_launch(p->lane, TD_KERNEL_edge_features, &args, p->rows[TD_EDGES]);
+    const int32_t edges = batch->first_row[TD_EDGES][batch->event_count];
+    td_feature_args args = {*settings, batch->node_features, batch->region, *graph, values[TD_NODES]};
+    td_launch(lane, TD_KERNEL_node_features, &args, batch->first_row[TD_NODES][batch->event_count]);
+    if (settings->uses_helices) {
+        TD_SCRATCH(lane, args.helices, edges);
+        td_launch(lane, TD_KERNEL_edge_helix, &args, edges);
+    }
+    args.output = values[TD_EDGES];
+    if (settings->edge_count > 0)
+        td_launch(lane, TD_KERNEL_edge_features, &args, edges);
 }
 
 static void run_step(const pass *p, int index, const td_placed_network *placed)
@@ -154,10 +158,10 @@ float *td_network_run(const td_network *network, const td_placed_network *placed
     if (!TD_HOST_SCRATCH(lane, p.values, value_count))
         return NULL;
     take_buffers(&p);
-    list_edges_of_nodes(&p);
+    p.graph = td_list_edges(lane, batch->source, batch->target, p.rows[TD_NODES], p.rows[TD_EDGES]);
     prepare_event_norm(&p, TD_NODES);
     prepare_event_norm(&p, TD_EDGES);
-    compute_features(&p);
+    td_compute_features(lane, &network->features, batch, &p.graph, p.values);
     for (int i = 0; i < network->step_count; i++)
         run_step(&p, i, &placed[i]);
 

@@ -126,6 +126,7 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
                          (int32_t)seeder->detector->layer_limit,
                          *hits,
                          TD_SEND(lane, regions, hits->event_count)};
+    args.gives_batch_rows = seeder->gives_batch_rows;
     bin_hits(lane, &args);
     take_seed_memory(lane, &args);
     const int32_t needed = search_and_select(lane, &args, USUAL_DOUBLETS, tallies);

@@ -13,6 +13,7 @@ typedef struct {
     int layer_count;
     int16_t *layer_index; /* as the detector's index, but into `layers` */
     uint8_t *pairs;       /* as td_seed_args has them */
+    bool gives_batch_rows;
 } td_seeder;
 
 /* Fills in a zeroed seeder. Call td_seeder_release afterwards, even on failure. */
@@ -34,7 +35,7 @@ td_seed_region td_seeder_region(const td_seeder *seeder, const float beam[3], co
 typedef struct {
     const td_seed_tally *tallies; /* host scratch: event_count + 1 */
     /* Device scratch. */
-    const int32_t *hits; /* [seeds][3]: rows of the seed's own event */
+    const int32_t *hits; /* [seeds][3]: rows of the seed's own event, unless `gives_batch_rows` */
     const float *q_over_pt, *d0, *quality;
 } td_found_seeds;
 

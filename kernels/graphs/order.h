@@ -1,0 +1,91 @@
+/* Gives a graph an order that depends on where its hits are, and not on their rows. */
+#ifndef TD_KERNELS_GRAPHS_ORDER_H
+#define TD_KERNELS_GRAPHS_ORDER_H
+
+#include "kernels/graphs/graph_args.h"
+#include "kernels/hit_lookup.h"
+
+TD_INLINE void td_triplet_edges(const td_triplet_edge_args *args, int64_t triplet)
+{
+    for (int i = 0; i < 2; i++) {
+        args->source[2 * triplet + i] = args->triplets[3 * triplet + i];
+        args->target[2 * triplet + i] = args->triplets[3 * triplet + i + 1];
+    }
+}
+
+TD_INLINE void td_next_digit(const td_digit_args *args, int64_t at)
+{
+    const int32_t from = args->permutation ? args->permutation[at] : (int32_t)at;
+    const int32_t row = args->next_order[at] = args->order ? args->order[from] : from;
+    if (args->keys)
+        args->digits[at] =
+            (int32_t)((uint32_t)td_index_at((const float *)args->keys, row) >> args->shift & args->mask);
+}
+
+TD_INLINE void td_start_nodes(const td_graph_order_args *args, int64_t row)
+{
+    const int32_t event = td_event_of_row(&args->hits, row);
+    args->hit_event[row] = args->keeps_isolated && !args->has_failed[event] ? event : args->hits.event_count;
+}
+
+TD_INLINE bool td_is_real_edge(const td_graph_order_args *args, int64_t edge)
+{
+    return args->raw_source[edge] >= 0 && args->raw_source[edge] != args->raw_target[edge];
+}
+
+TD_INLINE void td_mark_nodes(const td_graph_order_args *args, int64_t edge)
+{
+    if (!td_is_real_edge(args, edge))
+        return;
+    const int32_t event = td_event_of_row(&args->hits, args->raw_source[edge]);
+    if (args->has_failed[event])
+        return;
+    td_atomic_min(&args->hit_event[args->raw_source[edge]], event);
+    td_atomic_min(&args->hit_event[args->raw_target[edge]], event);
+}
+
+TD_INLINE void td_number_nodes(const td_graph_order_args *args, int64_t node)
+{
+    args->row_nodes[args->node_rows[node]] = (int32_t)node;
+}
+
+TD_INLINE void td_renumber_edges(const td_graph_order_args *args, int64_t edge)
+{
+    const bool is_kept =
+        td_is_real_edge(args, edge) && args->hit_event[args->raw_source[edge]] < args->hits.event_count;
+    args->ends[0][edge] = is_kept ? args->row_nodes[args->raw_source[edge]] : args->hits.hit_count;
+    args->ends[1][edge] = is_kept ? args->row_nodes[args->raw_target[edge]] : args->hits.hit_count;
+}
+
+/* An item is a sorted edge, or the end of the last one. */
+TD_INLINE void td_flag_distinct(const td_graph_order_args *args, int64_t at)
+{
+    bool is_new = at < args->source_offsets[args->hits.hit_count];
+    if (is_new && at > 0) {
+        const int32_t edge = args->edge_order[at], before = args->edge_order[at - 1];
+        is_new = args->ends[0][edge] != args->ends[0][before] || args->ends[1][edge] != args->ends[1][before];
+    }
+    args->places[at] = is_new;
+}
+
+TD_INLINE void td_write_distinct(const td_graph_order_args *args, int64_t at)
+{
+    if (args->places[at] == args->places[at + 1])
+        return;
+    args->source[args->places[at]] = args->ends[0][args->edge_order[at]];
+    args->target[args->places[at]] = args->ends[1][args->edge_order[at]];
+}
+
+/* An item is an event, or the end of the last one. */
+TD_INLINE void td_tally_edges(const td_graph_order_args *args, int64_t event)
+{
+    args->first_edge[event] = args->places[args->source_offsets[args->first_node[event]]];
+}
+
+TD_INLINE void td_add_reverses(const td_reverse_args *args, int64_t edge)
+{
+    args->both_sources[2 * edge] = args->both_targets[2 * edge + 1] = args->source[edge];
+    args->both_targets[2 * edge] = args->both_sources[2 * edge + 1] = args->target[edge];
+}
+
+#endif

@@ -1,0 +1,68 @@
+/* Where modules overlap, a track leaves several hits on one layer. A path takes one of them; the others would
+ * make a second track if it left them free. */
+#ifndef TD_KERNELS_TRACKS_OVERLAPS_H
+#define TD_KERNELS_TRACKS_OVERLAPS_H
+
+#include "kernels/tracks/paths.h"
+
+typedef struct {
+    float x, y, z;
+} td_offset;
+
+TD_INLINE td_offset td_offset_between(const td_walk_args *args, int32_t from, int32_t to)
+{
+    const td_hit_batch *hits = &args->hits;
+    const int32_t a = args->node_rows[from], b = args->node_rows[to];
+    const td_offset offset = {hits->x[b] - hits->x[a], hits->y[b] - hits->y[a], hits->z[b] - hits->z[a]};
+    return offset;
+}
+
+TD_INLINE float td_offset_product(td_offset a, td_offset b)
+{
+    return a.x * b.x + a.y * b.y + a.z * b.z;
+}
+
+TD_INLINE bool td_is_overlap(const td_walk_args *args, int32_t node, int32_t other, td_offset heading)
+{
+    const int32_t a = args->node_rows[node], b = args->node_rows[other];
+    if (args->hits.layer_id[a] != args->hits.layer_id[b] ||
+        args->hits.volume_id[a] != args->hits.volume_id[b])
+        return false;
+    const td_offset offset = td_offset_between(args, node, other);
+    const float along = td_offset_product(offset, heading) / sqrtf(td_offset_product(heading, heading));
+    const float reach = args->cuts.overlap[0] + args->cuts.overlap[1] * fabsf(along);
+    return td_offset_product(offset, offset) - along * along < reach * reach;
+}
+
+/* Writes a path's node, and the free hits beside it that have edges to its neighbours, in the order that the
+ * track meets them. A neighbour is negative at an end of the path. Returns how many it wrote. */
+TD_INLINE int32_t td_write_crossing(const td_walk_args *args, int32_t before, int32_t node, int32_t after,
+                                    int32_t *found)
+{
+    enum { MOST_HITS = 8 }; /* of one crossing; a disc's corner has four */
+    int32_t count = 0;
+    found[count++] = node;
+    if (args->cuts.overlap[0] == 0)
+        return count;
+    const td_offset heading = td_offset_between(args, before < 0 ? node : before, after < 0 ? node : after);
+    for (int side = TD_INCOMING; side <= TD_OUTGOING; side++) {
+        const int32_t neighbour = side == TD_OUTGOING ? before : after;
+        if (neighbour < 0)
+            continue;
+        TD_EACH_EDGE (at, args->graph, side, neighbour) {
+            const int32_t other = td_free_neighbour(args, (td_side)side, at);
+            if (other < 0 || count == MOST_HITS || !td_is_overlap(args, node, other, heading))
+                continue;
+            args->walkers[other].is_used = true;
+            int32_t place = count++;
+            for (; place > 0 &&
+                   td_offset_product(td_offset_between(args, other, found[place - 1]), heading) > 0;
+                 place--)
+                found[place] = found[place - 1];
+            found[place] = other;
+        }
+    }
+    return count;
+}
+
+#endif

@@ -1,0 +1,134 @@
+/* Keeps, for each hit of a component, the best path outward over hits that no track has yet. */
+#ifndef TD_KERNELS_TRACKS_PATHS_H
+#define TD_KERNELS_TRACKS_PATHS_H
+
+#include "kernels/lanes.h"
+#include "kernels/tracks/walk_args.h"
+
+/* A hit's path is worked out again when a track takes a hit beyond it, but only this often, which keeps the
+ * time linear. After that its value may be out of date; tracks through it still use only free hits. */
+enum { TD_MOST_REFRESHES = 16 };
+
+#define TD_EACH_EDGE(at, graph, side, node)                                                                  \
+    for (int32_t at = (graph).offsets[side][node]; (at) < (graph).offsets[side][(node) + 1]; (at)++)
+
+TD_INLINE bool td_is_kept(const td_walk_args *args, int32_t edge)
+{
+    return args->scores[edge] > args->cuts.component_cut;
+}
+
+/* The hit at the far end of one of a node's edges, if a path may go there; or -1. */
+TD_INLINE int32_t td_free_neighbour(const td_walk_args *args, td_side side, int32_t at)
+{
+    const int32_t edge = args->graph.edges[side][at];
+    if (!td_is_kept(args, edge) || !(args->scores[edge] > args->cuts.min_score))
+        return -1;
+    const int32_t source = args->graph.source[edge], target = args->graph.target[edge];
+    const int32_t far = side == TD_OUTGOING ? target : source;
+    return args->walkers[source].rank < args->walkers[target].rank && !args->walkers[far].is_used ? far : -1;
+}
+
+/* Kahn's order, first in and first out, into `order`. A cycle is broken at the lowest node that is left, and
+ * edges that then run backwards are never followed. Returns whether any node branches. */
+TD_INLINE bool td_sort_component(const td_walk_args *args, const int32_t *members, int32_t count,
+                                 int32_t *order)
+{
+    td_walker *walkers = args->walkers;
+    bool branches = false;
+    int32_t sorted = 0;
+    for (int32_t i = 0; i < count; i++) {
+        int32_t degrees[2] = {0, 0};
+        for (int side = TD_INCOMING; side <= TD_OUTGOING; side++)
+            TD_EACH_EDGE (at, args->graph, side, members[i])
+                degrees[side] += td_is_kept(args, args->graph.edges[side][at]);
+        branches = branches || degrees[TD_INCOMING] > 1 || degrees[TD_OUTGOING] > 1;
+        const td_walker walker = {
+            degrees[TD_INCOMING] ? -1 - degrees[TD_INCOMING] : sorted, -1, 0, 0, 0, 0, 0, 0};
+        walkers[members[i]] = walker;
+        if (walker.rank >= 0)
+            order[sorted++] = members[i];
+    }
+    for (int32_t done = 0, lowest = 0; done < count; done++) {
+        while (done == sorted && walkers[members[lowest]].rank >= 0)
+            lowest++;
+        if (done == sorted)
+            order[walkers[members[lowest]].rank = sorted++] = members[lowest];
+        TD_EACH_EDGE (at, args->graph, TD_OUTGOING, order[done]) {
+            const int32_t edge = args->graph.edges[TD_OUTGOING][at], target = args->graph.target[edge];
+            if (td_is_kept(args, edge) && walkers[target].rank < 0 && ++walkers[target].rank == -1)
+                order[walkers[target].rank = sorted++] = target;
+        }
+    }
+    return branches;
+}
+
+/* Of the node's best free edge and those above branch_score, takes the one that starts the best path. Squared
+ * scores make one sure edge worth more than two doubtful ones. */
+TD_INLINE void td_choose_next(const td_walk_args *args, int32_t node)
+{
+    int32_t best_at = -1;
+    float best_score = 0;
+    TD_EACH_EDGE (at, args->graph, TD_OUTGOING, node) {
+        const float score = args->scores[args->graph.edges[TD_OUTGOING][at]];
+        if (score > best_score && td_free_neighbour(args, TD_OUTGOING, at) >= 0) {
+            best_at = at;
+            best_score = score;
+        }
+    }
+    td_walker *walker = &args->walkers[node];
+    walker->next = -1;
+    walker->value = 0;
+    TD_EACH_EDGE (at, args->graph, TD_OUTGOING, node) {
+        const float score = args->scores[args->graph.edges[TD_OUTGOING][at]];
+        const int32_t next =
+            at == best_at || score > args->cuts.branch_score ? td_free_neighbour(args, TD_OUTGOING, at) : -1;
+        if (next < 0)
+            continue;
+        const float value =
+            args->walkers[next].value + (args->cuts.method == TD_BEST_FIRST ? score * score : 1);
+        if (value >= walker->value) {
+            walker->next = next;
+            walker->value = value;
+        }
+    }
+}
+
+/* Brings the paths of a node, and of those beyond it, up to date: depth first, and outermost first. */
+TD_INLINE void td_refresh(const td_walk_args *args, int32_t node, int32_t *stack)
+{
+    td_walker *walkers = args->walkers;
+    for (int32_t depth = 0;;) {
+        if (node >= 0 && walkers[node].is_stale) {
+            walkers[node].is_stale = false;
+            walkers[node].cursor = args->graph.offsets[TD_OUTGOING][node];
+            stack[depth++] = node;
+        }
+        if (depth == 0)
+            return;
+        const int32_t top = stack[depth - 1];
+        const bool has_more = walkers[top].cursor < args->graph.offsets[TD_OUTGOING][top + 1];
+        node = has_more ? td_free_neighbour(args, TD_OUTGOING, walkers[top].cursor++) : -1;
+        if (!has_more)
+            td_choose_next(args, stack[--depth]);
+    }
+}
+
+/* Marks the paths that may have led to a hit that a track has taken. */
+TD_INLINE void td_spoil_paths_to(const td_walk_args *args, int32_t node, int32_t *stack)
+{
+    int32_t depth = 0;
+    for (stack[depth++] = node; depth > 0;) {
+        node = stack[--depth];
+        TD_EACH_EDGE (at, args->graph, TD_INCOMING, node) {
+            const int32_t before = td_free_neighbour(args, TD_INCOMING, at);
+            if (before < 0 || args->walkers[before].is_stale ||
+                args->walkers[before].refreshes == TD_MOST_REFRESHES)
+                continue;
+            args->walkers[before].is_stale = true;
+            args->walkers[before].refreshes++;
+            stack[depth++] = before;
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,73 @@
+#include "src/gnn/export.h"
+
+#include <string.h>
+
+static void *fetch(td_lane *lane, const void *device, int64_t count)
+{
+    const size_t bytes = (size_t)count * sizeof(float);
+    void *host = lane->device->ops->host_scratch(lane, bytes);
+    lane->device->ops->download(lane, host, device, bytes);
+    return host;
+}
+
+static void drop_padding(float *values, int64_t rows, int width)
+{
+    for (int64_t row = 1; row < rows; row++)
+        memmove(values + row * width, values + row * TD_PADDED(width), sizeof *values * (size_t)width);
+}
+
+/* Every hit becomes a node, and the edges keep their order, on which the kinks may depend. */
+static td_code export_features(const td_gnn_pass *pass, td_exported_graph *exported)
+{
+    td_lane *lane = pass->lane;
+    const td_gnn *gnn = pass->gnn;
+    const td_feature_settings *settings = &gnn->network.features;
+    const int32_t hits = pass->hits.hit_count, edges = exported->edge_count;
+    const int32_t first_hit[] = {0, hits}, *ends = TD_SEND(lane, exported->edge_index, 2 * edges);
+    TD_TRY(lane->error.code);
+    td_graph_batch batch = {1, {first_hit, pass->graph.first_edge}};
+    batch.node_features = td_hit_features_run(&gnn->features, lane, pass->events, &pass->hits, NULL, hits);
+    if (gnn->network.overwrites_strip_endcap)
+        batch.region = TD_SEND(lane, (const int32_t *)pass->events[0]->bound[gnn->region_slot]->data, hits);
+    const td_graph graph = td_list_edges(lane, ends, ends + edges, hits, edges);
+    const int64_t sizes[] = {(int64_t)hits * TD_PADDED(settings->node_count),
+                             (int64_t)edges * TD_PADDED(settings->edge_count)};
+    float *values[2] = {NULL};
+    TD_SCRATCH(lane, values[TD_NODES], sizes[TD_NODES]);
+    TD_SCRATCH(lane, values[TD_EDGES], sizes[TD_EDGES]);
+    td_compute_features(lane, settings, &batch, &graph, values);
+    exported->hit_features = fetch(lane, values[TD_NODES], sizes[TD_NODES]);
+    exported->edge_features = fetch(lane, values[TD_EDGES], sizes[TD_EDGES]);
+    TD_TRY(lane->device->ops->wait(lane));
+    drop_padding(exported->hit_features, hits, settings->node_count);
+    drop_padding(exported->edge_features, edges, settings->edge_count);
+    return TD_OK;
+}
+
+static td_code export_graph(td_gnn_pass *pass, td_exported_graph *exported)
+{
+    td_lane *lane = pass->lane;
+    const bool has_weights = pass->gnn->network.step_count > 0;
+    for (int stage = 0; stage <= (has_weights ? TD_GNN_NETWORK : TD_GNN_GRAPH); stage++)
+        TD_TRY(td_gnn_stages[stage].run(pass));
+    const int32_t edges = pass->graph.first_edge[1];
+    *exported = (td_exported_graph){edges, .scores = has_weights ? fetch(lane, pass->scores, edges) : NULL};
+    const int32_t *rows = fetch(lane, pass->graph.node_rows, pass->graph.first_node[1]);
+    const int32_t *source = fetch(lane, pass->graph.source, edges),
+                  *target = fetch(lane, pass->graph.target, edges);
+    TD_HOST_SCRATCH(lane, exported->edge_index, 2 * edges);
+    TD_TRY(lane->device->ops->wait(lane));
+    for (int32_t edge = 0; edge < edges; edge++) {
+        exported->edge_index[edge] = rows[source[edge]];
+        exported->edge_index[edges + edge] = rows[target[edge]];
+    }
+    return export_features(pass, exported);
+}
+
+td_code td_gnn_export(const td_gnn *gnn, const td_placed_gnn *placed, td_lane *lane, td_event *event,
+                      td_exported_graph *exported)
+{
+    if (export_graph(&(td_gnn_pass){gnn, placed, lane, &event, 1}, exported) != TD_OK)
+        event->error = lane->error;
+    return event->error.code;
+}

@@ -1,0 +1,32 @@
+#include "src/graphs/sort.h"
+
+int32_t *td_sort_rows(td_lane *lane, const td_sort_key *keys, size_t key_count, int32_t rows,
+                      const int32_t **offsets)
+{
+    enum { DIGITS = 1 << TD_DIGIT_BITS };
+    int32_t *orders[2] = {NULL}, *permutation = NULL, *starts = NULL, most = DIGITS;
+    for (size_t i = 0; i < key_count; i++)
+        most = TD_MAX(most, keys[i].limit);
+    td_digit_args args = {0};
+    args.next_order = TD_SCRATCH(lane, orders[0], rows);
+    TD_SCRATCH(lane, orders[1], rows);
+    TD_SCRATCH(lane, permutation, rows);
+    TD_SCRATCH(lane, args.digits, rows);
+    *offsets = TD_SCRATCH(lane, starts, most + 1);
+
+    int pass = 0;
+    for (const td_sort_key *key = keys; key < keys + key_count; key++)
+        for (args.shift = 0; args.shift < (key->limit ? 1 : 32); args.shift += TD_DIGIT_BITS) {
+            args.keys = key->values;
+            args.mask = key->limit ? UINT32_MAX : DIGITS - 1;
+            td_launch(lane, TD_KERNEL_next_digit, &args, rows);
+            lane->device->ops->group(lane, args.digits, rows, key->limit ? key->limit : DIGITS, starts,
+                                     permutation);
+            args.order = args.next_order;
+            args.next_order = orders[++pass % 2];
+            args.permutation = permutation;
+        }
+    args.keys = NULL;
+    td_launch(lane, TD_KERNEL_next_digit, &args, rows);
+    return args.next_order;
+}
