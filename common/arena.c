@@ -10,7 +10,10 @@ enum { GAP = 64 };
 enum { GAP = 0 };
 #endif
 
-enum { BLOCK_GRAIN = 2 << 20 }; /* a huge page */
+enum {
+    BLOCK_GRAIN = 2 << 20, /* a huge page */
+    SHRINK_AFTER_RESETS = 256,
+};
 
 static size_t capacity(const td_arena *arena)
 {
@@ -18,6 +21,17 @@ static size_t capacity(const td_arena *arena)
     for (int i = 0; i < arena->block_count; i++)
         total += arena->blocks[i].size;
     return total;
+}
+
+static char *acquire(td_arena *arena, size_t size)
+{
+    arena->over_budget = arena->budget && !td_budget_take(arena->budget, size);
+    if (arena->over_budget)
+        return NULL;
+    char *base = arena->acquire(size);
+    if (!base && arena->budget)
+        td_budget_give(arena->budget, size);
+    return base;
 }
 
 static int add_block(td_arena *arena, size_t needed)
@@ -28,10 +42,10 @@ static int add_block(td_arena *arena, size_t needed)
     const size_t least = TD_ROUND_UP(needed, BLOCK_GRAIN);
     size_t size = TD_MAX(least, TD_ROUND_UP(roomy, BLOCK_GRAIN));
     arena->next_size = 0;
-    char *base = arena->acquire(size);
+    char *base = acquire(arena, size);
     if (!base && size > least) { /* what fits must not fail for want of room to spare */
         size = least;
-        base = arena->acquire(size);
+        base = acquire(arena, size);
     }
     if (!base)
         return -1;
@@ -65,9 +79,13 @@ void td_arena_reset(td_arena *arena)
         used += arena->blocks[i].used;
         arena->blocks[i].used = 0;
     }
-    if (arena->block_count > 1) {
+    const size_t peak = arena->recent_peak = TD_MAX(arena->recent_peak, used);
+    const bool review = ++arena->recent_resets == SHRINK_AFTER_RESETS;
+    if (arena->block_count > 1 || (review && capacity(arena) > 2 * peak + BLOCK_GRAIN)) {
         td_arena_clear(arena);
-        arena->next_size = used + used / 8;
+        arena->next_size = peak + peak / 8;
+    } else if (review) {
+        arena->recent_peak = arena->recent_resets = 0;
     }
 }
 
@@ -76,7 +94,9 @@ void td_arena_clear(td_arena *arena)
     for (int i = 0; i < arena->block_count; i++) {
         ASAN_UNPOISON_MEMORY_REGION(arena->blocks[i].base, arena->blocks[i].size);
         arena->release(arena->blocks[i].base, arena->blocks[i].size);
+        if (arena->budget)
+            td_budget_give(arena->budget, arena->blocks[i].size);
     }
-    arena->block_count = 0;
-    arena->next_size = 0;
+    arena->block_count = arena->recent_resets = 0;
+    arena->next_size = arena->recent_peak = 0;
 }

@@ -7,6 +7,10 @@
 #define TD_GRPC_STATUS_HEADER "grpc-status"
 #define TD_GRPC_MESSAGE_HEADER "grpc-message"
 
+/* Starts the message of a TD_UNAVAILABLE for an event that was running when a server's last device failed. It
+ * may be the cause, so it is worth one more try, and no more. */
+#define TD_DEVICE_LOST "device lost: "
+
 /* The Connect protocol's name, such as "not_found". */
 const char *td_status_name(td_code code);
 unsigned td_status_to_http(td_code code);

@@ -35,6 +35,10 @@ typedef struct {
     td_tensor outputs[TD_MAX_TENSORS]; /* in the model's order; owned until td_event_release */
     size_t output_count;
     td_error error;
+    /* If it failed for want of memory even in a batch of its own: the bytes that it had asked for, and
+     * whether it was the budget that refused them. */
+    size_t demand;
+    bool over_budget;
 } td_event;
 
 /* Fills `bound`, after checking names, types, shapes, and that every FP32 value is finite. */

@@ -28,37 +28,55 @@ void td_instance_free(td_instance *instance)
     free(instance);
 }
 
-/* Returns the failure of the batch as a whole, which every event in it then carries. */
-static td_code run_together(const td_instance *instance, td_lane *lane, td_event *const *events, size_t count)
+/* An event must not fail because its batch-mates took the memory, so a batch that does not fit is halved. */
+static void run_together(const td_instance *instance, td_lane *lane, td_event *const *events, size_t count,
+                         td_run_report *report)
 {
+    if (report->fault.code != TD_OK) {
+        for (size_t i = 0; i < count; i++)
+            events[i]->error = report->fault;
+        return;
+    }
     for (size_t i = 0; i < count; i++)
         events[i]->error.code = TD_OK;
     const td_code code = instance->model->kind->run(instance->model, instance->resident, lane, events, count);
-    const td_error failure = lane->error;
+    const td_lane ended = *lane;
     lane->device->ops->reset(lane);
     for (size_t i = 0; i < count; i++) {
         if (code != TD_OK)
-            events[i]->error = failure;
+            events[i]->error = ended.error;
         if (events[i]->error.code != TD_OK)
             td_event_release(events[i]);
     }
-    return code;
+    if (code == TD_INTERNAL && !lane->device->is_cpu)
+        report->fault = ended.error;
+    if (code != TD_RESOURCE_EXHAUSTED)
+        return;
+    report->ran_short = true;
+    if (count > 1) {
+        run_together(instance, lane, events, count / 2, report);
+        run_together(instance, lane, events + count / 2, count - count / 2, report);
+    } else if (ended.shortage) {
+        events[0]->demand = TD_MAX(ended.demand, 1);
+        events[0]->over_budget = ended.shortage == TD_OVER_BUDGET;
+    }
 }
 
-void td_instance_run(const td_instance *instance, td_lane *lane, td_event *const *events, size_t count)
+td_run_report td_instance_run(const td_instance *instance, td_lane *lane, td_event *const *events,
+                              size_t count)
 {
     enum { MAX_EVENTS = 1024 }; /* keeps per-event tables, such as the seeder's bins, within 32-bit indices */
+    td_run_report report = {0};
+    for (size_t i = 0; i < count; i++)
+        events[i]->demand = 0;
     for (size_t first = 0, end = 0; first < count; first = end) {
         int64_t rows = events[end++]->rows;
         while (end < count && end - first < MAX_EVENTS &&
                rows + events[end]->rows <= lane->device->batch_rows)
             rows += events[end++]->rows;
-        /* An event must not fail because its batch-mates took the memory. */
-        if (run_together(instance, lane, events + first, end - first) == TD_RESOURCE_EXHAUSTED &&
-            end - first > 1)
-            for (size_t i = first; i < end; i++)
-                run_together(instance, lane, events + i, 1);
+        run_together(instance, lane, events + first, end - first, &report);
     }
+    return report;
 }
 
 bool td_answers_agree(const td_model *model, const td_event *a, const td_event *b)

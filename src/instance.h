@@ -13,9 +13,15 @@ td_code td_instance_create(const td_model *model, td_device *device, td_instance
 /* Accepts NULL. */
 void td_instance_free(td_instance *instance);
 
+typedef struct {
+    td_error fault; /* of a GPU, which cannot be trusted afterwards. Events not finished by then carry it */
+    bool ran_short; /* of memory, at least once */
+} td_run_report;
+
 /* Runs events that passed td_model_check, on a lane of the instance's device. Each ends with all of its
  * outputs or with its own error. Several lanes may run one instance at once. */
-void td_instance_run(const td_instance *instance, td_lane *lane, td_event *const *events, size_t count);
+td_run_report td_instance_run(const td_instance *instance, td_lane *lane, td_event *const *events,
+                              size_t count);
 
 /* Whether two answers to one event, from any two devices, agree as closely as the model's kind promises. */
 bool td_answers_agree(const td_model *model, const td_event *a, const td_event *b);

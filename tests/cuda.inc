@@ -1,15 +1,16 @@
 EXTRA_DIST += docs/cuda.md tests/gpu/make-bundle tests/gpu/run tests/test_symbols.py
 
 if HAVE_CUDA
-# The emulator is sanitized whenever the C code is.
+# The emulator is sanitized whenever the C code is, except by ThreadSanitizer, which cannot follow its fibres.
 EMULATOR_CPPFLAGS = $(AM_CPPFLAGS) -DTD_CUDA -I$(top_srcdir)/tests/emulator $(CUDA_CPPFLAGS)
 EMULATOR_CXXFLAGS = -std=gnu++17 -pthread $(WARNINGS) -Wno-unknown-pragmas $(EXACT_MATHS) -fno-strict-aliasing \
-	$(filter -fsanitize% -fno-sanitize%,$(CFLAGS))
+	$(filter-out -fsanitize=thread,$(filter -fsanitize% -fno-sanitize%,$(CFLAGS)))
 
 check_LTLIBRARIES += libemulator.la
 libemulator_la_SOURCES = \
 	tests/emulator/cublas.cc \
 	tests/emulator/emulator.h \
+	tests/emulator/faults.cc \
 	tests/emulator/fibre.h \
 	tests/emulator/memory.cc \
 	tests/emulator/runtime.cc \

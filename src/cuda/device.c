@@ -28,32 +28,72 @@ td_code td_gpu_select(const td_device *device, td_error *error)
     return td_gpu_check(device, cudaSetDevice(((const td_gpu *)device)->index), "use the GPU", error);
 }
 
+/* CUDA does not say how large an allocation is, and the budget needs to know. */
+typedef struct td_gpu_block {
+    void *memory;
+    size_t bytes;
+    LIST_ENTRY(td_gpu_block) link;
+} td_gpu_block;
+
+td_code td_gpu_allocate(td_device *device, size_t bytes, const char *action, void **memory, td_error *error)
+{
+    *memory = NULL;
+    TD_TRY(td_gpu_select(device, error));
+    TD_TRY(td_device_charge(device, bytes, error));
+    td_gpu_block *block = malloc(sizeof *block);
+    const td_code code =
+        block ? td_gpu_check(device, cudaMalloc(&block->memory, TD_MAX(bytes, 1)), action, error)
+              : td_fail_memory(error);
+    if (code != TD_OK) {
+        td_device_refund(device, bytes);
+        free(block);
+        return code;
+    }
+    block->bytes = bytes;
+    *memory = block->memory;
+    td_gpu *gpu = (td_gpu *)device;
+    pthread_mutex_lock(&gpu->lock);
+    LIST_INSERT_HEAD(&gpu->lasting, block, link);
+    pthread_mutex_unlock(&gpu->lock);
+    return TD_OK;
+}
+
 td_code td_gpu_keep(td_device *device, const void *host, size_t bytes, void **kept, td_error *error)
 {
-    *kept = NULL;
-    TD_TRY(td_gpu_select(device, error));
-    void *memory = NULL;
-    cudaError_t status = cudaMalloc(&memory, TD_MAX(bytes, 1));
-    if (status == cudaSuccess && bytes > 0)
-        status = cudaMemcpyAsync(memory, host, bytes, cudaMemcpyHostToDevice, NULL);
+    TD_TRY(td_gpu_allocate(device, bytes, "store a model", kept, error));
+    cudaError_t status =
+        bytes > 0 ? cudaMemcpyAsync(*kept, host, bytes, cudaMemcpyHostToDevice, NULL) : cudaSuccess;
     if (status == cudaSuccess) /* even cudaMemcpy may return early, and lanes do not wait for this stream */
         status = cudaStreamSynchronize(NULL);
-    if (status == cudaSuccess)
-        *kept = memory;
-    else
-        cudaFree(memory);
+    if (status != cudaSuccess) {
+        td_gpu_discard(device, *kept);
+        *kept = NULL;
+    }
     return td_gpu_check(device, status, "store a model", error);
 }
 
 void td_gpu_discard(td_device *device, void *kept)
 {
+    if (!kept)
+        return;
+    td_gpu *gpu = (td_gpu *)device;
+    pthread_mutex_lock(&gpu->lock);
+    td_gpu_block *block = LIST_FIRST(&gpu->lasting);
+    while (block->memory != kept)
+        block = LIST_NEXT(block, link);
+    LIST_REMOVE(block, link);
+    pthread_mutex_unlock(&gpu->lock);
+
     td_error ignored;
-    if (kept && td_gpu_select(device, &ignored) == TD_OK)
-        td_gpu_check(device, cudaFree(kept), "free a model", &ignored);
+    if (td_gpu_select(device, &ignored) == TD_OK)
+        td_gpu_check(device, cudaFree(kept), "free memory", &ignored);
+    td_device_refund(device, block->bytes);
+    free(block);
 }
 
 static void close_device(td_device *device)
 {
+    pthread_mutex_destroy(&((td_gpu *)device)->lock);
     free(device);
 }
 
@@ -66,6 +106,7 @@ static const td_device_ops gpu_ops = {
     .scratch = td_gpu_scratch,
     .host_scratch = td_gpu_host_scratch,
     .reset = td_gpu_reset,
+    .trim = td_gpu_trim,
     .upload = td_gpu_upload,
     .download = td_gpu_download,
     .fill = td_gpu_fill,
@@ -103,6 +144,11 @@ static td_code open_gpu(int index, td_device **device, td_error *error)
         return td_fail(error, TD_FAILED_PRECONDITION, "%s (%s) is sm_%d, and the oldest supported is sm_%d",
                        gpu.base.name, card.name, capability, OLDEST_CAPABILITY);
     TD_TRY(td_gpu_select(&gpu.base, error));
+    size_t total_bytes = 0;
+    TD_TRY(td_gpu_check(&gpu.base, cudaMemGetInfo(&gpu.base.memory_bytes, &total_bytes), "query the GPU",
+                        error));
+    snprintf(gpu.base.pci_bus_id, sizeof gpu.base.pci_bus_id, "%04X:%02X:%02X.0", card.pciDomainID,
+             card.pciBusID, card.pciDeviceID);
     gpu.multiprocessors = card.multiProcessorCount;
     gpu.generation = card.major;
     snprintf(gpu.base.description, sizeof gpu.base.description, "%.200s, sm_%d, %zu MiB", card.name,
@@ -112,6 +158,7 @@ static td_code open_gpu(int index, td_device **device, td_error *error)
     if (!opened)
         return td_fail_memory(error);
     *opened = gpu;
+    pthread_mutex_init(&opened->lock, NULL);
     *device = &opened->base;
     return TD_OK;
 }

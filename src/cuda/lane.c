@@ -49,6 +49,8 @@ static void release_pinned(void *block, size_t bytes)
 
 bool td_gpu_succeeded(td_gpu_lane *self, cudaError_t status, const char *action)
 {
+    if (status == cudaErrorMemoryAllocation)
+        self->base.shortage = TD_OUT_OF_MEMORY;
     return td_gpu_check(self->base.device, status, action, &self->base.error) == TD_OK;
 }
 
@@ -84,7 +86,7 @@ static td_code drain(td_gpu_lane *self, td_error *error)
 static bool open_blas(td_gpu_lane *self)
 {
     const size_t bytes = (size_t)(((const td_gpu *)self->base.device)->generation >= 9 ? 32 : 4) << 20;
-    if (!td_gpu_succeeded(self, cudaMalloc(&self->blas_workspace, bytes), "start cuBLAS"))
+    if (td_gpu_allocate(self->base.device, bytes, "start cuBLAS", &self->blas_workspace, &self->base.error))
         return false;
     cublasStatus_t status = cublasCreate(&self->blas);
     if (status == CUBLAS_STATUS_SUCCESS)
@@ -102,7 +104,7 @@ td_code td_gpu_lane_open(td_device *device, td_lane **lane, td_error *error)
         return td_fail_memory(error);
     *self = (td_gpu_lane){
         .base.device = device,
-        .memory = {acquire_memory, release_memory},
+        .memory = {acquire_memory, release_memory, &device->memory},
         .pinned = {acquire_pinned, release_pinned},
         .downloads = STAILQ_HEAD_INITIALIZER(self->downloads),
     };
@@ -122,6 +124,7 @@ td_code td_gpu_lane_open(td_device *device, td_lane **lane, td_error *error)
 static void release_workspace(td_gpu_lane *self)
 {
     cudaFree(self->workspace);
+    td_budget_give(&self->base.device->memory, self->workspace_bytes);
     self->workspace = NULL;
     self->workspace_bytes = 0;
 }
@@ -140,7 +143,7 @@ void td_gpu_lane_close(td_lane *lane)
     release_all_scratch(self);
     if (self->blas)
         cublasDestroy(self->blas);
-    cudaFree(self->blas_workspace);
+    td_gpu_discard(lane->device, self->blas_workspace);
     if (self->drained)
         cudaEventDestroy(self->drained);
     if (self->stream)
@@ -158,7 +161,22 @@ void td_gpu_reset(td_lane *lane)
         release_all_scratch(self);
     td_arena_reset(&self->memory);
     td_arena_reset(&self->pinned);
-    lane->error.code = TD_OK;
+    td_lane_clear(lane);
+}
+
+void td_gpu_trim(td_lane *lane)
+{
+    td_error reported_by_next_batch;
+    if (td_gpu_select(lane->device, &reported_by_next_batch) == TD_OK)
+        release_all_scratch((td_gpu_lane *)lane);
+}
+
+static void report_shortage(td_gpu_lane *self, bool over_budget, const char *action)
+{
+    const cudaError_t status = cudaGetLastError(); /* a GPU that has crashed also refuses to allocate */
+    td_gpu_succeeded(self, status ? status : cudaErrorMemoryAllocation, action);
+    if (self->base.shortage && over_budget)
+        self->base.shortage = TD_OVER_BUDGET;
 }
 
 static void *take(td_lane *lane, td_arena *arena, size_t bytes, const char *action)
@@ -166,15 +184,14 @@ static void *take(td_lane *lane, td_arena *arena, size_t bytes, const char *acti
     if (!is_usable(lane))
         return NULL;
     void *memory = td_arena_take(arena, bytes);
-    if (!memory) { /* a GPU that has crashed also refuses to allocate */
-        const cudaError_t status = cudaGetLastError();
-        td_gpu_check(lane->device, status ? status : cudaErrorMemoryAllocation, action, &lane->error);
-    }
+    if (!memory)
+        report_shortage((td_gpu_lane *)lane, arena->over_budget, action);
     return memory;
 }
 
 void *td_gpu_scratch(td_lane *lane, size_t bytes)
 {
+    lane->demand += bytes;
     return take(lane, &((td_gpu_lane *)lane)->memory, bytes, "allocate GPU memory");
 }
 
@@ -193,8 +210,13 @@ void *td_gpu_workspace(td_gpu_lane *self, size_t bytes)
     release_workspace(self);
     bytes = TD_ROUND_UP(bytes + bytes / 8 + 1, 1 << 20);
     void *grown = NULL;
-    if (!td_gpu_succeeded(self, cudaMalloc(&grown, bytes), "allocate GPU memory"))
+    const bool paid = td_budget_take(&self->base.device->memory, bytes);
+    if (!paid || !was_allocated(cudaMalloc(&grown, bytes))) {
+        td_budget_give(&self->base.device->memory, paid ? bytes : 0);
+        self->base.demand += bytes;
+        report_shortage(self, !paid, "allocate GPU memory");
         return NULL;
+    }
     self->workspace = grown;
     self->workspace_bytes = bytes;
     /* A substep multiplies rows that it never wrote, which compute-sanitizer would report. */

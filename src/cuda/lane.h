@@ -34,6 +34,7 @@ void td_gpu_lane_close(td_lane *lane);
 void *td_gpu_scratch(td_lane *lane, size_t bytes);
 void *td_gpu_host_scratch(td_lane *lane, size_t bytes);
 void td_gpu_reset(td_lane *lane);
+void td_gpu_trim(td_lane *lane);
 void td_gpu_upload(td_lane *lane, void *device, const void *host, size_t bytes);
 void td_gpu_download(td_lane *lane, void *host, const void *device, size_t bytes);
 void td_gpu_fill(td_lane *lane, void *device, int byte, size_t bytes);

@@ -1,10 +1,12 @@
 #include "src/device/cpu.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/arena.h"
 #include "kernels/cpu_kernels.h"
@@ -77,7 +79,7 @@ static td_code lane_open(td_device *device, td_lane **lane, td_error *error)
     cpu_lane *opened = malloc(sizeof *opened);
     if (!opened)
         return td_fail_memory(error);
-    *opened = (cpu_lane){.base.device = device, .arena = {map_pages, unmap_pages}};
+    *opened = (cpu_lane){.base.device = device, .arena = {map_pages, unmap_pages, &device->memory}};
     *lane = &opened->base;
     return TD_OK;
 }
@@ -90,31 +92,43 @@ static void set_occupied(td_lane *lane, bool occupied)
     self->occupies_core = occupied;
 }
 
+static void trim(td_lane *lane)
+{
+    td_arena_clear(&((cpu_lane *)lane)->arena);
+}
+
 static void reset(td_lane *lane)
 {
     set_occupied(lane, false);
+    if (lane->shortage) /* the other lanes are short of memory too */
+        trim(lane);
     td_arena_reset(&((cpu_lane *)lane)->arena);
-    lane->error.code = TD_OK;
+    td_lane_clear(lane);
 }
 
 static void lane_close(td_lane *lane)
 {
     set_occupied(lane, false);
-    td_arena_clear(&((cpu_lane *)lane)->arena);
+    trim(lane);
     free(lane);
 }
 
-static void *allocate_aligned(size_t bytes)
+static td_code allocate_lasting(td_device *device, size_t bytes, void **memory, td_error *error)
 {
-    return aligned_alloc(CACHE_LINE, TD_ROUND_UP(TD_MAX(bytes, 1), CACHE_LINE));
+    *memory = aligned_alloc(CACHE_LINE, TD_ROUND_UP(TD_MAX(bytes, 1), CACHE_LINE));
+    if (!*memory)
+        return td_fail_memory(error);
+    const td_code code = td_device_charge(device, malloc_usable_size(*memory), error);
+    if (code != TD_OK) {
+        free(*memory);
+        *memory = NULL;
+    }
+    return code;
 }
 
 static td_code keep(td_device *device, const void *host, size_t bytes, void **kept, td_error *error)
 {
-    (void)device;
-    *kept = allocate_aligned(bytes);
-    if (!*kept)
-        return td_fail_memory(error);
+    TD_TRY(allocate_lasting(device, bytes, kept, error));
     if (bytes > 0)
         memcpy(*kept, host, bytes);
     return TD_OK;
@@ -122,19 +136,24 @@ static td_code keep(td_device *device, const void *host, size_t bytes, void **ke
 
 static void discard(td_device *device, void *kept)
 {
-    (void)device;
+    if (kept)
+        td_device_refund(device, malloc_usable_size(kept));
     free(kept);
 }
 
 static void *scratch(td_lane *lane, size_t bytes)
 {
+    lane->demand += bytes;
     if (lane->error.code)
         return NULL;
     set_occupied(lane, true);
-    void *memory = td_arena_take(&((cpu_lane *)lane)->arena, bytes);
-    if (!memory)
+    td_arena *arena = &((cpu_lane *)lane)->arena;
+    void *memory = td_arena_take(arena, bytes);
+    if (!memory) {
+        lane->shortage = arena->over_budget ? TD_OVER_BUDGET : TD_OUT_OF_MEMORY;
         td_error_set(&lane->error, TD_RESOURCE_EXHAUSTED, "out of memory for %zu more bytes of scratch",
                      bytes);
+    }
     return memory;
 }
 
@@ -191,9 +210,7 @@ static void group(td_lane *lane, const int32_t *keys, int32_t count, int32_t key
 static td_code stage_load(td_device *device, const td_stage *stage, void **loaded, td_error *error)
 {
     const td_cpu_stage_kernels *kernels = ((cpu_device *)device)->kernels->stage;
-    *loaded = allocate_aligned(kernels->packed_bytes(stage));
-    if (!*loaded)
-        return td_fail_memory(error);
+    TD_TRY(allocate_lasting(device, kernels->packed_bytes(stage), loaded, error));
     kernels->pack(stage, *loaded);
     return TD_OK;
 }
@@ -223,6 +240,7 @@ static const td_device_ops cpu_ops = {
     .scratch = scratch,
     .host_scratch = scratch,
     .reset = reset,
+    .trim = trim,
     .upload = copy,
     .download = copy,
     .fill = fill,
@@ -265,6 +283,7 @@ td_code td_cpu_open(const char *instruction_set, int threads, td_device **device
         .pool = pool,
         .threads = threads,
     };
+    cpu->base.memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     snprintf(cpu->base.description, sizeof cpu->base.description, "%s, %d thread%s", kernels->name, threads,
              threads == 1 ? "" : "s");
     *device = &cpu->base;

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/budget.h"
 #include "common/error.h"
 #include "kernels/list.h"
 #include "kernels/network/stage.h"
@@ -19,9 +20,15 @@ typedef struct {
     char name[32];         /* "cpu", "cuda:0" */
     char description[288]; /* the instruction set and threads, or the card */
     bool is_cpu;
-    int lanes;          /* batches worth having in flight at once */
-    int64_t batch_rows; /* a batch with more rows runs in parts; one event is never cut */
+    int lanes;           /* batches worth having in flight at once */
+    int64_t batch_rows;  /* a batch with more rows runs in parts; one event is never cut */
+    char pci_bus_id[32]; /* "0000:3B:00.0"; empty on the CPU */
+    size_t memory_bytes; /* free on a GPU when it was opened; the host's total on the CPU */
+    td_budget memory;    /* pays for all device memory. Its limit may be set before the device is used */
+    td_budget lasting;   /* counts the part of that which is not scratch */
 } td_device;
+
+typedef enum { TD_NO_SHORTAGE, TD_OVER_BUDGET, TD_OUT_OF_MEMORY } td_shortage;
 
 /* An ordered queue of work with its own scratch memory, for one thread at a time. The first failure is kept
  * in `error`, and makes every later call do nothing until `reset`; so a kind needs to check only at `wait`.
@@ -29,6 +36,8 @@ typedef struct {
 typedef struct {
     td_device *device;
     td_error error;
+    td_shortage shortage; /* if that is what the error is */
+    size_t demand;        /* bytes of device memory that this batch has asked for, given or not */
 } td_lane;
 
 /* "Device memory" must not be read or written by the host. Zero sizes and counts are valid everywhere. */
@@ -47,6 +56,8 @@ struct td_device_ops {
     void *(*host_scratch)(td_lane *lane, size_t bytes);
     /* Ends a batch: drops downloads not waited for, takes back all scratch, and clears the error. */
     void (*reset)(td_lane *lane);
+    /* Between batches: frees the memory that the lane keeps for its next one. */
+    void (*trim)(td_lane *lane);
 
     /* `host` may be changed as soon as this returns. */
     void (*upload)(td_lane *lane, void *device, const void *host, size_t bytes);
@@ -79,6 +90,38 @@ typedef struct {
 } td_device_module;
 
 #define TD_MODULE_SYMBOL "td_cuda_module"
+
+/* For devices: pays for memory that outlasts a batch, and takes the payment back. */
+static inline td_code td_device_charge(td_device *device, size_t bytes, td_error *error)
+{
+    if (!td_budget_take(&device->memory, bytes))
+        return td_fail(error, TD_RESOURCE_EXHAUSTED,
+                       "%s has %zu of its budget of %zu MiB in use, and no room for %zu KiB more",
+                       device->name, td_budget_used(&device->memory) >> 20, device->memory.limit >> 20,
+                       TD_CEIL_DIV(bytes, 1024));
+    td_budget_take(&device->lasting, bytes);
+    return TD_OK;
+}
+
+static inline void td_device_refund(td_device *device, size_t bytes)
+{
+    td_budget_give(&device->lasting, bytes);
+    td_budget_give(&device->memory, bytes);
+}
+
+/* For devices, at the end of `reset`. */
+static inline void td_lane_clear(td_lane *lane)
+{
+    lane->error.code = TD_OK;
+    lane->shortage = TD_NO_SHORTAGE;
+    lane->demand = 0;
+}
+
+/* The most scratch that one batch could have, with the device to itself. */
+static inline size_t td_device_room(const td_device *device)
+{
+    return (device->memory.limit ? device->memory.limit : SIZE_MAX) - td_budget_used(&device->lasting);
+}
 
 static inline td_code td_lane_open(td_device *device, td_lane **lane, td_error *error)
 {

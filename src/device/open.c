@@ -4,6 +4,8 @@
 
 #include <ctype.h>
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,12 +31,12 @@ static td_code load_cuda_module(const td_device_module **module, td_error *error
     return TD_OK;
 }
 
-static td_code parse_gpu_list(const char *list, bool chosen[TD_MAX_DEVICES], td_error *error)
+static td_code parse_gpu_list(const char *list, bool chosen[TD_MAX_GPUS], td_error *error)
 {
     for (const char *at = list;;) {
         char *end = NULL;
         const long index = strtol(at, &end, 10);
-        if (!isdigit((unsigned char)*at) || index >= TD_MAX_DEVICES || (*end && *end != ','))
+        if (!isdigit((unsigned char)*at) || index >= TD_MAX_GPUS || (*end && *end != ','))
             return td_fail(error, TD_INVALID_ARGUMENT, "'%.60s' is not a list of GPU numbers, such as 0,1",
                            list);
         chosen[index] = true;
@@ -44,10 +46,10 @@ static td_code parse_gpu_list(const char *list, bool chosen[TD_MAX_DEVICES], td_
     }
 }
 
-/* Every GPU, if `list` is NULL. */
-static td_code open_gpus(const char *list, td_devices *devices, td_error *error)
+/* Every GPU, if `list` is NULL. If they are `optional`, it is enough that one opens. */
+static td_code open_gpus(const char *list, bool optional, td_devices *devices, td_error *error)
 {
-    bool chosen[TD_MAX_DEVICES] = {false};
+    bool chosen[TD_MAX_GPUS] = {false};
     if (list)
         TD_TRY(parse_gpu_list(list, chosen, error));
     const td_device_module *module = NULL;
@@ -57,20 +59,25 @@ static td_code open_gpus(const char *list, td_devices *devices, td_error *error)
     if (present == 0)
         return td_fail(error, TD_NOT_FOUND, "no GPU is visible");
 
-    for (int i = 0; i < TD_MAX_DEVICES; i++) {
+    for (int i = 0; i < TD_MAX_GPUS; i++) {
         if (list ? !chosen[i] : i >= present)
             continue;
+        td_error *failure = &devices->why_left_out;
         const td_code code = i < present
-                                 ? module->open(i, &devices->devices[devices->count], error)
-                                 : td_fail(error, TD_NOT_FOUND,
+                                 ? module->open(i, &devices->devices[devices->count], failure)
+                                 : td_fail(failure, TD_NOT_FOUND,
                                            "there is no cuda:%d; the last GPU is cuda:%d", i, present - 1);
-        if (code != TD_OK) {
+        devices->count += code == TD_OK;
+        if (code != TD_OK && !optional) {
             td_devices_close(devices);
-            return code;
+            break;
         }
-        devices->count++;
     }
-    return TD_OK;
+    if (devices->count > 0)
+        return TD_OK;
+    *error = devices->why_left_out;
+    devices->why_left_out.code = TD_OK;
+    return error->code;
 }
 
 /* Whether `choice` is WORD or WORD:DETAIL. */
@@ -83,22 +90,43 @@ static bool names(const char *choice, const char *word, const char **detail)
     return true;
 }
 
+static td_code add_cpu(const char *instruction_set, int threads, td_devices *devices, td_error *error)
+{
+    const td_code code = td_cpu_open(instruction_set, threads, &devices->devices[devices->count], error);
+    if (code == TD_OK)
+        devices->count++;
+    else
+        td_devices_close(devices);
+    return code;
+}
+
 td_code td_devices_open(const char *choice, int threads, td_devices *devices, td_error *error)
 {
     *devices = (td_devices){0};
-    const char *detail = NULL;
-    if (names(choice, "cuda", &detail))
-        return open_gpus(detail, devices, error);
-    if (strcmp(choice, "auto") == 0) {
-        if (open_gpus(NULL, devices, &devices->why_no_gpu) == TD_OK)
-            return TD_OK;
-    } else if (!names(choice, "cpu", &detail)) {
-        return td_fail(error, TD_INVALID_ARGUMENT, "unknown device '%.60s': use auto, cpu or cuda:0,1",
-                       choice);
-    }
-    TD_TRY(td_cpu_open(detail, threads, &devices->devices[0], error));
-    devices->count = 1;
-    return TD_OK;
+    const char *list = NULL, *instruction_set = NULL, *comma = strrchr(choice, ',');
+    if (names(choice, "cpu", &instruction_set) && !comma)
+        return add_cpu(instruction_set, threads, devices, error);
+
+    const bool with_cpu = comma && names(comma + 1, "cpu", &instruction_set);
+    char gpus[256];
+    const int length =
+        snprintf(gpus, sizeof gpus, "%.*s", with_cpu ? (int)(comma - choice) : INT_MAX, choice);
+    if (strcmp(gpus, "auto") == 0)
+        open_gpus(NULL, true, devices, &devices->why_no_gpu);
+    else if (length < (int)sizeof gpus && names(gpus, "cuda", &list))
+        TD_TRY(open_gpus(list, false, devices, error));
+    else
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "unknown device '%.60s': use auto, cpu, cuda:0,1 or cuda:0,1,cpu", choice);
+    return with_cpu || devices->count == 0 ? add_cpu(instruction_set, threads, devices, error) : TD_OK;
+}
+
+size_t td_devices_lanes(const td_devices *devices)
+{
+    size_t lanes = 0;
+    for (size_t i = 0; i < devices->count; i++)
+        lanes += (size_t)devices->devices[i]->lanes;
+    return lanes;
 }
 
 void td_devices_close(td_devices *devices)

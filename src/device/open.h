@@ -3,21 +3,25 @@
 
 #include "src/device/device.h"
 
-enum { TD_MAX_DEVICES = 64 };
+enum { TD_MAX_GPUS = 63, TD_MAX_DEVICES = TD_MAX_GPUS + 1 };
 
 typedef struct {
     td_device *devices[TD_MAX_DEVICES];
     size_t count;
-    td_error why_no_gpu; /* set if "auto" chose the CPU */
+    td_error why_no_gpu;   /* set if "auto" chose the CPU */
+    td_error why_left_out; /* set if "auto" found some GPUs that open, and one that does not */
 } td_devices;
 
 /* Opens the devices that `choice` names:
  *   auto       every GPU, or the CPU if there is none
  *   cpu        with the best instruction set that it has; or cpu:avx2 and so on, for a given one
  *   cuda       every GPU; or cuda:0,1 and so on
+ * "auto" and "cuda" may end in ",cpu" or ",cpu:avx2", which adds the CPU as the last device.
  * `threads` counts CPU compute threads; 0 means one for each CPU that the process may use.
  * The variable TRACKD_CUDA_MODULE, if set, is the path of the CUDA module. */
 td_code td_devices_open(const char *choice, int threads, td_devices *devices, td_error *error);
+/* Of all of them together. */
+size_t td_devices_lanes(const td_devices *devices);
 /* Their lanes and instances must have gone first. */
 void td_devices_close(td_devices *devices);
 

@@ -42,6 +42,14 @@ void refuse_host_pointers(const void *argument, size_t bytes);
 /* A device's memory can be touched only while its work runs. */
 void set_accessible(int device, bool accessible);
 
+/* Faults and delays that tests ask for. `check_health` returns a failed GPU's error, and blocks on a hung
+ * one. */
+cudaError_t check_health(int device);
+void notice_upload(int device, const void *bytes, size_t size);
+void tamper_with_download(int device, void *bytes, size_t size);
+void spend_time(int device, size_t uploaded_bytes);
+size_t allocated_bytes(int device);
+
 cudaError_t launch(unsigned blocks, unsigned threads, size_t shared_bytes, cudaStream_t stream,
                    std::function<void()> thread);
 

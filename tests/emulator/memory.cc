@@ -45,13 +45,20 @@ bool is_on(int device, const void *start, size_t bytes)
     return found && found->device == device;
 }
 
-cudaError_t allocate(int device, void **pointer, size_t bytes)
+size_t used_on(int device)
 {
-    const std::lock_guard<std::mutex> hold(lock);
     size_t used = 0;
     for (const auto &[base, other] : allocations)
         used += other.device == device ? other.bytes : 0;
-    if (used + bytes > memory_bytes())
+    return used;
+}
+
+cudaError_t allocate(int device, void **pointer, size_t bytes)
+{
+    if (const cudaError_t status = check_health(current_device()))
+        return status;
+    const std::lock_guard<std::mutex> hold(lock);
+    if (used_on(device) + bytes > memory_bytes())
         return failed(cudaErrorMemoryAllocation);
 
     const size_t page = getpagesize(), page_bytes = TD_ROUND_UP(bytes, page);
@@ -74,6 +81,7 @@ cudaError_t release(bool pinned, void *pointer)
 {
     if (!pointer)
         return cudaSuccess;
+    const cudaError_t status = check_health(current_device()); /* freeing waits for the GPU */
     const std::lock_guard<std::mutex> hold(lock);
     const auto found = allocations.find((uintptr_t)pointer);
     if (found == allocations.end() || (found->second.device == PINNED) != pinned)
@@ -81,7 +89,7 @@ cudaError_t release(bool pinned, void *pointer)
     ASAN_UNPOISON_MEMORY_REGION(found->second.pages, found->second.page_bytes);
     munmap(found->second.pages, found->second.page_bytes + getpagesize());
     allocations.erase(found);
-    return cudaSuccess;
+    return status;
 }
 
 bool is_readable(void *address)
@@ -96,6 +104,12 @@ bool is_readable(void *address)
 size_t memory_bytes()
 {
     return (size_t)setting("MEMORY", 4096) << 20;
+}
+
+size_t allocated_bytes(int device)
+{
+    const std::lock_guard<std::mutex> hold(lock);
+    return used_on(device);
 }
 
 bool is_device_memory(const void *start, size_t bytes)

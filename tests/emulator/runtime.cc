@@ -1,4 +1,5 @@
 /* The part of the CUDA runtime that the module uses: devices, streams, events and copies. */
+#include <algorithm>
 #include <cstdarg>
 #include <cstdio>
 #include <mutex>
@@ -11,6 +12,7 @@
 struct CUstream_st {
     int device;
     std::vector<std::function<void()>> queue;
+    size_t uploaded_bytes = 0; /* since the last wait */
 };
 
 struct CUevent_st {
@@ -102,6 +104,8 @@ const char *cudaGetErrorString(cudaError_t status)
         return "invalid configuration argument";
     case cudaErrorInvalidResourceHandle:
         return "invalid resource handle";
+    case cudaErrorIllegalAddress:
+        return "an illegal memory access was encountered";
     default:
         return "unknown error";
     }
@@ -121,14 +125,22 @@ cudaError_t cudaSetDevice(int device)
     return cudaSuccess;
 }
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp *card, int /*device*/)
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *card, int device)
 {
     *card = {};
+    card->pciBusID = device + 1;
     snprintf(card->name, sizeof card->name, "CUDA emulator");
     card->major = capability() / 10;
     card->minor = capability() % 10;
     card->multiProcessorCount = (int)setting("MULTIPROCESSORS", 1);
     card->totalGlobalMem = memory_bytes();
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)
+{
+    *total_bytes = memory_bytes();
+    *free_bytes = *total_bytes - std::min(*total_bytes, allocated_bytes(selected));
     return cudaSuccess;
 }
 
@@ -147,11 +159,16 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned /*flags*/)
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
+    CUstream_st &waited = stream_of(stream);
+    const auto queue = std::exchange(waited.queue, {});
+    if (const cudaError_t status = check_health(waited.device))
+        return status;
+    spend_time(waited.device, std::exchange(waited.uploaded_bytes, 0));
+
     static std::mutex running;
     const std::lock_guard<std::mutex> hold(running);
-    CUstream_st &waited = stream_of(stream);
     set_accessible(waited.device, true);
-    for (const auto &work : std::exchange(waited.queue, {}))
+    for (const auto &work : queue)
         work();
     set_accessible(waited.device, false);
     return cudaSuccess;
@@ -198,7 +215,15 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpy
         return failed(cudaErrorInvalidValue);
     if (stream && !is_pinned_memory(upward ? from : to, bytes))
         fault("a lane copies %zu bytes of pageable memory, which would stall it", bytes);
-    return enqueue(stream, [=] { memcpy(to, from, bytes); });
+    if (stream && upward) {
+        stream->uploaded_bytes += bytes;
+        notice_upload(selected, from, bytes);
+    }
+    return enqueue(stream, [=, device = selected] {
+        memcpy(to, from, bytes);
+        if (!upward)
+            tamper_with_download(device, to, bytes);
+    });
 }
 
 cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t stream)
