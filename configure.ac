@@ -18,6 +18,7 @@ PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 AC_CHECK_HEADER([csv.h], [], [AC_MSG_ERROR([libcsv was not found])])
 
 PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.71])
+PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.3])
 PKG_CHECK_MODULES([CURL], [libcurl >= 7.66])
 AC_CHECK_PROGS([PROTOC_C], [protoc-c protoc])

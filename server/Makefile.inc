@@ -7,20 +7,28 @@ libserver_la_SOURCES = \
 	server/call.c server/call.h \
 	server/catalog.c server/catalog.h \
 	server/exchange.c server/exchange.h \
+	server/fleet.c server/fleet.h \
 	server/http.c server/http.h \
+	server/job.h \
 	server/json_tensor.c server/json_tensor.h \
+	server/line.c server/line.h \
 	server/log.c server/log.h \
 	server/options.c server/options.h \
+	server/pace.c server/pace.h \
 	server/protobuf_adapter.c \
 	server/queue.c server/queue.h \
+	server/repository.c server/repository.h \
 	server/rest_adapter.c \
+	server/schedule.c server/schedule.h server/schedule_batches.c server/schedule_reruns.c \
+	server/station.c server/station.h \
+	server/watch.c server/watch.h \
 	server/workers.c server/workers.h
 libserver_la_CPPFLAGS = $(SERVER_CPPFLAGS)
 libserver_la_LIBADD = $(MHD_LIBS)
 
 bin_PROGRAMS += trackd
 trackd_SOURCES = server/main.c
-trackd_CPPFLAGS = $(SERVER_CPPFLAGS)
-trackd_LDADD = $(SERVER_LIBS)
+trackd_CPPFLAGS = $(SERVER_CPPFLAGS) $(SYSTEMD_CFLAGS)
+trackd_LDADD = $(SERVER_LIBS) $(SYSTEMD_LIBS)
 dist_man_MANS += server/trackd.1
-EXTRA_DIST += docs/daemon.md docs/protocol.md
+EXTRA_DIST += docs/daemon.md docs/protocol.md docs/scheduling.md docs/faults.md

@@ -11,8 +11,10 @@ void td_call_limit_time(td_call *call, int64_t timeout_us)
 static td_code find_model(td_call *call, td_error *error)
 {
     const td_infer_request *request = &call->request;
-    TD_TRY(td_catalog_find(call->service->catalog, request->model, &call->job.model, error));
-    call->model = call->service->catalog->models[call->job.model];
+    size_t index = 0;
+    TD_TRY(td_catalog_find(call->catalog, request->model, &index, error));
+    call->model = call->catalog->models[index];
+    call->job.line = &call->catalog->served[index]->line;
     if (*request->version && strcmp(request->version, TD_MODEL_VERSION) != 0)
         return td_fail(error, TD_NOT_FOUND, "model '%s' has no version '%.40s', only " TD_MODEL_VERSION,
                        call->model->name, request->version);
@@ -46,6 +48,7 @@ static td_code prepare_job(td_call *call, td_error *error)
 
     td_job *job = &call->job;
     job->bytes = call->heap.used + call->body.size;
+    job->priority = request->priority;
     job->event.inputs = request->inputs;
     job->event.input_count = request->input_count;
     const td_code code = td_model_check(call->model, &job->event);
@@ -56,6 +59,7 @@ static td_code prepare_job(td_call *call, td_error *error)
 
 td_code td_call_check(td_call *call, td_error *error)
 {
+    call->catalog = td_repository_acquire(call->service->repository);
     switch (call->method) {
     case TD_MODEL_READY:
     case TD_MODEL_METADATA:
@@ -121,7 +125,11 @@ const char *td_call_model_state(const td_call *call)
 void td_call_release(td_call *call)
 {
     td_event_release(&call->job.event);
-    td_heap_free(&call->heap);
-    td_buffer_free(&call->body);
+    if (!call->job.inputs_in_use) {
+        td_heap_free(&call->heap);
+        td_buffer_free(&call->body);
+    }
+    td_catalog_release(call->catalog);
+    call->catalog = NULL;
     td_buffer_free(&call->reply);
 }

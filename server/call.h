@@ -3,9 +3,7 @@
 #define TD_SERVER_CALL_H
 
 #include "proto/codec.h"
-#include "server/catalog.h"
-#include "server/options.h"
-#include "server/queue.h"
+#include "server/repository.h"
 
 #define TD_BINARY_EXTENSION "binary_tensor_data"
 
@@ -21,7 +19,7 @@ typedef enum {
 
 typedef struct {
     const td_options *options;
-    const td_catalog *catalog;
+    td_repository *repository;
     td_queue *queue;
 } td_service;
 
@@ -43,6 +41,7 @@ typedef struct {
     const char *content_type;
 
     /* Set by the handlers. */
+    const td_catalog *catalog;
     const td_model *model;
     size_t chosen_outputs[TD_MAX_TENSORS], chosen_count;
     td_job job;

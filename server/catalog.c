@@ -20,7 +20,26 @@ static bool holds_model(const char *models_dir, const char *name)
     return name[0] != '.' && (lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR));
 }
 
-static td_code load_model(const char *models_dir, const char *name, td_catalog *catalog, td_error *error)
+static void drop(td_served *served, const td_catalog_hooks *hooks)
+{
+    hooks->evict(hooks->context, served);
+    if (served->kept_for_ever)
+        return;
+    td_model_free(served->model);
+    free(served);
+}
+
+static td_served *find_served(const td_catalog *catalog, const char *name)
+{
+    for (size_t i = 0; catalog && i < catalog->model_count; i++)
+        if (strcmp(catalog->models[i]->name, name) == 0)
+            return catalog->served[i];
+    return NULL;
+}
+
+/* Replaces `*served`, which may be NULL, unless the model is unchanged or cannot be loaded. */
+static td_code load_model(const char *models_dir, const char *name, const td_catalog_hooks *hooks,
+                          td_served **served, td_error *error)
 {
     char cleaned[NAME_MAX + 1];
     snprintf(cleaned, sizeof cleaned, "%s", name);
@@ -30,115 +49,100 @@ static td_code load_model(const char *models_dir, const char *name, td_catalog *
                        models_dir, cleaned);
     td_model *model = NULL;
     TD_TRY(td_model_load(models_dir, name, &model, error));
-    catalog->models[catalog->model_count++] = model;
+    const bool unchanged = *served && (*served)->model->digest == model->digest;
+    td_served *fresh = unchanged ? NULL : calloc(1, sizeof *fresh);
+    if (!fresh) {
+        td_model_free(model);
+        return unchanged ? TD_OK : td_fail_memory(error);
+    }
+    fresh->model = model;
+    td_line_init(&fresh->line, model->digest);
+    if (hooks->place && hooks->place(hooks->context, fresh, error) != TD_OK) {
+        drop(fresh, hooks);
+        return error->code;
+    }
+    *served = fresh;
     td_log("loaded model '%s' (kind %s, hash %s)", model->name, model->kind_name, model->hash);
     return TD_OK;
 }
 
-static td_code load_models(const char *models_dir, td_catalog *catalog, td_error *error)
+/* What td_catalog_read was given. */
+typedef struct {
+    const char *models_dir;
+    const td_catalog *previous;
+    const td_catalog_hooks *hooks;
+    int failures;
+} reading;
+
+static td_code add_model(reading *from, const char *name, td_catalog *catalog, td_error *error)
+{
+    td_served *served = find_served(from->previous, name);
+    if (load_model(from->models_dir, name, from->hooks, &served, error) != TD_OK) {
+        if (!from->previous)
+            return error->code;
+        from->failures++;
+        td_log("cannot load model '%s'%s: %s", name, served ? ", so its old version still serves" : "",
+               error->message);
+    }
+    if (served) {
+        served->catalogs++;
+        catalog->served[catalog->model_count] = served;
+        catalog->models[catalog->model_count++] = served->model;
+    }
+    return TD_OK;
+}
+
+static td_code add_models(reading *from, td_catalog *catalog, td_error *error)
 {
     struct dirent **entries = NULL;
-    const int count = scandir(models_dir, &entries, NULL, alphasort);
+    const int count = scandir(from->models_dir, &entries, NULL, alphasort);
     if (count < 0)
-        return td_fail(error, TD_NOT_FOUND, "cannot read the models folder %s: %m", models_dir);
+        return td_fail(error, TD_NOT_FOUND, "cannot read the models folder %s: %m", from->models_dir);
     catalog->models = calloc((size_t)count + 1, sizeof(td_model *));
-    td_code code = catalog->models ? TD_OK : td_fail_memory(error);
+    catalog->served = calloc((size_t)count + 1, sizeof(td_served *));
+    td_code code = catalog->models && catalog->served ? TD_OK : td_fail_memory(error);
     for (int i = 0; i < count; i++) {
-        if (code == TD_OK && holds_model(models_dir, entries[i]->d_name))
-            code = load_model(models_dir, entries[i]->d_name, catalog, error);
+        if (code == TD_OK && holds_model(from->models_dir, entries[i]->d_name))
+            code = add_model(from, entries[i]->d_name, catalog, error);
         free(entries[i]);
     }
     free(entries);
     if (code == TD_OK && catalog->model_count == 0)
         return td_fail(error, TD_NOT_FOUND, "there are no models in %s: each needs a folder, NAME/model.json",
-                       models_dir);
+                       from->models_dir);
     return code;
 }
 
-static td_code fill_placement(const td_catalog *catalog, td_placement *placement, td_error *error)
+td_code td_catalog_read(const char *models_dir, const td_catalog *previous, const td_catalog_hooks *hooks,
+                        td_catalog **catalog, int *failures, td_error *error)
 {
-    td_device *device = placement->device;
-    placement->instances = calloc(catalog->model_count, sizeof(td_instance *));
-    placement->lanes = calloc((size_t)device->lanes, sizeof(td_lane *));
-    if (!placement->instances || !placement->lanes)
+    td_catalog *made = calloc(1, sizeof *made);
+    if (!made)
         return td_fail_memory(error);
-    for (size_t i = 0; i < catalog->model_count; i++)
-        TD_TRY(td_instance_create(catalog->models[i], device, &placement->instances[i], error));
-    for (int i = 0; i < device->lanes; i++)
-        if (td_lane_open(device, &placement->lanes[i], error) != TD_OK)
-            return td_error_context(error, "%s", device->name);
-    return TD_OK;
-}
-
-static void close_placement(const td_placement *placement, size_t model_count)
-{
-    for (int i = 0; placement->lanes && i < placement->device->lanes; i++)
-        td_lane_close(placement->lanes[i]);
-    for (size_t i = 0; placement->instances && i < model_count; i++)
-        td_instance_free(placement->instances[i]);
-    free(placement->lanes);
-    free(placement->instances);
-    placement->device->ops->close(placement->device);
-}
-
-/* Takes the device over, and closes it on failure. */
-static td_code add_device(td_device *device, td_catalog *catalog, td_error *error)
-{
-    td_placement placement = {device};
-    const td_code code = fill_placement(catalog, &placement, error);
+    reading from = {models_dir, previous, hooks};
+    const td_code code = add_models(&from, made, error);
     if (code != TD_OK) {
-        close_placement(&placement, catalog->model_count);
+        td_catalog_free(made, hooks);
         return code;
     }
-    catalog->placements[catalog->placement_count++] = placement;
-    td_log("using %s (%s)", device->name, device->description);
+    for (size_t i = 0; previous && i < previous->model_count; i++)
+        if (!find_served(made, previous->models[i]->name))
+            td_log("unloaded model '%s', whose folder has gone", previous->models[i]->name);
+    *catalog = made;
+    *failures = from.failures;
     return TD_OK;
 }
 
-static td_code add_devices(const char *choice, int threads, td_catalog *catalog, td_error *error)
+void td_catalog_free(td_catalog *catalog, const td_catalog_hooks *hooks)
 {
-    td_devices devices;
-    TD_TRY(td_devices_open(choice, threads, &devices, error));
-    const bool optional = strcmp(choice, "auto") == 0 && devices.why_no_gpu.code == TD_OK;
-    if (optional)
-        td_log("device auto: found %zu GPU%s", devices.count, devices.count == 1 ? "" : "s");
-    else if (devices.why_no_gpu.code != TD_OK)
-        td_log("device auto: chose the CPU, because %s", devices.why_no_gpu.message);
-
-    td_code code = TD_OK;
-    for (size_t i = 0; i < devices.count; i++) {
-        if (code != TD_OK) {
-            devices.devices[i]->ops->close(devices.devices[i]);
-            continue;
-        }
-        code = add_device(devices.devices[i], catalog, error);
-        if (code != TD_OK && optional) {
-            td_log("device auto: left out a GPU: %s", error->message);
-            code = TD_OK;
-        }
-    }
-    return code;
-}
-
-td_code td_catalog_open(const char *models_dir, const char *device_choice, int threads, td_catalog *catalog,
-                        td_error *error)
-{
-    *catalog = (td_catalog){0};
-    TD_TRY(load_models(models_dir, catalog, error));
-    TD_TRY(add_devices(device_choice, threads, catalog, error));
-    if (catalog->placement_count > 0)
-        return TD_OK;
-    td_log("device auto: chose the CPU, because no GPU passed its start-up check");
-    return add_devices("cpu", threads, catalog, error);
-}
-
-void td_catalog_close(td_catalog *catalog)
-{
-    for (size_t i = 0; i < catalog->placement_count; i++)
-        close_placement(&catalog->placements[i], catalog->model_count);
+    if (!catalog)
+        return;
     for (size_t i = 0; i < catalog->model_count; i++)
-        td_model_free(catalog->models[i]);
+        if (--catalog->served[i]->catalogs == 0)
+            drop(catalog->served[i], hooks);
+    free(catalog->served);
     free(catalog->models);
+    free(catalog);
 }
 
 td_code td_catalog_find(const td_catalog *catalog, const char *name, size_t *index, td_error *error)
@@ -153,10 +157,8 @@ td_code td_catalog_find(const td_catalog *catalog, const char *name, size_t *ind
                    strlen(names) == sizeof names - 1 ? "..." : "");
 }
 
-size_t td_catalog_lanes(const td_catalog *catalog)
+void td_catalog_release(const td_catalog *catalog)
 {
-    size_t lanes = 0;
-    for (size_t i = 0; i < catalog->placement_count; i++)
-        lanes += (size_t)catalog->placements[i].device->lanes;
-    return lanes;
+    if (catalog)
+        ((td_catalog *)catalog)->users--;
 }

@@ -56,7 +56,7 @@ static enum MHD_Result begin(td_http *http, struct MHD_Connection *connection, c
     self->http = http;
     self->exchange.call.job.on_queued = suspend;
     self->exchange.call.job.on_done = resume;
-    const bool ready = !http->draining;
+    const bool ready = !http->draining && td_queue_ready(http->service->queue);
     http->open += ready;
     if (td_exchange_begin(&self->exchange, http->service, connection, verb, path, ready))
         return MHD_YES;

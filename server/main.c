@@ -1,23 +1,33 @@
+#include <inttypes.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 #include "server/http.h"
 #include "server/log.h"
-#include "server/workers.h"
 
-enum { EXIT_USAGE = 2 };
+enum {
+    EXIT_USAGE = 2,
+    NO_DEVICE_SIGNAL = SIGUSR1,    /* from the queue's thread to the main one */
+    LAST_BATCHES_US = TD_US_PER_S, /* for those still running when the drain has timed out */
+};
+
+static atomic_bool stopping;
 
 /* Before any thread starts, so that all inherit the mask and only sigwait sees these. */
-static sigset_t block_stop_signals(void)
+static sigset_t block_signals(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGHUP);
+    sigaddset(&signals, NO_DEVICE_SIGNAL);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     return signals;
@@ -39,61 +49,83 @@ static void keep_freed_memory(void)
     mallopt(M_TRIM_THRESHOLD, (int)TD_MIB(64));
 }
 
-static td_code serve_until_signal(const td_service *service, td_address *address, td_workers *workers,
-                                  const sigset_t *signals, td_error *error)
+static void report_loss(const td_device *device, const td_error *fault, size_t devices_left)
+{
+    td_log("%s has left the pool, which has %zu more: %s", device->name, devices_left, fault->message);
+    sd_notifyf(false, "STATUS=%s has failed; devices left: %zu", device->name, devices_left);
+    if (devices_left == 0)
+        kill(getpid(), NO_DEVICE_SIGNAL);
+}
+
+static void report_ready(void)
+{
+    if (!stopping)
+        sd_notify(false, "READY=1");
+}
+
+static void reload(const td_service *service)
+{
+    td_log("SIGHUP: reloading");
+    sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, td_now_us());
+    td_repository_reload(service->repository);
+}
+
+/* Returns the signal to stop for. */
+static int handle_signals(const td_service *service, const sigset_t *signals)
+{
+    for (;;) {
+        int received = 0;
+        sigwait(signals, &received);
+        if (received == SIGHUP)
+            reload(service);
+        else if (received != NO_DEVICE_SIGNAL || !td_queue_ready(service->queue))
+            return received;
+    }
+}
+
+static td_code serve_until_stopped(const td_service *service, td_address *address, const sigset_t *signals,
+                                   td_error *error)
 {
     td_http *http = NULL;
     TD_TRY(td_http_start(service, address, &http, error));
     td_log("listening on http://%s", address->text);
-    int received = 0;
-    sigwait(signals, &received);
+    report_ready();
+    const int received = handle_signals(service, signals);
 
     td_http_refuse_events(http);
-    td_log("%s: draining", received == SIGINT ? "SIGINT" : "SIGTERM");
+    stopping = true;
+    sd_notify(false, "STOPPING=1");
+    td_log("%s: draining", received == SIGINT    ? "SIGINT"
+                           : received == SIGTERM ? "SIGTERM"
+                                                 : "no device is left");
     const int unanswered = td_http_drain(http, service->options->drain_timeout_s);
     if (unanswered > 0)
-        td_log("drain_timeout_s passed with %d events unanswered; refusing those not started", unanswered);
-    td_workers_stop(workers);
+        td_log("drain_timeout_s passed with %d events unanswered; refusing those not finished", unanswered);
+    td_queue_close(service->queue, td_now_us() + LAST_BATCHES_US);
     td_http_stop(http);
+    if (received == NO_DEVICE_SIGNAL)
+        return td_fail(error, TD_UNAVAILABLE, "stopped, because every device has failed");
     td_log("stopped");
     return TD_OK;
 }
 
-static td_code create_queue(td_service *service, td_error *error)
-{
-    const td_options *options = service->options;
-    const td_queue_settings settings = {
-        .models = service->catalog->model_count,
-        .lanes = td_catalog_lanes(service->catalog),
-        .max_events = (size_t)options->max_queue_events,
-        .max_bytes = TD_MIB(options->max_queue_mib),
-        .max_batch = (size_t)options->max_batch_events,
-        .batch_delay_us = options->batch_delay_us,
-    };
-    return td_queue_create(&settings, &service->queue, error);
-}
-
-static td_code serve(const td_options *options, td_error *error)
+/* Clears `*tidy` if threads are left that cannot be stopped. */
+static td_code serve(const td_options *options, bool *tidy, td_error *error)
 {
     td_address address;
     TD_TRY(td_address_resolve(options->listen, options->trusted_network, &address, error));
-    const sigset_t signals = block_stop_signals();
+    const sigset_t signals = block_signals();
     allow_all_descriptors();
     keep_freed_memory();
 
-    td_catalog catalog;
-    td_service service = {options, &catalog};
-    td_workers workers = {0};
-    td_code code = td_catalog_open(options->models, options->device, options->threads, &catalog, error);
-    if (code == TD_OK)
-        code = create_queue(&service, error);
-    if (code == TD_OK)
-        code = td_workers_start(&catalog, service.queue, (size_t)options->max_batch_events, &workers, error);
-    if (code == TD_OK)
-        code = serve_until_signal(&service, &address, &workers, &signals, error);
-    td_workers_stop(&workers);
-    td_queue_free(service.queue);
-    td_catalog_close(&catalog);
+    td_service service = {options};
+    const td_repository_handlers handlers = {report_loss, report_ready};
+    td_code code = td_repository_open(options, &handlers, &service.repository, error);
+    if (code == TD_OK) {
+        service.queue = td_repository_queue(service.repository);
+        code = serve_until_stopped(&service, &address, &signals, error);
+    }
+    *tidy = td_repository_close(service.repository);
     return code;
 }
 
@@ -102,14 +134,17 @@ int main(int argc, char **argv)
     td_options options;
     td_error error = {0};
     int status = EXIT_SUCCESS;
+    bool tidy = true;
     if (td_options_read(argc, argv, &options, &error) != TD_OK)
         status = EXIT_USAGE;
     else if (options.to_print)
         fputs(options.to_print, stdout);
-    else if (serve(&options, &error) != TD_OK)
+    else if (serve(&options, &tidy, &error) != TD_OK)
         status = EXIT_FAILURE;
     if (status != EXIT_SUCCESS)
         td_log("%s", error.message);
+    if (!tidy) /* CUDA's exit handlers would wait for a hung GPU */
+        _exit(status);
     td_options_release(&options);
     return status;
 }

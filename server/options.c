@@ -19,7 +19,8 @@ static const char help[] =
     "  --listen HOST:PORT  where to listen (default " TD_DEFAULT_ADDRESS "); port 0 picks a free one\n"
     "  --models DIR        serve each DIR/NAME/model.json as NAME\n"
     "                      (default " TD_DEFAULT_MODELS ")\n"
-    "  --device DEVICE     auto (default: every GPU, or else the CPU), cpu, cuda, or cuda:0,1\n"
+    "  --device DEVICE     auto (default: every GPU, or else the CPU), cpu, cuda, or cuda:0,1;\n"
+    "                      end it with ,cpu to use the CPU beside the GPUs\n"
     "  --threads N         CPU compute threads (default 0: one for each CPU)\n"
     "  --config FILE       read these options, limits and batching from a JSON file;\n"
     "                      the command line wins\n"
@@ -28,7 +29,8 @@ static const char help[] =
     "  --help              print this and exit\n"
     "  --version           print the version and exit\n"
     "\n"
-    "SIGTERM or SIGINT answers the events already accepted, then exits. See trackd(1).\n";
+    "SIGTERM or SIGINT answers the events already accepted, then exits.\n"
+    "SIGHUP reloads the models. See trackd(1).\n";
 
 static const td_options defaults = {
     .listen = TD_DEFAULT_ADDRESS,
@@ -39,6 +41,9 @@ static const td_options defaults = {
     .max_queue_events = 1024,
     .max_queue_mib = 1024,
     .max_batch_events = 64,
+    .max_batch_ms = 100,
+    .device_timeout_ms = 30000,
+    .idle_release_s = 10,
     .http_threads = 4,
     .max_connections = 4096,
     .idle_timeout_s = 60,
@@ -59,6 +64,11 @@ static td_code apply(json_t *object, td_options *options, td_error *error)
         {"max_queue_mib", TD_SETTING_INT, &options->max_queue_mib, 1, 1e6},
         {"max_batch_events", TD_SETTING_INT, &options->max_batch_events, 1, 1024},
         {"batch_delay_us", TD_SETTING_INT, &options->batch_delay_us, 0, 60e6},
+        {"max_batch_ms", TD_SETTING_INT, &options->max_batch_ms, 1, 3600e3},
+        {"device_timeout_ms", TD_SETTING_INT, &options->device_timeout_ms, 1, 86400e3},
+        {"idle_release_s", TD_SETTING_INT, &options->idle_release_s, 0, 86400},
+        {"gpu_memory_mib", TD_SETTING_INT, &options->gpu_memory_mib, 0, 1e8},
+        {"cpu_memory_mib", TD_SETTING_INT, &options->cpu_memory_mib, 0, 1e8},
         {"http_threads", TD_SETTING_INT, &options->http_threads, 1, 256},
         {"max_connections", TD_SETTING_INT, &options->max_connections, 256, 1e6},
         {"idle_timeout_s", TD_SETTING_INT, &options->idle_timeout_s, 1, 86400},

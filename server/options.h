@@ -17,6 +17,8 @@ typedef struct {
     int max_request_mib, max_json_mib;
     int max_queue_events, max_queue_mib;
     int max_batch_events, batch_delay_us;
+    int max_batch_ms, device_timeout_ms, idle_release_s;
+    int gpu_memory_mib, cpu_memory_mib; /* 0: a share of what there is */
     int http_threads, max_connections, idle_timeout_s, drain_timeout_s;
 
     const char *to_print; /* set by --help and --version */

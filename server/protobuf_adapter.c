@@ -72,7 +72,7 @@ static td_code encode_server_info(td_call *call, td_error *error)
 /* Messages laid end to end are one message with all of their entries. */
 static td_code encode_index(td_call *call, td_error *error)
 {
-    const td_catalog *catalog = call->service->catalog;
+    const td_catalog *catalog = call->catalog;
     for (size_t i = 0; i < catalog->model_count; i++) {
         Inference__IndexEntry entry = INFERENCE__INDEX_ENTRY__INIT, *entries[] = {&entry};
         entry.name = td_wire_bytes(catalog->models[i]->name);

@@ -1,249 +1,336 @@
 #include "server/queue.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef TAILQ_HEAD(job_list, td_job) job_list;
+#include "server/watch.h"
+
+/* A request names its model and priority only in its body, so while events fill the queue, bodies may take
+ * this fraction more. One that then proves to have the better claim displaces an event. */
+enum { DOORWAY_FRACTION = 8 };
+
+typedef struct {
+    pthread_cond_t wanted;
+    bool has_batch; /* that its worker has not taken yet */
+    td_event *copies, **events;
+} lane_state;
 
 struct td_queue {
-    td_queue_settings settings;
-    pthread_t reaper; /* ends jobs whose deadline has passed */
-    pthread_mutex_t lock;
-    pthread_cond_t lane_wanted, reaper_wanted;
-    int64_t reaper_wakes_us;
-    bool closed;
-    job_list jobs; /* oldest first */
-    size_t waiting, waiting_bytes, running, busy_lanes;
-    size_t waiting_for_model[];
+    td_budget reserved;
+    atomic_size_t doorway_bytes;
+    atomic_bool ready;
+    td_loss_handler *on_loss;
+    pthread_t timer;
+    bool timer_runs;
+
+    pthread_mutex_t lock; /* over all that follows */
+    pthread_cond_t timer_wanted;
+    td_schedule schedule;
+    int64_t timer_wakes_us, give_up_us;
+    bool closing;
+    size_t delivering; /* threads that are calling on_done */
+    uint64_t losses_told;
+    size_t lane_count;
+    lane_state lanes[];
 };
 
-static void wait_until(td_queue *queue, pthread_cond_t *condition, int64_t time_us)
+/* Lets the schedule act on a change, and wakes the lanes that it gave work to. */
+static int64_t advance(td_queue *queue)
 {
-    const struct timespec time = {time_us / TD_US_PER_S, time_us % TD_US_PER_S * TD_NS_PER_US};
-    if (time_us == TD_NEVER)
-        pthread_cond_wait(condition, &queue->lock);
-    else
-        pthread_cond_clockwait(condition, &queue->lock, CLOCK_MONOTONIC, &time);
-}
-
-static void remove_job(td_queue *queue, td_job *job)
-{
-    TAILQ_REMOVE(&queue->jobs, job, link);
-    queue->waiting--;
-    queue->waiting_for_model[job->model]--;
-    queue->waiting_bytes -= job->bytes;
-}
-
-static td_code check_still_wanted(const td_queue *queue, td_job *job, int64_t now_us)
-{
-    if (queue->closed)
-        return td_fail_draining(&job->event.error);
-    if (job->deadline_us <= now_us)
-        return td_fail(&job->event.error, TD_DEADLINE_EXCEEDED,
-                       "the deadline passed before the event could start, after %.1f ms in the queue",
-                       (double)(now_us - job->queued_us) / TD_US_PER_MS);
-    return TD_OK;
-}
-
-/* Moves out the jobs that will never run, and returns the earliest deadline of the rest. */
-static int64_t collect_refused(td_queue *queue, job_list *refused)
-{
-    const int64_t now_us = td_now_us();
-    int64_t earliest_us = TD_NEVER;
-    for (td_job *job = TAILQ_FIRST(&queue->jobs), *next = NULL; job; job = next) {
-        next = TAILQ_NEXT(job, link);
-        if (check_still_wanted(queue, job, now_us) == TD_OK) {
-            earliest_us = TD_MIN(earliest_us, job->deadline_us);
-        } else {
-            remove_job(queue, job);
-            TAILQ_INSERT_TAIL(refused, job, link);
-        }
+    td_schedule *schedule = &queue->schedule;
+    const int64_t next_us = td_schedule_advance(schedule, td_now_us());
+    for (const td_batch *batch = SLIST_FIRST(&schedule->started); batch; batch = SLIST_NEXT(batch, link)) {
+        queue->lanes[batch->lane].has_batch = true;
+        pthread_cond_signal(&queue->lanes[batch->lane].wanted);
     }
-    return earliest_us;
+    SLIST_INIT(&schedule->started);
+    queue->doorway_bytes = schedule->bytes / DOORWAY_FRACTION;
+    queue->ready = schedule->closed.code == TD_OK;
+    return next_us;
 }
 
-static void *reap(void *argument)
+static bool has_news(const td_queue *queue)
+{
+    const td_schedule *schedule = &queue->schedule;
+    return !TAILQ_EMPTY(&schedule->ended) ||
+           (size_t)__builtin_popcountll(queue->losses_told) < schedule->station_count - schedule->stations_up;
+}
+
+static void leave_rest_to_timer(td_queue *queue, int64_t next_us)
+{
+    if (next_us < queue->timer_wakes_us || has_news(queue) || queue->closing) {
+        queue->timer_wakes_us = TD_MIN(queue->timer_wakes_us, next_us);
+        pthread_cond_signal(&queue->timer_wanted);
+    }
+}
+
+static void advance_and_unlock(td_queue *queue)
+{
+    leave_rest_to_timer(queue, advance(queue));
+    pthread_mutex_unlock(&queue->lock);
+}
+
+/* Called with the lock held, which it lets go of meanwhile. */
+static void deliver(td_queue *queue, td_job_list *jobs)
+{
+    queue->delivering++;
+    pthread_mutex_unlock(&queue->lock);
+    for (td_job *job = TAILQ_FIRST(jobs), *next = NULL; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        job->on_done(job);
+    }
+    pthread_mutex_lock(&queue->lock);
+    queue->delivering--;
+}
+
+static void tell_news(td_queue *queue)
+{
+    td_schedule *schedule = &queue->schedule;
+    for (size_t i = 0; i < schedule->station_count; i++) {
+        const td_station *station = &schedule->stations[i];
+        if (td_station_is_up(station) || (queue->losses_told >> i & 1))
+            continue;
+        queue->losses_told |= UINT64_C(1) << i;
+        const size_t left = schedule->station_count - (size_t)__builtin_popcountll(queue->losses_told);
+        pthread_mutex_unlock(&queue->lock);
+        queue->on_loss(station->device, &station->fault, left);
+        pthread_mutex_lock(&queue->lock);
+    }
+    td_job_list ended = TAILQ_HEAD_INITIALIZER(ended);
+    TAILQ_CONCAT(&ended, &schedule->ended, link);
+    deliver(queue, &ended);
+}
+
+static bool is_busy(const td_queue *queue)
+{
+    for (size_t i = 0; i < queue->schedule.station_count; i++)
+        if (queue->schedule.stations[i].busy_lanes > 0)
+            return true;
+    return queue->delivering > 0;
+}
+
+static void *keep_time(void *argument)
 {
     td_queue *queue = argument;
     pthread_mutex_lock(&queue->lock);
-    while (!queue->closed || queue->waiting > 0) {
-        job_list refused = TAILQ_HEAD_INITIALIZER(refused);
-        queue->reaper_wakes_us = collect_refused(queue, &refused);
-        if (TAILQ_EMPTY(&refused)) {
-            wait_until(queue, &queue->reaper_wanted, queue->reaper_wakes_us);
-            continue;
+    for (;;) {
+        if (td_now_us() >= queue->give_up_us) {
+            td_schedule_give_up(&queue->schedule, td_now_us());
+            queue->give_up_us = TD_NEVER;
         }
-        pthread_mutex_unlock(&queue->lock);
-        for (td_job *job = TAILQ_FIRST(&refused), *next = NULL; job; job = next) {
-            next = TAILQ_NEXT(job, link);
-            job->on_done(job);
-        }
-        pthread_mutex_lock(&queue->lock);
+        queue->timer_wakes_us = advance(queue);
+        if (has_news(queue))
+            tell_news(queue);
+        else if (queue->closing && !is_busy(queue))
+            break;
+        else
+            td_wait_until(&queue->timer_wanted, &queue->lock,
+                          TD_MIN(queue->timer_wakes_us, queue->give_up_us));
     }
     pthread_mutex_unlock(&queue->lock);
     return NULL;
 }
 
-td_code td_queue_create(const td_queue_settings *settings, td_queue **queue, td_error *error)
+static td_code start(td_queue *queue, const td_schedule_settings *settings, const td_devices *devices,
+                     td_error *error)
 {
-    td_queue *made = calloc(1, sizeof *made + settings->models * sizeof made->waiting_for_model[0]);
-    if (!made)
-        return td_fail_memory(error);
-    made->settings = *settings;
-    pthread_mutex_init(&made->lock, NULL);
-    pthread_cond_init(&made->lane_wanted, NULL);
-    pthread_cond_init(&made->reaper_wanted, NULL);
-    TAILQ_INIT(&made->jobs);
-    const int failure = pthread_create(&made->reaper, NULL, reap, made);
-    if (failure) {
-        free(made);
+    TD_TRY(td_schedule_init(&queue->schedule, settings, devices, error));
+    for (size_t i = 0; i < queue->lane_count; i++) {
+        lane_state *lane = &queue->lanes[i];
+        lane->copies = calloc(settings->max_batch, sizeof *lane->copies);
+        lane->events = calloc(settings->max_batch, sizeof(td_event *));
+        if (!lane->copies || !lane->events)
+            return td_fail_memory(error);
+        for (size_t event = 0; event < settings->max_batch; event++)
+            lane->events[event] = &lane->copies[event];
+    }
+    const int failure = pthread_create(&queue->timer, NULL, keep_time, queue);
+    if (failure)
         return td_fail(error, TD_RESOURCE_EXHAUSTED, "cannot start the queue's thread: %s",
                        strerror(failure));
-    }
-    *queue = made;
+    queue->timer_runs = true;
     return TD_OK;
+}
+
+td_code td_queue_create(const td_schedule_settings *settings, const td_devices *devices,
+                        td_loss_handler *on_loss, td_queue **queue, td_error *error)
+{
+    const size_t lanes = td_devices_lanes(devices);
+    td_queue *made = calloc(1, sizeof *made + lanes * sizeof made->lanes[0]);
+    if (!made)
+        return td_fail_memory(error);
+    made->reserved.limit = settings->max_bytes;
+    made->ready = true;
+    made->on_loss = on_loss;
+    made->give_up_us = TD_NEVER;
+    made->lane_count = lanes;
+    pthread_mutex_init(&made->lock, NULL);
+    pthread_cond_init(&made->timer_wanted, NULL);
+    for (size_t i = 0; i < lanes; i++)
+        pthread_cond_init(&made->lanes[i].wanted, NULL);
+    const td_code code = start(made, settings, devices, error);
+    if (code == TD_OK)
+        *queue = made;
+    else
+        td_queue_free(made);
+    return code;
 }
 
 void td_queue_free(td_queue *queue)
 {
     if (!queue)
         return;
-    td_queue_close(queue);
-    pthread_cond_destroy(&queue->reaper_wanted);
-    pthread_cond_destroy(&queue->lane_wanted);
+    td_queue_close(queue, TD_NEVER);
+    for (size_t i = 0; i < queue->lane_count; i++) {
+        pthread_cond_destroy(&queue->lanes[i].wanted);
+        free(queue->lanes[i].copies);
+        free(queue->lanes[i].events);
+    }
+    td_schedule_release(&queue->schedule);
+    pthread_cond_destroy(&queue->timer_wanted);
     pthread_mutex_destroy(&queue->lock);
     free(queue);
 }
 
-static td_code admit(td_queue *queue, td_job *job)
+bool td_queue_reserve(td_queue *queue, size_t bytes)
 {
-    TD_TRY(check_still_wanted(queue, job, job->queued_us));
-    const td_queue_settings *settings = &queue->settings;
-    if (queue->waiting >= settings->max_events)
-        return td_fail(&job->event.error, TD_UNAVAILABLE, "the queue is full (max_queue_events is %zu)",
-                       settings->max_events);
-    /* An empty queue takes any one event, which could otherwise be retried for ever. */
-    if (queue->waiting > 0 && queue->waiting_bytes + job->bytes > settings->max_bytes)
-        return td_fail(&job->event.error, TD_UNAVAILABLE, "the queue is full (max_queue_mib is %zu)",
-                       settings->max_bytes >> 20);
+    return td_queue_reserve_more(queue, 0, bytes);
+}
 
-    TAILQ_INSERT_TAIL(&queue->jobs, job, link);
-    queue->waiting++;
-    queue->waiting_for_model[job->model]++;
-    queue->waiting_bytes += job->bytes;
-    job->on_queued(job);
-    if (job->deadline_us < queue->reaper_wakes_us)
-        pthread_cond_signal(&queue->reaper_wanted);
-    return TD_OK;
+bool td_queue_reserve_more(td_queue *queue, size_t held, size_t more)
+{
+    return more == 0 ||
+           td_budget_take_within(&queue->reserved, more, queue->reserved.limit + queue->doorway_bytes, &held);
+}
+
+void td_queue_release(td_queue *queue, size_t bytes)
+{
+    td_budget_give(&queue->reserved, bytes);
+}
+
+td_code td_fail_queue_full(const td_queue *queue, td_error *error)
+{
+    return td_fail(error, TD_UNAVAILABLE, "the queue is full (max_queue_mib is %zu)",
+                   queue->reserved.limit >> 20);
 }
 
 td_code td_queue_submit(td_queue *queue, td_job *job)
 {
     pthread_mutex_lock(&queue->lock);
-    job->queued_us = td_now_us();
-    const td_code code = admit(queue, job);
-    pthread_mutex_unlock(&queue->lock);
+    const td_code code = td_schedule_admit(&queue->schedule, job, td_now_us());
     if (code == TD_OK)
-        pthread_cond_signal(&queue->lane_wanted); /* after unlocking, so that the lane does not block again */
+        job->on_queued(job);
+    advance_and_unlock(queue);
     return code;
 }
 
-/* The oldest job whose batch may start. If there is none, `*wake_us` is when there will be. Jobs past their
- * deadline are the reaper's. */
-static td_job *find_ripe(const td_queue *queue, int64_t now_us, int64_t *wake_us)
+void td_queue_cancel(td_queue *queue, td_job *job)
 {
-    const td_queue_settings *settings = &queue->settings;
-    *wake_us = TD_NEVER;
-    for (td_job *job = TAILQ_FIRST(&queue->jobs); job; job = TAILQ_NEXT(job, link)) {
-        if (job->deadline_us <= now_us)
-            continue;
-        const int64_t ripe_us = job->queued_us + settings->batch_delay_us;
-        if (ripe_us <= now_us || queue->waiting_for_model[job->model] >= settings->max_batch ||
-            queue->waiting >= settings->max_events)
-            return job;
-        *wake_us = TD_MIN(*wake_us, ripe_us);
-    }
-    return NULL;
-}
-
-/* A lane leaves their share to the lanes that are idle now, and to those that soon will be. */
-static size_t batch_limit(const td_queue *queue)
-{
-    const td_queue_settings *settings = &queue->settings;
-    if (settings->batch_delay_us > 0) /* full batches were asked for */
-        return settings->max_batch;
-    const size_t among_idle = TD_CEIL_DIV(queue->waiting, settings->lanes - queue->busy_lanes);
-    const size_t among_all = TD_CEIL_DIV(queue->waiting + queue->running, settings->lanes);
-    const size_t share = TD_MIN(among_idle, among_all);
-    return TD_MIN(share, settings->max_batch);
-}
-
-static size_t cut_batch(td_queue *queue, td_job *first, int64_t now_us, td_job **batch)
-{
-    const size_t limit = batch_limit(queue);
-    size_t count = 0;
-    for (td_job *job = first; job && count < limit; job = TAILQ_NEXT(job, link))
-        if (job->model == first->model && job->deadline_us > now_us)
-            batch[count++] = job;
-    for (size_t i = 0; i < count; i++) {
-        remove_job(queue, batch[i]);
-        batch[i]->started_us = now_us;
-        batch[i]->batch_size = count;
-    }
-    queue->running += count;
-    queue->busy_lanes++;
-    return count;
-}
-
-size_t td_queue_take(td_queue *queue, td_job **batch)
-{
-    size_t count = 0;
     pthread_mutex_lock(&queue->lock);
-    while (count == 0 && !queue->closed) {
-        const int64_t now_us = td_now_us();
-        int64_t wake_us = 0;
-        td_job *first = find_ripe(queue, now_us, &wake_us);
-        if (first)
-            count = cut_batch(queue, first, now_us, batch);
-        else
-            wait_until(queue, &queue->lane_wanted, wake_us);
-    }
-    if (queue->waiting > 0)
-        pthread_cond_signal(&queue->lane_wanted);
-    pthread_mutex_unlock(&queue->lock);
-    return count;
+    td_schedule_cancel(&queue->schedule, job);
+    advance_and_unlock(queue);
 }
 
-void td_queue_finish(td_queue *queue, td_job *const *batch, size_t count)
+bool td_queue_take(td_queue *queue, size_t lane, int64_t until_us, td_work *work)
 {
-    const int64_t now_us = td_now_us();
+    lane_state *state = &queue->lanes[lane];
     pthread_mutex_lock(&queue->lock);
-    queue->running -= count;
-    queue->busy_lanes--;
+    const td_batch *batch = &queue->schedule.batches[lane];
+    while (!state->has_batch && !queue->closing && td_now_us() < until_us)
+        td_wait_until(&state->wanted, &queue->lock, until_us);
+    *work = (td_work){batch->line, state->events, batch->count, batch->alone};
+    for (size_t i = 0; i < batch->count; i++)
+        state->copies[i] = batch->jobs[i]->event;
+    state->has_batch = false;
+    const bool go_on = work->count > 0 || (!queue->closing && !batch->station->hung);
     pthread_mutex_unlock(&queue->lock);
-    for (size_t i = 0; i < count; i++) {
-        batch[i]->finished_us = now_us;
-        batch[i]->on_done(batch[i]);
+    return go_on;
+}
+
+void td_queue_finish(td_queue *queue, size_t lane, const td_work *work, const td_run_report *report)
+{
+    pthread_mutex_lock(&queue->lock);
+    td_batch *batch = &queue->schedule.batches[lane];
+    for (size_t i = 0; i < work->count; i++) {
+        if (batch->count > 0)
+            batch->jobs[i]->event = *work->events[i];
+        else /* it was given up on */
+            td_event_release(work->events[i]);
     }
+    if (batch->count > 0)
+        td_schedule_finish(&queue->schedule, batch, report, td_now_us());
+    const int64_t next_us = advance(queue);
+    td_job_list ended = TAILQ_HEAD_INITIALIZER(ended);
+    TAILQ_CONCAT(&ended, &queue->schedule.ended, link);
+    leave_rest_to_timer(queue, next_us);
+    deliver(queue, &ended);
+    leave_rest_to_timer(queue, TD_NEVER);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+bool td_queue_ready(const td_queue *queue)
+{
+    return queue->ready;
+}
+
+void td_queue_observe(td_queue *queue, td_queue_state *state)
+{
+    pthread_mutex_lock(&queue->lock);
+    td_schedule *schedule = &queue->schedule;
+    *state = (td_queue_state){td_budget_used(&queue->reserved), queue->reserved.limit, schedule->waiting,
+                              .device_count = schedule->station_count};
+    for (size_t i = 0; i < schedule->station_count; i++) {
+        td_station *station = &schedule->stations[i];
+        td_station_tick(station, td_now_us());
+        state->devices[i] = (td_device_state){
+            .device = station->device,
+            .up = td_station_is_up(station),
+            .hung = station->hung,
+            .memory_used = td_budget_used(&station->device->memory),
+            .memory_limit = station->device->memory.limit,
+            .events = station->events_run,
+            .batches = station->batches_run,
+            .busy_us = station->busy_us,
+        };
+    }
+    pthread_mutex_unlock(&queue->lock);
+}
+
+size_t td_queue_waiting(td_queue *queue, const td_line *line)
+{
+    pthread_mutex_lock(&queue->lock);
+    const size_t waiting = line->share.events;
+    pthread_mutex_unlock(&queue->lock);
+    return waiting;
+}
+
+void td_queue_lose(td_queue *queue, size_t device, const td_error *fault, bool hung)
+{
+    pthread_mutex_lock(&queue->lock);
+    td_schedule_lose(&queue->schedule, &queue->schedule.stations[device], fault, hung, td_now_us());
+    advance_and_unlock(queue);
 }
 
 void td_queue_hurry(td_queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
-    queue->settings.batch_delay_us = 0;
-    pthread_cond_broadcast(&queue->lane_wanted);
-    pthread_mutex_unlock(&queue->lock);
+    queue->schedule.settings.batch_delay_us = 0;
+    advance_and_unlock(queue);
 }
 
-void td_queue_close(td_queue *queue)
+void td_queue_close(td_queue *queue, int64_t give_up_us)
 {
+    if (!queue->timer_runs)
+        return;
     pthread_mutex_lock(&queue->lock);
-    const bool was_open = !queue->closed;
-    queue->closed = true;
-    pthread_cond_broadcast(&queue->lane_wanted);
-    pthread_cond_signal(&queue->reaper_wanted);
-    pthread_mutex_unlock(&queue->lock);
-    if (was_open)
-        pthread_join(queue->reaper, NULL);
+    td_schedule_close(&queue->schedule, TD_DRAINING);
+    queue->closing = true;
+    queue->give_up_us = give_up_us;
+    for (size_t i = 0; i < queue->lane_count; i++)
+        pthread_cond_signal(&queue->lanes[i].wanted);
+    advance_and_unlock(queue);
+    pthread_join(queue->timer, NULL);
+    queue->timer_runs = false;
 }

@@ -1,56 +1,78 @@
-/* Events waiting for a lane, and the policy that cuts them into batches. Any thread may call these. */
+/* Events on their way to a lane: the schedule, with a lock and a timer. Any thread may call these. */
 #ifndef TD_SERVER_QUEUE_H
 #define TD_SERVER_QUEUE_H
 
-#include <sys/queue.h>
-
-#include "proto/clock.h"
-#include "src/event.h"
-
-typedef struct td_job td_job;
-
-/* Times are by td_now_us. */
-struct td_job {
-    td_event event;
-    size_t model, bytes;
-    int64_t deadline_us; /* or TD_NEVER */
-    /* Called under the queue's lock, so always before `on_done`. */
-    void (*on_queued)(td_job *job);
-    /* Called once for each job that was queued, on any thread, when the event has its outputs or its error.
-     */
-    void (*on_done)(td_job *job);
-
-    int64_t queued_us, started_us, finished_us;
-    size_t batch_size;
-    const char *device;
-    TAILQ_ENTRY(td_job) link;
-};
-
-typedef struct {
-    size_t models, lanes;
-    size_t max_events, max_bytes, max_batch;
-    int64_t batch_delay_us; /* how long an event may wait for its batch to fill */
-} td_queue_settings;
+#include "server/schedule.h"
 
 typedef struct td_queue td_queue;
 
-td_code td_queue_create(const td_queue_settings *settings, td_queue **queue, td_error *error);
+/* Told, on the queue's thread, of each device that leaves the pool. */
+typedef void td_loss_handler(const td_device *device, const td_error *fault, size_t devices_left);
+
+/* The devices must outlive the queue. */
+td_code td_queue_create(const td_schedule_settings *settings, const td_devices *devices,
+                        td_loss_handler *on_loss, td_queue **queue, td_error *error);
 /* Closes it first. No lane may still be using it. Accepts NULL. */
 void td_queue_free(td_queue *queue);
 
-/* Refuses a job, in `job->event.error`, if the queue is full or closed or the deadline has passed. A job
- * whose deadline passes while it waits is ended then, even if every lane is busy. */
+/* For requests. */
+
+/* Pays for memory that a request will hold, before it arrives. False if the queue is full; but an empty one
+ * takes any one request. `held` is what the same request has reserved already. */
+bool td_queue_reserve(td_queue *queue, size_t bytes);
+bool td_queue_reserve_more(td_queue *queue, size_t held, size_t more);
+void td_queue_release(td_queue *queue, size_t bytes);
+td_code td_fail_queue_full(const td_queue *queue, td_error *error);
+#define TD_DRAINING "the server is shutting down"
+#define td_fail_draining(error) td_fail(error, TD_UNAVAILABLE, TD_DRAINING)
+
+/* Queues a job, or refuses it in `job->event.error`. It never calls any job's `on_done`. */
 td_code td_queue_submit(td_queue *queue, td_job *job);
-/* Waits for up to `max_batch` jobs of one model, oldest first. Returns 0 once the queue is closed. */
-size_t td_queue_take(td_queue *queue, td_job **batch);
+/* Ends a job with TD_CANCELLED if it is waiting, or when it next would. It never calls `on_done` itself. */
+void td_queue_cancel(td_queue *queue, td_job *job);
+
+/* For workers. Lanes are counted across all devices, in order. */
+
+typedef struct {
+    td_line *line;
+    td_event **events; /* copies, so that the jobs can go elsewhere if the device hangs */
+    size_t count;
+    bool alone; /* no other lane of the device has work, or will have */
+} td_work;
+
+/* Waits for a lane's next batch, until `until_us`, when `count` is 0. False once it will never have one. */
+bool td_queue_take(td_queue *queue, size_t lane, int64_t until_us, td_work *work);
 /* Hands back a batch that has been run. */
-void td_queue_finish(td_queue *queue, td_job *const *batch, size_t count);
+void td_queue_finish(td_queue *queue, size_t lane, const td_work *work, const td_run_report *report);
+
+/* For the daemon as a whole. */
+
+typedef struct {
+    const td_device *device;
+    bool up;
+    bool hung; /* then nothing may call it, and nothing that its threads use may be freed */
+    size_t memory_used, memory_limit;
+    uint64_t events, batches;
+    int64_t busy_us;
+} td_device_state;
+
+typedef struct {
+    size_t reserved_bytes, max_bytes, waiting;
+    td_device_state devices[TD_MAX_DEVICES];
+    size_t device_count;
+} td_queue_state;
+
+/* False once it has been closed, or has no device left. */
+bool td_queue_ready(const td_queue *queue);
+void td_queue_observe(td_queue *queue, td_queue_state *state);
+size_t td_queue_waiting(td_queue *queue, const td_line *line);
+/* Takes a device out of the pool, for a fault that was found outside any batch. */
+void td_queue_lose(td_queue *queue, size_t device, const td_error *fault, bool hung);
 
 /* Stops waiting for batches to fill. */
 void td_queue_hurry(td_queue *queue);
-/* Refuses the jobs that are waiting, and any that come later. */
-void td_queue_close(td_queue *queue);
-
-#define td_fail_draining(error) td_fail(error, TD_UNAVAILABLE, "the server is shutting down")
+/* Refuses the jobs that are waiting and any that come later, and those still running at `give_up_us`. Returns
+ * when every job is done. It may be repeated, by the same thread. */
+void td_queue_close(td_queue *queue, int64_t give_up_us);
 
 #endif

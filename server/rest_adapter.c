@@ -199,7 +199,7 @@ static td_code encode_model_info(td_call *call, td_error *error)
 
 static td_code encode_index(td_call *call, td_error *error)
 {
-    const td_catalog *catalog = call->service->catalog;
+    const td_catalog *catalog = call->catalog;
     json_t *list = json_array();
     for (size_t i = 0; i < catalog->model_count; i++)
         list = with_item(list, json_pack("{ss ss ss}", "name", catalog->models[i]->name, "version",

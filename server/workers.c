@@ -1,60 +1,69 @@
 #include "server/workers.h"
 
-#include <pthread.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct td_worker {
     td_queue *queue;
-    const td_placement *placement;
-    td_lane *lane;
-    td_job **jobs;
-    td_event **events;
+    const td_fleet *fleet;
+    size_t device, number; /* among all lanes */
+    td_shared_lane *shared;
+    int64_t idle_us;
     pthread_t thread;
-    bool started;
 } td_worker;
 
-static void *work(void *argument)
+static void run(const td_worker *worker, const td_work *work)
+{
+    if (work->alone)
+        td_fleet_trim(worker->fleet, worker->device, true);
+    pthread_mutex_lock(&worker->shared->in_use);
+    const td_run_report report = td_instance_run(td_served_of(work->line)->instances[worker->device],
+                                                 worker->shared->lane, work->events, work->count);
+    pthread_mutex_unlock(&worker->shared->in_use);
+    if (report.ran_short)
+        td_fleet_trim(worker->fleet, worker->device, false);
+    td_queue_finish(worker->queue, worker->number, work, &report);
+}
+
+static void rest(const td_worker *worker)
+{
+    pthread_mutex_lock(&worker->shared->in_use);
+    worker->shared->lane->device->ops->trim(worker->shared->lane);
+    pthread_mutex_unlock(&worker->shared->in_use);
+    if (worker->shared == worker->fleet->lanes[worker->device]) /* the first lane is the last to fall idle */
+        malloc_trim(0);
+}
+
+static void *work_until_closed(void *argument)
 {
     const td_worker *worker = argument;
-    for (;;) {
-        const size_t count = td_queue_take(worker->queue, worker->jobs);
-        if (count == 0)
-            return NULL;
-        for (size_t i = 0; i < count; i++) {
-            worker->jobs[i]->device = worker->placement->device->name;
-            worker->events[i] = &worker->jobs[i]->event;
-        }
-        td_instance_run(worker->placement->instances[worker->jobs[0]->model], worker->lane, worker->events,
-                        count);
-        td_queue_finish(worker->queue, worker->jobs, count);
+    td_work work;
+    for (int64_t rest_us = TD_NEVER; td_queue_take(worker->queue, worker->number, rest_us, &work);) {
+        if (work.count > 0)
+            run(worker, &work);
+        else
+            rest(worker);
+        rest_us = work.count > 0 && worker->idle_us > 0 ? td_now_us() + worker->idle_us : TD_NEVER;
     }
+    return NULL;
 }
 
-static td_code start(td_worker *worker, size_t max_batch, td_error *error)
-{
-    worker->jobs = calloc(max_batch, sizeof(td_job *));
-    worker->events = calloc(max_batch, sizeof(td_event *));
-    if (!worker->jobs || !worker->events)
-        return td_fail_memory(error);
-    const int failure = pthread_create(&worker->thread, NULL, work, worker);
-    if (failure)
-        return td_fail(error, TD_RESOURCE_EXHAUSTED, "cannot start a worker thread: %s", strerror(failure));
-    worker->started = true;
-    return TD_OK;
-}
-
-td_code td_workers_start(const td_catalog *catalog, td_queue *queue, size_t max_batch, td_workers *workers,
+td_code td_workers_start(const td_fleet *fleet, td_queue *queue, int64_t idle_us, td_workers *workers,
                          td_error *error)
 {
-    *workers = (td_workers){queue, calloc(td_catalog_lanes(catalog), sizeof(td_worker))};
+    *workers = (td_workers){calloc(td_devices_lanes(&fleet->devices), sizeof(td_worker))};
     if (!workers->workers)
         return td_fail_memory(error);
-    for (size_t i = 0; i < catalog->placement_count; i++) {
-        for (int lane = 0; lane < catalog->placements[i].device->lanes; lane++) {
-            td_worker *worker = &workers->workers[workers->count++];
-            *worker = (td_worker){queue, &catalog->placements[i], catalog->placements[i].lanes[lane]};
-            TD_TRY(start(worker, max_batch, error));
+    for (size_t i = 0; i < fleet->devices.count; i++) {
+        for (int lane = 0; lane < fleet->devices.devices[i]->lanes; lane++) {
+            td_worker *worker = &workers->workers[workers->count];
+            *worker = (td_worker){queue, fleet, i, workers->count, &fleet->lanes[i][lane], idle_us};
+            const int failure = pthread_create(&worker->thread, NULL, work_until_closed, worker);
+            if (failure)
+                return td_fail(error, TD_RESOURCE_EXHAUSTED, "cannot start a worker thread: %s",
+                               strerror(failure));
+            workers->count++;
         }
     }
     return TD_OK;
@@ -62,15 +71,8 @@ td_code td_workers_start(const td_catalog *catalog, td_queue *queue, size_t max_
 
 void td_workers_stop(td_workers *workers)
 {
-    if (workers->queue)
-        td_queue_close(workers->queue);
-    for (size_t i = 0; i < workers->count; i++) {
-        const td_worker *worker = &workers->workers[i];
-        if (worker->started)
-            pthread_join(worker->thread, NULL);
-        free(worker->jobs);
-        free(worker->events);
-    }
+    for (size_t i = 0; i < workers->count; i++)
+        pthread_join(workers->workers[i].thread, NULL);
     free(workers->workers);
     *workers = (td_workers){0};
 }

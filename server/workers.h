@@ -2,19 +2,18 @@
 #ifndef TD_SERVER_WORKERS_H
 #define TD_SERVER_WORKERS_H
 
-#include "server/catalog.h"
+#include "server/fleet.h"
 #include "server/queue.h"
 
 typedef struct {
-    td_queue *queue;
     struct td_worker *workers;
     size_t count;
 } td_workers;
 
-/* Stop them even after a failure. */
-td_code td_workers_start(const td_catalog *catalog, td_queue *queue, size_t max_batch, td_workers *workers,
+/* A lane frees its memory after `idle_us` without work. Stop them even after a failure. */
+td_code td_workers_start(const td_fleet *fleet, td_queue *queue, int64_t idle_us, td_workers *workers,
                          td_error *error);
-/* Closes the queue, and waits for the batches that are running. Accepts zeros, and may be repeated. */
+/* Waits for them to end, which they do once the queue is closed. Accepts zeros. */
 void td_workers_stop(td_workers *workers);
 
 #endif

@@ -1,3 +1,4 @@
+/* The queue's threads. test_schedule.c has its policy. */
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -6,15 +7,17 @@
 #include "server/queue.h"
 #include "tests/unit/wire_testing.h"
 
-enum { JOBS = 2000, MAX_BATCH = 8, MODELS = 3, LANES = 4 };
+enum { JOBS = 2000, MAX_BATCH = 8, MODELS = 3, GPUS = 3, LANES_EACH = 2, LANES = GPUS * LANES_EACH };
 
-static const td_queue_settings roomy = {MODELS, 1, JOBS, SIZE_MAX / 2, MAX_BATCH};
 static const int64_t an_hour_us = 3600LL * TD_US_PER_S;
+static const td_schedule_settings roomy = {JOBS, 1000, MAX_BATCH, 0, an_hour_us, an_hour_us};
 
+static td_device gpus[GPUS];
+static td_line lines[MODELS];
 static td_queue *queue;
-static td_job jobs[JOBS], *batch[MAX_BATCH];
+static td_job jobs[JOBS];
 static size_t submitted;
-static atomic_int times_queued[JOBS], times_done[JOBS];
+static atomic_int times_queued[JOBS], times_done[JOBS], losses;
 static sem_t done;
 
 static void count_queued(td_job *job)
@@ -28,18 +31,33 @@ static void count_done(td_job *job)
     sem_post(&done);
 }
 
-static void open_queue(td_queue_settings settings)
+static void count_loss(const td_device *device, const td_error *fault, size_t devices_left)
 {
+    (void)device, (void)fault, (void)devices_left;
+    losses++;
+}
+
+static void open_queue(td_schedule_settings settings, size_t gpu_count, int lanes)
+{
+    td_devices devices = {.count = gpu_count};
+    for (size_t i = 0; i < gpu_count; i++) {
+        gpus[i] = (td_device){.name = "gpu", .lanes = lanes, .batch_rows = JOBS};
+        devices.devices[i] = &gpus[i];
+    }
+    for (size_t i = 0; i < MODELS; i++)
+        td_line_init(&lines[i], i);
     td_error error;
     submitted = 0;
+    losses = 0;
     sem_init(&done, 0, 0);
-    assert_int_equal(td_queue_create(&settings, &queue, &error), TD_OK);
+    assert_int_equal(td_queue_create(&settings, &devices, count_loss, &queue, &error), TD_OK);
 }
 
 /* However a test ends, every job that was queued has been answered once, and no other has. */
 static int close_queue(void **state)
 {
     (void)state;
+    td_queue_close(queue, 0);
     td_queue_free(queue);
     sem_destroy(&done);
     for (size_t i = 0; i < submitted; i++) {
@@ -53,164 +71,128 @@ static int close_queue(void **state)
 static td_code submit(size_t model, size_t bytes, int64_t deadline_us)
 {
     td_job *job = &jobs[submitted++];
-    *job = (td_job){.model = model, bytes, deadline_us, count_queued, count_done};
+    *job = (td_job){.line = &lines[model], bytes, deadline_us, .on_queued = count_queued, count_done};
     return td_queue_submit(queue, job);
 }
 
-/* One job for each digit, which is its model. */
-static void submit_all(const char *models)
-{
-    for (; *models; models++)
-        assert_int_equal(submit((size_t)(*models - '0'), 1, TD_NEVER), TD_OK);
-}
-
-/* Each letter is a job, by its order of submission. */
-static void expect_batch(const char *letters)
-{
-    const size_t count = td_queue_take(queue, batch);
-    assert_int_equal(count, strlen(letters));
-    for (size_t i = 0; i < count; i++) {
-        assert_ptr_equal(batch[i], &jobs[letters[i] - 'a']);
-        assert_int_equal(batch[i]->batch_size, count);
-    }
-    td_queue_finish(queue, batch, count);
-}
-
-static void a_lane_takes_what_waits_for_the_oldest_model(void **state)
+static void bodies_are_paid_for_before_they_arrive(void **state)
 {
     (void)state;
-    open_queue(roomy);
-    submit_all("1012102222222222");
-    expect_batch("ace");
-    expect_batch("bf");
-    expect_batch("dghijklm");
-    expect_batch("nop");
-}
+    open_queue(roomy, 1, 1);
+    assert_true(td_queue_reserve(queue, 900));
+    assert_true(td_queue_reserve_more(queue, 900, 900)); /* it is alone */
+    assert_false(td_queue_reserve(queue, 1));
+    td_queue_release(queue, 1000);
+    assert_true(td_queue_reserve(queue, 200));
+    assert_false(td_queue_reserve_more(queue, 200, 1));
 
-static void idle_lanes_share_the_work(void **state)
-{
-    (void)state;
-    td_queue_settings settings = roomy;
-    settings.lanes = LANES;
-    open_queue(settings);
-    submit_all("0000000");
-    td_job *taken[LANES][MAX_BATCH];
-    const size_t shares[LANES] = {2, 2, 2, 1};
-    for (size_t i = 0; i < LANES; i++)
-        assert_int_equal(td_queue_take(queue, taken[i]), shares[i]);
-
-    /* The first lane to come free leaves some for the three that are still busy. */
-    submit_all("0000000");
-    td_queue_finish(queue, taken[0], shares[0]);
-    expect_batch("hij");
-    for (size_t i = 1; i < LANES; i++)
-        td_queue_finish(queue, taken[i], shares[i]);
-}
-
-static void a_delay_holds_only_batches_that_could_grow(void **state)
-{
-    (void)state;
-    open_queue((td_queue_settings){MODELS, LANES, 5, 100, 3, an_hour_us});
-    submit_all("0111");
-    expect_batch("bcd");
-    submit_all("1022");
-    expect_batch("af"); /* the queue is full */
-    td_queue_hurry(queue);
-    expect_batch("e");
+    assert_int_equal(submit(0, 800, TD_NEVER), TD_OK);
+    assert_false(td_queue_reserve(queue, 101));
+    assert_true(td_queue_reserve(queue, 100));
 }
 
 static void a_delay_ends(void **state)
 {
     (void)state;
-    td_queue_settings settings = roomy;
+    td_schedule_settings settings = roomy;
     settings.batch_delay_us = 3000;
-    open_queue(settings);
-    submit_all("0");
-    expect_batch("a");
+    open_queue(settings, 1, 1);
+    submit(0, 1, TD_NEVER);
+    td_work work;
+    assert_true(td_queue_take(queue, 0, TD_NEVER, &work));
+    assert_int_equal(work.count, 1);
     assert_true(jobs[0].started_us - jobs[0].queued_us >= settings.batch_delay_us);
-}
-
-static void the_queue_is_bounded_in_events_and_bytes(void **state)
-{
-    (void)state;
-    open_queue((td_queue_settings){MODELS, 1, 2, 100, MAX_BATCH});
-    assert_int_equal(submit(0, 60, TD_NEVER), TD_OK);
-    submit(1, 41, TD_NEVER);
-    assert_failed_with(&jobs[1].event.error, TD_UNAVAILABLE, "max_queue_mib");
-    assert_int_equal(submit(0, 40, TD_NEVER), TD_OK);
-    submit(0, 0, TD_NEVER);
-    assert_failed_with(&jobs[3].event.error, TD_UNAVAILABLE, "max_queue_events");
-    expect_batch("ac");
-    assert_int_equal(submit(0, 1000, TD_NEVER), TD_OK);
 }
 
 static void deadlines_pass_with_no_lane_free(void **state)
 {
     (void)state;
-    open_queue(roomy);
+    open_queue(roomy, 1, 1);
     assert_int_equal(submit(0, 1, td_now_us() + an_hour_us), TD_OK);
     assert_int_equal(submit(0, 1, td_now_us()), TD_DEADLINE_EXCEEDED);
     if (submit(0, 1, td_now_us() + 20000) == TD_OK)
         sem_wait(&done);
     assert_failed_with(&jobs[2].event.error, TD_DEADLINE_EXCEEDED, "deadline");
-    expect_batch("a");
+    assert_int_equal(times_done[0], 0);
 }
 
 static void closing_refuses_what_is_left(void **state)
 {
     (void)state;
-    open_queue(roomy);
-    submit_all("01");
-    td_queue_close(queue);
-    assert_int_equal(times_done[1], 1);
-    assert_failed_with(&jobs[1].event.error, TD_UNAVAILABLE, "shutting down");
+    open_queue(roomy, 1, 1);
+    submit(0, 1, TD_NEVER);
+    submit(1, 1, TD_NEVER);
+    td_work work;
+    assert_true(td_queue_take(queue, 0, TD_NEVER, &work));
+    td_queue_close(queue, td_now_us() + 1000);
+    for (size_t i = 0; i < 2; i++) {
+        assert_int_equal(times_done[i], 1);
+        assert_failed_with(&jobs[i].event.error, TD_UNAVAILABLE, "shutting down");
+        assert_int_equal(jobs[i].inputs_in_use, i == 0);
+    }
+    assert_false(td_queue_ready(queue));
     assert_int_equal(submit(0, 1, TD_NEVER), TD_UNAVAILABLE);
-    assert_int_equal(td_queue_take(queue, batch), 0);
+
+    td_queue_finish(queue, 0, &work, &(td_run_report){0}); /* too late to count */
+    assert_int_equal(jobs[0].event.error.code, TD_UNAVAILABLE);
+    assert_false(td_queue_take(queue, 0, TD_NEVER, &work));
 }
 
-static void *run_lane(void *unused)
+/* The first GPU fails in its twentieth batch. */
+static void *run_lane(void *argument)
 {
-    td_job *own[MAX_BATCH];
-    for (size_t count = td_queue_take(queue, own); count > 0; count = td_queue_take(queue, own))
-        td_queue_finish(queue, own, count);
-    return unused;
+    static atomic_int batches_on_first;
+    const size_t lane = *(const size_t *)argument;
+    for (td_work work; td_queue_take(queue, lane, TD_NEVER, &work);) {
+        td_run_report report = {0};
+        if (lane < LANES_EACH && ++batches_on_first >= 20)
+            td_error_set(&report.fault, TD_INTERNAL, "it failed");
+        for (size_t i = 0; i < work.count; i++)
+            work.events[i]->error = report.fault;
+        td_queue_finish(queue, lane, &work, &report);
+    }
+    return NULL;
 }
 
-static void racing_lanes_and_deadlines_lose_nothing(void **state)
+static void racing_lanes_deadlines_cancellations_and_faults_lose_nothing(void **state)
 {
     (void)state;
-    open_queue((td_queue_settings){MODELS, LANES, JOBS, SIZE_MAX / 2, MAX_BATCH, 100});
-    pthread_t lanes[LANES];
-    for (size_t i = 0; i < LANES; i++)
-        assert_int_equal(pthread_create(&lanes[i], NULL, run_lane, NULL), 0);
-    size_t queued = 0;
+    open_queue(roomy, GPUS, LANES_EACH);
+    pthread_t threads[LANES];
+    size_t lanes[LANES], queued = 0;
+    for (size_t i = 0; i < LANES; i++) {
+        lanes[i] = i;
+        assert_int_equal(pthread_create(&threads[i], NULL, run_lane, &lanes[i]), 0);
+    }
     for (uint32_t i = 0, seed = 1; i < JOBS; i++) {
-        const int64_t deadline_us = i % 2 ? TD_NEVER : td_now_us() + next_bits(&seed) % 200;
-        queued += submit(next_bits(&seed) % MODELS, 1, deadline_us) == TD_OK;
+        const int64_t deadline_us = i % 3 == 0 ? td_now_us() + next_bits(&seed) % 200 : TD_NEVER;
+        queued += submit(next_bits(&seed) % MODELS, 0, deadline_us) == TD_OK;
+        if (i % 3 == 1)
+            td_queue_cancel(queue, &jobs[i]);
     }
     while (queued-- > 0)
         sem_wait(&done);
-    td_queue_close(queue);
+    td_queue_close(queue, TD_NEVER);
     for (size_t i = 0; i < LANES; i++)
-        pthread_join(lanes[i], NULL);
+        pthread_join(threads[i], NULL);
+    assert_in_range(losses, 0, 1);
     for (size_t i = 0; i < JOBS; i++) {
-        const bool ran = jobs[i].batch_size > 0;
-        assert_int_equal(jobs[i].event.error.code, ran ? TD_OK : TD_DEADLINE_EXCEEDED);
-        assert_true(ran ? jobs[i].started_us < jobs[i].deadline_us : jobs[i].deadline_us != TD_NEVER);
+        static const td_code excuses[] = {TD_DEADLINE_EXCEEDED, TD_CANCELLED, TD_OK};
+        if (jobs[i].event.error.code == TD_OK)
+            assert_true(jobs[i].batch_size > 0 && jobs[i].started_us < jobs[i].deadline_us);
+        else
+            assert_int_equal(jobs[i].event.error.code, excuses[i % 3]);
     }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(a_lane_takes_what_waits_for_the_oldest_model, close_queue),
-        cmocka_unit_test_teardown(idle_lanes_share_the_work, close_queue),
-        cmocka_unit_test_teardown(a_delay_holds_only_batches_that_could_grow, close_queue),
+        cmocka_unit_test_teardown(bodies_are_paid_for_before_they_arrive, close_queue),
         cmocka_unit_test_teardown(a_delay_ends, close_queue),
-        cmocka_unit_test_teardown(the_queue_is_bounded_in_events_and_bytes, close_queue),
         cmocka_unit_test_teardown(deadlines_pass_with_no_lane_free, close_queue),
         cmocka_unit_test_teardown(closing_refuses_what_is_left, close_queue),
-        cmocka_unit_test_teardown(racing_lanes_and_deadlines_lose_nothing, close_queue),
+        cmocka_unit_test_teardown(racing_lanes_deadlines_cancellations_and_faults_lose_nothing, close_queue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,34 @@
+/* All that computes: the models, the devices, their queue and their workers; and the thread that reloads. */
+#ifndef TD_SERVER_REPOSITORY_H
+#define TD_SERVER_REPOSITORY_H
+
+#include "server/catalog.h"
+#include "server/options.h"
+#include "server/queue.h"
+
+typedef struct td_repository td_repository;
+
+typedef struct {
+    td_loss_handler *on_loss;
+    /* Called on the reloading thread after each reload, whether or not it worked. */
+    void (*on_reloaded)(void);
+} td_repository_handlers;
+
+/* Loads the models, opens and checks the devices, and starts the workers. The options must outlive it. Close
+ * it even after a failure. */
+td_code td_repository_open(const td_options *options, const td_repository_handlers *handlers,
+                           td_repository **repository, td_error *error);
+/* No catalog may still be in use. False if a hung device's threads made that impossible: then the process can
+ * only call _exit. Accepts NULL. */
+bool td_repository_close(td_repository *repository);
+
+td_queue *td_repository_queue(const td_repository *repository);
+/* The current models, which stay loaded until td_catalog_release. */
+const td_catalog *td_repository_acquire(td_repository *repository);
+
+/* Starts reading the models again. Requests go on meanwhile. */
+void td_repository_reload(td_repository *repository);
+/* How many reloads have ended with every model loaded, and how many have not. */
+void td_repository_reloads(td_repository *repository, uint64_t *succeeded, uint64_t *failed);
+
+#endif

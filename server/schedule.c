@@ -1,0 +1,212 @@
+/* Which jobs may wait, and for how long. */
+#include "server/schedule.h"
+
+#include <stdlib.h>
+
+td_code td_schedule_init(td_schedule *schedule, const td_schedule_settings *settings,
+                         const td_devices *devices, td_error *error)
+{
+    *schedule = (td_schedule){.settings = *settings,
+                              .station_count = devices->count,
+                              .stations_up = devices->count,
+                              .next_deadline_us = TD_NEVER,
+                              .next_timeout_us = TD_NEVER};
+    TAILQ_INIT(&schedule->lines);
+    TAILQ_INIT(&schedule->reruns);
+    TAILQ_INIT(&schedule->ended);
+    schedule->batches = calloc(td_devices_lanes(devices), sizeof *schedule->batches);
+    if (!schedule->batches)
+        return td_fail_memory(error);
+
+    for (size_t i = 0; i < devices->count; i++) {
+        td_station *station = &schedule->stations[i];
+        *station = (td_station){devices->devices[i], i, &schedule->batches[schedule->lane_count]};
+        for (int lane = 0; lane < station->device->lanes; lane++) {
+            td_job **jobs = calloc(settings->max_batch, sizeof(td_job *));
+            if (!jobs)
+                return td_fail_memory(error);
+            station->batches[lane] = (td_batch){station, schedule->lane_count++, .jobs = jobs};
+        }
+    }
+    return TD_OK;
+}
+
+void td_schedule_release(td_schedule *schedule)
+{
+    for (size_t i = 0; i < schedule->lane_count; i++)
+        free(schedule->batches[i].jobs);
+    free(schedule->batches);
+}
+
+void td_schedule_withdraw(td_schedule *schedule, td_job *job)
+{
+    if (job->awaits_rerun) {
+        job->awaits_rerun = false;
+        TAILQ_REMOVE(&schedule->reruns, job, link);
+        return;
+    }
+    td_line_remove(job);
+    schedule->waiting--;
+    if (job->line->share.events == 0)
+        TAILQ_REMOVE(&schedule->lines, job->line, link);
+}
+
+void td_schedule_end(td_schedule *schedule, td_job *job)
+{
+    schedule->bytes -= job->bytes;
+    TAILQ_INSERT_TAIL(&schedule->ended, job, link);
+}
+
+static void end_waiting(td_schedule *schedule, td_job *job)
+{
+    td_schedule_withdraw(schedule, job);
+    td_schedule_end(schedule, job);
+}
+
+static td_code check_still_wanted(const td_schedule *schedule, td_job *job, int64_t now_us)
+{
+    if (schedule->closed.code != TD_OK) {
+        job->event.error = schedule->closed;
+        return schedule->closed.code;
+    }
+    if (job->deadline_us <= now_us)
+        return td_fail(&job->event.error, TD_DEADLINE_EXCEEDED,
+                       "the deadline passed before the event could start, after %.1f ms in the queue",
+                       (double)(now_us - job->queued_us) / TD_US_PER_MS);
+    return TD_OK;
+}
+
+static size_t measure(td_share share, bool by_bytes)
+{
+    return by_bytes ? share.bytes : share.events;
+}
+
+/* The newest job of the largest flow of the largest line, if that would still hold more than the newcomer's.
+ */
+static td_job *find_job_to_displace(const td_schedule *schedule, const td_job *job, bool by_bytes)
+{
+    const size_t size = by_bytes ? job->bytes : 1;
+    const td_line *line = job->line;
+    size_t most = measure(line->share, by_bytes) + size;
+    for (const td_line *other = TAILQ_FIRST(&schedule->lines); other; other = TAILQ_NEXT(other, link)) {
+        if (measure(other->share, by_bytes) > most) {
+            most = measure(other->share, by_bytes);
+            line = other;
+        }
+    }
+    const td_flow *largest = TAILQ_FIRST(&line->flows);
+    for (const td_flow *flow = largest; flow; flow = TAILQ_NEXT(flow, link))
+        if (measure(flow->share, by_bytes) >= measure(largest->share, by_bytes))
+            largest = flow;
+    if (!largest)
+        return NULL;
+    if (line == job->line) {
+        const td_flow *own = td_line_find_flow(job);
+        const size_t margin = largest->priority > job->priority ? 0 : size;
+        if (measure(largest->share, by_bytes) <= (own ? measure(own->share, by_bytes) : 0) + margin)
+            return NULL;
+    }
+    return TAILQ_LAST(&largest->jobs, td_job_list);
+}
+
+static td_code make_room(td_schedule *schedule, td_job *job)
+{
+    const td_schedule_settings *settings = &schedule->settings;
+    for (;;) {
+        /* An empty queue takes any one event, which could otherwise be retried for ever. */
+        const bool by_bytes = schedule->waiting > 0 && schedule->bytes + job->bytes > settings->max_bytes;
+        if (!by_bytes && schedule->waiting < settings->max_events)
+            return TD_OK;
+        td_job *displaced = find_job_to_displace(schedule, job, by_bytes);
+        td_error_set(&(displaced ? displaced : job)->event.error, TD_UNAVAILABLE,
+                     "the queue is full (%s is %zu)%s", by_bytes ? "max_queue_mib" : "max_queue_events",
+                     by_bytes ? settings->max_bytes >> 20 : settings->max_events,
+                     displaced ? ", and this client and model held the most of it" : "");
+        if (!displaced)
+            return TD_UNAVAILABLE;
+        end_waiting(schedule, displaced);
+    }
+}
+
+td_code td_schedule_admit(td_schedule *schedule, td_job *job, int64_t now_us)
+{
+    job->queued_us = now_us;
+    job->priority = job->priority ? job->priority : TD_DEFAULT_PRIORITY;
+    TD_TRY(check_still_wanted(schedule, job, now_us));
+    if (job->cancelled)
+        return td_fail(&job->event.error, TD_CANCELLED, "the client has gone");
+    if (td_schedule_is_banned(schedule, job))
+        return td_fail(&job->event.error, TD_INTERNAL,
+                       "this event has already brought down two devices; do not retry it");
+    TD_TRY(make_room(schedule, job));
+    if (!td_line_add(job))
+        return td_fail(&job->event.error, TD_UNAVAILABLE, "out of memory");
+    if (job->line->share.events == 1)
+        TAILQ_INSERT_TAIL(&schedule->lines, job->line, link);
+    schedule->waiting++;
+    schedule->bytes += job->bytes;
+    schedule->next_deadline_us = TD_MIN(schedule->next_deadline_us, job->deadline_us);
+    return TD_OK;
+}
+
+void td_schedule_cancel(td_schedule *schedule, td_job *job)
+{
+    job->cancelled = true;
+    if (job->flow || job->awaits_rerun) {
+        td_error_set(&job->event.error, TD_CANCELLED, "the client has gone");
+        end_waiting(schedule, job);
+    }
+}
+
+/* Ending a flow's last job frees the list, which is not looked at again. */
+static void end_unwanted_in(td_schedule *schedule, const td_job_list *jobs, int64_t now_us)
+{
+    for (td_job *job = TAILQ_FIRST(jobs), *next = NULL; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        if (check_still_wanted(schedule, job, now_us) == TD_OK)
+            schedule->next_deadline_us = TD_MIN(schedule->next_deadline_us, job->deadline_us);
+        else
+            end_waiting(schedule, job);
+    }
+}
+
+static void end_unwanted(td_schedule *schedule, int64_t now_us)
+{
+    schedule->next_deadline_us = TD_NEVER;
+    end_unwanted_in(schedule, &schedule->reruns, now_us);
+    for (td_line *line = TAILQ_FIRST(&schedule->lines), *next_line = NULL; line; line = next_line) {
+        next_line = TAILQ_NEXT(line, link);
+        for (td_flow *flow = TAILQ_FIRST(&line->flows), *next = NULL; flow; flow = next) {
+            next = TAILQ_NEXT(flow, link);
+            end_unwanted_in(schedule, &flow->jobs, now_us);
+        }
+    }
+}
+
+void td_schedule_close(td_schedule *schedule, const char *reason)
+{
+    if (schedule->closed.code == TD_OK)
+        td_error_set(&schedule->closed, TD_UNAVAILABLE, "%s", reason);
+}
+
+void td_schedule_start(td_schedule *schedule, td_batch *batch, int64_t now_us)
+{
+    td_batch_begin(batch, now_us);
+    /* A line cannot save up turns while it is idle or outranked. */
+    schedule->turn_us = TD_MAX(schedule->turn_us, batch->line->served_us);
+    batch->line->served_us = schedule->turn_us + batch->expected_us;
+    if (!batch->station->device->is_cpu)
+        schedule->next_timeout_us = TD_MIN(schedule->next_timeout_us, now_us + schedule->settings.timeout_us);
+    SLIST_INSERT_HEAD(&schedule->started, batch, link);
+}
+
+int64_t td_schedule_advance(td_schedule *schedule, int64_t now_us)
+{
+    if (now_us >= schedule->next_timeout_us)
+        td_schedule_find_hangs(schedule, now_us);
+    if (now_us >= schedule->next_deadline_us || schedule->closed.code != TD_OK)
+        end_unwanted(schedule, now_us);
+    schedule->reconsider_us = TD_NEVER;
+    td_schedule_start_batches(schedule, td_schedule_start_reruns(schedule, now_us), now_us);
+    return TD_MIN(schedule->reconsider_us, TD_MIN(schedule->next_deadline_us, schedule->next_timeout_us));
+}

@@ -1,0 +1,87 @@
+/* The policy: which events may wait, which run next and where, and what becomes of those that fail. It has no
+ * threads and reads no clock, so tests can replay any order of events. docs/scheduling.md states the rules.
+ */
+#ifndef TD_SERVER_SCHEDULE_H
+#define TD_SERVER_SCHEDULE_H
+
+#include "server/station.h"
+#include "src/instance.h"
+
+typedef struct {
+    size_t max_events, max_bytes, max_batch;
+    int64_t batch_delay_us; /* how long an event may wait for its batch to fill */
+    int64_t max_batch_us;   /* how long a batch of several events should take, at most */
+    int64_t timeout_us;     /* after which a batch on a GPU counts as hung */
+} td_schedule_settings;
+
+/* An event that brought down two devices. */
+typedef struct {
+    int64_t rows;
+    uint64_t digest;
+} td_banned_event;
+
+typedef struct {
+    td_schedule_settings settings;
+    td_station stations[TD_MAX_DEVICES];
+    size_t station_count, stations_up, lane_count;
+    td_batch *batches;
+
+    TAILQ_HEAD(, td_line) lines; /* those with jobs waiting */
+    td_job_list reruns;          /* jobs that wait to run again, alone */
+    size_t waiting;              /* in lines */
+    size_t bytes;                /* of every job that has not ended */
+    td_error closed;             /* why jobs are refused, if they are */
+    td_banned_event banned[TD_MAX_DEVICES];
+    size_t banned_count;
+
+    /* The results of each call, which the caller takes away. */
+    td_job_list ended;
+    SLIST_HEAD(, td_batch) started;
+
+    int64_t next_deadline_us, next_timeout_us; /* no later than the real ones */
+    int64_t reconsider_us;
+    double turn_us; /* how far the lines' clock has come */
+    uint64_t round;
+    int batches_since_low_priority;
+    const void *quick_line; /* the last to start a batch that was not slow, and when */
+    int64_t quick_at_us;
+} td_schedule;
+
+/* Release it even after a failure. */
+td_code td_schedule_init(td_schedule *schedule, const td_schedule_settings *settings,
+                         const td_devices *devices, td_error *error);
+void td_schedule_release(td_schedule *schedule);
+
+/* Adds a job, perhaps ending others to make room; or refuses it, in `job->event.error`. */
+td_code td_schedule_admit(td_schedule *schedule, td_job *job, int64_t now_us);
+/* Ends a job that is waiting. One that is running is not run again. */
+void td_schedule_cancel(td_schedule *schedule, td_job *job);
+/* Refuses the jobs that are waiting and any that come later. The first reason stands. */
+void td_schedule_close(td_schedule *schedule, const char *reason);
+
+/* Takes back a batch whose events have their outputs or their errors. */
+void td_schedule_finish(td_schedule *schedule, td_batch *batch, const td_run_report *report, int64_t now_us);
+/* Takes a device out of the pool. If it is `hung`, its batches are taken back unfinished. */
+void td_schedule_lose(td_schedule *schedule, td_station *station, const td_error *fault, bool hung,
+                      int64_t now_us);
+/* After td_schedule_close: takes back every batch unfinished, and refuses its jobs. */
+void td_schedule_give_up(td_schedule *schedule, int64_t now_us);
+
+/* Call it after any of the above, and at the time that it returns. It ends jobs whose deadline has passed,
+ * notices hung devices, and starts what can start. */
+int64_t td_schedule_advance(td_schedule *schedule, int64_t now_us);
+
+/* Shared by the schedule's own files. */
+
+/* Takes a job out of its line, or out of the reruns. */
+void td_schedule_withdraw(td_schedule *schedule, td_job *job);
+/* Ends a job that is neither waiting nor running. */
+void td_schedule_end(td_schedule *schedule, td_job *job);
+void td_schedule_start(td_schedule *schedule, td_batch *batch, int64_t now_us);
+bool td_schedule_is_banned(const td_schedule *schedule, const td_job *job);
+void td_schedule_find_hangs(td_schedule *schedule, int64_t now_us);
+/* Returns the device that must be left to fall idle for the next rerun, or NULL. */
+const td_station *td_schedule_start_reruns(td_schedule *schedule, int64_t now_us);
+void td_schedule_start_batches(td_schedule *schedule, const td_station *held, int64_t now_us);
+
+#endif
