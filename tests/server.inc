@@ -16,7 +16,8 @@ mock_gpus_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir) -Wl,-Bsymbo
 mock_gpus_la_LIBADD = libengine.la libcommon.la
 
 if HAVE_CMOCKA
-server_tests = tests/unit/test_address tests/unit/test_codec tests/unit/test_json_tensor tests/unit/test_queue
+server_tests = tests/unit/test_address tests/unit/test_codec tests/unit/test_json_tensor tests/unit/test_queue \
+	tests/unit/test_schedule
 check_PROGRAMS += $(server_tests)
 TESTS += $(server_tests)
 
@@ -30,4 +31,7 @@ tests_unit_test_json_tensor_CPPFLAGS = $(SERVER_TEST_CPPFLAGS)
 tests_unit_test_json_tensor_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_queue_CPPFLAGS = $(SERVER_TEST_CPPFLAGS)
 tests_unit_test_queue_LDADD = $(SERVER_TEST_LIBS)
+tests_unit_test_schedule_SOURCES = tests/unit/test_schedule.c tests/unit/simulated_fleet.c tests/unit/simulated_fleet.h
+tests_unit_test_schedule_CPPFLAGS = $(SERVER_TEST_CPPFLAGS)
+tests_unit_test_schedule_LDADD = $(SERVER_TEST_LIBS)
 endif
