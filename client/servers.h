@@ -1,35 +1,49 @@
-/* The list of servers behind a client, and one call to whichever will answer it. */
+/* A client's servers, what it has learnt of them, and the choice between them. Times are td_now_us's. */
 #ifndef TD_CLIENT_SERVERS_H
 #define TD_CLIENT_SERVERS_H
 
-#include <curl/curl.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
-#include "client/trackd.h"
-#include "proto/memory.h"
+#include "common/error.h"
 
 typedef struct {
     char *url;
-    CURL *connection;
+    bool is_local;
+    int in_flight;
+    int64_t batches_ahead, measured_us; /* how long its queue was for the last reply, and when that came */
+    int failures;                       /* in a row */
+    int64_t paused_until_us;            /* nothing is sent before this */
+    int64_t shunned_until_us;           /* and before this, only what no other server can take */
+    td_error last_failure;
 } td_server;
 
-struct trackd_client {
-    td_server *servers;
-    size_t server_count, current;
-    td_buffer request, response; /* kept between calls, so that their pages stay mapped */
-    long grpc_status;            /* from the headers of the response, as is the message */
-    char grpc_message[3 * sizeof((td_error){0}.message)];
-    char curl_message[CURL_ERROR_SIZE];
-};
+typedef struct {
+    td_server *items;
+    size_t count;
+    size_t favourite;       /* the last to answer, which wins a tie */
+    unsigned short dice[3]; /* for nrand48 */
+} td_servers;
 
-td_code td_servers_open(trackd_client *client, const char *urls, td_error *error);
-void td_servers_close(trackd_client *client);
+/* One call's history with one server. */
+typedef enum { TD_UNTRIED, TD_TRIED, TD_HOPELESS } td_trial;
 
-/* Reads the body of a successful response into `result`. TD_UNAVAILABLE moves on to the next server, and
- * TD_INVALID_ARGUMENT means that the body is malformed. */
-typedef td_code td_response_reader(const td_buffer *body, void *result, td_error *error);
+/* Call td_servers_close afterwards, even on failure. */
+td_code td_servers_open(td_servers *servers, const char *urls, td_error *error);
+void td_servers_close(td_servers *servers);
+/* For a new process: nothing is in flight, and its random choices are its own. */
+void td_servers_restart(td_servers *servers);
 
-/* Posts `client->request` to each server in turn, until one is available. */
-td_code td_servers_call(trackd_client *client, const char *method, int timeout_ms, td_response_reader *read,
-                        void *result, td_error *error);
+/* The server for a call's next attempt; one that is tried again must be free before `retry_until_us`. If
+ * there is none, sets `ask_again_us`, which is TD_NEVER if the call should fail. `trials` is NULL for a new
+ * call. */
+td_server *td_servers_choose(td_servers *servers, const td_trial *trials, int64_t now_us,
+                             int64_t retry_until_us, int64_t *ask_again_us);
+
+void td_servers_note_answer(td_servers *servers, td_server *server);
+void td_server_note_queue(td_server *server, int64_t queue_us, int64_t compute_us, int64_t now_us);
+/* `wasted_us` is how long the server kept a call without answering it; 0 if it refused. */
+void td_servers_note_failure(td_servers *servers, td_server *server, int64_t wasted_us, int64_t now_us);
 
 #endif

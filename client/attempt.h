@@ -1,0 +1,21 @@
+/* One attempt at a call: an HTTP request to one server, and the meaning of what came back. */
+#ifndef TD_CLIENT_ATTEMPT_H
+#define TD_CLIENT_ATTEMPT_H
+
+#include "client/call.h"
+
+typedef struct {
+    char *authorization; /* the whole header, or NULL */
+    char *ca_file;
+    int retry_ms, attempt_ms;
+} td_client_settings;
+
+/* Sets up `call->curl` for `call->server`. `left_ms` is 0 for no limit. */
+td_code td_attempt_prepare(td_call *call, const td_client_settings *settings, long left_ms,
+                           size_t server_count, td_error *error);
+/* Reads the response, or says why there is none. */
+td_code td_attempt_conclude(td_call *call, CURLcode outcome, td_error *error);
+/* Whether this server would fail in the same way however often it was asked. */
+bool td_attempt_is_hopeless(CURLcode outcome);
+
+#endif
