@@ -37,7 +37,7 @@ struct td_call {
     sem_t ended;
     atomic_bool cancelled;
     int64_t started_us, deadline_us;
-    int attempts;
+    int attempts, devices_lost;
     td_error error;
 
     /* Of the latest attempt. */

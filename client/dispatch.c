@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "proto/clock.h"
+#include "proto/status.h"
 
 static void move(td_call *call, td_calls *from, td_calls *to)
 {
@@ -36,11 +37,22 @@ void td_dispatch_cancel(td_dispatcher *dispatcher, bool all)
     cancel_in(dispatcher, &dispatcher->running, all);
 }
 
+/* Without this, one bad event could bring down every server in turn. */
+static td_code stop_if_deadly(td_call *call, td_code code)
+{
+    const bool lost_device =
+        code == TD_UNAVAILABLE && strncmp(call->error.message, TD_DEVICE_LOST, strlen(TD_DEVICE_LOST)) == 0;
+    if (!lost_device || ++call->devices_lost < 2)
+        return code;
+    td_error_context(&call->error, "two servers failed while running this event");
+    return TD_INTERNAL;
+}
+
 static void conclude(td_dispatcher *dispatcher, td_call *call, CURLcode outcome)
 {
     td_server *server = call->server;
     const td_code code = td_attempt_conclude(call, outcome, &call->error);
-    call->error.code = code;
+    call->error.code = stop_if_deadly(call, code);
     stop_attempt(dispatcher, call);
     if (outcome == CURLE_OK && code != TD_UNAVAILABLE) {
         td_servers_note_answer(dispatcher->servers, server);
@@ -53,7 +65,8 @@ static void conclude(td_dispatcher *dispatcher, td_call *call, CURLcode outcome)
         call->trials[server - dispatcher->servers->items] =
             td_attempt_is_hopeless(outcome) ? TD_HOPELESS : TD_TRIED;
     }
-    move(call, &dispatcher->running, code == TD_UNAVAILABLE ? &dispatcher->waiting : &dispatcher->ended);
+    move(call, &dispatcher->running,
+         call->error.code == TD_UNAVAILABLE ? &dispatcher->waiting : &dispatcher->ended);
 }
 
 /* Gives the latest reason of each server that was tried. */

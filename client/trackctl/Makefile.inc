@@ -6,13 +6,22 @@ trackctl_SOURCES = \
 	client/trackctl/eval.c \
 	client/trackctl/gnuplot.c client/trackctl/gnuplot.h \
 	client/trackctl/graph.c client/trackctl/graph_file.c client/trackctl/graph_file.h \
+	client/trackctl/load/command.c \
+	client/trackctl/load/drive.c client/trackctl/load/drive.h \
+	client/trackctl/load/histogram.c client/trackctl/load/histogram.h \
+	client/trackctl/load/options.c client/trackctl/load/options.h \
+	client/trackctl/load/search.h \
+	client/trackctl/load/table.c client/trackctl/load/table.h \
+	client/trackctl/load/tally.c client/trackctl/load/tally.h \
+	client/trackctl/load/workload.c client/trackctl/load/workload.h \
 	client/trackctl/main.c \
 	client/trackctl/output.c client/trackctl/output.h \
+	client/trackctl/remote.c client/trackctl/remote.h \
 	client/trackctl/request.c client/trackctl/request.h \
 	client/trackctl/results.c client/trackctl/results.h \
 	client/trackctl/run.c \
 	client/trackctl/simulate.c \
 	client/trackctl/status.c
-trackctl_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS)
-trackctl_LDADD = libtrackd.la libengine.la libcommon.la
+trackctl_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)
+trackctl_LDADD = libtrackd.la libengine.la libproto.la libcommon.la $(XXHASH_LIBS)
 EXTRA_DIST += docs/detectors.md docs/trackctl.md

@@ -4,40 +4,57 @@
 
 #include "client/trackctl/cli.h"
 
+enum { RETRY_MS = 10000 }; /* long enough for a restart, and not the whole timeout for each of many files */
+
+td_tensor tensor_from_client(const trackd_tensor *from)
+{
+    td_tensor tensor = {from->name, (td_dtype)from->dtype, from->rank, .data = from->data};
+    memcpy(tensor.shape, from->shape, sizeof from->shape);
+    return tensor;
+}
+
+void tensors_for_client(const tensor_list *list, trackd_tensor tensors[TD_MAX_TENSORS])
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const td_tensor *from = &list->items[i];
+        tensors[i] = (trackd_tensor){from->name, (trackd_dtype)from->dtype, from->rank, .data = from->data};
+        memcpy(tensors[i].shape, from->shape, sizeof from->shape);
+    }
+}
+
 static td_code list_tensors(const trackd_tensor *tensors, size_t count, tensor_list *list, td_error *error)
 {
     if (count > TD_MAX_TENSORS)
         return td_fail(error, TD_RESOURCE_EXHAUSTED, "the server sent more than %d tensors", TD_MAX_TENSORS);
     list->count = count;
-    for (size_t i = 0; i < count; i++) {
-        const trackd_tensor *from = &tensors[i];
-        list->items[i] = (td_tensor){from->name, (td_dtype)from->dtype, from->rank, .data = from->data};
-        memcpy(list->items[i].shape, from->shape, sizeof from->shape);
-    }
+    for (size_t i = 0; i < count; i++)
+        list->items[i] = tensor_from_client(&tensors[i]);
     return TD_OK;
+}
+
+td_code ask_for_inputs(trackd_client *client, const char *model, int timeout_ms, trackd_metadata **metadata,
+                       tensor_list *inputs, td_error *error)
+{
+    trackd_error fault;
+    TD_TRY(from_client(trackd_model_metadata(client, model, timeout_ms, metadata, &fault), &fault, error));
+    size_t count = 0;
+    const trackd_tensor *tensors = trackd_metadata_inputs(*metadata, &count);
+    return list_tensors(tensors, count, inputs, error);
 }
 
 static td_code open_remote(backend *runner, td_error *error)
 {
     const backend_options *options = &runner->options;
-    trackd_error fault;
-    TD_TRY(from_client(trackd_client_new(options->servers, &runner->client, &fault), &fault, error));
-    TD_TRY(from_client(
-        trackd_model_metadata(runner->client, options->model, options->timeout_ms, &runner->metadata, &fault),
-        &fault, error));
-    size_t count = 0;
-    const trackd_tensor *inputs = trackd_metadata_inputs(runner->metadata, &count);
-    return list_tensors(inputs, count, &runner->inputs, error);
+    TD_TRY(remote_open(&options->remote, &runner->client, error));
+    trackd_client_set_limit(runner->client, TRACKD_RETRY_MS, RETRY_MS, NULL);
+    return ask_for_inputs(runner->client, options->model, options->timeout_ms, &runner->metadata,
+                          &runner->inputs, error);
 }
 
 static td_code run_remote(backend *runner, const tensor_list *inputs, tensor_list *outputs, td_error *error)
 {
     trackd_tensor sent[TD_MAX_TENSORS];
-    for (size_t i = 0; i < inputs->count; i++) {
-        const td_tensor *from = &inputs->items[i];
-        sent[i] = (trackd_tensor){from->name, (trackd_dtype)from->dtype, from->rank, .data = from->data};
-        memcpy(sent[i].shape, from->shape, sizeof from->shape);
-    }
+    tensors_for_client(inputs, sent);
     trackd_error fault;
     trackd_reply_free(runner->reply);
     TD_TRY(from_client(trackd_infer(runner->client, runner->options.model, sent, inputs->count,

@@ -2,7 +2,7 @@
 #ifndef TD_CLIENT_TRACKCTL_BACKEND_H
 #define TD_CLIENT_TRACKCTL_BACKEND_H
 
-#include "client/trackd.h"
+#include "client/trackctl/remote.h"
 #include "src/device/open.h"
 #include "src/instance.h"
 
@@ -11,10 +11,16 @@ typedef struct {
     size_t count;
 } tensor_list;
 
+td_tensor tensor_from_client(const trackd_tensor *from);
+void tensors_for_client(const tensor_list *list, trackd_tensor tensors[TD_MAX_TENSORS]);
+/* `inputs` borrows from `*metadata`, which the caller frees, even on failure. */
+td_code ask_for_inputs(trackd_client *client, const char *model, int timeout_ms, trackd_metadata **metadata,
+                       tensor_list *inputs, td_error *error);
+
 typedef struct {
     const char *model;
     bool local;
-    const char *servers;
+    remote_options remote;
     int timeout_ms;
     const char *models, *device;
     int threads;

@@ -27,6 +27,14 @@ void show_progress(int64_t done, int64_t total)
     bar_is_shown = true;
 }
 
+void show_line(const char *text)
+{
+    erase_bar();
+    bar_is_shown = text && isatty(STDERR_FILENO);
+    if (bar_is_shown)
+        fputs(text, stderr);
+}
+
 int report(td_code code, const td_error *error)
 {
     if (code == TD_OK)

@@ -16,6 +16,7 @@ int run_command(int argc, char **argv);
 int simulate_command(int argc, char **argv);
 int graph_command(int argc, char **argv);
 int eval_command(int argc, char **argv);
+int load_command(int argc, char **argv);
 int status_command(int argc, char **argv);
 
 /* Prints the failure, if `code` is one, and returns the exit status. */
@@ -32,5 +33,7 @@ int option_timeout_ms(struct argp_state *state, const char *seconds);
 /* Draws a bar on standard error, if that is a terminal and there is more than one item. It is erased when
  * `done` reaches `total`, and by `report`. */
 void show_progress(int64_t done, int64_t total);
+/* Shows a line of text in the same way, in place of the last. NULL erases it. */
+void show_line(const char *text);
 
 #endif

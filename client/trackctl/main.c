@@ -12,15 +12,14 @@ typedef struct {
     int (*run)(int argc, char **argv);
 } command;
 
-static const command commands[] = {{"run", run_command},
-                                   {"simulate", simulate_command},
-                                   {"eval", eval_command},
-                                   {"graph", graph_command},
-                                   {"status", status_command}};
+static const command commands[] = {{"run", run_command},           {"load", load_command},
+                                   {"simulate", simulate_command}, {"eval", eval_command},
+                                   {"graph", graph_command},       {"status", status_command}};
 
 static const char help[] = "Sends events to trackd, simulates them, and scores the results.\n\n"
                            "Commands:\n"
                            "  run        run a model on event files\n"
+                           "  load       measure throughput and latency under load\n"
                            "  simulate   write simulated events with their truth\n"
                            "  eval       score a result against the truth\n"
                            "  graph      build and write the graphs of a gnn_tracks model\n"

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "client/trackctl/output.h"
 #include "src/files.h"
@@ -89,4 +90,21 @@ td_code request_explain(const request *file, const char *path, td_error *error)
     if (row >= 0 && row < file->table.rows)
         td_error_context(error, "line %d", file->table.lines[row]);
     return td_error_context(error, "%s", path);
+}
+
+td_code refuse_to_replace_events(const char *path, char *const *inputs, int input_count, td_error *error)
+{
+    struct stat old, input;
+    if (!path || stat(path, &old) != 0 || !S_ISREG(old.st_mode))
+        return TD_OK;
+    for (int i = 0; i < input_count; i++)
+        if (stat(inputs[i], &input) == 0 && input.st_dev == old.st_dev && input.st_ino == old.st_ino)
+            return td_fail(error, TD_INVALID_ARGUMENT, "%s is an input, and will not be overwritten", path);
+    /* As after "-o *.csv", where the shell makes the first event the output. */
+    td_labelled_event event;
+    const bool holds_hits = td_read_hits(path, &event, error) == TD_OK;
+    td_labelled_event_free(&event);
+    return holds_hits
+               ? td_fail(error, TD_INVALID_ARGUMENT, "%s holds hits, and will not be overwritten", path)
+               : TD_OK;
 }

@@ -13,7 +13,7 @@
 #include "src/events/ids.h"
 
 enum { DEFAULT_TIMEOUT_MS = 600000, MAX_THREADS = 1024 };
-enum { SERVER = 256, TIMEOUT, LOCAL, MODELS, DEVICE, THREADS, ROI, BEAM_SPOT };
+enum { TIMEOUT = 256, LOCAL, MODELS, DEVICE, THREADS, ROI, BEAM_SPOT };
 
 typedef struct {
     backend_options backend;
@@ -40,7 +40,6 @@ static const struct argp_option option_table[] = {
     {"roi", ROI, "LIMITS", 0, "region of interest: ETA_MIN,ETA_MAX,PHI_MIN,PHI_MAX,Z_MIN,Z_MAX"},
     {"beam-spot", BEAM_SPOT, "X,Y,Z", 0, "position of the beam spot, in mm"},
     {.doc = "On a server:"},
-    {"server", SERVER, "URL[,URL]", 0, "servers to try, in order (default: http://127.0.0.1:8000)"},
     {"timeout", TIMEOUT, "SECONDS", 0, "limit for each event (default: 600; 0 for none)"},
     {.doc = "In this process:"},
     {"local", LOCAL, NULL, 0, "run the model here, with no server"},
@@ -66,7 +65,7 @@ static void check_options(struct argp_state *state, const run_options *options)
         argp_error(state, "give a model and at least one file");
     if (options->output_path && !options->output_path[0])
         argp_error(state, "--output is empty");
-    if (where->local && where->servers)
+    if (where->local && where->remote.servers)
         argp_error(state, "--local and --server cannot be used together");
     if (!where->local && (where->models || where->device || where->threads))
         argp_error(state, "--models, --device and --threads need --local");
@@ -86,8 +85,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         give_floats(state, "--beam-spot", text, "beam_spot", options->beam_spot,
                     TD_COUNT(options->beam_spot));
         return 0;
-    case SERVER:
-        options->backend.servers = text;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->backend.remote;
         return 0;
     case TIMEOUT:
         options->backend.timeout_ms = option_timeout_ms(state, text);
@@ -142,20 +141,7 @@ static td_code find_shared_names(job *work, td_error *error)
 
 static td_code open_result(const run_options *options, output_file *file, const char *path, td_error *error)
 {
-    struct stat old, input;
-    if (path && stat(path, &old) == 0 && S_ISREG(old.st_mode)) {
-        for (int i = 0; i < options->file_count; i++)
-            if (stat(options->files[i], &input) == 0 && input.st_dev == old.st_dev &&
-                input.st_ino == old.st_ino)
-                return td_fail(error, TD_INVALID_ARGUMENT, "%s is an input, and will not be overwritten",
-                               path);
-        /* As after "-o *.csv", where the shell makes the first event the output. */
-        td_labelled_event event;
-        const bool holds_hits = td_read_hits(path, &event, error) == TD_OK;
-        td_labelled_event_free(&event);
-        if (holds_hits)
-            return td_fail(error, TD_INVALID_ARGUMENT, "%s holds hits, and will not be overwritten", path);
-    }
+    TD_TRY(refuse_to_replace_events(path, options->files, options->file_count, error));
     return output_open(file, path, error);
 }
 
@@ -249,8 +235,8 @@ int run_command(int argc, char **argv)
         ".safetensors file of the model's inputs. When several events go to one file, its last "
         "column names the event. A bad file is reported and passed over, and the exit status is then 1.";
     run_options options = {.backend.timeout_ms = DEFAULT_TIMEOUT_MS};
-    argp_parse(&(struct argp){option_table, parse_option, "MODEL FILE...", help}, argc, argv, 0, NULL,
-               &options);
+    argp_parse(&(struct argp){option_table, parse_option, "MODEL FILE...", help, remote_parsers}, argc, argv,
+               0, NULL, &options);
 
     job work = {.options = &options};
     td_error error;

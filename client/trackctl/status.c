@@ -2,18 +2,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/trackctl/cli.h"
+#include "client/trackctl/remote.h"
 
 enum { DEFAULT_TIMEOUT_MS = 5000 };
-enum { SERVER = 256, TIMEOUT };
+enum { TIMEOUT = 256 };
 
 typedef struct {
-    char *servers;
+    remote_options remote;
     int timeout_ms;
 } status_options;
 
 static const struct argp_option option_table[] = {
-    {"server", SERVER, "URL[,URL]", 0, "servers to ask (default: http://127.0.0.1:8000)"},
     {"timeout", TIMEOUT, "SECONDS", 0, "limit for each question (default: 5)"},
     {0},
 };
@@ -21,8 +20,8 @@ static const struct argp_option option_table[] = {
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     status_options *options = state->input;
-    if (key == SERVER)
-        options->servers = text;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &options->remote;
     else if (key == TIMEOUT)
         options->timeout_ms = option_timeout_ms(state, text);
     else
@@ -88,17 +87,18 @@ int status_command(int argc, char **argv)
     static const char help[] = "Shows whether each server is live and ready, and its models."
                                "\vThe exit status is 0 only if every server and model is ready.";
     status_options options = {.timeout_ms = DEFAULT_TIMEOUT_MS};
-    argp_parse(&(struct argp){option_table, parse_option, NULL, help}, argc, argv, 0, NULL, &options);
+    argp_parse(&(struct argp){option_table, parse_option, NULL, help, remote_parsers}, argc, argv, 0, NULL,
+               &options);
 
     bool ready = true;
     do { /* with no --server, strsep's NULL picks the default one */
         trackd_client *client = NULL;
-        trackd_error fault;
         td_error error;
-        const trackd_status status = trackd_client_new(strsep(&options.servers, ","), &client, &fault);
-        report(from_client(status, &fault, &error), &error);
-        ready &= client && show_server(client, options.timeout_ms);
+        remote_options one = options.remote;
+        one.servers = strsep(&options.remote.servers, ",");
+        ready &= report(remote_open(&one, &client, &error), &error) == EXIT_SUCCESS &&
+                 show_server(client, options.timeout_ms);
         trackd_client_free(client);
-    } while (options.servers);
+    } while (options.remote.servers);
     return ready ? EXIT_SUCCESS : EXIT_FAILURE;
 }

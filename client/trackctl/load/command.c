@@ -1,0 +1,203 @@
+/* trackctl load: its steps, and its report. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "client/trackctl/load/options.h"
+#include "client/trackctl/load/search.h"
+#include "client/trackctl/load/table.h"
+#include "client/trackctl/output.h"
+
+enum { CLIENTS_FOR_FIRST_GUESS = 16, PLOT_WIDTH = 800, PLOT_HEIGHT = 500 };
+
+typedef struct {
+    load_options options;
+    load_test test;
+    tally step;
+    json_t *steps;
+    rate_search search;
+    FILE *table;
+    gnuplot plot;
+} job;
+
+static bool is_within_limit(const tally *step, const load_plan *plan)
+{
+    return step->ok > 0 && step->failed == 0 &&
+           histogram_percentile(&step->latency, plan->percentile) <= plan->limit_us;
+}
+
+/* One of `clients` and `rate` is 0. The figures are left in `work->step`. */
+static td_code run_step(job *work, int clients, double rate, td_error *error)
+{
+    load_plan plan = work->options.plan;
+    plan.rate = rate;
+    plan.max_in_flight = clients ? clients : plan.max_in_flight;
+    memset(&work->step, 0, sizeof work->step);
+    TD_TRY(drive(&work->test, &plan, &work->step, error));
+
+    json_t *step = tally_json(&work->step, &work->test.work);
+    json_object_set_new(step, clients ? "concurrency" : "rate",
+                        clients ? json_integer(clients) : json_real(rate));
+    if (plan.limit_us && !clients)
+        json_object_set_new(step, "within_limit", json_boolean(is_within_limit(&work->step, &plan)));
+    if (json_array_append_new(work->steps, step) != 0)
+        return td_fail_memory(error);
+    table_print_step(work->table, step);
+    return TD_OK;
+}
+
+static td_code run_search(job *work, td_error *error)
+{
+    const load_plan *plan = &work->options.plan;
+    double rate = work->options.rates.values[0];
+    if (rate == 0) {
+        TD_TRY(run_step(work, CLIENTS_FOR_FIRST_GUESS, 0, error));
+        rate = work->step.ok ? (double)work->step.ok / work->step.seconds : 0;
+    }
+    while (rate > 0 && !load_interrupted) {
+        TD_TRY(run_step(work, 0, rate, error));
+        if (!load_interrupted)
+            rate = search_next(&work->search, rate, is_within_limit(&work->step, plan));
+        /* If a handful of events were too slow, fewer will be no faster. */
+        if (rate * plan->duration_s < 2 && plan->duration_s > 0)
+            break;
+    }
+    fprintf(work->table, "highest rate with p%g within %g ms: ", plan->percentile,
+            (double)plan->limit_us / 1e3);
+    if (work->search.highest_passed > 0)
+        fprintf(work->table, "%.6g events/s\n", work->search.highest_passed);
+    else
+        fputs("none found\n", work->table);
+    return TD_OK;
+}
+
+static td_code run_steps(job *work, td_error *error)
+{
+    const load_options *options = &work->options;
+    table_print_header(work->table);
+    if (options->plan.limit_us)
+        return run_search(work, error);
+    for (int i = 0; i < options->clients.count && !load_interrupted; i++)
+        TD_TRY(run_step(work, (int)options->clients.values[i], 0, error));
+    for (int i = 0; i < options->rates.count && !load_interrupted; i++)
+        TD_TRY(run_step(work, 0, options->rates.values[i], error));
+    return TD_OK;
+}
+
+static void print_troubles(const job *work)
+{
+    const load_test *test = &work->test;
+    if (test->total.retried)
+        fprintf(work->table, "%" PRId64 " events succeeded after a retry\n", test->total.retried);
+    fflush(work->table);
+    for (int status = 0; status < STATUS_COUNT; status++) {
+        const int64_t count = test->total.failures[status] + test->warmup.failures[status];
+        if (count)
+            fprintf(stderr, "trackctl: %" PRId64 " failed with %s, first: %s\n", count, status_name(status),
+                    test->first_failures[status].message);
+    }
+}
+
+static int write_text(const char *text, size_t size, void *stream)
+{
+    gzfwrite(text, 1, size, stream);
+    return 0;
+}
+
+static const char *json_target(const load_options *options)
+{
+    return options->json_path && strcmp(options->json_path, "-") == 0 ? "/dev/stdout" : options->json_path;
+}
+
+static td_code write_json(const job *work, td_error *error)
+{
+    const load_test *test = &work->test;
+    const double highest = work->search.highest_passed;
+    output_file file;
+    TD_TRY(output_open(&file, json_target(&work->options), error));
+    json_t *whole = tally_json(&test->total, &test->work);
+    json_object_set_new(whole, "warmup",
+                        json_pack("{s:I, s:I}", "sent", (json_int_t)test->warmup.sent, "failed",
+                                  (json_int_t)test->warmup.failed));
+    if (work->options.plan.limit_us)
+        json_object_set_new(whole, "highest_rate", highest > 0 ? json_real(highest) : json_null());
+    const bool made =
+        json_object_set(whole, "steps", work->steps) == 0 &&
+        json_dump_callback(whole, write_text, file.stream, JSON_INDENT(2) | JSON_REAL_PRECISION(9)) == 0;
+    json_decref(whole);
+    gzputc(file.stream, '\n');
+    if (made)
+        return output_commit(&file, error);
+    output_discard(&file);
+    return td_fail_memory(error);
+}
+
+/* A long test must not end in finding that its report cannot be written. */
+static td_code check_output(const load_options *options, const char *path, td_error *error)
+{
+    struct stat old;
+    if (!path || (stat(path, &old) == 0 && S_ISFIFO(old.st_mode)))
+        return TD_OK;
+    TD_TRY(refuse_to_replace_events(path, options->work.files, options->work.file_count, error));
+    output_file file;
+    TD_TRY(output_open(&file, path, error));
+    output_discard(&file);
+    return TD_OK;
+}
+
+static void on_interrupt(int number)
+{
+    (void)number;
+    load_interrupted = true;
+}
+
+/* Each event in flight has a connection. */
+static void allow_many_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static td_code run_test(job *work, td_error *error)
+{
+    const load_options *options = &work->options;
+    load_test *test = &work->test;
+    const char *json_path = json_target(options);
+    work->table = json_path && strcmp(json_path, "/dev/stdout") == 0 ? stderr : stdout;
+    TD_TRY(check_output(options, json_path, error));
+    TD_TRY(check_output(options, options->plot_path, error));
+    if (options->plot_path)
+        TD_TRY(gnuplot_begin(&work->plot, options->plot_path, PLOT_WIDTH, PLOT_HEIGHT, error));
+    allow_many_descriptors();
+    TD_TRY(remote_open(&options->remote, &test->client, error));
+    trackd_client_set_limit(test->client, TRACKD_ATTEMPT_MS, options->attempt_ms, NULL);
+    TD_TRY(workload_open(&test->work, &options->work, test->client, options->plan.timeout_ms, error));
+    test->arrivals.state = ~options->work.seed;
+
+    const struct sigaction once = {.sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &once, NULL);
+    sigaction(SIGTERM, &once, NULL);
+    TD_TRY(run_steps(work, error));
+    print_troubles(work);
+    if (json_path)
+        TD_TRY(write_json(work, error));
+    return options->plot_path ? plot_steps(&work->plot, work->steps, error) : TD_OK;
+}
+
+int load_command(int argc, char **argv)
+{
+    static job work; /* its histograms take megabytes */
+    load_options_parse(&work.options, argc, argv);
+    work.steps = json_array();
+    td_error error;
+    const int status = report(run_test(&work, &error), &error);
+    trackd_client_free(work.test.client);
+    workload_close(&work.test.work);
+    json_decref(work.steps);
+    gnuplot_discard(&work.plot);
+    const bool found_no_rate = work.options.plan.limit_us && work.search.highest_passed == 0;
+    return work.test.total.failed || work.test.warmup.failed || found_no_rate ? EXIT_FAILURE : status;
+}

@@ -1,0 +1,199 @@
+#include "client/trackctl/load/options.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/events/simulate.h"
+
+enum { MAX_IN_FLIGHT = 60000, MAX_EVENTS = 10000, MAX_BYTES = 1 << 30, DEFAULT_DURATION_S = 10 };
+enum {
+    CONCURRENCY = 256,
+    RATE,
+    MAX_LATENCY,
+    PERCENTILE,
+    IN_FLIGHT,
+    DURATION,
+    COUNT,
+    WARMUP,
+    TIMEOUT,
+    ATTEMPT_TIMEOUT,
+    PRIORITY,
+    DETECTOR,
+    PILEUP,
+    EVENTS,
+    BYTES,
+    SEED,
+    JSON,
+    PLOT,
+    NO_CHECK
+};
+
+static const struct argp_option option_table[] = {
+    {.doc = "The load; a list makes a sweep:"},
+    {"concurrency", CONCURRENCY, "N[,N]", 0, "closed loop: clients that each wait for a reply (default: 1)"},
+    {"rate", RATE, "PER_S[,PER_S]", 0, "open loop: events a second, as Poisson arrivals"},
+    {"max-latency", MAX_LATENCY, "MS", 0,
+     "search for the highest rate with this latency, from --rate if given"},
+    {"percentile", PERCENTILE, "P", 0, "the percentile that --max-latency limits (default: 99)"},
+    {"max-in-flight", IN_FLIGHT, "N", 0, "in an open loop, further events start late (default: 256)"},
+    {.doc = "Each step:"},
+    {"duration", DURATION, "SECONDS", 0, "how long to send (default: 10, or until --count)"},
+    {"count", COUNT, "N", 0, "the most events to send"},
+    {"warmup", WARMUP, "SECONDS", 0, "send for this long before measuring (default: 0)"},
+    {"timeout", TIMEOUT, "SECONDS", 0, "limit for each event, retries included (default: 30)"},
+    {"attempt-timeout", ATTEMPT_TIMEOUT, "SECONDS", 0, "limit for one server, before another is tried"},
+    {"priority", PRIORITY, "N", 0, "the events' priority; 1 is the highest"},
+    {.doc = "Events for a model with no files:"},
+    {"detector", DETECTOR, "DETECTOR", 0,
+     "as for simulate (default: itk for a model NAME_itk, odd for NAME_odd, else trackml)"},
+    {"pileup", PILEUP, "N", 0, "collisions per event (default: 200)"},
+    {"events", EVENTS, "N", 0, "different events, sent in turn (default: 4)"},
+    {"bytes", BYTES, "N", 0, "size of an event for echo (default: 100)"},
+    {"seed", SEED, "N", 0, "of the events, the mix and the arrivals (default: 1)"},
+    {.doc = "Results:"},
+    {"json", JSON, "OUT", 0, "write every figure to this file; - is standard output"},
+    {"plot", PLOT, "OUT", 0, "draw latency against throughput, as .svg or .png"},
+    {"no-check", NO_CHECK, NULL, 0, "do not check that repeats of an event give the same answer"},
+    {0},
+};
+
+static float option_number(struct argp_state *state, const char *option, const char *text, float min,
+                           float max)
+{
+    float value = 0;
+    option_floats(state, option, text, &value, 1);
+    if (value < min || value > max)
+        argp_error(state, "%s must be from %g to %g, not '%s'", option, min, max, text);
+    return value;
+}
+
+static level_list option_levels(struct argp_state *state, const char *option, char *text, bool whole)
+{
+    level_list levels = {0};
+    for (const char *item = NULL; (item = strsep(&text, ","));) {
+        if (levels.count == MAX_STEPS)
+            argp_error(state, "%s takes at most %d values", option, MAX_STEPS);
+        else
+            levels.values[levels.count++] = whole
+                                                ? (float)option_integer(state, option, item, 1, MAX_IN_FLIGHT)
+                                                : option_number(state, option, item, 1e-3F, 1e7F);
+    }
+    return levels;
+}
+
+static void option_models(struct argp_state *state, char *text, workload_options *work)
+{
+    for (char *weight = NULL; (weight = strsep(&text, ",")) && work->model_count < MAX_MODELS;) {
+        const char *name = strsep(&weight, ":");
+        for (int i = 0; i < work->model_count; i++)
+            if (strcmp(work->models[i], name) == 0)
+                argp_error(state, "model '%s' is named twice", name);
+        work->models[work->model_count] = name;
+        work->weights[work->model_count++] =
+            weight ? option_number(state, "a weight", weight, 1e-6F, 1e6F) : 1;
+        if (work->model_count == MAX_MODELS && text)
+            argp_error(state, "at most %d models can be mixed", MAX_MODELS);
+    }
+}
+
+static void finish_options(struct argp_state *state, load_options *options)
+{
+    load_plan *plan = &options->plan;
+    if (options->work.model_count == 0)
+        argp_error(state, "give a model");
+    if (options->clients.count && (options->rates.count || plan->limit_us))
+        argp_error(state, "--concurrency cannot be used with --rate or --max-latency");
+    if (plan->limit_us && options->rates.count > 1)
+        argp_error(state, "a search starts from one --rate");
+    if ((options->json_path && !options->json_path[0]) || (options->plot_path && !options->plot_path[0]))
+        argp_error(state, "the name of an output is empty");
+    if (!options->clients.count && !options->rates.count && !plan->limit_us)
+        options->clients = (level_list){{1}, 1};
+    if (plan->duration_s == 0 && !plan->count)
+        plan->duration_s = DEFAULT_DURATION_S;
+}
+
+static error_t parse_plan(int key, char *text, struct argp_state *state, load_plan *plan)
+{
+    if (key == MAX_LATENCY)
+        plan->limit_us = llround(1e3 * option_number(state, "--max-latency", text, 1e-3F, 1e7F));
+    else if (key == PERCENTILE)
+        plan->percentile = round(1e4 * option_number(state, "--percentile", text, 1, 100)) / 1e4;
+    else if (key == IN_FLIGHT)
+        plan->max_in_flight = (int)option_integer(state, "--max-in-flight", text, 1, MAX_IN_FLIGHT);
+    else if (key == DURATION)
+        plan->duration_s = option_number(state, "--duration", text, 1e-3F, 1e7F);
+    else if (key == COUNT)
+        plan->count = option_integer(state, "--count", text, 1, INT64_MAX);
+    else if (key == WARMUP)
+        plan->warmup_s = option_number(state, "--warmup", text, 0, 1e7F);
+    else if (key == TIMEOUT)
+        plan->timeout_ms = option_timeout_ms(state, text);
+    else if (key == PRIORITY)
+        plan->priority = (int)option_integer(state, "--priority", text, 0, INT_MAX);
+    else if (key == NO_CHECK)
+        plan->check = false;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static error_t parse_workload(int key, char *text, struct argp_state *state, workload_options *work)
+{
+    if (key == DETECTOR) {
+        work->detector = text;
+    } else if (key == PILEUP) {
+        work->pileup = (int)option_integer(state, "--pileup", text, 0, TD_MAX_PILEUP);
+    } else if (key == EVENTS) {
+        work->events = (int)option_integer(state, "--events", text, 1, MAX_EVENTS);
+    } else if (key == BYTES) {
+        work->bytes = option_integer(state, "--bytes", text, 0, MAX_BYTES);
+    } else if (key == SEED) {
+        work->seed = (uint64_t)option_integer(state, "--seed", text, 0, INT64_MAX);
+    } else if (key == ARGP_KEY_ARGS) {
+        option_models(state, state->argv[state->next], work);
+        work->files = &state->argv[state->next + 1];
+        work->file_count = state->argc - state->next - 1;
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    load_options *options = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &options->remote;
+    else if (key == CONCURRENCY)
+        options->clients = option_levels(state, "--concurrency", text, true);
+    else if (key == RATE)
+        options->rates = option_levels(state, "--rate", text, false);
+    else if (key == ATTEMPT_TIMEOUT)
+        options->attempt_ms = (int)ceilf(1e3F * option_number(state, "--attempt-timeout", text, 0, 1e6F));
+    else if (key == JSON)
+        options->json_path = text;
+    else if (key == PLOT)
+        options->plot_path = text;
+    else if (key == ARGP_KEY_END)
+        finish_options(state, options);
+    else if (parse_plan(key, text, state, &options->plan) != 0)
+        return parse_workload(key, text, state, &options->work);
+    return 0;
+}
+
+void load_options_parse(load_options *options, int argc, char **argv)
+{
+    static const char help[] =
+        "Measures the throughput and latency of servers under load."
+        "\vFiles are read as by run; with none, events are simulated. Models are mixed by weight, as in "
+        "seeds:3,gnn_tracks:1. Ctrl-C ends the test early, with a report. The exit status is 1 if any event "
+        "failed, or a search found no rate.";
+    *options =
+        (load_options){.work = {.pileup = 200, .events = 4, .bytes = 100, .seed = 1},
+                       .plan = {.max_in_flight = 256, .timeout_ms = 30000, .check = true, .percentile = 99}};
+    argp_parse(&(struct argp){option_table, parse_option, "MODEL[:WEIGHT][,MODEL...] [FILE...]", help,
+                              remote_parsers},
+               argc, argv, 0, NULL, options);
+}

@@ -1,0 +1,213 @@
+#include "client/trackctl/load/workload.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "client/trackctl/output.h"
+#include "src/events/array.h"
+#include "src/events/simulate.h"
+
+enum {
+    NODES_PER_COLLISION = 65, /* as in a graph of TrackML's pixel hits */
+    EDGES_PER_COLLISION = 240,
+    EDGE_REACH = 100, /* an edge joins nodes that are near in their order */
+};
+
+static bool is_kind(const load_model *model, const char *kind)
+{
+    return strcmp(trackd_metadata_kind(model->metadata), kind) == 0;
+}
+
+static const td_tensor *find_input(const load_model *model, const char *name)
+{
+    return td_tensor_find(model->inputs.items, model->inputs.count, name);
+}
+
+static void add_tensor(load_event *event, td_tensor tensor)
+{
+    event->content.tensors.items[event->content.tensors.count++] = tensor;
+}
+
+static td_code make_bytes(load_event *event, int64_t size, td_random *random, td_error *error)
+{
+    const int64_t count = TD_CEIL_DIV(size, (int64_t)sizeof(uint64_t));
+    uint64_t *words = event->made[0] = td_new_array(count, sizeof *words);
+    if (!words)
+        return td_fail_memory(error);
+    for (int64_t i = 0; i < count; i++)
+        words[i] = td_random_bits(random);
+    add_tensor(event, (td_tensor){"data", TD_UINT8, 1, {size}, words});
+    return TD_OK;
+}
+
+static td_code make_graph(load_event *event, int64_t width, int pileup, td_random *random, td_error *error)
+{
+    const int64_t nodes = (int64_t)NODES_PER_COLLISION * pileup,
+                  edges = (int64_t)EDGES_PER_COLLISION * pileup;
+    float *features = event->made[0] = td_new_array(nodes, (size_t)width * sizeof *features);
+    int64_t *ends = event->made[1] = td_new_array(2 * edges, sizeof *ends);
+    if (!features || !ends)
+        return td_fail_memory(error);
+    for (int64_t i = 0; i < nodes * width; i++)
+        features[i] = (float)td_random_uniform(random, 1, 3);
+    for (int64_t i = 0; i < edges; i++) {
+        ends[i] = i * nodes / edges;
+        ends[edges + i] =
+            (ends[i] + (int64_t)td_random_uniform(random, 1, (double)TD_MIN(nodes, EDGE_REACH))) % nodes;
+    }
+    add_tensor(event, (td_tensor){"node_features", TD_FP32, 2, {nodes, width}, features});
+    add_tensor(event, (td_tensor){"edge_index", TD_INT64, 2, {2, edges}, ends});
+    return TD_OK;
+}
+
+static td_code make_hits(const load_model *model, const workload_options *options, load_event *event,
+                         td_error *error)
+{
+    const char *by_name = has_suffix(model->name, "_itk")   ? "itk"
+                          : has_suffix(model->name, "_odd") ? "odd"
+                                                            : "trackml";
+    td_detector *detector = NULL;
+    if (td_detector_load(options->detector ? options->detector : by_name, &detector, error) != TD_OK)
+        return td_error_context(error, "give event files, or a detector file with --detector");
+    td_labelled_event *made = &event->content.event;
+    const td_simulation simulation = {options->seed, (uint64_t)(event - model->events), TD_ALL_EFFECTS};
+    const td_code code = td_simulate_event(detector, &simulation, options->pileup, made, error);
+    td_detector_free(detector);
+    TD_TRY(code);
+    td_hit_tensors(&made->hits, event->content.tensors.items);
+    event->content.tensors.count = TD_HIT_TENSORS;
+    if (find_input(model, "module_id"))
+        add_tensor(event, (td_tensor){"module_id", TD_INT32, 1, {made->hits.count}, made->module_id});
+    return TD_OK;
+}
+
+static td_code make_event(workload *work, const load_model *model, const workload_options *options,
+                          load_event *event, td_error *error)
+{
+    const td_tensor *features = find_input(model, "node_features");
+    if (is_kind(model, "echo"))
+        return make_bytes(event, options->bytes, &work->random, error);
+    if (find_input(model, "layer_id"))
+        return make_hits(model, options, event, error);
+    if (features && features->rank == 2 && features->shape[1] > 0 && features->shape[1] <= INT16_MAX)
+        return make_graph(event, features->shape[1], options->pileup, &work->random, error);
+    return td_fail(error, TD_INVALID_ARGUMENT, "events cannot be simulated for model '%s'; give it files",
+                   model->name);
+}
+
+static bool takes_file(const workload *work, const load_model *model, const char *path)
+{
+    const bool takes_hits = find_input(model, "layer_id");
+    return work->model_count == 1 ||
+           (!is_kind(model, "echo") && takes_hits != has_suffix(path, ".safetensors"));
+}
+
+static td_code fill_model(workload *work, int index, const workload_options *options, td_error *error)
+{
+    load_model *model = &work->models[index];
+    model->events = td_new_array(TD_MAX(options->file_count, options->events), sizeof *model->events);
+    if (!model->events)
+        return td_fail_memory(error);
+    for (int i = 0; i < options->file_count; i++) {
+        if (!takes_file(work, model, options->files[i]))
+            continue;
+        load_event *event = &model->events[model->event_count++];
+        event->path = options->files[i];
+        TD_TRY(request_read(&event->content, event->path, &model->inputs, &(tensor_list){0}, error));
+    }
+    for (const bool has_files = model->event_count > 0; !has_files && model->event_count < options->events;)
+        TD_TRY(make_event(work, model, options, &model->events[model->event_count++], error));
+    for (load_event *event = model->events; event < model->events + model->event_count; event++) {
+        event->model = index;
+        tensors_for_client(&event->content.tensors, event->tensors);
+    }
+    return TD_OK;
+}
+
+td_code workload_open(workload *work, const workload_options *options, trackd_client *client, int timeout_ms,
+                      td_error *error)
+{
+    *work = (workload){.model_count = options->model_count, .random = {options->seed}};
+    for (int i = 0; i < work->model_count; i++) {
+        load_model *model = &work->models[i];
+        *model = (load_model){options->models[i], options->weights[i]};
+        work->total_weight += model->weight;
+        TD_TRY(ask_for_inputs(client, model->name, timeout_ms, &model->metadata, &model->inputs, error));
+    }
+    for (int i = 0; i < options->file_count; i++) {
+        bool taken = false;
+        for (int model = 0; model < work->model_count; model++)
+            taken |= takes_file(work, &work->models[model], options->files[i]);
+        if (!taken)
+            return td_fail(error, TD_INVALID_ARGUMENT, "none of the models takes %s", options->files[i]);
+    }
+    for (int i = 0; i < work->model_count; i++)
+        TD_TRY(fill_model(work, i, options, error));
+    return TD_OK;
+}
+
+void workload_close(workload *work)
+{
+    for (load_model *model = work->models; model < work->models + work->model_count; model++) {
+        for (int i = 0; i < model->event_count; i++) {
+            load_event *event = &model->events[i];
+            request_release(&event->content);
+            free(event->made[0]);
+            free(event->made[1]);
+            free(event->answers);
+        }
+        free(model->events);
+        trackd_metadata_free(model->metadata);
+    }
+}
+
+load_event *workload_next(workload *work)
+{
+    double left = td_random_uniform(&work->random, 0, work->total_weight);
+    load_model *model = work->models;
+    while (model + 1 < work->models + work->model_count && (left -= model->weight) >= 0)
+        model++;
+    load_event *event = &model->events[model->next];
+    model->next = (model->next + 1) % model->event_count;
+    return event;
+}
+
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+    return text ? XXH3_64bits_withSeed(text, strlen(text), seed) : seed;
+}
+
+/* Cuts agree on every device. A network's last bits depend on the instruction set, which a reply does not
+ * name. */
+static load_answer summarise(const load_model *model, const trackd_reply *reply)
+{
+    load_answer answer = {hash_text(trackd_reply_text(reply, "model_hash"), 0)};
+    if (is_kind(model, "edge_scores") || is_kind(model, "gnn_tracks")) {
+        answer.source = hash_text(trackd_reply_text(reply, "server"), answer.source);
+        answer.source = hash_text(trackd_reply_text(reply, "device"), answer.source);
+    }
+    size_t count = 0;
+    const trackd_tensor *outputs = trackd_reply_outputs(reply, &count);
+    for (size_t i = 0; i < count; i++) {
+        const td_tensor output = tensor_from_client(&outputs[i]);
+        answer.outputs = hash_text(output.name, answer.outputs + output.dtype);
+        answer.outputs =
+            XXH3_64bits_withSeed(output.shape, (size_t)output.rank * sizeof *output.shape, answer.outputs);
+        answer.outputs = XXH3_64bits_withSeed(output.data, td_tensor_bytes(&output), answer.outputs);
+    }
+    return answer;
+}
+
+bool workload_check(const workload *work, load_event *event, const trackd_reply *reply)
+{
+    const load_answer answer = summarise(&work->models[event->model], reply);
+    for (size_t i = 0; i < event->answer_count; i++)
+        if (event->answers[i].source == answer.source)
+            return event->answers[i].outputs == answer.outputs;
+    load_answer *more = reallocarray(event->answers, event->answer_count + 1, sizeof *more);
+    if (more) {
+        event->answers = more;
+        more[event->answer_count++] = answer;
+    }
+    return true;
+}
