@@ -7,5 +7,6 @@ include tests/events.inc
 include tests/cuda.inc
 include tests/python.inc
 include tests/server.inc
+include tests/client.inc
 include tests/kinds.inc
 include tests/fuzz/Makefile.inc

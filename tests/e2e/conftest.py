@@ -12,6 +12,7 @@ import pytest
 
 from daemon_process import DEFAULT_MODELS, Daemon
 from haproxy_process import HAProxy
+from mock_servers import mock, silent, start_mock, unreachable  # noqa: F401
 
 
 @contextlib.contextmanager

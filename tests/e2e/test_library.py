@@ -3,17 +3,14 @@
 import os
 import re
 import shlex
-import socket
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from tritonclient.grpc import service_pb2 as schema
 
 from daemon_process import BUILD, PATIENCE_S, SOURCE
+from mock_servers import PROTO, echoed
 
-PROTO = {"Content-Type": "application/proto"}
 ECHOED = "0 same batch_size=1 device=cpu data:UINT8,"
 
 
@@ -29,48 +26,6 @@ def use(urls, *steps, model="echo", timeout_ms=0, env=None):
     done = output_of(BUILD / "tests/e2e/library_user", urls, str(timeout_ms), model, *map(str, steps), env=env)
     assert done.stderr == ""
     return done.stdout.splitlines()
-
-
-@pytest.fixture
-def unreachable():
-    """A port that is ours, and refuses connections."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{held.getsockname()[1]}"
-
-
-@pytest.fixture
-def silent():
-    """A port that takes connections, and never answers."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-
-
-class MockHandler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
-    def do_POST(self):
-        self.server.requests.append((self.client_address, self.headers))
-        if self.server.answer is None:
-            self.close_connection = True
-            return
-        self.rfile.read(int(self.headers["Content-Length"]))
-        status, headers, body = self.server.answer
-        self.send_response(status)
-        for name, value in {"Content-Length": len(body), **headers}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-
-
-@pytest.fixture
-def mock():
-    """Gives its `answer` (status, headers, body) to everything. With none, it hangs up before reading the body."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), MockHandler) as server:
-        server.url, server.requests, server.answer = f"http://127.0.0.1:{server.server_port}", [], None
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
 
 
 def test_every_call(daemon):
@@ -107,8 +62,8 @@ def test_default_url():
 
 
 @pytest.mark.parametrize("answer", [None, (503, {}, b""), (429, {}, b"")])
-def test_calls_move_to_a_server_that_works_and_stay_there(daemon, unreachable, mock, answer):
-    mock.answer = answer
+def test_calls_move_to_a_server_that_works_and_stay_there(start_mock, unreachable, answer):
+    mock, daemon = start_mock(answer), start_mock(echoed)
     lines = use(f"{unreachable},{mock.url}, {daemon.url}", 8_000_000, "url", 2)
     assert lines == [f"{ECHOED}8000000", daemon.url, f"{ECHOED}2"]
     assert len(mock.requests) == 1
@@ -182,22 +137,34 @@ def test_the_library_exports_its_header_and_needs_no_engine(installed):
     library = next(installed.rglob("libtrackd.so"))
     exported = re.findall(r" [A-Z] (\w+)@@", output_of("nm", "-D", "--defined-only", library).stdout)
     declared = re.findall(r"(trackd_\w+)\(", next(installed.rglob("trackd.h")).read_text())
-    assert set(exported) - {"TRACKD_0"} == set(declared)
+    assert set(exported) - {"TRACKD_0"} == set(declared) - {"trackd_callback"}
+    assert "trackd_infer@@TRACKD_0.1" in output_of("nm", "-D", library).stdout
+    assert "libtrackd.so.0" in output_of("readelf", "-d", library).stdout
     assert not re.search("jansson|microhttpd|xxhash|cuda", output_of("readelf", "-d", library).stdout)
 
 
-@pytest.mark.parametrize(("compiler", "language"), [("CC", ["-xc", "-std=c99"]), ("CXX", ["-xc++", "-std=c++11"])])
-def test_the_example_in_the_manual(daemon, installed, tmp_path, compiler, language):
-    source = tmp_path / "example.c"
-    source.write_text(re.search(r"```c\n(.*?)```", (SOURCE / "docs/client.md").read_text(), re.DOTALL)[1])
-    variables = dict(re.findall(r"^(\w+) = (.*)", (BUILD / "Makefile").read_text(), re.MULTILINE))
-    package = next(installed.rglob("trackd.pc"))
-    flags = output_of(
-        "pkg-config", "--cflags", "--libs", package, env={"PKG_CONFIG_SYSROOT_DIR": str(installed)}
-    ).stdout
-    command = shlex.split(f"{variables[compiler]} {variables['CFLAGS']} -Wall -Wextra -pedantic -Werror")
-    output_of(*command, *language, source, "-o", tmp_path / "example", *shlex.split(flags))
-    libraries = {"LD_LIBRARY_PATH": str(package.parents[1])}
-    assert re.search(
-        r"hits \d \d \d, pT 1\.[78] GeV", output_of(tmp_path / "example", daemon.url, env=libraries).stdout
-    )
+@pytest.fixture
+def run_example(installed, tmp_path):
+    """Builds the manual's example in a language against the installed library, and runs it."""
+
+    def run(language, compiler, standard, *arguments):
+        source = tmp_path / f"example.{language}"
+        manual = (SOURCE / "docs/client.md").read_text()
+        source.write_text(re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1])
+        variables = dict(re.findall(r"^(\w+) = (.*)", (BUILD / "Makefile").read_text(), re.MULTILINE))
+        package = next(installed.rglob("trackd.pc"))
+        flags = output_of("pkg-config", "--cflags", "--libs", package, env={"PKG_CONFIG_SYSROOT_DIR": str(installed)})
+        command = shlex.split(f"{variables[compiler]} {variables['CFLAGS']} -O0 -Wall -Wextra -pedantic -Werror")
+        output_of(*command, f"-std={standard}", source, "-o", tmp_path / "example", *shlex.split(flags.stdout))
+        return output_of(tmp_path / "example", *arguments, env={"LD_LIBRARY_PATH": str(package.parents[1])}).stdout
+
+    return run
+
+
+def test_the_c_example_in_the_manual(daemon, run_example):
+    assert re.search(r"hits \d \d \d, pT 1\.[78] GeV", run_example("c", "CC", "c99", daemon.url))
+
+
+def test_the_cpp_example_in_the_manual(daemon, run_example):
+    lines = run_example("cpp", "CXX", "c++11", daemon.url).splitlines()
+    assert sorted(lines) == [f"event {number}: 1 seeds" for number in range(8)]
