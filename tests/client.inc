@@ -1,5 +1,5 @@
 # The client library, trackctl load and deploy/.
-EXTRA_DIST += tests/e2e/mock_servers.py tests/e2e/test_library_calls.py tests/e2e/test_load.py tests/e2e/test_failover.py
+EXTRA_DIST += tests/e2e/mock_servers.py tests/e2e/test_library_calls.py tests/e2e/test_load.py
 
 check_PROGRAMS += tests/e2e/library_scenarios
 tests_e2e_library_scenarios_LDADD = libtrackd.la

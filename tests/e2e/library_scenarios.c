@@ -1,6 +1,6 @@
 /* library_scenarios SCENARIO URLS [ARGUMENT]
- * Uses libtrackd as a trigger process would. It fails if the library breaks a promise of its header, and prints
- * what only the caller can judge. TEST_TOKEN and TEST_CA_FILE set up the client. */
+ * Uses libtrackd as a trigger process would. It fails if the library breaks a promise of its header, and
+ * prints what only the caller can judge. TEST_TOKEN and TEST_CA_FILE set up the client. */
 #include <dirent.h>
 #include <poll.h>
 #include <pthread.h>
@@ -15,7 +15,8 @@
 
 #include "client/trackd.h"
 
-#define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), abort()))
+#define CHECK(condition)                                                                                     \
+    ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), abort()))
 
 enum { PATIENCE_MS = 300000, THREADS = 8, EVENTS = 200 };
 
@@ -167,7 +168,8 @@ static int count_sockets(void)
     CHECK(folder);
     for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
         char target[64] = "";
-        count += readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 && strstr(target, "socket:");
+        count += readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 &&
+                 strstr(target, "socket:");
     }
     closedir(folder);
     return count;
@@ -182,7 +184,8 @@ static void fork_and_use(int sockets)
         /* libcurl keeps a pair of sockets for waking itself. */
         CHECK(count_sockets() <= sockets + 2 && !is_readable(0) && !trackd_collect(client, 0, &result));
         echo(getpid());
-        CHECK(submit(1, NULL, NULL) == TRACKD_OK && is_readable(PATIENCE_MS) && trackd_collect(client, 0, &result));
+        CHECK(submit(1, NULL, NULL) == TRACKD_OK && is_readable(PATIENCE_MS) &&
+              trackd_collect(client, 0, &result));
         take_echo(&result);
         trackd_client_free(client);
         _exit(EXIT_SUCCESS);
@@ -221,7 +224,8 @@ static void one_event(void)
     char *rest = NULL;
     trackd_request request = {"echo", &input, 1, (int)strtol(argument, &rest, 10)};
     CHECK(trackd_client_set_limit(client, TRACKD_RETRY_MS, (int)strtol(rest, &rest, 10), NULL) == TRACKD_OK);
-    CHECK(trackd_client_set_limit(client, TRACKD_ATTEMPT_MS, (int)strtol(rest, &rest, 10), NULL) == TRACKD_OK);
+    CHECK(trackd_client_set_limit(client, TRACKD_ATTEMPT_MS, (int)strtol(rest, &rest, 10), NULL) ==
+          TRACKD_OK);
     request.priority = (int)strtol(rest, &rest, 10);
     request.model_hash = *rest ? rest + 1 : NULL;
     trackd_reply *reply = NULL;
@@ -238,7 +242,7 @@ static void typed(void)
 {
     const float floats[6] = {0};
     const int32_t ints[4] = {0};
-    const trackd_hits hits = {4,      floats, floats, floats, ints,   ints, (const int64_t[4]){0},
+    const trackd_hits hits = {4,      floats, floats, floats, ints,  ints, (const int64_t[4]){0},
                               floats, floats, floats, floats, floats};
     trackd_error error;
     trackd_seeds seeds = {0};
@@ -250,7 +254,8 @@ static void typed(void)
     for (size_t i = 0; i < seeds.count; i++)
         printf("%d %g %g %g\n", seeds.hits[i][2], seeds.q_over_pt[i], seeds.d0[i], seeds.quality[i]);
     for (size_t i = 0; i < tracks.count; i++)
-        printf("%d %g %g %g\n", tracks.hits[tracks.offsets[i]], tracks.params[i][4], tracks.cov[i][14], tracks.chi2[i]);
+        printf("%d %g %g %g\n", tracks.hits[tracks.offsets[i]], tracks.params[i][4], tracks.cov[i][14],
+               tracks.chi2[i]);
     trackd_reply_free(wants_seeds ? seeds.reply : tracks.reply);
 }
 
@@ -259,12 +264,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"threads", threads}, {"polling", polling}, {"callbacks", callbacks}, {"cancelling", cancelling},
-                     {"racing", racing},   {"forking", forking}, {"one", one_event},       {"typed", typed}};
+    } scenarios[] = {{"threads", threads},       {"polling", polling}, {"callbacks", callbacks},
+                     {"cancelling", cancelling}, {"racing", racing},   {"forking", forking},
+                     {"one", one_event},         {"typed", typed}};
     CHECK(argc >= 3 && trackd_client_new(argv[2], &client, NULL) == TRACKD_OK);
     CHECK(trackd_client_set_token(client, "a\r\nHeader: b", NULL) == TRACKD_INVALID_ARGUMENT);
     CHECK(trackd_client_set_token(client, getenv("TEST_TOKEN"), NULL) == TRACKD_OK);
-    CHECK(!getenv("TEST_CA_FILE") || trackd_client_set_ca_file(client, getenv("TEST_CA_FILE"), NULL) == TRACKD_OK);
+    CHECK(!getenv("TEST_CA_FILE") ||
+          trackd_client_set_ca_file(client, getenv("TEST_CA_FILE"), NULL) == TRACKD_OK);
     argument = argv[3];
     sem_init(&called, 0, 0);
     size_t chosen = 0;

@@ -87,7 +87,10 @@ def test_priority_and_model_hash(start_mock):
     mock = start_mock(lambda event: echoed(event, model_hash="abc"))
     assert one(mock.url, priority=3, model_hash="abc") == "0 attempts=1"
     sent = mock.events[0].parameters
-    assert (sent["priority"].int64_param or sent["priority"].uint64_param, sent["model_hash"].string_param) == (3, "abc")
+    assert (sent["priority"].int64_param or sent["priority"].uint64_param, sent["model_hash"].string_param) == (
+        3,
+        "abc",
+    )
     assert one(mock.url, model_hash="xyz") == "9 the reply's model_hash is 'abc', not 'xyz'"
 
 

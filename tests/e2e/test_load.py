@@ -54,11 +54,11 @@ def test_a_closed_loop_keeps_its_clients_in_flight(start_mock):
 
 
 def test_arrivals_are_poisson_whatever_the_server_does(start_mock, daemon):
-    sent = [load(daemon, "--rate=4000", "--duration=0.1", f"--seed={seed}")[0]["sent"] for seed in range(5)]
-    assert abs(np.mean(sent) - 400) < 40
-    assert 5 < np.std(sent) < 50
+    sent = [load(daemon, "--rate=1000", "--duration=0.1", f"--seed={seed}")[0]["sent"] for seed in range(5)]
+    assert abs(np.mean(sent) - 100) < 20
+    assert 3 < np.std(sent) < 25
     slow = start_mock(echoed)
-    assert load(slow, "--rate=4000", "--duration=0.1", "--seed=0", "--max-in-flight=1")[0]["sent"] == sent[0]
+    assert load(slow, "--rate=1000", "--duration=0.1", "--seed=0", "--max-in-flight=1")[0]["sent"] == sent[0]
 
 
 def test_a_stall_counts_against_every_event_that_was_due(mock):

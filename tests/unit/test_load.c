@@ -29,7 +29,8 @@ static void percentiles_match_a_sort_to_three_digits(void **state)
     }
     qsort(values, COUNT, sizeof *values, by_value);
     for (int i = 0; i < COUNT; i++)
-        assert_in_range(histogram_percentile(&counts, (i + 1) / 10.0), values[i], values[i] + values[i] / 1024);
+        assert_in_range(histogram_percentile(&counts, (i + 1) / 10.0), values[i],
+                        values[i] + values[i] / 1024);
     assert_int_equal(histogram_percentile(&counts, 100), values[COUNT - 1]);
 }
 

@@ -101,7 +101,8 @@ static void a_server_that_hung_is_the_last_resort(void **state)
     td_servers_note_failure(&servers, &servers.items[0], TD_US_PER_S, NOW);
     servers.items[1].in_flight = servers.items[2].in_flight = 50;
     assert_int_not_equal(choose(NULL, NOW + 9 * TD_US_PER_S, TD_NEVER), 0);
-    assert_int_equal(choose((td_trial[]){TD_UNTRIED, TD_HOPELESS, TD_HOPELESS}, NOW + TD_US_PER_S, TD_NEVER), 0);
+    assert_int_equal(choose((td_trial[]){TD_UNTRIED, TD_HOPELESS, TD_HOPELESS}, NOW + TD_US_PER_S, TD_NEVER),
+                     0);
     assert_int_equal(choose(NULL, NOW + 11 * TD_US_PER_S, TD_NEVER), 0);
 }
 

@@ -1,6 +1,7 @@
 #include "client/trackctl/load/table.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 static const char *const percentiles[] = {"p50", "p90", "p99", "p99.9", "max"};
