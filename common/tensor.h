@@ -46,6 +46,12 @@ size_t td_dtype_size(td_dtype dtype);
 int64_t td_tensor_elements(const td_tensor *tensor);
 /* The shape must be one that td_tensor_elements accepts. */
 size_t td_tensor_bytes(const td_tensor *tensor);
+/* An element of an INT32 or INT64 tensor. */
+static inline int64_t td_tensor_integer(const td_tensor *tensor, int64_t at)
+{
+    return tensor->dtype == TD_INT64 ? ((const int64_t *)tensor->data)[at]
+                                     : ((const int32_t *)tensor->data)[at];
+}
 /* NULL if none has that name. */
 const td_tensor *td_tensor_find(const td_tensor *tensors, size_t count, const char *name);
 

@@ -6,6 +6,9 @@ kernel_headers = \
 	kernels/graphs/components.h kernels/graphs/graph_args.h kernels/graphs/order.h kernels/network/kinks.h \
 	kernels/tracks/overlaps.h kernels/tracks/paths.h kernels/tracks/walk.h kernels/tracks/walk_args.h \
 	kernels/hit_lookup.h kernels/hits.h \
+	kernels/graphs/budget.h kernels/graphs/budget_args.h \
+	kernels/graphs/grid.h kernels/graphs/neighbour_args.h kernels/graphs/neighbours.h \
+	kernels/graphs/module_map.h kernels/graphs/module_map_args.h kernels/graphs/module_map_cuts.h \
 	kernels/network/args.h kernels/network/event_norm.h kernels/network/features.h kernels/network/rows.h \
 	kernels/network/scores.h kernels/network/stage.h \
 	kernels/seeds/args.h kernels/seeds/binning.h kernels/seeds/doublets.h kernels/seeds/pairs.h \

@@ -6,6 +6,8 @@
 #include "kernels/fit/selection.h"
 #include "kernels/graphs/components.h"
 #include "kernels/graphs/hit_features.h"
+#include "kernels/graphs/module_map.h"
+#include "kernels/graphs/neighbours.h"
 #include "kernels/graphs/order.h"
 #include "kernels/list.h"
 #include "kernels/network/event_norm.h"

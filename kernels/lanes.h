@@ -35,6 +35,12 @@ TD_INLINE td_vf td_abs(td_vf value)
     return td_from_bits(td_to_bits(value) & INT32_MAX);
 }
 
+/* The bits of an index in every lane, to be stored in a column of floats. */
+TD_INLINE td_vf td_splat_index(int32_t index)
+{
+    return td_from_bits(td_to_bits(td_splat(0)) | index);
+}
+
 /* An index that td_from_bits put in a column of floats. */
 TD_INLINE int32_t td_index_at(const float *column, int64_t at)
 {

@@ -11,6 +11,8 @@
 #include "kernels/fit/args.h"
 #include "kernels/graphs/graph_args.h"
 #include "kernels/graphs/hit_feature_args.h"
+#include "kernels/graphs/module_map_args.h"
+#include "kernels/graphs/neighbour_args.h"
 #include "kernels/network/args.h"
 #include "kernels/seeds/args.h"
 #include "kernels/tracks/walk_args.h"
@@ -49,6 +51,17 @@ typedef char td_no_scratch;
     ITEM(write_candidate, td_walk_args, 32768)                                                               \
     ITEM(tally_candidates, td_walk_args, 32768)                                                              \
     ITEM(flag_overflow, td_walk_args, 32768)                                                                 \
+    ITEM(gather_map_hit, td_module_map_args, 16384)                                                          \
+    WIDE(complete_map_hits, td_module_map_args, 1024, td_no_scratch)                                         \
+    WIDE(count_map_doublets, td_module_map_args, 16, td_no_scratch)                                          \
+    WIDE(store_map_doublets, td_module_map_args, 16, td_no_scratch)                                          \
+    WIDE(join_map_doublets, td_module_map_args, 16, td_no_scratch)                                           \
+    ITEM(name_map_edge, td_module_map_args, 65536)                                                           \
+    ITEM(find_grid_cell, td_neighbour_args, 4096)                                                            \
+    ITEM(gather_grid_position, td_neighbour_args, 16384)                                                     \
+    WIDE(sort_grid_cell, td_neighbour_args, 256, td_no_scratch)                                              \
+    WIDE(find_neighbours, td_neighbour_args, 32, td_candidate_scratch)                                       \
+    ITEM(point_outward, td_neighbour_args, 32768)                                                            \
     WIDE(find_phi, td_seed_args, 1024, td_no_scratch)                                                        \
     ITEM(find_bin, td_seed_args, 32768)                                                                      \
     ITEM(sort_hit, td_seed_args, 8192)                                                                       \

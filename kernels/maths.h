@@ -37,6 +37,13 @@ TD_INLINE td_vf td_log(td_vf value)
     return td_to_float(shifted >> 23) * TD_LN2 + series * s;
 }
 
+/* The pseudorapidity of a point. */
+TD_INLINE td_vf td_eta(td_vf r, td_vf z)
+{
+    const td_vf tau = td_abs(z) / td_max(r, td_splat(1e-6F)), eta = td_log(tau + td_sqrt(1.0F + tau * tau));
+    return td_select(td_less(z, td_splat(0)), -eta, eta);
+}
+
 /* Saturates at exp(-87) and exp(88). */
 TD_INLINE td_vf td_exp(td_vf value)
 {

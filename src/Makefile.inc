@@ -13,6 +13,10 @@ libengine_la_SOURCES = \
 	src/graphs/components.c src/graphs/components.h \
 	src/graphs/geometric.c src/graphs/graph.c src/graphs/graph.h \
 	src/graphs/sort.c src/graphs/sort.h \
+	src/graphs/budget.c src/graphs/budget.h \
+	src/graphs/map_file.c src/graphs/map_file.h src/graphs/map_index.c src/graphs/map_index.h \
+	src/graphs/map_learner.c src/graphs/map_learner.h \
+	src/graphs/metric_learning.c src/graphs/module_map.c \
 	src/hits.c src/hits.h \
 	src/instance.c src/instance.h \
 	src/kind.h \

@@ -12,6 +12,7 @@
 #define TD_DEFAULT_DETECTORS TD_DATA_DIR "/detectors"
 
 enum { TD_MAX_LAYERS = 512, TD_MAX_FIELD_POINTS = 64 };
+enum { TD_MAX_VOLUME_ID = 255, TD_MAX_LAYER_ID = 4095 }; /* what an ACTS geometry id holds */
 
 /* How far outside its layer's extents td_detector_check_hits lets a hit lie, in mm. */
 #define TD_HIT_TOLERANCE 15.0F

@@ -8,7 +8,7 @@
 #include "src/files.h"
 #include "src/settings.h"
 
-enum { DETECTOR_FORMAT = 1, MAX_VOLUME_ID = 255, MAX_LAYER_ID = 4095 }; /* what an ACTS geometry id holds */
+enum { DETECTOR_FORMAT = 1 };
 enum { MAX_LENGTH = 100000, MAX_TESLA = 100, UNSET = -1 };
 enum { BARREL, DISC };
 enum { PIXEL, STRIP };
@@ -49,11 +49,11 @@ static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, t
         {"efficiency", TD_SETTING_FLOAT, &layer->efficiency, 0, 1},
         {"overlap", TD_SETTING_FLOAT, &layer->overlap, 0, 3},
         {"noise", TD_SETTING_FLOAT, &layer->noise, 0, 100000},
-        {"layer_id", TD_SETTING_INT, &layer->layer_id, 0, MAX_LAYER_ID, .required = role == LAYER},
-        {"mirror_layer_id", TD_SETTING_INT, &entry->mirror_layer_id, 0, MAX_LAYER_ID},
+        {"layer_id", TD_SETTING_INT, &layer->layer_id, 0, TD_MAX_LAYER_ID, .required = role == LAYER},
+        {"mirror_layer_id", TD_SETTING_INT, &entry->mirror_layer_id, 0, TD_MAX_LAYER_ID},
         /* Only for volumes. */
-        {"volume_id", TD_SETTING_INT, &layer->volume_id, 0, MAX_VOLUME_ID, .required = true},
-        {"mirror_volume_id", TD_SETTING_INT, &entry->mirror_volume_id, 0, MAX_VOLUME_ID},
+        {"volume_id", TD_SETTING_INT, &layer->volume_id, 0, TD_MAX_VOLUME_ID, .required = true},
+        {"mirror_volume_id", TD_SETTING_INT, &entry->mirror_volume_id, 0, TD_MAX_VOLUME_ID},
         {"layers", TD_SETTING_ARRAY, &entry->layers, .required = true},
     };
     const size_t key_counts[] = {[SUPPORT] = 5, [LAYER] = 13, [VOLUME] = TD_COUNT(settings)};

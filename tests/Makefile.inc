@@ -9,4 +9,5 @@ include tests/python.inc
 include tests/server.inc
 include tests/client.inc
 include tests/kinds.inc
+include tests/graphs.inc
 include tests/fuzz/Makefile.inc

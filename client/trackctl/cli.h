@@ -8,6 +8,7 @@
 
 #include "client/trackd.h"
 #include "common/error.h"
+#include "src/events/modules.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -17,6 +18,7 @@ int simulate_command(int argc, char **argv);
 int graph_command(int argc, char **argv);
 int eval_command(int argc, char **argv);
 int load_command(int argc, char **argv);
+int learn_map_command(int argc, char **argv);
 int status_command(int argc, char **argv);
 
 /* Prints the failure, if `code` is one, and returns the exit status. */
@@ -29,6 +31,11 @@ int64_t option_integer(struct argp_state *state, const char *option, const char 
                        int64_t max);
 void option_floats(struct argp_state *state, const char *option, const char *text, float *values, int count);
 int option_timeout_ms(struct argp_state *state, const char *seconds);
+
+/* Loads what --detector and --modules name; the latter may be NULL. The caller frees both, even on failure.
+ */
+td_code load_simulated_detector(const char *name, const char *table, td_detector **detector,
+                                td_module_table **modules, td_error *error);
 
 /* Draws a bar on standard error, if that is a terminal and there is more than one item. It is erased when
  * `done` reaches `total`, and by `report`. */

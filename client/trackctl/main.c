@@ -14,7 +14,8 @@ typedef struct {
 
 static const command commands[] = {{"run", run_command},           {"load", load_command},
                                    {"simulate", simulate_command}, {"eval", eval_command},
-                                   {"graph", graph_command},       {"status", status_command}};
+                                   {"graph", graph_command},       {"learn-map", learn_map_command},
+                                   {"status", status_command}};
 
 static const char help[] = "Sends events to trackd, simulates them, and scores the results.\n\n"
                            "Commands:\n"
@@ -23,6 +24,7 @@ static const char help[] = "Sends events to trackd, simulates them, and scores t
                            "  simulate   write simulated events with their truth\n"
                            "  eval       score a result against the truth\n"
                            "  graph      build and write the graphs of a gnn_tracks model\n"
+                           "  learn-map  learn a module map from events with truth\n"
                            "  status     show whether servers are ready, and their models"
                            "\v'trackctl COMMAND --help' describes a command.";
 

@@ -11,10 +11,10 @@
 #include "client/trackctl/output.h"
 
 enum { MAX_EVENT_NUMBER = 999999999, MAX_EVENTS = 1000000 };
-enum { DETECTOR = 256, PILEUP, FIRST, SEED, BEAM_SPOT, WITHOUT, GZIP, FORCE };
+enum { DETECTOR = 256, MODULES, PILEUP, FIRST, SEED, BEAM_SPOT, WITHOUT, GZIP, FORCE };
 
 typedef struct {
-    const char *detector, *folder;
+    const char *detector, *modules, *folder;
     int pileup;
     int64_t events, first;
     td_simulation simulation;
@@ -26,6 +26,8 @@ static const struct argp_option option_table[] = {
     {"output", 'o', "DIR", 0, "folder for the files (default: the current one)"},
     {"detector", DETECTOR, "DETECTOR", 0,
      "a detector file, or an installed one: trackml (default), itk, odd"},
+    {"modules", MODULES, "TABLE.csv", 0,
+     "put hits on the modules of a table such as TrackML's detectors.csv"},
     {"pileup", PILEUP, "N", 0, "collisions per event (default: 200)"},
     {"events", 'n', "N", 0, "number of events (default: 1)"},
     {"first", FIRST, "N", 0, "number of the first event (default: 0)"},
@@ -68,6 +70,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case DETECTOR:
         options->detector = text;
+        return 0;
+    case MODULES:
+        options->modules = text;
         return 0;
     case PILEUP:
         options->pileup = (int)option_integer(state, "--pileup", text, 0, TD_MAX_PILEUP);
@@ -193,6 +198,16 @@ static td_code simulate_events(const simulate_options *options, const td_detecto
     return TD_OK;
 }
 
+td_code load_simulated_detector(const char *name, const char *table, td_detector **detector,
+                                td_module_table **modules, td_error *error)
+{
+    if (td_detector_load(name, detector, error) == TD_OK)
+        return table ? td_module_table_load(table, *detector, modules, error) : TD_OK;
+    if (error->code == TD_NOT_FOUND)
+        td_error_context(error, "--detector needs a detector file, or the name of an installed one");
+    return error->code;
+}
+
 int simulate_command(int argc, char **argv)
 {
     static const char help[] =
@@ -207,11 +222,12 @@ int simulate_command(int argc, char **argv)
 
     td_error error;
     td_detector *detector = NULL;
-    td_code code = td_detector_load(options.detector, &detector, &error);
-    if (code == TD_NOT_FOUND)
-        td_error_context(&error, "--detector needs a detector file, or the name of an installed one");
+    td_module_table *modules = NULL;
+    td_code code = load_simulated_detector(options.detector, options.modules, &detector, &modules, &error);
+    options.simulation.modules = modules;
     if (code == TD_OK)
         code = simulate_events(&options, detector, &error);
+    td_module_table_free(modules);
     td_detector_free(detector);
     return report(code, &error);
 }

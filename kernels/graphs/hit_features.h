@@ -19,11 +19,10 @@ TD_INLINE void td_find_polar(const td_polar_args *args, int64_t item, void *unus
             const td_vf x = td_load_first(hits->x + row, left) - event->beam[0];
             const td_vf y = td_load_first(hits->y + row, left) - event->beam[1];
             const td_vf z = td_load_first(hits->z + row, left) - event->beam[2];
-            const td_vf r = td_sqrt(x * x + y * y), tau = td_abs(z) / td_max(r, td_splat(1e-6F));
-            const td_vf eta = td_log(tau + td_sqrt(1.0F + tau * tau));
+            const td_vf r = td_sqrt(x * x + y * y);
             td_store_first(args->r + row, r, left);
             td_store_first(args->phi + row, td_atan2(y, x), left);
-            td_store_first(args->eta + row, td_select(td_less(z, td_splat(0)), -eta, eta), left);
+            td_store_first(args->eta + row, td_eta(r, z), left);
         }
         row = stop;
     }

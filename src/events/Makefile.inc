@@ -3,6 +3,7 @@ libengine_la_SOURCES += \
 	src/events/helix.c src/events/helix.h \
 	src/events/ids.c src/events/ids.h \
 	src/events/labelled.c src/events/labelled.h \
+	src/events/modules.c src/events/modules.h \
 	src/events/number.c src/events/number.h \
 	src/events/random.h \
 	src/events/read.c src/events/read.h \

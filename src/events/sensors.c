@@ -42,8 +42,69 @@ static bool move_to_depth(const td_detector_layer *layer, double depth, td_helix
     return true;
 }
 
+/* `hit` is where the particle crosses a sensor, going along `at`. */
+static td_code record(td_simulator *simulator, td_flight *flight, const td_helix *at, td_simulated_hit hit)
+{
+    hit.particle_id = flight->origin.id;
+    hit.truth.momentum[0] = (float)(flight->pt * cos(at->phi));
+    hit.truth.momentum[1] = (float)(flight->pt * sin(at->phi));
+    hit.truth.momentum[2] = (float)(flight->pt * at->tau);
+    if (simulator->effects & TD_SMEARING)
+        smear(&simulator->random, &hit);
+    flight->origin.hit_count++;
+    return td_simulator_add_hit(simulator, &hit);
+}
+
+/* Moves to the module's plane by Newton's method. False if that is outside the module. */
+static bool move_to_module(const td_sensor_module *module, td_helix *helix)
+{
+    enum { STEPS = 3 };
+    const double *normal = module->axes[2], near = 1e-3; /* mm */
+    for (int step = 0; step <= STEPS; step++) {
+        const double point[] = {helix->x, helix->y, helix->z}, height = td_module_offset(module, 2, point);
+        if (fabs(height) < near)
+            return td_module_covers(module, point);
+        *helix = td_helix_advance(*helix, -height / (normal[0] * cos(helix->phi) +
+                                                     normal[1] * sin(helix->phi) + normal[2] * helix->tau));
+    }
+    return false;
+}
+
+static const td_module_layer *modules_of(const td_simulator *simulator, const td_detector_layer *layer)
+{
+    return &simulator->modules->layers[layer - simulator->detector->layers];
+}
+
+static td_code record_on_modules(td_simulator *simulator, const td_detector_layer *layer, td_flight *flight)
+{
+    const td_module_layer *list = modules_of(simulator, layer);
+    const td_helix *helix = &flight->helix;
+    const double r = hypot(helix->x, helix->y), phi = atan2(helix->y, helix->x);
+    /* How far the particle goes, across the beam and along it, while it is within the layer. */
+    const double path = layer->is_barrel ? (layer->r_max - layer->r_min) / fabs(td_helix_radial_share(helix))
+                                         : (layer->z_max - layer->z_min) / fabs(helix->tau);
+    const double reach = fmin(list->reach + path / r, M_PI), depth = path * fabs(helix->tau);
+    const int32_t first = list->count > 0 ? td_module_from(list, phi - reach) : 0;
+    for (int32_t i = 0; i < list->count; i++) {
+        const td_sensor_module *module = &list->modules[(first + i) % list->count];
+        const double turn = fabs(module->phi - phi);
+        if (fmin(turn, 2 * M_PI - turn) > reach)
+            break;
+        td_helix at = *helix;
+        if (fabs(module->centre[2] - at.z) > module->size + depth || !move_to_module(module, &at) ||
+            (simulator->effects & TD_HOLES && !td_random_chance(&simulator->random, layer->efficiency)))
+            continue;
+        td_simulated_hit hit = hit_at(layer, 0, at.x, at.y, at.z);
+        hit.module_id = module->id;
+        TD_TRY(record(simulator, flight, &at, hit));
+    }
+    return TD_OK;
+}
+
 td_code td_sensors_record(td_simulator *simulator, const td_detector_layer *layer, td_flight *flight)
 {
+    if (simulator->modules)
+        return record_on_modules(simulator, layer, flight);
     td_random *random = &simulator->random;
     if (simulator->effects & TD_HOLES && !td_random_chance(random, layer->efficiency))
         return TD_OK;
@@ -56,27 +117,39 @@ td_code td_sensors_record(td_simulator *simulator, const td_detector_layer *laye
             if (!move_to_depth(layer, depth, &at) && sheet > 0)
                 continue;
         }
-        td_simulated_hit hit = hit_at(layer, sheet, at.x, at.y, at.z);
-        hit.particle_id = flight->origin.id;
-        hit.truth.momentum[0] = (float)(flight->pt * cos(at.phi));
-        hit.truth.momentum[1] = (float)(flight->pt * sin(at.phi));
-        hit.truth.momentum[2] = (float)(flight->pt * at.tau);
-        if (simulator->effects & TD_SMEARING)
-            smear(random, &hit);
-        TD_TRY(td_simulator_add_hit(simulator, &hit));
-        flight->origin.hit_count++;
+        TD_TRY(record(simulator, flight, &at, hit_at(layer, sheet, at.x, at.y, at.z)));
     }
     return TD_OK;
+}
+
+static td_simulated_hit noise_in_layer(td_random *random, const td_detector_layer *layer)
+{
+    const double r = sqrt(td_random_uniform(random, pow(layer->r_min, 2), pow(layer->r_max, 2)));
+    const double phi = td_random_uniform(random, -M_PI, M_PI);
+    const double z = td_random_uniform(random, layer->z_min, layer->z_max);
+    return hit_at(layer, 0, r * cos(phi), r * sin(phi), z);
+}
+
+static td_simulated_hit noise_on_module(td_random *random, const td_detector_layer *layer,
+                                        const td_module_layer *list)
+{
+    const td_sensor_module *module = &list->modules[td_random_bits(random) % (uint64_t)list->count];
+    const double across = td_random_uniform(random, -1, 1);
+    double point[3];
+    td_module_point(module, across, td_random_uniform(random, -1, 1), point);
+    td_simulated_hit hit = hit_at(layer, 0, point[0], point[1], point[2]);
+    hit.module_id = module->id;
+    return hit;
 }
 
 td_code td_sensors_add_noise(td_simulator *simulator, const td_detector_layer *layer)
 {
     td_random *random = &simulator->random;
-    for (int left = td_random_poisson(random, layer->noise); left > 0; left--) {
-        const double r = sqrt(td_random_uniform(random, pow(layer->r_min, 2), pow(layer->r_max, 2)));
-        const double phi = td_random_uniform(random, -M_PI, M_PI);
-        const double z = td_random_uniform(random, layer->z_min, layer->z_max);
-        const td_simulated_hit hit = hit_at(layer, 0, r * cos(phi), r * sin(phi), z);
+    const td_module_layer *list = simulator->modules ? modules_of(simulator, layer) : NULL;
+    for (int left = list && list->count == 0 ? 0 : td_random_poisson(random, layer->noise); left > 0;
+         left--) {
+        const td_simulated_hit hit =
+            list ? noise_on_module(random, layer, list) : noise_in_layer(random, layer);
         TD_TRY(td_simulator_add_hit(simulator, &hit));
     }
     return TD_OK;

@@ -3,6 +3,7 @@
 #define TD_SRC_EVENTS_SIMULATE_H
 
 #include "src/events/labelled.h"
+#include "src/events/modules.h"
 
 /* With none of these, a particle leaves one exact hit in the middle of each layer that it crosses. */
 typedef enum {
@@ -23,6 +24,9 @@ typedef struct {
     uint64_t event_number;  /* each gives another event from one seed */
     unsigned effects;       /* td_effect flags */
     const float *beam_spot; /* x, y, z; NULL for the detector's. Given particles keep their own vertices */
+    /* NULL for smooth layers. With a table, hits lie on its modules, which alone decide where they overlap.
+     */
+    const td_module_table *modules;
 } td_simulation;
 
 /* Both calls give hits sorted by layer and module, with ids from 1. The caller frees `event`; it is zeroed

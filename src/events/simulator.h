@@ -31,6 +31,7 @@ typedef struct {
     const td_detector *detector;
     unsigned effects;
     const float *beam_spot;
+    const td_module_table *modules;
     td_random random;
     td_surface_list cylinders, planes;
     double r_limit; /* nothing lies beyond */

@@ -127,10 +127,13 @@ static td_code cross(td_simulator *simulator, const td_surface *surface, td_flig
 {
     const td_detector_layer *layer = surface->layer;
     const double r = hypot(flight->helix.x, flight->helix.y), z = flight->helix.z;
-    if (layer->is_barrel ? z < layer->z_min || z > layer->z_max : r < layer->r_min || r > layer->r_max)
-        return TD_OK;
-    if (surface->has_sensors)
+    const bool misses =
+        layer->is_barrel ? z < layer->z_min || z > layer->z_max : r < layer->r_min || r > layer->r_max;
+    /* A particle that misses the middle of a layer may still meet a module at its edge. */
+    if (surface->has_sensors && (!misses || simulator->modules))
         TD_TRY(td_sensors_record(simulator, layer, flight));
+    if (misses)
+        return TD_OK;
     const double material = material_crossed(layer, &flight->helix);
     const double scatterer = layer->scattering > 0 ? layer->scattering : material;
     if (simulator->effects & TD_SCATTERING && scatterer > 0)

@@ -31,6 +31,6 @@ typedef struct {
                      const td_hit_batch *hits, td_edge_list *edges);
 } td_graph_builder;
 
-extern const td_graph_builder td_geometric_builder;
+extern const td_graph_builder td_geometric_builder, td_module_map_builder, td_metric_learning_builder;
 
 #endif

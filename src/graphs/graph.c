@@ -4,7 +4,8 @@
 #include "src/graphs/sort.h"
 #include "src/settings.h"
 
-static const td_graph_builder *const builders[] = {&td_geometric_builder};
+static const td_graph_builder *const builders[] = {&td_geometric_builder, &td_module_map_builder,
+                                                   &td_metric_learning_builder};
 
 td_code td_graph_maker_load(td_graph_maker *maker, td_model *model, const td_detector *detector,
                             json_t *settings, td_error *error)

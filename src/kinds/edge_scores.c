@@ -56,12 +56,6 @@ static int64_t edge_count(const td_event *event)
     return event->bound[EDGE_INDEX]->shape[1];
 }
 
-static int64_t index_at(const td_tensor *indices, int64_t at)
-{
-    return indices->dtype == TD_INT64 ? ((const int64_t *)indices->data)[at]
-                                      : ((const int32_t *)indices->data)[at];
-}
-
 static td_code check(const td_model *model, td_event *event)
 {
     const scorer *self = model->state;
@@ -72,7 +66,7 @@ static td_code check(const td_model *model, td_event *event)
                        " edges, but the model's max_nodes is %d and its max_edges %d",
                        nodes, edges, self->max_nodes, self->max_edges);
     for (int64_t at = 0; at < 2 * edges; at++) {
-        const int64_t node = index_at(event->bound[EDGE_INDEX], at);
+        const int64_t node = td_tensor_integer(event->bound[EDGE_INDEX], at);
         if (node < 0 || node >= nodes)
             return td_fail(&event->error, TD_INVALID_ARGUMENT,
                            "input 'edge_index': edge %" PRId64 " %s at node %" PRId64
@@ -104,8 +98,8 @@ static void join_edges(td_event *const *events, const td_graph_batch *batch, boo
         const td_tensor *indices = events[i]->bound[EDGE_INDEX];
         const int32_t first_node = batch->first_row[TD_NODES][i];
         for (int64_t edge = 0, edges = edge_count(events[i]); edge < edges; edge++) {
-            const int32_t from = *source++ = first_node + (int32_t)index_at(indices, edge);
-            const int32_t to = *target++ = first_node + (int32_t)index_at(indices, edges + edge);
+            const int32_t from = *source++ = first_node + (int32_t)td_tensor_integer(indices, edge);
+            const int32_t to = *target++ = first_node + (int32_t)td_tensor_integer(indices, edges + edge);
             if (undirected) {
                 *source++ = to;
                 *target++ = from;

@@ -198,6 +198,8 @@ static td_code add_stage(compiler *c, json_t *settings)
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), c->error));
     td_stage_inputs inputs;
     TD_TRY(td_stage_inputs_read(list, c->names, c->network->values, &inputs, c->error));
+    if (c->network->is_embedding && inputs.domain != TD_NODES)
+        return td_fail(c->error, TD_INVALID_ARGUMENT, "an embedding has no edges");
     TD_TRY(add_mlp(c, mlp, inputs));
     return name_value(c, name, last_value(c));
 }
@@ -214,8 +216,8 @@ static td_code add_stages(compiler *c, json_t *stages)
     for (size_t i = 0; i < json_array_size(stages); i++)
         if (add_stage(c, json_array_get(stages, i)) != TD_OK)
             return td_error_context(c->error, "stage %zu", i);
-    const td_value *logit = &network->values[last_value(c)];
-    if (logit->domain != TD_EDGES || logit->width != 1)
+    const td_value *logit = td_network_output(network);
+    if (!network->is_embedding && (logit->domain != TD_EDGES || logit->width != 1))
         return td_fail(c->error, TD_INVALID_ARGUMENT, "the last stage must give one value for each edge");
     return TD_OK;
 }

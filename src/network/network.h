@@ -33,6 +33,7 @@ typedef struct {
     td_feature_settings features;
     td_precision precision;
     bool undirected, overwrites_strip_endcap;
+    bool is_embedding; /* it then has no edges, and ends in a value for each node */
     td_step *steps;
     td_value *values;
     int step_count;
@@ -48,6 +49,11 @@ static inline int td_step_output(int step)
  * the model, or to the model itself if that is NULL. Call td_network_release afterwards, even on failure. */
 td_code td_network_load(td_network *network, td_model *model, const char *folder, json_t *settings,
                         td_error *error);
+static inline const td_value *td_network_output(const td_network *network)
+{
+    return &network->values[td_step_output(network->step_count - 1)];
+}
+
 /* Fills in the steps of a zeroed network whose features and precision are set. Call td_network_release
  * afterwards, even on failure. */
 td_code td_network_compile(td_network *network, json_t *stages, json_t *mlps, const td_safetensors *weights,
@@ -82,7 +88,7 @@ void td_compute_features(td_lane *lane, const td_feature_settings *settings, con
                          const td_graph *graph, float *const values[2]);
 
 /* Queues the whole network, and returns the scores in the lane's scratch: one for each edge or pair of edges.
- */
+ * An embedding returns its last value, in padded rows. */
 float *td_network_run(const td_network *network, const td_placed_network *placed, td_lane *lane,
                       const td_graph_batch *batch);
 

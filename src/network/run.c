@@ -164,6 +164,8 @@ float *td_network_run(const td_network *network, const td_placed_network *placed
     td_compute_features(lane, &network->features, batch, &p.graph, p.values);
     for (int i = 0; i < network->step_count; i++)
         run_step(&p, i, &placed[i]);
+    if (network->is_embedding)
+        return p.values[value_count - 1];
 
     const int32_t score_count = p.rows[TD_EDGES] / (network->undirected ? 2 : 1);
     td_score_args args = {.logits = p.values[value_count - 1], .undirected = network->undirected};

@@ -110,23 +110,34 @@ static void *failing_host_scratch(td_lane *lane, size_t bytes)
     return real_ops->host_scratch(count_allocation(lane), bytes);
 }
 
+void plan_allocation_failure(td_device *device, int allocations)
+{
+    static td_device_ops failing;
+    failing = *(real_ops = device->ops);
+    failing.scratch = failing_scratch;
+    failing.host_scratch = failing_host_scratch;
+    device->ops = &failing;
+    allocations_left = allocations;
+}
+
+bool end_allocation_failure(td_device *device)
+{
+    device->ops = real_ops;
+    return allocations_left < 0;
+}
+
 int fail_each_allocation(const served *model, const td_tensor *inputs, size_t input_count)
 {
     td_event expected = run_one(model, inputs, input_count), event = {inputs, input_count};
     td_device *device = model->lane->device;
-    td_device_ops failing = *(real_ops = device->ops);
-    failing.scratch = failing_scratch;
-    failing.host_scratch = failing_host_scratch;
-    device->ops = &failing;
     int allocations = 0;
     for (;; allocations++) {
-        allocations_left = allocations;
+        plan_allocation_failure(device, allocations);
         run_batch(model, &event, 1);
-        if (allocations_left >= 0)
+        if (!end_allocation_failure(device))
             break;
         require(event.error.code == TD_RESOURCE_EXHAUSTED && event.output_count == 0, "a clean refusal");
     }
-    device->ops = real_ops;
     require(same_outputs(&event, &expected), "the same answer after failures");
     td_event_release(&event);
     td_event_release(&expected);

@@ -25,6 +25,11 @@ td_event run_one(const served *model, const td_tensor *inputs, size_t input_coun
 
 bool same_outputs(const td_event *a, const td_event *b);
 
+/* Makes the allocation after this many fail, in any lane of the device. The second call ends that, and says
+ * whether one did fail. */
+void plan_allocation_failure(td_device *device, int allocations);
+bool end_allocation_failure(td_device *device);
+
 /* Runs an event with each of its lane's allocations failing in turn. It must be refused each time, and then
  * be answered as before. Returns the number of allocations. */
 int fail_each_allocation(const served *model, const td_tensor *inputs, size_t input_count);

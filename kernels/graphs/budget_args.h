@@ -1,0 +1,23 @@
+/* What an event has cost a graph builder so far, and what it may cost. */
+#ifndef TD_KERNELS_GRAPHS_BUDGET_ARGS_H
+#define TD_KERNELS_GRAPHS_BUDGET_ARGS_H
+
+#include <stdint.h>
+
+/* The widest TD_LANES. Arrays that vectors run over have this many spare values at the end. */
+enum { TD_GRAPH_SLACK = 32 };
+
+/* Work is counted in pairs compared. Starting a run of them costs this many more, on every device. */
+enum { TD_RUN_WORK = 16 };
+
+typedef struct {
+    uint64_t work;
+    uint64_t pairs; /* of hits: those that are found, and take memory */
+} td_graph_cost;
+
+typedef struct {
+    td_graph_cost limit;
+    td_graph_cost *spent; /* by event */
+} td_graph_budget;
+
+#endif

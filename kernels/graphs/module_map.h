@@ -1,0 +1,222 @@
+/* Builds a graph from a module map. For each pair of modules, it finds the doublets that pass the loosest of
+ * the pair's cuts: once to count them, and once to store them. Then each triplet of modules joins the
+ * doublets of its two pairs, and marks those that pass its own cuts. An item is a cell, unless it says
+ * otherwise. */
+#ifndef TD_KERNELS_GRAPHS_MODULE_MAP_H
+#define TD_KERNELS_GRAPHS_MODULE_MAP_H
+
+#include "kernels/graphs/budget.h"
+#include "kernels/graphs/module_map_cuts.h"
+
+typedef struct {
+    int32_t event, first_pair, last_pair;
+    int32_t first_hit, hit_count;
+    const int32_t *first_hits; /* of the event's modules */
+    int32_t *first_run;        /* of the event's pairs */
+} td_map_cell;
+
+TD_INLINE td_map_cell td_map_cell_at(const td_module_map_args *args, int64_t cell)
+{
+    const td_module_map *map = &args->map;
+    const int32_t event = (int32_t)cell / map->module_count, module = (int32_t)cell % map->module_count;
+    const td_map_cell found = {event,
+                               map->first_pair[module],
+                               map->first_pair[module + 1],
+                               args->first_hit[cell],
+                               args->first_hit[cell + 1] - args->first_hit[cell],
+                               args->first_hit + (cell - module),
+                               args->first_run + (int64_t)event * map->pair_count};
+    return found;
+}
+
+/* An item is a place among the hits by cell. Those after the last hit are for vectors to run over. */
+TD_INLINE void td_gather_map_hit(const td_module_map_args *args, int64_t at)
+{
+    const int32_t row = at < args->hits.hit_count ? args->row[at] : -1;
+    args->coordinates[TD_MAP_X][at] = row < 0 ? 0 : args->hits.x[row];
+    args->coordinates[TD_MAP_Y][at] = row < 0 ? 0 : args->hits.y[row];
+    args->coordinates[TD_MAP_Z][at] = row < 0 ? 0 : args->hits.z[row];
+}
+
+/* An item is TD_GRAPH_SLACK of those places. */
+TD_INLINE void td_complete_map_hits(const td_module_map_args *args, int64_t item, void *unused)
+{
+    (void)unused;
+    for (int64_t at = item * TD_GRAPH_SLACK; at < (item + 1) * TD_GRAPH_SLACK; at += TD_LANES) {
+        td_vf hit[TD_MAP_COORDINATES];
+        for (int i = TD_MAP_X; i <= TD_MAP_Z; i++)
+            hit[i] = td_load(args->coordinates[i] + at);
+        td_map_complete_hit(hit);
+        for (int i = TD_MAP_R; i <= TD_MAP_ETA; i++)
+            td_store(args->coordinates[i] + at, hit[i]);
+    }
+}
+
+/* Counts the doublets from `hit` to hits `begin` up to `end`, and perhaps stores them from `place` on. */
+TD_INLINE int32_t td_map_scan(const td_module_map_args *args, const td_map_range *cuts, int32_t hit,
+                              int32_t begin, int32_t end, bool store, int32_t place)
+{
+    td_vf a[TD_MAP_COORDINATES], b[TD_MAP_COORDINATES], values[TD_MAP_VALUES];
+    TD_UNROLL for (int i = 0; i < TD_MAP_COORDINATES; i++) a[i] = td_splat(args->coordinates[i][hit]);
+    int32_t count = 0;
+    for (int32_t at = begin; at < end; at += TD_LANES) {
+        TD_UNROLL for (int i = 0; i < TD_MAP_COORDINATES; i++) b[i] = td_load(args->coordinates[i] + at);
+        td_map_doublet(a, b, values);
+        const td_vi others = td_lane_index() + at;
+        const uint32_t bits = td_mask_bits(td_map_doublet_passes(cuts, values) & td_first_lanes(end - at)) &
+                              ~td_mask_bits(td_equal(others, hit));
+        if (store) {
+            TD_UNROLL for (int i = 0; i < TD_MAP_VALUES; i++)
+                td_compress(args->values[i] + place + count, values[i], bits);
+            td_compress(args->ends[0] + place + count, td_splat_index(hit), bits);
+            td_compress(args->ends[1] + place + count, td_from_bits(others), bits);
+        }
+        count += td_count_bits(bits);
+    }
+    return count;
+}
+
+TD_INLINE void td_count_map_doublets(const td_module_map_args *args, int64_t item, void *unused)
+{
+    (void)unused;
+    const td_map_cell cell = td_map_cell_at(args, item);
+    td_bill bill = td_open_bill(&args->budget, cell.event);
+    if (cell.hit_count == 0 || !td_pay(&bill))
+        return;
+    td_map_cursor need = {0, 0};
+    for (int32_t index = cell.first_pair; index < cell.last_pair; index++) {
+        const td_map_pair pair = args->map.pairs[index];
+        const int32_t begin = cell.first_hits[pair.to], end = cell.first_hits[pair.to + 1];
+        if (!td_charge(&bill, (uint64_t)cell.hit_count * (uint64_t)(end - begin + TD_RUN_WORK)))
+            return;
+        uint64_t count = 0;
+        for (int32_t i = 0; begin < end && i < cell.hit_count; i++)
+            count += (uint64_t)td_map_scan(args, pair.cuts, cell.first_hit + i, begin, end, false, 0);
+        if (td_is_leader())
+            cell.first_run[index] = count > 0 ? 0 : TD_MAP_NO_DOUBLETS;
+        bill.unpaid.pairs += count;
+        need.doublets += count;
+        need.runs += count > 0 ? (uint64_t)cell.hit_count + 1 : 0;
+    }
+    td_pay(&bill);
+    need.doublets += need.doublets > 0 ? TD_GRAPH_SLACK : 0; /* td_compress writes past the last */
+    if (td_is_leader()) {
+        args->needs[item] = need;
+        td_atomic_add64(&args->cursors[cell.event].doublets, need.doublets);
+        td_atomic_add64(&args->cursors[cell.event].runs, need.runs);
+    }
+}
+
+TD_INLINE void td_store_map_doublets(const td_module_map_args *args, int64_t item, void *unused)
+{
+    (void)unused;
+    const td_map_cell cell = td_map_cell_at(args, item);
+    td_bill bill = td_open_bill(&args->budget, cell.event);
+    if (cell.hit_count == 0 || !td_pay(&bill))
+        return;
+    int32_t place = td_reserve(&args->cursors[cell.event].doublets, args->needs[item].doublets);
+    int32_t run = td_reserve(&args->cursors[cell.event].runs, args->needs[item].runs);
+    for (int32_t index = cell.first_pair; index < cell.last_pair; index++) {
+        if (td_from_leader(td_is_leader() && cell.first_run[index] == TD_MAP_NO_DOUBLETS))
+            continue;
+        const td_map_pair pair = args->map.pairs[index];
+        const int32_t begin = cell.first_hits[pair.to], end = cell.first_hits[pair.to + 1];
+        for (int32_t i = 0; i < cell.hit_count; i++) {
+            if (td_is_leader())
+                args->runs[run + i] = place;
+            place += td_map_scan(args, pair.cuts, cell.first_hit + i, begin, end, true, place);
+        }
+        if (td_is_leader()) {
+            args->runs[run + cell.hit_count] = place;
+            cell.first_run[index] = run;
+        }
+        run += cell.hit_count + 1;
+    }
+}
+
+TD_INLINE td_mask td_stored_doublets_pass(const td_module_map_args *args, const td_map_range *cuts,
+                                          int32_t at, int32_t end)
+{
+    td_vf values[TD_MAP_VALUES];
+    TD_UNROLL for (int i = 0; i < TD_MAP_DOUBLET_CUTS; i++) values[i] = td_load(args->values[i] + at);
+    return td_map_doublet_passes(cuts, values) & td_first_lanes(end - at);
+}
+
+/* Tries one inner doublet with the outer ones from `at` up to `end`. */
+TD_INLINE void td_map_extend(const td_module_map_args *args, const td_map_range *cuts, int32_t inner,
+                             int32_t at, int32_t end)
+{
+    const float *dz_dr = args->values[TD_MAP_DZ_DR], *dy_dx = args->values[TD_MAP_DY_DX];
+    do { /* most runs are empty or short, and a test for the empty ones would be mispredicted */
+        uint32_t bits =
+            td_mask_bits(td_stored_doublets_pass(args, cuts + TD_MAP_OUTER, at, end) &
+                         td_map_passes(cuts[TD_MAP_DIFF_DZ_DR],
+                                       td_diff_dz_dr(td_splat(dz_dr[inner]), td_load(dz_dr + at))) &
+                         td_map_passes(cuts[TD_MAP_DIFF_DY_DX],
+                                       td_diff_dy_dx(td_splat(dy_dx[inner]), td_load(dy_dx + at))));
+        if (bits && td_is_leader()) {
+            td_atomic_exchange(&args->is_edge[inner], 1);
+            while (bits)
+                td_atomic_exchange(&args->is_edge[at + td_take_lane(&bits)], 1);
+        }
+        at += TD_LANES;
+    } while (at < end);
+}
+
+/* Joins inner doublets `at` up to `end` with the outer pair's, whose runs are indexed by `middle -
+ * first_middle`. Returns false once the event is over its limit. */
+TD_INLINE bool td_map_join(const td_module_map_args *args, const td_map_triplet *triplet, int32_t at,
+                           int32_t end, const int32_t *runs, int32_t first_middle, td_bill *bill)
+{
+    enum { WORK_PER_OUTER = 4 }; /* each may have to be marked */
+    for (; at < end; at += TD_LANES) {
+        uint64_t work = 0;
+        for (uint32_t bits = td_mask_bits(td_stored_doublets_pass(args, triplet->cuts, at, end)); bits;) {
+            const int32_t inner = at + td_take_lane(&bits);
+            const int32_t *run = &runs[td_index_at(args->ends[1], inner) - first_middle];
+            work += (uint64_t)(run[1] - run[0]) * WORK_PER_OUTER + TD_RUN_WORK;
+            td_map_extend(args, triplet->cuts, inner, run[0], run[1]);
+        }
+        if (!td_charge(bill, work))
+            return false;
+    }
+    return true;
+}
+
+TD_INLINE void td_join_map_doublets(const td_module_map_args *args, int64_t item, void *unused)
+{
+    (void)unused;
+    const td_map_cell cell = td_map_cell_at(args, item);
+    td_bill bill = td_open_bill(&args->budget, cell.event);
+    if (cell.hit_count == 0 || !td_pay(&bill))
+        return;
+    for (int32_t index = cell.first_pair; index < cell.last_pair; index++) {
+        if (cell.first_run[index] == TD_MAP_NO_DOUBLETS)
+            continue;
+        const td_map_pair *pair = &args->map.pairs[index];
+        const int32_t *runs = args->runs + cell.first_run[index], begin = runs[0], end = runs[cell.hit_count];
+        const int32_t first_triplet = pair->first_triplet, last_triplet = pair[1].first_triplet;
+        if (!td_charge(&bill,
+                       (uint64_t)(last_triplet - first_triplet) * (uint64_t)(end - begin + TD_RUN_WORK)))
+            return;
+        for (int32_t t = first_triplet; t < last_triplet; t++) {
+            const int32_t first_run = cell.first_run[args->map.triplets[t].outer_pair];
+            if (first_run != TD_MAP_NO_DOUBLETS &&
+                !td_map_join(args, &args->map.triplets[t], begin, end, args->runs + first_run,
+                             cell.first_hits[pair->to], &bill))
+                return;
+        }
+    }
+    td_pay(&bill);
+}
+
+/* An item is a doublet. Its ends become rows of the batch, or -1. */
+TD_INLINE void td_name_map_edge(const td_module_map_args *args, int64_t doublet)
+{
+    for (int end = 0; end < 2; end++) {
+        const int32_t row = args->is_edge[doublet] ? args->row[td_index_at(args->ends[end], doublet)] : -1;
+        memcpy(&args->ends[end][doublet], &row, sizeof row);
+    }
+}
+
+#endif

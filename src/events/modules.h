@@ -1,0 +1,43 @@
+/* The flat sensors of a detector, from a table such as TrackML's detectors.csv. */
+#ifndef TD_SRC_EVENTS_MODULES_H
+#define TD_SRC_EVENTS_MODULES_H
+
+#include "src/detector.h"
+
+/* A trapezoid. */
+typedef struct {
+    int layer; /* in the detector */
+    int32_t id;
+    double phi, centre[3];
+    double axes[3][3];                  /* u, v, and the normal */
+    double half_widths[2], half_length; /* along u at either end of v; along v */
+    double size;                        /* from the centre to the furthest corner */
+} td_sensor_module;
+
+typedef struct {
+    const td_sensor_module *modules; /* by rising phi */
+    int32_t count;
+    double reach; /* in phi, from a module's centre to its furthest corner */
+} td_module_layer;
+
+typedef struct {
+    td_sensor_module *modules;
+    td_module_layer layers[TD_MAX_LAYERS]; /* as in the detector */
+} td_module_table;
+
+/* Every module must lie in a layer of the detector. A layer with none is then never hit. */
+td_code td_module_table_load(const char *path, const td_detector *detector, td_module_table **table,
+                             td_error *error);
+/* Accepts NULL. */
+void td_module_table_free(td_module_table *table);
+
+/* The first module at or after `phi`, going round. The layer must have one. */
+int32_t td_module_from(const td_module_layer *layer, double phi);
+/* The point at `along` times half the length, and `across` times half the width there. */
+void td_module_point(const td_sensor_module *module, double across, double along, double point[3]);
+/* The part of `point - centre` along one of the axes. */
+double td_module_offset(const td_sensor_module *module, int axis, const double point[3]);
+/* Whether a point in the module's plane is within its edges. */
+bool td_module_covers(const td_sensor_module *module, const double point[3]);
+
+#endif
