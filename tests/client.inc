@@ -14,3 +14,24 @@ tests_unit_test_load_SOURCES = tests/unit/test_load.c client/trackctl/load/histo
 tests_unit_test_load_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_test_load_LDADD = $(CMOCKA_LIBS) -lm
 endif
+
+EXTRA_DIST += tests/bench/serving.py
+
+check_PROGRAMS += tests/bench/in_process
+tests_bench_in_process_SOURCES = tests/bench/in_process.c \
+	client/trackctl/backend.c client/trackctl/cli.c client/trackctl/output.c client/trackctl/remote.c \
+	client/trackctl/request.c
+tests_bench_in_process_CPPFLAGS = $(trackctl_CPPFLAGS)
+tests_bench_in_process_LDADD = $(trackctl_LDADD)
+
+check_LTLIBRARIES += triton_echo.la
+triton_echo_la_SOURCES = tests/bench/triton_echo.c
+triton_echo_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
+
+# TRACKD_DATA and TRITON_SERVER are optional; docs/performance.md explains them.
+.PHONY: bench-serving
+bench-serving: all
+	$(MAKE) $(AM_MAKEFLAGS) tests/bench/in_process triton_echo.la
+	$(srcdir)/run venv
+	$(AM_TESTS_ENVIRONMENT) PYTHONPATH=$(srcdir)/tests/e2e $(srcdir)/.venv/bin/python -u \
+		$(srcdir)/tests/bench/serving.py --data '$(TRACKD_DATA)' --triton '$(TRITON_SERVER)'
