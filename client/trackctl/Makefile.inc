@@ -4,6 +4,7 @@ trackctl_SOURCES = \
 	client/trackctl/backend.c client/trackctl/backend.h \
 	client/trackctl/cli.c client/trackctl/cli.h \
 	client/trackctl/eval.c \
+	client/trackctl/found.c client/trackctl/found.h \
 	client/trackctl/gnuplot.c client/trackctl/gnuplot.h \
 	client/trackctl/graph.c client/trackctl/graph_file.c client/trackctl/graph_file.h \
 	client/trackctl/load/command.c \
@@ -18,9 +19,12 @@ trackctl_SOURCES = \
 	client/trackctl/main.c \
 	client/trackctl/output.c client/trackctl/output.h \
 	client/trackctl/remote.c client/trackctl/remote.h \
+	client/trackctl/picture_efficiency.c client/trackctl/picture_event.c client/trackctl/pictures.h \
+	client/trackctl/plot.c \
 	client/trackctl/request.c client/trackctl/request.h \
 	client/trackctl/results.c client/trackctl/results.h \
 	client/trackctl/run.c \
+	client/trackctl/track_columns.c client/trackctl/track_columns.h \
 	client/trackctl/simulate.c \
 	client/trackctl/status.c
 trackctl_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)

@@ -1,160 +1,222 @@
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "client/trackctl/cli.h"
-#include "client/trackctl/results.h"
+#include "client/trackctl/found.h"
+#include "client/trackctl/track_columns.h"
 #include "src/events/array.h"
 #include "src/events/ids.h"
-#include "src/events/read.h"
-#include "src/events/score.h"
+#include "src/events/segments.h"
 
-enum { DETECTOR = 256, BEAM_SPOT };
-enum { INNER, MIDDLE, OUTER, EVENT };
+enum { CUT = 256 };
 
 typedef struct {
-    const char *hits_path, *result_path, *detector_path;
-    bool has_beam_spot;
-    float beam_spot[3];
+    const char *hits_path, *result_path;
+    result_kind kind;
+    truth_options truth;
+    bool has_cut;
+    float cut;
 
-    td_detector *detector;
     td_labelled_event event;
-    td_table result;
-    int64_t *ids;  /* three for each of the event's seeds */
-    int32_t *rows; /* likewise */
-    int64_t seed_count;
-    td_id_index hit_rows, mentions;
+    result_file result;
 } evaluation;
 
 static const struct argp_option option_table[] = {
-    {"detector", DETECTOR, "DETECTOR", 0,
-     "a detector file or installed name, which says what layers are pixels (default: volumes 7 to 9, or "
-     "every layer if the event has none of those)"},
-    {"beam-spot", BEAM_SPOT, "X,Y,Z", 0,
-     "position of the beam spot, in mm (default: the detector's, or 0,0,0)"},
+    {"cut", CUT, "SCORE", 0, "for edges: the score that an edge must pass (default: 0.5)"},
     {0},
 };
+
+static void take_arguments(struct argp_state *state, evaluation *work)
+{
+    static const char *const kinds[] = {
+        [SEED_RESULT] = "seeds", [EDGE_RESULT] = "edges", [TRACK_RESULT] = "tracks"};
+    char **arguments = state->argv + state->next;
+    for (size_t kind = 0; kind < TD_COUNT(kinds); kind++) {
+        if (state->argc - state->next != 3 || strcmp(arguments[0], kinds[kind]) != 0)
+            continue;
+        work->kind = (result_kind)kind;
+        work->hits_path = arguments[1];
+        work->result_path = arguments[2];
+    }
+    if (!work->hits_path)
+        argp_error(state, "give the word 'seeds', 'tracks' or 'edges', a hits file and a result file");
+    if (work->has_cut && work->kind != EDGE_RESULT)
+        argp_error(state, "--cut is only for edges");
+}
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     evaluation *work = state->input;
     switch (key) {
-    case DETECTOR:
-        work->detector_path = text;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &work->truth;
         return 0;
-    case BEAM_SPOT:
-        option_floats(state, "--beam-spot", text, work->beam_spot, TD_COUNT(work->beam_spot));
-        work->has_beam_spot = true;
+    case CUT:
+        option_floats(state, "--cut", text, &work->cut, 1);
+        work->has_cut = true;
         return 0;
     case ARGP_KEY_ARGS:
     case ARGP_KEY_NO_ARGS:
-        if (state->argc - state->next != 3 || strcmp(state->argv[state->next], "seeds") != 0)
-            argp_error(state, "give the word 'seeds', a hits file and a result file");
-        work->hits_path = state->argv[state->next + 1];
-        work->result_path = state->argv[state->next + 2];
+        take_arguments(state, work);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
 }
 
-/* Keeps the seeds that bear this label, or all of them if the file has no event column. */
-static void select_seeds(evaluation *work, const char *label)
+/* Leaves the object open. */
+static void print_score(const td_score *score)
 {
-    const td_column *columns = work->result.columns;
-    const uint64_t *labels = columns[EVENT].data, wanted = td_table_hash(event_cell(label).text);
-    for (int64_t row = 0; row < work->result.rows; row++) {
-        if (labels && labels[row] != wanted)
-            continue;
-        for (int hit = INNER; hit <= OUTER; hit++)
-            work->ids[3 * work->seed_count + hit] = ((const int64_t *)columns[hit].data)[row];
-        work->seed_count++;
-    }
+    printf("{\"count\": %" PRId64 ", \"targets\": %" PRId64
+           ", \"efficiency\": %.17g, \"fake\": %.17g, \"duplicate\": %.17g",
+           score->count, score->targets, score->efficiency, score->fake, score->duplicate);
 }
 
-static td_code read_seeds(evaluation *work, td_error *error)
+static td_code evaluate_seeds(const evaluation *work, td_error *error)
 {
-    work->result = (td_table){{[INNER] = {"inner", TD_INT64},
-                               [MIDDLE] = {"middle", TD_INT64},
-                               [OUTER] = {"outer", TD_INT64},
-                               [EVENT] = {EVENT_COLUMN, TD_NO_TYPE, .optional = true}}};
-    TD_TRY(td_table_read(work->result_path, &work->result, error));
-    work->ids = td_new_array(3 * work->result.rows, sizeof *work->ids);
-    work->rows = td_new_array(3 * work->result.rows, sizeof *work->rows);
-    if (!work->ids || !work->rows)
+    td_score score;
+    TD_TRY(td_score_seeds(work->truth.detector, &work->event, work->result.hits, work->result.count, &score,
+                          error));
+    print_score(&score);
+    puts("}");
+    return TD_OK;
+}
+
+static void print_spread(const char *name, td_spread spread, bool is_first)
+{
+    if (spread.count > 0)
+        printf("%s\n  \"%s\": {\"median\": %.4g, \"width\": %.4g}", is_first ? "" : ",", name, spread.median,
+               spread.width);
+}
+
+/* Prints nothing if there are no such figures. d0 is known whenever any of them is. */
+static void print_spreads(const char *name, const td_spread spreads[TD_PARAMETERS], td_spread relative_pt)
+{
+    if (spreads[TD_D0].count == 0)
+        return;
+    printf(",\n \"%s\": {", name);
+    for (int i = 0; i < TD_PARAMETERS; i++)
+        print_spread(parameter_names[i], spreads[i], i == 0);
+    print_spread("relative_pt", relative_pt, false);
+    putchar('}');
+}
+
+static td_code evaluate_tracks(const evaluation *work, td_error *error)
+{
+    const td_track_list *tracks = &work->result.tracks;
+    td_track_match match;
+    td_resolutions found;
+    td_code code = td_match_tracks(&work->event, tracks, &match, error);
+    if (code == TD_OK)
+        code = td_find_resolutions(&work->event, tracks, &match, (double[]){0, INFINITY}, &found, error);
+    if (code == TD_OK) {
+        print_score(&match.score);
+        printf(", \"completeness\": %.17g", match.completeness);
+        print_spreads("resolutions", found.residuals, found.relative_pt);
+        print_spreads("pulls", found.pulls, (td_spread){0});
+        puts("}");
+    }
+    td_track_match_free(&match);
+    return code;
+}
+
+/* Each pair of hits once, whichever way it points, with its best score. */
+typedef struct {
+    uint64_t *pairs;
+    td_id_index index;
+    int32_t *places, *source, *target;
+    float *scores;
+    int64_t count;
+} distinct_edges;
+
+static td_code find_distinct_edges(const evaluation *work, distinct_edges *edges, td_error *error)
+{
+    const result_file *result = &work->result;
+    const float *scores = result->table.columns[EDGE_SCORE].data;
+    const int64_t most = result->count;
+    *edges =
+        (distinct_edges){td_new_array(most, sizeof(uint64_t)), .places = td_new_array(most, sizeof(int32_t)),
+                         td_new_array(most, sizeof(int32_t)), td_new_array(most, sizeof(int32_t)),
+                         td_new_array(most, sizeof(float))};
+    if (!edges->pairs || !edges->places || !edges->source || !edges->target || !edges->scores)
         return td_fail_memory(error);
-    select_seeds(work, work->hits_path);
-    if (work->seed_count == 0)
-        select_seeds(work, event_name(work->hits_path).text);
-    if (work->seed_count == 0 && work->result.rows > 0)
-        return td_fail(error, TD_INVALID_ARGUMENT,
-                       "%s: no row has '%s' or '%s' in its column '" EVENT_COLUMN "'", work->result_path,
-                       event_name(work->hits_path).text, work->hits_path);
+    for (int64_t i = 0; i < most; i++) {
+        const int32_t a = result->hits[2 * i], b = result->hits[2 * i + 1];
+        edges->pairs[i] = (uint64_t)TD_MIN(a, b) << 32 | (uint32_t)TD_MAX(a, b);
+    }
+    TD_TRY(td_id_index_build(edges->pairs, most, &edges->index, error));
+    for (int64_t i = 0; i < most; i++) {
+        const int32_t first = td_id_index_find(&edges->index, edges->pairs[i]);
+        const int32_t place = edges->places[i] = first == i ? (int32_t)edges->count++ : edges->places[first];
+        const float score = scores ? scores[result->lines[i]] : INFINITY;
+        edges->source[place] = result->hits[2 * i];
+        edges->target[place] = result->hits[2 * i + 1];
+        edges->scores[place] = first == i ? score : fmaxf(score, edges->scores[place]);
+    }
     return TD_OK;
 }
 
-/* Each id that the event lacks gets a negative row of its own. */
-static td_code find_rows(evaluation *work, td_error *error)
+static td_code evaluate_edges(const evaluation *work, td_error *error)
 {
-    TD_TRY(td_id_index_build(work->event.hit_id, work->event.hits.count, &work->hit_rows, error));
-    TD_TRY(td_id_index_build(work->ids, 3 * work->seed_count, &work->mentions, error));
-    int64_t strangers = 0;
-    for (int64_t i = 0; i < 3 * work->seed_count; i++) {
-        const uint64_t id = (uint64_t)work->ids[i];
-        const int32_t row = td_id_index_find(&work->hit_rows, id);
-        work->rows[i] = row >= 0 ? row : -1 - td_id_index_find(&work->mentions, id);
-        strangers += row < 0;
+    distinct_edges edges;
+    td_segments segments = {0};
+    td_code code = find_distinct_edges(work, &edges, error);
+    if (code == TD_OK)
+        code = td_segments_find(&work->event, &segments, error);
+    if (code == TD_OK) {
+        const td_edge_figures figures =
+            td_score_edges(&segments, edges.source, edges.target, edges.scores, edges.count, work->cut);
+        printf("{\"count\": %" PRId64 ", \"segments\": %" PRId64
+               ", \"kept\": %.17g, \"efficiency\": %.17g, \"purity\": %.17g, \"masked_purity\": %.17g}\n",
+               figures.edges, figures.segments, figures.kept, figures.efficiency, figures.purity,
+               figures.masked_purity);
     }
-    if (strangers > 0)
-        fprintf(stderr,
-                "trackctl: warning: %" PRId64 " hit ids in %s are not in %s; their seeds count as fake\n",
-                strangers, work->result_path, work->hits_path);
-    return TD_OK;
+    td_segments_free(&segments);
+    free(edges.pairs);
+    free(edges.index.slots);
+    free(edges.places);
+    free(edges.source);
+    free(edges.target);
+    free(edges.scores);
+    return code;
 }
 
 static td_code evaluate(evaluation *work, td_error *error)
 {
-    TD_TRY(td_read_labelled_event(work->hits_path, &work->event, error));
-    if (work->detector_path) {
-        TD_TRY(td_detector_load(work->detector_path, &work->detector, error));
-        if (td_detector_check_hits(work->detector, &work->event.hits, error) != TD_OK)
-            return td_error_context(error, "%s", work->hits_path);
-    }
-    memcpy(work->event.beam_spot,
-           work->detector && !work->has_beam_spot ? work->detector->beam_spot : work->beam_spot,
-           sizeof work->beam_spot);
-    TD_TRY(read_seeds(work, error));
-    TD_TRY(find_rows(work, error));
-    td_score score;
-    TD_TRY(td_score_seeds(work->detector, &work->event, work->rows, work->seed_count, &score, error));
-    printf("{\"count\": %" PRId64 ", \"targets\": %" PRId64
-           ", \"efficiency\": %.17g, \"fake\": %.17g, \"duplicate\": %.17g}\n",
-           score.count, score.targets, score.efficiency, score.fake, score.duplicate);
-    return TD_OK;
+    static td_code (*const evaluators[])(const evaluation *, td_error *) = {
+        [SEED_RESULT] = evaluate_seeds, [EDGE_RESULT] = evaluate_edges, [TRACK_RESULT] = evaluate_tracks};
+    TD_TRY(truth_read(&work->truth, work->hits_path, true, &work->event, error));
+    TD_TRY(result_read(&work->result, work->result_path, work->kind, error));
+    TD_TRY(result_select(&work->result, work->hits_path, &work->event, error));
+    return evaluators[work->kind](work, error);
 }
 
 int eval_command(int argc, char **argv)
 {
     static const char help[] =
-        "Scores seeds against the truth, and prints the figures as JSON."
+        "Scores seeds, tracks or a graph's edges against the truth, and prints the figures as JSON."
         "\vThe files EVENT-truth.csv and EVENT-particles.csv must lie beside the hits file. Targets come "
         "from "
-        "within 1 mm of the beam line, with pT > 1 GeV, |eta| < 4 and hits on three or more pixel "
-        "layers. 'efficiency' is the share of targets with a seed made only of their hits; 'fake' "
-        "the share of seeds not made of one particle's hits; and 'duplicate' the share of seeds "
-        "beyond a particle's first.";
-    evaluation work = {0};
-    argp_parse(&(struct argp){option_table, parse_option, "seeds EVENT-hits.csv RESULT.csv", help}, argc,
-               argv, 0, NULL, &work);
+        "within 1 mm of the beam line, with pT > 1 GeV, |eta| < 4 and hits on three or more layers (for "
+        "seeds, "
+        "pixel layers). A seed belongs to the particle that owns all of its hits, and a track to the one "
+        "that "
+        "owns more than half. 'efficiency' is the share of targets with a seed or track; 'fake' the share of "
+        "those that belong to no particle; and 'duplicate' the share beyond a particle's first. trackctl(1) "
+        "has "
+        "the other figures.";
+    static const struct argp_child children[] = {{&truth_parser}, {0}};
+    evaluation work = {.cut = 0.5F};
+    argp_parse(&(struct argp){option_table, parse_option, "seeds|tracks|edges EVENT-hits.csv RESULT.csv",
+                              help, children},
+               argc, argv, 0, NULL, &work);
 
     td_error error;
     const td_code code = evaluate(&work, &error);
-    td_detector_free(work.detector);
+    td_detector_free(work.truth.detector);
     td_labelled_event_free(&work.event);
-    td_table_release(&work.result);
-    free(work.ids);
-    free(work.rows);
-    free(work.hit_rows.slots);
-    free(work.mentions.slots);
+    result_release(&work.result);
     return report(code, &error);
 }

@@ -15,7 +15,7 @@ typedef struct {
 static const command commands[] = {{"run", run_command},           {"load", load_command},
                                    {"simulate", simulate_command}, {"eval", eval_command},
                                    {"graph", graph_command},       {"learn-map", learn_map_command},
-                                   {"status", status_command}};
+                                   {"plot", plot_command},         {"status", status_command}};
 
 static const char help[] = "Sends events to trackd, simulates them, and scores the results.\n\n"
                            "Commands:\n"
@@ -25,6 +25,7 @@ static const char help[] = "Sends events to trackd, simulates them, and scores t
                            "  eval       score a result against the truth\n"
                            "  graph      build and write the graphs of a gnn_tracks model\n"
                            "  learn-map  learn a module map from events with truth\n"
+                           "  plot       draw an event with its tracks, or their efficiency\n"
                            "  status     show whether servers are ready, and their models"
                            "\v'trackctl COMMAND --help' describes a command.";
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "client/trackctl/output.h"
+#include "client/trackctl/track_columns.h"
 
 event_label event_name(const char *path)
 {
@@ -45,22 +46,27 @@ static int64_t columns_of(const td_tensor *output)
 
 int64_t results_rows(const tensor_list *outputs)
 {
-    int64_t rows = 0;
+    track_columns tracks;
+    track_columns_find(outputs, &tracks);
+    int64_t rows = tracks.hit_count;
     for (size_t i = 0; i < outputs->count; i++)
-        rows = TD_MAX(rows, rows_of(&outputs->items[i]));
+        if (!track_columns_hold(&tracks, &outputs->items[i]))
+            rows = TD_MAX(rows, rows_of(&outputs->items[i]));
     return rows;
 }
 
 td_code results_check(const tensor_list *outputs, const td_labelled_event *event, td_error *error)
 {
+    track_columns tracks;
+    track_columns_find(outputs, &tracks);
     for (const td_tensor *output = outputs->items; output < outputs->items + outputs->count; output++) {
         if (output->dtype == TD_FP16)
             return td_fail(error, TD_UNIMPLEMENTED, "output '%s' is FP16, which cannot be written",
                            output->name);
-        if (!event->hit_id || !is_seeds(output))
+        if (!event->hit_id || !(is_seeds(output) || output == tracks.outputs[TD_TRACK_HITS]))
             continue;
         const int32_t *rows = output->data;
-        for (int64_t i = 0; i < 3 * rows_of(output); i++)
+        for (int64_t i = 0; i < columns_of(output) * rows_of(output); i++)
             if (rows[i] < 0 || rows[i] >= event->hits.count)
                 return td_fail(error, TD_INTERNAL, "the reply names hit %d, which was never sent", rows[i]);
     }
@@ -84,7 +90,14 @@ static void write_text(gzFile stream, const char *text, const char *suffix)
 void results_write_header(gzFile stream, const tensor_list *outputs, bool with_event)
 {
     const char *comma = "";
+    track_columns tracks;
+    if (track_columns_find(outputs, &tracks)) {
+        track_columns_write_header(stream);
+        comma = ",";
+    }
     for (const td_tensor *output = outputs->items; output < outputs->items + outputs->count; output++) {
+        if (track_columns_hold(&tracks, output))
+            continue;
         if (is_seeds(output)) {
             gzprintf(stream, "%sinner,middle,outer", comma);
             comma = ",";
@@ -137,11 +150,14 @@ static void write_value(gzFile stream, const td_tensor *output, int64_t at)
     }
 }
 
-static void write_row(gzFile stream, const tensor_list *outputs, const int64_t *hit_id, int64_t row)
+static void write_row(gzFile stream, const tensor_list *outputs, track_columns *tracks, const int64_t *hit_id,
+                      int64_t row)
 {
-    bool is_first = true;
+    bool is_first = !tracks->outputs[TD_TRACK_HITS];
+    if (!is_first)
+        track_columns_write_row(stream, tracks, hit_id, row);
     for (const td_tensor *output = outputs->items; output < outputs->items + outputs->count; output++) {
-        const int64_t columns = columns_of(output);
+        const int64_t columns = track_columns_hold(tracks, output) ? 0 : columns_of(output);
         const bool names_hits = hit_id && is_seeds(output);
         for (int64_t at = row * columns; at < (row + 1) * columns; at++, is_first = false) {
             if (!is_first)
@@ -159,8 +175,10 @@ static void write_row(gzFile stream, const tensor_list *outputs, const int64_t *
 void results_write_rows(gzFile stream, const tensor_list *outputs, const td_labelled_event *event,
                         const char *label)
 {
+    track_columns tracks;
+    track_columns_find(outputs, &tracks);
     for (int64_t row = 0, rows = results_rows(outputs); row < rows; row++) {
-        write_row(stream, outputs, event->hit_id, row);
+        write_row(stream, outputs, &tracks, event->hit_id, row);
         if (label) {
             gzputc(stream, ',');
             write_text(stream, label, "");

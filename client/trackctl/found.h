@@ -1,0 +1,47 @@
+/* Reads a result file back, for the event in a hits file. */
+#ifndef TD_CLIENT_TRACKCTL_FOUND_H
+#define TD_CLIENT_TRACKCTL_FOUND_H
+
+#include <argp.h>
+
+#include "src/events/read.h"
+#include "src/events/track_score.h"
+
+/* The options --detector and --beam-spot. A command gives this parser a zeroed truth_options. */
+typedef struct {
+    const char *detector_path;
+    bool has_beam_spot;
+    float beam_spot[3];
+    td_detector *detector; /* once an event is read; the command frees it */
+} truth_options;
+
+extern const struct argp truth_parser;
+
+/* Reads the hits, with their truth if wanted, and sets the beam spot. The caller frees the event. */
+td_code truth_read(truth_options *options, const char *hits_path, bool with_truth, td_labelled_event *event,
+                   td_error *error);
+
+typedef enum { SEED_RESULT, EDGE_RESULT, TRACK_RESULT } result_kind;
+enum { EDGE_SCORE = 2 }; /* its column, after those of the hits */
+
+/* Release it after a failure too. */
+typedef struct {
+    const char *path;
+    result_kind kind;
+    td_table table;
+    int event_column;
+
+    /* The rest is about the event that was last selected. */
+    int64_t count;
+    int32_t *lines; /* its rows in the table */
+    int32_t *hits;  /* the event's rows that each names. An id that it lacks gets a negative row of its own */
+    td_track_list tracks; /* in the order of their first lines */
+} result_file;
+
+td_code result_read(result_file *result, const char *path, result_kind kind, td_error *error);
+/* Takes the rows that are labelled with the event, or all of them if the file has no event column. */
+td_code result_select(result_file *result, const char *hits_path, const td_labelled_event *event,
+                      td_error *error);
+void result_release(result_file *result);
+
+#endif
