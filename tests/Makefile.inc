@@ -11,3 +11,4 @@ include tests/client.inc
 include tests/kinds.inc
 include tests/graphs.inc
 include tests/fuzz/Makefile.inc
+include tests/fit.inc

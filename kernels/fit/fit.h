@@ -20,7 +20,8 @@ typedef struct {
 
 /* From a node to the next. */
 typedef struct {
-    td_vf field, layer_power, gap_power, gap_place;
+    td_field_span field;
+    td_vf layer_power, gap_power, gap_place;
     td_arc arc;
 } td_node_step;
 
@@ -110,8 +111,8 @@ TD_INLINE td_vf td_distance2(td_points a, td_points b)
 TD_INLINE td_arc td_move_to_beam(const td_fit_geometry *geometry, td_fitting *fit)
 {
     const td_points beam = td_node_point(fit, 0);
-    const td_vf field = td_field_at(geometry, 0.5F * (beam.z + td_node_point(fit, 1).z));
-    return td_track_move(&fit->perigee, beam.x, beam.y, field);
+    return td_track_move(&fit->perigee, beam.x, beam.y,
+                         td_field_between(geometry, td_node_point(fit, 1).z, beam.z));
 }
 
 /* The helix through the end hits and the one farthest from both. */
@@ -144,7 +145,7 @@ TD_INLINE void td_follow_reference(const td_fit_geometry *geometry, const td_fit
         td_node_step step;
         TD_GET(fit, node + 1, hit, to);
         if (is_first)
-            step.field = td_field_at(geometry, 0.5F * (from.point.z + to.point.z));
+            step.field = td_field_between(geometry, from.point.z, to.point.z);
         else
             TD_GET(fit, node, step, step);
         step.arc = td_track_move(&track, to.point.x, to.point.y, step.field);

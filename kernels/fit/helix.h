@@ -38,6 +38,19 @@ TD_INLINE td_vf td_field_at(const td_fit_geometry *geometry, td_vf z)
     return field;
 }
 
+/* The field along a stretch of track, in tesla. */
+typedef struct {
+    td_vf mean, rise; /* the rise is from its start to its end */
+} td_field_span;
+
+TD_INLINE td_field_span td_field_between(const td_fit_geometry *geometry, td_vf from_z, td_vf to_z)
+{
+    const td_vf from = td_field_at(geometry, from_z), to = td_field_at(geometry, to_z);
+    const td_vf middle = td_field_at(geometry, 0.5F * (from_z + to_z));
+    const td_field_span span = {middle + (from + to - 2.0F * middle) * (1.0F / 6), to - from};
+    return span;
+}
+
 /* (1 - cos(turn)) / curvature^2, in a form that suits straight tracks. */
 TD_INLINE td_vf td_arc_sag(const td_arc *arc)
 {
@@ -68,13 +81,14 @@ TD_INLINE td_vf td_track_left_of(const td_track_state *track, td_vf x, td_vf y)
 }
 
 /* Goes forwards or backwards, by at most half a turn. */
-TD_INLINE td_arc td_track_move(td_track_state *track, td_vf x, td_vf y, td_vf field)
+TD_INLINE td_arc td_track_move(td_track_state *track, td_vf x, td_vf y, td_field_span field)
 {
     const td_vf straight = td_splat(1e-10F); /* 0.01 um of sagitta in a metre */
     const td_vf secant2 = 1.0F + track->tau * track->tau;
     td_arc arc;
     arc.tau = track->tau;
-    arc.by_q = -TD_GEV_PER_TESLA_MM * field * td_sqrt(secant2);
+    const td_vf per_tesla = -TD_GEV_PER_TESLA_MM * td_sqrt(secant2);
+    arc.by_q = per_tesla * field.mean;
     const td_vf exact = arc.by_q * track->q_over_p;
     const td_vf k = arc.curvature = td_select(td_less(td_abs(exact), straight), straight, exact);
     arc.by_tau = k * track->tau / secant2;
@@ -91,6 +105,11 @@ TD_INLINE td_arc td_track_move(td_track_state *track, td_vf x, td_vf y, td_vf fi
     track->y += arc.ahead * track->sin + left * track->cos;
     track->z += arc.length * track->tau;
     td_track_turn(track, cos, sin);
+
+    /* A rising field bends the track later than its mean would, but as far. */
+    const td_vf late = per_tesla * field.rise * track->q_over_p * arc.length * arc.length * (1.0F / 12);
+    track->x += late * track->sin;
+    track->y -= late * track->cos;
     return arc;
 }
 
