@@ -211,7 +211,7 @@ def test_status_shows_every_server(daemon, dead_url):
     assert both.endswith(shown)
 
 
-@pytest.mark.parametrize("command", [(), ("run",), ("simulate",), ("eval",), ("status",)])
+@pytest.mark.parametrize("command", [(), ("run",), ("simulate",), ("eval",), ("plot",), ("status",)])
 def test_help_and_version(command):
     assert trackctl(*command, "--help").stdout.startswith(" ".join(["Usage: trackctl", *command]))
     assert trackctl(*command, "--version").stdout.startswith("trackctl ")
@@ -229,7 +229,10 @@ def test_help_and_version(command):
         ("run seeds a.csv --local --server 127.0.0.1:1", "together"),
         ("simulate --pileup 2001", "from 0 to 2000"),
         ("simulate --without gravity", "'gravity'"),
-        ("eval tracks a.csv b.csv", "'seeds'"),
+        ("eval vertices a.csv b.csv", "'seeds', 'tracks' or 'edges'"),
+        ("eval tracks a.csv b.csv --cut 0.5", "only for edges"),
+        ("plot event a.csv", "--output"),
+        ("plot efficiency a.csv -o a.svg", "a file of tracks"),
     ],
 )
 def test_wrong_command_lines(line, words, tmp_path):
