@@ -8,6 +8,7 @@
 #include "src/device/open.h"
 #include "src/events/simulate.h"
 #include "src/seeding/seeder.h"
+#include "tests/support/fitting.h"
 #include "tests/support/random_network.h"
 
 enum { MAX_BATCH = 64, MAX_RUNS = 200 };
@@ -29,6 +30,13 @@ static int by_value(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static void print_times(const char *label, size_t batch, double *times, int runs)
+{
+    qsort(times, (size_t)runs, sizeof *times, by_value);
+    printf("%-58s %5zu %10.3f %10.3f\n", label, batch, times[0], times[runs / 2]);
+    fflush(stdout);
+}
+
 /* Runs for about a second, and at least three times, of which the first two also fill and settle the arenas.
  */
 static void time_batches(const char *label, const served *model, const td_tensor *inputs, size_t input_count,
@@ -48,9 +56,7 @@ static void time_batches(const char *label, const served *model, const td_tensor
             td_event_release(&events[i]);
         }
     }
-    qsort(times, (size_t)runs, sizeof *times, by_value);
-    printf("%-58s %5zu %10.3f %10.3f\n", label, batch, times[0], times[runs / 2]);
-    fflush(stdout);
+    print_times(label, batch, times, runs);
 }
 
 static void time_seeds(const options *given, const char *name, int pileup, size_t batch)
@@ -72,6 +78,38 @@ static void time_seeds(const options *given, const char *name, int pileup, size_
     time_batches(label, &model, inputs, TD_HIT_TENSORS, batch);
     td_labelled_event_free(&event);
     unserve(&model);
+}
+
+static void time_fit(const options *given, const char *name)
+{
+    char label[100];
+    const int length = snprintf(label, sizeof label, "fit of the targets, %s", name);
+    if (!strstr(label, given->only))
+        return;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/../detectors/%s.json", given->models, name);
+    td_detector *detector = NULL;
+    td_labelled_event event;
+    td_lane *lane = NULL;
+    td_error error;
+    must(td_detector_load(path, &detector, &error), &error);
+    must(td_simulate_event(detector, &(td_simulation){2027, .effects = TD_ALL_EFFECTS}, 200, &event, &error),
+         &error);
+    must(td_lane_open(given->device, &lane, &error), &error);
+    fit_case own = true_candidates(&event);
+    double times[MAX_RUNS];
+    for (int run = 0; run < MAX_RUNS; run++) {
+        const double start = now_ms();
+        fit_batch(lane, detector, "{}", &own, 1);
+        times[run] = now_ms() - start;
+    }
+    snprintf(label + length, sizeof label - (size_t)length, ", %d tracks, %d hits", own.count,
+             own.offsets[own.count]);
+    print_times(label, 1, times, MAX_RUNS);
+    free_fit_case(&own);
+    td_lane_close(lane);
+    td_labelled_event_free(&event);
+    td_detector_free(detector);
 }
 
 static void time_network(const options *given, network_shape shape, int nodes, int edges, size_t batch)
@@ -97,6 +135,8 @@ static void time_everything(const options *given)
     time_seeds(given, "seeds", 2, MAX_BATCH);
     time_seeds(given, "seeds", 200, 1);
     time_seeds(given, "seeds_itk", 200, 1);
+    time_fit(given, "trackml");
+    time_fit(given, "itk");
     if (is_gpu) {
         time_seeds(given, "seeds", 200, 16);
         time_seeds(given, "seeds_itk", 200, 8);
