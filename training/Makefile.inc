@@ -10,5 +10,12 @@ EXTRA_DIST += docs/importing.md \
 	training/trackd_model/checkpoint.py \
 	training/trackd_model/cli.py \
 	training/trackd_model/errors.py \
+	training/trackd_model/fatras.py \
+	training/trackd_model/train/__init__.py \
+	training/trackd_model/train/edges.py \
+	training/trackd_model/train/graphs.py \
+	training/trackd_model/train/loop.py \
+	training/trackd_model/train/module.py \
+	training/trackd_model/train_cli.py \
 	training/trackd_model/folder.py \
 	training/trackd_model/network.py

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from trackd_model import __version__
+from trackd_model import __version__, train_cli
 from trackd_model.acorn.classes import lower
 from trackd_model.checkpoint import read_checkpoint
 from trackd_model.errors import RefusalError
 from trackd_model.folder import write_folder
 from trackd_model.network import PRECISIONS, STRIP_ENDCAP_FEATURES, Network
+
+EXTRAS = {"torch": "train", "acts": "replay"}  # by the module that each brings
 
 
 def _describe(network: Network) -> str:
@@ -50,9 +52,13 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
+    def add_command(name: str, summary: str, run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(run=run)
+        return command
+
     summary = "turn an acorn checkpoint into an edge_scores model, without running code from the file"
-    importer = commands.add_parser("import", help=summary, description=summary)
-    importer.set_defaults(run=_import)
+    importer = add_command("import", summary, _import)
     importer.add_argument("checkpoint", metavar="CHECKPOINT", type=Path, help="a Lightning .ckpt file")
     importer.add_argument("folder", metavar="DIR/NAME", type=Path, help="`trackd --models DIR` serves it as NAME")
     importer.add_argument("--precision", choices=PRECISIONS, default="fp32", help="of matrix products (default: fp32)")
@@ -62,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
         help="for hits in regions 2 and 6, replace features 4-7 and 8-11 by 0-3, as InteractionGNN2 did in 2024",
     )
     importer.add_argument("--force", action="store_true", help="replace the model that is already in DIR/NAME")
+    train_cli.add_commands(add_command)
     return parser
 
 
@@ -72,4 +79,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (RefusalError, OSError) as error:
         print(f"trackd-model: {error}", file=sys.stderr)
         return 1
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRAS:
+            raise
+        print(f"trackd-model: this needs {error.name}: pip install './training[{EXTRAS[error.name]}]'", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("trackd-model: interrupted", file=sys.stderr)
+        return 130
     return 0

@@ -58,7 +58,7 @@ def _files(network: Network) -> dict[str, bytes]:
     return {SETTINGS_FILE: f"{{\n{lines}\n}}\n".encode(), WEIGHTS_FILE: safetensors.numpy.save(tensors)}
 
 
-def _check_destination(folder: Path, replace: bool) -> None:
+def check_destination(folder: Path, replace: bool) -> None:
     present = set(os.listdir(folder)) if folder.exists() else set()
     foreign = sorted(present - {SETTINGS_FILE, WEIGHTS_FILE})
     if foreign:
@@ -79,7 +79,7 @@ def _swap_in(new: Path, folder: Path, old: Path) -> None:
 
 def write_folder(network: Network, folder: Path, *, replace: bool = False) -> None:
     network.check()
-    _check_destination(folder, replace)
+    check_destination(folder, replace)
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     # The draft is one level too deep for a daemon that serves the parent to take it for a model.

@@ -26,6 +26,8 @@ EDGE_FEATURES = {
     "deta": ("eta",),
     "phislope": ("r", "phi"),
     "rphislope": ("r", "phi"),
+    **dict.fromkeys(("curvature", "z0", "inverse_chord"), ("r", "phi", "z")),
+    **dict.fromkeys(("phi_kink_in", "theta_kink_in", "phi_kink_out", "theta_kink_out"), ("r", "phi", "z")),
 }
 
 _LARGEST = {"fp32": float(np.finfo(np.float32).max), "bf16": 3.3895313892515355e38, "fp16": 65504.0}

@@ -1,0 +1,142 @@
+"""Replays the collisions of TrackML events through ACTS's simulation of that detector."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import acts
+import acts.examples
+import acts.examples.simulation
+import numpy as np
+from numpy.typing import NDArray
+
+from trackd_model.errors import RefusalError
+
+Table = dict[str, NDArray[Any]]
+
+PIXEL_VOLUMES = (7, 8, 9)
+RESOLUTION = 0.012  # mm, along each direction of a sensor
+NOISE = 0.06  # of the hits
+PION_MASS = 0.13957
+COLLISION_SHIFT = 52  # a TrackML particle id starts with the number of its collision
+KINEMATICS = ("vx", "vy", "vz", "px", "py", "pz", "q")
+ACTS_ID = ("particle_id_pv", "particle_id_sv", "particle_id_part", "particle_id_gen", "particle_id_subpart")
+ROWS_PER_VERTEX = 1 << 15  # ACTS has 16 bits for a particle's number
+
+
+def _read(path: Path, columns: Sequence[str]) -> Table:
+    with np.lib.npyio.DataSource().open(str(path.resolve()), "rt", encoding="utf-8-sig") as file:
+        header = file.readline().strip().split(",")
+        types = [(name, np.uint64 if name.endswith("_id") else np.float64) for name in columns]
+        try:
+            rows = np.loadtxt(file, types, delimiter=",", usecols=[header.index(name) for name in columns], ndmin=1)
+        except ValueError as error:
+            raise RefusalError(f"{path} must have the columns {', '.join(columns)}: {error}") from None
+    return {name: rows[name].copy() for name in columns}
+
+
+def _write(path: Path, table: Table) -> None:
+    formats = ["%d" if column.dtype.kind in "iu" else "%.8g" for column in table.values()]
+    np.savetxt(path, np.rec.fromarrays(list(table.values())), formats, ",", header=",".join(table), comments="")
+
+
+def _turn(table: Table, x: str, y: str, angle: NDArray[Any]) -> None:
+    turned = (table[x] + 1j * table[y]) * np.exp(1j * angle)
+    table[x], table[y] = turned.real, turned.imag
+
+
+def _shuffle_collisions(particles: Table, beam_length: float, random: np.random.Generator) -> Table:
+    """Gives each collision a new turn, place along the beam and, perhaps, the opposite charges."""
+    _, collision = np.unique(particles["particle_id"] >> np.uint64(COLLISION_SHIFT), return_inverse=True)
+    count = collision.max(initial=-1) + 1
+    moved = {name: particles[name] for name in KINEMATICS}
+    centres = np.array([np.median(moved["vz"][collision == i]) for i in range(count)])
+    moved["vz"] = moved["vz"] + (random.normal(0, beam_length, count) - centres)[collision]
+    moved["q"] = moved["q"] * random.choice([-1, 1], count)[collision]
+    angle = random.uniform(-np.pi, np.pi, count)[collision]
+    _turn(moved, "vx", "vy", angle)
+    _turn(moved, "px", "py", angle)
+    return moved
+
+
+def _acts_particles(particles: Table) -> Table:
+    rows = np.arange(len(particles["q"]))
+    zero = np.zeros_like(rows)
+    ids = dict(zip(ACTS_ID, (rows // ROWS_PER_VERTEX + 1, zero, rows % ROWS_PER_VERTEX + 1, zero, zero)))
+    position = {name: particles[name] for name in ("vx", "vy", "vz")}
+    momentum = {name: particles[name] for name in ("px", "py", "pz")}
+    pion = {"particle_type": 211 * np.sign(particles["q"]).astype(int), "process": zero}
+    return {**ids, **pion, **position, "vt": zero, **momentum, "m": zero + PION_MASS, "q": np.sign(particles["q"])}
+
+
+def _field(detector: Path, folder: Path) -> Any:
+    points = np.array(json.loads(detector.read_text())["field"])
+    grid = [(r, z, 0, np.interp(abs(z), *points.T)) for r in (0, 1000, 2000) for z in range(-4000, 4001, 50)]
+    np.savetxt(folder / "field.txt", grid)
+    return acts.MagneticFieldMapRz(str(folder / "field.txt"))
+
+
+def _run_fatras(folder: Path, events: int, seed: int, detector: Path) -> None:
+    quiet = acts.logging.FATAL
+    generic = acts.examples.GenericDetector(logLevel=quiet)
+    sequencer = acts.examples.Sequencer(events=events, numThreads=1, logLevel=quiet, trackFpes=False, outputDir=folder)
+    name = "particles_generated_selected"
+    sequencer.addReader(
+        acts.examples.CsvParticleReader(level=quiet, inputDir=str(folder), inputStem="input", outputParticles=name)
+    )
+    numbers = acts.examples.RandomNumbers(seed=seed)
+    acts.examples.simulation.addFatras(
+        sequencer, generic.trackingGeometry(), _field(detector, folder), numbers, outputDirCsv=folder, logLevel=quiet
+    )
+    sequencer.run()
+
+
+def _measure(path: Path, random: np.random.Generator) -> tuple[Table, NDArray[Any]]:
+    """The smeared pixel hits, with noise, and their particles."""
+    true = _read(path, ("geometry_id", "tx", "ty", "tz", ACTS_ID[0], ACTS_ID[2]))
+    geometry = true["geometry_id"]
+    real = np.flatnonzero(np.isin(geometry >> np.uint64(56), PIXEL_VOLUMES))
+    rows = np.concatenate([real, random.choice(real, int(NOISE * len(real)))])
+    is_noise = np.arange(len(rows)) >= len(real)
+    hits = {"hit_id": np.arange(1, len(rows) + 1), **{axis: true["t" + axis][rows] for axis in "xyz"}}
+    hits["volume_id"] = geometry[rows] >> np.uint64(56)
+    hits["layer_id"] = geometry[rows] >> np.uint64(36) & np.uint64(0xFFF)
+
+    r, in_barrel = np.hypot(hits["x"], hits["y"]), hits["volume_id"] == 8
+    across, along = random.normal(0, RESOLUTION, (2, len(rows)))
+    hits["z"] += np.where(in_barrel, along, 0)
+    for axis in "xy":
+        hits[axis] *= 1 + np.where(in_barrel, 0, along / r)
+    _turn(hits, "x", "y", np.where(is_noise, random.uniform(-np.pi, np.pi, len(rows)), across / r))
+    particle = (true[ACTS_ID[0]] - 1) * ROWS_PER_VERTEX + true[ACTS_ID[2]]
+    return hits, np.where(is_noise, 0, particle[rows]).astype(int)
+
+
+def replay(
+    files: Sequence[Path], soft: Path | None, detector: Path, output: Path, events: int, beam_length: float, seed: int
+) -> None:
+    """Each event has the particles of one of `files` in turn, and those of `soft` that are below 1 GeV."""
+    random = np.random.default_rng(seed)
+    sources = [_read(path, ("particle_id", *KINEMATICS)) for path in files]
+    added = [_read(path, ("particle_id", *KINEMATICS)) for path in ([soft] if soft else [])]
+    added = [{name: table[name][np.hypot(table["px"], table["py"]) < 1] for name in table} for table in added]
+    names = [f"event{number:09d}" for number in range(events)]
+    output.mkdir(parents=True, exist_ok=True)
+    if any(output.iterdir()):
+        raise RefusalError(f"{output} is not empty")
+    with tempfile.TemporaryDirectory() as work:
+        for number, name in enumerate(names):
+            parts = [_shuffle_collisions(part, beam_length, random) for part in (sources[number % len(files)], *added)]
+            particles = {column: np.concatenate([part[column] for part in parts]) for column in KINEMATICS}
+            particles = {column: values[particles["q"] != 0] for column, values in particles.items()}
+            _write(Path(work, f"{name}-input.csv"), _acts_particles(particles))
+            _write(output / f"{name}-particles.csv", {"particle_id": np.arange(len(particles["q"])) + 1, **particles})
+        _run_fatras(Path(work), events, seed, detector)
+        for name in names:
+            hits, particle = _measure(Path(work, f"{name}-hits.csv"), random)
+            _write(output / f"{name}-truth.csv", {"hit_id": hits["hit_id"], "particle_id": particle})
+            _write(output / f"{name}-hits.csv", hits)

@@ -1,0 +1,107 @@
+"""The commands that need PyTorch or ACTS, which they import only when they run."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from trackd_model.folder import check_destination, write_folder
+
+if TYPE_CHECKING:
+    from trackd_model.train.graphs import GraphFiles
+    from trackd_model.train.loop import Schedule
+
+Number = TypeVar("Number", int, float)
+AddCommand = Callable[[str, str, Callable[[argparse.Namespace], None]], argparse.ArgumentParser]
+
+
+def at_least(least: Number) -> Callable[[str], Number]:
+    def number(text: str) -> Number:
+        value = type(least)(text)
+        if not least <= value < math.inf:
+            raise argparse.ArgumentTypeError(f"must be at least {least}")
+        return value
+
+    return number
+
+
+def add_training_options(parser: argparse.ArgumentParser, steps: int, learning_rate: float) -> None:
+    add = parser.add_argument
+    add("folder", metavar="DIR/NAME", type=Path, help="where the model goes")
+    add("graphs", metavar="GRAPHS", type=Path, nargs="+", help="files from `trackctl graph`, or folders of them")
+    add("--validate", metavar="GRAPHS", type=Path, nargs="+", default=[], help="graphs to report on as it goes")
+    add("--steps", type=at_least(1), default=steps, help="(default: %(default)s)")
+    add("--learning-rate", type=at_least(1e-9), default=learning_rate, help="at its peak (default: %(default)s)")
+    add("--seed", type=at_least(0), default=1, help="(default: %(default)s)")
+    add("--report-every", type=at_least(1), default=500, help="steps between checkpoints (default: %(default)s)")
+    add("--checkpoint", type=Path, help="resumed if it exists, and removed at the end (default: DIR/NAME.checkpoint)")
+    add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: %(default)s)")
+    add("--threads", type=at_least(1), help="on the CPU (default: one for each core)")
+    add("--force", action="store_true", help="replace the model that is already in DIR/NAME")
+
+
+def prepare_training(options: argparse.Namespace, recipe: dict[str, object]) -> tuple[GraphFiles, int, Schedule]:
+    """Returns the events, how many at their end are for validation, and the schedule."""
+    from trackd_model.train.graphs import list_files, read_graphs
+    from trackd_model.train.loop import Schedule
+
+    check_destination(options.folder, options.force)
+    training, validation = list_files(options.graphs), list_files(options.validate)
+    files = read_graphs(training + validation)
+    folder = options.folder.resolve()
+    checkpoint = options.checkpoint or folder.with_name(folder.name + ".checkpoint")
+    graphs = [[path.name, path.stat().st_size] for path in training]
+    recipe = {**recipe, "graphs": graphs, "features": [files.features.node_features, files.features.edge_features]}
+    schedule = Schedule(options.steps, options.learning_rate, options.seed, options.report_every, checkpoint, recipe)
+    return files, len(validation), schedule
+
+
+def _train(options: argparse.Namespace) -> None:
+    from trackd_model.train import edges, loop
+
+    device = loop.choose_device(options.device, options.threads)
+    shape = edges.Shape(options.latent, options.hidden, options.iterations)
+    files, held_out, schedule = prepare_training(options, {"widths": shape, "weights": options.false_weight})
+    network = edges.train(files, held_out, shape, options.false_weight, device, schedule)
+    write_folder(network, options.folder, replace=options.force)
+    schedule.checkpoint.unlink()
+    print(f"wrote {options.folder}: {sum(tensor.size for tensor in network.tensors().values()):,} parameters")
+
+
+def _replay(options: argparse.Namespace) -> None:
+    from trackd_model.fatras import replay
+
+    replay(
+        options.particles,
+        options.soft,
+        options.detector,
+        options.output,
+        options.events,
+        options.beam_length,
+        options.seed,
+    )
+    print(f"wrote {options.events} events to {options.output}")
+
+
+def add_commands(add_command: AddCommand) -> None:
+    parser = add_command("train", "train an edge_scores model on graphs with truth", _train)
+    add_training_options(parser, steps=12000, learning_rate=0.004)
+    add = parser.add_argument
+    add("--latent", type=at_least(2), default=32, help="width of a node's or an edge's state (default: %(default)s)")
+    add("--hidden", type=at_least(2), default=64, help="width inside an MLP (default: %(default)s)")
+    add("--iterations", type=at_least(1), default=4, help="rounds of message passing (default: %(default)s)")
+    add("--false-weight", type=at_least(1e-9), default=1.0, help="of false edges in the loss (default: %(default)s)")
+
+    add = add_command(
+        "replay", "make training events: TrackML's collisions, simulated anew by ACTS", _replay
+    ).add_argument
+    add("particles", metavar="PARTICLES", type=Path, nargs="+", help="EVENT-particles.csv files, used in turn")
+    add("--soft", metavar="PARTICLES", type=Path, help="add this file's particles below 1 GeV to every event")
+    add("--detector", type=Path, required=True, help="trackd's trackml.json, for its field")
+    add("-o", "--output", metavar="DIR", type=Path, required=True, help="a new or empty folder")
+    add("-n", "--events", type=at_least(1), default=1, help="(default: %(default)s)")
+    add("--beam-length", metavar="MM", type=at_least(0.0), default=55.0, help="sigma in z (default: %(default)s)")
+    add("--seed", type=at_least(0), default=1, help="(default: %(default)s)")
