@@ -17,4 +17,9 @@ static inline int64_t td_now_us(void)
     return (int64_t)now.tv_sec * TD_US_PER_S + now.tv_nsec / TD_NS_PER_US;
 }
 
+static inline struct timespec td_timespec(int64_t us)
+{
+    return (struct timespec){us / TD_US_PER_S, us % TD_US_PER_S * TD_NS_PER_US};
+}
+
 #endif

@@ -11,6 +11,9 @@
 #define TD_DEFAULT_ADDRESS "127.0.0.1:8000"
 /* A model has one version. Its hash tells one set of weights from another. */
 #define TD_MODEL_VERSION "1"
+/* Where a model's configuration has that hash. CMS's SONIC compares such entries with its local copy's. */
+#define TD_HASH_AGENT "checksum"
+#define TD_HASH_KEY TD_MODEL_VERSION "/model_hash"
 
 typedef struct {
     const char *model, *version, *id; /* may be NULL when encoding */

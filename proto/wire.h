@@ -7,7 +7,8 @@
 #include "proto/inference.pb-c.h"
 #include "proto/text.h"
 
-#define TD_WIRE_PATH "/inference.GRPCInferenceService/"
+#define TD_WIRE_SERVICE "inference.GRPCInferenceService"
+#define TD_WIRE_PATH "/" TD_WIRE_SERVICE "/"
 #define TD_WIRE_CONTENT_TYPE "application/proto"
 #define TD_WIRE_TIMEOUT_HEADER "Connect-Timeout-Ms"
 

@@ -36,7 +36,7 @@ static bool is_loopback(const td_address *address)
     return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-td_code td_address_resolve(const char *text, bool trusted_network, td_address *address, td_error *error)
+td_code td_address_resolve(const char *text, bool open_allowed, td_address *address, td_error *error)
 {
     char host[NI_MAXHOST];
     const char *port = NULL;
@@ -57,10 +57,10 @@ td_code td_address_resolve(const char *text, bool trusted_network, td_address *a
     freeaddrinfo(found);
     describe(address);
 
-    if (!trusted_network && !is_loopback(address))
+    if (!open_allowed && !is_loopback(address))
         return td_fail(error, TD_FAILED_PRECONDITION,
-                       "%s is not a loopback address, and trackd does not authenticate clients; add "
-                       "--trusted-network if everyone who can reach it may use it",
+                       "%s is not a loopback address, so give --token-file; or "
+                       "--trusted-network, if everyone who can reach it may use it",
                        address->text);
     return TD_OK;
 }

@@ -17,8 +17,8 @@ typedef struct {
     char text[80]; /* numeric HOST:PORT */
 } td_address;
 
-/* Reads HOST:PORT or [IPV6]:PORT. Refuses an address other than loopback, unless the network is trusted. */
-td_code td_address_resolve(const char *text, bool trusted_network, td_address *address, td_error *error);
+/* Reads HOST:PORT or [IPV6]:PORT. Refuses an address other than loopback, unless `open_allowed`. */
+td_code td_address_resolve(const char *text, bool open_allowed, td_address *address, td_error *error);
 /* Opens a listening socket, which the caller closes. Port 0 becomes the port that was chosen. */
 td_code td_address_listen(td_address *address, int *listener, td_error *error);
 

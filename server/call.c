@@ -2,10 +2,28 @@
 
 #include <string.h>
 
+#include "proto/wire.h"
+
 void td_call_limit_time(td_call *call, int64_t timeout_us)
 {
     if (timeout_us < call->job.deadline_us - call->began_us)
         call->job.deadline_us = call->began_us + timeout_us;
+}
+
+td_code td_call_reserve(td_call *call, size_t total, td_error *error)
+{
+    if (call->method != TD_MODEL_INFER || total <= call->reserved)
+        return TD_OK;
+    if (!td_queue_reserve_more(call->service->queue, call->reserved, total - call->reserved))
+        return td_fail_queue_full(call->service->queue, error);
+    call->reserved = total;
+    return TD_OK;
+}
+
+void td_call_unreserve(td_call *call)
+{
+    td_queue_release(call->service->queue, call->reserved);
+    call->reserved = 0;
 }
 
 static td_code find_model(td_call *call, td_error *error)
@@ -39,6 +57,10 @@ static td_code choose_output(td_call *call, const char *name, td_error *error)
 static td_code prepare_job(td_call *call, td_error *error)
 {
     const td_infer_request *request = &call->request;
+    if (request->model_hash && strcmp(request->model_hash, call->model->hash) != 0)
+        return td_fail(error, TD_FAILED_PRECONDITION,
+                       "model '%s' has the hash %s, but the request pins '%.40s'", call->model->name,
+                       call->model->hash, request->model_hash);
     for (size_t i = 0; i < request->wanted_count; i++)
         TD_TRY(choose_output(call, request->wanted[i], error));
     for (size_t i = 0; request->wanted_count == 0 && i < call->model->output_count; i++)
@@ -48,6 +70,7 @@ static td_code prepare_job(td_call *call, td_error *error)
 
     td_job *job = &call->job;
     job->bytes = call->heap.used + call->body.size;
+    TD_TRY(td_call_reserve(call, job->bytes, error)); /* text and varints grow when they are decoded */
     job->priority = request->priority;
     job->event.inputs = request->inputs;
     job->event.input_count = request->input_count;
@@ -61,6 +84,13 @@ td_code td_call_check(td_call *call, td_error *error)
 {
     call->catalog = td_repository_acquire(call->service->repository);
     switch (call->method) {
+    case TD_HEALTH_CHECK:
+        if (*call->request.model && strcmp(call->request.model, TD_WIRE_SERVICE) != 0)
+            return td_fail(error, TD_NOT_FOUND, "the only service is " TD_WIRE_SERVICE);
+        return TD_OK;
+    case TD_MODEL_STATISTICS:
+        return *call->request.model ? find_model(call, error) : TD_OK;
+    case TD_MODEL_CONFIG:
     case TD_MODEL_READY:
     case TD_MODEL_METADATA:
         return find_model(call, error);
@@ -122,6 +152,17 @@ const char *td_call_model_state(const td_call *call)
     return call->ready ? "READY" : "UNLOADING";
 }
 
+const char *td_call_model_name(td_call *call)
+{
+    if (!call->catalog && call->request.model && *call->request.model) {
+        call->catalog = td_repository_acquire(call->service->repository);
+        size_t index = 0;
+        if (td_catalog_find(call->catalog, call->request.model, &index, &(td_error){0}) == TD_OK)
+            call->model = call->catalog->models[index];
+    }
+    return call->model ? call->model->name : "";
+}
+
 void td_call_release(td_call *call)
 {
     td_event_release(&call->job.event);
@@ -131,5 +172,4 @@ void td_call_release(td_call *call)
     }
     td_catalog_release(call->catalog);
     call->catalog = NULL;
-    td_buffer_free(&call->reply);
 }

@@ -3,9 +3,13 @@
 #define TD_SERVER_CALL_H
 
 #include "proto/codec.h"
+#include "server/connections.h"
+#include "server/metrics.h"
+#include "server/nvml.h"
 #include "server/repository.h"
+#include "server/tokens.h"
 
-#define TD_BINARY_EXTENSION "binary_tensor_data"
+#define TD_EXTENSIONS "binary_tensor_data", "model_configuration", "statistics"
 
 typedef enum {
     TD_SERVER_LIVE,
@@ -14,13 +18,23 @@ typedef enum {
     TD_REPOSITORY_INDEX,
     TD_MODEL_READY,
     TD_MODEL_METADATA,
+    TD_MODEL_CONFIG,
+    TD_MODEL_STATISTICS,
     TD_MODEL_INFER,
+    TD_HEALTH_CHECK,
+    TD_METRICS,
 } td_method;
 
 typedef struct {
     const td_options *options;
     td_repository *repository;
     td_queue *queue;
+
+    /* Set by td_http_start, in its own copy. */
+    td_tokens *tokens; /* NULL if anyone may call */
+    td_metrics *metrics;
+    td_connections *connections;
+    td_nvml *nvml; /* by the queue's order of devices; NULL without GPUs or NVML */
 } td_service;
 
 typedef struct {
@@ -28,6 +42,7 @@ typedef struct {
     const td_service *service;
     bool ready; /* whether the server was taking events when the request began */
     int64_t began_us;
+    size_t reserved; /* of the queue's bytes */
     td_heap heap;
     td_buffer body;
     size_t body_start;  /* padding, which aligns the tensors that follow the JSON */
@@ -56,6 +71,11 @@ typedef struct {
 } td_adapter;
 
 extern const td_adapter td_protobuf_adapter, td_rest_adapter;
+bool td_is_protobuf_path(const char *path);
+
+/* Raises an event's share of the queue's bytes to `total`, or fails because the queue is full. */
+td_code td_call_reserve(td_call *call, size_t total, td_error *error);
+void td_call_unreserve(td_call *call);
 
 /* Brings the deadline forward to this long after the request began. */
 void td_call_limit_time(td_call *call, int64_t timeout_us);
@@ -69,6 +89,10 @@ td_code td_call_infer_reply(td_call *call, td_infer_reply *reply, td_error *erro
 /* Of every model, for TD_REPOSITORY_INDEX. */
 const char *td_call_model_state(const td_call *call);
 
+/* The name of the served model that the request was for, even if it failed early; or else "". */
+const char *td_call_model_name(td_call *call);
+
+/* Frees all but the reply and the share of the queue's bytes. It may be repeated. */
 void td_call_release(td_call *call);
 
 #endif

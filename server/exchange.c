@@ -1,15 +1,17 @@
 #include "server/exchange.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include <arpa/inet.h>
+#include <microhttpd.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "proto/status.h"
 #include "proto/wire.h"
 #include "server/json_tensor.h"
-#include "server/log.h"
+#include "server/metrics.h"
+#include "server/request_log.h"
 
-#define JSON_LENGTH_HEADER "Inference-Header-Content-Length"
+#define GRPC_TYPE "application/grpc"
 
 enum {
     HEAP_SLACK_MIB = 1, /* for everything in a call but its tensors */
@@ -19,76 +21,9 @@ enum {
     MAX_EXCESS_MIB = 128,
 };
 
-static const char *header(const td_exchange *exchange, const char *name)
+static td_code route(td_exchange *exchange)
 {
-    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
-}
-
-/* Reads up to `max_digits` digits, and returns what follows; or NULL if there are none, or too many. */
-static const char *read_digits(const char *text, size_t max_digits, int64_t *number)
-{
-    const size_t digits = strspn(text, "0123456789");
-    *number = strtoll(text, NULL, 10);
-    return digits > 0 && digits <= max_digits ? text + digits : NULL;
-}
-
-/* -1 if the header is absent. */
-static td_code read_count(td_exchange *exchange, const char *name, size_t max_digits, int64_t *count)
-{
-    *count = -1;
-    const char *text = header(exchange, name);
-    const char *end = text ? read_digits(text, max_digits, count) : "";
-    if (!end || *end)
-        return td_fail(&exchange->error, TD_INVALID_ARGUMENT, "%s must be a whole number of up to %zu digits",
-                       name, max_digits);
-    return TD_OK;
-}
-
-static td_code read_deadline(td_exchange *exchange)
-{
-    int64_t count = 0;
-    TD_TRY(read_count(exchange, TD_WIRE_TIMEOUT_HEADER, 10, &count));
-    if (count >= 0)
-        td_call_limit_time(&exchange->call, count * TD_US_PER_MS);
-
-    static const char units[] = "HMSmun";
-    static const double unit_us[] = {3600e6, 60e6, 1e6, 1e3, 1, 1e-3};
-    const char *text = header(exchange, "grpc-timeout");
-    if (!text)
-        return TD_OK;
-    const char *end = read_digits(text, 8, &count);
-    const char *unit = end && strlen(end) == 1 ? strchr(units, *end) : NULL;
-    if (!unit)
-        return td_fail(&exchange->error, TD_INVALID_ARGUMENT,
-                       "grpc-timeout must be up to 8 digits and a unit: H, M, S, m, u or n");
-    td_call_limit_time(&exchange->call, (int64_t)((double)count * unit_us[unit - units]));
-    return TD_OK;
-}
-
-static bool is_media_type(const char *given, const char *type)
-{
-    return given && strcspn(given, "; ") == strlen(type) && strncasecmp(given, type, strlen(type)) == 0;
-}
-
-static td_code check_encoding(td_exchange *exchange)
-{
-    const char *type = header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
-    const char *encoding = header(exchange, MHD_HTTP_HEADER_CONTENT_ENCODING);
-    if (exchange->adapter == &td_protobuf_adapter && !is_media_type(type, TD_WIRE_CONTENT_TYPE))
-        td_error_set(&exchange->error, TD_INVALID_ARGUMENT, "Content-Type must be " TD_WIRE_CONTENT_TYPE);
-    else if (encoding && strcasecmp(encoding, "identity") != 0)
-        td_error_set(&exchange->error, TD_UNIMPLEMENTED, "Content-Encoding '%.40s' is not supported",
-                     encoding);
-    else
-        return TD_OK;
-    exchange->http_status = MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
-    return exchange->error.code;
-}
-
-static td_code route(td_exchange *exchange, const char *verb, const char *path)
-{
-    const bool is_protobuf = strncmp(path, TD_WIRE_PATH, strlen(TD_WIRE_PATH)) == 0;
-    exchange->adapter = is_protobuf ? &td_protobuf_adapter : &td_rest_adapter;
+    const char *verb = exchange->headers.verb, *path = exchange->headers.path;
     bool posted = false;
     TD_TRY(exchange->adapter->route(&exchange->call, path, &posted, &exchange->error));
     const bool reads = strcmp(verb, MHD_HTTP_METHOD_GET) == 0 || strcmp(verb, MHD_HTTP_METHOD_HEAD) == 0;
@@ -100,13 +35,54 @@ static td_code route(td_exchange *exchange, const char *verb, const char *path)
                    exchange->allowed_verbs, verb);
 }
 
-static td_code check_size(td_exchange *exchange, size_t size)
+static td_code identify_client(td_exchange *exchange)
 {
-    const int limit_mib = exchange->call.service->options->max_request_mib;
-    if (size > TD_MIB(limit_mib))
-        return td_fail(&exchange->error, TD_RESOURCE_EXHAUSTED,
-                       "the request is over the limit of %d MiB (max_request_mib)", limit_mib);
+    td_call *call = &exchange->call;
+    const bool is_health =
+        call->method == TD_SERVER_LIVE || call->method == TD_SERVER_READY || call->method == TD_HEALTH_CHECK;
+    size_t token_line = 0;
+    if (call->service->tokens && !is_health)
+        TD_TRY(td_tokens_check(call->service->tokens, exchange->headers.values[TD_AUTHORIZATION], &token_line,
+                               &exchange->error));
+    const char *address = td_headers_client(&exchange->headers);
+    call->job.client = XXH3_64bits_withSeed(address, strlen(address), token_line);
     return TD_OK;
+}
+
+static td_code check_encoding(td_exchange *exchange)
+{
+    const td_headers *headers = &exchange->headers;
+    td_upload *upload = &exchange->upload;
+    if (exchange->adapter == &td_protobuf_adapter && !upload->framed &&
+        !td_headers_have_type(headers, TD_WIRE_CONTENT_TYPE))
+        td_error_set(&exchange->error, TD_INVALID_ARGUMENT,
+                     "Content-Type must be " TD_WIRE_CONTENT_TYPE " or " GRPC_TYPE);
+    else if (td_compression_from_name(
+                 headers->values[upload->framed ? TD_GRPC_ENCODING : TD_CONTENT_ENCODING],
+                 &upload->compression, &exchange->error) == TD_OK)
+        return TD_OK;
+    exchange->http_status = MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
+    return exchange->error.code;
+}
+
+static td_code read_headers(td_exchange *exchange, size_t body_size)
+{
+    td_call *call = &exchange->call;
+    td_error *error = &exchange->error;
+    TD_TRY(route(exchange));
+    TD_TRY(identify_client(exchange));
+    TD_TRY(check_encoding(exchange));
+    int64_t timeout_us = 0;
+    TD_TRY(td_headers_timeout(&exchange->headers, &timeout_us, error));
+    if (timeout_us >= 0)
+        td_call_limit_time(call, timeout_us);
+    if (call->method == TD_MODEL_INFER && !call->ready)
+        return td_fail_draining(error);
+    if (exchange->adapter == &td_rest_adapter)
+        TD_TRY(td_headers_json_length(&exchange->headers, &call->json_bytes, error));
+    if (call->json_bytes > 0)
+        call->body_start = (size_t)(TD_ROUND_UP(call->json_bytes, TENSOR_ALIGNMENT) - call->json_bytes);
+    return td_upload_begin(&exchange->upload, call, body_size, error);
 }
 
 static bool is_worth_reading(const td_exchange *exchange, size_t size)
@@ -114,51 +90,36 @@ static bool is_worth_reading(const td_exchange *exchange, size_t size)
     return size <= TD_MIB(exchange->call.service->options->max_request_mib + MAX_EXCESS_MIB);
 }
 
-static td_code read_headers(td_exchange *exchange, const char *verb, const char *path, size_t body_size)
+bool td_exchange_begin(td_exchange *exchange, const td_service *service, bool ready)
 {
-    td_call *call = &exchange->call;
-    TD_TRY(route(exchange, verb, path));
-    TD_TRY(check_encoding(exchange));
-    TD_TRY(check_size(exchange, body_size));
-    TD_TRY(read_deadline(exchange));
-    if (call->method == TD_MODEL_INFER && !call->ready)
-        return td_fail_draining(&exchange->error);
-    if (exchange->adapter == &td_rest_adapter)
-        TD_TRY(read_count(exchange, JSON_LENGTH_HEADER, 10, &call->json_bytes));
-    if (call->json_bytes > 0)
-        call->body_start = (size_t)(TD_ROUND_UP(call->json_bytes, TENSOR_ALIGNMENT) - call->json_bytes);
-    if (!td_buffer_reserve(&call->body, call->body_start + body_size))
-        return td_fail_memory(&exchange->error);
-    call->body.size = call->body_start;
-    return TD_OK;
-}
-
-bool td_exchange_begin(td_exchange *exchange, const td_service *service, struct MHD_Connection *connection,
-                       const char *verb, const char *path, bool ready)
-{
-    exchange->connection = connection;
     td_call *call = &exchange->call;
     call->service = service;
     call->ready = ready;
     call->began_us = td_now_us();
-    call->heap.budget = TD_MIB(service->options->max_request_mib + HEAP_SLACK_MIB);
+    call->heap.budget = TD_MIB(service->options->max_decoded_mib + HEAP_SLACK_MIB);
     call->json_bytes = -1;
     call->job.deadline_us = TD_NEVER;
 
-    const char *length = header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH); /* libmicrohttpd has checked it */
+    const td_headers *headers = &exchange->headers;
+    exchange->upload.framed =
+        td_headers_have_type(headers, GRPC_TYPE) || td_headers_have_type(headers, GRPC_TYPE "+proto");
+    exchange->adapter = exchange->upload.framed || td_is_protobuf_path(headers->path) ? &td_protobuf_adapter
+                                                                                      : &td_rest_adapter;
+    const char *length = headers->values[TD_CONTENT_LENGTH]; /* libmicrohttpd has checked it */
     const size_t body_size = length ? strtoull(length, NULL, 10) : 0;
-    return read_headers(exchange, verb, path, body_size) == TD_OK ||
-           (is_worth_reading(exchange, body_size) && !header(exchange, MHD_HTTP_HEADER_EXPECT));
+    return read_headers(exchange, body_size) == TD_OK ||
+           (is_worth_reading(exchange, body_size) && !headers->values[TD_EXPECT]);
 }
 
 bool td_exchange_receive(td_exchange *exchange, const char *bytes, size_t size)
 {
+    td_call *call = &exchange->call;
     exchange->received += size;
-    if (exchange->error.code == TD_OK && check_size(exchange, exchange->received) == TD_OK &&
-        !td_buffer_append(&exchange->call.body, bytes, size))
-        (void)td_fail_memory(&exchange->error);
-    if (exchange->error.code != TD_OK)
-        td_buffer_free(&exchange->call.body);
+    if (exchange->error.code == TD_OK &&
+        td_upload_add(&exchange->upload, call, (const uint8_t *)bytes, size, &exchange->error) != TD_OK) {
+        td_buffer_free(&call->body);
+        td_call_unreserve(call);
+    }
     return is_worth_reading(exchange, exchange->received);
 }
 
@@ -166,70 +127,91 @@ bool td_exchange_prepare(td_exchange *exchange)
 {
     td_call *call = &exchange->call;
     td_error *error = &exchange->error;
-    return error->code == TD_OK && exchange->adapter->decode(call, error) == TD_OK &&
-           td_call_check(call, error) == TD_OK && call->method == TD_MODEL_INFER;
+    if (error->code != TD_OK || td_upload_end(&exchange->upload, call, error) != TD_OK)
+        return false;
+    if (exchange->adapter->decode(call, error) == TD_OK)
+        return td_call_check(call, error) == TD_OK && call->method == TD_MODEL_INFER;
+    if (call->heap.refused)
+        td_error_context(error, "max_decoded_mib is %d", call->service->options->max_decoded_mib);
+    return false;
 }
 
-static bool add_number(struct MHD_Response *response, const char *name, int64_t number)
+static td_code encode_reply(td_exchange *exchange)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%" PRId64, number);
-    return MHD_add_response_header(response, name, text) == MHD_YES;
-}
-
-static bool add_error_headers(const td_exchange *exchange, struct MHD_Response *response)
-{
-    char encoded[3 * sizeof exchange->error.message], *end = encoded;
-    for (const uint8_t *at = (const uint8_t *)exchange->error.message; *at; at++)
-        end += snprintf(end, sizeof "%FF", *at > '~' || *at == '%' ? "%%%02X" : "%c", *at);
-    return add_number(response, TD_GRPC_STATUS_HEADER, exchange->error.code) &&
-           MHD_add_response_header(response, TD_GRPC_MESSAGE_HEADER, encoded) == MHD_YES &&
-           (!exchange->allowed_verbs ||
-            MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, exchange->allowed_verbs) == MHD_YES);
+    td_call *call = &exchange->call;
+    if (!exchange->upload.framed)
+        return exchange->adapter->encode(call, &exchange->error);
+    if (!td_buffer_append(&call->reply, (uint8_t[TD_GRPC_PREFIX]){0}, TD_GRPC_PREFIX))
+        return td_fail_memory(&exchange->error);
+    TD_TRY(exchange->adapter->encode(call, &exchange->error));
+    const uint32_t length = htonl((uint32_t)(call->reply.size - TD_GRPC_PREFIX));
+    memcpy(call->reply.bytes + 1, &length, sizeof length);
+    return TD_OK;
 }
 
 /* One body serves both protocols: REST clients read "error", and Connect clients "code" and "message". */
-static td_code encode_error(td_exchange *exchange)
+static bool encode_error(td_exchange *exchange)
 {
     td_call *call = &exchange->call;
     td_error *error = &exchange->error, unreportable;
     td_text_clean(error->message);
-    if (error->code == TD_INTERNAL)
-        td_log("an event for model '%s' failed: %s", call->model ? call->model->name : "", error->message);
     call->reply.size = 0;
     call->json_bytes = -1;
     call->content_type = "application/json";
-    return td_json_write(json_pack("{ss ss ss}", "error", error->message, "code", td_status_name(error->code),
+    return exchange->upload.framed ||
+           td_json_write(json_pack("{ss ss ss}", "error", error->message, "code", td_status_name(error->code),
                                    "message", error->message),
-                         &call->reply, &unreportable);
+                         &call->reply, &unreportable) == TD_OK;
 }
 
-enum MHD_Result td_exchange_respond(td_exchange *exchange)
+static unsigned http_status_of(const td_exchange *exchange)
+{
+    const td_error *error = &exchange->error;
+    if (error->code == TD_OK)
+        return MHD_HTTP_OK;
+    if (!exchange->upload.framed)
+        return exchange->http_status ? exchange->http_status : td_status_to_http(error->code);
+    /* gRPC has its own status. A 503 besides lets HAProxy try another daemon, unless the event may harm it.
+     */
+    const bool harmless = strncmp(error->message, TD_DEVICE_LOST, strlen(TD_DEVICE_LOST)) != 0;
+    return error->code == TD_UNAVAILABLE && harmless ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK;
+}
+
+static void count(td_exchange *exchange)
+{
+    td_call *call = &exchange->call;
+    exchange->counted = true;
+    const int64_t elapsed_us = td_now_us() - call->began_us;
+    if (call->method == TD_MODEL_INFER)
+        td_metrics_count(call->service->metrics, td_call_model_name(call), exchange->error.code, &call->job,
+                         elapsed_us);
+    td_log_request(exchange, elapsed_us);
+}
+
+bool td_exchange_answer(td_exchange *exchange)
 {
     td_call *call = &exchange->call;
     td_error *error = &exchange->error;
     if (error->code == TD_OK && call->job.event.error.code != TD_OK)
         *error = call->job.event.error;
     call->json_bytes = -1;
-    const bool failed = error->code != TD_OK || exchange->adapter->encode(call, error) != TD_OK;
-    if (failed && encode_error(exchange) != TD_OK)
-        return MHD_NO;
-
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(call->reply.size, call->reply.bytes, MHD_RESPMEM_MUST_FREE);
-    if (!response)
-        return MHD_NO;
-    call->reply = (td_buffer){0};
+    const bool encoded = (error->code == TD_OK && encode_reply(exchange) == TD_OK) || encode_error(exchange);
+    if (exchange->upload.framed)
+        call->content_type = GRPC_TYPE;
+    exchange->http_status = http_status_of(exchange);
+    count(exchange);
     td_call_release(call); /* a slow reader holds only its reply */
+    return encoded;
+}
 
-    unsigned status = MHD_HTTP_OK;
-    if (failed)
-        status = exchange->http_status ? exchange->http_status : td_status_to_http(error->code);
-    const bool queued =
-        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, call->content_type) == MHD_YES &&
-        (call->json_bytes < 0 || add_number(response, JSON_LENGTH_HEADER, call->json_bytes)) &&
-        (!failed || add_error_headers(exchange, response)) &&
-        MHD_queue_response(exchange->connection, status, response) == MHD_YES;
-    MHD_destroy_response(response);
-    return queued ? MHD_YES : MHD_NO;
+void td_exchange_end(td_exchange *exchange)
+{
+    if (!exchange->counted) {
+        if (exchange->error.code == TD_OK)
+            td_error_set(&exchange->error, TD_CANCELLED, "the connection closed before the answer");
+        count(exchange);
+    }
+    td_call_release(&exchange->call);
+    td_call_unreserve(&exchange->call);
+    td_buffer_free(&exchange->call.reply);
 }

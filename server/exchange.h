@@ -1,28 +1,35 @@
-/* One HTTP request and its response: headers in, body in, then the answer or the error out. */
+/* One HTTP request and its answer, apart from the socket: headers in, body in, then the reply or the error
+ * out. */
 #ifndef TD_SERVER_EXCHANGE_H
 #define TD_SERVER_EXCHANGE_H
 
-#include <microhttpd.h>
-
-#include "server/call.h"
+#include "server/headers.h"
+#include "server/upload.h"
 
 typedef struct {
     td_call call;
-    struct MHD_Connection *connection;
+    td_headers headers;
     const td_adapter *adapter;
+    td_upload upload;
     size_t received; /* bytes of the body, kept or not */
     td_error error;
-    unsigned http_status;      /* of an error, where its code does not decide that */
+    unsigned http_status;      /* set early if an error's code does not decide it */
     const char *allowed_verbs; /* if the verb was the error */
+    char id[64];               /* by which a failure is found in the log; empty unless it may be there */
+    bool counted;
 } td_exchange;
 
-/* Reads the headers into a zeroed exchange. False if it must be refused without waiting for the body. */
-bool td_exchange_begin(td_exchange *exchange, const td_service *service, struct MHD_Connection *connection,
-                       const char *verb, const char *path, bool ready);
+/* Takes an exchange that is zeroed but for its headers. False if it must be refused without waiting for the
+ * body. */
+bool td_exchange_begin(td_exchange *exchange, const td_service *service, bool ready);
 /* Keeps part of the body, or drops it if the request has failed. False if there is too much even to drop. */
 bool td_exchange_receive(td_exchange *exchange, const char *bytes, size_t size);
-/* Decodes and checks the request. True if its job must run before the response. */
+/* Decodes and checks the request. True if its job must run before the answer. */
 bool td_exchange_prepare(td_exchange *exchange);
-enum MHD_Result td_exchange_respond(td_exchange *exchange);
+/* Sets `error`, `http_status` and the call's reply, then counts and logs the request. False if memory ran
+ * out. */
+bool td_exchange_answer(td_exchange *exchange);
+/* Frees what it holds. One that had no answer counts as cancelled. */
+void td_exchange_end(td_exchange *exchange);
 
 #endif

@@ -3,19 +3,24 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-#include "server/exchange.h"
+#include "server/response.h"
+
+#define TLS_VERSIONS "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 
 enum {
     CONNECTION_MEMORY =
         128 << 10,          /* less slows large bodies; more slows small ones, as it is cleared for each */
     GRACE_US = TD_US_PER_S, /* for bodies and replies in transit at shutdown, which may never finish */
     POLL_US = 2000,
+    SPARE_DESCRIPTORS = 32, /* for reloads and drivers */
+    THREAD_DESCRIPTORS = 2, /* its epoll, and what wakes it */
 };
 
 struct td_http {
-    const td_service *service;
+    td_service service;
     struct MHD_Daemon *daemon;
     atomic_bool draining;
     atomic_int open;     /* requests that began before draining, until their response has gone */
@@ -25,6 +30,8 @@ struct td_http {
 typedef struct {
     td_exchange exchange;
     td_http *http;
+    struct MHD_Connection *connection;
+    td_connection *watched;
     bool accepted;
 } request;
 
@@ -38,29 +45,52 @@ static void suspend(td_job *job)
     request *self = request_of(job);
     self->accepted = true;
     self->http->accepted++;
-    MHD_suspend_connection(self->exchange.connection);
+    td_connection_await(self->watched, job);
+    MHD_suspend_connection(self->connection);
 }
 
 static void resume(td_job *job)
 {
-    MHD_resume_connection(request_of(job)->exchange.connection);
+    MHD_resume_connection(request_of(job)->connection);
+}
+
+/* With every place taken, a connection ends with its response, so that clients waiting to connect get a turn.
+ */
+static enum MHD_Result respond(request *self)
+{
+    td_connection_enter(self->watched, TD_SENDING);
+    return td_respond(&self->exchange, self->connection,
+                      td_connections_full(self->http->service.connections));
+}
+
+static enum MHD_Result add_header(void *headers, enum MHD_ValueKind kind, const char *name, const char *value)
+{
+    (void)kind;
+    td_headers_add(headers, name, value);
+    return MHD_YES;
 }
 
 static enum MHD_Result begin(td_http *http, struct MHD_Connection *connection, const char *path,
                              const char *verb, void **state)
 {
-    request *self = calloc(1, sizeof *self);
+    td_connection *watched =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    request *self = watched ? calloc(1, sizeof *self) : NULL;
     if (!self)
         return MHD_NO;
     *state = self;
     self->http = http;
-    self->exchange.call.job.on_queued = suspend;
-    self->exchange.call.job.on_done = resume;
-    const bool ready = !http->draining && td_queue_ready(http->service->queue);
+    self->connection = connection;
+    self->watched = watched;
+    td_connection_enter(watched, TD_RECEIVING);
+    td_exchange *exchange = &self->exchange;
+    exchange->call.job.on_queued = suspend;
+    exchange->call.job.on_done = resume;
+    exchange->headers = (td_headers){verb, path, td_connection_peer(watched)};
+    MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, &exchange->headers);
+    const bool ready = !http->draining && td_queue_ready(http->service.queue);
     http->open += ready;
-    if (td_exchange_begin(&self->exchange, http->service, connection, verb, path, ready))
-        return MHD_YES;
-    return td_exchange_respond(&self->exchange);
+    return td_exchange_begin(exchange, &http->service, ready) ? MHD_YES : respond(self);
 }
 
 /* Called for the headers, for each part of the body, at its end, and again on being resumed. */
@@ -78,10 +108,12 @@ static enum MHD_Result advance(void *http, struct MHD_Connection *connection, co
         *size = 0;
         return go_on ? MHD_YES : MHD_NO;
     }
-    if (!self->accepted && td_exchange_prepare(exchange) &&
-        td_queue_submit(self->http->service->queue, &exchange->call.job) == TD_OK)
-        return MHD_YES;
-    return td_exchange_respond(exchange);
+    if (self->accepted)
+        return respond(self);
+    td_connection_enter(self->watched, TD_WORKING);
+    const bool queued = td_exchange_prepare(exchange) &&
+                        td_queue_submit(self->http->service.queue, &exchange->call.job) == TD_OK;
+    return queued ? MHD_YES : respond(self);
 }
 
 static void end(void *unused, struct MHD_Connection *connection, void **state,
@@ -91,9 +123,10 @@ static void end(void *unused, struct MHD_Connection *connection, void **state,
     request *self = *state;
     if (!self)
         return;
+    td_connection_enter(self->watched, TD_IDLE);
+    td_exchange_end(&self->exchange);
     self->http->open -= self->exchange.call.ready;
     self->http->accepted -= self->accepted;
-    td_call_release(&self->exchange.call);
     free(self);
     *state = NULL;
 }
@@ -105,35 +138,112 @@ static size_t unescape(void *unused, struct MHD_Connection *connection, char *te
     return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
 }
 
-td_code td_http_start(const td_service *service, td_address *address, td_http **http, td_error *error)
+static void watch(void *connections, struct MHD_Connection *connection, void **watched,
+                  enum MHD_ConnectionNotificationCode change)
 {
-    int listener = -1;
-    TD_TRY(td_address_listen(address, &listener, error));
-    td_http *made = calloc(1, sizeof *made);
-    if (!made) {
-        close(listener);
-        return td_fail_memory(error);
+    if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
+        td_connection_remove(*watched);
+        return;
     }
-    made->service = service;
+    const int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    *watched = td_connection_add(
+        connections, socket,
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
+}
+
+/* Out of descriptors, libmicrohttpd spins and a reload fails, so connections must run out first. The listener
+ * took the lowest descriptor that was free, which counts those in use. */
+static td_code limit_connections(const td_options *options, int listener, int *limit, td_error *error)
+{
+    struct rlimit files = {RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    const int64_t needed = listener + SPARE_DESCRIPTORS + THREAD_DESCRIPTORS * options->http_threads;
+    const int64_t room = (int64_t)TD_MIN(files.rlim_cur, INT32_MAX) - needed;
+    if (room < options->http_threads)
+        return td_fail(error, TD_RESOURCE_EXHAUSTED,
+                       "the limit on open files (ulimit -n) leaves no room for connections");
+    *limit = (int)TD_MIN(room, options->max_connections);
+    if (*limit < options->max_connections)
+        td_log("the limit on open files (ulimit -n) lowers max_connections to %d", *limit);
+    return TD_OK;
+}
+
+static void open_nvml(td_service *service)
+{
+    td_queue_state state;
+    td_queue_observe(service->queue, &state);
+    const char *ids[TD_MAX_DEVICES];
+    bool any_gpu = false;
+    for (size_t i = 0; i < state.device_count; i++) {
+        ids[i] = state.devices[i].device->pci_bus_id;
+        any_gpu = any_gpu || *ids[i];
+    }
+    td_error error;
+    if (any_gpu && td_nvml_open(ids, state.device_count, &service->nvml, &error) != TD_OK)
+        td_log("/metrics has no figures from NVML: %s", error.message);
+}
+
+/* Takes the listener over, unless it fails before trying to start the threads. */
+static td_code start(td_http *http, const td_security *security, int *listener, td_error *error)
+{
+    td_service *service = &http->service;
     const td_options *options = service->options;
+    int limit = 0;
+    TD_TRY(limit_connections(options, *listener, &limit, error));
+    TD_TRY(td_connections_create(service->queue, (size_t)limit, options->transfer_timeout_s,
+                                 &service->connections, error));
+    TD_TRY(td_metrics_create(&service->metrics, error));
+    open_nvml(service);
     struct MHD_OptionItem settings[] = {
-        {MHD_OPTION_LISTEN_SOCKET, listener},
+        {MHD_OPTION_LISTEN_SOCKET, *listener},
         {MHD_OPTION_THREAD_POOL_SIZE, options->http_threads},
-        {MHD_OPTION_CONNECTION_LIMIT, options->max_connections},
+        {MHD_OPTION_CONNECTION_LIMIT, limit},
         {MHD_OPTION_CONNECTION_TIMEOUT, options->idle_timeout_s},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)watch, service->connections},
         {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)unescape},
+        {security->tls_cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, security->tls_cert},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, security->tls_key},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_VERSIONS},
         {MHD_OPTION_END},
     };
-    made->daemon = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
-                                    advance, made, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
-    if (!made->daemon) {
-        free(made);
-        return td_fail(error, TD_INTERNAL, "cannot start the HTTP threads: %m");
+    *listener = -1;
+    const unsigned flags =
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (security->tls_cert ? MHD_USE_TLS : 0);
+    http->daemon =
+        MHD_start_daemon(flags, 0, NULL, NULL, advance, http, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
+    return http->daemon ? TD_OK : td_fail(error, TD_INTERNAL, "cannot start the HTTP threads: %m");
+}
+
+static void free_http(td_http *http)
+{
+    td_connections_free(http->service.connections);
+    td_metrics_free(http->service.metrics);
+    td_nvml_close(http->service.nvml);
+    free(http);
+}
+
+td_code td_http_start(const td_service *service, const td_security *security, td_address *address,
+                      td_http **http, td_error *error)
+{
+    td_http *made = calloc(1, sizeof *made);
+    if (!made)
+        return td_fail_memory(error);
+    made->service = *service;
+    made->service.tokens = security->tokens;
+    int listener = -1;
+    td_code code = td_address_listen(address, &listener, error);
+    if (code == TD_OK) {
+        code = start(made, security, &listener, error);
+        if (listener >= 0)
+            close(listener);
     }
-    *http = made;
-    return TD_OK;
+    if (code == TD_OK)
+        *http = made;
+    else
+        free_http(made);
+    return code;
 }
 
 static void wait_for_none(const atomic_int *count, int64_t deadline_us)
@@ -145,7 +255,7 @@ static void wait_for_none(const atomic_int *count, int64_t deadline_us)
 void td_http_refuse_events(td_http *http)
 {
     http->draining = true;
-    td_queue_hurry(http->service->queue);
+    td_queue_hurry(http->service.queue);
 }
 
 int td_http_drain(td_http *http, int timeout_s)
@@ -160,5 +270,5 @@ void td_http_stop(td_http *http)
 {
     wait_for_none(&http->accepted, td_now_us() + GRACE_US);
     MHD_stop_daemon(http->daemon);
-    free(http);
+    free_http(http);
 }

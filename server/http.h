@@ -4,11 +4,14 @@
 
 #include "server/address.h"
 #include "server/call.h"
+#include "server/security.h"
 
 typedef struct td_http td_http;
 
-/* The service must outlive the server. Port 0 in `address` becomes the port that was chosen. */
-td_code td_http_start(const td_service *service, td_address *address, td_http **http, td_error *error);
+/* What the service and `security` point to must outlive the server. Port 0 in `address` becomes the port that
+ * was chosen. */
+td_code td_http_start(const td_service *service, const td_security *security, td_address *address,
+                      td_http **http, td_error *error);
 /* Fails readiness, and refuses events from now on. */
 void td_http_refuse_events(td_http *http);
 /* Then waits until the events already accepted have been answered. Returns how many have not been. */

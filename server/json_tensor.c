@@ -56,6 +56,22 @@ td_code td_json_write(json_t *value, td_buffer *out, td_error *error)
     return failed ? td_fail_memory(error) : TD_OK;
 }
 
+json_t *td_json_with_item(json_t *list, json_t *item)
+{
+    if (json_array_append_new(list, item) == 0)
+        return list;
+    json_decref(list);
+    return NULL;
+}
+
+json_t *td_json_with_member(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
 static td_code store_number(const json_t *value, td_dtype dtype, void *array, size_t index, td_error *error)
 {
     if (dtype == TD_BOOL && json_is_boolean(value))
@@ -171,10 +187,7 @@ json_t *td_json_tensor_describe(const td_tensor *tensor)
 {
     json_t *shape = json_array();
     for (int i = 0; i < tensor->rank; i++)
-        if (json_array_append_new(shape, json_integer(tensor->shape[i])) != 0) {
-            json_decref(shape);
-            return NULL;
-        }
+        shape = td_json_with_item(shape, json_integer(tensor->shape[i]));
     return json_pack("{ss ss so}", "name", tensor->name, "datatype", td_dtype_name(tensor->dtype), "shape",
                      shape);
 }

@@ -14,6 +14,9 @@ td_code td_json_text(const json_t *value, td_heap *heap, const char *what, const
                      td_error *error);
 /* Appends `value`, and drops the reference. NULL is the failure to make it. */
 td_code td_json_write(json_t *value, td_buffer *out, td_error *error);
+/* These two take over both references, and give NULL if either is NULL or memory has run out. */
+json_t *td_json_with_item(json_t *list, json_t *item);
+json_t *td_json_with_member(json_t *object, const char *key, json_t *value);
 
 /* The bytes after the JSON that no tensor has claimed yet. */
 typedef struct {

@@ -63,34 +63,35 @@ static void report_ready(void)
         sd_notify(false, "READY=1");
 }
 
-static void reload(const td_service *service)
+static void reload(const td_service *service, td_security *security)
 {
     td_log("SIGHUP: reloading");
     sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, td_now_us());
+    td_security_reload(security);
     td_repository_reload(service->repository);
 }
 
 /* Returns the signal to stop for. */
-static int handle_signals(const td_service *service, const sigset_t *signals)
+static int handle_signals(const td_service *service, td_security *security, const sigset_t *signals)
 {
     for (;;) {
         int received = 0;
         sigwait(signals, &received);
         if (received == SIGHUP)
-            reload(service);
+            reload(service, security);
         else if (received != NO_DEVICE_SIGNAL || !td_queue_ready(service->queue))
             return received;
     }
 }
 
-static td_code serve_until_stopped(const td_service *service, td_address *address, const sigset_t *signals,
-                                   td_error *error)
+static td_code serve_until_stopped(const td_service *service, td_security *security, td_address *address,
+                                   const sigset_t *signals, td_error *error)
 {
     td_http *http = NULL;
-    TD_TRY(td_http_start(service, address, &http, error));
-    td_log("listening on http://%s", address->text);
+    TD_TRY(td_http_start(service, security, address, &http, error));
+    td_log("listening on %s://%s", security->tls_cert ? "https" : "http", address->text);
     report_ready();
-    const int received = handle_signals(service, signals);
+    const int received = handle_signals(service, security, signals);
 
     td_http_refuse_events(http);
     stopping = true;
@@ -113,18 +114,26 @@ static td_code serve_until_stopped(const td_service *service, td_address *addres
 static td_code serve(const td_options *options, bool *tidy, td_error *error)
 {
     td_address address;
-    TD_TRY(td_address_resolve(options->listen, options->trusted_network, &address, error));
+    TD_TRY(td_log_start(options->log_format, error));
+    TD_TRY(td_address_resolve(options->listen, options->trusted_network || options->token_file, &address,
+                              error));
     const sigset_t signals = block_signals();
     allow_all_descriptors();
     keep_freed_memory();
 
     td_service service = {options};
     const td_repository_handlers handlers = {report_loss, report_ready};
-    td_code code = td_repository_open(options, &handlers, &service.repository, error);
-    if (code == TD_OK) {
+    td_security security;
+    td_code code = td_security_open(options, &security, error);
+    if (code == TD_OK)
+        code = td_repository_open(options, &handlers, &service.repository, error);
+    if (code == TD_OK && options->check) {
+        td_log("the configuration and its models are valid");
+    } else if (code == TD_OK) {
         service.queue = td_repository_queue(service.repository);
-        code = serve_until_stopped(&service, &address, &signals, error);
+        code = serve_until_stopped(&service, &security, &address, &signals, error);
     }
+    td_security_close(&security);
     *tidy = td_repository_close(service.repository);
     return code;
 }
@@ -143,6 +152,7 @@ int main(int argc, char **argv)
         status = EXIT_FAILURE;
     if (status != EXIT_SUCCESS)
         td_log("%s", error.message);
+    td_log_flush();
     if (!tidy) /* CUDA's exit handlers would wait for a hung GPU */
         _exit(status);
     td_options_release(&options);

@@ -12,6 +12,8 @@
 #include "src/model.h"
 #include "src/settings.h"
 
+enum { CONFIG_FORMAT = 1 };
+
 static const char help[] =
     "Usage: trackd [OPTION]...\n"
     "Serve particle-tracking models from this machine's GPUs or CPUs.\n"
@@ -24,8 +26,14 @@ static const char help[] =
     "  --threads N         CPU compute threads (default 0: one for each CPU)\n"
     "  --config FILE       read these options, limits and batching from a JSON file;\n"
     "                      the command line wins\n"
-    "  --trusted-network   allow an address other than loopback: anyone who can reach it\n"
-    "                      can use the daemon, and nothing is encrypted\n"
+    "  --token-file FILE   serve only clients that present one of its bearer tokens\n"
+    "  --trusted-network   allow an address other than loopback with no token file:\n"
+    "                      anyone who can reach it can use the daemon\n"
+    "  --tls-cert FILE     speak HTTPS, with this PEM certificate chain\n"
+    "  --tls-key FILE      and this PEM private key\n"
+    "  --log-format FORMAT text (default) or json\n"
+    "  --log-requests      log every event, and not only those that fail\n"
+    "  --check             check the options, models and devices, and exit\n"
     "  --help              print this and exit\n"
     "  --version           print the version and exit\n"
     "\n"
@@ -47,22 +55,31 @@ static const td_options defaults = {
     .http_threads = 4,
     .max_connections = 4096,
     .idle_timeout_s = 60,
+    .transfer_timeout_s = 60,
     .drain_timeout_s = 30,
 };
 
 static td_code apply(json_t *object, td_options *options, td_error *error)
 {
+    static const char *const log_formats[] = {[TD_LOG_TEXT] = "text", [TD_LOG_JSON] = "json", NULL};
     const td_setting settings[] = {
         {"listen", TD_SETTING_STRING, &options->listen},
         {"models", TD_SETTING_STRING, &options->models},
         {"device", TD_SETTING_STRING, &options->device},
         {"threads", TD_SETTING_INT, &options->threads, 0, 1024},
         {"trusted_network", TD_SETTING_BOOL, &options->trusted_network},
+        {"token_file", TD_SETTING_STRING, &options->token_file},
+        {"tls_cert", TD_SETTING_STRING, &options->tls_cert},
+        {"tls_key", TD_SETTING_STRING, &options->tls_key},
+        {"log_format", TD_SETTING_CHOICE, &options->log_format, .choices = log_formats},
+        {"log_requests", TD_SETTING_BOOL, &options->log_requests},
         {"max_request_mib", TD_SETTING_INT, &options->max_request_mib, 1, 2047}, /* protobuf ends at 2 GiB */
         {"max_json_mib", TD_SETTING_INT, &options->max_json_mib, 1, 2047},
+        {"max_decoded_mib", TD_SETTING_INT, &options->max_decoded_mib, 1, 16384},
+        {"max_inflated_mib", TD_SETTING_INT, &options->max_inflated_mib, 1, 2047},
         {"max_queue_events", TD_SETTING_INT, &options->max_queue_events, 1, 1e6},
         {"max_queue_mib", TD_SETTING_INT, &options->max_queue_mib, 1, 1e6},
-        {"max_batch_events", TD_SETTING_INT, &options->max_batch_events, 1, 1024},
+        {"max_batch_events", TD_SETTING_INT, &options->max_batch_events, 1, TD_MAX_BATCH_EVENTS},
         {"batch_delay_us", TD_SETTING_INT, &options->batch_delay_us, 0, 60e6},
         {"max_batch_ms", TD_SETTING_INT, &options->max_batch_ms, 1, 3600e3},
         {"device_timeout_ms", TD_SETTING_INT, &options->device_timeout_ms, 1, 86400e3},
@@ -72,89 +89,137 @@ static td_code apply(json_t *object, td_options *options, td_error *error)
         {"http_threads", TD_SETTING_INT, &options->http_threads, 1, 256},
         {"max_connections", TD_SETTING_INT, &options->max_connections, 256, 1e6},
         {"idle_timeout_s", TD_SETTING_INT, &options->idle_timeout_s, 1, 86400},
+        {"transfer_timeout_s", TD_SETTING_INT, &options->transfer_timeout_s, 1, 86400},
         {"drain_timeout_s", TD_SETTING_INT, &options->drain_timeout_s, 0, 86400},
     };
     return td_settings_read(object, settings, TD_COUNT(settings), error);
 }
 
+/* Makes the relative paths in a file start from its folder. */
+static td_code anchor_paths(json_t *object, const char *file, td_error *error)
+{
+    static const char *const keys[] = {"models", "token_file", "tls_cert", "tls_key"};
+    const char *slash = strrchr(file, '/');
+    for (size_t i = 0; slash && i < TD_COUNT(keys); i++) {
+        const char *path = json_string_value(json_object_get(object, keys[i]));
+        char *anchored = NULL;
+        if (!path || path[0] == '/')
+            continue;
+        if (asprintf(&anchored, "%.*s/%s", (int)(slash - file), file, path) < 0)
+            return td_fail_memory(error);
+        const int failed = json_object_set_new(object, keys[i], json_string_nocheck(anchored));
+        free(anchored);
+        if (failed)
+            return td_fail_memory(error);
+    }
+    return TD_OK;
+}
+
 static td_code apply_file(const char *path, td_options *options, td_error *error)
 {
     TD_TRY(td_file_read_json(path, &options->file, error));
-    if (apply(options->file, options, error) != TD_OK)
-        return td_error_context(error, "%s", path);
-
-    const char *slash = strrchr(path, '/');
-    if (!slash || options->models == defaults.models || options->models[0] == '/')
-        return TD_OK;
-    char *beside = NULL;
-    if (asprintf(&beside, "%.*s/%s", (int)(slash - path), path, options->models) < 0)
-        return td_fail_memory(error);
-    options->models = options->models_beside_file = beside;
-    return TD_OK;
+    const json_t *format = json_object_get(options->file, "format");
+    if (format && json_number_value(format) != CONFIG_FORMAT)
+        return td_fail(error, TD_INVALID_ARGUMENT, "%s: 'format' must be %d for this version of trackd", path,
+                       CONFIG_FORMAT);
+    json_object_del(options->file, "format");
+    TD_TRY(anchor_paths(options->file, path, error));
+    return apply(options->file, options, error) == TD_OK ? TD_OK : td_error_context(error, "%s", path);
 }
 
-static td_code apply_threads(const char *text, td_options *options, td_error *error)
+/* An option of the first three sorts sets the key of the same name. */
+enum { TEXT = 1, NUMBER, FLAG, CONFIG, CHECK, SHOW_VERSION, HELP = 'h' };
+
+static const struct option known[] = {
+    {"listen", required_argument, NULL, TEXT},
+    {"models", required_argument, NULL, TEXT},
+    {"device", required_argument, NULL, TEXT},
+    {"threads", required_argument, NULL, NUMBER},
+    {"token-file", required_argument, NULL, TEXT},
+    {"trusted-network", no_argument, NULL, FLAG},
+    {"tls-cert", required_argument, NULL, TEXT},
+    {"tls-key", required_argument, NULL, TEXT},
+    {"log-format", required_argument, NULL, TEXT},
+    {"log-requests", no_argument, NULL, FLAG},
+    {"config", required_argument, NULL, CONFIG},
+    {"check", no_argument, NULL, CHECK},
+    {"help", no_argument, NULL, HELP},
+    {"version", no_argument, NULL, SHOW_VERSION},
+    {NULL},
+};
+
+static td_code set_key(const struct option *option, const char *text, json_t *given, td_error *error)
 {
-    char *end = NULL;
-    const long long number = strtoll(text, &end, 10);
-    json_t *object = json_pack("{sI}", "threads", end == text || *end ? -1 : number);
-    const td_code code = object ? apply(object, options, error) : td_fail_memory(error);
-    json_decref(object);
-    return code;
+    char key[32];
+    snprintf(key, sizeof key, "%s", option->name);
+    for (char *dash = key; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    json_t *value = json_true();
+    if (option->val == TEXT) {
+        value = json_string_nocheck(text); /* a path need not be UTF-8 */
+    } else if (option->val == NUMBER) {
+        char *end = NULL;
+        const long long number = strtoll(text, &end, 10);
+        value = json_integer(end == text || *end ? -1 : number);
+    }
+    return json_object_set_new(given, key, value) == 0 ? TD_OK : td_fail_memory(error);
 }
 
-enum { LISTEN, MODELS, DEVICE, THREADS, CONFIG, TRUSTED_NETWORK, HELP, SHOW_VERSION, OPTION_COUNT };
-
-static td_code scan(int argc, char **argv, const char *given[OPTION_COUNT], td_error *error)
+static td_code scan(int argc, char **argv, td_options *options, const char **file, td_error *error)
 {
-    static const struct option known[] = {
-        {"listen", required_argument, NULL, LISTEN},
-        {"models", required_argument, NULL, MODELS},
-        {"device", required_argument, NULL, DEVICE},
-        {"threads", required_argument, NULL, THREADS},
-        {"config", required_argument, NULL, CONFIG},
-        {"trusted-network", no_argument, NULL, TRUSTED_NETWORK},
-        {"help", no_argument, NULL, HELP},
-        {"version", no_argument, NULL, SHOW_VERSION},
-        {NULL},
-    };
     for (;;) {
         const char *word = argv[optind];
-        const int option = getopt_long(argc, argv, "+:h", known, NULL);
-        if (option == -1)
-            break;
-        if (option == ':')
+        int index = 0;
+        switch (getopt_long(argc, argv, "+:h", known, &index)) {
+        case -1:
+            return optind == argc ? TD_OK
+                                  : td_fail(error, TD_INVALID_ARGUMENT,
+                                            "unexpected argument '%.100s'; see trackd --help", argv[optind]);
+        case ':':
             return td_fail(error, TD_INVALID_ARGUMENT, "%s needs a value; see trackd --help", word);
-        if (option == '?')
+        case '?':
             return td_fail(error, TD_INVALID_ARGUMENT, "unknown option '%.100s'; see trackd --help", word);
-        given[option == 'h' ? HELP : option] = optarg ? optarg : "";
+        case CONFIG:
+            *file = optarg;
+            break;
+        case CHECK:
+            options->check = true;
+            break;
+        case HELP:
+            options->to_print = help;
+            break;
+        case SHOW_VERSION:
+            options->to_print = PACKAGE_STRING "\n";
+            break;
+        default:
+            TD_TRY(set_key(&known[index], optarg, options->given, error));
+        }
     }
-    if (optind < argc)
-        return td_fail(error, TD_INVALID_ARGUMENT, "unexpected argument '%.100s'; see trackd --help",
-                       argv[optind]);
-    return TD_OK;
 }
 
 td_code td_options_read(int argc, char **argv, td_options *options, td_error *error)
 {
     *options = defaults;
-    const char *given[OPTION_COUNT] = {NULL};
-    TD_TRY(scan(argc, argv, given, error));
-    if (given[HELP] || given[SHOW_VERSION]) {
-        options->to_print = given[HELP] ? help : PACKAGE_STRING "\n";
+    options->given = json_object();
+    const char *file = NULL;
+    TD_TRY(scan(argc, argv, options, &file, error));
+    if (options->to_print)
         return TD_OK;
-    }
-    if (given[CONFIG])
-        TD_TRY(apply_file(given[CONFIG], options, error));
-    options->listen = given[LISTEN] ? given[LISTEN] : options->listen;
-    options->models = given[MODELS] ? given[MODELS] : options->models;
-    options->device = given[DEVICE] ? given[DEVICE] : options->device;
-    options->trusted_network = options->trusted_network || given[TRUSTED_NETWORK];
-    return given[THREADS] ? apply_threads(given[THREADS], options, error) : TD_OK;
+    if (file)
+        TD_TRY(apply_file(file, options, error));
+    TD_TRY(apply(options->given, options, error));
+
+    if (!options->tls_cert != !options->tls_key)
+        return td_fail(error, TD_INVALID_ARGUMENT, "TLS needs both --tls-cert and --tls-key");
+    if (options->max_decoded_mib == 0)
+        options->max_decoded_mib = options->max_request_mib;
+    if (options->max_inflated_mib == 0)
+        options->max_inflated_mib = options->max_request_mib;
+    return TD_OK;
 }
 
 void td_options_release(td_options *options)
 {
     json_decref(options->file);
-    free(options->models_beside_file);
+    json_decref(options->given);
 }

@@ -1,27 +1,40 @@
-/* POST /inference.GRPCInferenceService/METHOD, with one protobuf message each way. */
+/* POST /inference.GRPCInferenceService/METHOD, with one protobuf message each way: Connect, or gRPC once
+ * unframed. */
 #include "config.h"
 
-#include "proto/wire.h"
-#include "server/call.h"
+#include "server/extensions.h"
 
-static const char *const method_names[] = {
-    [TD_SERVER_LIVE] = "ServerLive",         [TD_SERVER_READY] = "ServerReady",
-    [TD_SERVER_METADATA] = "ServerMetadata", [TD_REPOSITORY_INDEX] = "RepositoryIndex",
-    [TD_MODEL_READY] = "ModelReady",         [TD_MODEL_METADATA] = "ModelMetadata",
-    [TD_MODEL_INFER] = "ModelInfer",
+#define HEALTH_PATH "/grpc.health.v1.Health/"
+
+static const char *const paths[] = {
+    [TD_SERVER_LIVE] = TD_WIRE_PATH "ServerLive",
+    [TD_SERVER_READY] = TD_WIRE_PATH "ServerReady",
+    [TD_SERVER_METADATA] = TD_WIRE_PATH "ServerMetadata",
+    [TD_REPOSITORY_INDEX] = TD_WIRE_PATH "RepositoryIndex",
+    [TD_MODEL_READY] = TD_WIRE_PATH "ModelReady",
+    [TD_MODEL_METADATA] = TD_WIRE_PATH "ModelMetadata",
+    [TD_MODEL_CONFIG] = TD_WIRE_PATH "ModelConfig",
+    [TD_MODEL_STATISTICS] = TD_WIRE_PATH "ModelStatistics",
+    [TD_MODEL_INFER] = TD_WIRE_PATH "ModelInfer",
+    [TD_HEALTH_CHECK] = HEALTH_PATH "Check",
 };
+
+bool td_is_protobuf_path(const char *path)
+{
+    return strncmp(path, TD_WIRE_PATH, strlen(TD_WIRE_PATH)) == 0 ||
+           strncmp(path, HEALTH_PATH, strlen(HEALTH_PATH)) == 0;
+}
 
 static td_code route(td_call *call, const char *path, bool *posted, td_error *error)
 {
     *posted = true;
-    const char *name = path + strlen(TD_WIRE_PATH);
-    for (size_t i = 0; i < TD_COUNT(method_names); i++) {
-        if (strcmp(name, method_names[i]) == 0) {
+    for (size_t i = 0; i < TD_COUNT(paths); i++) {
+        if (strcmp(path, paths[i]) == 0) {
             call->method = (td_method)i;
             return TD_OK;
         }
     }
-    return td_fail(error, TD_UNIMPLEMENTED, "the method '%.100s' is not implemented", name);
+    return td_fail(error, TD_UNIMPLEMENTED, "the method '%.200s' is not implemented", path);
 }
 
 static td_code decode_model_name(td_call *call, td_error *error)
@@ -44,6 +57,9 @@ static td_code decode(td_call *call, td_error *error)
         return TD_OK;
     case TD_MODEL_READY:
     case TD_MODEL_METADATA:
+    case TD_MODEL_CONFIG:
+    case TD_MODEL_STATISTICS:
+    case TD_HEALTH_CHECK:
         return decode_model_name(call, error);
     default:
         return td_wire_unpack(&inference__empty__descriptor, &call->body, &call->heap, error) ? TD_OK
@@ -58,9 +74,17 @@ static td_code encode_flag(td_call *call, bool value, td_error *error)
     return td_wire_pack(&message.base, &call->reply, error);
 }
 
+static td_code encode_health(td_call *call, td_error *error)
+{
+    Inference__HealthReply message = INFERENCE__HEALTH_REPLY__INIT;
+    message.status =
+        call->ready ? INFERENCE__HEALTH_REPLY__STATUS__SERVING : INFERENCE__HEALTH_REPLY__STATUS__NOT_SERVING;
+    return td_wire_pack(&message.base, &call->reply, error);
+}
+
 static td_code encode_server_info(td_call *call, td_error *error)
 {
-    char *extensions[] = {TD_BINARY_EXTENSION};
+    char *extensions[] = {TD_EXTENSIONS};
     Inference__ServerInfo message = INFERENCE__SERVER_INFO__INIT;
     message.name = PACKAGE_NAME;
     message.version = PACKAGE_VERSION;
@@ -91,7 +115,17 @@ static td_code encode(td_call *call, td_error *error)
     call->content_type = TD_WIRE_CONTENT_TYPE;
     td_model_info info;
     td_infer_reply reply;
+    Inference__ConfigReply config;
+    Inference__StatisticsReply statistics;
     switch (call->method) {
+    case TD_HEALTH_CHECK:
+        return encode_health(call, error);
+    case TD_MODEL_CONFIG:
+        TD_TRY(td_call_config(call, &config, error));
+        return td_wire_pack(&config.base, &call->reply, error);
+    case TD_MODEL_STATISTICS:
+        TD_TRY(td_call_statistics(call, &statistics, error));
+        return td_wire_pack(&statistics.base, &call->reply, error);
     case TD_SERVER_METADATA:
         return encode_server_info(call, error);
     case TD_REPOSITORY_INDEX:

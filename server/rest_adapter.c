@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "proto/text.h"
-#include "server/call.h"
+#include "server/extensions.h"
 #include "server/json_tensor.h"
+#include "server/prometheus.h"
 
 #define MODELS_PATH "/v2/models/"
 #define VERSIONS_PATH "/versions/"
@@ -21,7 +22,11 @@ typedef struct {
 static const rest_route routes[] = {
     {"/infer", TD_MODEL_INFER, true},
     {"/ready", TD_MODEL_READY, true},
+    {"/config", TD_MODEL_CONFIG, true},
+    {"/stats", TD_MODEL_STATISTICS, true},
     {"", TD_MODEL_METADATA, true},
+    {"/metrics", TD_METRICS},
+    {MODELS_PATH "stats", TD_MODEL_STATISTICS},
     {"/v2", TD_SERVER_METADATA},
     {"/v2/health/live", TD_SERVER_LIVE},
     {"/v2/health/ready", TD_SERVER_READY},
@@ -43,7 +48,9 @@ static td_code read_segment(td_call *call, const char **path, const char *prefix
 static td_code route(td_call *call, const char *path, bool *posted, td_error *error)
 {
     const char *rest = path;
-    TD_TRY(read_segment(call, &rest, MODELS_PATH, &call->request.model, error));
+    call->request.model = "";
+    if (strcmp(path, MODELS_PATH "stats") != 0)
+        TD_TRY(read_segment(call, &rest, MODELS_PATH, &call->request.model, error));
     const bool after_model = rest != path;
     if (after_model)
         TD_TRY(read_segment(call, &rest, VERSIONS_PATH, &call->request.version, error));
@@ -160,29 +167,11 @@ static td_code decode(td_call *call, td_error *error)
     return code;
 }
 
-/* These two take over both references, and give NULL if either is NULL or memory has run out. */
-
-static json_t *with_item(json_t *list, json_t *item)
-{
-    if (json_array_append_new(list, item) == 0)
-        return list;
-    json_decref(list);
-    return NULL;
-}
-
-static json_t *with_member(json_t *object, const char *key, json_t *value)
-{
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
 static json_t *describe_tensors(const td_tensor *tensors, size_t count)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
-        list = with_item(list, td_json_tensor_describe(&tensors[i]));
+        list = td_json_with_item(list, td_json_tensor_describe(&tensors[i]));
     return list;
 }
 
@@ -202,8 +191,8 @@ static td_code encode_index(td_call *call, td_error *error)
     const td_catalog *catalog = call->catalog;
     json_t *list = json_array();
     for (size_t i = 0; i < catalog->model_count; i++)
-        list = with_item(list, json_pack("{ss ss ss}", "name", catalog->models[i]->name, "version",
-                                         TD_MODEL_VERSION, "state", td_call_model_state(call)));
+        list = td_json_with_item(list, json_pack("{ss ss ss}", "name", catalog->models[i]->name, "version",
+                                                 TD_MODEL_VERSION, "state", td_call_model_state(call)));
     return td_json_write(list, &call->reply, error);
 }
 
@@ -226,7 +215,7 @@ static td_code write_output(const td_tensor *tensor, bool binary, td_buffer *out
     json_t *object = td_json_tensor_describe(tensor);
     if (binary) {
         json_t *parameters = json_pack("{sI}", "binary_data_size", (json_int_t)td_tensor_bytes(tensor));
-        return td_json_write(with_member(object, "parameters", parameters), out, error);
+        return td_json_write(td_json_with_member(object, "parameters", parameters), out, error);
     }
     TD_TRY(write_unclosed(object, ",\"data\":", out, error));
     TD_TRY(td_json_tensor_write_data(tensor, out, error));
@@ -238,9 +227,9 @@ static json_t *describe_reply(const td_infer_reply *reply)
     json_t *parameters = json_object();
     for (size_t i = 0; i < reply->parameter_count; i++) {
         const td_parameter *parameter = &reply->parameters[i];
-        parameters =
-            with_member(parameters, parameter->name,
-                        parameter->text ? json_string(parameter->text) : json_integer(parameter->number));
+        parameters = td_json_with_member(parameters, parameter->name,
+                                         parameter->text ? json_string(parameter->text)
+                                                         : json_integer(parameter->number));
     }
     return json_pack("{ss ss ss* so}", "model_name", reply->model, "model_version", TD_MODEL_VERSION, "id",
                      reply->id, "parameters", parameters);
@@ -273,12 +262,22 @@ static td_code encode_inference(td_call *call, td_error *error)
 static td_code encode(td_call *call, td_error *error)
 {
     call->content_type = "application/json";
+    Inference__ConfigReply config;
+    Inference__StatisticsReply statistics;
     switch (call->method) {
+    case TD_METRICS:
+        return td_prometheus_encode(call, error);
+    case TD_MODEL_CONFIG:
+        TD_TRY(td_call_config(call, &config, error));
+        return td_json_write(td_message_json(&config.config->base), &call->reply, error);
+    case TD_MODEL_STATISTICS:
+        TD_TRY(td_call_statistics(call, &statistics, error));
+        return td_json_write(td_message_json(&statistics.base), &call->reply, error);
     case TD_SERVER_LIVE:
         return write_text(&call->reply, "{\"live\":true}", error);
     case TD_SERVER_METADATA:
-        return td_json_write(json_pack("{ss ss s[s]}", "name", PACKAGE_NAME, "version", PACKAGE_VERSION,
-                                       "extensions", TD_BINARY_EXTENSION),
+        return td_json_write(json_pack("{ss ss s[sss]}", "name", PACKAGE_NAME, "version", PACKAGE_VERSION,
+                                       "extensions", TD_EXTENSIONS),
                              &call->reply, error);
     case TD_REPOSITORY_INDEX:
         return encode_index(call, error);

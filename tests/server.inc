@@ -1,7 +1,8 @@
 # The daemon, the codec and the client library.
 EXTRA_DIST += \
 	tests/e2e/conftest.py tests/e2e/daemon_process.py tests/e2e/small_events.py \
-	tests/e2e/haproxy_process.py tests/e2e/test_haproxy.py \
+	tests/e2e/haproxy_process.py tests/e2e/test_haproxy.py tests/e2e/scraping.py tests/e2e/test_connections.py \
+	tests/e2e/test_framing.py tests/e2e/test_grpc.py tests/e2e/test_monitoring.py tests/e2e/test_security.py \
 	tests/e2e/test_bad_events.py tests/e2e/test_command_line.py \
 	tests/e2e/test_library.py tests/e2e/test_limits.py tests/e2e/test_protobuf.py tests/e2e/test_rest.py \
 	tests/e2e/test_scheduling.py tests/e2e/test_triton_client.py tests/unit/wire_testing.h
@@ -14,6 +15,9 @@ check_LTLIBRARIES += mock_gpus.la
 mock_gpus_la_SOURCES = tests/e2e/mock_gpus.c
 mock_gpus_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir) -Wl,-Bsymbolic
 mock_gpus_la_LIBADD = libengine.la libcommon.la
+check_LTLIBRARIES += mock_nvml.la
+mock_nvml_la_SOURCES = tests/e2e/mock_nvml.c
+mock_nvml_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
 
 if HAVE_CMOCKA
 server_tests = tests/unit/test_address tests/unit/test_codec tests/unit/test_json_tensor tests/unit/test_queue \

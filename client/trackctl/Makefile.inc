@@ -21,6 +21,7 @@ trackctl_SOURCES = \
 	client/trackctl/remote.c client/trackctl/remote.h \
 	client/trackctl/picture_efficiency.c client/trackctl/picture_event.c client/trackctl/pictures.h \
 	client/trackctl/plot.c \
+	client/trackctl/pbtxt.c \
 	client/trackctl/request.c client/trackctl/request.h \
 	client/trackctl/results.c client/trackctl/results.h \
 	client/trackctl/run.c \

@@ -20,6 +20,7 @@ int eval_command(int argc, char **argv);
 int load_command(int argc, char **argv);
 int learn_map_command(int argc, char **argv);
 int plot_command(int argc, char **argv);
+int pbtxt_command(int argc, char **argv);
 int status_command(int argc, char **argv);
 
 /* Prints the failure, if `code` is one, and returns the exit status. */

@@ -12,10 +12,10 @@ typedef struct {
     int (*run)(int argc, char **argv);
 } command;
 
-static const command commands[] = {{"run", run_command},           {"load", load_command},
-                                   {"simulate", simulate_command}, {"eval", eval_command},
-                                   {"graph", graph_command},       {"learn-map", learn_map_command},
-                                   {"plot", plot_command},         {"status", status_command}};
+static const command commands[] = {
+    {"run", run_command},   {"load", load_command},   {"simulate", simulate_command},
+    {"eval", eval_command}, {"graph", graph_command}, {"learn-map", learn_map_command},
+    {"plot", plot_command}, {"pbtxt", pbtxt_command}, {"status", status_command}};
 
 static const char help[] = "Sends events to trackd, simulates them, and scores the results.\n\n"
                            "Commands:\n"
@@ -26,6 +26,7 @@ static const char help[] = "Sends events to trackd, simulates them, and scores t
                            "  graph      build and write the graphs of a gnn_tracks model\n"
                            "  learn-map  learn a module map from events with truth\n"
                            "  plot       draw an event with its tracks, or their efficiency\n"
+                           "  pbtxt      write a model's config.pbtxt, for CMS's SONIC\n"
                            "  status     show whether servers are ready, and their models"
                            "\v'trackctl COMMAND --help' describes a command.";
 

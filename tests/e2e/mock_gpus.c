@@ -31,6 +31,7 @@ static td_code open_gpu(int index, td_device **device, td_error *error)
 {
     TD_TRY(td_cpu_open(NULL, 1, device, error));
     snprintf((*device)->name, sizeof(*device)->name, "cuda:%d", index);
+    snprintf((*device)->pci_bus_id, sizeof(*device)->pci_bus_id, "0000:%02X:00.0", (unsigned)index);
     (*device)->is_cpu = false;
     if (letters()[index] == 'b') {
         static td_device_ops broken;

@@ -52,7 +52,7 @@ def test_discovery(daemon):
     assert call(daemon, "ServerReady").ready
     assert call(daemon, "ModelReady", name="seeds", version="1").ready
     server = call(daemon, "ServerMetadata")
-    assert (server.name, server.extensions) == ("trackd", ["binary_tensor_data"])
+    assert (server.name, server.extensions) == ("trackd", ["binary_tensor_data", "model_configuration", "statistics"])
     index = {model.name: model.state for model in call(daemon, "RepositoryIndex", ready=True).models}
     assert index["echo"] == index["seeds"] == "READY"
     model = call(daemon, "ModelMetadata", name="seeds")

@@ -146,7 +146,7 @@ def test_malformed_requests(daemon, body, words):
         (b"", {JSON_LENGTH: "-1"}, 400, "must be a whole number"),
         (b"", {"grpc-timeout": "5"}, 400, "grpc-timeout must be"),
         (b"", {"Connect-Timeout-Ms": "1.5"}, 400, "Connect-Timeout-Ms must be"),
-        (b"", {"Content-Encoding": "gzip"}, 415, "'gzip' is not supported"),
+        (b"", {"Content-Encoding": "br"}, 415, "'br' is not supported"),
     ],
 )
 def test_bad_framing(daemon, extra, headers, status, words):

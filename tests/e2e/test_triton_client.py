@@ -27,7 +27,10 @@ def test_discovery(client):
     assert client.is_model_ready("seeds", "1")
     assert not client.is_model_ready("tracks")
     server = client.get_server_metadata()
-    assert (server["name"], server["extensions"]) == ("trackd", ["binary_tensor_data"])
+    assert (server["name"], server["extensions"]) == (
+        "trackd",
+        ["binary_tensor_data", "model_configuration", "statistics"],
+    )
     assert client.get_model_metadata("echo")["inputs"] == [{"name": "data", "datatype": "UINT8", "shape": [-1]}]
     assert {"name": "seeds", "version": "1", "state": "READY"} in client.get_model_repository_index()
 

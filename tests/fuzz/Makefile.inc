@@ -1,7 +1,7 @@
 # make fuzz [FUZZ_SECONDS=N] runs every libFuzzer target, and make fuzz-NAME runs one. See docs/fuzzing.md.
-fuzz_targets = config detector events model safetensors
+fuzz_targets = config detector events grpc model protobuf rest safetensors tokens
 EXTRA_DIST += docs/fuzzing.md tests/fuzz/corpus.py tests/fuzz/harness.c tests/fuzz/harness.h \
-	$(fuzz_targets:%=tests/fuzz/fuzz_%.c)
+	tests/fuzz/request.c tests/fuzz/request.h $(fuzz_targets:%=tests/fuzz/fuzz_%.c)
 
 FUZZ_CC = clang
 FUZZ_PY = $(abs_top_srcdir)/.venv/bin/python
@@ -10,14 +10,15 @@ FUZZ_CFLAGS = -O1 -gline-tables-only -fsanitize=address,undefined,float-cast-ove
 FUZZ_OPTIONS = -max_total_time=$(FUZZ_SECONDS) -max_len=20000 -timeout=60 -print_final_stats=1
 
 # Whatever reads input is compiled again, with coverage. The rest comes from the ordinary libraries.
-fuzzed_sources = $(filter-out src/device/% src/events/sim% src/events/sensors.c src/events/transport.c \
-	src/events/score.c %/run.c server/http.c server/workers.c, \
-	$(filter %.c, $(libcommon_la_SOURCES) $(libproto_la_SOURCES) $(libengine_la_SOURCES) $(libserver_la_SOURCES)))
-fuzzed_objects = $(fuzzed_sources:%.c=fuzz/%.o) fuzz/tests/fuzz/harness.o
+fuzzed_sources = $(filter-out src/device/% src/events/sim% src/events/sensors.c src/events/transport.c %score.c \
+	%/run.c, $(filter %.c, $(libcommon_la_SOURCES) $(libproto_la_SOURCES) $(libengine_la_SOURCES))) \
+	$(patsubst %, server/%.c, call exchange extensions headers json_tensor options protobuf_adapter request_log \
+	rest_adapter tokens upload) tests/fuzz/harness.c tests/fuzz/request.c
+fuzzed_objects = $(fuzzed_sources:%.c=fuzz/%.o)
 
 # An ordinary library is rebuilt when a header changes, so that stands for the dependencies.
 fuzz/%.o: %.c $(SERVER_LIBS)
-	$(AM_V_CC)$(MKDIR_P) $(@D) && $(FUZZ_CC) $(SERVER_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS) -std=gnu11 \
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(FUZZ_CC) $(SERVER_CPPFLAGS) -std=gnu11 \
 		$(EXACT_MATHS) $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -c $< -o $@
 
 fuzz/libfuzzed.a: $(fuzzed_objects)
@@ -31,7 +32,7 @@ fuzz/corpus/words.dict: tests/fuzz/corpus.py $(SERVER_LIBS)
 	$(AM_V_GEN)$(FUZZ_PY) $< $(@D)
 
 fuzz-%: fuzz/fuzz_% fuzz/corpus/words.dict
-	@TRACKD_SOURCE='$(abs_top_srcdir)' $< $(FUZZ_OPTIONS) -dict=fuzz/corpus/words.dict -artifact_prefix=fuzz/$*- \
+	@TMPDIR=/dev/shm TRACKD_FUZZ_MODELS=fuzz/corpus/served $< $(FUZZ_OPTIONS) -dict=fuzz/corpus/words.dict -artifact_prefix=fuzz/$*- \
 		fuzz/corpus/$* >fuzz/$*.log 2>&1 || { tail -n 80 fuzz/$*.log; false; }
 	@echo "fuzz $*: $$(grep '^Done ' fuzz/$*.log)"
 

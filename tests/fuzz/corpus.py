@@ -1,18 +1,22 @@
-"""Writes the fuzzers' first inputs, as FOLDER/TARGET/NAME, and their dictionary, FOLDER/words.dict."""
+"""Writes the fuzzers' first inputs, as FOLDER/TARGET/NAME, their dictionary, and the models in FOLDER/served."""
 
 import gzip
 import json
 import re
+import struct
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save
+from tritonclient.grpc import service_pb2 as schema
 
 SOURCE = Path(__file__).parents[2]
 sys.path.insert(0, str(SOURCE / "tests" / "e2e"))
 
 import small_events  # noqa: E402
+from daemon_process import datatype_of, encode_binary  # noqa: E402
 
 
 def compact(value):
@@ -73,6 +77,83 @@ def events():
     yield b'# title\n\n"measurement_id","geometry_id",x,y,z\n1,576460889742380032,"1.5",2,3\n,,,,\n'
 
 
+def write_served(folder):
+    settings, weights = network()
+    seeds = json.loads((SOURCE / "deploy" / "models" / "seeds" / "model.json").read_text())
+    seeds |= {"detector": str(SOURCE.resolve() / "deploy" / "detectors" / "trackml.json"), "phi_bins": 16}
+    for name, model in {"echo": {"format": 1, "kind": "echo"}, "seeds": seeds, "net": settings}.items():
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        (folder / name / "model.json").write_bytes(compact(model))
+    (folder / "net" / "weights.safetensors").write_bytes(weights["weights.safetensors"])
+
+
+def served_events():
+    region = {"beam_spot": np.zeros(3, "f4"), "roi": np.array([-2, 2, -3, 3, -99, 99], "f4"), "var_r": np.ones(8, "f4")}
+    yield "echo", small_events.payload(5)
+    yield "seeds", small_events.hits(2) | region
+    yield "net", small_events.graph(3, 4)
+
+
+def request(path, body=b"", headers=None):
+    """The form that fuzz_request reads."""
+    return "\n".join([path, *(f"{name}: {value}" for name, value in (headers or {}).items()), "", ""]).encode() + body
+
+
+def rest_requests():
+    parameters = {"timeout": 10**9, "priority": 2, "binary_data_output": True, "model_hash": None}
+    for model, event in served_events():
+        path = f"/v2/models/{model}/versions/1/infer"
+        body, headers = encode_binary(event, id="7", parameters=parameters)
+        yield request(path, body, {**headers, "Content-Length": len(body), "Connect-Timeout-Ms": 90000})
+        yield request(path, zlib.compress(body, 0), {**headers, "Content-Encoding": "deflate"})
+        inputs = [
+            {"name": k, "datatype": datatype_of(v), "shape": v.shape, "data": v.tolist()} for k, v in event.items()
+        ]
+        outputs = [{"name": "data", "parameters": {"binary_data": False}}] if model == "echo" else []
+        yield request(path, compact({"inputs": inputs, "outputs": outputs}), {"X-Request-Id": "a"})
+    for path in ("/metrics", "/v2/repository/index", "/v2/models/stats", "/v2/models/net", "/v2/models/net/config"):
+        yield request(path, headers={"X-Forwarded-For": "a, b"})
+
+
+def messages():
+    service = "/inference.GRPCInferenceService/"
+    typed = {"FP32": "fp32_contents", "INT32": "int_contents", "INT64": "int64_contents", "UINT8": "uint_contents"}
+    for model, event in served_events():
+        raw = schema.ModelInferRequest(model_name=model, id="7", parameters={"priority": {"uint64_param": 2}})
+        listed = schema.ModelInferRequest(model_name=model, parameters={"note": {"string_param": "a"}})
+        for name, array in event.items():
+            tensor = {"name": name, "datatype": datatype_of(array), "shape": array.shape}
+            raw.inputs.add(**tensor)
+            raw.raw_input_contents.append(array.tobytes())
+            listed.inputs.add(**tensor, contents={typed[tensor["datatype"]]: array.ravel().tolist()})
+        yield service + "ModelInfer", raw.SerializeToString()
+        yield service + "ModelInfer", listed.SerializeToString()
+    for method in ("ModelMetadata", "ModelConfig", "ModelStatistics", "RepositoryIndex"):
+        yield service + method, schema.ModelReadyRequest(name="net").SerializeToString()
+    yield "/grpc.health.v1.Health/Check", b""
+
+
+def protobuf_requests():
+    yield from (request(path, message) for path, message in messages())
+    output = {"name": "data", "datatype": "UINT8", "shape": [2]}
+    parameters = {"device": {"string_param": "cpu"}}
+    reply = schema.ModelInferResponse(outputs=[output], raw_output_contents=[b"ab"], parameters=parameters)
+    yield request("/", reply.SerializeToString())
+    yield request("/", schema.ModelMetadataResponse(name="echo", inputs=[output], outputs=[output]).SerializeToString())
+
+
+def grpc_requests():
+    for path, message in messages():
+        for flag, encoding, sent in [
+            (0, "gzip", message),
+            (1, "gzip", gzip.compress(message, mtime=0)),
+            (1, "deflate", zlib.compress(message)),
+        ]:
+            yield request(
+                path, struct.pack(">BI", flag, len(sent)) + sent, {"grpc-encoding": encoding, "grpc-timeout": "90S"}
+            )
+
+
 def settings_in(folder):
     """Each key of the settings tables in the sources, with its type."""
     text = "".join(path.read_text() for path in sorted((SOURCE / folder).rglob("*.c")))
@@ -84,7 +165,7 @@ EXAMPLES = {"BOOL": True, "STRING": "a", "CHOICE": "text", "ARRAY": [], "OBJECT"
 
 def configurations():
     for key, kind in settings_in("server"):
-        yield compact({key: EXAMPLES.get(kind, 1)})
+        yield compact({"format": 1, key: EXAMPLES.get(kind, 1)})
 
 
 def dictionary():
@@ -99,13 +180,18 @@ def main(folder):
         "config": configurations(),
         "detector": map(detector, ("trackml", "odd", "itk")),
         "events": events(),
+        "grpc": grpc_requests(),
         "model": models(),
+        "protobuf": protobuf_requests(),
+        "rest": rest_requests(),
+        "tokens": [b"\xef\xbb\xbf one\r\n\ntwo\n#Bearer two"],
         "safetensors": [save(mixed, {"note": "text"}), *network()[1].values()],
     }
     for target, inputs in corpora.items():
         (folder / target).mkdir(parents=True, exist_ok=True)
         for number, content in enumerate(inputs):
             (folder / target / f"first-{number}").write_bytes(content)
+    write_served(folder / "served")
     (folder / "words.dict").write_text(dictionary())
 
 

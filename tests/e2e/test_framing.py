@@ -1,0 +1,77 @@
+"""gRPC frames and compressed bodies, sent straight to the daemon over HTTP/1.1."""
+
+import gzip
+import socket
+import struct
+import zlib
+
+import pytest
+from tritonclient.grpc import service_pb2 as schema
+
+from daemon_process import decode_reply, encode_binary
+from small_events import assert_identical, hits
+
+INFER = "/inference.GRPCInferenceService/ModelInfer"
+GRPC = {"Content-Type": "application/grpc"}
+DATA = {"name": "data", "datatype": "UINT8", "shape": [3]}
+MESSAGE = schema.ModelInferRequest(model_name="echo", inputs=[DATA], raw_input_contents=[b"abc"]).SerializeToString()
+
+
+def frame(message, flag=0, length=None):
+    return struct.pack(">BI", flag, len(message) if length is None else length) + message
+
+
+def test_a_frame_may_come_a_byte_at_a_time(daemon):
+    response = daemon.request(INFER, (bytes([byte]) for byte in frame(MESSAGE)), GRPC)
+    assert response.body == frame(response.body[5:])
+    assert schema.ModelInferResponse.FromString(response.body[5:]).raw_output_contents == [b"abc"]
+
+
+def test_success_has_its_status_in_the_trailers(daemon):
+    host, port = daemon.address.split(":")
+    request = "POST /inference.GRPCInferenceService/ServerLive HTTP/1.1\r\nHost: x\r\nConnection: close\r\n"
+    with socket.create_connection((host, int(port))) as connection:
+        connection.sendall(
+            f"{request}Content-Type: application/grpc+proto\r\nContent-Length: 5\r\n\r\n".encode() + frame(b"")
+        )
+        headers, body = connection.makefile("rb").read().split(b"\r\n\r\n", 1)
+    assert b"grpc-status" not in headers
+    assert body == b"7\r\n" + frame(b"\x08\x01") + b"\r\n0\r\ngrpc-status: 0\r\n\r\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "encoding", "status", "words"),
+    [
+        (b"", "identity", 3, "missing or cut short"),
+        (frame(MESSAGE)[:3], "identity", 3, "missing or cut short"),
+        (frame(MESSAGE)[:-1], "identity", 3, "missing or cut short"),
+        (frame(MESSAGE) * 2, "identity", 3, "more followed"),
+        (frame(MESSAGE, flag=2), "gzip", 3, "does not start with a gRPC frame"),
+        (frame(b"", length=2**32 - 1), "identity", 8, "max_request_mib"),
+        (frame(gzip.compress(MESSAGE), 1), "identity", 3, "does not say how"),
+        (frame(gzip.compress(MESSAGE), 1), "deflate", 3, "damaged"),
+        (frame(gzip.compress(MESSAGE)[:-1], 1), "gzip", 3, "cut short"),
+        (frame(zlib.compress(MESSAGE) + b"x", 1), "deflate", 3, "damaged"),
+        (frame(MESSAGE, 1), "snappy", 12, "'snappy' is not supported"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_frames(daemon, body, encoding, status, words):
+    response = daemon.request(INFER, body, {**GRPC, "grpc-encoding": encoding})
+    assert (response.status, response.body, response.headers["grpc-status"]) == (200, b"", str(status))
+    assert words in response.headers["grpc-message"]
+    assert "gzip" in response.headers["grpc-accept-encoding"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "compress"),
+    [
+        ("gzip", gzip.compress),
+        ("GZIP", lambda b: gzip.compress(b[:99]) + gzip.compress(b[99:])),
+        ("deflate", zlib.compress),
+    ],
+)
+def test_compressed_rest(daemon, encoding, compress):
+    body, headers = encode_binary(hits(1000), id="odd")
+    response = daemon.request("/v2/models/seeds/infer", compress(body), {**headers, "Content-Encoding": encoding})
+    assert_identical(decode_reply(response).outputs, daemon.infer("seeds", hits(1000)).outputs)

@@ -1,0 +1,7 @@
+#include "tests/fuzz/request.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_request(data, size, "application/grpc");
+    return 0;
+}
