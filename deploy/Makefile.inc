@@ -1,5 +1,9 @@
 echomodeldir = $(pkgdatadir)/models/echo
 dist_echomodel_DATA = deploy/models/echo/model.json
+edge_scoresmodeldir = $(pkgdatadir)/models/edge_scores
+dist_edge_scoresmodel_DATA = deploy/models/edge_scores/model.json deploy/models/edge_scores/weights.safetensors
+gnn_tracksmodeldir = $(pkgdatadir)/models/gnn_tracks
+dist_gnn_tracksmodel_DATA = deploy/models/gnn_tracks/model.json
 seedsmodeldir = $(pkgdatadir)/models/seeds
 dist_seedsmodel_DATA = deploy/models/seeds/model.json
 seeds_itkmodeldir = $(pkgdatadir)/models/seeds_itk

@@ -37,6 +37,7 @@ TD_INLINE int32_t td_take_path(const td_walk_args *args, int32_t start, int32_t 
 {
     td_walker *walkers = args->walkers;
     int32_t length = 0, count = 0;
+    const bool is_sure = args->cuts.method != TD_BEST_FIRST || walkers[start].value >= args->cuts.min_weight;
     for (int32_t node = start; node >= 0; node = walkers[node].next, length++) {
         td_choose_next(args, node);
         walkers[node].is_used = true;
@@ -45,7 +46,7 @@ TD_INLINE int32_t td_take_path(const td_walk_args *args, int32_t start, int32_t 
         count += td_write_crossing(args, before, node, walkers[node].next, args->found + place + count);
     for (int32_t i = 0; i < count; i++)
         td_spoil_paths_to(args, args->found[place + i], stack);
-    return length >= args->cuts.min_hits ? td_accept_candidate(args, place, count) : place;
+    return is_sure && length >= args->cuts.min_hits ? td_accept_candidate(args, place, count) : place;
 }
 
 TD_INLINE void td_take_in_order(const td_walk_args *args, int32_t first, int32_t count)
@@ -86,7 +87,7 @@ TD_INLINE void td_walk_component(const td_walk_args *args, int64_t root)
     if (count < 2 || count < args->cuts.min_hits)
         return;
     const bool branches = td_sort_component(args, args->members + first, count, args->starts + first);
-    if (args->cuts.method == TD_WHOLE_COMPONENTS || !branches) {
+    if (args->cuts.method == TD_WHOLE_COMPONENTS || (args->cuts.method == TD_LONGEST_IN_ORDER && !branches)) {
         for (int32_t i = first; i < first + count; i++)
             args->found[i] = args->starts[i];
         if (args->cuts.method == TD_WHOLE_COMPONENTS || count >= TD_SHORTEST_CHAIN)

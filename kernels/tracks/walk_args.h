@@ -11,6 +11,7 @@ typedef struct {
     td_walk_method method;
     float component_cut, min_score, branch_score;
     int min_hits;
+    float min_weight; /* of a path, for TD_BEST_FIRST */
     float overlap[2]; /* mm, and mm per mm along the track: how far from it a second hit on a layer may be */
 } td_walk_cuts;
 

@@ -277,7 +277,7 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
     seeder->max_z0 = 200;
     seeder->detector = detector;
     seeder->max_eta = 4;
-    double max_work = 1e10;
+    double max_work = 1e11;
     json_t *pairs = NULL, *doublets = NULL, *triplets = NULL, *confirmation = NULL, *quality = NULL;
     layer_settings layers = {.barrel_errors = {0.01F, 0.02F}, .disc_errors = {0.02F, 0.01F}};
     const td_setting fields[] = {

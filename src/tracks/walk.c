@@ -7,13 +7,14 @@
 td_code td_walk_cuts_read(json_t *settings, td_walk_cuts *cuts, td_error *error)
 {
     static const char *const methods[] = {"best_first", "longest_in_order", "components", NULL};
-    *cuts = (td_walk_cuts){TD_BEST_FIRST, 0.1F, 0.1F, 0.6F, 3, {0.08F, 0.03F}};
+    *cuts = (td_walk_cuts){TD_BEST_FIRST, 0.1F, 0.1F, 0.6F, 3, 0, {0.08F, 0.03F}};
     const td_setting fields[] = {
         {"method", TD_SETTING_CHOICE, &cuts->method, .choices = methods},
         {"component_cut", TD_SETTING_FLOAT, &cuts->component_cut, 0, 1},
         {"min_score", TD_SETTING_FLOAT, &cuts->min_score, 0, 1},
         {"branch_score", TD_SETTING_FLOAT, &cuts->branch_score, 0, 1},
         {"min_hits", TD_SETTING_INT, &cuts->min_hits, 1, 1000},
+        {"min_weight", TD_SETTING_FLOAT, &cuts->min_weight, 0, 1000},
         {"overlap_reach", TD_SETTING_FLOAT, cuts->overlap, 0, 1000, .count = 2},
     };
     return td_settings_read(settings, fields, TD_COUNT(fields), error);
