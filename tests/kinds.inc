@@ -24,13 +24,21 @@ tests_unit_test_seed_physics_LDADD = libtestseeding.la libsupport.la $(DEVICE_TE
 tests_unit_test_edge_scores_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_test_edge_scores_LDADD = libsupport.la $(DEVICE_TEST_LIBS)
 
+device_tests += tests/unit/test_gnn_tracks tests/unit/test_walk
+tests_unit_test_gnn_tracks_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
+tests_unit_test_gnn_tracks_LDADD = libtestseeding.la libsupport.la $(DEVICE_TEST_LIBS)
+tests_unit_test_walk_SOURCES = tests/unit/test_walk.c tests/unit/walking.c tests/unit/walking.h
+tests_unit_test_walk_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
+tests_unit_test_walk_LDADD = libsupport.la $(DEVICE_TEST_LIBS)
+
 check_PROGRAMS += tests/unit/test_maths
 TESTS += tests/unit/test_maths
 tests_unit_test_maths_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_test_maths_LDADD = $(CMOCKA_LIBS) -lm
 endif
 
-EXTRA_DIST += tests/bench/through_daemon.py tests/e2e/test_model_files.py tests/e2e/test_seeds.py
+EXTRA_DIST += tests/bench/through_daemon.py tests/e2e/test_model_files.py tests/e2e/test_seeds.py \
+	tests/e2e/test_gnn_tracks.py tests/e2e/test_graph_files.py tests/e2e/test_training.py
 
 # TRACKD_DATA, ACTS_SEEDER and IGNN_PEER are optional; docs/performance.md explains them.
 BENCH_DEVICE = cpu
@@ -38,7 +46,8 @@ BENCH_DEVICE = cpu
 bench: all
 	$(MAKE) $(AM_MAKEFLAGS) trackd-bench
 	$(srcdir)/run venv
-	./trackd-bench --device '$(BENCH_DEVICE)' --models $(srcdir)/deploy/models
+	./trackd-bench --device '$(BENCH_DEVICE)' --models $(srcdir)/deploy/models \
+		--event "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/pixel/event000021000-hits.csv.gz')"
 	$(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' PYTHONPATH=$(srcdir)/tests/e2e:$(srcdir)/tests/training \
 		$(srcdir)/.venv/bin/python -u $(srcdir)/tests/bench/through_daemon.py --device '$(BENCH_DEVICE)' \
 		--data '$(TRACKD_DATA)' --acts-seeder '$(ACTS_SEEDER)' --ignn-peer '$(IGNN_PEER)'

@@ -62,33 +62,38 @@ TD_INLINE bool td_sort_component(const td_walk_args *args, const int32_t *member
     return branches;
 }
 
-/* Of the node's best free edge and those above branch_score, takes the one that starts the best path. Squared
- * scores make one sure edge worth more than two doubtful ones. */
-TD_INLINE void td_choose_next(const td_walk_args *args, int32_t node)
+TD_INLINE float td_best_free_score(const td_walk_args *args, int32_t node)
 {
-    int32_t best_at = -1;
-    float best_score = 0;
+    float best = 0;
     TD_EACH_EDGE (at, args->graph, TD_OUTGOING, node) {
         const float score = args->scores[args->graph.edges[TD_OUTGOING][at]];
-        if (score > best_score && td_free_neighbour(args, TD_OUTGOING, at) >= 0) {
-            best_at = at;
-            best_score = score;
-        }
+        best = score > best && td_free_neighbour(args, TD_OUTGOING, at) >= 0 ? score : best;
     }
+    return best;
+}
+
+/* Takes the edge that starts the best path. Squared scores make one sure edge worth more than two doubtful
+ * ones. Between paths of one length, acorn keeps the last that it finds, which starts with the lowest score.
+ */
+TD_INLINE void td_choose_next(const td_walk_args *args, int32_t node)
+{
+    const bool by_weight = args->cuts.method == TD_BEST_FIRST;
+    const float best_score = by_weight ? 0 : td_best_free_score(args, node);
     td_walker *walker = &args->walkers[node];
+    float chosen_score = 0;
     walker->next = -1;
     walker->value = 0;
     TD_EACH_EDGE (at, args->graph, TD_OUTGOING, node) {
         const float score = args->scores[args->graph.edges[TD_OUTGOING][at]];
-        const int32_t next =
-            at == best_at || score > args->cuts.branch_score ? td_free_neighbour(args, TD_OUTGOING, at) : -1;
+        const bool is_followed = score >= best_score || score > args->cuts.branch_score;
+        const int32_t next = is_followed ? td_free_neighbour(args, TD_OUTGOING, at) : -1;
         if (next < 0)
             continue;
-        const float value =
-            args->walkers[next].value + (args->cuts.method == TD_BEST_FIRST ? score * score : 1);
-        if (value >= walker->value) {
+        const float value = args->walkers[next].value + (by_weight ? score * score : 1);
+        if (value > walker->value || (value == walker->value && score <= chosen_score)) {
             walker->next = next;
             walker->value = value;
+            chosen_score = score;
         }
     }
 }

@@ -6,7 +6,10 @@
 #include <time.h>
 
 #include "src/device/open.h"
+#include "src/events/read.h"
 #include "src/events/simulate.h"
+#include "src/gnn/pipeline.h"
+#include "src/kind.h"
 #include "src/seeding/seeder.h"
 #include "tests/support/fitting.h"
 #include "tests/support/random_network.h"
@@ -14,7 +17,7 @@
 enum { MAX_BATCH = 64, MAX_RUNS = 200 };
 
 typedef struct {
-    const char *models, *only;
+    const char *models, *only, *event;
     td_device *device;
 } options;
 
@@ -59,23 +62,64 @@ static void time_batches(const char *label, const served *model, const td_tensor
     print_times(label, batch, times, runs);
 }
 
-static void time_seeds(const options *given, const char *name, int pileup, size_t batch)
+/* Each stage's share of the time, waiting for the device after each. */
+static void time_stages(const served *model, const td_tensor *inputs)
+{
+    enum { RUNS = 7 };
+    const td_gnn *gnn = model->model->state;
+    td_lane *lane = model->lane;
+    td_placed_gnn placed = {0};
+    td_error error;
+    must(td_gnn_place(gnn, lane->device, &placed, &error), &error);
+    double times[TD_GNN_STAGES][RUNS], total = 0;
+    for (int run = 0; run < RUNS; run++) {
+        td_event event = {inputs, TD_HIT_TENSORS}, *events = &event;
+        must(td_model_check(model->model, &event), &event.error);
+        td_gnn_pass pass = {gnn, &placed, lane, &events, 1};
+        for (int stage = 0; stage < TD_GNN_STAGES; stage++) {
+            const double start = now_ms();
+            must(td_gnn_stages[stage].run(&pass), &lane->error);
+            must(lane->device->ops->wait(lane), &lane->error);
+            total += times[stage][run] = now_ms() - start;
+        }
+        lane->device->ops->reset(lane);
+        td_event_release(&event);
+    }
+    for (int stage = 0; stage < TD_GNN_STAGES; stage++) {
+        double sum = 0;
+        for (int run = 0; run < RUNS; run++)
+            sum += times[stage][run];
+        char label[100];
+        snprintf(label, sizeof label, "  %-10s%5.1f%%", td_gnn_stages[stage].name, 100 * sum / total);
+        print_times(label, 1, times[stage], RUNS);
+    }
+    td_gnn_evict(gnn, lane->device, &placed);
+}
+
+/* A `pileup` of 0 stands for the real event in `--event`. */
+static void time_hits(const options *given, const char *name, int pileup, size_t batch)
 {
     char label[100];
-    const int length = snprintf(label, sizeof label, "%s, pile-up %d", name, pileup);
-    if (!strstr(label, given->only))
+    const int length =
+        snprintf(label, sizeof label, pileup ? "%s, pile-up %d" : "%s, real event", name, pileup);
+    if (!strstr(label, given->only) || (!pileup && !given->event[0]))
         return;
     served model = serve_folder(given->models, name, given->device);
+    const bool is_gnn = model.model->kind == &td_gnn_tracks_kind;
+    const td_detector *detector = is_gnn ? ((const td_gnn *)model.model->state)->detector
+                                         : ((const td_seeder *)model.model->state)->detector;
     td_labelled_event event;
     td_error error;
     const td_simulation simulation = {.seed = 2027, .effects = TD_ALL_EFFECTS};
-    must(td_simulate_event(((const td_seeder *)model.model->state)->detector, &simulation, pileup, &event,
-                           &error),
+    must(pileup ? td_simulate_event(detector, &simulation, pileup, &event, &error)
+                : td_read_hits(given->event, &event, &error),
          &error);
     td_tensor inputs[TD_HIT_TENSORS];
     td_hit_tensors(&event.hits, inputs);
     snprintf(label + length, sizeof label - (size_t)length, ", %lld hits", (long long)event.hits.count);
     time_batches(label, &model, inputs, TD_HIT_TENSORS, batch);
+    if (is_gnn && batch == 1)
+        time_stages(&model, inputs);
     td_labelled_event_free(&event);
     unserve(&model);
 }
@@ -132,14 +176,18 @@ static void time_everything(const options *given)
     const bool is_gpu = !given->device->is_cpu;
     printf("%s (%s)\n%-58s %5s %10s %10s\n", given->device->name, given->device->description, "ms per event",
            "batch", "best", "median");
-    time_seeds(given, "seeds", 2, MAX_BATCH);
-    time_seeds(given, "seeds", 200, 1);
-    time_seeds(given, "seeds_itk", 200, 1);
+    time_hits(given, "seeds", 2, MAX_BATCH);
+    time_hits(given, "seeds", 200, 1);
+    time_hits(given, "seeds_itk", 200, 1);
+    time_hits(given, "gnn_tracks", 2, MAX_BATCH);
+    time_hits(given, "gnn_tracks", 200, 1);
+    time_hits(given, "gnn_tracks", 0, 1);
     time_fit(given, "trackml");
     time_fit(given, "itk");
     if (is_gpu) {
-        time_seeds(given, "seeds", 200, 16);
-        time_seeds(given, "seeds_itk", 200, 8);
+        time_hits(given, "seeds", 200, 16);
+        time_hits(given, "seeds_itk", 200, 8);
+        time_hits(given, "gnn_tracks", 200, 16);
     }
     for (size_t i = 0; i < TD_COUNT(precisions); i++) {
         const network_shape small = {32, 8, precisions[i], .concat = true}, atlas = {128, 8, precisions[i]};
@@ -153,23 +201,22 @@ static void time_everything(const options *given)
 
 int main(int argc, char **argv)
 {
-    static const struct option known[] = {{"device", 1, NULL, 'd'},
-                                          {"threads", 1, NULL, 't'},
-                                          {"models", 1, NULL, 'm'},
-                                          {"only", 1, NULL, 'o'},
-                                          {0}};
-    options given = {TD_DEFAULT_MODELS, ""};
+    static const struct option known[] = {{"device", 1, NULL, 'd'}, {"threads", 1, NULL, 't'},
+                                          {"models", 1, NULL, 'm'}, {"only", 1, NULL, 'o'},
+                                          {"event", 1, NULL, 'e'},  {0}};
+    options given = {TD_DEFAULT_MODELS, "", ""};
     const char *device = "auto", *threads = "1";
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (option == '?') {
-            fputs(
-                "usage: trackd-bench [--device DEVICE] [--threads N] [--models DIR] [--only PART_OF_LABEL]\n",
-                stderr);
+            fputs("usage: trackd-bench [--device DEVICE] [--threads N] [--models DIR] [--only PART_OF_LABEL]"
+                  " [--event HITS]\n",
+                  stderr);
             return 2;
         }
         *(option == 'd'   ? &device
           : option == 't' ? &threads
           : option == 'm' ? &given.models
+          : option == 'e' ? &given.event
                           : &given.only) = optarg;
     }
     td_devices devices;

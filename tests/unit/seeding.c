@@ -18,7 +18,7 @@ static void merge(json_t *into, json_t *changes)
     }
 }
 
-served serve_seeds(const char *name, const char *changes, td_device *device)
+served serve_default(const char *name, const char *changes, td_device *device)
 {
     const char *source = getenv("TRACKD_SOURCE");
     assert_non_null(source);
@@ -30,9 +30,13 @@ served serve_seeds(const char *name, const char *changes, td_device *device)
     must(td_file_read_json(path, &settings, &error), &error);
     merge(settings, parsed);
     json_decref(parsed);
-    json_object_set_new(settings, "detector",
-                        json_sprintf("%s/deploy/models/%s/%s", source, name,
-                                     json_string_value(json_object_get(settings, "detector"))));
+    static const char *const path_keys[] = {"detector", "network"};
+    for (size_t i = 0; i < TD_COUNT(path_keys); i++) {
+        const char *relative = json_string_value(json_object_get(settings, path_keys[i]));
+        if (relative)
+            json_object_set_new(settings, path_keys[i],
+                                json_sprintf("%s/deploy/models/%s/%s", source, name, relative));
+    }
     return serve_settings(settings, NULL, 0, device);
 }
 

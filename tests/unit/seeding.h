@@ -1,4 +1,4 @@
-/* What the tests of the seeds kind share. */
+/* What the tests of the kinds that use the seeder share. */
 #ifndef TD_TESTS_UNIT_SEEDING_H
 #define TD_TESTS_UNIT_SEEDING_H
 
@@ -9,7 +9,7 @@
 #include "tests/unit/devices.h"
 
 /* A default model, with the JSON in `changes` merged into its settings. */
-served serve_seeds(const char *name, const char *changes, td_device *device);
+served serve_default(const char *name, const char *changes, td_device *device);
 
 static inline const td_seeder *seeder_of(const served *model)
 {

@@ -8,7 +8,7 @@ enum { EXACT = 0, REALISTIC = TD_SMEARING | TD_SCATTERING | TD_OVERLAPS };
 static double efficiency(const char *name, int tracks, track_ranges ranges, unsigned effects,
                          int least_layers)
 {
-    served model = serve_seeds(name, "{}", test_device());
+    served model = serve_default(name, "{}", test_device());
     hit_event event = make_tracks(&model, 11, tracks, ranges, effects);
     const float beam_spot[] = {(float)ranges.beam[0], (float)ranges.beam[1], (float)ranges.beam[2]};
     add_input(&event, "beam_spot", beam_spot, 3);
@@ -42,7 +42,7 @@ static void four_layer_tracks_are_found_anywhere(void **state)
 static void the_acceptance_has_no_gap_at_the_lowest_pt(void **state)
 {
     (void)state;
-    served model = serve_seeds("seeds", "{}", test_device());
+    served model = serve_default("seeds", "{}", test_device());
     track_ranges ranges = WHOLE_ACCEPTANCE;
     ranges.pt[1] = ranges.pt[0];
     for (int seed = 0; seed < (device_is_emulated() ? 5 : 1000); seed++) {
@@ -107,7 +107,7 @@ static void the_itk_model_finds_prompt_tracks(void **state)
 static void a_lone_track_is_measured(void **state)
 {
     (void)state;
-    served model = serve_seeds("seeds", "{}", test_device());
+    served model = serve_default("seeds", "{}", test_device());
     for (uint64_t seed = 0; seed < 8; seed++) {
         hit_event event =
             make_tracks(&model, seed, 1, (track_ranges){{0.9, 10}, {-1, 1}, {-M_PI, M_PI}, 2, 100}, EXACT);
@@ -130,7 +130,7 @@ static void a_region_of_interest_keeps_its_own_tracks(void **state)
 {
     (void)state;
     static const float roi[] = {-0.5F, 2.5F, 2.6F, -2.9F, -30, 80}; /* across the seam */
-    served model = serve_seeds("seeds", "{}", test_device());
+    served model = serve_default("seeds", "{}", test_device());
     const track_ranges inside = {{0.9, 100}, {roi[0], roi[1]}, {roi[2], roi[3] + 2 * M_PI}, 2,
                                  55,         {0, 0, 25}};
     hit_event own = make_tracks(&model, 1, 100, inside, EXACT),

@@ -63,7 +63,7 @@ static void seeds_match_the_reference(void **state)
                   "\"triplets\": {\"min_pt\": 0.1, \"max_d0\": 20}}"},
     };
     for (size_t i = 0; i < TD_COUNT(cases); i++) {
-        served model = serve_seeds(cases[i][0], cases[i][1], test_device());
+        served model = serve_default(cases[i][0], cases[i][1], test_device());
         hit_event event = make_tracks(&model, i, wedge_tracks() / (i == 3 ? 2 : 1), wedge, REALISTIC);
         expect_reference_seeds(&model, &event, (optional_columns){0});
         td_labelled_event_free(&event.truth);
@@ -74,7 +74,7 @@ static void seeds_match_the_reference(void **state)
 static void cluster_widths_and_variances_are_used(void **state)
 {
     (void)state;
-    served model = serve_seeds("seeds", "{}", test_device());
+    served model = serve_default("seeds", "{}", test_device());
     hit_event event = make_tracks(&model, 5, wedge_tracks(), wedge, REALISTIC);
     td_random random = {5};
     const int64_t count = event.truth.hits.count;
@@ -120,7 +120,7 @@ static bool has_seed(const td_event *answer, const int32_t *rows, const int32_t 
 static void shuffled_rows_give_the_same_seeds(void **state)
 {
     (void)state;
-    served model = serve_seeds("seeds", "{}", test_device());
+    served model = serve_default("seeds", "{}", test_device());
     hit_event event = make_tracks(&model, 6, wedge_tracks(), wedge, REALISTIC);
     const int64_t count = event.truth.hits.count;
     int32_t *rows = must_allocate((size_t)count, sizeof *rows);
@@ -162,7 +162,7 @@ static void repeated_hits_still_give_their_track(void **state)
 {
     (void)state;
     static const int cases[][4] = {{2, 2, 2, 2}, {700, 1, 1, 1}, {1, 1, 700, 1}};
-    served model = serve_seeds("seeds", "{}", test_device());
+    served model = serve_default("seeds", "{}", test_device());
     for (size_t i = 0; i < TD_COUNT(cases); i++) {
         int32_t rows[1000];
         const hit_event event = repeat_hits(&model, cases[i], rows);
@@ -181,7 +181,7 @@ static void repeated_hits_still_give_their_track(void **state)
 static void running_out_of_memory_anywhere_is_a_refusal(void **state)
 {
     (void)state;
-    served model = serve_seeds("seeds_itk", "{}", test_device());
+    served model = serve_default("seeds_itk", "{}", test_device());
     int32_t rows[1000];
     const hit_event event = repeat_hits(&model, (const int[]){600, 1, 1, 1}, rows);
     assert_true(fail_each_allocation(&model, event.inputs, event.input_count) > 30);
@@ -206,7 +206,7 @@ static void launch_and_read_work(td_lane *lane, td_kernel kernel, const void *ar
 static void searchers_share_one_limit_on_work(void **state)
 {
     (void)state;
-    served model = serve_seeds("seeds", "{\"max_work\": 1e8}", test_device());
+    served model = serve_default("seeds", "{\"max_work\": 1e8}", test_device());
     int32_t rows[1000];
     const hit_event hits = repeat_hits(&model, (const int[]){100, 96, 100, 0}, rows);
     td_device_ops watching = *(real_ops = test_device()->ops);
@@ -227,7 +227,7 @@ static void expect_solo_cpu_answers(const char *name, td_device *cpu)
 {
     enum { EMPTY = 1, WITH_OPTIONS, CROWDED, HOPELESS, EVENTS = 6 };
     const char *limit = "{\"max_work\": 2e7}";
-    served model = serve_seeds(name, limit, test_device()), reference = serve_seeds(name, limit, cpu);
+    served model = serve_default(name, limit, test_device()), reference = serve_default(name, limit, cpu);
     hit_event events[EVENTS];
     int32_t rows[4000];
     for (int i = 0; i < EVENTS; i++)
@@ -271,7 +271,7 @@ static void a_batch_gives_each_event_its_solo_answer_on_a_plain_cpu(void **state
     expect_solo_cpu_answers("seeds", cpu);
     expect_solo_cpu_answers("seeds_itk", cpu);
 
-    served model = serve_seeds("seeds", "{}", test_device()), reference = serve_seeds("seeds", "{}", cpu);
+    served model = serve_default("seeds", "{}", test_device()), reference = serve_default("seeds", "{}", cpu);
     hit_event large = make_tracks(&model, 9, device_is_emulated() ? 100 : 4000, WHOLE_ACCEPTANCE, REALISTIC);
     td_event actual = find_seeds(&model, &large), expected = find_seeds(&reference, &large);
     assert_true(same_outputs(&actual, &expected));
