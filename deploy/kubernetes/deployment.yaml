@@ -1,0 +1,90 @@
+# A pod is one GPU, its daemon, and HAProxy for gRPC clients. The autoscaler sets the number of pods.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: trackd
+  labels: {app.kubernetes.io/name: trackd}
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: trackd}
+  strategy:
+    # There may be no spare GPU for an extra pod.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: trackd}
+    spec:
+      # preStop, drain_timeout_s and device_timeout_ms, with time to spare.
+      terminationGracePeriodSeconds: 80
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      tolerations:
+        - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: trackd}
+      initContainers:
+        # A sidecar (Kubernetes 1.29 or later) is stopped only after the daemon has drained.
+        - name: haproxy
+          restartPolicy: Always
+          image: docker.io/library/haproxy:2.8
+          env:
+            - {name: TRACKD_GRPC_BIND, value: "0.0.0.0:8001"}
+          ports:
+            - {name: grpc, containerPort: 8001}
+          readinessProbe:
+            tcpSocket: {port: grpc}
+          resources:
+            requests: {cpu: "1", memory: 256Mi}
+            limits: {memory: 2Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: haproxy, mountPath: /usr/local/etc/haproxy, readOnly: true}
+      containers:
+        - name: trackd
+          image: trackd
+          args: [--token-file=/run/secrets/trackd/tokens, --log-format=json, --threads=4]
+          ports:
+            - {name: http, containerPort: 8000}
+          # The port opens once the models have loaded and the GPU has passed its check.
+          startupProbe:
+            httpGet: {path: /v2/health/ready, port: http}
+            periodSeconds: 2
+            failureThreshold: 300
+          readinessProbe:
+            httpGet: {path: /v2/health/ready, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /v2/health/live, port: http}
+            periodSeconds: 10
+            timeoutSeconds: 5
+          lifecycle:
+            # Goes on serving until every node has learnt that this pod is leaving.
+            preStop:
+              exec: {command: [sleep, "5"]}
+          resources:
+            requests: {cpu: "4", memory: 8Gi, nvidia.com/gpu: "1"}
+            limits: {memory: 8Gi, nvidia.com/gpu: "1"}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tokens, mountPath: /run/secrets/trackd, readOnly: true}
+      volumes:
+        - name: haproxy
+          configMap: {name: trackd-haproxy}
+        - name: tokens
+          secret: {secretName: trackd, defaultMode: 0440}
