@@ -13,3 +13,20 @@ detectorsdir = $(pkgdatadir)/detectors
 dist_detectors_DATA = deploy/detectors/itk.json deploy/detectors/odd.json deploy/detectors/trackml.json
 
 dist_pkgdata_DATA = deploy/haproxy.cfg
+
+systemdunitdir = $(prefix)/lib/systemd/system
+systemdunit_DATA = trackd.service
+CLEANFILES += trackd.service
+trackd.service: deploy/systemd/trackd.service.in config.status
+	$(AM_V_GEN)sed 's|[@]bindir@|$(bindir)|' $(srcdir)/deploy/systemd/trackd.service.in >$@
+
+slurmdir = $(pkgdatadir)/slurm
+dist_slurm_DATA = deploy/slurm/trackd.sbatch
+monitoringdir = $(pkgdatadir)/monitoring
+dist_monitoring_DATA = deploy/monitoring/alerts.yml deploy/monitoring/dashboard.json deploy/monitoring/prometheus.yml
+
+EXTRA_DIST += \
+	.dockerignore deploy/containers/Containerfile.cpu deploy/containers/Containerfile.cuda \
+	deploy/kubernetes/autoscaler.yaml deploy/kubernetes/deployment.yaml deploy/kubernetes/disruption-budget.yaml \
+	deploy/kubernetes/service.yaml deploy/kustomization.yaml deploy/systemd/trackd.service.in \
+	docs/deployment.md docs/sizing.md

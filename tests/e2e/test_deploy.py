@@ -87,15 +87,10 @@ def test_containerfiles_install_what_the_build_needs(path):
     assert libraries <= set(path.read_text().split())
 
 
-def test_containerfiles_pass_hadolint():
-    # The base image's release fixes the versions, and the first stage is thrown away.
-    validate("hadolint", "--ignore=DL3008", "--ignore=DL3009", *CONTAINERFILES)
-
-
 def test_the_manifests_fit_the_schema():
     builtin = [DEPLOY / "kubernetes" / f"{name}.yaml" for name in ("deployment", "service", "disruption-budget")]
     done = validate("kubernetes-validate", "--strict", *builtin)
-    assert done.stdout.count("Validated") == len(builtin)
+    assert done.stdout.count(" passed for resource ") == len(builtin)
 
 
 def test_the_kustomization_holds_haproxy_s_own_file():

@@ -1,0 +1,52 @@
+"""No event is lost while one of three daemons is killed and another restarted."""
+
+import json
+import re
+import signal
+import subprocess
+import time
+
+import pytest
+
+from daemon_process import BUILD, PATIENCE_S
+from trackctl_process import DETECTORS
+
+# Both models' events are larger than the buffer from which HAProxy could retry by itself.
+EVENTS = ["seeds,echo", f"--detector={DETECTORS / 'trackml.json'}", "--pileup=25", "--events=2", "--bytes=400000"]
+
+
+def answered_by(daemon):
+    metrics = daemon.request("/metrics").body.decode()
+    return sum(map(int, re.findall(r"^nv_inference_request_success\S* (\d+)", metrics, re.MULTILINE)))
+
+
+def wait_for_more_events(load, *daemons):
+    for daemon in daemons:
+        target, deadline = answered_by(daemon) + 20, time.monotonic() + PATIENCE_S
+        while answered_by(daemon) < target:
+            assert load.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+
+@pytest.mark.parametrize("through", ["libtrackd", "haproxy"])
+def test_kill_one_and_restart_another(start_daemon, start_haproxy, through):
+    killed, restarted, steady = daemons = [start_daemon(threads=1) for _ in range(3)]
+    urls = start_haproxy(daemons).url if through == "haproxy" else ",".join(daemon.url for daemon in daemons)
+    limits = [f"--duration={PATIENCE_S}", f"--timeout={PATIENCE_S}", "--count=100000", "--concurrency=12"]
+    command = [BUILD / "trackctl", "load", *EVENTS, f"--server={urls}", *limits, "--json=-"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as load:
+        try:
+            wait_for_more_events(load, *daemons)
+            killed.process.send_signal(signal.SIGSTOP)  # so that it is sure to die with events in hand
+            wait_for_more_events(load, restarted, steady)
+            killed.kill()
+            restarted.stop()
+            wait_for_more_events(load, steady)
+            wait_for_more_events(load, start_daemon(f"--listen={restarted.address}", threads=1))
+            load.send_signal(signal.SIGINT)
+            report = json.loads(load.communicate(timeout=PATIENCE_S)[0])
+        finally:
+            load.kill()
+    assert (load.returncode, report["failed"], report["ok"]) == (0, 0, report["sent"])
+    assert report["retried"] > 0
