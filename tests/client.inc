@@ -1,6 +1,6 @@
 # The client library, trackctl load and deploy/.
 EXTRA_DIST += tests/e2e/mock_servers.py tests/e2e/test_library_calls.py tests/e2e/test_load.py \
-	tests/e2e/test_failover.py tests/e2e/test_deploy.py tests/e2e/alerts_test.yml
+	tests/e2e/test_client_security.py tests/e2e/test_failover.py tests/e2e/test_deploy.py tests/e2e/alerts_test.yml
 
 check_PROGRAMS += tests/e2e/library_scenarios
 tests_e2e_library_scenarios_LDADD = libtrackd.la

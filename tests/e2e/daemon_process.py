@@ -150,12 +150,20 @@ class Endpoint:
 
 
 class Daemon(Endpoint, Logged):
+    killed = False
+
     def __init__(self, arguments, env, log_path):
         self.log_path = log_path
         with log_path.open("wb") as log:
             command = [BUILD / "trackd", *map(str, arguments)]
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env={**os.environ, **env})
         self.url, self.address = self.wait_for_log(r'listening on (https?://([^\s"]+))[\n"]').groups()
+
+    def kill(self):
+        """SIGKILL, after which `stop` expects nothing."""
+        self.killed = True
+        self.process.kill()
+        self.process.wait()
 
     def stop(self, stop_signal=signal.SIGTERM):
         """Fails unless the daemon exits with 0, which a sanitizer's report prevents."""
@@ -164,5 +172,5 @@ class Daemon(Endpoint, Logged):
             status = self.process.wait(PATIENCE_S)
         finally:
             self.process.kill()
-        assert status == 0, self.log
+        assert status == 0 or self.killed, self.log
         self.check_log()

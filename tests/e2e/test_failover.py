@@ -1,7 +1,6 @@
 """No event is lost while one of three daemons is killed and another restarted."""
 
 import json
-import re
 import signal
 import subprocess
 import time
@@ -9,6 +8,7 @@ import time
 import pytest
 
 from daemon_process import BUILD, PATIENCE_S
+from scraping import Scrape
 from trackctl_process import DETECTORS
 
 # Both models' events are larger than the buffer from which HAProxy could retry by itself.
@@ -16,8 +16,8 @@ EVENTS = ["seeds,echo", f"--detector={DETECTORS / 'trackml.json'}", "--pileup=25
 
 
 def answered_by(daemon):
-    metrics = daemon.request("/metrics").body.decode()
-    return sum(map(int, re.findall(r"^nv_inference_request_success\S* (\d+)", metrics, re.MULTILINE)))
+    scrape = Scrape(daemon)
+    return sum(scrape("nv_inference_count", model=model) for model in ("seeds", "echo"))
 
 
 def wait_for_more_events(load, *daemons):
