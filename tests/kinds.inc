@@ -38,7 +38,7 @@ tests_unit_test_maths_LDADD = $(CMOCKA_LIBS) -lm
 endif
 
 EXTRA_DIST += tests/bench/through_daemon.py tests/e2e/test_model_files.py tests/e2e/test_seeds.py \
-	tests/e2e/test_gnn_tracks.py tests/e2e/test_graph_files.py tests/e2e/test_training.py
+	tests/e2e/gnn_models.py tests/e2e/test_gnn_tracks.py tests/e2e/test_graph_files.py tests/e2e/test_training.py
 
 # TRACKD_DATA, ACTS_SEEDER and IGNN_PEER are optional; docs/performance.md explains them.
 BENCH_DEVICE = cpu
