@@ -9,17 +9,24 @@ import shlex
 import subprocess
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import numpy as np
+import safetensors.torch
+import torch
 
 import stored_cases
 from daemon_process import DEFAULT_MODELS, Daemon
+from gnn_models import export, hit_columns
 from random_networks import EDGE_FEATURES, hyper_parameters, state_dict
 from torch_zip import save_checkpoint
 from trackctl_process import evaluate, read_csv, simulate, trackctl
 from trackd_model.checkpoint import read_checkpoint
 from trackd_model.cli import main as trackd_model
+from trackd_model.network import Network
+from trackd_model.train.edges import Shape, interaction_network
+from trackd_model.train.module import Module
 
 ROUNDS = 3  # shared machines drift, so trackd and its peer take turns, and the best of each counts
 NETWORKS = {"D=32, concat": (32, True, 12_900, 48_000), "D=128": (128, False, 33_600, 91_500)}
@@ -58,7 +65,7 @@ def versus(ours, peer):
     return f"{ours:10.1f}" + (f"{peer:10.1f}{peer / ours:7.1f}x" if peer < np.inf else f"{'not run':>10}")
 
 
-def seed_events(options):
+def hit_events(options):
     """The real pixel events, if they are at hand, and a simulated one that the cuts were not tuned on."""
     real = sorted((options.data / "trackml" / "pixel").glob("*-hits.csv.gz")) if options.data else []
     simulated = simulate(options.scratch / "simulated", "--seed=2027")
@@ -68,7 +75,7 @@ def seed_events(options):
 def bench_seeds(options):
     print(f"\n{'seeds':16}{'hits':>8}{'seeds':>8}{'efficiency':>12}{'fakes':>8}{'CPU ms':>10}{'ACTS ms':>10}")
     with running(DEFAULT_MODELS, options) as daemon:
-        for name, path in seed_events(options).items():
+        for name, path in options.events.items():
             result, plain = options.scratch / "seeds.csv", options.scratch / "plain-hits.csv"
             trackctl("run", "seeds", path, "--server", daemon.url, "-o", result)
             score = evaluate(path, result, "--detector", DEFAULT_MODELS.parent / "detectors" / "trackml.json")
@@ -85,6 +92,37 @@ def bench_seeds(options):
                     peer = min(peer, float(re.search(r"ms_best=(\S+)", peer_output(options.acts_seeder, plain))[1]))
             figures = f"{score['count']:8}{score['efficiency']:12.2%}{score['fake']:8.1%}"
             print(f"{name:16}{len(table):8}{figures}{versus(ours, peer)}")
+
+
+def torch_network_ms(graph):
+    """The default network in PyTorch, on one thread, given the finished graph and features."""
+    torch.set_num_threads(1)
+    nodes, ends = torch.tensor(graph["edge_index"]).long().unique(return_inverse=True)
+    inputs = torch.tensor(graph["hit_features"])[nodes], torch.tensor(graph["edge_features"]), ends
+    names = [map(str, range(features.shape[1])) for features in inputs[:2]]
+    module = Module(interaction_network(Network(dict.fromkeys(names[0], 1), list(names[1])), Shape(32, 64, 4), 1))
+    module.mlps.load_state_dict(safetensors.torch.load_file(DEFAULT_MODELS / "edge_scores" / "weights.safetensors"))
+    with torch.inference_mode():
+        assert abs(module(*inputs)[:, 0].sigmoid().numpy() - graph["scores"]).max() < 2e-3
+        return 1e3 * min(timeit.repeat(lambda: module(*inputs), number=1, repeat=3))
+
+
+def bench_tracks(options):
+    heading = f"{'hits':>8}{'edges':>8}{'tracks':>8}{'efficiency':>12}{'complete':>10}{'fakes':>8}{'duplicates':>12}"
+    print(f"\n{'gnn_tracks':16}{heading}{'CPU ms':>10}  PyTorch, network alone")
+    with running(DEFAULT_MODELS, options) as daemon:
+        for name, path in options.events.items():
+            result = options.scratch / "tracks.csv"
+            trackctl("run", "gnn_tracks", path, "--server", daemon.url, "-o", result)
+            score = json.loads(trackctl("eval", "tracks", path, result).stdout)
+            graph = export(DEFAULT_MODELS / "gnn_tracks", path, options.scratch)
+            rounds = [
+                (best_cpu_ms(daemon, "gnn_tracks", hit_columns(graph), 3), torch_network_ms(graph))
+                for _ in range(ROUNDS)
+            ]
+            sizes = f"{len(graph['x']):8}{len(graph['scores']):8}{score['count']:8}"
+            figures = f"{score['efficiency']:12.2%}{score['completeness']:10.2%}{score['fake']:8.2%}{score['duplicate']:12.2%}"
+            print(f"{name:16}{sizes}{figures}{versus(*np.min(rounds, axis=0))}")
 
 
 def import_model(checkpoint, folder, precision):
@@ -168,7 +206,9 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         options.scratch = Path(scratch)
+        options.events = hit_events(options)
         bench_seeds(options)
+        bench_tracks(options)
         compare_with_acorn(options)
         bench_networks(options)
 

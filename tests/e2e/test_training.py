@@ -1,5 +1,7 @@
 """trackd-model train and replay, from simulated events to a served model."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
@@ -9,7 +11,7 @@ from gnn_models import export, served_scores, write_gnn
 from trackctl_process import DETECTORS, beside, read_csv, simulate
 from trackd_model.cli import main
 
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.heavy, pytest.mark.skipif(not find_spec("torch"), reason="PyTorch needs Python 3.10")]
 SMALL = ("--latent=8", "--hidden=16", "--iterations=1", "--threads=1", "--device=cpu", "--learning-rate=0.02")
 
 

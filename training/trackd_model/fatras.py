@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import acts
-import acts.examples
-import acts.examples.simulation
+import acts  # type: ignore[import-untyped]
+import acts.examples  # type: ignore[import-untyped]
+import acts.examples.simulation  # type: ignore[import-untyped]
 import numpy as np
 from numpy.typing import NDArray
 

@@ -76,7 +76,7 @@ def _draw_sectors(graphs: Sequence[Graph], random: np.random.Generator) -> Graph
         graph = graphs[index]
         count = len(graph.labels)
         edges = (torch.arange(min(count, SECTOR_EDGES), device=graph.ends.device) + int(random.integers(count))) % count
-        nodes, ends = graph.ends[:, edges].unique(return_inverse=True)  # type: ignore[no-untyped-call]
+        nodes, ends = graph.ends[:, edges].unique(return_inverse=True)
         sectors.append(
             Graph(graph.node_features[nodes], graph.edge_features[edges], ends + node_count, graph.labels[edges])
         )

@@ -25,7 +25,7 @@ def random_mlp(widths: Sequence[int], activation: str, random: np.random.Generat
     layers = []
     for inputs, outputs in zip(widths, widths[1:]):
         weight, bias = (random.uniform(-1, 1, shape) / np.sqrt(inputs) for shape in ((outputs, inputs), outputs))
-        layers.append(Layer(np.float32(weight), np.float32(bias), layer_norm=True, activation=activation))
+        layers.append(Layer(weight, bias, layer_norm=True, activation=activation))
     if bare_end:
         layers[-1] = Layer(layers[-1].weight, layers[-1].bias)
     return layers
@@ -51,8 +51,8 @@ class Module(torch.nn.Module):
         linear: torch.nn.Linear, inputs: list[Input], values: dict[str, torch.Tensor], ends: torch.Tensor
     ) -> torch.Tensor:
         """Multiplies at the nodes before gathering to the edges, which are more."""
-        weights = linear.weight.split([values[source.value].shape[1] for source in inputs], dim=1)
-        total = linear.bias
+        weights = torch.split(linear.weight, [values[source.value].shape[1] for source in inputs], dim=1)
+        total: torch.Tensor = linear.bias
         for source, weight in zip(inputs, weights):
             value = values[source.value]
             if source.operation in ("source", "target"):
