@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Starts trackd, sends it simulated events and scores its seeds. `./run demo` and `make installcheck` call this.
-# Usage: demo.sh PROGRAM_FOLDER [DATA_FOLDER], where the installed models and detectors are the default.
+# Starts trackd, sends it simulated events and scores its seeds and tracks. `./run demo` and `make installcheck` call this.
+# Usage: demo.sh PROGRAM_FOLDER [DATA_FOLDER [PICTURE_FOLDER]], where the installed models and detectors are the default.
 set -euo pipefail
 
 PATH=$(realpath "$1"):$PATH
@@ -9,6 +9,7 @@ if (($# > 1)); then
     models=(--models "$(realpath "$2")/models")
     detector=(--detector "$(realpath "$2")/detectors/trackml.json")
 fi
+pictures=${3:+$(realpath "$3")}
 
 work=$(mktemp -d)
 daemon=
@@ -35,7 +36,20 @@ cat trackd.log
 
 show trackctl simulate "${detector[@]}" --events 2 --pileup 200
 show trackctl status --server "$url"
+first=event000000000-hits.csv
+show trackctl run seeds "$first" --server "$url" -o seeds.csv
+show trackctl eval seeds "$first" seeds.csv
+
+printf '\n# gnn_tracks follows tracks through the pixels, so it is scored on those: volumes 7 to 9.\n'
 for hits in event*-hits.csv; do
-    show trackctl run seeds "$hits" --server "$url" -o "${hits/hits/seeds}"
-    show trackctl eval seeds "$hits" "${hits/hits/seeds}"
+    awk -F, 'NR == 1 || $5 <= 9' "$hits" >pixels.csv
+    mv pixels.csv "$hits"
 done
+show trackctl run gnn_tracks event*-hits.csv --server "$url" -o tracks.csv
+show trackctl eval tracks "$first" tracks.csv
+
+if [[ $pictures ]]; then
+    show trackctl plot efficiency event*-hits.csv tracks.csv -o "$pictures/demo-efficiency.png"
+    show trackctl plot event "$first" tracks.csv --truth -o "$pictures/demo-event.png"
+    printf '\nThe pictures are %s and %s\n' "$pictures"/demo-{event,efficiency}.png
+fi

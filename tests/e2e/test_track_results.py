@@ -1,4 +1,4 @@
-"""Files of tracks and edges: trackctl eval and plot."""
+"""Files of tracks and edges: trackctl run, eval and plot."""
 
 import json
 import os
@@ -81,6 +81,24 @@ def write_true_tracks(path, event, change=lambda _: 0, errors=(1,) * 5):
         for hit in event.hits[target]
     ]
     return write(path, header, rows)
+
+
+def test_run_writes_a_row_for_each_hit_of_each_track(daemon, events, tmp_path):
+    trackctl("run", "gnn_tracks", *(event.path for event in events), "--server", daemon.url, "-o", tmp_path / "all.csv")
+    written, hits = read_csv(tmp_path / "all.csv"), read_csv(events[1].path)
+    covariances = [f"cov_{a}_{b}" for i, a in enumerate(PARAMETERS) for b in PARAMETERS[i:]]
+    assert written.dtype.names == ("track_id", "hit_id", *PARAMETERS, "chi2", *covariances, "event")
+    columns = {name: hits[name].astype("i4" if name.endswith("_id") else "f4") for name in hits.dtype.names[1:6]}
+    outputs = daemon.infer("gnn_tracks", columns).outputs
+    rows = written[written["event"] == "event000000001"]
+    tracks = np.repeat(np.arange(len(outputs["track_chi2"])), np.diff(outputs["track_offsets"]))
+    assert np.array_equal(rows["track_id"], tracks)
+    assert np.array_equal(rows["hit_id"], hits["hit_id"][outputs["track_hits"]])
+    fits = np.column_stack([outputs[f"track_{name}"] for name in ("params", "chi2", "cov")])
+    assert np.array_equal(np.array(rows[[*PARAMETERS, "chi2", *covariances]].tolist(), "f4"), fits[tracks])
+    found = score("tracks", events[1], tmp_path / "all.csv")
+    assert found["efficiency"] > 0.8
+    assert all(0.5 < found["pulls"][name]["width"] < 2 for name in PARAMETERS)
 
 
 @pytest.mark.parametrize("seed", range(3))
