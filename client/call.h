@@ -31,6 +31,7 @@ typedef struct {
 struct td_call {
     TAILQ_ENTRY(td_call) link;
     LIST_ENTRY(td_call) by_ticket;
+    td_servers *servers;
     td_question question;
     td_buffer request, response;
     trackd_ticket ticket; /* 0 if a thread is waiting for `ended` */

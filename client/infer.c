@@ -99,8 +99,8 @@ static td_code read_reply(td_call *call, td_error *error)
     if (reply->model_hash && *reply->model_hash && (!hash || strcmp(hash, reply->model_hash) != 0))
         return td_fail(error, TD_FAILED_PRECONDITION, "the reply's model_hash is '%.100s', not '%.100s'",
                        hash ? hash : "", reply->model_hash);
-    td_server_note_queue(call->server, trackd_reply_number(reply, "queue_us"),
-                         trackd_reply_number(reply, "compute_us"), now_us);
+    td_servers_note_queue(call->servers, call->server, trackd_reply_number(reply, "queue_us"),
+                          trackd_reply_number(reply, "compute_us"), now_us);
     return td_export_tensors(reply->decoded.outputs, reply->decoded.output_count, &reply->heap,
                              &reply->outputs, error);
 }

@@ -222,6 +222,7 @@ static td_code take_call(trackd_client *client, const td_question *question, boo
         call = calloc(1, sizeof *call + client->servers.count * sizeof call->trials[0]);
         if (!call)
             return td_fail_memory(error);
+        call->servers = &client->servers;
         sem_init(&call->ended, 0, 0);
     }
     loop->in_flight += is_submitted;

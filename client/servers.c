@@ -14,6 +14,7 @@ enum {
     SHUN_FACTOR = 10,  /* a silent server costs one call at a time, for a tenth of the time */
     MAX_SHUN_US = 30 * TD_US_PER_S,
     LEAST_BATCH_US = 1000, /* shorter waits are the noise of waking a thread */
+    BATCHES_AVERAGED = 8,
     QUEUE_HALF_LIFE_US = 500000,
     MAX_BATCHES_AHEAD = 1 << 10,
 };
@@ -95,7 +96,7 @@ void td_servers_restart(td_servers *servers)
         servers->items[i].in_flight = 0;
 }
 
-/* Our own events, and the queue that everyone's made. An old measurement fades, so the server is tried again.
+/* Our own events, and the queue that others made. An old measurement fades, so the server is tried again.
  */
 static int64_t load_of(const td_server *server, int64_t now_us)
 {
@@ -149,10 +150,15 @@ void td_servers_note_answer(td_servers *servers, td_server *server)
     server->paused_until_us = server->shunned_until_us = 0;
 }
 
-void td_server_note_queue(td_server *server, int64_t queue_us, int64_t compute_us, int64_t now_us)
+void td_servers_note_queue(td_servers *servers, td_server *server, int64_t queue_us, int64_t compute_us,
+                           int64_t now_us)
 {
-    const int64_t batches = TD_MAX(queue_us, 0) / TD_MAX(compute_us, LEAST_BATCH_US);
-    server->batches_ahead = TD_MIN(batches, MAX_BATCHES_AHEAD);
+    /* Averaged over models, since a quick event waits behind slow ones. */
+    compute_us = TD_MIN(TD_MAX(compute_us, 0), INT32_MAX);
+    servers->batch_us += (compute_us - servers->batch_us) / (servers->batch_us ? BATCHES_AVERAGED : 1);
+    const int64_t batches = TD_MAX(queue_us, 0) / TD_MAX(servers->batch_us, LEAST_BATCH_US);
+    const int64_t own = TD_MAX(server->in_flight - 1, 0);
+    server->batches_ahead = TD_MIN(TD_MAX(batches - own, 0), MAX_BATCHES_AHEAD);
     server->measured_us = now_us;
 }
 

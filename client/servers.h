@@ -12,7 +12,7 @@ typedef struct {
     char *url;
     bool is_local;
     int in_flight;
-    int64_t batches_ahead, measured_us; /* how long its queue was for the last reply, and when that came */
+    int64_t batches_ahead, measured_us; /* other clients' work, as the last reply showed it, and when */
     int failures;                       /* in a row */
     int64_t paused_until_us;            /* nothing is sent before this */
     int64_t shunned_until_us;           /* and before this, only what no other server can take */
@@ -23,6 +23,7 @@ typedef struct {
     td_server *items;
     size_t count;
     size_t favourite;       /* the last to answer, which wins a tie */
+    int64_t batch_us;       /* the recent mean */
     unsigned short dice[3]; /* for nrand48 */
 } td_servers;
 
@@ -42,7 +43,9 @@ td_server *td_servers_choose(td_servers *servers, const td_trial *trials, int64_
                              int64_t retry_until_us, int64_t *ask_again_us);
 
 void td_servers_note_answer(td_servers *servers, td_server *server);
-void td_server_note_queue(td_server *server, int64_t queue_us, int64_t compute_us, int64_t now_us);
+/* From a reply whose call is still in flight. */
+void td_servers_note_queue(td_servers *servers, td_server *server, int64_t queue_us, int64_t compute_us,
+                           int64_t now_us);
 /* `wasted_us` is how long the server kept a call without answering it; 0 if it refused. */
 void td_servers_note_failure(td_servers *servers, td_server *server, int64_t wasted_us, int64_t now_us);
 

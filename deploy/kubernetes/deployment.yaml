@@ -54,7 +54,7 @@ spec:
       containers:
         - name: trackd
           image: trackd
-          args: [--token-file=/run/secrets/trackd/tokens, --log-format=json, --threads=4]
+          args: [--token-file=/run/secrets/trackd/tokens, --log-format=json]
           ports:
             - {name: http, containerPort: 8000}
           # The port opens once the models have loaded and the GPU has passed its check.

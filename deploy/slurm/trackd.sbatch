@@ -34,7 +34,7 @@ publish() {
 
 # serve PREFIX [OPTION...]. The daemon becomes the task, so Slurm's signals reach it.
 serve() {
-    exec "${TRACKD:-trackd}" --listen=0.0.0.0:0 --device=cuda --threads="${SLURM_CPUS_PER_TASK:-1}" "${@:2}" \
+    exec "${TRACKD:-trackd}" --listen=0.0.0.0:0 --device=cuda "${@:2}" \
         2> >(publish "$1.$SLURM_PROCID.url")
 }
 

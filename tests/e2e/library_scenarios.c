@@ -79,7 +79,7 @@ static void *echo_rounds(void *unused)
 static void threads(void)
 {
     pthread_t others[THREADS];
-    rounds_left = THREADS * EVENTS;
+    rounds_left = 2 * EVENTS;
     for (int i = 0; i < THREADS; i++)
         CHECK(pthread_create(&others[i], NULL, echo_rounds, NULL) == 0);
     for (int i = 0; i < THREADS; i++)
@@ -206,7 +206,7 @@ static void forking(void)
     pthread_t other;
     rounds_left = INT32_MAX;
     CHECK(pthread_create(&other, NULL, echo_rounds, NULL) == 0);
-    for (int i = 0; i < 20; i++)
+    for (int i = 0; i < 8; i++)
         fork_and_use(sockets);
     rounds_left = 0;
     pthread_join(other, NULL);

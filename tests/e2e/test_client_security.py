@@ -42,7 +42,7 @@ def test_every_command_takes_them(secure, tmp_path):
         trackctl(*command, *server, f"--token-file={secure.keys / 'tokens'}")
         trackctl(*command, *server, env=os.environ | {"TRACKD_TOKEN": "second"})
         refused = trackctl(*command, *server, status=1, env=os.environ | {"TRACKD_TOKEN": ""})
-        assert "token" in refused.stdout + refused.stderr
+        assert "Bearer" in refused.stdout + refused.stderr
 
 
 @pytest.mark.parametrize("content", [b"", b"# only this\n", b"a secret\n", b"secret\0\n"])

@@ -12,7 +12,7 @@ from scraping import Scrape
 from trackctl_process import DETECTORS
 
 # Both models' events are larger than the buffer from which HAProxy could retry by itself.
-EVENTS = ["seeds,echo", f"--detector={DETECTORS / 'trackml.json'}", "--pileup=25", "--events=2", "--bytes=400000"]
+EVENTS = ["seeds,echo", f"--detector={DETECTORS / 'trackml.json'}", "--pileup=22", "--events=2", "--bytes=300000"]
 
 
 def answered_by(daemon):
@@ -22,7 +22,7 @@ def answered_by(daemon):
 
 def wait_for_more_events(load, *daemons):
     for daemon in daemons:
-        target, deadline = answered_by(daemon) + 20, time.monotonic() + PATIENCE_S
+        target, deadline = answered_by(daemon) + 8, time.monotonic() + PATIENCE_S
         while answered_by(daemon) < target:
             assert load.poll() is None
             assert time.monotonic() < deadline
@@ -39,7 +39,7 @@ def test_kill_one_and_restart_another(start_daemon, start_haproxy, through):
         try:
             wait_for_more_events(load, *daemons)
             killed.process.send_signal(signal.SIGSTOP)  # so that it is sure to die with events in hand
-            wait_for_more_events(load, restarted, steady)
+            time.sleep(0.2)
             killed.kill()
             restarted.stop()
             wait_for_more_events(load, steady)

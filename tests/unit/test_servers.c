@@ -50,9 +50,14 @@ static void events_go_to_the_least_loaded(void **state)
 static void other_clients_queues_count_for_a_while(void **state)
 {
     (void)state;
-    td_server_note_queue(&servers.items[0], 900, 5, NOW);
+    td_servers_note_queue(&servers, &servers.items[0], 900, 0, NOW);
     assert_int_equal(choose(NULL, NOW, TD_NEVER), 0);
-    td_server_note_queue(&servers.items[0], 80000, 20000, NOW);
+    servers.items[0].in_flight = 5; /* the queue is our own, and a quick event does not make it look longer */
+    td_servers_note_queue(&servers, &servers.items[0], 80000, 20000, NOW);
+    td_servers_note_queue(&servers, &servers.items[0], 80000, 5, NOW);
+    servers.items[0].in_flight = 0;
+    assert_int_equal(choose(NULL, NOW, TD_NEVER), 0);
+    td_servers_note_queue(&servers, &servers.items[0], 80000, 20000, NOW);
     int chosen[3] = {0};
     for (int i = 0; i < 100; i++)
         chosen[choose(NULL, NOW, TD_NEVER)]++;
