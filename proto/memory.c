@@ -33,6 +33,15 @@ bool td_buffer_append(td_buffer *buffer, const void *bytes, size_t size)
     return true;
 }
 
+bool td_buffer_lend(td_buffer *buffer, const void *bytes, size_t size)
+{
+    td_loans *loans = buffer->loans;
+    if (!loans || loans->count == TD_MAX_LOANS || size < TD_MIN_LOAN_BYTES)
+        return td_buffer_append(buffer, bytes, size);
+    loans->items[loans->count++] = (__typeof__(*loans->items)){buffer->size, bytes, size};
+    return true;
+}
+
 void td_buffer_free(td_buffer *buffer)
 {
     free(buffer->bytes);

@@ -2,12 +2,29 @@
 
 #include <limits.h>
 
+typedef struct {
+    ProtobufCBuffer base;
+    td_buffer *out;
+    bool whole;
+} lender;
+
+static void lend(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
+{
+    lender *self = (lender *)base;
+    self->whole = self->whole && td_buffer_lend(self->out, bytes, size);
+}
+
 td_code td_wire_pack(const ProtobufCMessage *message, td_buffer *out, td_error *error)
 {
     const size_t size = protobuf_c_message_get_packed_size(message);
     if (size > INT_MAX)
         return td_fail(error, TD_RESOURCE_EXHAUSTED,
                        "a message of %zu bytes is over protobuf's limit of 2 GiB", size);
+    if (out->loans && size >= TD_MIN_LOAN_BYTES) {
+        lender target = {{lend}, out, true};
+        protobuf_c_message_pack_to_buffer(message, &target.base);
+        return target.whole ? TD_OK : td_fail_memory(error);
+    }
     if (!td_buffer_reserve(out, size))
         return td_fail_memory(error);
     out->size += protobuf_c_message_pack(message, out->bytes + out->size);

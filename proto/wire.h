@@ -12,7 +12,7 @@
 #define TD_WIRE_CONTENT_TYPE "application/proto"
 #define TD_WIRE_TIMEOUT_HEADER "Connect-Timeout-Ms"
 
-/* Appends a message to `out`. */
+/* Appends a message to `out`, which may borrow its large fields if it takes loans. */
 td_code td_wire_pack(const ProtobufCMessage *message, td_buffer *out, td_error *error);
 /* The message, which lives in `heap` and does not point into `in`; or NULL, after setting `error`. */
 void *td_wire_unpack(const ProtobufCMessageDescriptor *type, const td_buffer *in, td_heap *heap,

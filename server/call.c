@@ -165,7 +165,6 @@ const char *td_call_model_name(td_call *call)
 
 void td_call_release(td_call *call)
 {
-    td_event_release(&call->job.event);
     if (!call->job.inputs_in_use) {
         td_heap_free(&call->heap);
         td_buffer_free(&call->body);

@@ -92,7 +92,7 @@ const char *td_call_model_state(const td_call *call);
 /* The name of the served model that the request was for, even if it failed early; or else "". */
 const char *td_call_model_name(td_call *call);
 
-/* Frees all but the reply and the share of the queue's bytes. It may be repeated. */
+/* Frees all but the outputs, the reply and the share of the queue's bytes. It may be repeated. */
 void td_call_release(td_call *call);
 
 #endif

@@ -48,7 +48,7 @@ static size_t close_overdue(td_connections *all)
         const int64_t age_us = now_us - each->since_us;
         if (phase == TD_IDLE && evictions > 0 && age_us > EVICTABLE_US) {
             evictions--;
-            shutdown(each->socket, SHUT_RD); /* a request that has just begun is still answered */
+            shutdown(each->socket, SHUT_RDWR);
         } else if ((phase == TD_RECEIVING || phase == TD_SENDING) && age_us > all->transfer_timeout_us) {
             shutdown(each->socket, SHUT_RDWR);
         } else if ((phase == TD_RECEIVING || phase == TD_WORKING) && polled < all->limit) {

@@ -1,7 +1,6 @@
 #include "server/exchange.h"
 
 #include <arpa/inet.h>
-#include <microhttpd.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -90,6 +89,12 @@ static bool is_worth_reading(const td_exchange *exchange, size_t size)
     return size <= TD_MIB(exchange->call.service->options->max_request_mib + MAX_EXCESS_MIB);
 }
 
+/* The body of a streaming call does not end until the call has been answered. */
+static bool is_stream(const char *path)
+{
+    return strcmp(path, TD_WIRE_PATH "ModelStreamInfer") == 0 || strstr(path, ".ServerReflection/");
+}
+
 bool td_exchange_begin(td_exchange *exchange, const td_service *service, bool ready)
 {
     td_call *call = &exchange->call;
@@ -108,7 +113,8 @@ bool td_exchange_begin(td_exchange *exchange, const td_service *service, bool re
     const char *length = headers->values[TD_CONTENT_LENGTH]; /* libmicrohttpd has checked it */
     const size_t body_size = length ? strtoull(length, NULL, 10) : 0;
     return read_headers(exchange, body_size) == TD_OK ||
-           (is_worth_reading(exchange, body_size) && !headers->values[TD_EXPECT]);
+           (is_worth_reading(exchange, body_size) && !headers->values[TD_EXPECT] &&
+            !is_stream(headers->path));
 }
 
 bool td_exchange_receive(td_exchange *exchange, const char *bytes, size_t size)
@@ -139,8 +145,10 @@ bool td_exchange_prepare(td_exchange *exchange)
 static td_code encode_reply(td_exchange *exchange)
 {
     td_call *call = &exchange->call;
-    if (!exchange->upload.framed)
+    if (!exchange->upload.framed) { /* libmicrohttpd sends a chunked body only from one piece */
+        call->reply.loans = TD_SENDS_PIECES && call->method == TD_MODEL_INFER ? &exchange->loans : NULL;
         return exchange->adapter->encode(call, &exchange->error);
+    }
     if (!td_buffer_append(&call->reply, (uint8_t[TD_GRPC_PREFIX]){0}, TD_GRPC_PREFIX))
         return td_fail_memory(&exchange->error);
     TD_TRY(exchange->adapter->encode(call, &exchange->error));
@@ -155,7 +163,7 @@ static bool encode_error(td_exchange *exchange)
     td_call *call = &exchange->call;
     td_error *error = &exchange->error, unreportable;
     td_text_clean(error->message);
-    call->reply.size = 0;
+    call->reply.size = exchange->loans.count = 0;
     call->json_bytes = -1;
     call->content_type = "application/json";
     return exchange->upload.framed ||
@@ -201,6 +209,8 @@ bool td_exchange_answer(td_exchange *exchange)
     exchange->http_status = http_status_of(exchange);
     count(exchange);
     td_call_release(call); /* a slow reader holds only its reply */
+    if (exchange->loans.count == 0)
+        td_event_release(&call->job.event);
     return encoded;
 }
 
@@ -212,6 +222,7 @@ void td_exchange_end(td_exchange *exchange)
         count(exchange);
     }
     td_call_release(&exchange->call);
+    td_event_release(&exchange->call.job.event);
     td_call_unreserve(&exchange->call);
     td_buffer_free(&exchange->call.reply);
 }

@@ -3,14 +3,20 @@
 #ifndef TD_SERVER_EXCHANGE_H
 #define TD_SERVER_EXCHANGE_H
 
+#include <microhttpd.h>
+
 #include "server/headers.h"
 #include "server/upload.h"
+
+/* Whether a response can be made of several pieces. AlmaLinux 9 has the release before. */
+#define TD_SENDS_PIECES (MHD_VERSION >= 0x00097300)
 
 typedef struct {
     td_call call;
     td_headers headers;
     const td_adapter *adapter;
     td_upload upload;
+    td_loans loans;  /* of large outputs to the reply */
     size_t received; /* bytes of the body, kept or not */
     td_error error;
     unsigned http_status;      /* set early if an error's code does not decide it */

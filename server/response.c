@@ -62,13 +62,31 @@ static bool add_grpc(struct MHD_Response *response, const td_error *error)
              add_status(MHD_add_response_footer, response, error)));
 }
 
+/* It borrows the bytes, which last until the exchange ends. */
+static struct MHD_Response *create_response(const td_buffer *reply, const td_loans *loans)
+{
+#if TD_SENDS_PIECES
+    if (loans->count > 0) {
+        struct MHD_IoVec pieces[2 * TD_MAX_LOANS + 1], *next = pieces;
+        size_t at = 0;
+        for (size_t i = 0; i < loans->count; at = loans->items[i++].at) {
+            *next++ = (struct MHD_IoVec){reply->bytes + at, loans->items[i].at - at};
+            *next++ = (struct MHD_IoVec){loans->items[i].bytes, loans->items[i].size};
+        }
+        *next++ = (struct MHD_IoVec){reply->bytes + at, reply->size - at};
+        return MHD_create_response_from_iovec(pieces, (unsigned)(next - pieces), NULL, NULL);
+    }
+#endif
+    (void)loans;
+    return MHD_create_response_from_buffer(reply->size, reply->bytes, MHD_RESPMEM_PERSISTENT);
+}
+
 enum MHD_Result td_respond(td_exchange *exchange, struct MHD_Connection *connection, bool last)
 {
     if (!td_exchange_answer(exchange))
         return MHD_NO;
     const td_call *call = &exchange->call;
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(call->reply.size, call->reply.bytes, MHD_RESPMEM_PERSISTENT);
+    struct MHD_Response *response = create_response(&call->reply, &exchange->loans);
     if (!response)
         return MHD_NO;
     const bool queued = MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, call->content_type) &&

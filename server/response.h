@@ -1,8 +1,6 @@
 #ifndef TD_SERVER_RESPONSE_H
 #define TD_SERVER_RESPONSE_H
 
-#include <microhttpd.h>
-
 #include "server/exchange.h"
 
 /* Answers an exchange on its connection, which is closed afterwards if `last` is set. */

@@ -253,7 +253,7 @@ static td_code encode_inference(td_call *call, td_error *error)
             continue;
         call->json_bytes = (int64_t)json_size;
         call->content_type = "application/octet-stream";
-        if (!td_buffer_append(out, reply.outputs[i].data, td_tensor_bytes(&reply.outputs[i])))
+        if (!td_buffer_lend(out, reply.outputs[i].data, td_tensor_bytes(&reply.outputs[i])))
             return td_fail_memory(error);
     }
     return TD_OK;

@@ -1,5 +1,6 @@
 """gRPC clients that we did not write, through deploy/haproxy.cfg in front of three daemons."""
 
+import contextlib
 import queue
 import subprocess
 import threading
@@ -110,6 +111,15 @@ def test_an_early_refusal_is_not_lost_while_the_client_sends(client):
             "the request is over the limit of 8 MiB (max_request_mib)",
         )
     assert "max_inflated_mib" in refusal(client.infer, "echo", large, compression_algorithm="gzip")[1]
+
+
+def test_a_stream_is_refused_while_it_is_still_open(proxy):
+    over = threading.Event()
+    with grpc.insecure_channel(proxy.grpc) as channel, contextlib.ExitStack() as stack:
+        stack.callback(over.set)
+        for path in ("inference.GRPCInferenceService/ModelStreamInfer", "grpc.reflection.v1.ServerReflection/Info"):
+            with pytest.raises(grpc.RpcError, match="UNIMPLEMENTED"):
+                next(channel.stream_stream(f"/{path}")(iter(over.wait, True)))
 
 
 def test_health(proxy):

@@ -41,6 +41,27 @@ def test_reply_parameters(daemon):
     assert f"'echo' (kind echo, hash {parameters['model_hash']})" in daemon.log
 
 
+def test_a_request_may_pin_the_hash_and_give_a_priority(daemon):
+    own = daemon.infer("echo", payload(1)).parameters["model_hash"]
+    assert daemon.infer("echo", payload(1), parameters={"model_hash": own, "priority": 1, "note": "x" * 5000}).outputs
+    for parameters, pattern in [
+        ({"model_hash": own[:-1]}, f"400 failed_precondition: model 'echo' has the hash {own}"),
+        ({"model_hash": 7}, "400 invalid_argument: the parameter 'model_hash' must be a string"),
+        *(({"priority": bad}, "400 invalid_argument: the parameter 'priority'") for bad in (-1, 1.5, "1", True)),
+    ]:
+        with pytest.raises(Refused, match=pattern):
+            daemon.infer("echo", payload(1), parameters=parameters)
+
+
+def test_large_outputs_beside_small_ones(daemon):
+    """Those of 64 KiB or more are sent from where they were computed."""
+    event = hits(4000)
+    reply = daemon.infer("seeds", event, outputs=["d0", "seeds", "quality"]).outputs
+    assert reply["d0"].nbytes < 64 << 10 <= reply["seeds"].nbytes
+    in_json = decode_reply(daemon.request("/v2/models/seeds/infer", *encode_binary(event))).outputs
+    assert_identical(reply, {name: in_json[name] for name in reply})
+
+
 def test_json_and_binary_give_the_same_bits(daemon):
     expected = daemon.infer("seeds", hits(20)).outputs
     assert len(expected["seeds"]) >= 20

@@ -96,6 +96,8 @@ def test_draining_fails_readiness_and_waits_for_a_slow_reader(start_daemon):
     assert daemon.request("/v2/health/ready").status == 503
     ready = daemon.request("/inference.GRPCInferenceService/ServerReady", b"", {"Content-Type": "application/proto"})
     assert (ready.status, ready.body) == (200, b"")
+    health = daemon.request("/grpc.health.v1.Health/Check", b"", {"Content-Type": "application/proto"})
+    assert health.body == b"\x08\x02"  # NOT_SERVING
     with pytest.raises(Refused, match="503 unavailable: the server is shutting down"):
         daemon.infer("echo", payload(1))
     assert response.read().endswith(event["data"].tobytes())

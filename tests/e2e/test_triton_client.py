@@ -5,7 +5,7 @@ import tritonclient.http as triton
 from tritonclient.utils import InferenceServerException
 
 from daemon_process import datatype_of
-from small_events import assert_identical, hits
+from small_events import assert_identical, hits, payload
 
 
 @pytest.fixture
@@ -46,6 +46,32 @@ def test_infer(daemon, client, binary_in, binary_out, tracks):
     )
     assert_identical({name: result.as_numpy(name) for name in expected}, expected)
     assert result.get_response()["id"] == "7"
+
+
+@pytest.mark.parametrize("compression", ["gzip", "deflate"])
+def test_compression(daemon, client, compression):
+    result = client.infer(
+        "seeds",
+        inputs_for(hits()),
+        request_compression_algorithm=compression,
+        response_compression_algorithm=compression,
+    )
+    assert result.as_numpy("seeds").tobytes() == daemon.infer("seeds", hits()).outputs["seeds"].tobytes()
+
+
+def test_configuration_and_statistics(daemon, client):
+    model_hash = daemon.infer("echo", payload(1)).parameters["model_hash"]
+    data = {"name": "data", "data_type": "TYPE_UINT8", "dims": [-1]}
+    assert client.get_model_config("echo") == {
+        "name": "echo",
+        "platform": "echo",
+        "backend": "trackd",
+        "max_batch_size": 0,
+        "input": [{**data, "optional": False}],
+        "output": [data],
+        "model_repository_agents": {"agents": [{"name": "checksum", "parameters": {"1/model_hash": model_hash}}]},
+    }
+    assert client.get_inference_statistics("echo")["model_stats"][0]["inference_count"] == 1
 
 
 def test_errors_reach_the_caller(client):
