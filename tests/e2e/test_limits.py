@@ -82,7 +82,7 @@ def nested(depth):
     [
         (field(0x2A, field(0x2A, field(0x1A, bytes(MIB)))), 413, "max_decoded_mib is 2"),
         (b"\x78\x00" * 500_000, 413, "max_decoded_mib is 2"),
-        (nested(50_000), 400, "not a protobuf message"),
+        (nested(50_000), 400, "is not supported"),
     ],
     ids=["varints that grow eightfold", "unknown fields", "deep nesting"],
 )
