@@ -53,7 +53,40 @@ def network():
     return settings, {"weights.safetensors": save(weights)}
 
 
+def detectors():
+    yield from map(detector, ("odd", "itk"))
+    rotations = ",".join(f"rot_{row}{column}" for column in "uvw" for row in "xyz")
+    header = f"volume_id,layer_id,module_id,cx,cy,cz,{rotations},module_minhu,module_maxhu,module_hv\n"
+    rows = "8,2,1,32,0,0,0,1,0,0,0,1,1,0,0,8,8,36\n8,2,2,0,32,9,-1,0,0,0,0,1,0,1,0,7,8,36\n"
+    yield files(detector("trackml"), {"detector.json.csv": (header + rows).encode()})
+
+
+def track_models():
+    """One for each way of building a graph."""
+    settings = json.loads((SOURCE / "deploy" / "models" / "gnn_tracks" / "model.json").read_text())
+    geometric = {**settings["graph"], "layer_pairs": settings["graph"]["layer_pairs"][:2]}
+    embedding = {
+        "method": "metric_learning",
+        "weights": "embedding",
+        "node_features": small_events.NETWORK["node_features"],
+        "mlps": {"m": [{}]},
+        "stages": [{"name": "place", "mlp": "m", "inputs": ["node_features"]}],
+        "radius": 0.1,
+        "neighbours": 4,
+    }
+    others = {
+        "d.json": detector("trackml"),
+        "map": b"1 2 3 1" + b" 1 -1" * 10 + b"\n",
+        "embedding": save({"m.0.weight": np.ones((2, 3), "f4"), "m.0.bias": np.ones(2, "f4")}),
+        "net model.json": compact(network()[0]),
+        "net weights.safetensors": network()[1]["weights.safetensors"],
+    }
+    for graph in (geometric, {"method": "module_map", "map": "map"}, embedding):
+        yield files(compact(settings | {"detector": "d.json", "network": "net", "graph": graph}), others)
+
+
 def models():
+    yield from track_models()
     yield files(compact(network()[0]), network()[1])
     for name in ("echo", "seeds", "seeds_itk"):
         settings = json.loads((SOURCE / "deploy" / "models" / name / "model.json").read_text())
@@ -178,7 +211,7 @@ def main(folder):
     mixed = {"a": np.arange(3, dtype="i8"), "b": np.zeros((0, 2), "f2"), "c": np.ones((1, 1, 1, 1), "?")}
     corpora = {
         "config": configurations(),
-        "detector": map(detector, ("trackml", "odd", "itk")),
+        "detector": detectors(),
         "events": events(),
         "grpc": grpc_requests(),
         "model": models(),

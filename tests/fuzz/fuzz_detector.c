@@ -1,7 +1,9 @@
+/* A detector file, and a table of its modules. */
 #include <assert.h>
 #include <math.h>
+#include <stdio.h>
 
-#include "src/detector.h"
+#include "src/events/modules.h"
 #include "tests/fuzz/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -16,6 +18,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         assert(td_detector_find_layer(detector, layer->volume_id, layer->layer_id) == i);
         assert(isfinite(td_detector_field(detector, layer->z_max)));
     }
+    char modules_path[PATH_MAX];
+    snprintf(modules_path, sizeof modules_path, "%s.csv", path);
+    td_module_table *table = NULL;
+    fuzz_checked(td_module_table_load(modules_path, detector, &table, &error), &error);
+    td_module_table_free(table);
     td_detector_free(detector);
     return 0;
 }

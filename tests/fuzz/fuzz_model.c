@@ -8,9 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     /* A slash, plain or escaped, could name any file on this machine. */
-    const uint8_t *end = memmem(data, size, "\n==> ", 5);
-    const size_t json_size = end ? (size_t)(end - data) : size;
-    if (memchr(data, '/', json_size) || memmem(data, json_size, "\\u002", 5))
+    if (memchr(data, '/', size) || memmem(data, size, "\\u002", 5))
         return 0;
 
     td_model *model = NULL;

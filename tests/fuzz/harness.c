@@ -2,11 +2,12 @@
 
 #include <assert.h>
 #include <ctype.h>
-#include <dirent.h>
+#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define NEXT_FILE "\n==> "
@@ -28,13 +29,15 @@ void fuzz_touch(const void *bytes, size_t size)
         (void)((const volatile char *)bytes)[i];
 }
 
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type;
+    return place->level > 0 ? remove(path) : 0;
+}
+
 static void empty_folder(void)
 {
-    DIR *listing = opendir(folder);
-    assert(listing);
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        unlinkat(dirfd(listing), entry->d_name, 0);
-    closedir(listing);
+    nftw(folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
 }
 
 static void remove_folder(void)
@@ -47,7 +50,15 @@ static void write_one(const char *name, size_t name_size, const char *bytes, siz
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%.*s", folder, (int)name_size, name);
-    FILE *file = memchr(name, '/', name_size) ? NULL : fopen(path, "we");
+    char *own = path + strlen(folder) + 1, *space = strchr(own, ' ');
+    if (strchr(own, '/') || strstr(own, ".."))
+        return;
+    if (space) {
+        *space = '\0';
+        mkdir(path, S_IRWXU);
+        *space = '/';
+    }
+    FILE *file = fopen(path, "we");
     if (file) {
         fwrite(bytes, 1, size, file);
         fclose(file);

@@ -15,7 +15,7 @@ td_code fuzz_checked(td_code code, const td_error *error);
 void fuzz_touch(const void *bytes, size_t size);
 
 /* Makes a scratch folder hold the input, and nothing else. The input is the file `first_name`, up to any line
- * "==> NAME", which starts another file. Returns the folder. */
+ * "==> NAME" or "==> SUBFOLDER NAME", which starts another file. Returns the folder. */
 const char *fuzz_write_files(const uint8_t *data, size_t size, const char *first_name);
 /* Likewise, and returns the path of the first file. */
 const char *fuzz_write_file(const uint8_t *data, size_t size, const char *name);
