@@ -112,7 +112,7 @@ static enum MHD_Result advance(void *http, struct MHD_Connection *connection, co
         return respond(self);
     td_connection_enter(self->watched, TD_WORKING);
     const bool queued = td_exchange_prepare(exchange) &&
-                        td_queue_submit(self->http->service.queue, &exchange->call.job) == TD_OK;
+                        td_repository_submit(self->http->service.repository, &exchange->call.job);
     return queued ? MHD_YES : respond(self);
 }
 

@@ -47,6 +47,7 @@ static void keep_freed_memory(void)
 {
     mallopt(M_MMAP_THRESHOLD, (int)TD_MIB(32)); /* the most that it allows */
     mallopt(M_TRIM_THRESHOLD, (int)TD_MIB(64));
+    mallopt(M_TOP_PAD, (int)TD_MIB(64)); /* or a thread's heap is unmapped whenever it falls empty */
 }
 
 static void report_loss(const td_device *device, const td_error *fault, size_t devices_left)

@@ -11,6 +11,11 @@
  * this fraction more. One that then proves to have the better claim displaces an event. */
 enum { DOORWAY_FRACTION = 8 };
 
+/* Handing an event to a worker and back costs tens of microseconds, so a small one may be run by the thread
+ * that brings it. Under load the limit is lower, since lanes outnumber those threads, and batches share the
+ * cost. */
+enum { CLAIM_BYTES = 16 << 10, CLAIM_IF_IDLE_US = 200, CLAIM_US = 20 };
+
 typedef struct {
     pthread_cond_t wanted;
     bool has_batch; /* that its worker has not taken yet */
@@ -31,17 +36,38 @@ struct td_queue {
     int64_t timer_wakes_us, give_up_us;
     bool closing;
     size_t delivering; /* threads that are calling on_done */
+    size_t claims;     /* batches that their submitters are running */
     uint64_t losses_told;
     size_t lane_count;
     lane_state lanes[];
 };
 
-/* Lets the schedule act on a change, and wakes the lanes that it gave work to. */
-static int64_t advance(td_queue *queue)
+static bool is_worth_claiming(const td_batch *batch, const td_job *job)
+{
+    const td_station *station = batch->station;
+    return batch->count == 1 && batch->jobs[0] == job && job->bytes <= CLAIM_BYTES &&
+           station->device->is_cpu && batch->expected_us > 0 &&
+           batch->expected_us < (station->busy_lanes == 1 ? CLAIM_IF_IDLE_US : CLAIM_US);
+}
+
+static td_work copy_batch(td_queue *queue, const td_batch *batch)
+{
+    lane_state *state = &queue->lanes[batch->lane];
+    for (size_t i = 0; i < batch->count; i++)
+        state->copies[i] = batch->jobs[i]->event;
+    return (td_work){batch->line, state->events, batch->count, batch->alone};
+}
+
+/* Lets the schedule act on a change, and wakes the lanes that it gave work to. `claim` may be NULL. */
+static int64_t advance_for(td_queue *queue, const td_job *job, td_claim *claim)
 {
     td_schedule *schedule = &queue->schedule;
     const int64_t next_us = td_schedule_advance(schedule, td_now_us());
     for (const td_batch *batch = SLIST_FIRST(&schedule->started); batch; batch = SLIST_NEXT(batch, link)) {
+        if (claim && is_worth_claiming(batch, job)) {
+            *claim = (td_claim){batch->lane, copy_batch(queue, batch)};
+            continue;
+        }
         queue->lanes[batch->lane].has_batch = true;
         pthread_cond_signal(&queue->lanes[batch->lane].wanted);
     }
@@ -49,6 +75,11 @@ static int64_t advance(td_queue *queue)
     queue->doorway_bytes = schedule->bytes / DOORWAY_FRACTION;
     queue->ready = schedule->closed.code == TD_OK;
     return next_us;
+}
+
+static int64_t advance(td_queue *queue)
+{
+    return advance_for(queue, NULL, NULL);
 }
 
 static bool has_news(const td_queue *queue)
@@ -116,7 +147,7 @@ static void *keep_time(void *argument)
     td_queue *queue = argument;
     pthread_mutex_lock(&queue->lock);
     for (;;) {
-        if (td_now_us() >= queue->give_up_us) {
+        if (td_now_us() >= queue->give_up_us && queue->claims == 0) {
             td_schedule_give_up(&queue->schedule, td_now_us());
             queue->give_up_us = TD_NEVER;
         }
@@ -216,14 +247,22 @@ td_code td_fail_queue_full(const td_queue *queue, td_error *error)
                    queue->reserved.limit >> 20);
 }
 
-td_code td_queue_submit(td_queue *queue, td_job *job)
+td_code td_queue_submit_or_claim(td_queue *queue, td_job *job, td_claim *claim)
 {
     pthread_mutex_lock(&queue->lock);
     const td_code code = td_schedule_admit(&queue->schedule, job, td_now_us());
-    if (code == TD_OK)
+    leave_rest_to_timer(queue, advance_for(queue, job, claim));
+    if (claim && claim->work.count > 0)
+        queue->claims++;
+    else if (code == TD_OK)
         job->on_queued(job);
-    advance_and_unlock(queue);
+    pthread_mutex_unlock(&queue->lock);
     return code;
+}
+
+td_code td_queue_submit(td_queue *queue, td_job *job)
+{
+    return td_queue_submit_or_claim(queue, job, NULL);
 }
 
 void td_queue_cancel(td_queue *queue, td_job *job)
@@ -240,18 +279,15 @@ bool td_queue_take(td_queue *queue, size_t lane, int64_t until_us, td_work *work
     const td_batch *batch = &queue->schedule.batches[lane];
     while (!state->has_batch && !queue->closing && td_now_us() < until_us)
         td_wait_until(&state->wanted, &queue->lock, until_us);
-    *work = (td_work){batch->line, state->events, batch->count, batch->alone};
-    for (size_t i = 0; i < batch->count; i++)
-        state->copies[i] = batch->jobs[i]->event;
+    *work = state->has_batch ? copy_batch(queue, batch) : (td_work){0};
     state->has_batch = false;
     const bool go_on = work->count > 0 || (!queue->closing && !batch->station->hung);
     pthread_mutex_unlock(&queue->lock);
     return go_on;
 }
 
-void td_queue_finish(td_queue *queue, size_t lane, const td_work *work, const td_run_report *report)
+static void take_back(td_queue *queue, size_t lane, const td_work *work, const td_run_report *report)
 {
-    pthread_mutex_lock(&queue->lock);
     td_batch *batch = &queue->schedule.batches[lane];
     for (size_t i = 0; i < work->count; i++) {
         if (batch->count > 0)
@@ -261,6 +297,28 @@ void td_queue_finish(td_queue *queue, size_t lane, const td_work *work, const td
     }
     if (batch->count > 0)
         td_schedule_finish(&queue->schedule, batch, report, td_now_us());
+}
+
+bool td_queue_finish_claim(td_queue *queue, const td_claim *claim, td_job *job, const td_run_report *report)
+{
+    pthread_mutex_lock(&queue->lock);
+    queue->claims--;
+    take_back(queue, claim->lane, &claim->work, report);
+    td_job *ended = TAILQ_FIRST(&queue->schedule.ended);
+    while (ended && ended != job)
+        ended = TAILQ_NEXT(ended, link);
+    if (ended)
+        TAILQ_REMOVE(&queue->schedule.ended, job, link);
+    else
+        job->on_queued(job);
+    advance_and_unlock(queue);
+    return ended;
+}
+
+void td_queue_finish(td_queue *queue, size_t lane, const td_work *work, const td_run_report *report)
+{
+    pthread_mutex_lock(&queue->lock);
+    take_back(queue, lane, work, report);
     const int64_t next_us = advance(queue);
     td_job_list ended = TAILQ_HEAD_INITIALIZER(ended);
     TAILQ_CONCAT(&ended, &queue->schedule.ended, link);

@@ -40,6 +40,17 @@ typedef struct {
     bool alone; /* no other lane of the device has work, or will have */
 } td_work;
 
+typedef struct {
+    size_t lane;
+    td_work work;
+} td_claim;
+
+/* As td_queue_submit. But if the job is tiny, and starts at once on a CPU lane, this fills the zeroed `claim`
+ * and does not call `on_queued`. The caller must then run that work in place of the lane's worker. */
+td_code td_queue_submit_or_claim(td_queue *queue, td_job *job, td_claim *claim);
+/* True if the job has ended, with no callback. If it must run again, it is now queued as any other. */
+bool td_queue_finish_claim(td_queue *queue, const td_claim *claim, td_job *job, const td_run_report *report);
+
 /* Waits for a lane's next batch, until `until_us`, when `count` is 0. False once it will never have one. */
 bool td_queue_take(td_queue *queue, size_t lane, int64_t until_us, td_work *work);
 /* Hands back a batch that has been run. */

@@ -226,6 +226,11 @@ bool td_repository_close(td_repository *repository)
            !repository;
 }
 
+bool td_repository_submit(const td_repository *repository, td_job *job)
+{
+    return td_workers_submit(&repository->workers, job);
+}
+
 td_queue *td_repository_queue(const td_repository *repository)
 {
     return repository->queue;

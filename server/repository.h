@@ -23,6 +23,8 @@ td_code td_repository_open(const td_options *options, const td_repository_handle
 bool td_repository_close(td_repository *repository);
 
 td_queue *td_repository_queue(const td_repository *repository);
+/* Queues a job, as td_workers_submit does. */
+bool td_repository_submit(const td_repository *repository, td_job *job);
 /* The current models, which stay loaded until td_catalog_release. */
 const td_catalog *td_repository_acquire(td_repository *repository);
 

@@ -13,7 +13,7 @@ typedef struct td_worker {
     pthread_t thread;
 } td_worker;
 
-static void run(const td_worker *worker, const td_work *work)
+static td_run_report run(const td_worker *worker, const td_work *work)
 {
     if (work->alone)
         td_fleet_trim(worker->fleet, worker->device, true);
@@ -23,7 +23,7 @@ static void run(const td_worker *worker, const td_work *work)
     pthread_mutex_unlock(&worker->shared->in_use);
     if (report.ran_short)
         td_fleet_trim(worker->fleet, worker->device, false);
-    td_queue_finish(worker->queue, worker->number, work, &report);
+    return report;
 }
 
 static void rest(const td_worker *worker)
@@ -40,10 +40,12 @@ static void *work_until_closed(void *argument)
     const td_worker *worker = argument;
     td_work work;
     for (int64_t rest_us = TD_NEVER; td_queue_take(worker->queue, worker->number, rest_us, &work);) {
-        if (work.count > 0)
-            run(worker, &work);
-        else
+        if (work.count > 0) {
+            const td_run_report report = run(worker, &work);
+            td_queue_finish(worker->queue, worker->number, &work, &report);
+        } else {
             rest(worker);
+        }
         rest_us = work.count > 0 && worker->idle_us > 0 ? td_now_us() + worker->idle_us : TD_NEVER;
     }
     return NULL;
@@ -75,4 +77,15 @@ void td_workers_stop(td_workers *workers)
         pthread_join(workers->workers[i].thread, NULL);
     free(workers->workers);
     *workers = (td_workers){0};
+}
+
+bool td_workers_submit(const td_workers *workers, td_job *job)
+{
+    td_queue *queue = workers->workers->queue;
+    td_claim claim = {0};
+    const td_code code = td_queue_submit_or_claim(queue, job, &claim);
+    if (claim.work.count == 0)
+        return code == TD_OK;
+    const td_run_report report = run(&workers->workers[claim.lane], &claim.work);
+    return !td_queue_finish_claim(queue, &claim, job, &report);
 }

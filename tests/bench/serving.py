@@ -67,7 +67,8 @@ def cpu_seconds_each(server: Server, send: Callable[..., int], *arguments: objec
     """The server's whole CPU time, kernel included, over the number of requests that `send` says it made."""
     clock = ~server.process.pid << 3 | 2  # as clock_getcpuclockid gives
     start = time.clock_gettime(clock)
-    count = send(server, *arguments)
+    while not (count := send(server, *arguments)):  # on a crowded machine, a turn can end with no answer
+        start = time.clock_gettime(clock)
     time.sleep(0.02)  # lets its threads stop, so that their time is counted
     return (time.clock_gettime(clock) - start) / count
 

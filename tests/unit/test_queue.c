@@ -104,6 +104,39 @@ static void a_delay_ends(void **state)
     assert_true(jobs[0].started_us - jobs[0].queued_us >= settings.batch_delay_us);
 }
 
+static td_claim submit_or_claim(size_t bytes)
+{
+    td_job *job = &jobs[submitted++];
+    *job = (td_job){.line = &lines[0], bytes, TD_NEVER, .on_queued = count_queued, count_done};
+    lines[0].paces[0] = (td_pace){.us = 5, .rows = 1, .batches = 2};
+    td_claim claim = {0};
+    assert_int_equal(td_queue_submit_or_claim(queue, job, &claim), TD_OK);
+    return claim;
+}
+
+static void a_tiny_event_on_an_idle_cpu_lane_is_left_to_its_submitter(void **state)
+{
+    (void)state;
+    td_schedule_settings settings = roomy;
+    settings.max_bytes = 1 << 20;
+    open_queue(settings, 1, 1);
+    td_work work;
+    for (int on_cpu = 0; on_cpu < 2; on_cpu++) {
+        gpus[0].is_cpu = on_cpu;
+        assert_int_equal(submit_or_claim(on_cpu ? 100000 : 1).work.count, 0);
+        assert_true(td_queue_take(queue, 0, TD_NEVER, &work));
+        td_queue_finish(queue, 0, &work, &(td_run_report){0});
+    }
+
+    const td_claim claim = submit_or_claim(1);
+    assert_int_equal(claim.work.count, 1);
+    assert_true(td_queue_take(queue, 0, 0, &work) && work.count == 0);
+    assert_int_equal(submit_or_claim(1).work.count, 0);
+    assert_true(td_queue_finish_claim(queue, &claim, &jobs[2], &(td_run_report){0}));
+    assert_true(jobs[2].batch_size == 1 && times_queued[2] == 0);
+    assert_true(td_queue_take(queue, 0, TD_NEVER, &work) && work.count == 1);
+}
+
 static void deadlines_pass_with_no_lane_free(void **state)
 {
     (void)state;
@@ -190,6 +223,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(bodies_are_paid_for_before_they_arrive, close_queue),
         cmocka_unit_test_teardown(a_delay_ends, close_queue),
+        cmocka_unit_test_teardown(a_tiny_event_on_an_idle_cpu_lane_is_left_to_its_submitter, close_queue),
         cmocka_unit_test_teardown(deadlines_pass_with_no_lane_free, close_queue),
         cmocka_unit_test_teardown(closing_refuses_what_is_left, close_queue),
         cmocka_unit_test_teardown(racing_lanes_deadlines_cancellations_and_faults_lose_nothing, close_queue),
