@@ -1,7 +1,7 @@
 kernel_headers = \
 	kernels/bodies.h kernels/lanes.h kernels/lanes_cpu.h kernels/lanes_cuda.h kernels/list.h kernels/maths.h \
 	kernels/fit/args.h kernels/fit/fit.h kernels/fit/helix.h kernels/fit/kalman.h kernels/fit/material.h \
-	kernels/fit/selection.h \
+	kernels/fit/dead.h kernels/fit/field.h kernels/fit/field_map.h kernels/fit/selection.h \
 	kernels/graphs/hit_feature_args.h kernels/graphs/hit_features.h \
 	kernels/graphs/components.h kernels/graphs/graph_args.h kernels/graphs/order.h kernels/network/kinks.h \
 	kernels/tracks/overlaps.h kernels/tracks/paths.h kernels/tracks/walk.h kernels/tracks/walk_args.h \

@@ -2,6 +2,7 @@
 #ifndef TD_KERNELS_BODIES_H
 #define TD_KERNELS_BODIES_H
 
+#include "kernels/fit/dead.h"
 #include "kernels/fit/fit.h"
 #include "kernels/fit/selection.h"
 #include "kernels/graphs/components.h"

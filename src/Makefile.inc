@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += libengine.la
 libengine_la_SOURCES = \
-	src/detector.c src/detector.h src/detector_file.c \
+	src/detector.c src/detector.h src/detector_dead.c src/detector_field.c src/detector_file.c \
+	src/detector_parts.h \
 	src/device/cpu.c src/device/cpu.h \
 	src/device/device.h \
 	src/device/open.c src/device/open.h \

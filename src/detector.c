@@ -11,6 +11,11 @@ void td_detector_free(td_detector *detector)
     free(detector->layers);
     free(detector->supports);
     free(detector->index);
+    free((void *)detector->field_map.tesla);
+    free(detector->module_table);
+    free(detector->dead);
+    json_decref(detector->layer_pairs);
+    json_decref(detector->middle_layers);
     free(detector);
 }
 
@@ -19,19 +24,6 @@ int td_detector_find_layer(const td_detector *detector, int32_t volume_id, int32
     if ((uint32_t)volume_id >= detector->volume_limit || (uint32_t)layer_id >= detector->layer_limit)
         return -1;
     return detector->index[(uint32_t)volume_id * detector->layer_limit + (uint32_t)layer_id];
-}
-
-float td_detector_field(const td_detector *detector, float z)
-{
-    const float distance = fabsf(z);
-    if (distance <= detector->field[0][0])
-        return detector->field[0][1];
-    for (int i = 1; i < detector->field_count; i++) {
-        const float *near = detector->field[i - 1], *far = detector->field[i];
-        if (distance < far[0])
-            return near[1] + (far[1] - near[1]) * (distance - near[0]) / (far[0] - near[0]);
-    }
-    return detector->field[detector->field_count - 1][1];
 }
 
 /* Where a layer's hits are accepted. */

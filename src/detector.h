@@ -8,10 +8,12 @@
 #include <stdint.h>
 
 #include "common/error.h"
+#include "kernels/fit/field_map.h"
 
 #define TD_DEFAULT_DETECTORS TD_DATA_DIR "/detectors"
 
-enum { TD_MAX_LAYERS = 512, TD_MAX_FIELD_POINTS = 64 };
+enum { TD_MAX_LAYERS = 512, TD_MAX_FIELD_POINTS = 64, TD_MAX_FIELD_NODES = 1024 };
+enum { TD_MAX_DEAD_MODULES = 16384, TD_NO_MODULE = -1 };
 enum { TD_MAX_VOLUME_ID = 255, TD_MAX_LAYER_ID = 4095 }; /* what an ACTS geometry id holds */
 
 /* How far outside its layer's extents td_detector_check_hits lets a hit lie, in mm. */
@@ -36,6 +38,14 @@ typedef struct {
     float noise;         /* hits per event */
 } td_detector_layer;
 
+/* A part of a layer that gives no hits. */
+typedef struct {
+    int layer;
+    int32_t module_id;   /* that it bounds, or TD_NO_MODULE */
+    float phi, half_phi; /* its middle, and half of its width */
+    float ends[2];       /* z in a barrel, r on a disc */
+} td_dead_patch;
+
 /* What one collision makes. dN/dpT is proportional to pT (1 + pT / pt_scale)^-pt_exponent. */
 typedef struct {
     float particles; /* charged, within the limits below; the mean */
@@ -51,14 +61,22 @@ typedef struct {
 
     float field[TD_MAX_FIELD_POINTS][2]; /* |z|, rising, and tesla */
     int field_count;
+    td_field_map field_map;           /* a detector has either this or `field` */
     float beam_spot[3], beam_size[3]; /* the centre and standard deviations of the collision points */
     td_collision_settings collisions;
+
+    char *module_table;  /* an absolute path, or NULL */
+    td_dead_patch *dead; /* by layer */
+    int dead_count;
+    int32_t first_dead[TD_MAX_LAYERS + 1];
+    json_t *layer_pairs, *middle_layers; /* the seeder's defaults, which it checks; or NULL */
 
     int16_t *index; /* [volume_limit][layer_limit] */
     uint32_t volume_limit, layer_limit;
 } td_detector;
 
-td_code td_detector_parse(json_t *object, td_detector **detector, td_error *error);
+/* `path` is the file that `object` came from. If it is NULL, the object may name no other file. */
+td_code td_detector_parse(json_t *object, const char *path, td_detector **detector, td_error *error);
 /* A name with no slash or dot, such as "trackml", is an installed detector, whose path is put in `installed`.
  */
 const char *td_detector_path(const char *path_or_name, char installed[PATH_MAX]);
@@ -68,8 +86,12 @@ void td_detector_free(td_detector *detector);
 
 /* The layer's index, or -1. Constant time. */
 int td_detector_find_layer(const td_detector *detector, int32_t volume_id, int32_t layer_id);
-/* The field that bends a track at this z, in tesla. */
-float td_detector_field(const td_detector *detector, float z);
+/* The field that bends a track there, in tesla. */
+float td_detector_field(const td_detector *detector, float r, float z);
+/* The cell of a map's axis that holds `value`, and how far through it that is. */
+int td_field_axis_cell(td_field_axis axis, float value, float *share);
+/* Whether a hit would be on a dead module. With a `module_id`, modules that are listed by id go by that. */
+bool td_detector_is_dead(const td_detector *detector, int layer, int32_t module_id, const float point[3]);
 
 /* The required hit columns, `count` rows each. */
 typedef struct {

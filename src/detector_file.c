@@ -1,15 +1,16 @@
 /* Reads detector files. docs/detectors.md has the format. */
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/detector.h"
+#include "src/detector_parts.h"
 #include "src/files.h"
 #include "src/settings.h"
 
 enum { DETECTOR_FORMAT = 1 };
-enum { MAX_LENGTH = 100000, MAX_TESLA = 100, UNSET = -1 };
+enum { UNSET = -1 };
 enum { BARREL, DISC };
 enum { PIXEL, STRIP };
 
@@ -38,8 +39,8 @@ static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, t
     td_detector_layer *layer = &entry->layer;
     const td_setting settings[] = {
         {"shape", TD_SETTING_CHOICE, &entry->shape, .choices = shapes},
-        {"r", TD_SETTING_FLOAT, entry->r, 1, MAX_LENGTH, 2},
-        {"z", TD_SETTING_FLOAT, entry->z, -MAX_LENGTH, MAX_LENGTH, 2},
+        {"r", TD_SETTING_FLOAT, entry->r, 1, TD_MAX_LENGTH, 2},
+        {"z", TD_SETTING_FLOAT, entry->z, -TD_MAX_LENGTH, TD_MAX_LENGTH, 2},
         {"material", TD_SETTING_FLOAT, &layer->material, 0, 1},
         {"scattering", TD_SETTING_FLOAT, &layer->scattering, 1e-6, 1},
         /* Not for supports. */
@@ -113,23 +114,34 @@ static td_code read_support(json_t *object, td_detector *detector, td_error *err
     return append(&entry, detector->supports, &detector->support_count, error);
 }
 
-static td_code read_field(json_t *points, td_detector *detector, td_error *error)
+static td_code read_field(json_t *points, json_t *map, td_detector *detector, td_error *error)
 {
-    if (json_array_size(points) < 1 || json_array_size(points) > TD_MAX_FIELD_POINTS)
-        return td_fail(error, TD_INVALID_ARGUMENT, "'field' must list 1 to %d pairs of |z| and tesla",
-                       TD_MAX_FIELD_POINTS);
-    detector->field_count = (int)json_array_size(points);
-    for (int i = 0; i < detector->field_count; i++) {
-        float *point = detector->field[i];
-        const td_setting setting = {"[|z|, tesla]", TD_SETTING_FLOAT, point, -MAX_TESLA, MAX_LENGTH, 2};
-        if (td_setting_read(json_array_get(points, (size_t)i), &setting, error) != TD_OK)
-            return td_error_context(error, "field[%d]", i);
-        if (point[0] < 0 || (i > 0 && point[0] <= detector->field[i - 1][0]) || point[1] > MAX_TESLA)
-            return td_fail(error, TD_INVALID_ARGUMENT,
-                           "field[%d]: |z| must rise from 0 or more, and the field be at most %d T", i,
-                           MAX_TESLA);
-    }
-    return TD_OK;
+    if (points && map)
+        return td_fail(error, TD_INVALID_ARGUMENT, "give 'field' or 'field_map', but not both");
+    if (points)
+        return td_read_field_points(points, detector, error);
+    if (!map)
+        return td_fail(error, TD_INVALID_ARGUMENT, "key 'field' is missing, and there is no 'field_map'");
+    return td_read_field_map(map, detector, error) == TD_OK ? TD_OK : td_error_context(error, "field_map");
+}
+
+/* The table's path is relative to the detector file. */
+static td_code find_module_table(const char *table, const char *path, td_detector *detector, td_error *error)
+{
+    if (!path)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "only a detector that is in a file can have a 'module_table'");
+    const char *slash = strrchr(path, '/');
+    const int folder = slash && table[0] != '/' ? (int)(slash + 1 - path) : 0;
+    char *joined = NULL;
+    if (asprintf(&joined, "%.*s%s", folder, path, table) < 0)
+        return td_fail_memory(error);
+    detector->module_table = realpath(joined, NULL);
+    const td_code code = detector->module_table ? TD_OK
+                                                : td_fail(error, TD_INVALID_ARGUMENT, "module_table: %s: %s",
+                                                          joined, strerror(errno));
+    free(joined);
+    return code;
 }
 
 static td_code read_collisions(json_t *object, td_collision_settings *collisions, td_error *error)
@@ -178,26 +190,34 @@ static td_code index_layers(td_detector *detector, td_error *error)
     return TD_OK;
 }
 
-static td_code read_detector(json_t *object, td_detector *detector, td_error *error)
+static td_code read_detector(json_t *object, const char *path, td_detector *detector, td_error *error)
 {
     if (json_number_value(json_object_get(object, "format")) != DETECTOR_FORMAT)
         return td_fail(error, TD_INVALID_ARGUMENT, "a detector file's 'format' must be %d", DETECTOR_FORMAT);
     int format = 0;
-    const char *description = NULL;
-    json_t *field = NULL, *collisions = NULL, *supports = NULL, *volumes = NULL;
+    const char *description = NULL, *table = NULL;
+    json_t *field = NULL, *map = NULL, *dead = NULL, *pairs = NULL, *middle = NULL;
+    json_t *collisions = NULL, *supports = NULL, *volumes = NULL;
     memcpy(detector->beam_size, (float[]){0.015F, 0.015F, 50}, sizeof detector->beam_size);
     const td_setting settings[] = {
         {"format", TD_SETTING_INT, &format, DETECTOR_FORMAT, DETECTOR_FORMAT},
         {"description", TD_SETTING_STRING, &description},
-        {"field", TD_SETTING_ARRAY, &field, .required = true},
+        {"field", TD_SETTING_ARRAY, &field},
+        {"field_map", TD_SETTING_OBJECT, &map},
         {"beam_spot", TD_SETTING_FLOAT, detector->beam_spot, -1000, 1000, 3},
         {"beam_size", TD_SETTING_FLOAT, detector->beam_size, 0, 1000, 3},
         {"collisions", TD_SETTING_OBJECT, &collisions},
         {"supports", TD_SETTING_ARRAY, &supports},
         {"volumes", TD_SETTING_ARRAY, &volumes, .required = true},
+        {"module_table", TD_SETTING_STRING, &table},
+        {"dead_modules", TD_SETTING_ARRAY, &dead},
+        {"layer_pairs", TD_SETTING_ARRAY, &pairs},
+        {"middle_layers", TD_SETTING_ARRAY, &middle},
     };
     TD_TRY(td_settings_read(object, settings, TD_COUNT(settings), error));
-    TD_TRY(read_field(field, detector, error));
+    detector->layer_pairs = json_incref(pairs);
+    detector->middle_layers = json_incref(middle);
+    TD_TRY(read_field(field, map, detector, error));
     TD_TRY(read_collisions(collisions, &detector->collisions, error));
 
     detector->layers = calloc(TD_MAX_LAYERS, sizeof *detector->layers);
@@ -210,15 +230,18 @@ static td_code read_detector(json_t *object, td_detector *detector, td_error *er
     for (size_t i = 0; i < json_array_size(volumes); i++)
         if (read_volume(json_array_get(volumes, i), detector, error) != TD_OK)
             return td_error_context(error, "volumes[%zu]", i);
-    return index_layers(detector, error);
+    TD_TRY(index_layers(detector, error));
+    if (table)
+        TD_TRY(find_module_table(table, path, detector, error));
+    return td_read_dead_modules(dead, detector, error);
 }
 
-td_code td_detector_parse(json_t *object, td_detector **detector, td_error *error)
+td_code td_detector_parse(json_t *object, const char *path, td_detector **detector, td_error *error)
 {
     *detector = calloc(1, sizeof **detector);
     if (!*detector)
         return td_fail_memory(error);
-    const td_code code = read_detector(object, *detector, error);
+    const td_code code = read_detector(object, path, *detector, error);
     if (code != TD_OK) {
         td_detector_free(*detector);
         *detector = NULL;
@@ -241,7 +264,7 @@ td_code td_detector_load(const char *path_or_name, td_detector **detector, td_er
     const char *path = td_detector_path(path_or_name, installed);
     json_t *object = NULL;
     TD_TRY(td_file_read_json(path, &object, error));
-    const td_code code = td_detector_parse(object, detector, error);
+    const td_code code = td_detector_parse(object, path, detector, error);
     json_decref(object);
     return code == TD_OK ? TD_OK : td_error_context(error, "%s", path);
 }

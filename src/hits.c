@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "src/events/simulate.h"
@@ -24,12 +25,20 @@ const td_tensor_spec td_hit_inputs[TD_HIT_INPUTS] = {
 static td_code read_detector(td_model *model, const char *path_or_name, td_detector **detector,
                              td_error *error)
 {
-    char installed[PATH_MAX];
+    char installed[PATH_MAX], joined[PATH_MAX];
     const char *path = td_detector_path(path_or_name, installed);
     json_t *object = NULL;
     TD_TRY(td_model_read_json(model, path, &object, error));
-    const td_code code = td_detector_parse(object, detector, error);
+    td_code code = td_join_path(model->folder, path, joined, error);
+    if (code == TD_OK)
+        code = td_detector_parse(object, joined, detector, error);
     json_decref(object);
+    if (code == TD_OK && (*detector)->module_table) { /* for the model's hash */
+        char *bytes = NULL;
+        size_t size = 0;
+        code = td_model_read_file(model, (*detector)->module_table, &bytes, &size, error);
+        free(bytes);
+    }
     return code == TD_OK ? TD_OK : td_error_context(error, "%s", path);
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "kernels/fit/field_map.h"
 #include "kernels/hits.h"
 
 /* The columns of track_params, and the size of a row of track_cov. */
@@ -45,12 +46,21 @@ typedef struct {
     float start, length, slope;
 } td_field_piece;
 
+/* A dead module, as a range of phi and of z in a barrel, or of r on a disc. */
+typedef struct {
+    float cos, sin, half_cos, half_sin; /* of its middle's phi, and of half its width in phi */
+    float ends[2], is_barrel;
+} td_fit_dead_patch;
+
 typedef struct {
     const td_fit_surface *surfaces; /* the detector's layers, then its supports */
     const td_field_piece *field;
     const int16_t *layer_index; /* as td_detector's */
     int32_t surface_count, field_count, layer_limit;
-    float central_field; /* tesla */
+    float central_field;                   /* tesla */
+    td_field_map field_map;                /* if there is one, it replaces `field` */
+    const td_fit_dead_patch *dead_patches; /* by layer; NULL if there are none */
+    const int32_t *first_dead;             /* for each layer, and one more */
 } td_fit_geometry;
 
 /* Fields that wide kernels gather are floats. */

@@ -62,10 +62,6 @@ TD_INLINE void td_get_lanes(void *to, const float *from, size_t bytes)
 #define TD_PUT(fit, node, part, value) td_put_lanes(TD_NODE_PART(fit, node, part), &(value), sizeof(value))
 #define TD_GET(fit, node, part, value) td_get_lanes(&(value), TD_NODE_PART(fit, node, part), sizeof(value))
 
-/* A float field of the struct that each lane names. */
-#define TD_GATHER(structs, field, index)                                                                     \
-    td_gather(&(structs)->field, (index) * (int32_t)(sizeof *(structs) / sizeof(float)))
-
 TD_INLINE td_points td_node_point(const td_fitting *fit, int node)
 {
     td_points point;
@@ -112,7 +108,7 @@ TD_INLINE td_arc td_move_to_beam(const td_fit_geometry *geometry, td_fitting *fi
 {
     const td_points beam = td_node_point(fit, 0);
     return td_track_move(&fit->perigee, beam.x, beam.y,
-                         td_field_between(geometry, td_node_point(fit, 1).z, beam.z));
+                         td_field_along(geometry, td_node_point(fit, 1), beam));
 }
 
 /* The helix through the end hits and the one farthest from both. */
@@ -129,7 +125,8 @@ TD_INLINE void td_seed_reference(const td_fit_geometry *geometry, td_fitting *fi
         middle.x = td_select(better, point.x, middle.x);
         middle.y = td_select(better, point.y, middle.y);
     }
-    fit->perigee = td_track_through(first, middle, last, td_field_at(geometry, 0.5F * (first.z + last.z)));
+    const td_vf field = td_field_at_rz(geometry, td_radius_of(middle), 0.5F * (first.z + last.z));
+    fit->perigee = td_track_through(first, middle, last, field);
     fit->softness = td_softness(fit->perigee.q_over_p * fit->perigee.q_over_p);
     td_move_to_beam(geometry, fit);
 }
@@ -145,7 +142,7 @@ TD_INLINE void td_follow_reference(const td_fit_geometry *geometry, const td_fit
         td_node_step step;
         TD_GET(fit, node + 1, hit, to);
         if (is_first)
-            step.field = td_field_between(geometry, from.point.z, to.point.z);
+            step.field = td_field_along(geometry, from.point, to.point);
         else
             TD_GET(fit, node, step, step);
         step.arc = td_track_move(&track, to.point.x, to.point.y, step.field);

@@ -5,8 +5,7 @@
 #ifndef TD_KERNELS_FIT_HELIX_H
 #define TD_KERNELS_FIT_HELIX_H
 
-#include "kernels/fit/args.h"
-#include "kernels/maths.h"
+#include "kernels/fit/field.h"
 
 #define TD_GEV_PER_TESLA_MM 0.299792458e-3F
 
@@ -27,29 +26,6 @@ typedef struct {
     td_vf by_tau, by_q;    /* the curvature's derivatives */
     td_vf ahead, cos, tau; /* sin(turn) / curvature, cos(turn), and the track's tau */
 } td_arc;
-
-TD_INLINE td_vf td_field_at(const td_fit_geometry *geometry, td_vf z)
-{
-    td_vf field = td_splat(geometry->central_field);
-    for (int i = 0; i < geometry->field_count; i++) {
-        const td_field_piece piece = geometry->field[i];
-        field += piece.slope * td_min(td_max(td_abs(z) - piece.start, td_splat(0)), td_splat(piece.length));
-    }
-    return field;
-}
-
-/* The field along a stretch of track, in tesla. */
-typedef struct {
-    td_vf mean, rise; /* the rise is from its start to its end */
-} td_field_span;
-
-TD_INLINE td_field_span td_field_between(const td_fit_geometry *geometry, td_vf from_z, td_vf to_z)
-{
-    const td_vf from = td_field_at(geometry, from_z), to = td_field_at(geometry, to_z);
-    const td_vf middle = td_field_at(geometry, 0.5F * (from_z + to_z));
-    const td_field_span span = {middle + (from + to - 2.0F * middle) * (1.0F / 6), to - from};
-    return span;
-}
 
 /* (1 - cos(turn)) / curvature^2, in a form that suits straight tracks. */
 TD_INLINE td_vf td_arc_sag(const td_arc *arc)
@@ -123,10 +99,6 @@ TD_INLINE void td_track_correct(td_track_state *track, const td_vf deviation[TD_
     track->tau += deviation[TD_DTAU];
     track->q_over_p += deviation[TD_DQ];
 }
-
-typedef struct {
-    td_vf x, y, z;
-} td_points;
 
 /* The helix through three points, at the first. With no field, the track is taken to be stiff. */
 TD_INLINE td_track_state td_track_through(td_points first, td_points middle, td_points last, td_vf field)

@@ -42,9 +42,17 @@ static bool move_to_depth(const td_detector_layer *layer, double depth, td_helix
     return true;
 }
 
+static bool is_dead(const td_simulator *simulator, const td_simulated_hit *hit)
+{
+    return td_detector_is_dead(simulator->detector, (int)(hit->layer - simulator->detector->layers),
+                               simulator->modules ? hit->module_id : TD_NO_MODULE, hit->position);
+}
+
 /* `hit` is where the particle crosses a sensor, going along `at`. */
 static td_code record(td_simulator *simulator, td_flight *flight, const td_helix *at, td_simulated_hit hit)
 {
+    if (is_dead(simulator, &hit))
+        return TD_OK;
     hit.particle_id = flight->origin.id;
     hit.truth.momentum[0] = (float)(flight->pt * cos(at->phi));
     hit.truth.momentum[1] = (float)(flight->pt * sin(at->phi));
@@ -150,7 +158,8 @@ td_code td_sensors_add_noise(td_simulator *simulator, const td_detector_layer *l
          left--) {
         const td_simulated_hit hit =
             list ? noise_on_module(random, layer, list) : noise_in_layer(random, layer);
-        TD_TRY(td_simulator_add_hit(simulator, &hit));
+        if (!is_dead(simulator, &hit))
+            TD_TRY(td_simulator_add_hit(simulator, &hit));
     }
     return TD_OK;
 }

@@ -63,6 +63,13 @@ td_code td_transport_particle(td_simulator *simulator, size_t index, bool is_pri
 td_code td_sensors_record(td_simulator *simulator, const td_detector_layer *layer, td_flight *flight);
 td_code td_sensors_add_noise(td_simulator *simulator, const td_detector_layer *layer);
 
+/* The field at this far along a helix. */
+static inline float td_field_ahead(const td_detector *detector, const td_helix *helix, double path)
+{
+    const td_helix there = detector->field_map.tesla ? td_helix_advance(*helix, path) : *helix;
+    return td_detector_field(detector, (float)hypot(there.x, there.y), (float)(helix->z + helix->tau * path));
+}
+
 /* The cosine of the angle in the xy plane between the direction and the radius. */
 static inline double td_helix_radial_share(const td_helix *helix)
 {

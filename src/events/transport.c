@@ -89,13 +89,13 @@ static step plan_step(const td_simulator *simulator, td_flight *flight, cell at)
 {
     td_helix *helix = &flight->helix;
     const double q_over_pt = flight->origin.charge / flight->pt;
-    const float here = td_detector_field(simulator->detector, (float)helix->z);
+    const float here =
+        td_detector_field(simulator->detector, (float)hypot(helix->x, helix->y), (float)helix->z);
     helix->curvature = td_helix_curvature(q_over_pt, here);
     const step guess = next_step(simulator, helix, at);
     if (!guess.surface)
         return guess;
-    const float midway =
-        td_detector_field(simulator->detector, (float)(helix->z + helix->tau * guess.path / 2));
+    const float midway = td_field_ahead(simulator->detector, helix, guess.path / 2);
     helix->curvature = td_helix_curvature(q_over_pt, midway);
     return midway == here ? guess : next_step(simulator, helix, at);
 }

@@ -173,7 +173,7 @@ static td_seed_layer describe_layer(const td_detector *detector, const td_detect
     return (td_seed_layer){
         .is_barrel = layer->is_barrel,
         .middle_r = {middle_r[0], middle_r[1] > 0 ? middle_r[1] : -1},
-        .bending = BENDING_PER_TESLA * td_detector_field(detector, z),
+        .bending = BENDING_PER_TESLA * td_detector_field(detector, (layer->r_min + layer->r_max) / 2, z),
         .var_r = errors[0] * errors[0],
         .var_z = errors[1] * errors[1],
         .depth = layer->is_barrel ? (layer->r_min + layer->r_max) / 2 : apart + z,
@@ -185,7 +185,9 @@ static td_code set_up_layers(td_seeder *seeder, const layer_settings *settings, 
     const td_detector *detector = seeder->detector;
     float used[TD_MAX_LAYERS][2] = {{0}}, middle[TD_MAX_LAYERS][2] = {{0}};
     TD_TRY(choose_layers(detector, "layers", settings->used, false, used, error));
-    TD_TRY(choose_layers(detector, "middle_layers", settings->middle, true, middle, error));
+    TD_TRY(settings->middle ? choose_layers(detector, "middle_layers", settings->middle, true, middle, error)
+                            : choose_layers(detector, "the detector's middle_layers", detector->middle_layers,
+                                            true, middle, error));
     seeder->layer_index =
         calloc((size_t)detector->volume_limit * detector->layer_limit, sizeof *seeder->layer_index);
     if (!seeder->layer_index)
@@ -217,8 +219,8 @@ static td_code set_up_layers(td_seeder *seeder, const layer_settings *settings, 
     return TD_OK;
 }
 
-/* Marks the seeder's layers that one side of a pair names. */
-static td_code mark_side(const td_seeder *seeder, const char *key, json_t *entry, bool *marked,
+/* Marks the seeder's layers that one side of a pair names. The detector's pairs may name others too. */
+static td_code mark_side(const td_seeder *seeder, const char *key, json_t *entry, bool is_own, bool *marked,
                          td_error *error)
 {
     const td_detector *detector = seeder->detector;
@@ -228,16 +230,16 @@ static td_code mark_side(const td_seeder *seeder, const char *key, json_t *entry
     for (int i = 0; i < detector->layer_count; i++) {
         const td_detector_layer *layer = &detector->layers[i];
         const int own = seeder->layer_index[layer->volume_id * detector->layer_limit + layer->layer_id];
-        if (radii[i][1] > 0 && own < 0)
+        if (radii[i][1] > 0 && own < 0 && is_own)
             return td_fail(error, TD_INVALID_ARGUMENT, "layer %d of volume %d is not in 'layers'",
                            layer->layer_id, layer->volume_id);
-        if (radii[i][1] > 0)
+        if (radii[i][1] > 0 && own >= 0)
             marked[own] = true;
     }
     return TD_OK;
 }
 
-static td_code allow_pairs(td_seeder *seeder, json_t *entry, td_error *error)
+static td_code allow_pairs(td_seeder *seeder, json_t *entry, bool is_own, td_error *error)
 {
     json_t *inner = NULL, *outer = NULL;
     const td_setting fields[] = {
@@ -246,25 +248,26 @@ static td_code allow_pairs(td_seeder *seeder, json_t *entry, td_error *error)
     };
     bool is_inner[TD_MAX_LAYERS] = {0}, is_outer[TD_MAX_LAYERS] = {0};
     TD_TRY(td_settings_read(entry, fields, TD_COUNT(fields), error));
-    TD_TRY(mark_side(seeder, "inner", inner, is_inner, error));
-    TD_TRY(mark_side(seeder, "outer", outer, is_outer, error));
+    TD_TRY(mark_side(seeder, "inner", inner, is_own, is_inner, error));
+    TD_TRY(mark_side(seeder, "outer", outer, is_own, is_outer, error));
     for (int i = 0; i < seeder->layer_count; i++)
         for (int j = 0; j < seeder->layer_count; j++)
             seeder->pairs[i * seeder->layer_count + j] |= is_inner[i] && is_outer[j];
     return TD_OK;
 }
 
-/* An absent list allows every pair. */
-static td_code set_up_pairs(td_seeder *seeder, json_t *list, td_error *error)
+/* An absent list means the detector's, or else every pair. */
+static td_code set_up_pairs(td_seeder *seeder, json_t *own, td_error *error)
 {
+    json_t *list = own ? own : seeder->detector->layer_pairs;
     const size_t layers = (size_t)seeder->layer_count;
     seeder->pairs = malloc(layers * layers);
     if (!seeder->pairs)
         return td_fail_memory(error);
     memset(seeder->pairs, !list, layers * layers);
     for (size_t i = 0; i < json_array_size(list); i++)
-        if (allow_pairs(seeder, json_array_get(list, i), error) != TD_OK)
-            return td_error_context(error, "layer_pairs: entry %zu", i);
+        if (allow_pairs(seeder, json_array_get(list, i), own, error) != TD_OK)
+            return td_error_context(error, "%slayer_pairs: entry %zu", own ? "" : "the detector's ", i);
     for (size_t i = 0; i < layers; i++)
         seeder->pairs[i * layers + i] = false;
     return TD_OK;

@@ -20,7 +20,7 @@ const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS] = {
 struct td_placed_fitter {
     td_fit_cuts cuts;
     td_fit_geometry geometry;
-    void *surfaces, *field, *layer_index;
+    void *surfaces, *field, *layer_index, *field_map, *dead_patches, *first_dead;
 };
 
 td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *section, td_error *error)
@@ -77,6 +77,41 @@ static td_fit_surface describe_surface(const td_detector_layer *layer)
     };
 }
 
+static td_code place_field_map(const td_field_map *map, td_device *device, td_placed_fitter *placed,
+                               td_error *error)
+{
+    const size_t bytes = sizeof *map->tesla * (size_t)map->r.count * (size_t)map->z.count;
+    TD_TRY(device->ops->keep(device, map->tesla, bytes, &placed->field_map, error));
+    placed->geometry.field_map = (td_field_map){placed->field_map, map->r, map->z};
+    return TD_OK;
+}
+
+static td_code place_dead_modules(const td_detector *detector, td_device *device, td_placed_fitter *placed,
+                                  td_error *error)
+{
+    const size_t bytes = sizeof(td_fit_dead_patch) * (size_t)detector->dead_count;
+    td_fit_dead_patch *patches = malloc(bytes);
+    if (!patches)
+        return td_fail_memory(error);
+    for (int i = 0; i < detector->dead_count; i++) {
+        const td_dead_patch *dead = &detector->dead[i];
+        patches[i] = (td_fit_dead_patch){cosf(dead->phi),
+                                         sinf(dead->phi),
+                                         cosf(dead->half_phi),
+                                         fmaxf(sinf(dead->half_phi), 0),
+                                         {dead->ends[0], dead->ends[1]},
+                                         detector->layers[dead->layer].is_barrel};
+    }
+    const td_code code = device->ops->keep(device, patches, bytes, &placed->dead_patches, error);
+    free(patches);
+    TD_TRY(code);
+    TD_TRY(device->ops->keep(device, detector->first_dead, sizeof detector->first_dead, &placed->first_dead,
+                             error));
+    placed->geometry.dead_patches = placed->dead_patches;
+    placed->geometry.first_dead = placed->first_dead;
+    return TD_OK;
+}
+
 td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fitter **placed,
                         td_error *error)
 {
@@ -91,7 +126,7 @@ td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fi
     for (int i = 0; i < detector->support_count; i++)
         surfaces[count++] = describe_surface(&detector->supports[i]);
     td_field_piece field[TD_MAX_FIELD_POINTS];
-    const int pieces = detector->field_count - 1;
+    const int pieces = TD_MAX(detector->field_count - 1, 0);
     for (int i = 0; i < pieces; i++) {
         const float *near = detector->field[i], *far = detector->field[i + 1];
         field[i] = (td_field_piece){near[0], far[0] - near[0], (far[1] - near[1]) / (far[0] - near[0])};
@@ -104,7 +139,14 @@ td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fi
     own->geometry = (td_fit_geometry){
         own->surfaces,        own->field, own->layer_index, count, pieces, (int32_t)detector->layer_limit,
         detector->field[0][1]};
-    return TD_OK;
+    if (detector->field_map.tesla)
+        TD_TRY(place_field_map(&detector->field_map, device, own, error));
+    return detector->dead_count > 0 ? place_dead_modules(detector, device, own, error) : TD_OK;
+}
+
+const td_fit_geometry *td_fitter_geometry(const td_placed_fitter *placed)
+{
+    return &placed->geometry;
 }
 
 void td_fitter_evict(td_device *device, td_placed_fitter *placed)
@@ -114,6 +156,9 @@ void td_fitter_evict(td_device *device, td_placed_fitter *placed)
     device->ops->discard(device, placed->surfaces);
     device->ops->discard(device, placed->field);
     device->ops->discard(device, placed->layer_index);
+    device->ops->discard(device, placed->field_map);
+    device->ops->discard(device, placed->dead_patches);
+    device->ops->discard(device, placed->first_dead);
     free(placed);
 }
 

@@ -37,6 +37,9 @@ td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fi
 /* Accepts NULL. */
 void td_fitter_evict(td_device *device, td_placed_fitter *placed);
 
+/* For other kernels that follow tracks. Its arrays are on the device. */
+const td_fit_geometry *td_fitter_geometry(const td_placed_fitter *placed);
+
 /* Appends td_track_outputs to each of the batch's events that has no error, and waits for the lane. Tracks
  * keep the order of their candidates. */
 td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hit_batch *batch,

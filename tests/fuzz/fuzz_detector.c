@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (int i = 0; i < detector->layer_count; i++) {
         const td_detector_layer *layer = &detector->layers[i];
         assert(td_detector_find_layer(detector, layer->volume_id, layer->layer_id) == i);
-        assert(isfinite(td_detector_field(detector, layer->z_max)));
+        assert(isfinite(td_detector_field(detector, layer->r_max, layer->z_max)));
     }
     char modules_path[PATH_MAX];
     snprintf(modules_path, sizeof modules_path, "%s.csv", path);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/events/helix.h"
+#include "src/events/simulator.h"
 
 enum {
     MAX_STOPS = 64,
@@ -43,7 +43,7 @@ static double path_to(const problem *fit, td_helix *helix, double q_over_p, cons
 {
     double path = 0;
     for (int round = 0; round < 2 && isfinite(path); round++) {
-        const float field = td_detector_field(fit->detector, (float)(helix->z + helix->tau * path / 2));
+        const float field = td_field_ahead(fit->detector, helix, path / 2);
         helix->curvature = td_helix_curvature(q_over_p * hypot(1, helix->tau), field);
         const td_helix before = td_helix_advance(*helix, -10);
         path = next->layer->is_barrel ? td_helix_path_to_radius(&before, next->position, true) - 10
@@ -55,9 +55,9 @@ static double path_to(const problem *fit, td_helix *helix, double q_over_p, cons
 /* In short steps, each with a field of its own. */
 static void travel(const problem *fit, td_helix *helix, double q_over_p, const stop *next)
 {
-    for (int steps_left = fit->detector->field_count > 1 ? 5 : 1; steps_left > 0; steps_left--) {
+    for (int steps_left = fit->detector->field_count != 1 ? 5 : 1; steps_left > 0; steps_left--) {
         const double path = path_to(fit, helix, q_over_p, next) / steps_left;
-        const float field = td_detector_field(fit->detector, (float)(helix->z + helix->tau * path / 2));
+        const float field = td_field_ahead(fit->detector, helix, path / 2);
         helix->curvature = td_helix_curvature(q_over_p * hypot(1, helix->tau), field);
         *helix = td_helix_advance(*helix, path);
     }

@@ -9,7 +9,7 @@ static td_code parse(const char *text, td_detector **detector, td_error *error)
         *quote = '"';
     json_t *object = json_loads(json, 0, NULL);
     assert_non_null(object);
-    const td_code code = td_detector_parse(object, detector, error);
+    const td_code code = td_detector_parse(object, NULL, detector, error);
     json_decref(object);
     return code;
 }
@@ -74,8 +74,8 @@ static void the_field_is_interpolated(void **state)
     (void)state;
     td_detector *detector = shipped_detector("trackml");
     for (int z = -1100; z <= 1100; z += 50)
-        expect_near(td_detector_field(detector, (float)z), 2 * (1 - pow(z / 4000.0, 2)), 0.005);
-    expect_near(td_detector_field(detector, 1e6F), 0.2, 1e-6);
+        expect_near(td_detector_field(detector, 0, (float)z), 2 * (1 - pow(z / 4000.0, 2)), 0.005);
+    expect_near(td_detector_field(detector, 0, 1e6F), 0.2, 1e-6);
     td_detector_free(detector);
 }
 

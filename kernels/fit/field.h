@@ -1,0 +1,89 @@
+/* The field that bends a track, in tesla, for one track in each lane. */
+#ifndef TD_KERNELS_FIT_FIELD_H
+#define TD_KERNELS_FIT_FIELD_H
+
+#include "kernels/fit/args.h"
+#include "kernels/maths.h"
+
+/* A float field of the struct that each lane names. */
+#define TD_GATHER(structs, field, index)                                                                     \
+    td_gather(&(structs)->field, (index) * (int32_t)(sizeof *(structs) / sizeof(float)))
+
+typedef struct {
+    td_vf x, y, z;
+} td_points;
+
+/* The cell of a map's axis that holds `value`, and how far through it that is. A NaN is at the start. */
+TD_INLINE td_vi td_field_cell(td_field_axis axis, td_vf value, td_vf *share)
+{
+    const td_vf steps = (value - axis.start) * axis.per_mm, zero = td_splat(0);
+    const td_vf place =
+        td_select(td_less(zero, steps), td_min(steps, td_splat((float)(axis.count - 1))), zero);
+    const td_vi cell = td_truncate(td_min(place, td_splat((float)(axis.count - 2))));
+    *share = place - td_to_float(cell);
+    return cell;
+}
+
+TD_INLINE td_vf td_field_from_map(const td_field_map *map, td_vf r, td_vf z)
+{
+    td_vf in_r, in_z;
+    const td_vi at = td_field_cell(map->z, map->z.start < 0 ? z : td_abs(z), &in_z) * map->r.count +
+                     td_field_cell(map->r, r, &in_r);
+    td_vf rows[2];
+    TD_UNROLL
+    for (int i = 0; i < 2; i++) {
+        const float *row = map->tesla + (int64_t)i * map->r.count;
+        const td_vf inner = td_gather(row, at);
+        rows[i] = inner + in_r * (td_gather(row + 1, at) - inner);
+    }
+    return rows[0] + in_z * (rows[1] - rows[0]);
+}
+
+TD_INLINE td_vf td_field_at_rz(const td_fit_geometry *geometry, td_vf r, td_vf z)
+{
+    if (geometry->field_map.tesla)
+        return td_field_from_map(&geometry->field_map, r, z);
+    td_vf field = td_splat(geometry->central_field);
+    for (int i = 0; i < geometry->field_count; i++) {
+        const td_field_piece piece = geometry->field[i];
+        field += piece.slope * td_min(td_max(td_abs(z) - piece.start, td_splat(0)), td_splat(piece.length));
+    }
+    return field;
+}
+
+TD_INLINE td_vf td_radius_of(td_points point)
+{
+    return td_sqrt(point.x * point.x + point.y * point.y);
+}
+
+/* The field along a stretch of track. */
+typedef struct {
+    td_vf mean, rise; /* the rise is from its start to its end */
+} td_field_span;
+
+TD_INLINE td_field_span td_field_between_rz(const td_fit_geometry *geometry, td_vf from_r, td_vf from_z,
+                                            td_vf to_r, td_vf to_z)
+{
+    const td_vf from = td_field_at_rz(geometry, from_r, from_z), to = td_field_at_rz(geometry, to_r, to_z);
+    const td_vf middle = td_field_at_rz(geometry, 0.5F * (from_r + to_r), 0.5F * (from_z + to_z));
+    const td_field_span span = {middle + (from + to - 2.0F * middle) * (1.0F / 6), to - from};
+    return span;
+}
+
+TD_INLINE td_field_span td_field_along(const td_fit_geometry *geometry, td_points from, td_points to)
+{
+    return td_field_between_rz(geometry, td_radius_of(from), from.z, td_radius_of(to), to.z);
+}
+
+/* On the axis. */
+TD_INLINE td_vf td_field_at(const td_fit_geometry *geometry, td_vf z)
+{
+    return td_field_at_rz(geometry, td_splat(0), z);
+}
+
+TD_INLINE td_field_span td_field_between(const td_fit_geometry *geometry, td_vf from_z, td_vf to_z)
+{
+    return td_field_between_rz(geometry, td_splat(0), from_z, td_splat(0), to_z);
+}
+
+#endif
