@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -54,6 +55,51 @@ td_code td_json_write(json_t *value, td_buffer *out, td_error *error)
     const int failed = json_dump_callback(value, append, out, JSON_COMPACT);
     json_decref(value);
     return failed ? td_fail_memory(error) : TD_OK;
+}
+
+static bool print_string(const char *text, td_buffer *out)
+{
+    if (!td_buffer_reserve(out, strlen("\\u0000") * strlen(text) + sizeof "\"\""))
+        return false;
+    char *at = (char *)out->bytes + out->size;
+    *at++ = '"';
+    for (; *text; text++) {
+        if ((unsigned char)*text < ' ' || *text == '"' || *text == '\\')
+            at += snprintf(at, sizeof "\\u0000", "\\u%04x", *text);
+        else
+            *at++ = *text;
+    }
+    *at++ = '"';
+    out->size = (size_t)(at - (char *)out->bytes);
+    return true;
+}
+
+static bool print_integer(intmax_t value, td_buffer *out)
+{
+    char digits[sizeof "-9223372036854775808"];
+    return td_buffer_append(out, digits, (size_t)snprintf(digits, sizeof digits, "%jd", value));
+}
+
+td_code td_json_print(td_buffer *out, td_error *error, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    bool written = true;
+    while (written && *format) {
+        const size_t plain = strcspn(format, "%");
+        if (plain > 0) {
+            written = td_buffer_append(out, format, plain);
+            format += plain;
+        } else if (format[1] == 's') {
+            written = print_string(va_arg(values, const char *), out);
+            format += strlen("%s");
+        } else {
+            written = print_integer(va_arg(values, intmax_t), out);
+            format += strlen("%jd");
+        }
+    }
+    va_end(values);
+    return written ? TD_OK : td_fail_memory(error);
 }
 
 json_t *td_json_with_item(json_t *list, json_t *item)

@@ -14,6 +14,10 @@ td_code td_json_text(const json_t *value, td_heap *heap, const char *what, const
                      td_error *error);
 /* Appends `value`, and drops the reference. NULL is the failure to make it. */
 td_code td_json_write(json_t *value, td_buffer *out, td_error *error);
+/* Appends text with no tree in between, which is slow beside a small event. The format has only %s,
+ * for UTF-8 that is written as a JSON string, and %jd, for a number. */
+__attribute__((format(printf, 3, 4))) td_code td_json_print(td_buffer *out, td_error *error,
+                                                            const char *format, ...);
 /* These two take over both references, and give NULL if either is NULL or memory has run out. */
 json_t *td_json_with_item(json_t *list, json_t *item);
 json_t *td_json_with_member(json_t *object, const char *key, json_t *value);

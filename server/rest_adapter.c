@@ -201,38 +201,35 @@ static td_code write_text(td_buffer *out, const char *text, td_error *error)
     return td_buffer_append(out, text, strlen(text)) ? TD_OK : td_fail_memory(error);
 }
 
-/* Writes an object with `more` in place of its closing brace, so that long lists need not be built as trees.
- */
-static td_code write_unclosed(json_t *object, const char *more, td_buffer *out, td_error *error)
-{
-    TD_TRY(td_json_write(object, out, error));
-    out->size--;
-    return write_text(out, more, error);
-}
-
 static td_code write_output(const td_tensor *tensor, bool binary, td_buffer *out, td_error *error)
 {
-    json_t *object = td_json_tensor_describe(tensor);
-    if (binary) {
-        json_t *parameters = json_pack("{sI}", "binary_data_size", (json_int_t)td_tensor_bytes(tensor));
-        return td_json_write(td_json_with_member(object, "parameters", parameters), out, error);
-    }
-    TD_TRY(write_unclosed(object, ",\"data\":", out, error));
+    TD_TRY(td_json_print(out, error, "{\"name\":%s,\"datatype\":%s,\"shape\":[", tensor->name,
+                         td_dtype_name(tensor->dtype)));
+    for (int i = 0; i < tensor->rank; i++)
+        TD_TRY(td_json_print(out, error, i ? ",%jd" : "%jd", (intmax_t)tensor->shape[i]));
+    if (binary)
+        return td_json_print(out, error, "],\"parameters\":{\"binary_data_size\":%jd}}",
+                             (intmax_t)td_tensor_bytes(tensor));
+    TD_TRY(write_text(out, "],\"data\":", error));
     TD_TRY(td_json_tensor_write_data(tensor, out, error));
     return write_text(out, "}", error);
 }
 
-static json_t *describe_reply(const td_infer_reply *reply)
+/* All that comes before the first output. */
+static td_code write_preamble(const td_infer_reply *reply, td_buffer *out, td_error *error)
 {
-    json_t *parameters = json_object();
+    TD_TRY(
+        td_json_print(out, error, "{\"model_name\":%s,\"model_version\":%s", reply->model, TD_MODEL_VERSION));
+    if (reply->id)
+        TD_TRY(td_json_print(out, error, ",\"id\":%s", reply->id));
+    TD_TRY(write_text(out, ",\"parameters\":{", error));
     for (size_t i = 0; i < reply->parameter_count; i++) {
         const td_parameter *parameter = &reply->parameters[i];
-        parameters = td_json_with_member(parameters, parameter->name,
-                                         parameter->text ? json_string(parameter->text)
-                                                         : json_integer(parameter->number));
+        TD_TRY(td_json_print(out, error, i ? ",%s:" : "%s:", parameter->name));
+        TD_TRY(parameter->text ? td_json_print(out, error, "%s", parameter->text)
+                               : td_json_print(out, error, "%jd", (intmax_t)parameter->number));
     }
-    return json_pack("{ss ss ss* so}", "model_name", reply->model, "model_version", TD_MODEL_VERSION, "id",
-                     reply->id, "parameters", parameters);
+    return write_text(out, "},\"outputs\":[", error);
 }
 
 static td_code encode_inference(td_call *call, td_error *error)
@@ -240,7 +237,7 @@ static td_code encode_inference(td_call *call, td_error *error)
     td_buffer *out = &call->reply;
     td_infer_reply reply;
     TD_TRY(td_call_infer_reply(call, &reply, error));
-    TD_TRY(write_unclosed(describe_reply(&reply), ",\"outputs\":[", out, error));
+    TD_TRY(write_preamble(&reply, out, error));
     for (size_t i = 0; i < reply.output_count; i++) {
         TD_TRY(write_text(out, i ? "," : "", error));
         TD_TRY(write_output(&reply.outputs[i], call->binary_outputs[i], out, error));

@@ -119,6 +119,8 @@ def bench_echo(servers: list[Server], options: argparse.Namespace) -> None:
     for name, send in {"wrk, 8 connections": send_by_wrk, "tritonclient.http, 1": send_by_tritonclient}.items():
         for size in ECHO_BYTES:
             data = np.random.default_rng(1).integers(256, size=size, dtype=np.uint8)
+            for server in servers:
+                send(server, data, options)  # grows its heaps
             turns = [[1 / cpu_seconds_each(one, send, data, options) for one in servers] for _ in range(options.rounds)]
             ours, *theirs = np.transpose(turns)
             versus = f"{median(theirs[0]):10.0f}{median(ours / theirs[0]):7.1f}x" if theirs else ""

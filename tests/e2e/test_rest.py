@@ -65,8 +65,8 @@ def test_large_outputs_beside_small_ones(daemon):
 def test_json_and_binary_give_the_same_bits(daemon):
     expected = daemon.infer("seeds", hits(20)).outputs
     assert len(expected["seeds"]) >= 20
-    response = daemon.request("/v2/models/seeds/infer", as_json(hits(20), id="η\n"))
-    assert json.loads(response.body)["id"] == "η\n"
+    response = daemon.request("/v2/models/seeds/infer", as_json(hits(20), id='η\n"\\%s'))
+    assert json.loads(response.body)["id"] == 'η\n"\\%s'
     assert_identical(decode_reply(response).outputs, expected)
 
 
