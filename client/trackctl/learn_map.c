@@ -124,16 +124,17 @@ static td_code learn_file(td_map_learner *learner, const char *path, td_error *e
     return code;
 }
 
-/* Even in 1 / pT and in eta, since a cut needs the ends of its range more than its middle. */
+/* Even in 1 / pT, eta and the vertex, since a cut needs the ends of its range more than its middle. */
 static td_particle draw_particle(td_random *random, const td_detector *detector, double min_pt)
 {
+    const double sigmas = 3.3; /* of the beam, which hold 99.9% of it */
     td_particle particle = {.pt = min_pt / (1 - td_random_uniform(random, 0, 1))};
     particle.charge = td_random_chance(random, 0.5) ? 1 : -1;
     particle.eta = td_random_uniform(random, -detector->collisions.max_eta, detector->collisions.max_eta);
     particle.phi = td_random_uniform(random, -M_PI, M_PI);
     for (int axis = 0; axis < 3; axis++)
-        particle.vertex[axis] =
-            detector->beam_spot[axis] + td_random_normal(random, detector->beam_size[axis]);
+        particle.vertex[axis] = detector->beam_spot[axis] +
+                                td_random_uniform(random, -sigmas, sigmas) * detector->beam_size[axis];
     return particle;
 }
 
@@ -173,6 +174,9 @@ static td_code learn(td_map_learner *learner, const learn_options *options, td_e
     td_detector *detector = NULL;
     td_module_table *modules = NULL;
     td_code code = load_simulated_detector(options->detector, options->modules, &detector, &modules, error);
+    for (int i = 0; modules && i < detector->layer_count; i++)
+        if (options->selection.skips_volume[detector->layers[i].volume_id])
+            modules->layers[i].count = 0; /* their hits would only be passed over */
     if (code == TD_OK)
         code = learn_simulated(learner, options, detector, modules, error);
     td_module_table_free(modules);
