@@ -188,10 +188,9 @@ static td_code write_map(td_map_learner *learner, const learn_options *options, 
                          td_error *error)
 {
     td_map_learner_finish(learner);
-    int64_t written = 0, seen_once = 0;
+    int64_t written = 0;
     for (int32_t i = 0; i < learner->learnt.count; i++) {
         const td_map_row *row = &learner->learnt.rows[i];
-        seen_once += row->occurrence == 1;
         if (row->occurrence < (uint64_t)options->min_occurrence)
             continue;
         char line[TD_MAP_LINE_BYTES];
@@ -206,11 +205,10 @@ static td_code write_map(td_map_learner *learner, const learn_options *options, 
                 ? "no triplet of modules was seen --min-occurrence times"
                 : "no particle that passes --min-pt and --max-vertex-r crosses three layers to learn from");
     TD_TRY(output_commit(file, error));
-    /* Good and Turing: the share that was seen only once estimates the share that has never been seen. */
     fprintf(stderr,
             "%" PRId64 " triplets of modules from %" PRId64 " particles written to %s\n"
-            "about %.2g%% of another particle's triplets will be in modules not seen together\n",
-            written, learner->particles, file->name, 100.0 * (double)seen_once / (double)learner->triplets);
+            "towards the end, %.1f%% of triplets of hits still widened a cut or added a row\n",
+            written, learner->particles, file->name, 100 * learner->missed);
     return TD_OK;
 }
 

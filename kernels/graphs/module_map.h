@@ -210,13 +210,12 @@ TD_INLINE void td_join_map_doublets(const td_module_map_args *args, int64_t item
     td_pay(&bill);
 }
 
-/* An item is a doublet. Its ends become rows of the batch, or -1. */
-TD_INLINE void td_name_map_edge(const td_module_map_args *args, int64_t doublet)
+/* An item is a doublet. `is_edge` has been scanned. */
+TD_INLINE void td_write_map_edge(const td_module_map_args *args, int64_t doublet)
 {
-    for (int end = 0; end < 2; end++) {
-        const int32_t row = args->is_edge[doublet] ? args->row[td_index_at(args->ends[end], doublet)] : -1;
-        memcpy(&args->ends[end][doublet], &row, sizeof row);
-    }
+    const int32_t edge = args->is_edge[doublet];
+    for (int end = 0; args->is_edge[doublet + 1] > edge && end < 2; end++)
+        args->edge_ends[end][edge] = args->row[td_index_at(args->ends[end], doublet)];
 }
 
 #endif

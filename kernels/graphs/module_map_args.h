@@ -64,8 +64,9 @@ typedef struct {
     int32_t *first_run, *runs;
 
     float *values[TD_MAP_VALUES];
-    float *ends[2];   /* the bits of the two hits' places in `row`; then of the edge's source and target */
-    int32_t *is_edge; /* starts as zeros */
+    float *ends[2];   /* the bits of the two hits' places in `row` */
+    int32_t *is_edge; /* starts as zeros, with one to spare */
+    int32_t *edge_ends[2];
 } td_module_map_args;
 
 #endif

@@ -94,12 +94,15 @@ static td_code add_triplet(td_map_learner *learner, const track_hit hits[3], td_
         *slot = ++learner->learnt.count;
     }
     td_map_row *row = &learner->learnt.rows[*slot - 1];
+    bool is_new = row->occurrence == 0;
     for (int cut = 0; cut < TD_MAP_TRIPLET_CUTS; cut++) {
         const td_map_range seen = {measured[cut], measured[cut]};
+        is_new |= seen.max > row->cuts[cut].max || seen.min < row->cuts[cut].min;
         row->cuts[cut] = row->occurrence ? td_map_range_join(row->cuts[cut], seen) : seen;
     }
     row->occurrence++;
     learner->triplets++;
+    learner->missed += (is_new - learner->missed) * fmin(1, 10 / (double)learner->triplets);
     return TD_OK;
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     td_map_rows learnt;
     int32_t *slots, slot_count;  /* a hash table of those rows, each plus 1 */
     int64_t particles, triplets; /* seen so far */
+    double missed; /* the share of about the last tenth of those that the map did not yet cover */
 } td_map_learner;
 
 /* `module_ids` is the hits' INT32 or INT64 column. */

@@ -160,6 +160,20 @@ static td_code count_doublets(td_lane *lane, td_event *const *events, int32_t ce
     return td_budget_check_length(lane, TD_MAX(total->doublets, total->runs));
 }
 
+static td_code list_edges(td_lane *lane, td_event *const *events, int32_t doublets, td_module_map_args *args,
+                          td_edge_list *edges)
+{
+    TD_TRY(lane->error.code);
+    lane->device->ops->scan(lane, args->is_edge, doublets + 1);
+    lane->device->ops->download(lane, &edges->count, args->is_edge + doublets, sizeof edges->count);
+    if (!td_budget_review(lane, &args->budget, events, (size_t)args->hits.event_count))
+        return lane->error.code;
+    edges->source = TD_SCRATCH(lane, args->edge_ends[0], edges->count);
+    edges->target = TD_SCRATCH(lane, args->edge_ends[1], edges->count);
+    td_launch(lane, TD_KERNEL_write_map_edge, args, doublets);
+    return lane->error.code;
+}
+
 static td_code build(const void *state, const void *resident, td_lane *lane, td_event *const *events,
                      const td_hit_batch *hits, td_edge_list *edges)
 {
@@ -178,14 +192,10 @@ static td_code build(const void *state, const void *resident, td_lane *lane, td_
     TD_SCRATCH(lane, args.ends[0], total.doublets);
     TD_SCRATCH(lane, args.ends[1], total.doublets);
     TD_SCRATCH(lane, args.runs, total.runs);
-    TD_FILLED(lane, args.is_edge, 0, total.doublets);
+    TD_FILLED(lane, args.is_edge, 0, total.doublets + 1);
     td_launch(lane, TD_KERNEL_store_map_doublets, &args, cell_count);
     td_launch(lane, TD_KERNEL_join_map_doublets, &args, cell_count);
-    td_launch(lane, TD_KERNEL_name_map_edge, &args, (int64_t)total.doublets);
-    *edges =
-        (td_edge_list){(int32_t)total.doublets, (const int32_t *)args.ends[0], (const int32_t *)args.ends[1]};
-    td_budget_review(lane, &args.budget, events, count);
-    return lane->error.code;
+    return list_edges(lane, events, (int32_t)total.doublets, &args, edges);
 }
 
 const td_graph_builder td_module_map_builder = {"module_map", load, unload, place, evict, build};
