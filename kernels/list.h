@@ -56,7 +56,7 @@ typedef char td_no_scratch;
     WIDE(count_map_doublets, td_module_map_args, 16, td_no_scratch)                                          \
     WIDE(store_map_doublets, td_module_map_args, 16, td_no_scratch)                                          \
     WIDE(join_map_doublets, td_module_map_args, 16, td_no_scratch)                                           \
-    ITEM(write_map_edge, td_module_map_args, 65536)                                                           \
+    ITEM(write_map_edge, td_module_map_args, 65536)                                                          \
     ITEM(find_grid_cell, td_neighbour_args, 4096)                                                            \
     ITEM(gather_grid_position, td_neighbour_args, 16384)                                                     \
     WIDE(sort_grid_cell, td_neighbour_args, 256, td_no_scratch)                                              \

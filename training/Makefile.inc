@@ -17,5 +17,9 @@ EXTRA_DIST += docs/importing.md \
 	training/trackd_model/train/loop.py \
 	training/trackd_model/train/module.py \
 	training/trackd_model/train_cli.py \
+	training/trackd_model/gnn_folder.py \
+	training/trackd_model/graph_cli.py \
+	training/trackd_model/acorn/embedding.py \
+	training/trackd_model/train/embedding.py \
 	training/trackd_model/folder.py \
 	training/trackd_model/network.py

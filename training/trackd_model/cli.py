@@ -7,9 +7,10 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from trackd_model import __version__, train_cli
+from trackd_model import __version__, graph_cli, train_cli
 from trackd_model.acorn.classes import lower
-from trackd_model.checkpoint import read_checkpoint
+from trackd_model.acorn.embedding import is_embedding, lower_embedding
+from trackd_model.checkpoint import Checkpoint, read_checkpoint
 from trackd_model.errors import RefusalError
 from trackd_model.folder import write_folder
 from trackd_model.network import PRECISIONS, STRIP_ENDCAP_FEATURES, Network
@@ -30,12 +31,26 @@ def _describe(network: Network) -> str:
     return "\n".join([*lines, "output:", "  scores         FP32 [E]"])
 
 
+def _import_embedding(options: argparse.Namespace, checkpoint: Checkpoint) -> None:
+    if options.strip_endcap_overwrite:
+        raise RefusalError("--strip-endcap-overwrite is for an edge classifier")
+    with graph_cli.naming(options.checkpoint):
+        embedding = lower_embedding(checkpoint, options.radius, options.neighbours)
+    embedding.network.precision = options.precision
+    graph_cli.write_embedding(options, embedding)
+
+
 def _import(options: argparse.Namespace) -> None:
-    try:
+    with graph_cli.naming(options.checkpoint):
         checkpoint = read_checkpoint(options.checkpoint)
+    (_import_embedding if is_embedding(checkpoint) else _import_classifier)(options, checkpoint)
+
+
+def _import_classifier(options: argparse.Namespace, checkpoint: Checkpoint) -> None:
+    if options.detector or options.radius or options.neighbours:
+        raise RefusalError("--detector, --radius and --neighbours are for a metric-learning checkpoint")
+    with graph_cli.naming(options.checkpoint):
         network = lower(checkpoint)
-    except RefusalError as error:
-        raise RefusalError(f"{options.checkpoint}: {error}") from None
     network.precision = options.precision
     network.strip_endcap_overwrite = options.strip_endcap_overwrite
     write_folder(network, options.folder, replace=options.force)
@@ -57,7 +72,7 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(run=run)
         return command
 
-    summary = "turn an acorn checkpoint into an edge_scores model, without running code from the file"
+    summary = "turn an acorn checkpoint into a model folder, without running code from the file"
     importer = add_command("import", summary, _import)
     importer.add_argument("checkpoint", metavar="CHECKPOINT", type=Path, help="a Lightning .ckpt file")
     importer.add_argument("folder", metavar="DIR/NAME", type=Path, help="`trackd --models DIR` serves it as NAME")
@@ -67,8 +82,10 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="for hits in regions 2 and 6, replace features 4-7 and 8-11 by 0-3, as InteractionGNN2 did in 2024",
     )
+    graph_cli.add_embedding_options(importer)
     importer.add_argument("--force", action="store_true", help="replace the model that is already in DIR/NAME")
     train_cli.add_commands(add_command)
+    graph_cli.add_commands(add_command)
     return parser
 
 

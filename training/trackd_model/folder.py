@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from trackd_model.network import Layer, Network
 
 SETTINGS_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
+NETWORK_FILES = frozenset({SETTINGS_FILE, WEIGHTS_FILE})
 
 
 def _layer_settings(layer: Layer) -> dict[str, object]:
@@ -22,15 +24,13 @@ def _layer_settings(layer: Layer) -> dict[str, object]:
     return {**{name: True for name, value in switches.items() if value}, "activation": layer.activation}
 
 
-def _settings(network: Network) -> dict[str, object]:
+def network_settings(network: Network) -> dict[str, object]:
     optional = {
         "edge_features": network.edge_features,
         "undirected": network.undirected,
         "strip_endcap_overwrite": network.strip_endcap_overwrite,
     }
     return {
-        "format": 1,
-        "kind": "edge_scores",
         "weights": WEIGHTS_FILE,
         "precision": network.precision,
         "node_features": [{"name": name, "scale": scale} for name, scale in network.node_features.items()],
@@ -43,24 +43,45 @@ def _settings(network: Network) -> dict[str, object]:
     }
 
 
-def _layout(value: object) -> str:
-    """JSON with a line for each feature, MLP and stage."""
+def _layout(value: object, indent: str, *, flat: bool = False) -> str:
+    """JSON with a line for each setting, feature, MLP and stage."""
+    inner = indent + "  "
     if isinstance(value, dict):
-        return "{\n" + ",\n".join(f"    {json.dumps(k)}: {json.dumps(v)}" for k, v in value.items()) + "\n  }"
-    if isinstance(value, list) and isinstance(value[0], dict):
-        return "[\n" + ",\n".join(f"    {json.dumps(item)}" for item in value) + "\n  ]"
+        lines = (
+            f"{inner}{json.dumps(k)}: {json.dumps(v) if flat else _layout(v, inner, flat=k == 'mlps')}"
+            for k, v in value.items()
+        )
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return "[\n" + ",\n".join(inner + json.dumps(item) for item in value) + f"\n{indent}]"
     return json.dumps(value)
 
 
-def _files(network: Network) -> dict[str, bytes]:
-    lines = ",\n".join(f'  "{key}": {_layout(value)}' for key, value in _settings(network).items())
+def settings_file(settings: dict[str, object]) -> bytes:
+    return f"{_layout(settings, '')}\n".encode()
+
+
+def weights_file(network: Network) -> bytes:
     tensors = {name: np.ascontiguousarray(tensor, np.float32) for name, tensor in network.tensors().items()}
-    return {SETTINGS_FILE: f"{{\n{lines}\n}}\n".encode(), WEIGHTS_FILE: safetensors.numpy.save(tensors)}
+    return safetensors.numpy.save(tensors)
 
 
-def check_destination(folder: Path, replace: bool) -> None:
+def network_files(network: Network) -> dict[str, bytes]:
+    network.check()
+    settings = {"format": 1, "kind": "edge_scores", **network_settings(network)}
+    return {SETTINGS_FILE: settings_file(settings), WEIGHTS_FILE: weights_file(network)}
+
+
+def check_destination(folder: Path, replace: bool, own: Collection[str] = NETWORK_FILES) -> None:
+    """`own` is what the folder may hold, if it is to be replaced."""
     present = set(os.listdir(folder)) if folder.exists() else set()
-    foreign = sorted(present - {SETTINGS_FILE, WEIGHTS_FILE})
+    present |= {
+        f"{name}/{inner}"
+        for name in present & set(own)
+        if (folder / name).is_dir()
+        for inner in os.listdir(folder / name)
+    }
+    foreign = sorted(present - set(own))
     if foreign:
         raise RefusalError(f"{folder} holds {foreign[0]!r}, which is no part of a network; name a new folder, DIR/NAME")
     if present and not replace:
@@ -77,16 +98,15 @@ def _swap_in(new: Path, folder: Path, old: Path) -> None:
         raise
 
 
-def write_folder(network: Network, folder: Path, *, replace: bool = False) -> None:
-    network.check()
-    check_destination(folder, replace)
+def write_files(files: dict[str, bytes], folder: Path, *, replace: bool, own: Collection[str] = NETWORK_FILES) -> None:
+    check_destination(folder, replace, own)
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     # The draft is one level too deep for a daemon that serves the parent to take it for a model.
     with tempfile.TemporaryDirectory(prefix=".trackd-model-", dir=folder.parent) as staging:
         draft = Path(staging, "new")
-        draft.mkdir()
-        for name, contents in _files(network).items():
+        for name, contents in files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
             with (draft / name).open("wb") as file:
                 file.write(contents)
                 file.flush()
@@ -95,3 +115,7 @@ def write_folder(network: Network, folder: Path, *, replace: bool = False) -> No
             _swap_in(draft, folder, Path(staging, "old"))
         else:
             draft.rename(folder)
+
+
+def write_folder(network: Network, folder: Path, *, replace: bool = False) -> None:
+    write_files(network_files(network), folder, replace=replace)

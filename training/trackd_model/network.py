@@ -79,6 +79,7 @@ class Network:
     precision: str = "fp32"
     undirected: bool = False
     strip_endcap_overwrite: bool = False
+    is_embedding: bool = False  # it then ends in a point for each node
 
     def tensors(self) -> dict[str, Array]:
         return {
@@ -135,7 +136,7 @@ class Network:
                 width = len(layer.weight)
             widths[stage.name] = width
         last = self.stages[-1]
-        if widths[last.name] != 1:
+        if widths[last.name] != 1 and not self.is_embedding:
             raise RefusalError(f"MLP {last.mlp!r} gives {widths[last.name]} values for each edge, not one logit")
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from trackd_model.folder import check_destination, write_folder
+from trackd_model.folder import NETWORK_FILES, check_destination, write_folder
 
 if TYPE_CHECKING:
     from trackd_model.train.graphs import GraphFiles
@@ -43,12 +43,14 @@ def add_training_options(parser: argparse.ArgumentParser, steps: int, learning_r
     add("--force", action="store_true", help="replace the model that is already in DIR/NAME")
 
 
-def prepare_training(options: argparse.Namespace, recipe: dict[str, object]) -> tuple[GraphFiles, int, Schedule]:
+def prepare_training(
+    options: argparse.Namespace, recipe: dict[str, object], own: Collection[str] = NETWORK_FILES
+) -> tuple[GraphFiles, int, Schedule]:
     """Returns the events, how many at their end are for validation, and the schedule."""
     from trackd_model.train.graphs import list_files, read_graphs
     from trackd_model.train.loop import Schedule
 
-    check_destination(options.folder, options.force)
+    check_destination(options.folder, options.force, own)
     training, validation = list_files(options.graphs), list_files(options.validate)
     files = read_graphs(training + validation)
     folder = options.folder.resolve()

@@ -29,7 +29,7 @@ class _Builder:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.settings = HyperParameters(checkpoint.hyper_parameters)
         self.state = State(checkpoint)
-        self.network = Network(_node_features(self.settings))
+        self.network = Network(read_node_features(self.settings))
         self.pruned = False
 
     def depth(self, key: str, extra: int = 0) -> int | None:
@@ -56,7 +56,7 @@ class _Builder:
         return [Input("edge_features")] if self.network.edge_features else _pair([nodes], pairing)
 
 
-def _node_features(settings: HyperParameters) -> dict[str, float]:
+def read_node_features(settings: HyperParameters) -> dict[str, float]:
     names = [name.removeprefix("hit_") for name in settings.names("node_features")]
     if not names:
         raise RefusalError("hyper-parameter 'node_features' is missing")

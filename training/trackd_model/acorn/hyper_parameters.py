@@ -51,6 +51,12 @@ class HyperParameters:
             raise _wrong(key, value, f"a whole number from {least} to {most}")
         return value
 
+    def number(self, key: str, least: float, most: float) -> float:
+        value = self.get(key)
+        if not isinstance(value, (int, float)) or not least <= value <= most:
+            raise _wrong(key, value, f"a number from {least:g} to {most:g}")
+        return float(value)
+
     def choice(self, key: str, choices: Collection[str], default: str = _REQUIRED) -> str:
         value = self.get(key, default)
         if not isinstance(value, str) or value not in choices:
