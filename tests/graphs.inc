@@ -1,3 +1,5 @@
+EXTRA_DIST += docs/graphs.md tests/e2e/test_embeddings.py tests/e2e/test_module_maps.py
+
 if HAVE_CMOCKA
 check_LTLIBRARIES += libtestbuilding.la
 libtestbuilding_la_SOURCES = tests/unit/building.c tests/unit/building.h

@@ -215,6 +215,7 @@ def main(folder):
         "events": events(),
         "grpc": grpc_requests(),
         "model": models(),
+        "module_map": [b"1 2 3 1" + b" 1 -1" * 10 + b"\r\n2 3 -4 7" + b" inf 1e-3" * 10],
         "protobuf": protobuf_requests(),
         "rest": rest_requests(),
         "tokens": [b"\xef\xbb\xbf one\r\n\ntwo\n#Bearer two"],
