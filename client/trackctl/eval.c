@@ -125,7 +125,6 @@ static td_code evaluate_tracks(const evaluation *work, td_error *error)
 /* Each pair of hits once, whichever way it points, with its best score. */
 typedef struct {
     uint64_t *pairs;
-    td_id_index index;
     int32_t *places, *source, *target;
     float *scores;
     int64_t count;
@@ -146,15 +145,17 @@ static td_code find_distinct_edges(const evaluation *work, distinct_edges *edges
         const int32_t a = result->hits[2 * i], b = result->hits[2 * i + 1];
         edges->pairs[i] = (uint64_t)TD_MIN(a, b) << 32 | (uint32_t)TD_MAX(a, b);
     }
-    TD_TRY(td_id_index_build(edges->pairs, most, &edges->index, error));
+    td_id_index index;
+    TD_TRY(td_id_index_build(edges->pairs, most, &index, error));
     for (int64_t i = 0; i < most; i++) {
-        const int32_t first = td_id_index_find(&edges->index, edges->pairs[i]);
+        const int32_t first = td_id_index_find(&index, edges->pairs[i]);
         const int32_t place = edges->places[i] = first == i ? (int32_t)edges->count++ : edges->places[first];
         const float score = scores ? scores[result->lines[i]] : INFINITY;
         edges->source[place] = result->hits[2 * i];
         edges->target[place] = result->hits[2 * i + 1];
         edges->scores[place] = first == i ? score : fmaxf(score, edges->scores[place]);
     }
+    free(index.slots);
     return TD_OK;
 }
 
@@ -175,7 +176,6 @@ static td_code evaluate_edges(const evaluation *work, td_error *error)
     }
     td_segments_free(&segments);
     free(edges.pairs);
-    free(edges.index.slots);
     free(edges.places);
     free(edges.source);
     free(edges.target);

@@ -114,7 +114,9 @@ static void add_bare_stops(problem *fit, td_helix helix, const td_detector_layer
 {
     const td_detector *detector = fit->detector;
     const double q_over_p = fit->unknowns[TD_Q_OVER_P], whole = path_to(fit, &helix, q_over_p, hit);
-    for (double done = 0, least = whole;; done = least, least = whole) {
+    double done = 0;
+    for (;;) {
+        double least = whole;
         stop nearest = {0};
         for (int i = 0; i < detector->layer_count + detector->support_count; i++) {
             const td_detector_layer *layer = i < detector->layer_count
@@ -137,6 +139,7 @@ static void add_bare_stops(problem *fit, td_helix helix, const td_detector_layer
         if (!nearest.layer)
             return;
         add_stop(fit, nearest);
+        done = least;
     }
 }
 
