@@ -150,7 +150,9 @@ def run_example(installed, tmp_path):
     def run(language, compiler, standard, *arguments):
         source = tmp_path / f"example.{language}"
         manual = (SOURCE / "docs/client.md").read_text()
-        source.write_text(re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1])
+        program, *fragments = re.findall(f"```{language}\n(.*?)```", manual, re.DOTALL)
+        end = "trackd_reply_free(seeds.reply);"
+        source.write_text(program.replace(end, end + "".join(fragments[:1])))
         variables = dict(re.findall(r"^(\w+) = (.*)", (BUILD / "Makefile").read_text(), re.MULTILINE))
         package = next(installed.rglob("trackd.pc"))
         flags = output_of("pkg-config", "--cflags", "--libs", package, env={"PKG_CONFIG_SYSROOT_DIR": str(installed)})
@@ -162,7 +164,9 @@ def run_example(installed, tmp_path):
 
 
 def test_the_c_example_in_the_manual(daemon, run_example):
-    assert re.search(r"hits \d \d \d, pT 1\.[78] GeV", run_example("c", "CC", "c99", daemon.url))
+    """With the fragment that finds tracks. Whether four hits make one is up to the network."""
+    printed = run_example("c", "CC", "c99", daemon.url)
+    assert re.fullmatch(r"(hits \d \d \d, pT 1\.[78] GeV\n)+([34] hits, z0 \S+ mm\n)?", printed)
 
 
 def test_the_cpp_example_in_the_manual(daemon, run_example):

@@ -37,6 +37,11 @@ def test_a_mix_of_models(daemon):
     assert table.splitlines()[2].split()[:4] == ["8", "clients", "400", "0"]
 
 
+def test_events_are_made_up_for_networks_too(daemon):
+    report, _ = load(daemon, "--concurrency=3", "--count=30", "--events=2", *SMALL, model="gnn_tracks,edge_scores")
+    assert all(model["ok"] > 2 for model in report["models"].values())
+
+
 def test_files_and_a_bad_one(daemon, tmp_path):
     good, bad = simulate(tmp_path, "--events=2", "--pileup=2")
     bad.write_text("hit_id,x,y,z,volume_id,layer_id\n1,30,0,0,99,2\n")
