@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void td_error_set(td_error *error, td_code code, const char *format, ...)
 {
@@ -21,4 +22,11 @@ td_code td_error_context(td_error *error, const char *format, ...)
     vsnprintf(context, sizeof context, format, arguments);
     va_end(arguments);
     return td_fail(error, cause.code, "%s: %s", context, cause.message);
+}
+
+bool td_error_is_memory(const td_error *error)
+{
+    const size_t length = strlen(error->message), tail = strlen(TD_OUT_OF_MEMORY_TEXT);
+    return error->code == TD_RESOURCE_EXHAUSTED && length >= tail &&
+           strcmp(error->message + length - tail, TD_OUT_OF_MEMORY_TEXT) == 0;
 }

@@ -1,6 +1,8 @@
 #ifndef TD_COMMON_ERROR_H
 #define TD_COMMON_ERROR_H
 
+#include <stdbool.h>
+
 #include "common/macros.h"
 
 TD_BEGIN_C
@@ -32,7 +34,11 @@ __attribute__((format(printf, 3, 4))) void td_error_set(td_error *error, td_code
 
 /* Records a failure and yields its code. A macro, so that static analysis sees that it is not TD_OK. */
 #define td_fail(error, code, ...) (td_error_set(error, code, __VA_ARGS__), (code))
-#define td_fail_memory(error) td_fail(error, TD_RESOURCE_EXHAUSTED, "out of memory")
+#define TD_OUT_OF_MEMORY_TEXT "out of memory"
+#define td_fail_memory(error) td_fail(error, TD_RESOURCE_EXHAUSTED, TD_OUT_OF_MEMORY_TEXT)
+
+/* Whether it is that failure, with or without a context. */
+bool td_error_is_memory(const td_error *error);
 
 /* Puts "CONTEXT: " before the message of a failure, and returns its code. */
 __attribute__((format(printf, 2, 3))) td_code td_error_context(td_error *error, const char *format, ...);

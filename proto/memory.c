@@ -55,6 +55,7 @@ void *td_heap_take(td_heap *heap, size_t count, size_t size)
                          heap->count < MAX_BLOCKS;
     struct td_heap_block *block = allowed ? malloc(sizeof *block + bytes) : NULL;
     if (!block) {
+        heap->ran_out = heap->ran_out || allowed;
         heap->refused = true;
         return NULL;
     }

@@ -41,13 +41,16 @@ typedef struct {
     size_t budget, used, count;
     struct td_heap_block *blocks;
     bool refused; /* set by the first failure */
+    bool ran_out; /* of memory, within its budget */
 } td_heap;
 
 /* Uninitialised, and aligned for any type. NULL on failure, and only then. */
 void *td_heap_take(td_heap *heap, size_t count, size_t size);
 /* Records why td_heap_take gave NULL. */
-#define td_fail_heap(error)                                                                                  \
-    td_fail(error, TD_RESOURCE_EXHAUSTED, "the message has too many parts, or is too large once decoded")
+#define td_fail_heap(heap, error)                                                                            \
+    td_fail(error, TD_RESOURCE_EXHAUSTED, "%s",                                                              \
+            (heap)->ran_out ? TD_OUT_OF_MEMORY_TEXT                                                          \
+                            : "the message has too many parts, or is too large once decoded")
 void td_heap_free(td_heap *heap);
 
 /* Points `pointer` at `count` elements, or returns from the calling function. */
@@ -55,7 +58,7 @@ void td_heap_free(td_heap *heap);
     do {                                                                                                     \
         (pointer) = td_heap_take(heap, count, sizeof(__typeof__(*(pointer))));                               \
         if (!(pointer))                                                                                      \
-            return td_fail_heap(error);                                                                      \
+            return td_fail_heap(heap, error);                                                                \
     } while (0)
 
 #endif

@@ -47,7 +47,7 @@ void *td_wire_unpack(const ProtobufCMessageDescriptor *type, const td_buffer *in
     ProtobufCAllocator allocator = {take, leave_to_heap, heap};
     ProtobufCMessage *message = protobuf_c_message_unpack(type, &allocator, in->size, in->bytes);
     if (!message && heap->refused)
-        (void)td_fail_heap(error);
+        (void)td_fail_heap(heap, error);
     else if (!message)
         td_error_set(error, TD_INVALID_ARGUMENT, "the body is not a protobuf message of the expected type");
     return message;

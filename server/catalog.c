@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "proto/text.h"
+#include "server/json_tensor.h"
 #include "server/log.h"
 
 /* A folder that cannot be read counts as a model, so that loading it reports why. */
@@ -37,6 +38,16 @@ static td_served *find_served(const td_catalog *catalog, const char *name)
     return NULL;
 }
 
+static td_code read_model(const char *models_dir, const char *name, td_model **model, td_error *error)
+{
+    td_json_ran_out();
+    const td_code code = td_model_load(models_dir, name, model, error);
+    if (!td_json_ran_out())
+        return code;
+    td_model_free(*model);
+    return td_fail_memory(error);
+}
+
 /* Replaces `*served`, which may be NULL, unless the model is unchanged or cannot be loaded. */
 static td_code load_model(const char *models_dir, const char *name, const td_catalog_hooks *hooks,
                           td_served **served, td_error *error)
@@ -48,7 +59,7 @@ static td_code load_model(const char *models_dir, const char *name, const td_cat
         return td_fail(error, TD_INVALID_ARGUMENT, "%s/%s: a model's name must be printable UTF-8",
                        models_dir, cleaned);
     td_model *model = NULL;
-    TD_TRY(td_model_load(models_dir, name, &model, error));
+    TD_TRY(read_model(models_dir, name, &model, error));
     const bool unchanged = *served && (*served)->model->digest == model->digest;
     td_served *fresh = unchanged ? NULL : calloc(1, sizeof *fresh);
     if (!fresh) {

@@ -45,6 +45,8 @@ static td_code identify_client(td_exchange *exchange)
                                &exchange->error));
     const char *address = td_headers_client(&exchange->headers);
     call->job.client = XXH3_64bits_withSeed(address, strlen(address), token_line);
+    const char *path = exchange->headers.path;
+    call->job.claim = XXH3_64bits_withSeed(path, strlen(path), call->job.client);
     return TD_OK;
 }
 
@@ -137,7 +139,7 @@ bool td_exchange_prepare(td_exchange *exchange)
         return false;
     if (exchange->adapter->decode(call, error) == TD_OK)
         return td_call_check(call, error) == TD_OK && call->method == TD_MODEL_INFER;
-    if (call->heap.refused)
+    if (call->heap.refused && !call->heap.ran_out)
         td_error_context(error, "max_decoded_mib is %d", call->service->options->max_decoded_mib);
     return false;
 }
@@ -162,6 +164,8 @@ static bool encode_error(td_exchange *exchange)
 {
     td_call *call = &exchange->call;
     td_error *error = &exchange->error, unreportable;
+    if (td_error_is_memory(error)) /* through no fault of the request's */
+        error->code = TD_UNAVAILABLE;
     td_text_clean(error->message);
     call->reply.size = exchange->loans.count = 0;
     call->json_bytes = -1;

@@ -21,6 +21,7 @@ struct td_job {
     int64_t deadline_us; /* or TD_NEVER */
     uint64_t priority;   /* 1 is the highest; 0 stands for TD_DEFAULT_PRIORITY */
     uint64_t client;     /* any number that tells one client from another */
+    uint64_t claim;      /* likewise for the client with all else that its headers say of the request */
     /* Called under the queue's lock, so always before `on_done`. */
     void (*on_queued)(td_job *job);
     /* Called once for each job that was queued, when the event has its outputs or its error: on the queue's

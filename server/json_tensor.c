@@ -10,11 +10,14 @@
 
 /* Three bytes of JSON can cost jansson two hundred, and it has one allocator for the whole process. */
 static _Thread_local size_t parse_budget = SIZE_MAX;
+static _Thread_local bool ran_out;
 
 static void *allocate_within_budget(size_t size)
 {
     parse_budget -= TD_MIN(size, parse_budget);
-    return parse_budget > 0 ? malloc(size) : NULL;
+    void *memory = parse_budget > 0 ? malloc(size) : NULL;
+    ran_out = ran_out || (!memory && parse_budget > 0);
+    return memory;
 }
 
 __attribute__((constructor)) static void install_allocator(void)
@@ -22,13 +25,26 @@ __attribute__((constructor)) static void install_allocator(void)
     json_set_alloc_funcs(allocate_within_budget, free);
 }
 
+bool td_json_ran_out(void)
+{
+    const bool did = ran_out;
+    ran_out = false;
+    return did;
+}
+
 td_code td_json_parse(const uint8_t *text, size_t size, size_t budget, json_t **value, td_error *error)
 {
     json_error_t failure;
     parse_budget = budget;
+    ran_out = false;
     *value = json_loadb(size ? (const char *)text : "", size, JSON_REJECT_DUPLICATES, &failure);
     const bool spent = parse_budget == 0;
     parse_budget = SIZE_MAX;
+    if (ran_out) {
+        json_decref(*value);
+        *value = NULL;
+        return td_fail_memory(error);
+    }
     if (*value)
         return TD_OK;
     if (spent)
@@ -47,11 +63,13 @@ td_code td_json_text(const json_t *value, td_heap *heap, const char *what, const
 
 static int append(const char *text, size_t size, void *out)
 {
-    return td_buffer_append(out, text, size) ? 0 : -1;
+    ran_out = ran_out || !td_buffer_append(out, text, size);
+    return ran_out ? -1 : 0;
 }
 
 td_code td_json_write(json_t *value, td_buffer *out, td_error *error)
 {
+    ran_out = false;
     const int failed = json_dump_callback(value, append, out, JSON_COMPACT);
     json_decref(value);
     return failed ? td_fail_memory(error) : TD_OK;

@@ -36,4 +36,8 @@ json_t *td_json_tensor_describe(const td_tensor *tensor);
 /* Appends the elements as a flat list, with no tree in between. Reading them back gives the same bits. */
 td_code td_json_tensor_write_data(const td_tensor *tensor, td_buffer *out, td_error *error);
 
+/* Whether jansson has been refused memory on this thread since the last call. It overlooks some such
+ * failures, and goes on with bytes missing. */
+bool td_json_ran_out(void);
+
 #endif

@@ -10,6 +10,7 @@
 /* A request names its model and priority only in its body, so while events fill the queue, bodies may take
  * this fraction more. One that then proves to have the better claim displaces an event. */
 enum { DOORWAY_FRACTION = 8 };
+enum { CHEAP_BYTES = 64 << 10 }; /* of a body that costs little more to read than to refuse */
 
 /* Handing an event to a worker and back costs tens of microseconds, so a small one may be run by the thread
  * that brings it. Under load the limit is lower, since lanes outnumber those threads, and batches share the
@@ -234,6 +235,16 @@ bool td_queue_reserve_more(td_queue *queue, size_t held, size_t more)
 {
     return more == 0 ||
            td_budget_take_within(&queue->reserved, more, queue->reserved.limit + queue->doorway_bytes, &held);
+}
+
+td_code td_queue_screen(td_queue *queue, const td_job *job, size_t held, size_t bytes, td_error *error)
+{
+    if (held > CHEAP_BYTES || bytes <= CHEAP_BYTES)
+        return TD_OK;
+    pthread_mutex_lock(&queue->lock);
+    const td_code code = td_schedule_screen(&queue->schedule, job, bytes, td_now_us(), error);
+    pthread_mutex_unlock(&queue->lock);
+    return code;
 }
 
 void td_queue_release(td_queue *queue, size_t bytes)

@@ -21,6 +21,10 @@ void td_queue_free(td_queue *queue);
  * takes any one request. `held` is what the same request has reserved already. */
 bool td_queue_reserve(td_queue *queue, size_t bytes);
 bool td_queue_reserve_more(td_queue *queue, size_t held, size_t more);
+/* Before a request's body grows from `held` to `bytes`. Reading and checking a large event only to refuse it
+ * would take the CPU from those accepted, so this refuses it unread if others with its `claim` have just
+ * been. */
+td_code td_queue_screen(td_queue *queue, const td_job *job, size_t held, size_t bytes, td_error *error);
 void td_queue_release(td_queue *queue, size_t bytes);
 td_code td_fail_queue_full(const td_queue *queue, td_error *error);
 #define TD_DRAINING "the server is shutting down"

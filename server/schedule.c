@@ -3,6 +3,11 @@
 
 #include <stdlib.h>
 
+enum {
+    CLAIM_MEMORY_US = TD_US_PER_S,
+    LET_IN_EVERY = 32, /* requests with a claim that was refused, in case they are for another model now */
+};
+
 td_code td_schedule_init(td_schedule *schedule, const td_schedule_settings *settings,
                          const td_devices *devices, td_error *error)
 {
@@ -109,23 +114,60 @@ static td_job *find_job_to_displace(const td_schedule *schedule, const td_job *j
     return TAILQ_LAST(&largest->jobs, td_job_list);
 }
 
+/* An empty queue takes any one event, which could otherwise be retried for ever. */
+static bool lacks_bytes(const td_schedule *schedule, size_t bytes)
+{
+    return schedule->waiting > 0 && schedule->bytes + bytes > schedule->settings.max_bytes;
+}
+
+static bool is_full(const td_schedule *schedule, size_t bytes)
+{
+    return lacks_bytes(schedule, bytes) || schedule->waiting >= schedule->settings.max_events;
+}
+
+static td_code fail_full(const td_schedule *schedule, size_t bytes, const char *remark, td_error *error)
+{
+    const bool by_bytes = lacks_bytes(schedule, bytes);
+    return td_fail(error, TD_UNAVAILABLE, "the queue is full (%s is %zu)%s",
+                   by_bytes ? "max_queue_mib" : "max_queue_events",
+                   by_bytes ? schedule->settings.max_bytes >> 20 : schedule->settings.max_events, remark);
+}
+
+static td_claim_record *record_of(td_schedule *schedule, const td_job *job)
+{
+    td_claim_record *record = &schedule->claims[job->claim % TD_CLAIM_RECORDS];
+    if (record->claim != job->claim)
+        *record = (td_claim_record){job->claim};
+    return record;
+}
+
+td_code td_schedule_screen(td_schedule *schedule, const td_job *job, size_t bytes, int64_t now_us,
+                           td_error *error)
+{
+    if (!is_full(schedule, bytes))
+        return TD_OK;
+    td_claim_record *record = record_of(schedule, job);
+    if (now_us >= record->refused_until_us || now_us < record->welcome_until_us ||
+        ++record->turned_away % LET_IN_EVERY == 0)
+        return TD_OK;
+    return fail_full(schedule, bytes, "", error);
+}
+
 static td_code make_room(td_schedule *schedule, td_job *job)
 {
-    const td_schedule_settings *settings = &schedule->settings;
-    for (;;) {
-        /* An empty queue takes any one event, which could otherwise be retried for ever. */
-        const bool by_bytes = schedule->waiting > 0 && schedule->bytes + job->bytes > settings->max_bytes;
-        if (!by_bytes && schedule->waiting < settings->max_events)
-            return TD_OK;
-        td_job *displaced = find_job_to_displace(schedule, job, by_bytes);
-        td_error_set(&(displaced ? displaced : job)->event.error, TD_UNAVAILABLE,
-                     "the queue is full (%s is %zu)%s", by_bytes ? "max_queue_mib" : "max_queue_events",
-                     by_bytes ? settings->max_bytes >> 20 : settings->max_events,
-                     displaced ? ", and this client and model held the most of it" : "");
-        if (!displaced)
-            return TD_UNAVAILABLE;
+    while (is_full(schedule, job->bytes)) {
+        td_claim_record *record = record_of(schedule, job);
+        td_job *displaced = find_job_to_displace(schedule, job, lacks_bytes(schedule, job->bytes));
+        if (!displaced) {
+            record->refused_until_us = job->queued_us + CLAIM_MEMORY_US;
+            return fail_full(schedule, job->bytes, "", &job->event.error);
+        }
+        record->welcome_until_us = job->queued_us + CLAIM_MEMORY_US;
+        fail_full(schedule, job->bytes, ", and this client and model held the most of it",
+                  &displaced->event.error);
         end_waiting(schedule, displaced);
     }
+    return TD_OK;
 }
 
 td_code td_schedule_admit(td_schedule *schedule, td_job *job, int64_t now_us)
@@ -140,7 +182,7 @@ td_code td_schedule_admit(td_schedule *schedule, td_job *job, int64_t now_us)
                        "this event has already brought down two devices; do not retry it");
     TD_TRY(make_room(schedule, job));
     if (!td_line_add(job))
-        return td_fail(&job->event.error, TD_UNAVAILABLE, "out of memory");
+        return td_fail_memory(&job->event.error);
     if (job->line->share.events == 1)
         TAILQ_INSERT_TAIL(&schedule->lines, job->line, link);
     schedule->waiting++;

@@ -20,6 +20,15 @@ typedef struct {
     uint64_t digest;
 } td_banned_event;
 
+/* How requests with one claim have lately fared at a full queue. */
+typedef struct {
+    uint64_t claim;
+    int64_t refused_until_us, welcome_until_us;
+    unsigned turned_away;
+} td_claim_record;
+
+enum { TD_CLAIM_RECORDS = 1024 };
+
 typedef struct {
     td_schedule_settings settings;
     td_station stations[TD_MAX_DEVICES];
@@ -33,6 +42,7 @@ typedef struct {
     td_error closed;             /* why jobs are refused, if they are */
     td_banned_event banned[TD_MAX_DEVICES];
     size_t banned_count;
+    td_claim_record claims[TD_CLAIM_RECORDS];
 
     /* The results of each call, which the caller takes away. */
     td_job_list ended;
@@ -52,6 +62,9 @@ td_code td_schedule_init(td_schedule *schedule, const td_schedule_settings *sett
                          const td_devices *devices, td_error *error);
 void td_schedule_release(td_schedule *schedule);
 
+/* Refuses a job of `bytes` by its `claim` alone, if td_schedule_admit would most likely refuse it. */
+td_code td_schedule_screen(td_schedule *schedule, const td_job *job, size_t bytes, int64_t now_us,
+                           td_error *error);
 /* Adds a job, perhaps ending others to make room; or refuses it, in `job->event.error`. */
 td_code td_schedule_admit(td_schedule *schedule, td_job *job, int64_t now_us);
 /* Ends a job that is waiting. One that is running is not run again. */

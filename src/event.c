@@ -128,7 +128,7 @@ void *td_event_add_output(td_event *event, const td_tensor_spec *spec, int64_t s
         output.shape[i] = spec->shape[i] < 0 ? size : spec->shape[i];
     void *data = malloc(TD_MAX(td_tensor_bytes(&output), 1));
     if (!data) {
-        td_error_set(&event->error, TD_RESOURCE_EXHAUSTED, "out of memory for output '%s'", spec->name);
+        (void)td_fail_memory(&event->error);
         return NULL;
     }
     output.data = data;

@@ -7,6 +7,7 @@ include tests/events.inc
 include tests/cuda.inc
 include tests/python.inc
 include tests/server.inc
+include tests/reliability.inc
 include tests/client.inc
 include tests/kinds.inc
 include tests/graphs.inc

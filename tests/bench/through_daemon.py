@@ -45,13 +45,12 @@ def running(models, options):
 
 def best_cpu_ms(daemon, model, inputs, repeats):
     """The whole daemon's CPU time for one request: reading, checking, computing and answering."""
-    clock = ~daemon.process.pid << 3 | 2  # as clock_getcpuclockid gives
     times = []
     for _ in range(repeats):
-        start = time.clock_gettime(clock)
+        start = daemon.cpu_seconds()
         daemon.infer(model, inputs)
         time.sleep(0.01)  # lets its threads stop, so that their time is counted
-        times.append(time.clock_gettime(clock) - start)
+        times.append(daemon.cpu_seconds() - start)
     return 1e3 * min(times)
 
 

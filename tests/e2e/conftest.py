@@ -11,15 +11,17 @@ import json
 import pytest
 
 from daemon_process import DEFAULT_MODELS, Daemon
+from emulated_gpus import EMULATOR, EmulatedGpus
 from haproxy_process import HAProxy
 from mock_servers import mock, silent, start_mock, unreachable  # noqa: F401
+from small_events import write_small_models
 
 
 @contextlib.contextmanager
 def daemons(tmp_path_factory):
     with contextlib.ExitStack() as running:
 
-        def start(*arguments, models=DEFAULT_MODELS, device="cpu", threads=2, config=None, env=None):
+        def start(*arguments, models=DEFAULT_MODELS, device="cpu", threads=2, config=None, env=None, **process):
             """An option that is None is left off the command line. Raises FailedToStart."""
             folder = tmp_path_factory.mktemp("daemon")
             options = {"listen": "127.0.0.1:0", "models": models, "device": device, "threads": threads}
@@ -27,7 +29,7 @@ def daemons(tmp_path_factory):
                 options["config"] = folder / "config.json"
                 options["config"].write_text(json.dumps(config))
             words = [f"--{name}={value}" for name, value in options.items() if value is not None]
-            daemon = Daemon([*words, *arguments], env or {}, folder / "log")
+            daemon = Daemon([*words, *arguments], env or {}, folder / "log", **process)
             running.callback(daemon.stop)
             return daemon
 
@@ -52,6 +54,28 @@ def start_module_daemon(tmp_path_factory):
 def daemon(start_module_daemon):
     """The default models, on the CPU."""
     return start_module_daemon()
+
+
+@pytest.fixture
+def small_models(tmp_path):
+    return write_small_models(tmp_path / "models")
+
+
+@pytest.fixture
+def gpus(tmp_path):
+    if not EMULATOR.exists():
+        pytest.skip(f"{EMULATOR.name} was not built")
+    return EmulatedGpus(tmp_path / "faults")
+
+
+@pytest.fixture
+def start_on_gpus(start_daemon, gpus, small_models):
+    """Starts a daemon with the small models on emulated GPUs. `settings` are the emulator's."""
+
+    def start(count=1, device="cuda", config=None, **settings):
+        return start_daemon(models=small_models, device=device, config=config, env=gpus.env(count, **settings))
+
+    return start
 
 
 @contextlib.contextmanager

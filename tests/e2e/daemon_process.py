@@ -134,14 +134,19 @@ class Endpoint:
     def request(self, path, body=None, headers=None, verb=None):
         return self.send(path, body, headers, verb)()
 
-    def submit(self, model, inputs, outputs=(), parameters=None, headers=None):
-        """Sends an event, and returns a function that waits for what `infer` would give."""
+    @staticmethod
+    def encode(inputs, outputs=(), parameters=None, headers=None):
+        """The body and headers of a request for binary outputs."""
         body, length = encode_binary(
             inputs,
             outputs=[{"name": name} for name in outputs],
             parameters={"binary_data_output": True, **(parameters or {})},
         )
-        receive = self.send(f"/v2/models/{model}/infer", body, {**length, **(headers or {})})
+        return body, {**length, **(headers or {})}
+
+    def submit(self, model, inputs, **options):
+        """Sends an event, and returns a function that waits for what `infer` would give."""
+        receive = self.send(f"/v2/models/{model}/infer", *self.encode(inputs, **options))
         return lambda: decode_reply(receive())
 
     def infer(self, model, inputs, **options):
@@ -150,27 +155,48 @@ class Endpoint:
 
 
 class Daemon(Endpoint, Logged):
-    killed = False
+    exit_status = 0  # that `stop` expects
 
-    def __init__(self, arguments, env, log_path):
+    def __init__(self, arguments, env, log_path, program="trackd"):
         self.log_path = log_path
         with log_path.open("wb") as log:
-            command = [BUILD / "trackd", *map(str, arguments)]
+            command = [BUILD / program, *map(str, arguments)]
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env={**os.environ, **env})
         self.url, self.address = self.wait_for_log(r'listening on (https?://([^\s"]+))[\n"]').groups()
 
     def kill(self):
-        """SIGKILL, after which `stop` expects nothing."""
-        self.killed = True
+        """SIGKILL, after which `stop` expects no clean exit."""
+        self.exit_status = -signal.SIGKILL
         self.process.kill()
         self.process.wait()
 
+    def reload(self):
+        """Sends SIGHUP, and returns the log's verdict."""
+        earlier = self.log.count("reload ended")
+        self.process.send_signal(signal.SIGHUP)
+        deadline = time.monotonic() + PATIENCE_S
+        while len(verdicts := re.findall("reload ended.*\n", self.log)) == earlier:
+            assert self.process.poll() is None and time.monotonic() < deadline, self.log
+            time.sleep(0.002)
+        return verdicts[-1]
+
+    def memory_mib(self, field="VmRSS"):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"{field}:\s*(\d+)", status)[1]) / 1024
+
+    def cpu_seconds(self):
+        return time.clock_gettime(~self.process.pid << 3 | 2)  # as clock_getcpuclockid gives
+
+    def is_sanitized(self):
+        """A sanitizer keeps freed memory, so the daemon's size then says little."""
+        return bool(re.search("lib[at]san", Path(f"/proc/{self.process.pid}/maps").read_text()))
+
     def stop(self, stop_signal=signal.SIGTERM):
-        """Fails unless the daemon exits with 0, which a sanitizer's report prevents."""
+        """Fails unless the daemon exits as expected, which a sanitizer's report prevents."""
         self.process.send_signal(stop_signal)
         try:
             status = self.process.wait(PATIENCE_S)
         finally:
             self.process.kill()
-        assert status == 0 or self.killed, self.log
+        assert status == self.exit_status, self.log
         self.check_log()

@@ -40,11 +40,23 @@ def graph(nodes=6, edges=9):
     return {"node_features": features, "edge_index": random.integers(0, max(nodes, 1), (2, edges))}
 
 
-def write_network(folder):
-    folder.mkdir()
-    (folder / "model.json").write_text(json.dumps(NETWORK))
-    weights = {"head.0.weight": np.linspace(-1, 1, 6, dtype="f4")[None], "head.0.bias": np.zeros(1, "f4")}
+def write_network(folder, bias=0, width=1, layers=1):
+    folder.mkdir(exist_ok=True)
+    (folder / "model.json").write_text(json.dumps({**NETWORK, "mlps": {"head": [{}] * layers}}))
+    sizes = [6, *[width] * (layers - 1), 1]
+    weights = {}
+    for layer, (inputs, outputs) in enumerate(zip(sizes, sizes[1:])):
+        weights[f"head.{layer}.weight"] = np.tile(np.linspace(-1, 1, inputs, dtype="f4"), (outputs, 1))
+        weights[f"head.{layer}.bias"] = np.full(outputs, bias, "f4")
     save_file(weights, folder / "weights.safetensors")
+
+
+def write_small_models(folder):
+    """`echo`, and the network as `net`."""
+    (folder / "echo").mkdir(parents=True)
+    (folder / "echo" / "model.json").write_text('{"format": 1, "kind": "echo"}')
+    write_network(folder / "net")
+    return folder
 
 
 def payload(size, seed=0):

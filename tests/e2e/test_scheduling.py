@@ -10,6 +10,8 @@ import pytest
 from daemon_process import Refused, encode_binary
 from small_events import assert_identical, hits, payload
 
+pytestmark = pytest.mark.threads
+
 HOLD = {"batch_delay_us": 60_000_000}
 
 

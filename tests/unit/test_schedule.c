@@ -164,6 +164,28 @@ CASE(bytes_are_shared_out_too)
     assert_int_equal(count_with(TD_UNAVAILABLE, NULL), 3);
 }
 
+static int count_let_in(uint64_t claim)
+{
+    int count = 0;
+    td_error error;
+    for (int i = 0; i < 64; i++)
+        count += td_schedule_screen(&sim.schedule, &(td_job){.claim = claim}, 1, sim.now_us, &error) == TD_OK;
+    return count;
+}
+
+CASE(a_claim_that_was_refused_is_turned_away_unread)
+{
+    BEGIN(USUAL_BUT(max_events, 4), 1, 1);
+    SUBMIT_MANY(5, .model = 0);
+    assert_int_equal(count_let_in(0), 64);
+    SUBMIT(.model = 0);
+    assert_int_equal(count_let_in(0), 2);
+    assert_int_equal(count_let_in(1), 64);
+    SUBMIT(.model = 1);
+    SUBMIT(.model = 0);
+    assert_int_equal(count_let_in(0), 64);
+}
+
 CASE(a_cancelled_event_never_starts_again)
 {
     BEGIN(usual, 1, 1, 1000);
@@ -308,6 +330,7 @@ int main(void)
         TEST(slow_events_leave_a_lane_to_a_quick_model),
         TEST(a_full_queue_displaces_whoever_holds_most),
         TEST(bytes_are_shared_out_too),
+        TEST(a_claim_that_was_refused_is_turned_away_unread),
         TEST(a_cancelled_event_never_starts_again),
         TEST(at_ten_times_capacity_answers_are_still_in_time),
         TEST(a_crashing_event_takes_two_devices_and_no_more),

@@ -1,0 +1,57 @@
+"""Events of any size for each default model."""
+
+import json
+import math
+
+import numpy as np
+
+from daemon_process import DEFAULT_MODELS
+from small_events import payload
+from trackctl_process import read_csv, simulate
+
+NAMES = sorted(path.parent.name for path in DEFAULT_MODELS.glob("*/model.json"))
+HIT_COLUMNS = {"x": "f4", "y": "f4", "z": "f4", "volume_id": "i4", "layer_id": "i4"}
+USUAL_PILEUP, USUAL_BYTES, USUAL_NODES, EDGES_PER_NODE = 200, 5_600_000, 33_600, 3
+
+
+def settings_of(model):
+    return json.loads((DEFAULT_MODELS / model / "model.json").read_text())
+
+
+def serve_only(model, folder):
+    folder.mkdir(exist_ok=True)
+    (folder / model).symlink_to(DEFAULT_MODELS / model)
+    return folder
+
+
+def simulated_hits(detector, pileup, seed, folder):
+    (path,) = simulate(
+        folder / f"{detector}-{pileup}-{seed}", f"--pileup={pileup}", f"--seed={seed}", detector=detector
+    )
+    table = read_csv(path)
+    return {name: table[name].astype(dtype) for name, dtype in HIT_COLUMNS.items()}
+
+
+def random_graph(features, nodes, seed):
+    random = np.random.default_rng(seed)
+    scales = np.array([feature["scale"] for feature in features])
+    return {
+        "node_features": (random.uniform(0.2, 1, (nodes, len(scales))) * scales).astype("f4"),
+        "edge_index": random.integers(0, max(nodes, 1), (2, nodes * EDGES_PER_NODE)),
+    }
+
+
+def event_for(model, size, seed, folder):
+    """`size` is a fraction of the usual event."""
+    settings = settings_of(model)
+    if settings["kind"] == "echo":
+        return payload(round(USUAL_BYTES * size), seed)
+    if settings["kind"] == "edge_scores":
+        return random_graph(settings["node_features"], round(USUAL_NODES * size), seed)
+    detector = settings["detector"].split("/")[-1].removesuffix(".json")
+    pileup = USUAL_PILEUP * size
+    hits = simulated_hits(detector, math.ceil(pileup), seed, folder)
+    if pileup >= 1:
+        return hits
+    in_wedge = np.abs(np.arctan2(hits["y"], hits["x"])) < np.pi * pileup
+    return {name: column[in_wedge] for name, column in hits.items()}

@@ -1,0 +1,178 @@
+"""What `make soak` runs: 64 clients, reloads and a failing GPU, against one daemon. See docs/faults.md."""
+
+import argparse
+import http.client
+import random
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
+
+from daemon_process import DEFAULT_MODELS, Daemon, Refused, Response, decode_reply
+from emulated_gpus import EmulatedGpus
+from scraping import Scrape, wait_for_metric
+from small_events import assert_identical, graph, hits, payload, write_network, write_small_models
+
+CLIENTS = 64
+SORTS = {"good": 80, "malformed": 5, "oversized": 1, "cancelled": 7, "hurried": 7}  # by weight
+MODELS = {"net": 80, "echo": 18, "seeds": 2}
+# The GPUs sleep more than they compute, so their speed does not drift with the machine's.
+GPU_DELAYS = "6000,8000,12000,24000"
+FAILING_GPU = 2
+TOLERANCE = 0.05
+
+
+class Window(NamedTuple):
+    rate: float  # good answers a second
+    memory_mib: float
+    cpu_us: float  # of the daemon, for each good answer
+
+
+class Soak:
+    def __init__(self, folder, delays=GPU_DELAYS, reload_pause_s=1):
+        self.models, self.gpus = write_small_models(folder / "models"), EmulatedGpus(folder / "faults")
+        (self.models / "seeds").symlink_to(DEFAULT_MODELS / "seeds")
+        (folder / "config.json").write_text('{"max_request_mib": 1, "device_timeout_ms": 300000}')
+        arguments = [
+            "--listen=127.0.0.1:0",
+            "--device=cuda",
+            f"--models={self.models}",
+            f"--config={folder}/config.json",
+        ]
+        self.daemon = Daemon(arguments, self.gpus.env(4, delay=delays), folder / "log")
+        self.events = {
+            "net": [graph(nodes=size, edges=2 * size) for size in (0, 5, 20, 40)],
+            "echo": [payload(size) for size in (0, 100, 20_000)],
+            "seeds": [hits(tracks, seed=tracks) for tracks in (2, 5)],
+        }
+        self.oversized = self.daemon.encode(payload(1 << 20))
+        self.expected = {}
+        self.tallies = [Counter() for _ in range(CLIENTS)]
+        self.problems = []
+        self.reloads, self.reload_pause_s = 0, reload_pause_s
+        self.done = threading.Event()
+
+    def reload(self):
+        """Takes `net` through two versions and a broken one."""
+        self.reloads += 1
+        write_network(self.models / "net", bias=self.reloads % 3)
+        if self.reloads % 3 == 2:
+            (self.models / "net" / "weights.safetensors").write_bytes(b"broken")
+        if f"and {int(self.reloads % 3 == 2)} could not be loaded" not in (verdict := self.daemon.reload()):
+            self.problems.append(verdict)
+
+    def learn_solo_answers(self):
+        for _ in range(2):
+            for model, events in self.events.items():
+                for index, event in enumerate(events):
+                    outputs, parameters = self.daemon.infer(model, event)
+                    self.expected[parameters["model_hash"], index] = outputs
+            self.reload()
+
+    def encode(self, sort, event):
+        if sort == "oversized":
+            return self.oversized
+        body, headers = self.daemon.encode(event, parameters={"timeout": 1000 if sort == "hurried" else 0})
+        return (body + b"?" if sort == "malformed" else body), headers
+
+    def is_right(self, sort, index, response):
+        try:
+            outputs, parameters = decode_reply(response)
+            assert_identical(outputs, self.expected[parameters["model_hash"], index])
+        except Refused as refused:
+            return refused.status == {"malformed": 400, "oversized": 413, "hurried": 504}.get(sort)
+        except (AssertionError, KeyError, ValueError):
+            return False
+        return sort in ("good", "hurried")
+
+    def run_client(self, number):
+        chance, tally, connection = random.Random(number), self.tallies[number], self.daemon.connect()
+        while not self.done.is_set():
+            sort, model = (chance.choices(list(table), table.values())[0] for table in (SORTS, MODELS))
+            index = chance.randrange(len(self.events[model]))
+            body, headers = self.encode(sort, self.events[model][index])
+            try:
+                connection.request("POST", f"/v2/models/{model}/infer", body, headers | {"X-Forwarded-For": number})
+                if sort == "cancelled":
+                    connection.close()
+                    tally[sort] += 1
+                    continue
+                reply = connection.getresponse()
+                response = Response(reply.status, reply.headers, reply.read())
+            except (OSError, http.client.HTTPException) as error:
+                tally["unanswered"] += 1
+                self.problems.append(f"a {sort} request for {model} got no answer: {error!r}")
+                break
+            right = self.is_right(sort, index, response)
+            tally[sort if right else "wrong"] += 1
+            if not right:
+                self.problems.append(f"a {sort} request for {model} got {response.status}: {response.body[:200]}")
+        connection.close()
+
+    def count(self, sort):
+        return sum(tally[sort] for tally in self.tallies)
+
+    def watch(self, is_over):
+        """Reloads again and again, until `is_over(seconds, good answers)`."""
+        began, good, cpu_s, sizes = time.monotonic(), self.count("good"), self.daemon.cpu_seconds(), []
+        while not sizes or not (self.problems or is_over(time.monotonic() - began, self.count("good") - good)):
+            time.sleep(self.reload_pause_s)
+            self.reload()
+            sizes.append(self.daemon.memory_mib())
+        good = max(self.count("good") - good, 1)
+        return Window(good / (time.monotonic() - began), mean(sizes), (self.daemon.cpu_seconds() - cpu_s) / good * 1e6)
+
+    def run(self, windows, is_warm, is_over):
+        """Yields each window's figures. The GPU fails under load, and the first window starts once the rest have
+        taken over, so that every window has the same capacity."""
+        self.learn_solo_answers()
+        clients = [threading.Thread(target=self.run_client, args=[number]) for number in range(CLIENTS)]
+        for client in clients:
+            client.start()
+        try:
+            self.watch(is_warm)
+            self.gpus.set("fail", FAILING_GPU)
+            self.daemon.wait_for_log(f"cuda:{FAILING_GPU} has left the pool")
+            self.watch(is_warm)
+            for _ in range(windows):
+                yield self.watch(is_over)
+        finally:
+            self.done.set()
+            for client in clients:
+                client.join()
+        wait_for_metric(self.daemon, "trackd_queue_bytes", 0)
+        if Scrape(self.daemon)("trackd_device_up") != 3:
+            self.problems.append("exactly one GPU should have left")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=600)
+    seconds = parser.parse_args().seconds
+    with tempfile.TemporaryDirectory() as folder:
+        soak, windows = Soak(Path(folder)), []
+        try:
+            print(f"{'tenth':>5}{'answers/s':>12}{'memory, MiB':>14}{'CPU, us/answer':>17}")
+            for window in soak.run(10, lambda spent, _: spent > seconds / 40, lambda spent, _: spent > seconds / 10):
+                windows.append(window)
+                print(f"{len(windows):5}{window.rate:12.1f}{window.memory_mib:14.1f}{window.cpu_us:17.0f}")
+        finally:
+            soak.daemon.stop()
+    rate, memory = (windows[-1].rate / windows[0].rate - 1, windows[-1].memory_mib / windows[0].memory_mib - 1)
+    print(
+        ", ".join(f"{soak.count(sort)} {sort}" for sort in (*SORTS, "wrong", "unanswered")),
+        f"; {soak.reloads} reloads",
+        sep="",
+    )
+    print(f"last tenth against the first: throughput {rate:+.1%}, memory {memory:+.1%}", *soak.problems[:10], sep="\n")
+    passed = not soak.problems and max(abs(rate), abs(memory)) <= TOLERANCE
+    print("PASSED" if passed else "FAILED")
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
