@@ -8,7 +8,8 @@ enum {
     QUICK_MEMORY_US = 5 * TD_US_PER_S, /* how long a lane is kept for a quick model after its last batch */
     LEAST_WAIT_US = TD_US_PER_MS,
 };
-static const double deadline_margin = 1.25; /* on the time that a batch is expected to take */
+static const double batch_margin = 1.25;  /* on the time that a batch is expected to take */
+static const double reply_margin = 0.125; /* of the time that a request allowed, for its reply to travel in */
 
 /* One look at the lines and the devices. */
 typedef struct {
@@ -153,6 +154,22 @@ static batch_limits limit_batch(const moment *at, const td_line *line, const td_
     return (batch_limits){TD_MAX(TD_MIN(events, settings->max_batch), 1), (int64_t)rows};
 }
 
+static bool has_time_to_spare(const moment *at, const td_job *job, double batch_us)
+{
+    return (double)(job->deadline_us - at->now_us) >=
+           batch_margin * batch_us + reply_margin * (double)(job->deadline_us - job->queued_us);
+}
+
+/* Under overload the oldest events are all about to expire, and running them would answer nobody. One that
+ * might just be in time gives way only if there is a newer one that surely would be. */
+static bool is_too_late(const moment *at, const td_job *job, double batch_us)
+{
+    if ((double)(job->deadline_us - at->now_us) < batch_us)
+        return true;
+    const td_job *newest = TAILQ_LAST(&TAILQ_LAST(&job->line->flows, td_flow_list)->jobs, td_job_list);
+    return !has_time_to_spare(at, job, batch_us) && has_time_to_spare(at, newest, batch_us);
+}
+
 static void cut_batch(const moment *at, td_job *first, td_station *station)
 {
     td_schedule *schedule = at->schedule;
@@ -165,11 +182,9 @@ static void cut_batch(const moment *at, td_job *first, td_station *station)
     for (td_job *job = first; job && batch->count < limits.events; job = td_line_next(line)) {
         if (batch->count > 0 && rows + td_job_rows(job) > limits.rows)
             break;
-        /* Under overload the oldest events are all about to expire, and running them would answer nobody. */
-        const double needed_us =
-            deadline_margin * elapsed_us(line, station, TD_MAX(usual_rows, td_job_rows(job)));
         const bool can_be_replaced = line->share.events > limits.events - batch->count;
-        if (can_be_replaced && (double)(job->deadline_us - at->now_us) < needed_us) {
+        if (can_be_replaced &&
+            is_too_late(at, job, elapsed_us(line, station, TD_MAX(usual_rows, td_job_rows(job))))) {
             td_error_set(&job->event.error, TD_DEADLINE_EXCEEDED,
                          "the deadline would pass before the event finished, after %.1f ms in the queue",
                          (double)(at->now_us - job->queued_us) / TD_US_PER_MS);

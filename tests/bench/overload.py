@@ -16,8 +16,8 @@ from daemon_process import Daemon, Refused, Response, decode_reply
 from default_events import event_for, serve_only
 
 MODEL, PATH = "seeds", "/v2/models/seeds/infer"
-QUEUE_MIB, CONNECTIONS, OVERLOAD = 128, 160, 10
-DEADLINE_S = 0.5  # well under the time that the queue holds
+QUEUE_EVENTS, CONNECTIONS, OVERLOAD = 60, 160, 10
+DEADLINE_EVENTS = 25  # a deadline, in events at the peak rate: well under the time that the queue holds
 SETTLING = 0.25  # of each run, which is not counted
 
 
@@ -87,7 +87,7 @@ def compare(daemon, event, seconds):
     peak = Run(daemon, event, expected, None).measure(0, seconds)[0]["good"]
     print(f"peak: {peak:.1f} good answers a second")
     passed = True
-    for deadline_s in (None, DEADLINE_S):
+    for deadline_s in (None, round(DEADLINE_EVENTS / peak, 2)):
         rates, sizes = Run(daemon, event, expected, deadline_s).measure(OVERLOAD * peak, seconds)
         offered, share = sum(rates.values()) / peak, rates["good"] / peak
         early, late = (np.mean(half) for half in np.array_split(sizes, 2))
@@ -108,9 +108,10 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        config = {"listen": "127.0.0.1:0", "device": "cpu", "threads": 1, "max_queue_mib": QUEUE_MIB}
-        (folder / "config.json").write_text(json.dumps(config | {"models": str(serve_only(MODEL, folder / "models"))}))
         event = event_for(MODEL, options.size, 0, folder)
+        queue_mib = QUEUE_EVENTS * sum(array.nbytes for array in event.values()) >> 20
+        config = {"listen": "127.0.0.1:0", "device": "cpu", "threads": 1, "max_queue_mib": queue_mib}
+        (folder / "config.json").write_text(json.dumps(config | {"models": str(serve_only(MODEL, folder / "models"))}))
         daemon = Daemon([f"--config={folder}/config.json"], {}, folder / "log")
         try:
             passed = compare(daemon, event, options.seconds)

@@ -209,8 +209,17 @@ CASE(at_ten_times_capacity_answers_are_still_in_time)
     int in_time = 0;
     for (size_t i = 0; i < JOBS; i++)
         in_time += sim.ends[i] && !sim.jobs[i].event.error.code &&
-                   sim.jobs[i].finished_us <= sim.jobs[i].deadline_us;
+                   sim.jobs[i].finished_us + 5L * MS <= sim.jobs[i].deadline_us;
     assert_in_range(in_time, (sim.now_us - began_us) / MS * 9 / 10, JOBS);
+}
+
+CASE(a_burst_that_just_fits_its_deadline_is_all_run)
+{
+    BEGIN(usual, 1, 1);
+    warm_up();
+    SUBMIT_MANY(97, .timeout_us = 100L * MS);
+    run_all();
+    assert_int_equal(count_with(TD_OK, NULL), 97);
 }
 
 static void expect_only_the_culprit_refused(mark fault)
@@ -333,6 +342,7 @@ int main(void)
         TEST(a_claim_that_was_refused_is_turned_away_unread),
         TEST(a_cancelled_event_never_starts_again),
         TEST(at_ten_times_capacity_answers_are_still_in_time),
+        TEST(a_burst_that_just_fits_its_deadline_is_all_run),
         TEST(a_crashing_event_takes_two_devices_and_no_more),
         TEST(a_hanging_event_takes_two_devices_and_no_more),
         TEST(a_suspect_stays_off_the_cpu_while_a_gpu_is_left),
