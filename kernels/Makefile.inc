@@ -5,6 +5,9 @@ kernel_headers = \
 	kernels/graphs/hit_feature_args.h kernels/graphs/hit_features.h \
 	kernels/graphs/components.h kernels/graphs/graph_args.h kernels/graphs/order.h kernels/network/kinks.h \
 	kernels/tracks/overlaps.h kernels/tracks/paths.h kernels/tracks/walk.h kernels/tracks/walk_args.h \
+	kernels/following/ambiguity.h kernels/following/args.h kernels/following/filter.h \
+	kernels/following/follow.h kernels/following/index.h kernels/following/road.h \
+	kernels/following/rounds.h kernels/following/search.h kernels/following/vertex_prior.h \
 	kernels/hit_lookup.h kernels/hits.h \
 	kernels/graphs/budget.h kernels/graphs/budget_args.h \
 	kernels/graphs/grid.h kernels/graphs/neighbour_args.h kernels/graphs/neighbours.h \
@@ -32,7 +35,7 @@ libavx2_la_SOURCES = $(cpu_kernel_sources)
 libavx2_la_CFLAGS = $(KERNEL_CFLAGS) -DTD_ISA=avx2 $(AVX2_FLAGS)
 libavx512_la_SOURCES = $(cpu_kernel_sources)
 libavx512_la_CFLAGS = $(KERNEL_CFLAGS) -DTD_ISA=avx512 $(AVX512_FLAGS)
-libavx512bf16_la_SOURCES = $(cpu_kernel_sources)
+libavx512bf16_la_SOURCES = kernels/network/stage_cpu.c
 libavx512bf16_la_CFLAGS = $(KERNEL_CFLAGS) -DTD_ISA=avx512bf16 $(AVX512_FLAGS) -mavx512bf16
 endif
 

@@ -24,14 +24,6 @@ TD_KERNELS(ITEM_LOOP, WIDE_LOOP)
 
 #define LOOP_OF(name, ...) run_##name,
 #define GRAIN_OF(name, arguments, grain, ...) grain,
-#define QUOTE(word) #word
-#define NAME_OF(isa) QUOTE(isa)
 
-extern const td_cpu_stage_kernels TD_FOR_ISA(td_cpu_stage);
-
-const td_cpu_kernels TD_FOR_ISA(td_cpu_kernels) = {
-    .name = NAME_OF(TD_ISA),
-    .run = {TD_KERNELS(LOOP_OF, LOOP_OF)},
-    .grain = {TD_KERNELS(GRAIN_OF, GRAIN_OF)},
-    .stage = &TD_FOR_ISA(td_cpu_stage),
-};
+const td_cpu_loops TD_FOR_ISA(td_cpu_loops) = {{TD_KERNELS(LOOP_OF, LOOP_OF)},
+                                               {TD_KERNELS(GRAIN_OF, GRAIN_OF)}};

@@ -24,15 +24,16 @@ typedef struct {
     int64_t grain;
 } td_cpu_stage_kernels;
 
+/* The kernels of kernels/list.h. */
 typedef struct {
-    const char *name;
     td_cpu_kernel *run[TD_KERNEL_COUNT];
     int64_t grain[TD_KERNEL_COUNT];
-    const td_cpu_stage_kernels *stage;
-} td_cpu_kernels;
+} td_cpu_loops;
 
-extern const td_cpu_kernels td_cpu_kernels_baseline, td_cpu_kernels_avx2, td_cpu_kernels_avx512,
-    td_cpu_kernels_avx512bf16;
+/* Only stages have a use for BF16 instructions. */
+extern const td_cpu_loops td_cpu_loops_baseline, td_cpu_loops_avx2, td_cpu_loops_avx512;
+extern const td_cpu_stage_kernels td_cpu_stage_baseline, td_cpu_stage_avx2, td_cpu_stage_avx512,
+    td_cpu_stage_avx512bf16;
 
 /* The build defines TD_ISA as the instruction set's name, once for each. */
 #define TD_PASTE(a, b) a##_##b

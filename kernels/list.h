@@ -9,6 +9,7 @@
 #define TD_KERNELS_LIST_H
 
 #include "kernels/fit/args.h"
+#include "kernels/following/args.h"
 #include "kernels/graphs/graph_args.h"
 #include "kernels/graphs/hit_feature_args.h"
 #include "kernels/graphs/module_map_args.h"
@@ -62,6 +63,21 @@ typedef char td_no_scratch;
     WIDE(sort_grid_cell, td_neighbour_args, 256, td_no_scratch)                                              \
     WIDE(find_neighbours, td_neighbour_args, 32, td_candidate_scratch)                                       \
     ITEM(point_outward, td_neighbour_args, 32768)                                                            \
+    ITEM(bin_any_hit, td_follow_args, 8192)                                                                  \
+    ITEM(place_hit, td_follow_args, 8192)                                                                    \
+    ITEM(key_seed, td_follow_args, 8192)                                                                     \
+    ITEM(start_seed, td_follow_args, 8192)                                                                   \
+    ITEM(bid_for_seed_hits, td_follow_args, 8192)                                                            \
+    ITEM(activate_seed, td_follow_args, 8192)                                                                \
+    ITEM(judge_branch, td_follow_args, 8192)                                                                 \
+    ITEM(vote_for_z0, td_follow_args, 8192)                                                                  \
+    ITEM(weigh_z0, td_follow_args, 8192)                                                                     \
+    ITEM(key_track, td_follow_args, 8192)                                                                    \
+    ITEM(bid_for_track_hits, td_follow_args, 8192)                                                           \
+    ITEM(accept_track, td_follow_args, 8192)                                                                 \
+    ITEM(write_followed, td_follow_args, 8192)                                                               \
+    ITEM(tally_followed, td_follow_args, 8192)                                                               \
+    WIDE(follow_branches, td_follow_args, 1, td_no_scratch)                                                  \
     WIDE(find_phi, td_seed_args, 1024, td_no_scratch)                                                        \
     ITEM(find_bin, td_seed_args, 32768)                                                                      \
     ITEM(sort_hit, td_seed_args, 8192)                                                                       \

@@ -8,6 +8,7 @@ libengine_la_SOURCES = \
 	src/device/pool.c src/device/pool.h \
 	src/event.c src/event.h \
 	src/files.c src/files.h \
+	src/following/follower.h src/following/run.c src/following/settings.c \
 	src/gnn/export.c src/gnn/export.h src/gnn/load.c src/gnn/pipeline.c src/gnn/pipeline.h \
 	src/graphs/builder.h \
 	src/graphs/hit_features.c src/graphs/hit_features.h \
@@ -23,6 +24,7 @@ libengine_la_SOURCES = \
 	src/kind.h \
 	src/kinds/echo.c \
 	src/kinds/edge_scores.c \
+	src/kinds/ftf_tracks.c \
 	src/kinds/gnn_tracks.c \
 	src/kinds/seeds.c \
 	src/model.c src/model.h \

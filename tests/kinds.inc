@@ -24,9 +24,11 @@ tests_unit_test_seed_physics_LDADD = libtestseeding.la libsupport.la $(DEVICE_TE
 tests_unit_test_edge_scores_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_test_edge_scores_LDADD = libsupport.la $(DEVICE_TEST_LIBS)
 
-device_tests += tests/unit/test_gnn_tracks tests/unit/test_walk
-tests_unit_test_gnn_tracks_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
-tests_unit_test_gnn_tracks_LDADD = libtestseeding.la libsupport.la $(DEVICE_TEST_LIBS)
+tests_unit_test_following_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
+tests_unit_test_following_LDADD = libtestseeding.la libsupport.la $(DEVICE_TEST_LIBS)
+device_tests += tests/unit/test_following tests/unit/test_track_kinds tests/unit/test_walk
+tests_unit_test_track_kinds_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
+tests_unit_test_track_kinds_LDADD = libtestseeding.la libsupport.la $(DEVICE_TEST_LIBS)
 tests_unit_test_walk_SOURCES = tests/unit/test_walk.c tests/unit/walking.c tests/unit/walking.h
 tests_unit_test_walk_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
 tests_unit_test_walk_LDADD = libsupport.la $(DEVICE_TEST_LIBS)
@@ -38,7 +40,7 @@ tests_unit_test_maths_LDADD = $(CMOCKA_LIBS) -lm
 endif
 
 EXTRA_DIST += tests/bench/through_daemon.py tests/e2e/test_model_files.py tests/e2e/test_seeds.py \
-	tests/e2e/gnn_models.py tests/e2e/test_gnn_tracks.py tests/e2e/test_graph_files.py tests/e2e/test_training.py
+	tests/e2e/test_ftf_tracks.py tests/e2e/gnn_models.py tests/e2e/test_gnn_tracks.py tests/e2e/test_graph_files.py tests/e2e/test_training.py
 
 # TRACKD_DATA, ACTS_SEEDER and IGNN_PEER are optional; docs/performance.md explains them.
 BENCH_DEVICE = cpu

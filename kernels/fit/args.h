@@ -25,10 +25,20 @@ enum {
 
 enum { TD_FIT_NODE_FIELDS = 64 }; /* floats of workspace for each hit of each lane */
 
+enum { TD_MAX_ETA_RANGES = 8 };
+
+/* For tracks up to `max_tau`, and beyond the range before. */
+typedef struct {
+    float max_tau, min_pt, max_d0, max_z0;
+    int min_hits, min_pixel_hits, max_holes;
+} td_eta_cuts;
+
 typedef struct {
     float max_hit_chi2, max_chi2_per_dof;
     float min_pt, max_d0, max_z0, max_tau;
     int min_layers, min_hits, max_hits, max_dropped_hits;
+    int eta_ranges, strip_hit_worth;
+    td_eta_cuts by_eta[TD_MAX_ETA_RANGES];
 } td_fit_cuts;
 
 /* A layer or a support. */
@@ -38,7 +48,7 @@ typedef struct {
     float material;  /* radiation lengths, at normal incidence */
     float max_slant; /* of the path through it, in thicknesses */
     float phi_shift, var_phi, var_r, var_z;
-    bool is_barrel;
+    bool is_barrel, is_pixel;
 } td_fit_surface;
 
 /* The field changes by `slope` a mm, for `length` from |z| = `start`. */
@@ -85,6 +95,8 @@ typedef struct {
     td_hit_batch batch;
     const int32_t *offsets, *rows, *event_offsets; /* as in td_candidates */
     int32_t count;
+
+    const int32_t *holes;
 
     td_fit_track *tracks;
     td_fit_hit *hits;    /* each candidate's remaining hits, from its own offset */

@@ -13,10 +13,9 @@ TD_INLINE float td_variance(const float *column, int32_t first, int32_t row_in_e
     return given > least ? given : given > 0 ? least : otherwise;
 }
 
-TD_INLINE td_fit_hit td_look_up_hit(const td_fit_args *args, const td_hit_event *event, int32_t row)
+TD_INLINE td_fit_hit td_look_up_hit(const td_hit_batch *batch, const td_fit_geometry *geometry,
+                                    const td_hit_event *event, int32_t row)
 {
-    const td_hit_batch *batch = &args->batch;
-    const td_fit_geometry *geometry = &args->geometry;
     const int layer =
         geometry->layer_index[batch->volume_id[row] * geometry->layer_limit + batch->layer_id[row]];
     const td_fit_surface *surface = &geometry->surfaces[layer];
@@ -64,7 +63,7 @@ TD_INLINE void td_begin_track(const td_fit_args *args, int64_t candidate)
         for (int j = 0; j < i; j++)
             is_new &= rows[j] != rows[i];
         if (is_new)
-            hits[count++] = td_look_up_hit(args, event, rows[i]);
+            hits[count++] = td_look_up_hit(&args->batch, &args->geometry, event, rows[i]);
     }
     const td_fit_track track = {{event->beam[0], event->beam[1], event->beam[2]}, event_number, count};
     args->tracks[candidate] = track;
@@ -84,6 +83,27 @@ TD_INLINE bool td_passes_cuts(const td_fit_cuts *cuts, const td_fit_track *track
            fabsf(result[TD_Q_OVER_P]) * sqrtf(1 + tau * tau) * cuts->min_pt <= 1 &&
            fabsf(tau) <= cuts->max_tau && fabsf(result[TD_D0]) <= cuts->max_d0 &&
            fabsf(result[TD_Z0] - track->beam[2]) <= cuts->max_z0;
+}
+
+/* A track beyond the last range of eta fails. */
+TD_INLINE bool td_passes_eta_cuts(const td_fit_args *args, int32_t candidate, const float *result)
+{
+    const td_fit_track *track = &args->tracks[candidate];
+    const td_fit_hit *hits = args->hits + args->offsets[candidate];
+    const float tau = result[TD_FIT_TAU];
+    int range = 0, pixel_hits = 0;
+    while (range < args->cuts.eta_ranges && fabsf(tau) > args->cuts.by_eta[range].max_tau)
+        range++;
+    if (range == args->cuts.eta_ranges)
+        return range == 0;
+    for (int i = 0; i < track->hit_count; i++)
+        pixel_hits += args->geometry.surfaces[(int)hits[i].layer].is_pixel;
+    const td_eta_cuts *cuts = &args->cuts.by_eta[range];
+    return pixel_hits + args->cuts.strip_hit_worth * (track->hit_count - pixel_hits) >= cuts->min_hits &&
+           pixel_hits >= cuts->min_pixel_hits &&
+           (!args->holes || args->holes[candidate] <= cuts->max_holes) &&
+           fabsf(result[TD_Q_OVER_P]) * sqrtf(1 + tau * tau) * cuts->min_pt <= 1 &&
+           fabsf(result[TD_D0]) <= cuts->max_d0 && fabsf(result[TD_Z0] - track->beam[2]) <= cuts->max_z0;
 }
 
 /* Sends a fitted candidate to the next round without its worst hit, or else accepts or rejects it. */
@@ -107,7 +127,7 @@ TD_INLINE void td_judge_track(const td_fit_args *args, int64_t place)
         return;
     }
     args->lengths[candidate] = 0;
-    if (td_passes_cuts(&args->cuts, track, result)) {
+    if (td_passes_cuts(&args->cuts, track, result) && td_passes_eta_cuts(args, candidate, result)) {
         args->kept_tracks[candidate] = 1;
         args->kept_hits[candidate] = track->hit_count;
     }

@@ -7,9 +7,12 @@
 
 enum { TD_POLAR_ROWS = 32 }; /* in an item of find_polar: the widest TD_LANES */
 
-/* r, phi and eta of every hit, seen from its event's beam spot. */
+typedef enum { TD_FROM_BEAM_SPOT, TD_FROM_ORIGIN } td_viewpoint;
+
+/* r, phi and eta of every hit. */
 typedef struct {
     td_hit_batch hits;
+    td_viewpoint viewpoint;
     float *r, *phi, *eta;
 } td_polar_args;
 

@@ -16,6 +16,20 @@
 enum { BATCH_ROWS = 8192, MAX_THREADS = 1024, CACHE_LINE = 64 };
 
 typedef struct {
+    const char *name;
+    const td_cpu_loops *loops;
+    const td_cpu_stage_kernels *stage;
+} td_cpu_kernels;
+
+static const td_cpu_kernels baseline_kernels = {"baseline", &td_cpu_loops_baseline, &td_cpu_stage_baseline};
+#ifdef __x86_64__
+static const td_cpu_kernels avx2_kernels = {"avx2", &td_cpu_loops_avx2, &td_cpu_stage_avx2};
+static const td_cpu_kernels avx512_kernels = {"avx512", &td_cpu_loops_avx512, &td_cpu_stage_avx512};
+static const td_cpu_kernels avx512bf16_kernels = {"avx512bf16", &td_cpu_loops_avx512,
+                                                  &td_cpu_stage_avx512bf16};
+#endif
+
+typedef struct {
     td_device base;
     const td_cpu_kernels *kernels;
     td_pool *pool;
@@ -44,13 +58,13 @@ static const td_cpu_kernels *supported_kernels(size_t index)
     const bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                         __builtin_cpu_supports("avx512vl");
     if (avx512 && __builtin_cpu_supports("avx512bf16"))
-        supported[count++] = &td_cpu_kernels_avx512bf16;
+        supported[count++] = &avx512bf16_kernels;
     if (avx512)
-        supported[count++] = &td_cpu_kernels_avx512;
+        supported[count++] = &avx512_kernels;
     if (avx2)
-        supported[count++] = &td_cpu_kernels_avx2;
+        supported[count++] = &avx2_kernels;
 #endif
-    supported[count++] = &td_cpu_kernels_baseline;
+    supported[count++] = &baseline_kernels;
     return index < count ? supported[index] : NULL;
 }
 
@@ -178,7 +192,8 @@ static void launch(td_lane *lane, td_kernel kernel, const void *args, int64_t co
 {
     const cpu_device *cpu = device_of(lane);
     if (!lane->error.code)
-        td_pool_for(cpu->pool, count, cpu->kernels->grain[kernel], cpu->kernels->run[kernel], args);
+        td_pool_for(cpu->pool, count, cpu->kernels->loops->grain[kernel], cpu->kernels->loops->run[kernel],
+                    args);
 }
 
 static void scan(td_lane *lane, int32_t *values, int32_t count)

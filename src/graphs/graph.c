@@ -39,7 +39,7 @@ static void order_nodes(td_lane *lane, td_graph_order_args *args)
     TD_SCRATCH(lane, args->row_nodes, rows);
     td_launch(lane, TD_KERNEL_start_nodes, args, rows);
     td_launch(lane, TD_KERNEL_mark_nodes, args, args->raw_count);
-    const td_polar_args polar = td_hit_polar(lane, &args->hits);
+    const td_polar_args polar = td_hit_polar(lane, &args->hits, TD_FROM_BEAM_SPOT);
     const td_sort_key keys[] = {
         {polar.r}, {args->hits.z}, {polar.phi}, {args->hit_event, args->hits.event_count + 1}};
     args->node_rows = td_sort_rows(lane, keys, TD_COUNT(keys), rows, &args->first_node);

@@ -24,9 +24,9 @@ td_code td_hit_features_load(td_model *model, json_t *node_features, td_hit_feat
     return TD_OK;
 }
 
-td_polar_args td_hit_polar(td_lane *lane, const td_hit_batch *hits)
+td_polar_args td_hit_polar(td_lane *lane, const td_hit_batch *hits, td_viewpoint viewpoint)
 {
-    td_polar_args polar = {*hits};
+    td_polar_args polar = {*hits, viewpoint};
     TD_SCRATCH(lane, polar.r, hits->hit_count);
     TD_SCRATCH(lane, polar.phi, hits->hit_count);
     TD_SCRATCH(lane, polar.eta, hits->hit_count);
@@ -38,7 +38,7 @@ td_polar_args td_hit_polar(td_lane *lane, const td_hit_batch *hits)
 const float *td_hit_features_run(const td_hit_features *features, td_lane *lane, td_event *const *events,
                                  const td_hit_batch *hits, const int32_t *rows, int32_t node_count)
 {
-    const td_polar_args polar = td_hit_polar(lane, hits);
+    const td_polar_args polar = td_hit_polar(lane, hits, TD_FROM_BEAM_SPOT);
     const float *const computed[] = {polar.r, polar.phi, polar.eta}, *const sent[] = {hits->x, hits->y,
                                                                                       hits->z};
     td_gather_args gather = {.column_count = features->count, .rows = rows};

@@ -15,7 +15,7 @@ td_code td_hit_features_load(td_model *model, json_t *node_features, td_hit_feat
                              td_error *error);
 
 /* r, phi and eta of every hit, in the lane's scratch. */
-td_polar_args td_hit_polar(td_lane *lane, const td_hit_batch *hits);
+td_polar_args td_hit_polar(td_lane *lane, const td_hit_batch *hits, td_viewpoint viewpoint);
 
 /* Returns [node_count][features->count] unscaled values in the lane's scratch. `rows`, in device memory,
  * gives each node's hit; if it is NULL, the nodes are the hits. */

@@ -23,6 +23,30 @@ struct td_placed_fitter {
     void *surfaces, *field, *layer_index, *field_map, *dead_patches, *first_dead;
 };
 
+static td_code read_eta_range(json_t *entry, td_fit_cuts *cuts, td_error *error)
+{
+    const float no_limit = 1e30F;
+    if (cuts->eta_ranges == TD_MAX_ETA_RANGES)
+        return td_fail(error, TD_INVALID_ARGUMENT, "there may be at most %d", TD_MAX_ETA_RANGES);
+    td_eta_cuts *range = &cuts->by_eta[cuts->eta_ranges++];
+    *range = (td_eta_cuts){.max_d0 = no_limit, .max_z0 = no_limit, .max_holes = MOST_HITS};
+    float max_eta = 0;
+    const td_setting fields[] = {
+        {"max_eta", TD_SETTING_FLOAT, &max_eta, 0, 20, .required = true},
+        {"min_hits", TD_SETTING_INT, &range->min_hits, 0, MOST_HITS},
+        {"min_pixel_hits", TD_SETTING_INT, &range->min_pixel_hits, 0, MOST_HITS},
+        {"max_holes", TD_SETTING_INT, &range->max_holes, 0, MOST_HITS},
+        {"min_pt", TD_SETTING_FLOAT, &range->min_pt, 0, no_limit},
+        {"max_d0", TD_SETTING_FLOAT, &range->max_d0, 0, no_limit},
+        {"max_z0", TD_SETTING_FLOAT, &range->max_z0, 0, no_limit},
+    };
+    TD_TRY(td_settings_read(entry, fields, TD_COUNT(fields), error));
+    range->max_tau = td_tau_of(max_eta);
+    return range > cuts->by_eta && range->max_tau <= range[-1].max_tau
+               ? td_fail(error, TD_INVALID_ARGUMENT, "'max_eta' must be above that of the entry before")
+               : TD_OK;
+}
+
 td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *section, td_error *error)
 {
     const double no_limit = 1e30;
@@ -36,7 +60,9 @@ td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *s
                            .min_layers = 3,
                            .min_hits = 3,
                            .max_hits = 48,
-                           .max_dropped_hits = 3}};
+                           .max_dropped_hits = 3,
+                           .strip_hit_worth = 1}};
+    json_t *by_eta = NULL;
     td_fit_cuts *cuts = &fitter->cuts;
     const td_setting fields[] = {
         {"max_hit_chi2", TD_SETTING_FLOAT, &cuts->max_hit_chi2, 0, no_limit},
@@ -49,6 +75,8 @@ td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *s
         {"max_eta", TD_SETTING_FLOAT, &max_eta, 0, 20},
         {"max_d0", TD_SETTING_FLOAT, &cuts->max_d0, 0, no_limit},
         {"max_z0", TD_SETTING_FLOAT, &cuts->max_z0, 0, no_limit},
+        {"by_eta", TD_SETTING_ARRAY, &by_eta},
+        {"strip_hit_worth", TD_SETTING_INT, &cuts->strip_hit_worth, 0, 2},
     };
     if (td_settings_read(section, fields, TD_COUNT(fields), error) != TD_OK)
         return td_error_context(error, "fit");
@@ -56,6 +84,9 @@ td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *s
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "fit: 'max_hits' must not be below 'min_hits' or 'min_layers'");
     cuts->max_tau = td_tau_of(max_eta);
+    for (size_t i = 0; i < json_array_size(by_eta); i++)
+        if (read_eta_range(json_array_get(by_eta, i), cuts, error) != TD_OK)
+            return td_error_context(error, "fit: by_eta: entry %zu", i);
     return TD_OK;
 }
 
@@ -74,6 +105,7 @@ static td_fit_surface describe_surface(const td_detector_layer *layer)
         .var_r = is_barrel ? 0 : var_other,
         .var_z = is_barrel ? var_other : 0,
         .is_barrel = is_barrel,
+        .is_pixel = layer->is_pixel,
     };
 }
 
@@ -235,7 +267,8 @@ td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hi
                         candidates->offsets,
                         candidates->hits,
                         TD_SEND(lane, candidates->event_offsets, bounds),
-                        candidates->event_offsets[batch->event_count]};
+                        candidates->event_offsets[batch->event_count],
+                        candidates->holes};
     fit_in_rounds(lane, &args, candidates->hit_count);
     compact(lane, &args, candidates->hit_count);
 

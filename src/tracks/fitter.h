@@ -26,6 +26,7 @@ typedef struct {
     const int32_t *hits;          /* device: rows in the batch, from the inside out */
     int32_t hit_count;            /* the last offset, or more */
     const int32_t *event_offsets; /* host: each event's first candidate, then the number of candidates */
+    const int32_t *holes;         /* device, or NULL: the layers that each crossed without a hit */
 } td_candidates;
 
 /* `section` is model.json's "fit", or NULL. The detector must outlast the fitter. */

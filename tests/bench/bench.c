@@ -182,12 +182,17 @@ static void time_everything(const options *given)
     time_hits(given, "gnn_tracks", 2, MAX_BATCH);
     time_hits(given, "gnn_tracks", 200, 1);
     time_hits(given, "gnn_tracks", 0, 1);
+    time_hits(given, "ftf_tracks", 2, MAX_BATCH);
+    time_hits(given, "ftf_tracks", 200, 1);
+    time_hits(given, "ftf_tracks_itk", 200, 1);
+    time_hits(given, "ftf_tracks", 0, 1);
     time_fit(given, "trackml");
     time_fit(given, "itk");
     if (is_gpu) {
         time_hits(given, "seeds", 200, 16);
         time_hits(given, "seeds_itk", 200, 8);
         time_hits(given, "gnn_tracks", 200, 16);
+        time_hits(given, "ftf_tracks", 200, 16);
     }
     for (size_t i = 0; i < TD_COUNT(precisions); i++) {
         const network_shape small = {32, 8, precisions[i], .concat = true}, atlas = {128, 8, precisions[i]};

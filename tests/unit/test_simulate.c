@@ -139,12 +139,18 @@ static void seed_and_number_decide_the_event(void **state)
     td_detector_free(detector);
 }
 
-static void the_itk_event_has_about_250000_hits(void **state)
+static void the_itk_event_has_about_250000_pixel_hits(void **state)
 {
     (void)state;
     td_detector *detector = shipped_detector("itk");
     td_labelled_event event = collide(detector, (td_simulation){1}, 200);
-    assert_in_range(event.hits.count, 225000, 275000);
+    int64_t pixel_hits = 0;
+    for (int64_t row = 0; row < event.hits.count; row++)
+        pixel_hits += detector
+                          ->layers[td_detector_find_layer(detector, event.hits.volume_id[row],
+                                                          event.hits.layer_id[row])]
+                          .is_pixel;
+    assert_in_range(pixel_hits, 225000, 275000);
     td_labelled_event_free(&event);
     td_detector_free(detector);
 }
@@ -173,7 +179,7 @@ int main(void)
         cmocka_unit_test(a_central_track_crosses_each_barrel_once_in_any_field),
         cmocka_unit_test(each_effect_has_the_size_in_the_detector_file),
         cmocka_unit_test(seed_and_number_decide_the_event),
-        cmocka_unit_test(the_itk_event_has_about_250000_hits),
+        cmocka_unit_test(the_itk_event_has_about_250000_pixel_hits),
         cmocka_unit_test(bad_requests_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

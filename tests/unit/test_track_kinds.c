@@ -1,14 +1,22 @@
-/* The whole pipeline on every device. tests/e2e measures how well it finds tracks. */
+/* What every kind that finds tracks promises, on every device. A test's state is the name of a default model.
+ */
 #include "src/device/cpu.h"
 #include "src/events/random.h"
 #include "src/events/simulate.h"
 #include "src/gnn/pipeline.h"
+#include "src/kind.h"
 #include "tests/unit/events.h"
 #include "tests/unit/seeding.h"
 
+static bool is_gnn(const served *model)
+{
+    return model->model->kind == &td_gnn_tracks_kind;
+}
+
 static hit_event collisions(const served *model, uint64_t seed, int pileup)
 {
-    const td_detector *detector = ((const td_gnn *)model->model->state)->detector;
+    const td_detector *detector =
+        is_gnn(model) ? ((const td_gnn *)model->model->state)->detector : seeder_of(model)->detector;
     hit_event event = {.input_count = TD_HIT_TENSORS};
     td_error error;
     must(td_simulate_event(detector, &(td_simulation){seed, .effects = TD_ALL_EFFECTS & ~TD_NOISE}, pileup,
@@ -30,8 +38,7 @@ static int64_t track_count(const td_event *answer)
 
 static void batch_mates_do_not_change_a_bit(void **state)
 {
-    (void)state;
-    served model = serve_default("gnn_tracks", "{}", test_device());
+    served model = serve_default(*state, "{}", test_device());
     hit_event events[] = {collisions(&model, 1, usual_pileup()), collisions(&model, 2, 0),
                           collisions(&model, 3, 1), collisions(&model, 3, 1)};
     add_input(&events[2], "beam_spot", (float[]){0.05F, -0.05F, 3}, 3);
@@ -52,8 +59,7 @@ static void batch_mates_do_not_change_a_bit(void **state)
 
 static void the_order_of_rows_does_not_change_a_bit(void **state)
 {
-    (void)state;
-    served model = serve_default("gnn_tracks", "{}", test_device());
+    served model = serve_default(*state, "{}", test_device());
     hit_event event = collisions(&model, 4, usual_pileup());
     td_event expected = run_one(&model, event.inputs, event.input_count);
     td_random random = {1};
@@ -83,21 +89,19 @@ static void the_order_of_rows_does_not_change_a_bit(void **state)
 
 static void tracks_agree_with_three_cpu_threads(void **state)
 {
-    (void)state;
     const td_device *device = test_device();
     char instruction_set[32] = "baseline";
-    if (device->is_cpu)
+    if (device->is_cpu && strcmp(*state, "gnn_tracks") == 0)
         sscanf(device->description, "%31[^,]", instruction_set);
     td_device *cpu = NULL;
     td_error error;
     must(td_cpu_open(instruction_set, 3, &cpu, &error), &error);
-    served model = serve_default("gnn_tracks", "{}", test_device()),
-           reference = serve_default("gnn_tracks", "{}", cpu);
+    served model = serve_default(*state, "{}", test_device()), reference = serve_default(*state, "{}", cpu);
     hit_event event = collisions(&model, 5, 2 * usual_pileup());
     td_event actual = run_one(&model, event.inputs, event.input_count),
              expected = run_one(&reference, event.inputs, event.input_count);
-    assert_true(device->is_cpu ? same_outputs(&actual, &expected)
-                               : td_answers_agree(model.model, &actual, &expected));
+    assert_true(device->is_cpu || !is_gnn(&model) ? same_outputs(&actual, &expected)
+                                                  : td_answers_agree(model.model, &actual, &expected));
 
     float *chi2 = (float *)actual.outputs[TD_TRACK_CHI2].data; /* the comparison must notice wrong fits */
     for (int64_t track = 0; track < track_count(&actual); track += 4)
@@ -111,10 +115,10 @@ static void tracks_agree_with_three_cpu_threads(void **state)
     cpu->ops->close(cpu);
 }
 
-static void expect_refused_alone(const char *changes, const char *words)
+static void expect_refused_alone(const char *name, const char *changes, const char *words)
 {
-    served model = serve_default("gnn_tracks", changes, test_device());
-    hit_event large = collisions(&model, 6, 20), small = collisions(&model, 3, 1);
+    served model = serve_default(name, changes, test_device());
+    hit_event large = collisions(&model, 6, 45), small = collisions(&model, 3, 1);
     td_event events[] = {{large.inputs, TD_HIT_TENSORS}, {small.inputs, TD_HIT_TENSORS}},
              alone = run_one(&model, small.inputs, TD_HIT_TENSORS);
     run_batch(&model, events, 2);
@@ -131,30 +135,37 @@ static void expect_refused_alone(const char *changes, const char *words)
 static void an_event_over_a_limit_is_refused_alone(void **state)
 {
     (void)state;
-    expect_refused_alone("{\"graph\": {\"max_edges\": 1000}}", "max_edges is 1000");
-    expect_refused_alone("{\"graph\": {\"max_work\": 4e5}}", "max_work");
+    expect_refused_alone("gnn_tracks", "{\"graph\": {\"max_edges\": 1000}}", "max_edges is 1000");
+    expect_refused_alone("gnn_tracks", "{\"graph\": {\"max_work\": 4e5}}", "seeding needs more");
+    expect_refused_alone("ftf_tracks", "{\"seeding\": {\"max_work\": 6e5}}", "seeding needs more");
+    expect_refused_alone("ftf_tracks", "{\"following\": {\"max_work\": 12000}}", "following its seeds");
 }
 
 static void running_out_of_memory_anywhere_is_a_refusal(void **state)
 {
-    (void)state;
     if (device_is_emulated()) /* the same host code, and a whole run for each allocation */
         skip();
-    served model = serve_default("gnn_tracks", "{}", test_device());
+    served model = serve_default(*state, "{}", test_device());
     hit_event event = collisions(&model, 3, 1);
     assert_true(fail_each_allocation(&model, event.inputs, event.input_count) > 50);
     td_labelled_event_free(&event.truth);
     unserve(&model);
 }
 
+#define FOR_EACH_MODEL(test)                                                                                 \
+    {#test ", gnn_tracks", test, .initial_state = "gnn_tracks"},                                             \
+    {                                                                                                        \
+#test ", ftf_tracks", test, .initial_state = "ftf_tracks"                                            \
+    }
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(batch_mates_do_not_change_a_bit),
-        cmocka_unit_test(the_order_of_rows_does_not_change_a_bit),
-        cmocka_unit_test(tracks_agree_with_three_cpu_threads),
+        FOR_EACH_MODEL(batch_mates_do_not_change_a_bit),
+        FOR_EACH_MODEL(the_order_of_rows_does_not_change_a_bit),
+        FOR_EACH_MODEL(tracks_agree_with_three_cpu_threads),
         cmocka_unit_test(an_event_over_a_limit_is_refused_alone),
-        cmocka_unit_test(running_out_of_memory_anywhere_is_a_refusal),
+        FOR_EACH_MODEL(running_out_of_memory_anywhere_is_a_refusal),
     };
     return RUN_ON_DEVICES(tests);
 }

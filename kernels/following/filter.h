@@ -1,0 +1,106 @@
+/* The Kalman filter of a track that is being followed. One track is in each lane. */
+#ifndef TD_KERNELS_FOLLOWING_FILTER_H
+#define TD_KERNELS_FOLLOWING_FILTER_H
+
+#include "kernels/following/search.h"
+
+/* At its last hit. The reference is the best estimate, so the filter expects no deviation from it. */
+typedef struct {
+    td_track_state track;
+    td_filter filter;
+    td_vf layer, path; /* of that hit; in radiation lengths */
+    td_vf softness;
+} td_follower;
+
+/* Moves a copy of the follower to a crossing, through the material on the way. */
+TD_INLINE td_prediction td_predict(const td_follow_args *args, td_follower *moved,
+                                   const td_crossing *crossing, td_vi first_bin)
+{
+    const td_points from = {moved->track.x, moved->track.y, moved->track.z}, to = crossing->point;
+    td_prediction p;
+    p.layer = td_truncate(td_max(crossing->layer, td_splat(0)));
+    p.first_bin = first_bin + p.layer * TD_FOLLOW_PHI_BINS;
+    p.is_barrel = td_is_set(TD_GATHER(args->layers, is_barrel, p.layer));
+
+    td_node_step step;
+    step.field = td_field_along(&args->geometry, from, to);
+    step.arc = td_track_move(&moved->track, to.x, to.y, step.field);
+    const td_gap gap = td_find_gap(&args->geometry, from, to, td_truncate(moved->layer), p.layer,
+                                   step.arc.length * td_sqrt(1.0F + step.arc.tau * step.arc.tau));
+    step.layer_power =
+        td_scattering_power(td_select(td_same(moved->layer, crossing->layer), td_splat(0), moved->path));
+    step.gap_power = td_scattering_power(gap.path);
+    step.gap_place = gap.place;
+    td_scatter_step(&moved->filter, &step, moved->softness);
+    const td_arc back = td_arc_reversed(step.arc);
+    td_filter_carry_back(&moved->filter, &back);
+
+    td_vf deviation[TD_DEVIATIONS], root[TD_DEVIATIONS][TD_DEVIATIONS];
+    td_filter_solve(&moved->filter, deviation, root);
+    p.var_left = p.var_z = p.covariance = td_splat(0);
+    TD_UNROLL
+    for (int j = 0; j < TD_DEVIATIONS; j++) {
+        p.var_left += root[TD_DLEFT][j] * root[TD_DLEFT][j];
+        p.var_z += root[TD_DZ][j] * root[TD_DZ][j];
+        p.covariance += root[TD_DLEFT][j] * root[TD_DZ][j];
+    }
+    p.track = moved->track;
+    p.curvature = step.arc.curvature;
+    return p;
+}
+
+TD_INLINE td_points td_hit_point(const td_follow_args *args, td_vi hit)
+{
+    const td_points point = {TD_GATHER(args->hits, x, hit), TD_GATHER(args->hits, y, hit),
+                             TD_GATHER(args->hits, z, hit)};
+    return point;
+}
+
+/* Takes a follower that is at a layer on to one of its hits, and updates it. Returns the hit's depth. */
+TD_INLINE td_vf td_take_hit(const td_follow_args *args, td_follower *moved, const td_prediction *p, td_vi hit)
+{
+    const float doubt = 0.3F; /* of q/pT: the most that is added for a track that looks straight by chance */
+    const td_points point = td_hit_point(args, hit);
+    const td_field_span field = {td_field_at_rz(&args->geometry, td_radius_of(point), point.z), td_splat(0)};
+    const td_arc back = td_arc_reversed(td_track_move(&moved->track, point.x, point.y, field));
+    td_filter_carry_back(&moved->filter, &back);
+    const td_measurement measurement =
+        td_measure(&moved->track, point, TD_GATHER(args->hits, var_phi, hit),
+                   TD_GATHER(args->hits, var_r, hit), TD_GATHER(args->hits, var_z, hit));
+    td_filter_update(&moved->filter, &measurement);
+
+    td_vf deviation[TD_DEVIATIONS], root[TD_DEVIATIONS][TD_DEVIATIONS];
+    td_filter_solve(&moved->filter, deviation, root);
+    td_track_correct(&moved->track, deviation);
+    TD_UNROLL
+    for (int i = 0; i < TD_DEVIATIONS; i++)
+        moved->filter.rows[i][TD_KNOWN] = td_splat(0);
+    const td_vf q = moved->track.q_over_p, error = root[TD_DQ][TD_DQ];
+    moved->softness = td_softness(
+        q * q + td_min(error * error, doubt * doubt / (1.0F + moved->track.tau * moved->track.tau)));
+    moved->layer = td_to_float(p->layer);
+    moved->path = TD_GATHER(args->hits, material, hit) *
+                  td_min(td_slant(&moved->track, point, p->is_barrel), TD_GATHER(args->hits, max_slant, hit));
+    return td_select(p->is_barrel, td_radius(point.x, point.y), point.z);
+}
+
+TD_INLINE void td_advance_lanes(td_follower *follower, const td_follower *moved, td_mask advances)
+{
+    TD_UNROLL
+    for (size_t i = 0; i < sizeof *follower / sizeof(td_vf); i++)
+        ((td_vf *)follower)[i] = td_select(advances, ((const td_vf *)moved)[i], ((td_vf *)follower)[i]);
+}
+
+/* The outward pass meets the inward pass's hits again, so it keeps only enough of them to steer by. */
+TD_INLINE void td_turn_around(td_follower *follower)
+{
+    const float trust = 0.2F;
+    TD_UNROLL
+    for (int i = 0; i < TD_DEVIATIONS; i++) {
+        TD_UNROLL
+        for (int j = i; j < TD_DEVIATIONS; j++)
+            follower->filter.rows[i][j] *= trust;
+    }
+}
+
+#endif

@@ -1,0 +1,238 @@
+/* Follows one branch of a seed in each lane: inward through the seed's hits and on to the beam, then outward
+ * from the innermost hit. The outward pass lists the track's hits. */
+#ifndef TD_KERNELS_FOLLOWING_FOLLOW_H
+#define TD_KERNELS_FOLLOWING_FOLLOW_H
+
+#include "kernels/fit/dead.h"
+#include "kernels/following/filter.h"
+
+/* Flags are 0 or 1. */
+typedef struct {
+    td_follower follower;
+    td_given_hits given;
+    td_exclusions excluded;
+    td_vi first_bin; /* the event's */
+    td_vf weight, holes, work;
+
+    td_vf is_alive, seed_hits_passed;
+    td_vf layer, hits_here, stays; /* the last layer tried; whether it may have another of the track's hits */
+    td_vf open_weight, open_holes; /* since the last hit */
+} td_branch_lanes;
+
+#define TD_GATHER_INTS(structs, field, index)                                                                \
+    td_gather_ints(&(structs)->field, (index) * (int32_t)(sizeof *(structs) / sizeof(int32_t)))
+
+TD_INLINE td_vf td_flag(td_mask mask)
+{
+    return td_select(mask, td_splat(1), td_splat(0));
+}
+
+TD_INLINE void td_begin_branch(const td_follow_args *args, td_vi seed, td_branch_lanes *b)
+{
+    td_points points[3];
+    TD_UNROLL
+    for (int i = 0; i < 3; i++) {
+        const td_vi hit = TD_GATHER_INTS(args->seeds, seed_hits[i], seed);
+        b->given.hits[i] = td_from_bits(hit);
+        b->given.layers[i] = TD_GATHER(args->hits, layer, hit);
+        points[i] = td_hit_point(args, hit);
+    }
+    b->given.hits[TD_INNERMOST] = b->given.hits[0];
+    b->given.layers[TD_INNERMOST] = b->given.layers[0];
+    TD_UNROLL
+    for (int i = 0; i < TD_BRANCH_BANS; i++)
+        b->excluded.bans[i] = TD_GATHER_INTS(args->seeds, branch.bans[i], seed);
+    b->first_bin = TD_GATHER_INTS(args->seeds, event, seed) * (args->layer_count * TD_FOLLOW_PHI_BINS);
+    b->weight = TD_GATHER(args->seeds, seed_weight, seed);
+    b->holes = b->work = td_splat(0);
+
+    td_follower *follower = &b->follower;
+    const td_field_span field = td_field_along(&args->geometry, points[0], points[2]);
+    follower->track = td_track_through(points[0], points[1], points[2], field.mean);
+    td_track_move(&follower->track, points[2].x, points[2].y, field);
+    follower->filter = td_filter_start();
+    follower->layer = b->given.layers[2];
+    follower->path = follower->softness = td_splat(0);
+}
+
+/* A flag for whether a hit was to be expected: well inside the layer, and clear of dead modules. */
+TD_INLINE td_vf td_is_hole(const td_follow_args *args, const td_prediction *p)
+{
+    const td_points point = {p->track.x, p->track.y, p->track.z};
+    const td_vf slope = td_abs(td_select(p->is_barrel, p->track.tau, 1.0F / p->track.tau));
+    const td_vf error = td_sqrt(p->var_z) * td_select(p->is_barrel, td_splat(1), slope);
+    const td_vf margin =
+        3.0F * error + TD_GATHER(args->layers, half_thickness, p->layer) * slope + args->cuts.edge;
+    const td_mask is_inside = td_between(TD_GATHER(args->geometry.surfaces, ends[0], p->layer) + margin,
+                                         td_select(p->is_barrel, point.z, td_radius_of(point)),
+                                         TD_GATHER(args->geometry.surfaces, ends[1], p->layer) - margin);
+    const td_mask is_dead = td_on_dead_module(&args->geometry, p->layer, point,
+                                              3.0F * td_sqrt(p->var_left) + args->cuts.edge, margin);
+    return td_select(is_dead, td_splat(0), td_flag(is_inside));
+}
+
+/* Goes to the next layer, unless the last may have another hit. */
+TD_INLINE td_crossing td_choose_crossing(const td_follow_args *args, td_branch_lanes *b, float sign,
+                                         float *road)
+{
+    const td_track_state *track = &b->follower.track;
+    const td_mask stays = td_is_set(b->stays);
+    td_crossing crossing = td_next_crossing(args, track, sign, b->layer, road);
+    crossing.layer = b->layer = td_select(stays, b->layer, crossing.layer);
+    crossing.point.x = td_select(stays, track->x, crossing.point.x);
+    crossing.point.y = td_select(stays, track->y, crossing.point.y);
+    crossing.point.z = td_select(stays, track->z, crossing.point.z);
+    b->is_alive *= td_flag(td_less_equal(td_splat(0), crossing.layer));
+    b->hits_here *= b->stays;
+    TD_UNROLL
+    for (int i = 0; i < TD_CROSSING_HITS - 1; i++)
+        b->excluded.depths[i] = td_select(stays, b->excluded.depths[i], td_splat(INFINITY));
+    return crossing;
+}
+
+/* The hit is an index, as bits, or -1. */
+typedef struct {
+    td_vf hit, rivals;
+} td_step_result;
+
+/* Counts a hit or a hole. Each pass weighs only the layers that it is the first to search. */
+TD_INLINE void td_weigh_step(const td_follow_args *args, td_branch_lanes *b, const td_prediction *p,
+                             bool is_outward, td_mask takes, td_vf weight)
+{
+    const float overlap_weight = 3; /* the most: the track is known to be here already */
+    const td_vf zero = td_splat(0), taken = td_flag(takes);
+    const td_mask is_new =
+        is_outward ? td_is_set(b->seed_hits_passed) : td_less(td_splat(2), b->seed_hits_passed);
+    const td_vf missed = b->is_alive * (1.0F - taken) * (1.0F - b->stays) * td_is_hole(args, p);
+    b->open_holes += missed * TD_GATHER(args->layers, counts_holes, p->layer);
+    b->open_weight += td_select(is_new, missed * TD_GATHER(args->layers, hole_weight, p->layer), zero);
+    const td_vf gain = td_select(td_is_set(b->stays), td_min(weight, td_splat(overlap_weight)),
+                                 td_select(is_new, weight, zero));
+    b->weight += td_select(takes, gain + b->open_weight, zero);
+    if (is_outward)
+        b->holes += taken * b->open_holes;
+    b->open_weight *= 1.0F - taken;
+    b->open_holes *= 1.0F - taken;
+}
+
+TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_lanes *b,
+                                        const td_crossing *crossing, bool is_outward)
+{
+    const td_vf zero = td_splat(0), goes_on = b->is_alive * (1.0F - b->stays);
+    td_follower moved = b->follower;
+    const td_prediction p = td_predict(args, &moved, crossing, b->first_bin);
+    const td_vf is_steered = is_outward ? td_splat(1) : td_flag(td_less(td_splat(2), b->seed_hits_passed));
+    td_best_hit best = td_search_layer(args, &p, &b->excluded, td_is_set(b->is_alive * is_steered));
+    b->work += best.tried;
+
+    td_vf is_given = zero, is_seed_hit = zero;
+    TD_UNROLL
+    for (int i = 0; i < TD_GIVEN_HITS; i++) {
+        const td_mask here = td_is_set(goes_on) & td_same(b->given.layers[i], crossing->layer);
+        best.hit = td_select(here, b->given.hits[i], best.hit);
+        is_given = td_max(is_given, td_flag(here));
+        is_seed_hit = i < TD_INNERMOST ? is_given : is_seed_hit;
+    }
+    const td_vf least = td_select(td_is_set(b->stays), zero, TD_GATHER(args->layers, hole_weight, p.layer));
+    const td_mask takes = td_is_set(is_given) | (td_is_set(b->is_alive) & td_less(least, best.weight));
+    td_weigh_step(args, b, &p, is_outward, takes, td_select(td_is_set(is_given), zero, best.weight));
+    b->seed_hits_passed += is_seed_hit;
+
+    const td_vf depth = td_take_hit(args, &moved, &p, td_to_bits(best.hit));
+    td_advance_lanes(&b->follower, &moved, takes);
+    TD_UNROLL
+    for (int i = TD_CROSSING_HITS - 2; i >= 0; i--)
+        b->excluded.depths[i] = i > 0 ? b->excluded.depths[i - 1] : depth;
+    b->hits_here += 1.0F;
+    const td_mask has_more =
+        takes & td_less(td_splat(1), best.compatible) & td_less(b->hits_here, td_splat(TD_CROSSING_HITS));
+    b->stays = is_outward ? td_flag(has_more) : zero;
+    if (!is_outward) {
+        b->given.hits[TD_INNERMOST] = td_select(takes, best.hit, b->given.hits[TD_INNERMOST]);
+        b->given.layers[TD_INNERMOST] = td_select(takes, crossing->layer, b->given.layers[TD_INNERMOST]);
+    }
+    const td_mask is_lost = td_less(td_splat((float)args->cuts.max_holes_in_a_row), b->open_holes) &
+                            td_less(td_splat(2), b->seed_hits_passed);
+    b->is_alive *= 1.0F - td_flag(is_lost);
+
+    /* A doubtful hit has no hit at all for a rival. */
+    const td_vf rivals =
+        best.compatible +
+        td_flag(td_less(best.weight, td_splat(args->cuts.doubtful_weight)) & td_same(is_given, zero));
+    const td_step_result result = {td_select(takes, best.hit, td_from_bits(td_to_bits(zero) - 1)),
+                                   rivals * goes_on * (1.0F - is_seed_hit)};
+    return result;
+}
+
+/* `results` is the first lane's place in args->results. Returns the number of steps. */
+TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_lanes *b, bool is_outward, float *road,
+                             float *results, int count)
+{
+    td_lay_road(args, &b->follower.track, b->first_bin, &b->given, road);
+    b->is_alive = td_splat(1);
+    b->layer = td_splat(-1);
+    b->seed_hits_passed = b->hits_here = b->stays = b->open_weight = b->open_holes = td_splat(0);
+    TD_UNROLL
+    for (int i = 0; i < TD_CROSSING_HITS - 1; i++)
+        b->excluded.depths[i] = td_splat(INFINITY);
+    int steps = 0;
+    for (; steps < TD_MAX_FOLLOW_STEPS; steps++) {
+        const td_crossing crossing = td_choose_crossing(args, b, is_outward ? 1 : -1, road);
+        if (!td_mask_bits(td_is_set(b->is_alive)))
+            break;
+        const td_step_result step = td_follow_step(args, b, &crossing, is_outward);
+        td_store_first(results + (int64_t)(TD_BRANCH_HITS + steps) * args->seed_count, step.hit, count);
+        td_store_first(results + (int64_t)(TD_BRANCH_RIVALS + steps) * args->seed_count, step.rivals, count);
+    }
+    /* A particle may stop in the material, so the layers beyond its last hit count against it only so far. */
+    b->weight += is_outward ? td_max(b->open_weight, td_splat(args->cuts.stop_weight)) : b->open_weight;
+    return steps;
+}
+
+/* Adds each lane's work to its event's, or with no `work`, only looks. Returns whether any event is still
+ * within its limit. */
+TD_INLINE bool td_charge_work(const td_follow_args *args, int32_t at, int count, const float *work)
+{
+    bool is_within = false;
+    td_sync_lanes();
+    for (int lane = 0; td_is_leader() && lane < count; lane++) {
+        uint64_t *tally = &args->tallies[args->seeds[args->order[at + lane]].event].work;
+        is_within |= (work ? td_atomic_add64(tally, (uint64_t)work[lane]) : td_atomic_load64(tally)) <=
+                     args->cuts.max_work;
+    }
+    return td_from_leader(is_within);
+}
+
+/* Each worker takes chunks of `order` until none is left. */
+TD_INLINE void td_follow_branches(const td_follow_args *args, int64_t worker, td_no_scratch *scratch)
+{
+    (void)scratch;
+    float *road = args->roads + worker * args->layer_count * TD_MAX_FOLLOW_LANES;
+    const int32_t active = args->class_offsets[TD_TAU_CLASSES];
+    for (;;) {
+        const int32_t at = TD_LANES * td_from_leader(td_is_leader() ? td_atomic_add(args->next_chunk, 1) : 0);
+        if (at >= active)
+            return;
+        const int count = active - at < TD_LANES ? active - at : TD_LANES;
+        if (!td_charge_work(args, at, count, NULL))
+            continue;
+        /* Spare lanes repeat the last seed. */
+        const td_vi lane = td_truncate(td_min(td_to_float(td_lane_index()), td_splat((float)(count - 1))));
+        float *results = args->results + at;
+        td_branch_lanes b;
+        td_begin_branch(args, td_gather_ints(args->order + at, lane), &b);
+        int steps = 0;
+        for (int is_outward = 0; is_outward < 2; is_outward++) {
+            if (is_outward)
+                td_turn_around(&b.follower);
+            steps = td_follow_pass(args, &b, is_outward, road, results, count);
+        }
+        const td_vf fields[] = {b.weight, b.holes, b.work, td_splat((float)steps)};
+        TD_UNROLL
+        for (int field = 0; field <= TD_BRANCH_STEPS; field++)
+            td_store_first(results + (int64_t)field * args->seed_count, fields[field], count);
+        td_charge_work(args, at, count, results + (int64_t)TD_BRANCH_WORK * args->seed_count);
+    }
+}
+
+#endif

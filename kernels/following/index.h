@@ -1,0 +1,72 @@
+/* Sorts every hit by event, layer and phi, and every seed by event and quality. */
+#ifndef TD_KERNELS_FOLLOWING_INDEX_H
+#define TD_KERNELS_FOLLOWING_INDEX_H
+
+#include "kernels/fit/selection.h"
+#include "kernels/following/args.h"
+#include "kernels/seeds/selection.h"
+
+#define TD_FOLLOW_BINS_PER_RADIAN ((float)TD_FOLLOW_PHI_BINS / (2 * TD_PI))
+
+TD_INLINE void td_bin_any_hit(const td_follow_args *args, int64_t row)
+{
+    const td_hit_batch *batch = &args->batch;
+    const int32_t layer =
+        args->geometry.layer_index[batch->volume_id[row] * args->geometry.layer_limit + batch->layer_id[row]];
+    const int32_t bin =
+        (int32_t)((args->phi[row] + TD_PI) * TD_FOLLOW_BINS_PER_RADIAN) & (TD_FOLLOW_PHI_BINS - 1);
+    args->bins[row] = (td_event_of_row(batch, row) * args->layer_count + layer) * TD_FOLLOW_PHI_BINS + bin;
+}
+
+TD_INLINE void td_place_hit(const td_follow_args *args, int64_t place)
+{
+    const int32_t row = args->rows[place];
+    args->hits[place] = td_look_up_hit(&args->batch, &args->geometry,
+                                       &args->batch.events[td_event_of_row(&args->batch, row)], row);
+    args->places[row] = (int32_t)place;
+}
+
+/* Unsigned integers that sort as the values do. */
+TD_INLINE uint32_t td_sortable(float value)
+{
+    return (uint32_t)td_quality_key(value) ^ 0x80000000U;
+}
+
+/* Seeds of equal quality go by where their hits are, and not by their rows. */
+TD_INLINE void td_key_seed(const td_follow_args *args, int64_t seed)
+{
+    const int32_t *rows = args->found_hits + 3 * seed;
+    args->sort_keys[0][seed] =
+        td_sortable(args->batch.x[rows[0]] + args->batch.y[rows[1]] + args->batch.z[rows[2]]);
+    args->sort_keys[1][seed] = td_sortable(args->found_quality[seed]);
+    args->sort_keys[2][seed] = (uint32_t)td_event_of_row(&args->batch, rows[0]);
+}
+
+TD_INLINE void td_start_seed(const td_follow_args *args, int64_t rank)
+{
+    const int32_t found = args->found_order[rank], *rows = args->found_hits + (int64_t)3 * found;
+    const td_hit_batch *batch = &args->batch;
+    const int32_t event = td_event_of_row(batch, rows[0]);
+    const float *beam = batch->events[event].beam;
+    float r[2];
+    for (int i = 0; i < 2; i++) {
+        const float x = batch->x[rows[i]] - beam[0], y = batch->y[rows[i]] - beam[1];
+        r[i] = sqrtf(x * x + y * y);
+    }
+    const float tau = (batch->z[rows[1]] - batch->z[rows[0]]) / (r[1] - r[0]);
+    const td_followed seed = {{args->places[rows[0]], args->places[rows[1]], args->places[rows[2]]},
+                              event,
+                              {{-1, -1}},
+                              TD_SEED_WAITING,
+                              0,
+                              1,
+                              0,
+                              0,
+                              args->cuts.weighs_seeds ? -args->found_quality[found] : 0,
+                              -INFINITY,
+                              tau,
+                              batch->z[rows[0]] - beam[2] - tau * r[0]};
+    args->seeds[rank] = seed;
+}
+
+#endif

@@ -1,0 +1,137 @@
+/* The layers that a seed's track may cross, and which of them it meets next. One track is in each lane. */
+#ifndef TD_KERNELS_FOLLOWING_ROAD_H
+#define TD_KERNELS_FOLLOWING_ROAD_H
+
+#include "kernels/fit/fit.h"
+#include "kernels/following/args.h"
+
+/* The hits that a track must take: its seed's, and the innermost that it has found. */
+enum { TD_GIVEN_HITS = 4, TD_INNERMOST = 3 };
+
+typedef struct {
+    td_vf hits[TD_GIVEN_HITS], layers[TD_GIVEN_HITS]; /* hits are indices, as bits */
+} td_given_hits;
+
+/* A road has one of these for each layer and lane. */
+#define TD_OFF_ROAD 0.0F
+#define TD_ON_ROAD 1.0F
+#define TD_HAS_GIVEN_HIT 2.0F
+
+TD_INLINE td_mask td_same(td_vf a, td_vf b)
+{
+    return td_between(a, b, a);
+}
+
+TD_INLINE td_mask td_is_set(td_vf flag)
+{
+    return td_less(td_splat(0), flag);
+}
+
+TD_INLINE td_vf td_radius(td_vf x, td_vf y)
+{
+    return td_sqrt(x * x + y * y);
+}
+
+TD_INLINE td_vf td_curvature_at(const td_fit_geometry *geometry, const td_track_state *track)
+{
+    return -TD_GEV_PER_TESLA_MM * td_sqrt(1.0F + track->tau * track->tau) * track->q_over_p *
+           td_field_at_rz(geometry, td_radius(track->x, track->y), track->z);
+}
+
+/* Takes the track for a helix from the beam line, so the road must be wide. Layers with no hits in the event
+ * are left out. */
+TD_INLINE void td_lay_road(const td_follow_args *args, const td_track_state *track, td_vi first_bin,
+                           const td_given_hits *given, float *road)
+{
+    const float widening = 0.1F; /* per mm of path */
+    const td_vf k = td_curvature_at(&args->geometry, track), k2 = k * k * (1.0F / 24),
+                r = td_radius(track->x, track->y);
+    const td_vf z0 = track->z - track->tau * r * (1.0F + k2 * r * r), per_tau = 1.0F / track->tau;
+    for (int32_t layer = 0; layer < args->layer_count; layer++) {
+        const td_fit_surface *surface = &args->geometry.surfaces[layer];
+        const td_vf along =
+            surface->is_barrel ? td_splat(surface->position) : (surface->position - z0) * per_tau;
+        const td_vf bend = td_min(k2 * along * along, td_splat(0.3F));
+        const td_vf across =
+            surface->is_barrel ? z0 + track->tau * along * (1.0F + bend) : along * (1.0F - bend);
+        const td_vf width =
+            args->cuts.road_width + widening * td_abs(surface->is_barrel ? across - z0 : across);
+        td_mask crossed =
+            td_is_set(along) & td_between(surface->ends[0] - width, across, surface->ends[1] + width);
+        if (td_mask_bits(crossed)) {
+            const td_vi bin = first_bin + layer * TD_FOLLOW_PHI_BINS;
+            crossed =
+                crossed & td_is_set(td_to_float(td_gather_ints(args->bin_offsets + TD_FOLLOW_PHI_BINS, bin) -
+                                                td_gather_ints(args->bin_offsets, bin)));
+        }
+        td_vf mark = td_select(crossed, td_splat(TD_ON_ROAD), td_splat(TD_OFF_ROAD));
+        TD_UNROLL
+        for (int i = 0; i < TD_GIVEN_HITS; i++)
+            mark = td_select(td_same(given->layers[i], td_splat((float)layer)), td_splat(TD_HAS_GIVEN_HIT),
+                             mark);
+        td_store(road + (int64_t)layer * TD_LANES, mark);
+    }
+}
+
+typedef struct {
+    td_vf layer; /* negative if there is none */
+    td_points point;
+} td_crossing;
+
+/* `u` is 2 tan(turn / 2) / curvature, in which a circle is rational, and which is near the path length. */
+TD_INLINE td_points td_point_ahead(const td_track_state *track, td_vf k, td_vf u)
+{
+    const td_vf w2 = 0.25F * k * k * u * u, ahead = u / (1.0F + w2), left = 0.5F * k * u * ahead;
+    const td_vf length =
+        u * (15.0F + 4.0F * w2) / (15.0F + 9.0F * w2); /* by a Pade form of the arc tangent */
+    const td_points point = {track->x + ahead * track->cos - left * track->sin,
+                             track->y + ahead * track->sin + left * track->cos,
+                             track->z + track->tau * length};
+    return point;
+}
+
+/* Takes `last_layer` off the road, and finds the nearest of the rest, inward if `sign` is -1. */
+TD_INLINE td_crossing td_next_crossing(const td_follow_args *args, const td_track_state *track, float sign,
+                                       td_vf last_layer, float *road)
+{
+    const float longest = 3; /* u times curvature: a turn of two radians */
+    const td_vf k = td_curvature_at(&args->geometry, track), r2 = track->x * track->x + track->y * track->y;
+    const td_vf radial = track->x * track->cos + track->y * track->sin, per_tau = 1.0F / track->tau;
+    const td_vf opening = 1.0F + k * (track->y * track->cos - track->x * track->sin);
+    td_vf nearest = td_splat(INFINITY), chosen = td_splat(-1);
+    for (int32_t layer = 0; layer < args->layer_count; layer++) {
+        td_vf mark = td_load(road + (int64_t)layer * TD_LANES);
+        if (!td_mask_bits(td_is_set(mark)))
+            continue;
+        mark = td_select(td_same(last_layer, td_splat((float)layer)), td_splat(TD_OFF_ROAD), mark);
+        td_store(road + (int64_t)layer * TD_LANES, mark);
+        const td_fit_surface *surface = &args->geometry.surfaces[layer];
+        const float half_thickness = args->layers[layer].half_thickness;
+        td_vf u, across, margin;
+        if (surface->is_barrel) {
+            const td_vf rise = surface->position * surface->position - r2;
+            u = rise / (radial + td_sqrt(radial * radial + (opening - 0.25F * k * k * rise) * rise));
+            across = td_point_ahead(track, k, u).z;
+            margin = half_thickness * td_abs(track->tau);
+        } else {
+            const td_vf length = (surface->position - track->z) * per_tau, turn2 = k * k * length * length;
+            u = length * (60.0F - turn2) / td_max(60.0F - 6.0F * turn2, td_splat(1e-3F));
+            const td_points point = td_point_ahead(track, k, u);
+            across = td_radius(point.x, point.y);
+            margin = half_thickness * td_abs(per_tau);
+        }
+        margin += args->cuts.edge;
+        const td_mask meets = td_is_set(mark) & td_is_set(sign * u) &
+                              td_less(td_abs(k * u), td_splat(longest)) &
+                              td_between(surface->ends[0] - margin, across, surface->ends[1] + margin);
+        const td_mask is_nearest = (meets | td_less(td_splat(TD_ON_ROAD), mark)) & td_less(sign * u, nearest);
+        nearest = td_select(is_nearest, sign * u, nearest);
+        chosen = td_select(is_nearest, td_splat((float)layer), chosen);
+    }
+    const td_crossing crossing = {
+        chosen,
+        td_point_ahead(track, k, td_select(td_less(chosen, td_splat(0)), td_splat(0), sign * nearest))};
+    return crossing;
+}
+
+#endif

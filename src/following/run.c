@@ -1,0 +1,152 @@
+#include <inttypes.h>
+
+#include "src/following/follower.h"
+#include "src/graphs/hit_features.h"
+#include "src/graphs/sort.h"
+
+enum { GPU_WORKERS = 1024, AMBIGUITY_PASSES = 6, NO_MARK = 0x7F };
+
+static void index_hits(td_lane *lane, td_follow_args *args)
+{
+    const int32_t count = args->batch.hit_count,
+                  bins = args->batch.event_count * args->layer_count * TD_FOLLOW_PHI_BINS;
+    args->phi = td_hit_polar(lane, &args->batch, TD_FROM_ORIGIN).phi;
+    int32_t **by_hit[] = {&args->bins, &args->rows, &args->places, &args->bids};
+    for (size_t i = 0; i < TD_COUNT(by_hit); i++)
+        TD_SCRATCH(lane, *by_hit[i], count);
+    TD_SCRATCH(lane, args->hits, count);
+    TD_SCRATCH(lane, args->bin_offsets, bins + 1);
+    td_launch(lane, TD_KERNEL_bin_any_hit, args, count);
+    lane->device->ops->group(lane, args->bins, count, bins, args->bin_offsets, args->rows);
+    td_launch(lane, TD_KERNEL_place_hit, args, count);
+}
+
+/* By the keys from `first_key` on, of which the last is the event. */
+static const int32_t *sort_seeds(td_lane *lane, td_follow_args *args, size_t first_key)
+{
+    const td_sort_key keys[] = {
+        {args->sort_keys[0]}, {args->sort_keys[1]}, {args->sort_keys[2], args->batch.event_count}};
+    return td_sort_rows(lane, keys + first_key, TD_COUNT(keys) - first_key, args->seed_count,
+                        &args->first_seed);
+}
+
+static void rank_seeds(td_lane *lane, td_follow_args *args)
+{
+    const int64_t count = args->seed_count;
+    for (size_t i = 0; i < TD_COUNT(args->sort_keys); i++)
+        TD_SCRATCH(lane, args->sort_keys[i], count);
+    TD_SCRATCH(lane, args->seeds, count);
+    TD_SCRATCH(lane, args->branches, count * args->cuts.max_branches);
+    TD_SCRATCH(lane, args->track_places, count * TD_MAX_TRACK_HITS);
+    td_launch(lane, TD_KERNEL_key_seed, args, count);
+    args->found_order = sort_seeds(lane, args, 0);
+    td_launch(lane, TD_KERNEL_start_seed, args, count);
+}
+
+static void follow_in_rounds(td_lane *lane, td_follow_args *args)
+{
+    const td_device *device = lane->device;
+    const int32_t count = args->seed_count;
+    const int32_t workers =
+        TD_MIN(TD_CEIL_DIV(count, TD_MAX_FOLLOW_LANES), device->is_cpu ? device->lanes : GPU_WORKERS);
+    TD_SCRATCH(lane, args->classes, count);
+    TD_SCRATCH(lane, args->class_offsets, TD_TAU_CLASSES + 2);
+    TD_SCRATCH(lane, args->order, count);
+    TD_SCRATCH(lane, args->next_chunk, 1);
+    TD_SCRATCH(lane, args->roads, (int64_t)workers * args->layer_count * TD_MAX_FOLLOW_LANES);
+    TD_SCRATCH(lane, args->results, (int64_t)count * TD_BRANCH_FIELDS);
+    TD_FILLED(lane, args->is_taken, 0, args->batch.hit_count);
+    for (int round = 1; round <= args->cuts.rounds; round++) {
+        args->is_last_round = round == args->cuts.rounds;
+        device->ops->fill(lane, args->bids, NO_MARK, sizeof *args->bids * args->batch.hit_count);
+        td_launch(lane, TD_KERNEL_bid_for_seed_hits, args, count);
+        td_launch(lane, TD_KERNEL_activate_seed, args, count);
+        for (int branch = 0; branch < args->cuts.max_branches; branch++) {
+            device->ops->fill(lane, args->next_chunk, 0, sizeof *args->next_chunk);
+            device->ops->group(lane, args->classes, count, TD_TAU_CLASSES + 1, args->class_offsets,
+                               args->order);
+            td_launch(lane, TD_KERNEL_follow_branches, args, workers);
+            td_launch(lane, TD_KERNEL_judge_branch, args, count);
+        }
+    }
+}
+
+static void weigh_by_vertices(td_lane *lane, td_follow_args *args)
+{
+    const int32_t bins = args->batch.event_count * TD_Z0_BINS + 1;
+    TD_FILLED(lane, args->z0_votes, 0, bins);
+    td_launch(lane, TD_KERNEL_vote_for_z0, args, args->seed_count);
+    lane->device->ops->scan(lane, args->z0_votes, bins);
+    td_launch(lane, TD_KERNEL_weigh_z0, args, args->seed_count);
+}
+
+static void resolve_ambiguities(td_lane *lane, td_follow_args *args)
+{
+    const td_device_ops *ops = lane->device->ops;
+    const int32_t count = args->seed_count;
+    const size_t mark_bytes = sizeof *args->bids * args->batch.hit_count;
+    td_launch(lane, TD_KERNEL_key_track, args, count);
+    args->by_weight = sort_seeds(lane, args, 1);
+    TD_FILLED(lane, args->kept_tracks, 0, count + 1);
+    TD_FILLED(lane, args->kept_hits, 0, count + 1);
+    ops->fill(lane, args->is_taken, NO_MARK, mark_bytes);
+    for (int pass = 0; pass < AMBIGUITY_PASSES; pass++) {
+        ops->fill(lane, args->bids, NO_MARK, mark_bytes);
+        td_launch(lane, TD_KERNEL_bid_for_track_hits, args, count);
+        td_launch(lane, TD_KERNEL_accept_track, args, count);
+    }
+    ops->scan(lane, args->kept_tracks, count + 1);
+    ops->scan(lane, args->kept_hits, count + 1);
+    TD_SCRATCH(lane, args->output_offsets, count + 1);
+    TD_SCRATCH(lane, args->output_holes, count);
+    TD_SCRATCH(lane, args->output_rows, (int64_t)count * TD_MAX_TRACK_HITS);
+    td_launch(lane, TD_KERNEL_write_followed, args, count + 1);
+    td_launch(lane, TD_KERNEL_tally_followed, args, args->batch.event_count + 1);
+}
+
+td_code td_follower_run(const td_track_follower *follower, td_placed_follower placed, td_lane *lane,
+                        td_event *const *events, const td_hit_batch *hits, const td_found_seeds *seeds,
+                        td_candidates *candidates)
+{
+    const int32_t count = hits->event_count, seed_count = seeds->tallies[count].first_seed;
+    /* Kernels gather with 32-bit indices. */
+    if (seed_count > INT32_MAX / TD_MAX_TRACK_HITS ||
+        hits->hit_count > INT32_MAX / (int32_t)(sizeof(td_fit_hit) / sizeof(float)) ||
+        count > INT32_MAX / (follower->layer_count * TD_FOLLOW_PHI_BINS) - 1)
+        return td_fail(&lane->error, TD_RESOURCE_EXHAUSTED, "%d seeds among %d hits are too many to follow",
+                       seed_count, hits->hit_count);
+    td_follow_args args = {follower->cuts,
+                           *placed.geometry,
+                           placed.layers,
+                           follower->layer_count,
+                           *hits,
+                           .seed_count = seed_count,
+                           .found_hits = seeds->hits,
+                           .found_quality = seeds->quality};
+    TD_FILLED(lane, args.tallies, 0, count + 1);
+    index_hits(lane, &args);
+    rank_seeds(lane, &args);
+    follow_in_rounds(lane, &args);
+    weigh_by_vertices(lane, &args);
+    resolve_ambiguities(lane, &args);
+
+    td_follow_tally *tallies = NULL;
+    int32_t *first_track = NULL, hit_count = 0;
+    TD_HOST_SCRATCH(lane, first_track, count + 1);
+    TD_HOST_SCRATCH(lane, tallies, count + 1);
+    TD_TRY(lane->error.code);
+    lane->device->ops->download(lane, tallies, args.tallies, sizeof *tallies * (count + 1));
+    lane->device->ops->download(lane, &hit_count, args.kept_hits + seed_count, sizeof hit_count);
+    TD_TRY(lane->device->ops->wait(lane));
+    for (int32_t i = 0; i <= count; i++) {
+        first_track[i] = tallies[i].first_track;
+        if (tallies[i].work > follower->cuts.max_work && !events[i]->error.code)
+            td_error_set(&events[i]->error, TD_RESOURCE_EXHAUSTED,
+                         "the event's hits are so crowded that following its seeds needs more than the "
+                         "model's max_work of %" PRIu64 " trials",
+                         follower->cuts.max_work);
+    }
+    *candidates =
+        (td_candidates){args.output_offsets, args.output_rows, hit_count, first_track, args.output_holes};
+    return TD_OK;
+}

@@ -1,0 +1,65 @@
+#include <math.h>
+
+#include "src/following/follower.h"
+#include "src/settings.h"
+
+/* A double's logarithm, rounded to a float, is the same on every host. */
+static td_follow_layer describe_layer(const td_detector_layer *layer)
+{
+    const double best_efficiency = 0.995, reliable = 0.9, stagger = 0.5;
+    const double r = (layer->r_min + layer->r_max) / 2, dz = layer->z_max - layer->z_min;
+    return (td_follow_layer){
+        .is_barrel = layer->is_barrel,
+        .half_thickness = (float)((layer->is_barrel ? layer->r_max - layer->r_min : dz) / 2 + stagger),
+        .area = (float)(2 * M_PI * (layer->is_barrel ? r * dz : log(layer->r_max / fmax(layer->r_min, 1)))),
+        .hole_weight = (float)log(1 - fmin(layer->efficiency, best_efficiency)),
+        .counts_holes = layer->efficiency >= reliable,
+    };
+}
+
+td_code td_follower_load(td_track_follower *follower, const td_seeder *seeder, json_t *settings,
+                         td_error *error)
+{
+    const double no_limit = 1e9;
+    td_follow_cuts *cuts = &follower->cuts;
+    *cuts = (td_follow_cuts){.max_chi2 = 25,
+                             .road_width = 20,
+                             .edge = 2,
+                             .doubtful_weight = 0,
+                             .stop_weight = -4,
+                             .min_weight = -7,
+                             .trusted_weight = 3,
+                             .vertex_weight = 1.5F,
+                             .vertex_reach = {0.08F, 0.05F},
+                             .max_shared = 0.25F,
+                             .max_holes = 2,
+                             .max_holes_in_a_row = 2,
+                             .max_branches = 4,
+                             .rounds = 3,
+                             .weighs_seeds = seeder->cuts.quality.ranking == TD_RANK_BY_LIKELIHOOD};
+    double max_work = 2e9;
+    const td_setting fields[] = {
+        {"max_chi2", TD_SETTING_FLOAT, &cuts->max_chi2, 0, 1e4},
+        {"road_width", TD_SETTING_FLOAT, &cuts->road_width, 0, 1e4},
+        {"edge", TD_SETTING_FLOAT, &cuts->edge, 0, 1e4},
+        {"doubtful_weight", TD_SETTING_FLOAT, &cuts->doubtful_weight, -no_limit, no_limit},
+        {"stop_weight", TD_SETTING_FLOAT, &cuts->stop_weight, -no_limit, 0},
+        {"min_weight", TD_SETTING_FLOAT, &cuts->min_weight, -no_limit, no_limit},
+        {"trusted_weight", TD_SETTING_FLOAT, &cuts->trusted_weight, -no_limit, no_limit},
+        {"vertex_weight", TD_SETTING_FLOAT, &cuts->vertex_weight, 0, 100},
+        {"vertex_reach", TD_SETTING_FLOAT, cuts->vertex_reach, 0, 1e3, .count = 2},
+        {"max_shared", TD_SETTING_FLOAT, &cuts->max_shared, 0, 1},
+        {"max_holes", TD_SETTING_INT, &cuts->max_holes, 0, TD_MAX_FOLLOW_STEPS},
+        {"max_holes_in_a_row", TD_SETTING_INT, &cuts->max_holes_in_a_row, 0, TD_MAX_FOLLOW_STEPS},
+        {"max_branches", TD_SETTING_INT, &cuts->max_branches, 1, TD_MAX_BRANCHES},
+        {"rounds", TD_SETTING_INT, &cuts->rounds, 1, 16},
+        {"max_work", TD_SETTING_DOUBLE, &max_work, 1, 1e15},
+    };
+    if (td_settings_read(settings, fields, TD_COUNT(fields), error) != TD_OK)
+        return td_error_context(error, "following");
+    cuts->max_work = (uint64_t)max_work;
+    follower->layer_count = seeder->detector->layer_count;
+    for (int i = 0; i < follower->layer_count; i++)
+        follower->layers[i] = describe_layer(&seeder->detector->layers[i]);
+    return TD_OK;
+}
