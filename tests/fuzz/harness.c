@@ -117,6 +117,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     if (start == end || new_size > max_size)
         return LLVMFuzzerMutate(data, size, max_size);
     memmove(data + start + length, data + end, size - end);
-    memcpy(data + start, number, length);
+    for (size_t i = 0; i < length; i++)
+        data[start + i] = (uint8_t)number[i];
     return new_size;
 }
