@@ -70,8 +70,9 @@ static td_code prepare_job(td_call *call, td_error *error)
         td_call_limit_time(call, request->timeout_us);
 
     td_job *job = &call->job;
-    job->bytes = call->heap.used + call->body.size;
-    TD_TRY(td_call_reserve(call, job->bytes, error)); /* text and varints grow when they are decoded */
+    /* Text and varints grow when they are decoded. */
+    TD_TRY(td_call_reserve(call, call->heap.used + call->body.size, error));
+    job->bytes = call->reserved;
     job->priority = request->priority;
     job->event.inputs = request->inputs;
     job->event.input_count = request->input_count;
