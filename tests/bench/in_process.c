@@ -1,6 +1,6 @@
 /* in_process MODELS MODEL FILE
- * Runs a model on one CPU thread, with the tensors that trackctl would send. For each count on standard input, it
- * runs the event that many times, and prints the CPU seconds that they took. */
+ * Runs a model on one CPU thread, with the tensors that trackctl would send. For each count on standard
+ * input, it runs the event that many times, and prints the CPU seconds that they took. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -27,7 +27,8 @@ int main(int argc, char **argv)
     backend runner;
     request file = {0};
     td_error error;
-    const backend_options options = {argv[2], .local = true, .models = argv[1], .device = "cpu", .threads = 1};
+    const backend_options options = {argv[2], .local = true, .models = argv[1], .device = "cpu",
+                                     .threads = 1};
     td_code code = backend_open(&runner, &options, &error);
     if (code == TD_OK)
         code = request_read(&file, argv[3], &runner.inputs, &(tensor_list){0}, &error);

@@ -1,5 +1,6 @@
-/* The model `echo` as a backend of NVIDIA's Triton server, for comparison. It does one copy and nothing else, so
- * Triton's own cost is all that is measured. Triton's packages hold no headers, so its calls are declared here. */
+/* The model `echo` as a backend of NVIDIA's Triton server, for comparison. It does one copy and nothing else,
+ * so Triton's own cost is all that is measured. Triton's packages hold no headers, so its calls are declared
+ * here. */
 #include <stdint.h>
 #include <string.h>
 
