@@ -40,9 +40,7 @@ static td_code list_modules_and_pairs(const td_map_rows *rows, td_map_index *ind
                                       td_error *error)
 {
     const int64_t count = rows->count;
-    uint64_t *keys = work->keys = td_new_array(3 * count, sizeof *keys);
-    if (!keys)
-        return td_fail_memory(error);
+    uint64_t *keys = work->keys;
     for (int64_t i = 0; i < count; i++)
         memcpy(keys + 3 * i, rows->rows[i].modules, sizeof rows->rows[i].modules);
     TD_TRY(list_distinct(keys, 3 * count, &index->ids, &index->map.module_count, &index->modules, error));
@@ -107,9 +105,10 @@ static td_code build(const td_map_rows *rows, td_map_index *index, workspace *wo
 td_code td_map_index_build(const td_map_rows *rows, td_map_index *index, td_error *error)
 {
     *index = (td_map_index){0};
-    workspace work = {0};
-    const td_code code = build(rows, index, &work, error);
-    free(work.keys);
+    uint64_t *keys = td_new_array(3 * (int64_t)rows->count, sizeof *keys);
+    workspace work = {keys};
+    const td_code code = keys ? build(rows, index, &work, error) : td_fail_memory(error);
+    free(keys);
     free(work.pair_keys);
     free(work.pairs.slots);
     return code;

@@ -196,14 +196,14 @@ static void ties_go_to_the_least_position(void **state)
 static void the_most_neighbours_fit(void **state)
 {
     (void)state;
-    if (device_is_emulated() || strstr(test_device()->description, "avx"))
-        return; /* it makes millions of edges, and the room is the same on every device */
-    enum { HITS = TD_MAX_CANDIDATES + 50, MOST = TD_MAX_NEIGHBOURS };
-    const embedding e = blind_to_x(MOST);
-    td_labelled_event event = look_alikes(HITS);
+    /* The full size makes millions of edges, so only one instruction set and a real GPU take it. */
+    const bool is_small = device_is_emulated() || strstr(test_device()->description, "avx");
+    const int most = is_small ? 40 : TD_MAX_NEIGHBOURS, hits = is_small ? 160 : TD_MAX_CANDIDATES + 50;
+    const embedding e = blind_to_x(most);
+    td_labelled_event event = look_alikes(hits);
     builder opened = open_embedding(&e, json_object());
     const graph built = build_one(&opened, &event);
-    assert_int_equal(built.count, MOST * (MOST - 1) / 2 + MOST * (HITS - MOST));
+    assert_int_equal(built.count, most * (most - 1) / 2 + most * (hits - most));
     free(built.edges);
     close_builder(&opened);
     td_labelled_event_free(&event);

@@ -53,7 +53,7 @@ class Pool(NamedTuple):
 def _pool(events: Sequence[dict[str, torch.Tensor]], volumes: list[int] | None, device: torch.device) -> Pool:
     features, segments, hits = [], [], 0
     for event in events:
-        used = torch.isin(event["volume_id"], torch.tensor(volumes) if volumes else event["volume_id"].unique())
+        used = torch.isin(event["volume_id"], torch.tensor(volumes or [], dtype=torch.int32), invert=not volumes)
         ends = event["segments"].long()
         features.append(event["hit_features"][used])
         segments.append((used.cumsum(0) - 1 + hits)[ends[:, used[ends].all(0)]])
@@ -68,7 +68,7 @@ def _draw(count: int, most: int, random: np.random.Generator) -> torch.Tensor:
 def _points(module: Module, features: torch.Tensor) -> torch.Tensor:
     """[hit, head, dimension]"""
     nothing = features.new_empty(0)
-    return functional.normalize(module.forward(features, nothing, nothing).unflatten(1, (2, -1)), dim=2)
+    return functional.normalize(torch.unflatten(module.forward(features, nothing, nothing), 1, (2, -1)), dim=2)
 
 
 def _lengths(module: Module, pool: Pool, most: int, random: np.random.Generator) -> torch.Tensor:
