@@ -86,7 +86,7 @@ static int compare_doubles(const void *left, const void *right)
 
 static double distance_out(const td_hit_columns *hits, int64_t row)
 {
-    return hypot(hypot(hits->x[row], hits->y[row]), hits->z[row]);
+    return hypot(hypot((double)hits->x[row], hits->y[row]), hits->z[row]);
 }
 
 /* Measures every pair. `bounds` gets the edges that must be there, and those that rounding may add. */
