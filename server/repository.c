@@ -190,6 +190,14 @@ static bool has_hung(const td_repository *self)
     return td_watch_left_a_thread();
 }
 
+static bool abandon_if_hung(const td_repository *self)
+{
+    const bool hung = has_hung(self);
+    if (hung)
+        td_workers_abandon(&self->workers);
+    return hung;
+}
+
 /* Clears the pointer that it is given, if it gets to the end. */
 static void *dismantle(void *argument)
 {
@@ -200,7 +208,7 @@ static void *dismantle(void *argument)
     pthread_mutex_unlock(&self->lock);
     if (self->reloader_runs)
         pthread_join(self->reloader, NULL);
-    if (has_hung(self))
+    if (abandon_if_hung(self))
         return NULL;
     td_workers_stop(&self->workers);
     free_unused_catalogs(self);
@@ -221,7 +229,7 @@ bool td_repository_close(td_repository *repository)
     if (repository->queue)
         td_queue_close(repository->queue, TD_NEVER);
     td_error error;
-    return !has_hung(repository) &&
+    return !abandon_if_hung(repository) &&
            td_watch(dismantle, &repository, sizeof(td_repository *), CLOSING_US, &error) == TD_OK &&
            !repository;
 }

@@ -37,6 +37,7 @@ td_code td_watch(void *(*task)(void *), void *argument, size_t size, int64_t tim
     clock_gettime(CLOCK_REALTIME, &until);
     until = as_timespec(until.tv_sec * TD_US_PER_S + until.tv_nsec / TD_NS_PER_US + timeout_us);
     if (pthread_timedjoin_np(thread, NULL, &until) != 0) {
+        pthread_detach(thread);
         left_a_thread = true;
         return td_fail(error, TD_DEADLINE_EXCEEDED, "no answer within %.1f s",
                        (double)timeout_us / TD_US_PER_S);

@@ -79,6 +79,12 @@ void td_workers_stop(td_workers *workers)
     *workers = (td_workers){0};
 }
 
+void td_workers_abandon(const td_workers *workers)
+{
+    for (size_t i = 0; i < workers->count; i++)
+        pthread_detach(workers->workers[i].thread);
+}
+
 bool td_workers_submit(const td_workers *workers, td_job *job)
 {
     td_queue *queue = workers->workers->queue;

@@ -68,7 +68,7 @@ def test_on_the_cpu(start_daemon, model, tmp_path):
 
 @pytest.mark.parametrize(
     "model",
-    [pytest.param(name, marks=[] if name in EXACT_EVERYWHERE else [pytest.mark.heavy]) for name in NAMES],
+    [pytest.param(name, marks=[] if name in ("echo", "edge_scores") else [pytest.mark.heavy]) for name in NAMES],
 )
 def test_on_gpus_and_the_cpu_together(start_daemon, gpus, model, tmp_path):
     models = serve_only(model, tmp_path / "models")

@@ -1,7 +1,7 @@
 /* GPUs that are slow, fail, hang or give wrong answers. A fault lasts while its file, such as fail-0, is in
  * the folder that TRACKD_EMULATOR_FAULTS names. docs/cuda.md lists them. */
 #include <fcntl.h>
-#include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -67,7 +67,7 @@ void notice_upload(int device, const void *bytes, size_t size)
     if (holds("GPU:HANG"))
         mark("hang", device);
     if (holds("GPU:EXIT"))
-        pthread_exit(nullptr);
+        syscall(SYS_exit, 0); /* this thread alone, with no unwinding */
 }
 
 void tamper_with_download(int device, void *bytes, size_t size)
