@@ -40,7 +40,7 @@ class EmulatedGpus:
         (self.folder / f"{fault}-{gpu}").touch()
 
     def clear(self, fault, gpu=0):
-        (self.folder / f"{fault}-{gpu}").unlink()
+        (self.folder / f"{fault}-{gpu}").unlink(missing_ok=True)
 
     def having(self, fault):
         return sorted(int(path.name.split("-")[1]) for path in self.folder.glob(f"{fault}-*"))

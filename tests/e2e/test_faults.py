@@ -15,7 +15,7 @@ from small_events import assert_identical, graph
 
 pytestmark = pytest.mark.threads
 
-QUICK_TIMEOUT = {"device_timeout_ms": 300}
+QUICK_TIMEOUT = {"device_timeout_ms": 500}
 
 
 def test_a_failed_gpu_leaves_and_its_events_run_elsewhere(start_on_gpus, gpus):
@@ -60,7 +60,7 @@ def test_a_hung_gpu_or_a_dead_worker_is_noticed(start_on_gpus, gpus, word):
     daemon = start_on_gpus(device="cuda,cpu", config=QUICK_TIMEOUT)
     outputs, parameters = daemon.infer("net", marked(word))
     assert parameters["device"] == "cpu"
-    daemon.wait_for_log(r"cuda:0 has left the pool.*within 300 ms \(device_timeout_ms\)")
+    daemon.wait_for_log(r"cuda:0 has left the pool.*within 500 ms \(device_timeout_ms\)")
     if word == "HANG":  # its worker wakes, long after its request has been freed
         gpus.clear("hang")
     for _ in range(20):

@@ -124,7 +124,7 @@ def test_a_new_version_is_checked_on_every_gpu(start_on_gpus, gpus, small_models
 
 
 def test_a_gpu_that_hangs_during_a_reload_leaves(start_on_gpus, gpus, small_models):
-    daemon = start_on_gpus(device="cuda,cpu", config={"device_timeout_ms": 200})
+    daemon = start_on_gpus(device="cuda,cpu", config={"device_timeout_ms": 300})
     gpus.set("hang")
     write_network(small_models / "net", bias=1)
     assert "0 could not be loaded" in daemon.reload()

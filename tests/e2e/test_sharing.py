@@ -54,8 +54,7 @@ def stall(start_on_gpus, gpus):
         return daemon
 
     yield start
-    if gpus.having("hang"):
-        gpus.clear("hang")
+    gpus.clear("hang")
     for wait in waits:
         wait()
 
