@@ -106,3 +106,13 @@ def test_replayed_collisions_make_tracks_that_the_graph_keeps(tmp_path, capsys):
     assert np.count_nonzero(graph["edge_labels"] == 1) > 0.98 * graph["segments"].shape[1] > 300
     assert main(list(map(str, command))) == 1
     assert "is not empty" in capsys.readouterr().err
+
+
+def test_acts_is_given_the_field_of_the_detector_file(tmp_path):
+    acts = pytest.importorskip("acts", reason="pyacts has no build for this Python")
+    from trackd_model.fatras import field_map
+
+    field = field_map(DETECTORS / "trackml.json", tmp_path)
+    cache = field.makeCache(acts.MagneticFieldContext())
+    for r, z, tesla in ((0, 0, 2), (100, -500, 1.969), (900, 1100, 1.85)):
+        assert field.getField(acts.Vector3(r, 0, z), cache)[2] / acts.UnitConstants.T == pytest.approx(tesla, abs=1e-3)

@@ -28,7 +28,7 @@ ACTS_ID = ("particle_id_pv", "particle_id_sv", "particle_id_part", "particle_id_
 ROWS_PER_VERTEX = 1 << 15  # ACTS has 16 bits for a particle's number
 
 
-def _read(path: Path, columns: Sequence[str]) -> Table:
+def read_table(path: Path, columns: Sequence[str]) -> Table:
     with np.lib.npyio.DataSource().open(str(path.resolve()), "rt", encoding="utf-8-sig") as file:
         header = file.readline().strip().split(",")
         types = [(name, np.uint64 if name.endswith("_id") else np.float64) for name in columns]
@@ -39,7 +39,7 @@ def _read(path: Path, columns: Sequence[str]) -> Table:
     return {name: rows[name].copy() for name in columns}
 
 
-def _write(path: Path, table: Table) -> None:
+def write_table(path: Path, table: Table) -> None:
     formats = ["%d" if column.dtype.kind in "iu" else "%.8g" for column in table.values()]
     np.savetxt(path, np.rec.fromarrays(list(table.values())), formats, ",", header=",".join(table), comments="")
 
@@ -63,7 +63,7 @@ def _shuffle_collisions(particles: Table, beam_length: float, random: np.random.
     return moved
 
 
-def _acts_particles(particles: Table) -> Table:
+def acts_particles(particles: Table) -> Table:
     rows = np.arange(len(particles["q"]))
     zero = np.zeros_like(rows)
     ids = dict(zip(ACTS_ID, (rows // ROWS_PER_VERTEX + 1, zero, rows % ROWS_PER_VERTEX + 1, zero, zero)))
@@ -73,14 +73,16 @@ def _acts_particles(particles: Table) -> Table:
     return {**ids, **pion, **position, "vt": zero, **momentum, "m": zero + PION_MASS, "q": np.sign(particles["q"])}
 
 
-def _field(detector: Path, folder: Path) -> Any:
+def field_map(detector: Path, folder: Path) -> Any:
     points = np.array(json.loads(detector.read_text())["field"])
-    grid = [(r, z, 0, np.interp(abs(z), *points.T)) for r in (0, 1000, 2000) for z in range(-4000, 4001, 50)]
+    # ACTS places a row by its number and not by its coordinates, and r must change fastest.
+    grid = [(r, z, 0, np.interp(abs(z), *points.T)) for z in range(-4000, 4001, 50) for r in (0, 1000, 2000)]
     np.savetxt(folder / "field.txt", grid)
     return acts.MagneticFieldMapRz(str(folder / "field.txt"))
 
 
-def _run_fatras(folder: Path, events: int, seed: int, detector: Path) -> None:
+def run_fatras(folder: Path, events: int, seed: int, detector: Path, min_momentum: float = 0.5) -> None:
+    """Particles below `min_momentum`, in GeV, leave no hits."""
     quiet = acts.logging.FATAL
     generic = acts.examples.GenericDetector(logLevel=quiet)
     sequencer = acts.examples.Sequencer(events=events, numThreads=1, logLevel=quiet, trackFpes=False, outputDir=folder)
@@ -90,21 +92,36 @@ def _run_fatras(folder: Path, events: int, seed: int, detector: Path) -> None:
     )
     numbers = acts.examples.RandomNumbers(seed=seed)
     acts.examples.simulation.addFatras(
-        sequencer, generic.trackingGeometry(), _field(detector, folder), numbers, outputDirCsv=folder, logLevel=quiet
+        sequencer,
+        generic.trackingGeometry(),
+        field_map(detector, folder),
+        numbers,
+        pMin=min_momentum,
+        outputDirCsv=folder,
+        logLevel=quiet,
     )
     sequencer.run()
 
 
+def layer_ids(geometry: NDArray[Any]) -> Table:
+    return {"volume_id": geometry >> np.uint64(56), "layer_id": geometry >> np.uint64(36) & np.uint64(0xFFF)}
+
+
+def particle_numbers(hits: Table) -> NDArray[Any]:
+    """Each hit's row in the particles that were given to acts_particles, from 1."""
+    numbers: NDArray[Any] = (hits[ACTS_ID[0]] - 1) * ROWS_PER_VERTEX + hits[ACTS_ID[2]]
+    return numbers.astype(int)
+
+
 def _measure(path: Path, random: np.random.Generator) -> tuple[Table, NDArray[Any]]:
     """The smeared pixel hits, with noise, and their particles."""
-    true = _read(path, ("geometry_id", "tx", "ty", "tz", ACTS_ID[0], ACTS_ID[2]))
+    true = read_table(path, ("geometry_id", "tx", "ty", "tz", ACTS_ID[0], ACTS_ID[2]))
     geometry = true["geometry_id"]
     real = np.flatnonzero(np.isin(geometry >> np.uint64(56), PIXEL_VOLUMES))
     rows = np.concatenate([real, random.choice(real, int(NOISE * len(real)))])
     is_noise = np.arange(len(rows)) >= len(real)
     hits = {"hit_id": np.arange(1, len(rows) + 1), **{axis: true["t" + axis][rows] for axis in "xyz"}}
-    hits["volume_id"] = geometry[rows] >> np.uint64(56)
-    hits["layer_id"] = geometry[rows] >> np.uint64(36) & np.uint64(0xFFF)
+    hits.update(layer_ids(geometry[rows]))
 
     r, in_barrel = np.hypot(hits["x"], hits["y"]), hits["volume_id"] == 8
     across, along = random.normal(0, RESOLUTION, (2, len(rows)))
@@ -112,8 +129,7 @@ def _measure(path: Path, random: np.random.Generator) -> tuple[Table, NDArray[An
     for axis in "xy":
         hits[axis] *= 1 + np.where(in_barrel, 0, along / r)
     _turn(hits, "x", "y", np.where(is_noise, random.uniform(-np.pi, np.pi, len(rows)), across / r))
-    particle = (true[ACTS_ID[0]] - 1) * ROWS_PER_VERTEX + true[ACTS_ID[2]]
-    return hits, np.where(is_noise, 0, particle[rows]).astype(int)
+    return hits, np.where(is_noise, 0, particle_numbers(true)[rows])
 
 
 def replay(
@@ -121,8 +137,8 @@ def replay(
 ) -> None:
     """Each event has the particles of one of `files` in turn, and those of `soft` that are below 1 GeV."""
     random = np.random.default_rng(seed)
-    sources = [_read(path, ("particle_id", *KINEMATICS)) for path in files]
-    added = [_read(path, ("particle_id", *KINEMATICS)) for path in ([soft] if soft else [])]
+    sources = [read_table(path, ("particle_id", *KINEMATICS)) for path in files]
+    added = [read_table(path, ("particle_id", *KINEMATICS)) for path in ([soft] if soft else [])]
     added = [{name: table[name][np.hypot(table["px"], table["py"]) < 1] for name in table} for table in added]
     names = [f"event{number:09d}" for number in range(events)]
     output.mkdir(parents=True, exist_ok=True)
@@ -133,10 +149,12 @@ def replay(
             parts = [_shuffle_collisions(part, beam_length, random) for part in (sources[number % len(files)], *added)]
             particles = {column: np.concatenate([part[column] for part in parts]) for column in KINEMATICS}
             particles = {column: values[particles["q"] != 0] for column, values in particles.items()}
-            _write(Path(work, f"{name}-input.csv"), _acts_particles(particles))
-            _write(output / f"{name}-particles.csv", {"particle_id": np.arange(len(particles["q"])) + 1, **particles})
-        _run_fatras(Path(work), events, seed, detector)
+            write_table(Path(work, f"{name}-input.csv"), acts_particles(particles))
+            write_table(
+                output / f"{name}-particles.csv", {"particle_id": np.arange(len(particles["q"])) + 1, **particles}
+            )
+        run_fatras(Path(work), events, seed, detector)
         for name in names:
             hits, particle = _measure(Path(work, f"{name}-hits.csv"), random)
-            _write(output / f"{name}-truth.csv", {"hit_id": hits["hit_id"], "particle_id": particle})
-            _write(output / f"{name}-hits.csv", hits)
+            write_table(output / f"{name}-truth.csv", {"hit_id": hits["hit_id"], "particle_id": particle})
+            write_table(output / f"{name}-hits.csv", hits)
