@@ -40,6 +40,7 @@ def test_bodies_still_arriving_fill_the_queue(start_daemon):
     assert daemon.infer("echo", payload(2 * MIB)).outputs
 
 
+@pytest.mark.threads
 def test_abandoned_uploads_give_their_bytes_back(start_daemon):
     """libmicrohttpd misses most closes that follow a partial upload at once."""
     daemon = start_daemon(config={"idle_timeout_s": 86400, "transfer_timeout_s": 86400})
@@ -50,6 +51,7 @@ def test_abandoned_uploads_give_their_bytes_back(start_daemon):
     assert Scrape(daemon)("trackd_queue_bytes") == 0
 
 
+@pytest.mark.threads
 def test_an_event_whose_client_has_gone_is_not_run(start_daemon):
     daemon = start_daemon(config=HOLD)
     leaver = daemon.connect()
