@@ -8,6 +8,7 @@ kernel_headers = \
 	kernels/following/ambiguity.h kernels/following/args.h kernels/following/filter.h \
 	kernels/following/follow.h kernels/following/index.h kernels/following/road.h \
 	kernels/following/rounds.h kernels/following/search.h kernels/following/vertex_prior.h \
+	kernels/cells/args.h kernels/cells/clusters.h kernels/cells/points.h \
 	kernels/hit_lookup.h kernels/hits.h \
 	kernels/graphs/budget.h kernels/graphs/budget_args.h \
 	kernels/graphs/grid.h kernels/graphs/neighbour_args.h kernels/graphs/neighbours.h \

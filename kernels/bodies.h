@@ -2,6 +2,8 @@
 #ifndef TD_KERNELS_BODIES_H
 #define TD_KERNELS_BODIES_H
 
+#include "kernels/cells/clusters.h"
+#include "kernels/cells/points.h"
 #include "kernels/fit/dead.h"
 #include "kernels/fit/fit.h"
 #include "kernels/fit/selection.h"

@@ -14,7 +14,7 @@ typedef struct {
 } td_hit_event;
 
 /* Positions are as the request gave them, in mm. */
-typedef struct {
+typedef struct td_hit_batch {
     const td_hit_event *events; /* event_count + 1 */
     int32_t event_count, hit_count;
     const float *x, *y, *z, *cluster_width, *var_r, *var_z;

@@ -8,6 +8,7 @@
 #ifndef TD_KERNELS_LIST_H
 #define TD_KERNELS_LIST_H
 
+#include "kernels/cells/args.h"
 #include "kernels/fit/args.h"
 #include "kernels/following/args.h"
 #include "kernels/graphs/graph_args.h"
@@ -21,6 +22,19 @@
 typedef char td_no_scratch;
 
 #define TD_KERNELS(ITEM, WIDE)                                                                               \
+    ITEM(key_cell, td_cell_args, 32768)                                                                      \
+    ITEM(flag_runs, td_cell_args, 32768)                                                                     \
+    ITEM(start_runs, td_cell_args, 32768)                                                                    \
+    ITEM(measure_run, td_cell_args, 8192)                                                                    \
+    ITEM(link_run, td_cell_args, 8192)                                                                       \
+    ITEM(flag_clusters, td_cell_args, 32768)                                                                 \
+    ITEM(number_runs, td_cell_args, 32768)                                                                   \
+    ITEM(measure_cluster, td_cell_args, 8192)                                                                \
+    ITEM(count_strip_pairs, td_cell_args, 8192)                                                              \
+    ITEM(count_points, td_cell_args, 4096)                                                                   \
+    ITEM(tally_points, td_cell_args, 4096)                                                                   \
+    ITEM(write_points, td_cell_args, 4096)                                                                   \
+    ITEM(name_cell, td_cell_args, 32768)                                                                     \
     ITEM(node_features, td_feature_args, 4096)                                                               \
     ITEM(edge_helix, td_feature_args, 4096)                                                                  \
     ITEM(edge_features, td_feature_args, 4096)                                                               \

@@ -6,6 +6,8 @@ libengine_la_SOURCES = \
 	src/device/device.h \
 	src/device/open.c src/device/open.h \
 	src/device/pool.c src/device/pool.h \
+	src/cells/clusterer.h src/cells/intake.c src/cells/intake.h src/cells/load.c src/cells/run.c \
+	src/cells/sort.c src/cells/sort.h \
 	src/event.c src/event.h \
 	src/files.c src/files.h \
 	src/following/follower.h src/following/run.c src/following/settings.c \
@@ -26,6 +28,7 @@ libengine_la_SOURCES = \
 	src/kinds/edge_scores.c \
 	src/kinds/ftf_tracks.c \
 	src/kinds/gnn_tracks.c \
+	src/kinds/pixel_hits.c \
 	src/kinds/seeds.c \
 	src/model.c src/model.h \
 	src/network/buffers.c src/network/compile.c src/network/network.h src/network/run.c \

@@ -30,6 +30,7 @@ typedef struct {
     size_t input_count;
 
     const td_tensor *bound[TD_MAX_TENSORS]; /* the inputs in the model's order; NULL where absent */
+    const struct td_hit_batch *sent_hits;   /* the batch's hits on the device, if they were made there */
     int64_t rows; /* hits, or nodes and edges: the measure by which batches are cut */
 
     td_tensor outputs[TD_MAX_TENSORS]; /* in the model's order; owned until td_event_release */

@@ -5,20 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/cells/intake.h"
 #include "src/events/simulate.h"
 #include "src/settings.h"
 #include "src/transfer.h"
 
 const td_tensor_spec td_hit_inputs[TD_HIT_INPUTS] = {
-    [TD_HIT_X] = {"x", TD_FP32, 1, {TD_DIM('N')}},
-    [TD_HIT_Y] = {"y", TD_FP32, 1, {TD_DIM('N')}},
-    [TD_HIT_Z] = {"z", TD_FP32, 1, {TD_DIM('N')}},
-    [TD_HIT_VOLUME_ID] = {"volume_id", TD_INT32, 1, {TD_DIM('N')}},
-    [TD_HIT_LAYER_ID] = {"layer_id", TD_INT32, 1, {TD_DIM('N')}},
-    [TD_HIT_MODULE_ID] = {"module_id", TD_INT32, 1, {TD_DIM('N')}, .optional = true, .other_dtype = TD_INT64},
-    [TD_HIT_CLUSTER_WIDTH] = {"cluster_width", TD_FP32, 1, {TD_DIM('N')}, .optional = true},
-    [TD_HIT_VAR_R] = {"var_r", TD_FP32, 1, {TD_DIM('N')}, .optional = true},
-    [TD_HIT_VAR_Z] = {"var_z", TD_FP32, 1, {TD_DIM('N')}, .optional = true},
+    TD_HIT_COLUMN_SPECS(true, TD_INT64),
     [TD_HIT_BEAM_SPOT] = {"beam_spot", TD_FP32, 1, {3}, .optional = true},
 };
 
@@ -46,15 +39,19 @@ td_code td_hits_load(td_model *model, json_t *settings, td_detector **detector, 
                      td_error *error)
 {
     const char *path = NULL;
+    json_t *cells = NULL;
     *max_hits = 4000000;
     const td_setting fields[] = {
         {"detector", TD_SETTING_STRING, &path, .required = true},
         {"max_hits", TD_SETTING_INT, max_hits, 1, 1 << 25},
+        {"cells", TD_SETTING_OBJECT, &cells},
     };
     json_t *taken = NULL;
     td_code code = td_settings_take(settings, fields, TD_COUNT(fields), &taken, error);
     if (code == TD_OK)
         code = read_detector(model, path, detector, error);
+    if (code == TD_OK && cells && td_intake_load(model, *detector, cells, error) != TD_OK)
+        code = td_error_context(error, "cells");
     json_decref(taken);
     return code;
 }
@@ -70,13 +67,13 @@ const float *td_beam_spot(const td_event *event)
     return event->bound[TD_HIT_BEAM_SPOT] ? column(event, TD_HIT_BEAM_SPOT) : origin;
 }
 
-static td_code check_not_negative(td_event *event, int slot)
+td_code td_check_not_negative(const td_tensor *input, td_error *error)
 {
-    const float *values = column(event, slot);
-    for (int64_t row = 0; values && row < td_hit_count(event); row++)
+    const float *values = input ? input->data : NULL;
+    for (int64_t row = 0; values && row < input->shape[0]; row++)
         if (values[row] < 0)
-            return td_fail(&event->error, TD_INVALID_ARGUMENT, "input '%s' is negative in row %" PRId64,
-                           td_hit_inputs[slot].name, row);
+            return td_fail(error, TD_INVALID_ARGUMENT, "input '%s' is negative in row %" PRId64, input->name,
+                           row);
     return TD_OK;
 }
 
@@ -91,7 +88,7 @@ td_code td_hits_check(const td_detector *detector, int max_hits, td_event *event
                        max_hits);
     TD_TRY(td_detector_check_hits(detector, &hits, &event->error));
     for (int slot = TD_HIT_CLUSTER_WIDTH; slot <= TD_HIT_VAR_Z; slot++)
-        TD_TRY(check_not_negative(event, slot));
+        TD_TRY(td_check_not_negative(event->bound[slot], &event->error));
     const float *beam = td_beam_spot(event);
     for (int i = 0; i < detector->layer_count; i++)
         if (hypotf(beam[0], beam[1]) > detector->layers[i].r_min)
@@ -112,6 +109,11 @@ static int32_t advance(int32_t *cursors, const td_event *event, int slot)
 
 td_code td_hits_send(td_lane *lane, td_event *const *events, size_t count, td_hit_batch *batch)
 {
+    const td_hit_batch *sent = count > 0 ? events[0]->sent_hits : NULL;
+    if (sent && (size_t)sent->event_count == count) {
+        *batch = *sent;
+        return lane->error.code;
+    }
     td_hit_event *described = NULL;
     if (!TD_HOST_SCRATCH(lane, described, count + 1))
         return lane->error.code;
@@ -165,10 +167,14 @@ td_code td_hits_sample(const td_model *model, const td_detector *detector, td_ev
                                      .phi = M_PI + 0.03 * cos(3 * i),
                                      .charge = i % 2 ? 1 : -1,
                                      .vertex = {0, 0, i % 5 * 10}};
-    const td_simulation simulation = {.effects = TD_SMEARING | TD_SCATTERING | TD_OVERLAPS};
+    const td_simulation simulation = {.effects = TD_SMEARING | TD_SCATTERING | TD_OVERLAPS,
+                                      .modules = model->cells ? model->cells->clusterer.table : NULL};
     td_labelled_event simulated;
     TD_TRY(td_simulate_particles(detector, &simulation, particles, TRACKS, &simulated, &sample->error));
-    copy_required_columns(model, &simulated, sample);
+    if (model->cells)
+        td_intake_sample(model, &simulated, sample);
+    else
+        copy_required_columns(model, &simulated, sample);
     td_labelled_event_free(&simulated);
     return sample->error.code;
 }

@@ -22,10 +22,26 @@ enum {
     TD_HIT_INPUTS
 };
 
+/* The columns, as inputs or as outputs. */
+// clang-format off
+#define TD_HIT_COLUMN_SPECS(are_extras_optional, other_id_dtype) \
+    [TD_HIT_X] = {"x", TD_FP32, 1, {TD_DIM('N')}}, \
+    [TD_HIT_Y] = {"y", TD_FP32, 1, {TD_DIM('N')}}, \
+    [TD_HIT_Z] = {"z", TD_FP32, 1, {TD_DIM('N')}}, \
+    [TD_HIT_VOLUME_ID] = {"volume_id", TD_INT32, 1, {TD_DIM('N')}}, \
+    [TD_HIT_LAYER_ID] = {"layer_id", TD_INT32, 1, {TD_DIM('N')}}, \
+    [TD_HIT_MODULE_ID] = {"module_id", TD_INT32, 1, {TD_DIM('N')}, .optional = (are_extras_optional), \
+                          .other_dtype = (other_id_dtype)}, \
+    [TD_HIT_CLUSTER_WIDTH] = {"cluster_width", TD_FP32, 1, {TD_DIM('N')}, .optional = (are_extras_optional)}, \
+    [TD_HIT_VAR_R] = {"var_r", TD_FP32, 1, {TD_DIM('N')}, .optional = (are_extras_optional)}, \
+    [TD_HIT_VAR_Z] = {"var_z", TD_FP32, 1, {TD_DIM('N')}, .optional = (are_extras_optional)}
+// clang-format on
+
 extern const td_tensor_spec td_hit_inputs[TD_HIT_INPUTS];
 
-/* For kinds, while loading: takes "detector" and "max_hits" out of a model's settings. The caller frees the
- * detector. */
+/* For kinds, while loading: takes "detector", "max_hits" and "cells" out of a model's settings. The caller
+ * frees the detector. With "cells", the kind's `check` and `run` still see only hits: see src/cells/intake.h.
+ */
 td_code td_hits_load(td_model *model, json_t *settings, td_detector **detector, int *max_hits,
                      td_error *error);
 
@@ -37,9 +53,11 @@ static inline int64_t td_hit_count(const td_event *event)
 /* The event's beam spot, or the origin. */
 const float *td_beam_spot(const td_event *event);
 
+/* For an FP32 column, which may be NULL. */
+td_code td_check_not_negative(const td_tensor *input, td_error *error);
 td_code td_hits_check(const td_detector *detector, int max_hits, td_event *event);
 
-/* Copies the hit columns of checked events into the lane's scratch. */
+/* Copies the hit columns of checked events into the lane's scratch, unless they were made there. */
 td_code td_hits_send(td_lane *lane, td_event *const *events, size_t count, td_hit_batch *batch);
 
 /* A kind's start-up event: a few tracks, crowded about the phi seam so that there are fakes to reject. It has

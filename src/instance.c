@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/cells/intake.h"
 #include "src/device/cpu.h"
 #include "src/kind.h"
 
 struct td_instance {
     const td_model *model;
     td_device *device;
-    void *resident;
+    void *resident, *modules; /* the kind's; and the clusterer's, if the model takes cells */
 };
 
 static td_code place(const td_model *model, td_device *device, td_instance **instance, td_error *error)
@@ -17,7 +18,9 @@ static td_code place(const td_model *model, td_device *device, td_instance **ins
     *instance = malloc(sizeof **instance);
     if (!*instance)
         return td_fail_memory(error);
-    **instance = (td_instance){model, device, NULL};
+    **instance = (td_instance){model, device};
+    if (model->cells)
+        TD_TRY(td_clusterer_place(&model->cells->clusterer, device, &(*instance)->modules, error));
     return model->kind->place ? model->kind->place(model, device, &(*instance)->resident, error) : TD_OK;
 }
 
@@ -25,6 +28,8 @@ void td_instance_free(td_instance *instance)
 {
     if (instance && instance->resident)
         instance->model->kind->evict(instance->model, instance->device, instance->resident);
+    if (instance && instance->modules)
+        instance->device->ops->discard(instance->device, instance->modules);
     free(instance);
 }
 
@@ -39,7 +44,10 @@ static void run_together(const td_instance *instance, td_lane *lane, td_event *c
     }
     for (size_t i = 0; i < count; i++)
         events[i]->error.code = TD_OK;
-    const td_code code = instance->model->kind->run(instance->model, instance->resident, lane, events, count);
+    const td_model *model = instance->model;
+    const td_code code =
+        model->cells ? td_intake_run(model, instance->modules, instance->resident, lane, events, count)
+                     : model->kind->run(model, instance->resident, lane, events, count);
     const td_lane ended = *lane;
     lane->device->ops->reset(lane);
     for (size_t i = 0; i < count; i++) {

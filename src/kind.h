@@ -32,6 +32,7 @@ struct td_kind {
     bool (*agree)(const td_model *model, const td_event *a, const td_event *b);
 };
 
-extern const td_kind td_echo_kind, td_seeds_kind, td_edge_scores_kind, td_gnn_tracks_kind, td_ftf_tracks_kind;
+extern const td_kind td_echo_kind, td_seeds_kind, td_edge_scores_kind, td_gnn_tracks_kind, td_ftf_tracks_kind,
+    td_pixel_hits_kind;
 
 #endif

@@ -7,12 +7,13 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "src/cells/intake.h"
 #include "src/files.h"
 #include "src/kind.h"
 #include "src/settings.h"
 
-static const td_kind *const kinds[] = {&td_echo_kind, &td_seeds_kind, &td_edge_scores_kind,
-                                       &td_gnn_tracks_kind, &td_ftf_tracks_kind};
+static const td_kind *const kinds[] = {&td_echo_kind,       &td_seeds_kind,      &td_edge_scores_kind,
+                                       &td_gnn_tracks_kind, &td_ftf_tracks_kind, &td_pixel_hits_kind};
 
 td_code td_join_path(const char *folder, const char *path, char joined[PATH_MAX], td_error *error)
 {
@@ -96,7 +97,8 @@ static td_code load_kind(td_model *model, json_t *settings, td_error *error)
 
     json_object_del(settings, "format");
     json_object_del(settings, "kind");
-    return model->kind->load(model, settings, error);
+    TD_TRY(model->kind->load(model, settings, error));
+    return model->cells ? td_intake_declare(model, error) : TD_OK;
 }
 
 static td_code load_folder(td_model *model, const char *models_dir, const char *name, td_error *error)
@@ -134,6 +136,7 @@ void td_model_free(td_model *model)
         return;
     if (model->state && model->kind->unload)
         model->kind->unload(model->state);
+    td_intake_free(model->cells);
     for (size_t i = 0; i < TD_MAX_TENSORS; i++)
         free(model->added_names[i]);
     free(model->name);
@@ -145,5 +148,5 @@ td_code td_model_check(const td_model *model, td_event *event)
 {
     event->error.code = TD_OK;
     TD_TRY(td_event_bind(event, model->inputs, model->input_count));
-    return model->kind->check(model, event);
+    return model->cells ? td_intake_check(model, event) : model->kind->check(model, event);
 }

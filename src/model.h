@@ -12,6 +12,7 @@
 enum { TD_MODEL_FORMAT = 1 };
 
 typedef struct td_kind td_kind;
+typedef struct td_cell_intake td_cell_intake;
 
 typedef struct {
     char *name, *folder;
@@ -21,8 +22,9 @@ typedef struct {
     td_tensor_spec inputs[TD_MAX_TENSORS], outputs[TD_MAX_TENSORS];
     size_t input_count, output_count;
     char *added_names[TD_MAX_TENSORS];
-    void *state;     /* the kind's */
-    uint64_t digest; /* the hash so far, while loading */
+    td_cell_intake *cells; /* NULL, unless it makes its hits from fired cells */
+    void *state;           /* the kind's */
+    uint64_t digest;       /* the hash so far, while loading */
 } td_model;
 
 /* Loads MODELS_DIR/NAME/model.json. */

@@ -33,6 +33,10 @@ tests_unit_test_walk_SOURCES = tests/unit/test_walk.c tests/unit/walking.c tests
 tests_unit_test_walk_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
 tests_unit_test_walk_LDADD = libsupport.la $(DEVICE_TEST_LIBS)
 
+device_tests += tests/unit/test_cells
+tests_unit_test_cells_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
+tests_unit_test_cells_LDADD = libsupport.la $(DEVICE_TEST_LIBS)
+
 check_PROGRAMS += tests/unit/test_maths
 TESTS += tests/unit/test_maths
 tests_unit_test_maths_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -42,6 +46,8 @@ endif
 EXTRA_DIST += tests/bench/through_daemon.py tests/e2e/test_model_files.py tests/e2e/test_seeds.py \
 	tests/e2e/test_ftf_tracks.py tests/e2e/gnn_models.py tests/e2e/test_gnn_tracks.py tests/e2e/test_graph_files.py tests/e2e/test_training.py
 
+EXTRA_DIST += docs/cells.md tests/e2e/test_cells.py
+
 # TRACKD_DATA, ACTS_SEEDER and IGNN_PEER are optional; docs/performance.md explains them.
 BENCH_DEVICE = cpu
 .PHONY: bench
@@ -49,7 +55,8 @@ bench: all
 	$(MAKE) $(AM_MAKEFLAGS) trackd-bench
 	$(srcdir)/run venv
 	./trackd-bench --device '$(BENCH_DEVICE)' --models $(srcdir)/deploy/models \
-		--event "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/pixel/event000021000-hits.csv.gz')"
+		--event "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/pixel/event000021000-hits.csv.gz')" \
+		--modules "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/detectors-throughput.csv.gz')"
 	$(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' PYTHONPATH=$(srcdir)/tests/e2e:$(srcdir)/tests/training \
 		$(srcdir)/.venv/bin/python -u $(srcdir)/tests/bench/through_daemon.py --device '$(BENCH_DEVICE)' \
 		--data '$(TRACKD_DATA)' --acts-seeder '$(ACTS_SEEDER)' --ignn-peer '$(IGNN_PEER)'

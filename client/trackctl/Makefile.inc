@@ -16,6 +16,7 @@ trackctl_SOURCES = \
 	client/trackctl/load/tally.c client/trackctl/load/tally.h \
 	client/trackctl/load/workload.c client/trackctl/load/workload.h \
 	client/trackctl/learn_map.c \
+	client/trackctl/made_hits.c client/trackctl/made_hits.h \
 	client/trackctl/main.c \
 	client/trackctl/output.c client/trackctl/output.h \
 	client/trackctl/remote.c client/trackctl/remote.h \

@@ -149,6 +149,9 @@ static td_code make_graph(job *work, const char *path, request *file, td_segment
 static td_code make_graphs(job *work, td_error *error)
 {
     TD_TRY(td_model_load(work->models, work->model_name, &work->model, error));
+    if (work->model->cells)
+        return td_fail(error, TD_INVALID_ARGUMENT, "model '%s' takes cells, but graphs are written from hits",
+                       work->model->name);
     if (work->model->kind != &td_gnn_tracks_kind)
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "model '%s' is of kind %s, but only gnn_tracks builds graphs", work->model->name,

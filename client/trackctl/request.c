@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "client/trackctl/made_hits.h"
 #include "client/trackctl/output.h"
 #include "src/files.h"
 
@@ -67,17 +68,32 @@ static td_code read_csv(request *file, const char *path, const tensor_list *want
     return TD_OK;
 }
 
+bool takes_cells(const tensor_list *inputs)
+{
+    return td_tensor_find(inputs->items, inputs->count, "module_id") &&
+           td_tensor_find(inputs->items, inputs->count, "column");
+}
+
+static td_code read_cells(request *file, const char *path, td_error *error)
+{
+    td_tensor columns[TD_CELL_TENSORS];
+    TD_TRY(td_read_cells(path, &file->cells, error));
+    return add_tensors(file, columns, td_cell_tensors(&file->cells, columns), error);
+}
+
 td_code request_read(request *file, const char *path, const tensor_list *wanted, const tensor_list *given,
                      td_error *error)
 {
     *file = (request){.tensors = *given};
-    return has_suffix(path, ".safetensors") ? read_safetensors(file, path, error)
-                                            : read_csv(file, path, wanted, error);
+    if (has_suffix(path, ".safetensors"))
+        return read_safetensors(file, path, error);
+    return takes_cells(wanted) ? read_cells(file, path, error) : read_csv(file, path, wanted, error);
 }
 
 void request_release(request *file)
 {
     td_labelled_event_free(&file->event);
+    td_cells_free(&file->cells);
     td_table_release(&file->table);
     td_safetensors_release(&file->named);
 }
@@ -89,7 +105,27 @@ td_code request_explain(const request *file, const char *path, td_error *error)
     const long long row = mention ? strtoll(mention + strlen(marker), NULL, 10) : -1;
     if (row >= 0 && row < file->table.rows)
         td_error_context(error, "line %d", file->table.lines[row]);
+    else if (row >= 0 && row < file->cells.count && !strstr(error->message, "the hit in row"))
+        td_error_context(error, "line %d", file->cells.lines[row]);
     return td_error_context(error, "%s", path);
+}
+
+/* "hits" or "cells", or NULL. Hits that a model made from cells are a result, and do not count. */
+static const char *find_event_in(const char *path)
+{
+    td_error ignored;
+    td_labelled_event event;
+    td_table more = {{{SOURCE_ID_COLUMN, TD_INT64, .optional = true}}};
+    const bool holds_hits =
+        td_read_hits_and_columns(path, &event, &more, &ignored) == TD_OK && !more.columns[0].data;
+    td_table_release(&more);
+    td_labelled_event_free(&event);
+    if (holds_hits)
+        return "hits";
+    td_cells cells;
+    const bool holds_cells = td_read_cells(path, &cells, &ignored) == TD_OK;
+    td_cells_free(&cells);
+    return holds_cells ? "cells" : NULL;
 }
 
 td_code refuse_to_replace_events(const char *path, char *const *inputs, int input_count, td_error *error)
@@ -101,10 +137,7 @@ td_code refuse_to_replace_events(const char *path, char *const *inputs, int inpu
         if (stat(inputs[i], &input) == 0 && input.st_dev == old.st_dev && input.st_ino == old.st_ino)
             return td_fail(error, TD_INVALID_ARGUMENT, "%s is an input, and will not be overwritten", path);
     /* As after "-o *.csv", where the shell makes the first event the output. */
-    td_labelled_event event;
-    const bool holds_hits = td_read_hits(path, &event, error) == TD_OK;
-    td_labelled_event_free(&event);
-    return holds_hits
-               ? td_fail(error, TD_INVALID_ARGUMENT, "%s holds hits, and will not be overwritten", path)
-               : TD_OK;
+    const char *held = find_event_in(path);
+    return held ? td_fail(error, TD_INVALID_ARGUMENT, "%s holds %s, and will not be overwritten", path, held)
+                : TD_OK;
 }

@@ -3,12 +3,14 @@
 #define TD_CLIENT_TRACKCTL_REQUEST_H
 
 #include "client/trackctl/backend.h"
+#include "src/events/cells.h"
 #include "src/events/read.h"
 #include "src/safetensors.h"
 
 typedef struct {
     tensor_list tensors;
     td_labelled_event event; /* zeroed, unless the model takes hits and the file is CSV */
+    td_cells cells;          /* likewise, if it takes cells */
     td_table table;
     td_safetensors named;
 } request;
@@ -17,11 +19,12 @@ typedef struct {
  * afterwards, even on failure. */
 td_code request_read(request *file, const char *path, const tensor_list *wanted, const tensor_list *given,
                      td_error *error);
+bool takes_cells(const tensor_list *inputs);
 void request_release(request *file);
 /* Puts the path before a model's message, with the line of the row that it names, if any. */
 td_code request_explain(const request *file, const char *path, td_error *error);
 
-/* Fails if the output `path`, which may be NULL, is one of the inputs or holds hits. */
+/* Fails if the output `path`, which may be NULL, is one of the inputs or holds an event's hits or cells. */
 td_code refuse_to_replace_events(const char *path, char *const *inputs, int input_count, td_error *error);
 
 #endif

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "client/trackctl/cli.h"
+#include "client/trackctl/made_hits.h"
 #include "client/trackctl/output.h"
 #include "client/trackctl/request.h"
 #include "client/trackctl/results.h"
@@ -145,28 +146,50 @@ static td_code open_result(const run_options *options, output_file *file, const 
     return output_open(file, path, error);
 }
 
-static td_code write_own_file(const job *work, int index, const tensor_list *outputs, const request *file,
-                              td_error *error)
+static td_code write_own_file(const job *work, int index, const char *ending, const tensor_list *outputs,
+                              const td_labelled_event *event, td_error *error)
 {
     const run_options *options = work->options;
     char path[3 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s-%s.csv", options->output_path, event_name(options->files[index]).text,
-             basename(options->backend.model));
+    snprintf(path, sizeof path, "%s/%s-%s%s.csv", options->output_path,
+             event_name(options->files[index]).text, basename(options->backend.model), ending);
     output_file result;
     TD_TRY(open_result(options, &result, path, error));
     results_write_header(result.stream, outputs, false);
-    results_write_rows(result.stream, outputs, &file->event, NULL);
+    results_write_rows(result.stream, outputs, event, NULL);
     return output_commit(&result, error);
 }
 
-static void write_to_shared_file(const job *work, int index, const tensor_list *outputs, const request *file)
+static void write_to_shared_file(const job *work, int index, const tensor_list *outputs,
+                                 const td_labelled_event *event)
 {
     const char *path = work->options->files[index];
     const bool several = work->options->file_count > 1;
     const event_label label = event_cell(work->shares_name[index] ? path : event_name(path).text);
     if (work->answered == 0)
         results_write_header(work->shared.stream, outputs, several);
-    results_write_rows(work->shared.stream, outputs, &file->event, several ? label.text : NULL);
+    results_write_rows(work->shared.stream, outputs, event, several ? label.text : NULL);
+}
+
+/* A model that made its hits from cells has them as its result if it has no other. If it has, they go to a
+ * second file, in a folder only. */
+static td_code write_results(job *work, int index, const request *file, const tensor_list *outputs,
+                             const made_hits *made, td_error *error)
+{
+    const bool has_both = outputs->count > 0 && made->columns.count > 0;
+    const td_labelled_event *event = made->columns.count > 0 ? &made->named : &file->event;
+    const tensor_list *result = outputs->count > 0 ? outputs : &made->columns;
+    if (results_check(result, event, error) != TD_OK)
+        return request_explain(file, work->options->files[index], error);
+    if (work->to_folder && has_both)
+        TD_TRY(write_own_file(work, index, "-hits", &made->columns, event, error));
+    if (work->to_folder)
+        TD_TRY(write_own_file(work, index, "", result, event, error));
+    else
+        write_to_shared_file(work, index, result, event);
+    work->answered++;
+    work->rows += results_rows(result);
+    return TD_OK;
 }
 
 static td_code run_file(job *work, int index, request *file, td_error *error)
@@ -174,16 +197,13 @@ static td_code run_file(job *work, int index, request *file, td_error *error)
     const char *path = work->options->files[index];
     TD_TRY(request_read(file, path, &work->runner.inputs, &work->options->given, error));
     tensor_list outputs;
-    if (backend_run(&work->runner, &file->tensors, &outputs, error) != TD_OK ||
-        results_check(&outputs, &file->event, error) != TD_OK)
-        return request_explain(file, path, error);
-    if (work->to_folder)
-        TD_TRY(write_own_file(work, index, &outputs, file, error));
-    else
-        write_to_shared_file(work, index, &outputs, file);
-    work->answered++;
-    work->rows += results_rows(&outputs);
-    return TD_OK;
+    made_hits made = {0};
+    const bool is_answered = backend_run(&work->runner, &file->tensors, &outputs, error) == TD_OK &&
+                             made_hits_take(&made, &outputs, &file->cells, error) == TD_OK;
+    const td_code code = is_answered ? write_results(work, index, file, &outputs, &made, error)
+                                     : request_explain(file, path, error);
+    made_hits_release(&made);
+    return code;
 }
 
 static td_code prepare(job *work, td_error *error)
@@ -231,7 +251,8 @@ int run_command(int argc, char **argv)
 {
     static const char help[] =
         "Runs a model on events, and writes its outputs as CSV."
-        "\vA FILE is one event: TrackML hits or ACTS space points as CSV, plain or gzipped, or a "
+        "\vA FILE is one event: TrackML hits, ACTS space points or the cells of either as CSV, plain or "
+        "gzipped, or a "
         ".safetensors file of the model's inputs. When several events go to one file, its last "
         "column names the event. A bad file is reported and passed over, and the exit status is then 1.";
     run_options options = {.backend.timeout_ms = DEFAULT_TIMEOUT_MS};

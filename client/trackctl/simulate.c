@@ -9,9 +9,10 @@
 
 #include "client/trackctl/cli.h"
 #include "client/trackctl/output.h"
+#include "src/events/cells.h"
 
 enum { MAX_EVENT_NUMBER = 999999999, MAX_EVENTS = 1000000 };
-enum { DETECTOR = 256, MODULES, PILEUP, FIRST, SEED, BEAM_SPOT, WITHOUT, GZIP, FORCE };
+enum { DETECTOR = 256, MODULES, CELLS, STEREO, PILEUP, FIRST, SEED, BEAM_SPOT, WITHOUT, GZIP, FORCE };
 
 typedef struct {
     const char *detector, *modules, *folder;
@@ -19,7 +20,7 @@ typedef struct {
     int64_t events, first;
     td_simulation simulation;
     float beam_spot[3];
-    bool gzip, force;
+    bool cells, stereo, gzip, force;
 } simulate_options;
 
 static const struct argp_option option_table[] = {
@@ -28,6 +29,9 @@ static const struct argp_option option_table[] = {
      "a detector file, or an installed one: trackml (default), itk, odd"},
     {"modules", MODULES, "TABLE.csv", 0,
      "put hits on the modules of a table such as TrackML's detectors.csv"},
+    {"cells", CELLS, NULL, 0,
+     "write fired cells too; and, without --modules, a table of modules made for them"},
+    {"stereo", STEREO, NULL, 0, "in that table, make the strip layers of stereo pairs"},
     {"pileup", PILEUP, "N", 0, "collisions per event (default: 200)"},
     {"events", 'n', "N", 0, "number of events (default: 1)"},
     {"first", FIRST, "N", 0, "number of the first event (default: 0)"},
@@ -73,6 +77,16 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case MODULES:
         options->modules = text;
+        return 0;
+    case CELLS:
+        options->cells = true;
+        return 0;
+    case STEREO:
+        options->stereo = true;
+        return 0;
+    case ARGP_KEY_END:
+        if (options->stereo && (!options->cells || options->modules))
+            argp_error(state, "--stereo needs --cells, and cannot be used with --modules");
         return 0;
     case PILEUP:
         options->pileup = (int)option_integer(state, "--pileup", text, 0, TD_MAX_PILEUP);
@@ -140,6 +154,30 @@ static void write_particles(gzFile stream, const td_labelled_event *event)
     }
 }
 
+static void write_cells(gzFile stream, const td_cells *cells)
+{
+    gzputs(stream, "hit_id,ch0,ch1,value,volume_id,layer_id,module_id\n");
+    for (int64_t i = 0; i < cells->count; i++)
+        gzprintf(stream, "%" PRId64 ",%d,%d,%g,%d,%d,%d\n", cells->hit_id[i], cells->row[i], cells->column[i],
+                 cells->charge[i], cells->volume_id[i], cells->layer_id[i], cells->module_id[i]);
+}
+
+static void write_modules(gzFile stream, const td_detector *detector, const td_module_table *table)
+{
+    gzputs(stream, "volume_id,layer_id,module_id,cx,cy,cz,rot_xu,rot_xv,rot_xw,rot_yu,rot_yv,rot_yw,rot_zu,"
+                   "rot_zv,rot_zw,module_t,module_minhu,module_maxhu,module_hv,pitch_u,pitch_v,partner_id\n");
+    for (const td_sensor_module *module = table->modules; module < table->modules + table->count; module++) {
+        const td_detector_layer *layer = &detector->layers[module->layer];
+        gzprintf(stream, "%d,%d,%d,%.9g,%.9g,%.9g", layer->volume_id, layer->layer_id, module->id,
+                 module->centre[0], module->centre[1], module->centre[2]);
+        for (int i = 0; i < 3; i++)
+            gzprintf(stream, ",%.9g,%.9g,%.9g", module->axes[0][i], module->axes[1][i], module->axes[2][i]);
+        gzprintf(stream, ",%g,%.9g,%.9g,%.9g,%.9g,%.9g,%d\n", module->thickness, module->half_widths[0],
+                 module->half_widths[1], module->half_length, module->pitch[0], module->pitch[1],
+                 module->partner_id);
+    }
+}
+
 /* Hits come last, so an event whose hits file exists is whole. */
 static const struct {
     const char *name;
@@ -150,19 +188,35 @@ typedef struct {
     char text[PATH_MAX + 64];
 } file_path;
 
-static file_path part_path(const simulate_options *options, int64_t index, size_t part)
+static file_path part_path(const simulate_options *options, int64_t index, const char *part)
 {
     file_path path;
     snprintf(path.text, sizeof path.text, "%s/event%09" PRId64 "-%s.csv%s", options->folder,
-             options->first + index, parts[part].name, options->gzip ? ".gz" : "");
+             options->first + index, part, options->gzip ? ".gz" : "");
     return path;
+}
+
+static td_code write_cell_file(const simulate_options *options, int64_t index, const td_labelled_event *event,
+                               td_error *error)
+{
+    const file_path path = part_path(options, index, "cells");
+    td_cells cells;
+    output_file file;
+    TD_TRY(td_digitise(event, options->simulation.modules, &cells, error));
+    const td_code code = output_open(&file, path.text, error);
+    if (code == TD_OK)
+        write_cells(file.stream, &cells);
+    td_cells_free(&cells);
+    return code == TD_OK ? output_commit(&file, error) : code;
 }
 
 static td_code write_event(const simulate_options *options, int64_t index, const td_labelled_event *event,
                            td_error *error)
 {
+    if (options->cells)
+        TD_TRY(write_cell_file(options, index, event, error));
     for (size_t part = 0; part < TD_COUNT(parts); part++) {
-        const file_path path = part_path(options, index, part);
+        const file_path path = part_path(options, index, parts[part].name);
         output_file file;
         TD_TRY(output_open(&file, path.text, error));
         parts[part].write(file.stream, event);
@@ -171,15 +225,40 @@ static td_code write_event(const simulate_options *options, int64_t index, const
     return TD_OK;
 }
 
+static td_code check_absent(const simulate_options *options, file_path path, td_error *error)
+{
+    return options->force || access(path.text, F_OK) != 0
+               ? TD_OK
+               : td_fail(error, TD_FAILED_PRECONDITION, "%s exists; --force replaces it", path.text);
+}
+
+/* Makes the folder, and writes the module table if it is our own. */
+static td_code prepare_folder(const simulate_options *options, const td_detector *detector, td_error *error)
+{
+    for (int64_t index = 0; index < options->events; index++) {
+        for (size_t part = 0; part < TD_COUNT(parts); part++)
+            TD_TRY(check_absent(options, part_path(options, index, parts[part].name), error));
+        if (options->cells)
+            TD_TRY(check_absent(options, part_path(options, index, "cells"), error));
+    }
+    TD_TRY(make_folder(options->folder, error));
+    if (!options->cells || options->modules)
+        return TD_OK;
+    file_path path;
+    snprintf(path.text, sizeof path.text, "%s/detectors.csv%s", options->folder, options->gzip ? ".gz" : "");
+    if (check_absent(options, path, error) != TD_OK)
+        return td_error_context(error, "to add events on the folder's modules, give --modules");
+    output_file file;
+    TD_TRY(output_open(&file, path.text, error));
+    write_modules(file.stream, detector, options->simulation.modules);
+    return output_commit(&file, error);
+}
+
 static td_code simulate_events(const simulate_options *options, const td_detector *detector, td_error *error)
 {
-    for (int64_t index = 0; !options->force && index < options->events; index++)
-        for (size_t part = 0; part < TD_COUNT(parts); part++)
-            if (access(part_path(options, index, part).text, F_OK) == 0)
-                return td_fail(error, TD_FAILED_PRECONDITION, "%s exists; --force replaces it",
-                               part_path(options, index, part).text);
-    TD_TRY(make_folder(options->folder, error));
-
+    if (options->cells && td_module_table_check_cells(options->simulation.modules, error) != TD_OK)
+        return td_error_context(error, "--cells");
+    TD_TRY(prepare_folder(options, detector, error));
     int64_t hits = 0;
     for (int64_t index = 0; index < options->events; index++) {
         show_progress(index, options->events);
@@ -210,9 +289,9 @@ td_code load_simulated_detector(const char *name, const char *table, td_detector
 
 int simulate_command(int argc, char **argv)
 {
-    static const char help[] =
-        "Writes simulated events in TrackML's format."
-        "\vEach event is three files: eventNNNNNNNNN-hits.csv, -truth.csv and -particles.csv.";
+    static const char help[] = "Writes simulated events in TrackML's format."
+                               "\vEach event is three files: eventNNNNNNNNN-hits.csv, -truth.csv and "
+                               "-particles.csv. --cells adds -cells.csv.";
     simulate_options options = {.detector = "trackml",
                                 .folder = ".",
                                 .pileup = 200,
@@ -224,6 +303,8 @@ int simulate_command(int argc, char **argv)
     td_detector *detector = NULL;
     td_module_table *modules = NULL;
     td_code code = load_simulated_detector(options.detector, options.modules, &detector, &modules, &error);
+    if (code == TD_OK && options.cells && !modules)
+        code = td_module_table_make(detector, options.stereo, &modules, &error);
     options.simulation.modules = modules;
     if (code == TD_OK)
         code = simulate_events(&options, detector, &error);

@@ -1,9 +1,10 @@
 libengine_la_SOURCES += \
 	src/events/array.h \
+	src/events/cells.c src/events/cells.h src/events/digitise.c \
 	src/events/helix.c src/events/helix.h \
 	src/events/ids.c src/events/ids.h \
 	src/events/labelled.c src/events/labelled.h \
-	src/events/modules.c src/events/modules.h \
+	src/events/module_layout.c src/events/modules.c src/events/modules.h \
 	src/events/number.c src/events/number.h \
 	src/events/random.h \
 	src/events/read.c src/events/read.h \

@@ -3,6 +3,9 @@
 #define TD_SRC_EVENTS_MODULES_H
 
 #include "src/detector.h"
+#include "src/events/ids.h"
+
+enum { TD_MAX_MODULES = 1 << 20, TD_MAX_MODULE_CELLS = 1 << 15 }; /* the second, along either axis */
 
 /* A trapezoid. */
 typedef struct {
@@ -12,6 +15,9 @@ typedef struct {
     double axes[3][3];                  /* u, v, and the normal */
     double half_widths[2], half_length; /* along u at either end of v; along v */
     double size;                        /* from the centre to the furthest corner */
+    double thickness, pitch[2];         /* 0 if the table has none */
+    int32_t partner_id; /* the other side of a stereo pair, in the same layer; or a negative number */
+    int32_t partner;    /* its place in the table, or -1 */
 } td_sensor_module;
 
 typedef struct {
@@ -23,13 +29,30 @@ typedef struct {
 typedef struct {
     td_sensor_module *modules;
     td_module_layer layers[TD_MAX_LAYERS]; /* as in the detector */
+    int32_t count;
+    uint64_t *keys;
+    td_id_index index; /* of the keys */
 } td_module_table;
 
 /* Every module must lie in a layer of the detector. A layer with none is then never hit. */
 td_code td_module_table_load(const char *path, const td_detector *detector, td_module_table **table,
                              td_error *error);
+/* Tiles every layer. With `stereo`, strip layers have stereo pairs of long strips in place of short strips.
+ */
+td_code td_module_table_make(const td_detector *detector, bool stereo, td_module_table **table,
+                             td_error *error);
+/* For those two: sorts the modules, and finds their layers and partners. */
+td_code td_module_table_index(td_module_table *table, const td_detector *detector, td_error *error);
+/* Fails unless every module is divided into cells. */
+td_code td_module_table_check_cells(const td_module_table *table, td_error *error);
 /* Accepts NULL. */
 void td_module_table_free(td_module_table *table);
+
+/* The module's place in the table, or -1. */
+int32_t td_module_find(const td_module_table *table, int32_t volume_id, int32_t layer_id, int32_t module_id);
+/* Of the rectangle around a module, which its cells tile: along u for axis 0, and v for 1. */
+double td_module_half_size(const td_sensor_module *module, int axis);
+int32_t td_module_cells(const td_sensor_module *module, int axis);
 
 /* The first module at or after `phi`, going round. The layer must have one. */
 int32_t td_module_from(const td_module_layer *layer, double phi);

@@ -21,9 +21,9 @@ static td_code unpack_geometry(td_table *table, td_error *error)
     if (!volumes || !layers)
         return td_fail_memory(error);
     for (int64_t row = 0; row < table->rows; row++) {
-        /* From the top: 8 bits of volume, 8 of boundary, 12 of layer. */
-        volumes[row] = (int32_t)(geometry[row] >> 56);
-        layers[row] = (int32_t)(geometry[row] >> 36 & 0xFFF);
+        const td_geometry_id unpacked = td_unpack_geometry_id(geometry[row]);
+        volumes[row] = unpacked.volume_id;
+        layers[row] = unpacked.layer_id;
     }
     return TD_OK;
 }
@@ -84,29 +84,28 @@ td_code td_read_hits(const char *path, td_labelled_event *event, td_error *error
     return td_read_hits_and_columns(path, event, NULL, error);
 }
 
-/* The path of the file beside the hits file that has `kind` in place of "hits". False if it is not so named.
- */
-static bool path_beside(const char *hits_path, const char *kind, char path[PATH_MAX])
+bool td_path_beside(const char *path, const char *from, const char *to, char beside[PATH_MAX])
 {
-    static const char marker[] = "-hits.csv";
+    char marker[32];
+    snprintf(marker, sizeof marker, "-%s.csv", from);
     const char *last = NULL;
-    for (const char *at = hits_path; (at = strstr(at, marker)); at++)
+    for (const char *at = path; (at = strstr(at, marker)); at++)
         last = at;
-    return last && snprintf(path, PATH_MAX, "%.*s-%s.csv%s", (int)(last - hits_path), hits_path, kind,
+    return last && snprintf(beside, PATH_MAX, "%.*s-%s.csv%s", (int)(last - path), path, to,
                             last + strlen(marker)) < PATH_MAX;
 }
 
 static bool exists_beside(const char *hits_path, const char *kind)
 {
     char path[PATH_MAX];
-    return path_beside(hits_path, kind, path) && access(path, F_OK) == 0;
+    return td_path_beside(hits_path, "hits", kind, path) && access(path, F_OK) == 0;
 }
 
 /* The file's first column holds its ids. */
 static td_code read_beside(const char *hits_path, const char *kind, td_table *table, td_error *error)
 {
     char path[PATH_MAX];
-    if (!path_beside(hits_path, kind, path))
+    if (!td_path_beside(hits_path, "hits", kind, path))
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "%s: to find its truth, the file must be named EVENT-hits.csv or EVENT-hits.csv.gz",
                        hits_path);

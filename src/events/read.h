@@ -16,4 +16,19 @@ td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, 
  * file. If there is none, `particle_id` stays NULL. */
 td_code td_read_any_truth(const char *hits_path, td_labelled_event *event, td_error *error);
 
+/* The path of the file beside EVENT-`from`.csv[.gz] that has `to` in its place. False if it is not so named.
+ */
+bool td_path_beside(const char *path, const char *from, const char *to, char beside[PATH_MAX]);
+
+typedef struct {
+    int32_t volume_id, layer_id, module_id;
+} td_geometry_id;
+
+/* ACTS packs, from the top, 8 bits of volume, 8 of boundary, 12 of layer, 8 of approach, 20 of module, and 8
+ * more. */
+static inline td_geometry_id td_unpack_geometry_id(uint64_t id)
+{
+    return (td_geometry_id){(int32_t)(id >> 56), (int32_t)(id >> 36 & 0xFFF), (int32_t)(id >> 8 & 0xFFFFF)};
+}
+
 #endif

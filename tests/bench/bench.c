@@ -6,8 +6,10 @@
 #include <time.h>
 
 #include "src/device/open.h"
+#include "src/events/cells.h"
 #include "src/events/read.h"
 #include "src/events/simulate.h"
+#include "src/files.h"
 #include "src/gnn/pipeline.h"
 #include "src/kind.h"
 #include "src/seeding/seeder.h"
@@ -17,7 +19,7 @@
 enum { MAX_BATCH = 64, MAX_RUNS = 200 };
 
 typedef struct {
-    const char *models, *only, *event;
+    const char *models, *only, *event, *modules;
     td_device *device;
 } options;
 
@@ -124,6 +126,37 @@ static void time_hits(const options *given, const char *name, int pileup, size_t
     unserve(&model);
 }
 
+static void time_cells_of(const options *given, const char *what, const char *table, size_t table_bytes,
+                          const td_cells *cells)
+{
+    char path[PATH_MAX], detector[PATH_MAX], label[100];
+    snprintf(path, sizeof path, "%s/../detectors/trackml.json", given->models);
+    json_t *settings = json_pack("{si ss ss ss}", "format", 1, "kind", "pixel_hits", "detector",
+                                 realpath(path, detector), "modules", "weights");
+    served model = serve_settings(settings, table, table_bytes, given->device);
+    td_tensor inputs[TD_CELL_TENSORS];
+    snprintf(label, sizeof label, "pixel_hits, %s, %lld cells", what, (long long)cells->count);
+    time_batches(label, &model, inputs, td_cell_tensors(cells, inputs), 1);
+    unserve(&model);
+}
+
+/* The cells beside `--event`, on the modules in `--modules`. */
+static void time_cells(const options *given)
+{
+    char path[PATH_MAX], *table = NULL;
+    if (!strstr("pixel_hits", given->only) || !given->modules[0] ||
+        !td_path_beside(given->event, "hits", "cells", path))
+        return;
+    size_t bytes = 0;
+    td_cells cells;
+    td_error error;
+    must(td_file_read(given->modules, &table, &bytes, &error), &error);
+    must(td_read_cells(path, &cells, &error), &error);
+    time_cells_of(given, "given event", table, bytes, &cells);
+    td_cells_free(&cells);
+    free(table);
+}
+
 static void time_fit(const options *given, const char *name)
 {
     char label[100];
@@ -186,6 +219,7 @@ static void time_everything(const options *given)
     time_hits(given, "ftf_tracks", 200, 1);
     time_hits(given, "ftf_tracks_itk", 200, 1);
     time_hits(given, "ftf_tracks", 0, 1);
+    time_cells(given);
     time_fit(given, "trackml");
     time_fit(given, "itk");
     if (is_gpu) {
@@ -206,21 +240,26 @@ static void time_everything(const options *given)
 
 int main(int argc, char **argv)
 {
-    static const struct option known[] = {{"device", 1, NULL, 'd'}, {"threads", 1, NULL, 't'},
-                                          {"models", 1, NULL, 'm'}, {"only", 1, NULL, 'o'},
-                                          {"event", 1, NULL, 'e'},  {0}};
-    options given = {TD_DEFAULT_MODELS, "", ""};
+    static const struct option known[] = {{"device", 1, NULL, 'd'},
+                                          {"threads", 1, NULL, 't'},
+                                          {"models", 1, NULL, 'm'},
+                                          {"only", 1, NULL, 'o'},
+                                          {"event", 1, NULL, 'e'},
+                                          {"modules", 1, NULL, 'g'},
+                                          {0}};
+    options given = {TD_DEFAULT_MODELS, "", "", ""};
     const char *device = "auto", *threads = "1";
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (option == '?') {
             fputs("usage: trackd-bench [--device DEVICE] [--threads N] [--models DIR] [--only PART_OF_LABEL]"
-                  " [--event HITS]\n",
+                  " [--event HITS] [--modules TABLE]\n",
                   stderr);
             return 2;
         }
         *(option == 'd'   ? &device
           : option == 't' ? &threads
           : option == 'm' ? &given.models
+          : option == 'g' ? &given.modules
           : option == 'e' ? &given.event
                           : &given.only) = optarg;
     }

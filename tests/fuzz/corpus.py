@@ -97,6 +97,19 @@ def models():
         yield files(compact(settings), others)
 
 
+def cells():
+    yield files(
+        b"hit_id,ch0,ch1,value\n1,3,4,0.5\n", {"e-hits.csv": b"hit_id,x,y,z,volume_id,layer_id,module_id\n1,32,0,0,8,2,7\n"}
+    )
+    yield b"geometry_id,measurement_id,channel0,channel1,timestamp,value\n576460889742377216,0,3,4,0,0.5\n"
+    yield (
+        b"volume_id,layer_id,module_id,cx,cy,cz,rot_xu,rot_yu,rot_zu,rot_xv,rot_yv,rot_zv,rot_xw,rot_yw,rot_zw,"
+        b"module_minhu,module_maxhu,module_hv,module_t,pitch_u,pitch_v,partner_id\n"
+        b"8,2,5,32,0,0,0,1,0,0,0,1,1,0,0,2,2,5,0.1,0.1,10,6\n"
+        b"8,2,6,34,0,0,0,0.9992,0.04,0,-0.04,0.9992,1,0,0,2,2,5,0.1,0.1,10,5\n"
+    )
+
+
 def events():
     hits = b"hit_id,x,y,z,volume_id,layer_id,module_id,var_r\n1,32.5,0,-1e1,8,2,7,0.1\n2,-72,3.25,20,8,4,9,0.2\n"
     truth = {
@@ -210,6 +223,7 @@ def dictionary():
 def main(folder):
     mixed = {"a": np.arange(3, dtype="i8"), "b": np.zeros((0, 2), "f2"), "c": np.ones((1, 1, 1, 1), "?")}
     corpora = {
+        "cells": cells(),
         "config": configurations(),
         "detector": detectors(),
         "events": events(),

@@ -87,7 +87,7 @@ static td_code make_event(workload *work, const load_model *model, const workloa
     const td_tensor *features = find_input(model, "node_features");
     if (is_kind(model, "echo"))
         return make_bytes(event, options->bytes, &work->random, error);
-    if (find_input(model, "layer_id"))
+    if (find_input(model, "layer_id") && !takes_cells(&model->inputs))
         return make_hits(model, options, event, error);
     if (features && features->rank == 2 && features->shape[1] > 0 && features->shape[1] <= INT16_MAX)
         return make_graph(event, features->shape[1], options->pileup, &work->random, error);

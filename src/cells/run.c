@@ -1,0 +1,268 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "src/cells/clusterer.h"
+#include "src/cells/sort.h"
+#include "src/graphs/components.h"
+#include "src/graphs/sort.h"
+#include "src/transfer.h"
+
+/* The pairs of strip clusters that an event may try. They keep its time linear in its cells, and the hits of
+ * a batch within 32 bits. */
+enum { FREE_STRIP_PAIRS = 1 << 20, STRIP_PAIRS_PER_CELL = 16 };
+
+const td_tensor_spec td_cell_inputs[TD_CELL_INPUTS] = {
+    [TD_CELL_VOLUME_ID] = {"volume_id", TD_INT32, 1, {TD_DIM('C')}},
+    [TD_CELL_LAYER_ID] = {"layer_id", TD_INT32, 1, {TD_DIM('C')}},
+    [TD_CELL_MODULE_ID] = {"module_id", TD_INT32, 1, {TD_DIM('C')}},
+    [TD_CELL_ROW] = {"row", TD_INT32, 1, {TD_DIM('C')}},
+    [TD_CELL_COLUMN] = {"column", TD_INT32, 1, {TD_DIM('C')}},
+    [TD_CELL_CHARGE] = {"charge", TD_FP32, 1, {TD_DIM('C')}, .optional = true},
+};
+
+const td_tensor_spec td_cell_outputs[TD_CELL_OUTPUTS] = {
+    TD_HIT_COLUMN_SPECS(false, TD_NO_TYPE),
+    [TD_HIT_CLUSTERS] = {"hit_clusters", TD_INT32, 2, {TD_DIM('N'), 2}},
+    [TD_CELL_CLUSTER] = {"cell_cluster", TD_INT32, 1, {TD_DIM('C')}},
+};
+
+static td_code fail_cell(td_event *event, int64_t at, const td_cell_module *module)
+{
+    int32_t values[TD_CELL_CHARGE];
+    for (int slot = 0; slot < TD_CELL_CHARGE; slot++)
+        values[slot] = (int32_t)td_tensor_integer(event->bound[slot], at);
+    if (!module)
+        return td_fail(&event->error, TD_INVALID_ARGUMENT,
+                       "the cell in row %" PRId64 " has volume_id %d, layer_id %d and module_id %d, but the "
+                       "module table has no such module",
+                       at, values[TD_CELL_VOLUME_ID], values[TD_CELL_LAYER_ID], values[TD_CELL_MODULE_ID]);
+    return td_fail(&event->error, TD_INVALID_ARGUMENT,
+                   "the cell in row %" PRId64 " is at (%d, %d), outside its module of %d rows and %d columns",
+                   at, values[TD_CELL_ROW], values[TD_CELL_COLUMN], module->size[0], module->size[1]);
+}
+
+/* Cells mostly come module by module, so a module is looked up only when it changes. */
+static td_code find_groups(const td_clusterer *clusterer, td_event *event, int32_t first_group,
+                           int32_t *groups)
+{
+    const td_tensor *const *in = event->bound;
+    const int32_t *volume = in[TD_CELL_VOLUME_ID]->data, *layer = in[TD_CELL_LAYER_ID]->data,
+                  *id = in[TD_CELL_MODULE_ID]->data;
+    const uint32_t *row = in[TD_CELL_ROW]->data, *column = in[TD_CELL_COLUMN]->data;
+    for (int64_t at = 0, count = td_cell_count(event); at < count;) {
+        const int32_t found = td_module_find(clusterer->table, volume[at], layer[at], id[at]);
+        if (found < 0)
+            return fail_cell(event, at, NULL);
+        const td_cell_module module = clusterer->modules[found];
+        do {
+            if (row[at] >= (uint32_t)module.size[0] || column[at] >= (uint32_t)module.size[1])
+                return fail_cell(event, at, &clusterer->modules[found]);
+            groups[at++] = first_group + found;
+        } while (at < count && id[at] == module.module_id && layer[at] == module.layer_id &&
+                 volume[at] == module.volume_id);
+    }
+    return TD_OK;
+}
+
+/* Sends the cells of the events that are sound. */
+static td_code send_cells(const td_clusterer *clusterer, td_lane *lane, td_event *const *events, size_t count,
+                          td_cell_args *args)
+{
+    int64_t most = 0;
+    for (size_t i = 0; i < count; i++)
+        most += td_cell_count(events[i]);
+    int32_t *groups = NULL;
+    float *charges = NULL;
+    td_event **sound = lane->device->ops->host_scratch(lane, count * sizeof(td_event *));
+    TD_HOST_SCRATCH(lane, groups, most);
+    args->charge = TD_SCRATCH(lane, charges, most);
+    TD_TRY(lane->error.code);
+    size_t sound_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (find_groups(clusterer, events[i], (int32_t)i * args->module_count, groups + args->cell_count))
+            continue;
+        const size_t bytes = (size_t)td_cell_count(events[i]) * sizeof *charges;
+        const td_tensor *charge = events[i]->bound[TD_CELL_CHARGE];
+        if (charge)
+            lane->device->ops->upload(lane, charges + args->cell_count, charge->data, bytes);
+        else
+            lane->device->ops->fill(lane, charges + args->cell_count, 0, bytes);
+        args->cell_count += (int32_t)td_cell_count(events[i]);
+        sound[sound_count++] = events[i];
+    }
+    args->group = lane->device->is_cpu ? groups : TD_SEND(lane, groups, args->cell_count);
+    args->row = td_send_column(lane, sound, sound_count, TD_CELL_ROW);
+    args->column = td_send_column(lane, sound, sound_count, TD_CELL_COLUMN);
+    return lane->error.code;
+}
+
+/* Scans `count` flags or sizes, and puts their sum after them. */
+static void add_up(td_lane *lane, int32_t *values, int32_t count)
+{
+    if (lane->error.code)
+        return;
+    lane->device->ops->fill(lane, values + count, 0, sizeof *values);
+    lane->device->ops->scan(lane, values, count + 1);
+}
+
+/* Likewise, and waits for the sum. */
+static td_code count_up(td_lane *lane, int32_t *values, int32_t count, int32_t *sum)
+{
+    add_up(lane, values, count);
+    TD_TRY(lane->error.code);
+    lane->device->ops->download(lane, sum, values + count, sizeof *sum);
+    return lane->device->ops->wait(lane);
+}
+
+static td_code sort_cells(const td_clusterer *clusterer, td_lane *lane, size_t count, td_cell_args *args)
+{
+    const int32_t groups = (int32_t)count * args->module_count, *offsets = NULL;
+    TD_SCRATCH(lane, args->keys, args->cell_count);
+    if (lane->device->is_cpu)
+        return td_sort_cells_on_host(lane, groups, args);
+    const td_sort_key keys[] = {
+        {args->column, clusterer->size[1]}, {args->row, clusterer->size[0]}, {args->group, groups}};
+    args->order = td_sort_rows(lane, keys, TD_COUNT(keys), args->cell_count, &offsets);
+    td_launch(lane, TD_KERNEL_key_cell, args, args->cell_count);
+    return lane->error.code;
+}
+
+static td_code find_runs(td_lane *lane, td_cell_args *args)
+{
+    const int32_t cells = args->cell_count;
+    TD_SCRATCH(lane, args->run_numbers, cells + 1);
+    TD_SCRATCH(lane, args->run_starts, cells + 2);
+    td_launch(lane, TD_KERNEL_flag_runs, args, cells);
+    TD_TRY(count_up(lane, args->run_numbers, cells, &args->run_count));
+    TD_SCRATCH(lane, args->run_first, args->run_count);
+    TD_SCRATCH(lane, args->run_last, args->run_count);
+    TD_SCRATCH(lane, args->run_sums, args->run_count);
+    td_launch(lane, TD_KERNEL_start_runs, args, cells + 1);
+    td_launch(lane, TD_KERNEL_measure_run, args, args->run_count);
+    return lane->error.code;
+}
+
+static td_code find_clusters(td_lane *lane, td_cell_args *args)
+{
+    const int32_t runs = args->run_count;
+    TD_SCRATCH(lane, args->source, 2 * runs);
+    TD_SCRATCH(lane, args->target, 2 * runs);
+    td_launch(lane, TD_KERNEL_link_run, args, runs);
+    args->labels = td_find_components(
+        lane, (td_component_args){.source = args->source, .target = args->target}, runs, 2 * runs);
+    TD_SCRATCH(lane, args->cluster_numbers, runs + 1);
+    td_launch(lane, TD_KERNEL_flag_clusters, args, runs);
+    TD_TRY(count_up(lane, args->cluster_numbers, runs, &args->cluster_count));
+
+    const int32_t keys = TD_MAX(args->cluster_count, 1);
+    TD_SCRATCH(lane, args->run_cluster, runs);
+    TD_SCRATCH(lane, args->cluster_runs, runs);
+    TD_SCRATCH(lane, args->cluster_offsets, keys + 1);
+    TD_SCRATCH(lane, args->clusters, args->cluster_count);
+    td_launch(lane, TD_KERNEL_number_runs, args, runs);
+    lane->device->ops->group(lane, args->run_cluster, runs, keys, args->cluster_offsets, args->cluster_runs);
+    td_launch(lane, TD_KERNEL_measure_cluster, args, args->cluster_count);
+    return lane->error.code;
+}
+
+/* `tallies` is the host's copy of the events. */
+static td_code make_points(const td_clusterer *clusterer, td_lane *lane, td_cell_event *tallies, size_t count,
+                           td_cell_args *args)
+{
+    args->events = TD_SEND(lane, tallies, count + 1);
+    TD_SCRATCH(lane, args->hit_offsets, args->cluster_count + 1);
+    if (clusterer->has_stereo)
+        td_launch(lane, TD_KERNEL_count_strip_pairs, args, args->cluster_count);
+    td_launch(lane, TD_KERNEL_count_points, args, args->cluster_count);
+    add_up(lane, args->hit_offsets, args->cluster_count);
+    td_launch(lane, TD_KERNEL_tally_points, args, (int64_t)count + 1);
+    lane->device->ops->download(lane, tallies, args->events, (count + 1) * sizeof *tallies);
+    TD_TRY(lane->device->ops->wait(lane));
+
+    const int64_t hits = tallies[count].first_hit;
+    for (int i = 0; i < TD_MADE_FLOATS; i++)
+        TD_SCRATCH(lane, args->floats[i], hits);
+    for (int i = 0; i < TD_MADE_IDS; i++)
+        TD_SCRATCH(lane, args->ids[i], hits);
+    TD_SCRATCH(lane, args->hit_clusters, 2 * hits);
+    TD_SCRATCH(lane, args->cell_cluster, args->cell_count);
+    td_launch(lane, TD_KERNEL_write_points, args, args->cluster_count);
+    td_launch(lane, TD_KERNEL_name_cell, args, args->cell_count);
+    return lane->error.code;
+}
+
+static void fetch_hits(td_lane *lane, td_event *event, const td_cell_args *args, const td_cell_event *tally,
+                       int64_t first_cell)
+{
+    if (tally->strip_pairs > tally->max_strip_pairs) {
+        td_error_set(&event->error, TD_RESOURCE_EXHAUSTED,
+                     "the event's strip modules are so crowded that they have %" PRIu64
+                     " pairs of clusters, but the limit for its number of cells is %" PRIu64,
+                     tally->strip_pairs, tally->max_strip_pairs);
+        return;
+    }
+    const int64_t first = tally[0].first_hit, hits = tally[1].first_hit - first;
+    const void *columns[TD_CELL_OUTPUTS] = {
+        args->floats[0] + first,        args->floats[1] + first,        args->floats[2] + first,
+        args->ids[0] + first,           args->ids[1] + first,           args->ids[2] + first,
+        args->floats[3] + first,        args->floats[4] + first,        args->floats[5] + first,
+        args->hit_clusters + 2 * first, args->cell_cluster + first_cell};
+    for (int i = 0; !event->error.code && i < TD_CELL_OUTPUTS; i++)
+        td_fetch_output(lane, event, &td_cell_outputs[i], columns[i],
+                        i == TD_CELL_CLUSTER ? td_cell_count(event) : hits);
+}
+
+static td_code describe_batch(td_lane *lane, const td_cell_args *args, const td_cell_event *tallies,
+                              size_t count, td_hit_batch *hits)
+{
+    td_hit_event *described = NULL;
+    if (!TD_HOST_SCRATCH(lane, described, count + 1))
+        return lane->error.code;
+    for (size_t i = 0; i <= count; i++) {
+        const int32_t first = tallies[i].first_hit;
+        described[i] = (td_hit_event){first, first, first, first};
+        memcpy(described[i].beam, tallies[i].beam, sizeof described[i].beam);
+    }
+    *hits = (td_hit_batch){.events = TD_SEND(lane, described, count + 1),
+                           .event_count = (int32_t)count,
+                           .hit_count = tallies[count].first_hit,
+                           .x = args->floats[0],
+                           .y = args->floats[1],
+                           .z = args->floats[2],
+                           .cluster_width = args->floats[3],
+                           .var_r = args->floats[4],
+                           .var_z = args->floats[5],
+                           .volume_id = args->ids[0],
+                           .layer_id = args->ids[1]};
+    return lane->error.code;
+}
+
+td_code td_clusterer_run(const td_clusterer *clusterer, const void *placed, td_lane *lane,
+                         td_event *const *events, const float *beams, size_t count, td_hit_batch *hits)
+{
+    td_cell_args args = {placed, clusterer->table->count, clusterer->errors_from_width,
+                         clusterer->strip_angle};
+    td_cell_event *tallies = NULL;
+    if (!TD_HOST_SCRATCH(lane, tallies, count + 1))
+        return lane->error.code;
+    memset(tallies, 0, (count + 1) * sizeof *tallies);
+    for (size_t i = 0; i < count; i++) {
+        memcpy(tallies[i].beam, beams + 3 * i, sizeof tallies[i].beam);
+        tallies[i].max_strip_pairs =
+            FREE_STRIP_PAIRS + STRIP_PAIRS_PER_CELL * (uint64_t)td_cell_count(events[i]);
+    }
+    TD_TRY(send_cells(clusterer, lane, events, count, &args));
+    TD_TRY(sort_cells(clusterer, lane, count, &args));
+    TD_TRY(find_runs(lane, &args));
+    TD_TRY(find_clusters(lane, &args));
+    TD_TRY(make_points(clusterer, lane, tallies, count, &args));
+    int64_t first_cell = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (events[i]->error.code)
+            continue;
+        fetch_hits(lane, events[i], &args, &tallies[i], first_cell);
+        first_cell += td_cell_count(events[i]);
+    }
+    TD_TRY(describe_batch(lane, &args, tallies, count, hits));
+    return lane->device->ops->wait(lane);
+}
