@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from daemon_process import DEFAULT_MODELS, Refused
+from daemon_process import BUILD, DEFAULT_MODELS, Refused
 from trackctl_process import DETECTORS, beside, data_folder, read_csv, simulate, trackctl
 
 DETECTOR = str(DETECTORS / "trackml.json")
@@ -86,6 +86,18 @@ def test_a_model_that_takes_cells_answers_as_it_does_on_their_hits(served, cells
     assert min(map(len, expected.values())) > 10
     assert answer.keys() == expected.keys() | made.keys()
     assert all(np.array_equal(answer[key], column) for key, column in (expected | made).items())
+
+
+def test_the_emulated_gpu_passes_its_start_up_check_and_makes_the_same_bits(simulated, served, cells, start_daemon):
+    module = BUILD / ".libs" / "cuda_emulator.so"
+    if not module.exists():
+        pytest.skip("the CUDA emulator is not built")
+    models = write_models(simulated.parent / "gpu", [], modules=str(simulated.parent / "detectors.csv"))
+    gpu = start_daemon(models=models, device="cuda:0", env={"TRACKD_CUDA_MODULE": str(module)})
+    inputs = as_inputs(cells[::5], cells[::5])
+    (expected, _), (answer, parameters) = served.infer("hits", inputs), gpu.infer("hits", inputs)
+    assert parameters["device"] == "cuda:0"
+    assert all(answer[name].tobytes() == column.tobytes() for name, column in expected.items())
 
 
 def test_a_whole_noisy_module_is_one_hit_and_a_negative_charge_is_refused(served):

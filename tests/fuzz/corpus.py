@@ -99,7 +99,8 @@ def models():
 
 def cells():
     yield files(
-        b"hit_id,ch0,ch1,value\n1,3,4,0.5\n", {"e-hits.csv": b"hit_id,x,y,z,volume_id,layer_id,module_id\n1,32,0,0,8,2,7\n"}
+        b"hit_id,ch0,ch1,value\n1,3,4,0.5\n",
+        {"e-hits.csv": b"hit_id,x,y,z,volume_id,layer_id,module_id\n1,32,0,0,8,2,7\n"},
     )
     yield b"geometry_id,measurement_id,channel0,channel1,timestamp,value\n576460889742377216,0,3,4,0,0.5\n"
     yield (
