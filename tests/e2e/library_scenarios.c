@@ -201,8 +201,10 @@ static void forking(void)
     fork_and_use(sockets);
     threads();
     CHECK(submit(0, NULL, NULL) == TRACKD_OK && is_readable(PATIENCE_MS));
+#ifndef __SANITIZE_THREAD__ /* which allows no thread in the child of a process that had several */
     fork_and_use(sockets);
-#ifndef __SANITIZE_ADDRESS__ /* whose malloc is not safe in a fork */
+#endif
+#if !defined __SANITIZE_THREAD__ && !defined __SANITIZE_ADDRESS__ /* whose malloc is not safe in a fork */
     pthread_t other;
     rounds_left = INT32_MAX;
     CHECK(pthread_create(&other, NULL, echo_rounds, NULL) == 0);
