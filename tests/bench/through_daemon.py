@@ -71,6 +71,10 @@ def hit_events(options):
     return {**{path.name.split("-")[0]: path for path in real}, "simulated": simulated[0]}
 
 
+def hit_inputs(table):
+    return {key: table[key].astype("f4" if len(key) == 1 else "i4") for key in ("x", "y", "z", "volume_id", "layer_id")}
+
+
 def bench_seeds(options):
     print(f"\n{'seeds':16}{'hits':>8}{'seeds':>8}{'efficiency':>12}{'fakes':>8}{'CPU ms':>10}{'ACTS ms':>10}")
     with running(DEFAULT_MODELS, options) as daemon:
@@ -80,10 +84,7 @@ def bench_seeds(options):
             score = evaluate(path, result, "--detector", DEFAULT_MODELS.parent / "detectors" / "trackml.json")
             plain.write_bytes(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
             table = read_csv(plain)
-            inputs = {
-                key: table[key].astype("f4" if len(key) == 1 else "i4")
-                for key in ("x", "y", "z", "volume_id", "layer_id")
-            }
+            inputs = hit_inputs(table)
             ours = peer = np.inf
             for _ in range(ROUNDS):
                 ours = min(ours, best_cpu_ms(daemon, "seeds", inputs, 5))
@@ -120,7 +121,8 @@ def bench_tracks(options):
                 for _ in range(ROUNDS)
             ]
             sizes = f"{len(graph['x']):8}{len(graph['scores']):8}{score['count']:8}"
-            figures = f"{score['efficiency']:12.2%}{score['completeness']:10.2%}{score['fake']:8.2%}{score['duplicate']:12.2%}"
+            figures = f"{score['efficiency']:12.2%}{score['completeness']:10.2%}"
+            figures += f"{score['fake']:8.2%}{score['duplicate']:12.2%}"
             print(f"{name:16}{sizes}{figures}{versus(*np.min(rounds, axis=0))}")
 
 
