@@ -1,5 +1,6 @@
 #include "server/repository.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -94,6 +95,7 @@ static void free_unused_catalogs(td_repository *self)
         } else {
             *link = SLIST_NEXT(catalog, link);
             td_catalog_free(catalog, &self->hooks);
+            malloc_trim(0); /* the next model seldom fits the holes that this one leaves */
         }
     }
 }

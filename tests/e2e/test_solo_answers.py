@@ -9,8 +9,6 @@ from daemon_process import Refused
 from default_events import NAMES, event_for, serve_only, settings_of
 from small_events import assert_identical
 
-pytestmark = pytest.mark.threads
-
 EXACT_EVERYWHERE = ("echo", "seeds")  # the others have a network, which is exact for one sort of device
 BATCH = 3
 
@@ -55,7 +53,9 @@ def make_events(model, sizes, folder):
     return [*events, with_nan(events[1])]
 
 
-@pytest.mark.parametrize("model", NAMES)
+@pytest.mark.parametrize(
+    "model", [pytest.param(name, marks=[pytest.mark.threads] * (name == "seeds")) for name in NAMES]
+)
 def test_on_the_cpu(start_daemon, model, tmp_path):
     models = serve_only(model, tmp_path / "models")
     events = make_events(model, (0.02, 0.001, 0, 0.005), tmp_path)
@@ -68,7 +68,10 @@ def test_on_the_cpu(start_daemon, model, tmp_path):
 
 @pytest.mark.parametrize(
     "model",
-    [pytest.param(name, marks=[] if name in ("echo", "edge_scores") else [pytest.mark.heavy]) for name in NAMES],
+    [
+        pytest.param(name, marks=pytest.mark.threads if name in ("echo", "edge_scores") else pytest.mark.heavy)
+        for name in NAMES
+    ],
 )
 def test_on_gpus_and_the_cpu_together(start_daemon, gpus, model, tmp_path):
     models = serve_only(model, tmp_path / "models")
