@@ -11,7 +11,11 @@
 #include <arm_neon.h>
 #endif
 
+#ifdef __OPTIMIZE__
 #define TD_INLINE static inline __attribute__((always_inline))
+#else /* inlining all would take minutes */
+#define TD_INLINE static inline
+#endif
 
 #if defined(__AVX512F__)
 #define TD_LANES 16
