@@ -3,6 +3,7 @@ dist_man_MANS += client/trackctl/trackctl.1
 trackctl_SOURCES = \
 	client/trackctl/backend.c client/trackctl/backend.h \
 	client/trackctl/cli.c client/trackctl/cli.h \
+	client/trackctl/detector.c client/trackctl/detector_models.c client/trackctl/detector_models.h \
 	client/trackctl/eval.c \
 	client/trackctl/found.c client/trackctl/found.h \
 	client/trackctl/gnuplot.c client/trackctl/gnuplot.h \

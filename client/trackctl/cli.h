@@ -15,6 +15,7 @@ enum { EXIT_USAGE = 2 };
 /* Each returns the exit status. */
 int run_command(int argc, char **argv);
 int simulate_command(int argc, char **argv);
+int detector_command(int argc, char **argv);
 int graph_command(int argc, char **argv);
 int eval_command(int argc, char **argv);
 int load_command(int argc, char **argv);

@@ -12,10 +12,11 @@ typedef struct {
     int (*run)(int argc, char **argv);
 } command;
 
-static const command commands[] = {
-    {"run", run_command},   {"load", load_command},   {"simulate", simulate_command},
-    {"eval", eval_command}, {"graph", graph_command}, {"learn-map", learn_map_command},
-    {"plot", plot_command}, {"pbtxt", pbtxt_command}, {"status", status_command}};
+static const command commands[] = {{"run", run_command},           {"load", load_command},
+                                   {"simulate", simulate_command}, {"eval", eval_command},
+                                   {"graph", graph_command},       {"learn-map", learn_map_command},
+                                   {"plot", plot_command},         {"pbtxt", pbtxt_command},
+                                   {"status", status_command},     {"detector", detector_command}};
 
 static const char help[] = "Sends events to trackd, simulates them, and scores the results.\n\n"
                            "Commands:\n"
@@ -23,6 +24,7 @@ static const char help[] = "Sends events to trackd, simulates them, and scores t
                            "  load       measure throughput and latency under load\n"
                            "  simulate   write simulated events with their truth\n"
                            "  eval       score a result against the truth\n"
+                           "  detector   write a detector file and its models, from a few events\n"
                            "  graph      build and write the graphs of a gnn_tracks model\n"
                            "  learn-map  learn a module map from events with truth\n"
                            "  plot       draw an event with its tracks, or their efficiency\n"

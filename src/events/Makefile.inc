@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	src/events/acts_truth.c src/events/acts_truth.h \
 	src/events/array.h \
 	src/events/cells.c src/events/cells.h src/events/digitise.c \
 	src/events/helix.c src/events/helix.h \

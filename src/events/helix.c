@@ -44,3 +44,8 @@ float td_tau_of(float eta)
         sum += term *= (double)eta * eta / (n * (n + 1));
     return (float)sum;
 }
+
+double td_highland(double path)
+{
+    return 0.0136 * sqrt(path) * (1 + 0.038 * log(path));
+}

@@ -18,6 +18,9 @@ td_helix td_helix_advance(td_helix helix, double path);
  */
 double td_helix_path_to_radius(const td_helix *helix, double radius, bool outwards);
 
+/* The angle of scattering in this many radiation lengths, times momentum and speed. */
+double td_highland(double path);
+
 /* sinh by its series, so that hosts with different C libraries draw the same line. */
 float td_tau_of(float eta);
 

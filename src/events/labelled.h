@@ -24,7 +24,7 @@ typedef struct {
     int64_t *hit_id;
     uint64_t *particle_id;  /* of each hit; 0 is noise */
     int32_t *module_id;     /* simulated events only */
-    td_true_hit *true_hits; /* simulated events only */
+    td_true_hit *true_hits; /* or NULL. Those read from files have no momenta */
     td_particle *particles;
     int64_t particle_count;
     float beam_spot[3];     /* the origin, for an event that was read from files */

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/events/acts_truth.h"
 #include "src/events/array.h"
 #include "src/events/ids.h"
 
@@ -95,20 +96,32 @@ bool td_path_beside(const char *path, const char *from, const char *to, char bes
                             last + strlen(marker)) < PATH_MAX;
 }
 
+static bool path_beside_space_points(const char *hits_path, const char *kind, char path[PATH_MAX])
+{
+    return td_path_beside(hits_path, "spacepoint", kind, path) ||
+           td_path_beside(hits_path, "spacepoints", kind, path);
+}
+
+static bool path_beside(const char *hits_path, const char *kind, char path[PATH_MAX])
+{
+    return td_path_beside(hits_path, "hits", kind, path) || path_beside_space_points(hits_path, kind, path);
+}
+
 static bool exists_beside(const char *hits_path, const char *kind)
 {
     char path[PATH_MAX];
-    return td_path_beside(hits_path, "hits", kind, path) && access(path, F_OK) == 0;
+    return path_beside(hits_path, kind, path) && access(path, F_OK) == 0;
 }
 
 /* The file's first column holds its ids. */
 static td_code read_beside(const char *hits_path, const char *kind, td_table *table, td_error *error)
 {
     char path[PATH_MAX];
-    if (!td_path_beside(hits_path, "hits", kind, path))
-        return td_fail(error, TD_INVALID_ARGUMENT,
-                       "%s: to find its truth, the file must be named EVENT-hits.csv or EVENT-hits.csv.gz",
-                       hits_path);
+    if (!path_beside(hits_path, kind, path))
+        return td_fail(
+            error, TD_INVALID_ARGUMENT,
+            "%s: to find its truth, the file must be named EVENT-hits.csv[.gz] or EVENT-spacepoint.csv[.gz]",
+            hits_path);
     TD_TRY(td_table_read(path, table, error));
     return td_table_check_unique(path, table, 0, error);
 }
@@ -117,13 +130,18 @@ static td_code take_truth(const td_table *truth, td_labelled_event *event, td_er
 {
     const uint64_t *particle_ids = truth->columns[1].data;
     event->particle_id = td_new_array(event->hits.count, sizeof *event->particle_id);
-    if (!event->particle_id)
+    const float *x = truth->columns[2].data, *y = truth->columns[3].data, *z = truth->columns[4].data;
+    if (x && y && z)
+        event->true_hits = td_new_array(event->hits.count, sizeof *event->true_hits);
+    if (!event->particle_id || (x && y && z && !event->true_hits))
         return td_fail_memory(error);
     td_id_index index;
     TD_TRY(td_id_index_build(truth->columns[0].data, truth->rows, &index, error));
     for (int64_t hit = 0; hit < event->hits.count; hit++) {
         const int32_t row = td_id_index_find(&index, (uint64_t)event->hit_id[hit]);
         event->particle_id[hit] = row < 0 ? 0 : particle_ids[row];
+        if (x && y && z && row >= 0)
+            event->true_hits[hit] = (td_true_hit){{x[row], y[row], z[row]}};
     }
     free(index.slots);
     return TD_OK;
@@ -151,9 +169,25 @@ static td_code take_particles(const td_table *table, td_labelled_event *event, t
     return TD_OK;
 }
 
+/* ACTS's name for the file has changed between versions. */
+static const char *acts_particles_kind(const char *hits_path)
+{
+    static const char *const kinds[] = {"particles_simulated", "particles"};
+    for (size_t i = 0; i < TD_COUNT(kinds); i++)
+        if (exists_beside(hits_path, kinds[i]))
+            return kinds[i];
+    return "particles_initial";
+}
+
 static td_code read_labels(const char *hits_path, td_table *truth, td_table *particles,
                            td_labelled_event *event, td_error *error)
 {
+    char simulated[PATH_MAX];
+    if (path_beside_space_points(hits_path, "hits", simulated)) {
+        TD_TRY(td_match_acts_hits(hits_path, simulated, event, error));
+        TD_TRY(read_beside(hits_path, acts_particles_kind(hits_path), particles, error));
+        return take_particles(particles, event, error);
+    }
     TD_TRY(read_beside(hits_path, event->has_partial_truth ? "labels" : "truth", truth, error));
     TD_TRY(read_beside(hits_path, "particles", particles, error));
     TD_TRY(take_truth(truth, event, error));
@@ -162,7 +196,11 @@ static td_code read_labels(const char *hits_path, td_table *truth, td_table *par
 
 static td_code add_truth(const char *hits_path, td_labelled_event *event, td_error *error)
 {
-    td_table truth = {{{"hit_id", TD_INT64}, {"particle_id", TD_UINT64}}};
+    td_table truth = {{{"hit_id", TD_INT64},
+                       {"particle_id", TD_UINT64},
+                       {"tx", TD_FP32, .optional = true},
+                       {"ty", TD_FP32, .optional = true},
+                       {"tz", TD_FP32, .optional = true}}};
     td_table particles = {{{"particle_id", TD_UINT64},
                            {"vx", TD_FP64},
                            {"vy", TD_FP64},
@@ -188,7 +226,9 @@ td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, 
 
 td_code td_read_any_truth(const char *hits_path, td_labelled_event *event, td_error *error)
 {
-    const bool is_whole = exists_beside(hits_path, "truth");
+    char path[PATH_MAX];
+    const bool is_whole =
+        exists_beside(hits_path, path_beside_space_points(hits_path, "hits", path) ? "hits" : "truth");
     event->has_partial_truth = !is_whole && exists_beside(hits_path, "labels");
     return is_whole || event->has_partial_truth ? add_truth(hits_path, event, error) : TD_OK;
 }

@@ -9,8 +9,9 @@
 td_code td_read_hits(const char *path, td_labelled_event *event, td_error *error);
 /* Likewise, and reads the further columns that `more` names, if it is not NULL. The caller releases it. */
 td_code td_read_hits_and_columns(const char *path, td_labelled_event *event, td_table *more, td_error *error);
-/* Reads EVENT-hits.csv[.gz], and the EVENT-truth and EVENT-particles files beside it. Particles come without
- * their hit counts, and with a charge of 0 if the file has no column q. */
+/* Reads EVENT-hits.csv[.gz], and the EVENT-truth and EVENT-particles files beside it; or ACTS's
+ * EVENT-spacepoint.csv, with its simulated hits and particles. Particles come without their hit counts, and
+ * with a charge of 0 if the file has no column q. */
 td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, td_error *error);
 /* Adds to an event's hits whatever truth is beside them: as above, or partial truth from an EVENT-labels
  * file. If there is none, `particle_id` stays NULL. */

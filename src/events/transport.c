@@ -113,7 +113,7 @@ static void scatter(td_random *random, td_flight *flight, double material)
     td_helix *helix = &flight->helix;
     const double secant = hypot(1, helix->tau), momentum = flight->pt * secant;
     const double beta = momentum / hypot(momentum, pion_mass);
-    double sigma = 0.0136 / (beta * momentum) * sqrt(material) * (1 + 0.038 * log(material));
+    double sigma = td_highland(material) / (beta * momentum);
     if (td_random_chance(random, tail_share))
         sigma *= tail_width;
     helix->phi += td_random_normal(random, sigma * secant);

@@ -81,6 +81,23 @@ static void pulls_of_real_events(void **state)
     td_detector_free(detector);
 }
 
+/* The long lever of the strips shows an error of 1% in the field. */
+static void pulls_with_real_strips(void **state)
+{
+    (void)state;
+    const char *data = getenv("TRACKD_DATA");
+    if (!data || !data[0])
+        skip();
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/trackml/barrel-strips/event000001000-hits.csv.gz", data);
+    td_detector *detector = shipped_detector("trackml");
+    td_labelled_event event;
+    td_error error;
+    expect_ok(td_read_labelled_event(path, &event, &error), &error);
+    check_event("event000001000 with barrel strips", detector, &event);
+    td_detector_free(detector);
+}
+
 static void bad_settings_are_named(void **state)
 {
     (void)state;
@@ -99,8 +116,8 @@ static void bad_settings_are_named(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(pulls_of_simulated_events),
-                                       cmocka_unit_test(pulls_of_real_events),
-                                       cmocka_unit_test(bad_settings_are_named)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pulls_of_simulated_events), cmocka_unit_test(pulls_of_real_events),
+        cmocka_unit_test(pulls_with_real_strips), cmocka_unit_test(bad_settings_are_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,223 @@
+#include <errno.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/trackctl/cli.h"
+#include "client/trackctl/detector_models.h"
+#include "client/trackctl/output.h"
+#include "src/events/read.h"
+#include "src/model.h"
+
+enum { EFFICIENCY = 256, FIELD, STRIPS };
+enum { MOST_HITS = 20000000 };
+
+typedef struct {
+    char **files;
+    char *output;
+    float efficiency;
+    bool has_efficiency, is_strip_volume[TD_MAX_VOLUME_ID + 1];
+    td_survey_input input;
+
+    td_survey_event *events;
+    td_survey survey;
+    proposal proposed;
+    bool has_models;
+} detector_work;
+
+static const struct argp_option option_table[] = {
+    {"output", 'o', "FOLDER", 0, "a new or empty folder, for detector.json and models/"},
+    {"efficiency", EFFICIENCY, "SHARE", 0, "of the seeds, on the events with truth (default: 0.99)"},
+    {"field", FIELD, "TESLA", 0, "an even field (default: measured from the truth, or else 2)"},
+    {"strips", STRIPS, "ID,...", 0,
+     "the volumes that have strips, or 'none' (default: judged from the hits)"},
+    {0},
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    detector_work *work = state->input;
+    switch (key) {
+    case 'o':
+        for (size_t length = strlen(text); length > 1 && text[length - 1] == '/';)
+            text[--length] = '\0';
+        work->output = text;
+        return 0;
+    case EFFICIENCY:
+        option_floats(state, "--efficiency", text, &work->efficiency, 1);
+        if (work->efficiency <= 0 || work->efficiency > 1)
+            argp_error(state, "--efficiency must be above 0 and at most 1, such as 0.99");
+        work->has_efficiency = true;
+        return 0;
+    case FIELD:
+        option_floats(state, "--field", text, &work->input.tesla, 1);
+        if (fabsf(work->input.tesla) > 100)
+            argp_error(state, "--field must be in tesla, and at most 100");
+        work->input.has_field = true;
+        return 0;
+    case STRIPS:
+        work->input.is_strip_volume = work->is_strip_volume;
+        for (const char *id = NULL; (id = strsep(&text, ",")) && strcmp(id, "none") != 0;)
+            work->is_strip_volume[option_integer(state, "--strips", id, 0, TD_MAX_VOLUME_ID)] = true;
+        return 0;
+    case ARGP_KEY_ARGS:
+        work->files = state->argv + state->next;
+        work->input.event_count = state->argc - state->next;
+        return 0;
+    case ARGP_KEY_END:
+        if (!work->files || !work->output || !work->output[0])
+            argp_error(state, "name the events, and a folder with -o");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static td_code read_event(const char *path, td_survey_event *event, td_error *error)
+{
+    td_table more = {{{"var_r", TD_FP32, .optional = true}, {"var_z", TD_FP32, .optional = true}}};
+    const td_code code = td_read_hits_and_columns(path, &event->labelled, &more, error);
+    event->var_r = td_table_take(&more, 0);
+    event->var_z = td_table_take(&more, 1);
+    td_table_release(&more);
+    TD_TRY(code);
+    return td_read_any_truth(path, &event->labelled, error);
+}
+
+static td_code read_events(detector_work *work, td_error *error)
+{
+    const int count = work->input.event_count;
+    work->input.events = work->events = calloc((size_t)count, sizeof *work->events);
+    if (!work->events)
+        return td_fail_memory(error);
+    int64_t hits = 0;
+    bool has_truth = false;
+    for (int i = 0; i < count; i++) {
+        show_progress(i, count);
+        TD_TRY(read_event(work->files[i], &work->events[i], error));
+        has_truth |= work->events[i].labelled.particle_id != NULL;
+        hits += work->events[i].labelled.hits.count;
+        if (hits > MOST_HITS)
+            return td_fail(error, TD_RESOURCE_EXHAUSTED,
+                           "the events have more than %d hits; a few events are enough", MOST_HITS);
+    }
+    show_progress(count, count);
+    if (work->has_efficiency && !has_truth)
+        return td_fail(error, TD_NOT_FOUND, "--efficiency needs truth, but no event has any beside it");
+    return TD_OK;
+}
+
+static td_code fill_folder(detector_work *work, const char *folder, td_error *error)
+{
+    TD_TRY(read_events(work, error));
+    TD_TRY(td_survey_detector(&work->input, &work->survey, error));
+    const td_detector *detector = work->survey.detector;
+    json_t *file = td_survey_describe(detector);
+    td_detector *reread = NULL;
+    if (file && td_detector_parse(file, NULL, &reread, error) != TD_OK) {
+        json_decref(file);
+        return td_error_context(error, "the events give no usable detector; check their units, mm and GeV");
+    }
+    td_detector_free(reread);
+    TD_TRY(write_json(folder, "detector.json", file, error));
+    work->has_models = json_array_size(detector->middle_layers) > 0 && td_detector_field(detector, 0, 0) > 0;
+    return work->has_models
+               ? propose_models(folder, detector, &work->input, work->efficiency, &work->proposed, error)
+               : TD_OK;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+static td_code fail_folder(const char *path, td_error *error)
+{
+    return errno == ENOTEMPTY || errno == EEXIST
+               ? td_fail(error, TD_FAILED_PRECONDITION, "%s is not empty, and will not be overwritten", path)
+               : td_fail(error, TD_FAILED_PRECONDITION, "cannot write %s: %s", path, strerror(errno));
+}
+
+/* The folder is filled under another name, and so appears whole or not at all. */
+static td_code write_folder(detector_work *work, td_error *error)
+{
+    char draft[PATH_MAX];
+    snprintf(draft, sizeof draft, "%s.part-XXXXXX", work->output);
+    if (!mkdtemp(draft))
+        return fail_folder(work->output, error);
+    const mode_t mask = umask(0);
+    umask(mask);
+    td_code code = fill_folder(work, draft, error);
+    if (code == TD_OK && (chmod(draft, ACCESSPERMS & ~mask) != 0 || rename(draft, work->output) != 0))
+        code = fail_folder(work->output, error);
+    if (code != TD_OK)
+        nftw(draft, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    return code;
+}
+
+static void print_score(const char *kind, const td_score *score)
+{
+    if (score->targets > 0)
+        printf("%s: efficiency %.4f of %" PRId64 " targets, fakes %.4f of %" PRId64 "\n", kind,
+               score->efficiency, score->targets, score->fake, score->count);
+}
+
+static void warn(bool applies, const char *text)
+{
+    if (applies)
+        fprintf(stderr, "trackctl: warning: %s\n", text);
+}
+
+static void summarise(const detector_work *work)
+{
+    const td_detector *detector = work->survey.detector;
+    int pixels = 0;
+    for (int i = 0; i < detector->layer_count; i++)
+        pixels += detector->layers[i].is_pixel;
+    printf("%s: %d pixel and %d strip layers, %.3f T at the centre, measured with %" PRId64 " true tracks\n",
+           work->output, pixels, detector->layer_count - pixels, td_detector_field(detector, 0, 0),
+           work->survey.tracks);
+    print_score("seeds", &work->proposed.seeds);
+    print_score("ftf_tracks", &work->proposed.tracks);
+    warn(work->survey.is_field_assumed,
+         "there is no truth to measure the field with; give --field if it is not 2 T");
+    warn(work->survey.sparse_layers > 0,
+         "some layers have few hits; check their extents, or give more events");
+    warn(!work->has_models, "no models were written: seeding needs three pixel layers in a row (see "
+                            "--strips), and a field above zero");
+    warn(work->proposed.seeds.targets > 0 && !work->proposed.is_reached,
+         "these events cannot show that any cuts reach the --efficiency; the most efficient were written");
+}
+
+int detector_command(int argc, char **argv)
+{
+    static const char help[] = "Measures a detector from a few events, and writes its detector file, with a "
+                               "seeds and an ftf_tracks model."
+                               "\vEach FILE is TrackML's EVENT-hits.csv[.gz] or ACTS's EVENT-spacepoint.csv. "
+                               "If there is truth beside "
+                               "them, the field, resolutions, material and beam spot are measured too, and "
+                               "the cuts are chosen to reach "
+                               "the efficiency. Serve the result with 'trackd --models FOLDER/models'.";
+    detector_work work = {.efficiency = 0.99F, .input.tesla = 2};
+    argp_parse(&(struct argp){option_table, parse_option, "-o FOLDER FILE...", help}, argc, argv, 0, NULL,
+               &work);
+
+    td_error error;
+    const td_code code = write_folder(&work, &error);
+    if (code == TD_OK)
+        summarise(&work);
+    for (int i = 0; work.events && i < work.input.event_count; i++) {
+        td_labelled_event_free(&work.events[i].labelled);
+        free((void *)work.events[i].var_r);
+        free((void *)work.events[i].var_z);
+    }
+    free(work.events);
+    td_detector_free(work.survey.detector);
+    return report(code, &error);
+}

@@ -1,0 +1,134 @@
+/* Finds the layers, and their shapes and extents. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "src/survey/stages.h"
+
+enum { R, Z };
+
+typedef struct {
+    int volume_id, layer_id;
+    int64_t hits;
+    double ends[2][2]; /* R and Z; least and greatest */
+} box;
+
+typedef struct {
+    box boxes[TD_MAX_LAYERS];
+    int count;
+    int16_t places[TD_VOLUMES][TD_MAX_LAYER_ID + 1]; /* in `boxes`, plus 1 */
+} box_list;
+
+static void widen(double ends[2], double least, double greatest)
+{
+    ends[0] = fmin(ends[0], least);
+    ends[1] = fmax(ends[1], greatest);
+}
+
+static td_code add_hits(const td_hit_columns *hits, box_list *list, td_error *error)
+{
+    for (int64_t row = 0; row < hits->count; row++) {
+        const int volume = hits->volume_id[row], layer = hits->layer_id[row];
+        if (volume < 0 || volume > TD_MAX_VOLUME_ID || layer < 0 || layer > TD_MAX_LAYER_ID)
+            return td_fail(error, TD_INVALID_ARGUMENT,
+                           "a hit has volume_id %d and layer_id %d, but they must be 0 to %d and 0 to %d",
+                           volume, layer, TD_MAX_VOLUME_ID, TD_MAX_LAYER_ID);
+        const double r = hypotf(hits->x[row], hits->y[row]), z = hits->z[row], farthest = 5e4;
+        if (!(r >= 1 && r < farthest && fabs(z) < farthest))
+            return td_fail(error, TD_INVALID_ARGUMENT, "a hit is at r = %g, z = %g; lengths must be in mm", r,
+                           z);
+        int16_t *place = &list->places[volume][layer];
+        if (*place == 0 && list->count == TD_MAX_LAYERS)
+            return td_fail(error, TD_RESOURCE_EXHAUSTED, "a detector has at most %d layers", TD_MAX_LAYERS);
+        if (*place == 0) {
+            list->boxes[list->count++] = (box){volume, layer, 0, {{r, r}, {z, z}}};
+            *place = (int16_t)list->count;
+        }
+        box *own = &list->boxes[*place - 1];
+        own->hits++;
+        widen(own->ends[R], r, r);
+        widen(own->ends[Z], z, z);
+    }
+    return TD_OK;
+}
+
+static double span(const box *layer, int axis)
+{
+    return layer->ends[axis][1] - layer->ends[axis][0];
+}
+
+/* Z for a barrel, and R for a disc. A lone hit is taken to face the origin. */
+static int long_axis(const box *layer)
+{
+    if (layer->hits == 1)
+        return fabs(layer->ends[Z][0]) < 3 * layer->ends[R][0] ? Z : R;
+    return span(layer, Z) > span(layer, R) ? Z : R;
+}
+
+/* A few hits stop short of a layer's ends. It is then taken to be as long as its like in the volume, and a
+ * few of the gaps between its hits longer. */
+static box extend(const box_list *list, const box *layer)
+{
+    const int axis = long_axis(layer);
+    box whole = *layer;
+    double least_r = INFINITY;
+    for (const box *other = list->boxes; other < list->boxes + list->count; other++) {
+        least_r = fmin(least_r, other->ends[R][0]);
+        if (layer->hits < TD_FEW_HITS && other->volume_id == layer->volume_id && long_axis(other) == axis &&
+            other->ends[axis][0] <= layer->ends[axis][1] && other->ends[axis][1] >= layer->ends[axis][0])
+            widen(whole.ends[axis], other->ends[axis][0], other->ends[axis][1]);
+    }
+    const double gaps = span(&whole, axis) * fmin(3.0 / (double)layer->hits, 0.25);
+    whole.ends[axis][0] -= gaps;
+    whole.ends[axis][1] += gaps;
+    whole.ends[R][0] = fmax(whole.ends[R][0], least_r);
+    return whole;
+}
+
+static json_t *describe_ends(const double ends[2])
+{
+    return json_pack("[ff]", floor(ends[0] * 10) / 10, ceil(ends[1] * 10) / 10);
+}
+
+static td_code make_detector(const box_list *list, float tesla, td_survey *survey, td_error *error)
+{
+    json_t *volumes = json_array();
+    int failures = 0;
+    for (const box *layer = list->boxes; layer < list->boxes + list->count; layer++) {
+        const box whole = extend(list, layer);
+        survey->sparse_layers += layer->hits < TD_FEW_HITS;
+        failures += json_array_append_new(
+            volumes, json_pack("{si s[{si ss so so}]}", "volume_id", layer->volume_id, "layers", "layer_id",
+                               layer->layer_id, "shape", long_axis(layer) == Z ? "barrel" : "disc", "r",
+                               describe_ends(whole.ends[R]), "z", describe_ends(whole.ends[Z])));
+    }
+    json_t *file = json_pack("{si s[[if]] so}", "format", 1, "field", 0, (double)tesla, "volumes", volumes);
+    const td_code code =
+        file && !failures ? td_detector_parse(file, NULL, &survey->detector, error) : td_fail_memory(error);
+    json_decref(file);
+    return code;
+}
+
+td_code td_survey_layers(const td_survey_input *input, td_survey *survey, td_error *error)
+{
+    box_list *list = calloc(1, sizeof *list);
+    if (!list)
+        return td_fail_memory(error);
+    td_code code = TD_OK;
+    for (int i = 0; code == TD_OK && i < input->event_count; i++)
+        code = add_hits(&input->events[i].labelled.hits, list, error);
+    if (code == TD_OK)
+        code = list->count > 0 ? make_detector(list, input->tesla, survey, error)
+                               : td_fail(error, TD_INVALID_ARGUMENT, "the events have no hits");
+    free(list);
+    return code;
+}
+
+double td_layer_crossing(const td_detector_layer *layer, const double from[2], const double to[2],
+                         double margin)
+{
+    const double ends[2][2] = {{layer->r_min, layer->r_max}, {layer->z_min, layer->z_max}};
+    const int thin = layer->is_barrel ? R : Z, other = !thin;
+    const double place = ((ends[thin][0] + ends[thin][1]) / 2 - from[thin]) / (to[thin] - from[thin]);
+    const double along = from[other] + place * (to[other] - from[other]);
+    return along >= ends[other][0] - margin && along <= ends[other][1] + margin ? place : NAN;
+}
