@@ -1,5 +1,5 @@
 # Detectors, event files, the simulator, scoring and trackctl.
-EXTRA_DIST += tests/e2e/test_simulate.py tests/e2e/test_trackctl.py tests/e2e/trackctl_process.py
+EXTRA_DIST += tests/e2e/test_own_detector.py tests/e2e/test_simulate.py tests/e2e/test_trackctl.py tests/e2e/trackctl_process.py
 
 if HAVE_CMOCKA
 event_tests = \

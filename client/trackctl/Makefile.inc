@@ -32,4 +32,4 @@ trackctl_SOURCES = \
 	client/trackctl/status.c
 trackctl_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)
 trackctl_LDADD = libtrackd.la libengine.la libproto.la libcommon.la $(XXHASH_LIBS)
-EXTRA_DIST += docs/detectors.md docs/load.md docs/trackctl.md
+EXTRA_DIST += docs/detectors.md docs/load.md docs/own-detector.md docs/trackctl.md

@@ -1,0 +1,121 @@
+"""docs/own-detector.md: from event files to served tracks."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from trackctl_process import DETECTORS, beside, data_folder, read_csv, simulate, trackctl
+
+
+def survey(folder, *arguments):
+    trackctl("detector", "-o", folder, *arguments)
+    return json.loads((folder / "detector.json").read_text())
+
+
+def served_score(daemon, kind, event, folder):
+    result = folder / f"{kind}.csv"
+    trackctl("run", {"tracks": "ftf_tracks"}.get(kind, kind), event, "--server", daemon.url, "-o", result)
+    return json.loads(trackctl("eval", kind, event, result).stdout)
+
+
+def volume(detector, number):
+    return next(entry for entry in detector["volumes"] if entry["volume_id"] == number)
+
+
+def odd_with(folder, **keys):
+    """Takes the place of a shipped detector's name."""
+    detector = json.loads((DETECTORS / "odd.json").read_text()) | keys
+    (folder / "changed.json").write_text(json.dumps({key: value for key, value in detector.items() if value}))
+    return folder / "changed"
+
+
+@pytest.fixture(scope="module")
+def events(tmp_path_factory):
+    return simulate(tmp_path_factory.mktemp("odd"), "--events=2", "--pileup=100", detector="odd")
+
+
+def test_the_muons_in_acts_files_are_found(start_daemon, tmp_path):
+    event = data_folder("acts/odd") / "event000000000-spacepoint.csv"
+    detector = survey(tmp_path / "mine", event)
+    assert detector["field"] == [[0, pytest.approx(2, abs=0.02)]]
+    daemon = start_daemon(models=tmp_path / "mine/models")
+    figures = served_score(daemon, "tracks", event, tmp_path)
+    assert figures["targets"] == 100 and figures["efficiency"] >= 0.99 and figures["fake"] == 0
+
+    # The file's variances reach the fit: a hundred times as much gives larger errors.
+    header, *rows = event.read_text().splitlines()
+    blurred = [",".join([*row[:5], *(str(100 * float(v)) for v in row[5:])]) for row in (r.split(",") for r in rows)]
+    (tmp_path / event.name).write_text("\n".join([header, *blurred]))
+    trackctl("run", "ftf_tracks", tmp_path / event.name, "--server", daemon.url, "-o", tmp_path / "blurred.csv")
+    sharp, wide = (np.median(read_csv(tmp_path / name)["cov_z0_z0"]) for name in ["tracks.csv", "blurred.csv"])
+    assert wide > 10 * sharp
+
+
+def test_a_simulated_detector_is_recovered_and_serves_another_event(events, start_daemon, tmp_path):
+    detector = survey(tmp_path / "mine", events[0], "--efficiency=0.98")
+    assert detector["field"] == [[0, pytest.approx(2, abs=0.02)]]
+    assert detector["beam_size"][2] == pytest.approx(55.5, rel=0.3)
+    barrel = volume(detector, 17)
+    assert barrel["sensor"] == "pixel" and barrel["resolution"] == pytest.approx([0.015, 0.015], rel=0.1)
+    assert barrel["material"] == pytest.approx(0.017, rel=0.3) and barrel["overlap"] == pytest.approx(0.2, rel=0.3)
+    assert [layer["shape"] for layer in barrel["layers"]] == ["barrel"] * 4
+    assert barrel["layers"][1]["r"] == pytest.approx([67.6, 69.9], abs=0.2)
+    assert [layer["shape"] for layer in volume(detector, 16)["layers"]] == ["disc"] * 7
+    assert {"volume_id": 17, "layer_ids": [4]} in detector["middle_layers"]
+    pair = {"inner": {"volume_id": 17, "layer_ids": [2]}, "outer": {"volume_id": 17, "layer_ids": [4, 6]}}
+    assert pair in detector["layer_pairs"]
+
+    daemon = start_daemon(models=tmp_path / "mine/models")
+    assert served_score(daemon, "seeds", events[1], tmp_path)["efficiency"] >= 0.96
+    figures = served_score(daemon, "tracks", events[1], tmp_path)
+    assert figures["efficiency"] >= 0.95 and figures["fake"] <= 0.03
+
+
+def test_a_lower_efficiency_gives_stricter_cuts(events, tmp_path):
+    sigmas = []
+    for efficiency in ["0.5", "0.99"]:
+        survey(tmp_path / efficiency, events[0], "--efficiency", efficiency)
+        model = json.loads((tmp_path / efficiency / "models/seeds/model.json").read_text())
+        sigmas.append(model["triplets"]["breaking_sigmas"])
+    assert sigmas[0] < sigmas[1]
+
+
+def test_hits_alone_are_enough(events, start_daemon, tmp_path):
+    alone = shutil.copy(events[0], tmp_path)
+    assert "needs truth" in trackctl("detector", "-o", tmp_path / "mine", alone, "--efficiency=0.9", status=1).stderr
+    assert "give --field" in trackctl("detector", "-o", tmp_path / "mine", alone).stderr
+    daemon = start_daemon(models=tmp_path / "mine/models")
+    assert served_score(daemon, "tracks", events[1], tmp_path)["efficiency"] >= 0.95
+    detector = survey(tmp_path / "other", alone, "--strips=18", "--field=3")
+    assert [volume(detector, number)["sensor"] for number in [16, 18]] == ["pixel", "strip"]
+    assert detector["field"] == [[0, 3]]
+
+
+def test_a_field_map_is_simulated_and_measured(tmp_path):
+    changed = odd_with(tmp_path, field=None, field_map={"r": [0, 200], "z": [0, 3000], "bz": [[3, 2], [3, 2]]})
+    found = survey(tmp_path / "mine", *simulate(tmp_path, "--pileup=100", detector=changed))["field_map"]
+    r = np.linspace(*found["r"], len(found["bz"][0]))
+    assert np.interp([50, 110], r, found["bz"][0]) == pytest.approx([2.75, 2.45], abs=0.08)
+
+
+def test_dead_modules_by_id_leave_no_hits(tmp_path):
+    table = data_folder("trackml") / "detectors-accuracy.csv.gz"
+    shutil.copy(table, tmp_path)
+    dead = {"volume_id": 8, "layer_id": 2, "module_ids": [*range(100, 110)]}
+    detector = json.loads((DETECTORS / "trackml.json").read_text())
+    (tmp_path / "dead.json").write_text(json.dumps(detector | {"module_table": table.name, "dead_modules": [dead]}))
+    (event,) = simulate(tmp_path, "--pileup=30", "--modules", table, detector=tmp_path / "dead")
+    hits = read_csv(event)
+    seen = set(hits["module_id"][(hits["volume_id"] == 8) & (hits["layer_id"] == 2)])
+    assert seen & set(range(99, 111)) == {99, 110}
+
+
+def test_a_failure_leaves_nothing_and_clobbers_nothing(events, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/detector.json").write_text("mine")
+    assert "not empty" in trackctl("detector", "-o", tmp_path / "mine", events[0], status=1).stderr
+    assert "no column" in trackctl("detector", "-o", tmp_path / "new", beside(events[0], "truth"), status=1).stderr
+    assert [path.name for path in tmp_path.rglob("*")] == ["mine", "detector.json"]
+    assert (tmp_path / "mine/detector.json").read_text() == "mine"
