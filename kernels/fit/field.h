@@ -59,6 +59,8 @@ TD_INLINE td_vf td_radius_of(td_points point)
 /* The field along a stretch of track. */
 typedef struct {
     td_vf mean, rise; /* the rise is from its start to its end */
+    /* The same, for a filter's Jacobian; or 0 to leave it out. It matters where a map's field dies away. */
+    td_vf steep_rise;
 } td_field_span;
 
 TD_INLINE td_field_span td_field_between_rz(const td_fit_geometry *geometry, td_vf from_r, td_vf from_z,
@@ -66,24 +68,14 @@ TD_INLINE td_field_span td_field_between_rz(const td_fit_geometry *geometry, td_
 {
     const td_vf from = td_field_at_rz(geometry, from_r, from_z), to = td_field_at_rz(geometry, to_r, to_z);
     const td_vf middle = td_field_at_rz(geometry, 0.5F * (from_r + to_r), 0.5F * (from_z + to_z));
-    const td_field_span span = {middle + (from + to - 2.0F * middle) * (1.0F / 6), to - from};
+    const td_field_span span = {middle + (from + to - 2.0F * middle) * (1.0F / 6), to - from,
+                                geometry->field_map.tesla ? to - from : td_splat(0)};
     return span;
 }
 
 TD_INLINE td_field_span td_field_along(const td_fit_geometry *geometry, td_points from, td_points to)
 {
     return td_field_between_rz(geometry, td_radius_of(from), from.z, td_radius_of(to), to.z);
-}
-
-/* On the axis. */
-TD_INLINE td_vf td_field_at(const td_fit_geometry *geometry, td_vf z)
-{
-    return td_field_at_rz(geometry, td_splat(0), z);
-}
-
-TD_INLINE td_field_span td_field_between(const td_fit_geometry *geometry, td_vf from_z, td_vf to_z)
-{
-    return td_field_between_rz(geometry, td_splat(0), from_z, td_splat(0), to_z);
 }
 
 #endif

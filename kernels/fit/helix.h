@@ -25,6 +25,7 @@ typedef struct {
     td_vf curvature;       /* positive to the left */
     td_vf by_tau, by_q;    /* the curvature's derivatives */
     td_vf ahead, cos, tau; /* sin(turn) / curvature, cos(turn), and the track's tau */
+    td_vf left_by_q;       /* what the rise of the field adds to that derivative */
 } td_arc;
 
 /* (1 - cos(turn)) / curvature^2, in a form that suits straight tracks. */
@@ -38,6 +39,7 @@ TD_INLINE td_arc td_arc_reversed(td_arc arc)
 {
     arc.length = -arc.length;
     arc.ahead = -arc.ahead;
+    arc.left_by_q = -arc.left_by_q;
     return arc;
 }
 
@@ -86,6 +88,7 @@ TD_INLINE td_arc td_track_move(td_track_state *track, td_vf x, td_vf y, td_field
     const td_vf late = per_tesla * field.rise * track->q_over_p * arc.length * arc.length * (1.0F / 12);
     track->x += late * track->sin;
     track->y -= late * track->cos;
+    arc.left_by_q = per_tesla * field.steep_rise * arc.length * arc.length * (-1.0F / 12);
     return arc;
 }
 

@@ -113,7 +113,7 @@ TD_INLINE void td_filter_carry_back(td_filter *filter, const td_arc *arc)
         row[TD_DLEFT] = left * arc->cos - (phi * k + climb) * sin;
         row[TD_DPHI] = left * arc->ahead + phi * arc->cos - climb * k * sag;
         row[TD_DTAU] += row[TD_DZ] * arc->length + by_curvature * arc->by_tau;
-        row[TD_DQ] += by_curvature * arc->by_q;
+        row[TD_DQ] += by_curvature * arc->by_q + left * arc->left_by_q;
     }
     td_vf *left = filter->rows[TD_DLEFT], *phi = filter->rows[TD_DPHI];
     td_rotate_rows(&left[TD_DLEFT], phi[TD_DLEFT], left, phi, TD_DPHI);

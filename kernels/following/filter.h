@@ -61,7 +61,8 @@ TD_INLINE td_vf td_take_hit(const td_follow_args *args, td_follower *moved, cons
 {
     const float doubt = 0.3F; /* of q/pT: the most that is added for a track that looks straight by chance */
     const td_points point = td_hit_point(args, hit);
-    const td_field_span field = {td_field_at_rz(&args->geometry, td_radius_of(point), point.z), td_splat(0)};
+    const td_field_span field = {td_field_at_rz(&args->geometry, td_radius_of(point), point.z), td_splat(0),
+                                 td_splat(0)};
     const td_arc back = td_arc_reversed(td_track_move(&moved->track, point.x, point.y, field));
     td_filter_carry_back(&moved->filter, &back);
     const td_measurement measurement =
