@@ -9,6 +9,7 @@ from daemon_process import BUILD, DEFAULT_MODELS, Refused
 from trackctl_process import DETECTORS, beside, data_folder, read_csv, simulate, trackctl
 
 DETECTOR = str(DETECTORS / "trackml.json")
+HIT_MODELS = ("seeds", "gnn_tracks", "ftf_tracks")
 HIT_COLUMNS = ("x", "y", "z", "volume_id", "layer_id", "module_id", "cluster_width", "var_r", "var_z")
 
 
@@ -45,7 +46,7 @@ def simulated(tmp_path_factory):
 @pytest.fixture(scope="module")
 def served(simulated, start_module_daemon):
     table = str(simulated.parent / "detectors.csv")
-    return start_module_daemon(models=write_models(simulated.parent / "m", ["seeds", "gnn_tracks"], modules=table))
+    return start_module_daemon(models=write_models(simulated.parent / "m", HIT_MODELS, modules=table))
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +78,7 @@ def test_simulated_pixels_and_stereo_strips_come_back_where_particles_crossed(si
     assert np.isin(fronts, front[is_true]).mean() > 0.85
 
 
-@pytest.mark.parametrize("name", ["seeds", "gnn_tracks"])
+@pytest.mark.parametrize("name", HIT_MODELS)
 def test_a_model_that_takes_cells_answers_as_it_does_on_their_hits(served, cells, name):
     beam = {"beam_spot": np.array([0, 0, 1], "f4")}
     made, _ = served.infer("hits", as_inputs(cells, cells) | beam)
