@@ -12,7 +12,7 @@ AC_PROG_CXX
 AC_USE_SYSTEM_EXTENSIONS
 LT_INIT([disable-static dlopen])
 
-PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 AC_CHECK_HEADER([csv.h], [], [AC_MSG_ERROR([libcsv was not found])])

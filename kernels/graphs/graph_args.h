@@ -35,6 +35,7 @@ typedef struct {
 
     int32_t *hit_event;       /* by row; event_count for a hit that is no node */
     const int32_t *node_rows; /* every row: the nodes first */
+    const float *position[3]; /* by row: the keys that nodes are sorted by */
     int32_t *row_nodes;       /* the inverse */
     int32_t *ends[2];         /* the raw edges' nodes; hit_count for one that is passed over */
     const int32_t *edge_order, *source_offsets, *first_node;

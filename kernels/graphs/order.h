@@ -44,15 +44,33 @@ TD_INLINE void td_mark_nodes(const td_graph_order_args *args, int64_t edge)
     td_atomic_min(&args->hit_event[args->raw_target[edge]], event);
 }
 
+TD_INLINE bool td_are_one_hit(const td_graph_order_args *args, int32_t a, int32_t b)
+{
+    bool same = args->hit_event[a] == args->hit_event[b];
+    for (int i = 0; same && i < 3; i++)
+        same = args->position[i][a] == args->position[i][b];
+    return same;
+}
+
+/* Repeats of a hit give their edges to the first, or they would vouch for each other. */
 TD_INLINE void td_number_nodes(const td_graph_order_args *args, int64_t node)
 {
-    args->row_nodes[args->node_rows[node]] = (int32_t)node;
+    const int32_t row = args->node_rows[node];
+    int32_t first = (int32_t)node;
+    for (int32_t low = 0, tried = first - 1; low < first; tried = low + (first - low) / 2) {
+        if (td_are_one_hit(args, args->node_rows[tried], row))
+            first = tried;
+        else
+            low = tried + 1;
+    }
+    args->row_nodes[row] = first;
 }
 
 TD_INLINE void td_renumber_edges(const td_graph_order_args *args, int64_t edge)
 {
-    const bool is_kept =
-        td_is_real_edge(args, edge) && args->hit_event[args->raw_source[edge]] < args->hits.event_count;
+    const bool is_kept = td_is_real_edge(args, edge) &&
+                         args->hit_event[args->raw_source[edge]] < args->hits.event_count &&
+                         args->row_nodes[args->raw_source[edge]] != args->row_nodes[args->raw_target[edge]];
     args->ends[0][edge] = is_kept ? args->row_nodes[args->raw_source[edge]] : args->hits.hit_count;
     args->ends[1][edge] = is_kept ? args->row_nodes[args->raw_target[edge]] : args->hits.hit_count;
 }

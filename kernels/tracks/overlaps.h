@@ -42,7 +42,7 @@ TD_INLINE int32_t td_write_crossing(const td_walk_args *args, int32_t before, in
     enum { MOST_HITS = 8 }; /* of one crossing; a disc's corner has four */
     int32_t count = 0;
     found[count++] = node;
-    if (args->cuts.overlap[0] == 0)
+    if (args->cuts.overlap[0] == 0 && args->cuts.overlap[1] == 0)
         return count;
     const td_offset heading = td_offset_between(args, before < 0 ? node : before, after < 0 ? node : after);
     for (int side = TD_INCOMING; side <= TD_OUTGOING; side++) {

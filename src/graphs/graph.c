@@ -43,6 +43,8 @@ static void order_nodes(td_lane *lane, td_graph_order_args *args)
     const td_sort_key keys[] = {
         {polar.r}, {args->hits.z}, {polar.phi}, {args->hit_event, args->hits.event_count + 1}};
     args->node_rows = td_sort_rows(lane, keys, TD_COUNT(keys), rows, &args->first_node);
+    for (size_t i = 0; i < TD_COUNT(args->position); i++)
+        args->position[i] = keys[i].values;
     td_launch(lane, TD_KERNEL_number_nodes, args, rows);
 }
 

@@ -21,6 +21,33 @@ typedef struct {
     td_placed_fitter *fitter;
 } placed_ftf;
 
+/* Where this kind's seeding differs from a seeds model's: ATLAS's ranking needs four pixel hits, and gives no
+ * weight. */
+static const char usual_seeding[] =
+    "{\"barrel_errors\": [0.002, 0.02], \"disc_errors\": [0.02, 0.002], \"z0_margin\": 15, \"eta_margin\": "
+    "0.05,"
+    " \"doublets\": {\"min_pt\": [0.85, 0.85], \"d0_allowance\": 0.5},"
+    " \"triplets\": {\"min_pt\": 0.88, \"max_d0\": 2, \"max_dtau\": 1, \"breaking_sigmas\": 4, "
+    "\"margin_sigmas\": 2.5,"
+    "  \"material\": [0.025, 0.025], \"inclined_path\": true, \"phi_error\": 0.015},"
+    " \"confirmation\": {\"max_dq_over_pt\": 0, \"sigmas\": 3, \"votes\": 0},"
+    " \"quality\": {\"rank_by\": \"likelihood\", \"max_d0_penalty\": 5.5, \"pt_penalty\": 1.5, "
+    "\"unconfirmed_penalty\": 5,"
+    "  \"trusted\": -0.5, \"max_unconfirmed\": 9, \"max_confirmed\": 16, \"max_unconfirmed_excess\": 3,"
+    "  \"max_confirmed_excess\": 4},"
+    " \"seeds_per_middle\": 2, \"phi_bins\": 1024}";
+
+static td_code load_seeder(ftf_model *self, json_t *given, td_error *error)
+{
+    json_t *settings = json_loads(usual_seeding, 0, NULL);
+    self->seeder.gives_batch_rows = true;
+    const td_code code = !settings || (given && json_object_update_recursive(settings, given) != 0)
+                             ? td_fail_memory(error)
+                             : td_seeder_load(&self->seeder, self->detector, settings, error);
+    json_decref(settings);
+    return code == TD_OK ? TD_OK : td_error_context(error, "seeding");
+}
+
 static td_code load(td_model *model, json_t *settings, td_error *error)
 {
     td_model_declare(model, td_hit_inputs, TD_HIT_INPUTS, td_track_outputs, TD_TRACK_OUTPUTS);
@@ -36,9 +63,7 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
         {"fit", TD_SETTING_OBJECT, &fit},
     };
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
-    self->seeder.gives_batch_rows = true;
-    if (td_seeder_load(&self->seeder, self->detector, seeding, error) != TD_OK)
-        return td_error_context(error, "seeding");
+    TD_TRY(load_seeder(self, seeding, error));
     TD_TRY(td_follower_load(&self->follower, &self->seeder, following, error));
     return td_fitter_load(&self->fitter, self->detector, fit, error);
 }

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "src/seeding/seeder.h"
@@ -61,7 +62,7 @@ static void bin_hits(td_lane *lane, td_seed_args *args)
 static void take_seed_memory(td_lane *lane, td_seed_args *args)
 {
     const int64_t most = (int64_t)args->batch.hit_count * args->cuts.seeds_per_middle;
-    TD_FILLED(lane, args->tallies, 0, args->batch.event_count + 1);
+
     TD_FILLED(lane, args->seed_counts, 0, args->batch.hit_count);
     TD_FILLED(lane, args->output_offsets, 0, args->batch.hit_count + 1);
     TD_FILLED(lane, args->claims, 0x7F, args->batch.hit_count);
@@ -106,6 +107,14 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
     return -progress.minus_most_doublets;
 }
 
+/* A small event is not given the time of the largest. */
+static uint64_t work_limit(const td_seeder *seeder, const td_event *event)
+{
+    const int64_t least_hits = 50000; /* room for a dense jet on its own */
+    return (uint64_t)fmin((double)seeder->cuts.max_work,
+                          seeder->max_work_per_hit * (double)TD_MAX(td_hit_count(event), least_hits));
+}
+
 td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
                       const td_hit_batch *hits, int roi_slot, td_found_seeds *found)
 {
@@ -115,9 +124,12 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
     TD_HOST_SCRATCH(lane, regions, hits->event_count);
     if (!TD_HOST_SCRATCH(lane, tallies, hits->event_count + 1))
         return lane->error.code;
-    for (int32_t i = 0; i < hits->event_count; i++)
+    tallies[hits->event_count] = (td_seed_tally){0};
+    for (int32_t i = 0; i < hits->event_count; i++) {
+        tallies[i] = (td_seed_tally){seeder->cuts.max_work - work_limit(seeder, events[i])};
         regions[i] = td_seeder_region(seeder, td_beam_spot(events[i]),
                                       roi_slot == TD_NO_ROI ? NULL : events[i]->bound[roi_slot]);
+    }
     td_seed_args args = {seeder->cuts,
                          placed->layers,
                          placed->layer_index,
@@ -127,6 +139,7 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
                          *hits,
                          TD_SEND(lane, regions, hits->event_count)};
     args.gives_batch_rows = seeder->gives_batch_rows;
+    args.tallies = TD_SEND(lane, tallies, hits->event_count + 1);
     bin_hits(lane, &args);
     take_seed_memory(lane, &args);
     const int32_t needed = search_and_select(lane, &args, USUAL_DOUBLETS, tallies);
@@ -140,8 +153,8 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
         if (tallies[i].work > seeder->cuts.max_work)
             td_error_set(&events[i]->error, TD_RESOURCE_EXHAUSTED,
                          "the event's hits are so crowded that seeding needs more than the model's max_work "
-                         "of %" PRIu64 " combinations",
-                         seeder->cuts.max_work);
+                         "and max_work_per_hit allow it: %" PRIu64 " combinations",
+                         work_limit(seeder, events[i]));
     *found = (td_found_seeds){tallies, args.output_hits, args.output_q_over_pt, args.output_d0,
                               args.output_quality};
     return TD_OK;

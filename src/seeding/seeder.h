@@ -7,6 +7,7 @@
 typedef struct {
     const td_detector *detector; /* borrowed */
     td_seed_cuts cuts;
+    double max_work_per_hit;
     float max_z0, max_eta;
     float z0_margin, eta_margin;         /* added to those and to a region of interest, for resolution */
     td_seed_layer layers[TD_MAX_LAYERS]; /* those that it uses */

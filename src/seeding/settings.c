@@ -281,6 +281,7 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
     seeder->detector = detector;
     seeder->max_eta = 4;
     double max_work = 1e11;
+    seeder->max_work_per_hit = 2e5;
     json_t *pairs = NULL, *doublets = NULL, *triplets = NULL, *confirmation = NULL, *quality = NULL;
     layer_settings layers = {.barrel_errors = {0.01F, 0.02F}, .disc_errors = {0.02F, 0.01F}};
     const td_setting fields[] = {
@@ -300,6 +301,7 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
         {"seeds_per_middle", TD_SETTING_INT, &cuts->seeds_per_middle, 1, TD_MAX_SEEDS_PER_MIDDLE},
         {"phi_bins", TD_SETTING_INT, &cuts->phi_bins, 8, 4096},
         {"max_work", TD_SETTING_DOUBLE, &max_work, 1, 1e15},
+        {"max_work_per_hit", TD_SETTING_DOUBLE, &seeder->max_work_per_hit, 1, 1e15},
     };
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
     if (cuts->phi_bins & (cuts->phi_bins - 1))

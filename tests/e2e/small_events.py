@@ -18,13 +18,13 @@ NETWORK = {
 }
 
 
-def hits(tracks=5, seed=0):
+def hits(tracks=5, seed=0, cone=None):
     """Each track crosses the four pixel barrels."""
     random = np.random.default_rng(seed)
     r = np.tile(list(BARREL_RADII.values()), tracks)
     turn = np.arcsin(r / (2 * BEND_RADIUS))
-    phi = np.repeat(random.uniform(-np.pi, np.pi, tracks), len(BARREL_RADII)) + turn
-    z = np.repeat(random.uniform(-1, 1, tracks), len(BARREL_RADII)) * 2 * BEND_RADIUS * turn
+    phi = np.repeat(random.uniform(-(cone or np.pi), cone or np.pi, tracks), len(BARREL_RADII)) + turn
+    z = np.repeat(random.uniform(-(cone or 1), cone or 1, tracks), len(BARREL_RADII)) * 2 * BEND_RADIUS * turn
     return {
         "x": (r * np.cos(phi)).astype(np.float32),
         "y": (r * np.sin(phi)).astype(np.float32),

@@ -62,9 +62,25 @@ def test_too_few_hits_give_empty_columns(daemon, count):
     assert outputs["track_offsets"].tolist() == [0]
 
 
-def test_hits_that_are_sent_twice_give_no_second_track(daemon):
-    outputs = daemon.infer("gnn_tracks", {name: np.tile(column, 2) for name, column in hits().items()}).outputs
-    assert len(outputs["track_chi2"]) == 5 and np.isfinite(outputs["track_cov"]).all()
+def test_hits_that_are_sent_twice_change_no_track(daemon, tmp_path):
+    (event,) = simulate(tmp_path, "--pileup=60")
+    once = hit_columns(export(DEFAULT_MODELS / "gnn_tracks", event, tmp_path))
+    twice = {name: np.concatenate([column, column[::20]]) for name, column in once.items()}
+    expected, actual = (
+        {*daemon.infer("gnn_tracks", inputs).outputs["track_chi2"].tolist()} for inputs in (once, twice)
+    )
+    assert len(expected ^ actual) <= 0.01 * len(expected)  # copies can crowd a middle hit's 16 triplets
+
+
+def test_a_small_crowded_event_gets_a_small_share_of_the_work(daemon):
+    with pytest.raises(Refused, match=r"413 .*max_work_per_hit allow it: 10000000000 "):
+        daemon.infer("gnn_tracks", {name: np.tile(column, 1000) for name, column in hits(1).items()})
+
+
+def test_a_dense_jet_is_untangled(daemon):
+    found = daemon.infer("gnn_tracks", hits(50, cone=0.03)).outputs
+    tracks = np.split(found["track_hits"] // 4, found["track_offsets"][1:-1])
+    assert sum(len(track) == 4 and len(set(track)) == 1 for track in tracks) >= 45
 
 
 def test_centimetres_are_refused(daemon):

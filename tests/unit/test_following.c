@@ -34,7 +34,7 @@ static void expect_muons(const served *model, const char *name, double pt, int c
     }
     print_message("%s, %g GeV: %d of %d muons, with %.2f%% of their hits\n", name, pt, found, count,
                   100.0 * (double)kept / (double)made);
-    assert_true(found >= (int)(0.99 * count) && (double)kept >= 0.95 * (double)made);
+    assert_true(found >= 0.99 * count && (double)kept >= 0.95 * (double)made);
 }
 
 static void single_muons_are_found_at_every_eta(void **state)

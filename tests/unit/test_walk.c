@@ -162,6 +162,7 @@ static void overlap_hits_join_their_track_in_order(void **state)
     const walked tracks = walk_graph(&graph, "{}", places);
     assert_true(tracks.count == 1 && has_track(&tracks, (int32_t[]){0, 1, 3, 2, 4, 5}, 6, true));
     assert_int_equal(walk_graph(&graph, "{\"overlap_reach\": [0, 0]}", places).count, 2);
+    assert_int_equal(walk_graph(&graph, "{\"overlap_reach\": [0, 0.03]}", places).count, 1);
     graph.scores[3] = NAN;
     const td_error error = walk_graph(&graph, "{}", places).error;
     expect_refusal(error.code, &error, "overflowed");

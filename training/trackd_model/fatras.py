@@ -63,6 +63,23 @@ def _shuffle_collisions(particles: Table, beam_length: float, random: np.random.
     return moved
 
 
+def _jets(count: int, beam_length: float, random: np.random.Generator) -> Table:
+    """Each has 10 to 150 particles of 1 to 100 GeV, in a cone of 0.015 to 0.1."""
+
+    def spread(low: float, high: float, size: int) -> NDArray[Any]:
+        return np.asarray(np.exp(random.uniform(np.log(low), np.log(high), size)))
+
+    jet = np.repeat(np.arange(count), spread(10, 150, count).astype(int))
+    offset = (
+        spread(0.015, 0.1, count)[jet] * np.sqrt(random.random(len(jet))) * np.exp(2j * np.pi * random.random(len(jet)))
+    )
+    eta, phi = random.uniform(-3, 3, count)[jet] + offset.real, random.uniform(-np.pi, np.pi, count)[jet] + offset.imag
+    pt, zero = spread(1, 100, len(jet)), np.zeros(len(jet))
+    vertex = (zero, zero, random.normal(0, beam_length, count)[jet])
+    momentum = (pt * np.cos(phi), pt * np.sin(phi), pt * np.sinh(eta))
+    return dict(zip(KINEMATICS, (*vertex, *momentum, random.choice([-1.0, 1.0], len(jet)))))
+
+
 def acts_particles(particles: Table) -> Table:
     rows = np.arange(len(particles["q"]))
     zero = np.zeros_like(rows)
@@ -74,9 +91,15 @@ def acts_particles(particles: Table) -> Table:
 
 
 def field_map(detector: Path, folder: Path) -> Any:
-    points = np.array(json.loads(detector.read_text())["field"])
+    """The field on the axis, everywhere."""
+    settings = json.loads(detector.read_text())
+    if "field_map" in settings:
+        tesla = np.array(settings["field_map"]["bz"])[:, 0]
+        points = np.stack([np.linspace(*settings["field_map"]["z"], len(tesla)), tesla])
+    else:
+        points = np.array(settings["field"]).T
     # ACTS places a row by its number and not by its coordinates, and r must change fastest.
-    grid = [(r, z, 0, np.interp(abs(z), *points.T)) for z in range(-4000, 4001, 50) for r in (0, 1000, 2000)]
+    grid = [(r, z, 0, np.interp(abs(z), *points)) for z in range(-4000, 4001, 50) for r in (0, 1000, 2000)]
     np.savetxt(folder / "field.txt", grid)
     return acts.MagneticFieldMapRz(str(folder / "field.txt"))
 
@@ -133,7 +156,14 @@ def _measure(path: Path, random: np.random.Generator) -> tuple[Table, NDArray[An
 
 
 def replay(
-    files: Sequence[Path], soft: Path | None, detector: Path, output: Path, events: int, beam_length: float, seed: int
+    files: Sequence[Path],
+    soft: Path | None,
+    detector: Path,
+    output: Path,
+    events: int,
+    beam_length: float,
+    jets: int,
+    seed: int,
 ) -> None:
     """Each event has the particles of one of `files` in turn, and those of `soft` that are below 1 GeV."""
     random = np.random.default_rng(seed)
@@ -147,6 +177,7 @@ def replay(
     with tempfile.TemporaryDirectory() as work:
         for number, name in enumerate(names):
             parts = [_shuffle_collisions(part, beam_length, random) for part in (sources[number % len(files)], *added)]
+            parts.append(_jets(jets, beam_length, random))
             particles = {column: np.concatenate([part[column] for part in parts]) for column in KINEMATICS}
             particles = {column: values[particles["q"] != 0] for column, values in particles.items()}
             write_table(Path(work, f"{name}-input.csv"), acts_particles(particles))

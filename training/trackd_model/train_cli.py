@@ -83,6 +83,7 @@ def _replay(options: argparse.Namespace) -> None:
         options.output,
         options.events,
         options.beam_length,
+        options.jets,
         options.seed,
     )
     print(f"wrote {options.events} events to {options.output}")
@@ -105,5 +106,6 @@ def add_commands(add_command: AddCommand) -> None:
     add("--detector", type=Path, required=True, help="trackd's trackml.json, for its field")
     add("-o", "--output", metavar="DIR", type=Path, required=True, help="a new or empty folder")
     add("-n", "--events", type=at_least(1), default=1, help="(default: %(default)s)")
+    add("--jets", type=at_least(0), default=0, help="dense jets to add to each event (default: %(default)s)")
     add("--beam-length", metavar="MM", type=at_least(0.0), default=55.0, help="sigma in z (default: %(default)s)")
     add("--seed", type=at_least(0), default=1, help="(default: %(default)s)")
