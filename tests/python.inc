@@ -18,3 +18,17 @@ installcheck-local:
 	'$(bindir)/trackctl' run --local --models installcheck odd installcheck/odd/*-hits.csv -o installcheck/odd.csv
 	test "$$(wc -l <installcheck/odd.csv)" -gt 1
 	rm -rf installcheck
+
+# One set of flags suits every C file. The kernels are checked as built for the widest instruction set.
+TIDY_FLAGS = -std=gnu11 $(SERVER_CPPFLAGS) $(DEVICE_TEST_CPPFLAGS) $(EVENT_TEST_CPPFLAGS) $(CURL_CFLAGS) $(CUDA_CPPFLAGS) \
+	-I$(top_srcdir)/client -DTD_ISA=baseline
+tidied_sources = $(shell cd $(srcdir) && find client common kernels proto server src tests -name '*.c' ! -name '*.pb-c.c')
+if X86_64
+tidy/kernels/%: TIDY_FLAGS += $(AVX512_FLAGS) -mavx512bf16
+endif
+
+.PHONY: built-sources tidy
+built-sources: $(BUILT_SOURCES)
+tidy: $(tidied_sources:%=tidy/%)
+tidy/%.c: built-sources
+	clang-tidy --quiet $(srcdir)/$*.c -- $(TIDY_FLAGS)

@@ -95,7 +95,8 @@ def field_map(detector: Path, folder: Path) -> Any:
     settings = json.loads(detector.read_text())
     if "field_map" in settings:
         tesla = np.array(settings["field_map"]["bz"])[:, 0]
-        points = np.stack([np.linspace(*settings["field_map"]["z"], len(tesla)), tesla])
+        first, last = settings["field_map"]["z"]
+        points = np.stack([np.linspace(first, last, len(tesla)), tesla])
     else:
         points = np.array(settings["field"]).T
     # ACTS places a row by its number and not by its coordinates, and r must change fastest.
