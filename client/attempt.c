@@ -17,6 +17,7 @@ enum {
     ASK_FIRST_BYTES = 16 << 20,
     ASK_FIRST_AFTER_FAILURE_BYTES = 64 << 10,
     HTTP_OK = 200,
+    HTTP_BAD_GATEWAY = 502,
 };
 
 static size_t on_body(char *bytes, size_t one, size_t size, void *call)
@@ -51,6 +52,17 @@ static size_t on_header(char *bytes, size_t one, size_t size, void *argument)
     return size;
 }
 
+/* Noted as it happens: when a kept connection dies, libcurl starts afresh on a new one, and forgets. It sends
+ * nothing on one that was closed beforehand. */
+static int on_progress(void *argument, curl_off_t expected, curl_off_t received, curl_off_t size,
+                       curl_off_t sent)
+{
+    (void)expected, (void)received, (void)size;
+    td_call *call = argument;
+    call->sent_whole = call->sent_whole || (sent > 0 && (size_t)sent >= call->request.size);
+    return 0;
+}
+
 static CURL *new_handle(td_call *call)
 {
     CURL *curl = curl_easy_init();
@@ -71,6 +83,9 @@ static CURL *new_handle(td_call *call)
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, call);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, call);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, call);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 #if LIBCURL_VERSION_NUM >= 0x075700
     curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L); /* or a stuck name lookup would hold up every call */
 #endif
@@ -129,6 +144,7 @@ td_code td_attempt_prepare(td_call *call, const td_client_settings *settings, lo
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->request.size);
     call->response.size = 0;
     call->grpc_status = 0;
+    call->sent_whole = false;
     call->grpc_message[0] = call->curl_message[0] = '\0';
     return TD_OK;
 }
@@ -181,6 +197,19 @@ static td_code read_response(td_call *call, td_error *error)
 td_code td_attempt_conclude(td_call *call, CURLcode outcome, td_error *error)
 {
     return outcome == CURLE_OK ? read_response(call, error) : explain_no_response(call, outcome, error);
+}
+
+td_harm td_attempt_harm(const td_call *call, CURLcode outcome)
+{
+    if (outcome != CURLE_OK && !call->sent_whole)
+        return TD_UNHARMED;
+    if (outcome != CURLE_OK)
+        return outcome == CURLE_OPERATION_TIMEDOUT ? TD_TIMED_OUT : TD_CONNECTION_LOST;
+    if (strncmp(call->error.message, TD_DEVICE_LOST, strlen(TD_DEVICE_LOST)) == 0)
+        return TD_DEVICE_FAILED;
+    long http_status = 0;
+    curl_easy_getinfo(call->curl, CURLINFO_RESPONSE_CODE, &http_status);
+    return http_status == HTTP_BAD_GATEWAY ? TD_CONNECTION_LOST : TD_UNHARMED; /* a proxy's, to its daemon */
 }
 
 bool td_attempt_is_hopeless(CURLcode outcome)

@@ -15,6 +15,9 @@ td_code td_attempt_prepare(td_call *call, const td_client_settings *settings, lo
                            size_t server_count, td_error *error);
 /* Reads the response, or says why there is none. */
 td_code td_attempt_conclude(td_call *call, CURLcode outcome, td_error *error);
+/* For an attempt that ended as TD_UNAVAILABLE: what became of a server that had the whole request. */
+typedef enum { TD_UNHARMED, TD_CONNECTION_LOST, TD_DEVICE_FAILED, TD_TIMED_OUT } td_harm;
+td_harm td_attempt_harm(const td_call *call, CURLcode outcome);
 /* Whether this server would fail in the same way however often it was asked. */
 bool td_attempt_is_hopeless(CURLcode outcome);
 

@@ -38,12 +38,15 @@ struct td_call {
     sem_t ended;
     atomic_bool cancelled;
     int64_t started_us, deadline_us;
-    int attempts, devices_lost;
+    int attempts, harm;
+    bool met_busy_server;
     td_error error;
+    td_error refusal; /* the latest that another server might not repeat; TD_OK if there was none */
 
     /* Of the latest attempt. */
     td_server *server;
     int64_t sent_us;
+    bool sent_whole;
     CURL *curl;
     struct curl_slist *headers;
     long grpc_status;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "proto/clock.h"
-#include "proto/status.h"
 
 static void move(td_call *call, td_calls *from, td_calls *to)
 {
@@ -37,39 +36,70 @@ void td_dispatch_cancel(td_dispatcher *dispatcher, bool all)
     cancel_in(dispatcher, &dispatcher->running, all);
 }
 
-/* Without this, one bad event could bring down every server in turn. */
-static td_code stop_if_deadly(td_call *call, td_code code)
+/* Without this, one bad event could bring down every server in turn. A lost connection weighs less, since
+ * restarts cause those too. */
+static bool is_deadly(td_call *call, CURLcode outcome)
 {
-    const bool lost_device =
-        code == TD_UNAVAILABLE && strncmp(call->error.message, TD_DEVICE_LOST, strlen(TD_DEVICE_LOST)) == 0;
-    if (!lost_device || ++call->devices_lost < 2)
-        return code;
-    td_error_context(&call->error, "two servers failed while running this event");
-    return TD_INTERNAL;
+    enum { MAX_HARM = 6 };
+    static const int weights[] = {[TD_CONNECTION_LOST] = MAX_HARM / 3,
+                                  [TD_DEVICE_FAILED] = MAX_HARM / 2,
+                                  [TD_TIMED_OUT] = MAX_HARM / 2};
+    call->harm += weights[td_attempt_harm(call, outcome)];
+    return call->question.retries && call->harm >= MAX_HARM;
+}
+
+/* Servers may differ in their models and tokens. */
+static bool depends_on_server(td_code code)
+{
+    return code == TD_NOT_FOUND || code == TD_UNAUTHENTICATED || code == TD_FAILED_PRECONDITION;
+}
+
+static void note_trial(td_servers *servers, td_call *call, td_trial trial)
+{
+    td_error_context(&call->error, "%s", call->server->url);
+    call->server->last_failure = call->error;
+    call->trials[call->server - servers->items] = trial;
+}
+
+/* Returns whether the call goes on to another attempt. */
+static bool take_answer(td_servers *servers, td_call *call)
+{
+    td_servers_note_answer(servers, call->server, call->error.code == TD_OK);
+    if (!depends_on_server(call->error.code))
+        return false;
+    call->refusal = call->error;
+    note_trial(servers, call, TD_HOPELESS);
+    return true;
+}
+
+/* Likewise. A call that has been refused does not wait for a dead server to return. */
+static bool take_failure(td_servers *servers, td_call *call, CURLcode outcome)
+{
+    const bool answered = outcome == CURLE_OK, unavailable = call->error.code == TD_UNAVAILABLE;
+    const bool deadly = unavailable && is_deadly(call, outcome);
+    const int64_t now_us = td_now_us();
+    td_servers_note_failure(servers, call->server, answered ? 0 : now_us - call->sent_us, now_us);
+    call->met_busy_server |= answered;
+    const bool hopeless = td_attempt_is_hopeless(outcome) || (!answered && call->refusal.code != TD_OK);
+    note_trial(servers, call, hopeless ? TD_HOPELESS : TD_TRIED);
+    if (deadly) {
+        td_error_context(&call->error, "servers keep failing or timing out on this event");
+        call->error.code = TD_INTERNAL;
+    }
+    return unavailable && !deadly;
 }
 
 static void conclude(td_dispatcher *dispatcher, td_call *call, CURLcode outcome)
 {
-    td_server *server = call->server;
-    const td_code code = td_attempt_conclude(call, outcome, &call->error);
-    call->error.code = stop_if_deadly(call, code);
+    call->error.code = td_attempt_conclude(call, outcome, &call->error);
+    const bool goes_on = outcome == CURLE_OK && call->error.code != TD_UNAVAILABLE
+                             ? take_answer(dispatcher->servers, call)
+                             : take_failure(dispatcher->servers, call, outcome);
     stop_attempt(dispatcher, call);
-    if (outcome == CURLE_OK && code != TD_UNAVAILABLE) {
-        td_servers_note_answer(dispatcher->servers, server);
-    } else {
-        const int64_t now_us = td_now_us();
-        td_servers_note_failure(dispatcher->servers, server, outcome == CURLE_OK ? 0 : now_us - call->sent_us,
-                                now_us);
-        td_error_context(&call->error, "%s", server->url);
-        server->last_failure = call->error;
-        call->trials[server - dispatcher->servers->items] =
-            td_attempt_is_hopeless(outcome) ? TD_HOPELESS : TD_TRIED;
-    }
-    move(call, &dispatcher->running,
-         call->error.code == TD_UNAVAILABLE ? &dispatcher->waiting : &dispatcher->ended);
+    move(call, &dispatcher->running, goes_on ? &dispatcher->waiting : &dispatcher->ended);
 }
 
-/* Gives the latest reason of each server that was tried. */
+/* Gives the refusal if no server might have done better, or else the latest reason of each that was tried. */
 static void give_up(const td_servers *servers, td_call *call)
 {
     char reasons[sizeof call->error.message] = "";
@@ -81,7 +111,9 @@ static void give_up(const td_servers *servers, td_call *call)
                                                       servers->items[i].last_failure.message) < 0)
             break;
     }
-    if (tried_all)
+    if (tried_all && call->refusal.code != TD_OK && !call->met_busy_server)
+        call->error = call->refusal;
+    else if (tried_all)
         td_error_set(&call->error, TD_UNAVAILABLE, "%s", reasons + strlen("; "));
     else
         td_error_set(&call->error, TD_DEADLINE_EXCEEDED, "no answer in %d ms%s", call->question.timeout_ms,

@@ -248,7 +248,9 @@ static td_code start_call(trackd_client *client, const td_question *question, td
     call->deadline_us =
         question->timeout_ms ? call->started_us + (int64_t)question->timeout_ms * TD_US_PER_MS : TD_NEVER;
     call->cancelled = false;
-    call->attempts = call->devices_lost = 0;
+    call->attempts = call->harm = 0;
+    call->met_busy_server = false;
+    call->refusal.code = TD_OK;
     call->request.size = 0;
     memset(call->trials, 0, client->servers.count * sizeof call->trials[0]);
     code = write(source, &call->request, error);

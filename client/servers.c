@@ -143,9 +143,10 @@ td_server *td_servers_choose(td_servers *servers, const td_trial *trials, int64_
     return best && best->paused_until_us > now_us && *ask_again_us != TD_NEVER ? NULL : best;
 }
 
-void td_servers_note_answer(td_servers *servers, td_server *server)
+void td_servers_note_answer(td_servers *servers, td_server *server, bool succeeded)
 {
-    servers->favourite = (size_t)(server - servers->items);
+    if (succeeded)
+        servers->favourite = (size_t)(server - servers->items);
     server->failures = 0;
     server->paused_until_us = server->shunned_until_us = 0;
 }

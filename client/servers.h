@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     td_server *items;
     size_t count;
-    size_t favourite;       /* the last to answer, which wins a tie */
+    size_t favourite;       /* the last to succeed, which wins a tie */
     int64_t batch_us;       /* the recent mean */
     unsigned short dice[3]; /* for nrand48 */
 } td_servers;
@@ -42,7 +42,7 @@ void td_servers_restart(td_servers *servers);
 td_server *td_servers_choose(td_servers *servers, const td_trial *trials, int64_t now_us,
                              int64_t retry_until_us, int64_t *ask_again_us);
 
-void td_servers_note_answer(td_servers *servers, td_server *server);
+void td_servers_note_answer(td_servers *servers, td_server *server, bool succeeded);
 /* From a reply whose call is still in flight. */
 void td_servers_note_queue(td_servers *servers, td_server *server, int64_t queue_us, int64_t compute_us,
                            int64_t now_us);

@@ -93,7 +93,8 @@ typedef enum {
     /* How long an event that no server takes is retried, within its timeout. With 0, each server is tried
      * once. The default, -1, is until the timeout; or as 0 for an event that has no timeout. */
     TRACKD_RETRY_MS,
-    /* How long one server has to answer before the event goes to another. The default, 0, is no limit. */
+    /* How long one server has to answer before the event goes to another; the second time, it fails. The
+     * default, 0, is no limit. */
     TRACKD_ATTEMPT_MS
 } trackd_limit;
 

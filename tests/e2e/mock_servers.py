@@ -73,8 +73,10 @@ class MockHandler(BaseHTTPRequestHandler):
         self.send_response(status)
         for name, value in {"Content-Length": len(body), **headers}.items():
             self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
+        with contextlib.suppress(ConnectionError):  # the client may have given up
+            self.end_headers()
+            self.wfile.write(body)
+        self.close_connection |= not self.server.keeps_connections
 
     def log_message(self, *_):
         pass
@@ -85,6 +87,7 @@ class MockServer(ThreadingHTTPServer):
     If `answer` is a function, it is called for each event, and every model is said to be of the kind echo."""
 
     request_queue_size = 512
+    keeps_connections = True  # if not, it closes them unannounced
 
     def __init__(self, answer):
         super().__init__(("127.0.0.1", 0), MockHandler)

@@ -83,6 +83,50 @@ def test_an_event_that_brings_down_devices_gets_two_servers(start_mock):
     assert [len(server.requests) for server in servers] == [1, 1, 0]
 
 
+def test_an_event_that_hangs_servers_gets_two(start_mock):
+    ended = threading.Event()
+    servers = [start_mock(lambda event: ended.wait(PATIENCE_S) and echoed(event)) for _ in range(3)]
+    try:
+        assert one(",".join(server.url for server in servers), attempt_ms=300).startswith("13 servers keep failing")
+    finally:
+        ended.set()
+    assert not servers[2].requests
+
+
+@pytest.mark.parametrize("answer", [None, (502, {}, b"")], ids=["directly", "behind a proxy"])
+def test_an_event_that_crashes_servers_gets_three(start_mock, answer):
+    servers = [start_mock(answer) for _ in range(4)]
+    assert one(",".join(server.url for server in servers)).startswith("13 servers keep failing")
+    assert [len(server.requests) for server in servers] == [1, 1, 1, 0]
+
+
+def test_servers_that_never_had_the_event_do_not_count_against_it(unreachable, daemon):
+    assert one(",".join([unreachable] * 4 + [daemon.url])).startswith("0 attempts=")
+
+
+def test_stale_connections_do_not_count_against_an_event(mock):
+    mock.keeps_connections = False
+    mock.answer = lambda event: BUSY if len(mock.events) < 5 else echoed(event)
+    assert one(mock.url) == "0 attempts=5"
+
+
+LOCAL_REFUSALS = [refused(404, 5, "no"), refused(401, 16, "no"), refused(400, 9, "no")]
+
+
+@pytest.mark.parametrize("answer", LOCAL_REFUSALS)
+def test_another_server_may_have_the_model_or_know_the_token(start_mock, unreachable, answer):
+    first, second, busy = start_mock(answer), start_mock(answer), start_mock()
+    assert one(f"{first.url},{unreachable},{second.url}") == f"{answer[1]['grpc-status']} no"
+    assert (len(first.requests), len(second.requests)) == (1, 1)
+    busy.answer = lambda event: BUSY if len(busy.events) < 3 else echoed(event)
+    assert one(f"{first.url},{busy.url}") == "0 attempts=4"
+
+
+def test_no_event_is_lost_to_a_server_that_lacks_the_model(start_mock):
+    lacking, having = start_mock(LOCAL_REFUSALS[0]), start_mock(echoed)
+    assert set(scenario("polling", f"{lacking.url},{having.url}")) == {having.url}
+
+
 def test_priority_and_model_hash(start_mock):
     mock = start_mock(lambda event: echoed(event, model_hash="abc"))
     assert one(mock.url, priority=3, model_hash="abc") == "0 attempts=1"
