@@ -21,10 +21,28 @@ td_code td_call_reserve(td_call *call, size_t total, td_error *error)
     return TD_OK;
 }
 
-void td_call_unreserve(td_call *call)
+void td_call_unreserve(td_call *call, size_t kept)
 {
-    td_queue_release(call->service->queue, call->reserved);
-    call->reserved = 0;
+    if (kept >= call->reserved)
+        return;
+    td_queue_release(call->service->queue, call->reserved - kept);
+    call->reserved = kept;
+}
+
+td_code td_call_reserve_reply(td_call *call, td_error *error)
+{
+    if (call->method != TD_MODEL_INFER)
+        return TD_OK;
+    size_t total = call->reply.size;
+    const bool keeps_outputs = call->reply.loans && call->reply.loans->count > 0;
+    for (size_t i = 0; keeps_outputs && i < call->model->output_count; i++)
+        total += td_tensor_bytes(&call->job.event.outputs[i]);
+    td_call_unreserve(call, total);
+    if (total > call->reserved &&
+        !td_queue_reserve_reply(call->service->queue, call->reserved, total - call->reserved))
+        return td_fail_queue_full(call->service->queue, error);
+    call->reserved = total;
+    return TD_OK;
 }
 
 static td_code find_model(td_call *call, td_error *error)

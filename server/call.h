@@ -75,7 +75,10 @@ bool td_is_protobuf_path(const char *path);
 
 /* Raises an event's share of the queue's bytes to `total`, or fails because the queue is full. */
 td_code td_call_reserve(td_call *call, size_t total, td_error *error);
-void td_call_unreserve(td_call *call);
+/* Lowers that share to `kept`, if it is more. */
+void td_call_unreserve(td_call *call, size_t kept);
+/* Makes it what the encoded reply holds, or fails because the queue is full. */
+td_code td_call_reserve_reply(td_call *call, td_error *error);
 
 /* Brings the deadline forward to this long after the request began. */
 void td_call_limit_time(td_call *call, int64_t timeout_us);

@@ -1,9 +1,12 @@
 #include "server/connections.h"
 
 #include <arpa/inet.h>
+#include <linux/sockios.h>
+#include <linux/tcp.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 #include "server/ticker.h"
 
@@ -20,6 +23,9 @@ struct td_connection {
     char peer[INET6_ADDRSTRLEN];
     _Atomic td_phase phase;
     _Atomic int64_t since_us;
+    atomic_size_t held;
+    int64_t measured_us; /* when a sweep last read `moved`, the bytes in both directions */
+    uint64_t moved;
     td_job *_Atomic job; /* cleared only under the lock */
     TAILQ_ENTRY(td_connection) link;
 };
@@ -27,7 +33,7 @@ struct td_connection {
 struct td_connections {
     td_queue *queue;
     size_t limit;
-    int64_t transfer_timeout_us;
+    int64_t transfer_timeout_us, stall_timeout_us;
     td_ticker ticker;
     pthread_mutex_t lock; /* taken before the queue's */
     TAILQ_HEAD(, td_connection) list;
@@ -36,11 +42,38 @@ struct td_connections {
     td_connection **polled;
 };
 
+/* If not, it is the daemon that is behind. */
+static bool waits_for_peer(const td_connection *connection, td_phase phase)
+{
+    int queued = 0;
+    ioctl(connection->socket, phase == TD_RECEIVING ? SIOCINQ : SIOCOUTQ, &queued);
+    return phase == TD_RECEIVING ? queued == 0 : queued > 0;
+}
+
+/* Whether, since it was last measured, a transfer has been too slow to move what it holds in the time
+ * allowed. */
+static bool has_stalled(td_connection *connection, td_phase phase, int64_t now_us)
+{
+    const td_connections *all = connection->all;
+    const bool measured = connection->measured_us >= connection->since_us;
+    const int64_t elapsed_us = now_us - connection->measured_us;
+    if (connection->held == 0 || (measured && elapsed_us < all->stall_timeout_us))
+        return false;
+    struct tcp_info info = {0};
+    getsockopt(connection->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    const uint64_t moved = info.tcpi_bytes_received + info.tcpi_bytes_acked - connection->moved;
+    connection->moved += moved;
+    connection->measured_us = now_us;
+    const double due = (double)connection->held * (double)elapsed_us / (double)all->transfer_timeout_us;
+    return measured && (double)moved < due && waits_for_peer(connection, phase);
+}
+
 /* Shutting a socket down makes its own thread close it. Returns how many are to be polled. */
 static size_t close_overdue(td_connections *all)
 {
     const int64_t now_us = td_now_us();
     size_t polled = 0, evictions = td_connections_full(all) ? TD_CEIL_DIV(all->limit, EVICTED_SHARE) : 0;
+    const bool crowded = td_queue_is_crowded(all->queue);
     td_connection *each = NULL;
     TAILQ_FOREACH(each, &all->list, link)
     {
@@ -49,7 +82,8 @@ static size_t close_overdue(td_connections *all)
         if (phase == TD_IDLE && evictions > 0 && age_us > EVICTABLE_US) {
             evictions--;
             shutdown(each->socket, SHUT_RDWR);
-        } else if ((phase == TD_RECEIVING || phase == TD_SENDING) && age_us > all->transfer_timeout_us) {
+        } else if ((phase == TD_RECEIVING || phase == TD_SENDING) &&
+                   (age_us > all->transfer_timeout_us || (crowded && has_stalled(each, phase, now_us)))) {
             shutdown(each->socket, SHUT_RDWR);
         } else if ((phase == TD_RECEIVING || phase == TD_WORKING) && polled < all->limit) {
             all->polls[polled] = (struct pollfd){each->socket, POLLRDHUP};
@@ -75,7 +109,7 @@ static void sweep(void *context)
     pthread_mutex_unlock(&all->lock);
 }
 
-td_code td_connections_create(td_queue *queue, size_t limit, int transfer_timeout_s,
+td_code td_connections_create(td_queue *queue, size_t limit, const td_options *options,
                               td_connections **connections, td_error *error)
 {
     td_connections *all = *connections = malloc(sizeof *all);
@@ -83,7 +117,8 @@ td_code td_connections_create(td_queue *queue, size_t limit, int transfer_timeou
         return td_fail_memory(error);
     *all = (td_connections){queue,
                             limit,
-                            (int64_t)transfer_timeout_s * TD_US_PER_S,
+                            (int64_t)options->transfer_timeout_s * TD_US_PER_S,
+                            (int64_t)options->stall_timeout_ms * TD_US_PER_MS,
                             {sweep, all, SWEEP_US},
                             PTHREAD_MUTEX_INITIALIZER,
                             .polls = calloc(limit, sizeof *all->polls),
@@ -158,8 +193,14 @@ void td_connection_enter(td_connection *connection, td_phase phase)
         connection->job = NULL;
         pthread_mutex_unlock(&connection->all->lock);
     }
+    td_connection_hold(connection, 0);
     connection->since_us = td_now_us(); /* first, so that a sweep never sees a new phase with an old time */
     connection->phase = phase;
+}
+
+void td_connection_hold(td_connection *connection, size_t bytes)
+{
+    atomic_store_explicit(&connection->held, bytes, memory_order_relaxed);
 }
 
 void td_connection_await(td_connection *connection, td_job *job)

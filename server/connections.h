@@ -1,11 +1,12 @@
 /* Watches the connections for what libmicrohttpd does not notice: a client that has gone while its event
- * waits, or in the middle of an upload; a transfer that drags on; and idle connections that keep new ones
- * out. */
+ * waits, or in the middle of an upload; a transfer that drags on, or stalls in a crowded queue; and idle
+ * connections that keep new ones out. */
 #ifndef TD_SERVER_CONNECTIONS_H
 #define TD_SERVER_CONNECTIONS_H
 
 #include <netinet/in.h>
 
+#include "server/options.h"
 #include "server/queue.h"
 
 typedef struct td_connections td_connections;
@@ -14,7 +15,7 @@ typedef struct td_connection td_connection;
 typedef enum { TD_IDLE, TD_RECEIVING, TD_WORKING, TD_SENDING } td_phase;
 
 /* No more than `limit` connections may be added at once. */
-td_code td_connections_create(td_queue *queue, size_t limit, int transfer_timeout_s,
+td_code td_connections_create(td_queue *queue, size_t limit, const td_options *options,
                               td_connections **connections, td_error *error);
 /* Accepts NULL. */
 void td_connections_free(td_connections *connections);
@@ -31,5 +32,7 @@ const char *td_connection_peer(const td_connection *connection);
  */
 void td_connection_enter(td_connection *connection, td_phase phase);
 void td_connection_await(td_connection *connection, td_job *job);
+/* Says how many of the queue's bytes its transfer holds, until the next phase. */
+void td_connection_hold(td_connection *connection, size_t bytes);
 
 #endif

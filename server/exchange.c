@@ -126,7 +126,7 @@ bool td_exchange_receive(td_exchange *exchange, const char *bytes, size_t size)
     if (exchange->error.code == TD_OK &&
         td_upload_add(&exchange->upload, call, (const uint8_t *)bytes, size, &exchange->error) != TD_OK) {
         td_buffer_free(&call->body);
-        td_call_unreserve(call);
+        td_call_unreserve(call, 0);
     }
     return is_worth_reading(exchange, exchange->received);
 }
@@ -167,7 +167,9 @@ static bool encode_error(td_exchange *exchange)
     if (td_error_is_memory(error)) /* through no fault of the request's */
         error->code = TD_UNAVAILABLE;
     td_text_clean(error->message);
-    call->reply.size = exchange->loans.count = 0;
+    td_buffer_free(&call->reply);
+    td_call_unreserve(call, 0);
+    exchange->loans.count = 0;
     call->json_bytes = -1;
     call->content_type = "application/json";
     return exchange->upload.framed ||
@@ -207,7 +209,9 @@ bool td_exchange_answer(td_exchange *exchange)
     if (error->code == TD_OK && call->job.event.error.code != TD_OK)
         *error = call->job.event.error;
     call->json_bytes = -1;
-    const bool encoded = (error->code == TD_OK && encode_reply(exchange) == TD_OK) || encode_error(exchange);
+    const bool encoded = (error->code == TD_OK && encode_reply(exchange) == TD_OK &&
+                          td_call_reserve_reply(call, error) == TD_OK) ||
+                         encode_error(exchange);
     if (exchange->upload.framed)
         call->content_type = GRPC_TYPE;
     exchange->http_status = http_status_of(exchange);
@@ -227,6 +231,6 @@ void td_exchange_end(td_exchange *exchange)
     }
     td_call_release(&exchange->call);
     td_event_release(&exchange->call.job.event);
-    td_call_unreserve(&exchange->call);
+    td_call_unreserve(&exchange->call, 0);
     td_buffer_free(&exchange->call.reply);
 }

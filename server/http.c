@@ -59,8 +59,10 @@ static void resume(td_job *job)
 static enum MHD_Result respond(request *self)
 {
     td_connection_enter(self->watched, TD_SENDING);
-    return td_respond(&self->exchange, self->connection,
-                      td_connections_full(self->http->service.connections));
+    const enum MHD_Result result =
+        td_respond(&self->exchange, self->connection, td_connections_full(self->http->service.connections));
+    td_connection_hold(self->watched, self->exchange.call.reserved);
+    return result;
 }
 
 static enum MHD_Result add_header(void *headers, enum MHD_ValueKind kind, const char *name, const char *value)
@@ -90,7 +92,10 @@ static enum MHD_Result begin(td_http *http, struct MHD_Connection *connection, c
     MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, &exchange->headers);
     const bool ready = !http->draining && td_queue_ready(http->service.queue);
     http->open += ready;
-    return td_exchange_begin(exchange, &http->service, ready) ? MHD_YES : respond(self);
+    if (!td_exchange_begin(exchange, &http->service, ready))
+        return respond(self);
+    td_connection_hold(watched, exchange->call.reserved);
+    return MHD_YES;
 }
 
 /* Called for the headers, for each part of the body, at its end, and again on being resumed. */
@@ -105,6 +110,7 @@ static enum MHD_Result advance(void *http, struct MHD_Connection *connection, co
     td_exchange *exchange = &self->exchange;
     if (*size > 0) {
         const bool go_on = td_exchange_receive(exchange, bytes, *size);
+        td_connection_hold(self->watched, exchange->call.reserved);
         *size = 0;
         return go_on ? MHD_YES : MHD_NO;
     }
@@ -190,8 +196,7 @@ static td_code start(td_http *http, const td_security *security, int *listener, 
     const td_options *options = service->options;
     int limit = 0;
     TD_TRY(limit_connections(options, *listener, &limit, error));
-    TD_TRY(td_connections_create(service->queue, (size_t)limit, options->transfer_timeout_s,
-                                 &service->connections, error));
+    TD_TRY(td_connections_create(service->queue, (size_t)limit, options, &service->connections, error));
     TD_TRY(td_metrics_create(&service->metrics, error));
     open_nvml(service);
     struct MHD_OptionItem settings[] = {

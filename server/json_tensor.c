@@ -8,6 +8,11 @@
 
 #include "proto/tensors.h"
 
+enum {
+    LIMIT_BYTES_PER_VALUE = 8, /* a coordinate is written in more, so a real event meets the size first */
+    PARSED_BYTES_PER_LIMIT_BYTE = 16, /* a list of coordinates takes about 5 */
+};
+
 /* Three bytes of JSON can cost jansson two hundred, and it has one allocator for the whole process. */
 static _Thread_local size_t parse_budget = SIZE_MAX;
 static _Thread_local bool ran_out;
@@ -32,10 +37,24 @@ bool td_json_ran_out(void)
     return did;
 }
 
-td_code td_json_parse(const uint8_t *text, size_t size, size_t budget, json_t **value, td_error *error)
+#define TOO_MANY_VALUES "the JSON has too many values for max_json_mib; send tensors as binary data"
+
+/* What parsing would cost, in numbers, judged by the punctuation. */
+static size_t count_values(const uint8_t *text, size_t size)
 {
+    static const uint8_t weights[UINT8_MAX + 1] = {[','] = 1, ['"'] = 1, [':'] = 2, ['['] = 3, ['{'] = 6};
+    size_t values = 0;
+    for (size_t i = 0; i < size; i++)
+        values += weights[text[i]];
+    return values;
+}
+
+td_code td_json_parse(const uint8_t *text, size_t size, size_t limit, json_t **value, td_error *error)
+{
+    if (count_values(text, size) > limit / LIMIT_BYTES_PER_VALUE)
+        return td_fail(error, TD_RESOURCE_EXHAUSTED, TOO_MANY_VALUES);
     json_error_t failure;
-    parse_budget = budget;
+    parse_budget = PARSED_BYTES_PER_LIMIT_BYTE * limit;
     ran_out = false;
     *value = json_loadb(size ? (const char *)text : "", size, JSON_REJECT_DUPLICATES, &failure);
     const bool spent = parse_budget == 0;
@@ -48,8 +67,7 @@ td_code td_json_parse(const uint8_t *text, size_t size, size_t budget, json_t **
     if (*value)
         return TD_OK;
     if (spent)
-        return td_fail(error, TD_RESOURCE_EXHAUSTED,
-                       "the JSON has too many values for max_json_mib; send tensors as binary data");
+        return td_fail(error, TD_RESOURCE_EXHAUSTED, TOO_MANY_VALUES);
     return td_fail(error, TD_INVALID_ARGUMENT, "the body is not valid JSON: %s, at byte %d", failure.text,
                    failure.position);
 }

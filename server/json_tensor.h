@@ -7,8 +7,9 @@
 #include "common/tensor.h"
 #include "proto/memory.h"
 
-/* Parses a request's JSON, giving up once that has taken `budget` bytes. The caller drops the reference. */
-td_code td_json_parse(const uint8_t *text, size_t size, size_t budget, json_t **value, td_error *error);
+/* Parses a request's JSON, if that costs no more than `limit` bytes of coordinates would. The caller drops
+ * the reference. */
+td_code td_json_parse(const uint8_t *text, size_t size, size_t limit, json_t **value, td_error *error);
 /* Copies a string, calling it `what` in a failure. */
 td_code td_json_text(const json_t *value, td_heap *heap, const char *what, const char **text,
                      td_error *error);

@@ -56,6 +56,7 @@ static const td_options defaults = {
     .max_connections = 4096,
     .idle_timeout_s = 60,
     .transfer_timeout_s = 60,
+    .stall_timeout_ms = 1000,
     .drain_timeout_s = 30,
 };
 
@@ -90,6 +91,7 @@ static td_code apply(json_t *object, td_options *options, td_error *error)
         {"max_connections", TD_SETTING_INT, &options->max_connections, 256, 1e6},
         {"idle_timeout_s", TD_SETTING_INT, &options->idle_timeout_s, 1, 86400},
         {"transfer_timeout_s", TD_SETTING_INT, &options->transfer_timeout_s, 1, 86400},
+        {"stall_timeout_ms", TD_SETTING_INT, &options->stall_timeout_ms, 1, 86400000},
         {"drain_timeout_s", TD_SETTING_INT, &options->drain_timeout_s, 0, 86400},
     };
     return td_settings_read(object, settings, TD_COUNT(settings), error);

@@ -247,6 +247,16 @@ td_code td_queue_screen(td_queue *queue, const td_job *job, size_t held, size_t 
     return code;
 }
 
+bool td_queue_reserve_reply(td_queue *queue, size_t held, size_t more)
+{
+    return td_budget_take_within(&queue->reserved, more, 2 * queue->reserved.limit, &held);
+}
+
+bool td_queue_is_crowded(const td_queue *queue)
+{
+    return td_budget_used(&queue->reserved) > queue->reserved.limit / 2;
+}
+
 void td_queue_release(td_queue *queue, size_t bytes)
 {
     td_budget_give(&queue->reserved, bytes);

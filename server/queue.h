@@ -25,6 +25,10 @@ bool td_queue_reserve_more(td_queue *queue, size_t held, size_t more);
  * would take the CPU from those accepted, so this refuses it unread if others with its `claim` have just
  * been. */
 td_code td_queue_screen(td_queue *queue, const td_job *job, size_t held, size_t bytes, td_error *error);
+/* As td_queue_reserve_more, for a reply. Its work is done, so it may take the queue to twice its limit. */
+bool td_queue_reserve_reply(td_queue *queue, size_t held, size_t more);
+/* Whether over half of its bytes are taken. */
+bool td_queue_is_crowded(const td_queue *queue);
 void td_queue_release(td_queue *queue, size_t bytes);
 td_code td_fail_queue_full(const td_queue *queue, td_error *error);
 #define TD_DRAINING "the server is shutting down"

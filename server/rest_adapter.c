@@ -11,8 +11,6 @@
 #define MODELS_PATH "/v2/models/"
 #define VERSIONS_PATH "/versions/"
 
-enum { PARSED_BYTES_PER_JSON_BYTE = 16 }; /* of the limit; a list of coordinates takes about 5 */
-
 typedef struct {
     const char *path;
     td_method method;
@@ -158,7 +156,7 @@ static td_code decode(td_call *call, td_error *error)
                        limit_mib);
 
     json_t *root = NULL;
-    TD_TRY(td_json_parse(body, json_size, PARSED_BYTES_PER_JSON_BYTE * TD_MIB(limit_mib), &root, error));
+    TD_TRY(td_json_parse(body, json_size, TD_MIB(limit_mib), &root, error));
     const td_code code =
         read_request(call, root, (td_binary_section){body + json_size, size - json_size}, error);
     json_decref(root);

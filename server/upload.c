@@ -7,6 +7,7 @@
 
 enum {
     MAX_QUERY_BYTES = 16 << 10, /* of a request that carries no event, and so is not paid for */
+    CREDIT_BYTES = 16 << 20,    /* of the queue, that a body may hold beyond what has arrived */
     FIRST_INFLATED_BYTES = 64 << 10,
     GZIP_WRAPPER = 16, /* added to zlib's window bits */
 };
@@ -58,9 +59,18 @@ static td_code make_room(td_call *call, size_t size, td_error *error)
     return TD_OK;
 }
 
-td_code td_upload_begin(const td_upload *upload, td_call *call, size_t size, td_error *error)
+/* A body that would not fit is refused unread. But a mere promise must not keep others out. */
+static td_code declare(td_upload *upload, td_call *call, size_t size, td_error *error)
 {
-    return make_room(call, upload->framed ? size - TD_MIN(size, TD_GRPC_PREFIX) : size, error);
+    upload->message_size = size;
+    const td_code code = make_room(call, size, error);
+    td_call_unreserve(call, code == TD_OK ? CREDIT_BYTES : 0);
+    return code;
+}
+
+td_code td_upload_begin(td_upload *upload, td_call *call, size_t size, td_error *error)
+{
+    return declare(upload, call, upload->framed ? size - TD_MIN(size, TD_GRPC_PREFIX) : size, error);
 }
 
 static td_code read_prefix(td_upload *upload, td_call *call, td_error *error)
@@ -75,8 +85,7 @@ static td_code read_prefix(td_upload *upload, td_call *call, td_error *error)
         upload->compression = TD_UNCOMPRESSED;
     uint32_t length = 0;
     memcpy(&length, upload->prefix + 1, sizeof length);
-    upload->message_size = ntohl(length);
-    return make_room(call, upload->message_size, error);
+    return declare(upload, call, ntohl(length), error);
 }
 
 td_code td_upload_add(td_upload *upload, td_call *call, const uint8_t *bytes, size_t size, td_error *error)
@@ -89,7 +98,7 @@ td_code td_upload_add(td_upload *upload, td_call *call, const uint8_t *bytes, si
     const size_t total = call->body.size - call->body_start + size;
     if (upload->framed && total > upload->message_size)
         return td_fail(error, TD_INVALID_ARGUMENT, "a call takes one gRPC message, but more followed it");
-    TD_TRY(make_room(call, total, error));
+    TD_TRY(make_room(call, TD_MAX(total, TD_MIN(upload->message_size, total + CREDIT_BYTES)), error));
     return td_buffer_append(&call->body, bytes, size) ? TD_OK : td_fail_memory(error);
 }
 

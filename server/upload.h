@@ -15,14 +15,15 @@ typedef struct {
     td_compression compression;
 
     uint8_t prefix[TD_GRPC_PREFIX];
-    size_t prefix_size, message_size;
+    size_t prefix_size;
+    size_t message_size; /* as declared; 0 if it was not */
 } td_upload;
 
 /* Reads the value of Content-Encoding or grpc-encoding, which may be NULL. */
 td_code td_compression_from_name(const char *name, td_compression *compression, td_error *error);
 
 /* Makes room for the size that the request declares, which is 0 if it declares none. */
-td_code td_upload_begin(const td_upload *upload, td_call *call, size_t size, td_error *error);
+td_code td_upload_begin(td_upload *upload, td_call *call, size_t size, td_error *error);
 td_code td_upload_add(td_upload *upload, td_call *call, const uint8_t *bytes, size_t size, td_error *error);
 /* Leaves the plain message in `call->body`. */
 td_code td_upload_end(const td_upload *upload, td_call *call, td_error *error);

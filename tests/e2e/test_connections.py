@@ -5,7 +5,9 @@ import resource
 import signal
 import socket
 import subprocess
+import time
 
+import numpy as np
 import pytest
 
 from daemon_process import BUILD, DEFAULT_MODELS, Endpoint, Refused, decode_reply, encode_binary
@@ -15,6 +17,8 @@ from small_events import assert_identical, payload
 ECHO = "/v2/models/echo/infer"
 HOLD = {"batch_delay_us": 60_000_000}
 MIB = 1 << 20
+PATIENT = {"stall_timeout_ms": 86_400_000}
+NO_TIMEOUTS = {"idle_timeout_s": 86400, "transfer_timeout_s": 86400}
 
 
 def start_upload(daemon, size):
@@ -25,7 +29,7 @@ def start_upload(daemon, size):
 
 
 def test_bodies_still_arriving_fill_the_queue(start_daemon):
-    daemon = start_daemon(config={"max_queue_mib": 4})
+    daemon = start_daemon(config={**PATIENT, "max_queue_mib": 4})
     with start_upload(daemon, 3 * MIB):
         wait_for_metric(daemon, "trackd_queue_bytes", 3 * MIB)
         assert daemon.infer("echo", payload(MIB // 2)).outputs
@@ -40,10 +44,89 @@ def test_bodies_still_arriving_fill_the_queue(start_daemon):
     assert daemon.infer("echo", payload(2 * MIB)).outputs
 
 
+def test_a_large_upload_is_charged_as_it_arrives(start_daemon):
+    daemon = start_daemon(config=PATIENT)
+    with contextlib.ExitStack() as stack:
+        uploads = [stack.enter_context(start_upload(daemon, 128 * MIB)) for _ in range(7)]
+        wait_for_metric(daemon, "trackd_queue_bytes", 7 * (16 * MIB + 1))
+        uploads[0].send(bytes(MIB))
+        wait_for_metric(daemon, "trackd_queue_bytes", 7 * (16 * MIB + 1) + MIB)
+
+
+def test_a_large_upload_that_would_not_fit_is_refused_unsent(start_daemon):
+    daemon = start_daemon(config={**PATIENT, "max_queue_mib": 32})
+    with start_upload(daemon, MIB):
+        wait_for_metric(daemon, "trackd_queue_bytes", MIB)
+        assert daemon.request(ECHO, b"", {"Content-Length": str(32 * MIB), "Expect": "100-continue"}).status == 503
+
+
+@pytest.mark.threads
+def test_a_stalled_upload_gives_way_in_a_crowded_queue(start_daemon):
+    daemon = start_daemon(config={**NO_TIMEOUTS, "max_queue_mib": 4, "stall_timeout_ms": 50})
+    with start_upload(daemon, 4 * MIB) as stalled, pytest.raises(ConnectionError):
+        stalled.getresponse()
+    wait_for_metric(daemon, "trackd_queue_bytes", 0)
+    with start_upload(daemon, MIB) as harmless:
+        time.sleep(0.2)
+        harmless.send(bytes(MIB - 1))
+        assert harmless.getresponse().status == 400
+
+
+def test_a_trickle_gives_way_but_a_steady_upload_does_not(start_daemon):
+    daemon = start_daemon(config={"max_queue_mib": 4})
+    with start_upload(daemon, 2 * MIB) as trickle, start_upload(daemon, 2 * MIB) as steady:
+        pieces = 0
+        with contextlib.suppress(ConnectionError):
+            while pieces < 500:
+                steady.send(bytes(4000))
+                pieces += 1
+                trickle.send(b" ")
+                time.sleep(0.01)
+        assert pieces < 500
+        steady.send(bytes(2 * MIB - 1 - 4000 * pieces))
+        assert steady.getresponse().status == 400
+
+
+def leave_unread(daemon, mib):
+    """Asks for an echo as JSON, which is four times as large, and reads only the headers."""
+    connection = daemon.connect()
+    connection.connect()
+    connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 16)
+    connection.request("POST", ECHO, *encode_binary({"data": np.full(mib * MIB, 255, "u1")}))
+    return connection.getresponse()
+
+
+def test_replies_are_charged_as_they_are_encoded(start_daemon):
+    daemon = start_daemon(config={**PATIENT, "max_queue_mib": 16})
+    with leave_unread(daemon, 3) as unread:
+        size = int(unread.headers["Content-Length"])
+        assert Scrape(daemon)("trackd_queue_bytes") == size > 12 * MIB
+        with leave_unread(daemon, 2) as overdrawn:
+            assert overdrawn.status == 200
+            with pytest.raises(Refused, match="the queue is full"):
+                daemon.infer("echo", payload(1))
+    wait_for_metric(daemon, "trackd_queue_bytes", 0)
+
+
+def test_a_reply_past_twice_the_queue_is_refused(start_daemon):
+    daemon = start_daemon(config={**PATIENT, "max_queue_mib": 4})
+    with start_upload(daemon, MIB):
+        wait_for_metric(daemon, "trackd_queue_bytes", MIB)
+        assert leave_unread(daemon, 2).status == 503
+        wait_for_metric(daemon, "trackd_queue_bytes", MIB)
+
+
+def test_an_unread_reply_gives_way_in_a_crowded_queue(start_daemon):
+    daemon = start_daemon(config={**NO_TIMEOUTS, "max_queue_mib": 4, "stall_timeout_ms": 300})
+    with leave_unread(daemon, 3) as unread:
+        assert unread.status == 200
+        wait_for_metric(daemon, "trackd_queue_bytes", 0)
+
+
 @pytest.mark.threads
 def test_abandoned_uploads_give_their_bytes_back(start_daemon):
     """libmicrohttpd misses most closes that follow a partial upload at once."""
-    daemon = start_daemon(config={"idle_timeout_s": 86400, "transfer_timeout_s": 86400})
+    daemon = start_daemon(config=NO_TIMEOUTS)
     for _ in range(100):
         with start_upload(daemon, MIB):
             pass

@@ -217,7 +217,8 @@ def test_tokens_a_full_queue_and_shutdown(start_daemon, start_haproxy, models, t
 
 
 def test_a_small_event_is_tried_on_another_daemon(start_daemon, start_haproxy, farm, models):
-    full = start_daemon(models=models, config={**HOLD, "max_queue_events": 1, "max_queue_mib": 1})
+    limits = {"max_queue_events": 1, "max_queue_mib": 1, "stall_timeout_ms": 86_400_000}
+    full = start_daemon(models=models, config={**HOLD, **limits})
     blocker = full.connect()
     blocker.request("POST", "/v2/models/echo/infer", b"{", {"Content-Length": str(1 << 20)})
     wait_for_metric(full, "trackd_queue_bytes", 1 << 20)

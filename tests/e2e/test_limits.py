@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from daemon_process import Refused, encode_binary
+from daemon_process import Refused, decode_reply, encode_binary
 from small_events import NETWORK, assert_identical, payload
 
 ECHO = "/v2/models/echo/infer"
@@ -45,6 +45,20 @@ def test_json_has_its_own_limit(daemon, body):
     refused = Refused(daemon.request(ECHO, body))
     assert refused.status == 413
     assert "max_json_mib" in refused.message
+
+
+@pytest.mark.parametrize("value", [b"1,", b"[],", b"{},", b'"",'])
+def test_dense_json_is_refused_before_it_is_parsed(daemon, value):
+    """Parsing would stop at the first byte, with 400."""
+    refused = Refused(daemon.request(ECHO, b"?" + value * (MIB // 7)))
+    assert (refused.status, "too many values" in refused.message) == (413, True)
+
+
+def test_the_default_takes_as_many_json_values_as_a_real_event_has(start_daemon):
+    data = payload(125_000 * 11)
+    tensor = {"name": "data", "datatype": "UINT8", "shape": data["data"].shape, "data": data["data"].tolist()}
+    body = json.dumps({"inputs": [tensor], "parameters": {"binary_data_output": True}})
+    assert_identical(decode_reply(start_daemon().request(ECHO, body)).outputs, data)
 
 
 @pytest.mark.parametrize("config", [{"max_request_mib": 2}, {"max_inflated_mib": 2}])

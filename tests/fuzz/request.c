@@ -36,7 +36,7 @@ static void start_service(void)
     service.options = &options;
     if (code != TD_OK || td_repository_open(&options, &none, &service.repository, &error) != TD_OK ||
         td_metrics_create(&service.metrics, &error) != TD_OK ||
-        td_connections_create(service.queue = td_repository_queue(service.repository), 1, 1,
+        td_connections_create(service.queue = td_repository_queue(service.repository), 1, &options,
                               &service.connections, &error) != TD_OK) {
         fprintf(stderr, "TRACKD_FUZZ_MODELS: %s\n", error.message);
         abort();
