@@ -30,6 +30,7 @@ libserver_la_SOURCES = \
 	server/schedule.c server/schedule.h server/schedule_batches.c server/schedule_reruns.c \
 	server/security.c server/security.h \
 	server/station.c server/station.h \
+	server/suspects.c server/suspects.h \
 	server/ticker.c server/ticker.h \
 	server/tokens.c server/tokens.h \
 	server/upload.c server/upload.h \

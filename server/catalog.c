@@ -11,6 +11,7 @@
 #include "proto/text.h"
 #include "server/json_tensor.h"
 #include "server/log.h"
+#include "src/kind.h"
 
 /* A folder that cannot be read counts as a model, so that loading it reports why. */
 static bool holds_model(const char *models_dir, const char *name)
@@ -67,7 +68,8 @@ static td_code load_model(const char *models_dir, const char *name, const td_cat
         return unchanged ? TD_OK : td_fail_memory(error);
     }
     fresh->model = model;
-    td_line_init(&fresh->line, model->digest);
+    td_line_init(&fresh->line, model->name, model->digest);
+    fresh->line.linear_cost = model->kind->linear_cost;
     if (hooks->place && hooks->place(hooks->context, fresh, error) != TD_OK) {
         drop(fresh, hooks);
         return error->code;

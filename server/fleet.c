@@ -23,11 +23,11 @@ static errand errand_for(const td_fleet *fleet, size_t device)
     return (errand){fleet->devices.devices[device], fleet->lanes[device]};
 }
 
-static td_code run_errand(const td_fleet *fleet, void *(*task)(void *), errand *self, td_error *error)
+static td_code run_errand(int64_t timeout_us, void *(*task)(void *), errand *self, td_error *error)
 {
     if (self->device->is_cpu)
         task(self);
-    else if (td_watch(task, self, sizeof *self, fleet->patience_us, error) != TD_OK)
+    else if (td_watch(task, self, sizeof *self, timeout_us, error) != TD_OK)
         return td_error_context(error, "%s", self->device->name);
     if (self->code != TD_OK)
         *error = self->error;
@@ -43,10 +43,10 @@ static void *probe(void *argument)
     return NULL;
 }
 
-td_code td_fleet_probe(const td_fleet *fleet, size_t device, td_error *error)
+td_code td_fleet_probe(const td_fleet *fleet, size_t device, int64_t timeout_us, td_error *error)
 {
     errand self = errand_for(fleet, device);
-    return run_errand(fleet, probe, &self, error);
+    return run_errand(timeout_us, probe, &self, error);
 }
 
 static void *place(void *argument)
@@ -69,7 +69,7 @@ td_code td_fleet_place(const td_fleet *fleet, size_t device, td_served *served, 
 {
     errand self = errand_for(fleet, device);
     self.model = served->model;
-    const td_code code = run_errand(fleet, place, &self, error);
+    const td_code code = run_errand(fleet->patience_us, place, &self, error);
     served->instances[device] = self.instance;
     served->kept_for_ever = served->kept_for_ever || code == TD_DEADLINE_EXCEEDED;
     return code;
@@ -85,7 +85,7 @@ td_code td_fleet_evict(const td_fleet *fleet, size_t device, td_served *served, 
 {
     errand self = errand_for(fleet, device);
     self.instance = served->instances[device];
-    const td_code code = self.instance ? run_errand(fleet, evict, &self, error) : TD_OK;
+    const td_code code = self.instance ? run_errand(fleet->patience_us, evict, &self, error) : TD_OK;
     if (code == TD_DEADLINE_EXCEEDED)
         served->kept_for_ever = true;
     else if (code != TD_OK) /* there was no thread to watch it */
@@ -208,7 +208,8 @@ static td_code add_devices(const char *choice, const td_options *options, td_cat
 
 td_code td_fleet_open(const td_options *options, td_catalog *catalog, td_fleet *fleet, td_error *error)
 {
-    *fleet = (td_fleet){.patience_us = (int64_t)options->device_timeout_ms * TD_US_PER_MS * LOADING_TIMEOUTS};
+    const int64_t timeout_us = (int64_t)options->device_timeout_ms * TD_US_PER_MS;
+    *fleet = (td_fleet){.timeout_us = timeout_us, .patience_us = timeout_us * LOADING_TIMEOUTS};
     TD_TRY(add_devices(options->device, options, catalog, fleet, error));
     if (fleet->devices.count > 0)
         return TD_OK;

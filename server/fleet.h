@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     td_devices devices;
     td_shared_lane *lanes[TD_MAX_DEVICES]; /* device->lanes of them for each */
+    int64_t timeout_us;                    /* for a batch on a GPU, or a probe of an idle one */
     int64_t patience_us;                   /* with a GPU, outside any batch */
 } td_fleet;
 
@@ -24,10 +25,11 @@ typedef struct {
 td_code td_fleet_open(const td_options *options, td_catalog *catalog, td_fleet *fleet, td_error *error);
 void td_fleet_close(td_fleet *fleet);
 
+/* Fails with TD_INTERNAL if the device has failed, and TD_DEADLINE_EXCEEDED if it has hung. */
+td_code td_fleet_probe(const td_fleet *fleet, size_t device, int64_t timeout_us, td_error *error);
+
 /* These wait for a GPU no longer than `patience_us`. TD_DEADLINE_EXCEEDED means that it has hung. */
 
-/* Fails with TD_INTERNAL if the device has failed. */
-td_code td_fleet_probe(const td_fleet *fleet, size_t device, td_error *error);
 /* A model that does not fit is tried again, with the device's batches paused and their memory freed. */
 td_code td_fleet_place(const td_fleet *fleet, size_t device, td_served *served, td_error *error);
 td_code td_fleet_evict(const td_fleet *fleet, size_t device, td_served *served, td_error *error);

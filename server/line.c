@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-void td_line_init(td_line *line, uint64_t model_digest)
+void td_line_init(td_line *line, const char *model_name, uint64_t model_digest)
 {
-    *line = (td_line){.model_digest = model_digest};
+    *line = (td_line){model_name, model_digest};
     TAILQ_INIT(&line->flows);
 }
 
@@ -19,7 +19,15 @@ static void insert_behind_equals(td_line *line, td_flow *flow)
         TAILQ_INSERT_HEAD(&line->flows, flow, link);
 }
 
-td_flow *td_line_find_flow(const td_job *job)
+td_share *td_line_client_share(const td_job *job)
+{
+    for (const td_flow *flow = TAILQ_FIRST(&job->line->flows); flow; flow = TAILQ_NEXT(flow, link))
+        if (flow->client == job->client)
+            return flow->client_share;
+    return NULL;
+}
+
+static td_flow *find_flow(const td_job *job)
 {
     td_flow *flow = TAILQ_FIRST(&job->line->flows);
     while (flow && (flow->client != job->client || flow->priority != job->priority))
@@ -30,17 +38,22 @@ td_flow *td_line_find_flow(const td_job *job)
 bool td_line_add(td_job *job)
 {
     td_line *line = job->line;
-    td_flow *flow = td_line_find_flow(job);
+    td_flow *flow = find_flow(job);
     if (!flow) {
         flow = malloc(sizeof *flow);
-        if (!flow)
+        td_share *share = td_line_client_share(job);
+        if (flow && !share)
+            share = calloc(1, sizeof *share);
+        if (!flow || !share) {
+            free(flow);
             return false;
-        *flow = (td_flow){job->client, job->priority, TAILQ_HEAD_INITIALIZER(flow->jobs)};
+        }
+        *flow = (td_flow){job->client, job->priority, TAILQ_HEAD_INITIALIZER(flow->jobs), share};
         insert_behind_equals(line, flow);
     }
     TAILQ_INSERT_TAIL(&flow->jobs, job, link);
     job->flow = flow;
-    flow->share = (td_share){flow->share.events + 1, flow->share.bytes + job->bytes};
+    *flow->client_share = (td_share){flow->client_share->events + 1, flow->client_share->bytes + job->bytes};
     line->share = (td_share){line->share.events + 1, line->share.bytes + job->bytes};
     line->rows += td_job_rows(job);
     return true;
@@ -52,9 +65,11 @@ void td_line_remove(td_job *job)
     td_flow *flow = job->flow;
     TAILQ_REMOVE(&flow->jobs, job, link);
     job->flow = NULL;
-    flow->share = (td_share){flow->share.events - 1, flow->share.bytes - job->bytes};
+    *flow->client_share = (td_share){flow->client_share->events - 1, flow->client_share->bytes - job->bytes};
     line->share = (td_share){line->share.events - 1, line->share.bytes - job->bytes};
     line->rows -= td_job_rows(job);
+    if (flow->client_share->events == 0)
+        free(flow->client_share);
     if (TAILQ_EMPTY(&flow->jobs)) {
         TAILQ_REMOVE(&line->flows, flow, link);
         free(flow);

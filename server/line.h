@@ -12,14 +12,16 @@ typedef struct {
 
 typedef struct td_flow {
     uint64_t client, priority;
-    td_job_list jobs; /* oldest first; never empty */
-    td_share share;
+    td_job_list jobs;       /* oldest first; never empty */
+    td_share *client_share; /* one for all of the client's flows in the line */
     TAILQ_ENTRY(td_flow) link;
 } td_flow;
 
 /* Only the queue may touch it, from td_line_init until its last job is done. */
 struct td_line {
+    const char *model_name; /* which its other versions share */
     uint64_t model_digest;
+    bool linear_cost;                        /* its kind's: then a small event is sure to be quick */
     TAILQ_HEAD(td_flow_list, td_flow) flows; /* by priority, then by whose turn it is */
     td_share share;
     int64_t rows;
@@ -31,7 +33,7 @@ struct td_line {
     TAILQ_ENTRY(td_line) link;
 };
 
-void td_line_init(td_line *line, uint64_t model_digest);
+void td_line_init(td_line *line, const char *model_name, uint64_t model_digest);
 /* False if memory has run out. */
 bool td_line_add(td_job *job);
 void td_line_remove(td_job *job);
@@ -42,7 +44,7 @@ void td_line_end_turn(const td_job *job);
 td_job *td_line_next(const td_line *line);
 /* The oldest job whose priority is a number above `priority`, or NULL. */
 td_job *td_line_oldest_below(const td_line *line, uint64_t priority);
-/* The job's flow, or NULL if it would be the first of it. */
-td_flow *td_line_find_flow(const td_job *job);
+/* What the job's client has in its line, at all priorities; NULL if nothing. */
+td_share *td_line_client_share(const td_job *job);
 
 #endif

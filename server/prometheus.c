@@ -236,7 +236,7 @@ static void observe(const td_call *call, page *self)
         model_state *model = &self->models[i];
         const bool named = i < catalog->model_count;
         model->name = named ? catalog->models[i]->name : "";
-        model->waiting = named ? td_queue_waiting(call->service->queue, &catalog->served[i]->line) : 0;
+        model->waiting = named ? td_queue_waiting(call->service->queue, model->name) : 0;
         td_metrics_read(call->service->metrics, model->name, &model->counts);
     }
 }

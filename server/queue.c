@@ -47,7 +47,7 @@ static bool is_worth_claiming(const td_batch *batch, const td_job *job)
 {
     const td_station *station = batch->station;
     return batch->count == 1 && batch->jobs[0] == job && job->bytes <= CLAIM_BYTES &&
-           station->device->is_cpu && batch->expected_us > 0 &&
+           station->device->is_cpu && batch->line->linear_cost && batch->expected_us > 0 &&
            batch->expected_us < (station->busy_lanes == 1 ? CLAIM_IF_IDLE_US : CLAIM_US);
 }
 
@@ -56,7 +56,7 @@ static td_work copy_batch(td_queue *queue, const td_batch *batch)
     lane_state *state = &queue->lanes[batch->lane];
     for (size_t i = 0; i < batch->count; i++)
         state->copies[i] = batch->jobs[i]->event;
-    return (td_work){batch->line, state->events, batch->count, batch->alone};
+    return (td_work){batch->line, state->events, batch->count, batch->alone, batch->needs_probe};
 }
 
 /* Lets the schedule act on a change, and wakes the lanes that it gave work to. `claim` may be NULL. */
@@ -157,9 +157,9 @@ static void *keep_time(void *argument)
             tell_news(queue);
         else if (queue->closing && !is_busy(queue))
             break;
-        else
+        else /* a claim cannot be given up on, and wakes this thread when it ends */
             td_wait_until(&queue->timer_wanted, &queue->lock,
-                          TD_MIN(queue->timer_wakes_us, queue->give_up_us));
+                          TD_MIN(queue->timer_wakes_us, queue->claims > 0 ? TD_NEVER : queue->give_up_us));
     }
     pthread_mutex_unlock(&queue->lock);
     return NULL;
@@ -307,6 +307,13 @@ bool td_queue_take(td_queue *queue, size_t lane, int64_t until_us, td_work *work
     return go_on;
 }
 
+void td_queue_vouch(td_queue *queue, size_t lane)
+{
+    pthread_mutex_lock(&queue->lock);
+    queue->schedule.batches[lane].needs_probe = false;
+    pthread_mutex_unlock(&queue->lock);
+}
+
 static void take_back(td_queue *queue, size_t lane, const td_work *work, const td_run_report *report)
 {
     td_batch *batch = &queue->schedule.batches[lane];
@@ -372,15 +379,16 @@ void td_queue_observe(td_queue *queue, td_queue_state *state)
             .events = station->events_run,
             .batches = station->batches_run,
             .busy_us = station->busy_us,
+            .idle_us = station->idle_us,
         };
     }
     pthread_mutex_unlock(&queue->lock);
 }
 
-size_t td_queue_waiting(td_queue *queue, const td_line *line)
+size_t td_queue_waiting(td_queue *queue, const char *model_name)
 {
     pthread_mutex_lock(&queue->lock);
-    const size_t waiting = line->share.events;
+    const size_t waiting = td_schedule_waiting(&queue->schedule, model_name);
     pthread_mutex_unlock(&queue->lock);
     return waiting;
 }

@@ -45,7 +45,8 @@ typedef struct {
     td_line *line;
     td_event **events; /* copies, so that the jobs can go elsewhere if the device hangs */
     size_t count;
-    bool alone; /* no other lane of the device has work, or will have */
+    bool alone;       /* no other lane of the device has work, or will have */
+    bool needs_probe; /* the device must be probed first, and td_queue_vouch called if it works */
 } td_work;
 
 typedef struct {
@@ -53,14 +54,17 @@ typedef struct {
     td_work work;
 } td_claim;
 
-/* As td_queue_submit. But if the job is tiny, and starts at once on a CPU lane, this fills the zeroed `claim`
- * and does not call `on_queued`. The caller must then run that work in place of the lane's worker. */
+/* As td_queue_submit. But if the job is sure to be quick, and starts at once on a CPU lane, this fills the
+ * zeroed `claim` and does not call `on_queued`. The caller must then run that work in place of the lane's
+ * worker. */
 td_code td_queue_submit_or_claim(td_queue *queue, td_job *job, td_claim *claim);
 /* True if the job has ended, with no callback. If it must run again, it is now queued as any other. */
 bool td_queue_finish_claim(td_queue *queue, const td_claim *claim, td_job *job, const td_run_report *report);
 
 /* Waits for a lane's next batch, until `until_us`, when `count` is 0. False once it will never have one. */
 bool td_queue_take(td_queue *queue, size_t lane, int64_t until_us, td_work *work);
+/* Says that the lane's device has passed its probe, so the batch is to blame for a fault from now on. */
+void td_queue_vouch(td_queue *queue, size_t lane);
 /* Hands back a batch that has been run. */
 void td_queue_finish(td_queue *queue, size_t lane, const td_work *work, const td_run_report *report);
 
@@ -72,7 +76,7 @@ typedef struct {
     bool hung; /* then nothing may call it, and nothing that its threads use may be freed */
     size_t memory_used, memory_limit;
     uint64_t events, batches;
-    int64_t busy_us;
+    int64_t busy_us, idle_us; /* in all; and since its last batch */
 } td_device_state;
 
 typedef struct {
@@ -84,7 +88,8 @@ typedef struct {
 /* False once it has been closed, or has no device left. */
 bool td_queue_ready(const td_queue *queue);
 void td_queue_observe(td_queue *queue, td_queue_state *state);
-size_t td_queue_waiting(td_queue *queue, const td_line *line);
+/* For any version of the model. */
+size_t td_queue_waiting(td_queue *queue, const char *model_name);
 /* Takes a device out of the pool, for a fault that was found outside any batch. */
 void td_queue_lose(td_queue *queue, size_t device, const td_error *fault, bool hung);
 

@@ -8,7 +8,7 @@
 #include "server/watch.h"
 #include "server/workers.h"
 
-enum { SWEEP_US = 100 * TD_US_PER_MS, CLOSING_US = 10 * TD_US_PER_S };
+enum { SWEEP_US = 100 * TD_US_PER_MS, PROBE_US = TD_US_PER_S, CLOSING_US = 10 * TD_US_PER_S };
 
 /* Old models are freed by the reloading thread, not by the request that was the last to use them, because
  * freeing a GPU's memory waits for that GPU. */
@@ -46,16 +46,23 @@ static bool lose_if_hung(const td_repository *self, size_t device, td_code code,
     return code == TD_DEADLINE_EXCEEDED;
 }
 
-/* A GPU that fails while it is idle goes unnoticed until something uses it. */
-static bool still_works(const td_repository *self, size_t device)
+static bool still_works(const td_repository *self, size_t device, int64_t timeout_us)
 {
     if (!state_of(self, device).up)
         return false;
     td_error fault;
-    const td_code code = td_fleet_probe(&self->fleet, device, &fault);
+    const td_code code = td_fleet_probe(&self->fleet, device, timeout_us, &fault);
     if (code == TD_INTERNAL)
         td_queue_lose(self->queue, device, &fault, false);
     return code != TD_INTERNAL && !lose_if_hung(self, device, code, &fault);
+}
+
+/* A GPU that fails while it is idle would otherwise go unnoticed until an event was sent to it. */
+static void probe_idle_gpus(const td_repository *self)
+{
+    for (size_t device = 0; device < self->fleet.devices.count; device++)
+        if (!self->fleet.devices.devices[device]->is_cpu && state_of(self, device).idle_us >= PROBE_US)
+            still_works(self, device, self->fleet.timeout_us);
 }
 
 /* It stops at the first failure, in case the model is what brought the device down. */
@@ -63,12 +70,13 @@ static td_code place_everywhere(void *context, td_served *served, td_error *erro
 {
     const td_repository *self = context;
     for (size_t device = 0; device < self->fleet.devices.count; device++) {
-        const td_code code =
-            still_works(self, device) ? td_fleet_place(&self->fleet, device, served, error) : TD_OK;
+        const td_code code = still_works(self, device, self->fleet.patience_us)
+                                 ? td_fleet_place(&self->fleet, device, served, error)
+                                 : TD_OK;
         if (code == TD_OK)
             continue;
         if (!lose_if_hung(self, device, code, error))
-            still_works(self, device);
+            still_works(self, device, self->fleet.patience_us);
         return code;
     }
     return TD_OK;
@@ -127,17 +135,22 @@ static void reload(td_repository *self)
 static void *reload_when_asked(void *argument)
 {
     td_repository *self = argument;
+    int64_t probe_at_us = 0;
     pthread_mutex_lock(&self->lock);
     while (!self->closing) {
         if (!self->reload_wanted)
             td_wait_until(&self->reloader_wanted, &self->lock,
-                          SLIST_EMPTY(&self->retired) ? TD_NEVER : td_now_us() + SWEEP_US);
+                          SLIST_EMPTY(&self->retired) ? probe_at_us : td_now_us() + SWEEP_US);
         const bool wanted = self->reload_wanted;
         self->reload_wanted = false;
         pthread_mutex_unlock(&self->lock);
         free_unused_catalogs(self);
         if (wanted)
             reload(self);
+        if (td_now_us() >= probe_at_us) {
+            probe_idle_gpus(self);
+            probe_at_us = td_now_us() + PROBE_US;
+        }
         pthread_mutex_lock(&self->lock);
     }
     pthread_mutex_unlock(&self->lock);
@@ -153,7 +166,7 @@ static td_code start_threads(td_repository *self, td_error *error)
         .max_batch = (size_t)options->max_batch_events,
         .batch_delay_us = options->batch_delay_us,
         .max_batch_us = (int64_t)options->max_batch_ms * TD_US_PER_MS,
-        .timeout_us = (int64_t)options->device_timeout_ms * TD_US_PER_MS,
+        .timeout_us = self->fleet.timeout_us,
     };
     TD_TRY(td_queue_create(&settings, &self->fleet.devices, self->handlers.on_loss, &self->queue, error));
     TD_TRY(td_workers_start(&self->fleet, self->queue, (int64_t)options->idle_release_s * TD_US_PER_S,

@@ -1,4 +1,5 @@
-/* All that computes: the models, the devices, their queue and their workers; and the thread that reloads. */
+/* All that computes: the models, the devices, their queue and their workers; and the thread that reloads and
+ * probes. */
 #ifndef TD_SERVER_REPOSITORY_H
 #define TD_SERVER_REPOSITORY_H
 

@@ -2,6 +2,9 @@
 #include "server/schedule.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "server/suspects.h"
 
 enum {
     CLAIM_MEMORY_US = TD_US_PER_S,
@@ -20,7 +23,8 @@ td_code td_schedule_init(td_schedule *schedule, const td_schedule_settings *sett
     TAILQ_INIT(&schedule->reruns);
     TAILQ_INIT(&schedule->ended);
     schedule->batches = calloc(td_devices_lanes(devices), sizeof *schedule->batches);
-    if (!schedule->batches)
+    schedule->suspects = calloc(td_devices_lanes(devices) * settings->max_batch, sizeof *schedule->suspects);
+    if (!schedule->batches || !schedule->suspects)
         return td_fail_memory(error);
 
     for (size_t i = 0; i < devices->count; i++) {
@@ -41,6 +45,27 @@ void td_schedule_release(td_schedule *schedule)
     for (size_t i = 0; i < schedule->lane_count; i++)
         free(schedule->batches[i].jobs);
     free(schedule->batches);
+    free(schedule->suspects);
+}
+
+bool td_schedule_enqueue(td_schedule *schedule, td_job *job)
+{
+    if (!td_line_add(job))
+        return false;
+    if (job->line->share.events == 1)
+        TAILQ_INSERT_TAIL(&schedule->lines, job->line, link);
+    schedule->waiting++;
+    return true;
+}
+
+size_t td_schedule_waiting(const td_schedule *schedule, const char *model_name)
+{
+    size_t waiting = 0;
+    for (const td_line *line = TAILQ_FIRST(&schedule->lines); line; line = TAILQ_NEXT(line, link))
+        waiting += strcmp(line->model_name, model_name) == 0 ? line->share.events : 0;
+    for (const td_job *job = TAILQ_FIRST(&schedule->reruns); job; job = TAILQ_NEXT(job, link))
+        waiting += strcmp(job->line->model_name, model_name) == 0;
+    return waiting;
 }
 
 void td_schedule_withdraw(td_schedule *schedule, td_job *job)
@@ -86,8 +111,8 @@ static size_t measure(td_share share, bool by_bytes)
     return by_bytes ? share.bytes : share.events;
 }
 
-/* The newest job of the largest flow of the largest line, if that would still hold more than the newcomer's.
- */
+/* The newest job, at its lowest priority, of the client with the most in the largest line, if that would
+ * still hold more than the newcomer's. */
 static td_job *find_job_to_displace(const td_schedule *schedule, const td_job *job, bool by_bytes)
 {
     const size_t size = by_bytes ? job->bytes : 1;
@@ -101,14 +126,17 @@ static td_job *find_job_to_displace(const td_schedule *schedule, const td_job *j
     }
     const td_flow *largest = TAILQ_FIRST(&line->flows);
     for (const td_flow *flow = largest; flow; flow = TAILQ_NEXT(flow, link))
-        if (measure(flow->share, by_bytes) >= measure(largest->share, by_bytes))
+        if (measure(*flow->client_share, by_bytes) >= measure(*largest->client_share, by_bytes))
             largest = flow;
     if (!largest)
         return NULL;
     if (line == job->line) {
-        const td_flow *own = td_line_find_flow(job);
-        const size_t margin = largest->priority > job->priority ? 0 : size;
-        if (measure(largest->share, by_bytes) <= (own ? measure(own->share, by_bytes) : 0) + margin)
+        const td_share *own = td_line_client_share(job);
+        const bool outranks = largest->priority > job->priority;
+        const size_t held = own ? measure(*own, by_bytes) : 0;
+        if (own == largest->client_share
+                ? !outranks
+                : measure(*largest->client_share, by_bytes) <= held + (outranks ? 0 : size))
             return NULL;
     }
     return TAILQ_LAST(&largest->jobs, td_job_list);
@@ -177,15 +205,10 @@ td_code td_schedule_admit(td_schedule *schedule, td_job *job, int64_t now_us)
     TD_TRY(check_still_wanted(schedule, job, now_us));
     if (job->cancelled)
         return td_fail(&job->event.error, TD_CANCELLED, "the client has gone");
-    if (td_schedule_is_banned(schedule, job))
-        return td_fail(&job->event.error, TD_INTERNAL,
-                       "this event has already brought down two devices; do not retry it");
+    TD_TRY(td_suspects_refuse_banned(schedule, job));
     TD_TRY(make_room(schedule, job));
-    if (!td_line_add(job))
+    if (!td_schedule_enqueue(schedule, job))
         return td_fail_memory(&job->event.error);
-    if (job->line->share.events == 1)
-        TAILQ_INSERT_TAIL(&schedule->lines, job->line, link);
-    schedule->waiting++;
     schedule->bytes += job->bytes;
     schedule->next_deadline_us = TD_MIN(schedule->next_deadline_us, job->deadline_us);
     return TD_OK;
@@ -236,7 +259,7 @@ void td_schedule_start(td_schedule *schedule, td_batch *batch, int64_t now_us)
     td_batch_begin(batch, now_us);
     /* A line cannot save up turns while it is idle or outranked. */
     schedule->turn_us = TD_MAX(schedule->turn_us, batch->line->served_us);
-    batch->line->served_us = schedule->turn_us + batch->expected_us;
+    batch->line->served_us = schedule->turn_us + batch->expected_us / td_station_width(batch->station);
     if (!batch->station->device->is_cpu)
         schedule->next_timeout_us = TD_MIN(schedule->next_timeout_us, now_us + schedule->settings.timeout_us);
     SLIST_INSERT_HEAD(&schedule->started, batch, link);
@@ -249,6 +272,10 @@ int64_t td_schedule_advance(td_schedule *schedule, int64_t now_us)
     if (now_us >= schedule->next_deadline_us || schedule->closed.code != TD_OK)
         end_unwanted(schedule, now_us);
     schedule->reconsider_us = TD_NEVER;
-    td_schedule_start_batches(schedule, td_schedule_start_reruns(schedule, now_us), now_us);
+    do {
+        const td_station *held = td_schedule_start_reruns(schedule, now_us);
+        schedule->reruns_grew = false;
+        td_schedule_start_batches(schedule, held, now_us);
+    } while (schedule->reruns_grew);
     return TD_MIN(schedule->reconsider_us, TD_MIN(schedule->next_deadline_us, schedule->next_timeout_us));
 }

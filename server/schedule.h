@@ -14,11 +14,14 @@ typedef struct {
     int64_t timeout_us;     /* after which a batch on a GPU counts as hung */
 } td_schedule_settings;
 
-/* An event that brought down two devices. */
+/* An event that was running on a device when that failed. It outlives the request, which may be sent again.
+ */
 typedef struct {
     int64_t rows;
     uint64_t digest;
-} td_banned_event;
+    const td_device *first, *second; /* that failed under it */
+    bool was_alone;                  /* on a device that had just passed a probe */
+} td_suspect;
 
 /* How requests with one claim have lately fared at a full queue. */
 typedef struct {
@@ -40,8 +43,8 @@ typedef struct {
     size_t waiting;              /* in lines */
     size_t bytes;                /* of every job that has not ended */
     td_error closed;             /* why jobs are refused, if they are */
-    td_banned_event banned[TD_MAX_DEVICES];
-    size_t banned_count;
+    td_suspect *suspects; /* with room for a full batch from each lane, since a device fails only once */
+    size_t suspect_count;
     td_claim_record claims[TD_CLAIM_RECORDS];
 
     /* The results of each call, which the caller takes away. */
@@ -52,6 +55,7 @@ typedef struct {
     int64_t reconsider_us;
     double turn_us; /* how far the lines' clock has come */
     uint64_t round;
+    bool reruns_grew;
     int batches_since_low_priority;
     const void *quick_line; /* the last to start a batch that was not slow, and when */
     int64_t quick_at_us;
@@ -72,6 +76,9 @@ void td_schedule_cancel(td_schedule *schedule, td_job *job);
 /* Refuses the jobs that are waiting and any that come later. The first reason stands. */
 void td_schedule_close(td_schedule *schedule, const char *reason);
 
+/* In lines or to run again, for any version of a model. */
+size_t td_schedule_waiting(const td_schedule *schedule, const char *model_name);
+
 /* Takes back a batch whose events have their outputs or their errors. */
 void td_schedule_finish(td_schedule *schedule, td_batch *batch, const td_run_report *report, int64_t now_us);
 /* Takes a device out of the pool. If it is `hung`, its batches are taken back unfinished. */
@@ -86,12 +93,15 @@ int64_t td_schedule_advance(td_schedule *schedule, int64_t now_us);
 
 /* Shared by the schedule's own files. */
 
+/* False if memory has run out. */
+bool td_schedule_enqueue(td_schedule *schedule, td_job *job);
 /* Takes a job out of its line, or out of the reruns. */
 void td_schedule_withdraw(td_schedule *schedule, td_job *job);
 /* Ends a job that is neither waiting nor running. */
 void td_schedule_end(td_schedule *schedule, td_job *job);
 void td_schedule_start(td_schedule *schedule, td_batch *batch, int64_t now_us);
-bool td_schedule_is_banned(const td_schedule *schedule, const td_job *job);
+/* Moves a waiting job to the reruns if its event is in doubt. */
+bool td_schedule_set_aside(td_schedule *schedule, td_job *job, int64_t now_us);
 void td_schedule_find_hangs(td_schedule *schedule, int64_t now_us);
 /* Returns the device that must be left to fall idle for the next rerun, or NULL. */
 const td_station *td_schedule_start_reruns(td_schedule *schedule, int64_t now_us);

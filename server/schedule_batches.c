@@ -36,7 +36,7 @@ static double hopeful_us(const moment *at, const td_line *line, const td_station
 /* With every lane of the device in use. */
 static double elapsed_us(const td_line *line, const td_station *station, int64_t rows)
 {
-    return us_per_row(line, station) * (double)rows * station->device->lanes;
+    return us_per_row(line, station) * (double)rows * td_station_crowding(station);
 }
 
 static bool is_slow(const moment *at, const td_job *job, const td_station *station)
@@ -84,7 +84,7 @@ static double time_to_clear_us(const moment *at, td_station *const *candidates, 
             continue;
         double alone_us = 1;
         for (const td_line *line = TAILQ_FIRST(&at->schedule->lines); line; line = TAILQ_NEXT(line, link))
-            alone_us += hopeful_us(at, line, candidates[i], line->rows);
+            alone_us += hopeful_us(at, line, candidates[i], line->rows) / td_station_width(candidates[i]);
         work += td_station_backlog_us(candidates[i], at->now_us) / alone_us;
         speed += 1 / alone_us;
     }
@@ -101,7 +101,7 @@ static td_station *choose_station(const moment *at, const td_job *job)
         return can_take(at, job, candidates[0]) ? candidates[0] : NULL;
     double chosen_us = INFINITY, soonest_us = INFINITY;
     for (size_t i = 0; i < count; i++) {
-        const double finish_us = td_station_backlog_us(candidates[i], at->now_us) +
+        const double finish_us = td_station_delay_us(candidates[i], at->now_us) +
                                  hopeful_us(at, job->line, candidates[i], td_job_rows(job));
         soonest_us = fmin(soonest_us, finish_us);
         if (finish_us < chosen_us && can_take(at, job, candidates[i])) {
@@ -132,6 +132,11 @@ static size_t fair_share(const moment *at, const td_line *line, const td_station
     return (size_t)ceil(fmin(waiting / idle_lanes, (waiting + (double)line->running) / all_lanes));
 }
 
+static const td_job *newest_of(const td_line *line)
+{
+    return TAILQ_LAST(&TAILQ_LAST(&line->flows, td_flow_list)->jobs, td_job_list);
+}
+
 typedef struct {
     size_t events;
     int64_t rows;
@@ -150,7 +155,14 @@ static batch_limits limit_batch(const moment *at, const td_line *line, const td_
     if (line->paces[station->index].fitting_rows > 0)
         rows = fmin(rows, (double)line->paces[station->index].fitting_rows);
     const size_t by_rows = (size_t)ceil(rows * (double)line->share.events / (double)line->rows);
-    const size_t share = fair_share(at, line, station), events = TD_MIN(by_rows, share);
+    const size_t share = fair_share(at, line, station);
+    size_t events = TD_MIN(by_rows, share);
+    /* A batch that even the newest event has no time for would refuse those that a smaller one could answer.
+     */
+    const double in_time = (double)(newest_of(line)->deadline_us - at->now_us) /
+                           (row_us * (double)line->rows / (double)line->share.events);
+    if (in_time >= 1 && in_time < (double)events)
+        events = (size_t)in_time;
     return (batch_limits){TD_MAX(TD_MIN(events, settings->max_batch), 1), (int64_t)rows};
 }
 
@@ -166,8 +178,7 @@ static bool is_too_late(const moment *at, const td_job *job, double batch_us)
 {
     if ((double)(job->deadline_us - at->now_us) < batch_us)
         return true;
-    const td_job *newest = TAILQ_LAST(&TAILQ_LAST(&job->line->flows, td_flow_list)->jobs, td_job_list);
-    return !has_time_to_spare(at, job, batch_us) && has_time_to_spare(at, newest, batch_us);
+    return !has_time_to_spare(at, job, batch_us) && has_time_to_spare(at, newest_of(job->line), batch_us);
 }
 
 static void cut_batch(const moment *at, td_job *first, td_station *station)
@@ -182,6 +193,8 @@ static void cut_batch(const moment *at, td_job *first, td_station *station)
     for (td_job *job = first; job && batch->count < limits.events; job = td_line_next(line)) {
         if (batch->count > 0 && rows + td_job_rows(job) > limits.rows)
             break;
+        if (td_schedule_set_aside(schedule, job, at->now_us))
+            continue;
         const bool can_be_replaced = line->share.events > limits.events - batch->count;
         if (can_be_replaced &&
             is_too_late(at, job, elapsed_us(line, station, TD_MAX(usual_rows, td_job_rows(job))))) {
@@ -197,6 +210,8 @@ static void cut_batch(const moment *at, td_job *first, td_station *station)
         batch->jobs[batch->count++] = job;
         rows += td_job_rows(job);
     }
+    if (batch->count == 0)
+        return;
     batch->slow = is_slow(at, batch->jobs[0], station);
     if (!batch->slow) {
         schedule->quick_line = line;

@@ -1,30 +1,9 @@
 /* What becomes of a batch that has ended. An event whose device failed or ran short of memory runs again with
  * a device to itself, so that if that goes wrong too, there is nothing else to blame. */
 #include <math.h>
-#include <xxhash.h>
 
 #include "proto/status.h"
-#include "server/schedule.h"
-
-static uint64_t digest_of(const td_job *job)
-{
-    uint64_t digest = job->line->model_digest;
-    for (size_t i = 0; i < TD_MAX_TENSORS; i++) {
-        const td_tensor *input = job->event.bound[i];
-        if (input)
-            digest = XXH3_64bits_withSeed(input->data, td_tensor_bytes(input), digest + i);
-    }
-    return digest;
-}
-
-/* Some clients retry whatever the status. */
-bool td_schedule_is_banned(const td_schedule *schedule, const td_job *job)
-{
-    for (size_t i = 0; i < schedule->banned_count; i++)
-        if (schedule->banned[i].rows == job->event.rows && schedule->banned[i].digest == digest_of(job))
-            return true;
-    return false;
-}
+#include "server/suspects.h"
 
 static bool can_rerun(const td_job *job, const td_station *station)
 {
@@ -44,6 +23,8 @@ static void explain_refusal(const td_schedule *schedule, td_job *job)
         td_error_set(error, TD_UNAVAILABLE,
                      TD_DEVICE_LOST "%s failed while running the event, and no other device can take it",
                      job->brought_down->name);
+    else if (schedule->stations_up == 0)
+        *error = schedule->closed;
     else if (fits_none)
         td_error_set(
             error, TD_RESOURCE_EXHAUSTED,
@@ -73,17 +54,33 @@ static void rerun(td_schedule *schedule, td_job *job)
     td_schedule_end(schedule, job);
 }
 
-static void suspect(td_schedule *schedule, td_job *job, const td_station *station)
+bool td_schedule_set_aside(td_schedule *schedule, td_job *job, int64_t now_us)
 {
-    if (!job->brought_down) {
+    if (!td_suspects_doubt(schedule, job, now_us))
+        return false;
+    td_schedule_withdraw(schedule, job);
+    job->set_aside = schedule->reruns_grew = true;
+    rerun(schedule, job);
+    return true;
+}
+
+/* For a job that was in `batch` when its device failed. */
+static void suspect(td_schedule *schedule, td_job *job, const td_batch *batch)
+{
+    const td_station *station = batch->station;
+    if (batch->needs_probe) {
+        rerun(schedule, job);
+        return;
+    }
+    const td_suspect *banned = td_suspects_blame(schedule, job, station->device, batch->alone);
+    if (!banned) {
         job->brought_down = station->device;
         rerun(schedule, job);
         return;
     }
     td_error_set(&job->event.error, TD_INTERNAL,
-                 "the event brought down %s and then %s, so do not retry it: %.300s", job->brought_down->name,
-                 station->device->name, station->fault.message);
-    schedule->banned[schedule->banned_count++] = (td_banned_event){job->event.rows, digest_of(job)};
+                 "the event brought down %s and then %s, so do not retry it: %.300s", banned->first->name,
+                 banned->second->name, station->fault.message);
     td_schedule_end(schedule, job);
 }
 
@@ -110,26 +107,28 @@ static void note_shortage(td_schedule *schedule, td_job *job, const td_station *
 void td_schedule_finish(td_schedule *schedule, td_batch *batch, const td_run_report *report, int64_t now_us)
 {
     td_station *station = batch->station;
-    const size_t count = batch->count;
-    const bool was_alone = batch->alone, faulted = report->fault.code != TD_OK;
+    const td_batch ran = *batch;
+    const bool faulted = report->fault.code != TD_OK;
     const double took_us = td_batch_end(batch, now_us);
-    batch->line->served_us += took_us - batch->expected_us;
+    batch->line->served_us += (took_us - batch->expected_us) / td_station_width(station);
     td_pace *pace = &batch->line->paces[station->index];
     if (faulted)
         td_schedule_lose(schedule, station, &report->fault, false, now_us);
     else if (!report->ran_short)
         td_pace_learn_time(pace, batch->rows, took_us, now_us);
-    else if (count > 1)
+    else if (ran.count > 1)
         td_pace_learn_shortage(pace, batch->rows);
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < ran.count; i++) {
         td_job *job = batch->jobs[i];
-        if (faulted && job->event.error.code == TD_INTERNAL) {
-            suspect(schedule, job, station);
+        if (faulted && (ran.needs_probe || job->event.error.code == TD_INTERNAL)) {
+            suspect(schedule, job, &ran);
         } else if (job->event.demand > 0) {
-            note_shortage(schedule, job, station, was_alone, now_us);
+            note_shortage(schedule, job, station, ran.alone, now_us);
             rerun(schedule, job);
         } else {
+            if (!station->device->is_cpu && job->event.error.code == TD_OK)
+                td_suspects_clear(schedule, job);
             td_schedule_end(schedule, job);
         }
     }
@@ -142,17 +141,17 @@ static void abandon_batches(td_schedule *schedule, td_station *station, const td
     station->hung = true;
     for (int lane = 0; lane < station->device->lanes; lane++) {
         td_batch *batch = &station->batches[lane];
-        const size_t count = batch->count;
-        if (count > 0)
+        const td_batch ran = *batch;
+        if (ran.count > 0)
             td_batch_end(batch, now_us);
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < ran.count; i++) {
             td_job *job = batch->jobs[i];
             job->inputs_in_use = true;
             if (reason) {
                 job->event.error = *reason;
                 td_schedule_end(schedule, job);
             } else {
-                suspect(schedule, job, station);
+                suspect(schedule, job, &ran);
             }
         }
     }
@@ -204,6 +203,14 @@ void td_schedule_find_hangs(td_schedule *schedule, int64_t now_us)
     }
 }
 
+static bool has_stalled(const td_schedule *schedule, const td_station *station, int64_t now_us)
+{
+    for (int lane = 0; lane < station->device->lanes; lane++)
+        if (td_batch_is_stalled(schedule, &station->batches[lane], now_us))
+            return true;
+    return false;
+}
+
 /* A suspect goes to the CPU only as a last resort: a crash there would take the whole daemon. */
 static td_station *choose_station(td_schedule *schedule, const td_job *job, int64_t now_us)
 {
@@ -213,7 +220,9 @@ static td_station *choose_station(td_schedule *schedule, const td_job *job, int6
         td_station *station = &schedule->stations[i];
         double finish_us = td_station_backlog_us(station, now_us) +
                            td_pace_us_per_row(&job->line->paces[i]) * (double)td_job_rows(job);
-        if (job->brought_down && station->device->is_cpu)
+        if (has_stalled(schedule, station, now_us))
+            finish_us += (double)schedule->settings.timeout_us;
+        if ((job->brought_down || job->set_aside) && station->device->is_cpu)
             finish_us = INFINITY;
         if (can_rerun(job, station) && (!chosen || finish_us < chosen_us)) {
             chosen = station;
@@ -223,18 +232,45 @@ static td_station *choose_station(td_schedule *schedule, const td_job *job, int6
     return chosen;
 }
 
+/* Takes a job out of the reruns if its event has been banned, or is no longer in doubt. */
+static bool settle_doubt(td_schedule *schedule, td_job *job, int64_t now_us)
+{
+    if (td_suspects_refuse_banned(schedule, job) != TD_OK) {
+        td_schedule_withdraw(schedule, job);
+        td_schedule_end(schedule, job);
+        return true;
+    }
+    if (!job->set_aside || job->batch_size > 0 || td_suspects_doubt(schedule, job, now_us))
+        return false;
+    td_schedule_withdraw(schedule, job);
+    job->set_aside = false;
+    if (!td_schedule_enqueue(schedule, job)) {
+        (void)td_fail_memory(&job->event.error);
+        td_schedule_end(schedule, job);
+    }
+    return true;
+}
+
 const td_station *td_schedule_start_reruns(td_schedule *schedule, int64_t now_us)
 {
-    while (!TAILQ_EMPTY(&schedule->reruns)) {
-        td_job *job = TAILQ_FIRST(&schedule->reruns);
+    const td_station *held = NULL;
+    for (td_job *job = TAILQ_FIRST(&schedule->reruns), *next = NULL; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        if (settle_doubt(schedule, job, now_us) || held || td_suspects_await_verdict(schedule, job))
+            continue;
         td_station *station = choose_station(schedule, job, now_us);
-        if (!station || station->busy_lanes > 0)
-            return station;
+        if (!station || station->busy_lanes > 0) {
+            held = station;
+            continue;
+        }
         td_schedule_withdraw(schedule, job);
         td_batch *batch = &station->batches[0];
         batch->jobs[batch->count++] = job;
         batch->alone = true;
+        batch->needs_probe = !station->device->is_cpu;
         td_schedule_start(schedule, batch, now_us);
     }
-    return NULL;
+    if (held) /* it may stall */
+        schedule->reconsider_us = TD_MIN(schedule->reconsider_us, now_us + schedule->settings.max_batch_us);
+    return held;
 }

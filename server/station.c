@@ -5,8 +5,11 @@
 void td_station_tick(td_station *station, int64_t now_us)
 {
     if (station->busy_lanes > 0) {
-        station->clock_us += (double)(now_us - station->clock_read_us) / station->busy_lanes;
+        station->clock_us += (double)(now_us - station->clock_read_us) /
+                             TD_CEIL_DIV(station->busy_lanes, td_station_width(station));
         station->busy_us += now_us - station->clock_read_us;
+    } else if (station->clock_read_us > 0) {
+        station->idle_us += now_us - station->clock_read_us;
     }
     station->clock_read_us = now_us;
 }
@@ -20,7 +23,14 @@ double td_station_backlog_us(td_station *station, int64_t now_us)
         if (batch->count > 0)
             backlog_us += fabs(batch->expected_us - (station->clock_us - batch->clock_at_start_us));
     }
-    return backlog_us;
+    return backlog_us / td_station_width(station);
+}
+
+double td_station_delay_us(td_station *station, int64_t now_us)
+{
+    return station->busy_lanes < td_station_width(station) && !station->exclusive
+               ? 0
+               : td_station_backlog_us(station, now_us);
 }
 
 td_batch *td_station_idle_lane(const td_station *station)
@@ -38,6 +48,7 @@ void td_batch_begin(td_batch *batch, int64_t now_us)
     td_station *station = batch->station;
     td_station_tick(station, now_us);
     station->busy_lanes++;
+    station->idle_us = 0;
     station->slow_lanes += batch->slow;
     station->exclusive = batch->alone;
 
@@ -70,6 +81,6 @@ double td_batch_end(td_batch *batch, int64_t now_us)
         batch->jobs[i]->finished_us = now_us;
     batch->line->running -= batch->count;
     batch->count = 0;
-    batch->alone = batch->slow = false;
+    batch->alone = batch->needs_probe = batch->slow = false;
     return station->clock_us - batch->clock_at_start_us;
 }

@@ -14,8 +14,9 @@ typedef struct td_batch {
     td_job **jobs;
     size_t count;
     int64_t rows, started_us;
-    bool alone; /* one event, with the device to itself */
-    bool slow;  /* one event, expected to outlast max_batch_us */
+    bool alone;       /* one event, with the device to itself */
+    bool needs_probe; /* until the device has passed one, a fault is not this batch's doing */
+    bool slow;        /* one event, expected to outlast max_batch_us */
     double expected_us, clock_at_start_us;
     SLIST_ENTRY(td_batch) link;
 } td_batch;
@@ -30,11 +31,11 @@ struct td_station {
     td_error fault; /* why it has left the pool, if it has */
     bool hung;      /* a thread that uses it was given up on */
 
-    /* Batches in flight share a device, so each is timed by a clock that runs at 1 / busy_lanes. */
+    /* Times each batch. Those on a GPU share it, so there it runs at 1 / busy_lanes. */
     double clock_us;
     int64_t clock_read_us;
     uint64_t events_run, batches_run;
-    int64_t busy_us;
+    int64_t busy_us, idle_us; /* in all; and since its last batch */
 };
 
 static inline bool td_station_is_up(const td_station *station)
@@ -42,16 +43,30 @@ static inline bool td_station_is_up(const td_station *station)
     return station->fault.code == TD_OK;
 }
 
-/* Brings `clock_us` and `busy_us` up to date. */
+/* How many batches it runs at once without slowing any. */
+static inline int td_station_width(const td_station *station)
+{
+    return station->device->is_cpu ? station->device->lanes : 1;
+}
+
+/* How many times longer a batch takes with every lane in use than alone. */
+static inline int td_station_crowding(const td_station *station)
+{
+    return station->device->lanes / td_station_width(station);
+}
+
+/* Brings `clock_us`, `busy_us` and `idle_us` up to date. */
 void td_station_tick(td_station *station, int64_t now_us);
 /* The device time that its batches still need. One that is overdue is expected to need as long again. */
 double td_station_backlog_us(td_station *station, int64_t now_us);
+/* How much of that would delay one more batch. */
+double td_station_delay_us(td_station *station, int64_t now_us);
 /* The first, so that under a light load the others stay idle and free their memory. NULL if there is none. */
 td_batch *td_station_idle_lane(const td_station *station);
 
 /* Starts the jobs that have been put in an idle lane's batch. */
 void td_batch_begin(td_batch *batch, int64_t now_us);
-/* Makes the lane idle, and returns the device time that the batch took. */
+/* Makes the lane idle, and returns the time that the batch would have taken alone. */
 double td_batch_end(td_batch *batch, int64_t now_us);
 
 #endif

@@ -17,6 +17,14 @@ static td_run_report run(const td_worker *worker, const td_work *work)
 {
     if (work->alone)
         td_fleet_trim(worker->fleet, worker->device, true);
+    if (work->needs_probe) {
+        td_run_report probed = {0};
+        const td_code code =
+            td_fleet_probe(worker->fleet, worker->device, worker->fleet->timeout_us, &probed.fault);
+        if (code == TD_INTERNAL || code == TD_DEADLINE_EXCEEDED)
+            return probed;
+        td_queue_vouch(worker->queue, worker->number);
+    }
     pthread_mutex_lock(&worker->shared->in_use);
     const td_run_report report = td_instance_run(td_served_of(work->line)->instances[worker->device],
                                                  worker->shared->lane, work->events, work->count);

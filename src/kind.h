@@ -30,6 +30,8 @@ struct td_kind {
     td_code (*sample)(const td_model *model, td_event *sample);
     /* Optional; the default is equal bytes. Whether answers from two sorts of device are close enough. */
     bool (*agree)(const td_model *model, const td_event *a, const td_event *b);
+
+    bool linear_cost; /* its time is at most in proportion to its inputs, whatever they hold */
 };
 
 extern const td_kind td_echo_kind, td_seeds_kind, td_edge_scores_kind, td_gnn_tracks_kind, td_ftf_tracks_kind,

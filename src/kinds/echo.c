@@ -32,4 +32,4 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
     return TD_OK;
 }
 
-const td_kind td_echo_kind = {.name = "echo", .load = load, .check = check, .run = run};
+const td_kind td_echo_kind = {.name = "echo", .linear_cost = true, .load = load, .check = check, .run = run};

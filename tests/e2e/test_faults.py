@@ -84,6 +84,26 @@ def test_with_no_device_left_the_daemon_exits(start_on_gpus, word, config):
     assert "stopped, because every device has failed" in daemon.log
 
 
+def test_gpus_that_die_while_idle_are_noticed(start_on_gpus, gpus):
+    daemon = start_on_gpus(2, config=QUICK_TIMEOUT)
+    daemon.exit_status = 1
+    gpus.set("fail", 0)
+    gpus.set("hang", 1)
+    assert daemon.process.wait(PATIENCE_S) == 1
+    assert "stopped, because every device has failed" in daemon.log
+
+
+def test_dead_gpus_are_not_blamed_on_the_next_event(start_on_gpus, gpus):
+    daemon = start_on_gpus(3, device="cuda,cpu")
+    gpus.set("hang", 0)
+    wait = daemon.submit("net", graph())
+    gpus.wait_until_hung()
+    for gpu in range(3):
+        gpus.set("fail", gpu)
+    gpus.clear("hang", 0)
+    assert wait().parameters["device"] == "cpu"
+
+
 def test_readiness_fails_and_waiting_events_are_sent_away(start_on_gpus, gpus):
     daemon = start_on_gpus(config={"max_batch_events": 1})
     daemon.exit_status = 1

@@ -59,6 +59,7 @@ def test_waiting_events_keep_their_version_and_a_pin_holds(start_daemon, small_m
     shutil.move(small_models / "echo", small_models / "mirror")
     daemon.reload()
     assert "unloaded model 'echo'" in daemon.log
+    assert Scrape(daemon)("nv_inference_pending_request_count", model="net") == 1
     assert [each["name"] for each in json.loads(daemon.request("/v2/repository/index", b"").body)] == ["mirror", "net"]
     with pytest.raises(Refused, match=f"400 failed_precondition: .*pins '{old}'"):
         daemon.infer("net", graph(), **pinned)

@@ -16,19 +16,26 @@ void begin_simulation(td_schedule_settings settings, int lanes, size_t count, co
         devices.devices[i] = &sim.devices[i];
     }
     for (size_t i = 0; i < MODELS; i++)
-        td_line_init(&sim.lines[i], i);
+        td_line_init(&sim.lines[i], i == 2 ? "other" : "versioned", i);
     td_error error;
     assert_int_equal(td_schedule_init(&sim.schedule, &settings, &devices, &error), TD_OK);
 }
 
-static void note_start(const td_batch *batch)
+static int sharers(const td_batch *batch)
 {
+    return batch->station->device->is_cpu ? 1 : batch->station->busy_lanes;
+}
+
+static void note_start(td_batch *batch)
+{
+    const mark broken = sim.broken[batch->station->index];
+    batch->needs_probe = batch->needs_probe && broken;
     sim.left_us[batch->lane] = sim.us_per_row[batch->station->index] * (double)batch->rows;
     size_t used = strlen(sim.order);
     for (size_t i = 0; i < batch->count; i++) {
         const ptrdiff_t index = batch->jobs[i] - sim.jobs;
         sim.starts[index]++;
-        if (sim.marks[index] == HANGS)
+        if (sim.marks[index] == HANGS || broken == HANGS)
             sim.left_us[batch->lane] = INFINITY;
         if (used + 2 < sizeof sim.order)
             sim.order[used++] = (char)('a' + index % 26);
@@ -54,7 +61,7 @@ static void finish(td_batch *batch)
     const size_t room = td_device_room(batch->station->device);
     size_t total = 0;
     for (size_t i = 0; i < batch->count; i++)
-        if (sim.marks[batch->jobs[i] - sim.jobs] == CRASHES)
+        if (sim.marks[batch->jobs[i] - sim.jobs] == CRASHES || sim.broken[batch->station->index] == CRASHES)
             td_error_set(&report.fault, TD_INTERNAL, "it crashed");
     for (size_t i = 0; i < batch->count; i++) {
         td_event *event = &batch->jobs[i]->event;
@@ -74,7 +81,7 @@ static bool step(int64_t limit_us)
     double step_us = (double)(TD_MIN(limit_us, sim.next_us) - sim.now_us);
     td_batch *batches = sim.schedule.batches, *first = NULL;
     for (size_t i = 0; i < sim.schedule.lane_count; i++) {
-        const double end_us = ceil(fmax(sim.left_us[i], 0) * batches[i].station->busy_lanes);
+        const double end_us = ceil(fmax(sim.left_us[i], 0) * sharers(&batches[i]));
         if (batches[i].count > 0 && end_us <= step_us) {
             step_us = end_us;
             first = &batches[i];
@@ -84,7 +91,7 @@ static bool step(int64_t limit_us)
         return false;
     for (size_t i = 0; i < sim.schedule.lane_count; i++)
         if (batches[i].count > 0)
-            sim.left_us[i] -= step_us / batches[i].station->busy_lanes;
+            sim.left_us[i] -= step_us / sharers(&batches[i]);
     sim.now_us += (int64_t)step_us;
     if (first)
         finish(first);
@@ -124,7 +131,9 @@ td_job *submit(request wanted)
                     wanted.client};
     sim.marks[index] = wanted.mark;
     sim.demands[index] = wanted.demand;
-    sim.inputs[index] = (td_tensor){"mark", TD_INT32, 1, {1}, &sim.marks[index]};
+    const int32_t own = wanted.mark ? -(int32_t)wanted.mark : JOBS + (int32_t)index;
+    sim.identities[index] = wanted.identity ? wanted.identity : own;
+    sim.inputs[index] = (td_tensor){"identity", TD_INT32, 1, {1}, &sim.identities[index]};
     job->event.bound[0] = &sim.inputs[index];
     sim.ends[index] = td_schedule_admit(&sim.schedule, job, sim.now_us) != TD_OK;
     settle();

@@ -1,4 +1,5 @@
-/* A schedule with a simulated clock and simulated devices, each shared evenly among its batches. */
+/* A schedule with a simulated clock and simulated devices. A GPU is shared evenly among its batches, and a
+ * CPU runs them in parallel. */
 #ifndef TD_TESTS_UNIT_SIMULATED_FLEET_H
 #define TD_TESTS_UNIT_SIMULATED_FLEET_H
 
@@ -15,7 +16,8 @@ typedef struct {
     double us_per_row[DEVICES], left_us[DEVICES * LANES];
     td_line lines[MODELS];
     td_job jobs[JOBS];
-    mark marks[JOBS];
+    mark marks[JOBS], broken[DEVICES];
+    int32_t identities[JOBS];
     size_t demands[JOBS];
     int ends[JOBS], starts[JOBS];
     size_t submitted;
@@ -32,6 +34,7 @@ typedef struct {
     uint64_t client, priority;
     int64_t rows, timeout_us;
     mark mark;
+    int32_t identity; /* the same for copies of one event; 0 for a new one, or the only one with its mark */
 } request;
 
 /* Each device has a budget of 100 MiB. */

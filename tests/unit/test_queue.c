@@ -45,7 +45,7 @@ static void open_queue(td_schedule_settings settings, size_t gpu_count, int lane
         devices.devices[i] = &gpus[i];
     }
     for (size_t i = 0; i < MODELS; i++)
-        td_line_init(&lines[i], i);
+        td_line_init(&lines[i], "model", i);
     td_error error;
     submitted = 0;
     losses = 0;
@@ -121,9 +121,11 @@ static void a_tiny_event_on_an_idle_cpu_lane_is_left_to_its_submitter(void **sta
     settings.max_bytes = 1 << 20;
     open_queue(settings, 1, 1);
     td_work work;
-    for (int on_cpu = 0; on_cpu < 2; on_cpu++) {
-        gpus[0].is_cpu = on_cpu;
-        assert_int_equal(submit_or_claim(on_cpu ? 100000 : 1).work.count, 0);
+    enum { ON_A_GPU, NOT_LINEAR, LARGE };
+    for (int obstacle = ON_A_GPU; obstacle <= LARGE; obstacle++) {
+        gpus[0].is_cpu = obstacle != ON_A_GPU;
+        lines[0].linear_cost = obstacle != NOT_LINEAR;
+        assert_int_equal(submit_or_claim(obstacle == LARGE ? 100000 : 1).work.count, 0);
         assert_true(td_queue_take(queue, 0, TD_NEVER, &work));
         td_queue_finish(queue, 0, &work, &(td_run_report){0});
     }
@@ -132,9 +134,31 @@ static void a_tiny_event_on_an_idle_cpu_lane_is_left_to_its_submitter(void **sta
     assert_int_equal(claim.work.count, 1);
     assert_true(td_queue_take(queue, 0, 0, &work) && work.count == 0);
     assert_int_equal(submit_or_claim(1).work.count, 0);
-    assert_true(td_queue_finish_claim(queue, &claim, &jobs[2], &(td_run_report){0}));
-    assert_true(jobs[2].batch_size == 1 && times_queued[2] == 0);
+    assert_true(td_queue_finish_claim(queue, &claim, &jobs[3], &(td_run_report){0}));
+    assert_true(jobs[3].batch_size == 1 && times_queued[3] == 0);
     assert_true(td_queue_take(queue, 0, TD_NEVER, &work) && work.count == 1);
+}
+
+static void *close_at_once(void *argument)
+{
+    td_queue_close(queue, 0);
+    return argument;
+}
+
+static void closing_sleeps_until_a_claim_ends(void **state)
+{
+    (void)state;
+    open_queue(roomy, 1, 1);
+    gpus[0].is_cpu = lines[0].linear_cost = true;
+    const td_claim claim = submit_or_claim(1);
+    pthread_t closer;
+    const clock_t before = clock();
+    assert_int_equal(pthread_create(&closer, NULL, close_at_once, NULL), 0);
+    nanosleep(&(struct timespec){.tv_nsec = 300000000}, NULL);
+    const clock_t used = clock() - before;
+    assert_true(td_queue_finish_claim(queue, &claim, &jobs[0], &(td_run_report){0}));
+    pthread_join(closer, NULL);
+    assert_in_range(used, 0, CLOCKS_PER_SEC / 50);
 }
 
 static void deadlines_pass_with_no_lane_free(void **state)
@@ -178,6 +202,7 @@ static void *run_lane(void *argument)
     const size_t lane = *(const size_t *)argument;
     for (td_work work; td_queue_take(queue, lane, TD_NEVER, &work);) {
         td_run_report report = {0};
+        td_queue_vouch(queue, lane);
         if (lane < LANES_EACH && ++batches_on_first >= 20)
             td_error_set(&report.fault, TD_INTERNAL, "it failed");
         for (size_t i = 0; i < work.count; i++)
@@ -224,6 +249,7 @@ int main(void)
         cmocka_unit_test_teardown(bodies_are_paid_for_before_they_arrive, close_queue),
         cmocka_unit_test_teardown(a_delay_ends, close_queue),
         cmocka_unit_test_teardown(a_tiny_event_on_an_idle_cpu_lane_is_left_to_its_submitter, close_queue),
+        cmocka_unit_test_teardown(closing_sleeps_until_a_claim_ends, close_queue),
         cmocka_unit_test_teardown(deadlines_pass_with_no_lane_free, close_queue),
         cmocka_unit_test_teardown(closing_refuses_what_is_left, close_queue),
         cmocka_unit_test_teardown(racing_lanes_deadlines_cancellations_and_faults_lose_nothing, close_queue),

@@ -254,6 +254,114 @@ CASE(a_hanging_event_takes_two_devices_and_no_more)
     expect_only_the_culprit_refused(HANGS);
 }
 
+/* Each request is given up on, and sent again, long before the device's timeout. */
+static void resend_a_hanging_event(bool cancels, int64_t patience_us)
+{
+    BEGIN(usual, 3, 1, 1, 1, 1);
+    warm_up();
+    for (int i = 0; i < 20; i++) {
+        td_job *culprit = SUBMIT(.mark = HANGS), *mate = SUBMIT(.identity = 1);
+        run_for(patience_us);
+        if (cancels) {
+            td_schedule_cancel(&sim.schedule, culprit);
+            td_schedule_cancel(&sim.schedule, mate);
+        }
+    }
+    run_all();
+    run_for(usual.timeout_us);
+    assert_int_equal(sim.schedule.stations_up, 2);
+    assert_failed_with(&SUBMIT(.mark = HANGS)->event.error, TD_INTERNAL, "already");
+    const td_job *innocent = SUBMIT(.identity = 1);
+    run_all();
+    assert_int_equal(innocent->event.error.code, TD_OK);
+}
+
+CASE(a_resent_event_takes_two_devices_and_no_more)
+{
+    const int64_t patience_us[] = {20L * MS, 300L * MS, 25000L * MS, 70000L * MS};
+    for (size_t i = 0; i < TD_COUNT(patience_us); i++) {
+        resend_a_hanging_event(true, patience_us[i]);
+        end_simulation(NULL);
+    }
+    resend_a_hanging_event(false, 300L * MS);
+}
+
+CASE(an_event_twice_in_bad_company_is_not_banned)
+{
+    BEGIN(USUAL_BUT(batch_delay_us, MS), 1, 1, 1, 1, 1, 1);
+    for (int32_t culprit = 2; culprit <= 3; culprit++) {
+        td_job *innocent = SUBMIT(.identity = 1), *mate = SUBMIT(.mark = HANGS, .identity = culprit);
+        run_for(MS + 1);
+        assert_int_equal(innocent->batch_size, 2);
+        td_schedule_cancel(&sim.schedule, mate);
+        if (culprit == 2)
+            sim.schedule.batches[0].expected_us = 1e9; /* so that it does not seem to have stalled */
+    }
+    run_all();
+    assert_int_equal(sim.schedule.stations_up, 3);
+    assert_int_equal(count_with(TD_OK, NULL), 2);
+}
+
+CASE(copies_of_a_cleared_event_are_batched_again)
+{
+    BEGIN(usual, 1, 1, 1);
+    warm_up();
+    sim.broken[0] = CRASHES;
+    const td_job *last = SUBMIT_MANY(60, .identity = 1);
+    run_all();
+    assert_int_equal(count_with(TD_OK, NULL), 60);
+    assert_true(last[-10].batch_size > 1);
+}
+
+CASE(devices_that_died_while_idle_are_not_blamed_on_an_event)
+{
+    BEGIN(usual, 1, 1, 2, 3, 4);
+    warm_up();
+    sim.broken[0] = sim.broken[1] = CRASHES;
+    sim.broken[2] = HANGS;
+    SUBMIT(.model = 0);
+    run_all();
+    assert_int_equal(count_with(TD_OK, "3"), 1);
+    assert_int_equal(sim.schedule.stations_up, 1);
+}
+
+CASE(a_burst_after_light_load_has_every_cpu_lane)
+{
+    BEGIN(usual, LANES, 20);
+    sim.devices[0].is_cpu = true;
+    for (int i = 0; i < 20; i++)
+        run_until_ended(SUBMIT(.model = 0));
+    SUBMIT_MANY(3 * LANES, .timeout_us = 75L * MS); /* 60 ms of work */
+    run_all();
+    assert_int_equal(count_with(TD_OK, NULL), 20 + 3 * LANES);
+    SUBMIT_MANY(100, .model = 0);
+    run_all();
+    assert_int_equal(td_pace_us_per_row(&sim.lines[0].paces[0]), 20);
+}
+
+CASE(a_client_cannot_hide_among_priorities)
+{
+    BEGIN(USUAL_BUT(max_events, 6), 1, 1);
+    SUBMIT_MANY(3, .client = 2);
+    const td_job *lowest = NULL;
+    for (uint64_t priority = 5; priority < 9; priority++)
+        lowest = SUBMIT(.client = 1, .priority = priority);
+    assert_int_equal(SUBMIT(.client = 1, .priority = 9)->event.error.code, TD_UNAVAILABLE);
+    assert_int_equal(SUBMIT(.client = 3)->event.error.code, TD_OK);
+    assert_failed_with(&lowest->event.error, TD_UNAVAILABLE, "held the most");
+    assert_int_equal(SUBMIT(.client = 1, .priority = 1)->event.error.code, TD_OK);
+    assert_failed_with(&lowest[-1].event.error, TD_UNAVAILABLE, "held the most");
+}
+
+CASE(waiting_events_are_counted_over_versions)
+{
+    BEGIN(usual, 1, 1);
+    SUBMIT_MANY(3, .model = 0);
+    SUBMIT_MANY(4, .model = 1);
+    SUBMIT(.model = 2);
+    assert_int_equal(td_schedule_waiting(&sim.schedule, "versioned"), 6);
+}
+
 CASE(a_suspect_stays_off_the_cpu_while_a_gpu_is_left)
 {
     BEGIN(usual, 1, 1, 2, 50);
@@ -345,6 +453,13 @@ int main(void)
         TEST(a_burst_that_just_fits_its_deadline_is_all_run),
         TEST(a_crashing_event_takes_two_devices_and_no_more),
         TEST(a_hanging_event_takes_two_devices_and_no_more),
+        TEST(a_resent_event_takes_two_devices_and_no_more),
+        TEST(an_event_twice_in_bad_company_is_not_banned),
+        TEST(copies_of_a_cleared_event_are_batched_again),
+        TEST(devices_that_died_while_idle_are_not_blamed_on_an_event),
+        TEST(a_burst_after_light_load_has_every_cpu_lane),
+        TEST(a_client_cannot_hide_among_priorities),
+        TEST(waiting_events_are_counted_over_versions),
         TEST(a_suspect_stays_off_the_cpu_while_a_gpu_is_left),
         TEST(the_last_device_takes_the_queue_with_it),
         TEST(a_large_event_finds_the_device_that_it_fits),
