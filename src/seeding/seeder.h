@@ -29,9 +29,9 @@ void td_seeder_evict(td_device *device, void *resident);
 extern const td_tensor_spec td_roi_input;
 enum { TD_NO_ROI = -1 };
 /* Accepts NULL. */
-td_code td_roi_check(const td_tensor *roi, td_error *error);
-/* Where to search. A NULL `roi` means everywhere. */
-td_seed_region td_seeder_region(const td_seeder *seeder, const float beam[3], const td_tensor *roi);
+td_code td_roi_check(const td_tensor *input, td_error *error);
+/* Where to search. A NULL `input` means everywhere. */
+td_seed_region td_seeder_region(const td_seeder *seeder, const float beam[3], const td_tensor *input);
 
 typedef struct {
     const td_seed_tally *tallies; /* host scratch: event_count + 1 */

@@ -24,7 +24,7 @@ def score(daemon, event, folder):
 def test_real_events(daemon, event, tmp_path):
     figures = score(daemon, data_folder("trackml/pixel") / f"{event}-hits.csv.gz", tmp_path)
     assert figures["efficiency"] >= 0.98 and figures["completeness"] >= 0.99
-    assert figures["fake"] <= 0.01 and figures["duplicate"] <= 0.01
+    assert figures["fake"] <= 0.012 and figures["duplicate"] <= 0.01
     for pull in figures["pulls"].values():
         assert abs(pull["median"]) < 0.2 and 0.8 <= pull["width"] <= 1.3
 

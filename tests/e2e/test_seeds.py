@@ -80,6 +80,6 @@ def test_extreme_options_give_valid_seeds_or_none(daemon):
 
 
 def test_a_hopelessly_crowded_event_is_refused(daemon):
-    crowded = {name: np.repeat(column, 200_000) for name, column in hits(1).items()}
+    crowded = {name: np.repeat(column, 12_000) for name, column in hits(1).items()}
     with pytest.raises(Refused, match=r"413 .*max_work"):
         daemon.infer("seeds", crowded)

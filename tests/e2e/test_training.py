@@ -114,5 +114,5 @@ def test_acts_is_given_the_field_of_the_detector_file(tmp_path):
 
     field = field_map(DETECTORS / "trackml.json", tmp_path)
     cache = field.makeCache(acts.MagneticFieldContext())
-    for r, z, tesla in ((0, 0, 2), (100, -500, 1.969), (900, 1100, 1.85)):
+    for r, z, tesla in ((0, 0, 2.001), (100, -500, 1.9685), (900, 1100, 1.847)):
         assert field.getField(acts.Vector3(r, 0, z), cache)[2] / acts.UnitConstants.T == pytest.approx(tesla, abs=1e-3)

@@ -200,7 +200,8 @@ static void tracks_are_those_of_acorn(void **state)
 {
     (void)state;
     enum { HITS = 3082, EDGES = 15127 };
-    if (!getenv("TRACKD_DATA") || !getenv("TRACKD_DATA")[0])
+    const char *data = getenv("TRACKD_DATA");
+    if (!data || !data[0])
         skip();
     size_t sizes[2] = {0};
     char *ends = read_acorn_file("edges.npy", &sizes[0]),
