@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import queue
 import sys
 import tempfile
@@ -113,6 +114,8 @@ def main():
         config = {"listen": "127.0.0.1:0", "device": "cpu", "threads": 1, "max_queue_mib": queue_mib}
         (folder / "config.json").write_text(json.dumps(config | {"models": str(serve_only(MODEL, folder / "models"))}))
         daemon = Daemon([f"--config={folder}/config.json"], {}, folder / "log")
+        # A farm's clients are on other machines. These keep to one core, or they would interrupt the compute thread.
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
         try:
             passed = compare(daemon, event, options.seconds)
         finally:

@@ -20,13 +20,14 @@ def settings_of(model):
 
 def serve_only(model, folder):
     folder.mkdir(exist_ok=True)
-    (folder / model).symlink_to(DEFAULT_MODELS / model)
+    if not (folder / model).exists():
+        (folder / model).symlink_to(DEFAULT_MODELS / model)
     return folder
 
 
 def simulated_hits(detector, pileup, seed, folder):
     (path,) = simulate(
-        folder / f"{detector}-{pileup}-{seed}", f"--pileup={pileup}", f"--seed={seed}", detector=detector
+        folder / f"{detector}-{pileup}-{seed}", f"--pileup={pileup}", f"--seed={seed}", "--force", detector=detector
     )
     table = read_csv(path)
     return {name: table[name].astype(dtype) for name, dtype in HIT_COLUMNS.items()}
@@ -34,10 +35,13 @@ def simulated_hits(detector, pileup, seed, folder):
 
 def random_graph(features, nodes, seed):
     random = np.random.default_rng(seed)
+    # As in a real graph, edges are in order and join hits that are near in phi.
+    source = np.sort(random.integers(0, max(nodes, 1), nodes * EDGES_PER_NODE))
+    target = (source + random.integers(0, nodes // 100 + 1, len(source))) % max(nodes, 1)
     scales = np.array([feature["scale"] for feature in features])
     return {
         "node_features": (random.uniform(0.2, 1, (nodes, len(scales))) * scales).astype("f4"),
-        "edge_index": random.integers(0, max(nodes, 1), (2, nodes * EDGES_PER_NODE)),
+        "edge_index": np.stack([source, target]),
     }
 
 
