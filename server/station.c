@@ -5,8 +5,8 @@
 void td_station_tick(td_station *station, int64_t now_us)
 {
     if (station->busy_lanes > 0) {
-        station->clock_us += (double)(now_us - station->clock_read_us) /
-                             TD_CEIL_DIV(station->busy_lanes, td_station_width(station));
+        const int turns = TD_CEIL_DIV(station->busy_lanes, td_station_width(station));
+        station->clock_us += (double)(now_us - station->clock_read_us) / turns;
         station->busy_us += now_us - station->clock_read_us;
     } else if (station->clock_read_us > 0) {
         station->idle_us += now_us - station->clock_read_us;

@@ -83,7 +83,7 @@ static void pauses_grow_to_a_limit_and_end_with_an_answer(void **state)
     server->in_flight = 1;
     servers.items[1].in_flight = servers.items[2].in_flight = 50;
     assert_int_not_equal(choose(NULL, now_us, TD_NEVER), 0);
-    td_servers_note_answer(&servers, server);
+    td_servers_note_answer(&servers, server, true);
     assert_int_equal(choose(NULL, now_us, TD_NEVER), 0);
 }
 
