@@ -4,7 +4,7 @@ EXTRA_DIST += \
 	tests/demo.sh tests/requirements.txt tests/requirements-lint.txt tests/tally.py tests/test_tally.py \
 	tests/training/acorn_reference.py tests/training/random_networks.py tests/training/stored_cases.py \
 	tests/training/test_checkpoint.py tests/training/test_import.py tests/training/test_reference.py \
-	tests/training/torch_zip.py tests/e2e/test_imported_networks.py
+	tests/training/test_module.py tests/training/torch_zip.py tests/e2e/test_imported_networks.py
 
 # The installed programs must find their own models and detectors.
 installcheck-local:

@@ -13,6 +13,7 @@ EXTRA_DIST += docs/importing.md \
 	training/trackd_model/fatras.py \
 	training/trackd_model/train/__init__.py \
 	training/trackd_model/train/edges.py \
+	training/trackd_model/train/features.py \
 	training/trackd_model/train/graphs.py \
 	training/trackd_model/train/loop.py \
 	training/trackd_model/train/module.py \
@@ -21,5 +22,6 @@ EXTRA_DIST += docs/importing.md \
 	training/trackd_model/graph_cli.py \
 	training/trackd_model/acorn/embedding.py \
 	training/trackd_model/train/embedding.py \
+	training/trackd_model/folder_reader.py \
 	training/trackd_model/folder.py \
 	training/trackd_model/network.py

@@ -13,7 +13,6 @@ import timeit
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
 import torch
 
 import stored_cases
@@ -24,8 +23,7 @@ from torch_zip import save_checkpoint
 from trackctl_process import evaluate, read_csv, simulate, trackctl
 from trackd_model.checkpoint import read_checkpoint
 from trackd_model.cli import main as trackd_model
-from trackd_model.network import Network
-from trackd_model.train.edges import Shape, interaction_network
+from trackd_model.folder_reader import read_network
 from trackd_model.train.module import Module
 
 ROUNDS = 3  # shared machines drift, so trackd and its peer take turns, and the best of each counts
@@ -99,9 +97,7 @@ def torch_network_ms(graph):
     torch.set_num_threads(1)
     nodes, ends = torch.tensor(graph["edge_index"]).long().unique(return_inverse=True)
     inputs = torch.tensor(graph["hit_features"])[nodes], torch.tensor(graph["edge_features"]), ends
-    names = [map(str, range(features.shape[1])) for features in inputs[:2]]
-    module = Module(interaction_network(Network(dict.fromkeys(names[0], 1), list(names[1])), Shape(32, 64, 4), 1))
-    module.mlps.load_state_dict(safetensors.torch.load_file(DEFAULT_MODELS / "edge_scores" / "weights.safetensors"))
+    module = Module(read_network(DEFAULT_MODELS / "edge_scores"))
     with torch.inference_mode():
         assert abs(module(*inputs)[:, 0].sigmoid().numpy() - graph["scores"]).max() < 2e-3
         return 1e3 * min(timeit.repeat(lambda: module(*inputs), number=1, repeat=3))

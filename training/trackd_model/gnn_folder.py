@@ -17,6 +17,7 @@ from trackd_model.folder import (
     settings_file,
     weights_file,
 )
+from trackd_model.folder_reader import read_settings
 from trackd_model.network import Network
 
 NETWORK_FOLDER = "network"
@@ -79,17 +80,6 @@ def module_map_part(path: Path, tolerance: float) -> Part:
     return Part({"method": "module_map", "map": name, "tolerance": tolerance}, {name: contents})
 
 
-def _read_settings(folder: Path, kind: str) -> dict[str, Any]:
-    path = folder / SETTINGS_FILE
-    try:
-        settings = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise RefusalError(f"{path} is not JSON: {error}") from None
-    if not isinstance(settings, dict) or settings.get("kind") != kind:
-        raise RefusalError(f"{path} is not a model of the kind {kind}")
-    return settings
-
-
 def _with_weights(folder: Path, settings: dict[str, Any]) -> Part:
     if not isinstance(settings.get("weights"), str):
         raise RefusalError(f"{folder / SETTINGS_FILE} names no 'weights'")
@@ -97,12 +87,12 @@ def _with_weights(folder: Path, settings: dict[str, Any]) -> Part:
 
 
 def read_network_part(folder: Path) -> Part:
-    return _with_weights(folder, _read_settings(folder, "edge_scores"))
+    return _with_weights(folder, read_settings(folder, "edge_scores"))
 
 
 def read_embedding_part(folder: Path) -> tuple[Part, str]:
     """Also returns the model's detector."""
-    settings = _read_settings(folder, "gnn_tracks")
+    settings = read_settings(folder, "gnn_tracks")
     graph, detector = settings.get("graph"), str(settings.get("detector"))
     if not isinstance(graph, dict) or graph.get("method") != "metric_learning":
         raise RefusalError(f"{folder / SETTINGS_FILE} has no embedding: its graph's method is not metric_learning")

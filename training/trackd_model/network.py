@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,12 @@ class Layer:
         if self.event_norm:
             tensors.update(event_scale=self.event_norm.scale, event_shift=self.event_norm.shift)
         return tensors
+
+    def with_tensors(self, tensors: Mapping[str, Array]) -> Layer:
+        """The same sort of layer, with other values under the names that tensors() gives."""
+        affine = self.affine and Affine(tensors["scale"], tensors["shift"])
+        event_norm = self.event_norm and Affine(tensors["event_scale"], tensors["event_shift"])
+        return replace(self, weight=tensors["weight"], bias=tensors["bias"], affine=affine, event_norm=event_norm)
 
 
 class Input(NamedTuple):

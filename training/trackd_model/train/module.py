@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -14,10 +14,25 @@ from trackd_model.network import Input, Layer, Network
 ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "identity": lambda values: values,
     "relu": torch.relu,
+    "leaky_relu": functional.leaky_relu,
+    "elu": functional.elu,
+    "gelu": functional.gelu,
     "silu": functional.silu,
+    "sigmoid": torch.sigmoid,
     "tanh": torch.tanh,
 }
-END_OF_EDGE = {"source": 0, "target": 1, "sum_out": 0, "sum_in": 1}
+PAIRINGS: dict[str, Callable[[torch.Tensor, torch.Tensor], torch.Tensor]] = {
+    "product": torch.mul,
+    "abs_diff": lambda source, target: (source - target).abs(),
+    "ratio": lambda source, target: source / (target + 1e-8),
+}
+END_OF_EDGE = {"source": 0, "target": 1}
+ENDS_OF_SIDE = {"out": (0,), "in": (1,), "both": (1, 0)}
+EVENT_NORM_EPSILON = 6e-5
+LEAST_VARIANCE = 1e-5  # at or below it, `std` is 0
+
+# By MLP and layer, whether each neuron is kept. The others give 0, and have no part in LayerNorm.
+Masks = Mapping[tuple[str, int], torch.Tensor]
 
 
 def random_mlp(widths: Sequence[int], activation: str, random: np.random.Generator, *, bare_end: bool) -> list[Layer]:
@@ -31,60 +46,112 @@ def random_mlp(widths: Sequence[int], activation: str, random: np.random.Generat
     return layers
 
 
+def _reduce(operation: str, value: torch.Tensor, nodes: torch.Tensor, node_count: int) -> torch.Tensor:
+    zeros = value.new_zeros(node_count, value.shape[1])
+    if operation == "sum":
+        return zeros.index_add_(0, nodes, value)
+    if operation == "mean":
+        return zeros.index_add_(0, nodes, value) / nodes.bincount(minlength=node_count).clamp(min=1)[:, None]
+    if operation == "std":
+        deviations = value - _reduce("mean", value, nodes, node_count).index_select(0, nodes)
+        variance = _reduce("mean", deviations.square(), nodes, node_count)
+        return variance.clamp(min=LEAST_VARIANCE).sqrt() * (variance > LEAST_VARIANCE)
+    return zeros.scatter_reduce(0, nodes[:, None].expand_as(value), value, f"a{operation}", include_self=False)
+
+
+def _term(source: Input, values: dict[str, torch.Tensor], ends: torch.Tensor) -> torch.Tensor:
+    value = values[source.value]
+    if not source.operation:
+        return value
+    if source.operation in PAIRINGS:
+        return PAIRINGS[source.operation](value.index_select(0, ends[0]), value.index_select(0, ends[1]))
+    operation, side = source.operation.split("_")
+    first, *second = (_reduce(operation, value, ends[end], len(values["node_features"])) for end in ENDS_OF_SIDE[side])
+    return sum(second, first)
+
+
+def _first_product(
+    weight: torch.Tensor, bias: torch.Tensor, inputs: list[Input], values: dict[str, torch.Tensor], ends: torch.Tensor
+) -> torch.Tensor:
+    """Multiplies at the nodes before gathering to the edges, which are more."""
+    total = bias
+    for source, part in zip(inputs, torch.split(weight, [values[source.value].shape[1] for source in inputs], dim=1)):
+        if source.operation in END_OF_EDGE:
+            at_nodes = functional.linear(values[source.value], part)
+            total = total + at_nodes.index_select(0, ends[END_OF_EDGE[source.operation]])
+        else:
+            total = torch.addmm(total, _term(source, values, ends), part.T)
+    return total
+
+
+def _layer_norm(value: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
+    if mask is None:
+        return functional.layer_norm(value, value.shape[1:])
+    kept = mask.nonzero()[:, 0]
+    return torch.zeros_like(value).index_copy(1, kept, _layer_norm(value[:, kept], None))
+
+
+class LayerModule(torch.nn.Module):
+    """Its parameters have the names of the layer's tensors."""
+
+    weight: torch.nn.Parameter
+    bias: torch.nn.Parameter
+
+    def __init__(self, layer: Layer) -> None:
+        super().__init__()
+        self.layer = layer
+        for role, values in layer.tensors().items():
+            self.register_parameter(role, torch.nn.Parameter(torch.tensor(values, dtype=torch.float32)))
+
+    def finish(self, value: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
+        """All that follows the product."""
+        if self.layer.layer_norm:
+            value = _layer_norm(value, mask)
+        if self.layer.affine:
+            value = value * self.get_parameter("scale") + self.get_parameter("shift")
+        if self.layer.event_norm:
+            value = value - value.mean(0)
+            gain = self.get_parameter("event_scale") * (value.square().mean(0) + EVENT_NORM_EPSILON).rsqrt()
+            value = value * gain + self.get_parameter("event_shift")
+        value = ACTIVATIONS[self.layer.activation](value)
+        return value if mask is None else value * mask
+
+    def trained(self) -> Layer:
+        return self.layer.with_tensors(
+            {role: values.cpu().numpy().copy() for role, values in self.state_dict().items()}
+        )
+
+
 class Module(torch.nn.Module):
+    """It runs on the graph as given: for an undirected network, the caller adds the reverse of each edge."""
+
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
-        self.mlps = torch.nn.ModuleDict()
-        for name, layers in network.mlps.items():
-            self.mlps[name] = linears = torch.nn.ModuleList()
-            for layer in layers:
-                linear = torch.nn.Linear(layer.weight.shape[1], len(layer.weight))
-                linear.load_state_dict({role: torch.tensor(values) for role, values in layer.tensors().items()})
-                linears.append(linear)
+        self.layers = {name: [LayerModule(layer) for layer in layers] for name, layers in network.mlps.items()}
+        # Not by name: torch allows no dots in one.
+        self.mlps = torch.nn.ModuleList(torch.nn.ModuleList(layers) for layers in self.layers.values())
 
-    def _linears(self, mlp: str) -> list[torch.nn.Linear]:
-        return [child for child in self.mlps[mlp].children() if isinstance(child, torch.nn.Linear)]
-
-    @staticmethod
-    def _first_layer(
-        linear: torch.nn.Linear, inputs: list[Input], values: dict[str, torch.Tensor], ends: torch.Tensor
-    ) -> torch.Tensor:
-        """Multiplies at the nodes before gathering to the edges, which are more."""
-        weights = torch.split(linear.weight, [values[source.value].shape[1] for source in inputs], dim=1)
-        total: torch.Tensor = linear.bias
-        for source, weight in zip(inputs, weights):
-            value = values[source.value]
-            if source.operation in ("source", "target"):
-                total = total + functional.linear(value, weight).index_select(0, ends[END_OF_EDGE[source.operation]])
-                continue
-            if source.operation:
-                sums = value.new_zeros(len(values["node_features"]), value.shape[1])
-                value = sums.index_add_(0, ends[END_OF_EDGE[source.operation]], value)
-            total = torch.addmm(total, value, weight.T)
-        return total
-
-    def forward(self, node_features: torch.Tensor, edge_features: torch.Tensor, ends: torch.Tensor) -> torch.Tensor:
+    def values(
+        self, node_features: torch.Tensor, edge_features: torch.Tensor, ends: torch.Tensor, masks: Masks | None = None
+    ) -> dict[str, torch.Tensor]:
+        """The result of every stage, by name."""
         values = {"node_features": node_features, "edge_features": edge_features}
         for stage in self.network.stages:
-            linears = self._linears(stage.mlp)
-            value = self._first_layer(linears[0], stage.inputs, values, ends)
-            for index, layer in enumerate(self.network.mlps[stage.mlp]):
-                value = linears[index](value) if index else value
-                value = functional.layer_norm(value, value.shape[1:]) if layer.layer_norm else value
-                value = ACTIVATIONS[layer.activation](value)
+            layers = self.layers[stage.mlp]
+            value = _first_product(layers[0].weight, layers[0].bias, stage.inputs, values, ends)
+            for index, layer in enumerate(layers):
+                value = functional.linear(value, layer.weight, layer.bias) if index else value
+                value = layer.finish(value, masks.get((stage.mlp, index)) if masks else None)
             values[stage.name] = value
-        return value
+        return values
+
+    def forward(
+        self, node_features: torch.Tensor, edge_features: torch.Tensor, ends: torch.Tensor, masks: Masks | None = None
+    ) -> torch.Tensor:
+        return self.values(node_features, edge_features, ends, masks)[self.network.stages[-1].name]
 
     def trained(self) -> Network:
         """The network, with today's weights."""
-        mlps = {
-            name: [
-                dataclasses.replace(
-                    layer, **{role: values.cpu().numpy() for role, values in linear.state_dict().items()}
-                )
-                for layer, linear in zip(layers, self._linears(name))
-            ]
-            for name, layers in self.network.mlps.items()
-        }
+        mlps = {name: [layer.trained() for layer in layers] for name, layers in self.layers.items()}
         return dataclasses.replace(self.network, mlps=mlps)
