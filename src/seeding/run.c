@@ -115,32 +115,41 @@ static uint64_t work_limit(const td_seeder *seeder, const td_event *event)
                           seeder->max_work_per_hit * (double)TD_MAX(td_hit_count(event), least_hits));
 }
 
-td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
-                      const td_hit_batch *hits, int roi_slot, td_found_seeds *found)
+td_code td_seeder_bin(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
+                      const td_hit_batch *hits, int roi_slot, td_seed_args *args)
 {
     const placed_seeder *placed = resident;
     td_seed_region *regions = NULL;
+    if (!TD_HOST_SCRATCH(lane, regions, hits->event_count))
+        return lane->error.code;
+    for (int32_t i = 0; i < hits->event_count; i++)
+        regions[i] = td_seeder_region(seeder, td_beam_spot(events[i]),
+                                      roi_slot == TD_NO_ROI ? NULL : events[i]->bound[roi_slot]);
+    *args = (td_seed_args){seeder->cuts,
+                           placed->layers,
+                           placed->layer_index,
+                           placed->pairs,
+                           seeder->layer_count,
+                           (int32_t)seeder->detector->layer_limit,
+                           *hits,
+                           TD_SEND(lane, regions, hits->event_count)};
+    bin_hits(lane, args);
+    return lane->error.code;
+}
+
+td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
+                      const td_hit_batch *hits, int roi_slot, td_found_seeds *found)
+{
     td_seed_tally *tallies = NULL;
-    TD_HOST_SCRATCH(lane, regions, hits->event_count);
     if (!TD_HOST_SCRATCH(lane, tallies, hits->event_count + 1))
         return lane->error.code;
     tallies[hits->event_count] = (td_seed_tally){0};
-    for (int32_t i = 0; i < hits->event_count; i++) {
+    for (int32_t i = 0; i < hits->event_count; i++)
         tallies[i] = (td_seed_tally){seeder->cuts.max_work - work_limit(seeder, events[i])};
-        regions[i] = td_seeder_region(seeder, td_beam_spot(events[i]),
-                                      roi_slot == TD_NO_ROI ? NULL : events[i]->bound[roi_slot]);
-    }
-    td_seed_args args = {seeder->cuts,
-                         placed->layers,
-                         placed->layer_index,
-                         placed->pairs,
-                         seeder->layer_count,
-                         (int32_t)seeder->detector->layer_limit,
-                         *hits,
-                         TD_SEND(lane, regions, hits->event_count)};
+    td_seed_args args;
+    TD_TRY(td_seeder_bin(seeder, resident, lane, events, hits, roi_slot, &args));
     args.gives_batch_rows = seeder->gives_batch_rows;
     args.tallies = TD_SEND(lane, tallies, hits->event_count + 1);
-    bin_hits(lane, &args);
     take_seed_memory(lane, &args);
     const int32_t needed = search_and_select(lane, &args, USUAL_DOUBLETS, tallies);
     if (needed > 0) {

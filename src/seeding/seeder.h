@@ -33,6 +33,10 @@ td_code td_roi_check(const td_tensor *input, td_error *error);
 /* Where to search. A NULL `input` means everywhere. */
 td_seed_region td_seeder_region(const td_seeder *seeder, const float beam[3], const td_tensor *input);
 
+/* The first step of td_seeder_run, for other searches: sorts the hits by event, layer and phi. */
+td_code td_seeder_bin(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
+                      const td_hit_batch *hits, int roi_slot, td_seed_args *args);
+
 typedef struct {
     const td_seed_tally *tallies; /* host scratch: event_count + 1 */
     /* Device scratch. */
