@@ -3,6 +3,7 @@ EXTRA_DIST += docs/importing.md \
 	training/trackd_model/__init__.py \
 	training/trackd_model/__main__.py \
 	training/trackd_model/acorn/__init__.py \
+	training/trackd_model/acorn/attention.py \
 	training/trackd_model/acorn/classes.py \
 	training/trackd_model/acorn/hyper_parameters.py \
 	training/trackd_model/acorn/mlp.py \

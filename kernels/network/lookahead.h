@@ -42,7 +42,8 @@ static inline void td_look_ahead(td_lookahead *ahead)
         const int64_t stride = TD_PADDED(term.width);
         if (term.op == TD_TERM_VALUE)
             td_prefetch_floats(args->inputs[i] + begin * stride, (end - begin) * stride);
-        for (td_side side = TD_INCOMING; term.op >= TD_TERM_SUM && side <= TD_OUTGOING; side++)
+        const bool reads_edges = term.op >= TD_TERM_SUM && term.op != TD_TERM_WEIGHTED;
+        for (td_side side = TD_INCOMING; reads_edges && side <= TD_OUTGOING; side++)
             if (term.side == side || term.side == TD_BOTH_SIDES)
                 td_prefetch_gather(args->inputs[i], stride, graph->edges[side], graph->offsets[side][begin],
                                    graph->offsets[side][end]);

@@ -73,6 +73,22 @@ TD_INLINE td_vf td_columns_of(const float *rows, int64_t row, int stride, int co
     return td_load_padded(rows + row * stride + column, stride - column);
 }
 
+TD_INLINE int td_first_side(td_side sides)
+{
+    return sides == TD_OUTGOING ? TD_OUTGOING : TD_INCOMING;
+}
+
+TD_INLINE int td_last_side(td_side sides)
+{
+    return sides == TD_INCOMING ? TD_INCOMING : TD_OUTGOING;
+}
+
+/* By edge: the neighbour of a node that has the edge on this side. */
+TD_INLINE const int32_t *td_other_ends(const td_graph *graph, int side)
+{
+    return side == TD_INCOMING ? graph->source : graph->target;
+}
+
 TD_INLINE td_vf td_reduce_edges(td_term_op op, const float *input, int stride, const td_graph *graph,
                                 td_side side, int64_t node, int column)
 {
@@ -102,13 +118,28 @@ TD_INLINE td_vf td_reduce_edges(td_term_op op, const float *input, int stride, c
     return td_select(td_less_equal(variance, td_splat(1e-5F)), td_splat(0), td_sqrt(variance)); /* as PyG */
 }
 
+TD_INLINE td_vf td_weigh_neighbours(td_side sides, const float *input, const float *weights, int stride,
+                                    const td_graph *graph, int64_t node, int column)
+{
+    td_vf sum = td_splat(0);
+    for (int side = td_first_side(sides); side <= td_last_side(sides); side++) {
+        const int32_t *edges = graph->edges[side], *others = td_other_ends(graph, side);
+        for (int32_t at = graph->offsets[side][node]; at < graph->offsets[side][node + 1]; at++)
+            sum = td_fma(td_splat(weights[(int64_t)edges[at] * TD_PADDED(1)]),
+                         td_columns_of(input, others[edges[at]], stride, column), sum);
+    }
+    return sum;
+}
+
 /* TD_LANES columns of one term of one row. */
-TD_INLINE td_vf td_term_columns(td_term term, const float *input, const td_graph *graph, int64_t row,
-                                int column)
+TD_INLINE td_vf td_term_columns(td_term term, const float *input, const float *edge_weights,
+                                const td_graph *graph, int64_t row, int column)
 {
     const int stride = TD_PADDED(term.width);
     if (term.op == TD_TERM_VALUE)
         return td_columns_of(input, row, stride, column);
+    if (term.op == TD_TERM_WEIGHTED)
+        return td_weigh_neighbours(term.side, input, edge_weights, stride, graph, row, column);
     if (term.op >= TD_TERM_SUM) {
         if (term.side != TD_BOTH_SIDES)
             return td_reduce_edges(term.op, input, stride, graph, term.side, row, column);

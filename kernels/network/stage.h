@@ -16,8 +16,9 @@ enum { TD_MAX_TERMS = 16, TD_MAX_STAGE_LAYERS = 16 };
 #define TD_PADDED(width) (((width) + 15) / 16 * 16)
 #define TD_LAYER_NORM_EPSILON 1e-5F
 
-/* What the operands of matrix products are rounded to. Sums, norms and stored values are always FP32. */
-typedef enum { TD_PRECISION_FP32, TD_PRECISION_BF16, TD_PRECISION_FP16 } td_precision;
+/* What the operands of matrix products are rounded to. Sums, norms and stored values stay FP32, except in
+ * fixed point, whose stages go to kernels/network/fixed.h and never to a device's driver. */
+typedef enum { TD_PRECISION_FP32, TD_PRECISION_BF16, TD_PRECISION_FP16, TD_PRECISION_FIXED } td_precision;
 
 typedef enum {
     TD_IDENTITY,
@@ -33,6 +34,8 @@ typedef enum {
 typedef enum {
     TD_TERM_VALUE, /* the row itself */
     /* For an edge, from its two nodes. */
+    TD_TERM_SOURCE, /* these two only in fixed point: otherwise they are node parts */
+    TD_TERM_TARGET,
     TD_TERM_PRODUCT,
     TD_TERM_ABS_DIFF,
     TD_TERM_RATIO,
@@ -42,6 +45,7 @@ typedef enum {
     TD_TERM_MAX,
     TD_TERM_MIN,
     TD_TERM_STD,
+    TD_TERM_WEIGHTED, /* the sum of each edge's weight times the value at its other end */
 } td_term_op;
 
 /* Edges that end at a node, those that start there, or the sum of the two results. */
@@ -83,11 +87,13 @@ typedef struct {
 typedef struct {
     int64_t rows;
     td_graph graph;
-    const float *inputs[TD_MAX_TERMS]; /* by term */
+    const float *inputs[TD_MAX_TERMS];       /* by term */
+    const float *edge_weights[TD_MAX_TERMS]; /* for TD_TERM_WEIGHTED: column 0 of padded rows */
     /* By node, as wide as layer 0: its product with each end's state, computed once a node. Both or neither.
      */
     const float *source_part, *target_part;
-    float *output; /* may be the input of a TD_TERM_VALUE term of the same padded width */
+    const float *residual; /* added to the last layer's results, or NULL */
+    float *output;         /* may be an input of the same padded width that only TD_TERM_VALUE terms read */
 } td_stage_args;
 
 #endif

@@ -255,16 +255,18 @@ TD_INLINE void finish_layer(const tile *t, const td_layer *layer, td_precision p
         finish_rows(t, layer, layer->activation, layer->scale != NULL, precision, to, rows);
 }
 
-TD_INLINE void build_term(const tile *t, td_term term, td_term_op op, const float *input,
-                          td_precision precision, float *to)
+TD_INLINE void build_term(const tile *t, td_term term, td_term_op op, int index, td_precision precision,
+                          float *to)
 {
+    const float *input = t->args->inputs[index], *weights = t->args->edge_weights[index];
     const int stride = TD_PADDED(term.width);
     const td_graph graph = t->args->graph;
     term.op = op;
     for (int64_t row = 0; row < t->rows; row++)
         for (int column = 0; column < stride; column += TD_LANES)
             store_operand(to + row * stride, column,
-                          td_term_columns(term, input, &graph, t->first_row + row, column), precision);
+                          td_term_columns(term, input, weights, &graph, t->first_row + row, column),
+                          precision);
 }
 
 TD_INLINE void gather_operands(tile *t, const td_stage *stage, td_precision precision, float *space)
@@ -273,20 +275,27 @@ TD_INLINE void gather_operands(tile *t, const td_stage *stage, td_precision prec
     for (int i = 0; i < stage->term_count; i++) {
         const td_term term = stage->terms[i];
         const int64_t stride = TD_PADDED(term.width);
-        const float *input = t->args->inputs[i];
         t->operands[i] = (operand){space, stride, steps_for(term.width, uses_pairs(precision))};
         if (term.op == TD_TERM_VALUE && precision == TD_PRECISION_FP32 && t->rows == TILE_ROWS)
-            t->operands[i].rows = input + t->first_row * stride;
+            t->operands[i].rows = t->args->inputs[i] + t->first_row * stride;
         else if (term.op == TD_TERM_VALUE)
-            build_term(t, term, TD_TERM_VALUE, input, precision, space);
+            build_term(t, term, TD_TERM_VALUE, i, precision, space);
         else if (term.op == TD_TERM_SUM)
-            build_term(t, term, TD_TERM_SUM, input, precision, space);
+            build_term(t, term, TD_TERM_SUM, i, precision, space);
         else
-            build_term(t, term, term.op, input, precision, space);
+            build_term(t, term, term.op, i, precision, space);
         if (t->rows < TILE_ROWS)
             memset(space + t->rows * stride, 0, sizeof(float) * (size_t)((TILE_ROWS - t->rows) * stride));
         space += TILE_ROWS * stride;
     }
+}
+
+static void add_residual(const tile *t, int64_t stride)
+{
+    const float *residual = t->args->residual;
+    float *output = t->args->output;
+    for (int64_t at = t->first_row * stride; at < (t->first_row + t->rows) * stride; at += TD_LANES)
+        td_store(output + at, td_load(output + at) + td_load(residual + at));
 }
 
 TD_INLINE void run_tile(tile *t, const packed_stage *packed, td_precision precision, float *workspace)
@@ -319,6 +328,8 @@ TD_INLINE void run_tile(tile *t, const packed_stage *packed, td_precision precis
         t->operand_count = 1;
         t->parts = NULL;
     }
+    if (args->residual)
+        add_residual(t, TD_PADDED(stage->layers[stage->layer_count - 1].width));
 }
 
 static void run(const void *context, int64_t begin, int64_t end, int worker)

@@ -36,8 +36,9 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS)
     for (int i = 0; i < stage.term_count; i++) {
         const int stride = TD_PADDED(stage.terms[i].width);
         for (int column = 0; column < stride; column += TD_LANES) {
-            const td_vf value = td_term_columns(stage.terms[i], step.args.inputs[i], &step.args.graph,
-                                                step.first_row + row, column);
+            const td_vf value =
+                td_term_columns(stage.terms[i], step.args.inputs[i], step.args.edge_weights[i],
+                                &step.args.graph, step.first_row + row, column);
             td_store_padded(to + column, td_round_to(step.precision, value), stride - column);
         }
         to += stride;
@@ -82,8 +83,10 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS)
         if (layer.scale)
             value = td_fma(value, td_columns_of(layer.scale, 0, stride, column),
                            td_columns_of(layer.shift, 0, stride, column));
-        td_store_padded(results + row * stride + column,
-                        td_round_to(step.precision, td_activate(layer.activation, value)), stride - column);
+        value = td_activate(layer.activation, value);
+        if (step.args.residual)
+            value += td_columns_of(step.args.residual, step.first_row + row, stride, column);
+        td_store_padded(results + row * stride + column, td_round_to(step.precision, value), stride - column);
     }
 }
 
@@ -135,6 +138,7 @@ cudaError_t td_cublas_run(cudaStream_t stream, cublasHandle_t blas, const td_sta
             const bool last = i == stage->layer_count - 1;
             if (last)
                 step.precision = TD_PRECISION_FP32;
+            step.args.residual = last ? args->residual : nullptr;
             float *results = last ? args->output + first_row * TD_PADDED(layer.width) : operands;
             TD_CUDA_TRY(td_launch(finish_layer, threads, stream, step, layer,
                                   layer.depth > 0 ? products : nullptr, results));

@@ -101,21 +101,24 @@ TD_INLINE void round_row(uint2 (&operands)[groups], const row_share<groups> &row
 
 /* Quads diverge here: each walks the edges of its own node. */
 template <int groups>
-TD_INLINE void sum_edges(row_share<groups> &sum, td_term term, const float *input, int present,
-                         const td_graph &graph, int64_t node)
+TD_INLINE void sum_edges(row_share<groups> &sum, td_term term, const float *input, const float *edge_weights,
+                         int present, const td_graph &graph, int64_t node)
 {
     clear(sum);
-    const int last_side = term.side == TD_INCOMING ? TD_INCOMING : TD_OUTGOING;
 #pragma unroll 1
-    for (int side = term.side == TD_OUTGOING ? TD_OUTGOING : TD_INCOMING; side <= last_side; side++) {
+    for (int side = td_first_side(term.side); side <= td_last_side(term.side); side++) {
         const int32_t *edges = graph.edges[side];
         const int32_t begin = __ldg(graph.offsets[side] + node), end = __ldg(graph.offsets[side] + node + 1);
         if (begin == end)
             continue;
-        const float weight = term.op == TD_TERM_MEAN ? 1.0F / (float)(end - begin) : 1.0F;
+        float weight = term.op == TD_TERM_MEAN ? 1.0F / (float)(end - begin) : 1.0F;
         int32_t next = __ldg(edges + begin); /* fetched a step early, to halve the chain of waits */
 #pragma unroll 1
         for (int32_t at = begin; at < end; at++) {
+            if (term.op == TD_TERM_WEIGHTED) {
+                weight = __ldg(edge_weights + (int64_t)next * TD_PADDED(1));
+                next = __ldg(td_other_ends(&graph, side) + next);
+            }
             const float4 *from = share_of(input, next, TD_PADDED(term.width));
             next = __ldg(edges + TD_MIN(at + 1, end - 1));
             add_row(sum, from, present, weight);
@@ -188,7 +191,7 @@ TD_INLINE void multiply_terms(tile_share<groups> &sums, const td_stage &stage, c
             } else {
                 UNROLLED (r, OWN_ROWS) {
                     row_share<groups> sum;
-                    sum_edges(sum, term, input, present, args.graph, rows[r]);
+                    sum_edges(sum, term, input, args.edge_weights[i], present, args.graph, rows[r]);
                     round_row<precision>(operands[r], sum);
                 }
                 __syncwarp(); /* mma.sync.aligned needs the quads back together */
@@ -285,6 +288,8 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS, resident_blocks<group
     const int stride = TD_PADDED(stage.layers[stage.layer_count - 1].width);
     UNROLLED (r, OWN_ROWS) {
         const int64_t row = upper_row + r * (TILE_ROWS / OWN_ROWS);
+        if (args.residual)
+            add_row(sums[r], share_of(args.residual, rows[r], stride), stride / GROUP, 1);
         UNROLLED (group, groups)
             if (row < args.rows && group * GROUP < stride)
                 ((float4 *)share_of(args.output, row, stride))[group * QUAD] = add4(sums[r][group], {});
@@ -308,7 +313,7 @@ static int fused_width(const td_stage *stage)
 {
     for (int i = 0; i < stage->term_count; i++) {
         const td_term_op op = stage->terms[i].op;
-        if (op != TD_TERM_VALUE && op != TD_TERM_SUM && op != TD_TERM_MEAN)
+        if (op != TD_TERM_VALUE && op != TD_TERM_SUM && op != TD_TERM_MEAN && op != TD_TERM_WEIGHTED)
             return 0;
     }
     int width = MIN_WIDTH;

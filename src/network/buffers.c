@@ -2,20 +2,34 @@
 
 static bool step_reads(const td_step *step, int value)
 {
-    bool reads = step->parts[0] == value || step->parts[1] == value;
+    bool reads = step->parts[0] == value || step->parts[1] == value || step->residual == value;
     for (int i = 0; i < step->stage.term_count; i++)
-        reads = reads || step->inputs[i] == value;
+        reads = reads || step->inputs[i] == value || step->edge_weights[i] == value;
     return reads;
 }
 
-/* Whether what `buffer` holds just before step `now` is read by step `from` or a later one. */
-static bool is_read_from(const td_network *network, int buffer, int now, int from)
+/* What `buffer` holds just before step `now`. */
+static int value_in(const td_network *network, int buffer, int now)
 {
     int held = td_step_output(now) - 1;
     while (network->values[held].buffer != buffer)
         held--;
-    for (int step = from; step < network->step_count; step++)
-        if (step_reads(&network->steps[step], held))
+    return held;
+}
+
+/* Whether the step reads a row of `value`, which is in its own domain, after it may have written that row. */
+static bool reads_late(const td_step *step, int value)
+{
+    bool reads = step->residual == value;
+    for (int i = 0; i < step->stage.term_count; i++)
+        reads = reads || (step->inputs[i] == value && step->stage.terms[i].op == TD_TERM_WEIGHTED);
+    return reads;
+}
+
+static bool is_read_after(const td_network *network, int value, int now)
+{
+    for (int step = now + 1; step < network->step_count; step++)
+        if (step_reads(&network->steps[step], value))
             return true;
     return false;
 }
@@ -32,12 +46,13 @@ void td_network_assign_buffers(td_network *network)
         for (int buffer = 0; buffer < index; buffer++) {
             const td_value *first = &values[buffer];
             if (first->buffer != buffer || first->domain != output->domain ||
-                TD_PADDED(first->width) != TD_PADDED(output->width) ||
-                is_read_from(network, buffer, step, step + 1))
+                TD_PADDED(first->width) != TD_PADDED(output->width))
                 continue;
-            /* A step reads only its own row of a value in its own domain, so it may write over that. This is
-             * best, as the row is then in the cache. */
-            if (output->buffer == index || is_read_from(network, buffer, step, step))
+            const int held = value_in(network, buffer, step);
+            if (is_read_after(network, held, step) || reads_late(&network->steps[step], held))
+                continue;
+            /* Writing over a row that the step has just read is best, as it is then in the cache. */
+            if (output->buffer == index || step_reads(&network->steps[step], held))
                 output->buffer = buffer;
         }
     }

@@ -67,8 +67,9 @@ static int first_weight_row(td_step *step, const td_stage_input *input)
     int row = 0;
     for (int i = 0; i < stage->term_count; row += TD_PADDED(stage->terms[i].width), i++)
         if (step->inputs[i] == input->value && stage->terms[i].op == input->term.op &&
-            stage->terms[i].side == input->term.side)
+            stage->terms[i].side == input->term.side && step->edge_weights[i] == input->edge_weights)
             return row;
+    step->edge_weights[stage->term_count] = input->edge_weights;
     step->inputs[stage->term_count] = input->value;
     stage->terms[stage->term_count++] = input->term;
     return row;
@@ -119,7 +120,8 @@ static td_step *begin_step(compiler *c, td_domain domain)
     td_network *network = c->network;
     network->values[td_step_output(network->step_count)].domain = domain;
     td_step *step = &network->steps[network->step_count++];
-    *step = (td_step){.stage.precision = network->precision, .parts = {TD_NO_VALUE, TD_NO_VALUE}};
+    *step = (td_step){
+        .stage.precision = network->precision, .residual = TD_NO_VALUE, .parts = {TD_NO_VALUE, TD_NO_VALUE}};
     return step;
 }
 
@@ -172,7 +174,7 @@ static td_code add_mlp(compiler *c, const char *mlp, td_stage_inputs inputs)
         if (!step || step->event_norm.scale) /* statistics need every row, so they end a step */
             TD_TRY(begin_steps(c, &layer, &inputs, &step));
         TD_TRY(add_layer(c, step, &layer, &inputs));
-        inputs.list[0] = (td_stage_input){last_value(c), {.width = layer.outputs}, TD_AT_ROW};
+        inputs.list[0] = (td_stage_input){last_value(c), {.width = layer.outputs}, TD_AT_ROW, TD_NO_VALUE};
         inputs.count = 1;
         inputs.width = layer.outputs;
     }
@@ -186,14 +188,42 @@ static td_code name_value(compiler *c, const char *name, int value)
     return json_object_set_new(c->names, name, json_integer(value)) == 0 ? TD_OK : td_fail_memory(c->error);
 }
 
+/* Adds what follows a stage's MLP to its last step. `residual` may be NULL. */
+static td_code end_stage(compiler *c, td_activation activation, const char *residual)
+{
+    td_step *step = &c->network->steps[c->network->step_count - 1];
+    td_layer *last = &step->stage.layers[step->stage.layer_count - 1];
+    if (step->event_norm.scale && (activation != TD_IDENTITY || residual))
+        return td_fail(c->error, TD_INVALID_ARGUMENT,
+                       "'activation' and 'residual' cannot follow a layer with 'event_norm'");
+    if (activation != TD_IDENTITY && last->activation != TD_IDENTITY)
+        return td_fail(c->error, TD_INVALID_ARGUMENT, "'activation' needs an MLP whose last layer has none");
+    if (activation != TD_IDENTITY)
+        last->activation = activation;
+    if (!residual)
+        return TD_OK;
+    json_t *index = json_object_get(c->names, residual);
+    const td_value *added = &c->network->values[json_integer_value(index)],
+                   *output = &c->network->values[last_value(c)];
+    if (!index || added->domain != output->domain || added->width != output->width)
+        return td_fail(c->error, TD_INVALID_ARGUMENT,
+                       "'residual' must name an earlier stage or feature with %d values for each %s",
+                       output->width, output->domain == TD_NODES ? "node" : "edge");
+    step->residual = (int)json_integer_value(index);
+    return TD_OK;
+}
+
 static td_code add_stage(compiler *c, json_t *settings)
 {
-    const char *name = NULL, *mlp = NULL;
+    const char *name = NULL, *mlp = NULL, *residual = NULL;
+    td_activation activation = TD_IDENTITY;
     json_t *list = NULL;
     const td_setting fields[] = {
         {"name", TD_SETTING_STRING, &name, .required = true},
         {"mlp", TD_SETTING_STRING, &mlp, .required = true},
         {"inputs", TD_SETTING_ARRAY, &list, .required = true},
+        {"activation", TD_SETTING_CHOICE, &activation, .choices = td_activation_names},
+        {"residual", TD_SETTING_STRING, &residual},
     };
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), c->error));
     td_stage_inputs inputs;
@@ -201,6 +231,7 @@ static td_code add_stage(compiler *c, json_t *settings)
     if (c->network->is_embedding && inputs.domain != TD_NODES)
         return td_fail(c->error, TD_INVALID_ARGUMENT, "an embedding has no edges");
     TD_TRY(add_mlp(c, mlp, inputs));
+    TD_TRY(end_stage(c, activation, residual));
     return name_value(c, name, last_value(c));
 }
 

@@ -27,7 +27,22 @@ static const function functions[] = {
     REDUCTION("max", TD_TERM_MAX),
     REDUCTION("min", TD_TERM_MIN),
     REDUCTION("std", TD_TERM_STD),
+    REDUCTION("weighted", TD_TERM_WEIGHTED),
 };
+
+/* Splits "x, w" into the name of a value, left in `arguments`, and the value that weighs it. */
+static td_code take_weights(char *arguments, json_t *names, const td_value *values, int *weights,
+                            td_error *error)
+{
+    char *comma = strchr(arguments, ',');
+    json_t *index = comma ? json_object_get(names, comma + 1 + strspn(comma + 1, " ")) : NULL;
+    *weights = (int)json_integer_value(index);
+    if (!index || values[*weights].domain != TD_EDGES || values[*weights].width != 1)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "its second argument must name an earlier stage that gives one value for each edge");
+    *comma = '\0';
+    return TD_OK;
+}
 
 /* Also gives the domain of a stage that could take this input. */
 static td_code read_input(const char *text, json_t *names, const td_value *values, td_stage_input *input,
@@ -37,24 +52,28 @@ static td_code read_input(const char *text, json_t *names, const td_value *value
     int end = 0;
     const bool is_call =
         sscanf(text, "%15[^(](%100[^)])%n", function_name, argument, &end) == 2 && end > 0 && !text[end];
+    const function *called = functions;
+    while (is_call && called < functions + TD_COUNT(functions) && strcmp(called->name, function_name) != 0)
+        called++;
+    if (called == functions + TD_COUNT(functions))
+        return td_fail(error, TD_INVALID_ARGUMENT, "there is no function '%s'", function_name);
+    int weights = TD_NO_VALUE;
+    if (called->op == TD_TERM_WEIGHTED)
+        TD_TRY(take_weights(argument, names, values, &weights, error));
     json_t *index = json_object_get(names, is_call ? argument : text);
     if (!index)
         return td_fail(error, TD_INVALID_ARGUMENT, "names no earlier stage or feature");
     const td_value *value = &values[json_integer_value(index)];
-    *input = (td_stage_input){(int)json_integer_value(index), {.width = value->width}, TD_AT_ROW};
+    *input = (td_stage_input){(int)json_integer_value(index), {.width = value->width}, TD_AT_ROW, weights};
     *domain = value->domain;
     if (!is_call)
         return TD_OK;
 
-    const function *called = functions;
-    while (called < functions + TD_COUNT(functions) && strcmp(called->name, function_name) != 0)
-        called++;
-    if (called == functions + TD_COUNT(functions))
-        return td_fail(error, TD_INVALID_ARGUMENT, "there is no function '%s'", function_name);
     *domain = called->op >= TD_TERM_SUM ? TD_NODES : TD_EDGES;
-    if (*domain == value->domain)
+    const bool takes_edges = *domain == TD_NODES && called->op != TD_TERM_WEIGHTED;
+    if (takes_edges != (value->domain == TD_EDGES))
         return td_fail(error, TD_INVALID_ARGUMENT, "'%s' needs a value on %s", function_name,
-                       *domain == TD_NODES ? "edges" : "nodes");
+                       takes_edges ? "edges" : "nodes");
     input->term.op = called->op;
     input->term.side = called->side;
     input->place = called->place;

@@ -1,4 +1,4 @@
-/* Reads a stage's inputs, such as "e1", "source(x0)" and "sum_in(e1)". */
+/* Reads a stage's inputs, such as "e1", "source(x0)", "sum_in(e1)" and "weighted_in(x0, w1)". */
 #ifndef TD_SRC_NETWORK_INPUTS_H
 #define TD_SRC_NETWORK_INPUTS_H
 
@@ -10,6 +10,7 @@ typedef struct {
     int value;
     td_term term;
     td_input_place place;
+    int edge_weights; /* a value, or TD_NO_VALUE */
 } td_stage_input;
 
 typedef struct {

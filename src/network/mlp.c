@@ -5,6 +5,9 @@
 #include "src/event.h"
 #include "src/settings.h"
 
+const char *const td_activation_names[] = {"identity", "relu",    "leaky_relu", "elu", "gelu",
+                                           "silu",     "sigmoid", "tanh",       NULL};
+
 typedef struct {
     const td_safetensors *weights;
     const char *mlp;
@@ -41,15 +44,13 @@ static td_code find_vector(layer_name layer, const char *part, int length, const
 td_code td_mlp_layer_read(const char *mlp, size_t index, json_t *settings, const td_safetensors *weights,
                           int inputs, td_mlp_layer *layer, td_error *error)
 {
-    static const char *const activations[] = {"identity", "relu",    "leaky_relu", "elu", "gelu",
-                                              "silu",     "sigmoid", "tanh",       NULL};
     *layer = (td_mlp_layer){.inputs = inputs};
     bool affine = false, event_norm = false;
     const td_setting fields[] = {
         {"layer_norm", TD_SETTING_BOOL, &layer->layer_norm},
         {"affine", TD_SETTING_BOOL, &affine},
         {"event_norm", TD_SETTING_BOOL, &event_norm},
-        {"activation", TD_SETTING_CHOICE, &layer->activation, .choices = activations},
+        {"activation", TD_SETTING_CHOICE, &layer->activation, .choices = td_activation_names},
     };
     if (td_settings_read(settings, fields, TD_COUNT(fields), error) != TD_OK)
         return td_error_context(error, "layer %zu of '%.100s'", index, mlp);

@@ -7,6 +7,8 @@
 
 enum { TD_MAX_LAYER_WIDTH = 4096 };
 
+extern const char *const td_activation_names[]; /* by td_activation; ends with NULL */
+
 /* Its arrays point into the weights file, and have no padding. */
 typedef struct {
     int inputs, outputs;

@@ -22,7 +22,9 @@ typedef struct {
 typedef struct {
     td_stage stage;
     int inputs[TD_MAX_TERMS];
-    int parts[2]; /* the source's and the target's, or TD_NO_VALUE */
+    /* Each of these may be TD_NO_VALUE. */
+    int edge_weights[TD_MAX_TERMS], residual;
+    int parts[2]; /* the source's and the target's */
     struct {
         const float *scale, *shift; /* NULL for none */
         td_activation activation;

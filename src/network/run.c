@@ -119,18 +119,24 @@ void td_compute_features(td_lane *lane, const td_feature_settings *settings, con
         td_launch(lane, TD_KERNEL_edge_features, &args, edges);
 }
 
+static const float *rows_of(const pass *p, int value)
+{
+    return value == TD_NO_VALUE ? NULL : p->values[value];
+}
+
 static void run_step(const pass *p, int index, const td_placed_network *placed)
 {
     const td_step *step = &p->network->steps[index];
     const td_value *output = &p->network->values[td_step_output(index)];
     td_stage_args args = {
         .rows = p->rows[output->domain], .graph = p->graph, .output = p->values[td_step_output(index)]};
-    for (int i = 0; i < step->stage.term_count; i++)
+    for (int i = 0; i < step->stage.term_count; i++) {
         args.inputs[i] = p->values[step->inputs[i]];
-    if (step->parts[0] != TD_NO_VALUE) {
-        args.source_part = p->values[step->parts[0]];
-        args.target_part = p->values[step->parts[1]];
+        args.edge_weights[i] = rows_of(p, step->edge_weights[i]);
     }
+    args.source_part = rows_of(p, step->parts[0]);
+    args.target_part = rows_of(p, step->parts[1]);
+    args.residual = rows_of(p, step->residual);
     p->lane->device->ops->stage_run(p->lane, placed->stage, &args);
     if (!step->event_norm.scale)
         return;

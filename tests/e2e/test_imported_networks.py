@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import attention_reference
 import random_networks
 import stored_cases
 from acorn_reference import Reference
@@ -14,8 +15,12 @@ from daemon_process import BUILD, FailedToStart
 from random_networks import SWITCHES, hyper_parameters, state_dict
 from stored_cases import request
 from torch_zip import save_checkpoint
+from trackctl_process import data_folder
 from trackd_model.checkpoint import read_checkpoint
 from trackd_model.cli import main
+from trackd_model.folder import write_folder
+from trackd_model.folder_reader import read_network
+from trackd_model.network import Layer
 
 DEVICES = ("cpu:baseline", "cpu:avx2", "cpu:avx512", "cpu:avx512bf16", "emulator", "gpu")
 SEEDS = range(10)  # enough to try every value of every switch
@@ -135,3 +140,48 @@ def test_stored_cases(serve, tmp_path, case, precision):
         assert errors.max() < 2e-3 and errors.mean() < 1e-4
     else:
         assert np.isfinite(scores).all() and changed <= 0.002 * len(expected)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_attention_networks(serve, tmp_path):
+    features, ends = attention_reference.random_graph()
+    cases = {
+        "summed": ("ReLU", True, "fp32"),
+        "two_sided": ("Tanh", False, "fp32"),
+        "flat": ("ReLU", True, "fp16"),  # which a GPU fuses
+    }
+    expected = {}
+    for form, (activation, layer_norm, precision) in cases.items():
+        settings, state = attention_reference.random_checkpoint(form, activation, layer_norm)
+        checkpoint = save_checkpoint(tmp_path / "model.ckpt", settings, state)
+        import_model(checkpoint, tmp_path / "models" / form, "--precision", precision)
+        expected[form] = attention_reference.scores(form, settings, state, features, ends)
+    daemon = serve(tmp_path / "models")
+    for form, (*_, precision) in cases.items():
+        errors = abs(
+            daemon.infer(form, {"node_features": features, "edge_index": ends}).outputs["scores"] - expected[form]
+        )
+        assert expected[form].std() > LEAST_SPREAD
+        assert errors.max() < TOLERANCES[precision][0] and errors.mean() < TOLERANCES[precision][1], form
+
+
+@pytest.mark.parametrize(
+    "device", [pytest.param(name, marks=[pytest.mark.heavy] if name == "emulator" else []) for name in DEVICES]
+)
+def test_exatrkx_checkpoint_gives_its_authors_logits(serve, tmp_path):
+    folder = data_folder("exatrkx")
+    nodes, edges, logits = (np.loadtxt(folder / f"{name}.csv", delimiter=",") for name in ("nodes", "edges", "logits"))
+    import_model(folder / "resagnn.ckpt", tmp_path / "resagnn")
+    # An FP32 score near 1 hides the last digits of its logit, so a copy gives the sigmoid of an eighth of it.
+    network = read_network(tmp_path / "resagnn")
+    *hidden, last = network.mlps["edge_network"]
+    network.mlps["head"] = [*hidden, Layer(last.weight / 8, last.bias / 8)]
+    network.stages[-1] = network.stages[-1]._replace(mlp="head")
+    write_folder(network, tmp_path / "eighth")
+
+    daemon, inputs = serve(tmp_path), {"node_features": nodes.astype("f4"), "edge_index": edges.astype("i8")}
+    scores, eighths = (daemon.infer(name, inputs).outputs["scores"].astype("f8") for name in ("resagnn", "eighth"))
+    errors = abs(8 * np.log(eighths / (1 - eighths)) - logits)
+    print(f"largest error {errors.max():.2g}; from the scores {abs(np.log(scores / (1 - scores)) - logits).max():.2g}")
+    assert errors.max() < 1e-3
+    assert abs(scores - 1 / (1 + np.exp(-logits))).max() < 1e-4

@@ -62,6 +62,20 @@ static void aggregate(td_term term, const float *input, const int32_t *ends, int
     }
 }
 
+static void weigh(td_term term, const float *input, const float *weights, const td_graph *graph,
+                  int edge_count, int64_t node, double *result)
+{
+    const int64_t stride = TD_PADDED(term.width);
+    for (int64_t edge = 0; edge < edge_count; edge++)
+        for (int column = 0; column < term.width; column++) {
+            const double weight = weights[edge * TD_PADDED(1)];
+            if (term.side != TD_OUTGOING && graph->target[edge] == node)
+                result[column] += weight * input[graph->source[edge] * stride + column];
+            if (term.side != TD_INCOMING && graph->source[edge] == node)
+                result[column] += weight * input[graph->target[edge] * stride + column];
+        }
+}
+
 /* `result` starts as zeros. */
 static void find_term(td_term term, const float *input, const td_graph *graph, int edge_count, int64_t row,
                       double *result)
@@ -110,7 +124,11 @@ void reference_row(const td_stage *stage, const td_stage_args *args, int edge_co
     for (int i = 0; i < stage->layers[0].depth; i++)
         inputs[i] = 0;
     for (int i = 0, at = 0; i < stage->term_count; at += TD_PADDED(stage->terms[i].width), i++)
-        find_term(stage->terms[i], args->inputs[i], &args->graph, edge_count, row, inputs + at);
+        if (stage->terms[i].op == TD_TERM_WEIGHTED)
+            weigh(stage->terms[i], args->inputs[i], args->edge_weights[i], &args->graph, edge_count, row,
+                  inputs + at);
+        else
+            find_term(stage->terms[i], args->inputs[i], &args->graph, edge_count, row, inputs + at);
 
     for (int i = 0; i < stage->layer_count; i++) {
         const td_layer *layer = &stage->layers[i];
@@ -128,4 +146,7 @@ void reference_row(const td_stage *stage, const td_stage_args *args, int edge_co
         }
         finish(layer, sums, result);
     }
+    const int width = stage->layers[stage->layer_count - 1].width;
+    for (int column = 0; args->residual && column < width; column++)
+        result[column] += args->residual[row * TD_PADDED(width) + column];
 }

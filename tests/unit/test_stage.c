@@ -65,7 +65,8 @@ static problem start_problem(int number, bool on_edges, int rows)
 
 static int input_rows(const problem *p, td_term_op op)
 {
-    return op == TD_TERM_VALUE ? (int)p->args.rows : op >= TD_TERM_SUM ? p->edges : p->nodes;
+    const bool reads_edges = op >= TD_TERM_SUM && op != TD_TERM_WEIGHTED;
+    return op == TD_TERM_VALUE ? (int)p->args.rows : reads_edges ? p->edges : p->nodes;
 }
 
 /* Its padding is filled too, and must have no effect. Divisors stay away from zero. */
@@ -75,6 +76,8 @@ static void add_term(problem *p, td_term_op op, int width)
     const double spread = p->whole_numbers ? 40 : divides ? 0.3 : 1;
     p->args.inputs[p->stage.term_count] =
         random_rows(p, input_rows(p, op), TD_PADDED(width), divides, spread);
+    if (op == TD_TERM_WEIGHTED)
+        p->args.edge_weights[p->stage.term_count] = random_rows(p, p->edges, TD_PADDED(1), 0, 1);
     p->stage.terms[p->stage.term_count++] = (td_term){op, (td_side)below(p, 3), width};
 }
 
@@ -127,9 +130,12 @@ static problem random_problem(int number)
     problem p = start_problem(number, number / 3 % 2, row_counts[number % TD_COUNT(row_counts)]);
     const bool has_parts = p.on_edges && below(&p, 3);
     for (int terms = below(&p, 4) + !has_parts; terms > 0; terms--) {
-        const int op = p.on_edges ? (fusable ? TD_TERM_VALUE : below(&p, TD_TERM_SUM))
-                       : fusable  ? ONE_OF(&p, TD_TERM_VALUE, TD_TERM_SUM, TD_TERM_MEAN)
-                                  : TD_TERM_SUM + below(&p, TD_TERM_STD - TD_TERM_SUM + 1);
+        const int op =
+            p.on_edges
+                ? (fusable ? TD_TERM_VALUE
+                           : ONE_OF(&p, TD_TERM_VALUE, TD_TERM_PRODUCT, TD_TERM_ABS_DIFF, TD_TERM_RATIO))
+            : fusable ? ONE_OF(&p, TD_TERM_VALUE, TD_TERM_SUM, TD_TERM_MEAN, TD_TERM_WEIGHTED)
+                      : TD_TERM_SUM + below(&p, TD_TERM_WEIGHTED - TD_TERM_SUM + 1);
         add_term(&p, (td_term_op)op, ONE_OF(&p, 1, 3, 16, 17, 32, 48, 70, 128, 150));
     }
     const int widest = fusable ? ONE_OF(&p, 32, 64, 128) : ONE_OF(&p, 20, 50, 170);
@@ -137,6 +143,9 @@ static problem random_problem(int number)
         add_random_layer(&p, below(&p, 3) ? 1 + below(&p, widest) : widest);
     if (has_parts)
         add_node_parts(&p);
+    if (below(&p, 3) == 0)
+        p.args.residual =
+            random_rows(&p, (int)p.args.rows, p.stage.layers[p.stage.layer_count - 1].width, 0, 1);
     return p;
 }
 
@@ -170,7 +179,12 @@ static td_stage_args device_args(const problem *p, int first)
         args.inputs[i] = uploaded(lane, p->args.inputs[i], row_bytes(input_rows(p, term.op), term.width));
         if (term.op == TD_TERM_VALUE)
             args.inputs[i] += (int64_t)first * TD_PADDED(term.width);
+        if (term.op == TD_TERM_WEIGHTED)
+            args.edge_weights[i] = uploaded(lane, p->args.edge_weights[i], row_bytes(p->edges, 1));
     }
+    if (p->args.residual)
+        args.residual = uploaded(lane, p->args.residual + (int64_t)first * TD_PADDED(output_width(p)),
+                                 row_bytes(args.rows, output_width(p)));
     if (p->args.source_part) {
         args.source_part = uploaded(lane, p->args.source_part, row_bytes(p->nodes, p->stage.layers[0].width));
         args.target_part = uploaded(lane, p->args.target_part, row_bytes(p->nodes, p->stage.layers[0].width));

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from trackd_model import __version__, graph_cli, train_cli
+from trackd_model.acorn import attention
 from trackd_model.acorn.classes import lower
 from trackd_model.acorn.embedding import is_embedding, lower_embedding
 from trackd_model.checkpoint import Checkpoint, read_checkpoint
@@ -50,12 +51,13 @@ def _import_classifier(options: argparse.Namespace, checkpoint: Checkpoint) -> N
     if options.detector or options.radius or options.neighbours:
         raise RefusalError("--detector, --radius and --neighbours are for a metric-learning checkpoint")
     with graph_cli.naming(options.checkpoint):
-        network = lower(checkpoint)
+        is_attention = attention.is_attention(checkpoint)
+        network = attention.lower_attention(checkpoint) if is_attention else lower(checkpoint)
     network.precision = options.precision
     network.strip_endcap_overwrite = options.strip_endcap_overwrite
     write_folder(network, options.folder, replace=options.force)
 
-    acorn_class = checkpoint.hyper_parameters["model"]
+    acorn_class = attention.CLASS if is_attention else checkpoint.hyper_parameters["model"]
     print(f"imported {acorn_class} as {options.folder}\n{_describe(network)}")
     may_need_overwrite = acorn_class == "InteractionGNN2" and len(network.node_features) == STRIP_ENDCAP_FEATURES
     if may_need_overwrite and not network.strip_endcap_overwrite:
@@ -72,7 +74,7 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(run=run)
         return command
 
-    summary = "turn an acorn checkpoint into a model folder, without running code from the file"
+    summary = "turn an acorn or Exa.TrkX checkpoint into a model folder, without running code from the file"
     importer = add_command("import", summary, _import)
     importer.add_argument("checkpoint", metavar="CHECKPOINT", type=Path, help="a Lightning .ckpt file")
     importer.add_argument("folder", metavar="DIR/NAME", type=Path, help="`trackd --models DIR` serves it as NAME")

@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from trackd_model.errors import RefusalError
-from trackd_model.network import Layer, Network
+from trackd_model.network import Layer, Network, Stage
 
 SETTINGS_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
@@ -22,6 +22,12 @@ NETWORK_FILES = frozenset({SETTINGS_FILE, WEIGHTS_FILE})
 def _layer_settings(layer: Layer) -> dict[str, object]:
     switches = {"layer_norm": layer.layer_norm, "affine": layer.affine, "event_norm": layer.event_norm}
     return {**{name: True for name, value in switches.items() if value}, "activation": layer.activation}
+
+
+def _stage_settings(stage: Stage) -> dict[str, object]:
+    optional = {"activation": stage.activation != "identity" and stage.activation, "residual": stage.residual}
+    inputs = [str(source) for source in stage.inputs]
+    return {"name": stage.name, "mlp": stage.mlp, "inputs": inputs, **{k: v for k, v in optional.items() if v}}
 
 
 def network_settings(network: Network) -> dict[str, object]:
@@ -36,10 +42,7 @@ def network_settings(network: Network) -> dict[str, object]:
         "node_features": [{"name": name, "scale": scale} for name, scale in network.node_features.items()],
         **{key: value for key, value in optional.items() if value},
         "mlps": {name: [_layer_settings(layer) for layer in layers] for name, layers in network.mlps.items()},
-        "stages": [
-            {"name": stage.name, "mlp": stage.mlp, "inputs": [str(source) for source in stage.inputs]}
-            for stage in network.stages
-        ],
+        "stages": [_stage_settings(stage) for stage in network.stages],
     }
 
 

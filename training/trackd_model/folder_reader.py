@@ -20,6 +20,7 @@ LIMITS = ("max_nodes", "max_edges")
 _INPUT = re.compile(
     r"(?:(source|target|product|abs_diff|ratio|(?:sum|mean|max|min|std)_(?:in|out|both))\((.+)\)|([^(]+))"
 )
+_WEIGHTED_INPUT = re.compile(r"(weighted_(?:in|out|both))\(([^,]+), *(.+)\)")
 
 
 def read_settings(folder: Path, *kinds: str) -> dict[str, Any]:
@@ -85,6 +86,9 @@ def _layer(settings: object, name: str, tensors: dict[str, Array]) -> Layer:
 
 
 def _input(text: object, known: set[str]) -> Input:
+    weighted = _WEIGHTED_INPUT.fullmatch(text) if isinstance(text, str) else None
+    if weighted and {weighted[2], weighted[3]} <= known:
+        return Input(weighted[2], weighted[1], weighted[3])
     match = _INPUT.fullmatch(text) if isinstance(text, str) else None
     if not match or (match[2] or match[3]) not in known:
         raise RefusalError(f"the input {text!r} is not an earlier value, or an operation on one")
@@ -96,14 +100,19 @@ def _add_stages(network: Network, stages: list[object], mlps: dict[str, object],
     if not stages:
         raise RefusalError("'stages' is empty")
     for index, settings in enumerate(stages):
-        fields = _fields(settings, f"stage {index}", {"name": str, "mlp": str, "inputs": list}, {})
+        required = {"name": str, "mlp": str, "inputs": list}
+        fields = _fields(settings, f"stage {index}", required, {"activation": str, "residual": str})
         name, mlp, layers = fields["name"], fields["mlp"], mlps.get(fields["mlp"])
         if name in known:
             raise RefusalError(f"the name {name!r} is already taken")
         if not isinstance(layers, list):
             raise RefusalError(f"'mlps' must have {mlp!r}, as a list of layers")
         network.mlps[mlp] = [_layer(layer, f"{mlp}.{at}", tensors) for at, layer in enumerate(layers)]
-        network.stages.append(Stage(name, mlp, [_input(text, known) for text in fields["inputs"]]))
+        if "residual" in fields and fields["residual"] not in known:
+            raise RefusalError(f"the residual {fields['residual']!r} is not an earlier value")
+        inputs = [_input(text, known) for text in fields["inputs"]]
+        activation = _choice(fields.get("activation", "identity"), ACTIVATIONS, "activation")
+        network.stages.append(Stage(name, mlp, inputs, activation, fields.get("residual", "")))
         known.add(name)
 
 

@@ -66,15 +66,22 @@ class Layer:
 class Input(NamedTuple):
     value: str
     operation: str = ""
+    weight: str = ""  # of each edge, for the operations weighted_in, weighted_out and weighted_both
 
     def __str__(self) -> str:
-        return f"{self.operation}({self.value})" if self.operation else self.value
+        arguments = f"{self.value}, {self.weight}" if self.weight else self.value
+        return f"{self.operation}({arguments})" if self.operation else arguments
 
 
 class Stage(NamedTuple):
     name: str
     mlp: str
     inputs: list[Input]
+    activation: str = "identity"  # after the MLP
+    residual: str = ""  # a value that is added last
+
+    def reads(self) -> set[str]:
+        return {self.residual, *(name for source in self.inputs for name in (source.value, source.weight))} - {""}
 
 
 @dataclass
@@ -101,7 +108,7 @@ class Network:
         live = {self.stages[-1].name}
         for stage in reversed(self.stages):
             if stage.name in live:
-                live.update(source.value for source in stage.inputs)
+                live.update(stage.reads())
         self.stages = [stage for stage in self.stages if stage.name in live]
         self.mlps = {stage.mlp: self.mlps[stage.mlp] for stage in self.stages}
 
@@ -141,6 +148,10 @@ class Network:
                         f"layer {index} of {stage.mlp!r} takes {layer.weight.shape[1]} values, but is given {width}"
                     )
                 width = len(layer.weight)
+            if stage.residual and widths[stage.residual] != width:
+                raise RefusalError(f"MLP {stage.mlp!r} gives {width} values to add to {widths[stage.residual]}")
+            if any(source.weight and widths[source.weight] != 1 for source in stage.inputs):
+                raise RefusalError(f"stage {stage.name!r} needs one weight for each edge")
             widths[stage.name] = width
         last = self.stages[-1]
         if widths[last.name] != 1 and not self.is_embedding:

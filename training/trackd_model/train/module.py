@@ -66,7 +66,13 @@ def _term(source: Input, values: dict[str, torch.Tensor], ends: torch.Tensor) ->
     if source.operation in PAIRINGS:
         return PAIRINGS[source.operation](value.index_select(0, ends[0]), value.index_select(0, ends[1]))
     operation, side = source.operation.split("_")
-    first, *second = (_reduce(operation, value, ends[end], len(values["node_features"])) for end in ENDS_OF_SIDE[side])
+
+    def over_edges(end: int) -> torch.Tensor:
+        if source.weight:
+            return _reduce("sum", values[source.weight] * value.index_select(0, ends[1 - end]), ends[end], len(value))
+        return _reduce(operation, value, ends[end], len(values["node_features"]))
+
+    first, *second = map(over_edges, ENDS_OF_SIDE[side])
     return sum(second, first)
 
 
@@ -143,7 +149,8 @@ class Module(torch.nn.Module):
             for index, layer in enumerate(layers):
                 value = functional.linear(value, layer.weight, layer.bias) if index else value
                 value = layer.finish(value, masks.get((stage.mlp, index)) if masks else None)
-            values[stage.name] = value
+            value = ACTIVATIONS[stage.activation](value)
+            values[stage.name] = value + values[stage.residual] if stage.residual else value
         return values
 
     def forward(
