@@ -9,6 +9,7 @@ kernel_headers = \
 	kernels/following/follow.h kernels/following/index.h kernels/following/road.h \
 	kernels/following/rounds.h kernels/following/search.h kernels/following/vertex_prior.h \
 	kernels/cells/args.h kernels/cells/clusters.h kernels/cells/points.h \
+	kernels/ranges.h kernels/vertices/args.h kernels/vertices/density.h kernels/vertices/fit.h \
 	kernels/hit_lookup.h kernels/hits.h \
 	kernels/graphs/budget.h kernels/graphs/budget_args.h \
 	kernels/graphs/grid.h kernels/graphs/neighbour_args.h kernels/graphs/neighbours.h \

@@ -23,5 +23,6 @@
 #include "kernels/seeds/search.h"
 #include "kernels/seeds/selection.h"
 #include "kernels/tracks/walk.h"
+#include "kernels/vertices/fit.h"
 
 #endif

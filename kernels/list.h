@@ -18,6 +18,7 @@
 #include "kernels/network/args.h"
 #include "kernels/seeds/args.h"
 #include "kernels/tracks/walk_args.h"
+#include "kernels/vertices/args.h"
 
 typedef char td_no_scratch;
 
@@ -62,6 +63,15 @@ typedef char td_no_scratch;
     ITEM(start_components, td_component_args, 32768)                                                         \
     ITEM(join_components, td_component_args, 32768)                                                          \
     ITEM(label_components, td_component_args, 32768)                                                         \
+    ITEM(describe_track, td_vertex_args, 8192)                                                               \
+    ITEM(place_track, td_vertex_args, 32768)                                                                 \
+    WIDE(find_densities, td_vertex_args, 32, td_no_scratch)                                                  \
+    ITEM(link_track, td_vertex_args, 8192)                                                                   \
+    ITEM(fit_cluster, td_vertex_args, 8192)                                                                  \
+    ITEM(list_candidates, td_vertex_args, 32768)                                                             \
+    WIDE(choose_vertices, td_vertex_args, 64, td_no_scratch)                                                 \
+    ITEM(fit_vertex, td_vertex_args, 8192)                                                                   \
+    ITEM(write_vertex, td_vertex_args, 8192)                                                                 \
     ITEM(walk_component, td_walk_args, 2048)                                                                 \
     ITEM(write_candidate, td_walk_args, 32768)                                                               \
     ITEM(tally_candidates, td_walk_args, 32768)                                                              \

@@ -30,6 +30,7 @@ libengine_la_SOURCES = \
 	src/kinds/gnn_tracks.c \
 	src/kinds/pixel_hits.c \
 	src/kinds/seeds.c \
+	src/kinds/vertices.c src/vertices/finder.c src/vertices/finder.h \
 	src/model.c src/model.h \
 	src/network/buffers.c src/network/compile.c src/network/network.h src/network/run.c \
 	src/network/features.c src/network/features.h \

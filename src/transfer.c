@@ -27,3 +27,10 @@ void td_fetch_output(td_lane *lane, td_event *event, const td_tensor_spec *spec,
         lane->device->ops->download(lane, host, device,
                                     td_tensor_bytes(&event->outputs[event->output_count - 1]));
 }
+
+void *td_receive(td_lane *lane, const void *device, size_t bytes)
+{
+    void *host = lane->device->ops->host_scratch(lane, bytes);
+    lane->device->ops->download(lane, host, device, bytes);
+    return host;
+}

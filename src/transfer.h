@@ -13,4 +13,9 @@ void *td_send_column(td_lane *lane, td_event *const *events, size_t count, size_
 void td_fetch_output(td_lane *lane, td_event *event, const td_tensor_spec *spec, const void *device,
                      int64_t size);
 
+/* A copy of device memory in host scratch, which the lane's next `wait` fills. */
+void *td_receive(td_lane *lane, const void *device, size_t bytes);
+
+#define TD_RECEIVE(lane, device, count) td_receive(lane, device, (size_t)(count) * sizeof *(device))
+
 #endif

@@ -6,8 +6,6 @@
 
 #include "kernels/hits.h"
 
-enum { TD_DIGIT_BITS = 16 };
-
 /* Items are triplets, which give two edges each. */
 typedef struct {
     const int32_t *triplets;

@@ -13,6 +13,7 @@ libengine_la_SOURCES += \
 	src/events/sensors.c \
 	src/events/segments.c src/events/segments.h \
 	src/events/simulate.c src/events/simulate.h src/events/simulator.h \
+	src/events/smeared_tracks.c src/events/smeared_tracks.h \
 	src/events/table.c src/events/table.h \
 	src/events/track_score.c src/events/track_score.h \
 	src/events/transport.c

@@ -56,16 +56,18 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
     if (!self)
         return td_fail_memory(error);
     TD_TRY(td_hits_load(model, settings, &self->detector, &self->max_hits, error));
-    json_t *seeding = NULL, *following = NULL, *fit = NULL;
+    json_t *seeding = NULL, *following = NULL, *fit = NULL, *vertices = NULL;
     const td_setting fields[] = {
         {"seeding", TD_SETTING_OBJECT, &seeding},
         {"following", TD_SETTING_OBJECT, &following},
         {"fit", TD_SETTING_OBJECT, &fit},
+        {"vertices", TD_SETTING_OBJECT, &vertices},
     };
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
     TD_TRY(load_seeder(self, seeding, error));
     TD_TRY(td_follower_load(&self->follower, &self->seeder, following, error));
-    return td_fitter_load(&self->fitter, self->detector, fit, error);
+    TD_TRY(td_fitter_load(&self->fitter, self->detector, fit, error));
+    return td_fitter_add_vertices(&self->fitter, model, vertices, error);
 }
 
 static void unload(void *state)

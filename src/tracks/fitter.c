@@ -18,7 +18,7 @@ const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS] = {
 };
 
 struct td_placed_fitter {
-    td_fit_cuts cuts;
+    td_fitter fitter;
     td_fit_geometry geometry;
     void *surfaces, *field, *layer_index, *field_map, *dead_patches, *first_dead;
 };
@@ -88,6 +88,14 @@ td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *s
         if (read_eta_range(json_array_get(by_eta, i), cuts, error) != TD_OK)
             return td_error_context(error, "fit: by_eta: entry %zu", i);
     return TD_OK;
+}
+
+td_code td_fitter_add_vertices(td_fitter *fitter, td_model *model, json_t *section, td_error *error)
+{
+    fitter->finds_vertices = section != NULL;
+    return !section || td_vertices_load(&fitter->vertex_cuts, model, section, error) == TD_OK
+               ? TD_OK
+               : td_error_context(error, "vertices");
 }
 
 static td_fit_surface describe_surface(const td_detector_layer *layer)
@@ -167,7 +175,7 @@ td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fi
     TD_TRY(device->ops->keep(device, surfaces, sizeof *surfaces * (size_t)count, &own->surfaces, error));
     TD_TRY(device->ops->keep(device, field, sizeof *field * (size_t)pieces, &own->field, error));
     TD_TRY(device->ops->keep(device, detector->index, index_bytes, &own->layer_index, error));
-    own->cuts = fitter->cuts;
+    own->fitter = *fitter;
     own->geometry = (td_fit_geometry){
         own->surfaces,        own->field, own->layer_index, count, pieces, (int32_t)detector->layer_limit,
         detector->field[0][1]};
@@ -254,6 +262,20 @@ static void fetch(td_lane *lane, const td_fit_args *args, const td_fit_tally *ta
     td_fetch_output(lane, event, &specs[TD_TRACK_CHI2], args->output_chi2 + first, tracks);
 }
 
+static td_code find_vertices(const td_vertex_cuts *cuts, td_lane *lane, const td_fit_args *args,
+                             const td_fit_tally *tallies, td_event *const *events)
+{
+    const size_t count = (size_t)args->batch.event_count;
+    int32_t *first_track = NULL;
+    if (!TD_HOST_SCRATCH(lane, first_track, count + 1))
+        return lane->error.code;
+    for (size_t i = 0; i <= count; i++)
+        first_track[i] = tallies[i].first_track;
+    const td_track_batch tracks = {args->output_params, args->output_cov, args->output_offsets, first_track,
+                                   count};
+    return td_vertices_run(cuts, lane, &tracks, events);
+}
+
 td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hit_batch *batch,
                       const td_candidates *candidates, td_event *const *events)
 {
@@ -261,7 +283,7 @@ td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hi
     if (candidates->hit_count > INT32_MAX / (int32_t)(sizeof(td_fit_hit) / sizeof(float))) /* for TD_GATHER */
         return td_fail(&lane->error, TD_RESOURCE_EXHAUSTED, "%d hits on track candidates are too many to fit",
                        candidates->hit_count);
-    td_fit_args args = {placed->cuts,
+    td_fit_args args = {placed->fitter.cuts,
                         placed->geometry,
                         *batch,
                         candidates->offsets,
@@ -272,12 +294,12 @@ td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hi
     fit_in_rounds(lane, &args, candidates->hit_count);
     compact(lane, &args, candidates->hit_count);
 
-    td_fit_tally *tallies = NULL;
-    TD_HOST_SCRATCH(lane, tallies, bounds);
-    lane->device->ops->download(lane, tallies, args.tallies, bounds * sizeof *tallies);
+    const td_fit_tally *tallies = TD_RECEIVE(lane, args.tallies, bounds);
     TD_TRY(lane->device->ops->wait(lane));
     for (int32_t i = 0; i < batch->event_count; i++)
         if (events[i]->error.code == TD_OK)
             fetch(lane, &args, tallies, i, events[i]);
-    return lane->device->ops->wait(lane);
+    return placed->fitter.finds_vertices
+               ? find_vertices(&placed->fitter.vertex_cuts, lane, &args, tallies, events)
+               : lane->device->ops->wait(lane);
 }

@@ -6,7 +6,7 @@
 #include "kernels/fit/args.h"
 #include "src/detector.h"
 #include "src/device/device.h"
-#include "src/event.h"
+#include "src/vertices/finder.h"
 
 enum { TD_TRACK_OFFSETS, TD_TRACK_HITS, TD_TRACK_PARAMS, TD_TRACK_COV, TD_TRACK_CHI2, TD_TRACK_OUTPUTS };
 
@@ -16,6 +16,8 @@ extern const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS];
 typedef struct {
     const td_detector *detector;
     td_fit_cuts cuts;
+    bool finds_vertices;
+    td_vertex_cuts vertex_cuts;
 } td_fitter;
 
 typedef struct td_placed_fitter td_placed_fitter;
@@ -31,6 +33,8 @@ typedef struct {
 
 /* `section` is model.json's "fit", or NULL. The detector must outlast the fitter. */
 td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *section, td_error *error);
+/* After that: `section` is model.json's "vertices". Unless it is NULL, the model gives vertices too. */
+td_code td_fitter_add_vertices(td_fitter *fitter, td_model *model, json_t *section, td_error *error);
 
 /* Evict it after a failure too. */
 td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fitter **placed,
@@ -41,8 +45,8 @@ void td_fitter_evict(td_device *device, td_placed_fitter *placed);
 /* For other kernels that follow tracks. Its arrays are on the device. */
 const td_fit_geometry *td_fitter_geometry(const td_placed_fitter *placed);
 
-/* Appends td_track_outputs to each of the batch's events that has no error, and waits for the lane. Tracks
- * keep the order of their candidates. */
+/* Appends td_track_outputs, and any vertices, to each of the batch's events that has no error, and waits for
+ * the lane. Tracks keep the order of their candidates. */
 td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hit_batch *batch,
                       const td_candidates *candidates, td_event *const *events);
 

@@ -12,6 +12,7 @@ from trackctl_process import read_csv, simulate
 NAMES = sorted(path.parent.name for path in DEFAULT_MODELS.glob("*/model.json"))
 HIT_COLUMNS = {"x": "f4", "y": "f4", "z": "f4", "volume_id": "i4", "layer_id": "i4"}
 USUAL_PILEUP, USUAL_BYTES, USUAL_NODES, EDGES_PER_NODE = 200, 5_600_000, 33_600, 3
+TRACKS_PER_VERTEX = 14
 
 
 def settings_of(model):
@@ -45,6 +46,20 @@ def random_graph(features, nodes, seed):
     }
 
 
+def tracks_from(z, errors, pt):
+    """Tracks at right angles to the beam."""
+    params, cov = np.zeros((len(z), 5), "f4"), np.zeros((len(z), 15), "f4")
+    params[:, 1], params[:, 3], params[:, 4], cov[:, 5] = z, np.pi / 2, 1 / np.asarray(pt), np.square(errors)
+    return {"track_params": params, "track_cov": cov}
+
+
+def random_tracks(count, seed):
+    random = np.random.default_rng(seed)
+    vertices = random.normal(0, 55, math.ceil(count / TRACKS_PER_VERTEX)).repeat(TRACKS_PER_VERTEX)[:count]
+    errors = random.uniform(0.03, 0.4, count)
+    return tracks_from(random.normal(vertices, errors), errors, 0.6 + random.exponential(0.6, count))
+
+
 def event_for(model, size, seed, folder):
     """`size` is a fraction of the usual event."""
     settings = settings_of(model)
@@ -52,6 +67,8 @@ def event_for(model, size, seed, folder):
         return payload(round(USUAL_BYTES * size), seed)
     if settings["kind"] == "edge_scores":
         return random_graph(settings["node_features"], round(USUAL_NODES * size), seed)
+    if settings["kind"] == "vertices":
+        return random_tracks(math.ceil(USUAL_PILEUP * size) * TRACKS_PER_VERTEX, seed)
     detector = settings["detector"].split("/")[-1].removesuffix(".json")
     pileup = USUAL_PILEUP * size
     hits = simulated_hits(detector, math.ceil(pileup), seed, folder)

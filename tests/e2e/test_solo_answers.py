@@ -9,7 +9,8 @@ from daemon_process import Refused
 from default_events import NAMES, event_for, serve_only, settings_of
 from small_events import assert_identical
 
-EXACT_EVERYWHERE = ("echo", "seeds", "ftf_tracks")  # the others have a network, which is exact for one sort of device
+# The others have a network, which is exact for one sort of device.
+EXACT_EVERYWHERE = ("echo", "seeds", "ftf_tracks", "vertices")
 BATCH = 3
 
 

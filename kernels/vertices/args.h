@@ -1,0 +1,64 @@
+/* What the kernels of the vertex finder work on. Lengths in mm, momenta in GeV.
+ *
+ * A track's "place" is its number in order of event and z0, with those that are not used last. */
+#ifndef TD_KERNELS_VERTICES_ARGS_H
+#define TD_KERNELS_VERTICES_ARGS_H
+
+#include <stdint.h>
+
+enum { TD_VERTEX_CHUNK = 32 }; /* places in an item of a wide kernel */
+
+typedef struct {
+    int min_hits, min_tracks;
+    float min_pt, max_pt;
+    float min_z_error, z_error_per_gev, max_z_error;
+    float max_dz, max_chi2, split_chi2_per_dof, max_track_chi2;
+} td_vertex_cuts;
+
+typedef struct {
+    float variance; /* of z0, as fitted */
+    float pt2;      /* capped */
+} td_vertex_track;
+
+typedef struct {
+    float z, variance, track_count;
+    int32_t event;
+} td_vertex_candidate;
+
+typedef struct {
+    float z, z_error, sum_pt2;
+} td_vertex;
+
+typedef struct {
+    td_vertex_cuts cuts;
+    const float *params, *cov;
+    const int32_t *hit_offsets, *first_track; /* as in td_track_batch */
+    int32_t event_count, track_count;
+    int32_t capacity; /* no fewer than there can be candidates */
+
+    /* By track. A spread is the variance of z0 about the vertex, which allows for decays in flight. */
+    td_vertex_track *tracks;
+    float *track_spreads;
+    uint32_t *z_keys;
+    int32_t *track_events; /* event_count for a track that is not used */
+
+    const int32_t *rows, *first_place; /* each place's track; and by event, with one more */
+    float *z, *spreads, *densities;    /* by place */
+    int32_t *selves, *links;           /* edges from each place to a denser one, or to itself */
+
+    /* Places grouped by cluster, and later by candidate. */
+    int32_t *members, *first_member;
+    td_vertex_candidate *halves;     /* two for each cluster */
+    int32_t *first_candidate;        /* by cluster, and one more: how many it gives, then those before it */
+    td_vertex_candidate *candidates; /* in order of event */
+    float *choices;                  /* by place: the bits of its candidate's index, or of `capacity` */
+
+    td_vertex *fitted;                    /* by candidate */
+    uint32_t *hardness;                   /* by candidate: a sort key, lowest for the hardest */
+    int32_t *vertex_events;               /* by candidate; event_count for one with too few tracks */
+    const int32_t *ranked, *first_vertex; /* candidates in their final order; by event, with one more */
+    td_vertex *vertices;
+    int32_t *track_vertex;
+} td_vertex_args;
+
+#endif

@@ -1,0 +1,132 @@
+/* From tracks to clusters in z0: each track is linked to the nearest one where tracks are denser. After
+ * Bocci et al., "Heterogeneous reconstruction of tracks and primary vertices with the CMS pixel tracker". */
+#ifndef TD_KERNELS_VERTICES_DENSITY_H
+#define TD_KERNELS_VERTICES_DENSITY_H
+
+#include "kernels/fit/args.h"
+#include "kernels/following/index.h"
+#include "kernels/maths.h"
+#include "kernels/ranges.h"
+#include "kernels/vertices/args.h"
+
+/* Taylor's series. 0 outside 0 to pi. */
+TD_INLINE float td_sin_theta(float theta)
+{
+    const float x = theta < TD_PI - theta ? theta : TD_PI - theta, x2 = x * x;
+    const float tail = 1 - x2 * (1.0F / 42) * (1 - x2 * (1.0F / 72) * (1 - x2 * (1.0F / 110)));
+    return x > 0 ? x * (1 - x2 * (1.0F / 6) * (1 - x2 * (1.0F / 20) * tail)) : 0;
+}
+
+TD_INLINE void td_describe_track(const td_vertex_args *args, int64_t row)
+{
+    const float least_sigmas = 2; /* pT counts for no more than its curvature can tell from a straight line */
+    const td_vertex_cuts *cuts = &args->cuts;
+    const float *params = args->params + row * TD_PARAMETERS, *cov = args->cov + row * TD_COVARIANCES;
+    const int32_t event = td_range_of(args->first_track, args->event_count, (int32_t)row);
+    const int32_t *hits = args->hit_offsets ? args->hit_offsets + row + event : NULL;
+    const float sin_theta = td_sin_theta(params[TD_THETA]), variance = cov[TD_VARIANCE_AT(TD_Z0)];
+    const float inverse_p = fabsf(params[TD_Q_OVER_P]);
+    const float resolved = least_sigmas * sqrtf(fabsf(cov[TD_VARIANCE_AT(TD_Q_OVER_P)]));
+    const float safe_inverse_p = inverse_p > resolved ? inverse_p : resolved;
+    const float pt = sin_theta < cuts->max_pt * safe_inverse_p ? sin_theta / safe_inverse_p : cuts->max_pt;
+    const bool is_used = sin_theta > 0 && sin_theta >= cuts->min_pt * inverse_p && variance > 0 &&
+                         (!hits || hits[1] - hits[0] >= cuts->min_hits);
+
+    const float flight = cuts->z_error_per_gev * pt;
+    const td_vertex_track track = {variance, pt * pt};
+    args->tracks[row] = track;
+    args->track_spreads[row] = variance + cuts->min_z_error * cuts->min_z_error + flight * flight;
+    args->z_keys[row] = td_sortable(params[TD_Z0]);
+    args->track_events[row] = is_used ? event : args->event_count;
+    args->track_vertex[row] = -1;
+}
+
+TD_INLINE void td_place_track(const td_vertex_args *args, int64_t place)
+{
+    const int64_t row = args->rows[place];
+    args->z[place] = args->params[row * TD_PARAMETERS + TD_Z0];
+    args->spreads[place] = args->track_spreads[row];
+    args->selves[place] = args->links[place] = (int32_t)place;
+}
+
+TD_INLINE int32_t td_event_at_place(const td_vertex_args *args, int32_t place)
+{
+    return args->track_events[args->rows[place]];
+}
+
+/* The end of the places, from `place` on, that are of one event and within a wide kernel's item. `place`
+ * itself if there are no more. */
+TD_INLINE int32_t td_chunk_stop(const td_vertex_args *args, int64_t item, int32_t place)
+{
+    const int32_t end = (int32_t)(item + 1) * TD_VERTEX_CHUNK;
+    if (place >= end || place >= args->first_place[args->event_count])
+        return place;
+    const int32_t event_end = args->first_place[td_event_at_place(args, place) + 1];
+    const int32_t stop = event_end < end ? event_end : end;
+    return stop < place + TD_LANES ? stop : place + TD_LANES;
+}
+
+/* The densities at places `begin` to `stop` - 1, one in each lane. Each adds up its own neighbours in order,
+ * so the number of lanes does not change the sum. A vague track has none, and adds to none. */
+TD_INLINE td_vf td_sum_densities(const td_vertex_args *args, int32_t begin, int32_t stop)
+{
+    const td_vertex_cuts *cuts = &args->cuts;
+    const float max_spread = cuts->max_z_error * cuts->max_z_error, reach = cuts->max_dz;
+    const int32_t *bounds = args->first_place + td_event_at_place(args, begin);
+    const td_vf z = td_load_first(args->z + begin, stop - begin);
+    const td_vf spread = td_load_first(args->spreads + begin, stop - begin);
+    const td_mask is_sharp = td_first_lanes(stop - begin) & td_less_equal(spread, td_splat(max_spread));
+    td_vf density = td_splat(0);
+    int32_t other = begin;
+    while (other > bounds[0] && args->z[begin] - args->z[other - 1] <= reach)
+        other--;
+    for (; other < bounds[1] && args->z[other] - args->z[stop - 1] <= reach; other++) {
+        if (args->spreads[other] > max_spread)
+            continue;
+        const td_vf dz = z - args->z[other], variance = spread + args->spreads[other];
+        const td_mask is_near = is_sharp & td_less_equal(td_abs(dz), td_splat(reach)) &
+                                td_less(dz * dz, variance * cuts->max_chi2);
+        /* Close to a Gaussian, and zero at the cut. */
+        const td_vf inverse = 1.0F / variance, closeness = 1.0F - dz * dz * inverse * (1 / cuts->max_chi2);
+        const td_vf squared = closeness * closeness;
+        density = density + td_select(is_near, squared * squared * td_sqrt(inverse), td_splat(0));
+    }
+    return density;
+}
+
+TD_INLINE void td_find_densities(const td_vertex_args *args, int64_t item, void *unused)
+{
+    (void)unused;
+    for (int32_t place = (int32_t)item * TD_VERTEX_CHUNK, stop = 0;
+         (stop = td_chunk_stop(args, item, place)) > place; place = stop)
+        td_store_first(args->densities + place, td_sum_densities(args, place, stop), stop - place);
+}
+
+/* A vaguer partner does not widen a track's reach: such links would chain distinct vertices together. */
+TD_INLINE void td_link_track(const td_vertex_args *args, int64_t item)
+{
+    const int32_t place = (int32_t)item, event = td_event_at_place(args, place);
+    if (event == args->event_count || !(args->densities[place] > 0))
+        return;
+    const float spread = args->spreads[place], density = args->densities[place];
+    const float widest = sqrtf(2 * spread * args->cuts.max_chi2);
+    float reach = widest < args->cuts.max_dz ? widest : args->cuts.max_dz;
+    for (int32_t step = -1; step <= 1; step += 2) {
+        const int32_t end = step < 0 ? args->first_place[event] - 1 : args->first_place[event + 1];
+        for (int32_t other = place + step; other != end; other += step) {
+            const float dz = fabsf(args->z[other] - args->z[place]), theirs = args->spreads[other];
+            if (dz > reach)
+                break;
+            const bool is_denser =
+                step < 0 ? args->densities[other] >= density : args->densities[other] > density;
+            if (is_denser &&
+                dz * dz <= args->cuts.max_chi2 * (spread + (theirs < spread ? theirs : spread))) {
+                args->links[place] = other;
+                reach = dz;
+                break;
+            }
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,151 @@
+#include "src/vertices/finder.h"
+
+#include <string.h>
+
+#include "src/graphs/components.h"
+#include "src/graphs/sort.h"
+#include "src/settings.h"
+#include "src/transfer.h"
+
+const td_tensor_spec td_vertex_outputs[TD_VERTEX_OUTPUTS] = {
+    [TD_VERTEX_Z] = {"vertex_z", TD_FP32, 1, {TD_DIM('V')}},
+    [TD_VERTEX_Z_ERROR] = {"vertex_z_error", TD_FP32, 1, {TD_DIM('V')}},
+    [TD_VERTEX_SUM_PT2] = {"vertex_sum_pt2", TD_FP32, 1, {TD_DIM('V')}},
+    [TD_TRACK_VERTEX] = {"track_vertex", TD_INT32, 1, {TD_DIM('T')}},
+};
+
+td_code td_vertices_load(td_vertex_cuts *cuts, td_model *model, json_t *settings, td_error *error)
+{
+    *cuts = (td_vertex_cuts){.min_hits = 4,
+                             .min_tracks = 2,
+                             .min_pt = 0.5F,
+                             .max_pt = 20,
+                             .min_z_error = 0.01F,
+                             .z_error_per_gev = 0.0075F,
+                             .max_z_error = 0.6F,
+                             .max_dz = 0.7F,
+                             .max_chi2 = 9,
+                             .split_chi2_per_dof = 4,
+                             .max_track_chi2 = 16};
+    const td_setting fields[] = {
+        {"min_hits", TD_SETTING_INT, &cuts->min_hits, 0, 128},
+        {"min_tracks", TD_SETTING_INT, &cuts->min_tracks, 2, 1000},
+        {"min_pt", TD_SETTING_FLOAT, &cuts->min_pt, 0, 1e4},
+        {"max_pt", TD_SETTING_FLOAT, &cuts->max_pt, 1e-3, 1e6},
+        {"min_z_error", TD_SETTING_FLOAT, &cuts->min_z_error, 1e-4, 100},
+        {"z_error_per_gev", TD_SETTING_FLOAT, &cuts->z_error_per_gev, 0, 1},
+        {"max_z_error", TD_SETTING_FLOAT, &cuts->max_z_error, 1e-4, 100},
+        {"max_dz", TD_SETTING_FLOAT, &cuts->max_dz, 1e-4, 100},
+        {"max_chi2", TD_SETTING_FLOAT, &cuts->max_chi2, 0.1, 1e6},
+        {"split_chi2_per_dof", TD_SETTING_FLOAT, &cuts->split_chi2_per_dof, 0, 1e30},
+        {"max_track_chi2", TD_SETTING_FLOAT, &cuts->max_track_chi2, 0.1, 1e6},
+    };
+    TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
+    if (cuts->max_z_error <= cuts->min_z_error)
+        return td_fail(error, TD_INVALID_ARGUMENT, "'max_z_error' must be above 'min_z_error'");
+    memcpy(model->outputs + model->output_count, td_vertex_outputs, sizeof td_vertex_outputs);
+    model->output_count += TD_VERTEX_OUTPUTS;
+    return TD_OK;
+}
+
+static void sort_tracks(td_lane *lane, td_vertex_args *args)
+{
+    const int32_t count = args->track_count;
+    TD_SCRATCH(lane, args->tracks, count);
+    TD_SCRATCH(lane, args->track_spreads, count);
+    TD_SCRATCH(lane, args->z_keys, count);
+    TD_SCRATCH(lane, args->track_events, count);
+    TD_SCRATCH(lane, args->track_vertex, count);
+    td_launch(lane, TD_KERNEL_describe_track, args, count);
+    /* Spreads break ties, so that the order of the rows does not matter. */
+    const td_sort_key keys[] = {
+        {args->track_spreads}, {args->z_keys}, {args->track_events, args->event_count + 1}};
+    args->rows = td_sort_rows(lane, keys, TD_COUNT(keys), count, &args->first_place);
+    TD_SCRATCH(lane, args->z, count);
+    TD_SCRATCH(lane, args->spreads, count);
+    TD_SCRATCH(lane, args->selves, count);
+    TD_SCRATCH(lane, args->links, count);
+    td_launch(lane, TD_KERNEL_place_track, args, count);
+}
+
+static void find_candidates(td_lane *lane, td_vertex_args *args)
+{
+    const int32_t count = args->track_count;
+    TD_SCRATCH(lane, args->densities, count);
+    td_launch(lane, TD_KERNEL_find_densities, args, TD_CEIL_DIV(count, TD_VERTEX_CHUNK));
+    td_launch(lane, TD_KERNEL_link_track, args, count);
+    const int32_t *clusters =
+        td_find_components(lane, (td_component_args){args->selves, args->links}, count, count);
+
+    TD_SCRATCH(lane, args->members, count);
+    TD_SCRATCH(lane, args->first_member, count + 2);
+    TD_SCRATCH(lane, args->halves, 2 * (int64_t)count);
+    TD_FILLED(lane, args->first_candidate, 0, count + 1);
+    TD_SCRATCH(lane, args->candidates, args->capacity);
+    TD_SCRATCH(lane, args->choices, count);
+    lane->device->ops->group(lane, clusters, count, count, args->first_member, args->members);
+    td_launch(lane, TD_KERNEL_fit_cluster, args, count);
+    lane->device->ops->scan(lane, args->first_candidate, count + 1);
+    td_launch(lane, TD_KERNEL_list_candidates, args, count);
+}
+
+static void fit_vertices(td_lane *lane, td_vertex_args *args)
+{
+    const int32_t count = args->track_count, capacity = args->capacity;
+    td_launch(lane, TD_KERNEL_choose_vertices, args, TD_CEIL_DIV(count, TD_VERTEX_CHUNK));
+    lane->device->ops->group(lane, (const int32_t *)args->choices, count, capacity + 1, args->first_member,
+                             args->members);
+    TD_SCRATCH(lane, args->fitted, capacity);
+    TD_SCRATCH(lane, args->hardness, capacity);
+    TD_SCRATCH(lane, args->vertex_events, capacity);
+    TD_SCRATCH(lane, args->vertices, capacity);
+    td_launch(lane, TD_KERNEL_fit_vertex, args, capacity);
+    const td_sort_key keys[] = {{args->hardness}, {args->vertex_events, args->event_count + 1}};
+    args->ranked = td_sort_rows(lane, keys, TD_COUNT(keys), capacity, &args->first_vertex);
+    td_launch(lane, TD_KERNEL_write_vertex, args, capacity);
+}
+
+static void add_outputs(td_event *event, const td_vertex *vertices, int32_t count,
+                        const int32_t *track_vertex, int32_t tracks)
+{
+    float *z = td_event_add_output(event, &td_vertex_outputs[TD_VERTEX_Z], count);
+    float *z_error = td_event_add_output(event, &td_vertex_outputs[TD_VERTEX_Z_ERROR], count);
+    float *sum_pt2 = td_event_add_output(event, &td_vertex_outputs[TD_VERTEX_SUM_PT2], count);
+    int32_t *numbers = td_event_add_output(event, &td_vertex_outputs[TD_TRACK_VERTEX], tracks);
+    if (event->error.code)
+        return;
+    for (int32_t i = 0; i < count; i++) {
+        z[i] = vertices[i].z;
+        z_error[i] = vertices[i].z_error;
+        sum_pt2[i] = vertices[i].sum_pt2;
+    }
+    memcpy(numbers, track_vertex, (size_t)tracks * sizeof *numbers);
+}
+
+td_code td_vertices_run(const td_vertex_cuts *cuts, td_lane *lane, const td_track_batch *tracks,
+                        td_event *const *events)
+{
+    const int32_t *first_track = tracks->event_offsets, count = first_track[tracks->event_count];
+    td_vertex_args args = {*cuts,
+                           tracks->params,
+                           tracks->cov,
+                           tracks->offsets,
+                           TD_SEND(lane, first_track, tracks->event_count + 1),
+                           (int32_t)tracks->event_count,
+                           count,
+                           count / cuts->min_tracks};
+    sort_tracks(lane, &args);
+    find_candidates(lane, &args);
+    fit_vertices(lane, &args);
+
+    /* Fetching as many vertices as there could be saves waiting for their number. */
+    const td_vertex *vertices = TD_RECEIVE(lane, args.vertices, args.capacity);
+    const int32_t *first_vertex = TD_RECEIVE(lane, args.first_vertex, tracks->event_count + 1);
+    const int32_t *track_vertex = TD_RECEIVE(lane, args.track_vertex, count);
+    TD_TRY(lane->device->ops->wait(lane));
+    for (size_t i = 0; i < tracks->event_count; i++)
+        if (events[i]->error.code == TD_OK)
+            add_outputs(events[i], vertices + first_vertex[i], first_vertex[i + 1] - first_vertex[i],
+                        track_vertex + first_track[i], first_track[i + 1] - first_track[i]);
+    return TD_OK;
+}
