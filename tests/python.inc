@@ -5,7 +5,8 @@ EXTRA_DIST += \
 	tests/training/attention_reference.py \
 	tests/training/acorn_reference.py tests/training/random_networks.py tests/training/stored_cases.py \
 	tests/training/test_checkpoint.py tests/training/test_import.py tests/training/test_reference.py \
-	tests/training/test_module.py tests/training/torch_zip.py tests/e2e/test_imported_networks.py
+	tests/training/test_module.py tests/training/test_prune.py tests/e2e/test_pruning.py \
+	tests/training/torch_zip.py tests/e2e/test_imported_networks.py
 
 # The installed programs must find their own models and detectors.
 installcheck-local:

@@ -12,8 +12,22 @@ EXTRA_DIST += docs/importing.md \
 	training/trackd_model/cli.py \
 	training/trackd_model/errors.py \
 	training/trackd_model/fatras.py \
+	training/trackd_model/prune/__init__.py \
+	training/trackd_model/prune/command.py \
+	training/trackd_model/prune/cuts.py \
+	training/trackd_model/prune/groups.py \
+	training/trackd_model/prune/importance.py \
+	training/trackd_model/prune/journal.py \
+	training/trackd_model/prune/report.py \
+	training/trackd_model/prune/rounds.py \
+	training/trackd_model/prune/sensitivity.py \
+	training/trackd_model/prune/source.py \
+	training/trackd_model/prune/timing.py \
+	training/trackd_model/prune/tuning.py \
+	training/trackd_model/prune_cli.py \
 	training/trackd_model/train/__init__.py \
 	training/trackd_model/train/edges.py \
+	training/trackd_model/train/examples.py \
 	training/trackd_model/train/features.py \
 	training/trackd_model/train/graphs.py \
 	training/trackd_model/train/loop.py \

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from trackd_model import __version__, graph_cli, train_cli
+from trackd_model import __version__, graph_cli, prune_cli, train_cli
 from trackd_model.acorn import attention
 from trackd_model.acorn.classes import lower
 from trackd_model.acorn.embedding import is_embedding, lower_embedding
@@ -87,6 +87,7 @@ def _parser() -> argparse.ArgumentParser:
     graph_cli.add_embedding_options(importer)
     importer.add_argument("--force", action="store_true", help="replace the model that is already in DIR/NAME")
     train_cli.add_commands(add_command)
+    prune_cli.add_commands(add_command)
     graph_cli.add_commands(add_command)
     return parser
 

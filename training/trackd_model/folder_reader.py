@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ def read_settings(folder: Path, *kinds: str) -> dict[str, Any]:
     return settings
 
 
-def _fields(settings: object, owner: str, required: dict[str, type], optional: dict[str, type]) -> dict[str, Any]:
+def _fields(settings: object, owner: str, required: Mapping[str, type], optional: Mapping[str, type]) -> dict[str, Any]:
     """Refuses an unknown key, as the engine does: to pass over one would change what the network computes."""
     if not isinstance(settings, dict):
         raise RefusalError(f"{owner} must be an object")

@@ -93,10 +93,15 @@ def read_network_part(folder: Path) -> Part:
 def read_embedding_part(folder: Path) -> tuple[Part, str]:
     """Also returns the model's detector."""
     settings = read_settings(folder, "gnn_tracks")
-    graph, detector = settings.get("graph"), str(settings.get("detector"))
+    graph = settings.get("graph")
     if not isinstance(graph, dict) or graph.get("method") != "metric_learning":
         raise RefusalError(f"{folder / SETTINGS_FILE} has no embedding: its graph's method is not metric_learning")
-    return _with_weights(folder, graph), detector if _is_installed(detector) else str(folder / detector)
+    return _with_weights(folder, graph), detector_of(folder, settings)
+
+
+def detector_of(folder: Path, settings: dict[str, Any]) -> str:
+    detector = str(settings.get("detector"))
+    return detector if _is_installed(detector) else str(folder / detector)
 
 
 def _is_installed(detector: str) -> bool:

@@ -28,6 +28,12 @@ def at_least(least: Number) -> Callable[[str], Number]:
     return number
 
 
+def add_device_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: %(default)s)")
+    add("--threads", type=at_least(1), help="on the CPU (default: one for each core)")
+
+
 def add_training_options(parser: argparse.ArgumentParser, steps: int, learning_rate: float) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR/NAME", type=Path, help="where the model goes")
@@ -38,8 +44,7 @@ def add_training_options(parser: argparse.ArgumentParser, steps: int, learning_r
     add("--seed", type=at_least(0), default=1, help="(default: %(default)s)")
     add("--report-every", type=at_least(1), default=500, help="steps between checkpoints (default: %(default)s)")
     add("--checkpoint", type=Path, help="resumed if it exists, and removed at the end (default: DIR/NAME.checkpoint)")
-    add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: %(default)s)")
-    add("--threads", type=at_least(1), help="on the CPU (default: one for each core)")
+    add_device_options(parser)
     add("--force", action="store_true", help="replace the model that is already in DIR/NAME")
 
 

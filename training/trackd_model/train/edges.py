@@ -10,14 +10,12 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from trackd_model.errors import RefusalError
 from trackd_model.network import Input, Network, Stage
 from trackd_model.train import loop
+from trackd_model.train.examples import Example, draw_batch, logits_of, split_examples
 from trackd_model.train.graphs import FALSE_EDGE, TARGET_SEGMENT, GraphFiles
 from trackd_model.train.module import Module, random_mlp
 
-SECTOR_EDGES = 3000
-SECTORS_PER_STEP = 3
 CUT = 0.5
 
 
@@ -25,13 +23,6 @@ class Shape(NamedTuple):
     latent: int
     hidden: int
     iterations: int
-
-
-class Graph(NamedTuple):
-    node_features: torch.Tensor
-    edge_features: torch.Tensor
-    ends: torch.Tensor
-    labels: torch.Tensor
 
 
 def interaction_network(features: Network, shape: Shape, seed: int) -> Network:
@@ -61,44 +52,22 @@ def interaction_network(features: Network, shape: Shape, seed: int) -> Network:
     return network
 
 
-def _graph(event: dict[str, torch.Tensor], blind: list[int], device: torch.device) -> Graph:
-    """With its edges in order of phi, so that any run of them is a sector."""
-    ends = event["edge_index"].long()
-    order = torch.atan2(event["y"], event["x"])[ends[0]].argsort(stable=True)
-    nodes = event["hit_features"].index_fill(1, torch.tensor(blind, dtype=torch.long), 0)
-    parts = (nodes, event["edge_features"][order], ends[:, order], event["edge_labels"][order])
-    return Graph(*(part.to(device) for part in parts))
-
-
-def _draw_sectors(graphs: Sequence[Graph], random: np.random.Generator) -> Graph:
-    sectors, node_count = [], 0
-    for index in random.integers(len(graphs), size=SECTORS_PER_STEP):
-        graph = graphs[index]
-        count = len(graph.labels)
-        edges = (torch.arange(min(count, SECTOR_EDGES), device=graph.ends.device) + int(random.integers(count))) % count
-        nodes, ends = graph.ends[:, edges].unique(return_inverse=True)
-        sectors.append(
-            Graph(graph.node_features[nodes], graph.edge_features[edges], ends + node_count, graph.labels[edges])
-        )
-        node_count += len(nodes)
-    return Graph(*(torch.cat(parts, int(name == "ends")) for name, parts in zip(Graph._fields, zip(*sectors))))
+def edge_weights(labels: torch.Tensor, false_weight: float) -> torch.Tensor:
+    """Target segments are balanced against false edges. All others are masked."""
+    is_target, is_false = (labels == TARGET_SEGMENT).float(), (labels == FALSE_EDGE).float()
+    weights = is_target / is_target.sum().clamp(min=1) + false_weight * is_false / is_false.sum().clamp(min=1)
+    return weights / (1 + false_weight)
 
 
 def weighted_loss(logits: torch.Tensor, labels: torch.Tensor, false_weight: float) -> torch.Tensor:
-    """The mean cross-entropy of target segments, balanced against that of false edges. All others are masked."""
-    is_target, is_false = (labels == TARGET_SEGMENT).float(), (labels == FALSE_EDGE).float()
-    weights = is_target / is_target.sum().clamp(min=1) + false_weight * is_false / is_false.sum().clamp(min=1)
-    return functional.binary_cross_entropy_with_logits(logits, is_target, weights, reduction="sum") / (1 + false_weight)
+    targets, weights = (labels == TARGET_SEGMENT).float(), edge_weights(labels, false_weight)
+    return functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
 
 
-def _logits(module: Module, graph: Graph) -> torch.Tensor:
-    return module.forward(graph.node_features, graph.edge_features, graph.ends)[:, 0]
-
-
-def _figures(module: Module, graphs: Sequence[Graph], false_weight: float) -> str:
+def _figures(module: Module, graphs: Sequence[Example], false_weight: float) -> str:
     if not graphs:
         return ""
-    logits, labels = torch.cat([_logits(module, graph) for graph in graphs]), torch.cat([g.labels for g in graphs])
+    logits, labels = torch.cat([logits_of(module, graph) for graph in graphs]), torch.cat([g.labels for g in graphs])
     passed = labels[logits.sigmoid() > CUT]
     found, wrong = int((passed == TARGET_SEGMENT).sum()), int((passed == FALSE_EDGE).sum())
     return (
@@ -113,20 +82,17 @@ def train(
 ) -> Network:
     """The last `held_out` events are only for validation."""
     # A detector is much the same all round, so phi would only let the network learn the events by heart.
-    blind = [column for column, name in enumerate(files.features.node_features) if name == "phi"]
-    graphs = [_graph(event, blind if files.features.edge_features else [], device) for event in files.events]
-    training = [graph for graph in graphs[: len(graphs) - held_out] if len(graph.labels)]
-    if not any((graph.labels == TARGET_SEGMENT).any() for graph in training):
-        raise RefusalError("the training graphs hold no segment of a target")
+    has_edge_features = bool(files.features.edge_features)
+    blind = [column for column, name in enumerate(files.features.node_features) if name == "phi" and has_edge_features]
     network = interaction_network(files.features, shape, schedule.seed)
-    if files.features.edge_features:
-        network.mlps["node_encoder"][0].weight[:, blind] = 0
+    network.mlps["node_encoder"][0].weight[:, blind] = 0
     network.check()
+    training, validation = split_examples(network, files, held_out, blind, device)
     module = Module(network).to(device)
 
     def loss_of(random: np.random.Generator) -> torch.Tensor:
-        batch = _draw_sectors(training, random)
-        return weighted_loss(_logits(module, batch), batch.labels, false_weight)
+        batch = draw_batch(training, random)
+        return weighted_loss(logits_of(module, batch), batch.labels, false_weight)
 
-    loop.run(module, loss_of, lambda: _figures(module, graphs[len(graphs) - held_out :], false_weight), schedule)
+    loop.run(module, loss_of, lambda: _figures(module, validation, false_weight), schedule)
     return module.trained()

@@ -83,10 +83,8 @@ def _optimizers(module: torch.nn.Module) -> list[torch.optim.Optimizer]:
     """Muon for the matrices: in the same number of steps, it reaches a loss a quarter below Adam's."""
     matrices = [values for values in module.parameters() if values.dim() == 2 and min(values.shape) > 1]
     others = [values for values in module.parameters() if values.dim() < 2 or min(values.shape) == 1]
-    return [
-        torch.optim.Muon(matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, weight_decay=0),
-    ]
+    muon = [torch.optim.Muon(matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")] if matrices else []
+    return [*muon, torch.optim.AdamW(others, weight_decay=0)]
 
 
 def run(

@@ -90,6 +90,10 @@ def _first_product(
     return total
 
 
+def _masked(value: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
+    return value if mask is None else value * mask
+
+
 def _layer_norm(value: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
     if mask is None:
         return functional.layer_norm(value, value.shape[1:])
@@ -119,8 +123,7 @@ class LayerModule(torch.nn.Module):
             value = value - value.mean(0)
             gain = self.get_parameter("event_scale") * (value.square().mean(0) + EVENT_NORM_EPSILON).rsqrt()
             value = value * gain + self.get_parameter("event_shift")
-        value = ACTIVATIONS[self.layer.activation](value)
-        return value if mask is None else value * mask
+        return _masked(ACTIVATIONS[self.layer.activation](value), mask)
 
     def trained(self) -> Layer:
         return self.layer.with_tensors(
@@ -148,8 +151,9 @@ class Module(torch.nn.Module):
             value = _first_product(layers[0].weight, layers[0].bias, stage.inputs, values, ends)
             for index, layer in enumerate(layers):
                 value = functional.linear(value, layer.weight, layer.bias) if index else value
-                value = layer.finish(value, masks.get((stage.mlp, index)) if masks else None)
-            value = ACTIVATIONS[stage.activation](value)
+                mask = masks.get((stage.mlp, index)) if masks else None
+                value = layer.finish(value, mask)
+            value = _masked(ACTIVATIONS[stage.activation](value), mask)
             values[stage.name] = value + values[stage.residual] if stage.residual else value
         return values
 

@@ -1,0 +1,1 @@
+"""Structured pruning. See docs/pruning.md."""

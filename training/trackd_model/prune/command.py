@@ -1,0 +1,102 @@
+"""trackd-model prune, from its options to the model and the report."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import hashlib
+import http.client
+import sys
+from pathlib import Path
+
+from trackd_model.errors import RefusalError
+from trackd_model.folder import NETWORK_FILES, check_destination, network_files, write_files
+from trackd_model.gnn_folder import OWN_FILES
+from trackd_model.network import Network
+from trackd_model.prune.groups import unread_node_features
+from trackd_model.prune.journal import PLOT_FILE, TABLE_FILE, Journal, open_journal
+from trackd_model.prune.report import write_report
+from trackd_model.prune.rounds import Pruner, Recipe
+from trackd_model.prune.source import read_source
+from trackd_model.prune.timing import time_models
+from trackd_model.prune.tuning import Tuner
+from trackd_model.train.examples import Example, has_segments, split_examples
+from trackd_model.train.graphs import list_files, read_graphs
+from trackd_model.train.loop import choose_device
+
+MOST_HELD_OUT = 5
+
+
+def _split(options: argparse.Namespace) -> tuple[list[Path], list[Path]]:
+    """The files for training, and for validation: unless those are named, a tenth, evenly spaced."""
+    files = [path.resolve() for path in list_files(options.graphs)]
+    distinct = list(dict.fromkeys(files))
+    spacing = len(distinct) // min(max(len(distinct) // 10, 1), MOST_HELD_OUT)
+    validation = [path.resolve() for path in list_files(options.validate)] or distinct[spacing - 1 :: spacing]
+    training = [path for path in files if path not in validation]
+    if not training:
+        print("note: no graph is left to hold out, so efficiencies are on the training graphs", file=sys.stderr)
+    return training or files, validation
+
+
+def _work_folder(options: argparse.Namespace) -> Path:
+    folder = options.folder.resolve()
+    work: Path = options.work or folder.with_name(folder.name + ".pruning")
+    if work.resolve().is_relative_to(folder) or folder.is_relative_to(work.resolve()):
+        raise RefusalError("the work folder and the model's folder must not hold one another")
+    return work
+
+
+def _identity(recipe: Recipe, network: Network, training: list[Path], validation: list[Path]) -> dict[str, object]:
+    return {
+        "weights": hashlib.sha256(b"".join(network_files(network).values())).hexdigest(),
+        "graphs": [[[path.name, path.stat().st_size] for path in files] for files in (training, validation)],
+        **{f"--{name.replace('_', '-')}": value for name, value in dataclasses.asdict(recipe).items()},
+    }
+
+
+def _times(options: argparse.Namespace, journal: Journal, network: Network, example: Example) -> list[float]:
+    """A missing engine must not cost the user a finished run."""
+    folders = [journal.model_folder(number) for number in range(len(journal.rounds))]
+    try:
+        return time_models(options.trackd, options.trackd_device, folders, network, example)
+    except (RefusalError, OSError, http.client.HTTPException) as error:
+        print(f"note: no times ({error}); to add them, run this again with --force and --trackd PATH", file=sys.stderr)
+        return []
+
+
+def prune(options: argparse.Namespace) -> None:
+    recipe = Recipe(**{field.name: getattr(options, field.name) for field in dataclasses.fields(Recipe)})
+    source, device = read_source(options.model, options.trackd), choose_device(options.device, options.threads)
+    own = OWN_FILES if source.pipeline else NETWORK_FILES
+    check_destination(options.folder, options.force, own)
+    split = _split(options)
+    blind = unread_node_features(source.network)
+    training, validation = split_examples(
+        source.network, read_graphs([*split[0], *split[1]]), len(split[1]), blind, device
+    )
+    if not has_segments(validation):
+        raise RefusalError("the validation graphs hold no segment of a target")
+    journal = open_journal(_work_folder(options), _identity(recipe, source.network, *split), replace=options.force)
+    Pruner(
+        recipe, Tuner(source.network, training, device, recipe.false_weight, recipe.distil), validation, journal
+    ).run()
+
+    best = journal.best()
+    if best:
+        write_files(source.files(journal.network(best)), options.folder, replace=options.force, own=own)
+    journal.is_finished = True
+    journal.save()
+    print(write_report(journal, _times(options, journal, source.network, validation[0])))
+    print(f"wrote {journal.folder / TABLE_FILE} and {journal.folder / PLOT_FILE}")
+    if not best:
+        raise RefusalError(
+            f"no pruned network reached the floor of {journal.floor:.2%}, so none was written; "
+            "try --force with more --steps, a smaller --amount or a lower --floor"
+        )
+    share = journal.rounds[best].parameters / journal.rounds[0].parameters
+    print(f"wrote {options.folder}: {journal.rounds[best].parameters:,} parameters, {share:.1%} of {options.model}")
+    if recipe.target and share > recipe.target:
+        all_pass = all(map(journal.passes, range(1, len(journal.rounds))))
+        cause = "no layer can be narrower" if all_pass else "smaller networks fell below the floor"
+        print(f"note: the target of {recipe.target:.1%} was not reached: {cause}", file=sys.stderr)
