@@ -7,7 +7,8 @@ kernel_headers = \
 	kernels/tracks/overlaps.h kernels/tracks/paths.h kernels/tracks/walk.h kernels/tracks/walk_args.h \
 	kernels/following/ambiguity.h kernels/following/args.h kernels/following/filter.h \
 	kernels/following/follow.h kernels/following/index.h kernels/following/road.h \
-	kernels/following/rounds.h kernels/following/search.h kernels/following/vertex_prior.h \
+	kernels/following/rounds.h kernels/following/search.h \
+	kernels/tracks/ambiguity.h kernels/tracks/contest_args.h kernels/tracks/vertex_prior.h \
 	kernels/cells/args.h kernels/cells/clusters.h kernels/cells/points.h \
 	kernels/ranges.h kernels/vertices/args.h kernels/vertices/density.h kernels/vertices/fit.h \
 	kernels/hit_lookup.h kernels/hits.h \

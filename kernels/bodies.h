@@ -10,7 +10,6 @@
 #include "kernels/following/ambiguity.h"
 #include "kernels/following/follow.h"
 #include "kernels/following/rounds.h"
-#include "kernels/following/vertex_prior.h"
 #include "kernels/graphs/components.h"
 #include "kernels/graphs/hit_features.h"
 #include "kernels/graphs/module_map.h"
@@ -22,6 +21,7 @@
 #include "kernels/network/scores.h"
 #include "kernels/seeds/search.h"
 #include "kernels/seeds/selection.h"
+#include "kernels/tracks/vertex_prior.h"
 #include "kernels/tracks/walk.h"
 #include "kernels/vertices/fit.h"
 

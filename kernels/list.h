@@ -94,11 +94,12 @@ typedef char td_no_scratch;
     ITEM(bid_for_seed_hits, td_follow_args, 8192)                                                            \
     ITEM(activate_seed, td_follow_args, 8192)                                                                \
     ITEM(judge_branch, td_follow_args, 8192)                                                                 \
-    ITEM(vote_for_z0, td_follow_args, 8192)                                                                  \
-    ITEM(weigh_z0, td_follow_args, 8192)                                                                     \
-    ITEM(key_track, td_follow_args, 8192)                                                                    \
-    ITEM(bid_for_track_hits, td_follow_args, 8192)                                                           \
-    ITEM(accept_track, td_follow_args, 8192)                                                                 \
+    ITEM(vote_for_z0, td_contest_args, 8192)                                                                 \
+    ITEM(weigh_z0, td_contest_args, 8192)                                                                    \
+    ITEM(key_track, td_contest_args, 8192)                                                                   \
+    ITEM(bid_for_track_hits, td_contest_args, 8192)                                                          \
+    ITEM(accept_track, td_contest_args, 8192)                                                                \
+    ITEM(enter_followed, td_follow_args, 8192)                                                               \
     ITEM(write_followed, td_follow_args, 8192)                                                               \
     ITEM(tally_followed, td_follow_args, 8192)                                                               \
     WIDE(follow_branches, td_follow_args, 1, td_no_scratch)                                                  \

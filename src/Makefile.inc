@@ -41,6 +41,7 @@ libengine_la_SOURCES = \
 	src/settings.c src/settings.h \
 	src/survey/bending.c src/survey/layers.c src/survey/paths.c src/survey/sensors.c src/survey/stages.h \
 	src/survey/survey.c src/survey/survey.h src/survey/tracks.c \
+	src/tracks/contest.c src/tracks/contest.h \
 	src/tracks/fitter.c src/tracks/fitter.h \
 	src/tracks/compare.c src/tracks/compare.h src/tracks/walk.c src/tracks/walk.h \
 	src/transfer.c src/transfer.h

@@ -3,6 +3,7 @@
 #define TD_KERNELS_FOLLOWING_ARGS_H
 
 #include "kernels/fit/args.h"
+#include "kernels/tracks/contest_args.h"
 
 enum {
     TD_MAX_TRACK_HITS = 48,
@@ -11,15 +12,13 @@ enum {
     TD_BRANCH_BANS = 2,
     TD_FOLLOW_PHI_BINS = 1024, /* a power of two */
     TD_MAX_FOLLOW_LANES = 32,
-    TD_Z0_BINS = 4096,
 };
 
 /* A weight is the log of the odds that hits are one particle's, and not there by chance. */
 typedef struct {
     float max_chi2, road_width, edge;
-    float doubtful_weight, stop_weight, min_weight, trusted_weight;
-    float vertex_weight, vertex_reach[2]; /* the reach is in mm: [0] + [1] |tau| */
-    float max_shared;                     /* of a track's hits */
+    float doubtful_weight, stop_weight;
+    td_contest_cuts contest;
     int max_holes, max_holes_in_a_row, max_branches, rounds;
     bool weighs_seeds;
     uint64_t max_work;
@@ -38,13 +37,7 @@ typedef struct {
     int32_t bans[TD_BRANCH_BANS];
 } td_branch;
 
-typedef enum {
-    TD_SEED_WAITING,
-    TD_SEED_ACTIVE,
-    TD_SEED_DROPPED,
-    TD_SEED_TRACK,
-    TD_SEED_ACCEPTED
-} td_seed_stage;
+typedef enum { TD_SEED_WAITING, TD_SEED_ACTIVE, TD_SEED_DROPPED, TD_SEED_TRACK } td_seed_stage;
 
 /* A seed, and the best track from it so far. Hits are places in td_follow_args' `hits`. */
 typedef struct {
@@ -103,10 +96,7 @@ typedef struct {
     float *roads;   /* [worker][layer_count][TD_MAX_FOLLOW_LANES] */
     float *results; /* [TD_BRANCH_FIELDS][seed_count], by place in `order` */
 
-    int32_t *z0_votes;                /* [event][TD_Z0_BINS], and one more */
-    const int32_t *by_weight;         /* seeds */
-    const int32_t *first_seed;        /* by event, and one more */
-    int32_t *kept_tracks, *kept_hits; /* seed_count + 1, by place in `by_weight` */
+    td_contest_args contest; /* of the seeds */
     int32_t *output_offsets, *output_rows, *output_holes;
     td_follow_tally *tallies; /* event_count + 1 */
 } td_follow_args;

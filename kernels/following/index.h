@@ -4,7 +4,7 @@
 
 #include "kernels/fit/selection.h"
 #include "kernels/following/args.h"
-#include "kernels/seeds/selection.h"
+#include "kernels/tracks/ambiguity.h"
 
 #define TD_FOLLOW_BINS_PER_RADIAN ((float)TD_FOLLOW_PHI_BINS / (2 * TD_PI))
 
@@ -24,12 +24,6 @@ TD_INLINE void td_place_hit(const td_follow_args *args, int64_t place)
     args->hits[place] = td_look_up_hit(&args->batch, &args->geometry,
                                        &args->batch.events[td_event_of_row(&args->batch, row)], row);
     args->places[row] = (int32_t)place;
-}
-
-/* Unsigned integers that sort as the values do. */
-TD_INLINE uint32_t td_sortable(float value)
-{
-    return (uint32_t)td_quality_key(value) ^ 0x80000000U;
 }
 
 /* Seeds of equal quality go by where their hits are, and not by their rows. */

@@ -121,7 +121,7 @@ TD_INLINE void td_judge_branch(const td_follow_args *args, int64_t place)
     }
     args->classes[rank] = TD_TAU_CLASSES;
     seed->stage = seed->hit_count > 0 ? TD_SEED_TRACK : TD_SEED_DROPPED;
-    for (int i = 0; seed->weight >= args->cuts.trusted_weight && i < seed->hit_count; i++)
+    for (int i = 0; seed->weight >= args->cuts.contest.trusted_weight && i < seed->hit_count; i++)
         td_atomic_exchange(&args->is_taken[args->track_places[(int64_t)rank * TD_MAX_TRACK_HITS + i]], 1);
 }
 

@@ -3,8 +3,9 @@
 #include "src/following/follower.h"
 #include "src/graphs/hit_features.h"
 #include "src/graphs/sort.h"
+#include "src/tracks/contest.h"
 
-enum { GPU_WORKERS = 1024, AMBIGUITY_PASSES = 6, NO_MARK = 0x7F };
+enum { GPU_WORKERS = 1024, NO_MARK = 0x7F };
 
 static void index_hits(td_lane *lane, td_follow_args *args)
 {
@@ -21,15 +22,6 @@ static void index_hits(td_lane *lane, td_follow_args *args)
     td_launch(lane, TD_KERNEL_place_hit, args, count);
 }
 
-/* By the keys from `first_key` on, of which the last is the event. */
-static const int32_t *sort_seeds(td_lane *lane, td_follow_args *args, size_t first_key)
-{
-    const td_sort_key keys[] = {
-        {args->sort_keys[0]}, {args->sort_keys[1]}, {args->sort_keys[2], args->batch.event_count}};
-    return td_sort_rows(lane, keys + first_key, TD_COUNT(keys) - first_key, args->seed_count,
-                        &args->first_seed);
-}
-
 static void rank_seeds(td_lane *lane, td_follow_args *args)
 {
     const int64_t count = args->seed_count;
@@ -39,7 +31,10 @@ static void rank_seeds(td_lane *lane, td_follow_args *args)
     TD_SCRATCH(lane, args->branches, count * args->cuts.max_branches);
     TD_SCRATCH(lane, args->track_places, count * TD_MAX_TRACK_HITS);
     td_launch(lane, TD_KERNEL_key_seed, args, count);
-    args->found_order = sort_seeds(lane, args, 0);
+    const td_sort_key keys[] = {
+        {args->sort_keys[0]}, {args->sort_keys[1]}, {args->sort_keys[2], args->batch.event_count}};
+    const int32_t *first_seed = NULL;
+    args->found_order = td_sort_rows(lane, keys, TD_COUNT(keys), args->seed_count, &first_seed);
     td_launch(lane, TD_KERNEL_start_seed, args, count);
 }
 
@@ -71,32 +66,16 @@ static void follow_in_rounds(td_lane *lane, td_follow_args *args)
     }
 }
 
-static void weigh_by_vertices(td_lane *lane, td_follow_args *args)
-{
-    const int32_t bins = args->batch.event_count * TD_Z0_BINS + 1;
-    TD_FILLED(lane, args->z0_votes, 0, bins);
-    td_launch(lane, TD_KERNEL_vote_for_z0, args, args->seed_count);
-    lane->device->ops->scan(lane, args->z0_votes, bins);
-    td_launch(lane, TD_KERNEL_weigh_z0, args, args->seed_count);
-}
-
 static void resolve_ambiguities(td_lane *lane, td_follow_args *args)
 {
-    const td_device_ops *ops = lane->device->ops;
     const int32_t count = args->seed_count;
-    const size_t mark_bytes = sizeof *args->bids * args->batch.hit_count;
-    td_launch(lane, TD_KERNEL_key_track, args, count);
-    args->by_weight = sort_seeds(lane, args, 1);
-    TD_FILLED(lane, args->kept_tracks, 0, count + 1);
-    TD_FILLED(lane, args->kept_hits, 0, count + 1);
-    ops->fill(lane, args->is_taken, NO_MARK, mark_bytes);
-    for (int pass = 0; pass < AMBIGUITY_PASSES; pass++) {
-        ops->fill(lane, args->bids, NO_MARK, mark_bytes);
-        td_launch(lane, TD_KERNEL_bid_for_track_hits, args, count);
-        td_launch(lane, TD_KERNEL_accept_track, args, count);
-    }
-    ops->scan(lane, args->kept_tracks, count + 1);
-    ops->scan(lane, args->kept_hits, count + 1);
+    args->contest =
+        (td_contest_args){args->cuts.contest, args->batch.event_count,   args->batch.hit_count, count,
+                          TD_MAX_TRACK_HITS,  .hits = args->track_places};
+    TD_SCRATCH(lane, args->contest.rivals, count);
+    td_launch(lane, TD_KERNEL_enter_followed, args, count);
+    td_contest_run(lane, &args->contest);
+    lane->device->ops->scan(lane, args->contest.kept_hits, count + 1);
     TD_SCRATCH(lane, args->output_offsets, count + 1);
     TD_SCRATCH(lane, args->output_holes, count);
     TD_SCRATCH(lane, args->output_rows, (int64_t)count * TD_MAX_TRACK_HITS);
@@ -127,7 +106,6 @@ td_code td_follower_run(const td_track_follower *follower, td_placed_follower pl
     index_hits(lane, &args);
     rank_seeds(lane, &args);
     follow_in_rounds(lane, &args);
-    weigh_by_vertices(lane, &args);
     resolve_ambiguities(lane, &args);
 
     td_follow_tally *tallies = NULL;
@@ -136,7 +114,7 @@ td_code td_follower_run(const td_track_follower *follower, td_placed_follower pl
     TD_HOST_SCRATCH(lane, tallies, count + 1);
     TD_TRY(lane->error.code);
     lane->device->ops->download(lane, tallies, args.tallies, sizeof *tallies * (count + 1));
-    lane->device->ops->download(lane, &hit_count, args.kept_hits + seed_count, sizeof hit_count);
+    lane->device->ops->download(lane, &hit_count, args.contest.kept_hits + seed_count, sizeof hit_count);
     TD_TRY(lane->device->ops->wait(lane));
     for (int32_t i = 0; i <= count; i++) {
         first_track[i] = tallies[i].first_track;

@@ -2,6 +2,7 @@
 
 #include "src/following/follower.h"
 #include "src/settings.h"
+#include "src/tracks/contest.h"
 
 /* A double's logarithm, rounded to a float, is the same on every host. */
 static td_follow_layer describe_layer(const td_detector_layer *layer)
@@ -27,11 +28,11 @@ td_code td_follower_load(td_track_follower *follower, const td_seeder *seeder, j
                              .edge = 2,
                              .doubtful_weight = 0,
                              .stop_weight = -4,
-                             .min_weight = -7,
-                             .trusted_weight = 3,
-                             .vertex_weight = 1.5F,
-                             .vertex_reach = {0.08F, 0.05F},
-                             .max_shared = 0.25F,
+                             .contest = {.min_weight = -7,
+                                         .trusted_weight = 3,
+                                         .vertex_weight = 1.5F,
+                                         .vertex_reach = {0.08F, 0.05F},
+                                         .max_shared = 0.25F},
                              .max_holes = 2,
                              .max_holes_in_a_row = 2,
                              .max_branches = 4,
@@ -44,11 +45,7 @@ td_code td_follower_load(td_track_follower *follower, const td_seeder *seeder, j
         {"edge", TD_SETTING_FLOAT, &cuts->edge, 0, 1e4},
         {"doubtful_weight", TD_SETTING_FLOAT, &cuts->doubtful_weight, -no_limit, no_limit},
         {"stop_weight", TD_SETTING_FLOAT, &cuts->stop_weight, -no_limit, 0},
-        {"min_weight", TD_SETTING_FLOAT, &cuts->min_weight, -no_limit, no_limit},
-        {"trusted_weight", TD_SETTING_FLOAT, &cuts->trusted_weight, -no_limit, no_limit},
-        {"vertex_weight", TD_SETTING_FLOAT, &cuts->vertex_weight, 0, 100},
-        {"vertex_reach", TD_SETTING_FLOAT, cuts->vertex_reach, 0, 1e3, .count = 2},
-        {"max_shared", TD_SETTING_FLOAT, &cuts->max_shared, 0, 1},
+        TD_CONTEST_SETTINGS(&cuts->contest),
         {"max_holes", TD_SETTING_INT, &cuts->max_holes, 0, TD_MAX_FOLLOW_STEPS},
         {"max_holes_in_a_row", TD_SETTING_INT, &cuts->max_holes_in_a_row, 0, TD_MAX_FOLLOW_STEPS},
         {"max_branches", TD_SETTING_INT, &cuts->max_branches, 1, TD_MAX_BRANCHES},
