@@ -11,14 +11,14 @@ kernel_headers = \
 	kernels/tracks/ambiguity.h kernels/tracks/contest_args.h kernels/tracks/vertex_prior.h \
 	kernels/cells/args.h kernels/cells/clusters.h kernels/cells/points.h \
 	kernels/ranges.h kernels/vertices/args.h kernels/vertices/density.h kernels/vertices/fit.h \
-	kernels/hit_lookup.h kernels/hits.h \
+	kernels/hit_lookup.h kernels/hits.h kernels/quad.h kernels/z0_votes.h \
 	kernels/graphs/budget.h kernels/graphs/budget_args.h \
 	kernels/graphs/grid.h kernels/graphs/neighbour_args.h kernels/graphs/neighbours.h \
 	kernels/graphs/module_map.h kernels/graphs/module_map_args.h kernels/graphs/module_map_cuts.h \
 	kernels/network/args.h kernels/network/event_norm.h kernels/network/features.h kernels/network/rows.h \
 	kernels/network/scores.h kernels/network/stage.h \
 	kernels/seeds/args.h kernels/seeds/binning.h kernels/seeds/doublets.h kernels/seeds/pairs.h \
-	kernels/seeds/ranking.h kernels/seeds/search.h \
+	kernels/seeds/ranges.h kernels/seeds/ranking.h kernels/seeds/run.h kernels/seeds/search.h \
 	kernels/seeds/selection.h kernels/seeds/triplets.h kernels/seeds/windows.h
 
 # One source, built for each instruction set.

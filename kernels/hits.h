@@ -6,6 +6,8 @@
 
 enum { TD_NO_COLUMN = -1 };
 
+enum { TD_Z0_BINS = 4096 }; /* see kernels/z0_votes.h */
+
 typedef struct {
     int32_t first_hit;
     /* Where the event's part of each optional column starts, or TD_NO_COLUMN. */

@@ -13,6 +13,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "kernels/quad.h"
+
 #ifdef TD_CUDA
 #include "kernels/lanes_cuda.h"
 #else

@@ -157,6 +157,63 @@ TD_INLINE td_vi td_gather_ints(const int32_t *from, td_vi index)
     return (td_vi){TD_LANE_NUMBERS(TD_GATHERED)};
 }
 
+/* `indices` is a column of floats with TD_LANES indices in it, as td_from_bits stores them. */
+TD_INLINE void td_gather_quads(const td_quad *from, const float *indices, td_vf parts[4])
+{
+    typedef uint32_t __attribute__((may_alias)) stored_index;
+    const stored_index *index = (const stored_index *)indices;
+#ifdef __x86_64__
+    td_vf rows[4];
+    TD_UNROLL
+    for (int i = 0; i < 4; i++) {
+        const __m128 first = _mm_load_ps(from[index[i]].parts);
+#if TD_LANES == 16
+        rows[i] = _mm512_insertf32x4(_mm512_castps128_ps512(first), _mm_load_ps(from[index[4 + i]].parts), 1);
+        rows[i] = _mm512_insertf32x4(rows[i], _mm_load_ps(from[index[8 + i]].parts), 2);
+        rows[i] = _mm512_insertf32x4(rows[i], _mm_load_ps(from[index[12 + i]].parts), 3);
+#elif TD_LANES == 8
+        rows[i] = _mm256_set_m128(_mm_load_ps(from[index[4 + i]].parts), first);
+#else
+        rows[i] = first;
+#endif
+    }
+    const td_vf low[] = {TD_X86(unpacklo_ps)(rows[0], rows[1]), TD_X86(unpacklo_ps)(rows[2], rows[3])},
+                high[] = {TD_X86(unpackhi_ps)(rows[0], rows[1]), TD_X86(unpackhi_ps)(rows[2], rows[3])};
+    parts[0] = TD_X86(shuffle_ps)(low[0], low[1], 0x44);
+    parts[1] = TD_X86(shuffle_ps)(low[0], low[1], 0xEE);
+    parts[2] = TD_X86(shuffle_ps)(high[0], high[1], 0x44);
+    parts[3] = TD_X86(shuffle_ps)(high[0], high[1], 0xEE);
+#else
+    TD_UNROLL
+    for (int i = 0; i < 4; i++)
+        parts[i] = (td_vf){from[index[0]].parts[i], from[index[1]].parts[i], from[index[2]].parts[i],
+                           from[index[3]].parts[i]};
+#endif
+}
+
+/* The lanes that are negative. */
+TD_INLINE uint32_t td_sign_bits(td_vi value)
+{
+#if TD_LANES == 16
+    return _mm512_movepi32_mask((__m512i)value);
+#elif defined(__x86_64__)
+    return td_mask_bits(value);
+#else
+    return td_mask_bits(value < 0);
+#endif
+}
+
+TD_INLINE td_vi td_min_ints(td_vi a, td_vi b)
+{
+#if TD_LANES == 16
+    return (td_vi)_mm512_min_epi32((__m512i)a, (__m512i)b);
+#elif TD_LANES == 8
+    return (td_vi)_mm256_min_epi32((__m256i)a, (__m256i)b);
+#else
+    return (a & (a < b)) | (b & ~(a < b));
+#endif
+}
+
 /* Writes the lanes named in `bits` one after another. It may write rubbish up to to[TD_LANES - 1]. */
 TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
 {

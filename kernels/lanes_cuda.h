@@ -38,10 +38,12 @@ TD_INLINE td_mask td_less(td_vf a, td_vf b) { return a < b; }
 TD_INLINE td_mask td_less_equal(td_vf a, td_vf b) { return a <= b; }
 TD_INLINE td_vf td_select(td_mask mask, td_vf yes, td_vf no) { return mask ? yes : no; }
 TD_INLINE uint32_t td_mask_bits(td_mask mask) { return __ballot_sync(TD_WHOLE_WARP, mask); }
+TD_INLINE uint32_t td_sign_bits(td_vi value) { return td_mask_bits(value < 0); }
 TD_INLINE int td_count_bits(uint32_t bits) { return __popc(bits); }
 
 TD_INLINE td_vf td_min(td_vf a, td_vf b) { return a < b ? a : b; }
 TD_INLINE td_vf td_max(td_vf a, td_vf b) { return a > b ? a : b; }
+TD_INLINE td_vi td_min_ints(td_vi a, td_vi b) { return a < b ? a : b; }
 TD_INLINE td_vf td_sqrt(td_vf value) { return sqrtf(value); }
 TD_INLINE td_vf td_fma(td_vf a, td_vf b, td_vf c) { return fmaf(a, b, c); }
 
@@ -52,6 +54,15 @@ TD_INLINE int32_t td_atomic_load(const int32_t *from) { return *(const volatile 
 TD_INLINE uint64_t td_atomic_add64(uint64_t *to, uint64_t value) { return atomicAdd((unsigned long long *)to, value); }
 TD_INLINE uint64_t td_atomic_load64(const uint64_t *from) { return *(const volatile uint64_t *)from; }
 // clang-format on
+
+TD_INLINE void td_gather_quads(const td_quad *from, const float *indices, td_vf parts[4])
+{
+    const float4 quad = *(const float4 *)&from[td_to_bits(td_load(indices))];
+    parts[0] = quad.x;
+    parts[1] = quad.y;
+    parts[2] = quad.z;
+    parts[3] = quad.w;
+}
 
 TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
 {

@@ -107,10 +107,10 @@ typedef char td_no_scratch;
     ITEM(find_bin, td_seed_args, 32768)                                                                      \
     ITEM(sort_hit, td_seed_args, 8192)                                                                       \
     WIDE(measure_layer, td_seed_args, 64, td_lane_scratch)                                                   \
-    WIDE(search_seeds, td_seed_args, 1, td_search_scratch)                                                   \
-    ITEM(claim_hits, td_seed_args, 32768)                                                                    \
-    ITEM(select_seeds, td_seed_args, 32768)                                                                  \
-    ITEM(write_seeds, td_seed_args, 32768)                                                                   \
+    WIDE(search_seeds, td_seed_args, 1, td_run_columns)                                                      \
+    ITEM(claim_hits, td_seed_args, 4096)                                                                     \
+    ITEM(select_seeds, td_seed_args, 4096)                                                                   \
+    ITEM(write_seeds, td_seed_args, 4096)                                                                    \
     ITEM(tally_seeds, td_seed_args, 4096)
 
 #define TD_KERNEL_ID(name, ...) TD_KERNEL_##name,

@@ -37,6 +37,12 @@ TD_INLINE td_vf td_log(td_vf value)
     return td_to_float(shifted >> 23) * TD_LN2 + series * s;
 }
 
+/* Never below the square root, and at most 6.1% above it. Much quicker to arrive than td_sqrt. */
+TD_INLINE td_vf td_sqrt_bound(td_vf value)
+{
+    return td_from_bits((td_to_bits(value) >> 1) + 0x1FC00001);
+}
+
 /* The pseudorapidity of a point. */
 TD_INLINE td_vf td_eta(td_vf r, td_vf z)
 {

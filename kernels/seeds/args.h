@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "kernels/hits.h"
+#include "kernels/quad.h"
 
 enum {
     TD_MAX_SEEDS_PER_MIDDLE = 16,
@@ -55,6 +56,8 @@ typedef struct {
     float max_quality[2];
     float trusted;
     float max_excess[2]; /* over the best seed that shares a hit */
+    float vertex_weight[2];
+    float vertex_reach[2]; /* in mm: [0] + [1] |tau| */
 } td_quality_cuts;
 
 typedef struct {
@@ -82,9 +85,10 @@ typedef struct {
 
 /* Hits by event, layer and phi bin, with x and y measured from the beam line. */
 typedef struct {
-    float *x, *y, *z, *r, *var_r, *var_z;
-    float *phi;
-    int32_t *row; /* in the batch */
+    float *x, *y, *z, *r, *phi;
+    td_quad *points;  /* x, y, z, and the larger of its two variances */
+    td_quad *details; /* r, var_r, var_z, and its layer's depth */
+    int32_t *row;     /* in the batch */
     int32_t *layer;
 } td_sorted_hits;
 
@@ -94,7 +98,7 @@ typedef struct {
 } td_layer_box;
 
 typedef struct {
-    int32_t inner, outer; /* sorted hits */
+    int32_t inner, middle, outer; /* sorted hits */
     float q_over_pt, d0, quality;
     uint16_t confirmed, kept; /* flags, as wide as leaves no padding */
 } td_seed;
@@ -108,8 +112,6 @@ typedef struct {
     int32_t next_chunk;
     int32_t minus_most_doublets; /* of any middle hit that did not fit its workspace, negated */
 } td_search_progress;
-
-enum { TD_MIDDLE_PENDING = -1 };
 
 typedef struct {
     td_seed_cuts cuts;
@@ -136,32 +138,40 @@ typedef struct {
     bool is_second_pass;      /* over the middle hits that did not fit the first */
     td_search_progress *progress;
     td_seed_tally *tallies; /* event_count + 1 */
-    td_seed *seeds;         /* [sorted hit][seeds_per_middle], best first */
-    int32_t *seed_counts;   /* by sorted hit; TD_MIDDLE_PENDING until the second pass */
+    float *is_pending;      /* by sorted hit: 1 if it is left to the second pass */
+    td_seed *seeds;         /* those of a middle hit lie side by side, best first */
+    int32_t *seed_count;
 
     /* Selection across the event. */
     int32_t *claims;               /* by sorted hit: the best quality of its seeds, as td_quality_key */
     int32_t *first_use, *next_use; /* lists of the seeds that use each sorted hit */
+    int32_t *z0_votes;             /* [event][TD_Z0_BINS], and one more; NULL if they have no weight */
     int32_t *output_offsets;       /* by row in the batch, and one more */
     bool gives_batch_rows;
     int32_t *output_hits;
     float *output_q_over_pt, *output_d0, *output_quality;
 } td_seed_args;
 
-/* The floats in a searcher's workspace: lists, whose columns are all of one length, then windows. */
+/* The floats in a searcher's workspace: lists, windows, then seeds. A list is emptied once it has enough, and
+ * has room for one more middle hit's share. */
 enum {
-    TD_DOUBLET_FIELDS = 9,
-    TD_FITTED_FIELDS = 7,
-    TD_TRIPLET_FIELDS = 8,
-    TD_MATCH_FIELDS = 3,
-    TD_WINDOW_FIELDS = 3,
-    TD_ENOUGH_PAIRS = 64
+    TD_ENOUGH_DOUBLETS = 1024,
+    TD_ENOUGH_PAIRS = 256,
+    TD_DOUBLET_FIELDS = 4,
+    TD_MATCH_FIELDS = 4,
+    TD_PAIR_FIELDS = 3,
+    TD_TRIPLET_FIELDS = 9,
+    TD_WINDOW_FIELDS = 6,
+    TD_SEED_FIELDS = sizeof(td_seed) / sizeof(float),
 };
 
-#define TD_SEED_STRIDE(args) ((args)->doublet_capacity + TD_ENOUGH_PAIRS + TD_SEED_SLACK)
+#define TD_SEED_STRIDE(args, enough) ((args)->doublet_capacity + (enough) + 2 * TD_SEED_SLACK)
 #define TD_SEED_WORKSPACE(args)                                                                              \
-    ((int64_t)TD_SEED_STRIDE(args) *                                                                         \
-         (2 * TD_DOUBLET_FIELDS + 1 + 2 * TD_FITTED_FIELDS + TD_TRIPLET_FIELDS + TD_MATCH_FIELDS) +          \
-     (int64_t)(args)->layer_count * 2 * TD_WINDOW_FIELDS * TD_SEED_SLACK)
+    ((int64_t)TD_SEED_STRIDE(args, TD_ENOUGH_DOUBLETS) * (2 * TD_DOUBLET_FIELDS + 1) +                       \
+     (int64_t)TD_SEED_STRIDE(args, TD_ENOUGH_PAIRS) *                                                        \
+         (TD_MATCH_FIELDS + TD_PAIR_FIELDS + TD_TRIPLET_FIELDS) +                                            \
+     (int64_t)((args)->layer_count * 2 * TD_WINDOW_FIELDS +                                                  \
+               (args)->cuts.seeds_per_middle * TD_SEED_FIELDS) *                                             \
+         TD_SEED_SLACK)
 
 #endif

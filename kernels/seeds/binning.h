@@ -6,6 +6,9 @@
 #include "kernels/maths.h"
 #include "kernels/seeds/args.h"
 
+enum { TD_POINT_X, TD_POINT_Y, TD_POINT_Z, TD_POINT_VARIANCE };
+enum { TD_DETAIL_R, TD_DETAIL_VAR_R, TD_DETAIL_VAR_Z, TD_DETAIL_DEPTH };
+
 /* The number of hits that are not passed over. */
 TD_INLINE int32_t td_sorted_count(const td_seed_args *args)
 {
@@ -58,8 +61,9 @@ TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
 {
     const td_sorted_hits *hits = &args->hits;
     if (at >= td_sorted_count(args)) { /* vectors run past the last hit */
-        hits->x[at] = hits->y[at] = hits->z[at] = hits->r[at] = hits->phi[at] = hits->var_r[at] =
-            hits->var_z[at] = 0;
+        const td_quad nothing = {{0}};
+        hits->x[at] = hits->y[at] = hits->z[at] = hits->r[at] = hits->phi[at] = 0;
+        hits->points[at] = hits->details[at] = nothing;
         return;
     }
     const int32_t row = hits->row[at], event_index = td_event_of_row(&args->batch, row);
@@ -68,15 +72,20 @@ TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
     const td_hit_event *event = &args->batch.events[event_index];
     const int32_t own_row = row - event->first_hit;
     const float x = args->batch.x[row] - event->beam[0], y = args->batch.y[row] - event->beam[1];
+    const float z = args->batch.z[row], r = sqrtf(x * x + y * y);
+    const float var_r = event->first_var_r == TD_NO_COLUMN ? args->layers[layer].var_r
+                                                           : args->batch.var_r[event->first_var_r + own_row];
+    const float var_z = event->first_var_z == TD_NO_COLUMN ? args->layers[layer].var_z
+                                                           : args->batch.var_z[event->first_var_z + own_row];
+    const td_quad point = {{x, y, z, var_r > var_z ? var_r : var_z}},
+                  detail = {{r, var_r, var_z, args->layers[layer].depth}};
     hits->x[at] = x;
     hits->y[at] = y;
-    hits->z[at] = args->batch.z[row];
-    hits->r[at] = sqrtf(x * x + y * y);
+    hits->z[at] = z;
+    hits->r[at] = r;
     hits->phi[at] = args->phi[row];
-    hits->var_r[at] = event->first_var_r == TD_NO_COLUMN ? args->layers[layer].var_r
-                                                         : args->batch.var_r[event->first_var_r + own_row];
-    hits->var_z[at] = event->first_var_z == TD_NO_COLUMN ? args->layers[layer].var_z
-                                                         : args->batch.var_z[event->first_var_z + own_row];
+    hits->points[at] = point;
+    hits->details[at] = detail;
     hits->layer[at] = layer;
 }
 

@@ -1,4 +1,4 @@
-/* Confirms the triplets of one middle hit against each other, and keeps the best as its seeds. */
+/* Confirms triplets against each other, and keeps the best of each middle hit as its seeds. */
 #ifndef TD_KERNELS_SEEDS_RANKING_H
 #define TD_KERNELS_SEEDS_RANKING_H
 
@@ -22,13 +22,12 @@ TD_INLINE bool td_seed_precedes(const td_sorted_hits *hits, const td_seed *a, co
                                 : td_hit_precedes(hits, a->outer, b->outer);
 }
 
-TD_INLINE void td_keep_if_among_best(const td_seed_args *args, int32_t middle, const td_seed *seed)
+TD_INLINE void td_keep_if_among_best(const td_seed_args *args, const td_run *run, const td_seed *seed)
 {
-    const int most = args->cuts.seeds_per_middle;
-    td_seed *best = args->seeds + (int64_t)middle * most;
-    int place = args->seed_counts[middle];
-    if (place < most)
-        args->seed_counts[middle]++;
+    const int most = args->cuts.seeds_per_middle, lane = seed->middle - run->first_hit;
+    td_seed *best = run->seeds + (int64_t)lane * most;
+    int place = run->columns->seed_counts[lane];
+    run->columns->seed_counts[lane] += place < most;
     for (; place > 0 && td_seed_precedes(&args->hits, seed, &best[place - 1]); place--)
         if (place < most)
             best[place] = best[place - 1];
@@ -36,33 +35,49 @@ TD_INLINE void td_keep_if_among_best(const td_seed_args *args, int32_t middle, c
         best[place] = *seed;
 }
 
+TD_INLINE bool td_share_doublet(const td_list *triplets, int32_t a, int32_t b)
+{
+    const float *inners = td_column(triplets, TD_INNER_ROLE), *middles = td_column(triplets, TD_MIDDLE_ROLE);
+    return (td_index_at(inners, a) == td_index_at(inners, b)) &
+           (td_index_at(middles, a) == td_index_at(middles, b));
+}
+
 /* For TD_LANES triplets, half the chi2 of the best that confirms each, or infinity. To confirm one, another
- * must have the same inner hit, an outer hit on another layer, and a curvature that agrees. */
+ * must have the same inner doublet, an outer hit on another layer, and a curvature that agrees. */
 TD_INLINE td_vf td_best_confirmation(const td_confirmation_cuts *cuts, const td_list *triplets, int32_t at)
 {
-    const float *inners = td_column(triplets, TD_TRIPLET_INNER),
+    const float *inners = td_column(triplets, TD_INNER_ROLE), *middles = td_column(triplets, TD_MIDDLE_ROLE),
                 *depths = td_column(triplets, TD_TRIPLET_DEPTH);
     const float *curvatures = td_column(triplets, TD_TRIPLET_Q_OVER_PT),
                 *variances = td_column(triplets, TD_TRIPLET_Q_OVER_PT_VARIANCE);
     const int left = triplets->count - at;
-    const td_vi inner = td_to_bits(td_load_first(inners + at, left));
+    const td_vi inner = td_to_bits(td_load_first(inners + at, left)),
+                middle = td_to_bits(td_load_first(middles + at, left));
     const td_vf depth = td_load_first(depths + at, left), q_over_pt = td_load_first(curvatures + at, left),
                 variance = td_load_first(variances + at, left);
+    /* The triplets of an inner doublet lie side by side. */
+    int32_t begin = at, end = left < TD_LANES ? triplets->count : at + TD_LANES;
+    while (begin > 0 && td_share_doublet(triplets, begin - 1, begin))
+        begin--;
+    while (end < triplets->count && td_share_doublet(triplets, end - 1, end))
+        end++;
     td_vf best = td_splat(INFINITY);
-    for (int32_t other = 0; other < triplets->count; other++) {
+    for (int32_t other = begin; other < end; other++) {
         const td_vf difference = q_over_pt - curvatures[other],
                     chi2 = difference * difference / (variance + variances[other]);
-        const td_mask confirms = td_equal(inner, td_index_at(inners, other)) &
-                                 td_less(td_splat(cuts->layer_gap), td_abs(depth - depths[other])) &
-                                 (td_less_equal(td_abs(difference), td_splat(cuts->max_dq_over_pt)) |
-                                  td_less_equal(chi2, td_splat(cuts->sigmas * cuts->sigmas)));
-        best = td_select(confirms, td_min(chi2 + td_column(triplets, TD_TRIPLET_BREAKING_CHI2)[other], best),
-                         best);
+        const td_mask confirms =
+            td_equal((inner ^ td_index_at(inners, other)) | (middle ^ td_index_at(middles, other)), 0) &
+            td_less(td_splat(cuts->layer_gap), td_abs(depth - depths[other])) &
+            (td_less_equal(td_abs(difference), td_splat(cuts->max_dq_over_pt)) |
+             td_less_equal(chi2, td_splat(cuts->sigmas * cuts->sigmas)));
+        best = td_min(td_select(confirms, chi2 + td_column(triplets, TD_TRIPLET_BREAKING_CHI2)[other],
+                                td_splat(INFINITY)),
+                      best);
     }
     return 0.5F * best;
 }
 
-TD_INLINE void td_rank_triplets(const td_seed_args *args, int32_t middle, const td_list *triplets)
+TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, const td_list *triplets)
 {
     const td_quality_cuts *cuts = &args->cuts.quality;
     for (int32_t at = 0; at < triplets->count; at += TD_LANES) {
@@ -82,15 +97,35 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, int32_t middle, const 
         td_sync_lanes();
         while (td_is_leader() && lanes) {
             const int lane = td_take_lane(&lanes), i = at + lane;
-            const td_seed seed = {td_index_at(td_column(triplets, TD_TRIPLET_INNER), i),
-                                  td_index_at(td_column(triplets, TD_TRIPLET_OUTER), i),
+            const td_seed seed = {td_index_at(td_column(triplets, TD_INNER_ROLE), i),
+                                  td_index_at(td_column(triplets, TD_MIDDLE_ROLE), i),
+                                  td_index_at(td_column(triplets, TD_OUTER_ROLE), i),
                                   td_column(triplets, TD_TRIPLET_Q_OVER_PT)[i],
                                   td_column(triplets, TD_TRIPLET_D0)[i],
                                   qualities[i],
                                   (uint16_t)((confirmed_lanes >> lane) & 1),
                                   false};
-            td_keep_if_among_best(args, middle, &seed);
+            td_keep_if_among_best(args, run, &seed);
         }
+    }
+}
+
+/* Adds the run's seeds to the batch's. */
+TD_INLINE void td_publish_seeds(const td_seed_args *args, const td_run *run)
+{
+    const int32_t *counts = run->columns->seed_counts;
+    td_sync_lanes();
+    uint32_t lanes = td_sign_bits(-td_to_bits(td_load((const float *)counts)));
+    if (!lanes || !td_is_leader())
+        return;
+    int32_t total = 0;
+    for (int lane = 0; lane < TD_LANES; lane++)
+        total += counts[lane];
+    td_seed *to = args->seeds + td_atomic_add(args->seed_count, total);
+    while (lanes) {
+        const int lane = td_take_lane(&lanes);
+        for (int i = 0; i < counts[lane]; i++)
+            *to++ = run->seeds[lane * args->cuts.seeds_per_middle + i];
     }
 }
 

@@ -1,16 +1,38 @@
-/* Judges each seed against the others in its event, and writes those that remain. An item is a sorted hit,
- * with the seeds that have it in the middle. */
+/* Judges each seed against the others in its event, and writes those that remain. The host does not know how
+ * many there are, so there is an item for each hit, which takes every hit_count-th seed. */
 #ifndef TD_KERNELS_SEEDS_SELECTION_H
 #define TD_KERNELS_SEEDS_SELECTION_H
 
 #include "kernels/seeds/search.h"
-
-enum { TD_INNER_ROLE, TD_MIDDLE_ROLE, TD_OUTER_ROLE, TD_ROLES };
+#include "kernels/z0_votes.h"
 
 /* None until the search is complete, so that selection and its work are counted once. */
-TD_INLINE int td_seeds_of(const td_seed_args *args, int64_t middle)
+TD_INLINE int32_t td_seed_total(const td_seed_args *args)
 {
-    return args->progress->minus_most_doublets < 0 ? 0 : args->seed_counts[middle];
+    return args->progress->minus_most_doublets < 0 ? 0 : *args->seed_count;
+}
+
+/* Where the line through a seed's first two hits meets the beam. */
+typedef struct {
+    int32_t event;
+    float z0, tau;
+    bool has_vote;
+} td_seed_origin;
+
+TD_INLINE td_seed_origin td_origin_of(const td_seed_args *args, const td_seed *seed)
+{
+    const float max_voting_tau = 6; /* beyond which z0 is too rough to tell collisions apart */
+    const td_quad inner = args->hits.points[seed->inner], middle = args->hits.points[seed->middle];
+    const float dx = middle.parts[TD_POINT_X] - inner.parts[TD_POINT_X],
+                dy = middle.parts[TD_POINT_Y] - inner.parts[TD_POINT_Y];
+    td_seed_origin origin;
+    origin.event = td_event_of_row(&args->batch, args->hits.row[seed->middle]);
+    origin.tau = (middle.parts[TD_POINT_Z] - inner.parts[TD_POINT_Z]) / sqrtf(dx * dx + dy * dy);
+    origin.z0 = inner.parts[TD_POINT_Z] - origin.tau * args->hits.r[seed->inner] -
+                args->batch.events[origin.event].beam[2];
+    origin.has_vote = seed->confirmed & (seed->quality <= args->cuts.quality.max_quality[false]) &
+                      (fabsf(origin.tau) < max_voting_tau);
+    return origin;
 }
 
 /* An integer that sorts as the quality does. */
@@ -20,25 +42,30 @@ TD_INLINE int32_t td_quality_key(float quality)
     return bits < 0 ? bits ^ INT32_MAX : bits;
 }
 
-TD_INLINE void td_claim_hits(const td_seed_args *args, int64_t middle)
+TD_INLINE void td_claim_hits(const td_seed_args *args, int64_t item)
 {
-    for (int i = 0; i < td_seeds_of(args, middle); i++) {
-        const int64_t index = middle * args->cuts.seeds_per_middle + i;
+    for (int64_t index = item; index < td_seed_total(args); index += args->batch.hit_count) {
         const td_seed *seed = &args->seeds[index];
-        const int32_t hits[TD_ROLES] = {seed->inner, (int32_t)middle, seed->outer};
+        const int32_t hits[TD_ROLES] = {seed->inner, seed->middle, seed->outer};
         for (int role = 0; role < TD_ROLES; role++) {
             td_atomic_min(&args->claims[hits[role]], td_quality_key(seed->quality));
             if (args->cuts.confirmation.votes > 0)
                 args->next_use[index * TD_ROLES + role] =
                     td_atomic_exchange(&args->first_use[hits[role]], (int32_t)index * TD_ROLES + role);
         }
+        if (!args->z0_votes)
+            continue;
+        const td_seed_origin origin = td_origin_of(args, seed);
+        if (origin.has_vote)
+            td_atomic_add(&args->z0_votes[td_z0_bin(origin.event, origin.z0)], 1);
     }
 }
 
 /* Whether enough other seeds share two of its hits and agree in curvature. As in ATLAS's seeder, one that
  * starts at this seed's middle hit has no vote. */
-TD_INLINE bool td_wins_vote(const td_seed_args *args, int32_t middle, const td_seed *seed)
+TD_INLINE bool td_wins_vote(const td_seed_args *args, const td_seed *seed)
 {
+    const int32_t middle = seed->middle;
     const td_confirmation_cuts *cuts = &args->cuts.confirmation;
     if (cuts->votes == 0 ||
         (td_layer_of(args, seed->inner)->is_barrel && td_layer_of(args, middle)->is_barrel &&
@@ -53,11 +80,10 @@ TD_INLINE bool td_wins_vote(const td_seed_args *args, int32_t middle, const td_s
         for (int32_t use = args->first_use[by_middle ? middle : seed->inner]; use >= 0;
              use = args->next_use[use], work += TD_VOTE_WORK) {
             const td_seed *other = &args->seeds[use / TD_ROLES];
-            const int32_t other_middle = use / TD_ROLES / args->cuts.seeds_per_middle;
-            const bool has_inner = other->inner == seed->inner || other_middle == seed->inner;
+            const bool has_inner = other->inner == seed->inner || other->middle == seed->inner;
             const bool has_middle =
-                other->inner == middle || other_middle == middle || other->outer == middle;
-            const bool has_outer = other_middle == seed->outer || other->outer == seed->outer;
+                other->inner == middle || other->middle == middle || other->outer == middle;
+            const bool has_outer = other->middle == seed->outer || other->outer == seed->outer;
             const bool shares_two = by_middle ? has_inner != has_outer : has_outer && !has_middle;
             votes += shares_two && other->inner != middle &&
                      fabsf(other->q_over_pt - seed->q_over_pt) <= cuts->max_dq_over_pt;
@@ -67,48 +93,60 @@ TD_INLINE bool td_wins_vote(const td_seed_args *args, int32_t middle, const td_s
 }
 
 /* How many of a seed's hits belong to a seed whose quality is below `bar`. */
-TD_INLINE int td_hits_claimed(const td_seed_args *args, int64_t middle, const td_seed *seed, float bar)
+TD_INLINE int td_hits_claimed(const td_seed_args *args, const td_seed *seed, float bar)
 {
     const int32_t key = td_quality_key(bar);
-    return (args->claims[seed->inner] < key) + (args->claims[middle] < key) +
+    return (args->claims[seed->inner] < key) + (args->claims[seed->middle] < key) +
            (args->claims[seed->outer] < key);
 }
 
 /* A much better seed on one of its hits contradicts it. Better seeds that can be trusted, on two of its hits,
  * have found its track already. */
-TD_INLINE bool td_is_outdone(const td_seed_args *args, int64_t middle, const td_seed *seed)
+TD_INLINE bool td_is_outdone(const td_seed_args *args, const td_seed *seed)
 {
     const td_quality_cuts *cuts = &args->cuts.quality;
-    return td_hits_claimed(args, middle, seed, seed->quality - cuts->max_excess[seed->confirmed]) >= 1 ||
-           td_hits_claimed(args, middle, seed,
-                           seed->quality < cuts->trusted ? seed->quality : cuts->trusted) >= 2;
+    return td_hits_claimed(args, seed, seed->quality - cuts->max_excess[seed->confirmed]) >= 1 ||
+           td_hits_claimed(args, seed, seed->quality < cuts->trusted ? seed->quality : cuts->trusted) >= 2;
 }
 
-TD_INLINE void td_select_seeds(const td_seed_args *args, int64_t middle)
+/* Whether it misses the limit on quality, once that allows for how many tracks start where it does. */
+TD_INLINE bool td_is_stray(const td_seed_args *args, const td_seed *seed)
 {
-    int32_t kept = 0;
-    for (int i = 0; i < td_seeds_of(args, middle); i++) {
-        td_seed *seed = &args->seeds[middle * args->cuts.seeds_per_middle + i];
-        seed->kept = !td_is_outdone(args, middle, seed) && td_wins_vote(args, (int32_t)middle, seed);
-        kept += seed->kept;
-    }
-    args->output_offsets[args->hits.row[middle]] = kept;
+    const td_quality_cuts *cuts = &args->cuts.quality;
+    if (!args->z0_votes)
+        return false;
+    const td_seed_origin origin = td_origin_of(args, seed);
+    const float reach = cuts->vertex_reach[0] + cuts->vertex_reach[1] * fabsf(origin.tau);
+    const float odds = td_z0_log_odds(args->z0_votes, origin.event, origin.z0, reach, origin.has_vote);
+    return seed->quality - cuts->vertex_weight[seed->confirmed] * odds > cuts->max_quality[seed->confirmed];
 }
 
-TD_INLINE void td_write_seeds(const td_seed_args *args, int64_t middle)
+TD_INLINE void td_select_seeds(const td_seed_args *args, int64_t item)
+{
+    for (int64_t index = item; index < td_seed_total(args); index += args->batch.hit_count) {
+        td_seed *seed = &args->seeds[index];
+        seed->kept = !td_is_outdone(args, seed) && !td_is_stray(args, seed) && td_wins_vote(args, seed);
+        if (seed->kept)
+            td_atomic_add(&args->output_offsets[args->hits.row[seed->middle]], 1);
+    }
+}
+
+TD_INLINE void td_write_seeds(const td_seed_args *args, int64_t item)
 {
     const int32_t *rows = args->hits.row;
-    for (int i = 0, written = 0; i < td_seeds_of(args, middle); i++) {
-        const td_seed *seed = &args->seeds[middle * args->cuts.seeds_per_middle + i];
+    for (int64_t index = item; index < td_seed_total(args); index += args->batch.hit_count) {
+        const td_seed *seed = &args->seeds[index];
         if (!seed->kept)
             continue;
-        const int64_t at = args->output_offsets[rows[middle]] + written++;
+        int64_t at = args->output_offsets[rows[seed->middle]];
+        for (int64_t better = index - 1; better >= 0 && args->seeds[better].middle == seed->middle; better--)
+            at += args->seeds[better].kept;
         const int32_t first_hit =
             args->gives_batch_rows
                 ? 0
-                : args->batch.events[td_event_of_row(&args->batch, rows[middle])].first_hit;
+                : args->batch.events[td_event_of_row(&args->batch, rows[seed->middle])].first_hit;
         args->output_hits[TD_ROLES * at + TD_INNER_ROLE] = rows[seed->inner] - first_hit;
-        args->output_hits[TD_ROLES * at + TD_MIDDLE_ROLE] = rows[middle] - first_hit;
+        args->output_hits[TD_ROLES * at + TD_MIDDLE_ROLE] = rows[seed->middle] - first_hit;
         args->output_hits[TD_ROLES * at + TD_OUTER_ROLE] = rows[seed->outer] - first_hit;
         args->output_q_over_pt[at] = seed->q_over_pt;
         args->output_d0[at] = seed->d0;

@@ -4,10 +4,9 @@
 
 #include "kernels/seeds/pairs.h"
 
+/* The columns of a list of triplets, after those of a pair. */
 enum {
-    TD_TRIPLET_INNER, /* indices, as bits */
-    TD_TRIPLET_OUTER,
-    TD_TRIPLET_DEPTH, /* of the outer hit's layer */
+    TD_TRIPLET_DEPTH = TD_ROLES, /* of the outer hit's layer */
     TD_TRIPLET_Q_OVER_PT,
     TD_TRIPLET_Q_OVER_PT_VARIANCE,
     TD_TRIPLET_D0,
@@ -15,8 +14,16 @@ enum {
     TD_TRIPLET_QUALITY,
 };
 
+/* Middle hits, all of one layer. */
 typedef struct {
-    td_vf hit, depth, tau, tau_variance, u, v, inverse_s;
+    const td_seed_layer *layer;
+    td_vf r, z, cosine, sine, var_r, var_z;
+} td_pivots;
+
+typedef struct {
+    td_vf depth, tau, tau_variance, inverse_s;
+    td_vf u, v; /* conformal coordinates about the middle hit, u along its radius */
+    td_mask passes;
 } td_doublets;
 
 typedef struct {
@@ -27,24 +34,65 @@ typedef struct {
     td_mask passes;
 } td_triplet_fits;
 
-TD_INLINE td_doublets td_load_doublets(const td_list *pairs, td_direction direction, int32_t at)
+TD_INLINE td_pivots td_load_pivots(const td_sorted_hits *hits, const td_seed_layer *layer,
+                                   const float *indices)
 {
-    const float *from = td_column(pairs, direction == TD_INWARD ? 0 : TD_FITTED_FIELDS) + at;
-    const int64_t stride = pairs->stride;
-    const int left = pairs->count - at;
+    td_vf point[4], detail[4];
+    td_gather_quads(hits->points, indices, point);
+    td_gather_quads(hits->details, indices, detail);
+    const td_vf r = detail[TD_DETAIL_R];
+    const td_pivots m = {layer,
+                         r,
+                         point[TD_POINT_Z],
+                         point[TD_POINT_X] / r,
+                         point[TD_POINT_Y] / r,
+                         detail[TD_DETAIL_VAR_R],
+                         detail[TD_DETAIL_VAR_Z]};
+    return m;
+}
+
+/* The cuts that td_collect_doublets leaves, or applies loosely. `radial` and `across` place the partner,
+ * along the middle hit's radius and at right angles to it. */
+TD_INLINE td_mask td_passes_doublet_cuts(const td_doublet_cuts *cuts, const td_pivots *m,
+                                         td_direction direction, td_vf r, td_vf radial, td_vf across,
+                                         td_vf dz)
+{
+    const td_vf dr = direction == TD_OUTWARD ? r - m->r : m->r - r, zero = td_splat(0);
+    const td_vf s2 = (radial - m->r) * (radial - m->r) + across * across;
+    const td_vf bend = td_select(td_less(td_abs(dz), cuts->forward_tau * dr),
+                                 td_splat(0.5F * m->layer->bending / cuts->min_pt[0]),
+                                 td_splat(0.5F * m->layer->bending / cuts->min_pt[1]));
+    const td_vf max_sine = bend * r + td_d0_allowance(cuts, direction, dr) * (1.0F / m->r);
+    return td_less(zero, td_min(dr, radial)) &
+           td_less_equal(td_splat(cuts->min_length * cuts->min_length), s2 + dz * dz) &
+           td_less_equal(across * across, s2 * (max_sine * max_sine));
+}
+
+TD_INLINE td_doublets td_load_doublets(const td_seed_args *args, const td_pivots *m, td_direction direction,
+                                       const float *indices)
+{
+    td_vf point[4], detail[4];
+    td_gather_quads(args->hits.points, indices, point);
+    td_gather_quads(args->hits.details, indices, detail);
+    const td_vf dz = (direction == TD_OUTWARD ? 1.0F : -1.0F) * (point[TD_POINT_Z] - m->z);
+    const td_vf radial = point[TD_POINT_X] * m->cosine + point[TD_POINT_Y] * m->sine, along = radial - m->r,
+                across = point[TD_POINT_Y] * m->cosine - point[TD_POINT_X] * m->sine;
+    const td_vf inverse_s = 1.0F / td_sqrt(along * along + across * across),
+                inverse_s2 = inverse_s * inverse_s;
+    const td_vf tau = dz * inverse_s;
+    const td_vf var_r = detail[TD_DETAIL_VAR_R] + m->var_r, var_z = detail[TD_DETAIL_VAR_Z] + m->var_z;
     const td_doublets doublets = {
-        td_load_first(from + TD_DOUBLET_HIT * stride, left),
-        td_load_first(from + TD_DOUBLET_DEPTH * stride, left),
-        td_load_first(from + TD_DOUBLET_TAU * stride, left),
-        td_load_first(from + TD_DOUBLET_TAU_VARIANCE * stride, left),
-        td_load_first(from + TD_DOUBLET_U * stride, left),
-        td_load_first(from + TD_DOUBLET_V * stride, left),
-        td_load_first(from + TD_DOUBLET_INVERSE_S * stride, left),
-    };
+        detail[TD_DETAIL_DEPTH],
+        tau,
+        (var_z + tau * tau * var_r) * inverse_s2,
+        inverse_s,
+        along * inverse_s2,
+        across * inverse_s2,
+        td_passes_doublet_cuts(&args->cuts.doublet, m, direction, detail[TD_DETAIL_R], radial, across, dz)};
     return doublets;
 }
 
-TD_INLINE td_triplet_fits td_fit(const td_triplet_cuts *cuts, const td_middle *m, const td_doublets *in,
+TD_INLINE td_triplet_fits td_fit(const td_triplet_cuts *cuts, const td_pivots *m, const td_doublets *in,
                                  const td_doublets *out)
 {
     td_triplet_fits fit;
@@ -65,7 +113,7 @@ TD_INLINE td_triplet_fits td_fit(const td_triplet_cuts *cuts, const td_middle *m
                 both = in->inverse_s + out->inverse_s;
     const td_vf measured = cuts->phi_error * cuts->phi_error *
                            (in->inverse_s * in->inverse_s + out->inverse_s * out->inverse_s + both * both);
-    const td_vf at_one_gev = td_scattering(cuts, m, in->tau);
+    const td_vf at_one_gev = td_scattering(cuts, m->layer, in->tau, td_sqrt(1.0F + in->tau * in->tau));
     const td_vf worst_error = per_turn * td_sqrt(measured + at_one_gev * (max_q_over_pt * max_q_over_pt));
     const td_vf softest =
         td_min(td_abs(fit.q_over_pt) + (cuts->margin_sigmas > 0 ? worst_error : td_splat(0)),
@@ -109,24 +157,28 @@ TD_INLINE td_mask td_is_short_enough(const td_doublet_cuts *cuts, td_vf s, td_vf
     return td_less_equal(s * s * (1.0F + tau * tau), limit * limit);
 }
 
-TD_INLINE void td_fit_pairs(const td_seed_cuts *cuts, const td_middle *m, const td_list *pairs,
+/* The pairs' indices have been padded. */
+TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_seed_layer *layer, const td_list *pairs,
                             td_list *triplets)
 {
+    const td_seed_cuts *cuts = &args->cuts;
     int32_t count = 0;
     for (int32_t at = 0; at < pairs->count; at += TD_LANES) {
-        const td_doublets in = td_load_doublets(pairs, TD_INWARD, at),
-                          out = td_load_doublets(pairs, TD_OUTWARD, at);
-        const td_triplet_fits fit = td_fit(&cuts->triplet, m, &in, &out);
+        const td_pivots m = td_load_pivots(&args->hits, layer, td_column(pairs, TD_MIDDLE_ROLE) + at);
+        const td_doublets in = td_load_doublets(args, &m, TD_INWARD, td_column(pairs, TD_INNER_ROLE) + at),
+                          out = td_load_doublets(args, &m, TD_OUTWARD, td_column(pairs, TD_OUTER_ROLE) + at);
+        const td_triplet_fits fit = td_fit(&cuts->triplet, &m, &in, &out);
         const td_vf breaking_chi2 = fit.dtau * fit.dtau / fit.dtau_variance;
         const td_vf quality = cuts->quality.ranking == TD_RANK_BY_D0
                                   ? fit.d0 * fit.d0
                                   : 0.5F * breaking_chi2 + td_unlikelihood(cuts, &fit, in.tau);
 
-        const uint32_t bits = td_mask_bits(fit.passes & td_is_short_enough(&cuts->doublet, fit.s_in, in.tau) &
-                                           td_is_short_enough(&cuts->doublet, fit.s_out, out.tau) &
-                                           td_first_lanes(pairs->count - at));
-        td_compress(td_column(triplets, TD_TRIPLET_INNER) + count, in.hit, bits);
-        td_compress(td_column(triplets, TD_TRIPLET_OUTER) + count, out.hit, bits);
+        const uint32_t bits = td_mask_bits(
+            in.passes & out.passes & fit.passes & td_is_short_enough(&cuts->doublet, fit.s_in, in.tau) &
+            td_is_short_enough(&cuts->doublet, fit.s_out, out.tau) & td_first_lanes(pairs->count - at));
+        TD_UNROLL
+        for (int role = 0; role < TD_ROLES; role++)
+            td_compress(td_column(triplets, role) + count, td_load(td_column(pairs, role) + at), bits);
         td_compress(td_column(triplets, TD_TRIPLET_DEPTH) + count, out.depth, bits);
         td_compress(td_column(triplets, TD_TRIPLET_Q_OVER_PT) + count, fit.q_over_pt, bits);
         td_compress(td_column(triplets, TD_TRIPLET_Q_OVER_PT_VARIANCE) + count, fit.q_over_pt_variance, bits);

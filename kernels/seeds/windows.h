@@ -15,8 +15,10 @@ typedef struct {
 
 /* A layer that some of the middle hits reach. */
 typedef struct {
-    float first_bin[TD_SEED_SLACK],
-        last_bin[TD_SEED_SLACK]; /* by lane; offset by a turn, so that they are positive */
+    /* By lane. Bins are offset by a turn, so that they are positive. */
+    float first_bin[TD_SEED_SLACK], last_bin[TD_SEED_SLACK], max_dr[TD_SEED_SLACK];
+    /* A partner at radius r is within dr (bend + allowance / r) bins. */
+    float bend[TD_SEED_SLACK], allowance[TD_SEED_SLACK];
     int32_t layer;
     uint32_t lanes;
     int32_t padding[TD_SEED_SLACK - 2];
@@ -71,20 +73,43 @@ TD_INLINE void td_narrow(td_vf dr[2], td_vf slope, td_vf limit)
     dr[1] = td_select(td_less(zero, slope), td_min(crossing, dr[1]), dr[1]);
 }
 
-/* The widest angle between a middle hit and a partner within `dr`, in bins. It solves the curvature cut,
- * |sin| <= g s, for s^2 <= dr^2 + 2 r r' sin^2. */
-TD_INLINE td_vf td_half_window(const td_seed_args *args, const td_seed_layer *layer, const td_middles *m,
-                               td_direction direction, const td_vf dr[2])
+#define TD_PHI_ROUNDING 1e-5F /* radians */
+
+TD_INLINE float td_bins_per_radian(const td_seed_args *args)
+{
+    return (float)args->cuts.phi_bins / (2 * TD_PI);
+}
+
+/* The curvature cut is |sin| <= g s, with s^2 <= dr^2 + 2 r r' sin^2. So the angle is at most g dr times
+ * this. */
+TD_INLINE td_vf td_widening(td_vf g, td_vf radii, td_vf dr)
+{
+    /* While `excess` is below 1/2, 1 + excess bounds both the 1 / sqrt(1 - ...) and the arc sine. */
+    const td_vf excess = (2.0F * radii + dr * dr) * (g * g);
+    return td_select(td_less(excess, td_splat(0.5F)), 1.001F + excess, td_splat(1e15F));
+}
+
+/* How far in phi the partners within `dr` can be. */
+TD_INLINE void td_bound_window(const td_seed_args *args, const td_seed_layer *layer, const td_middles *m,
+                               td_direction direction, const td_vf dr[2], td_window *window)
 {
     const td_doublet_cuts *cuts = &args->cuts.doublet;
-    const float least_pt = cuts->min_pt[0] < cuts->min_pt[1] ? cuts->min_pt[0] : cuts->min_pt[1];
-    const td_vf radii = m->r * td_max(direction == TD_OUTWARD ? m->r + dr[1] : m->r - dr[1], td_splat(1e-3F));
-    const td_vf g = 0.5F * layer->bending / least_pt + td_d0_allowance(cuts, direction, dr[0]) / radii;
-    const td_vf sine = dr[1] * g, excess = 2.0F * radii * g * g + sine * sine;
-    /* While `excess` is below 1/2, 1 + excess bounds both the 1 / sqrt(1 - ...) and the arc sine. */
-    const td_vf angle =
-        td_select(td_less(excess, td_splat(0.5F)), sine * (1.001F + excess) + 1e-5F, td_splat(1.6F));
-    return angle * ((float)args->cuts.phi_bins / (2 * TD_PI));
+    const float sign = direction == TD_OUTWARD ? 1.0F : -1.0F, bins = td_bins_per_radian(args);
+    const float bend =
+        0.5F * layer->bending / (cuts->min_pt[0] < cuts->min_pt[1] ? cuts->min_pt[0] : cuts->min_pt[1]);
+    const td_vf allowance = td_d0_allowance(cuts, direction, dr[0]);
+    const td_vf near = m->r * td_max(m->r + sign * dr[0], td_splat(1e-3F)),
+                far = m->r * td_max(m->r + sign * dr[1], td_splat(1e-3F));
+    const td_vf g = bend + allowance / far;
+    const td_vf half =
+        td_min(dr[1] * g * td_widening(g, far, dr[1]) + TD_PHI_ROUNDING, td_splat(1.6F)) * bins;
+    const td_vf centre = m->phi + (float)args->cuts.phi_bins;
+    const td_vf most = bins * td_widening(bend + allowance / td_min(near, far), td_max(near, far), dr[1]);
+    td_store(window->first_bin, centre - half);
+    td_store(window->last_bin, centre + half);
+    td_store(window->max_dr, dr[1]);
+    td_store(window->bend, bend * most);
+    td_store(window->allowance, allowance / m->r * most);
 }
 
 TD_INLINE bool td_may_pair(const td_seed_args *args, int own, int other, td_direction direction)
@@ -124,11 +149,8 @@ TD_INLINE int td_find_windows(const td_seed_args *args, int32_t first_group, int
         if (!lanes)
             continue;
 
-        const td_vf half = td_half_window(args, &args->layers[own_layer], m, direction, dr);
-        const td_vf centre = m->phi + (float)args->cuts.phi_bins;
         td_window *window = &windows[count++];
-        td_store(window->first_bin, centre - half);
-        td_store(window->last_bin, centre + half);
+        td_bound_window(args, &args->layers[own_layer], m, direction, dr, window);
         if (td_is_leader()) {
             window->layer = layer;
             window->lanes = lanes;

@@ -5,7 +5,9 @@
 
 #include <stdint.h>
 
-enum { TD_Z0_BINS = 4096, TD_TIE_LIMIT = 4096 };
+#include "kernels/hits.h"
+
+enum { TD_TIE_LIMIT = 4096 };
 
 typedef struct {
     float min_weight, trusted_weight;

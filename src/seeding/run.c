@@ -41,10 +41,11 @@ static void bin_hits(td_lane *lane, td_seed_args *args)
                   bins = groups * args->cuts.phi_bins + 1;
     const int32_t hits = args->batch.hit_count, with_slack = hits + TD_SEED_SLACK;
     td_sorted_hits *sorted = &args->hits;
-    float **columns[] = {&sorted->x,   &sorted->y,     &sorted->z,    &sorted->r,
-                         &sorted->phi, &sorted->var_r, &sorted->var_z};
+    float **columns[] = {&sorted->x, &sorted->y, &sorted->z, &sorted->r, &sorted->phi};
     for (size_t i = 0; i < TD_COUNT(columns); i++)
         TD_SCRATCH(lane, *columns[i], with_slack);
+    TD_SCRATCH(lane, sorted->points, with_slack);
+    TD_SCRATCH(lane, sorted->details, with_slack);
     TD_SCRATCH(lane, sorted->row, hits);
     TD_SCRATCH(lane, sorted->layer, hits);
     TD_SCRATCH(lane, args->phi, hits);
@@ -59,11 +60,19 @@ static void bin_hits(td_lane *lane, td_seed_args *args)
     td_launch(lane, TD_KERNEL_measure_layer, args, groups);
 }
 
+static int32_t z0_bins(const td_seed_args *args)
+{
+    return args->batch.event_count * TD_Z0_BINS + 1;
+}
+
 static void take_seed_memory(td_lane *lane, td_seed_args *args)
 {
     const int64_t most = (int64_t)args->batch.hit_count * args->cuts.seeds_per_middle;
 
-    TD_FILLED(lane, args->seed_counts, 0, args->batch.hit_count);
+    TD_FILLED(lane, args->is_pending, 0, args->batch.hit_count);
+    TD_FILLED(lane, args->seed_count, 0, 1);
+    if (args->cuts.quality.vertex_weight[false] > 0 || args->cuts.quality.vertex_weight[true] > 0)
+        TD_FILLED(lane, args->z0_votes, 0, z0_bins(args));
     TD_FILLED(lane, args->output_offsets, 0, args->batch.hit_count + 1);
     TD_FILLED(lane, args->claims, 0x7F, args->batch.hit_count);
     if (args->cuts.confirmation.votes > 0) {
@@ -94,6 +103,8 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
 
     td_launch(lane, TD_KERNEL_search_seeds, args, searchers);
     td_launch(lane, TD_KERNEL_claim_hits, args, args->batch.hit_count);
+    if (args->z0_votes)
+        device->ops->scan(lane, args->z0_votes, z0_bins(args));
     td_launch(lane, TD_KERNEL_select_seeds, args, args->batch.hit_count);
     device->ops->scan(lane, args->output_offsets, args->batch.hit_count + 1);
     td_launch(lane, TD_KERNEL_write_seeds, args, args->batch.hit_count);

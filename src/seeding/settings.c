@@ -97,7 +97,8 @@ static td_code read_quality_cuts(json_t *section, td_quality_cuts *cuts, td_erro
                               .trusted = -NO_LIMIT,
                               .unconfirmed_penalty = 10000,
                               .max_quality = {0, NO_LIMIT},
-                              .max_excess = {NO_LIMIT, NO_LIMIT}};
+                              .max_excess = {NO_LIMIT, NO_LIMIT},
+                              .vertex_reach = {0.08F, 0.05F}};
     const td_setting fields[] = {
         {"rank_by", TD_SETTING_CHOICE, &cuts->ranking, .choices = rankings},
         {"max_d0_penalty", TD_SETTING_FLOAT, &cuts->max_d0_penalty, 0, NO_LIMIT},
@@ -108,6 +109,8 @@ static td_code read_quality_cuts(json_t *section, td_quality_cuts *cuts, td_erro
         {"max_confirmed", TD_SETTING_FLOAT, &cuts->max_quality[true], -NO_LIMIT, NO_LIMIT},
         {"max_unconfirmed_excess", TD_SETTING_FLOAT, &cuts->max_excess[false], 0, NO_LIMIT},
         {"max_confirmed_excess", TD_SETTING_FLOAT, &cuts->max_excess[true], 0, NO_LIMIT},
+        {"vertex_weights", TD_SETTING_FLOAT, cuts->vertex_weight, 0, 100, .count = 2},
+        {"vertex_reach", TD_SETTING_FLOAT, cuts->vertex_reach, 0, 1e3, .count = 2},
     };
     return read_section("quality", section, fields, TD_COUNT(fields), error);
 }

@@ -160,6 +160,35 @@ static int search_middle(const td_seeder *seeder, const hit *hits, int hit_count
     return kept;
 }
 
+static double tau_of(const hit *hits, const reference_seed *seed)
+{
+    const hit *in = &hits[seed->hits[0]], *m = &hits[seed->hits[1]];
+    return (m->z - in->z) / xy_distance(in, m);
+}
+
+static int z0_bin(const hit *hits, const reference_seed *seed, double shift)
+{
+    const hit *in = &hits[seed->hits[0]];
+    return (int)fmin(fmax(floor(8 * (in->z - tau_of(hits, seed) * in->r + shift)), -2048), 2047);
+}
+
+static bool is_stray(const td_quality_cuts *cuts, const hit *hits, const reference_seed *seeds, int count,
+                     const reference_seed *seed)
+{
+    const double reach = cuts->vertex_reach[0] + cuts->vertex_reach[1] * fabs(tau_of(hits, seed));
+    const int first = z0_bin(hits, seed, -reach), last = z0_bin(hits, seed, reach);
+    int near = 0, all = 0;
+    for (const reference_seed *other = seeds; other < seeds + count; other++)
+        if (other != seed && other->confirmed && other->quality <= cuts->max_quality[false] &&
+            fabs(tau_of(hits, other)) < 6) {
+            all++;
+            near += z0_bin(hits, other, 0) >= first && z0_bin(hits, other, 0) <= last;
+        }
+    const double odds = (near * 4096.0 / (last - first + 1) + 50) / (all + 50);
+    return seed->quality - cuts->vertex_weight[seed->confirmed] * log(odds) >
+           cuts->max_quality[seed->confirmed];
+}
+
 static bool survives(const td_seed_cuts *cuts, const hit *hits, const reference_seed *seeds, int count,
                      const reference_seed *seed)
 {
@@ -223,7 +252,8 @@ reference_seed *reference_seeds(const td_seeder *seeder, const td_hit_columns *c
     reference_seed *seeds = must_allocate((size_t)candidate_count, sizeof *seeds);
     *count = 0;
     for (int i = 0; i < candidate_count; i++)
-        if (survives(&seeder->cuts, hits, candidates, candidate_count, &candidates[i]))
+        if (survives(&seeder->cuts, hits, candidates, candidate_count, &candidates[i]) &&
+            !is_stray(&seeder->cuts.quality, hits, candidates, candidate_count, &candidates[i]))
             seeds[(*count)++] = candidates[i];
     free(candidates);
     free(hits);

@@ -55,6 +55,8 @@ static void seeds_match_the_reference(void **state)
     static const char *const cases[][2] = {
         {"seeds", "{}"},
         {"seeds_itk", "{}"},
+        /* Only seeds that start near another's z0 are left. */
+        {"seeds", "{\"quality\": {\"vertex_weights\": [100, 100], \"vertex_reach\": [0.5, 0]}}"},
         /* Nothing is dropped for its quality, so every doublet and triplet cut shows. */
         {"seeds", "{\"seeds_per_middle\": 16, \"phi_bins\": 4096, \"quality\": {\"max_unconfirmed\": 1e9, "
                   "\"max_confirmed\": 1e9, "
@@ -64,7 +66,8 @@ static void seeds_match_the_reference(void **state)
     };
     for (size_t i = 0; i < TD_COUNT(cases); i++) {
         served model = serve_default(cases[i][0], cases[i][1], test_device());
-        hit_event event = make_tracks(&model, i, wedge_tracks() / (i == 3 ? 2 : 1), wedge, REALISTIC);
+        hit_event event =
+            make_tracks(&model, i, wedge_tracks() / (i + 1 == TD_COUNT(cases) ? 2 : 1), wedge, REALISTIC);
         expect_reference_seeds(&model, &event, (optional_columns){0});
         td_labelled_event_free(&event.truth);
         unserve(&model);

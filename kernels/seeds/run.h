@@ -1,0 +1,112 @@
+/* A run: up to TD_LANES middle hits of one layer of one event, which are searched together. Each step is done
+ * for many of them before the next, so that a CPU need not wait for one step's last result to know what to do
+ * in the next. */
+#ifndef TD_KERNELS_SEEDS_RUN_H
+#define TD_KERNELS_SEEDS_RUN_H
+
+#include "kernels/seeds/windows.h"
+
+/* Columns in a workspace. */
+typedef struct {
+    float *columns;
+    int32_t stride;
+    int32_t count; /* past the capacity, it goes on counting */
+} td_list;
+
+TD_INLINE float *td_column(const td_list *list, int field)
+{
+    return list->columns + (int64_t)field * list->stride;
+}
+
+/* Makes a column of indices safe for td_gather_quads to its last vector. */
+TD_INLINE void td_pad_indices(const td_list *list, int field)
+{
+    td_store(td_column(list, field) + list->count, td_splat(0));
+}
+
+/* The columns of a list of doublets. Each middle hit's are padded to whole vectors. */
+enum {
+    TD_DOUBLET_HIT, /* the partner's sorted index, as bits */
+    TD_DOUBLET_LOW, /* see ranges.h */
+    TD_DOUBLET_HIGH,
+    TD_DOUBLET_OWNER, /* for each vector: the lane of its middle hit, as bits */
+};
+
+/* By middle hit. */
+typedef struct {
+    float r[TD_LANES], z[TD_LANES], cosine[TD_LANES], sine[TD_LANES], variance[TD_LANES];
+    float tau[2][TD_LANES], max_length[TD_LANES]; /* as td_middles */
+    float per_tau_span[TD_LANES];
+    float cluster_tau[2][TD_LANES]; /* the range of |tau| that its cluster's length allows */
+    int32_t starts[2][TD_LANES], counts[2][TD_LANES]; /* of its doublets, by direction */
+    int32_t promising[TD_LANES];                      /* how many of its inner doublets are */
+    int32_t seed_counts[TD_LANES];
+} td_run_columns;
+
+typedef struct {
+    int32_t event, first_hit;
+    const td_seed_layer *layer;
+    bool has_cluster_cut;
+    td_run_columns *columns;
+    td_window *windows[2]; /* by direction, as the next two */
+    int window_counts[2];
+    td_list doublets[2];
+    td_seed *seeds; /* [lane][seeds_per_middle], best first */
+} td_run;
+
+#define TD_TAU_MARGIN 0.1F /* per_tau_span is of the range of tau with this on each side */
+
+TD_INLINE td_list td_doublets_of(const td_run *run, td_direction direction, int lane)
+{
+    const td_list all = run->doublets[direction];
+    const td_list own = {all.columns + run->columns->starts[direction][lane], all.stride,
+                         run->columns->counts[direction][lane]};
+    return own;
+}
+
+TD_INLINE void td_limit_by_cluster(const td_seed_args *args, const td_run *run, int count)
+{
+    const td_doublet_cuts *cuts = &args->cuts.doublet;
+    const td_hit_event *event = &args->batch.events[run->event];
+    const td_vi rows = td_to_bits(td_load_first((const float *)args->hits.row + run->first_hit, count));
+    const td_vi own_rows =
+        td_to_bits(td_select(td_first_lanes(count), td_from_bits(rows - event->first_hit), td_splat(0)));
+    const td_vf width = td_gather(args->batch.cluster_width + event->first_width, own_rows);
+    td_store(run->columns->cluster_tau[0], cuts->cluster_min_tau * (width - cuts->cluster_pitch));
+    td_store(run->columns->cluster_tau[1], cuts->cluster_max_tau[0] +
+                                               cuts->cluster_max_tau[1] / (width + cuts->cluster_pitch) +
+                                               cuts->cluster_max_tau[2] * (width - cuts->cluster_pitch));
+}
+
+/* Fills in a run that has its event, first hit and workspace. */
+TD_INLINE void td_begin_run(const td_seed_args *args, const td_middles *middles, int count, td_run *run)
+{
+    const int32_t first = run->first_hit, layer = args->hits.layer[first],
+                  first_group = run->event * args->layer_count;
+    td_run_columns *columns = run->columns;
+    td_vf point[4];
+    td_store(columns->variance, td_from_bits(td_lane_index() + first));
+    td_gather_quads(args->hits.points, columns->variance, point);
+    td_store((float *)columns->seed_counts, td_splat(0));
+    td_store(columns->r, middles->r);
+    td_store(columns->z, middles->z);
+    td_store(columns->cosine, point[TD_POINT_X] / middles->r);
+    td_store(columns->sine, point[TD_POINT_Y] / middles->r);
+    td_store(columns->variance, point[TD_POINT_VARIANCE]);
+    td_store(columns->tau[0], middles->tau[0]);
+    td_store(columns->tau[1], middles->tau[1]);
+    td_store(columns->max_length, middles->max_length);
+    td_store(columns->per_tau_span, 1.0F / (middles->tau[1] - middles->tau[0] + 2 * TD_TAU_MARGIN));
+
+    run->layer = &args->layers[layer];
+    run->has_cluster_cut =
+        args->batch.events[run->event].first_width != TD_NO_COLUMN && run->layer->is_barrel;
+    if (run->has_cluster_cut)
+        td_limit_by_cluster(args, run, count);
+    run->window_counts[TD_INWARD] =
+        td_find_windows(args, first_group, layer, middles, TD_INWARD, run->windows[TD_INWARD]);
+    run->window_counts[TD_OUTWARD] =
+        td_find_windows(args, first_group, layer, middles, TD_OUTWARD, run->windows[TD_OUTWARD]);
+}
+
+#endif
