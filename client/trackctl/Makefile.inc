@@ -28,6 +28,7 @@ trackctl_SOURCES = \
 	client/trackctl/results.c client/trackctl/results.h \
 	client/trackctl/run.c \
 	client/trackctl/track_columns.c client/trackctl/track_columns.h \
+	client/trackctl/track_file.c client/trackctl/track_file.h \
 	client/trackctl/simulate.c \
 	client/trackctl/status.c
 trackctl_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)

@@ -9,11 +9,14 @@
 #include "src/events/array.h"
 #include "src/events/ids.h"
 #include "src/events/segments.h"
+#include "src/events/vertex_score.h"
 
 enum { CUT = 256 };
 
 typedef struct {
-    const char *hits_path, *result_path;
+    char **hits_paths;
+    int event_count; /* 1, but for vertices */
+    const char *result_path;
     result_kind kind;
     truth_options truth;
     bool has_cut;
@@ -30,18 +33,23 @@ static const struct argp_option option_table[] = {
 
 static void take_arguments(struct argp_state *state, evaluation *work)
 {
-    static const char *const kinds[] = {
-        [SEED_RESULT] = "seeds", [EDGE_RESULT] = "edges", [TRACK_RESULT] = "tracks"};
+    static const char *const kinds[] = {[SEED_RESULT] = "seeds",
+                                        [EDGE_RESULT] = "edges",
+                                        [TRACK_RESULT] = "tracks",
+                                        [VERTEX_RESULT] = "vertices"};
     char **arguments = state->argv + state->next;
+    const int files = state->argc - state->next - 1;
     for (size_t kind = 0; kind < TD_COUNT(kinds); kind++) {
-        if (state->argc - state->next != 3 || strcmp(arguments[0], kinds[kind]) != 0)
+        if (files < 2 || (files > 2 && kind != VERTEX_RESULT) || strcmp(arguments[0], kinds[kind]) != 0)
             continue;
         work->kind = (result_kind)kind;
-        work->hits_path = arguments[1];
-        work->result_path = arguments[2];
+        work->hits_paths = arguments + 1;
+        work->event_count = files - 1;
+        work->result_path = arguments[files];
     }
-    if (!work->hits_path)
-        argp_error(state, "give the word 'seeds', 'tracks' or 'edges', a hits file and a result file");
+    if (!work->hits_paths)
+        argp_error(state, "give the word 'seeds', 'tracks' or 'edges', a hits file and a result file; or "
+                          "'vertices', hits files and a result file");
     if (work->has_cut && work->kind != EDGE_RESULT)
         argp_error(state, "--cut is only for edges");
 }
@@ -183,20 +191,66 @@ static td_code evaluate_edges(const evaluation *work, td_error *error)
     return code;
 }
 
+static td_code select_event(evaluation *work, int index, td_error *error)
+{
+    td_labelled_event_free(&work->event);
+    TD_TRY(truth_read(&work->truth, work->hits_paths[index], true, &work->event, error));
+    if (index == 0)
+        TD_TRY(result_read(&work->result, work->result_path, work->kind, error));
+    TD_TRY(result_check_labels(&work->result, work->event_count, error));
+    return result_select(&work->result, work->hits_paths[index], &work->event, error);
+}
+
+static td_code score_vertices(const evaluation *work, td_vertex_score *score, td_error *error)
+{
+    const result_file *result = &work->result;
+    float *z = td_new_array(result->count, sizeof *z);
+    if (!z)
+        return td_fail_memory(error);
+    int64_t count = 0;
+    for (int64_t i = 0; i < result->count; i++) {
+        z[count] = ((const float *)result->table.columns[0].data)[result->lines[i]];
+        count += !isnan(z[count]);
+    }
+    const td_code code = td_score_vertices(&work->event, z, count, score, error);
+    free(z);
+    return code;
+}
+
+static double share(int64_t part, int64_t whole)
+{
+    return (double)part / (double)TD_MAX(whole, 1);
+}
+
+static td_code evaluate_vertices(evaluation *work, td_error *error)
+{
+    td_vertex_score score = {0};
+    for (int i = 0; i < work->event_count; i++) {
+        TD_TRY(select_event(work, i, error));
+        TD_TRY(score_vertices(work, &score, error));
+    }
+    printf("{\"events\": %" PRId64 ", \"count\": %" PRId64 ", \"targets\": %" PRId64
+           ", \"efficiency\": %.4g, \"merged\": %.4g, \"fake\": %.4g, \"hardest\": %.4g}\n",
+           score.events, score.vertices, score.targets, share(score.found, score.targets),
+           share(score.merged, score.vertices), share(score.fakes, score.vertices),
+           share(score.right_hardest, score.events));
+    return TD_OK;
+}
+
 static td_code evaluate(evaluation *work, td_error *error)
 {
     static td_code (*const evaluators[])(const evaluation *, td_error *) = {
         [SEED_RESULT] = evaluate_seeds, [EDGE_RESULT] = evaluate_edges, [TRACK_RESULT] = evaluate_tracks};
-    TD_TRY(truth_read(&work->truth, work->hits_path, true, &work->event, error));
-    TD_TRY(result_read(&work->result, work->result_path, work->kind, error));
-    TD_TRY(result_select(&work->result, work->hits_path, &work->event, error));
+    if (work->kind == VERTEX_RESULT)
+        return evaluate_vertices(work, error);
+    TD_TRY(select_event(work, 0, error));
     return evaluators[work->kind](work, error);
 }
 
 int eval_command(int argc, char **argv)
 {
     static const char help[] =
-        "Scores seeds, tracks or a graph's edges against the truth, and prints the figures as JSON."
+        "Scores seeds, tracks, vertices or a graph's edges against the truth, and prints the figures as JSON."
         "\vThe files EVENT-truth.csv and EVENT-particles.csv must lie beside the hits file. Targets come "
         "from "
         "within 1 mm of the beam line, with pT > 1 GeV, |eta| < 4 and hits on three or more layers (for "
@@ -209,9 +263,11 @@ int eval_command(int argc, char **argv)
         "the other figures.";
     static const struct argp_child children[] = {{&truth_parser}, {0}};
     evaluation work = {.cut = 0.5F};
-    argp_parse(&(struct argp){option_table, parse_option, "seeds|tracks|edges EVENT-hits.csv RESULT.csv",
-                              help, children},
-               argc, argv, 0, NULL, &work);
+    argp_parse(
+        &(struct argp){option_table, parse_option,
+                       "seeds|tracks|edges EVENT-hits.csv RESULT.csv\nvertices EVENT-hits.csv... RESULT.csv",
+                       help, children},
+        argc, argv, 0, NULL, &work);
 
     td_error error;
     const td_code code = evaluate(&work, &error);

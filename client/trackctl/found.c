@@ -55,7 +55,8 @@ td_code truth_read(truth_options *options, const char *hits_path, bool with_trut
 }
 
 /* The columns that name hits come first. */
-static const int hits_in_line[] = {[SEED_RESULT] = 3, [EDGE_RESULT] = 2, [TRACK_RESULT] = 1};
+static const int hits_in_line[] = {
+    [SEED_RESULT] = 3, [EDGE_RESULT] = 2, [TRACK_RESULT] = 1, [VERTEX_RESULT] = 0};
 enum { TRACK_ID = 1, PARAMETERS, VARIANCES = PARAMETERS + TD_PARAMETERS };
 
 td_code result_read(result_file *result, const char *path, result_kind kind, td_error *error)
@@ -66,6 +67,7 @@ td_code result_read(result_file *result, const char *path, result_kind kind, td_
         [SEED_RESULT] = {{{"inner", TD_INT64}, {"middle", TD_INT64}, {"outer", TD_INT64}}},
         [EDGE_RESULT] = {{{"source", TD_INT64}, {"target", TD_INT64}, {"score", TD_FP32, .optional = true}}},
         [TRACK_RESULT] = {{{"hit_id", TD_INT64}, {"track_id", TD_NO_TYPE}}},
+        [VERTEX_RESULT] = {{{"vertex_z", TD_FP32, .has_gaps = true}}},
     };
     *result = (result_file){path, kind, tables[kind]};
     td_column *columns = result->table.columns;
@@ -77,6 +79,15 @@ td_code result_read(result_file *result, const char *path, result_kind kind, td_
         result->event_column++;
     columns[result->event_column] = (td_column){EVENT_COLUMN, TD_NO_TYPE, .optional = true};
     return td_table_read(path, &result->table, error);
+}
+
+td_code result_check_labels(const result_file *result, int event_count, td_error *error)
+{
+    return event_count > 1 && result->table.rows > 0 && !result->table.columns[result->event_column].data
+               ? td_fail(error, TD_INVALID_ARGUMENT,
+                         "%s has no column '" EVENT_COLUMN "' to tell %d events apart", result->path,
+                         event_count)
+               : TD_OK;
 }
 
 static void select_lines(result_file *result, const char *label)
@@ -210,7 +221,8 @@ td_code result_select(result_file *result, const char *hits_path, const td_label
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "%s: no row has '%s' or '%s' in its column '" EVENT_COLUMN "'", result->path,
                        event_name(hits_path).text, hits_path);
-    TD_TRY(find_hits(result, hits_path, event, error));
+    if (result->kind != VERTEX_RESULT)
+        TD_TRY(find_hits(result, hits_path, event, error));
     return result->kind == TRACK_RESULT ? find_tracks(result, error) : TD_OK;
 }
 

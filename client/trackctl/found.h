@@ -21,7 +21,7 @@ extern const struct argp truth_parser;
 td_code truth_read(truth_options *options, const char *hits_path, bool with_truth, td_labelled_event *event,
                    td_error *error);
 
-typedef enum { SEED_RESULT, EDGE_RESULT, TRACK_RESULT } result_kind;
+typedef enum { SEED_RESULT, EDGE_RESULT, TRACK_RESULT, VERTEX_RESULT } result_kind;
 enum { EDGE_SCORE = 2 }; /* its column, after those of the hits */
 
 /* Release it after a failure too. */
@@ -39,6 +39,8 @@ typedef struct {
 } result_file;
 
 td_code result_read(result_file *result, const char *path, result_kind kind, td_error *error);
+/* Fails if the file is to serve several events, and has no event column. */
+td_code result_check_labels(const result_file *result, int event_count, td_error *error);
 /* Takes the rows that are labelled with the event, or all of them if the file has no event column. */
 td_code result_select(result_file *result, const char *hits_path, const td_labelled_event *event,
                       td_error *error);

@@ -101,11 +101,7 @@ static td_code plot_event(plotting *work, const char *title, td_error *error)
 
 static td_code plot_efficiency(plotting *work, const char *title, td_error *error)
 {
-    if (work->event_count > 1 && work->result.table.rows > 0 &&
-        !work->result.table.columns[work->result.event_column].data)
-        return td_fail(error, TD_INVALID_ARGUMENT,
-                       "%s has no column '" EVENT_COLUMN "' to tell %d events apart", work->result_path,
-                       work->event_count);
+    TD_TRY(result_check_labels(&work->result, work->event_count, error));
     efficiency_counts counts = {work->min_pt};
     for (int i = 0; i < work->event_count; i++) {
         show_progress(i, work->event_count);

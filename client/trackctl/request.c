@@ -81,12 +81,26 @@ static td_code read_cells(request *file, const char *path, td_error *error)
     return add_tensors(file, columns, td_cell_tensors(&file->cells, columns), error);
 }
 
+size_t request_labelled_events(const request *file)
+{
+    return json_object_size(file->tracks.labels);
+}
+
+static td_code read_tracks(request *file, const char *path, td_error *error)
+{
+    TD_TRY(track_file_read(&file->tracks, path, error));
+    return request_labelled_events(file) > 1 ? TD_OK
+                                             : track_file_select(&file->tracks, NULL, &file->tensors, error);
+}
+
 td_code request_read(request *file, const char *path, const tensor_list *wanted, const tensor_list *given,
                      td_error *error)
 {
     *file = (request){.tensors = *given};
     if (has_suffix(path, ".safetensors"))
         return read_safetensors(file, path, error);
+    if (takes_tracks(wanted))
+        return read_tracks(file, path, error);
     return takes_cells(wanted) ? read_cells(file, path, error) : read_csv(file, path, wanted, error);
 }
 
@@ -94,6 +108,7 @@ void request_release(request *file)
 {
     td_labelled_event_free(&file->event);
     td_cells_free(&file->cells);
+    track_file_release(&file->tracks);
     td_table_release(&file->table);
     td_safetensors_release(&file->named);
 }
@@ -105,6 +120,8 @@ td_code request_explain(const request *file, const char *path, td_error *error)
     const long long row = mention ? strtoll(mention + strlen(marker), NULL, 10) : -1;
     if (row >= 0 && row < file->table.rows)
         td_error_context(error, "line %d", file->table.lines[row]);
+    else if (row >= 0 && row < file->tracks.count)
+        td_error_context(error, "line %d", file->tracks.lines[row]);
     else if (row >= 0 && row < file->cells.count && !strstr(error->message, "the hit in row"))
         td_error_context(error, "line %d", file->cells.lines[row]);
     return td_error_context(error, "%s", path);

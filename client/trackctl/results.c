@@ -93,7 +93,7 @@ void results_write_header(gzFile stream, const tensor_list *outputs, bool with_e
     const char *comma = "";
     track_columns tracks;
     if (track_columns_find(outputs, &tracks)) {
-        track_columns_write_header(stream);
+        track_columns_write_header(stream, &tracks);
         comma = ",";
     }
     for (const td_tensor *output = outputs->items; output < outputs->items + outputs->count; output++) {

@@ -30,8 +30,10 @@ typedef struct {
     backend runner;
     bool to_folder;
     bool *shares_name;  /* of each file: whether another has its event name */
-    output_file shared; /* unless to_folder */
-    int answered;
+    output_file shared; /* for all events; or, with to_folder, for those of one file of several */
+    bool has_header;
+    const char *label; /* the event's, in a file of several */
+    int events, answered;
     int64_t rows;
 } job;
 
@@ -146,28 +148,43 @@ static td_code open_result(const run_options *options, output_file *file, const 
     return output_open(file, path, error);
 }
 
+typedef struct {
+    char text[3 * PATH_MAX];
+} result_path;
+
+static result_path own_path(const run_options *options, int index, const char *ending)
+{
+    result_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s-%s%s.csv", options->output_path,
+             event_name(options->files[index]).text, basename(options->backend.model), ending);
+    return path;
+}
+
 static td_code write_own_file(const job *work, int index, const char *ending, const tensor_list *outputs,
                               const td_labelled_event *event, td_error *error)
 {
-    const run_options *options = work->options;
-    char path[3 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s-%s%s.csv", options->output_path,
-             event_name(options->files[index]).text, basename(options->backend.model), ending);
+    const result_path path = own_path(work->options, index, ending);
     output_file result;
-    TD_TRY(open_result(options, &result, path, error));
+    TD_TRY(open_result(work->options, &result, path.text, error));
     results_write_header(result.stream, outputs, false);
     results_write_rows(result.stream, outputs, event, NULL);
     return output_commit(&result, error);
 }
 
-static void write_to_shared_file(const job *work, int index, const tensor_list *outputs,
+static void write_to_shared_file(job *work, int index, const tensor_list *outputs,
                                  const td_labelled_event *event)
 {
     const char *path = work->options->files[index];
-    const bool several = work->options->file_count > 1;
-    const event_label label = event_cell(work->shares_name[index] ? path : event_name(path).text);
-    if (work->answered == 0)
+    const bool mixes_files = work->options->file_count > 1 && !work->to_folder,
+               several = mixes_files || work->label;
+    event_label label = event_cell(work->shares_name[index] ? path : event_name(path).text);
+    if (work->label && mixes_files)
+        snprintf(strchr(label.text, '\0'), sizeof label.text - strlen(label.text), "/%s", work->label);
+    else if (work->label)
+        label = event_cell(work->label);
+    if (!work->has_header)
         results_write_header(work->shared.stream, outputs, several);
+    work->has_header = true;
     results_write_rows(work->shared.stream, outputs, event, several ? label.text : NULL);
 }
 
@@ -183,7 +200,7 @@ static td_code write_results(job *work, int index, const request *file, const te
         return request_explain(file, work->options->files[index], error);
     if (work->to_folder && has_both)
         TD_TRY(write_own_file(work, index, "-hits", &made->columns, event, error));
-    if (work->to_folder)
+    if (work->to_folder && !work->label)
         TD_TRY(write_own_file(work, index, "", result, event, error));
     else
         write_to_shared_file(work, index, result, event);
@@ -192,10 +209,9 @@ static td_code write_results(job *work, int index, const request *file, const te
     return TD_OK;
 }
 
-static td_code run_file(job *work, int index, request *file, td_error *error)
+static td_code run_event(job *work, int index, const request *file, td_error *error)
 {
     const char *path = work->options->files[index];
-    TD_TRY(request_read(file, path, &work->runner.inputs, &work->options->given, error));
     tensor_list outputs;
     made_hits made = {0};
     const bool is_answered = backend_run(&work->runner, &file->tensors, &outputs, error) == TD_OK &&
@@ -204,6 +220,36 @@ static td_code run_file(job *work, int index, request *file, td_error *error)
                                      : request_explain(file, path, error);
     made_hits_release(&made);
     return code;
+}
+
+static td_code run_labelled_events(job *work, int index, request *file, td_error *error)
+{
+    const result_path path = work->to_folder ? own_path(work->options, index, "") : (result_path){""};
+    work->events += (int)request_labelled_events(file) - 1;
+    if (work->to_folder) {
+        TD_TRY(open_result(work->options, &work->shared, path.text, error));
+        work->has_header = false;
+    }
+    const int answered_before = work->answered;
+    const json_t *unused = NULL;
+    json_object_foreach (file->tracks.labels, work->label, unused) {
+        const td_code code = track_file_select(&file->tracks, work->label, &file->tensors, error);
+        report(code == TD_OK ? run_event(work, index, file, error) : code, error);
+    }
+    if (!work->to_folder)
+        return TD_OK;
+    const td_code code = work->has_header ? output_commit(&work->shared, error) : TD_OK;
+    output_discard(&work->shared);
+    work->answered = code == TD_OK ? work->answered : answered_before;
+    return code;
+}
+
+static td_code run_file(job *work, int index, request *file, td_error *error)
+{
+    const run_options *options = work->options;
+    TD_TRY(request_read(file, options->files[index], &work->runner.inputs, &options->given, error));
+    return request_labelled_events(file) > 0 ? run_labelled_events(work, index, file, error)
+                                             : run_event(work, index, file, error);
 }
 
 static td_code prepare(job *work, td_error *error)
@@ -241,9 +287,9 @@ static td_code run_files(job *work, td_error *error)
         return TD_OK;
     if (!work->to_folder)
         TD_TRY(output_commit(&work->shared, error));
-    if (options->output_path || work->answered < options->file_count)
-        fprintf(stderr, "%d of %d events answered: %" PRId64 " rows in %s\n", work->answered,
-                options->file_count, work->rows, work->to_folder ? options->output_path : work->shared.name);
+    if (options->output_path || work->answered < work->events)
+        fprintf(stderr, "%d of %d events answered: %" PRId64 " rows in %s\n", work->answered, work->events,
+                work->rows, work->to_folder ? options->output_path : work->shared.name);
     return TD_OK;
 }
 
@@ -252,18 +298,18 @@ int run_command(int argc, char **argv)
     static const char help[] =
         "Runs a model on events, and writes its outputs as CSV."
         "\vA FILE is one event: TrackML hits, ACTS space points or the cells of either as CSV, plain or "
-        "gzipped, or a "
+        "gzipped; tracks, for a model that takes them; or a "
         ".safetensors file of the model's inputs. When several events go to one file, its last "
         "column names the event. A bad file is reported and passed over, and the exit status is then 1.";
     run_options options = {.backend.timeout_ms = DEFAULT_TIMEOUT_MS};
     argp_parse(&(struct argp){option_table, parse_option, "MODEL FILE...", help, remote_parsers}, argc, argv,
                0, NULL, &options);
 
-    job work = {.options = &options};
+    job work = {.options = &options, .events = options.file_count};
     td_error error;
     const int status = report(run_files(&work, &error), &error);
     output_discard(&work.shared);
     backend_close(&work.runner);
     free(work.shares_name);
-    return work.answered < options.file_count ? EXIT_FAILURE : status;
+    return work.answered < work.events ? EXIT_FAILURE : status;
 }

@@ -32,6 +32,10 @@ bool track_columns_find(const tensor_list *outputs, track_columns *tracks)
         found.outputs[TD_TRACK_OFFSETS]->shape[0] != found.count + 1 ||
         !offsets_rise(found.outputs[TD_TRACK_OFFSETS]->data, found.count, found.hit_count))
         return false;
+    const td_tensor *vertex =
+        td_tensor_find(outputs->items, outputs->count, td_vertex_outputs[TD_TRACK_VERTEX].name);
+    if (vertex && vertex->dtype == TD_INT32 && vertex->rank == 1 && vertex->shape[0] == found.count)
+        found.vertex = vertex;
     *tracks = found;
     return true;
 }
@@ -41,10 +45,10 @@ bool track_columns_hold(const track_columns *tracks, const td_tensor *output)
     for (int i = 0; i < TD_TRACK_OUTPUTS; i++)
         if (tracks->outputs[i] == output)
             return true;
-    return false;
+    return output == tracks->vertex;
 }
 
-void track_columns_write_header(gzFile stream)
+void track_columns_write_header(gzFile stream, const track_columns *tracks)
 {
     gzputs(stream, "track_id,hit_id");
     for (int i = 0; i < TD_PARAMETERS; i++)
@@ -53,6 +57,8 @@ void track_columns_write_header(gzFile stream)
     for (int i = 0; i < TD_PARAMETERS; i++)
         for (int j = i; j < TD_PARAMETERS; j++)
             gzprintf(stream, ",cov_%s_%s", parameter_names[i], parameter_names[j]);
+    if (tracks->vertex)
+        gzprintf(stream, ",%s", tracks->vertex->name);
 }
 
 /* Once for all of a track's rows. */
@@ -67,12 +73,15 @@ static void format_fit(track_columns *tracks)
             used += (size_t)snprintf(tracks->fit_cells + used, sizeof tracks->fit_cells - used, ",%.9g",
                                      ((const float *)output->data)[at]);
     }
+    if (tracks->vertex)
+        snprintf(tracks->fit_cells + used, sizeof tracks->fit_cells - used, ",%d",
+                 ((const int32_t *)tracks->vertex->data)[tracks->current]);
 }
 
 void track_columns_write_row(gzFile stream, track_columns *tracks, const int64_t *hit_id, int64_t row)
 {
     if (row >= tracks->hit_count) {
-        for (int i = 0; i < 2 + TD_PARAMETERS + TD_COVARIANCES; i++)
+        for (int i = 0; i < 2 + TD_PARAMETERS + TD_COVARIANCES + (tracks->vertex != NULL); i++)
             gzputc(stream, ',');
         return;
     }

@@ -12,15 +12,16 @@ extern const char *const parameter_names[TD_PARAMETERS];
 
 typedef struct {
     const td_tensor *outputs[TD_TRACK_OUTPUTS];
+    const td_tensor *vertex; /* track_vertex, or NULL */
     int64_t count, hit_count;
     int64_t current; /* the track whose cells are in `fit_cells` */
-    char fit_cells[(TD_PARAMETERS + 1 + TD_COVARIANCES) * sizeof ",-1.23456789e-38"];
+    char fit_cells[(TD_PARAMETERS + 2 + TD_COVARIANCES) * sizeof ",-1.23456789e-38"];
 } track_columns;
 
 /* False unless the outputs have every track column, with sizes and offsets that agree. */
 bool track_columns_find(const tensor_list *outputs, track_columns *tracks);
 bool track_columns_hold(const track_columns *tracks, const td_tensor *output);
-void track_columns_write_header(gzFile stream);
+void track_columns_write_header(gzFile stream, const track_columns *tracks);
 /* Rows go in order. `hit_id` may be NULL. Past the last hit, the cells are empty. */
 void track_columns_write_row(gzFile stream, track_columns *tracks, const int64_t *hit_id, int64_t row);
 

@@ -16,5 +16,6 @@ libengine_la_SOURCES += \
 	src/events/smeared_tracks.c src/events/smeared_tracks.h \
 	src/events/table.c src/events/table.h \
 	src/events/track_score.c src/events/track_score.h \
-	src/events/transport.c
+	src/events/transport.c \
+	src/events/vertex_score.c src/events/vertex_score.h
 libengine_la_LIBADD += -lcsv

@@ -3,6 +3,7 @@
 #include <csv.h>
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -136,10 +137,14 @@ static void read_value(reader *in, td_column *column, char *text, size_t length)
 {
     const int64_t row = in->table->rows;
     in->is_filled[column - in->table->columns] |= length > 0;
-    if (length == 0) {
+    if (length == 0 && column->has_gaps) {
+        ((float *)column->data)[row] = NAN;
+    } else if (length == 0) {
         in->gaps |= UINT64_C(1) << (column - in->table->columns);
     } else if (column->dtype == TD_NO_TYPE) {
         ((uint64_t *)column->data)[row] = td_table_hash(text);
+        if (column->texts && json_object_set_new_nocheck(column->texts, text, json_null()) != 0)
+            (void)td_fail_memory(in->error);
     } else {
         const char *fault = td_number_parse(text, &in->style, column->dtype, column->data, row);
         if (!fault)

@@ -2,6 +2,7 @@
 #ifndef TD_SRC_EVENTS_TABLE_H
 #define TD_SRC_EVENTS_TABLE_H
 
+#include <jansson.h>
 #include <stdbool.h>
 
 #include "common/error.h"
@@ -15,6 +16,8 @@ typedef struct {
     bool optional;
     const char *other_name; /* which the header may use in its place, or NULL */
     void *data;             /* NULL if the file lacks the column */
+    bool has_gaps;          /* of FP32: an empty cell is a NaN, and no error */
+    json_t *texts;          /* of text: if not NULL, an object that gets each distinct one as a key */
 } td_column;
 
 /* Set each column's name, type and `optional`, and zero the rest. */

@@ -21,7 +21,7 @@ td_code td_vertices_load(td_vertex_cuts *cuts, td_model *model, json_t *settings
                              .min_pt = 0.5F,
                              .max_pt = 20,
                              .min_z_error = 0.01F,
-                             .z_error_per_gev = 0.0075F,
+                             .z_error_per_gev = 0.005F,
                              .max_z_error = 0.6F,
                              .max_dz = 0.7F,
                              .max_chi2 = 9,

@@ -4,8 +4,10 @@
 #include <xxhash.h>
 
 #include "client/trackctl/output.h"
+#include "kernels/fit/args.h"
 #include "src/events/array.h"
 #include "src/events/simulate.h"
+#include "src/events/smeared_tracks.h"
 
 enum {
     NODES_PER_COLLISION = 65, /* as in a graph of TrackML's pixel hits */
@@ -60,6 +62,19 @@ static td_code make_graph(load_event *event, int64_t width, int pileup, td_rando
     return TD_OK;
 }
 
+static td_code make_tracks(load_event *event, int pileup, td_random *random, td_error *error)
+{
+    const int64_t count = (int64_t)pileup * TD_TRACKS_PER_COLLISION;
+    float *params = event->made[0] = td_new_array(count * TD_PARAMETERS, sizeof *params);
+    float *cov = event->made[1] = td_new_array(count * TD_COVARIANCES, sizeof *cov);
+    if (!params || !cov)
+        return td_fail_memory(error);
+    td_smear_tracks(random, pileup, params, cov);
+    add_tensor(event, (td_tensor){"track_params", TD_FP32, 2, {count, TD_PARAMETERS}, params});
+    add_tensor(event, (td_tensor){"track_cov", TD_FP32, 2, {count, TD_COVARIANCES}, cov});
+    return TD_OK;
+}
+
 static td_code make_hits(const load_model *model, const workload_options *options, load_event *event,
                          td_error *error)
 {
@@ -87,6 +102,8 @@ static td_code make_event(workload *work, const load_model *model, const workloa
     const td_tensor *features = find_input(model, "node_features");
     if (is_kind(model, "echo"))
         return make_bytes(event, options->bytes, &work->random, error);
+    if (takes_tracks(&model->inputs))
+        return make_tracks(event, options->pileup, &work->random, error);
     if (find_input(model, "layer_id") && !takes_cells(&model->inputs))
         return make_hits(model, options, event, error);
     if (features && features->rank == 2 && features->shape[1] > 0 && features->shape[1] <= INT16_MAX)
@@ -114,6 +131,10 @@ static td_code fill_model(workload *work, int index, const workload_options *opt
         load_event *event = &model->events[model->event_count++];
         event->path = options->files[i];
         TD_TRY(request_read(&event->content, event->path, &model->inputs, &(tensor_list){0}, error));
+        if (request_labelled_events(&event->content) > 1)
+            return td_fail(error, TD_INVALID_ARGUMENT,
+                           "%s holds several events; 'trackctl run -o FOLDER/' writes a file for each",
+                           event->path);
     }
     for (const bool has_files = model->event_count > 0; !has_files && model->event_count < options->events;)
         TD_TRY(make_event(work, model, options, &model->events[model->event_count++], error));
