@@ -37,6 +37,10 @@ device_tests += tests/unit/test_cells
 tests_unit_test_cells_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
 tests_unit_test_cells_LDADD = libsupport.la $(DEVICE_TEST_LIBS)
 
+device_tests += tests/unit/test_vertices
+tests_unit_test_vertices_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
+tests_unit_test_vertices_LDADD = libtestseeding.la libsupport.la $(DEVICE_TEST_LIBS)
+
 check_PROGRAMS += tests/unit/test_maths
 TESTS += tests/unit/test_maths
 tests_unit_test_maths_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -48,6 +52,7 @@ EXTRA_DIST += tests/bench/acts_chain.py tests/bench/beside_acts.py tests/bench/t
 	tests/e2e/test_ftf_tracks.py tests/e2e/gnn_models.py tests/e2e/test_gnn_tracks.py tests/e2e/test_graph_files.py tests/e2e/test_training.py
 
 EXTRA_DIST += docs/cells.md tests/e2e/test_cells.py
+EXTRA_DIST += docs/vertices.md tests/e2e/test_vertices.py
 
 # TRACKD_DATA, ACTS_SEEDER and IGNN_PEER are optional; docs/performance.md explains them.
 BENCH_DEVICE = cpu

@@ -9,6 +9,7 @@
 #include "src/events/cells.h"
 #include "src/events/read.h"
 #include "src/events/simulate.h"
+#include "src/events/smeared_tracks.h"
 #include "src/files.h"
 #include "src/gnn/pipeline.h"
 #include "src/kind.h"
@@ -189,6 +190,25 @@ static void time_fit(const options *given, const char *name)
     td_detector_free(detector);
 }
 
+static void time_vertices(const options *given, int pileup, size_t batch)
+{
+    const int64_t count = (int64_t)pileup * TD_TRACKS_PER_COLLISION;
+    char label[100];
+    snprintf(label, sizeof label, "vertices, pile-up %d, %lld tracks", pileup, (long long)count);
+    if (!strstr(label, given->only))
+        return;
+    float *params = must_allocate((size_t)count, sizeof(float[TD_PARAMETERS]));
+    float *cov = must_allocate((size_t)count, sizeof(float[TD_COVARIANCES]));
+    td_smear_tracks(&(td_random){2027}, pileup, params, cov);
+    const td_tensor inputs[] = {{"track_params", TD_FP32, 2, {count, TD_PARAMETERS}, params},
+                                {"track_cov", TD_FP32, 2, {count, TD_COVARIANCES}, cov}};
+    served model = serve_folder(given->models, "vertices", given->device);
+    time_batches(label, &model, inputs, TD_COUNT(inputs), batch);
+    unserve(&model);
+    free(params);
+    free(cov);
+}
+
 static void time_network(const options *given, network_shape shape, int nodes, int edges, size_t batch)
 {
     char label[100];
@@ -219,6 +239,7 @@ static void time_everything(const options *given)
     time_hits(given, "ftf_tracks", 200, 1);
     time_hits(given, "ftf_tracks_itk", 200, 1);
     time_hits(given, "ftf_tracks", 0, 1);
+    time_vertices(given, 200, is_gpu ? MAX_BATCH : 1);
     time_cells(given);
     time_fit(given, "trackml");
     time_fit(given, "itk");

@@ -229,7 +229,7 @@ def test_help_and_version(command):
         ("run seeds a.csv --local --server 127.0.0.1:1", "together"),
         ("simulate --pileup 2001", "from 0 to 2000"),
         ("simulate --without gravity", "'gravity'"),
-        ("eval vertices a.csv b.csv", "'seeds', 'tracks' or 'edges'"),
+        ("eval jets a.csv b.csv", "'seeds', 'tracks' or 'edges'"),
         ("eval tracks a.csv b.csv --cut 0.5", "only for edges"),
         ("plot event a.csv", "--output"),
         ("plot efficiency a.csv -o a.svg", "a file of tracks"),
