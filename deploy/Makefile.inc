@@ -8,6 +8,12 @@ ftf_tracks_itkmodeldir = $(pkgdatadir)/models/ftf_tracks_itk
 dist_ftf_tracks_itkmodel_DATA = deploy/models/ftf_tracks_itk/model.json
 gnn_tracksmodeldir = $(pkgdatadir)/models/gnn_tracks
 dist_gnn_tracksmodel_DATA = deploy/models/gnn_tracks/model.json
+pixel_hits_cmsmodeldir = $(pkgdatadir)/models/pixel_hits_cms
+dist_pixel_hits_cmsmodel_DATA = deploy/models/pixel_hits_cms/model.json
+pixel_tracksmodeldir = $(pkgdatadir)/models/pixel_tracks
+dist_pixel_tracksmodel_DATA = deploy/models/pixel_tracks/model.json
+pixel_tracks_cmsmodeldir = $(pkgdatadir)/models/pixel_tracks_cms
+dist_pixel_tracks_cmsmodel_DATA = deploy/models/pixel_tracks_cms/model.json
 seedsmodeldir = $(pkgdatadir)/models/seeds
 dist_seedsmodel_DATA = deploy/models/seeds/model.json
 seeds_itkmodeldir = $(pkgdatadir)/models/seeds_itk
@@ -16,7 +22,7 @@ verticesmodeldir = $(pkgdatadir)/models/vertices
 dist_verticesmodel_DATA = deploy/models/vertices/model.json
 
 detectorsdir = $(pkgdatadir)/detectors
-dist_detectors_DATA = deploy/detectors/itk.json deploy/detectors/odd.json deploy/detectors/trackml.json
+dist_detectors_DATA = deploy/detectors/cms.json deploy/detectors/itk.json deploy/detectors/odd.json deploy/detectors/trackml.json
 
 dist_pkgdata_DATA = deploy/haproxy.cfg
 

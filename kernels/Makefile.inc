@@ -12,6 +12,8 @@ kernel_headers = \
 	kernels/cells/args.h kernels/cells/clusters.h kernels/cells/points.h \
 	kernels/ranges.h kernels/vertices/args.h kernels/vertices/density.h kernels/vertices/fit.h \
 	kernels/hit_lookup.h kernels/hits.h kernels/quad.h kernels/z0_votes.h \
+	kernels/tuplets/args.h kernels/tuplets/automaton.h kernels/tuplets/broken_line.h kernels/tuplets/doublets.h \
+	kernels/tuplets/fishbone.h kernels/tuplets/fit.h kernels/tuplets/selection.h \
 	kernels/graphs/budget.h kernels/graphs/budget_args.h \
 	kernels/graphs/grid.h kernels/graphs/neighbour_args.h kernels/graphs/neighbours.h \
 	kernels/graphs/module_map.h kernels/graphs/module_map_args.h kernels/graphs/module_map_cuts.h \

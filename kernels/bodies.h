@@ -23,6 +23,9 @@
 #include "kernels/seeds/selection.h"
 #include "kernels/tracks/vertex_prior.h"
 #include "kernels/tracks/walk.h"
+#include "kernels/tuplets/automaton.h"
+#include "kernels/tuplets/fit.h"
+#include "kernels/tuplets/selection.h"
 #include "kernels/vertices/fit.h"
 
 #endif

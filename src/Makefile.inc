@@ -29,6 +29,7 @@ libengine_la_SOURCES = \
 	src/kinds/ftf_tracks.c \
 	src/kinds/gnn_tracks.c \
 	src/kinds/pixel_hits.c \
+	src/kinds/pixel_tracks.c \
 	src/kinds/seeds.c \
 	src/kinds/vertices.c src/vertices/finder.c src/vertices/finder.h \
 	src/model.c src/model.h \
@@ -41,6 +42,7 @@ libengine_la_SOURCES = \
 	src/settings.c src/settings.h \
 	src/survey/bending.c src/survey/layers.c src/survey/paths.c src/survey/sensors.c src/survey/stages.h \
 	src/survey/survey.c src/survey/survey.h src/survey/tracks.c \
+	src/tuplets/finder.h src/tuplets/pairs.c src/tuplets/run.c src/tuplets/settings.c \
 	src/tracks/contest.c src/tracks/contest.h \
 	src/tracks/fitter.c src/tracks/fitter.h \
 	src/tracks/compare.c src/tracks/compare.h src/tracks/walk.c src/tracks/walk.h \

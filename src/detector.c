@@ -19,6 +19,14 @@ void td_detector_free(td_detector *detector)
     free(detector);
 }
 
+bool td_detector_has_modules(const td_detector *detector)
+{
+    for (int i = 0; i < detector->layer_count; i++)
+        if (detector->layers[i].modules.ring_count == 0)
+            return false;
+    return true;
+}
+
 int td_detector_find_layer(const td_detector *detector, int32_t volume_id, int32_t layer_id)
 {
     if ((uint32_t)volume_id >= detector->volume_limit || (uint32_t)layer_id >= detector->layer_limit)

@@ -22,6 +22,14 @@ enum { TD_MAX_VOLUME_ID = 255, TD_MAX_LAYER_ID = 4095 }; /* what an ACTS geometr
 /* The longest path through a layer's material, in thicknesses. */
 #define TD_MAX_SLANT 30.0F
 
+enum { TD_MAX_MODULE_RINGS = 32, TD_MAX_MODULE_CELLS = 1 << 15 }; /* the second, along either axis */
+
+/* A layer's modules, all alike, in rings that are spread evenly along a barrel or out over a disc. */
+typedef struct {
+    int ring_count, around[TD_MAX_MODULE_RINGS]; /* no rings: the layer does not say what modules it has */
+    double cells[2], pitch[2], thickness;        /* along phi, and then along z or r; in mm */
+} td_module_rings;
+
 /* Lengths in mm. The extents bound every hit of the layer, module thickness and stagger included. */
 typedef struct {
     int volume_id, layer_id;
@@ -36,6 +44,7 @@ typedef struct {
     float efficiency;    /* the chance that a crossing leaves a hit */
     float overlap;       /* the mean number of further modules that a crossing meets */
     float noise;         /* hits per event */
+    td_module_rings modules;
 } td_detector_layer;
 
 /* A part of a layer that gives no hits. */
@@ -86,6 +95,8 @@ void td_detector_free(td_detector *detector);
 
 /* The layer's index, or -1. Constant time. */
 int td_detector_find_layer(const td_detector *detector, int32_t volume_id, int32_t layer_id);
+/* Whether every layer says what modules it has. */
+bool td_detector_has_modules(const td_detector *detector);
 /* The field that bends a track there, in tesla. */
 float td_detector_field(const td_detector *detector, float r, float z);
 /* The cell of a map's axis that holds `value`, and how far through it that is. */

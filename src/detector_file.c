@@ -1,6 +1,7 @@
 /* Reads detector files. docs/detectors.md has the format. */
 #include <errno.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,10 +34,40 @@ static const layer_entry default_entry = {
     .z = {1, 0},
 };
 
+static td_code read_rings(json_t *list, td_module_rings *modules, td_error *error)
+{
+    if (json_array_size(list) > TD_MAX_MODULE_RINGS)
+        return td_fail(error, TD_INVALID_ARGUMENT, "'module_rings' has at most %d rings",
+                       TD_MAX_MODULE_RINGS);
+    modules->ring_count = (int)json_array_size(list);
+    for (int i = 0; i < modules->ring_count; i++)
+        TD_TRY(td_setting_read(json_array_get(list, (size_t)i),
+                               &(td_setting){"module_rings", TD_SETTING_INT, &modules->around[i], 1, 4096},
+                               error));
+    return TD_OK;
+}
+
+static td_code check_modules(const td_detector_layer *layer, td_error *error)
+{
+    const td_module_rings *modules = &layer->modules;
+    const double *cells = modules->cells,
+                 span = layer->is_barrel ? layer->z_max - layer->z_min : layer->r_max - layer->r_min;
+    if (modules->ring_count == 0)
+        return TD_OK;
+    if (cells[0] == 0 || cells[0] != floor(cells[0]) || cells[1] != floor(cells[1]) || modules->pitch[0] == 0)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "'module_rings' needs 'module_pitch', and whole numbers in 'module_cells'");
+    return cells[1] * modules->pitch[1] <= span + TD_HIT_TOLERANCE
+               ? TD_OK
+               : td_fail(error, TD_INVALID_ARGUMENT,
+                         "its modules are longer than the layer; lengths are in mm");
+}
+
 static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, td_error *error)
 {
     static const char *const shapes[] = {"barrel", "disc", NULL}, *const sensors[] = {"pixel", "strip", NULL};
     td_detector_layer *layer = &entry->layer;
+    json_t *rings = NULL;
     const td_setting settings[] = {
         {"shape", TD_SETTING_CHOICE, &entry->shape, .choices = shapes},
         {"r", TD_SETTING_FLOAT, entry->r, 1, TD_MAX_LENGTH, 2},
@@ -50,6 +81,10 @@ static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, t
         {"efficiency", TD_SETTING_FLOAT, &layer->efficiency, 0, 1},
         {"overlap", TD_SETTING_FLOAT, &layer->overlap, 0, 3},
         {"noise", TD_SETTING_FLOAT, &layer->noise, 0, 100000},
+        {"module_rings", TD_SETTING_ARRAY, &rings},
+        {"module_cells", TD_SETTING_DOUBLE, layer->modules.cells, 1, TD_MAX_MODULE_CELLS, 2},
+        {"module_pitch", TD_SETTING_DOUBLE, layer->modules.pitch, 1e-4, 1e3, 2},
+        {"module_thickness", TD_SETTING_DOUBLE, &layer->modules.thickness, 0, TD_HIT_TOLERANCE},
         {"layer_id", TD_SETTING_INT, &layer->layer_id, 0, TD_MAX_LAYER_ID, .required = role == LAYER},
         {"mirror_layer_id", TD_SETTING_INT, &entry->mirror_layer_id, 0, TD_MAX_LAYER_ID},
         /* Only for volumes. */
@@ -57,8 +92,9 @@ static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, t
         {"mirror_volume_id", TD_SETTING_INT, &entry->mirror_volume_id, 0, TD_MAX_VOLUME_ID},
         {"layers", TD_SETTING_ARRAY, &entry->layers, .required = true},
     };
-    const size_t key_counts[] = {[SUPPORT] = 5, [LAYER] = 13, [VOLUME] = TD_COUNT(settings)};
-    return td_settings_read(object, settings, key_counts[role], error);
+    const size_t key_counts[] = {[SUPPORT] = 5, [LAYER] = 17, [VOLUME] = TD_COUNT(settings)};
+    TD_TRY(td_settings_read(object, settings, key_counts[role], error));
+    return rings ? read_rings(rings, &layer->modules, error) : TD_OK;
 }
 
 static td_code append(const layer_entry *entry, td_detector_layer *layers, int *count, td_error *error)
@@ -78,7 +114,7 @@ static td_code append(const layer_entry *entry, td_detector_layer *layers, int *
     layer->r_max = entry->r[1];
     layer->z_min = entry->z[0];
     layer->z_max = entry->z[1];
-    return TD_OK;
+    return check_modules(layer, error);
 }
 
 static td_code read_layer(json_t *object, const layer_entry *volume, td_detector *detector, td_error *error)

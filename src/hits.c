@@ -67,10 +67,23 @@ const float *td_beam_spot(const td_event *event)
     return event->bound[TD_HIT_BEAM_SPOT] ? column(event, TD_HIT_BEAM_SPOT) : origin;
 }
 
+enum { BLOCK = 64 }; /* a fixed length without early exits, so that the compiler vectorises it */
+
+static bool has_negative(const float values[BLOCK])
+{
+    int found = 0;
+    for (int i = 0; i < BLOCK; i++)
+        found |= values[i] < 0;
+    return found;
+}
+
 td_code td_check_not_negative(const td_tensor *input, td_error *error)
 {
     const float *values = input ? input->data : NULL;
-    for (int64_t row = 0; values && row < input->shape[0]; row++)
+    int64_t row = 0;
+    while (values && row + BLOCK <= input->shape[0] && !has_negative(values + row))
+        row += BLOCK;
+    for (; values && row < input->shape[0]; row++)
         if (values[row] < 0)
             return td_fail(error, TD_INVALID_ARGUMENT, "input '%s' is negative in row %" PRId64, input->name,
                            row);

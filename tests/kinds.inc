@@ -33,6 +33,10 @@ tests_unit_test_walk_SOURCES = tests/unit/test_walk.c tests/unit/walking.c tests
 tests_unit_test_walk_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
 tests_unit_test_walk_LDADD = libsupport.la $(DEVICE_TEST_LIBS)
 
+device_tests += tests/unit/test_pixel_tracks
+tests_unit_test_pixel_tracks_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
+tests_unit_test_pixel_tracks_LDADD = libtestseeding.la libsupport.la $(DEVICE_TEST_LIBS)
+
 device_tests += tests/unit/test_cells
 tests_unit_test_cells_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
 tests_unit_test_cells_LDADD = libsupport.la $(DEVICE_TEST_LIBS)
@@ -51,7 +55,7 @@ EXTRA_DIST += tests/bench/acts_chain.py tests/bench/beside_acts.py tests/bench/t
 	tests/e2e/test_model_files.py tests/e2e/test_seeds.py \
 	tests/e2e/test_ftf_tracks.py tests/e2e/gnn_models.py tests/e2e/test_gnn_tracks.py tests/e2e/test_graph_files.py tests/e2e/test_training.py
 
-EXTRA_DIST += docs/cells.md tests/e2e/test_cells.py
+EXTRA_DIST += docs/cells.md tests/e2e/test_cells.py docs/pixel-tracks.md tests/e2e/test_pixel_tracks.py
 EXTRA_DIST += docs/vertices.md tests/e2e/test_vertices.py
 
 # TRACKD_DATA, ACTS_SEEDER and IGNN_PEER are optional; docs/performance.md explains them.

@@ -26,7 +26,7 @@ typedef struct {
 static const struct argp_option option_table[] = {
     {"output", 'o', "DIR", 0, "folder for the files (default: the current one)"},
     {"detector", DETECTOR, "DETECTOR", 0,
-     "a detector file, or an installed one: trackml (default), itk, odd"},
+     "a detector file, or an installed one: trackml (default), itk, odd, cms"},
     {"modules", MODULES, "TABLE.csv", 0,
      "put hits on the modules of a table such as TrackML's detectors.csv"},
     {"cells", CELLS, NULL, 0,
@@ -303,7 +303,7 @@ int simulate_command(int argc, char **argv)
     td_detector *detector = NULL;
     td_module_table *modules = NULL;
     td_code code = load_simulated_detector(options.detector, options.modules, &detector, &modules, &error);
-    if (code == TD_OK && options.cells && !modules)
+    if (code == TD_OK && !modules && (options.cells || td_detector_has_modules(detector)))
         code = td_module_table_make(detector, options.stereo, &modules, &error);
     options.simulation.modules = modules;
     if (code == TD_OK)

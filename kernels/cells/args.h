@@ -16,6 +16,7 @@ enum { TD_ROW_STEP = 1 << 16 };
 typedef struct {
     float centre[3], axes[2][3];
     float pitch[2], first[2]; /* `first` is the middle of cell 0, from the centre */
+    float error_spans[2];     /* of a flat distribution with a hit's usual error */
     int32_t size[2];          /* rows, columns */
     int32_t volume_id, layer_id, module_id;
     int32_t partner; /* the other side of a stereo pair, or -1 */

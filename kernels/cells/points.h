@@ -38,7 +38,7 @@ TD_INLINE int32_t td_first_cluster(const td_cell_args *args, int64_t group)
 TD_INLINE float td_cluster_variance(const td_cell_args *args, const td_cell_module *module,
                                     const td_cluster *cluster, int axis)
 {
-    const float span = args->errors_from_width ? cluster->length[axis] : module->pitch[axis];
+    const float span = args->errors_from_width ? cluster->length[axis] : module->error_spans[axis];
     return span * span * (1.0F / 12);
 }
 

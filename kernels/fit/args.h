@@ -89,6 +89,14 @@ typedef struct {
     int32_t first_track, first_hit;
 } td_fit_tally;
 
+/* A batch's track columns, each with its events end to end. */
+typedef struct {
+    td_fit_tally *tallies; /* event_count + 1 */
+    int32_t *offsets;      /* each event has one more than it has tracks */
+    int32_t *hits;
+    float *params, *cov, *chi2;
+} td_fitted_tracks;
+
 typedef struct {
     td_fit_cuts cuts;
     td_fit_geometry geometry;
@@ -111,10 +119,7 @@ typedef struct {
     float *results; /* [count][TD_FIT_FIELDS], of accepted candidates */
 
     int32_t *kept_tracks, *kept_hits; /* count + 1: what each candidate gives, then what those before it do */
-    td_fit_tally *tallies;            /* event_count + 1 */
-    int32_t *output_offsets;          /* each event has one more than it has tracks */
-    int32_t *output_hits;
-    float *output_params, *output_cov, *output_chi2;
+    td_fitted_tracks output;
 } td_fit_args;
 
 #define TD_FIT_WORKSPACE(args) ((int64_t)((args)->cuts.max_hits + 1) * TD_FIT_NODE_FIELDS * (args)->lanes)

@@ -137,8 +137,8 @@ TD_INLINE void td_tally_tracks(const td_fit_args *args, int64_t event)
 {
     const int32_t first = args->event_offsets[event];
     const td_fit_tally tally = {args->kept_tracks[first], args->kept_hits[first]};
-    args->tallies[event] = tally;
-    args->output_offsets[tally.first_track + event] = 0;
+    args->output.tallies[event] = tally;
+    args->output.offsets[tally.first_track + event] = 0;
 }
 
 TD_INLINE void td_write_track(const td_fit_args *args, int64_t candidate)
@@ -147,16 +147,16 @@ TD_INLINE void td_write_track(const td_fit_args *args, int64_t candidate)
     if (number == args->kept_tracks[candidate + 1])
         return;
     const td_fit_track *track = &args->tracks[candidate];
-    args->output_offsets[number + track->event + 1] =
-        args->kept_hits[candidate + 1] - args->tallies[track->event].first_hit;
+    args->output.offsets[number + track->event + 1] =
+        args->kept_hits[candidate + 1] - args->output.tallies[track->event].first_hit;
     for (int i = 0; i < track->hit_count; i++)
-        args->output_hits[args->kept_hits[candidate] + i] = args->hits[args->offsets[candidate] + i].row;
+        args->output.hits[args->kept_hits[candidate] + i] = args->hits[args->offsets[candidate] + i].row;
     const float *result = args->results + candidate * TD_FIT_FIELDS;
     for (int i = 0; i < TD_PARAMETERS; i++)
-        args->output_params[number * TD_PARAMETERS + i] = result[i];
+        args->output.params[number * TD_PARAMETERS + i] = result[i];
     for (int i = 0; i < TD_COVARIANCES; i++)
-        args->output_cov[number * TD_COVARIANCES + i] = result[TD_FIT_COVARIANCE + i];
-    args->output_chi2[number] = result[TD_FIT_CHI2];
+        args->output.cov[number * TD_COVARIANCES + i] = result[TD_FIT_COVARIANCE + i];
+    args->output.chi2[number] = result[TD_FIT_CHI2];
 }
 
 #endif

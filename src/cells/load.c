@@ -4,6 +4,8 @@
 #include "src/events/array.h"
 #include "src/settings.h"
 
+enum { FROM_PITCH, FROM_WIDTH, FROM_DETECTOR };
+
 static td_code read_shifts(json_t *list, float shifts[TD_MAX_VOLUME_ID + 1], td_error *error)
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
@@ -23,6 +25,12 @@ static td_code read_shifts(json_t *list, float shifts[TD_MAX_VOLUME_ID + 1], td_
 static td_code read_table(td_model *model, const char *path, const td_detector *detector,
                           td_module_table **table, td_error *error)
 {
+    if (!path)
+        return td_detector_has_modules(detector)
+                   ? td_module_table_make(detector, false, table, error)
+                   : td_fail(
+                         error, TD_INVALID_ARGUMENT,
+                         "key 'modules' is missing, and not every layer of the detector has 'module_rings'");
     char resolved[PATH_MAX], *bytes = NULL;
     size_t size = 0;
     TD_TRY(td_model_read_file(model, path, &bytes, &size, error)); /* for the model's hash */
@@ -34,7 +42,7 @@ static td_code read_table(td_model *model, const char *path, const td_detector *
 }
 
 static td_cell_module describe(const td_module_table *table, const td_sensor_module *module,
-                               const td_detector_layer *layer, float shift)
+                               const td_detector_layer *layer, float shift, int source)
 {
     td_cell_module made = {.volume_id = layer->volume_id,
                            .layer_id = layer->layer_id,
@@ -43,6 +51,7 @@ static td_cell_module describe(const td_module_table *table, const td_sensor_mod
                            .is_barrel = layer->is_barrel};
     for (int axis = 0; axis < 2; axis++) {
         made.pitch[axis] = (float)module->pitch[axis];
+        made.error_spans[axis] = source == FROM_DETECTOR ? layer->resolution[axis] * sqrtf(12) : made.pitch[axis];
         made.first[axis] = (float)(module->pitch[axis] / 2 - td_module_half_size(module, axis));
         made.size[axis] = td_module_cells(module, axis);
     }
@@ -59,16 +68,16 @@ static td_cell_module describe(const td_module_table *table, const td_sensor_mod
 td_code td_clusterer_load(td_clusterer *clusterer, td_model *model, const td_detector *detector,
                           json_t *settings, td_error *error)
 {
-    static const char *const errors[] = {"pitch", "width", NULL};
+    static const char *const errors[] = {"pitch", "width", "detector", NULL};
     const char *path = NULL;
     json_t *shift_list = NULL;
-    int from_width = 0;
+    int source = FROM_PITCH;
     clusterer->strip_angle = 0.1F;
     clusterer->max_cells = 16000000;
     const td_setting fields[] = {
-        {"modules", TD_SETTING_STRING, &path, .required = true},
+        {"modules", TD_SETTING_STRING, &path},
         {"lorentz_shifts", TD_SETTING_ARRAY, &shift_list},
-        {"errors", TD_SETTING_CHOICE, &from_width, .choices = errors},
+        {"errors", TD_SETTING_CHOICE, &source, .choices = errors},
         {"strip_angle", TD_SETTING_FLOAT, &clusterer->strip_angle, 0, 1},
         {"max_cells", TD_SETTING_INT, &clusterer->max_cells, 1, 1 << 25},
     };
@@ -76,7 +85,7 @@ td_code td_clusterer_load(td_clusterer *clusterer, td_model *model, const td_det
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
     TD_TRY(read_shifts(shift_list, shifts, error));
     TD_TRY(read_table(model, path, detector, &clusterer->table, error));
-    clusterer->errors_from_width = from_width;
+    clusterer->errors_from_width = source == FROM_WIDTH;
 
     const td_module_table *table = clusterer->table;
     clusterer->modules = td_new_array(table->count, sizeof *clusterer->modules);
@@ -84,7 +93,7 @@ td_code td_clusterer_load(td_clusterer *clusterer, td_model *model, const td_det
         return td_fail_memory(error);
     for (int32_t i = 0; i < table->count; i++) {
         const td_detector_layer *layer = &detector->layers[table->modules[i].layer];
-        const td_cell_module made = describe(table, &table->modules[i], layer, shifts[layer->volume_id]);
+        const td_cell_module made = describe(table, &table->modules[i], layer, shifts[layer->volume_id], source);
         clusterer->modules[i] = made;
         clusterer->has_stereo |= made.is_front;
         for (int axis = 0; axis < 2; axis++)

@@ -41,25 +41,42 @@ static td_code fail_cell(td_event *event, int64_t at, const td_cell_module *modu
                    at, values[TD_CELL_ROW], values[TD_CELL_COLUMN], module->size[0], module->size[1]);
 }
 
+typedef struct {
+    const int32_t *volume, *layer, *id;
+    const uint32_t *row, *column;
+} cell_columns;
+
+/* Without branches, so that the compiler vectorises it for a fixed `count`. */
+static inline bool are_all_on(const td_cell_module *module, const cell_columns *cells, int64_t first, int count)
+{
+    int32_t strays = 0;
+    for (int64_t i = 0, at = first; i < count; i++, at++)
+        strays |= (cells->id[at] ^ module->module_id) | (cells->layer[at] ^ module->layer_id) |
+                  (cells->volume[at] ^ module->volume_id) | (cells->row[at] >= (uint32_t)module->size[0]) |
+                  (cells->column[at] >= (uint32_t)module->size[1]);
+    return strays == 0;
+}
+
 /* Cells mostly come module by module, so a module is looked up only when it changes. */
 static td_code find_groups(const td_clusterer *clusterer, td_event *event, int32_t first_group,
                            int32_t *groups)
 {
+    enum { BLOCK = 8 };
     const td_tensor *const *in = event->bound;
-    const int32_t *volume = in[TD_CELL_VOLUME_ID]->data, *layer = in[TD_CELL_LAYER_ID]->data,
-                  *id = in[TD_CELL_MODULE_ID]->data;
-    const uint32_t *row = in[TD_CELL_ROW]->data, *column = in[TD_CELL_COLUMN]->data;
+    const cell_columns cells = {in[TD_CELL_VOLUME_ID]->data, in[TD_CELL_LAYER_ID]->data, in[TD_CELL_MODULE_ID]->data,
+                                in[TD_CELL_ROW]->data, in[TD_CELL_COLUMN]->data};
     for (int64_t at = 0, count = td_cell_count(event); at < count;) {
-        const int32_t found = td_module_find(clusterer->table, volume[at], layer[at], id[at]);
+        const int32_t found = td_module_find(clusterer->table, cells.volume[at], cells.layer[at], cells.id[at]);
         if (found < 0)
             return fail_cell(event, at, NULL);
         const td_cell_module module = clusterer->modules[found];
-        do {
-            if (row[at] >= (uint32_t)module.size[0] || column[at] >= (uint32_t)module.size[1])
-                return fail_cell(event, at, &clusterer->modules[found]);
-            groups[at++] = first_group + found;
-        } while (at < count && id[at] == module.module_id && layer[at] == module.layer_id &&
-                 volume[at] == module.volume_id);
+        if (!are_all_on(&module, &cells, at, 1))
+            return fail_cell(event, at, &clusterer->modules[found]);
+        for (; at + BLOCK <= count && are_all_on(&module, &cells, at, BLOCK); at += BLOCK)
+            for (int i = 0; i < BLOCK; i++)
+                groups[at + i] = first_group + found;
+        for (; at < count && are_all_on(&module, &cells, at, 1); at++)
+            groups[at] = first_group + found;
     }
     return TD_OK;
 }

@@ -4,6 +4,7 @@
 
 /* An item is a cell's place in its module, above its number in the batch. */
 enum { PLACE_SHIFT = 32 };
+enum { FEW_CELLS = 48 };
 
 /* Stable, by the bits of `mask` after a shift. The digits are below `limit`, and `counts` has room for them.
  */
@@ -36,6 +37,26 @@ static bool sort_by_insertion(uint64_t *items, int32_t count)
         moves_left -= i - at;
     }
     return moves_left >= 0;
+}
+
+/* A cell's rank is the number with a lesser place, which vectors count with no branch to mispredict. */
+static void sort_few(const uint64_t *items, uint64_t *sorted, int32_t count)
+{
+    enum { BLOCK = 16 };
+    int32_t places[FEW_CELLS + BLOCK], repeats[FEW_CELLS] = {0};
+    for (int32_t i = 0; i < count; i++)
+        places[i] = (int32_t)((items[i] >> PLACE_SHIFT) - TD_ROW_STEP);
+    memset(places + count, 0, BLOCK * sizeof *places);
+    for (int32_t first = 0; first < count; first += BLOCK) {
+        int32_t ranks[BLOCK] = {0};
+        for (int32_t other = 0; other < count; other++) {
+#pragma GCC unroll 4
+            for (int i = 0; i < BLOCK; i++)
+                ranks[i] += places[other] < places[first + i];
+        }
+        for (int32_t i = 0; i < TD_MIN(BLOCK, count - first); i++)
+            sorted[ranks[i] + repeats[ranks[i]]++] = items[first + i];
+    }
 }
 
 /* About a bucket for each cell leaves little to insertion. `items` is spoilt. */
@@ -91,7 +112,9 @@ td_code td_sort_cells_on_host(td_lane *lane, int32_t group_count, td_cell_args *
     group_items(args, group_count, ends, items);
     for (int32_t group = 0, begin = 0; group < group_count; begin = ends[group++]) {
         const int32_t count = ends[group] - begin;
-        if (count > 0)
+        if (count > 0 && count <= FEW_CELLS)
+            sort_few(items + begin, sorted, count);
+        else if (count > 0)
             sort_module(items + begin, sorted, count, args->modules[group % args->module_count].size[0]);
         for (int32_t i = 0; i < count; i++) {
             order[begin + i] = (int32_t)(uint32_t)sorted[i];

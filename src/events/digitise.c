@@ -90,3 +90,19 @@ td_code td_digitise(const td_labelled_event *event, const td_module_table *table
     fire_all(event, table, cells);
     return TD_OK;
 }
+
+td_code td_simulate_cells(const td_detector *detector, td_simulation simulation, int pileup, td_cells *cells,
+                          td_error *error)
+{
+    *cells = (td_cells){0};
+    td_module_table *table = NULL;
+    TD_TRY(td_module_table_make(detector, false, &table, error));
+    simulation.modules = table;
+    td_labelled_event event;
+    td_code code = td_simulate_event(detector, &simulation, pileup, &event, error);
+    if (code == TD_OK)
+        code = td_digitise(&event, table, cells, error);
+    td_labelled_event_free(&event);
+    td_module_table_free(table);
+    return code;
+}

@@ -1,4 +1,4 @@
-/* Tiles the layers of a detector with modules, for a simulation that is given no table. */
+/* Lays out the modules of a detector that has no table: those that its file describes, or else tiles. */
 #include <math.h>
 
 #include "src/events/array.h"
@@ -32,7 +32,8 @@ static void append(layout *out, td_sensor_module module)
 
 static double in_whole_cells(double half_size, double pitch)
 {
-    return ceil(2 * half_size / pitch) * pitch / 2;
+    const double rounding = 1e-9;
+    return ceil(2 * half_size / pitch - rounding) * pitch / 2;
 }
 
 /* `module` has its place, axes u and v, and sizes. */
@@ -79,6 +80,43 @@ static double depth_of(int around, int along)
     return (around % 2 - 0.5) + (along % 2 - 0.5) / 2;
 }
 
+/* `along` is z in a barrel, or r on a disc; `depth` is the other. */
+static td_sensor_module module_at(const td_detector_layer *layer, double phi, double along, double depth)
+{
+    const double x = cos(phi), y = sin(phi), r = layer->is_barrel ? depth : along;
+    return (td_sensor_module){
+        .centre = {r * x, r * y, layer->is_barrel ? along : depth},
+        .axes = {{-y, x, 0}, {layer->is_barrel ? 0 : x, layer->is_barrel ? 0 : y, layer->is_barrel}}};
+}
+
+/* In a barrel, neighbours take turns at two radii. On a disc, where several may overlap, each ring has four
+ * depths of its own. */
+static void place_rings(td_module_table *table, int index, const td_detector_layer *layer)
+{
+    const td_module_rings *rings = &layer->modules;
+    const sensor_type sensor = {rings->cells[0] * rings->pitch[0] / 2,
+                                rings->cells[1] * rings->pitch[1] / 2,
+                                rings->thickness,
+                                {rings->pitch[0], rings->pitch[1]}};
+    layout out = {table, index, 0, &sensor};
+    const double r_range[] = {layer->r_min, layer->r_max}, z_range[] = {layer->z_min, layer->z_max};
+    const double *span = layer->is_barrel ? z_range : r_range, *depths = layer->is_barrel ? r_range : z_range;
+    const int levels = layer->is_barrel ? 2 : 4 * rings->ring_count;
+    for (int ring = 0; ring < rings->ring_count; ring++) {
+        const double share = rings->ring_count > 1 ? (double)ring / (rings->ring_count - 1) : 0.5;
+        const double along =
+            span[0] + sensor.half_length + share * (span[1] - span[0] - 2 * sensor.half_length);
+        for (int i = 0; i < rings->around[ring]; i++) {
+            const int level = layer->is_barrel ? i % 2 : 4 * ring + i % 4;
+            td_sensor_module module = module_at(layer, 2 * M_PI * i / rings->around[ring], along,
+                                                depths[0] + (depths[1] - depths[0]) * (level + 0.5) / levels);
+            module.half_widths[0] = module.half_widths[1] = sensor.half_width;
+            module.half_length = sensor.half_length;
+            add_module(&out, module);
+        }
+    }
+}
+
 static void tile_layer(layout *out, const td_detector_layer *layer)
 {
     const double r_range[] = {layer->r_min, layer->r_max}, z_range[] = {layer->z_min, layer->z_max};
@@ -94,14 +132,12 @@ static void tile_layer(layout *out, const td_detector_layer *layer)
         const int count = modules_around(ends[1], out->sensor->half_width);
         const double spread = margin * tan(M_PI / count);
         for (int i = 0; i < count && out->table->count <= TD_MAX_MODULES; i++) {
-            const double phi = 2 * M_PI * i / count, x = cos(phi), y = sin(phi);
-            const double depth = middle + stagger * depth_of(i, ring), r = layer->is_barrel ? depth : along;
-            add_module(out, (td_sensor_module){.centre = {r * x, r * y, layer->is_barrel ? along : depth},
-                                               .axes = {{-y, x, 0},
-                                                        {layer->is_barrel ? 0 : x, layer->is_barrel ? 0 : y,
-                                                         layer->is_barrel}},
-                                               .half_widths = {spread * ends[0], spread * ends[1]},
-                                               .half_length = half + out->sensor->pitch[1]});
+            td_sensor_module module =
+                module_at(layer, 2 * M_PI * i / count, along, middle + stagger * depth_of(i, ring));
+            module.half_widths[0] = spread * ends[0];
+            module.half_widths[1] = spread * ends[1];
+            module.half_length = half + out->sensor->pitch[1];
+            add_module(out, module);
         }
     }
 }
@@ -111,8 +147,12 @@ static void tile_detector(const td_detector *detector, bool stereo, td_module_ta
     table->count = 0;
     for (int i = 0; i < detector->layer_count; i++) {
         const td_detector_layer *layer = &detector->layers[i];
-        tile_layer(&(layout){table, i, 0, layer->is_pixel ? &pixels : &strips, stereo && !layer->is_pixel},
-                   layer);
+        if (layer->modules.ring_count > 0)
+            place_rings(table, i, layer);
+        else
+            tile_layer(
+                &(layout){table, i, 0, layer->is_pixel ? &pixels : &strips, stereo && !layer->is_pixel},
+                layer);
     }
 }
 

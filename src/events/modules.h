@@ -5,7 +5,7 @@
 #include "src/detector.h"
 #include "src/events/ids.h"
 
-enum { TD_MAX_MODULES = 1 << 20, TD_MAX_MODULE_CELLS = 1 << 15 }; /* the second, along either axis */
+enum { TD_MAX_MODULES = 1 << 20 };
 
 /* A trapezoid. */
 typedef struct {
@@ -37,7 +37,8 @@ typedef struct {
 /* Every module must lie in a layer of the detector. A layer with none is then never hit. */
 td_code td_module_table_load(const char *path, const td_detector *detector, td_module_table **table,
                              td_error *error);
-/* Tiles every layer. With `stereo`, strip layers have stereo pairs of long strips in place of short strips.
+/* Lays out the modules that the detector describes, and tiles its other layers. With `stereo`, strip layers
+ * have stereo pairs of long strips in place of short strips.
  */
 td_code td_module_table_make(const td_detector *detector, bool stereo, td_module_table **table,
                              td_error *error);

@@ -23,18 +23,23 @@ static void sort_by_weight(td_lane *lane, td_contest_args *args)
     args->by_weight = td_sort_rows(lane, keys, TD_COUNT(keys), args->count, &args->first_place);
 }
 
-void td_contest_run(td_lane *lane, td_contest_args *args)
+void td_contest_settle(td_lane *lane, td_contest_args *args, int passes)
 {
-    weigh_by_vertices(lane, args);
-    sort_by_weight(lane, args);
     TD_FILLED(lane, args->kept_tracks, 0, args->count + 1);
     TD_FILLED(lane, args->kept_hits, 0, args->count + 1);
     TD_FILLED(lane, args->owners, NO_MARK, args->hit_count);
     TD_SCRATCH(lane, args->bids, args->hit_count);
-    for (int pass = 0; pass < PASSES; pass++) {
+    for (int pass = 0; pass < passes; pass++) {
         lane->device->ops->fill(lane, args->bids, NO_MARK, sizeof *args->bids * (size_t)args->hit_count);
         td_launch(lane, TD_KERNEL_bid_for_track_hits, args, args->count);
         td_launch(lane, TD_KERNEL_accept_track, args, args->count);
     }
     lane->device->ops->scan(lane, args->kept_tracks, args->count + 1);
+}
+
+void td_contest_run(td_lane *lane, td_contest_args *args)
+{
+    weigh_by_vertices(lane, args);
+    sort_by_weight(lane, args);
+    td_contest_settle(lane, args, PASSES);
 }

@@ -17,5 +17,8 @@
 /* Takes the arguments up to `hits`, and sets the rest, in the lane's scratch. `kept_tracks` then counts the
  * winners before each place, and `kept_hits` has each winner's own hits. It does not wait. */
 void td_contest_run(td_lane *lane, td_contest_args *args);
+/* Its last step, for rivals that have been opened again with other hits. Each pass decides at least the
+ * heaviest of those that compete; any still open at the end lose. */
+void td_contest_settle(td_lane *lane, td_contest_args *args, int passes);
 
 #endif

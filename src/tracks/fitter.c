@@ -236,44 +236,55 @@ static void fit_in_rounds(td_lane *lane, td_fit_args *args, int32_t hit_count)
 static void compact(td_lane *lane, td_fit_args *args, int32_t hit_count)
 {
     const int64_t count = args->count, bounds = args->batch.event_count + 1;
-    TD_SCRATCH(lane, args->tallies, bounds);
-    TD_SCRATCH(lane, args->output_offsets, count + bounds);
-    TD_SCRATCH(lane, args->output_hits, hit_count);
-    TD_SCRATCH(lane, args->output_params, count * TD_PARAMETERS);
-    TD_SCRATCH(lane, args->output_cov, count * TD_COVARIANCES);
-    TD_SCRATCH(lane, args->output_chi2, count);
+    TD_SCRATCH(lane, args->output.tallies, bounds);
+    TD_SCRATCH(lane, args->output.offsets, count + bounds);
+    TD_SCRATCH(lane, args->output.hits, hit_count);
+    TD_SCRATCH(lane, args->output.params, count * TD_PARAMETERS);
+    TD_SCRATCH(lane, args->output.cov, count * TD_COVARIANCES);
+    TD_SCRATCH(lane, args->output.chi2, count);
     lane->device->ops->scan(lane, args->kept_tracks, args->count + 1);
     lane->device->ops->scan(lane, args->kept_hits, args->count + 1);
     td_launch(lane, TD_KERNEL_tally_tracks, args, bounds);
     td_launch(lane, TD_KERNEL_write_track, args, count);
 }
 
-static void fetch(td_lane *lane, const td_fit_args *args, const td_fit_tally *tallies, int32_t number,
+static void fetch(td_lane *lane, const td_fitted_tracks *columns, const td_fit_tally *tallies, int32_t number,
                   td_event *event)
 {
     const td_tensor_spec *specs = td_track_outputs;
     const int64_t first = tallies[number].first_track, tracks = tallies[number + 1].first_track - first;
     const int64_t first_hit = tallies[number].first_hit, hits = tallies[number + 1].first_hit - first_hit;
-    td_fetch_output(lane, event, &specs[TD_TRACK_OFFSETS], args->output_offsets + first + number, tracks + 1);
-    td_fetch_output(lane, event, &specs[TD_TRACK_HITS], args->output_hits + first_hit, hits);
-    td_fetch_output(lane, event, &specs[TD_TRACK_PARAMS], args->output_params + first * TD_PARAMETERS,
+    td_fetch_output(lane, event, &specs[TD_TRACK_OFFSETS], columns->offsets + first + number, tracks + 1);
+    td_fetch_output(lane, event, &specs[TD_TRACK_HITS], columns->hits + first_hit, hits);
+    td_fetch_output(lane, event, &specs[TD_TRACK_PARAMS], columns->params + first * TD_PARAMETERS,
                     tracks);
-    td_fetch_output(lane, event, &specs[TD_TRACK_COV], args->output_cov + first * TD_COVARIANCES, tracks);
-    td_fetch_output(lane, event, &specs[TD_TRACK_CHI2], args->output_chi2 + first, tracks);
+    td_fetch_output(lane, event, &specs[TD_TRACK_COV], columns->cov + first * TD_COVARIANCES, tracks);
+    td_fetch_output(lane, event, &specs[TD_TRACK_CHI2], columns->chi2 + first, tracks);
 }
 
-static td_code find_vertices(const td_vertex_cuts *cuts, td_lane *lane, const td_fit_args *args,
-                             const td_fit_tally *tallies, td_event *const *events)
+static td_code find_vertices(const td_vertex_cuts *cuts, td_lane *lane, const td_fitted_tracks *columns,
+                             const td_fit_tally *tallies, td_event *const *events, size_t count)
 {
-    const size_t count = (size_t)args->batch.event_count;
     int32_t *first_track = NULL;
     if (!TD_HOST_SCRATCH(lane, first_track, count + 1))
         return lane->error.code;
     for (size_t i = 0; i <= count; i++)
         first_track[i] = tallies[i].first_track;
-    const td_track_batch tracks = {args->output_params, args->output_cov, args->output_offsets, first_track,
+    const td_track_batch tracks = {columns->params, columns->cov, columns->offsets, first_track,
                                    count};
     return td_vertices_run(cuts, lane, &tracks, events);
+}
+
+td_code td_fitter_deliver(const td_fitter *fitter, td_lane *lane, const td_fitted_tracks *columns,
+                          td_event *const *events, size_t count)
+{
+    const td_fit_tally *tallies = TD_RECEIVE(lane, columns->tallies, count + 1);
+    TD_TRY(lane->device->ops->wait(lane));
+    for (size_t i = 0; i < count; i++)
+        if (events[i]->error.code == TD_OK)
+            fetch(lane, columns, tallies, (int32_t)i, events[i]);
+    return fitter->finds_vertices ? find_vertices(&fitter->vertex_cuts, lane, columns, tallies, events, count)
+                                  : lane->device->ops->wait(lane);
 }
 
 td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hit_batch *batch,
@@ -293,13 +304,5 @@ td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hi
                         candidates->holes};
     fit_in_rounds(lane, &args, candidates->hit_count);
     compact(lane, &args, candidates->hit_count);
-
-    const td_fit_tally *tallies = TD_RECEIVE(lane, args.tallies, bounds);
-    TD_TRY(lane->device->ops->wait(lane));
-    for (int32_t i = 0; i < batch->event_count; i++)
-        if (events[i]->error.code == TD_OK)
-            fetch(lane, &args, tallies, i, events[i]);
-    return placed->fitter.finds_vertices
-               ? find_vertices(&placed->fitter.vertex_cuts, lane, &args, tallies, events)
-               : lane->device->ops->wait(lane);
+    return td_fitter_deliver(&placed->fitter, lane, &args.output, events, (size_t)batch->event_count);
 }

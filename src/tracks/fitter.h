@@ -49,5 +49,8 @@ const td_fit_geometry *td_fitter_geometry(const td_placed_fitter *placed);
  * the lane. Tracks keep the order of their candidates. */
 td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hit_batch *batch,
                       const td_candidates *candidates, td_event *const *events);
+/* Its last step, for tracks that another fit has left on the device. */
+td_code td_fitter_deliver(const td_fitter *fitter, td_lane *lane, const td_fitted_tracks *columns,
+                          td_event *const *events, size_t count);
 
 #endif

@@ -127,6 +127,34 @@ static void time_hits(const options *given, const char *name, int pileup, size_t
     unserve(&model);
 }
 
+/* A default model that takes the cells of the CMS detector. */
+static void time_cms(const options *given, const char *name, size_t batch)
+{
+    enum { PILEUP = 50 };
+    char label[100], path[PATH_MAX];
+    const int length = snprintf(label, sizeof label, "%s, pile-up %d", name, PILEUP);
+    if (!strstr(label, given->only))
+        return;
+    snprintf(path, sizeof path, "%s/../detectors/cms.json", given->models);
+    td_detector *detector = NULL;
+    td_cells cells;
+    td_error error;
+    must(td_detector_load(path, &detector, &error), &error);
+    must(
+        td_simulate_cells(detector, (td_simulation){2027, .effects = TD_ALL_EFFECTS}, PILEUP, &cells, &error),
+        &error);
+    served model = serve_folder(given->models, name, given->device);
+    td_tensor inputs[TD_CELL_TENSORS];
+    td_event once = run_one(&model, inputs, td_cell_tensors(&cells, inputs));
+    snprintf(label + length, sizeof label - (size_t)length, ", %lld cells, %lld hits", (long long)cells.count,
+             (long long)td_tensor_find(once.outputs, once.output_count, "x")->shape[0]);
+    time_batches(label, &model, inputs, once.input_count, batch);
+    td_event_release(&once);
+    unserve(&model);
+    td_cells_free(&cells);
+    td_detector_free(detector);
+}
+
 static void time_cells_of(const options *given, const char *what, const char *table, size_t table_bytes,
                           const td_cells *cells)
 {
@@ -240,6 +268,11 @@ static void time_everything(const options *given)
     time_hits(given, "ftf_tracks_itk", 200, 1);
     time_hits(given, "ftf_tracks", 0, 1);
     time_vertices(given, 200, is_gpu ? MAX_BATCH : 1);
+    time_hits(given, "pixel_tracks", 2, MAX_BATCH);
+    time_hits(given, "pixel_tracks", 200, 1);
+    time_hits(given, "pixel_tracks", 0, 1);
+    time_cms(given, "pixel_tracks_cms", 1);
+    time_cms(given, "pixel_hits_cms", 1);
     time_cells(given);
     time_fit(given, "trackml");
     time_fit(given, "itk");
@@ -248,6 +281,8 @@ static void time_everything(const options *given)
         time_hits(given, "seeds_itk", 200, 8);
         time_hits(given, "gnn_tracks", 200, 16);
         time_hits(given, "ftf_tracks", 200, 16);
+        time_hits(given, "pixel_tracks", 200, 16);
+        time_cms(given, "pixel_tracks_cms", 32);
     }
     for (size_t i = 0; i < TD_COUNT(precisions); i++) {
         const network_shape small = {32, 8, precisions[i], .concat = true}, atlas = {128, 8, precisions[i]};

@@ -10,8 +10,8 @@ from default_events import NAMES, event_for, serve_only, settings_of
 
 SLACK = 1.5  # on proportional growth: a larger event falls out of the caches
 # Combinations of three hits grow with the cube of their density, and edges between two with its square.
-TIME_POWERS = {"seeds": 3, "ftf_tracks": 3, "gnn_tracks": 3, "vertices": 2}
-MEMORY_POWERS = {"gnn_tracks": 2}
+TIME_POWERS = {"seeds": 3, "ftf_tracks": 3, "pixel_tracks": 3, "gnn_tracks": 3, "vertices": 2}
+MEMORY_POWERS = {"pixel_tracks": 2, "gnn_tracks": 2}
 
 
 def measure(models, model, event, folder):

@@ -7,12 +7,13 @@ import numpy as np
 
 from daemon_process import DEFAULT_MODELS
 from small_events import payload
-from trackctl_process import read_csv, simulate
+from trackctl_process import beside, read_csv, simulate
 
 NAMES = sorted(path.parent.name for path in DEFAULT_MODELS.glob("*/model.json"))
 HIT_COLUMNS = {"x": "f4", "y": "f4", "z": "f4", "volume_id": "i4", "layer_id": "i4"}
 USUAL_PILEUP, USUAL_BYTES, USUAL_NODES, EDGES_PER_NODE = 200, 5_600_000, 33_600, 3
 TRACKS_PER_VERTEX = 14
+CMS_PILEUP = 50
 
 
 def settings_of(model):
@@ -32,6 +33,16 @@ def simulated_hits(detector, pileup, seed, folder):
     )
     table = read_csv(path)
     return {name: table[name].astype(dtype) for name, dtype in HIT_COLUMNS.items()}
+
+
+def simulated_cells(detector, pileup, seed, folder):
+    options = (f"--pileup={math.ceil(pileup)}", f"--seed={seed}", "--cells", "--force")
+    (path,) = simulate(folder / f"{detector}-{pileup}-{seed}", *options, detector=detector)
+    table = read_csv(beside(path, "cells"))
+    cells = {name: table[name].astype("i4") for name in ("volume_id", "layer_id", "module_id")}
+    cells |= {"row": table["ch0"].astype("i4"), "column": table["ch1"].astype("i4")}
+    cells["charge"] = table["value"].astype("f4")
+    return cells if pileup else {name: column[:0] for name, column in cells.items()}
 
 
 def random_graph(features, nodes, seed):
@@ -70,6 +81,8 @@ def event_for(model, size, seed, folder):
     if settings["kind"] == "vertices":
         return random_tracks(math.ceil(USUAL_PILEUP * size) * TRACKS_PER_VERTEX, seed)
     detector = settings["detector"].split("/")[-1].removesuffix(".json")
+    if detector == "cms":
+        return simulated_cells(detector, CMS_PILEUP * size, seed, folder)
     pileup = USUAL_PILEUP * size
     hits = simulated_hits(detector, math.ceil(pileup), seed, folder)
     if pileup >= 1:

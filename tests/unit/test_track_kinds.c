@@ -139,6 +139,7 @@ static void an_event_over_a_limit_is_refused_alone(void **state)
     expect_refused_alone("gnn_tracks", "{\"graph\": {\"max_work\": 4e5}}", "seeding needs more");
     expect_refused_alone("ftf_tracks", "{\"seeding\": {\"max_work\": 6e5}}", "seeding needs more");
     expect_refused_alone("ftf_tracks", "{\"following\": {\"max_work\": 12000}}", "following its seeds");
+    expect_refused_alone("pixel_tracks", "{\"max_work\": 1.5e6}", "linking them needs more");
 }
 
 static void running_out_of_memory_anywhere_is_a_refusal(void **state)
@@ -152,11 +153,12 @@ static void running_out_of_memory_anywhere_is_a_refusal(void **state)
     unserve(&model);
 }
 
-#define FOR_EACH_MODEL(test)                                                                                 \
-    {#test ", gnn_tracks", test, .initial_state = "gnn_tracks"},                                             \
+#define FOR_MODEL(test, model)                                                                               \
     {                                                                                                        \
-#test ", ftf_tracks", test, .initial_state = "ftf_tracks"                                            \
+#test ", " model, test, .initial_state = (model)                                                     \
     }
+#define FOR_EACH_MODEL(test)                                                                                 \
+    FOR_MODEL(test, "gnn_tracks"), FOR_MODEL(test, "ftf_tracks"), FOR_MODEL(test, "pixel_tracks")
 
 int main(void)
 {

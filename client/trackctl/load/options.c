@@ -46,7 +46,7 @@ static const struct argp_option option_table[] = {
     {"priority", PRIORITY, "N", 0, "the events' priority; 1 is the highest"},
     {.doc = "Events for a model with no files:"},
     {"detector", DETECTOR, "DETECTOR", 0,
-     "as for simulate (default: itk for a model NAME_itk, odd for NAME_odd, else trackml)"},
+     "as for simulate (default: itk for a model NAME_itk, and likewise odd and cms, else trackml)"},
     {"pileup", PILEUP, "N", 0, "collisions per event (default: 200)"},
     {"events", EVENTS, "N", 0, "different events, sent in turn (default: 4)"},
     {"bytes", BYTES, "N", 0, "size of an event for echo (default: 100)"},

@@ -75,10 +75,23 @@ static td_code make_tracks(load_event *event, int pileup, td_random *random, td_
     return TD_OK;
 }
 
+static td_code make_cells(const td_detector *detector, td_simulation simulation, int pileup, request *made,
+                          td_error *error)
+{
+    if (!td_detector_has_modules(detector))
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "cells cannot be simulated unless every layer of the detector has 'module_rings'; "
+                       "give event files");
+    TD_TRY(td_simulate_cells(detector, simulation, pileup, &made->cells, error));
+    made->tensors.count = td_cell_tensors(&made->cells, made->tensors.items);
+    return TD_OK;
+}
+
 static td_code make_hits(const load_model *model, const workload_options *options, load_event *event,
                          td_error *error)
 {
     const char *by_name = has_suffix(model->name, "_itk")   ? "itk"
+                          : has_suffix(model->name, "_cms") ? "cms"
                           : has_suffix(model->name, "_odd") ? "odd"
                                                             : "trackml";
     td_detector *detector = NULL;
@@ -86,9 +99,12 @@ static td_code make_hits(const load_model *model, const workload_options *option
         return td_error_context(error, "give event files, or a detector file with --detector");
     td_labelled_event *made = &event->content.event;
     const td_simulation simulation = {options->seed, (uint64_t)(event - model->events), TD_ALL_EFFECTS};
-    const td_code code = td_simulate_event(detector, &simulation, options->pileup, made, error);
+    const bool of_cells = takes_cells(&model->inputs);
+    const td_code code = of_cells ? make_cells(detector, simulation, options->pileup, &event->content, error)
+                                  : td_simulate_event(detector, &simulation, options->pileup, made, error);
     td_detector_free(detector);
-    TD_TRY(code);
+    if (code != TD_OK || of_cells)
+        return code;
     td_hit_tensors(&made->hits, event->content.tensors.items);
     event->content.tensors.count = TD_HIT_TENSORS;
     if (find_input(model, "module_id"))
@@ -104,7 +120,7 @@ static td_code make_event(workload *work, const load_model *model, const workloa
         return make_bytes(event, options->bytes, &work->random, error);
     if (takes_tracks(&model->inputs))
         return make_tracks(event, options->pileup, &work->random, error);
-    if (find_input(model, "layer_id") && !takes_cells(&model->inputs))
+    if (find_input(model, "layer_id"))
         return make_hits(model, options, event, error);
     if (features && features->rank == 2 && features->shape[1] > 0 && features->shape[1] <= INT16_MAX)
         return make_graph(event, features->shape[1], options->pileup, &work->random, error);

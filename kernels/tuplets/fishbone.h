@@ -1,0 +1,143 @@
+/* Where modules overlap, a particle leaves several hits in one layer. Of the aligned doublets that those make
+ * with one outer hit, only the shortest is used; the other hits join the track once it has been accepted. */
+#ifndef TD_KERNELS_TUPLETS_FISHBONE_H
+#define TD_KERNELS_TUPLETS_FISHBONE_H
+
+#include "kernels/tuplets/doublets.h"
+
+/* Whether doublets that share a hit with one of this `tau` and `bend` pass close to its other hit, which is
+ * at radius `r`, and `dr` from the shared one. */
+TD_INLINE td_mask td_are_aligned(const td_tuplet_cuts *cuts, td_vf taus, td_vf bends, float tau, float bend,
+                                 float r, float dr)
+{
+    const td_vf along = (taus - tau) * dr, across = (bends - bend) * (r * dr);
+    const float secant2 = 1 + tau * tau;
+    return td_less(along * along + across * across * secant2,
+                   td_splat(cuts->fishbone_distance * cuts->fishbone_distance * secant2));
+}
+
+/* The lanes of a column of hits that are in the layer of `hit`. */
+TD_INLINE td_mask td_in_layer_of(const td_tuplet_args *args, int32_t event, int32_t hit, td_vi hits)
+{
+    const td_seed_args *seeding = &args->seeding;
+    const int64_t group = (int64_t)event * seeding->layer_count + seeding->hits.layer[hit];
+    const int32_t first = td_group_start(seeding, group), last = td_group_start(seeding, group + 1) - 1;
+    return td_equal(((hits - first) | (last - hits)) & INT32_MIN, 0);
+}
+
+/* Whether doublet `own` of a hit at `outer_r` gives way to a shorter one. Of two as long, the first stays. It
+ * is asked only of doublets that connect, which few do. */
+TD_INLINE bool td_gives_way(const td_tuplet_args *args, int32_t event, const td_list *list, int32_t own,
+                            float outer_r)
+{
+    const int32_t hit = td_index_at(list->columns, own);
+    const float r = args->seeding.hits.r[hit], skew = td_column(list, TD_PAIRED_SKEW)[own];
+    for (int32_t at = 0; at < list->count; at += TD_LANES) {
+        const int left = list->count - at;
+        const td_vf skews = td_load(td_column(list, TD_PAIRED_SKEW) + at);
+        const td_mask rivals =
+            td_first_lanes(left) &
+            (td_less(skews, td_splat(skew)) |
+             (td_less_equal(skews, td_splat(skew)) & td_first_lanes(own - at))) &
+            td_are_aligned(&args->cuts, td_load(td_column(list, TD_PAIRED_TAU) + at),
+                           td_load(td_column(list, TD_PAIRED_BEND) + at), td_column(list, TD_PAIRED_TAU)[own],
+                           td_column(list, TD_PAIRED_BEND)[own], r, outer_r - r);
+        if (td_mask_bits(rivals) &&
+            td_mask_bits(rivals & td_in_layer_of(args, event, hit,
+                                                 td_to_bits(td_load_first(list->columns + at, left)))))
+            return true;
+    }
+    return false;
+}
+
+/* A hit that is on a track, as seen from the track's hit in the next layer. */
+typedef struct {
+    int32_t hit, anchor, count;
+    float tau, bend;
+} td_fishbone;
+
+/* Puts a hit among those of one layer, which go outwards. Too many are only counted. */
+TD_INLINE void td_add_overlap(const td_sorted_hits *hits, td_fishbone *bone, int32_t hit, int32_t *merged)
+{
+    int at = bone->count++;
+    if (at >= TD_HITS_PER_LAYER || !td_is_leader())
+        return;
+    for (; at > 0; at--) {
+        const int32_t other = merged[at - 1];
+        if (hits->r[other] < hits->r[hit] ||
+            (hits->r[other] == hits->r[hit] && hits->x[other] <= hits->x[hit]))
+            break;
+        merged[at] = other;
+    }
+    merged[at] = hit;
+}
+
+/* Takes those of the hits `begin` to `end` - 1 that are aligned. */
+TD_INLINE void td_collect_overlaps(const td_tuplet_args *args, td_fishbone *bone, int32_t begin, int32_t end,
+                                   int32_t *merged)
+{
+    const td_sorted_hits *hits = &args->seeding.hits;
+    const float r = hits->r[bone->hit], anchor_r = hits->r[bone->anchor];
+    for (int32_t at = begin; at < end && bone->count <= TD_HITS_PER_LAYER; at += TD_LANES) {
+        const td_points points = {td_load(hits->x + at), td_load(hits->y + at), td_load(hits->z + at)};
+        const td_doublet_shape shape = td_shape_towards(points, args->points[bone->anchor].parts, anchor_r);
+        const td_mask aligned =
+            td_are_aligned(&args->cuts, shape.tau, shape.bend, bone->tau, bone->bend, r, anchor_r - r);
+        for (uint32_t lanes = td_mask_bits(td_first_lanes(end - at) & aligned); lanes;) {
+            const int32_t hit = at + td_take_lane(&lanes);
+            if (hit != bone->hit)
+                td_add_overlap(hits, bone, hit, merged);
+        }
+    }
+}
+
+/* Writes a track's hits in the layer of `hit`, and returns their number. More than modules can explain leave
+ * `hit` alone. */
+TD_INLINE int32_t td_merge_layer(const td_tuplet_args *args, int32_t event, int32_t hit, int32_t anchor,
+                                 int32_t *merged)
+{
+    const td_seed_args *seeding = &args->seeding;
+    const td_sorted_hits *hits = &seeding->hits;
+    const td_points point = {td_splat(hits->x[hit]), td_splat(hits->y[hit]), td_splat(hits->z[hit])};
+    const td_doublet_shape shape = td_shape_towards(point, args->points[anchor].parts, hits->r[anchor]);
+    td_fishbone bone = {hit, anchor, 0, td_own(shape.tau), td_own(shape.bend)};
+    td_add_overlap(hits, &bone, hit, merged);
+
+    const int32_t bins = seeding->cuts.phi_bins, layer = hits->layer[hit];
+    const int64_t group = (int64_t)event * seeding->layer_count + layer;
+    const td_layer_box box = seeding->boxes[group];
+    const float depth =
+        seeding->layers[layer].is_barrel ? box.r[1] - box.r[0] : (box.z[1] - box.z[0]) / fabsf(bone.tau);
+    const float turn = 1.2F * fabsf(bone.bend) * depth + args->cuts.fishbone_distance / hits->r[hit];
+    const float half = (turn < 1 ? turn : 1) * ((float)bins / (2 * TD_PI)),
+                centre = hits->phi[hit] + (float)bins;
+    const int32_t first = (int32_t)(centre - half) & (bins - 1), last = (int32_t)(centre + half) & (bins - 1);
+    const int32_t *offsets = seeding->bin_offsets + group * bins;
+    if (first > last) /* across the seam */
+        td_collect_overlaps(args, &bone, offsets[first], offsets[bins], merged);
+    td_collect_overlaps(args, &bone, offsets[first > last ? 0 : first], offsets[last + 1], merged);
+    if (bone.count <= TD_HITS_PER_LAYER)
+        return bone.count;
+    if (td_is_leader())
+        merged[0] = hit;
+    return 1;
+}
+
+/* An item is an n-tuplet. Those that won the contest enter it again, with their merged hits. */
+TD_INLINE void td_merge_overlaps(const td_tuplet_args *args, int64_t tuplet, void *unused)
+{
+    (void)unused;
+    td_rival *rival = &args->contest.rivals[tuplet];
+    const bool has_won = rival->stage == TD_RIVAL_ACCEPTED;
+    const int32_t *hits = args->tuplet_hits + tuplet * args->max_layers;
+    int32_t *merged = args->merged + tuplet * args->max_layers * TD_HITS_PER_LAYER, count = 0;
+    for (int i = has_won ? args->lengths[tuplet] - 1 : -1; i >= 0; i--)
+        count += td_merge_layer(args, rival->event, hits[i], hits[i > 0 ? i - 1 : 1], merged + count);
+    td_sync_lanes(); /* every lane has read the stage */
+    if (td_is_leader()) {
+        rival->stage = has_won ? TD_RIVAL_OPEN : TD_RIVAL_OUT;
+        rival->hit_count = count;
+    }
+}
+
+#endif

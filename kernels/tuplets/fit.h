@@ -1,0 +1,292 @@
+/* Fits n-tuplets, one in each lane: a pre-fit through three hits, then broken lines about it in s-z and in
+ * x-y. It also weighs each against the chance that its hits line up by accident. */
+#ifndef TD_KERNELS_TUPLETS_FIT_H
+#define TD_KERNELS_TUPLETS_FIT_H
+
+#include "kernels/tuplets/broken_line.h"
+#include "kernels/tuplets/doublets.h"
+
+enum { TD_IN_SZ, TD_IN_XY, TD_PLANES };
+
+typedef struct {
+    const int32_t *hits; /* of the first lane */
+    td_vi starts;        /* of each lane's, from there */
+    td_vf length;
+    td_track_state track; /* the pre-fit, at the innermost hit */
+    td_vf field, curvature, secant2;
+    td_vf scattering; /* the variance in phi that a unit of td_scattering_power squared gives */
+} td_prefit;
+
+/* A hit, as the pre-fit passes it. */
+typedef struct {
+    td_points point;
+    td_vi layer;
+    td_vf s, field_share; /* from the innermost hit; of the pre-fit's field */
+    td_vf power2;         /* of the scattering that is counted here */
+    td_vf crowding, density;
+    td_line_node nodes[TD_PLANES];
+} td_passage;
+
+/* Places count from the outside. Past a lane's last hit, they repeat it. */
+TD_INLINE td_vi td_tuplet_hit(const td_prefit *fit, td_vf place)
+{
+    return td_gather_ints(fit->hits, fit->starts + td_truncate(td_min(place, fit->length - 1.0F)));
+}
+
+TD_INLINE td_points td_hit_points(const td_tuplet_args *args, td_vi hit)
+{
+    const td_points points = {TD_GATHER(args->hits, x, hit), TD_GATHER(args->hits, y, hit), TD_GATHER(args->hits, z, hit)};
+    return points;
+}
+
+TD_INLINE void td_prefit_tuplets(const td_tuplet_args *args, td_prefit *fit)
+{
+    const td_vi middle_hit = td_tuplet_hit(fit, 0.5F * (fit->length - 1.0F));
+    const td_points inner = td_hit_points(args, td_tuplet_hit(fit, fit->length)), middle = td_hit_points(args, middle_hit),
+                    outer = td_hit_points(args, td_tuplet_hit(fit, td_splat(0)));
+    fit->field = td_field_at_rz(&args->geometry, td_radius_of(middle), middle.z);
+    fit->track = td_track_through(inner, middle, outer, fit->field);
+    fit->secant2 = 1.0F + fit->track.tau * fit->track.tau;
+    const td_vf bending = TD_GEV_PER_TESLA_MM * fit->field * td_sqrt(fit->secant2), q = fit->track.q_over_p;
+    fit->curvature = -bending * q;
+    /* The mean square of q/p, so that a short track which looks straight by chance still scatters. */
+    const td_vf dx = outer.x - inner.x, dy = outer.y - inner.y, per_sagitta = 10.0F / ((dx * dx + dy * dy) * bending);
+    const td_vf error2 = td_min(per_sagitta * per_sagitta * TD_GATHER(args->hits, var_phi, middle_hit), 1.0F / fit->secant2);
+    const float stiffest = 0.02F; /* 1 / pT, which keeps the kinks' weights within a float's precision */
+    const td_vf softness = td_softness(q * q + error2 + stiffest * stiffest / fit->secant2);
+    fit->scattering = softness * softness * fit->secant2;
+}
+
+TD_INLINE td_vf td_power_squared(td_vf path)
+{
+    const td_vf power = td_scattering_power(path);
+    return power * power;
+}
+
+TD_INLINE td_passage td_pass_hit(const td_tuplet_args *args, const td_prefit *fit, int place)
+{
+    const td_vf zero = td_splat(0);
+    const td_vi hit = td_tuplet_hit(fit, td_splat((float)place));
+    td_passage at;
+    at.point = td_hit_points(args, hit);
+    at.layer = td_truncate(TD_GATHER(args->hits, layer, hit));
+    td_track_state track = fit->track;
+    const td_field_span field = {fit->field, zero, zero};
+    at.s = td_track_move(&track, at.point.x, at.point.y, field).length;
+    const td_vf r = td_radius_of(at.point);
+    at.field_share = td_field_at_rz(&args->geometry, r, at.point.z) / fit->field;
+    const td_vf slant = td_slant(&track, at.point, td_less(zero, TD_GATHER(args->hits, is_barrel, hit)));
+    at.power2 = td_power_squared(TD_GATHER(args->hits, material, hit) * td_min(slant, TD_GATHER(args->hits, max_slant, hit)));
+    at.crowding = td_gather(args->crowding, hit);
+    at.density = at.crowding / (r * r * td_sqrt(fit->secant2)); /* for each mm^2 of the two offsets */
+
+    const td_vf radial = (at.point.x * track.cos + at.point.y * track.sin) / r, cos2 = radial * radial;
+    const td_vf var_phi = TD_GATHER(args->hits, var_phi, hit), var_r = TD_GATHER(args->hits, var_r, hit);
+    const td_vf along = var_r * cos2 + var_phi * (1.0F - cos2);
+    const td_line_node in_sz = {at.point.z - track.z, 1.0F / (TD_GATHER(args->hits, var_z, hit) + track.tau * track.tau * along), zero, zero, zero};
+    const td_line_node in_xy = {td_track_left_of(&track, at.point.x, at.point.y), 1.0F / (var_phi + var_r - along), zero, zero, zero};
+    at.nodes[TD_IN_SZ] = in_sz;
+    at.nodes[TD_IN_XY] = in_xy;
+    return at;
+}
+
+/* Shares the material between two hits out among them. */
+TD_INLINE void td_share_gap(const td_tuplet_args *args, const td_prefit *fit, td_passage *inner, td_passage *outer)
+{
+    const td_gap gap = td_find_gap(&args->geometry, inner->point, outer->point, inner->layer, outer->layer,
+                                   (outer->s - inner->s) * td_sqrt(fit->secant2));
+    const td_vf power2 = td_power_squared(gap.path);
+    outer->power2 += power2 * gap.place;
+    inner->power2 += power2 * (1.0F - gap.place);
+}
+
+/* The fits at the innermost hit, and the log of their likelihood but for chi2, over that of chance. */
+typedef struct {
+    td_line_result planes[TD_PLANES];
+    td_vf log_odds;
+} td_tuplet_fit;
+
+TD_INLINE td_tuplet_fit td_fit_lines(const td_tuplet_args *args, const td_prefit *fit)
+{
+    td_passage outer = td_pass_hit(args, fit, 0), middle = td_pass_hit(args, fit, 1);
+    td_share_gap(args, fit, &middle, &outer);
+    td_vf stretch = outer.s - middle.s, field_share = middle.field_share;
+    td_broken_line lines[TD_PLANES];
+    td_vf scale = 1.0F / (stretch * stretch * outer.density * middle.density);
+    scale *= scale;
+    TD_UNROLL
+    for (int plane = 0; plane < TD_PLANES; plane++) {
+        td_line_start(&lines[plane], plane == TD_IN_XY);
+        td_line_measure(&lines[plane], TD_LINE_OUTER, &outer.nodes[plane]);
+        td_line_measure(&lines[plane], TD_LINE_MIDDLE, &middle.nodes[plane]);
+        scale *= outer.nodes[plane].weight * middle.nodes[plane].weight;
+    }
+    td_vf log_scale = td_log(scale);
+    for (int place = 2; td_mask_bits(td_less(td_splat((float)place), fit->length)); place++) {
+        const td_mask active = td_less(td_splat((float)place), fit->length);
+        td_passage inner = td_pass_hit(args, fit, place);
+        td_share_gap(args, fit, &inner, &middle);
+        const td_vf next = middle.s - inner.s, per_length[2] = {1.0F / stretch, 1.0F / next},
+                    around = 0.5F * (stretch + next);
+        const float least = 1e-10F; /* rad^2, for a layer with no material */
+        const td_vf kink_weight = 1.0F / (middle.power2 * fit->scattering + least);
+        inner.nodes[TD_IN_SZ].kink_weight = kink_weight / fit->secant2;
+        inner.nodes[TD_IN_XY].kink_weight = kink_weight;
+        inner.nodes[TD_IN_XY].by_curvature = around * middle.field_share;
+        inner.nodes[TD_IN_XY].turn = around * (middle.field_share - 1.0F) * fit->curvature;
+        scale = 1.0F / (4 * TD_PI * TD_PI * inner.density * inner.density);
+        TD_UNROLL
+        for (int plane = 0; plane < TD_PLANES; plane++)
+            scale *= td_line_extend(&lines[plane], &inner.nodes[plane], per_length, active);
+        log_scale += td_select(active, td_log(scale), td_splat(0));
+        stretch = td_select(active, next, stretch);
+        field_share = td_select(active, inner.field_share, field_share);
+        middle = inner;
+    }
+    td_tuplet_fit result;
+    result.planes[TD_IN_SZ] = td_line_solve(&lines[TD_IN_SZ], 1.0F / stretch, td_splat(0));
+    result.planes[TD_IN_XY] = td_line_solve(&lines[TD_IN_XY], 1.0F / stretch, 0.5F * stretch * field_share);
+    result.planes[TD_IN_XY].best.slope -= 0.5F * stretch * (field_share - 1.0F) * fit->curvature;
+    result.log_odds = 0.5F * (log_scale - td_log(result.planes[TD_IN_SZ].determinant) -
+                              td_log(result.planes[TD_IN_XY].determinant * (1 / (2 * TD_PI))));
+    return result;
+}
+
+/* Adds an independent error to the upper triangle of the covariance. */
+TD_INLINE void td_add_error(td_vf *covariance, const td_vf error[TD_PARAMETERS])
+{
+    TD_UNROLL
+    for (int a = 0; a < TD_PARAMETERS; a++) {
+        TD_UNROLL
+        for (int b = a; b < TD_PARAMETERS; b++)
+            covariance[TD_VARIANCE_AT(a) + b - a] += error[a] * error[b];
+    }
+}
+
+/* What carries an error back to the perigee. */
+typedef struct {
+    td_vf field_share, theta_by_tau, q_by_tau, q_by_curvature;
+} td_perigee_slopes;
+
+/* `distance` is from the perigee to where the shift is made. */
+TD_INLINE void td_carry_error(const td_perigee_slopes *slopes, int plane, td_line_shift shift, td_vf distance,
+                              td_vf *covariance)
+{
+    const td_vf zero = td_splat(0), turn = shift.curvature * slopes->field_share * distance;
+    const td_vf offset = shift.offset - (shift.slope - 0.5F * turn) * distance;
+    const td_vf in_sz[] = {zero, shift.offset - shift.slope * distance, zero, shift.slope * slopes->theta_by_tau, shift.slope * slopes->q_by_tau};
+    const td_vf in_xy[] = {offset, zero, shift.slope - turn, zero, shift.curvature * slopes->q_by_curvature};
+    td_add_error(covariance, plane == TD_IN_SZ ? in_sz : in_xy);
+}
+
+/* Applies the fits to the pre-fit, and takes that back through the innermost layer and the beam pipe. */
+TD_INLINE void td_reach_perigee(const td_tuplet_args *args, const td_prefit *fit, const td_tuplet_fit *lines,
+                                const td_passage *first, td_points beam, td_vf result[TD_TUPLET_FIELDS])
+{
+    const td_vf zero = td_splat(0);
+    const td_line_shift in_sz = lines->planes[TD_IN_SZ].best, in_xy = lines->planes[TD_IN_XY].best;
+    const td_vf deviation[TD_DEVIATIONS] = {in_sz.offset, in_xy.offset, in_xy.slope, in_sz.slope, zero};
+    td_track_state track = fit->track;
+    td_track_correct(&track, deviation);
+    const td_vf secant2 = 1.0F + track.tau * track.tau, secant = td_sqrt(secant2);
+    const td_vf q_by_curvature = -1.0F / (TD_GEV_PER_TESLA_MM * fit->field * secant);
+    track.q_over_p = (fit->curvature + in_xy.curvature) * q_by_curvature;
+    const td_field_span field = {fit->field * first->field_share, zero, zero};
+    const td_vf distance = -td_track_move(&track, beam.x, beam.y, field).length;
+    result[TD_D0] = -td_track_left_of(&track, beam.x, beam.y);
+    result[TD_Z0] = track.z;
+    result[TD_PHI] = td_atan2(track.sin, track.cos);
+    result[TD_THETA] = td_atan2(td_splat(1), track.tau);
+    result[TD_Q_OVER_P] = track.q_over_p;
+    result[TD_FIT_TAU] = track.tau;
+
+    const td_perigee_slopes slopes = {first->field_share, -1.0F / secant2, -track.q_over_p * track.tau / secant2, q_by_curvature};
+    const td_points perigee = {track.x, track.y, track.z};
+    const td_gap gap = td_find_gap(&args->geometry, perigee, first->point, first->layer, first->layer, distance * secant);
+    const td_vf kinks[2] = {td_sqrt(first->power2 * fit->scattering), td_sqrt(td_power_squared(gap.path) * fit->scattering)};
+    td_vf *covariance = result + TD_FIT_COVARIANCE;
+    TD_UNROLL
+    for (int i = 0; i < TD_COVARIANCES; i++)
+        covariance[i] = zero;
+    TD_UNROLL
+    for (int plane = 0; plane < TD_PLANES; plane++) {
+        TD_UNROLL
+        for (int i = 0; i < 3; i++)
+            td_carry_error(&slopes, plane, lines->planes[plane].errors[i], distance, covariance);
+        TD_UNROLL
+        for (int i = 0; i < 2; i++) {
+            const td_line_shift kink = {zero, plane == TD_IN_SZ ? kinks[i] * secant : kinks[i], zero};
+            td_carry_error(&slopes, plane, kink, i == 0 ? distance : gap.place * distance, covariance);
+        }
+    }
+}
+
+/* The layers that a straight line in r-z crosses well within their edges. */
+TD_INLINE td_vf td_layers_crossed(const td_tuplet_args *args, td_vf z0, td_vf tau)
+{
+    const float margin = 3;
+    const td_vf per_tau = 1.0F / tau;
+    td_vf count = td_splat(0);
+    for (int i = 0; i < args->seeding.layer_count; i++) {
+        const td_fit_surface *surface = &args->geometry.surfaces[args->layers[i].surface];
+        const td_vf place = surface->is_barrel ? z0 + tau * surface->position : (surface->position - z0) * per_tau;
+        const td_vf edge = surface->is_barrel ? margin * (1.0F + td_abs(tau)) : td_splat(margin);
+        count += td_select(td_between(surface->ends[0] + edge, place, surface->ends[1] - edge), td_splat(1), td_splat(0));
+    }
+    return count;
+}
+
+/* The log of a Student's distribution, with its peak at 0. Its tails stand for hard scatters and decays. */
+TD_INLINE td_vf td_log_heavy_tailed(td_vf chi2, td_vf dimensions, float freedom)
+{
+    return -0.5F * (dimensions + freedom) * td_log(1.0F + chi2 * (1 / freedom));
+}
+
+/* Completes the log of the odds with how often collisions make such a track. */
+TD_INLINE td_vf td_weigh_tuplets(const td_tuplet_args *args, const td_prefit *fit, td_vf log_odds, td_vf crowding,
+                                 const td_vf result[TD_TUPLET_FIELDS])
+{
+    const float primaries = 0.5F, beam_length = 150, most_holes = 2;
+    const td_tuplet_cuts *cuts = &args->cuts;
+    const td_vf x2 = result[TD_Q_OVER_P] * result[TD_Q_OVER_P] * fit->secant2;
+    const td_vf spectrum = 0.125F * (x2 + 0.05F) / (1.0F + 0.3F * x2); /* the share for each unit of q/pT */
+    const td_vf d0_variance = result[TD_FIT_COVARIANCE + TD_VARIANCE_AT(TD_D0)] + cuts->beam_width * cuts->beam_width;
+    const td_vf rate = (primaries / beam_length) * crowding * spectrum /
+                       (TD_GEV_PER_TESLA_MM * fit->field * td_sqrt(2 * TD_PI * d0_variance * fit->secant2));
+    const td_vf holes = td_layers_crossed(args, result[TD_Z0], result[TD_FIT_TAU]) - fit->length;
+    return log_odds + td_log(rate) + td_log_heavy_tailed(result[TD_FIT_CHI2], 2.0F * fit->length - 5.0F, 12) +
+           td_log_heavy_tailed(result[TD_D0] * result[TD_D0] / d0_variance, td_splat(1), 5) +
+           cuts->hole_weight * td_min(td_max(holes, td_splat(0)), td_splat(most_holes));
+}
+
+/* An item is TD_SEED_SLACK n-tuplets. */
+TD_INLINE void td_fit_tuplets(const td_tuplet_args *args, int64_t item, void *unused)
+{
+    (void)unused;
+    const int64_t total = args->contest.count;
+    for (int64_t first = item * TD_SEED_SLACK; first < (item + 1) * TD_SEED_SLACK && first < total; first += TD_LANES) {
+        const int count = (int)(total - first < TD_LANES ? total - first : TD_LANES);
+        /* Spare lanes repeat the last n-tuplet. */
+        const td_vi lane = td_truncate(td_min(td_to_float(td_lane_index()), td_splat((float)(count - 1))));
+        td_prefit fit;
+        fit.hits = args->tuplet_hits + first * args->max_layers;
+        fit.starts = lane * args->max_layers;
+        fit.length = td_to_float(td_gather_ints(args->lengths + first, lane));
+        td_prefit_tuplets(args, &fit);
+        const td_tuplet_fit lines = td_fit_lines(args, &fit);
+
+        const td_passage innermost = td_pass_hit(args, &fit, TD_MAX_TUPLET_LAYERS);
+        const td_vi event = td_gather_ints(&args->contest.rivals[first].event, lane * (int32_t)(sizeof(td_rival) / sizeof(int32_t)));
+        const td_hit_event *events = args->seeding.batch.events;
+        const td_points beam = {TD_GATHER(events, beam[0], event), TD_GATHER(events, beam[1], event), td_splat(0)};
+        td_vf result[TD_TUPLET_FIELDS];
+        td_reach_perigee(args, &fit, &lines, &innermost, beam, result);
+        result[TD_FIT_CHI2] = lines.planes[TD_IN_SZ].chi2 + lines.planes[TD_IN_XY].chi2;
+        result[TD_TUPLET_WEIGHT] = td_weigh_tuplets(args, &fit, lines.log_odds, innermost.crowding, result);
+        TD_UNROLL
+        for (int field = 0; field < TD_TUPLET_FIELDS; field++)
+            td_store_first(args->results + field * total + first, result[field], count);
+    }
+}
+
+#endif

@@ -1,0 +1,203 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "src/tracks/contest.h"
+#include "src/tuplets/finder.h"
+
+/* First guesses at the pools' sizes, for each hit. A batch that needs more is searched again. */
+enum { USUAL_DOUBLETS = 64, USUAL_LINKS = 8 };
+enum { MOST_IN_A_POOL = INT32_MAX / 2 };
+/* A sector is a CPU thread's or a warp's share of a layer. It takes doublets from the pool in blocks. */
+enum { CPU_SECTOR_HITS = 256, GPU_SECTOR_HITS = 16, BLOCK_PER_HIT = 8 };
+
+td_code td_tuplet_finder_place(const td_tuplet_finder *finder, td_device *device,
+                               td_placed_tuplet_finder *placed, td_error *error)
+{
+    const size_t layers = (size_t)finder->pairs.layer_count;
+    TD_TRY(td_seeder_place(&finder->seeder, device, &placed->seeder, error));
+    TD_TRY(
+        device->ops->keep(device, finder->layers, layers * sizeof *finder->layers, &placed->layers, error));
+    return device->ops->keep(device, finder->pairs.cuts, layers * layers * sizeof *finder->pairs.cuts,
+                             &placed->pairs, error);
+}
+
+void td_tuplet_finder_evict(td_device *device, td_placed_tuplet_finder *placed)
+{
+    if (placed->seeder)
+        td_seeder_evict(device, placed->seeder);
+    device->ops->discard(device, placed->layers);
+    device->ops->discard(device, placed->pairs);
+}
+
+/* A small event is not given the time of the largest. */
+static uint64_t work_limit(const td_tuplet_finder *finder, const td_event *event)
+{
+    const int64_t least_hits = 20000; /* room for a dense jet on its own */
+    return (uint64_t)fmin(finder->max_work,
+                          finder->max_work_per_hit * (double)TD_MAX(td_hit_count(event), least_hits));
+}
+
+static void cut_into_sectors(const td_device *device, td_tuplet_args *args)
+{
+    const td_seed_args *seeding = &args->seeding;
+    const int32_t wanted = device->is_cpu ? CPU_SECTOR_HITS : GPU_SECTOR_HITS;
+    const int32_t in_layer = seeding->batch.hit_count / (seeding->batch.event_count * seeding->layer_count);
+    args->sectors = 1;
+    while (args->sectors < seeding->cuts.phi_bins && 2 * args->sectors * wanted <= in_layer)
+        args->sectors *= 2;
+    args->doublet_block = BLOCK_PER_HIT * (in_layer / args->sectors);
+}
+
+static void describe_hits(td_lane *lane, td_tuplet_args *args)
+{
+    const int32_t hits = args->seeding.batch.hit_count;
+    TD_SCRATCH(lane, args->points, hits);
+    TD_SCRATCH(lane, args->hits, hits);
+    TD_SCRATCH(lane, args->crowding, hits);
+    td_launch(lane, TD_KERNEL_describe_hit, args, hits);
+}
+
+static bool is_over(const td_tuplet_tally *tally)
+{
+    return tally->work > tally->max_work;
+}
+
+static int32_t count_over(const td_tuplet_tally *tallies, int32_t events)
+{
+    int32_t count = 0;
+    for (int32_t i = 0; i < events; i++)
+        count += is_over(&tallies[i]);
+    return count;
+}
+
+/* Goes from hits to the number of n-tuplets at each, in pools of the sizes in `args`. It passes over events
+ * that an earlier search took over their limits. */
+static td_code search(td_lane *lane, td_tuplet_args *args, td_tuplet_tally *tallies, td_pool_use *used)
+{
+    const td_device_ops *ops = lane->device->ops;
+    const int32_t hits = args->seeding.batch.hit_count, events = args->seeding.batch.event_count;
+    const int64_t sectors = (int64_t)events * args->seeding.layer_count * args->sectors;
+    for (int32_t i = 0; i < events; i++)
+        tallies[i] = (td_tuplet_tally){is_over(&tallies[i]) ? tallies[i].work : 0, tallies[i].max_work};
+    args->tallies = TD_SEND(lane, tallies, events);
+    TD_FILLED(lane, args->used, 0, 1);
+    TD_FILLED(lane, args->lists, 0, hits);
+    TD_FILLED(lane, args->first_link, TD_NO_LINK, hits);
+    TD_FILLED(lane, args->tuplet_offsets, 0, hits + 1);
+    TD_SCRATCH(lane, args->doublets, (int64_t)TD_PAIRED_FIELDS * (args->doublet_room + TD_SEED_SLACK));
+    TD_SCRATCH(lane, args->links, args->link_room);
+    td_launch(lane, TD_KERNEL_find_doublets, args, sectors);
+    td_launch(lane, TD_KERNEL_link_doublets, args, sectors);
+    td_launch(lane, TD_KERNEL_mark_shortcuts, args, hits);
+    td_launch(lane, TD_KERNEL_mark_continued, args, hits);
+    td_launch(lane, TD_KERNEL_count_tuplets, args, hits);
+    td_launch(lane, TD_KERNEL_tally_tuplets, args, hits);
+    ops->download(lane, tallies, args->tallies, (size_t)events * sizeof *tallies);
+    ops->download(lane, used, args->used, sizeof *used);
+    return ops->wait(lane);
+}
+
+/* The events' limits on work bound how far the pools grow. */
+static td_code search_until_it_fits(td_lane *lane, td_tuplet_args *args, td_tuplet_tally *tallies)
+{
+    const int64_t hits = args->seeding.batch.hit_count;
+    const int32_t events = args->seeding.batch.event_count;
+    const int64_t sectors = (int64_t)events * args->seeding.layer_count * args->sectors;
+    uint64_t doublets = (uint64_t)(USUAL_DOUBLETS * hits +
+                                   TD_MIN(sectors, hits) * (args->doublet_block + TD_SEED_SLACK)),
+             links = (uint64_t)(USUAL_LINKS * hits);
+    while (doublets <= MOST_IN_A_POOL && links <= MOST_IN_A_POOL) {
+        args->doublet_room = (int32_t)doublets;
+        args->link_room = (int32_t)links;
+        td_pool_use used = {0};
+        const int32_t refused = count_over(tallies, events);
+        TD_TRY(search(lane, args, tallies, &used));
+        if ((used.doublets <= doublets && used.links <= links) || count_over(tallies, events) == events)
+            return TD_OK;
+        if (count_over(tallies, events) > refused) /* the others may fit without those */
+            continue;
+        doublets = used.doublets > doublets ? 3 * used.doublets : doublets;
+        links = TD_MAX(links, used.links);
+    }
+    return td_fail(&lane->error, TD_RESOURCE_EXHAUSTED, "%" PRId64 " hits make too many doublets to hold",
+                   hits);
+}
+
+static void fit_and_select(td_lane *lane, td_tuplet_args *args, int32_t count)
+{
+    const int32_t hits = args->seeding.batch.hit_count;
+    lane->device->ops->scan(lane, args->tuplet_offsets, hits + 1);
+    TD_SCRATCH(lane, args->tuplet_hits, (int64_t)count * args->max_layers);
+    TD_SCRATCH(lane, args->lengths, count);
+    TD_SCRATCH(lane, args->results, (int64_t)count * TD_TUPLET_FIELDS);
+    args->contest = (td_contest_args){args->cuts.contest, args->seeding.batch.event_count, hits, count,
+                                      args->max_layers,   .hits = args->tuplet_hits};
+    TD_SCRATCH(lane, args->contest.rivals, count);
+    td_launch(lane, TD_KERNEL_write_tuplets, args, hits);
+    td_launch(lane, TD_KERNEL_fit_tuplets, args, TD_CEIL_DIV(count, TD_SEED_SLACK));
+    td_launch(lane, TD_KERNEL_judge_tuplet, args, count);
+    td_contest_run(lane, &args->contest);
+}
+
+/* Two winners may turn out to be one particle, seen by different modules of the same layers. */
+static void merge_overlaps(td_lane *lane, td_tuplet_args *args)
+{
+    enum { PASSES = 3 };
+    td_contest_args *contest = &args->contest;
+    contest->stride = args->max_layers * TD_HITS_PER_LAYER;
+    contest->hits = TD_SCRATCH(lane, args->merged, (int64_t)contest->count * contest->stride);
+    td_launch(lane, TD_KERNEL_merge_overlaps, args, contest->count);
+    td_contest_settle(lane, contest, PASSES);
+}
+
+static void write_tracks(td_lane *lane, td_tuplet_args *args)
+{
+    const int32_t count = args->contest.count, bounds = args->contest.event_count + 1;
+    /* Unless tracks may share all of their hits, each has one that no heavier track has. */
+    const int64_t tracks = args->cuts.contest.max_shared < 1 ? TD_MIN(count, args->contest.hit_count) : count;
+    TD_SCRATCH(lane, args->output.tallies, bounds);
+    TD_SCRATCH(lane, args->output.offsets, tracks + bounds);
+    TD_SCRATCH(lane, args->output.hits, tracks * args->contest.stride);
+    TD_SCRATCH(lane, args->output.params, tracks * TD_PARAMETERS);
+    TD_SCRATCH(lane, args->output.cov, tracks * TD_COVARIANCES);
+    TD_SCRATCH(lane, args->output.chi2, tracks);
+    lane->device->ops->scan(lane, args->contest.kept_hits, count + 1);
+    td_launch(lane, TD_KERNEL_tally_pixel_tracks, args, bounds);
+    td_launch(lane, TD_KERNEL_write_pixel_track, args, count);
+}
+
+td_code td_tuplet_finder_run(const td_tuplet_finder *finder, const td_placed_tuplet_finder *placed,
+                             const td_fit_geometry *geometry, td_lane *lane, td_event *const *events,
+                             const td_hit_batch *hits, td_fitted_tracks *tracks)
+{
+    td_tuplet_args args = {finder->cuts, .geometry = *geometry, placed->layers, placed->pairs,
+                           .max_layers = finder->pairs.longest_path};
+    td_tuplet_tally *tallies = NULL;
+    TD_HOST_SCRATCH(lane, tallies, hits->event_count);
+    TD_TRY(td_seeder_bin(&finder->seeder, placed->seeder, lane, events, hits, TD_NO_ROI, &args.seeding));
+    args.seeding.doublet_capacity = INT32_MAX; /* the pool has room for a whole window */
+    for (int32_t i = 0; i < hits->event_count; i++)
+        tallies[i] = (td_tuplet_tally){.max_work = work_limit(finder, events[i])};
+    cut_into_sectors(lane->device, &args);
+    describe_hits(lane, &args);
+    TD_TRY(search_until_it_fits(lane, &args, tallies));
+
+    uint64_t count = 0;
+    for (int32_t i = 0; i < hits->event_count; i++) {
+        count += tallies[i].tuplets;
+        if (is_over(&tallies[i]))
+            td_error_set(
+                &events[i]->error, TD_RESOURCE_EXHAUSTED,
+                "the event's hits are so crowded that linking them needs more than the model's max_work "
+                "and max_work_per_hit allow it: %" PRIu64 " combinations",
+                tallies[i].max_work);
+    }
+    if (count > (uint64_t)(INT32_MAX / (args.max_layers * TD_HITS_PER_LAYER)))
+        return td_fail(&lane->error, TD_RESOURCE_EXHAUSTED, "%" PRIu64 " n-tuplets are too many to fit",
+                       count);
+    fit_and_select(lane, &args, (int32_t)count);
+    merge_overlaps(lane, &args);
+    write_tracks(lane, &args);
+    *tracks = args.output;
+    return lane->error.code;
+}
