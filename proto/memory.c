@@ -3,7 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_BLOCKS = 1 << 14 }; /* a tensor takes about ten, and an entry in a list of models five */
+enum { MAX_PIECES = 1 << 14 }; /* a tensor takes about ten, and an entry in a list of models five */
+
+/* A tiny event has a hundred small pieces, which share blocks. AddressSanitizer needs them apart. */
+#ifdef __SANITIZE_ADDRESS__
+enum { SMALL_PIECE_BYTES = 1, SHARED_BLOCK_BYTES = 16 };
+#else
+enum { SMALL_PIECE_BYTES = 1 << 10, SHARED_BLOCK_BYTES = 4 << 10 };
+#endif
 
 struct td_heap_block {
     struct td_heap_block *next;
@@ -48,22 +55,46 @@ void td_buffer_free(td_buffer *buffer)
     *buffer = (td_buffer){0};
 }
 
+static void *add_block(td_heap *heap, size_t bytes)
+{
+    struct td_heap_block *block = malloc(sizeof *block + bytes);
+    if (!block)
+        return NULL;
+    block->next = heap->blocks;
+    heap->blocks = block;
+    return block->data;
+}
+
+static void *take_shared(td_heap *heap, size_t bytes)
+{
+    const size_t padded = TD_ROUND_UP(TD_MAX(bytes, 1), _Alignof(max_align_t));
+    if (heap->spare_bytes < padded) {
+        heap->spare = add_block(heap, SHARED_BLOCK_BYTES);
+        heap->spare_bytes = heap->spare ? SHARED_BLOCK_BYTES : 0;
+    }
+    if (!heap->spare)
+        return NULL;
+    heap->spare += padded;
+    heap->spare_bytes -= padded;
+    return heap->spare - padded;
+}
+
 void *td_heap_take(td_heap *heap, size_t count, size_t size)
 {
     size_t bytes = 0;
     const bool allowed = !__builtin_mul_overflow(count, size, &bytes) && bytes <= heap->budget - heap->used &&
-                         heap->count < MAX_BLOCKS;
-    struct td_heap_block *block = allowed ? malloc(sizeof *block + bytes) : NULL;
-    if (!block) {
+                         heap->count < MAX_PIECES;
+    void *piece = !allowed                    ? NULL
+                  : bytes < SMALL_PIECE_BYTES ? take_shared(heap, bytes)
+                                              : add_block(heap, bytes);
+    if (!piece) {
         heap->ran_out = heap->ran_out || allowed;
         heap->refused = true;
         return NULL;
     }
-    block->next = heap->blocks;
-    heap->blocks = block;
     heap->used += bytes;
     heap->count++;
-    return block->data;
+    return piece;
 }
 
 void td_heap_free(td_heap *heap)

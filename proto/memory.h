@@ -40,6 +40,8 @@ void td_buffer_free(td_buffer *buffer);
 typedef struct {
     size_t budget, used, count;
     struct td_heap_block *blocks;
+    char *spare; /* what is left of the block that small pieces share */
+    size_t spare_bytes;
     bool refused; /* set by the first failure */
     bool ran_out; /* of memory, within its budget */
 } td_heap;

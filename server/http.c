@@ -1,5 +1,6 @@
 #include "server/http.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,8 @@ enum {
         128 << 10,          /* less slows large bodies; more slows small ones, as it is cleared for each */
     GRACE_US = TD_US_PER_S, /* for bodies and replies in transit at shutdown, which may never finish */
     POLL_US = 2000,
+    TINY_BYTES = 64 << 10,
+    BUSY_BATCH = 4,         /* events */
     SPARE_DESCRIPTORS = 32, /* for reloads and drivers */
     THREAD_DESCRIPTORS = 2, /* its epoll, and what wakes it */
 };
@@ -52,6 +55,17 @@ static void suspend(td_job *job)
 static void resume(td_job *job)
 {
     MHD_resume_connection(request_of(job)->connection);
+}
+
+/* While tiny events come in batches, this thread stops interrupting others each time that it wakes, and so
+ * handles several for one switch. A lone or large event ends that. An operator's own policy is left alone. */
+static void suit_policy_to(const td_job *job)
+{
+    static _Thread_local bool is_patient;
+    const bool patient = job->bytes <= TINY_BYTES && job->batch_size >= (is_patient ? 2 : BUSY_BATCH);
+    if (patient != is_patient && (is_patient || sched_getscheduler(0) == SCHED_OTHER) &&
+        sched_setscheduler(0, patient ? SCHED_BATCH : SCHED_OTHER, &(struct sched_param){0}) == 0)
+        is_patient = patient;
 }
 
 /* With every place taken, a connection ends with its response, so that clients waiting to connect get a turn.
@@ -114,8 +128,10 @@ static enum MHD_Result advance(void *http, struct MHD_Connection *connection, co
         *size = 0;
         return go_on ? MHD_YES : MHD_NO;
     }
-    if (self->accepted)
+    if (self->accepted) {
+        suit_policy_to(&exchange->call.job);
         return respond(self);
+    }
     td_connection_enter(self->watched, TD_WORKING);
     const bool queued = td_exchange_prepare(exchange) &&
                         td_repository_submit(self->http->service.repository, &exchange->call.job);

@@ -7,6 +7,8 @@ enum {
     LOW_PRIORITY_EVERY = 8,            /* batches */
     QUICK_MEMORY_US = 5 * TD_US_PER_S, /* how long a lane is kept for a quick model after its last batch */
     LEAST_WAIT_US = TD_US_PER_MS,
+    TINY_BATCH_US =
+        3 * TD_US_PER_MS, /* of events that share the cost of waking the threads that answer them */
 };
 static const double batch_margin = 1.25;  /* on the time that a batch is expected to take */
 static const double reply_margin = 0.125; /* of the time that a request allowed, for its reply to travel in */
@@ -151,7 +153,9 @@ static batch_limits limit_batch(const moment *at, const td_line *line, const td_
     if (row_us == 0) /* nothing is known of its speed */
         return (batch_limits){1, INT64_MAX};
 
-    double rows = fmin((double)station->device->batch_rows, (double)settings->max_batch_us / row_us);
+    const double least_rows = station->device->is_cpu ? TINY_BATCH_US / row_us : 0; /* which run in parts */
+    double rows =
+        fmin(fmax((double)station->device->batch_rows, least_rows), (double)settings->max_batch_us / row_us);
     if (line->paces[station->index].fitting_rows > 0)
         rows = fmin(rows, (double)line->paces[station->index].fitting_rows);
     const size_t by_rows = (size_t)ceil(rows * (double)line->share.events / (double)line->rows);

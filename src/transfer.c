@@ -1,5 +1,9 @@
 #include "src/transfer.h"
 
+#include <string.h>
+
+enum { SMALL_COPY = 32 << 10 }; /* bytes: fewer are quicker to copy twice than to queue for a GPU */
+
 void *td_send_column(td_lane *lane, td_event *const *events, size_t count, size_t slot)
 {
     size_t total = 0;
@@ -9,13 +13,19 @@ void *td_send_column(td_lane *lane, td_event *const *events, size_t count, size_
         total += events[i]->bound[slot] ? td_tensor_bytes(events[i]->bound[slot]) : 0;
     }
     char *column = given ? lane->device->ops->scratch(lane, total) : NULL;
+    const bool joins = column && !lane->device->is_cpu && count > 1 && total < count * SMALL_COPY;
+    char *joined = joins ? lane->device->ops->host_scratch(lane, total) : NULL;
     for (size_t i = 0, at = 0; column && i < count; i++) {
         const td_tensor *input = events[i]->bound[slot];
-        if (input) {
-            lane->device->ops->upload(lane, column + at, input->data, td_tensor_bytes(input));
-            at += td_tensor_bytes(input);
-        }
+        const size_t bytes = input ? td_tensor_bytes(input) : 0;
+        if (bytes > 0 && joined)
+            memcpy(joined + at, input->data, bytes);
+        else if (bytes > 0)
+            lane->device->ops->upload(lane, column + at, input->data, bytes);
+        at += bytes;
     }
+    if (joined)
+        lane->device->ops->upload(lane, column, joined, total);
     return column;
 }
 

@@ -11,8 +11,9 @@
 typedef struct td_download {
     STAILQ_ENTRY(td_download) link;
     void *host;
+    const char *device;
     size_t bytes;
-    _Alignas(64) char staged[];
+    char *staged; /* NULL until the copy is queued */
 } td_download;
 
 /* The arena may go on with a smaller block, so the next launch must not report that this one did not fit. */
@@ -59,13 +60,55 @@ static bool is_usable(td_lane *lane)
     return !lane->error.code && td_gpu_select(lane->device, &lane->error) == TD_OK;
 }
 
+/* One copy must not span two allocations, even if they touch. */
+static bool starts_block(const td_arena *arena, const char *address)
+{
+    for (int i = 0; i < arena->block_count; i++)
+        if (arena->blocks[i].base == address)
+            return true;
+    return false;
+}
+
+/* The bytes that `first` and later downloads take from one unbroken stretch of the GPU's memory. Unless
+ * `staged` is NULL, each is given its place there. */
+static size_t join_downloads(const td_gpu_lane *self, td_download *first, char *staged)
+{
+    size_t bytes = 0;
+    for (td_download *next = first; next; next = STAILQ_NEXT(next, link)) {
+        if (next->staged || next->device != first->device + bytes ||
+            (bytes > 0 && starts_block(&self->memory, next->device)))
+            continue;
+        next->staged = staged ? staged + bytes : NULL;
+        bytes += next->bytes;
+    }
+    return bytes;
+}
+
+/* Downloads are held until other work comes, so that a batch takes one copy for each column, and not one for
+ * each column of each event. */
+static void queue_held_downloads(td_gpu_lane *self)
+{
+    for (td_download *first = self->held; first; first = STAILQ_NEXT(first, link)) {
+        char *staged =
+            first->staged ? NULL : td_gpu_host_scratch(&self->base, join_downloads(self, first, NULL));
+        if (!staged)
+            continue;
+        const size_t bytes = join_downloads(self, first, staged);
+        td_gpu_succeeded(self,
+                         cudaMemcpyAsync(staged, first->device, bytes, cudaMemcpyDeviceToHost, self->stream),
+                         "download");
+    }
+    self->held = NULL;
+}
+
 td_gpu_lane *td_gpu_begin(td_lane *lane)
 {
     if (!is_usable(lane))
         return NULL;
     td_gpu_lane *self = (td_gpu_lane *)lane;
     self->busy = true;
-    return self;
+    queue_held_downloads(self);
+    return lane->error.code ? NULL : self;
 }
 
 /* Sleeps on an event, where cudaStreamSynchronize would spin. */
@@ -157,6 +200,7 @@ void td_gpu_reset(td_lane *lane)
     td_error reported_by_next_batch;
     drain(self, &reported_by_next_batch); /* abandoned copies may still be using the pinned memory */
     STAILQ_INIT(&self->downloads);
+    self->held = NULL;
     if (lane->error.code == TD_RESOURCE_EXHAUSTED) /* the other lanes are short of memory too */
         release_all_scratch(self);
     td_arena_reset(&self->memory);
@@ -245,19 +289,21 @@ static bool is_pinned(const td_gpu_lane *self, const void *host)
 
 void td_gpu_download(td_lane *lane, void *host, const void *device, size_t bytes)
 {
-    td_gpu_lane *self = bytes > 0 ? td_gpu_begin(lane) : NULL;
-    if (!self)
+    td_gpu_lane *self = (td_gpu_lane *)lane;
+    if (bytes == 0)
         return;
-    if (!is_pinned(self, host)) {
-        td_download *download = td_gpu_host_scratch(lane, sizeof *download + bytes);
-        if (!download)
-            return;
-        *download = (td_download){.host = host, .bytes = bytes};
-        STAILQ_INSERT_TAIL(&self->downloads, download, link);
-        host = download->staged;
+    if (is_pinned(self, host)) {
+        if (td_gpu_begin(lane))
+            td_gpu_succeeded(self, cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, self->stream),
+                             "download");
+        return;
     }
-    td_gpu_succeeded(self, cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, self->stream),
-                     "download");
+    td_download *download = td_gpu_host_scratch(lane, sizeof *download);
+    if (!download)
+        return;
+    *download = (td_download){.host = host, .device = device, .bytes = bytes};
+    STAILQ_INSERT_TAIL(&self->downloads, download, link);
+    self->held = self->held ? self->held : download;
 }
 
 void td_gpu_fill(td_lane *lane, void *device, int byte, size_t bytes)
@@ -270,6 +316,8 @@ void td_gpu_fill(td_lane *lane, void *device, int byte, size_t bytes)
 td_code td_gpu_wait(td_lane *lane)
 {
     td_gpu_lane *self = (td_gpu_lane *)lane;
+    if (self->held)
+        td_gpu_begin(lane);
     TD_TRY(lane->error.code);
     TD_TRY(drain(self, &lane->error));
     for (const td_download *done = STAILQ_FIRST(&self->downloads); done; done = STAILQ_NEXT(done, link))

@@ -15,6 +15,7 @@ typedef struct {
     bool busy; /* something was queued since the last wait */
     td_arena memory, pinned;
     STAILQ_HEAD(, td_download) downloads;
+    struct td_download *held; /* the first of those that is not yet on the stream */
     void *workspace;
     size_t workspace_bytes;
     cublasHandle_t blas;

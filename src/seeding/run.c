@@ -8,6 +8,7 @@
 enum { USUAL_DOUBLETS = 512 };
 /* An H100 holds about 1600 searchers at once. Each takes few hits, so that none is left with a long tail. */
 enum { GPU_SEARCHERS = 2048, GPU_CHUNK_HITS = 8 };
+enum { CPU_SEARCHER_HITS = 2048 }; /* fewer are not worth waking a thread for */
 
 typedef struct {
     void *layers, *layer_index, *pairs;
@@ -95,7 +96,8 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
     /* Larger workspaces are fewer, so that together they stay the same size. */
     const int32_t affordable = TD_MAX(1, GPU_SEARCHERS * USUAL_DOUBLETS / args->doublet_capacity);
     args->chunk_hits = device->is_cpu ? TD_SEED_SLACK : GPU_CHUNK_HITS;
-    const int32_t useful = TD_CEIL_DIV(args->batch.hit_count, args->chunk_hits);
+    const int32_t useful =
+        TD_CEIL_DIV(args->batch.hit_count, device->is_cpu ? CPU_SEARCHER_HITS : args->chunk_hits);
     const int32_t searchers =
         TD_MIN(TD_MIN(affordable, useful), device->is_cpu ? device->lanes : GPU_SEARCHERS);
     TD_SCRATCH(lane, args->workspaces, searchers * TD_SEED_WORKSPACE(args));

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdarg>
 #include <cstdio>
+#include <fstream>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -33,6 +34,12 @@ CUstream_st &stream_of(cudaStream_t stream)
     thread_local CUstream_st default_stream;
     default_stream.device = selected;
     return stream ? *stream : default_stream;
+}
+
+void log_wait(size_t queued)
+{
+    if (const char *path = getenv("TRACKD_EMULATOR_WAITS"))
+        std::ofstream(path, std::ios::app) << queued << '\n';
 }
 
 } // namespace
@@ -167,6 +174,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 
     static std::mutex running;
     const std::lock_guard<std::mutex> hold(running);
+    log_wait(queue.size());
     set_accessible(waited.device, true);
     for (const auto &work : queue)
         work();
