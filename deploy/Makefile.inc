@@ -1,3 +1,8 @@
+belle2_triggermodeldir = $(pkgdatadir)/models/belle2_trigger
+dist_belle2_triggermodel_DATA = deploy/models/belle2_trigger/model.json
+belle2_networkdir = $(belle2_triggermodeldir)/network
+dist_belle2_network_DATA = deploy/models/belle2_trigger/network/model.json \
+	deploy/models/belle2_trigger/network/weights.safetensors
 echomodeldir = $(pkgdatadir)/models/echo
 dist_echomodel_DATA = deploy/models/echo/model.json
 edge_scoresmodeldir = $(pkgdatadir)/models/edge_scores
@@ -22,7 +27,8 @@ verticesmodeldir = $(pkgdatadir)/models/vertices
 dist_verticesmodel_DATA = deploy/models/vertices/model.json
 
 detectorsdir = $(pkgdatadir)/detectors
-dist_detectors_DATA = deploy/detectors/cms.json deploy/detectors/itk.json deploy/detectors/odd.json deploy/detectors/trackml.json
+dist_detectors_DATA = deploy/detectors/belle2.json deploy/detectors/cms.json \
+	deploy/detectors/itk.json deploy/detectors/odd.json deploy/detectors/trackml.json
 
 dist_pkgdata_DATA = deploy/haproxy.cfg
 

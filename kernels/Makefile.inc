@@ -18,7 +18,7 @@ kernel_headers = \
 	kernels/graphs/grid.h kernels/graphs/neighbour_args.h kernels/graphs/neighbours.h \
 	kernels/graphs/module_map.h kernels/graphs/module_map_args.h kernels/graphs/module_map_cuts.h \
 	kernels/network/args.h kernels/network/event_norm.h kernels/network/features.h kernels/network/rows.h \
-	kernels/network/scores.h kernels/network/stage.h \
+	kernels/network/fixed.h kernels/network/fixed_args.h kernels/network/scores.h kernels/network/stage.h \
 	kernels/seeds/args.h kernels/seeds/binning.h kernels/seeds/doublets.h kernels/seeds/pairs.h \
 	kernels/seeds/ranges.h kernels/seeds/ranking.h kernels/seeds/run.h kernels/seeds/search.h \
 	kernels/seeds/selection.h kernels/seeds/triplets.h kernels/seeds/windows.h

@@ -18,6 +18,7 @@
 #include "kernels/list.h"
 #include "kernels/network/event_norm.h"
 #include "kernels/network/features.h"
+#include "kernels/network/fixed.h"
 #include "kernels/network/scores.h"
 #include "kernels/seeds/search.h"
 #include "kernels/seeds/selection.h"

@@ -15,7 +15,7 @@
 #include "kernels/graphs/hit_feature_args.h"
 #include "kernels/graphs/module_map_args.h"
 #include "kernels/graphs/neighbour_args.h"
-#include "kernels/network/args.h"
+#include "kernels/network/fixed_args.h"
 #include "kernels/seeds/args.h"
 #include "kernels/tracks/walk_args.h"
 #include "kernels/tuplets/args.h"
@@ -44,6 +44,8 @@ typedef char td_no_scratch;
     ITEM(event_moments, td_event_norm_args, 64)                                                              \
     WIDE(normalise_chunk, td_event_norm_args, 16, td_no_scratch)                                             \
     ITEM(edge_score, td_score_args, 8192)                                                                    \
+    ITEM(fixed_stage, td_fixed_stage_args, 256)                                                              \
+    ITEM(fixed_score, td_fixed_score_args, 8192)                                                             \
     WIDE(find_polar, td_polar_args, 1024, td_no_scratch)                                                     \
     ITEM(gather_columns, td_gather_args, 8192)                                                               \
     ITEM(begin_track, td_fit_args, 2048)                                                                     \
@@ -51,19 +53,19 @@ typedef char td_no_scratch;
     ITEM(judge_track, td_fit_args, 4096)                                                                     \
     ITEM(tally_tracks, td_fit_args, 4096)                                                                    \
     ITEM(write_track, td_fit_args, 4096)                                                                     \
-    ITEM(describe_hit, td_tuplet_args, 4096) \
-    WIDE(find_doublets, td_tuplet_args, 1, td_doublet_scratch) \
-    WIDE(link_doublets, td_tuplet_args, 1, td_link_scratch) \
-    ITEM(mark_shortcuts, td_tuplet_args, 4096) \
-    ITEM(mark_continued, td_tuplet_args, 4096) \
-    ITEM(count_tuplets, td_tuplet_args, 4096) \
-    ITEM(tally_tuplets, td_tuplet_args, 32768) \
-    ITEM(write_tuplets, td_tuplet_args, 4096) \
-    WIDE(fit_tuplets, td_tuplet_args, 16, td_no_scratch) \
-    ITEM(judge_tuplet, td_tuplet_args, 8192) \
-    WIDE(merge_overlaps, td_tuplet_args, 512, td_no_scratch) \
-    ITEM(tally_pixel_tracks, td_tuplet_args, 4096) \
-    ITEM(write_pixel_track, td_tuplet_args, 4096) \
+    ITEM(describe_hit, td_tuplet_args, 4096)                                                                 \
+    WIDE(find_doublets, td_tuplet_args, 1, td_doublet_scratch)                                               \
+    WIDE(link_doublets, td_tuplet_args, 1, td_link_scratch)                                                  \
+    ITEM(mark_shortcuts, td_tuplet_args, 4096)                                                               \
+    ITEM(mark_continued, td_tuplet_args, 4096)                                                               \
+    ITEM(count_tuplets, td_tuplet_args, 4096)                                                                \
+    ITEM(tally_tuplets, td_tuplet_args, 32768)                                                               \
+    ITEM(write_tuplets, td_tuplet_args, 4096)                                                                \
+    WIDE(fit_tuplets, td_tuplet_args, 16, td_no_scratch)                                                     \
+    ITEM(judge_tuplet, td_tuplet_args, 8192)                                                                 \
+    WIDE(merge_overlaps, td_tuplet_args, 512, td_no_scratch)                                                 \
+    ITEM(tally_pixel_tracks, td_tuplet_args, 4096)                                                           \
+    ITEM(write_pixel_track, td_tuplet_args, 4096)                                                            \
     ITEM(triplet_edges, td_triplet_edge_args, 32768)                                                         \
     ITEM(next_digit, td_digit_args, 32768)                                                                   \
     ITEM(start_nodes, td_graph_order_args, 32768)                                                            \

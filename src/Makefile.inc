@@ -34,7 +34,7 @@ libengine_la_SOURCES = \
 	src/kinds/vertices.c src/vertices/finder.c src/vertices/finder.h \
 	src/model.c src/model.h \
 	src/network/buffers.c src/network/compile.c src/network/network.h src/network/run.c \
-	src/network/features.c src/network/features.h \
+	src/network/features.c src/network/features.h src/network/fixed.c src/network/fixed.h \
 	src/network/load.c src/network/inputs.c src/network/inputs.h \
 	src/network/mlp.c src/network/mlp.h \
 	src/safetensors.c src/safetensors.h \
@@ -46,6 +46,7 @@ libengine_la_SOURCES = \
 	src/tracks/contest.c src/tracks/contest.h \
 	src/tracks/fitter.c src/tracks/fitter.h \
 	src/tracks/compare.c src/tracks/compare.h src/tracks/walk.c src/tracks/walk.h \
+	src/tracks/trigger.c src/tracks/trigger.h \
 	src/transfer.c src/transfer.h
 libengine_la_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)
 libengine_la_LIBADD = $(cpu_kernel_libraries) $(JANSSON_LIBS) $(ZLIB_LIBS) $(XXHASH_LIBS) -ldl -lm

@@ -13,6 +13,7 @@
 #define TD_DEFAULT_DETECTORS TD_DATA_DIR "/detectors"
 
 enum { TD_MAX_LAYERS = 512, TD_MAX_FIELD_POINTS = 64, TD_MAX_FIELD_NODES = 1024 };
+enum { TD_MAX_PILEUP = 2000 };
 enum { TD_MAX_DEAD_MODULES = 16384, TD_NO_MODULE = -1 };
 enum { TD_MAX_VOLUME_ID = 255, TD_MAX_LAYER_ID = 4095 }; /* what an ACTS geometry id holds */
 
@@ -60,7 +61,15 @@ typedef struct {
     float particles; /* charged, within the limits below; the mean */
     float max_eta, min_pt, pt_scale, pt_exponent;
     float secondaries; /* charged particles made per radiation length that a primary crosses */
+    int pileup;        /* collisions in a usual event */
 } td_collision_settings;
+
+/* Charged particles that no collision made, as from beam losses. They start evenly over the ranges. */
+typedef struct {
+    float particles; /* in an event; the mean */
+    float r[2], z[2];
+    float pt_scale; /* the rest of their spectrum is that of a collision */
+} td_background_settings;
 
 typedef struct {
     td_detector_layer *layers; /* sorted by volume_id, then layer_id */
@@ -73,6 +82,7 @@ typedef struct {
     td_field_map field_map;           /* a detector has either this or `field` */
     float beam_spot[3], beam_size[3]; /* the centre and standard deviations of the collision points */
     td_collision_settings collisions;
+    td_background_settings background;
 
     char *module_table;  /* an absolute path, or NULL */
     td_dead_patch *dead; /* by layer */

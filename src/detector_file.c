@@ -182,7 +182,7 @@ static td_code find_module_table(const char *table, const char *path, td_detecto
 
 static td_code read_collisions(json_t *object, td_collision_settings *collisions, td_error *error)
 {
-    *collisions = (td_collision_settings){45, 4, 0.1F, 0.672F, 5.44F, 1};
+    *collisions = (td_collision_settings){45, 4, 0.1F, 0.672F, 5.44F, 1, 200};
     const td_setting settings[] = {
         {"particles", TD_SETTING_FLOAT, &collisions->particles, 0, 30000},
         {"max_eta", TD_SETTING_FLOAT, &collisions->max_eta, 0, 8},
@@ -190,9 +190,23 @@ static td_code read_collisions(json_t *object, td_collision_settings *collisions
         {"pt_scale", TD_SETTING_FLOAT, &collisions->pt_scale, 0.01, 1000},
         {"pt_exponent", TD_SETTING_FLOAT, &collisions->pt_exponent, 3, 100},
         {"secondaries", TD_SETTING_FLOAT, &collisions->secondaries, 0, 20},
+        {"pileup", TD_SETTING_INT, &collisions->pileup, 0, TD_MAX_PILEUP},
     };
     if (td_settings_read(object, settings, TD_COUNT(settings), error) != TD_OK)
         return td_error_context(error, "collisions");
+    return TD_OK;
+}
+
+static td_code read_background(json_t *object, td_background_settings *background, td_error *error)
+{
+    const td_setting settings[] = {
+        {"particles", TD_SETTING_FLOAT, &background->particles, 0, 30000, .required = true},
+        {"r", TD_SETTING_FLOAT, background->r, 0, 1e5, 2, .required = true},
+        {"z", TD_SETTING_FLOAT, background->z, -1e5, 1e5, 2, .required = true},
+        {"pt_scale", TD_SETTING_FLOAT, &background->pt_scale, 0.01, 1000, .required = true},
+    };
+    if (object && td_settings_read(object, settings, TD_COUNT(settings), error) != TD_OK)
+        return td_error_context(error, "background");
     return TD_OK;
 }
 
@@ -233,7 +247,7 @@ static td_code read_detector(json_t *object, const char *path, td_detector *dete
     int format = 0;
     const char *description = NULL, *table = NULL;
     json_t *field = NULL, *map = NULL, *dead = NULL, *pairs = NULL, *middle = NULL;
-    json_t *collisions = NULL, *supports = NULL, *volumes = NULL;
+    json_t *collisions = NULL, *background = NULL, *supports = NULL, *volumes = NULL;
     memcpy(detector->beam_size, (float[]){0.015F, 0.015F, 50}, sizeof detector->beam_size);
     const td_setting settings[] = {
         {"format", TD_SETTING_INT, &format, DETECTOR_FORMAT, DETECTOR_FORMAT},
@@ -243,6 +257,7 @@ static td_code read_detector(json_t *object, const char *path, td_detector *dete
         {"beam_spot", TD_SETTING_FLOAT, detector->beam_spot, -1000, 1000, 3},
         {"beam_size", TD_SETTING_FLOAT, detector->beam_size, 0, 1000, 3},
         {"collisions", TD_SETTING_OBJECT, &collisions},
+        {"background", TD_SETTING_OBJECT, &background},
         {"supports", TD_SETTING_ARRAY, &supports},
         {"volumes", TD_SETTING_ARRAY, &volumes, .required = true},
         {"module_table", TD_SETTING_STRING, &table},
@@ -255,6 +270,7 @@ static td_code read_detector(json_t *object, const char *path, td_detector *dete
     detector->middle_layers = json_incref(middle);
     TD_TRY(read_field(field, map, detector, error));
     TD_TRY(read_collisions(collisions, &detector->collisions, error));
+    TD_TRY(read_background(background, &detector->background, error));
 
     detector->layers = calloc(TD_MAX_LAYERS, sizeof *detector->layers);
     detector->supports = calloc(TD_MAX_LAYERS, sizeof *detector->supports);

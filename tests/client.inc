@@ -36,3 +36,11 @@ bench-serving: all
 	$(srcdir)/run venv
 	$(AM_TESTS_ENVIRONMENT) PYTHONPATH=$(srcdir)/tests/e2e $(srcdir)/.venv/bin/python -u \
 		$(srcdir)/tests/bench/serving.py --data '$(TRACKD_DATA)' --triton '$(TRITON_SERVER)'
+
+EXTRA_DIST += docs/fixed-point.md docs/trigger.md tests/bench/trigger.py tests/e2e/test_fixed_point.py \
+	tests/e2e/test_trigger.py tests/e2e/trigger_events.py tests/training/fixed_reference.py
+.PHONY: bench-trigger
+bench-trigger: all
+	$(MAKE) $(AM_MAKEFLAGS) tests/bench/in_process
+	$(srcdir)/run venv
+	$(BENCH_RUN) $(srcdir)/tests/bench/trigger.py

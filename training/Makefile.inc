@@ -26,6 +26,8 @@ EXTRA_DIST += docs/importing.md \
 	training/trackd_model/prune/tuning.py \
 	training/trackd_model/prune_cli.py \
 	training/trackd_model/train/__init__.py \
+	training/trackd_model/precision_cli.py \
+	training/trackd_model/train/attention.py \
 	training/trackd_model/train/edges.py \
 	training/trackd_model/train/examples.py \
 	training/trackd_model/train/features.py \

@@ -66,7 +66,7 @@ td_code result_read(result_file *result, const char *path, result_kind kind, td_
     static const td_table tables[] = {
         [SEED_RESULT] = {{{"inner", TD_INT64}, {"middle", TD_INT64}, {"outer", TD_INT64}}},
         [EDGE_RESULT] = {{{"source", TD_INT64}, {"target", TD_INT64}, {"score", TD_FP32, .optional = true}}},
-        [TRACK_RESULT] = {{{"hit_id", TD_INT64}, {"track_id", TD_NO_TYPE}}},
+        [TRACK_RESULT] = {{{"hit_id", TD_INT64}, {"track_id", TD_NO_TYPE}}, .has_blank_rows = true},
         [VERTEX_RESULT] = {{{"vertex_z", TD_FP32, .has_gaps = true}}},
     };
     *result = (result_file){path, kind, tables[kind]};
@@ -90,13 +90,19 @@ td_code result_check_labels(const result_file *result, int event_count, td_error
                : TD_OK;
 }
 
-static void select_lines(result_file *result, const char *label)
+/* Returns whether any line has the label, even one that holds only other outputs. */
+static bool select_lines(result_file *result, const char *label)
 {
     const uint64_t *labels = result->table.columns[result->event_column].data;
     const uint64_t wanted = td_table_hash(event_cell(label).text);
-    for (int32_t line = 0; line < result->table.rows; line++)
-        if (!labels || labels[line] == wanted)
+    bool found = false;
+    for (int32_t line = 0; line < result->table.rows; line++) {
+        const bool matches = !labels || labels[line] == wanted;
+        found |= matches;
+        if (matches && result->table.lines[line] > 0)
             result->lines[result->count++] = line;
+    }
+    return found;
 }
 
 /* The selected lines' values in `width` columns of 64 bits, and an index of them. The caller frees both. */
@@ -214,10 +220,8 @@ td_code result_select(result_file *result, const char *hits_path, const td_label
     result->hits = td_new_array(hits_in_line[result->kind] * result->table.rows, sizeof *result->hits);
     if (!result->lines || !result->hits)
         return td_fail_memory(error);
-    select_lines(result, hits_path);
-    if (result->count == 0)
-        select_lines(result, event_name(hits_path).text);
-    if (result->count == 0 && result->table.rows > 0)
+    if (!select_lines(result, hits_path) && !select_lines(result, event_name(hits_path).text) &&
+        result->table.rows > 0)
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "%s: no row has '%s' or '%s' in its column '" EVENT_COLUMN "'", result->path,
                        event_name(hits_path).text, hits_path);

@@ -26,13 +26,13 @@ typedef struct {
 static const struct argp_option option_table[] = {
     {"output", 'o', "DIR", 0, "folder for the files (default: the current one)"},
     {"detector", DETECTOR, "DETECTOR", 0,
-     "a detector file, or an installed one: trackml (default), itk, odd, cms"},
+     "a detector file, or an installed one: trackml (default), itk, odd, cms, belle2"},
     {"modules", MODULES, "TABLE.csv", 0,
      "put hits on the modules of a table such as TrackML's detectors.csv"},
     {"cells", CELLS, NULL, 0,
      "write fired cells too; and, without --modules, a table of modules made for them"},
     {"stereo", STEREO, NULL, 0, "in that table, make the strip layers of stereo pairs"},
-    {"pileup", PILEUP, "N", 0, "collisions per event (default: 200)"},
+    {"pileup", PILEUP, "N", 0, "collisions per event (default: the detector's; 200, or 1 for belle2)"},
     {"events", 'n', "N", 0, "number of events (default: 1)"},
     {"first", FIRST, "N", 0, "number of the first event (default: 0)"},
     {"seed", SEED, "N", 0, "the same seed and event number give the same event (default: 1)"},
@@ -294,7 +294,7 @@ int simulate_command(int argc, char **argv)
                                "-particles.csv. --cells adds -cells.csv.";
     simulate_options options = {.detector = "trackml",
                                 .folder = ".",
-                                .pileup = 200,
+                                .pileup = TD_USUAL_PILEUP,
                                 .events = 1,
                                 .simulation = {.seed = 1, .effects = TD_ALL_EFFECTS}};
     argp_parse(&(struct argp){option_table, parse_option, NULL, help}, argc, argv, 0, NULL, &options);

@@ -10,7 +10,9 @@ TD_INLINE void td_edge_score(const td_score_args *args, int64_t edge)
     const float logit = args->undirected
                             ? 0.5F * (args->logits[2 * edge * stride] + args->logits[(2 * edge + 1) * stride])
                             : args->logits[edge * stride];
-    args->scores[edge] = td_own(td_sigmoid(td_splat(logit)));
+    /* Near 1, this rounds once, so a score keeps as much of its logit as FP32 can. */
+    const float tail = td_own(td_sigmoid(td_splat(-fabsf(logit))));
+    args->scores[edge] = logit > 0 ? 1 - tail : tail;
 }
 
 #endif

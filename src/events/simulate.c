@@ -106,6 +106,28 @@ static td_code add_collision(td_simulator *simulator, uint64_t number)
     return TD_OK;
 }
 
+static td_code add_background(td_simulator *simulator)
+{
+    const uint64_t collision = TD_MAX_PILEUP + 1; /* in the ids */
+    const td_collision_settings *collisions = &simulator->detector->collisions;
+    const td_background_settings *background = &simulator->detector->background;
+    td_random *random = &simulator->random;
+    const int count = td_random_poisson(random, background->particles);
+    for (int i = 1; i <= count; i++) {
+        const double r = td_random_uniform(random, background->r[0], background->r[1]);
+        const double bearing = td_random_uniform(random, -M_PI, M_PI);
+        td_particle particle = {.vertex = {r * cos(bearing), r * sin(bearing)}};
+        particle.vertex[2] = td_random_uniform(random, background->z[0], background->z[1]);
+        particle.id = collision << COLLISION_SHIFT | (uint64_t)i << PRIMARY_SHIFT;
+        particle.eta = td_random_uniform(random, -collisions->max_eta, collisions->max_eta);
+        particle.pt = draw_pt(random, collisions, background->pt_scale);
+        particle.phi = td_random_uniform(random, -M_PI, M_PI);
+        particle.charge = draw_charge(random);
+        TD_TRY(td_simulator_add_particle(simulator, &particle));
+    }
+    return TD_OK;
+}
+
 /* An order that says nothing of which hits share a particle. */
 static int compare_hits(const void *left, const void *right)
 {
@@ -192,10 +214,13 @@ td_code td_simulate_event(const td_detector *detector, const td_simulation *simu
 {
     td_simulator simulator = start(detector, simulation, error);
     td_code code = TD_OK;
+    pileup = pileup == TD_USUAL_PILEUP ? detector->collisions.pileup : pileup;
     if (pileup < 0 || pileup > TD_MAX_PILEUP)
         code = td_fail(error, TD_INVALID_ARGUMENT, "the pile-up must be from 0 to %d", TD_MAX_PILEUP);
     for (int number = 1; code == TD_OK && number <= pileup; number++)
         code = add_collision(&simulator, (uint64_t)number);
+    if (code == TD_OK && simulation->effects & TD_NOISE && detector->background.particles > 0)
+        code = add_background(&simulator);
     return finish(&simulator, code, event);
 }
 

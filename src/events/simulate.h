@@ -12,12 +12,12 @@ typedef enum {
     TD_HOLES = 1 << 2,
     TD_OVERLAPS =
         1 << 3, /* modules are staggered through a layer's thickness, and a crossing may meet several */
-    TD_NOISE = 1 << 4,
+    TD_NOISE = 1 << 4,       /* and the detector's background particles */
     TD_SECONDARIES = 1 << 5, /* material makes new particles, and stops some */
     TD_ALL_EFFECTS = (1 << 6) - 1,
 } td_effect;
 
-enum { TD_MAX_PILEUP = 2000 };
+enum { TD_USUAL_PILEUP = -1 }; /* the detector's */
 
 typedef struct {
     uint64_t seed;
@@ -32,7 +32,7 @@ typedef struct {
 /* Both calls give hits sorted by layer and module, with ids from 1. The caller frees `event`; it is zeroed
  * on failure. A particle is followed until it leaves the detector or has made half a turn. */
 
-/* Makes `pileup` collisions, as the detector file describes them. */
+/* Makes `pileup` collisions and a background, as the detector file describes them. */
 td_code td_simulate_event(const td_detector *detector, const td_simulation *simulation, int pileup,
                           td_labelled_event *event, td_error *error);
 /* Follows the caller's particles. They come first in the event, in order, with ids 1, 2, 3 and so on. */

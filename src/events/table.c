@@ -160,10 +160,11 @@ static td_code end_row(reader *in)
     if (in->cells < in->width || in->filled_cells > in->width)
         return td_fail(in->error, TD_INVALID_ARGUMENT, "the row has %d cells, but the header has %d",
                        in->cells, in->width);
-    for (int i = 0; in->gaps >> i; i++)
+    const bool is_blank = in->table->has_blank_rows && (in->gaps & 3) == 3;
+    for (int i = 0; !is_blank && in->gaps >> i; i++)
         if (in->gaps >> i & 1 && in->first_gap[i] == 0)
             in->first_gap[i] = in->line;
-    in->table->lines[in->table->rows++] = in->line;
+    in->table->lines[in->table->rows++] = is_blank ? 0 : in->line;
     return TD_OK;
 }
 

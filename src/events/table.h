@@ -25,6 +25,8 @@ typedef struct {
     td_column columns[TD_MAX_COLUMNS]; /* up to the first without a name */
     int64_t rows;
     int32_t *lines; /* of each row, from 1 */
+    /* Lets a row leave both of the first two columns empty, and then any other. Its `lines` is 0. */
+    bool has_blank_rows;
 } td_table;
 
 /* Call td_table_release afterwards, even on failure. Messages name the file and the line. */

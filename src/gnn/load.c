@@ -38,13 +38,14 @@ td_code td_gnn_load(td_gnn *gnn, td_model *model, json_t *settings, td_error *er
     td_model_declare(model, td_hit_inputs, TD_HIT_INPUTS, td_track_outputs, TD_TRACK_OUTPUTS);
     TD_TRY(td_hits_load(model, settings, &gnn->detector, &gnn->max_hits, error));
     const char *network = NULL;
-    json_t *graph = NULL, *tracks = NULL, *fit = NULL, *vertices = NULL;
+    json_t *graph = NULL, *tracks = NULL, *fit = NULL, *vertices = NULL, *trigger = NULL;
     const td_setting fields[] = {
         {"graph", TD_SETTING_OBJECT, &graph, .required = true},
         {"network", TD_SETTING_STRING, &network, .required = true},
         {"tracks", TD_SETTING_OBJECT, &tracks},
         {"fit", TD_SETTING_OBJECT, &fit},
         {"vertices", TD_SETTING_OBJECT, &vertices},
+        {"trigger", TD_SETTING_OBJECT, &trigger},
     };
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
     if (td_graph_maker_load(&gnn->graph, model, gnn->detector, graph, error) != TD_OK)
@@ -53,6 +54,8 @@ td_code td_gnn_load(td_gnn *gnn, td_model *model, json_t *settings, td_error *er
         return td_error_context(error, "tracks");
     TD_TRY(td_fitter_load(&gnn->fitter, gnn->detector, fit, error));
     TD_TRY(td_fitter_add_vertices(&gnn->fitter, model, vertices, error));
+    if (trigger)
+        TD_TRY(td_trigger_load(&gnn->trigger, model, trigger, error));
     return load_network(gnn, model, network, error);
 }
 

@@ -80,7 +80,11 @@ static td_code walk(td_gnn_pass *pass)
 
 static td_code fit(td_gnn_pass *pass)
 {
-    return td_fitter_run(pass->placed->fitter, pass->lane, &pass->hits, &pass->candidates, pass->events);
+    TD_TRY(td_fitter_run(pass->placed->fitter, pass->lane, &pass->hits, &pass->candidates, pass->events));
+    for (size_t i = 0; pass->gnn->trigger.min_tracks > 0 && i < pass->count; i++)
+        if (pass->events[i]->error.code == TD_OK)
+            td_trigger_decide(&pass->gnn->trigger, pass->events[i]);
+    return TD_OK;
 }
 
 const td_gnn_stage td_gnn_stages[TD_GNN_STAGES] = {

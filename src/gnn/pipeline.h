@@ -4,6 +4,7 @@
 
 #include "src/graphs/hit_features.h"
 #include "src/network/network.h"
+#include "src/tracks/trigger.h"
 #include "src/tracks/walk.h"
 
 /* The state of a gnn_tracks model. */
@@ -17,6 +18,7 @@ typedef struct {
     int region_slot; /* if the network needs one */
     td_walk_cuts walk;
     td_fitter fitter;
+    td_trigger trigger;
 } td_gnn;
 
 /* Fills in a zeroed state, and declares the model's tensors. Call td_gnn_release afterwards, even on failure.

@@ -188,13 +188,15 @@ static td_code sample(const td_model *model, td_event *event)
     return TD_OK;
 }
 
-/* In half precision, a last-bit difference can tip a rounding, and a few scores then move far. */
+/* In half precision, a last-bit difference can tip a rounding, and a few scores then move far. Fixed point
+ * must be exact. */
 static bool agree(const td_model *model, const td_event *a, const td_event *b)
 {
-    const bool full = ((const scorer *)model->state)->network.precision == TD_PRECISION_FP32;
+    const td_precision precision = ((const scorer *)model->state)->network.precision;
+    const bool full = precision == TD_PRECISION_FP32;
     const float *first = a->outputs[0].data, *second = b->outputs[0].data;
     const int64_t count = a->outputs[0].shape[0];
-    if (count != b->outputs[0].shape[0])
+    if (precision == TD_PRECISION_FIXED || count != b->outputs[0].shape[0])
         return false;
     double largest = 0, sum = 0;
     for (int64_t i = 0; i < count; i++) {

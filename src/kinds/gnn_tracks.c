@@ -55,11 +55,13 @@ static td_code sample(const td_model *model, td_event *event)
     return td_hits_sample(model, ((const td_gnn *)model->state)->detector, event);
 }
 
-/* Scores differ in their last bits between sorts of device, which can tip a choice between two hits. */
+/* Floating-point scores differ in their last bits between sorts of device, which can tip a choice between two
+ * hits. */
 static bool agree(const td_model *model, const td_event *a, const td_event *b)
 {
-    const bool full = ((const td_gnn *)model->state)->network.precision == TD_PRECISION_FP32;
-    return td_tracks_agree(a, b, full ? 0.01 : 0.1);
+    const td_precision precision = ((const td_gnn *)model->state)->network.precision;
+    return precision != TD_PRECISION_FIXED &&
+           td_tracks_agree(a, b, precision == TD_PRECISION_FP32 ? 0.01 : 0.1);
 }
 
 const td_kind td_gnn_tracks_kind = {"gnn_tracks", load, unload, check, place, evict, run, sample, agree};

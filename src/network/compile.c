@@ -1,7 +1,8 @@
 /* Turns stages into steps, rewriting them to do less work:
  *  - the first layer's products with source(x) and target(x) are steps on nodes, done once a node;
  *  - an input that stands twice is read once, with its weights added;
- *  - LayerNorm's subtraction of the mean is folded into the weights. */
+ *  - LayerNorm's subtraction of the mean is folded into the weights.
+ * Each of these changes a rounding, so none is done in fixed point. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,6 +29,11 @@ static void release_block(void *block, size_t bytes)
 {
     (void)bytes;
     free(block);
+}
+
+static bool is_fixed(const compiler *c)
+{
+    return c->network->precision == TD_PRECISION_FIXED;
 }
 
 static double mean_of(const float *values, int count, int64_t stride)
@@ -66,8 +72,9 @@ static int first_weight_row(td_step *step, const td_stage_input *input)
     td_stage *stage = &step->stage;
     int row = 0;
     for (int i = 0; i < stage->term_count; row += TD_PADDED(stage->terms[i].width), i++)
-        if (step->inputs[i] == input->value && stage->terms[i].op == input->term.op &&
-            stage->terms[i].side == input->term.side && step->edge_weights[i] == input->edge_weights)
+        if (stage->precision != TD_PRECISION_FIXED && step->inputs[i] == input->value &&
+            stage->terms[i].op == input->term.op && stage->terms[i].side == input->term.side &&
+            step->edge_weights[i] == input->edge_weights)
             return row;
     step->edge_weights[stage->term_count] = input->edge_weights;
     step->inputs[stage->term_count] = input->value;
@@ -103,8 +110,8 @@ static td_code add_product(compiler *c, td_step *step, const td_mlp_layer *from,
         for (int k = 0; k < inputs->list[i].term.width; k++, column++)
             if (inputs->list[i].place == place)
                 add_to_row(weight + (rows[i] + k) * stride, column, from->outputs, from->inputs,
-                           from->layer_norm);
-    for (int64_t at = 0; at < depth * stride; at += TD_LANES)
+                           from->layer_norm && !is_fixed(c));
+    for (int64_t at = 0; !is_fixed(c) && at < depth * stride; at += TD_LANES)
         td_store(weight + at, td_round_to(c->network->precision, td_load(weight + at)));
     if (td_find_nonfinite(weight, depth * stride) >= 0)
         return td_fail(c->error, TD_INVALID_ARGUMENT, "a weight is too large for the model's precision");
@@ -153,7 +160,7 @@ static td_code add_layer(compiler *c, td_step *step, const td_mlp_layer *from, c
     td_layer *layer = &step->stage.layers[step->stage.layer_count - 1];
     layer->normalise = from->layer_norm;
     *(from->event_scale ? &step->event_norm.activation : &layer->activation) = from->activation;
-    TD_TRY(pad_vector(c, from->bias, from->outputs, from->layer_norm, &layer->bias));
+    TD_TRY(pad_vector(c, from->bias, from->outputs, from->layer_norm && !is_fixed(c), &layer->bias));
     TD_TRY(pad_vector(c, from->scale, from->outputs, false, &layer->scale));
     TD_TRY(pad_vector(c, from->shift, from->outputs, false, &layer->shift));
     TD_TRY(pad_vector(c, from->event_scale, from->outputs, false, &step->event_norm.scale));
@@ -171,6 +178,8 @@ static td_code add_mlp(compiler *c, const char *mlp, td_stage_inputs inputs)
         td_mlp_layer layer;
         TD_TRY(
             td_mlp_layer_read(mlp, i, json_array_get(layers, i), c->weights, inputs.width, &layer, c->error));
+        if (layer.event_scale && is_fixed(c))
+            return td_fail(c->error, TD_INVALID_ARGUMENT, "the precision 'fixed' has no 'event_norm'");
         if (!step || step->event_norm.scale) /* statistics need every row, so they end a step */
             TD_TRY(begin_steps(c, &layer, &inputs, &step));
         TD_TRY(add_layer(c, step, &layer, &inputs));
@@ -186,6 +195,19 @@ static td_code name_value(compiler *c, const char *name, int value)
     if (json_object_get(c->names, name))
         return td_fail(c->error, TD_INVALID_ARGUMENT, "the name '%.100s' is already taken", name);
     return json_object_set_new(c->names, name, json_integer(value)) == 0 ? TD_OK : td_fail_memory(c->error);
+}
+
+/* Each edge then reads its own ends. */
+static td_code suit_inputs_to_fixed(compiler *c, td_stage_inputs *inputs)
+{
+    for (td_stage_input *input = inputs->list; input < inputs->list + inputs->count; input++) {
+        if (input->term.op == TD_TERM_RATIO || input->term.op == TD_TERM_STD)
+            return td_fail(c->error, TD_INVALID_ARGUMENT, "the precision 'fixed' has no 'ratio' or 'std'");
+        if (input->place != TD_AT_ROW)
+            input->term.op = input->place == TD_AT_SOURCE ? TD_TERM_SOURCE : TD_TERM_TARGET;
+        input->place = TD_AT_ROW;
+    }
+    return TD_OK;
 }
 
 /* Adds what follows a stage's MLP to its last step. `residual` may be NULL. */
@@ -230,6 +252,8 @@ static td_code add_stage(compiler *c, json_t *settings)
     TD_TRY(td_stage_inputs_read(list, c->names, c->network->values, &inputs, c->error));
     if (c->network->is_embedding && inputs.domain != TD_NODES)
         return td_fail(c->error, TD_INVALID_ARGUMENT, "an embedding has no edges");
+    if (is_fixed(c))
+        TD_TRY(suit_inputs_to_fixed(c, &inputs));
     TD_TRY(add_mlp(c, mlp, inputs));
     TD_TRY(end_stage(c, activation, residual));
     return name_value(c, name, last_value(c));

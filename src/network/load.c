@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "src/network/features.h"
-#include "src/network/network.h"
+#include "src/network/fixed.h"
 #include "src/settings.h"
 
 static td_code compile(td_network *network, td_model *model, const char *path, json_t *stages, json_t *mlps,
@@ -22,13 +22,14 @@ static td_code compile(td_network *network, td_model *model, const char *path, j
 td_code td_network_load(td_network *network, td_model *model, const char *folder, json_t *settings,
                         td_error *error)
 {
-    static const char *const precisions[] = {"fp32", "bf16", "fp16", NULL};
+    static const char *const precisions[] = {"fp32", "bf16", "fp16", "fixed", NULL};
     enum { ITK_FEATURES = 12 };
     const char *weights = NULL;
-    json_t *node_features = NULL, *edge_features = NULL, *mlps = NULL, *stages = NULL;
+    json_t *node_features = NULL, *edge_features = NULL, *mlps = NULL, *stages = NULL, *fixed = NULL;
     const td_setting fields[] = {
         {"weights", TD_SETTING_STRING, &weights, .required = true},
         {"precision", TD_SETTING_CHOICE, &network->precision, .choices = precisions},
+        {"fixed_point", TD_SETTING_OBJECT, &fixed},
         {"node_features", TD_SETTING_ARRAY, &node_features, .required = true},
         {"edge_features", TD_SETTING_ARRAY, &edge_features},
         {"undirected", TD_SETTING_BOOL, &network->undirected},
@@ -37,6 +38,11 @@ td_code td_network_load(td_network *network, td_model *model, const char *folder
         {"stages", TD_SETTING_ARRAY, &stages, .required = true},
     };
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
+    if (network->precision == TD_PRECISION_FIXED && network->is_embedding)
+        return td_fail(error, TD_INVALID_ARGUMENT, "an embedding cannot have the precision 'fixed'");
+    if (fixed && network->precision != TD_PRECISION_FIXED)
+        return td_fail(error, TD_INVALID_ARGUMENT, "'fixed_point' needs the precision 'fixed'");
+    TD_TRY(td_fixed_format_read(fixed, &network->fixed, error));
     TD_TRY(td_features_read(node_features, edge_features, &network->features, error));
     if (network->overwrites_strip_endcap && network->features.node_count < ITK_FEATURES)
         return td_fail(error, TD_INVALID_ARGUMENT, "'strip_endcap_overwrite' needs %d node features",

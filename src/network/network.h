@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     td_feature_settings features;
     td_precision precision;
+    td_fixed_format fixed; /* if that is its precision */
     bool undirected, overwrites_strip_endcap;
     bool is_embedding; /* it then has no edges, and ends in a value for each node */
     td_step *steps;

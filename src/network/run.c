@@ -1,28 +1,37 @@
 #include <stdlib.h>
 
-#include "src/network/network.h"
+#include "src/network/fixed.h"
 
 #define EVENT_NORM_EPSILON 6e-5F /* acorn's */
 
-struct td_placed_network {
+typedef struct {
     void *stage;
     void *event_scale, *event_shift;
-}; /* one for each step */
+} placed_step;
+
+struct td_placed_network {
+    td_placed_fixed *fixed; /* in that precision, it stands for all the steps */
+    placed_step steps[];
+};
 
 td_code td_network_place(const td_network *network, td_device *device, td_placed_network **placed,
                          td_error *error)
 {
-    *placed = calloc((size_t)network->step_count, sizeof **placed);
+    *placed = calloc(1, sizeof **placed + (size_t)network->step_count * sizeof(placed_step));
     if (!*placed)
         return td_fail_memory(error);
+    if (network->precision == TD_PRECISION_FIXED)
+        return td_fixed_place(network, device, &(*placed)->fixed, error);
     for (int i = 0; i < network->step_count; i++) {
         const td_step *step = &network->steps[i];
-        TD_TRY(device->ops->stage_load(device, &step->stage, &(*placed)[i].stage, error));
+        TD_TRY(device->ops->stage_load(device, &step->stage, &(*placed)->steps[i].stage, error));
         if (!step->event_norm.scale)
             continue;
         const size_t bytes = sizeof(float) * TD_PADDED(network->values[td_step_output(i)].width);
-        TD_TRY(device->ops->keep(device, step->event_norm.scale, bytes, &(*placed)[i].event_scale, error));
-        TD_TRY(device->ops->keep(device, step->event_norm.shift, bytes, &(*placed)[i].event_shift, error));
+        TD_TRY(device->ops->keep(device, step->event_norm.scale, bytes, &(*placed)->steps[i].event_scale,
+                                 error));
+        TD_TRY(device->ops->keep(device, step->event_norm.shift, bytes, &(*placed)->steps[i].event_shift,
+                                 error));
     }
     return TD_OK;
 }
@@ -30,10 +39,12 @@ td_code td_network_place(const td_network *network, td_device *device, td_placed
 void td_network_evict(const td_network *network, td_device *device, td_placed_network *placed)
 {
     for (int i = 0; placed && i < network->step_count; i++) {
-        device->ops->stage_free(device, placed[i].stage);
-        device->ops->discard(device, placed[i].event_scale);
-        device->ops->discard(device, placed[i].event_shift);
+        device->ops->stage_free(device, placed->steps[i].stage);
+        device->ops->discard(device, placed->steps[i].event_scale);
+        device->ops->discard(device, placed->steps[i].event_shift);
     }
+    if (placed)
+        td_fixed_evict(device, placed->fixed);
     free(placed);
 }
 
@@ -46,6 +57,7 @@ typedef struct {
     td_graph graph;
     td_event_norm_args norms[2]; /* by domain; the chunks and the room for moments */
     int32_t chunk_counts[2];
+    int32_t *fixed_workspace;
 } pass;
 
 static void take_buffers(pass *p)
@@ -124,8 +136,9 @@ static const float *rows_of(const pass *p, int value)
     return value == TD_NO_VALUE ? NULL : p->values[value];
 }
 
-static void run_step(const pass *p, int index, const td_placed_network *placed)
+static void run_step(const pass *p, int index, const td_placed_network *all)
 {
+    const placed_step *placed = &all->steps[index];
     const td_step *step = &p->network->steps[index];
     const td_value *output = &p->network->values[td_step_output(index)];
     td_stage_args args = {
@@ -137,7 +150,10 @@ static void run_step(const pass *p, int index, const td_placed_network *placed)
     args.source_part = rows_of(p, step->parts[0]);
     args.target_part = rows_of(p, step->parts[1]);
     args.residual = rows_of(p, step->residual);
-    p->lane->device->ops->stage_run(p->lane, placed->stage, &args);
+    if (all->fixed)
+        td_fixed_run_step(all->fixed, p->lane, index, &args, p->fixed_workspace);
+    else
+        p->lane->device->ops->stage_run(p->lane, placed->stage, &args);
     if (!step->event_norm.scale)
         return;
 
@@ -168,14 +184,20 @@ float *td_network_run(const td_network *network, const td_placed_network *placed
     prepare_event_norm(&p, TD_NODES);
     prepare_event_norm(&p, TD_EDGES);
     td_compute_features(lane, &network->features, batch, &p.graph, p.values);
+    if (placed->fixed)
+        p.fixed_workspace =
+            td_fixed_workspace(placed->fixed, lane, TD_MAX(p.rows[TD_NODES], p.rows[TD_EDGES]));
     for (int i = 0; i < network->step_count; i++)
-        run_step(&p, i, &placed[i]);
+        run_step(&p, i, placed);
     if (network->is_embedding)
         return p.values[value_count - 1];
 
     const int32_t score_count = p.rows[TD_EDGES] / (network->undirected ? 2 : 1);
     td_score_args args = {.logits = p.values[value_count - 1], .undirected = network->undirected};
     TD_SCRATCH(lane, args.scores, score_count);
-    td_launch(lane, TD_KERNEL_edge_score, &args, score_count);
+    if (placed->fixed)
+        td_fixed_run_scores(placed->fixed, lane, &args, score_count);
+    else
+        td_launch(lane, TD_KERNEL_edge_score, &args, score_count);
     return args.scores;
 }

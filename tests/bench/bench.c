@@ -273,6 +273,8 @@ static void time_everything(const options *given)
     time_hits(given, "pixel_tracks", 0, 1);
     time_cms(given, "pixel_tracks_cms", 1);
     time_cms(given, "pixel_hits_cms", 1);
+    time_hits(given, "belle2_trigger", 1, 1);
+    time_hits(given, "belle2_trigger", 1, MAX_BATCH);
     time_cells(given);
     time_fit(given, "trackml");
     time_fit(given, "itk");

@@ -7,10 +7,11 @@ def test_example(start_daemon):
 
 import contextlib
 import json
+from pathlib import Path
 
 import pytest
 
-from daemon_process import DEFAULT_MODELS, Daemon
+from daemon_process import BUILD, DEFAULT_MODELS, Daemon, FailedToStart
 from emulated_gpus import EMULATOR, EmulatedGpus
 from haproxy_process import HAProxy
 from mock_servers import mock, silent, start_mock, unreachable  # noqa: F401
@@ -54,6 +55,28 @@ def start_module_daemon(tmp_path_factory):
 def daemon(start_module_daemon):
     """The default models, on the CPU."""
     return start_module_daemon()
+
+
+@pytest.fixture
+def serve(start_daemon, device):
+    """Starts a daemon on the test's `device`, one of DEVICES, or skips the test."""
+
+    def start(models):
+        if device.startswith("cpu"):
+            try:
+                return start_daemon(models=models, device=device)
+            except FailedToStart as failure:
+                if device != "cpu:baseline" and "has no instruction set" in failure.log:
+                    pytest.skip(f"this CPU cannot run {device}")
+                raise
+        module = BUILD / ".libs" / ("cuda.so" if device == "gpu" else "cuda_emulator.so")
+        if not module.exists():
+            pytest.skip(f"{module.name} was not built")
+        if device == "gpu" and not Path("/dev/nvidiactl").exists():
+            pytest.skip("there is no GPU")
+        return start_daemon(models=models, device="cuda:0", env={"TRACKD_CUDA_MODULE": str(module)})
+
+    return start
 
 
 @pytest.fixture

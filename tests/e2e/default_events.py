@@ -45,6 +45,15 @@ def simulated_cells(detector, pileup, seed, folder):
     return cells if pileup else {name: column[:0] for name, column in cells.items()}
 
 
+def overlaid_hits(detector, count, seed, folder):
+    """`count` events of one collision, each with its own background."""
+    events = [simulated_hits(detector, 1, 1000 * seed + index, folder) for index in range(count)]
+    return {
+        name: np.concatenate([np.empty(0, dtype), *(event[name] for event in events)])
+        for name, dtype in HIT_COLUMNS.items()
+    }
+
+
 def random_graph(features, nodes, seed):
     random = np.random.default_rng(seed)
     # As in a real graph, edges are in order and join hits that are near in phi.
@@ -83,6 +92,8 @@ def event_for(model, size, seed, folder):
     detector = settings["detector"].split("/")[-1].removesuffix(".json")
     if detector == "cms":
         return simulated_cells(detector, CMS_PILEUP * size, seed, folder)
+    if detector == "belle2":
+        return overlaid_hits(detector, math.ceil(size), seed, folder)
     pileup = USUAL_PILEUP * size
     hits = simulated_hits(detector, math.ceil(pileup), seed, folder)
     if pileup >= 1:

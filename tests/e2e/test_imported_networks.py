@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ import attention_reference
 import random_networks
 import stored_cases
 from acorn_reference import Reference
-from daemon_process import BUILD, FailedToStart
+from daemon_process import DEVICES
 from random_networks import SWITCHES, hyper_parameters, state_dict
 from stored_cases import request
 from torch_zip import save_checkpoint
@@ -22,7 +21,6 @@ from trackd_model.folder import write_folder
 from trackd_model.folder_reader import read_network
 from trackd_model.network import Layer
 
-DEVICES = ("cpu:baseline", "cpu:avx2", "cpu:avx512", "cpu:avx512bf16", "emulator", "gpu")
 SEEDS = range(10)  # enough to try every value of every switch
 LEAST_SPREAD = 0.02
 ITK_FEATURES = [f"{name}{suffix}" for suffix in ("", "_1", "_2") for name in random_networks.SCALES]
@@ -45,26 +43,6 @@ def lively_network(settings, seed, graph):
             return state, scores
         tried.append((state, scores))
     return tried[0]
-
-
-@pytest.fixture
-def serve(start_daemon, device):
-    def start(models):
-        if device.startswith("cpu"):
-            try:
-                return start_daemon(models=models, device=device)
-            except FailedToStart as failure:
-                if device != "cpu:baseline" and "has no instruction set" in failure.log:
-                    pytest.skip(f"this CPU cannot run {device}")
-                raise
-        module = BUILD / ".libs" / ("cuda.so" if device == "gpu" else "cuda_emulator.so")
-        if not module.exists():
-            pytest.skip(f"{module.name} was not built")
-        if device == "gpu" and not Path("/dev/nvidiactl").exists():
-            pytest.skip("there is no GPU")
-        return start_daemon(models=models, device="cuda:0", env={"TRACKD_CUDA_MODULE": str(module)})
-
-    return start
 
 
 @pytest.fixture(scope="module")

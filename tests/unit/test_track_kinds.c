@@ -166,6 +166,10 @@ int main(void)
         FOR_EACH_MODEL(batch_mates_do_not_change_a_bit),
         FOR_EACH_MODEL(the_order_of_rows_does_not_change_a_bit),
         FOR_EACH_MODEL(tracks_agree_with_three_cpu_threads),
+        {"the_order_of_rows_does_not_change_a_bit, belle2_trigger", the_order_of_rows_does_not_change_a_bit,
+         .initial_state = "belle2_trigger"},
+        {"running_out_of_memory_anywhere_is_a_refusal, belle2_trigger",
+         running_out_of_memory_anywhere_is_a_refusal, .initial_state = "belle2_trigger"},
         cmocka_unit_test(an_event_over_a_limit_is_refused_alone),
         FOR_EACH_MODEL(running_out_of_memory_anywhere_is_a_refusal),
     };

@@ -7,14 +7,14 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from trackd_model import __version__, graph_cli, prune_cli, train_cli
+from trackd_model import __version__, graph_cli, precision_cli, prune_cli, train_cli
 from trackd_model.acorn import attention
 from trackd_model.acorn.classes import lower
 from trackd_model.acorn.embedding import is_embedding, lower_embedding
 from trackd_model.checkpoint import Checkpoint, read_checkpoint
 from trackd_model.errors import RefusalError
 from trackd_model.folder import write_folder
-from trackd_model.network import PRECISIONS, STRIP_ENDCAP_FEATURES, Network
+from trackd_model.network import STRIP_ENDCAP_FEATURES, Network
 
 EXTRAS = {"torch": "train", "acts": "replay"}  # by the module that each brings
 
@@ -37,7 +37,7 @@ def _import_embedding(options: argparse.Namespace, checkpoint: Checkpoint) -> No
         raise RefusalError("--strip-endcap-overwrite is for an edge classifier")
     with graph_cli.naming(options.checkpoint):
         embedding = lower_embedding(checkpoint, options.radius, options.neighbours)
-    embedding.network.precision = options.precision
+    precision_cli.apply(options, embedding.network)
     graph_cli.write_embedding(options, embedding)
 
 
@@ -53,7 +53,7 @@ def _import_classifier(options: argparse.Namespace, checkpoint: Checkpoint) -> N
     with graph_cli.naming(options.checkpoint):
         is_attention = attention.is_attention(checkpoint)
         network = attention.lower_attention(checkpoint) if is_attention else lower(checkpoint)
-    network.precision = options.precision
+    precision_cli.apply(options, network)
     network.strip_endcap_overwrite = options.strip_endcap_overwrite
     write_folder(network, options.folder, replace=options.force)
 
@@ -78,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     importer = add_command("import", summary, _import)
     importer.add_argument("checkpoint", metavar="CHECKPOINT", type=Path, help="a Lightning .ckpt file")
     importer.add_argument("folder", metavar="DIR/NAME", type=Path, help="`trackd --models DIR` serves it as NAME")
-    importer.add_argument("--precision", choices=PRECISIONS, default="fp32", help="of matrix products (default: fp32)")
+    precision_cli.add_options(importer, "fp32")
     importer.add_argument(
         "--strip-endcap-overwrite",
         action="store_true",
@@ -89,6 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     train_cli.add_commands(add_command)
     prune_cli.add_commands(add_command)
     graph_cli.add_commands(add_command)
+    precision_cli.add_commands(add_command)
     return parser
 
 

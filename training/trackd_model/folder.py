@@ -32,6 +32,7 @@ def _stage_settings(stage: Stage) -> dict[str, object]:
 
 def network_settings(network: Network) -> dict[str, object]:
     optional = {
+        "fixed_point": network.fixed_point,
         "edge_features": network.edge_features,
         "undirected": network.undirected,
         "strip_endcap_overwrite": network.strip_endcap_overwrite,

@@ -11,7 +11,7 @@ import numpy as np
 from trackd_model.checkpoint import Array
 from trackd_model.errors import RefusalError
 
-PRECISIONS = ("fp32", "bf16", "fp16")
+PRECISIONS = ("fp32", "bf16", "fp16", "fixed")
 MAX_NODE_FEATURES = 64
 MAX_EDGE_FEATURES = 16
 MAX_LAYERS = 16
@@ -32,6 +32,15 @@ EDGE_FEATURES = {
 }
 
 _LARGEST = {"fp32": float(np.finfo(np.float32).max), "bf16": 3.3895313892515355e38, "fp16": 65504.0}
+
+
+class Setting(NamedTuple):
+    default: int
+    least: int
+    most: int
+
+
+FIXED_POINT = {"word_bits": Setting(16, 2, 24), "integer_bits": Setting(6, 1, 24), "table_bits": Setting(10, 4, 16)}
 
 
 class Affine(NamedTuple):
@@ -94,6 +103,7 @@ class Network:
     undirected: bool = False
     strip_endcap_overwrite: bool = False
     is_embedding: bool = False  # it then ends in a point for each node
+    fixed_point: dict[str, int] = field(default_factory=dict)  # any of FIXED_POINT, for the precision "fixed"
 
     def tensors(self) -> dict[str, Array]:
         return {
@@ -120,6 +130,25 @@ class Network:
             for index, layer in enumerate(layers):
                 _check_layer(f"layer {index} of {name!r}", layer, self.precision)
         self._check_stages()
+        if self.precision == "fixed":
+            self._check_fixed_point()
+        elif self.fixed_point:
+            raise RefusalError("'fixed_point' needs the precision 'fixed'")
+
+    def _check_fixed_point(self) -> None:
+        for key, value in self.fixed_point.items():
+            _, least, most = FIXED_POINT[key]
+            if not least <= value <= most:
+                raise RefusalError(f"{key} is {value}; it must be from {least} to {most}")
+        word, integer = (self.fixed_point.get(key, FIXED_POINT[key].default) for key in ("word_bits", "integer_bits"))
+        if integer > word:
+            raise RefusalError(f"{integer} integer bits do not fit in a word of {word}")
+        if self.is_embedding:
+            raise RefusalError("an embedding cannot have the precision 'fixed'")
+        if any(layer.event_norm for layers in self.mlps.values() for layer in layers):
+            raise RefusalError("the precision 'fixed' has no BatchNorm on an event's own statistics")
+        if any(source.operation.startswith(("ratio", "std")) for stage in self.stages for source in stage.inputs):
+            raise RefusalError("the precision 'fixed' has no 'ratio' or 'std'")
 
     def _check_features(self) -> None:
         _check_count("the network", len(self.node_features), "node features", MAX_NODE_FEATURES)
@@ -166,6 +195,7 @@ def _check_count(owner: str, count: int, things: str, limit: int) -> None:
 def _check_layer(name: str, layer: Layer, precision: str) -> None:
     _check_count(name, len(layer.weight), "outputs", MAX_WIDTH)
     ranges = [(role, tensor, "fp32") for role, tensor in layer.tensors().items()]
+    precision = "fp32" if precision == "fixed" else precision  # which saturates
     ranges.append(("weight", layer.weight, precision))
     if layer.layer_norm:  # the engine folds the mean into the weights before it rounds them
         ranges.append(("centred weight", layer.weight - layer.weight.mean(axis=0), precision))

@@ -70,8 +70,11 @@ def _train(options: argparse.Namespace) -> None:
     from trackd_model.train import edges, loop
 
     device = loop.choose_device(options.device, options.threads)
-    shape = edges.Shape(options.latent, options.hidden, options.iterations)
-    files, held_out, schedule = prepare_training(options, {"widths": shape, "weights": options.false_weight})
+    shape = edges.Shape(options.latent, options.hidden, options.iterations, options.architecture)
+    recipe = {"widths": shape, "weights": options.false_weight, "targets": options.all_particles}
+    files, held_out, schedule = prepare_training(options, recipe)
+    if options.all_particles:
+        files.target_all_true_edges()
     network = edges.train(files, held_out, shape, options.false_weight, device, schedule)
     write_folder(network, options.folder, replace=options.force)
     schedule.checkpoint.unlink()
@@ -98,6 +101,8 @@ def add_commands(add_command: AddCommand) -> None:
     parser = add_command("train", "train an edge_scores model on graphs with truth", _train)
     add_training_options(parser, steps=12000, learning_rate=0.004)
     add = parser.add_argument
+    add("--architecture", choices=("interaction", "attention"), default="interaction", help="(default: %(default)s)")
+    add("--all-particles", action="store_true", help="learn every true edge, not only those of primaries above 1 GeV")
     add("--latent", type=at_least(2), default=32, help="width of a node's or an edge's state (default: %(default)s)")
     add("--hidden", type=at_least(2), default=64, help="width inside an MLP (default: %(default)s)")
     add("--iterations", type=at_least(1), default=4, help="rounds of message passing (default: %(default)s)")

@@ -46,8 +46,9 @@ static const struct argp_option option_table[] = {
     {"priority", PRIORITY, "N", 0, "the events' priority; 1 is the highest"},
     {.doc = "Events for a model with no files:"},
     {"detector", DETECTOR, "DETECTOR", 0,
-     "as for simulate (default: itk for a model NAME_itk, and likewise odd and cms, else trackml)"},
-    {"pileup", PILEUP, "N", 0, "collisions per event (default: 200)"},
+     "as for simulate (default: itk for a model NAME_itk, and likewise odd and cms, belle2 for belle2_NAME, "
+     "else trackml)"},
+    {"pileup", PILEUP, "N", 0, "collisions per event (default: the detector's)"},
     {"events", EVENTS, "N", 0, "different events, sent in turn (default: 4)"},
     {"bytes", BYTES, "N", 0, "size of an event for echo (default: 100)"},
     {"seed", SEED, "N", 0, "of the events, the mix and the arrivals (default: 1)"},
@@ -191,7 +192,7 @@ void load_options_parse(load_options *options, int argc, char **argv)
         "seeds:3,gnn_tracks:1. Ctrl-C ends the test early, with a report. The exit status is 1 if any event "
         "failed, or a search found no rate.";
     *options =
-        (load_options){.work = {.pileup = 200, .events = 4, .bytes = 100, .seed = 1},
+        (load_options){.work = {.pileup = TD_USUAL_PILEUP, .events = 4, .bytes = 100, .seed = 1},
                        .plan = {.max_in_flight = 256, .timeout_ms = 30000, .check = true, .percentile = 99}};
     argp_parse(&(struct argp){option_table, parse_option, "MODEL[:WEIGHT][,MODEL...] [FILE...]", help,
                               remote_parsers},

@@ -12,6 +12,7 @@
 enum {
     NODES_PER_COLLISION = 65, /* as in a graph of TrackML's pixel hits */
     EDGES_PER_COLLISION = 240,
+    USUAL_COLLISIONS = 200,
     EDGE_REACH = 100, /* an edge joins nodes that are near in their order */
 };
 
@@ -44,6 +45,7 @@ static td_code make_bytes(load_event *event, int64_t size, td_random *random, td
 
 static td_code make_graph(load_event *event, int64_t width, int pileup, td_random *random, td_error *error)
 {
+    pileup = pileup == TD_USUAL_PILEUP ? USUAL_COLLISIONS : pileup;
     const int64_t nodes = (int64_t)NODES_PER_COLLISION * pileup,
                   edges = (int64_t)EDGES_PER_COLLISION * pileup;
     float *features = event->made[0] = td_new_array(nodes, (size_t)width * sizeof *features);
@@ -90,10 +92,11 @@ static td_code make_cells(const td_detector *detector, td_simulation simulation,
 static td_code make_hits(const load_model *model, const workload_options *options, load_event *event,
                          td_error *error)
 {
-    const char *by_name = has_suffix(model->name, "_itk")   ? "itk"
-                          : has_suffix(model->name, "_cms") ? "cms"
-                          : has_suffix(model->name, "_odd") ? "odd"
-                                                            : "trackml";
+    const char *by_name = has_suffix(model->name, "_itk")                         ? "itk"
+                          : has_suffix(model->name, "_cms")                       ? "cms"
+                          : has_suffix(model->name, "_odd")                       ? "odd"
+                          : strncmp(model->name, "belle2", strlen("belle2")) == 0 ? "belle2"
+                                                                                  : "trackml";
     td_detector *detector = NULL;
     if (td_detector_load(options->detector ? options->detector : by_name, &detector, error) != TD_OK)
         return td_error_context(error, "give event files, or a detector file with --detector");

@@ -1,4 +1,4 @@
-"""Trains an interaction network to score edges."""
+"""Trains an interaction or attention network to score edges."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from trackd_model.network import Input, Network, Stage
 from trackd_model.train import loop
+from trackd_model.train.attention import attention_network
 from trackd_model.train.examples import Example, draw_batch, logits_of, split_examples
 from trackd_model.train.graphs import FALSE_EDGE, TARGET_SEGMENT, GraphFiles
 from trackd_model.train.module import Module, random_mlp
@@ -23,6 +24,7 @@ class Shape(NamedTuple):
     latent: int
     hidden: int
     iterations: int
+    architecture: str = "interaction"
 
 
 def interaction_network(features: Network, shape: Shape, seed: int) -> Network:
@@ -84,8 +86,11 @@ def train(
     # A detector is much the same all round, so phi would only let the network learn the events by heart.
     has_edge_features = bool(files.features.edge_features)
     blind = [column for column, name in enumerate(files.features.node_features) if name == "phi" and has_edge_features]
-    network = interaction_network(files.features, shape, schedule.seed)
-    network.mlps["node_encoder"][0].weight[:, blind] = 0
+    if shape.architecture == "attention":
+        network = attention_network(files.features, shape.latent, shape.hidden, shape.iterations, schedule.seed)
+    else:
+        network = interaction_network(files.features, shape, schedule.seed)
+    network.mlps[network.stages[0].mlp][0].weight[:, blind] = 0
     network.check()
     training, validation = split_examples(network, files, held_out, blind, device)
     module = Module(network).to(device)

@@ -68,7 +68,7 @@ def split_examples(
     )
     if not has_segments(training):
         raise RefusalError("the training graphs hold no segment of a target")
-    return training, validation
+    return _join_small(training), validation
 
 
 def has_segments(examples: Sequence[Example]) -> bool:
@@ -85,13 +85,25 @@ def _edge_features(network: Network, held: Network, event: dict[str, torch.Tenso
     return values.view(ways, ends.shape[1], len(network.edge_features)).transpose(0, 1)
 
 
+def _join(examples: Sequence[Example]) -> Example:
+    first_nodes = np.cumsum([0, *(len(example.node_features) for example in examples)])
+    moved = [example._replace(ends=example.ends + int(first)) for example, first in zip(examples, first_nodes)]
+    return Example(*(torch.cat(parts, int(name == "ends")) for name, parts in zip(Example._fields, zip(*moved))))
+
+
+def _join_small(examples: Sequence[Example]) -> list[Example]:
+    """Puts events end to end where several fit in a sector."""
+    groups: list[list[Example]] = []
+    for example in examples:
+        if not groups or sum(len(member.labels) for member in (*groups[-1], example)) > SECTOR_EDGES:
+            groups.append([])
+        groups[-1].append(example)
+    return [_join(group) if len(group) > 1 else group[0] for group in groups]
+
+
 def draw_batch(examples: Sequence[Example], random: np.random.Generator) -> Example:
-    sectors, node_count = [], 0
-    for index in random.integers(len(examples), size=SECTORS_PER_STEP):
-        sector = examples[index].sector(int(random.integers(len(examples[index].labels))), SECTOR_EDGES)
-        sectors.append(sector._replace(ends=sector.ends + node_count))
-        node_count += len(sector.node_features)
-    return Example(*(torch.cat(parts, int(name == "ends")) for name, parts in zip(Example._fields, zip(*sectors))))
+    drawn = [examples[index] for index in random.integers(len(examples), size=SECTORS_PER_STEP)]
+    return _join([example.sector(int(random.integers(len(example.labels))), SECTOR_EDGES) for example in drawn])
 
 
 def logits_of(module: Module, example: Example, masks: Masks | None = None) -> torch.Tensor:

@@ -13,13 +13,17 @@ import torch
 from trackd_model.errors import RefusalError
 from trackd_model.network import Network
 
-FALSE_EDGE, TARGET_SEGMENT = 0, 1  # in `edge_labels`; any other label is masked
+FALSE_EDGE, TARGET_SEGMENT, OTHER_TRUE_EDGE = 0, 1, 2  # in `edge_labels`; all but the first two are masked
 
 
 @dataclass
 class GraphFiles:
     features: Network  # with no stages yet
     events: list[dict[str, torch.Tensor]]
+
+    def target_all_true_edges(self) -> None:
+        for event in self.events:
+            event["edge_labels"][event["edge_labels"] == OTHER_TRUE_EDGE] = TARGET_SEGMENT
 
 
 def _read(path: Path) -> tuple[str, dict[str, torch.Tensor]]:
