@@ -54,7 +54,7 @@ typedef struct {
     td_seed_ranking ranking;
     float max_d0_penalty, pt_penalty, unconfirmed_penalty;
     float max_quality[2];
-    float trusted;
+    float trusted, soft_pt;
     float max_excess[2]; /* over the best seed that shares a hit */
     float vertex_weight[2];
     float vertex_reach[2]; /* in mm: [0] + [1] |tau| */
@@ -72,6 +72,7 @@ typedef struct {
 
 typedef struct {
     bool is_barrel;
+    bool is_prompt;    /* all the doublets of its middle hits count as long */
     float middle_r[2]; /* the radii at which its hits are middle hits; an empty range for none */
     float bending;     /* 1 / radius of a 1 GeV track in this layer's field */
     float var_r, var_z;
@@ -158,7 +159,7 @@ enum {
     TD_ENOUGH_DOUBLETS = 1024,
     TD_ENOUGH_PAIRS = 256,
     TD_DOUBLET_FIELDS = 4,
-    TD_MATCH_FIELDS = 4,
+    TD_PROMISING_FIELDS = 2,
     TD_PAIR_FIELDS = 3,
     TD_TRIPLET_FIELDS = 9,
     TD_WINDOW_FIELDS = 6,
@@ -167,9 +168,8 @@ enum {
 
 #define TD_SEED_STRIDE(args, enough) ((args)->doublet_capacity + (enough) + 2 * TD_SEED_SLACK)
 #define TD_SEED_WORKSPACE(args)                                                                              \
-    ((int64_t)TD_SEED_STRIDE(args, TD_ENOUGH_DOUBLETS) * (2 * TD_DOUBLET_FIELDS + 1) +                       \
-     (int64_t)TD_SEED_STRIDE(args, TD_ENOUGH_PAIRS) *                                                        \
-         (TD_MATCH_FIELDS + TD_PAIR_FIELDS + TD_TRIPLET_FIELDS) +                                            \
+    ((int64_t)TD_SEED_STRIDE(args, TD_ENOUGH_DOUBLETS) * (2 * TD_DOUBLET_FIELDS + TD_PROMISING_FIELDS) +     \
+     (int64_t)TD_SEED_STRIDE(args, TD_ENOUGH_PAIRS) * (TD_PAIR_FIELDS + TD_TRIPLET_FIELDS) +                 \
      (int64_t)((args)->layer_count * 2 * TD_WINDOW_FIELDS +                                                  \
                (args)->cuts.seeds_per_middle * TD_SEED_FIELDS) *                                             \
          TD_SEED_SLACK)

@@ -8,69 +8,61 @@
 /* The columns of a list of pairs: sorted hits, as bits. */
 enum { TD_INNER_ROLE, TD_MIDDLE_ROLE, TD_OUTER_ROLE, TD_ROLES };
 
-/* An inner doublet, and which of TD_LANES outer doublets it may make a triplet with. */
-typedef struct {
-    float inner, middle; /* sorted hits, as bits */
-    int32_t first_outer; /* in the list of all the middle hits' outer doublets */
-    uint32_t lanes;
-} td_match;
+/* The columns of a list of promising doublets: a place among the middle hit's inner doublets, and a bit for
+ * each vector of its outer ones that has an overlap. Vectors TD_BLOCK_BITS apart share a bit. */
+enum { TD_PROMISING_DOUBLET, TD_PROMISING_VECTORS, TD_BLOCK_BITS = 32 };
 
-typedef struct {
-    td_match *matches;
-    int32_t count, pairs;
-} td_match_list;
+/* Which of TD_LANES inner doublets, from `at`, overlap any of the vector of outer ones at `first`. */
+TD_INLINE td_mask td_overlaps_any(const td_list *inner, int32_t at, const td_list *outer, int32_t first)
+{
+    const int32_t end = first + TD_LANES < outer->count ? first + TD_LANES : outer->count;
+    /* Two chains, since each minimum waits for the last. The padding after an odd count misses all. */
+    td_vi even = td_to_bits(td_splat_index(1)), odd = even;
+    for (int32_t one = first; one < end; one += 2) {
+        even = td_min_ints(even, td_range_misses(inner, at, outer, one));
+        odd = td_min_ints(odd, td_range_misses(inner, at, outer, one + 1));
+    }
+    return td_equal(td_min_ints(even, odd), 0);
+}
 
 /* Lists the inner doublets that overlap any outer one. Most do not, and this is the cheapest way to tell. */
-TD_INLINE int32_t td_find_promising(const td_list *inner, const td_list *outer, float *promising)
+TD_INLINE void td_find_promising(const td_list *inner, const td_list *outer, td_list *promising)
 {
-    int32_t count = 0;
     for (int32_t at = 0; at < inner->count; at += TD_LANES) {
-        /* Two chains, since each minimum waits for the last. The padding after an odd count misses all. */
-        td_vi even = td_to_bits(td_splat_index(1)), odd = even;
-        for (int32_t one = 0; one < outer->count; one += 2) {
-            even = td_min_ints(even, td_range_misses(inner, at, outer, one));
-            odd = td_min_ints(odd, td_range_misses(inner, at, outer, one + 1));
-        }
-        const uint32_t bits = td_mask_bits(td_equal(td_min_ints(even, odd), 0));
-        td_compress(promising + count, td_from_bits(td_lane_index() + at), bits);
-        count += td_count_bits(bits);
+        td_vi vectors = td_to_bits(td_splat(0));
+        for (uint32_t vector = 0; (int32_t)vector * TD_LANES < outer->count; vector++)
+            vectors |=
+                td_to_bits(td_select(td_overlaps_any(inner, at, outer, (int32_t)vector * TD_LANES),
+                                     td_splat_index((int32_t)(1U << vector % TD_BLOCK_BITS)), td_splat(0)));
+        const uint32_t bits = td_sign_bits(vectors | (td_vi)(0 - (vectors & INT32_MAX)));
+        td_compress(td_column(promising, TD_PROMISING_DOUBLET) + promising->count,
+                    td_from_bits(td_lane_index() + at), bits);
+        td_compress(td_column(promising, TD_PROMISING_VECTORS) + promising->count, td_from_bits(vectors),
+                    bits);
+        promising->count += td_count_bits(bits);
     }
-    return count;
 }
 
-/* Matches one inner doublet. `outer` starts `outer_start` into the list of all. Returns the work that its
- * pairs will be. */
-TD_INLINE uint64_t td_match_doublet(const td_list *inner, int32_t one, int32_t middle, const td_list *outer,
-                                    int32_t outer_start, td_match_list *list)
+/* Adds the pairs of one inner doublet. Returns the work that they will be. */
+TD_INLINE uint64_t td_add_pairs(const td_list *inner, int32_t one, uint32_t vectors, int32_t middle,
+                                const td_list *outer, td_list *pairs)
 {
-    int32_t pairs = 0;
-    for (int32_t at = 0; at < outer->count; at += TD_LANES) {
-        const td_match match = {td_column(inner, TD_DOUBLET_HIT)[one], td_own(td_splat_index(middle)),
-                                outer_start + at,
-                                td_mask_bits(td_equal(td_range_misses(outer, at, inner, one), 0))};
-        if (td_is_leader()) /* an empty match is overwritten: a branch on it would be mispredicted */
-            list->matches[list->count] = match;
-        list->count += match.lanes != 0;
-        pairs += td_count_bits(match.lanes);
-    }
-    list->pairs += pairs;
-    return (uint64_t)pairs * (TD_FIT_WORK + TD_CONFIRMATION_WORK * (uint64_t)pairs);
-}
-
-/* Moves the matches to the end of `pairs`. */
-TD_INLINE void td_spell_out_matches(td_match_list *list, const td_list *outer, td_list *pairs)
-{
-    int32_t count = pairs->count;
-    for (const td_match *at = list->matches; at < list->matches + list->count; at++) {
-        const td_match match = *at;
-        td_repeat(td_column(pairs, TD_INNER_ROLE) + count, match.inner, match.lanes);
-        td_repeat(td_column(pairs, TD_MIDDLE_ROLE) + count, match.middle, match.lanes);
-        td_compress(td_column(pairs, TD_OUTER_ROLE) + count,
-                    td_load(td_column(outer, TD_DOUBLET_HIT) + match.first_outer), match.lanes);
-        count += td_count_bits(match.lanes);
-    }
-    pairs->count = count;
-    list->count = list->pairs = 0;
+    const int32_t before = pairs->count;
+    do {
+        int32_t at = td_take_lane(&vectors) * TD_LANES;
+        do {
+            const uint32_t bits = td_mask_bits(td_equal(td_range_misses(outer, at, inner, one), 0));
+            td_repeat(td_column(pairs, TD_INNER_ROLE) + pairs->count, td_column(inner, TD_DOUBLET_HIT)[one],
+                      bits);
+            td_repeat(td_column(pairs, TD_MIDDLE_ROLE) + pairs->count, td_own(td_splat_index(middle)), bits);
+            td_compress(td_column(pairs, TD_OUTER_ROLE) + pairs->count,
+                        td_load(td_column(outer, TD_DOUBLET_HIT) + at), bits);
+            pairs->count += td_count_bits(bits);
+            at += TD_BLOCK_BITS * TD_LANES;
+        } while (at < outer->count);
+    } while (vectors);
+    const uint64_t added = (uint64_t)(pairs->count - before);
+    return added * (TD_FIT_WORK + TD_CONFIRMATION_WORK * added);
 }
 
 #endif

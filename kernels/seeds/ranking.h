@@ -77,6 +77,21 @@ TD_INLINE td_vf td_best_confirmation(const td_confirmation_cuts *cuts, const td_
     return 0.5F * best;
 }
 
+/* How many of the same TD_LANES triplets have each one's middle hit and a better quality. */
+TD_INLINE td_vf td_count_better(const td_list *triplets, int32_t at, td_vf quality)
+{
+    const float *middles = td_column(triplets, TD_MIDDLE_ROLE) + at,
+                *qualities = td_column(triplets, TD_TRIPLET_QUALITY) + at;
+    const td_vi middle = td_to_bits(td_load(middles));
+    td_vi better = td_to_bits(td_splat(0));
+    TD_UNROLL
+    for (int other = 0; other < TD_LANES; other++)
+        better += td_to_bits(td_select(td_equal(middle, td_index_at(middles, other)) &
+                                           td_less(td_splat(qualities[other]), quality),
+                                       td_splat_index(1), td_splat(0)));
+    return td_to_float(better);
+}
+
 TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, const td_list *triplets)
 {
     const td_quality_cuts *cuts = &args->cuts.quality;
@@ -89,12 +104,16 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, con
                       no_fourth_hit);
         float *qualities = td_column(triplets, TD_TRIPLET_QUALITY);
         const td_vf quality = td_load_first(qualities + at, triplets->count - at) + penalty;
-        td_store(qualities + at, quality);
         const td_vf limit =
             td_select(confirmed, td_splat(cuts->max_quality[true]), td_splat(cuts->max_quality[false]));
-        const uint32_t confirmed_lanes = td_mask_bits(confirmed);
-        uint32_t lanes = td_mask_bits(td_first_lanes(triplets->count - at) & td_less_equal(quality, limit));
+        const td_mask passes = td_first_lanes(triplets->count - at) & td_less_equal(quality, limit);
+        td_store(qualities + at, td_select(passes, quality, td_splat(INFINITY)));
         td_sync_lanes();
+        /* This only spares the scalar loop those that it would refuse. */
+        const td_mask may_be_best =
+            td_less(td_count_better(triplets, at, quality), td_splat((float)args->cuts.seeds_per_middle));
+        const uint32_t confirmed_lanes = td_mask_bits(confirmed);
+        uint32_t lanes = td_mask_bits(passes & may_be_best);
         while (td_is_leader() && lanes) {
             const int lane = td_take_lane(&lanes), i = at + lane;
             const td_seed seed = {td_index_at(td_column(triplets, TD_INNER_ROLE), i),

@@ -8,7 +8,6 @@
 typedef struct {
     td_run run;
     td_list promising; /* each middle hit's start where its inner doublets do */
-    td_match_list matches;
     td_list pairs, triplets;
     uint64_t work; /* that is yet to be added to the event's */
 } td_searcher;
@@ -66,34 +65,30 @@ TD_INLINE bool td_find_promising_for_many(const td_seed_args *args, td_searcher 
                       outer = td_doublets_of(&s->run, TD_OUTWARD, lane);
         if (!td_can_afford(args, s, (uint64_t)inner.count * (uint64_t)outer.count))
             return false;
-        const int32_t count =
-            td_find_promising(&inner, &outer, s->promising.columns + s->run.columns->starts[TD_INWARD][lane]);
+        td_list own = {s->promising.columns + s->run.columns->starts[TD_INWARD][lane], s->promising.stride,
+                       0};
+        td_find_promising(&inner, &outer, &own);
         if (td_is_leader())
-            s->run.columns->promising[lane] = count;
+            s->run.columns->promising[lane] = own.count;
     }
     return true;
 }
 
-/* Turns the matches into pairs, and those into seeds if there are `enough`. */
-TD_INLINE void td_use_matches(const td_seed_args *args, td_searcher *s, int32_t enough)
+/* Turns the pairs that wait into seeds. */
+TD_INLINE void td_finish_pairs(const td_seed_args *args, td_searcher *s)
 {
-    td_sync_lanes(); /* each list is complete before it is read, and read before it is replaced */
-    td_spell_out_matches(&s->matches, &s->run.doublets[TD_OUTWARD], &s->pairs);
-    td_sync_lanes();
-    if (s->pairs.count < enough)
-        return;
     for (int role = 0; role < TD_ROLES; role++)
         td_pad_indices(&s->pairs, role);
-    td_sync_lanes();
+    td_sync_lanes(); /* each list is complete before it is read, and read before it is replaced */
     td_fit_pairs(args, s->run.layer, &s->pairs, &s->triplets);
     td_sync_lanes();
     td_rank_triplets(args, &s->run, &s->triplets);
     s->pairs.count = 0;
 }
 
-/* Matches until there are enough pairs to fit, from promising doublet `*next` of the first of `*lanes`. All
+/* Adds pairs until there are enough to fit, from promising doublet `*next` of the first of `*lanes`. All
  * the pairs of an inner doublet stay together. Returns the work that they will be. */
-TD_INLINE uint64_t td_match_for_many(td_searcher *s, uint32_t *lanes, int32_t *next)
+TD_INLINE uint64_t td_add_pairs_for_many(td_searcher *s, uint32_t *lanes, int32_t *next)
 {
     uint64_t work = 0;
     for (; *lanes; *next = 0, *lanes &= *lanes - 1) {
@@ -103,10 +98,12 @@ TD_INLINE uint64_t td_match_for_many(td_searcher *s, uint32_t *lanes, int32_t *n
                       outer = td_doublets_of(&s->run, TD_OUTWARD, lane);
         const float *promising = s->promising.columns + s->run.columns->starts[TD_INWARD][lane];
         for (const int32_t count = s->run.columns->promising[lane]; *next < count; ++*next) {
-            if (s->pairs.count + s->matches.pairs >= TD_ENOUGH_PAIRS)
+            if (s->pairs.count >= TD_ENOUGH_PAIRS)
                 return work;
-            work += td_match_doublet(&inner, td_index_at(promising, *next), s->run.first_hit + lane, &outer,
-                                     s->run.columns->starts[TD_OUTWARD][lane], &s->matches);
+            const uint32_t vectors =
+                (uint32_t)td_index_at(promising + TD_PROMISING_VECTORS * s->promising.stride, *next);
+            work += td_add_pairs(&inner, td_index_at(promising, *next), vectors, s->run.first_hit + lane,
+                                 &outer, &s->pairs);
         }
     }
     return work;
@@ -129,9 +126,10 @@ TD_INLINE bool td_search_middles(const td_seed_args *args, td_searcher *s, uint3
         td_sync_lanes();
         int32_t next = 0;
         do {
-            if (!td_can_afford(args, s, td_match_for_many(s, &both, &next)))
+            if (!td_can_afford(args, s, td_add_pairs_for_many(s, &both, &next)))
                 return false;
-            td_use_matches(args, s, both | lanes | with_outer ? TD_ENOUGH_PAIRS : 1);
+            if (s->pairs.count >= (both | lanes | with_outer ? TD_ENOUGH_PAIRS : 1))
+                td_finish_pairs(args, s);
         } while (both);
     }
     return true;
@@ -153,7 +151,7 @@ TD_INLINE void td_search_run(const td_seed_args *args, td_searcher *s, int count
     td_sync_lanes(); /* every lane has finished with the last run's windows */
     td_begin_run(args, &middles, count, &s->run);
     s->work = 0;
-    s->pairs.count = s->matches.count = s->matches.pairs = 0;
+    s->pairs.count = 0;
     if (!td_search_middles(args, s, lanes))
         return;
     td_publish_seeds(args, &s->run);
@@ -177,8 +175,7 @@ TD_INLINE void td_search_seeds(const td_seed_args *args, int64_t item, td_run_co
     s.run.columns = scratch;
     s.run.doublets[TD_INWARD] = td_take_list(&space, doublets, TD_DOUBLET_FIELDS);
     s.run.doublets[TD_OUTWARD] = td_take_list(&space, doublets, TD_DOUBLET_FIELDS);
-    s.promising = td_take_list(&space, doublets, 1);
-    s.matches.matches = (td_match *)td_take_list(&space, pairs, TD_MATCH_FIELDS).columns;
+    s.promising = td_take_list(&space, doublets, TD_PROMISING_FIELDS);
     s.pairs = td_take_list(&space, pairs, TD_PAIR_FIELDS);
     s.triplets = td_take_list(&space, pairs, TD_TRIPLET_FIELDS);
     s.run.windows[TD_INWARD] = (td_window *)space;

@@ -101,12 +101,14 @@ TD_INLINE int td_hits_claimed(const td_seed_args *args, const td_seed *seed, flo
 }
 
 /* A much better seed on one of its hits contradicts it. Better seeds that can be trusted, on two of its hits,
- * have found its track already. */
+ * have found its track already. Against a soft seed any better one is trusted; against the stiff tracks of a
+ * jet, they are too often fakes. */
 TD_INLINE bool td_is_outdone(const td_seed_args *args, const td_seed *seed)
 {
     const td_quality_cuts *cuts = &args->cuts.quality;
-    return td_hits_claimed(args, seed, seed->quality - cuts->max_excess[seed->confirmed]) >= 1 ||
-           td_hits_claimed(args, seed, seed->quality < cuts->trusted ? seed->quality : cuts->trusted) >= 2;
+    const bool trusts_all = (fabsf(seed->q_over_pt) * cuts->soft_pt > 1) | (seed->quality < cuts->trusted);
+    return (td_hits_claimed(args, seed, seed->quality - cuts->max_excess[seed->confirmed]) >= 1) |
+           (td_hits_claimed(args, seed, trusts_all ? seed->quality : cuts->trusted) >= 2);
 }
 
 /* Whether it misses the limit on quality, once that allows for how many tracks start where it does. */

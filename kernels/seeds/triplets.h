@@ -62,7 +62,7 @@ TD_INLINE td_mask td_passes_doublet_cuts(const td_doublet_cuts *cuts, const td_p
     const td_vf bend = td_select(td_less(td_abs(dz), cuts->forward_tau * dr),
                                  td_splat(0.5F * m->layer->bending / cuts->min_pt[0]),
                                  td_splat(0.5F * m->layer->bending / cuts->min_pt[1]));
-    const td_vf max_sine = bend * r + td_d0_allowance(cuts, direction, dr) * (1.0F / m->r);
+    const td_vf max_sine = bend * r + td_d0_allowance(cuts, m->layer, direction, dr) * (1.0F / m->r);
     return td_less(zero, td_min(dr, radial)) &
            td_less_equal(td_splat(cuts->min_length * cuts->min_length), s2 + dz * dz) &
            td_less_equal(across * across, s2 * (max_sine * max_sine));
@@ -188,6 +188,8 @@ TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_seed_layer *layer
         count += td_count_bits(bits);
     }
     triplets->count = count;
+    td_sync_lanes();
+    td_pad_indices(triplets, TD_MIDDLE_ROLE);
 }
 
 #endif

@@ -31,10 +31,11 @@ TD_INLINE td_vf td_max_doublet_length(const td_doublet_cuts *cuts, td_vf tau)
                   td_splat(cuts->max_length));
 }
 
-TD_INLINE td_vf td_d0_allowance(const td_doublet_cuts *cuts, td_direction direction, td_vf dr)
+TD_INLINE td_vf td_d0_allowance(const td_doublet_cuts *cuts, const td_seed_layer *layer,
+                                td_direction direction, td_vf dr)
 {
     return td_select(td_less(td_splat(cuts->long_dr[direction]), dr), td_splat(cuts->long_d0_allowance),
-                     td_splat(cuts->d0_allowance));
+                     td_splat(layer->is_prompt ? cuts->long_d0_allowance : cuts->d0_allowance));
 }
 
 /* Whether a track that starts in the region's phi range could bend to the hit. */
@@ -97,7 +98,7 @@ TD_INLINE void td_bound_window(const td_seed_args *args, const td_seed_layer *la
     const float sign = direction == TD_OUTWARD ? 1.0F : -1.0F, bins = td_bins_per_radian(args);
     const float bend =
         0.5F * layer->bending / (cuts->min_pt[0] < cuts->min_pt[1] ? cuts->min_pt[0] : cuts->min_pt[1]);
-    const td_vf allowance = td_d0_allowance(cuts, direction, dr[0]);
+    const td_vf allowance = td_d0_allowance(cuts, layer, direction, dr[0]);
     const td_vf near = m->r * td_max(m->r + sign * dr[0], td_splat(1e-3F)),
                 far = m->r * td_max(m->r + sign * dr[1], td_splat(1e-3F));
     const td_vf g = bend + allowance / far;

@@ -105,6 +105,7 @@ static td_code read_quality_cuts(json_t *section, td_quality_cuts *cuts, td_erro
         {"pt_penalty", TD_SETTING_FLOAT, &cuts->pt_penalty, 0, NO_LIMIT},
         {"unconfirmed_penalty", TD_SETTING_FLOAT, &cuts->unconfirmed_penalty, 0, NO_LIMIT},
         {"trusted", TD_SETTING_FLOAT, &cuts->trusted, -NO_LIMIT, NO_LIMIT},
+        {"soft_pt", TD_SETTING_FLOAT, &cuts->soft_pt, 0, NO_LIMIT},
         {"max_unconfirmed", TD_SETTING_FLOAT, &cuts->max_quality[false], -NO_LIMIT, NO_LIMIT},
         {"max_confirmed", TD_SETTING_FLOAT, &cuts->max_quality[true], -NO_LIMIT, NO_LIMIT},
         {"max_unconfirmed_excess", TD_SETTING_FLOAT, &cuts->max_excess[false], 0, NO_LIMIT},
@@ -163,7 +164,7 @@ static td_code choose_layers(const td_detector *detector, const char *key, json_
 }
 
 typedef struct {
-    json_t *used, *middle;
+    json_t *used, *middle, *prompt;
     float barrel_errors[2], disc_errors[2]; /* r, z */
 } layer_settings;
 
@@ -186,7 +187,9 @@ static td_seed_layer describe_layer(const td_detector *detector, const td_detect
 static td_code set_up_layers(td_seeder *seeder, const layer_settings *settings, td_error *error)
 {
     const td_detector *detector = seeder->detector;
-    float used[TD_MAX_LAYERS][2] = {{0}}, middle[TD_MAX_LAYERS][2] = {{0}};
+    float used[TD_MAX_LAYERS][2] = {{0}}, middle[TD_MAX_LAYERS][2] = {{0}}, prompt[TD_MAX_LAYERS][2] = {{0}};
+    if (settings->prompt)
+        TD_TRY(choose_layers(detector, "prompt_layers", settings->prompt, false, prompt, error));
     TD_TRY(choose_layers(detector, "layers", settings->used, false, used, error));
     TD_TRY(settings->middle ? choose_layers(detector, "middle_layers", settings->middle, true, middle, error)
                             : choose_layers(detector, "the detector's middle_layers", detector->middle_layers,
@@ -209,6 +212,7 @@ static td_code set_up_layers(td_seeder *seeder, const layer_settings *settings, 
         if (!is_used)
             continue;
         seeder->layers[seeder->layer_count] = describe_layer(detector, layer, middle[i], settings);
+        seeder->layers[seeder->layer_count].is_prompt = prompt[i][1] > 0;
         if (is_middle && !(seeder->layers[seeder->layer_count].bending > 0))
             return td_fail(error, TD_INVALID_ARGUMENT,
                            "layer %d of volume %d is a middle layer, so its field must be above zero",
@@ -291,6 +295,7 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
         {"layers", TD_SETTING_ARRAY, &layers.used},
         {"layer_pairs", TD_SETTING_ARRAY, &pairs},
         {"middle_layers", TD_SETTING_ARRAY, &layers.middle},
+        {"prompt_layers", TD_SETTING_ARRAY, &layers.prompt},
         {"barrel_errors", TD_SETTING_FLOAT, layers.barrel_errors, 1e-6, 100, .count = 2},
         {"disc_errors", TD_SETTING_FLOAT, layers.disc_errors, 1e-6, 100, .count = 2},
         {"max_z0", TD_SETTING_FLOAT, &seeder->max_z0, 0, 1e4},

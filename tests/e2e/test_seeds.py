@@ -16,12 +16,12 @@ def score(daemon, model, event, detector, folder):
 @pytest.mark.parametrize("event", ["event000001000", "event000021000"])
 def test_real_events(daemon, event, tmp_path):
     figures = score(daemon, "seeds", data_folder("trackml/pixel") / f"{event}-hits.csv.gz", "trackml", tmp_path)
-    assert figures["efficiency"] >= 0.994 and figures["fake"] <= 0.17 and figures["count"] <= 11_000
+    assert figures["efficiency"] >= 0.993 and figures["fake"] <= 0.085 and figures["count"] <= 7_500
 
 
 @pytest.mark.parametrize(
     ("model", "detector", "least_efficiency", "most_fakes"),
-    [("seeds", "trackml", 0.99, 0.2), ("seeds_itk", "itk", 0.94, 0.6)],
+    [("seeds", "trackml", 0.99, 0.1), ("seeds_itk", "itk", 0.94, 0.6)],
 )
 def test_simulated_events(daemon, model, detector, least_efficiency, most_fakes, tmp_path):
     (event,) = simulate(tmp_path, "--seed=7", detector=detector)

@@ -50,7 +50,8 @@ static bool is_doublet(const td_seeder *seeder, const hit *m, const hit *o, td_d
                                    cuts->length_by_eta[2] * pow(eta, 4));
     const double dphi = atan2(o->y, o->x) - atan2(m->y, m->x),
                  min_pt = cuts->min_pt[fabs(tau) >= cuts->forward_tau];
-    const double allowance = dr > cuts->long_dr[direction] ? cuts->long_d0_allowance : cuts->d0_allowance;
+    const double allowance =
+        m->layer->is_prompt || dr > cuts->long_dr[direction] ? cuts->long_d0_allowance : cuts->d0_allowance;
     return length >= cuts->min_length && length <= longest && cos(dphi) > 0 &&
            fabs(sin(dphi)) / s <= m->layer->bending / min_pt / 2 + allowance / (m->r * o->r);
 }
@@ -192,6 +193,8 @@ static bool is_stray(const td_quality_cuts *cuts, const hit *hits, const referen
 static bool survives(const td_seed_cuts *cuts, const hit *hits, const reference_seed *seeds, int count,
                      const reference_seed *seed)
 {
+    const double trusted =
+        1 / fabs(seed->q_over_pt) < cuts->quality.soft_pt ? INFINITY : cuts->quality.trusted;
     bool taken[3] = {false}, all_barrel = true;
     int votes = 0;
     for (const reference_seed *other = seeds; other < seeds + count; other++) {
@@ -203,7 +206,7 @@ static bool survives(const td_seed_cuts *cuts, const hit *hits, const reference_
                 continue;
             if (other->quality < seed->quality - cuts->quality.max_excess[seed->confirmed])
                 return false;
-            taken[i] = taken[i] || other->quality < fmin(seed->quality, cuts->quality.trusted);
+            taken[i] = taken[i] || other->quality < fmin(seed->quality, trusted);
             shared++;
         }
         votes += shared == 2 && other->hits[0] != seed->hits[1] &&
