@@ -12,4 +12,5 @@ include tests/client.inc
 include tests/kinds.inc
 include tests/graphs.inc
 include tests/fuzz/Makefile.inc
+include tests/bench/Makefile.inc
 include tests/fit.inc

@@ -51,24 +51,8 @@ tests_unit_test_maths_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_test_maths_LDADD = $(CMOCKA_LIBS) -lm
 endif
 
-EXTRA_DIST += tests/bench/acts_chain.py tests/bench/beside_acts.py tests/bench/through_daemon.py \
-	tests/e2e/test_model_files.py tests/e2e/test_seeds.py \
+EXTRA_DIST += tests/e2e/test_model_files.py tests/e2e/test_seeds.py \
 	tests/e2e/test_ftf_tracks.py tests/e2e/gnn_models.py tests/e2e/test_gnn_tracks.py tests/e2e/test_graph_files.py tests/e2e/test_training.py
 
 EXTRA_DIST += docs/cells.md tests/e2e/test_cells.py docs/pixel-tracks.md tests/e2e/test_pixel_tracks.py
 EXTRA_DIST += docs/vertices.md tests/e2e/test_vertices.py
-
-# TRACKD_DATA, ACTS_SEEDER and IGNN_PEER are optional; docs/performance.md explains them.
-BENCH_DEVICE = cpu
-BENCH_RUN = $(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' \
-	PYTHONPATH=$(srcdir)/tests/e2e:$(srcdir)/tests/training $(srcdir)/.venv/bin/python -u
-.PHONY: bench
-bench: all
-	$(MAKE) $(AM_MAKEFLAGS) trackd-bench
-	$(srcdir)/run venv
-	./trackd-bench --device '$(BENCH_DEVICE)' --models $(srcdir)/deploy/models \
-		--event "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/pixel/event000021000-hits.csv.gz')" \
-		--modules "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/detectors-throughput.csv.gz')"
-	$(BENCH_RUN) $(srcdir)/tests/bench/through_daemon.py --device '$(BENCH_DEVICE)' --data '$(TRACKD_DATA)' \
-		--acts-seeder '$(ACTS_SEEDER)' --ignn-peer '$(IGNN_PEER)'
-	$(BENCH_RUN) $(srcdir)/tests/bench/beside_acts.py --device '$(BENCH_DEVICE)' --data '$(TRACKD_DATA)'

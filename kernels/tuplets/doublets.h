@@ -114,8 +114,8 @@ TD_INLINE int32_t td_refine_doublets(const td_tuplet_args *args, const td_middle
     const td_tuplet_cuts *cuts = &args->cuts;
     const td_quad own = args->points[outer->hit];
     const td_doublet_cuts *search = &args->seeding.cuts.doublet;
-    const float max_bend =
-        0.5F * args->seeding.layers[args->seeding.hits.layer[outer->hit]].bending / search->min_pt[0];
+    const td_seed_layer *own_layer = &args->seeding.layers[args->seeding.hits.layer[outer->hit]];
+    const float max_bend = 0.5F * own_layer->bending / search->min_pt[0];
     int32_t kept = 0;
     td_pad_indices(found, TD_PAIRED_HIT);
     for (int32_t at = 0; at < found->count; at += TD_LANES) {
@@ -127,11 +127,12 @@ TD_INLINE int32_t td_refine_doublets(const td_tuplet_args *args, const td_middle
         const td_points inner = {parts[0], parts[1], parts[2]};
         const td_doublet_shape shape = td_shape_towards(inner, own.parts, outer->r);
         const td_vf dr = outer->r - shape.r;
-        td_mask passes = td_first_lanes(found->count - at) & td_less(td_splat(0), dr) &
-                         td_less_equal(td_abs(shape.bend),
-                                       max_bend + td_d0_allowance(search, TD_INWARD, dr) * shape.skew) &
-                         td_less_equal(td_abs(shape.sine), td_splat(pair->max_sine)) &
-                         td_between(td_splat(pair->inner_z[0]), inner.z, td_splat(pair->inner_z[1]));
+        td_mask passes =
+            td_first_lanes(found->count - at) & td_less(td_splat(0), dr) &
+            td_less_equal(td_abs(shape.bend),
+                          max_bend + td_d0_allowance(search, own_layer, TD_INWARD, dr) * shape.skew) &
+            td_less_equal(td_abs(shape.sine), td_splat(pair->max_sine)) &
+            td_between(td_splat(pair->inner_z[0]), inner.z, td_splat(pair->inner_z[1]));
         if (cuts->sensor_thickness > 0)
             passes = passes & td_suits_cluster(cuts, parts[3], shape.tau) &
                      td_suits_cluster(cuts, td_splat(own.parts[3]), shape.tau);

@@ -1,21 +1,31 @@
-/* in_process MODELS MODEL FILE...
- * Runs a model on one CPU thread, with the tensors that trackctl would send. For each count on standard
- * input, it runs that many events, taking the files in turn, and prints the CPU seconds that they took. */
+/* in_process DEVICE MODELS MODEL FILE...
+ * Runs a model on one thread, with the tensors that trackctl would send. For each count on standard
+ * input, it runs that many events, taking the files in turn, and prints the CPU seconds that they took,
+ * or on a GPU the elapsed seconds. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "client/trackctl/request.h"
 
-static td_code run_counts(backend *runner, const request *files, int file_count, td_error *error)
+static double seconds_on(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static td_code run_counts(backend *runner, clockid_t clock, const request *files, int file_count,
+                          td_error *error)
 {
     long done = 0;
     for (char line[32]; fgets(line, sizeof line, stdin);) {
-        const clock_t start = clock();
+        const double start = seconds_on(clock);
         tensor_list outputs;
         for (long left = strtol(line, NULL, 10); left > 0; left--)
             TD_TRY(backend_run(runner, &files[done++ % file_count].tensors, &outputs, error));
-        printf("%f\n", (double)(clock() - start) / CLOCKS_PER_SEC);
+        printf("%.9f\n", seconds_on(clock) - start);
         fflush(stdout);
     }
     return TD_OK;
@@ -23,19 +33,21 @@ static td_code run_counts(backend *runner, const request *files, int file_count,
 
 int main(int argc, char **argv)
 {
-    const int file_count = argc - 3;
+    const int file_count = argc - 4;
     request *files = file_count > 0 ? calloc((size_t)file_count, sizeof *files) : NULL;
     if (!files)
         return EXIT_USAGE;
     backend runner;
     td_error error;
-    const backend_options options = {argv[2], .local = true, .models = argv[1], .device = "cpu",
+    const backend_options options = {argv[3], .local = true, .models = argv[2], .device = argv[1],
                                      .threads = 1};
     td_code code = backend_open(&runner, &options, &error);
     for (int i = 0; code == TD_OK && i < file_count; i++)
-        code = request_read(&files[i], argv[3 + i], &runner.inputs, &(tensor_list){0}, &error);
+        code = request_read(&files[i], argv[4 + i], &runner.inputs, &(tensor_list){0}, &error);
     if (code == TD_OK)
-        code = run_counts(&runner, files, file_count, &error);
+        code =
+            run_counts(&runner, strncmp(argv[1], "cpu", 3) == 0 ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC,
+                       files, file_count, &error);
     for (int i = 0; i < file_count; i++)
         request_release(&files[i]);
     free(files);

@@ -17,6 +17,7 @@ import numpy as np
 import tritonclient.http as triton
 
 from daemon_process import BUILD, DEFAULT_MODELS, Daemon, Endpoint, Logged, encode_binary
+from timing import real_events
 from trackctl_process import simulate, trackctl
 
 ECHO_BYTES = (100, 5_600_000)
@@ -79,7 +80,7 @@ def send_events(daemon: Daemon, path: Path) -> int:
 
 
 def bench_offload(daemon: Daemon, name: str, path: Path, seconds: float) -> None:
-    command = [BUILD / "tests/bench/in_process", DEFAULT_MODELS, "seeds", path]
+    command = [BUILD / "tests/bench/in_process", "cpu", DEFAULT_MODELS, "seeds", path]
     turns, end = [], time.monotonic() + seconds
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as local:
         while len(turns) < 4 or time.monotonic() < end:
@@ -140,8 +141,7 @@ def main() -> None:
         options.scratch = Path(scratch)
         servers = [running.enter_context(stopping(Daemon(arguments, {}, options.scratch / "log")))]
         if options.only != "echo":
-            real = sorted((options.data / "trackml" / "pixel").glob("*-hits.csv.gz")) if options.data else []
-            events = {path.name.split("-")[0]: path for path in real}
+            events = real_events(options.data)
             events["simulated, pile-up 200"] = simulate(options.scratch / "simulated", "--seed=2027")[0]
             print(f"{'seeds, CPU ms an event':24}{'in process':>12}{'daemon':>10}{'cost':>10}")
             for name, path in events.items():

@@ -16,9 +16,10 @@ import numpy as np
 import torch
 
 import stored_cases
-from daemon_process import DEFAULT_MODELS, Daemon
+from daemon_process import DEFAULT_MODELS
 from gnn_models import export, hit_columns
 from random_networks import EDGE_FEATURES, hyper_parameters, state_dict
+from timing import add_device_option, real_events, running
 from torch_zip import save_checkpoint
 from trackctl_process import evaluate, read_csv, simulate, trackctl
 from trackd_model.checkpoint import read_checkpoint
@@ -29,16 +30,6 @@ from trackd_model.train.module import Module
 ROUNDS = 3  # shared machines drift, so trackd and its peer take turns, and the best of each counts
 NETWORKS = {"D=32, concat": (32, True, 12_900, 48_000), "D=128": (128, False, 33_600, 91_500)}
 ATLAS_GRAPH = (336_000, 915_000)
-
-
-@contextlib.contextmanager
-def running(models, options):
-    arguments = ["--listen=127.0.0.1:0", f"--models={models}", f"--device={options.device}", "--threads=1"]
-    daemon = Daemon(arguments, {}, options.scratch / "log")
-    try:
-        yield daemon
-    finally:
-        daemon.stop()
 
 
 def best_cpu_ms(daemon, model, inputs, repeats):
@@ -64,9 +55,7 @@ def versus(ours, peer):
 
 def hit_events(options):
     """The real pixel events, if they are at hand, and a simulated one that the cuts were not tuned on."""
-    real = sorted((options.data / "trackml" / "pixel").glob("*-hits.csv.gz")) if options.data else []
-    simulated = simulate(options.scratch / "simulated", "--seed=2027")
-    return {**{path.name.split("-")[0]: path for path in real}, "simulated": simulated[0]}
+    return {**real_events(options.data), "simulated": simulate(options.scratch / "simulated", "--seed=2027")[0]}
 
 
 def hit_inputs(table):
@@ -196,8 +185,7 @@ def bench_networks(options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu", help="cpu, or cpu:avx2 and so on")
-    parser.add_argument("--data", type=lambda path: Path(path) if path else None)
+    add_device_option(parser)
     parser.add_argument("--acts-seeder")
     parser.add_argument("--ignn-peer")
     options = parser.parse_args()

@@ -71,7 +71,7 @@ def serve_turn(daemon: Daemon, files: list[Path]) -> float:
 
 def report_cost(folder: Path, files: list[Path], threads: int) -> bool:
     """The two take turns, so that a drift in the machine's speed touches both."""
-    command = [BUILD / "tests/bench/in_process", DEFAULT_MODELS, MODEL, *files]
+    command = [BUILD / "tests/bench/in_process", "cpu", DEFAULT_MODELS, MODEL, *files]
     arguments = ["--listen=127.0.0.1:0", "--device=cpu", f"--threads={threads}", f"--models={DEFAULT_MODELS}"]
     daemon, turns = Daemon(arguments, {}, folder / "log"), []
     try:

@@ -34,7 +34,9 @@ static bool is_doublet(const td_seeder *seeder, const hit *m, const hit *o, td_d
     const td_doublet_cuts *cuts = &seeder->cuts.doublet;
     const double dr = direction == TD_OUTWARD ? o->r - m->r : m->r - o->r,
                  tau = (o->z - m->z) / (o->r - m->r);
-    if (o->layer == m->layer || dr <= 0 || fabs(m->z - m->r * tau) > seeder->max_z0 + seeder->z0_margin ||
+    const hit *in = direction == TD_OUTWARD ? m : o, *out = direction == TD_OUTWARD ? o : m;
+    if (!seeder->pairs[(in->layer - seeder->layers) * seeder->layer_count + (out->layer - seeder->layers)] ||
+        dr <= 0 || fabs(m->z - m->r * tau) > seeder->max_z0 + seeder->z0_margin ||
         fabs(asinh(tau)) > seeder->max_eta + seeder->eta_margin)
         return false;
     if (o->layer->is_barrel

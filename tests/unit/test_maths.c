@@ -37,6 +37,17 @@ static void exp_and_log_are_close_over_their_range(void **state)
     }
 }
 
+static void the_bound_on_a_root_is_just_above_it(void **state)
+{
+    (void)state;
+    td_random random = {3};
+    for (int i = 0; i < TRIALS; i++) {
+        const float x = i < 40 ? ldexpf(1, i - 20) : expf((float)td_random_uniform(&random, -87, 88));
+        const double ratio = td_own(td_sqrt_bound(td_splat(x))) / sqrt((double)x);
+        assert_true(ratio >= 1 && ratio < 1.061);
+    }
+}
+
 static void activations_keep_a_nan(void **state)
 {
     (void)state;
@@ -49,6 +60,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(atan2_is_close_in_every_direction),
         cmocka_unit_test(exp_and_log_are_close_over_their_range),
+        cmocka_unit_test(the_bound_on_a_root_is_just_above_it),
         cmocka_unit_test(activations_keep_a_nan),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,37 @@
+"""What the benchmarks share."""
+
+import contextlib
+import timeit
+from pathlib import Path
+
+from daemon_process import Daemon
+
+
+def add_device_option(parser):
+    parser.add_argument("--device", default="cpu", help="cpu, cpu:avx2, cuda:0 and so on")
+    parser.add_argument("--data", type=lambda path: Path(path) if path else None, help="the reference data")
+
+
+def real_events(data):
+    """The hits files of the real pixel events by name, if they are at hand."""
+    paths = sorted((data / "trackml" / "pixel").glob("*-hits.csv.gz")) if data else []
+    return {path.name.split("-")[0]: path for path in paths}
+
+
+@contextlib.contextmanager
+def running(models, options, threads=1):
+    arguments = ["--listen=127.0.0.1:0", f"--models={models}", f"--device={options.device}", f"--threads={threads}"]
+    daemon = Daemon(arguments, {}, options.scratch / "log")
+    try:
+        yield daemon
+    finally:
+        daemon.stop()
+
+
+def best_seconds(call, repeats):
+    return min(timeit.repeat(call, number=1, repeat=repeats))
+
+
+def repeats_for(seconds):
+    """How many runs of that length fill about half a second."""
+    return 1 if seconds > 2 else min(max(round(0.5 / seconds), 3), 200)
