@@ -13,6 +13,11 @@ ftf_tracks_itkmodeldir = $(pkgdatadir)/models/ftf_tracks_itk
 dist_ftf_tracks_itkmodel_DATA = deploy/models/ftf_tracks_itk/model.json
 gnn_tracksmodeldir = $(pkgdatadir)/models/gnn_tracks
 dist_gnn_tracksmodel_DATA = deploy/models/gnn_tracks/model.json
+gnn_tracks_prunedmodeldir = $(pkgdatadir)/models/gnn_tracks_pruned
+dist_gnn_tracks_prunedmodel_DATA = deploy/models/gnn_tracks_pruned/model.json
+gnn_tracks_prunednetworkdir = $(gnn_tracks_prunedmodeldir)/network
+dist_gnn_tracks_prunednetwork_DATA = deploy/models/gnn_tracks_pruned/network/model.json \
+	deploy/models/gnn_tracks_pruned/network/weights.safetensors
 pixel_hits_cmsmodeldir = $(pkgdatadir)/models/pixel_hits_cms
 dist_pixel_hits_cmsmodel_DATA = deploy/models/pixel_hits_cms/model.json
 pixel_tracksmodeldir = $(pkgdatadir)/models/pixel_tracks

@@ -34,3 +34,9 @@ built-sources: $(BUILT_SOURCES)
 tidy: $(tidied_sources:%=tidy/%)
 tidy/%.c: built-sources
 	clang-tidy --quiet $(srcdir)/$*.c -- $(TIDY_FLAGS)
+
+EXTRA_DIST += docs/pruning.md tests/bench/importance_scores.py
+.PHONY: compare-importance
+compare-importance: all
+	$(srcdir)/run venv
+	$(BENCH_RUN) $(srcdir)/tests/bench/importance_scores.py

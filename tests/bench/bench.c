@@ -263,6 +263,8 @@ static void time_everything(const options *given)
     time_hits(given, "gnn_tracks", 2, MAX_BATCH);
     time_hits(given, "gnn_tracks", 200, 1);
     time_hits(given, "gnn_tracks", 0, 1);
+    time_hits(given, "gnn_tracks_pruned", 200, 1);
+    time_hits(given, "gnn_tracks_pruned", 0, 1);
     time_hits(given, "ftf_tracks", 2, MAX_BATCH);
     time_hits(given, "ftf_tracks", 200, 1);
     time_hits(given, "ftf_tracks_itk", 200, 1);
@@ -282,6 +284,7 @@ static void time_everything(const options *given)
         time_hits(given, "seeds", 200, 16);
         time_hits(given, "seeds_itk", 200, 8);
         time_hits(given, "gnn_tracks", 200, 16);
+        time_hits(given, "gnn_tracks_pruned", 200, 16);
         time_hits(given, "ftf_tracks", 200, 16);
         time_hits(given, "pixel_tracks", 200, 16);
         time_cms(given, "pixel_tracks_cms", 32);

@@ -81,34 +81,34 @@ def bench_seeds(options):
             print(f"{name:16}{len(table):8}{figures}{versus(ours, peer)}")
 
 
-def torch_network_ms(graph):
-    """The default network in PyTorch, on one thread, given the finished graph and features."""
+def torch_network_ms(folder, graph):
+    """The network in PyTorch, on one thread, given the finished graph and features."""
     torch.set_num_threads(1)
     nodes, ends = torch.tensor(graph["edge_index"]).long().unique(return_inverse=True)
     inputs = torch.tensor(graph["hit_features"])[nodes], torch.tensor(graph["edge_features"]), ends
-    module = Module(read_network(DEFAULT_MODELS / "edge_scores"))
+    module = Module(read_network(folder))
     with torch.inference_mode():
         assert abs(module(*inputs)[:, 0].sigmoid().numpy() - graph["scores"]).max() < 2e-3
         return 1e3 * min(timeit.repeat(lambda: module(*inputs), number=1, repeat=3))
 
 
-def bench_tracks(options):
+def bench_tracks(options, model, network):
     heading = f"{'hits':>8}{'edges':>8}{'tracks':>8}{'efficiency':>12}{'complete':>10}{'fakes':>8}{'duplicates':>12}"
-    print(f"\n{'gnn_tracks':16}{heading}{'CPU ms':>10}  PyTorch, network alone")
+    print(f"\n{model:18}{heading}{'CPU ms':>10}  PyTorch, network alone")
     with running(DEFAULT_MODELS, options) as daemon:
         for name, path in options.events.items():
             result = options.scratch / "tracks.csv"
-            trackctl("run", "gnn_tracks", path, "--server", daemon.url, "-o", result)
+            trackctl("run", model, path, "--server", daemon.url, "-o", result)
             score = json.loads(trackctl("eval", "tracks", path, result).stdout)
-            graph = export(DEFAULT_MODELS / "gnn_tracks", path, options.scratch)
+            graph = export(DEFAULT_MODELS / model, path, options.scratch)
             rounds = [
-                (best_cpu_ms(daemon, "gnn_tracks", hit_columns(graph), 3), torch_network_ms(graph))
+                (best_cpu_ms(daemon, model, hit_columns(graph), 3), torch_network_ms(DEFAULT_MODELS / network, graph))
                 for _ in range(ROUNDS)
             ]
             sizes = f"{len(graph['x']):8}{len(graph['scores']):8}{score['count']:8}"
             figures = f"{score['efficiency']:12.2%}{score['completeness']:10.2%}"
             figures += f"{score['fake']:8.2%}{score['duplicate']:12.2%}"
-            print(f"{name:16}{sizes}{figures}{versus(*np.min(rounds, axis=0))}")
+            print(f"{name:18}{sizes}{figures}{versus(*np.min(rounds, axis=0))}")
 
 
 def import_model(checkpoint, folder, precision):
@@ -193,7 +193,8 @@ def main():
         options.scratch = Path(scratch)
         options.events = hit_events(options)
         bench_seeds(options)
-        bench_tracks(options)
+        bench_tracks(options, "gnn_tracks", "edge_scores")
+        bench_tracks(options, "gnn_tracks_pruned", "gnn_tracks_pruned/network")
         compare_with_acorn(options)
         bench_networks(options)
 

@@ -8,16 +8,22 @@ import pytest
 
 import random_networks
 from daemon_process import DEFAULT_MODELS, FailedToStart, Refused
+from default_events import settings_of
 from gnn_models import export, hit_columns, served_scores, write_gnn
 from small_events import assert_identical, hits
 from torch_zip import save_checkpoint
 from trackctl_process import DETECTORS, data_folder, simulate, trackctl
 from trackd_model.cli import main
+from trackd_model.folder_reader import read_network
 
 
-def score(daemon, event, folder):
-    trackctl("run", "gnn_tracks", event, "--server", daemon.url, "-o", folder / "tracks.csv")
+def score(daemon, event, folder, model="gnn_tracks"):
+    trackctl("run", model, event, "--server", daemon.url, "-o", folder / "tracks.csv")
     return json.loads(trackctl("eval", "tracks", event, folder / "tracks.csv").stdout)
+
+
+def assert_within_half_a_point(pruned, whole):
+    assert pruned["efficiency"] >= whole["efficiency"] - 0.005 and pruned["fake"] <= whole["fake"] + 0.005
 
 
 @pytest.mark.parametrize("event", ["event000001000", "event000021000"])
@@ -27,6 +33,8 @@ def test_real_events(daemon, event, tmp_path):
     assert figures["fake"] <= 0.012 and figures["duplicate"] <= 0.01
     for pull in figures["pulls"].values():
         assert abs(pull["median"]) < 0.2 and 0.8 <= pull["width"] <= 1.3
+    pruned = score(daemon, data_folder("trackml/pixel") / f"{event}-hits.csv.gz", tmp_path, "gnn_tracks_pruned")
+    assert_within_half_a_point(pruned, figures)
 
 
 @pytest.mark.parametrize("pileup", [20, 200])
@@ -34,6 +42,18 @@ def test_simulated_events(daemon, pileup, tmp_path):
     (event,) = simulate(tmp_path, "--seed=7", f"--pileup={pileup}")
     figures = score(daemon, event, tmp_path)
     assert figures["efficiency"] >= 0.96 and figures["fake"] <= 0.02 and figures["duplicate"] <= 0.01
+    if pileup == 200:  # with fewer, one track is half a point
+        assert_within_half_a_point(score(daemon, event, tmp_path, "gnn_tracks_pruned"), figures)
+
+
+def test_the_pruned_model_differs_only_in_its_smaller_network():
+    whole, pruned = settings_of("gnn_tracks"), settings_of("gnn_tracks_pruned")
+    assert pruned == {**whole, "network": "network"}
+    whole_size, pruned_size = (
+        sum(tensor.size for tensor in read_network(DEFAULT_MODELS / folder).tensors().values())
+        for folder in ("edge_scores", "gnn_tracks_pruned/network")
+    )
+    assert pruned_size <= 0.45 * whole_size
 
 
 def test_clean_tracks_come_back_whole_and_fitted(daemon):

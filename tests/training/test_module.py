@@ -60,6 +60,7 @@ def test_the_module_gives_the_references_scores(model, seed, tmp_path):
         ({"mlps": {}}, "must have 'node_encoder'"),
         ({"mlps": {"node_encoder": [{"affine": True}]}}, "no tensor 'node_encoder.0.scale'"),
         ({"stages": [{"name": "x", "mlp": "node_encoder", "inputs": ["source(y)"]}]}, "not an earlier value"),
+        ({"node_features": [{"name": "r", "scale": float("nan")}]}, "'scale' must not be zero, nor beyond"),
         ({"node_features": [{"name": "r"}]}, "takes 4 values, but is given 1"),
     ],
 )

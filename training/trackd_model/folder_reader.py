@@ -17,6 +17,7 @@ from trackd_model.folder import SETTINGS_FILE
 from trackd_model.network import FIXED_POINT, PRECISIONS, Affine, Input, Layer, Network, Stage
 
 ACTIVATIONS = ("identity", "relu", "leaky_relu", "elu", "gelu", "silu", "sigmoid", "tanh")
+LARGEST_SCALE = 1e30
 LIMITS = ("max_nodes", "max_edges")
 _INPUT = re.compile(
     r"(?:(source|target|product|abs_diff|ratio|(?:sum|mean|max|min|std)_(?:in|out|both))\((.+)\)|([^(]+))"
@@ -124,6 +125,8 @@ def _network(folder: Path, settings: dict[str, Any]) -> Network:
     if settings["format"] != 1:
         raise RefusalError("'format' must be 1")
     features = [_fields(each, "a node feature", {"name": str}, {"scale": float}) for each in settings["node_features"]]
+    if not all(0 < abs(feature.get("scale", 1)) <= LARGEST_SCALE for feature in features):
+        raise RefusalError(f"a node feature's 'scale' must not be zero, nor beyond {LARGEST_SCALE:g}")
     network = Network(
         {feature["name"]: feature.get("scale", 1) for feature in features},
         [str(name) for name in settings.get("edge_features", [])],

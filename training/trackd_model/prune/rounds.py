@@ -81,6 +81,8 @@ class Pruner:
         journal.purity = min(own_purity, HIGHEST_DEFAULT_PURITY) if self.recipe.purity is None else self.recipe.purity
         efficiency = efficiency_at(journal.purity, logits, is_segment)
         journal.floor = max(efficiency - DEFAULT_LOSS, 0) if self.recipe.floor is None else self.recipe.floor
+        if is_segment.double().mean() >= journal.purity:
+            print("note: passing every edge is pure enough, so no floor can stop this; raise --purity", file=sys.stderr)
         journal.save()
         widths = self.first_widths
         journal.add(Round(count_parameters(parent), widths, dict(widths), 0, efficiency, efficiency), parent)
