@@ -220,9 +220,21 @@ TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
 #if defined(__AVX512F__)
     td_store(to, _mm512_maskz_compress_ps((__mmask16)bits, value));
 #elif defined(__AVX2__)
-    const uint64_t chosen_bytes = _pdep_u64(bits, 0x0101010101010101U) * 0xFF;
-    const uint64_t lanes = _pext_u64(0x0706050403020100U, chosen_bytes);
-    td_store(to, _mm256_permutevar8x32_ps(value, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)lanes))));
+    /* The lanes that each mask names, a byte for each. pext would give these, but takes hundreds of cycles on
+     * AMD's CPUs before Zen 3. */
+#define TD_LANE_AT(mask, lane)                                                                               \
+    ((uint64_t)((mask) >> (lane)&1) * (lane) << 8 * __builtin_popcount((mask) & ((1 << (lane)) - 1)))
+#define TD_ORDER(m)                                                                                          \
+    (TD_LANE_AT(m, 1) | TD_LANE_AT(m, 2) | TD_LANE_AT(m, 3) | TD_LANE_AT(m, 4) | TD_LANE_AT(m, 5) |          \
+     TD_LANE_AT(m, 6) | TD_LANE_AT(m, 7))
+#define TD_4_ORDERS(m) TD_ORDER(m), TD_ORDER((m) + 1), TD_ORDER((m) + 2), TD_ORDER((m) + 3)
+#define TD_16_ORDERS(m) TD_4_ORDERS(m), TD_4_ORDERS((m) + 4), TD_4_ORDERS((m) + 8), TD_4_ORDERS((m) + 12)
+#define TD_64_ORDERS(m)                                                                                      \
+    TD_16_ORDERS(m), TD_16_ORDERS((m) + 16), TD_16_ORDERS((m) + 32), TD_16_ORDERS((m) + 48)
+    static const uint64_t orders[] = {TD_64_ORDERS(0), TD_64_ORDERS(64), TD_64_ORDERS(128),
+                                      TD_64_ORDERS(192)};
+    td_store(to, _mm256_permutevar8x32_ps(
+                     value, _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&orders[bits]))));
 #else
 #pragma GCC unroll 4
     for (int lane = 0; lane < TD_LANES; lane++) {
