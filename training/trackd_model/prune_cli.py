@@ -111,5 +111,6 @@ def add_commands(add_command: AddCommand) -> None:
         help=f"the share of the loss that follows the unpruned scores {DEFAULT}",
     )
     add("--false-weight", type=at_least(1e-9), default=1.0, help=f"of false edges in the loss {DEFAULT}")
+    add("--all-particles", action="store_true", help="count every true edge, for a network that was trained so")
     add("--seed", type=at_least(0), default=1, help=DEFAULT)
     add_device_options(parser)

@@ -9,6 +9,8 @@ import http.client
 import sys
 from pathlib import Path
 
+import torch
+
 from trackd_model.errors import RefusalError
 from trackd_model.folder import NETWORK_FILES, check_destination, network_files, write_files
 from trackd_model.gnn_folder import OWN_FILES
@@ -24,19 +26,33 @@ from trackd_model.train.examples import Example, has_segments, split_examples
 from trackd_model.train.graphs import list_files, read_graphs
 from trackd_model.train.loop import choose_device
 
-MOST_HELD_OUT = 5
+MOST_HELD_OUT_BYTES = 40_000_000  # five events at pile-up 200: each round scores them all twice
 
 
 def _split(options: argparse.Namespace) -> tuple[list[Path], list[Path]]:
     """The files for training, and for validation: unless those are named, a tenth, evenly spaced."""
     files = [path.resolve() for path in list_files(options.graphs)]
     distinct = list(dict.fromkeys(files))
-    spacing = len(distinct) // min(max(len(distinct) // 10, 1), MOST_HELD_OUT)
+    one_in = max(10, sum(path.stat().st_size for path in distinct) // MOST_HELD_OUT_BYTES)
+    spacing = min(one_in, len(distinct))
     validation = [path.resolve() for path in list_files(options.validate)] or distinct[spacing - 1 :: spacing]
-    training = [path for path in files if path not in validation]
+    held_out = set(validation)
+    training = [path for path in files if path not in held_out]
     if not training:
         print("note: no graph is left to hold out, so efficiencies are on the training graphs", file=sys.stderr)
     return training or files, validation
+
+
+def _examples(
+    network: Network, split: tuple[list[Path], list[Path]], all_particles: bool, device: torch.device
+) -> tuple[list[Example], list[Example]]:
+    files = read_graphs([*split[0], *split[1]])
+    if all_particles:
+        files.target_all_true_edges()
+    training, validation = split_examples(network, files, len(split[1]), unread_node_features(network), device)
+    if not has_segments(validation):
+        raise RefusalError("the validation graphs hold no segment of a target")
+    return training, validation
 
 
 def _work_folder(options: argparse.Namespace) -> Path:
@@ -71,12 +87,7 @@ def prune(options: argparse.Namespace) -> None:
     own = OWN_FILES if source.pipeline else NETWORK_FILES
     check_destination(options.folder, options.force, own)
     split = _split(options)
-    blind = unread_node_features(source.network)
-    training, validation = split_examples(
-        source.network, read_graphs([*split[0], *split[1]]), len(split[1]), blind, device
-    )
-    if not has_segments(validation):
-        raise RefusalError("the validation graphs hold no segment of a target")
+    training, validation = _examples(source.network, split, recipe.all_particles, device)
     journal = open_journal(_work_folder(options), _identity(recipe, source.network, *split), replace=options.force)
     Pruner(
         recipe, Tuner(source.network, training, device, recipe.false_weight, recipe.distil), validation, journal

@@ -46,6 +46,7 @@ class Recipe:
     learning_rate: float
     distil: float
     false_weight: float
+    all_particles: bool
     seed: int
 
 
