@@ -35,6 +35,29 @@ detectorsdir = $(pkgdatadir)/detectors
 dist_detectors_DATA = deploy/detectors/belle2.json deploy/detectors/cms.json \
 	deploy/detectors/itk.json deploy/detectors/odd.json deploy/detectors/trackml.json
 
+calorimetersdir = $(pkgdatadir)/calorimeters
+dist_calorimeters_DATA = deploy/calorimeters/atlas.json
+
+# The calorimeter's geometry is 20 MB, so it is generated. defaults/ has it beside links to the other default
+# models, laid out as they are installed.
+topo_clustersmodeldir = $(pkgdatadir)/models/topo_clusters
+topo_folder = defaults/models/topo_clusters
+nodist_topo_clustersmodel_DATA = $(topo_folder)/cells.csv $(topo_folder)/neighbours.csv $(topo_folder)/model.json
+$(topo_folder)/cells.csv $(topo_folder)/neighbours.csv: $(topo_folder)/model.json
+$(topo_folder)/model.json: deploy/calorimeters/atlas.json src/events/calorimeter.c client/trackctl/calorimeter_files.c \
+		| trackctl$(EXEEXT)
+	$(AM_V_GEN)./trackctl simulate --calorimeter $(srcdir)/deploy/calorimeters/atlas.json --geometry --force -o defaults/models
+
+noinst_DATA = defaults/linked
+defaults/linked: Makefile
+	$(AM_V_GEN)$(MKDIR_P) defaults/models && find defaults -type l -delete && \
+		ln -s '$(abs_srcdir)'/deploy/models/* defaults/models && \
+		ln -s '$(abs_srcdir)/deploy/detectors' '$(abs_srcdir)/deploy/calorimeters' defaults && touch $@
+.PHONY: clean-defaults
+clean-local: clean-defaults
+clean-defaults:
+	rm -rf defaults
+
 dist_pkgdata_DATA = deploy/haproxy.cfg
 
 systemdunitdir = $(prefix)/lib/systemd/system

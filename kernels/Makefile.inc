@@ -9,6 +9,7 @@ kernel_headers = \
 	kernels/following/follow.h kernels/following/index.h kernels/following/road.h \
 	kernels/following/rounds.h kernels/following/search.h \
 	kernels/tracks/ambiguity.h kernels/tracks/contest_args.h kernels/tracks/vertex_prior.h \
+	kernels/calo/args.h kernels/calo/grow.h kernels/calo/sums.h \
 	kernels/cells/args.h kernels/cells/clusters.h kernels/cells/points.h \
 	kernels/ranges.h kernels/vertices/args.h kernels/vertices/density.h kernels/vertices/fit.h \
 	kernels/hit_lookup.h kernels/hits.h kernels/quad.h kernels/z0_votes.h \

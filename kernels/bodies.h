@@ -2,6 +2,7 @@
 #ifndef TD_KERNELS_BODIES_H
 #define TD_KERNELS_BODIES_H
 
+#include "kernels/calo/sums.h"
 #include "kernels/cells/clusters.h"
 #include "kernels/cells/points.h"
 #include "kernels/fit/dead.h"

@@ -50,6 +50,9 @@ TD_INLINE int32_t td_from_leader(int32_t value) { return value; }
 /* The scalar result of a calculation on td_splat values. Item kernels may use it too. */
 TD_INLINE float td_own(td_vf value) { return value[0]; }
 
+/* A GPU hides the wait with other warps, and does nothing. */
+TD_INLINE void td_prefetch(const void *soon) { __builtin_prefetch(soon); }
+
 TD_INLINE td_vf td_splat(float value) { return value - (td_vf){0}; }
 TD_INLINE td_vf td_load(const float *from) { return *(const td_unaligned_vf *)from; }
 TD_INLINE void td_store(float *to, td_vf value) { *(td_unaligned_vf *)to = value; }
@@ -108,6 +111,7 @@ TD_INLINE td_vf td_fma(td_vf a, td_vf b, td_vf c) { return a * b + c; }
 TD_INLINE int32_t td_atomic_add(int32_t *to, int32_t value) { return __atomic_fetch_add(to, value, __ATOMIC_RELAXED); }
 TD_INLINE int32_t td_atomic_exchange(int32_t *to, int32_t value) { return __atomic_exchange_n(to, value, __ATOMIC_RELAXED); }
 TD_INLINE int32_t td_atomic_load(const int32_t *from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
+TD_INLINE void td_atomic_store(int32_t *to, int32_t value) { __atomic_store_n(to, value, __ATOMIC_RELAXED); }
 TD_INLINE uint64_t td_atomic_add64(uint64_t *to, uint64_t value) { return __atomic_fetch_add(to, value, __ATOMIC_RELAXED); }
 TD_INLINE uint64_t td_atomic_load64(const uint64_t *from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
 // clang-format on

@@ -18,6 +18,8 @@ TD_INLINE void td_sync_lanes(void) { __syncwarp(); }
 TD_INLINE int32_t td_from_leader(int32_t value) { return __shfl_sync(TD_WHOLE_WARP, value, 0); }
 TD_INLINE float td_own(td_vf value) { return value; }
 
+TD_INLINE void td_prefetch(const void *) {}
+
 TD_INLINE td_vf td_splat(float value) { return value; }
 TD_INLINE td_vf td_load(const float *from) { return from[td_lane_index()]; }
 TD_INLINE void td_store(float *to, td_vf value) { to[td_lane_index()] = value; }
@@ -50,6 +52,7 @@ TD_INLINE td_vf td_fma(td_vf a, td_vf b, td_vf c) { return fmaf(a, b, c); }
 TD_INLINE int32_t td_atomic_add(int32_t *to, int32_t value) { return atomicAdd(to, value); }
 TD_INLINE int32_t td_atomic_exchange(int32_t *to, int32_t value) { return atomicExch(to, value); }
 TD_INLINE int32_t td_atomic_min(int32_t *to, int32_t value) { return atomicMin(to, value); }
+TD_INLINE void td_atomic_store(int32_t *to, int32_t value) { *(volatile int32_t *)to = value; }
 TD_INLINE int32_t td_atomic_load(const int32_t *from) { return *(const volatile int32_t *)from; }
 TD_INLINE uint64_t td_atomic_add64(uint64_t *to, uint64_t value) { return atomicAdd((unsigned long long *)to, value); }
 TD_INLINE uint64_t td_atomic_load64(const uint64_t *from) { return *(const volatile uint64_t *)from; }

@@ -8,6 +8,7 @@
 #ifndef TD_KERNELS_LIST_H
 #define TD_KERNELS_LIST_H
 
+#include "kernels/calo/args.h"
 #include "kernels/cells/args.h"
 #include "kernels/fit/args.h"
 #include "kernels/following/args.h"
@@ -79,6 +80,18 @@ typedef char td_no_scratch;
     ITEM(start_components, td_component_args, 32768)                                                         \
     ITEM(join_components, td_component_args, 32768)                                                          \
     ITEM(label_components, td_component_args, 32768)                                                         \
+    WIDE(classify_cells, td_calo_args, 4096, td_no_scratch)                                                  \
+    ITEM(list_nodes, td_calo_args, 4096)                                                                     \
+    ITEM(join_cells, td_calo_args, 8192)                                                                     \
+    ITEM(bid_strength, td_calo_args, 32768)                                                                  \
+    ITEM(bid_seed, td_calo_args, 32768)                                                                      \
+    ITEM(list_found, td_calo_args, 32768)                                                                    \
+    ITEM(number_cluster, td_calo_args, 32768)                                                                \
+    ITEM(claim_cells, td_calo_args, 8192)                                                                    \
+    ITEM(settle_cells, td_calo_args, 8192)                                                                   \
+    WIDE(mark_runs, td_calo_args, 8192, td_no_scratch)                                                       \
+    ITEM(sum_runs, td_calo_args, 2048)                                                                       \
+    ITEM(sum_cluster, td_calo_args, 4096)                                                                    \
     ITEM(describe_track, td_vertex_args, 8192)                                                               \
     ITEM(place_track, td_vertex_args, 32768)                                                                 \
     WIDE(find_densities, td_vertex_args, 32, td_no_scratch)                                                  \

@@ -31,6 +31,7 @@ libengine_la_SOURCES = \
 	src/kinds/pixel_hits.c \
 	src/kinds/pixel_tracks.c \
 	src/kinds/seeds.c \
+	src/kinds/topo_clusters.c src/calo/clusters.c src/calo/clusters.h src/calo/geometry.c src/calo/geometry.h \
 	src/kinds/vertices.c src/vertices/finder.c src/vertices/finder.h \
 	src/model.c src/model.h \
 	src/network/buffers.c src/network/compile.c src/network/network.h src/network/run.c \

@@ -12,9 +12,9 @@
 #include "src/kind.h"
 #include "src/settings.h"
 
-static const td_kind *const kinds[] = {&td_echo_kind,       &td_seeds_kind,      &td_edge_scores_kind,
-                                       &td_gnn_tracks_kind, &td_ftf_tracks_kind, &td_pixel_hits_kind, &td_pixel_tracks_kind,
-                                       &td_vertices_kind};
+static const td_kind *const kinds[] = {&td_echo_kind,         &td_seeds_kind,      &td_edge_scores_kind,
+                                       &td_gnn_tracks_kind,   &td_ftf_tracks_kind, &td_pixel_hits_kind,
+                                       &td_pixel_tracks_kind, &td_vertices_kind,   &td_topo_clusters_kind};
 
 td_code td_join_path(const char *folder, const char *path, char joined[PATH_MAX], td_error *error)
 {

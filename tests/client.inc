@@ -21,7 +21,8 @@ EXTRA_DIST += tests/bench/serving.py
 check_PROGRAMS += tests/bench/in_process
 tests_bench_in_process_SOURCES = tests/bench/in_process.c \
 	client/trackctl/backend.c client/trackctl/cli.c client/trackctl/output.c client/trackctl/remote.c \
-	client/trackctl/request.c client/trackctl/results.c client/trackctl/track_columns.c client/trackctl/track_file.c
+	client/trackctl/request.c client/trackctl/results.c client/trackctl/track_columns.c client/trackctl/track_file.c \
+	client/trackctl/calorimeter_files.c
 tests_bench_in_process_CPPFLAGS = $(trackctl_CPPFLAGS)
 tests_bench_in_process_LDADD = $(trackctl_LDADD)
 

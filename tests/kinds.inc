@@ -45,6 +45,12 @@ device_tests += tests/unit/test_vertices
 tests_unit_test_vertices_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
 tests_unit_test_vertices_LDADD = libtestseeding.la libsupport.la $(DEVICE_TEST_LIBS)
 
+device_tests += tests/unit/test_topo_clusters
+tests_unit_test_topo_clusters_SOURCES = tests/unit/test_topo_clusters.c \
+	tests/unit/topo_reference.c tests/unit/topo_reference.h
+tests_unit_test_topo_clusters_CPPFLAGS = $(EVENT_TEST_CPPFLAGS)
+tests_unit_test_topo_clusters_LDADD = libsupport.la $(DEVICE_TEST_LIBS)
+
 check_PROGRAMS += tests/unit/test_maths
 TESTS += tests/unit/test_maths
 tests_unit_test_maths_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -55,4 +61,4 @@ EXTRA_DIST += tests/e2e/test_model_files.py tests/e2e/test_seeds.py \
 	tests/e2e/test_ftf_tracks.py tests/e2e/gnn_models.py tests/e2e/test_gnn_tracks.py tests/e2e/test_graph_files.py tests/e2e/test_training.py
 
 EXTRA_DIST += docs/cells.md tests/e2e/test_cells.py docs/pixel-tracks.md tests/e2e/test_pixel_tracks.py
-EXTRA_DIST += docs/vertices.md tests/e2e/test_vertices.py
+EXTRA_DIST += docs/vertices.md tests/e2e/test_vertices.py docs/calorimeter.md tests/e2e/test_topo_clusters.py

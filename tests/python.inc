@@ -19,6 +19,8 @@ installcheck-local:
 	echo '{"format": 1, "kind": "seeds", "detector": "odd"}' >installcheck/odd/model.json
 	'$(bindir)/trackctl' run --local --models installcheck odd installcheck/odd/*-hits.csv -o installcheck/odd.csv
 	test "$$(wc -l <installcheck/odd.csv)" -gt 1
+	'$(bindir)/trackctl' simulate --calorimeter atlas -o installcheck/atlas
+	'$(bindir)/trackctl' run --local topo_clusters installcheck/atlas/*-energies.csv -o installcheck/clusters.csv
 	rm -rf installcheck
 
 # One set of flags suits every C file. The kernels are checked as built for the widest instruction set.

@@ -2,6 +2,7 @@ bin_PROGRAMS += trackctl
 dist_man_MANS += client/trackctl/trackctl.1
 trackctl_SOURCES = \
 	client/trackctl/backend.c client/trackctl/backend.h \
+	client/trackctl/calorimeter_files.c client/trackctl/calorimeter_files.h client/trackctl/picture_clusters.c \
 	client/trackctl/cli.c client/trackctl/cli.h \
 	client/trackctl/detector.c client/trackctl/detector_models.c client/trackctl/detector_models.h \
 	client/trackctl/eval.c \

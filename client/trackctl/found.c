@@ -56,7 +56,7 @@ td_code truth_read(truth_options *options, const char *hits_path, bool with_trut
 
 /* The columns that name hits come first. */
 static const int hits_in_line[] = {
-    [SEED_RESULT] = 3, [EDGE_RESULT] = 2, [TRACK_RESULT] = 1, [VERTEX_RESULT] = 0};
+    [SEED_RESULT] = 3, [EDGE_RESULT] = 2, [TRACK_RESULT] = 1, [VERTEX_RESULT] = 0, [CLUSTER_RESULT] = 0};
 enum { TRACK_ID = 1, PARAMETERS, VARIANCES = PARAMETERS + TD_PARAMETERS };
 
 td_code result_read(result_file *result, const char *path, result_kind kind, td_error *error)
@@ -68,6 +68,9 @@ td_code result_read(result_file *result, const char *path, result_kind kind, td_
         [EDGE_RESULT] = {{{"source", TD_INT64}, {"target", TD_INT64}, {"score", TD_FP32, .optional = true}}},
         [TRACK_RESULT] = {{{"hit_id", TD_INT64}, {"track_id", TD_NO_TYPE}}, .has_blank_rows = true},
         [VERTEX_RESULT] = {{{"vertex_z", TD_FP32, .has_gaps = true}}},
+        [CLUSTER_RESULT] = {{{"cluster_et", TD_FP32, .has_gaps = true},
+                             {"cluster_eta", TD_FP32, .has_gaps = true},
+                             {"cluster_phi", TD_FP32, .has_gaps = true}}},
     };
     *result = (result_file){path, kind, tables[kind]};
     td_column *columns = result->table.columns;
@@ -225,7 +228,7 @@ td_code result_select(result_file *result, const char *hits_path, const td_label
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "%s: no row has '%s' or '%s' in its column '" EVENT_COLUMN "'", result->path,
                        event_name(hits_path).text, hits_path);
-    if (result->kind != VERTEX_RESULT)
+    if (hits_in_line[result->kind] > 0)
         TD_TRY(find_hits(result, hits_path, event, error));
     return result->kind == TRACK_RESULT ? find_tracks(result, error) : TD_OK;
 }

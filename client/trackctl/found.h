@@ -21,7 +21,7 @@ extern const struct argp truth_parser;
 td_code truth_read(truth_options *options, const char *hits_path, bool with_truth, td_labelled_event *event,
                    td_error *error);
 
-typedef enum { SEED_RESULT, EDGE_RESULT, TRACK_RESULT, VERTEX_RESULT } result_kind;
+typedef enum { SEED_RESULT, EDGE_RESULT, TRACK_RESULT, VERTEX_RESULT, CLUSTER_RESULT } result_kind;
 enum { EDGE_SCORE = 2 }; /* its column, after those of the hits */
 
 /* Release it after a failure too. */

@@ -11,6 +11,16 @@ enum { EVENT_WIDTH = 1400, EVENT_HEIGHT = 560, EFFICIENCY_WIDTH = 1100, EFFICIEN
 void draw_event(const gnuplot *plot, const char *title, const td_labelled_event *event,
                 const td_track_list *tracks, const td_verdict *verdicts, double min_pt);
 
+enum { CLUSTERS_WIDTH = 1100, CLUSTERS_HEIGHT = 780 };
+
+typedef struct {
+    float et, eta, phi;
+} cluster_point;
+
+/* Clusters whose |ET| is below `min_et` are left out. */
+void draw_clusters(const gnuplot *plot, const char *title, const cluster_point *clusters, int64_t count,
+                   double min_et);
+
 enum { ETA_BINS = 16, PT_BINS = 16 };
 
 typedef struct {

@@ -1,14 +1,16 @@
+#include <math.h>
 #include <string.h>
 
 #include "client/trackctl/cli.h"
 #include "client/trackctl/found.h"
 #include "client/trackctl/pictures.h"
 #include "client/trackctl/results.h"
+#include "src/events/array.h"
 
 enum { TITLE = 256, MIN_PT, TRUTH };
 
 typedef struct {
-    bool is_efficiency, marks_fakes;
+    bool is_efficiency, is_clusters, marks_fakes;
     char **hits_paths;
     int event_count;
     const char *result_path, *output_path, *title;
@@ -26,7 +28,7 @@ static const struct argp_option option_table[] = {
     {"title", TITLE, "TEXT", 0,
      "the start of the heading (default: the event's name, or the number of events)"},
     {"min-pt", MIN_PT, "GEV", 0,
-     "leave out softer tracks of an event (default: 0), or softer particles from an efficiency (default: 1)"},
+     "leave out softer tracks or clusters (default: 0), or softer particles from an efficiency (default: 1)"},
     {"truth", TRUTH, NULL, 0, "mark an event's fake tracks, from the truth files beside its hits"},
     {0},
 };
@@ -36,14 +38,16 @@ static void take_arguments(struct argp_state *state, plotting *work)
     char **arguments = state->argv + state->next;
     const int files = state->argc - state->next - 1;
     work->is_efficiency = files >= 2 && strcmp(arguments[0], "efficiency") == 0;
-    if (!work->is_efficiency && (files < 1 || files > 2 || strcmp(arguments[0], "event") != 0))
+    work->is_clusters = files >= 1 && strcmp(arguments[0], "clusters") == 0;
+    if (!work->is_efficiency &&
+        (files < 1 || files > 2 || (!work->is_clusters && strcmp(arguments[0], "event") != 0)))
         argp_error(state, "give the word 'event', a hits file and perhaps a file of tracks; or 'efficiency', "
-                          "hits files and a file of tracks");
+                          "hits files and a file of tracks; or 'clusters' and a file of them");
     if (!work->output_path)
         argp_error(state, "give the picture's name with --output");
     work->hits_paths = arguments + 1;
     work->event_count = TD_MAX(files - 1, 1);
-    work->result_path = files > 1 ? arguments[files] : NULL;
+    work->result_path = files > 1 || work->is_clusters ? arguments[files] : NULL;
     if (work->min_pt < 0)
         work->min_pt = work->is_efficiency ? 1 : 0;
 }
@@ -118,28 +122,59 @@ static td_code plot_efficiency(plotting *work, const char *title, td_error *erro
     return TD_OK;
 }
 
+static td_code plot_clusters(plotting *work, const char *title, td_error *error)
+{
+    const result_file *result = &work->result;
+    if (work->hits_paths[0] == work->result_path && result->table.rows > 0 &&
+        result->table.columns[result->event_column].data)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "%s holds several events; put one's name or file before it", work->result_path);
+    TD_TRY(result_select(&work->result, work->hits_paths[0], NULL, error));
+    cluster_point *clusters = td_new_array(result->count, sizeof *clusters);
+    if (!clusters)
+        return td_fail_memory(error);
+    const float *et = result->table.columns[0].data, *eta = result->table.columns[1].data,
+                *phi = result->table.columns[2].data;
+    int64_t count = 0;
+    for (const int32_t *line = result->lines; line < result->lines + result->count; line++)
+        if (!isnan(et[*line] + eta[*line] + phi[*line]))
+            clusters[count++] = (cluster_point){et[*line], eta[*line], phi[*line]};
+    draw_clusters(&work->plot, title, clusters, count, work->min_pt);
+    free(clusters);
+    return TD_OK;
+}
+
+typedef struct {
+    int width, height;
+    result_kind result;
+    td_code (*draw)(plotting *work, const char *title, td_error *error);
+} picture;
+
 static td_code plot(plotting *work, td_error *error)
 {
-    TD_TRY(gnuplot_begin(&work->plot, work->output_path, work->is_efficiency ? EFFICIENCY_WIDTH : EVENT_WIDTH,
-                         work->is_efficiency ? EFFICIENCY_HEIGHT : EVENT_HEIGHT, error));
+    const picture chosen =
+        work->is_clusters     ? (picture){CLUSTERS_WIDTH, CLUSTERS_HEIGHT, CLUSTER_RESULT, plot_clusters}
+        : work->is_efficiency ? (picture){EFFICIENCY_WIDTH, EFFICIENCY_HEIGHT, TRACK_RESULT, plot_efficiency}
+                              : (picture){EVENT_WIDTH, EVENT_HEIGHT, TRACK_RESULT, plot_event};
+    TD_TRY(gnuplot_begin(&work->plot, work->output_path, chosen.width, chosen.height, error));
     if (work->result_path)
-        TD_TRY(result_read(&work->result, work->result_path, TRACK_RESULT, error));
+        TD_TRY(result_read(&work->result, work->result_path, chosen.result, error));
     event_label name = event_name(work->hits_paths[0]);
     if (work->event_count > 1)
         snprintf(name.text, sizeof name.text, "%d events", work->event_count);
-    TD_TRY((work->is_efficiency ? plot_efficiency : plot_event)(work, work->title ? work->title : name.text,
-                                                                error));
+    TD_TRY(chosen.draw(work, work->title ? work->title : name.text, error));
     return gnuplot_finish(&work->plot, error);
 }
 
 int plot_command(int argc, char **argv)
 {
     static const char usage[] = "event EVENT-hits.csv [TRACKS.csv] -o PICTURE\n"
-                                "efficiency EVENT-hits.csv... TRACKS.csv -o PICTURE";
-    static const char help[] =
-        "Draws an event with its tracks in x-y and z-r, or efficiency against eta and pT."
-        "\vIt runs gnuplot. An efficiency needs the files EVENT-truth.csv and "
-        "EVENT-particles.csv beside each hits file.";
+                                "efficiency EVENT-hits.csv... TRACKS.csv -o PICTURE\n"
+                                "clusters [EVENT] CLUSTERS.csv -o PICTURE";
+    static const char help[] = "Draws an event with its tracks in x-y and z-r, efficiency against eta and "
+                               "pT, or a calorimeter's clusters in eta-phi."
+                               "\vIt runs gnuplot. An efficiency needs the files EVENT-truth.csv and "
+                               "EVENT-particles.csv beside each hits file.";
     static const struct argp_child children[] = {{&truth_parser}, {0}};
     plotting work = {.min_pt = -1};
     argp_parse(&(struct argp){option_table, parse_option, usage, help, children}, argc, argv, 0, NULL, &work);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "client/trackctl/calorimeter_files.h"
 #include "client/trackctl/made_hits.h"
 #include "client/trackctl/output.h"
 #include "src/files.h"
@@ -81,6 +82,19 @@ static td_code read_cells(request *file, const char *path, td_error *error)
     return add_tensors(file, columns, td_cell_tensors(&file->cells, columns), error);
 }
 
+bool takes_energies(const tensor_list *inputs)
+{
+    return inputs->count == 1 && strcmp(inputs->items[0].name, "energy") == 0;
+}
+
+static td_code read_energy_file(request *file, const char *path, td_error *error)
+{
+    TD_TRY(read_energies(path, &file->table, error));
+    const td_column *energy = &file->table.columns[0];
+    return add_tensors(file, &(td_tensor){energy->name, TD_FP32, 1, {file->table.rows}, energy->data}, 1,
+                       error);
+}
+
 size_t request_labelled_events(const request *file)
 {
     return json_object_size(file->tracks.labels);
@@ -99,6 +113,8 @@ td_code request_read(request *file, const char *path, const tensor_list *wanted,
     *file = (request){.tensors = *given};
     if (has_suffix(path, ".safetensors"))
         return read_safetensors(file, path, error);
+    if (takes_energies(wanted))
+        return read_energy_file(file, path, error);
     if (takes_tracks(wanted))
         return read_tracks(file, path, error);
     return takes_cells(wanted) ? read_cells(file, path, error) : read_csv(file, path, wanted, error);
@@ -127,7 +143,8 @@ td_code request_explain(const request *file, const char *path, td_error *error)
     return td_error_context(error, "%s", path);
 }
 
-/* "hits" or "cells", or NULL. Hits that a model made from cells are a result, and do not count. */
+/* "hits", "cells" or "energies", or NULL. Hits that a model made from cells are a result, and do not count.
+ */
 static const char *find_event_in(const char *path)
 {
     td_error ignored;
@@ -142,7 +159,11 @@ static const char *find_event_in(const char *path)
     td_cells cells;
     const bool holds_cells = td_read_cells(path, &cells, &ignored) == TD_OK;
     td_cells_free(&cells);
-    return holds_cells ? "cells" : NULL;
+    if (holds_cells)
+        return "cells";
+    const bool holds_energies = read_energies(path, &more, &ignored) == TD_OK;
+    td_table_release(&more);
+    return holds_energies ? "energies" : NULL;
 }
 
 td_code refuse_to_replace_events(const char *path, char *const *inputs, int input_count, td_error *error)

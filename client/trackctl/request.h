@@ -23,12 +23,14 @@ td_code request_read(request *file, const char *path, const tensor_list *wanted,
 /* The number of events in a file of tracks that names them; else 0. Each must be selected in its turn, with
  * track_file_select. */
 size_t request_labelled_events(const request *file);
+bool takes_energies(const tensor_list *inputs);
 bool takes_cells(const tensor_list *inputs);
 void request_release(request *file);
 /* Puts the path before a model's message, with the line of the row that it names, if any. */
 td_code request_explain(const request *file, const char *path, td_error *error);
 
-/* Fails if the output `path`, which may be NULL, is one of the inputs or holds an event's hits or cells. */
+/* Fails if the output `path`, which may be NULL, is one of the inputs or holds an event's hits, cells or
+ * energies. */
 td_code refuse_to_replace_events(const char *path, char *const *inputs, int input_count, td_error *error);
 
 #endif

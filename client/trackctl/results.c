@@ -9,8 +9,8 @@
 
 event_label event_name(const char *path)
 {
-    static const char *const endings[] = {".gz",    ".csv",        ".safetensors", "-hits",
-                                          "-cells", "-spacepoint", "-spacepoints"};
+    static const char *const endings[] = {".gz",    ".csv",      ".safetensors", "-hits",
+                                          "-cells", "-energies", "-spacepoint",  "-spacepoints"};
     event_label name;
     snprintf(name.text, sizeof name.text, "%s", basename(path));
     for (size_t i = 0; i < TD_COUNT(endings); i++)

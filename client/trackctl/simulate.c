@@ -7,20 +7,35 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/trackctl/calorimeter_files.h"
 #include "client/trackctl/cli.h"
 #include "client/trackctl/output.h"
 #include "src/events/cells.h"
 
 enum { MAX_EVENT_NUMBER = 999999999, MAX_EVENTS = 1000000 };
-enum { DETECTOR = 256, MODULES, CELLS, STEREO, PILEUP, FIRST, SEED, BEAM_SPOT, WITHOUT, GZIP, FORCE };
+enum {
+    DETECTOR = 256,
+    MODULES,
+    CELLS,
+    STEREO,
+    PILEUP,
+    FIRST,
+    SEED,
+    BEAM_SPOT,
+    WITHOUT,
+    GZIP,
+    FORCE,
+    CALORIMETER,
+    GEOMETRY
+};
 
 typedef struct {
-    const char *detector, *modules, *folder;
+    const char *detector, *modules, *folder, *calorimeter;
     int pileup;
     int64_t events, first;
     td_simulation simulation;
     float beam_spot[3];
-    bool cells, stereo, gzip, force;
+    bool cells, stereo, gzip, force, geometry;
 } simulate_options;
 
 static const struct argp_option option_table[] = {
@@ -32,6 +47,10 @@ static const struct argp_option option_table[] = {
     {"cells", CELLS, NULL, 0,
      "write fired cells too; and, without --modules, a table of modules made for them"},
     {"stereo", STEREO, NULL, 0, "in that table, make the strip layers of stereo pairs"},
+    {"calorimeter", CALORIMETER, "FILE", 0,
+     "simulate a calorimeter in place of a tracker: a file, or the installed atlas"},
+    {"geometry", GEOMETRY, NULL, 0,
+     "write that calorimeter's model folder, DIR/topo_clusters, and no events"},
     {"pileup", PILEUP, "N", 0, "collisions per event (default: the detector's; 200, or 1 for belle2)"},
     {"events", 'n', "N", 0, "number of events (default: 1)"},
     {"first", FIRST, "N", 0, "number of the first event (default: 0)"},
@@ -84,7 +103,18 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case STEREO:
         options->stereo = true;
         return 0;
+    case CALORIMETER:
+        options->calorimeter = text;
+        return 0;
+    case GEOMETRY:
+        options->geometry = true;
+        return 0;
     case ARGP_KEY_END:
+        if (options->geometry && !options->calorimeter)
+            argp_error(state, "--geometry needs --calorimeter");
+        if (options->calorimeter &&
+            (options->detector || options->modules || options->cells || options->simulation.beam_spot))
+            argp_error(state, "--detector, --modules, --cells and --beam-spot are not for a calorimeter");
         if (options->stereo && (!options->cells || options->modules))
             argp_error(state, "--stereo needs --cells, and cannot be used with --modules");
         return 0;
@@ -277,6 +307,34 @@ static td_code simulate_events(const simulate_options *options, const td_detecto
     return TD_OK;
 }
 
+static td_code simulate_calorimeter(const simulate_options *options, td_error *error)
+{
+    td_calorimeter calorimeter;
+    if (td_calorimeter_load(options->calorimeter, &calorimeter, error) != TD_OK)
+        return td_error_context(error, "--calorimeter");
+    if (options->geometry)
+        return write_calorimeter_model(&calorimeter, options->folder, options->force, error);
+    for (int64_t index = 0; index < options->events; index++)
+        TD_TRY(check_absent(options, part_path(options, index, "energies"), error));
+    TD_TRY(make_folder(options->folder, error));
+    float *energy = malloc((size_t)calorimeter.cell_count * sizeof *energy);
+    td_code code = energy ? TD_OK : td_fail_memory(error);
+    for (int64_t index = 0; energy && code == TD_OK && index < options->events; index++) {
+        show_progress(index, options->events);
+        td_simulation simulation = options->simulation;
+        simulation.event_number = (uint64_t)(options->first + index);
+        td_simulate_showers(&calorimeter, &simulation, options->pileup, energy);
+        code =
+            write_energies(part_path(options, index, "energies").text, energy, calorimeter.cell_count, error);
+    }
+    free(energy);
+    TD_TRY(code);
+    show_progress(options->events, options->events);
+    fprintf(stderr, "%" PRId64 " event%s of %d cells written to %s\n", options->events,
+            options->events == 1 ? "" : "s", calorimeter.cell_count, options->folder);
+    return TD_OK;
+}
+
 td_code load_simulated_detector(const char *name, const char *table, td_detector **detector,
                                 td_module_table **modules, td_error *error)
 {
@@ -289,20 +347,23 @@ td_code load_simulated_detector(const char *name, const char *table, td_detector
 
 int simulate_command(int argc, char **argv)
 {
-    static const char help[] = "Writes simulated events in TrackML's format."
-                               "\vEach event is three files: eventNNNNNNNNN-hits.csv, -truth.csv and "
-                               "-particles.csv. --cells adds -cells.csv.";
-    simulate_options options = {.detector = "trackml",
-                                .folder = ".",
+    static const char help[] =
+        "Writes simulated events in TrackML's format."
+        "\vEach event is three files: eventNNNNNNNNN-hits.csv, -truth.csv and "
+        "-particles.csv. --cells adds -cells.csv. A calorimeter's event is one file, -energies.csv.";
+    simulate_options options = {.folder = ".",
                                 .pileup = TD_USUAL_PILEUP,
                                 .events = 1,
                                 .simulation = {.seed = 1, .effects = TD_ALL_EFFECTS}};
     argp_parse(&(struct argp){option_table, parse_option, NULL, help}, argc, argv, 0, NULL, &options);
 
     td_error error;
+    if (options.calorimeter)
+        return report(simulate_calorimeter(&options, &error), &error);
     td_detector *detector = NULL;
     td_module_table *modules = NULL;
-    td_code code = load_simulated_detector(options.detector, options.modules, &detector, &modules, &error);
+    td_code code = load_simulated_detector(options.detector ? options.detector : "trackml", options.modules,
+                                           &detector, &modules, &error);
     if (code == TD_OK && !modules && (options.cells || td_detector_has_modules(detector)))
         code = td_module_table_make(detector, options.stereo, &modules, &error);
     options.simulation.modules = modules;

@@ -1,5 +1,5 @@
-/* Connected components by a union-find that many threads share. A parent only ever falls, so each component
- * ends under its lowest node, whatever the timing. */
+/* Connected components by a union-find that many threads share. A parent is always a lower node, so each
+ * component ends under its lowest node, whatever the timing. */
 #ifndef TD_KERNELS_GRAPHS_COMPONENTS_H
 #define TD_KERNELS_GRAPHS_COMPONENTS_H
 
@@ -11,32 +11,38 @@ TD_INLINE void td_start_components(const td_component_args *args, int64_t node)
     args->parents[node] = (int32_t)node;
 }
 
-/* Shortens the path as it goes. */
+/* Shortens the path as it goes. That may undo a link from a node that was no root, but whoever makes such a
+ * link goes on to join its old parent too. */
 TD_INLINE int32_t td_find_root(int32_t *parents, int32_t node)
 {
     for (;;) {
         const int32_t parent = td_atomic_load(&parents[node]), next = td_atomic_load(&parents[parent]);
         if (next == parent)
             return parent;
-        td_atomic_min(&parents[node], next);
+        td_atomic_store(&parents[node], next);
         node = next;
     }
 }
 
-TD_INLINE void td_join_components(const td_component_args *args, int64_t edge)
+/* Returns a node of the joined component, at or near its root. */
+TD_INLINE int32_t td_join_nodes(int32_t *parents, int32_t a, int32_t b)
 {
-    if (args->scores && !(args->scores[edge] > args->cut))
-        return;
-    int32_t a = args->source[edge], b = args->target[edge];
     while (a != b) {
-        a = td_find_root(args->parents, a);
-        b = td_find_root(args->parents, b);
+        a = td_find_root(parents, a);
+        b = td_find_root(parents, b);
         const int32_t low = a < b ? a : b, high = a < b ? b : a;
         /* If another thread has just given `high` a parent, that one is still to be joined to `low`. */
-        const int32_t before = td_atomic_min(&args->parents[high], low);
+        const int32_t before = td_atomic_min(&parents[high], low);
         a = before == high ? low : before;
         b = low;
     }
+    return a;
+}
+
+TD_INLINE void td_join_components(const td_component_args *args, int64_t edge)
+{
+    if (!args->scores || args->scores[edge] > args->cut)
+        td_join_nodes(args->parents, args->source[edge], args->target[edge]);
 }
 
 TD_INLINE void td_label_components(const td_component_args *args, int64_t node)

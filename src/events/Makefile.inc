@@ -1,6 +1,7 @@
 libengine_la_SOURCES += \
 	src/events/acts_truth.c src/events/acts_truth.h \
 	src/events/array.h \
+	src/events/calorimeter.c src/events/calorimeter.h src/events/showers.c \
 	src/events/cells.c src/events/cells.h src/events/digitise.c \
 	src/events/helix.c src/events/helix.h \
 	src/events/ids.c src/events/ids.h \

@@ -175,15 +175,20 @@ static td_code gather_hits(td_simulator *simulator, td_labelled_event *event)
     return TD_OK;
 }
 
-static td_simulator start(const td_detector *detector, const td_simulation *simulation, td_error *error)
+td_random td_event_random(const td_simulation *simulation)
 {
     td_random mixer = {simulation->seed};
     mixer.state = td_random_bits(&mixer) + simulation->event_number;
+    return (td_random){td_random_bits(&mixer)};
+}
+
+static td_simulator start(const td_detector *detector, const td_simulation *simulation, td_error *error)
+{
     return (td_simulator){.detector = detector,
                           .effects = simulation->effects,
                           .beam_spot = simulation->beam_spot ? simulation->beam_spot : detector->beam_spot,
                           .modules = simulation->modules,
-                          .random = {td_random_bits(&mixer)},
+                          .random = td_event_random(simulation),
                           .error = error};
 }
 

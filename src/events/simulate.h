@@ -4,6 +4,7 @@
 
 #include "src/events/labelled.h"
 #include "src/events/modules.h"
+#include "src/events/random.h"
 
 /* With none of these, a particle leaves one exact hit in the middle of each layer that it crosses. */
 typedef enum {
@@ -19,6 +20,12 @@ typedef enum {
 
 enum { TD_USUAL_PILEUP = -1 }; /* the detector's */
 
+/* For what has no detector file. */
+static inline int td_pileup_or_200(int pileup)
+{
+    return pileup == TD_USUAL_PILEUP ? 200 : pileup;
+}
+
 typedef struct {
     uint64_t seed;
     uint64_t event_number;  /* each gives another event from one seed */
@@ -28,6 +35,9 @@ typedef struct {
      */
     const td_module_table *modules;
 } td_simulation;
+
+/* The random numbers of that seed and event number. */
+td_random td_event_random(const td_simulation *simulation);
 
 /* Both calls give hits sorted by layer and module, with ids from 1. The caller frees `event`; it is zeroed
  * on failure. A particle is followed until it leaves the detector or has made half a turn. */

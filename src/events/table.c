@@ -251,7 +251,7 @@ static int64_t count_bytes(const char *at, const char *end, char byte)
     return count;
 }
 
-static td_code read_text(const char *text, size_t size, td_table *table, td_error *error)
+td_code td_table_parse(const char *text, size_t size, td_table *table, td_error *error)
 {
     if (size == 0)
         return td_fail(error, TD_INVALID_ARGUMENT,
@@ -276,7 +276,7 @@ td_code td_table_read(const char *path, td_table *table, td_error *error)
     char *text = NULL;
     size_t size = 0;
     TD_TRY(td_file_read(path, &text, &size, error));
-    const td_code code = read_text(text, size, table, error);
+    const td_code code = td_table_parse(text, size, table, error);
     free(text);
     return code == TD_OK ? TD_OK : td_error_context(error, "%s", path);
 }

@@ -31,6 +31,8 @@ typedef struct {
 
 /* Call td_table_release afterwards, even on failure. Messages name the file and the line. */
 td_code td_table_read(const char *path, td_table *table, td_error *error);
+/* Likewise, for `size` bytes and a NUL. Messages name only the line. */
+td_code td_table_parse(const char *text, size_t size, td_table *table, td_error *error);
 void td_table_release(td_table *table);
 /* Hands over a column's data, which the caller then frees. */
 void *td_table_take(td_table *table, int column);

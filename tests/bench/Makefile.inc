@@ -13,7 +13,7 @@ bench-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) trackd-bench tests/bench/in_process
 	$(srcdir)/run venv
 bench-kernels: bench-programs
-	./trackd-bench --device '$(BENCH_DEVICE)' --models $(srcdir)/deploy/models \
+	./trackd-bench --device '$(BENCH_DEVICE)' --models defaults/models \
 		--event "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/pixel/event000021000-hits.csv.gz')" \
 		--modules "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/detectors-throughput.csv.gz')"
 bench-peers: bench-programs

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "src/device/open.h"
+#include "src/events/calorimeter.h"
 #include "src/events/cells.h"
 #include "src/events/read.h"
 #include "src/events/simulate.h"
@@ -45,15 +46,15 @@ static void print_times(const char *label, size_t batch, double *times, int runs
 
 /* Runs for about a second, and at least three times, of which the first two also fill and settle the arenas.
  */
-static void time_batches(const char *label, const served *model, const td_tensor *inputs, size_t input_count,
-                         size_t batch)
+static void time_events(const char *label, const served *model, const td_tensor *inputs, size_t input_count,
+                        size_t event_count, size_t batch)
 {
     static td_event events[MAX_BATCH];
     double times[MAX_RUNS];
     int runs = 0;
     for (const double stop = now_ms() + 1000; runs < 3 || (runs < MAX_RUNS && now_ms() < stop); runs++) {
         for (size_t i = 0; i < batch; i++)
-            events[i] = (td_event){inputs, input_count};
+            events[i] = (td_event){inputs + (runs + i) % event_count * input_count, input_count};
         const double start = now_ms();
         run_batch(model, events, batch);
         times[runs] = (now_ms() - start) / (double)batch;
@@ -63,6 +64,12 @@ static void time_batches(const char *label, const served *model, const td_tensor
         }
     }
     print_times(label, batch, times, runs);
+}
+
+static void time_batches(const char *label, const served *model, const td_tensor *inputs, size_t input_count,
+                         size_t batch)
+{
+    time_events(label, model, inputs, input_count, 1, batch);
 }
 
 /* Each stage's share of the time, waiting for the device after each. */
@@ -237,6 +244,36 @@ static void time_vertices(const options *given, int pileup, size_t batch)
     free(cov);
 }
 
+/* Events take turns, so that no cache holds just the part of the geometry that one of them needs. */
+static void time_topo_clusters(const options *given, size_t batch)
+{
+    enum { EVENTS = 16 };
+    char path[PATH_MAX], label[100];
+    if (!strstr("topo_clusters", given->only))
+        return;
+    snprintf(path, sizeof path, "%s/../calorimeters/atlas.json", given->models);
+    td_calorimeter calorimeter;
+    td_error error;
+    must(td_calorimeter_load(path, &calorimeter, &error), &error);
+    served model = serve_folder(given->models, "topo_clusters", given->device);
+    td_tensor inputs[EVENTS];
+    int64_t clusters = 0;
+    for (int i = 0; i < EVENTS; i++) {
+        float *energy = must_allocate((size_t)calorimeter.cell_count, sizeof *energy);
+        td_simulate_showers(&calorimeter, &(td_simulation){2027, (uint64_t)i, TD_ALL_EFFECTS}, 200, energy);
+        inputs[i] = (td_tensor){"energy", TD_FP32, 1, {calorimeter.cell_count}, energy};
+        td_event answer = run_one(&model, &inputs[i], 1);
+        clusters += answer.outputs[1].shape[0];
+        td_event_release(&answer);
+    }
+    snprintf(label, sizeof label, "topo_clusters, %d cells, %lld clusters", calorimeter.cell_count,
+             (long long)clusters / EVENTS);
+    time_events(label, &model, inputs, 1, EVENTS, batch);
+    for (int i = 0; i < EVENTS; i++)
+        free((void *)inputs[i].data);
+    unserve(&model);
+}
+
 static void time_network(const options *given, network_shape shape, int nodes, int edges, size_t batch)
 {
     char label[100];
@@ -270,6 +307,7 @@ static void time_everything(const options *given)
     time_hits(given, "ftf_tracks_itk", 200, 1);
     time_hits(given, "ftf_tracks", 0, 1);
     time_vertices(given, 200, is_gpu ? MAX_BATCH : 1);
+    time_topo_clusters(given, is_gpu ? 16 : 1);
     time_hits(given, "pixel_tracks", 2, MAX_BATCH);
     time_hits(given, "pixel_tracks", 200, 1);
     time_hits(given, "pixel_tracks", 0, 1);

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from daemon_process import BUILD, DEFAULT_MODELS
+from daemon_process import BUILD, BUILT_MODELS
 from default_events import NAMES, serve_only
 from timing import add_device_option, running
 from trackctl_process import DETECTORS
@@ -43,7 +43,7 @@ def main():
     print(f"\n{'':44}{'ms':>10}{'MiB':>8}")
     with tempfile.TemporaryDirectory() as scratch:
         options.scratch = Path(scratch)
-        report("start, with every default model", start, DEFAULT_MODELS, options)
+        report("start, with every default model", start, BUILT_MODELS, options)
         for model in NAMES:
             report(f"start, with {model}", start, serve_only(model, options.scratch / model), options)
         for detector in sorted(DETECTORS.glob("*.json")):

@@ -79,7 +79,7 @@ def bare_exchange(sent, received):
 
 def users_file(event, folder):
     """The text file that an event was simulated into, if it has one that holds just that event."""
-    found = [*folder.glob("*/*-cells.csv"), *folder.glob("*/*-energy.csv"), *folder.glob("*/*-hits.csv")]
+    found = [*folder.glob("*/*-cells.csv"), *folder.glob("*/*-energies.csv"), *folder.glob("*/*-hits.csv")]
     return found[0] if found and len(read_csv(found[0])) == len(next(iter(event.values()))) else None
 
 

@@ -15,6 +15,7 @@ import numpy as np
 SOURCE = Path(os.environ.get("TRACKD_SOURCE", Path(__file__).parents[2]))
 BUILD = Path(os.environ.get("TRACKD_BUILD", SOURCE / "build"))
 DEFAULT_MODELS = SOURCE / "deploy" / "models"
+BUILT_MODELS = BUILD / "defaults" / "models"  # those, and the one that is generated
 DEVICES = ("cpu:baseline", "cpu:avx2", "cpu:avx512", "cpu:avx512bf16", "emulator", "gpu")
 PATIENCE_S = 300  # only ever reached by a failure; emulated GPUs under sanitizers are slow
 

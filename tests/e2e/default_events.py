@@ -5,11 +5,11 @@ import math
 
 import numpy as np
 
-from daemon_process import DEFAULT_MODELS
+from daemon_process import BUILT_MODELS
 from small_events import payload
-from trackctl_process import beside, read_csv, simulate
+from trackctl_process import beside, read_csv, simulate, trackctl
 
-NAMES = sorted(path.parent.name for path in DEFAULT_MODELS.glob("*/model.json"))
+NAMES = sorted(path.parent.name for path in BUILT_MODELS.glob("*/model.json"))
 HIT_COLUMNS = {"x": "f4", "y": "f4", "z": "f4", "volume_id": "i4", "layer_id": "i4"}
 USUAL_PILEUP, USUAL_BYTES, USUAL_NODES, EDGES_PER_NODE = 200, 5_600_000, 33_600, 3
 TRACKS_PER_VERTEX = 14
@@ -17,13 +17,13 @@ CMS_PILEUP = 50
 
 
 def settings_of(model):
-    return json.loads((DEFAULT_MODELS / model / "model.json").read_text())
+    return json.loads((BUILT_MODELS / model / "model.json").read_text())
 
 
 def serve_only(model, folder):
     folder.mkdir(exist_ok=True)
     if not (folder / model).exists():
-        (folder / model).symlink_to(DEFAULT_MODELS / model)
+        (folder / model).symlink_to(BUILT_MODELS / model)
     return folder
 
 
@@ -80,6 +80,12 @@ def random_tracks(count, seed):
     return tracks_from(random.normal(vertices, errors), errors, 0.6 + random.exponential(0.6, count))
 
 
+def simulated_energies(pileup, seed, folder):
+    calorimeter, folder = BUILT_MODELS.parent / "calorimeters" / "atlas.json", folder / f"atlas-{pileup}-{seed}"
+    trackctl("simulate", "--calorimeter", calorimeter, f"--pileup={pileup}", f"--seed={seed}", "--force", "-o", folder)
+    return {"energy": read_csv(folder / "event000000000-energies.csv")["energy"].astype("f4")}
+
+
 def event_for(model, size, seed, folder):
     """`size` is a fraction of the usual event."""
     settings = settings_of(model)
@@ -89,6 +95,8 @@ def event_for(model, size, seed, folder):
         return random_graph(settings["node_features"], round(USUAL_NODES * size), seed)
     if settings["kind"] == "vertices":
         return random_tracks(math.ceil(USUAL_PILEUP * size) * TRACKS_PER_VERTEX, seed)
+    if settings["kind"] == "topo_clusters":  # its events cannot be larger, only quieter
+        return simulated_energies(math.ceil(USUAL_PILEUP * min(size, 1)), seed, folder)
     detector = settings["detector"].split("/")[-1].removesuffix(".json")
     if detector == "cms":
         return simulated_cells(detector, CMS_PILEUP * size, seed, folder)

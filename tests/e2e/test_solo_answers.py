@@ -10,7 +10,7 @@ from default_events import NAMES, event_for, serve_only, settings_of
 from small_events import assert_identical
 
 # The others have a network, which is exact for one sort of device.
-EXACT_EVERYWHERE = ("echo", "seeds", "ftf_tracks", "pixel_tracks", "pixel_hits", "vertices")
+EXACT_EVERYWHERE = ("echo", "seeds", "ftf_tracks", "pixel_tracks", "pixel_hits", "vertices", "topo_clusters")
 BATCH = 3
 
 

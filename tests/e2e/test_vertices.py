@@ -24,7 +24,7 @@ def write_model(folder, name, **changes):
 @pytest.fixture(scope="module")
 def daemon(start_module_daemon, tmp_path_factory):
     models = tmp_path_factory.mktemp("models")
-    write_model(models, "vertices", max_tracks=1000)
+    write_model(models, "vertices", max_tracks=3000)
     for name in FINDERS:
         write_model(models, name, vertices={})
     return start_module_daemon(models=models)
@@ -126,13 +126,13 @@ def test_offsets_leave_out_triplets_and_are_checked(daemon):
     for offsets, words in (([0, 4, 8], "need one more"), ([0, 4, 3, 9], "falls in row 2")):
         with pytest.raises(Refused, match=words):
             daemon.infer("vertices", tracks | {"track_offsets": np.array(offsets, "i4")})
-    with pytest.raises(Refused, match="max_tracks is 1000") as refused:
-        daemon.infer("vertices", random_tracks(1001, 1))
+    with pytest.raises(Refused, match="max_tracks is 3000") as refused:
+        daemon.infer("vertices", random_tracks(3001, 1))
     assert refused.value.status == 413
 
 
 def test_load_makes_its_own_tracks(daemon):
-    trackctl("load", "vertices", "--server", daemon.url, "--pileup=20", "--count=6")
+    trackctl("load", "vertices", "--server", daemon.url, "--events=1", "--count=3")
 
 
 def test_an_unknown_setting_is_named(start_daemon, tmp_path):

@@ -6,13 +6,12 @@
 #include "client/trackctl/output.h"
 #include "kernels/fit/args.h"
 #include "src/events/array.h"
-#include "src/events/simulate.h"
+#include "src/events/calorimeter.h"
 #include "src/events/smeared_tracks.h"
 
 enum {
     NODES_PER_COLLISION = 65, /* as in a graph of TrackML's pixel hits */
     EDGES_PER_COLLISION = 240,
-    USUAL_COLLISIONS = 200,
     EDGE_REACH = 100, /* an edge joins nodes that are near in their order */
 };
 
@@ -45,7 +44,6 @@ static td_code make_bytes(load_event *event, int64_t size, td_random *random, td
 
 static td_code make_graph(load_event *event, int64_t width, int pileup, td_random *random, td_error *error)
 {
-    pileup = pileup == TD_USUAL_PILEUP ? USUAL_COLLISIONS : pileup;
     const int64_t nodes = (int64_t)NODES_PER_COLLISION * pileup,
                   edges = (int64_t)EDGES_PER_COLLISION * pileup;
     float *features = event->made[0] = td_new_array(nodes, (size_t)width * sizeof *features);
@@ -115,18 +113,35 @@ static td_code make_hits(const load_model *model, const workload_options *option
     return TD_OK;
 }
 
+static td_code make_energies(const load_model *model, const workload_options *options, load_event *event,
+                             td_error *error)
+{
+    td_calorimeter calorimeter;
+    if (td_calorimeter_load(options->detector ? options->detector : "atlas", &calorimeter, error) != TD_OK)
+        return td_error_context(error, "give event files, or a calorimeter file with --detector");
+    float *energy = event->made[0] = td_new_array(calorimeter.cell_count, sizeof *energy);
+    if (!energy)
+        return td_fail_memory(error);
+    const td_simulation simulation = {options->seed, (uint64_t)(event - model->events), TD_ALL_EFFECTS};
+    td_simulate_showers(&calorimeter, &simulation, options->pileup, energy);
+    add_tensor(event, (td_tensor){"energy", TD_FP32, 1, {calorimeter.cell_count}, energy});
+    return TD_OK;
+}
+
 static td_code make_event(workload *work, const load_model *model, const workload_options *options,
                           load_event *event, td_error *error)
 {
     const td_tensor *features = find_input(model, "node_features");
     if (is_kind(model, "echo"))
         return make_bytes(event, options->bytes, &work->random, error);
+    if (takes_energies(&model->inputs))
+        return make_energies(model, options, event, error);
     if (takes_tracks(&model->inputs))
-        return make_tracks(event, options->pileup, &work->random, error);
+        return make_tracks(event, td_pileup_or_200(options->pileup), &work->random, error);
     if (find_input(model, "layer_id"))
         return make_hits(model, options, event, error);
     if (features && features->rank == 2 && features->shape[1] > 0 && features->shape[1] <= INT16_MAX)
-        return make_graph(event, features->shape[1], options->pileup, &work->random, error);
+        return make_graph(event, features->shape[1], td_pileup_or_200(options->pileup), &work->random, error);
     return td_fail(error, TD_INVALID_ARGUMENT, "events cannot be simulated for model '%s'; give it files",
                    model->name);
 }
@@ -134,8 +149,13 @@ static td_code make_event(workload *work, const load_model *model, const workloa
 static bool takes_file(const workload *work, const load_model *model, const char *path)
 {
     const bool takes_hits = find_input(model, "layer_id");
-    return work->model_count == 1 ||
-           (!is_kind(model, "echo") && takes_hits != has_suffix(path, ".safetensors"));
+    const bool is_energies = has_suffix(path, "-energies.csv") || has_suffix(path, "-energies.csv.gz");
+    if (work->model_count == 1)
+        return true;
+    if (is_energies || takes_energies(&model->inputs))
+        return is_energies && takes_energies(&model->inputs);
+    return !is_kind(model, "echo") && !takes_tracks(&model->inputs) &&
+           takes_hits != has_suffix(path, ".safetensors");
 }
 
 static td_code fill_model(workload *work, int index, const workload_options *options, td_error *error)

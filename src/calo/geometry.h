@@ -1,0 +1,21 @@
+/* A calorimeter's cells and their neighbours, read from the files that a topo_clusters model names. */
+#ifndef TD_SRC_CALO_GEOMETRY_H
+#define TD_SRC_CALO_GEOMETRY_H
+
+#include "kernels/calo/args.h"
+#include "src/device/device.h"
+#include "src/model.h"
+
+enum { TD_MAX_CALO_CELLS = 1 << 24 };
+
+/* Fills a zeroed geometry. Release it after a failure too. */
+td_code td_calo_geometry_load(td_model *model, const char *cells, const char *neighbours,
+                              td_calo_geometry *geometry, td_error *error);
+void td_calo_geometry_release(td_calo_geometry *geometry);
+
+/* Fills a zeroed copy, whose arrays are on the device. Evict it after a failure too. */
+td_code td_calo_geometry_place(const td_calo_geometry *geometry, td_device *device, td_calo_geometry *placed,
+                               td_error *error);
+void td_calo_geometry_evict(td_device *device, td_calo_geometry *placed);
+
+#endif
