@@ -10,13 +10,13 @@
 enum {
     TD_MAX_TUPLET_LAYERS = 32,
     TD_MAX_INNER_LAYERS = 8, /* that one layer is paired with */
-    TD_HITS_PER_LAYER = 4,    /* that a track can have, where modules overlap */
+    TD_HITS_PER_LAYER = 4,   /* that a track can have, where modules overlap */
     TD_NO_LINK = -1,
     /* Work is counted in tests of one doublet against another. Roughly what other things cost, in time or in
      * memory: */
-    TD_DOUBLET_WORK = 32,
+    TD_DOUBLET_WORK = 128,
     TD_STEP_WORK = 8,
-    TD_LINK_WORK = 256,
+    TD_LINK_WORK = 512,
     TD_TUPLET_WORK = 2048,
 };
 

@@ -200,7 +200,7 @@ TD_INLINE bool td_make_room(const td_tuplet_args *args, td_doublet_block *block,
     const int32_t needed = doublets + TD_SEED_SLACK;
     if (block->end - block->next >= needed)
         return true;
-    const int32_t size = needed + args->doublet_block;
+    const int32_t size = 2 * needed + args->doublet_block; /* so that at most half is left over */
     const uint64_t first = td_is_leader() ? td_atomic_add64(&args->used->doublets, (uint64_t)size) : 0;
     block->next =
         td_from_leader(first + (uint64_t)size <= (uint64_t)args->doublet_room ? (int32_t)first : -1);

@@ -106,7 +106,7 @@ static void place_rings(td_module_table *table, int index, const td_detector_lay
         const double share = rings->ring_count > 1 ? (double)ring / (rings->ring_count - 1) : 0.5;
         const double along =
             span[0] + sensor.half_length + share * (span[1] - span[0] - 2 * sensor.half_length);
-        for (int i = 0; i < rings->around[ring]; i++) {
+        for (int i = 0; i < rings->around[ring] && table->count <= TD_MAX_MODULES; i++) {
             const int level = layer->is_barrel ? i % 2 : 4 * ring + i % 4;
             td_sensor_module module = module_at(layer, 2 * M_PI * i / rings->around[ring], along,
                                                 depths[0] + (depths[1] - depths[0]) * (level + 0.5) / levels);

@@ -32,7 +32,7 @@ void td_tuplet_finder_evict(td_device *device, td_placed_tuplet_finder *placed)
 /* A small event is not given the time of the largest. */
 static uint64_t work_limit(const td_tuplet_finder *finder, const td_event *event)
 {
-    const int64_t least_hits = 20000; /* room for a dense jet on its own */
+    const int64_t least_hits = 10000; /* room for a dense jet on its own */
     return (uint64_t)fmin(finder->max_work,
                           finder->max_work_per_hit * (double)TD_MAX(td_hit_count(event), least_hits));
 }

@@ -155,8 +155,8 @@ td_code td_tuplet_finder_load(td_tuplet_finder *finder, const td_detector *detec
                           .min_pt = 0.85F,
                           .d0_allowance = {0.8F, 0.1F},
                           .long_dr = 20};
-    finder->max_work = 2e10;
-    finder->max_work_per_hit = 2e4;
+    finder->max_work = 5e9;
+    finder->max_work_per_hit = 3e4;
     json_t *pairs = NULL, *doublets = NULL, *links = NULL, *fit = NULL, *ambiguity = NULL;
     const td_setting fields[] = {
         {"min_layers", TD_SETTING_INT, &cuts->min_layers, 3, TD_MAX_TUPLET_LAYERS},

@@ -89,7 +89,6 @@ def test_degenerate_events(daemon):
     assert np.isfinite(outputs["track_cov"]).all() and outputs["track_vertex"].tolist() == [-1]
 
 
-@pytest.mark.heavy
 def test_a_crowd_is_refused(daemon):
     crowd = np.repeat(helix(0)[:4], 1500, axis=0)
     crowd[:, 2] += np.random.default_rng(1).uniform(-20, 20, len(crowd))

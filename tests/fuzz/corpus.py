@@ -54,7 +54,7 @@ def network():
 
 
 def detectors():
-    yield from map(detector, ("odd", "itk"))
+    yield from map(detector, ("odd", "itk", "cms"))
     rotations = ",".join(f"rot_{row}{column}" for column in "uvw" for row in "xyz")
     header = f"volume_id,layer_id,module_id,cx,cy,cz,{rotations},module_minhu,module_maxhu,module_hv\n"
     rows = "8,2,1,32,0,0,0,1,0,0,0,1,1,0,0,8,8,36\n8,2,2,0,32,9,-1,0,0,0,0,1,0,1,0,7,8,36\n"

@@ -139,7 +139,7 @@ static void an_event_over_a_limit_is_refused_alone(void **state)
     expect_refused_alone("gnn_tracks", "{\"graph\": {\"max_work\": 4e5}}", "seeding needs more");
     expect_refused_alone("ftf_tracks", "{\"seeding\": {\"max_work\": 6e5}}", "seeding needs more");
     expect_refused_alone("ftf_tracks", "{\"following\": {\"max_work\": 12000}}", "following its seeds");
-    expect_refused_alone("pixel_tracks", "{\"max_work\": 1.5e6}", "linking them needs more");
+    expect_refused_alone("pixel_tracks", "{\"max_work\": 3e6}", "linking them needs more");
 }
 
 static void running_out_of_memory_anywhere_is_a_refusal(void **state)
