@@ -168,8 +168,9 @@ TD_INLINE td_vf td_narrow_window(const td_tuplet_args *args, const td_sector *se
         td_mask_bits(td_between(td_splat(pair->outer_z[0]), m->z, td_splat(pair->outer_z[1])) &
                      td_between(td_splat(pair->outer_r[0]), m->r, td_splat(pair->outer_r[1])));
     const float half = (1.001F * pair->max_dphi + 1e-5F) * ((float)bins / (2 * TD_PI));
-    const td_vf first = td_max(td_load(window->first_bin), m->phi + (float)bins - half),
-                last = td_min(td_load(window->last_bin), m->phi + (float)bins + half);
+    const td_vf centre = m->phi + (float)bins; /* a lane with no window may hold anything */
+    const td_vf first = td_min(td_max(td_load(window->first_bin), centre - half), centre),
+                last = td_max(td_min(td_load(window->last_bin), centre + half), centre);
     td_sync_lanes(); /* every lane has read the old mask */
     td_store(window->first_bin, first);
     td_store(window->last_bin, last);
