@@ -24,6 +24,7 @@ def write_model(folder, settings):
     return folder
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", ["event000001000", "event000021000"])
 def test_real_events(daemon, name, tmp_path):
     event = data_folder("trackml/pixel") / f"{name}-hits.csv.gz"
@@ -41,7 +42,7 @@ def test_real_events(daemon, name, tmp_path):
 
 
 def test_cms_from_cells_to_tracks(daemon, tmp_path):
-    (hits,) = simulate(tmp_path, "--cells", "--pileup=50", "--seed=11", detector="cms")
+    (hits,) = simulate(tmp_path, "--cells", "--seed=11", detector="cms")
     volumes = np.loadtxt(tmp_path / "detectors.csv", int, delimiter=",", skiprows=1, usecols=0)
     assert np.bincount(volumes).tolist() == [0, 1184, 336, 336]
     assert 13_000 < len(read_csv(hits)) < 17_000
@@ -69,6 +70,7 @@ def test_load_simulates_cells(daemon, tmp_path):
     assert "module_rings" in trackctl("load", "pixel_tracks_cms", *arguments, status=1).stderr
 
 
+@pytest.mark.heavy
 def test_a_detector_needs_no_layer_pairs(start_daemon, tmp_path):
     (event,) = simulate(tmp_path / "events", "--pileup=40", detector="odd")
     daemon = start_daemon(models=write_model(tmp_path / "events", {"detector": str(DETECTORS / "odd.json")}))

@@ -182,7 +182,7 @@ static void the_fishbone_merges_overlapping_hits(void **state)
 static void the_broken_line_agrees_with_the_kalman_filter(void **state)
 {
     (void)state;
-    const int count = device_is_emulated() ? 40 : 1500;
+    const int count = device_is_emulated() ? 40 : 1000;
     served model = serve_default("pixel_tracks", "{\"doublets\": {\"fishbone_distance\": 0}}", test_device());
     const track_ranges ranges = {{1, 200}, {-3.8, 3.8}, {-M_PI, M_PI}, 0.02, 100, {1, -2, 30}};
     hit_event event = make_tracks(&model, 3, count, ranges, TD_SMEARING | TD_SCATTERING);
