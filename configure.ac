@@ -15,6 +15,7 @@ LT_INIT([disable-static dlopen])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
+AC_CHECK_HEADER([libdeflate.h], [], [AC_MSG_ERROR([libdeflate was not found])])
 AC_CHECK_HEADER([csv.h], [], [AC_MSG_ERROR([libcsv was not found])])
 
 PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.71])

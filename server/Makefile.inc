@@ -37,7 +37,7 @@ libserver_la_SOURCES = \
 	server/watch.c server/watch.h \
 	server/workers.c server/workers.h
 libserver_la_CPPFLAGS = $(SERVER_CPPFLAGS)
-libserver_la_LIBADD = $(MHD_LIBS)
+libserver_la_LIBADD = $(MHD_LIBS) $(ZLIB_LIBS)
 
 bin_PROGRAMS += trackd
 trackd_SOURCES = server/main.c

@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -8,6 +7,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "common/heap.h"
 #include "server/http.h"
 #include "server/log.h"
 
@@ -39,15 +39,6 @@ static void allow_all_descriptors(void)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
-/* Otherwise glibc returns each event's buffers to the kernel, and faulting them in again costs more than the
- * rest of the transport together. */
-static void keep_freed_memory(void)
-{
-    mallopt(M_MMAP_THRESHOLD, (int)TD_MIB(32)); /* the most that it allows */
-    mallopt(M_TRIM_THRESHOLD, (int)TD_MIB(64));
-    mallopt(M_TOP_PAD, (int)TD_MIB(64)); /* or a thread's heap is unmapped whenever it falls empty */
 }
 
 static void report_loss(const td_device *device, const td_error *fault, size_t devices_left)
@@ -120,7 +111,7 @@ static td_code serve(const td_options *options, bool *tidy, td_error *error)
                               error));
     const sigset_t signals = block_signals();
     allow_all_descriptors();
-    keep_freed_memory();
+    td_keep_freed_memory();
 
     td_service service = {options};
     const td_repository_handlers handlers = {report_loss, report_ready};

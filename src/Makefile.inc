@@ -49,5 +49,5 @@ libengine_la_SOURCES = \
 	src/tracks/compare.c src/tracks/compare.h src/tracks/walk.c src/tracks/walk.h \
 	src/tracks/trigger.c src/tracks/trigger.h \
 	src/transfer.c src/transfer.h
-libengine_la_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)
-libengine_la_LIBADD = $(cpu_kernel_libraries) $(JANSSON_LIBS) $(ZLIB_LIBS) $(XXHASH_LIBS) -ldl -lm
+libengine_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS)
+libengine_la_LIBADD = $(cpu_kernel_libraries) $(JANSSON_LIBS) $(XXHASH_LIBS) -ldeflate -ldl -lm

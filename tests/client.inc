@@ -1,26 +1,28 @@
 # The client library, trackctl load and deploy/.
-EXTRA_DIST += tests/e2e/mock_servers.py tests/e2e/test_library_calls.py tests/e2e/test_load.py \
+EXTRA_DIST += tests/e2e/mock_servers.py tests/e2e/test_library_calls.py tests/e2e/test_load.py tests/e2e/test_jobs.py \
 	tests/e2e/test_client_security.py tests/e2e/test_failover.py tests/e2e/test_deploy.py tests/e2e/alerts_test.yml
 
 check_PROGRAMS += tests/e2e/library_scenarios
 tests_e2e_library_scenarios_LDADD = libtrackd.la
 
 if HAVE_CMOCKA
-check_PROGRAMS += tests/unit/test_servers tests/unit/test_load
-TESTS += tests/unit/test_servers tests/unit/test_load
+check_PROGRAMS += tests/unit/test_servers tests/unit/test_load tests/unit/test_text
+TESTS += tests/unit/test_servers tests/unit/test_load tests/unit/test_text
 tests_unit_test_servers_SOURCES = tests/unit/test_servers.c client/servers.c
 tests_unit_test_servers_CPPFLAGS = $(TEST_CPPFLAGS) $(CURL_CFLAGS)
 tests_unit_test_servers_LDADD = libcommon.la $(CURL_LIBS) $(CMOCKA_LIBS)
 tests_unit_test_load_SOURCES = tests/unit/test_load.c client/trackctl/load/histogram.c
 tests_unit_test_load_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_test_load_LDADD = $(CMOCKA_LIBS) -lm
+tests_unit_test_text_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_test_text_LDADD = $(TEXT_LIBS) $(CMOCKA_LIBS) -lm
 endif
 
 EXTRA_DIST += tests/bench/serving.py
 
 check_PROGRAMS += tests/bench/in_process
 tests_bench_in_process_SOURCES = tests/bench/in_process.c \
-	client/trackctl/backend.c client/trackctl/cli.c client/trackctl/output.c client/trackctl/remote.c \
+	client/trackctl/backend.c client/trackctl/cli.c client/trackctl/output.c client/trackctl/gate.c client/trackctl/remote.c \
 	client/trackctl/request.c client/trackctl/results.c client/trackctl/track_columns.c client/trackctl/track_file.c \
 	client/trackctl/calorimeter_files.c
 tests_bench_in_process_CPPFLAGS = $(trackctl_CPPFLAGS)

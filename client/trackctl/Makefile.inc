@@ -28,10 +28,21 @@ trackctl_SOURCES = \
 	client/trackctl/request.c client/trackctl/request.h \
 	client/trackctl/results.c client/trackctl/results.h \
 	client/trackctl/run.c \
+	client/trackctl/destination.c client/trackctl/destination.h \
+	client/trackctl/file_answer.c client/trackctl/file_answer.h \
+	client/trackctl/gate.c client/trackctl/gate.h \
+	client/trackctl/jobs.c client/trackctl/jobs.h \
 	client/trackctl/track_columns.c client/trackctl/track_columns.h \
 	client/trackctl/track_file.c client/trackctl/track_file.h \
-	client/trackctl/simulate.c \
+	client/trackctl/simulate.c client/trackctl/event_text.c client/trackctl/event_text.h \
 	client/trackctl/status.c
 trackctl_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)
-trackctl_LDADD = libtrackd.la libengine.la libproto.la libcommon.la $(XXHASH_LIBS)
+trackctl_LDADD = libtrackd.la $(TEXT_LIBS) libengine.la libproto.la libcommon.la $(ZLIB_LIBS) $(XXHASH_LIBS)
+
+# A library, so that its one C++ file does not change how programs are linked.
+noinst_LTLIBRARIES += libtext.la
+libtext_la_SOURCES = client/trackctl/digits.cc client/trackctl/digits.h client/trackctl/text.c client/trackctl/text.h
+libtext_la_CXXFLAGS = -std=gnu++17 -fno-exceptions $(WARNINGS)
+TEXT_LIBS = libtext.la -ldeflate -lstdc++
+
 EXTRA_DIST += docs/detectors.md docs/load.md docs/own-detector.md docs/trackctl.md

@@ -45,24 +45,25 @@ td_code ask_for_inputs(trackd_client *client, const char *model, int timeout_ms,
 static td_code open_remote(backend *runner, td_error *error)
 {
     const backend_options *options = &runner->options;
+    gate_init(&runner->gate, TD_MAX(options->callers, 1));
     TD_TRY(remote_open(&options->remote, &runner->client, error));
     trackd_client_set_limit(runner->client, TRACKD_RETRY_MS, RETRY_MS, NULL);
     return ask_for_inputs(runner->client, options->model, options->timeout_ms, &runner->metadata,
                           &runner->inputs, error);
 }
 
-static td_code run_remote(backend *runner, const tensor_list *inputs, tensor_list *outputs, td_error *error)
+static td_code run_remote(const backend *runner, const tensor_list *inputs, backend_answer *answer,
+                          td_error *error)
 {
     trackd_tensor sent[TD_MAX_TENSORS];
     tensors_for_client(inputs, sent);
     trackd_error fault;
-    trackd_reply_free(runner->reply);
     TD_TRY(from_client(trackd_infer(runner->client, runner->options.model, sent, inputs->count,
-                                    runner->options.timeout_ms, &runner->reply, &fault),
+                                    runner->options.timeout_ms, &answer->reply, &fault),
                        &fault, error));
     size_t count = 0;
-    const trackd_tensor *received = trackd_reply_outputs(runner->reply, &count);
-    return list_tensors(received, count, outputs, error);
+    const trackd_tensor *received = trackd_reply_outputs(answer->reply, &count);
+    return list_tensors(received, count, &answer->outputs, error);
 }
 
 static td_code open_local(backend *runner, td_error *error)
@@ -75,19 +76,39 @@ static td_code open_local(backend *runner, td_error *error)
         runner->inputs.items[i] = td_spec_tensor(&runner->model->inputs[i]);
     TD_TRY(td_devices_open(options->device ? options->device : "auto", options->threads, &runner->devices,
                            error));
-    TD_TRY(td_instance_create(runner->model, runner->devices.devices[0], &runner->instance, error));
-    return td_lane_open(runner->devices.devices[0], &runner->lane, error);
+    td_device *device = runner->devices.devices[0];
+    TD_TRY(td_instance_create(runner->model, device, &runner->instance, error));
+    const int lanes = TD_MIN(device->lanes, TD_MAX(options->callers, 1));
+    gate_init(&runner->gate, lanes);
+    device->memory.limit = device->is_cpu ? device->memory_bytes / 2 : 0; /* a GPU refuses in time */
+    for (int i = 0; i < lanes; i++)
+        TD_TRY(td_lane_open(device, &runner->lanes[i], error));
+    return TD_OK;
 }
 
-static td_code run_local(backend *runner, const tensor_list *inputs, tensor_list *outputs, td_error *error)
+/* Lifts the budget, and frees the memory that the other lanes keep. */
+static void clear_device(const backend *runner, td_device *device)
 {
-    td_event *event = &runner->event;
-    td_event_release(event);
+    device->memory.limit = 0;
+    for (int i = 1; i < MAX_JOBS && runner->lanes[i]; i++)
+        device->ops->trim(runner->lanes[i]);
+}
+
+static td_code run_local(const backend *runner, gate_pass pass, const tensor_list *inputs,
+                         backend_answer *answer, td_error *error)
+{
+    td_lane *lane = runner->lanes[pass.place];
+    const size_t budget = lane->device->memory.limit;
+    if (pass.limit == 1)
+        clear_device(runner, lane->device);
+    td_event *event = &answer->event;
     *event = (td_event){inputs->items, inputs->count};
     if (td_model_check(runner->model, event) == TD_OK)
-        td_instance_run(runner->instance, runner->lane, &event, 1);
-    memcpy(outputs->items, event->outputs, sizeof event->outputs);
-    outputs->count = event->output_count;
+        td_instance_run(runner->instance, lane, &event, 1);
+    if (pass.limit == 1)
+        lane->device->memory.limit = budget;
+    memcpy(answer->outputs.items, event->outputs, sizeof event->outputs);
+    answer->outputs.count = event->output_count;
     *error = event->error;
     return error->code;
 }
@@ -98,18 +119,41 @@ td_code backend_open(backend *runner, const backend_options *options, td_error *
     return options->local ? open_local(runner, error) : open_remote(runner, error);
 }
 
-td_code backend_run(backend *runner, const tensor_list *inputs, tensor_list *outputs, td_error *error)
+static td_code run_once(backend *runner, gate_pass pass, const tensor_list *inputs, backend_answer *answer,
+                        td_error *error)
 {
-    return (runner->options.local ? run_local : run_remote)(runner, inputs, outputs, error);
+    *answer = (backend_answer){0};
+    const td_code code = runner->options.local ? run_local(runner, pass, inputs, answer, error)
+                                               : run_remote(runner, inputs, answer, error);
+    gate_leave(&runner->gate, pass);
+    return code;
+}
+
+td_code backend_run(backend *runner, const tensor_list *inputs, backend_answer *answer, td_error *error)
+{
+    const gate_pass pass = gate_enter(&runner->gate, false);
+    const td_code code = run_once(runner, pass, inputs, answer, error);
+    if (pass.limit == 1 ||
+        (code != TD_DEADLINE_EXCEEDED && code != TD_RESOURCE_EXHAUSTED && code != TD_UNAVAILABLE))
+        return code;
+    backend_answer_release(answer);
+    TD_TRY(run_once(runner, gate_enter(&runner->gate, true), inputs, answer, error));
+    gate_narrow(&runner->gate, pass.limit / 2); /* since it was the crowd that it failed for */
+    return TD_OK;
+}
+
+void backend_answer_release(backend_answer *answer)
+{
+    trackd_reply_free(answer->reply);
+    td_event_release(&answer->event);
 }
 
 void backend_close(backend *runner)
 {
-    trackd_reply_free(runner->reply);
     trackd_metadata_free(runner->metadata);
     trackd_client_free(runner->client);
-    td_event_release(&runner->event);
-    td_lane_close(runner->lane);
+    for (int i = 0; i < MAX_JOBS; i++)
+        td_lane_close(runner->lanes[i]);
     td_instance_free(runner->instance);
     td_devices_close(&runner->devices);
     td_model_free(runner->model);

@@ -46,14 +46,14 @@ td_code write_calorimeter_model(const td_calorimeter *calorimeter, const char *f
     return TD_OK;
 }
 
-td_code write_energies(const char *path, const float *energy, int32_t count, td_error *error)
+void write_energies(text_buffer *text, const float *energy, int32_t count)
 {
-    output_file file;
-    TD_TRY(output_open(&file, path, error));
-    gzputs(file.stream, "cell_id,energy\n");
-    for (int32_t cell = 0; cell < count; cell++)
-        gzprintf(file.stream, "%d,%.9g\n", cell, energy[cell]);
-    return output_commit(&file, error);
+    text_add_string(text, "cell_id,energy\n");
+    for (int32_t cell = 0; cell < count; cell++) {
+        text_integer_cell(text, cell);
+        text_real_cell(text, energy[cell], FLOAT_DIGITS);
+        text_end_row(text);
+    }
 }
 
 td_code read_energies(const char *path, td_table *table, td_error *error)

@@ -2,13 +2,14 @@
 #ifndef TD_CLIENT_TRACKCTL_CALORIMETER_FILES_H
 #define TD_CLIENT_TRACKCTL_CALORIMETER_FILES_H
 
+#include "client/trackctl/text.h"
 #include "src/events/calorimeter.h"
 #include "src/events/table.h"
 
 /* Writes FOLDER/topo_clusters. */
 td_code write_calorimeter_model(const td_calorimeter *calorimeter, const char *folder, bool force,
                                 td_error *error);
-td_code write_energies(const char *path, const float *energy, int32_t count, td_error *error);
+void write_energies(text_buffer *text, const float *energy, int32_t count);
 /* The energies are the table's first column. Call td_table_release afterwards, even on failure. */
 td_code read_energies(const char *path, td_table *table, td_error *error);
 

@@ -128,29 +128,39 @@ static td_code write_model(const workshop *shop, const char *kind, int level, td
     return td_fail_memory(error);
 }
 
+static td_code score_outputs(const workshop *shop, const td_labelled_event *event, const tensor_list *outputs,
+                             td_score *score, td_error *error)
+{
+    const td_tensor *seeds = td_tensor_find(outputs->items, outputs->count, "seeds");
+    if (seeds)
+        return td_score_seeds(shop->detector, event, seeds->data, seeds->shape[0], score, error);
+    const td_tensor *offsets = td_tensor_find(outputs->items, outputs->count, "track_offsets");
+    const td_track_list tracks = {offsets->shape[0] - 1, offsets->data,
+                                  td_tensor_find(outputs->items, outputs->count, "track_hits")->data};
+    td_track_match match;
+    const td_code code = td_match_tracks(event, &tracks, &match, error);
+    *score = match.score;
+    td_track_match_free(&match);
+    return code;
+}
+
 static td_code score_event(const workshop *shop, backend *runner, const td_survey_event *event,
                            td_score *score, td_error *error)
 {
     td_labelled_event labelled = event->labelled;
     memcpy(labelled.beam_spot, shop->detector->beam_spot, sizeof labelled.beam_spot);
-    tensor_list inputs = {.count = TD_HIT_TENSORS}, outputs;
+    tensor_list inputs = {.count = TD_HIT_TENSORS};
     td_hit_tensors(&labelled.hits, inputs.items);
     inputs.items[inputs.count++] = (td_tensor){"beam_spot", TD_FP32, 1, {3}, labelled.beam_spot};
     if (event->var_r)
         inputs.items[inputs.count++] = (td_tensor){"var_r", TD_FP32, 1, {labelled.hits.count}, event->var_r};
     if (event->var_z)
         inputs.items[inputs.count++] = (td_tensor){"var_z", TD_FP32, 1, {labelled.hits.count}, event->var_z};
-    TD_TRY(backend_run(runner, &inputs, &outputs, error));
-    const td_tensor *seeds = td_tensor_find(outputs.items, outputs.count, "seeds");
-    if (seeds)
-        return td_score_seeds(shop->detector, &labelled, seeds->data, seeds->shape[0], score, error);
-    const td_tensor *offsets = td_tensor_find(outputs.items, outputs.count, "track_offsets");
-    const td_track_list tracks = {offsets->shape[0] - 1, offsets->data,
-                                  td_tensor_find(outputs.items, outputs.count, "track_hits")->data};
-    td_track_match match;
-    const td_code code = td_match_tracks(&labelled, &tracks, &match, error);
-    *score = match.score;
-    td_track_match_free(&match);
+    backend_answer answer;
+    td_code code = backend_run(runner, &inputs, &answer, error);
+    if (code == TD_OK)
+        code = score_outputs(shop, &labelled, &answer.outputs, score, error);
+    backend_answer_release(&answer);
     return code;
 }
 

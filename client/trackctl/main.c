@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "client/trackctl/cli.h"
+#include "common/heap.h"
 #include "config.h"
 
 const char *argp_program_version = "trackctl " PACKAGE_VERSION;
@@ -63,6 +64,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 int main(int argc, char **argv)
 {
+    td_keep_freed_memory();
     argp_err_exit_status = EXIT_USAGE;
     int status = EXIT_FAILURE;
     argp_parse(&(struct argp){NULL, parse_option, "COMMAND [ARGUMENT...]", help}, argc, argv, ARGP_IN_ORDER,

@@ -61,7 +61,7 @@ static int open_draft(output_file *file, const struct stat *old)
     return descriptor;
 }
 
-td_code output_open(output_file *file, const char *path, td_error *error)
+static td_code open_stream(output_file *file, const char *path, bool compresses, td_error *error)
 {
     *file = (output_file){.name = path ? path : "standard output"};
     struct stat old;
@@ -74,7 +74,7 @@ td_code output_open(output_file *file, const char *path, td_error *error)
         descriptor = S_ISREG(old.st_mode) ? open_draft(file, &old) : open(path, O_WRONLY | O_CLOEXEC);
     if (descriptor < 0)
         return fail_system(file->name, error);
-    file->stream = gzdopen(descriptor, has_suffix(file->name, ".gz") ? "w1" : "wT");
+    file->stream = gzdopen(descriptor, compresses ? "w1" : "wT");
     if (!file->stream) {
         close(descriptor);
         remove_draft();
@@ -82,6 +82,16 @@ td_code output_open(output_file *file, const char *path, td_error *error)
     }
     gzbuffer(file->stream, BUFFER_BYTES);
     return TD_OK;
+}
+
+td_code output_open(output_file *file, const char *path, td_error *error)
+{
+    return open_stream(file, path, path && has_suffix(path, ".gz"), error);
+}
+
+void output_write(output_file *file, const text_buffer *text)
+{
+    gzfwrite(text->bytes, 1, text->size, file->stream);
 }
 
 td_code output_commit(output_file *file, td_error *error)
@@ -106,6 +116,16 @@ void output_discard(output_file *file)
     gzclose(file->stream);
     file->stream = NULL;
     remove_draft();
+}
+
+td_code output_save(const char *path, const text_buffer *content, td_error *error)
+{
+    if (content->failed)
+        return td_fail_memory(error);
+    output_file file;
+    TD_TRY(open_stream(&file, path, false, error));
+    output_write(&file, content);
+    return output_commit(&file, error);
 }
 
 td_code make_folder(const char *path, td_error *error)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <zlib.h>
 
+#include "client/trackctl/text.h"
 #include "common/error.h"
 
 typedef struct {
@@ -16,9 +17,13 @@ typedef struct {
 
 /* A NULL `path` means standard output. The path is borrowed. */
 td_code output_open(output_file *file, const char *path, td_error *error);
+void output_write(output_file *file, const text_buffer *text);
 td_code output_commit(output_file *file, td_error *error);
 /* Leaves whatever was at the path before. Accepts a zeroed or committed output. */
 void output_discard(output_file *file);
+
+/* Writes a whole file, of just these bytes whatever its name. */
+td_code output_save(const char *path, const text_buffer *content, td_error *error);
 
 /* Makes a folder and its parents. */
 td_code make_folder(const char *path, td_error *error);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/trackctl/output.h"
@@ -74,116 +75,108 @@ td_code results_check(const tensor_list *outputs, const td_labelled_event *event
     return TD_OK;
 }
 
-/* Writes `text` and then `suffix`, which needs no quoting, as one cell. */
-static void write_text(gzFile stream, const char *text, const char *suffix)
+void results_write_header(text_buffer *text, const tensor_list *outputs, bool with_event)
 {
-    const char *quote = strpbrk(text, ",;\"\r\n\t #") ? "\"" : "";
-    gzputs(stream, quote);
-    for (; *text; text++) {
-        if (*text == '"')
-            gzputc(stream, '"');
-        gzputc(stream, *text);
-    }
-    gzputs(stream, suffix);
-    gzputs(stream, quote);
-}
-
-void results_write_header(gzFile stream, const tensor_list *outputs, bool with_event)
-{
-    const char *comma = "";
     track_columns tracks;
-    if (track_columns_find(outputs, &tracks)) {
-        track_columns_write_header(stream, &tracks);
-        comma = ",";
-    }
+    if (track_columns_find(outputs, &tracks))
+        track_columns_write_header(text, &tracks);
     for (const td_tensor *output = outputs->items; output < outputs->items + outputs->count; output++) {
         if (track_columns_hold(&tracks, output))
             continue;
         if (is_seeds(output)) {
-            gzprintf(stream, "%sinner,middle,outer", comma);
-            comma = ",";
+            text_add_string(text, "inner,middle,outer,");
             continue;
         }
-        for (int64_t column = 0; column < columns_of(output); column++, comma = ",") {
+        for (int64_t column = 0; column < columns_of(output); column++) {
             char suffix[24] = "";
             if (output->rank > 1)
                 snprintf(suffix, sizeof suffix, "_%" PRId64, column);
-            gzputs(stream, comma);
-            write_text(stream, event_cell(output->name).text, suffix);
+            text_word_cell(text, event_cell(output->name).text, suffix);
         }
     }
-    gzputs(stream, with_event ? "," EVENT_COLUMN "\n" : "\n");
+    if (with_event)
+        text_word_cell(text, EVENT_COLUMN, "");
+    text_end_row(text);
 }
 
-static void write_value(gzFile stream, const td_tensor *output, int64_t at)
+static int64_t small_integer_at(td_dtype dtype, const void *data, int64_t at)
+{
+    switch (dtype) {
+    case TD_INT32:
+        return ((const int32_t *)data)[at];
+    case TD_UINT32:
+        return ((const uint32_t *)data)[at];
+    case TD_INT16:
+        return ((const int16_t *)data)[at];
+    case TD_UINT16:
+        return ((const uint16_t *)data)[at];
+    case TD_INT8:
+        return ((const int8_t *)data)[at];
+    default:
+        return ((const uint8_t *)data)[at];
+    }
+}
+
+/* An output that is not one of the track columns. */
+typedef struct {
+    td_dtype dtype;
+    const void *data;
+    int64_t rows, columns;
+    const int64_t *hit_id; /* if its values are hit rows, and the event has ids for them */
+} plain_output;
+
+static void write_value(text_buffer *text, const plain_output *output, int64_t at)
 {
     const void *data = output->data;
-    switch (output->dtype) {
-    case TD_FP32:
-        gzprintf(stream, "%.9g", ((const float *)data)[at]);
-        break; /* enough digits to read back exactly */
-    case TD_FP64:
-        gzprintf(stream, "%.17g", ((const double *)data)[at]);
-        break;
-    case TD_INT64:
-        gzprintf(stream, "%" PRId64, ((const int64_t *)data)[at]);
-        break;
-    case TD_UINT64:
-        gzprintf(stream, "%" PRIu64, ((const uint64_t *)data)[at]);
-        break;
-    case TD_INT32:
-        gzprintf(stream, "%d", ((const int32_t *)data)[at]);
-        break;
-    case TD_UINT32:
-        gzprintf(stream, "%u", ((const uint32_t *)data)[at]);
-        break;
-    case TD_INT16:
-        gzprintf(stream, "%d", ((const int16_t *)data)[at]);
-        break;
-    case TD_UINT16:
-        gzprintf(stream, "%d", ((const uint16_t *)data)[at]);
-        break;
-    case TD_INT8:
-        gzprintf(stream, "%d", ((const int8_t *)data)[at]);
-        break;
-    default:
-        gzprintf(stream, "%d", ((const uint8_t *)data)[at]);
-    }
+    if (output->dtype == TD_FP32)
+        text_real_cell(text, ((const float *)data)[at], FLOAT_DIGITS);
+    else if (output->dtype == TD_FP64)
+        text_real_cell(text, ((const double *)data)[at], DOUBLE_DIGITS);
+    else if (output->dtype == TD_UINT64)
+        text_unsigned_cell(text, ((const uint64_t *)data)[at]);
+    else if (output->dtype == TD_INT64)
+        text_integer_cell(text, ((const int64_t *)data)[at]);
+    else if (output->hit_id)
+        text_integer_cell(text, output->hit_id[((const int32_t *)data)[at]]);
+    else
+        text_integer_cell(text, small_integer_at(output->dtype, data, at));
 }
 
-static void write_row(gzFile stream, const tensor_list *outputs, track_columns *tracks, const int64_t *hit_id,
-                      int64_t row)
+static void write_cells(text_buffer *text, const plain_output *output, int64_t row)
 {
-    bool is_first = !tracks->outputs[TD_TRACK_HITS];
-    if (!is_first)
-        track_columns_write_row(stream, tracks, hit_id, row);
-    for (const td_tensor *output = outputs->items; output < outputs->items + outputs->count; output++) {
-        const int64_t columns = track_columns_hold(tracks, output) ? 0 : columns_of(output);
-        const bool names_hits = hit_id && is_seeds(output);
-        for (int64_t at = row * columns; at < (row + 1) * columns; at++, is_first = false) {
-            if (!is_first)
-                gzputc(stream, ',');
-            if (row >= rows_of(output))
-                continue;
-            if (names_hits)
-                gzprintf(stream, "%" PRId64, hit_id[((const int32_t *)output->data)[at]]);
-            else
-                write_value(stream, output, at);
-        }
+    for (int64_t at = row * output->columns; at < (row + 1) * output->columns; at++) {
+        if (row < output->rows)
+            write_value(text, output, at);
+        else
+            text_empty_cell(text);
     }
 }
 
-void results_write_rows(gzFile stream, const tensor_list *outputs, const td_labelled_event *event,
+void results_write_rows(text_buffer *text, const tensor_list *outputs, const td_labelled_event *event,
                         const char *label)
 {
     track_columns tracks;
-    track_columns_find(outputs, &tracks);
-    for (int64_t row = 0, rows = results_rows(outputs); row < rows; row++) {
-        write_row(stream, outputs, &tracks, event->hit_id, row);
-        if (label) {
-            gzputc(stream, ',');
-            write_text(stream, label, "");
-        }
-        gzputc(stream, '\n');
+    const bool has_tracks = track_columns_find(outputs, &tracks);
+    plain_output plain[TD_MAX_TENSORS];
+    size_t plain_count = 0;
+    for (const td_tensor *output = outputs->items; output < outputs->items + outputs->count; output++)
+        if (!track_columns_hold(&tracks, output))
+            plain[plain_count++] =
+                (plain_output){output->dtype, output->data, rows_of(output), columns_of(output),
+                               is_seeds(output) ? event->hit_id : NULL};
+    text_buffer label_cell = {0};
+    if (label)
+        text_word_cell(&label_cell, label, "");
+    text->failed |= label_cell.failed;
+
+    for (int64_t row = 0, rows = results_rows(outputs); row < rows && !text->failed; row++) {
+        if (has_tracks)
+            track_columns_write_row(text, &tracks, event->hit_id, row);
+        for (size_t i = 0; i < plain_count; i++)
+            write_cells(text, &plain[i], row);
+        if (label)
+            text_add(text, label_cell.bytes, label_cell.size);
+        text_end_row(text);
     }
+    free(label_cell.bytes);
 }

@@ -3,9 +3,9 @@
 #define TD_CLIENT_TRACKCTL_RESULTS_H
 
 #include <limits.h>
-#include <zlib.h>
 
 #include "client/trackctl/backend.h"
+#include "client/trackctl/text.h"
 #include "src/events/labelled.h"
 
 /* The last column of a file that holds several events. */
@@ -24,9 +24,9 @@ event_label event_cell(const char *text);
 int64_t results_rows(const tensor_list *outputs);
 /* Fails if an output names a hit that the event lacks, or has a type that cannot be written. */
 td_code results_check(const tensor_list *outputs, const td_labelled_event *event, td_error *error);
-void results_write_header(gzFile stream, const tensor_list *outputs, bool with_event);
+void results_write_header(text_buffer *text, const tensor_list *outputs, bool with_event);
 /* Hit rows become hit ids, if the event has them. `label` is NULL in a file of one event. */
-void results_write_rows(gzFile stream, const tensor_list *outputs, const td_labelled_event *event,
+void results_write_rows(text_buffer *text, const tensor_list *outputs, const td_labelled_event *event,
                         const char *label);
 
 #endif

@@ -1,7 +1,6 @@
 #include "src/events/simulate.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,10 +8,15 @@
 
 #include "client/trackctl/calorimeter_files.h"
 #include "client/trackctl/cli.h"
+#include "client/trackctl/event_text.h"
+#include "client/trackctl/jobs.h"
 #include "client/trackctl/output.h"
-#include "src/events/cells.h"
 
-enum { MAX_EVENT_NUMBER = 999999999, MAX_EVENTS = 1000000 };
+enum {
+    MAX_EVENT_NUMBER = 999999999,
+    MAX_EVENTS = 1000000,
+    TEXT_PER_COLLISION = 250000 /* bytes, in the ITk */
+};
 enum {
     DETECTOR = 256,
     MODULES,
@@ -31,7 +35,7 @@ enum {
 
 typedef struct {
     const char *detector, *modules, *folder, *calorimeter;
-    int pileup;
+    int pileup, jobs;
     int64_t events, first;
     td_simulation simulation;
     float beam_spot[3];
@@ -58,6 +62,7 @@ static const struct argp_option option_table[] = {
     {"beam-spot", BEAM_SPOT, "X,Y,Z", 0, "centre of the collisions, in mm (default: the detector's)"},
     {"without", WITHOUT, "EFFECTS", 0,
      "leave out any of: smearing, scattering, holes, overlaps, noise, secondaries; with commas between"},
+    {"jobs", 'j', "N", 0, "events to work on at once (default: two per CPU, up to 64)"},
     {"gzip", GZIP, NULL, 0, "compress the files"},
     {"force", FORCE, NULL, 0, "replace files that exist"},
     {0},
@@ -124,6 +129,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case 'n':
         options->events = option_integer(state, "--events", text, 1, MAX_EVENTS);
         return 0;
+    case 'j':
+        options->jobs = (int)option_integer(state, "--jobs", text, 1, MAX_JOBS);
+        return 0;
     case FIRST:
         options->first = option_integer(state, "--first", text, 0, MAX_EVENT_NUMBER);
         return 0;
@@ -148,111 +156,109 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-/* Nine digits read back as the same float. */
-static void write_hits(gzFile stream, const td_labelled_event *event)
-{
-    const td_hit_columns *hits = &event->hits;
-    gzputs(stream, "hit_id,x,y,z,volume_id,layer_id,module_id\n");
-    for (int64_t i = 0; i < hits->count; i++)
-        gzprintf(stream, "%" PRId64 ",%.9g,%.9g,%.9g,%d,%d,%d\n", event->hit_id[i], hits->x[i], hits->y[i],
-                 hits->z[i], hits->volume_id[i], hits->layer_id[i], event->module_id[i]);
-}
+/* In the order of writing. Hits come last, so an event whose hits file exists is whole. */
+enum { ENERGY_PART, CELL_PART, PARTICLE_PART, TRUTH_PART, HIT_PART, PARTS };
 
-static void write_truth(gzFile stream, const td_labelled_event *event)
-{
-    int64_t real_hits = 0;
-    for (int64_t i = 0; i < event->hits.count; i++)
-        real_hits += event->particle_id[i] != 0;
-    gzputs(stream, "hit_id,particle_id,tx,ty,tz,tpx,tpy,tpz,weight\n");
-    for (int64_t i = 0; i < event->hits.count; i++) {
-        const float *at = event->true_hits[i].position, *momentum = event->true_hits[i].momentum;
-        gzprintf(stream, "%" PRId64 ",%" PRIu64 ",%.9g,%.9g,%.9g,%g,%g,%g,%g\n", event->hit_id[i],
-                 event->particle_id[i], at[0], at[1], at[2], momentum[0], momentum[1], momentum[2],
-                 event->particle_id[i] ? 1 / (double)real_hits : 0);
-    }
-}
+typedef struct {
+    const simulate_options *options;
+    const td_detector *detector; /* one of these two */
+    const td_calorimeter *calorimeter;
+    int64_t hits; /* written so far */
+} simulation_run;
 
-static void write_particles(gzFile stream, const td_labelled_event *event)
-{
-    gzputs(stream, "particle_id,vx,vy,vz,px,py,pz,q,nhits\n");
-    for (int64_t i = 0; i < event->particle_count; i++) {
-        const td_particle *particle = &event->particles[i];
-        const double *vertex = particle->vertex, pt = particle->pt;
-        gzprintf(stream, "%" PRIu64 ",%.9g,%.9g,%.9g,%.9g,%.9g,%.9g,%d,%d\n", particle->id, vertex[0],
-                 vertex[1], vertex[2], pt * cos(particle->phi), pt * sin(particle->phi),
-                 pt * sinh(particle->eta), particle->charge, particle->hit_count);
-    }
-}
-
-static void write_cells(gzFile stream, const td_cells *cells)
-{
-    gzputs(stream, "hit_id,ch0,ch1,value,volume_id,layer_id,module_id\n");
-    for (int64_t i = 0; i < cells->count; i++)
-        gzprintf(stream, "%" PRId64 ",%d,%d,%g,%d,%d,%d\n", cells->hit_id[i], cells->row[i], cells->column[i],
-                 cells->charge[i], cells->volume_id[i], cells->layer_id[i], cells->module_id[i]);
-}
-
-static void write_modules(gzFile stream, const td_detector *detector, const td_module_table *table)
-{
-    gzputs(stream, "volume_id,layer_id,module_id,cx,cy,cz,rot_xu,rot_xv,rot_xw,rot_yu,rot_yv,rot_yw,rot_zu,"
-                   "rot_zv,rot_zw,module_t,module_minhu,module_maxhu,module_hv,pitch_u,pitch_v,partner_id\n");
-    for (const td_sensor_module *module = table->modules; module < table->modules + table->count; module++) {
-        const td_detector_layer *layer = &detector->layers[module->layer];
-        gzprintf(stream, "%d,%d,%d,%.9g,%.9g,%.9g", layer->volume_id, layer->layer_id, module->id,
-                 module->centre[0], module->centre[1], module->centre[2]);
-        for (int i = 0; i < 3; i++)
-            gzprintf(stream, ",%.9g,%.9g,%.9g", module->axes[0][i], module->axes[1][i], module->axes[2][i]);
-        gzprintf(stream, ",%g,%.9g,%.9g,%.9g,%.9g,%.9g,%d\n", module->thickness, module->half_widths[0],
-                 module->half_widths[1], module->half_length, module->pitch[0], module->pitch[1],
-                 module->partner_id);
-    }
-}
-
-/* Hits come last, so an event whose hits file exists is whole. */
-static const struct {
-    const char *name;
-    void (*write)(gzFile stream, const td_labelled_event *event);
-} parts[] = {{"particles", write_particles}, {"truth", write_truth}, {"hits", write_hits}};
+typedef struct {
+    text_buffer parts[PARTS];
+    int64_t hits;
+    td_error failure;
+} event_files;
 
 typedef struct {
     char text[PATH_MAX + 64];
 } file_path;
 
-static file_path part_path(const simulate_options *options, int64_t index, const char *part)
+static bool has_part(const simulate_options *options, int part)
 {
+    return options->calorimeter ? part == ENERGY_PART
+                                : part > CELL_PART || (part == CELL_PART && options->cells);
+}
+
+static file_path part_path(const simulate_options *options, int64_t index, int part)
+{
+    static const char *const names[PARTS] = {"energies", "cells", "particles", "truth", "hits"};
     file_path path;
     snprintf(path.text, sizeof path.text, "%s/event%09" PRId64 "-%s.csv%s", options->folder,
-             options->first + index, part, options->gzip ? ".gz" : "");
+             options->first + index, names[part], options->gzip ? ".gz" : "");
     return path;
 }
 
-static td_code write_cell_file(const simulate_options *options, int64_t index, const td_labelled_event *event,
-                               td_error *error)
+static td_code make_tracker_files(const simulation_run *run, const td_simulation *simulation,
+                                  event_files *files, td_error *error)
 {
-    const file_path path = part_path(options, index, "cells");
-    td_cells cells;
-    output_file file;
-    TD_TRY(td_digitise(event, options->simulation.modules, &cells, error));
-    const td_code code = output_open(&file, path.text, error);
-    if (code == TD_OK)
-        write_cells(file.stream, &cells);
-    td_cells_free(&cells);
-    return code == TD_OK ? output_commit(&file, error) : code;
+    td_labelled_event event;
+    TD_TRY(td_simulate_event(run->detector, simulation, run->options->pileup, &event, error));
+    td_cells cells = {0};
+    const td_code code =
+        run->options->cells ? td_digitise(&event, simulation->modules, &cells, error) : TD_OK;
+    if (code == TD_OK && run->options->cells) {
+        write_cells(&files->parts[CELL_PART], &cells);
+        td_cells_free(&cells);
+    }
+    write_particles(&files->parts[PARTICLE_PART], &event);
+    write_truth(&files->parts[TRUTH_PART], &event);
+    write_hits(&files->parts[HIT_PART], &event);
+    files->hits = event.hits.count;
+    td_labelled_event_free(&event);
+    return code;
 }
 
-static td_code write_event(const simulate_options *options, int64_t index, const td_labelled_event *event,
-                           td_error *error)
+static td_code make_energy_file(const simulation_run *run, const td_simulation *simulation,
+                                event_files *files, td_error *error)
 {
-    if (options->cells)
-        TD_TRY(write_cell_file(options, index, event, error));
-    for (size_t part = 0; part < TD_COUNT(parts); part++) {
-        const file_path path = part_path(options, index, parts[part].name);
-        output_file file;
-        TD_TRY(output_open(&file, path.text, error));
-        parts[part].write(file.stream, event);
-        TD_TRY(output_commit(&file, error));
-    }
+    float *energy = malloc((size_t)run->calorimeter->cell_count * sizeof *energy);
+    if (!energy)
+        return td_fail_memory(error);
+    td_simulate_showers(run->calorimeter, simulation, run->options->pileup, energy);
+    write_energies(&files->parts[ENERGY_PART], energy, run->calorimeter->cell_count);
+    free(energy);
     return TD_OK;
+}
+
+static size_t weigh_event(void *context, int64_t index)
+{
+    (void)index;
+    return (size_t)td_pileup_or_200(((simulation_run *)context)->options->pileup) * TEXT_PER_COLLISION;
+}
+
+static void make_files(void *context, int64_t index, void *result)
+{
+    const simulation_run *run = context;
+    event_files *files = result;
+    td_simulation simulation = run->options->simulation;
+    simulation.event_number = (uint64_t)(run->options->first + index);
+    files->failure.code =
+        (run->detector ? make_tracker_files : make_energy_file)(run, &simulation, files, &files->failure);
+    for (int part = 0; run->options->gzip && part < PARTS; part++)
+        if (has_part(run->options, part))
+            text_gzip(&files->parts[part]);
+}
+
+static td_code save_files(void *context, int64_t index, void *result, td_error *error)
+{
+    simulation_run *run = context;
+    const event_files *files = result;
+    *error = files->failure;
+    TD_TRY(error->code);
+    for (int part = 0; part < PARTS; part++)
+        if (has_part(run->options, part))
+            TD_TRY(output_save(part_path(run->options, index, part).text, &files->parts[part], error));
+    run->hits += files->hits;
+    return TD_OK;
+}
+
+static void release_files(void *result)
+{
+    for (int part = 0; part < PARTS; part++)
+        free(((event_files *)result)->parts[part].bytes);
 }
 
 static td_code check_absent(const simulate_options *options, file_path path, td_error *error)
@@ -262,48 +268,46 @@ static td_code check_absent(const simulate_options *options, file_path path, td_
                : td_fail(error, TD_FAILED_PRECONDITION, "%s exists; --force replaces it", path.text);
 }
 
-/* Makes the folder, and writes the module table if it is our own. */
-static td_code prepare_folder(const simulate_options *options, const td_detector *detector, td_error *error)
+static td_code write_module_table(const simulate_options *options, const td_detector *detector,
+                                  td_error *error)
 {
-    for (int64_t index = 0; index < options->events; index++) {
-        for (size_t part = 0; part < TD_COUNT(parts); part++)
-            TD_TRY(check_absent(options, part_path(options, index, parts[part].name), error));
-        if (options->cells)
-            TD_TRY(check_absent(options, part_path(options, index, "cells"), error));
-    }
-    TD_TRY(make_folder(options->folder, error));
-    if (!options->cells || options->modules)
-        return TD_OK;
     file_path path;
     snprintf(path.text, sizeof path.text, "%s/detectors.csv%s", options->folder, options->gzip ? ".gz" : "");
     if (check_absent(options, path, error) != TD_OK)
         return td_error_context(error, "to add events on the folder's modules, give --modules");
-    output_file file;
-    TD_TRY(output_open(&file, path.text, error));
-    write_modules(file.stream, detector, options->simulation.modules);
-    return output_commit(&file, error);
+    text_buffer text = {0};
+    write_modules(&text, detector, options->simulation.modules);
+    if (options->gzip)
+        text_gzip(&text);
+    const td_code code = output_save(path.text, &text, error);
+    free(text.bytes);
+    return code;
+}
+
+static td_code write_events(simulation_run *run, td_error *error)
+{
+    static const int checked[PARTS] = {PARTICLE_PART, TRUTH_PART, HIT_PART, CELL_PART, ENERGY_PART};
+    const simulate_options *options = run->options;
+    for (int64_t index = 0; index < options->events; index++)
+        for (int i = 0; i < PARTS; i++)
+            if (has_part(options, checked[i]))
+                TD_TRY(check_absent(options, part_path(options, index, checked[i]), error));
+    TD_TRY(make_folder(options->folder, error));
+    if (options->cells && !options->modules)
+        TD_TRY(write_module_table(options, run->detector, error));
+    return jobs_run(&(job_list){options->events, options->jobs, sizeof(event_files), run, weigh_event,
+                                make_files, save_files, release_files},
+                    error);
 }
 
 static td_code simulate_events(const simulate_options *options, const td_detector *detector, td_error *error)
 {
     if (options->cells && td_module_table_check_cells(options->simulation.modules, error) != TD_OK)
         return td_error_context(error, "--cells");
-    TD_TRY(prepare_folder(options, detector, error));
-    int64_t hits = 0;
-    for (int64_t index = 0; index < options->events; index++) {
-        show_progress(index, options->events);
-        td_simulation simulation = options->simulation;
-        simulation.event_number = (uint64_t)(options->first + index);
-        td_labelled_event event;
-        TD_TRY(td_simulate_event(detector, &simulation, options->pileup, &event, error));
-        const td_code code = write_event(options, index, &event, error);
-        hits += event.hits.count;
-        td_labelled_event_free(&event);
-        TD_TRY(code);
-    }
-    show_progress(options->events, options->events);
+    simulation_run run = {options, detector};
+    TD_TRY(write_events(&run, error));
     fprintf(stderr, "%" PRId64 " event%s with %" PRId64 " hits written to %s\n", options->events,
-            options->events == 1 ? "" : "s", hits, options->folder);
+            options->events == 1 ? "" : "s", run.hits, options->folder);
     return TD_OK;
 }
 
@@ -314,22 +318,7 @@ static td_code simulate_calorimeter(const simulate_options *options, td_error *e
         return td_error_context(error, "--calorimeter");
     if (options->geometry)
         return write_calorimeter_model(&calorimeter, options->folder, options->force, error);
-    for (int64_t index = 0; index < options->events; index++)
-        TD_TRY(check_absent(options, part_path(options, index, "energies"), error));
-    TD_TRY(make_folder(options->folder, error));
-    float *energy = malloc((size_t)calorimeter.cell_count * sizeof *energy);
-    td_code code = energy ? TD_OK : td_fail_memory(error);
-    for (int64_t index = 0; energy && code == TD_OK && index < options->events; index++) {
-        show_progress(index, options->events);
-        td_simulation simulation = options->simulation;
-        simulation.event_number = (uint64_t)(options->first + index);
-        td_simulate_showers(&calorimeter, &simulation, options->pileup, energy);
-        code =
-            write_energies(part_path(options, index, "energies").text, energy, calorimeter.cell_count, error);
-    }
-    free(energy);
-    TD_TRY(code);
-    show_progress(options->events, options->events);
+    TD_TRY(write_events(&(simulation_run){options, .calorimeter = &calorimeter}, error));
     fprintf(stderr, "%" PRId64 " event%s of %d cells written to %s\n", options->events,
             options->events == 1 ? "" : "s", calorimeter.cell_count, options->folder);
     return TD_OK;
@@ -353,6 +342,7 @@ int simulate_command(int argc, char **argv)
         "-particles.csv. --cells adds -cells.csv. A calorimeter's event is one file, -energies.csv.";
     simulate_options options = {.folder = ".",
                                 .pileup = TD_USUAL_PILEUP,
+                                .jobs = default_jobs(),
                                 .events = 1,
                                 .simulation = {.seed = 1, .effects = TD_ALL_EFFECTS}};
     argp_parse(&(struct argp){option_table, parse_option, NULL, help}, argc, argv, 0, NULL, &options);

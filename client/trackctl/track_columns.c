@@ -1,6 +1,5 @@
 #include "client/trackctl/track_columns.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 const char *const parameter_names[TD_PARAMETERS] = {"d0", "z0", "phi", "theta", "q_over_p"};
@@ -48,49 +47,55 @@ bool track_columns_hold(const track_columns *tracks, const td_tensor *output)
     return output == tracks->vertex;
 }
 
-void track_columns_write_header(gzFile stream, const track_columns *tracks)
+void track_columns_write_header(text_buffer *text, const track_columns *tracks)
 {
-    gzputs(stream, "track_id,hit_id");
+    text_add_string(text, "track_id,hit_id,");
     for (int i = 0; i < TD_PARAMETERS; i++)
-        gzprintf(stream, ",%s", parameter_names[i]);
-    gzputs(stream, ",chi2");
-    for (int i = 0; i < TD_PARAMETERS; i++)
-        for (int j = i; j < TD_PARAMETERS; j++)
-            gzprintf(stream, ",cov_%s_%s", parameter_names[i], parameter_names[j]);
-    if (tracks->vertex)
-        gzprintf(stream, ",%s", tracks->vertex->name);
-}
-
-/* Once for all of a track's rows. */
-static void format_fit(track_columns *tracks)
-{
-    static const int order[] = {TD_TRACK_PARAMS, TD_TRACK_CHI2, TD_TRACK_COV};
-    size_t used = 0;
-    for (size_t i = 0; i < TD_COUNT(order); i++) {
-        const td_tensor *output = tracks->outputs[order[i]];
-        const int64_t width = output->rank == 2 ? output->shape[1] : 1;
-        for (int64_t at = tracks->current * width; at < (tracks->current + 1) * width; at++)
-            used += (size_t)snprintf(tracks->fit_cells + used, sizeof tracks->fit_cells - used, ",%.9g",
-                                     ((const float *)output->data)[at]);
+        text_word_cell(text, parameter_names[i], "");
+    text_add_string(text, "chi2,");
+    for (int i = 0; i < TD_PARAMETERS; i++) {
+        for (int j = i; j < TD_PARAMETERS; j++) {
+            char name[32];
+            snprintf(name, sizeof name, "cov_%s_%s", parameter_names[i], parameter_names[j]);
+            text_word_cell(text, name, "");
+        }
     }
     if (tracks->vertex)
-        snprintf(tracks->fit_cells + used, sizeof tracks->fit_cells - used, ",%d",
-                 ((const int32_t *)tracks->vertex->data)[tracks->current]);
+        text_word_cell(text, tracks->vertex->name, "");
 }
 
-void track_columns_write_row(gzFile stream, track_columns *tracks, const int64_t *hit_id, int64_t row)
+static void write_fit(text_buffer *text, track_columns *tracks)
+{
+    static const int order[] = {TD_TRACK_PARAMS, TD_TRACK_CHI2, TD_TRACK_COV};
+    tracks->fit_start = text->size;
+    for (size_t i = 0; i < TD_COUNT(order); i++) {
+        const td_tensor *output = tracks->outputs[order[i]];
+        const int width = output->rank == 2 ? (int)output->shape[1] : 1;
+        text_float_cells(text, (const float *)output->data + tracks->current * width, width, FLOAT_DIGITS);
+    }
+    if (tracks->vertex)
+        text_integer_cell(text, ((const int32_t *)tracks->vertex->data)[tracks->current]);
+    tracks->fit_size =
+        text->size - 1 - tracks->fit_start; /* without the comma, which may become a line end */
+}
+
+void track_columns_write_row(text_buffer *text, track_columns *tracks, const int64_t *hit_id, int64_t row)
 {
     if (row >= tracks->hit_count) {
-        for (int i = 0; i < 2 + TD_PARAMETERS + TD_COVARIANCES + (tracks->vertex != NULL); i++)
-            gzputc(stream, ',');
+        for (int i = 0; i < 3 + TD_PARAMETERS + TD_COVARIANCES + (tracks->vertex != NULL); i++)
+            text_empty_cell(text);
         return;
     }
     const int32_t *offsets = tracks->outputs[TD_TRACK_OFFSETS]->data,
                   *hits = tracks->outputs[TD_TRACK_HITS]->data;
-    while (row >= offsets[tracks->current + 1]) {
+    while (row >= offsets[tracks->current + 1])
         tracks->current++;
-        format_fit(tracks);
+    text_integer_cell(text, tracks->current);
+    text_integer_cell(text, hit_id ? hit_id[hits[row]] : hits[row]);
+    if (row == offsets[tracks->current]) {
+        write_fit(text, tracks);
+    } else {
+        text_repeat(text, tracks->fit_start, tracks->fit_size);
+        text_empty_cell(text);
     }
-    gzprintf(stream, "%" PRId64 ",%" PRId64 "%s", tracks->current, hit_id ? hit_id[hits[row]] : hits[row],
-             tracks->fit_cells);
 }

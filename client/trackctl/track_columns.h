@@ -2,9 +2,8 @@
 #ifndef TD_CLIENT_TRACKCTL_TRACK_COLUMNS_H
 #define TD_CLIENT_TRACKCTL_TRACK_COLUMNS_H
 
-#include <zlib.h>
-
 #include "client/trackctl/backend.h"
+#include "client/trackctl/text.h"
 #include "src/tracks/fitter.h"
 
 /* The names of their columns. A covariance's is "cov_", and two of these with "_" between. */
@@ -14,15 +13,15 @@ typedef struct {
     const td_tensor *outputs[TD_TRACK_OUTPUTS];
     const td_tensor *vertex; /* track_vertex, or NULL */
     int64_t count, hit_count;
-    int64_t current; /* the track whose cells are in `fit_cells` */
-    char fit_cells[(TD_PARAMETERS + 2 + TD_COVARIANCES) * sizeof ",-1.23456789e-38"];
+    int64_t current;            /* the track of the last row written */
+    size_t fit_start, fit_size; /* where the text has its cells, which its other rows repeat */
 } track_columns;
 
 /* False unless the outputs have every track column, with sizes and offsets that agree. */
 bool track_columns_find(const tensor_list *outputs, track_columns *tracks);
 bool track_columns_hold(const track_columns *tracks, const td_tensor *output);
-void track_columns_write_header(gzFile stream, const track_columns *tracks);
+void track_columns_write_header(text_buffer *text, const track_columns *tracks);
 /* Rows go in order. `hit_id` may be NULL. Past the last hit, the cells are empty. */
-void track_columns_write_row(gzFile stream, track_columns *tracks, const int64_t *hit_id, int64_t row);
+void track_columns_write_row(text_buffer *text, track_columns *tracks, const int64_t *hit_id, int64_t row);
 
 #endif

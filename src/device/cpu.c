@@ -268,7 +268,7 @@ static const td_device_ops cpu_ops = {
     .stage_run = stage_run,
 };
 
-static int usable_cpus(void)
+int td_usable_cpus(void)
 {
     cpu_set_t usable;
     return sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : MAX_THREADS;
@@ -284,7 +284,7 @@ td_code td_cpu_open(const char *instruction_set, int threads, td_device **device
                        instruction_set, td_cpu_instruction_set(0));
     if (threads < 0 || threads > MAX_THREADS)
         return td_fail(error, TD_INVALID_ARGUMENT, "the number of threads must be from 1 to %d", MAX_THREADS);
-    threads = threads ? threads : usable_cpus();
+    threads = threads ? threads : td_usable_cpus();
 
     cpu_device *cpu = malloc(sizeof *cpu);
     td_pool *pool = cpu ? td_pool_create(threads) : NULL;

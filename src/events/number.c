@@ -5,67 +5,99 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_LENGTH = 127 };
+enum { MAX_LENGTH = 127, SAFE_DIGITS = 19, HUGE_EXPONENT = 1000 };
 
 typedef struct {
-    const char *text; /* after the sign */
-    uint64_t digits;  /* all of them, as one whole number */
-    int whole_digits, decimals;
+    const char *text, *end; /* after the sign, and after the number */
+    uint64_t digits;        /* all of them, as one whole number */
+    int whole_digits, decimals, exponent;
     char mark;
     bool negative, overflowed, has_exponent;
 } numeral;
 
-static const char *scan_digits(const char *at, numeral *number, int *count)
+static bool is_digit(char c)
 {
-    for (; *at >= '0' && *at <= '9'; at++, ++*count) {
-        number->overflowed |= __builtin_mul_overflow(number->digits, 10, &number->digits);
-        number->overflowed |= __builtin_add_overflow(number->digits, *at - '0', &number->digits);
-    }
+    return (unsigned)(c - '0') < 10;
+}
+
+static const char *scan_digits(const char *at, uint64_t *digits)
+{
+    for (; is_digit(*at); at++)
+        *digits = 10 * *digits + (unsigned)(*at - '0');
     return at;
+}
+
+static bool overflows(const char *at, const char *end)
+{
+    uint64_t digits = 0;
+    for (; at < end; at++)
+        if (is_digit(*at) && (__builtin_mul_overflow(digits, 10, &digits) ||
+                              __builtin_add_overflow(digits, *at - '0', &digits)))
+            return true;
+    return false;
 }
 
 /* Spreadsheets in Nordic locales write the typographer's minus sign. */
 static const char *scan_sign(const char *text, numeral *number)
 {
     static const char minus_sign[] = "\xE2\x88\x92";
-    const bool is_typographic = *text == minus_sign[0] && strncmp(text, minus_sign, strlen(minus_sign)) == 0;
-    number->negative = *text == '-' || is_typographic;
-    return text + (is_typographic ? strlen(minus_sign) : *text == '-' || *text == '+');
+    number->negative = *text == minus_sign[0] && strncmp(text, minus_sign, strlen(minus_sign)) == 0;
+    if (number->negative)
+        return text + strlen(minus_sign);
+    number->negative = *text == '-';
+    return text + (number->negative | (*text == '+'));
 }
 
-static bool scan(const char *text, numeral *number)
+/* NULL if there are no digits. */
+static const char *scan_exponent(const char *text, numeral *number)
+{
+    const char *at = text + (*text == '-' || *text == '+');
+    if (!is_digit(*at))
+        return NULL;
+    int size = 0;
+    for (; is_digit(*at); at++)
+        size = TD_MIN(10 * size + (*at - '0'), HUGE_EXPONENT);
+    number->exponent = *text == '-' ? -size : size;
+    number->has_exponent = true;
+    return at;
+}
+
+static bool scan(const char *text, bool comma_is_mark, numeral *number)
 {
     *number = (numeral){0};
     number->text = scan_sign(text, number);
-    const char *at = scan_digits(number->text, number, &number->whole_digits);
-    if (*at == '.' || *at == ',') {
+    const char *at = scan_digits(number->text, &number->digits);
+    number->whole_digits = (int)(at - number->text);
+    if (*at == '.' || (comma_is_mark && *at == ',')) {
+        const char *fraction = at + 1;
         number->mark = *at;
-        at = scan_digits(at + 1, number, &number->decimals);
+        at = scan_digits(fraction, &number->digits);
+        number->decimals = (int)(at - fraction);
     }
-    if (*at == 'e' || *at == 'E') {
-        at += 1 + (at[1] == '-' || at[1] == '+');
-        const size_t length = strspn(at, "0123456789");
-        if (length == 0)
-            return false;
-        number->has_exponent = true;
-        at += length;
-    }
-    return *at == '\0' && number->whole_digits + number->decimals > 0 && at - text <= MAX_LENGTH;
+    const int digit_count = number->whole_digits + number->decimals;
+    number->overflowed = digit_count > SAFE_DIGITS && overflows(number->text, at);
+    number->end = *at == 'e' || *at == 'E' ? scan_exponent(at + 1, number) : at;
+    return number->end && digit_count > 0 && number->end - text <= MAX_LENGTH;
+}
+
+__attribute__((noinline)) static double size_of_text(const char *text, const char *end)
+{
+    char copy[MAX_LENGTH + 1], *out = copy;
+    for (; text < end; text++)
+        *out++ = *text == ',' ? '.' : *text;
+    *out = '\0';
+    return strtod(copy, NULL);
 }
 
 static double size_of(const numeral *number)
 {
-    /* The quotient of two exact doubles is correctly rounded, and far quicker than strtod. */
-    static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-    if (!number->has_exponent && !number->overflowed && number->digits >> DBL_MANT_DIG == 0 &&
-        number->decimals < (int)TD_COUNT(powers))
-        return (double)number->digits / powers[number->decimals];
-    char copy[MAX_LENGTH + 1];
-    memcpy(copy, number->text, strlen(number->text) + 1);
-    if (number->mark == ',')
-        *strchr(copy, ',') = '.';
-    return strtod(copy, NULL);
+    /* The quotient or product of two exact doubles is correctly rounded, and far quicker than strtod. */
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    const int power = number->exponent - number->decimals;
+    if (number->overflowed || number->digits >> DBL_MANT_DIG != 0 || abs(power) >= (int)TD_COUNT(powers))
+        return size_of_text(number->text, number->end);
+    return power > 0 ? (double)number->digits * powers[power] : (double)number->digits / powers[-power];
 }
 
 /* Leaves the size of a number that has a fraction or an exponent in `digits`. */
@@ -117,22 +149,18 @@ static const char *note_mark(td_number_style *style, char mark)
     return NULL;
 }
 
-const char *td_number_parse(const char *text, td_number_style *style, td_dtype dtype, void *values,
-                            int64_t index)
+static const char *store(numeral *number, td_number_style *style, td_dtype dtype, void *values, int64_t index)
 {
-    numeral number;
-    if (!scan(text, &number))
-        return "is not a plain number";
-    const char *fault = number.mark ? note_mark(style, number.mark) : NULL;
+    const char *fault = number->mark ? note_mark(style, number->mark) : NULL;
     if (fault)
         return fault;
     if (dtype < TD_FP16) {
-        fault = number.mark || number.has_exponent ? make_whole(&number) : NULL;
-        return fault ? fault : store_integer(&number, dtype, values, index);
+        fault = number->mark || number->has_exponent ? make_whole(number) : NULL;
+        return fault ? fault : store_integer(number, dtype, values, index);
     }
     if (dtype == TD_FP16)
         return "cannot be read as FP16";
-    const double value = number.negative ? -size_of(&number) : size_of(&number);
+    const double value = size_of(number) * (1 - 2 * number->negative); /* a branch here is unpredictable */
     if (dtype == TD_FP32 ? isinf((float)value) : isinf(value))
         return "is out of range";
     if (dtype == TD_FP32)
@@ -140,4 +168,21 @@ const char *td_number_parse(const char *text, td_number_style *style, td_dtype d
     else
         ((double *)values)[index] = value;
     return NULL;
+}
+
+const char *td_number_parse(const char *text, td_number_style *style, td_dtype dtype, void *values,
+                            int64_t index)
+{
+    numeral number;
+    return scan(text, true, &number) && *number.end == '\0' ? store(&number, style, dtype, values, index)
+                                                            : "is not a plain number";
+}
+
+__attribute__((flatten)) const char *td_number_take(const char *text, td_number_style *style, td_dtype dtype,
+                                                    void *values, int64_t index)
+{
+    numeral number;
+    return scan(text, style->comma_allowed, &number) && !store(&number, style, dtype, values, index)
+               ? number.end
+               : NULL;
 }

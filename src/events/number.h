@@ -15,5 +15,8 @@ typedef struct {
 /* Stores `text` in `values[index]`. Returns NULL, or else what is wrong with it, to follow "which". */
 const char *td_number_parse(const char *text, td_number_style *style, td_dtype dtype, void *values,
                             int64_t index);
+/* Likewise for a number that `text` only starts with. Returns what follows it, or NULL on any fault. */
+const char *td_number_take(const char *text, td_number_style *style, td_dtype dtype, void *values,
+                           int64_t index);
 
 #endif

@@ -202,6 +202,68 @@ static bool is_remark(const char *line, const char *end, char delimiter)
     return length < 2 || strspn(line, "#ABCDEFGHIJKLMNOPQRSTUVWXYZ0/!?") < length;
 }
 
+static int64_t count_bytes(const char *at, const char *end, char byte)
+{
+    int64_t count = 0;
+    for (; (at = memchr(at, byte, (size_t)(end - at))); at++)
+        count++;
+    return count;
+}
+
+static const char *skip_plain_text(const char *at, char delimiter)
+{
+    while ((unsigned char)*at >= ' ' && *at != delimiter && *at != '"')
+        at++;
+    return at;
+}
+
+/* Returns what follows the value, or NULL if it needs more care. */
+static const char *take_plain_value(reader *in, td_column *column, const char *at)
+{
+    const int64_t row = in->table->rows;
+    if (column->has_gaps && (*at == in->delimiter || *at == in->line_end)) {
+        ((float *)column->data)[row] = NAN;
+        return at;
+    }
+    const char *end = NULL;
+    if (column->dtype != TD_NO_TYPE) {
+        end = td_number_take(at, &in->style, column->dtype, column->data, row);
+    } else {
+        uint64_t *hashes = column->data;
+        end = skip_plain_text(at, in->delimiter);
+        hashes[row] = XXH3_64bits(at, (size_t)(end - at));
+        const bool is_new_text = column->texts && (row == 0 || hashes[row] != hashes[row - 1]);
+        if (end == at || *at == ' ' || end[-1] == ' ' || is_new_text)
+            return NULL;
+    }
+    in->is_filled[column - in->table->columns] |= end != NULL;
+    return end;
+}
+
+/* Nearly every line is a full row of good values, with no quotation marks or padding. Such a line is read
+ * where it lies, at a third of the parser's cost. Any other is left for the parser, which starts it afresh.
+ */
+static bool take_plain_row(reader *in)
+{
+    const char *at = in->at;
+    if ((unsigned char)*at <= '#' || *at == in->delimiter) /* it may be blank, or a remark */
+        return false;
+    for (int cell = 0; cell < in->width; cell++) {
+        if (cell > 0 && *at++ != in->delimiter)
+            return false;
+        td_column *column = in->column_of[cell];
+        at = column ? take_plain_value(in, column, at) : skip_plain_text(at, in->delimiter);
+        if (!at)
+            return false;
+    }
+    at += at[0] == '\r' && at[1] == '\n';
+    if (*at != in->line_end)
+        return false;
+    in->at = at + 1;
+    in->table->lines[in->table->rows++] = ++in->line;
+    return true;
+}
+
 /* The parser is fed a line at a time, since it does not count them. */
 static td_code read_rows(reader *in)
 {
@@ -210,12 +272,17 @@ static td_code read_rows(reader *in)
     csv_set_delim(&parser, (unsigned char)in->delimiter);
     in->style.comma_allowed = in->delimiter != ',';
     in->error->code = TD_OK;
+    bool is_in_quotes = false;
     while (in->at < in->end && in->error->code == TD_OK && csv_error(&parser) == CSV_SUCCESS) {
+        if (in->width > 0 && !is_in_quotes && take_plain_row(in))
+            continue;
         const char *line = in->at;
         in->at = next_line(in, line);
         in->line++;
-        if (in->width == 0 || !is_remark(line, in->at, in->delimiter))
-            csv_parse(&parser, line, (size_t)(in->at - line), on_cell, on_row, in);
+        if (in->width > 0 && is_remark(line, in->at, in->delimiter))
+            continue;
+        csv_parse(&parser, line, (size_t)(in->at - line), on_cell, on_row, in);
+        is_in_quotes ^= count_bytes(line, in->at, '"') & 1;
     }
     if (csv_error(&parser) == CSV_SUCCESS)
         csv_fini(&parser, on_cell, on_row, in);
@@ -241,14 +308,6 @@ static td_code check_gaps(const reader *in)
         free(td_table_take(in->table, i));
     }
     return TD_OK;
-}
-
-static int64_t count_bytes(const char *at, const char *end, char byte)
-{
-    int64_t count = 0;
-    for (; (at = memchr(at, byte, (size_t)(end - at))); at++)
-        count++;
-    return count;
 }
 
 td_code td_table_parse(const char *text, size_t size, td_table *table, td_error *error)

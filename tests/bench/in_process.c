@@ -22,9 +22,12 @@ static td_code run_counts(backend *runner, clockid_t clock, const request *files
     long done = 0;
     for (char line[32]; fgets(line, sizeof line, stdin);) {
         const double start = seconds_on(clock);
-        tensor_list outputs;
-        for (long left = strtol(line, NULL, 10); left > 0; left--)
-            TD_TRY(backend_run(runner, &files[done++ % file_count].tensors, &outputs, error));
+        for (long left = strtol(line, NULL, 10); left > 0; left--) {
+            backend_answer answer;
+            const td_code code = backend_run(runner, &files[done++ % file_count].tensors, &answer, error);
+            backend_answer_release(&answer);
+            TD_TRY(code);
+        }
         printf("%.9f\n", seconds_on(clock) - start);
         fflush(stdout);
     }

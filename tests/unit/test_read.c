@@ -1,3 +1,4 @@
+#include <libdeflate.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -117,7 +118,7 @@ static void numbers_equal_the_c_librarys(void **state)
     td_random random = {1};
     for (int i = 0; i < 20000; i++) {
         char text[64];
-        const double scale = pow(10, td_random_uniform(&random, -12, 12)),
+        const double scale = pow(10, td_random_uniform(&random, -30, 30)),
                      number = td_random_normal(&random, scale);
         snprintf(text, sizeof text, i % 3 ? "%.*f" : "%.*g", i % 20, number);
         double value = 0;
@@ -156,6 +157,65 @@ static void damaged_files_are_read_or_refused_with_a_path(void **state)
     assert_in_range(refused, 300, 499);
 }
 
+/* A space before a row means nothing, but sends it through the CSV parser. */
+static void plain_rows_are_read_as_the_parser_reads_them(void **state)
+{
+    (void)state;
+    static const char alphabet[] = ",,;\t\r\".-+e0 x";
+    td_random random = {3};
+    int agreed = 0;
+    for (int i = 0; i < 3000; i++) {
+        char row[] = "12,-1.5,name,unread,2.5e1", texts[2][128];
+        for (int change = 0; change < i % 3; change++)
+            row[td_random_bits(&random) % strlen(row)] = alphabet[td_random_bits(&random) % strlen(alphabet)];
+        td_table tables[2];
+        td_error errors[2] = {0};
+        for (int padded = 0; padded < 2; padded++) {
+            tables[padded] = (td_table){{{"a", TD_INT64}, {"b", TD_FP64}, {"c", TD_NO_TYPE}, {"e", TD_FP64}}};
+            const int size = snprintf(texts[padded], sizeof *texts, "a,b,c,d,e\n%*s%s%s\n%*s1,2,c,,4\n",
+                                      padded, "", row, i % 2 ? "\r" : "", padded, "");
+            (void)td_table_parse(texts[padded], (size_t)size, &tables[padded], &errors[padded]);
+        }
+        assert_string_equal(errors[0].message, errors[1].message);
+        assert_int_equal(tables[0].rows, tables[1].rows);
+        for (int column = 0; !errors[0].code && column < 4; column++, agreed++)
+            assert_memory_equal(tables[0].columns[column].data, tables[1].columns[column].data,
+                                8 * tables[0].rows);
+        td_table_release(&tables[0]);
+        td_table_release(&tables[1]);
+    }
+    assert_in_range(agreed / 4, 1200, 2800);
+}
+
+static size_t add_gzip_member(const char *text, char *file, size_t size)
+{
+    struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(6);
+    size += libdeflate_gzip_compress(deflater, text, strlen(text), file + size, 1000);
+    libdeflate_free_compressor(deflater);
+    return size;
+}
+
+static void gzip_files_are_read_whole_or_refused(void **state)
+{
+    (void)state;
+    static char blank_lines[100000], file[5000];
+    memset(blank_lines, '\n', sizeof blank_lines - 1);
+    size_t size = add_gzip_member(blank_lines, file, add_gzip_member(HEADER, file, 0));
+    const size_t last_member = size = add_gzip_member("", file, size);
+    size = add_gzip_member(ROWS, file, size);
+    td_labelled_event event;
+    td_error error;
+    for (size_t padding = 0; padding < 10; padding++) {
+        expect_ok(read_bytes(file, size + padding, &event, NULL, &error), &error);
+        assert_memory_equal(event.hit_id, ((int64_t[]){7, 100000}), 16);
+        td_labelled_event_free(&event);
+    }
+    for (size_t cut = last_member + 2; cut < size; cut++)
+        expect_refusal(read_bytes(file, cut, &event, NULL, &error), &error, "damaged or cut short");
+    file[size - 8] ^= 1; /* in the checksum */
+    expect_refusal(read_bytes(file, size, &event, NULL, &error), &error, "damaged or cut short");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +224,8 @@ int main(void)
         cmocka_unit_test(further_columns_are_read_if_filled),
         cmocka_unit_test(numbers_equal_the_c_librarys),
         cmocka_unit_test(damaged_files_are_read_or_refused_with_a_path),
+        cmocka_unit_test(plain_rows_are_read_as_the_parser_reads_them),
+        cmocka_unit_test(gzip_files_are_read_whole_or_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,95 @@
+#include "client/trackctl/jobs.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "client/trackctl/cli.h"
+#include "src/device/cpu.h"
+
+enum { MAX_DEFAULT_JOBS = 64, MAX_WEIGHT = 1 << 30 };
+
+typedef struct {
+    const job_list *list;
+    int64_t item;
+    size_t weight;
+    void *result; /* NULL if memory ran out */
+    pthread_t thread;
+    bool has_thread;
+} job;
+
+typedef struct {
+    const job_list *list;
+    job ring[MAX_JOBS];
+    int64_t begun, ended;
+    size_t weight;
+} schedule;
+
+int default_jobs(void)
+{
+    return TD_MIN(2 * td_usable_cpus(), MAX_DEFAULT_JOBS);
+}
+
+static void *make_result(void *argument)
+{
+    const job *self = argument;
+    self->list->make(self->list->context, self->item, self->result);
+    return NULL;
+}
+
+static bool start_thread(job *self)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const bool started = pthread_create(&self->thread, NULL, make_result, self) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+static void begin_jobs(schedule *state)
+{
+    const job_list *list = state->list;
+    while (state->begun < list->count && state->begun - state->ended < list->jobs) {
+        const size_t weight = list->weigh(list->context, state->begun);
+        if (state->begun > state->ended && state->weight + weight > MAX_WEIGHT)
+            return;
+        job *next = &state->ring[state->begun % MAX_JOBS];
+        *next = (job){list, state->begun++, weight, calloc(1, list->result_size)};
+        next->has_thread = next->result && list->jobs > 1 && list->count > 1 && start_thread(next);
+        state->weight += weight;
+    }
+}
+
+static td_code end_oldest_job(schedule *state, bool is_wanted, td_error *error)
+{
+    const job_list *list = state->list;
+    job *oldest = &state->ring[state->ended++ % MAX_JOBS];
+    state->weight -= oldest->weight;
+    if (!oldest->result)
+        return is_wanted ? td_fail_memory(error) : TD_OK;
+    if (oldest->has_thread)
+        pthread_join(oldest->thread, NULL);
+    else if (is_wanted)
+        make_result(oldest);
+    const td_code code = is_wanted ? list->take(list->context, oldest->item, oldest->result, error) : TD_OK;
+    list->release(oldest->result);
+    free(oldest->result);
+    return code;
+}
+
+td_code jobs_run(const job_list *list, td_error *error)
+{
+    schedule state = {list};
+    td_code code = TD_OK;
+    while (code == TD_OK && state.ended < list->count) {
+        if (!list->hides_progress)
+            show_progress(state.ended, list->count);
+        begin_jobs(&state);
+        code = end_oldest_job(&state, true, error);
+    }
+    while (state.ended < state.begun)
+        end_oldest_job(&state, false, error);
+    show_progress(list->count, list->count);
+    return code;
+}

@@ -1,0 +1,71 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+#include "client/trackctl/text.h"
+#include "common/macros.h"
+#include "src/events/random.h"
+
+static void expect_real(double value, int digits)
+{
+    char expected[64];
+    const int size = snprintf(expected, sizeof expected, "%.*g,", digits, value);
+    text_buffer text = {0};
+    text_real_cell(&text, value, digits);
+    assert_int_equal(text.size, size);
+    assert_memory_equal(text.bytes, expected, size);
+    free(text.bytes);
+}
+
+static void reals_have_printfs_digits(void **state)
+{
+    (void)state;
+    static const double edges[] = {0,    -0.0, INFINITY,    -INFINITY,   NAN,         -NAN,
+                                   1e-4, 1e9,  999999999.5, 1234.515625, 9.999995e-5, 5e-324};
+    for (size_t i = 0; i < TD_COUNT(edges); i++)
+        for (int digits = BRIEF_DIGITS; digits <= DOUBLE_DIGITS; digits++)
+            expect_real(edges[i], digits);
+    td_random random = {1};
+    for (int i = 0; i < 10000; i++) {
+        const union {
+            uint64_t bits;
+            double wide;
+            float narrow;
+        } any = {td_random_bits(&random)};
+        expect_real(any.wide, DOUBLE_DIGITS);
+        expect_real(any.narrow, FLOAT_DIGITS);
+        expect_real((float)td_random_normal(&random, 1000), i % 2 ? FLOAT_DIGITS : BRIEF_DIGITS);
+    }
+}
+
+static void rows_survive_the_buffers_growth(void **state)
+{
+    (void)state;
+    static const char row[] = "-9223372036854775808,18446744073709551615,,\"a \"\"b\"\"_1\"\n";
+    enum { ROWS = 1000, ROW_SIZE = sizeof row - 1 };
+    text_buffer text = {0};
+    text_integer_cell(&text, INT64_MIN);
+    text_unsigned_cell(&text, UINT64_MAX);
+    text_empty_cell(&text);
+    text_word_cell(&text, "a \"b\"", "_1");
+    text_end_row(&text);
+    for (int i = 1; i < ROWS; i++)
+        text_repeat(&text, text.size - ROW_SIZE, ROW_SIZE);
+    assert_int_equal(text.size, ROWS * ROW_SIZE);
+    assert_memory_equal(text.bytes + text.size - ROW_SIZE, row, ROW_SIZE);
+    free(text.bytes);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reals_have_printfs_digits),
+        cmocka_unit_test(rows_survive_the_buffers_growth),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
