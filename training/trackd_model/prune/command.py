@@ -81,6 +81,21 @@ def _times(options: argparse.Namespace, journal: Journal, network: Network, exam
         return []
 
 
+def _conclude(options: argparse.Namespace, journal: Journal) -> None:
+    best = journal.best()
+    if not best:
+        raise RefusalError(
+            f"no pruned network reached the floor of {journal.floor:.2%}, so none was written; "
+            "try --force with more --steps, a smaller --amount or a lower --floor"
+        )
+    share = journal.rounds[best].parameters / journal.rounds[0].parameters
+    print(f"wrote {options.folder}: {journal.rounds[best].parameters:,} parameters, {share:.1%} of {options.model}")
+    if options.target and share > options.target:
+        all_pass = all(map(journal.passes, range(1, len(journal.rounds))))
+        cause = "no layer can be narrower" if all_pass else "smaller networks fell below the floor"
+        print(f"note: the target of {options.target:.1%} was not reached: {cause}", file=sys.stderr)
+
+
 def prune(options: argparse.Namespace) -> None:
     recipe = Recipe(**{field.name: getattr(options, field.name) for field in dataclasses.fields(Recipe)})
     source, device = read_source(options.model, options.trackd), choose_device(options.device, options.threads)
@@ -89,25 +104,12 @@ def prune(options: argparse.Namespace) -> None:
     split = _split(options)
     training, validation = _examples(source.network, split, recipe.all_particles, device)
     journal = open_journal(_work_folder(options), _identity(recipe, source.network, *split), replace=options.force)
-    Pruner(
-        recipe, Tuner(source.network, training, device, recipe.false_weight, recipe.distil), validation, journal
-    ).run()
-
-    best = journal.best()
-    if best:
-        write_files(source.files(journal.network(best)), options.folder, replace=options.force, own=own)
+    tuner = Tuner(source.network, training, device, recipe.false_weight, recipe.distil)
+    Pruner(recipe, tuner, validation, journal).run()
+    if journal.best():
+        write_files(source.files(journal.network(journal.best())), options.folder, replace=options.force, own=own)
     journal.is_finished = True
     journal.save()
     print(write_report(journal, _times(options, journal, source.network, validation[0])))
     print(f"wrote {journal.folder / TABLE_FILE} and {journal.folder / PLOT_FILE}")
-    if not best:
-        raise RefusalError(
-            f"no pruned network reached the floor of {journal.floor:.2%}, so none was written; "
-            "try --force with more --steps, a smaller --amount or a lower --floor"
-        )
-    share = journal.rounds[best].parameters / journal.rounds[0].parameters
-    print(f"wrote {options.folder}: {journal.rounds[best].parameters:,} parameters, {share:.1%} of {options.model}")
-    if recipe.target and share > recipe.target:
-        all_pass = all(map(journal.passes, range(1, len(journal.rounds))))
-        cause = "no layer can be narrower" if all_pass else "smaller networks fell below the floor"
-        print(f"note: the target of {recipe.target:.1%} was not reached: {cause}", file=sys.stderr)
+    _conclude(options, journal)

@@ -94,14 +94,10 @@ class Pruner:
         if not groups:
             return
         allowed_loss = max(journal.rounds[0].efficiency_after_cut - journal.floor, 0)
-        scan, scores = (
-            sensitivity.Scan(self.tuner, self.validation, journal.purity, allowed_loss),
-            self._scores(parent, groups),
-        )
+        scan = sensitivity.Scan(self.tuner, self.validation, journal.purity, allowed_loss)
+        scores, schedule = self._scores(parent, groups), self._schedule(self.recipe.scan_steps, "scan")
         for group in groups:
-            journal.spared[group.name] = scan.spared_parts(
-                group, scores, self._schedule(self.recipe.scan_steps, "scan")
-            )
+            journal.spared[group.name] = scan.spared_parts(group, scores, schedule)
             journal.save()
 
     def _cut(self) -> None:
@@ -142,9 +138,8 @@ class Pruner:
 
     def _is_at_the_goal(self) -> bool:
         last = self.journal.rounds[-1]
-        return (
-            self.recipe.one_shot or last.parameters <= self.most_parameters or not self._cutter().can_cut(last.widths)
-        )
+        is_small_enough = last.parameters <= self.most_parameters
+        return self.recipe.one_shot or is_small_enough or not self._cutter().can_cut(last.widths)
 
     def _add_final_round(self) -> None:
         """A round that reached the goal, or the only one, gets the chance to climb back over the floor."""
