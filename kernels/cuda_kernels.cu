@@ -11,6 +11,11 @@ enum { MAX_SHARED_BYTES = 48 << 10, LARGE_SCRATCH = 2 << 10 };
  * hold its neighbours' scratch. */
 template <typename Scratch> constexpr int block_warps = sizeof(Scratch) >= LARGE_SCRATCH ? 1 : TD_BLOCK_WARPS;
 
+/* The blocks that must fit on a multiprocessor. Asking for only one stops the compiler spilling to fit more.
+ * Seed searchers mostly wait for memory, and left alone would take so many registers that only 8 fit. */
+template <typename Scratch> constexpr int resident_blocks = 1;
+template <> constexpr int resident_blocks<td_run_columns> = 16;
+
 #define ITEM_KERNEL(name, arguments, grain)                                                                  \
     static __global__ void __launch_bounds__(TD_BLOCK_THREADS)                                               \
         name##_kernel(const __grid_constant__ arguments args, int64_t count)                                 \
@@ -23,9 +28,8 @@ template <typename Scratch> constexpr int block_warps = sizeof(Scratch) >= LARGE
         return td_launch(name##_kernel, count, stream, *(const arguments *)args, count);                     \
     }
 
-/* Asking for only one block on a multiprocessor stops the compiler spilling to fit more. */
 #define WIDE_KERNEL(name, arguments, grain, scratch)                                                         \
-    static __global__ void __launch_bounds__(block_warps<scratch> *TD_LANES, 1)                              \
+    static __global__ void __launch_bounds__(block_warps<scratch> *TD_LANES, resident_blocks<scratch>)       \
         name##_kernel(const __grid_constant__ arguments args, int64_t count)                                 \
     {                                                                                                        \
         const unsigned warp = block_warps<scratch> == 1 ? 0 : threadIdx.x / TD_LANES;                        \

@@ -93,30 +93,33 @@ typedef struct {
     float lanes[TD_LANES];
 } td_lane_scratch;
 
-TD_INLINE float td_least(const float *values, int32_t begin, int32_t end, float sign,
-                         td_lane_scratch *scratch)
+TD_INLINE float td_least_lane(td_vf values, td_lane_scratch *scratch)
 {
-    td_vf least = td_splat(INFINITY);
-    for (int32_t at = begin; at < end; at += TD_LANES)
-        least = td_select(td_first_lanes(end - at),
-                          td_min(least, sign * td_load_first(values + at, end - at)), least);
     td_sync_lanes();
-    td_store(scratch->lanes, least);
+    td_store(scratch->lanes, values);
     td_sync_lanes();
     float result = INFINITY;
     for (int lane = 0; lane < TD_LANES; lane++)
         result = scratch->lanes[lane] < result ? scratch->lanes[lane] : result;
-    return sign * result;
+    return result;
 }
 
-/* The hits' own extent is tighter than the detector's, and follows the beam spot. */
+/* The hits' own extent is tighter than the detector's, and follows the beam spot. One warp goes through a
+ * whole layer, so it does so only once. */
 TD_INLINE void td_measure_layer(const td_seed_args *args, int64_t group, td_lane_scratch *scratch)
 {
     const int32_t begin = td_group_start(args, group), end = td_group_start(args, group + 1);
-    const td_layer_box box = {
-        {td_least(args->hits.r, begin, end, 1, scratch), td_least(args->hits.r, begin, end, -1, scratch)},
-        {td_least(args->hits.z, begin, end, 1, scratch), td_least(args->hits.z, begin, end, -1, scratch)},
-    };
+    td_vf low_r = td_splat(INFINITY), high_r = -low_r, low_z = low_r, high_z = high_r;
+    for (int32_t at = begin; at < end; at += TD_LANES) {
+        const td_mask is_own = td_first_lanes(end - at);
+        const td_vf r = td_load(args->hits.r + at), z = td_load(args->hits.z + at);
+        low_r = td_select(is_own, td_min(low_r, r), low_r);
+        high_r = td_select(is_own, td_max(high_r, r), high_r);
+        low_z = td_select(is_own, td_min(low_z, z), low_z);
+        high_z = td_select(is_own, td_max(high_z, z), high_z);
+    }
+    const td_layer_box box = {{td_least_lane(low_r, scratch), -td_least_lane(-high_r, scratch)},
+                              {td_least_lane(low_z, scratch), -td_least_lane(-high_z, scratch)}};
     if (td_is_leader())
         args->boxes[group] = box;
 }

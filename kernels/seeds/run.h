@@ -41,6 +41,7 @@ typedef struct {
     int32_t starts[2][TD_LANES], counts[2][TD_LANES]; /* of its doublets, by direction */
     int32_t promising[TD_LANES];                      /* how many of its inner doublets are */
     int32_t seed_counts[TD_LANES];
+    int32_t window_counts[2]; /* of the whole run, by direction; here to spare a GPU's registers */
 } td_run_columns;
 
 typedef struct {
@@ -48,8 +49,7 @@ typedef struct {
     const td_seed_layer *layer;
     bool has_cluster_cut;
     td_run_columns *columns;
-    td_window *windows[2]; /* by direction, as the next two */
-    int window_counts[2];
+    td_window *windows[2]; /* by direction, as the next */
     td_list doublets[2];
     td_seed *seeds; /* [lane][seeds_per_middle], best first */
 } td_run;
@@ -103,10 +103,13 @@ TD_INLINE void td_begin_run(const td_seed_args *args, const td_middles *middles,
         args->batch.events[run->event].first_width != TD_NO_COLUMN && run->layer->is_barrel;
     if (run->has_cluster_cut)
         td_limit_by_cluster(args, run, count);
-    run->window_counts[TD_INWARD] =
-        td_find_windows(args, first_group, layer, middles, TD_INWARD, run->windows[TD_INWARD]);
-    run->window_counts[TD_OUTWARD] =
-        td_find_windows(args, first_group, layer, middles, TD_OUTWARD, run->windows[TD_OUTWARD]);
+    const int inward = td_find_windows(args, first_group, layer, middles, TD_INWARD, run->windows[TD_INWARD]),
+              outward =
+                  td_find_windows(args, first_group, layer, middles, TD_OUTWARD, run->windows[TD_OUTWARD]);
+    if (td_is_leader()) {
+        columns->window_counts[TD_INWARD] = inward;
+        columns->window_counts[TD_OUTWARD] = outward;
+    }
 }
 
 #endif

@@ -89,6 +89,7 @@ typedef struct {
     td_fit_hit *hits;
     float *crowding; /* hits in its layer for each unit of eta and phi */
     int32_t *first_link;
+    int32_t *paths; /* [max_layers]: the links that a search has followed; registers cannot be indexed */
     int32_t *tuplet_offsets; /* and one more: counts, and then their scan */
 
     float *doublets; /* [TD_PAIRED_FIELDS][doublet_room + TD_SEED_SLACK] */

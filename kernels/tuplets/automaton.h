@@ -222,7 +222,8 @@ TD_INLINE void td_write_tuplet(const td_tuplet_args *args, int64_t tuplet, int64
 TD_INLINE int32_t td_search_from(const td_tuplet_args *args, int64_t hit, int32_t root, int32_t count,
                                  bool writes, uint64_t *work)
 {
-    int32_t path[TD_MAX_TUPLET_LAYERS - 2] = {root};
+    int32_t *path = args->paths + hit * args->max_layers;
+    path[0] = root;
     int32_t from = args->first_link[args->links[root].middle];
     bool has_backed_up = false;
     for (int links = 1; links > 0 && (writes || td_spend_alone(args, hit, work));) {

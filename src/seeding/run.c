@@ -6,7 +6,7 @@
 
 /* Room for the doublets of any middle hit in an ordinary event; those with more get a second pass. */
 enum { USUAL_DOUBLETS = 512 };
-/* An H100 holds about 1600 searchers at once. Each takes few hits, so that none is left with a long tail. */
+/* An H100 holds 2112 searchers at once. Each takes few hits, so that none is left with a long tail. */
 enum { GPU_SEARCHERS = 2048, GPU_CHUNK_HITS = 8 };
 enum { CPU_SEARCHER_HITS = 2048 }; /* fewer are not worth waking a thread for */
 

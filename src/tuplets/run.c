@@ -54,6 +54,7 @@ static void describe_hits(td_lane *lane, td_tuplet_args *args)
     TD_SCRATCH(lane, args->points, hits);
     TD_SCRATCH(lane, args->hits, hits);
     TD_SCRATCH(lane, args->crowding, hits);
+    TD_SCRATCH(lane, args->paths, (int64_t)hits * args->max_layers);
     td_launch(lane, TD_KERNEL_describe_hit, args, hits);
 }
 
