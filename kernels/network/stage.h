@@ -4,7 +4,7 @@
  * ...
  *
  * Its input is built a tile at a time and never stored. Every array of rows is FP32, with rows padded to
- * TD_PADDED(width) floats; the padding is finite, and meets only zero weights. */
+ * TD_PADDED(width) floats, unless it is packed; the padding is finite, and meets only zero weights. */
 #ifndef TD_KERNELS_NETWORK_STAGE_H
 #define TD_KERNELS_NETWORK_STAGE_H
 
@@ -14,9 +14,12 @@
 enum { TD_MAX_TERMS = 16, TD_MAX_STAGE_LAYERS = 16 };
 
 #define TD_PADDED(width) (((width) + 15) / 16 * 16)
+/* Packed rows are BF16, in an order of the device's own. Only some padded widths can be packed. */
+#define TD_CAN_PACK(stride) ((stride) % 32 == 0)
+#define TD_ROW_FLOATS(stride, packs) ((packs) && TD_CAN_PACK(stride) ? (stride) / 2 : (stride))
 #define TD_LAYER_NORM_EPSILON 1e-5F
 
-/* What the operands of matrix products are rounded to. Sums, norms and stored values stay FP32, except in
+/* What the operands of matrix products are rounded to. Sums and norms stay FP32, except in
  * fixed point, whose stages go to kernels/network/fixed.h and never to a device's driver. */
 typedef enum { TD_PRECISION_FP32, TD_PRECISION_BF16, TD_PRECISION_FP16, TD_PRECISION_FIXED } td_precision;
 
@@ -94,6 +97,23 @@ typedef struct {
     const float *source_part, *target_part;
     const float *residual; /* added to the last layer's results, or NULL */
     float *output;         /* may be an input of the same padded width that only TD_TERM_VALUE terms read */
+    bool packs;            /* every array that can be is packed. There is then no residual */
 } td_stage_args;
+
+/* The width to which a GPU pads the layers to run the stage as one kernel, or 0 if it cannot. */
+static inline int td_fused_width(const td_stage *stage)
+{
+    enum { LEAST = 32, MOST = 128 };
+    for (int i = 0; i < stage->term_count; i++) {
+        const td_term_op op = stage->terms[i].op;
+        if (op != TD_TERM_VALUE && op != TD_TERM_SUM && op != TD_TERM_MEAN && op != TD_TERM_WEIGHTED)
+            return 0;
+    }
+    int width = LEAST;
+    for (int i = 0; i < stage->layer_count; i++)
+        while (width < stage->layers[i].width)
+            width *= 2;
+    return stage->precision != TD_PRECISION_FP32 && width <= MOST ? width : 0;
+}
 
 #endif

@@ -4,7 +4,9 @@
  * The tensor cores give each quad of lanes two rows, q and q + 8. Within a group of 16 columns, lane t of the
  * quad has columns 2t, 2t + 1, 2t + 8 and 2t + 9, both of an operand and of a pair of results. The weights
  * are permuted so that those stand for columns 4t to 4t + 3. So every access to memory is a float4, and one
- * layer's results are the next one's operands with no exchange between lanes. */
+ * layer's results are the next one's operands with no exchange between lanes.
+ *
+ * In a packed row, a lane's 16 bytes are its four columns of one group and of the next, as operands. */
 #include "kernels/network/stage_cuda.h"
 
 #include <cuda_bf16.h>
@@ -14,7 +16,7 @@
 #include "kernels/cuda_dialect.h"
 #include "kernels/network/rows.h"
 
-enum { TILE_ROWS = 16, OWN_ROWS = 2, GROUP = 16, QUAD = 4, MIN_WIDTH = 32, MAX_WIDTH = 128 };
+enum { TILE_ROWS = 16, OWN_ROWS = 2, GROUP = 16, QUAD = 4 };
 
 /* A lane's share of one row, and of a tile's operands. Loops over them are unrolled, to stay in registers. */
 template <int groups> using row_share = float4[groups];
@@ -82,11 +84,39 @@ template <int groups> TD_INLINE void load_row(row_share<groups> &row, const floa
         row[group] = group < present ? td_load_once(from + group * QUAD) : float4{};
 }
 
-template <int groups>
+template <int groups> TD_INLINE void load_packed(uint2 (&row)[groups], const float4 *from, int present)
+{
+    row_share<groups / 2> pairs;
+    load_row(pairs, from, present / 2);
+    UNROLLED (pair, groups / 2) {
+        row[2 * pair] = {(uint32_t)td_to_bits(pairs[pair].x), (uint32_t)td_to_bits(pairs[pair].y)};
+        row[2 * pair + 1] = {(uint32_t)td_to_bits(pairs[pair].z), (uint32_t)td_to_bits(pairs[pair].w)};
+    }
+}
+
+TD_INLINE float4 unpack(uint2 bits)
+{
+    const auto high = [](uint32_t pair) { return td_from_bits((td_vi)(pair & 0xFFFF0000U)); };
+    return {high(bits.x << 16), high(bits.x), high(bits.y << 16), high(bits.y)};
+}
+
+template <td_precision precision> TD_INLINE bool is_packed(const td_stage_args &args, int stride)
+{
+    return precision == TD_PRECISION_BF16 && args.packs && TD_CAN_PACK(stride);
+}
+
+template <bool packed, int groups>
 TD_INLINE void add_row(row_share<groups> &sum, const float4 *from, int present, float weight)
 {
     row_share<groups> row;
-    load_row(row, from, present);
+    if constexpr (packed) {
+        uint2 halves[groups];
+        load_packed(halves, from, present);
+        UNROLLED (group, groups)
+            row[group] = unpack(halves[group]);
+    } else {
+        load_row(row, from, present);
+    }
     UNROLLED (group, groups)
         sum[group] = fma4(row[group], {weight, weight, weight, weight}, sum[group]);
 }
@@ -100,7 +130,7 @@ TD_INLINE void round_row(uint2 (&operands)[groups], const row_share<groups> &row
 }
 
 /* Quads diverge here: each walks the edges of its own node. */
-template <int groups>
+template <bool packed, int groups>
 TD_INLINE void sum_edges(row_share<groups> &sum, td_term term, const float *input, const float *edge_weights,
                          int present, const td_graph &graph, int64_t node)
 {
@@ -119,9 +149,9 @@ TD_INLINE void sum_edges(row_share<groups> &sum, td_term term, const float *inpu
                 weight = __ldg(edge_weights + (int64_t)next * TD_PADDED(1));
                 next = __ldg(td_other_ends(&graph, side) + next);
             }
-            const float4 *from = share_of(input, next, TD_PADDED(term.width));
+            const float4 *from = share_of(input, next, TD_PADDED(term.width) >> packed);
             next = __ldg(edges + TD_MIN(at + 1, end - 1));
-            add_row(sum, from, present, weight);
+            add_row<packed>(sum, from, present, weight);
         }
     }
 }
@@ -152,7 +182,7 @@ TD_INLINE const uint4 *weights_of(const td_layer &layer)
     return (const uint4 *)layer.weight + td_lane_index();
 }
 
-template <int groups>
+template <bool packed, int groups>
 TD_INLINE void add_parts(tile_share<groups> &sums, const td_stage_args &args, int stride,
                          const int64_t (&rows)[OWN_ROWS])
 {
@@ -162,8 +192,35 @@ TD_INLINE void add_parts(tile_share<groups> &sums, const td_stage_args &args, in
         targets[r] = __ldg(args.graph.target + rows[r]);
     }
     UNROLLED (r, OWN_ROWS) {
-        add_row(sums[r], share_of(args.source_part, sources[r], stride), stride / GROUP, 1);
-        add_row(sums[r], share_of(args.target_part, targets[r], stride), stride / GROUP, 1);
+        add_row<packed>(sums[r], share_of(args.source_part, sources[r], stride >> packed), stride / GROUP, 1);
+        add_row<packed>(sums[r], share_of(args.target_part, targets[r], stride >> packed), stride / GROUP, 1);
+    }
+}
+
+/* The operands that `present` groups of term `index` give, from `column` on. */
+template <td_precision precision, bool packed, int groups>
+TD_INLINE void load_term(operand_share<groups> &operands, const td_stage &stage, const td_stage_args &args,
+                         int index, int column, int present, const int64_t (&rows)[OWN_ROWS])
+{
+    const td_term term = stage.terms[index];
+    const float *input = args.inputs[index] + (column >> packed);
+    const int stride = TD_PADDED(term.width) >> packed;
+    if (term.op != TD_TERM_VALUE) {
+        UNROLLED (r, OWN_ROWS) {
+            row_share<groups> sum;
+            sum_edges<packed>(sum, term, input, args.edge_weights[index], present, args.graph, rows[r]);
+            round_row<precision>(operands[r], sum);
+        }
+        __syncwarp(); /* mma.sync.aligned needs the quads back together */
+    } else if constexpr (packed) {
+        UNROLLED (r, OWN_ROWS)
+            load_packed(operands[r], share_of(input, rows[r], stride), present);
+    } else {
+        tile_share<groups> values;
+        UNROLLED (r, OWN_ROWS)
+            load_row(values[r], share_of(input, rows[r], stride), present);
+        UNROLLED (r, OWN_ROWS)
+            round_row<precision>(operands[r], values[r]);
     }
 }
 
@@ -175,27 +232,15 @@ TD_INLINE void multiply_terms(tile_share<groups> &sums, const td_stage &stage, c
     const uint4 *weights = weights_of(stage.layers[0]);
 #pragma unroll 1
     for (int i = 0; i < stage.term_count; i++) {
-        const td_term term = stage.terms[i];
-        const int stride = TD_PADDED(term.width);
+        const int stride = TD_PADDED(stage.terms[i].width);
 #pragma unroll 1
         for (int column = 0; column < stride; column += groups * GROUP) {
-            const float *input = args.inputs[i] + column;
             const int present = TD_MIN(groups, (stride - column) / GROUP);
             operand_share<groups> operands;
-            if (term.op == TD_TERM_VALUE) {
-                tile_share<groups> values;
-                UNROLLED (r, OWN_ROWS)
-                    load_row(values[r], share_of(input, rows[r], stride), present);
-                UNROLLED (r, OWN_ROWS)
-                    round_row<precision>(operands[r], values[r]);
-            } else {
-                UNROLLED (r, OWN_ROWS) {
-                    row_share<groups> sum;
-                    sum_edges(sum, term, input, args.edge_weights[i], present, args.graph, rows[r]);
-                    round_row<precision>(operands[r], sum);
-                }
-                __syncwarp(); /* mma.sync.aligned needs the quads back together */
-            }
+            if (is_packed<precision>(args, stride))
+                load_term<precision, true>(operands, stage, args, i, column, present, rows);
+            else
+                load_term<precision, false>(operands, stage, args, i, column, present, rows);
             weights = multiply<precision>(sums, operands, present, weights);
         }
     }
@@ -252,6 +297,16 @@ template <int groups> TD_INLINE void finish_layer(tile_share<groups> &sums, cons
     activate<TD_TANH>(sums, layer.activation);
 }
 
+template <int groups> TD_INLINE void store_packed(uint4 *to, const row_share<groups> &row, int present)
+{
+    uint2 halves[groups];
+    round_row<TD_PRECISION_BF16>(halves, row);
+    UNROLLED (pair, groups / 2)
+        if (2 * pair < present)
+            to[pair * QUAD] = {halves[2 * pair].x, halves[2 * pair].y, halves[2 * pair + 1].x,
+                               halves[2 * pair + 1].y};
+}
+
 /* The most blocks on a multiprocessor that leave a lane enough registers not to spill: 168 at the widest. */
 template <int groups> constexpr int resident_blocks = groups == 8 ? 3 : groups == 4 ? 4 : 6;
 
@@ -266,8 +321,11 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS, resident_blocks<group
     const int64_t rows[OWN_ROWS] = {TD_MIN(upper_row, args.rows - 1),
                                     TD_MIN(upper_row + TILE_ROWS / OWN_ROWS, args.rows - 1)};
     tile_share<groups> sums = {};
-    if (args.source_part)
-        add_parts(sums, args, TD_PADDED(stage.layers[0].width), rows);
+    const int part_stride = TD_PADDED(stage.layers[0].width);
+    if (args.source_part && is_packed<precision>(args, part_stride))
+        add_parts<true>(sums, args, part_stride, rows);
+    else if (args.source_part)
+        add_parts<false>(sums, args, part_stride, rows);
     multiply_terms<precision>(sums, stage, args, rows);
 
 #pragma unroll 1
@@ -288,8 +346,13 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS, resident_blocks<group
     const int stride = TD_PADDED(stage.layers[stage.layer_count - 1].width);
     UNROLLED (r, OWN_ROWS) {
         const int64_t row = upper_row + r * (TILE_ROWS / OWN_ROWS);
+        if (is_packed<precision>(args, stride)) {
+            store_packed((uint4 *)share_of(args.output, rows[r], stride / 2), sums[r],
+                         row < args.rows ? stride / GROUP : 0);
+            continue;
+        }
         if (args.residual)
-            add_row(sums[r], share_of(args.residual, rows[r], stride), stride / GROUP, 1);
+            add_row<false>(sums[r], share_of(args.residual, rows[r], stride), stride / GROUP, 1);
         UNROLLED (group, groups)
             if (row < args.rows && group * GROUP < stride)
                 ((float4 *)share_of(args.output, row, stride))[group * QUAD] = add4(sums[r][group], {});
@@ -309,23 +372,9 @@ static auto kernel_for(td_precision precision, int width)
                                           : kernel_of_width<TD_PRECISION_FP16>(width);
 }
 
-static int fused_width(const td_stage *stage)
-{
-    for (int i = 0; i < stage->term_count; i++) {
-        const td_term_op op = stage->terms[i].op;
-        if (op != TD_TERM_VALUE && op != TD_TERM_SUM && op != TD_TERM_MEAN && op != TD_TERM_WEIGHTED)
-            return 0;
-    }
-    int width = MIN_WIDTH;
-    for (int i = 0; i < stage->layer_count; i++)
-        while (width < stage->layers[i].width)
-            width *= 2;
-    return stage->precision != TD_PRECISION_FP32 && width <= MAX_WIDTH ? width : 0;
-}
-
 cudaError_t td_mma_plan(const td_stage *stage, int *width)
 {
-    *width = fused_width(stage);
+    *width = td_fused_width(stage);
     if (*width == 0 || stage->precision != TD_PRECISION_BF16)
         return cudaSuccess;
     /* What counts is the architecture that the code was built for, which may be older than the card. */

@@ -9,8 +9,7 @@
 #include "src/cuda/stage.h"
 
 enum {
-    LANES = 3,            /* one uploading, one computing and one downloading */
-    BATCH_ROWS = 1 << 20, /* fills the largest card, and keeps a lane of a D=128 network near 1.3 GB */
+    LANES = 3, /* one uploading, one computing and one downloading */
     OLDEST_CAPABILITY = 75,
 };
 
@@ -117,6 +116,7 @@ static const td_device_ops gpu_ops = {
     .stage_load = td_gpu_stage_load,
     .stage_free = td_gpu_stage_free,
     .stage_run = td_gpu_stage_run,
+    .stage_can_pack = td_gpu_stage_can_pack,
 };
 
 static td_code count_gpus(int *count, td_error *error)
@@ -135,7 +135,7 @@ static td_code count_gpus(int *count, td_error *error)
 
 static td_code open_gpu(int index, td_device **device, td_error *error)
 {
-    td_gpu gpu = {.base = {.ops = &gpu_ops, .lanes = LANES, .batch_rows = BATCH_ROWS}, .index = index};
+    td_gpu gpu = {.base = {.ops = &gpu_ops, .lanes = LANES, .batch_rows = TD_GPU_BATCH_ROWS}, .index = index};
     snprintf(gpu.base.name, sizeof gpu.base.name, "cuda:%d", index);
     struct cudaDeviceProp card;
     TD_TRY(td_gpu_check(&gpu.base, cudaGetDeviceProperties(&card, index), "query the GPU", error));

@@ -121,3 +121,10 @@ void td_gpu_stage_run(td_lane *lane, const void *loaded, const td_stage_args *ar
         td_gpu_succeeded(gpu, td_cublas_run(gpu->stream, gpu->blas, &self->stage, plan, args, workspace),
                          "run a stage through cuBLAS");
 }
+
+/* FP16 would overflow where FP32 does not. */
+bool td_gpu_stage_can_pack(const void *loaded)
+{
+    const gpu_stage *self = loaded;
+    return self->fused_width && self->stage.precision == TD_PRECISION_BF16;
+}

@@ -7,5 +7,6 @@
 td_code td_gpu_stage_load(td_device *device, const td_stage *stage, void **loaded, td_error *error);
 void td_gpu_stage_free(td_device *device, void *loaded);
 void td_gpu_stage_run(td_lane *lane, const void *loaded, const td_stage_args *args);
+bool td_gpu_stage_can_pack(const void *loaded);
 
 #endif

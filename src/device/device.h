@@ -28,6 +28,10 @@ typedef struct {
     td_budget lasting;   /* counts the part of that which is not scratch */
 } td_device;
 
+enum {
+    TD_GPU_BATCH_ROWS = 1 << 20
+}; /* fills the largest card, and keeps a lane of a D=128 network near 1.3 GB */
+
 typedef enum { TD_NO_SHORTAGE, TD_OVER_BUDGET, TD_OUT_OF_MEMORY } td_shortage;
 
 /* An ordered queue of work with its own scratch memory, for one thread at a time. The first failure is kept
@@ -80,6 +84,8 @@ struct td_device_ops {
     td_code (*stage_load)(td_device *device, const td_stage *stage, void **loaded, td_error *error);
     void (*stage_free)(td_device *device, void *loaded);
     void (*stage_run)(td_lane *lane, const void *loaded, const td_stage_args *args);
+    /* Whether the stage can be run with `packs`. NULL on a device where none can. */
+    bool (*stage_can_pack)(const void *loaded);
 };
 
 /* The one symbol that the CUDA module exports, under the name TD_MODULE_SYMBOL. */

@@ -11,8 +11,22 @@ typedef struct {
 
 struct td_placed_network {
     td_placed_fixed *fixed; /* in that precision, it stands for all the steps */
+    bool packs;
     placed_step steps[];
 };
+
+/* Packing halves the memory and its traffic, but only stages read and write packed rows. A residual is left
+ * in FP32, or its rounding errors would add up from step to step. */
+static bool can_pack(const td_network *network, const td_device *device, const placed_step *placed)
+{
+    _Static_assert(!TD_CAN_PACK(TD_PADDED(TD_MAX_EDGE_FEATURES)), "edge features are never packed");
+    bool can = device->ops->stage_can_pack && !TD_CAN_PACK(TD_PADDED(network->features.node_count)) &&
+               !TD_CAN_PACK(TD_PADDED(td_network_output(network)->width));
+    for (int i = 0; i < network->step_count; i++)
+        can = can && device->ops->stage_can_pack(placed[i].stage) && !network->steps[i].event_norm.scale &&
+              network->steps[i].residual == TD_NO_VALUE;
+    return can;
+}
 
 td_code td_network_place(const td_network *network, td_device *device, td_placed_network **placed,
                          td_error *error)
@@ -33,6 +47,7 @@ td_code td_network_place(const td_network *network, td_device *device, td_placed
         TD_TRY(device->ops->keep(device, step->event_norm.shift, bytes, &(*placed)->steps[i].event_shift,
                                  error));
     }
+    (*placed)->packs = can_pack(network, device, (*placed)->steps);
     return TD_OK;
 }
 
@@ -60,13 +75,13 @@ typedef struct {
     int32_t *fixed_workspace;
 } pass;
 
-static void take_buffers(pass *p)
+static void take_buffers(pass *p, bool packs)
 {
     const td_value *values = p->network->values;
     for (int i = 0; i < td_step_output(p->network->step_count); i++) {
         if (values[i].buffer == i)
             TD_SCRATCH(p->lane, p->values[i],
-                       (int64_t)p->rows[values[i].domain] * TD_PADDED(values[i].width));
+                       (int64_t)p->rows[values[i].domain] * TD_ROW_FLOATS(TD_PADDED(values[i].width), packs));
         else
             p->values[i] = p->values[values[i].buffer];
     }
@@ -150,6 +165,7 @@ static void run_step(const pass *p, int index, const td_placed_network *all)
     args.source_part = rows_of(p, step->parts[0]);
     args.target_part = rows_of(p, step->parts[1]);
     args.residual = rows_of(p, step->residual);
+    args.packs = all->packs;
     if (all->fixed)
         td_fixed_run_step(all->fixed, p->lane, index, &args, p->fixed_workspace);
     else
@@ -179,7 +195,7 @@ float *td_network_run(const td_network *network, const td_placed_network *placed
     const int value_count = td_step_output(network->step_count);
     if (!TD_HOST_SCRATCH(lane, p.values, value_count))
         return NULL;
-    take_buffers(&p);
+    take_buffers(&p, placed->packs);
     p.graph = td_list_edges(lane, batch->source, batch->target, p.rows[TD_NODES], p.rows[TD_EDGES]);
     prepare_event_norm(&p, TD_NODES);
     prepare_event_norm(&p, TD_EDGES);

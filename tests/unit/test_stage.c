@@ -286,6 +286,68 @@ static void whole_numbers_come_out_exactly(void **state)
     }
 }
 
+static bool can_pack(const problem *p)
+{
+    td_device *device = p->lane->device;
+    void *loaded = NULL;
+    td_error error;
+    assert_int_equal(device->ops->stage_load(device, &p->stage, &loaded, &error), TD_OK);
+    const bool can = device->ops->stage_can_pack && device->ops->stage_can_pack(loaded);
+    device->ops->stage_free(device, loaded);
+    assert_true(can || !device_is_emulated());
+    return can;
+}
+
+/* The order of a packed row is the device's own, so a stage copies each from an FP32 row that is too wide to
+ * be taken for packed. */
+static const float *packed_copy(const problem *p, const float *host, int rows, int width)
+{
+    const int wider = width + TD_PADDED(1);
+    float *input = zeros(p, (size_t)rows * wider), *weight = zeros(p, (size_t)wider * width);
+    for (int64_t row = 0; row < rows; row++)
+        memcpy(input + row * wider, host + row * width, sizeof(float) * (size_t)width);
+    for (int i = 0; i < width; i++)
+        weight[i * width + i] = 1;
+    problem copy = *p;
+    copy.stage = (td_stage){
+        TD_PRECISION_BF16, 1, {{.width = wider}}, 1, {{wider, width, weight, zeros(p, (size_t)width)}}};
+    td_stage_args args = {rows, .inputs = {uploaded(p->lane, input, row_bytes(rows, wider))}, .packs = true};
+    TD_SCRATCH(p->lane, args.output, rows * width / 2);
+    run_with(&copy, &args, 0);
+    return args.output;
+}
+
+static void packed_rows_hold_whole_numbers_exactly(void **state)
+{
+    (void)state;
+    static const int widths[] = {32, 64, 96, 128};
+    for (int number = 0; number < 32; number++) {
+        const int input_width = widths[number % 4], width = widths[number / 4 % 4];
+        problem p = start_problem(number, number / 16, 37);
+        p.stage.precision = TD_PRECISION_BF16;
+        p.whole_numbers = true;
+        add_term(&p, TD_TERM_VALUE, input_width);
+        add_term(&p, p.on_edges ? TD_TERM_VALUE : TD_TERM_SUM, input_width);
+        add_layer(&p, width)->activation = TD_RELU;
+        add_layer(&p, 10);
+        if (p.on_edges)
+            add_node_parts(&p);
+        if (!can_pack(&p))
+            return;
+        td_stage_args args = device_args(&p, 0);
+        args.packs = true;
+        for (int i = 0; i < p.stage.term_count; i++)
+            args.inputs[i] =
+                packed_copy(&p, p.args.inputs[i], input_rows(&p, p.stage.terms[i].op), input_width);
+        if (p.on_edges) {
+            args.source_part = packed_copy(&p, p.args.source_part, p.nodes, width);
+            args.target_part = packed_copy(&p, p.args.target_part, p.nodes, width);
+        }
+        TD_SCRATCH(p.lane, args.output, args.rows * TD_PADDED(output_width(&p)));
+        expect_reference(&p, run_with(&p, &args, args.rows), 0);
+    }
+}
+
 static void expect_same_bits_from(const problem *p, int first)
 {
     const float *whole = run_from(p, 0) + (int64_t)first * TD_PADDED(output_width(p));
@@ -341,6 +403,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whole_numbers_come_out_exactly),
+        cmocka_unit_test(packed_rows_hold_whole_numbers_exactly),
         cmocka_unit_test(every_activation_is_accurate),
         cmocka_unit_test(random_stages_match_the_reference),
         cmocka_unit_test(a_row_does_not_depend_on_its_place),
