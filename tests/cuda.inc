@@ -1,4 +1,9 @@
-EXTRA_DIST += docs/cuda.md tests/gpu/make-bundle tests/gpu/run tests/test_symbols.py
+EXTRA_DIST += docs/cuda.md tests/gpu/check-code tests/gpu/make-bundle tests/gpu/run tests/gpu/targets \
+	tests/test_symbols.py
+
+if CUDA_MODULE
+TESTS += tests/gpu/check-code
+endif
 
 if HAVE_CUDA
 # The emulator is sanitized whenever the C code is, except by ThreadSanitizer, which cannot follow its fibres.
@@ -33,9 +38,12 @@ cuda_emulator_la_LDFLAGS = $(MODULE_LDFLAGS) -rpath $(abs_builddir)
 cuda_emulator_la_LIBADD = libemulator.la libcudahost.la libcommon.la
 
 if HAVE_CMOCKA
-cuda_tests = tests/unit/test_cuda_module tests/unit/test_emulator
+cuda_tests = tests/unit/test_costs tests/unit/test_cuda_module tests/unit/test_emulator
 check_PROGRAMS += $(cuda_tests)
 TESTS += $(cuda_tests)
+
+tests_unit_test_costs_CPPFLAGS = $(DEVICE_TEST_CPPFLAGS)
+tests_unit_test_costs_LDADD = libtestseeding.la libsupport.la $(DEVICE_TEST_LIBS)
 
 tests_unit_test_cuda_module_CPPFLAGS = $(DEVICE_TEST_CPPFLAGS)
 tests_unit_test_cuda_module_LDADD = $(DEVICE_TEST_LIBS)

@@ -1,12 +1,13 @@
 check_LTLIBRARIES += libsupport.la
 libsupport_la_SOURCES = \
+	tests/support/counting.c tests/support/counting.h \
 	tests/support/fitting.c tests/support/fitting.h \
 	tests/support/random_network.c tests/support/random_network.h \
 	tests/support/served.c tests/support/served.h
 
 check_PROGRAMS += trackd-bench
 bundled_programs += trackd-bench
-trackd_bench_SOURCES = tests/bench/bench.c
+trackd_bench_SOURCES = tests/bench/bench.c tests/bench/costs.c tests/bench/costs.h
 trackd_bench_LDADD = libsupport.la libengine.la libcommon.la
 
 if HAVE_CMOCKA

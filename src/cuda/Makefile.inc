@@ -31,8 +31,12 @@ AM_NVCCFLAGS = -std=c++17 -O2 --fmad=false --forward-unknown-to-host-compiler -D
 kernels/network/stage_mma.lo: AM_NVCCFLAGS += --prec-div=false
 
 SUFFIXES = .cu
+# Beside each object are its PTX and ptxas's report of registers and spills, for tests/gpu/check-code.
 .cu.lo:
-	$(AM_V_GEN)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile $(NVCC) $(AM_NVCCFLAGS) $(CUDA_GENCODE) \
-		$(NVCCFLAGS) -MMD -MP -MT $@ -MF $*.d -c -o $@ $<
+	$(AM_V_GEN)$(MKDIR_P) $*.kept && \
+	$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile $(NVCC) $(AM_NVCCFLAGS) $(CUDA_GENCODE) $(NVCCFLAGS) \
+		-Xptxas=-v --keep --keep-dir=$*.kept -MMD -MP -MT $@ -MF $*.d -c -o $@ $< 2>$*.ptxas && \
+	cat $*.kept/*.ptx >$*.ptx; \
+	status=$$?; rm -r $*.kept; sed '/^ptxas info/d; /bytes stack frame/d' $*.ptxas >&2; exit $$status
 -include $(cuda_kernel_sources:.cu=.d)
-CLEANFILES += $(cuda_kernel_sources:.cu=.d)
+CLEANFILES += $(cuda_kernel_sources:.cu=.d) $(cuda_kernel_sources:.cu=.ptx) $(cuda_kernel_sources:.cu=.ptxas)

@@ -1,8 +1,10 @@
-/* Times each kind in process, on any device, with inputs that it makes itself. */
+/* Times each kind in process, on any device, with inputs that it makes itself; or counts what it would ask of
+ * a GPU. */
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "src/device/open.h"
@@ -15,6 +17,8 @@
 #include "src/gnn/pipeline.h"
 #include "src/kind.h"
 #include "src/seeding/seeder.h"
+#include "tests/bench/costs.h"
+#include "tests/support/counting.h"
 #include "tests/support/fitting.h"
 #include "tests/support/random_network.h"
 
@@ -49,6 +53,10 @@ static void print_times(const char *label, size_t batch, double *times, int runs
 static void time_events(const char *label, const served *model, const td_tensor *inputs, size_t input_count,
                         size_t event_count, size_t batch)
 {
+    if (has_counter(model->lane->device)) {
+        print_costs(label, model, inputs, input_count, batch);
+        return;
+    }
     static td_event events[MAX_BATCH];
     double times[MAX_RUNS];
     int runs = 0;
@@ -288,6 +296,40 @@ static void time_network(const options *given, network_shape shape, int nodes, i
     unserve(&model);
 }
 
+static void time_edge_scores(const options *given, int nodes, int edges, size_t batch)
+{
+    char label[100];
+    snprintf(label, sizeof label, "edge_scores, %d nodes, %d edges", nodes, edges);
+    if (!strstr(label, given->only))
+        return;
+    served model = serve_folder(given->models, "edge_scores", given->device);
+    random_graph graph = make_graph(1, nodes, edges);
+    time_batches(label, &model, graph.tensors, TD_COUNT(graph.tensors), batch);
+    free_graph(&graph);
+    unserve(&model);
+}
+
+static const network_shape atlas_bf16 = {128, 8, "bf16"};
+
+static void count_everything(const options *given)
+{
+    enum { H100_MULTIPROCESSORS = 132 };
+    static const char *const hit_models[] = {"seeds",          "pixel_tracks", "ftf_tracks",
+                                             "ftf_tracks_itk", "gnn_tracks",   "gnn_tracks_pruned"};
+    attach_counter(given->device, H100_MULTIPROCESSORS);
+    print_costs_heading();
+    time_hits(given, "seeds_itk", 200, MAX_BATCH);
+    time_network(given, atlas_bf16, 336000, 915000, MAX_BATCH);
+    time_cms(given, "pixel_tracks_cms", MAX_BATCH);
+    time_hits(given, "belle2_trigger", 1, MAX_BATCH);
+    for (size_t i = 0; i < TD_COUNT(hit_models); i++)
+        time_hits(given, hit_models[i], 200, MAX_BATCH);
+    time_edge_scores(given, 12900, 48000, MAX_BATCH);
+    time_cms(given, "pixel_hits_cms", MAX_BATCH);
+    time_vertices(given, 200, MAX_BATCH);
+    time_topo_clusters(given, MAX_BATCH);
+}
+
 static void time_everything(const options *given)
 {
     static const char *const precisions[] = {"fp32", "bf16", "fp16"};
@@ -315,6 +357,7 @@ static void time_everything(const options *given)
     time_cms(given, "pixel_hits_cms", 1);
     time_hits(given, "belle2_trigger", 1, 1);
     time_hits(given, "belle2_trigger", 1, MAX_BATCH);
+    time_edge_scores(given, 12900, 48000, 1);
     time_cells(given);
     time_fit(given, "trackml");
     time_fit(given, "itk");
@@ -337,36 +380,53 @@ static void time_everything(const options *given)
     }
 }
 
+static int write_ignn(const char *folder, const char *nodes, const char *edges)
+{
+    if (mkdir(folder, 0777) != 0) {
+        perror(folder);
+        return 1;
+    }
+    write_random_network(atlas_bf16, TD_MAX(strtol(nodes, NULL, 10), 1), TD_MAX(strtol(edges, NULL, 10), 0),
+                         folder);
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
-    static const struct option known[] = {{"device", 1, NULL, 'd'},
-                                          {"threads", 1, NULL, 't'},
-                                          {"models", 1, NULL, 'm'},
-                                          {"only", 1, NULL, 'o'},
-                                          {"event", 1, NULL, 'e'},
-                                          {"modules", 1, NULL, 'g'},
-                                          {0}};
     options given = {TD_DEFAULT_MODELS, "", "", ""};
-    const char *device = "auto", *threads = "1";
-    for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+    const char *device = "auto", *threads = "1", *ignn = NULL, *nodes = "336000", *edges = "915000";
+    int counts = false;
+    const struct option known[] = {{"device", 1},
+                                   {"threads", 1},
+                                   {"models", 1},
+                                   {"only", 1},
+                                   {"event", 1},
+                                   {"modules", 1},
+                                   {"write-ignn", 1},
+                                   {"nodes", 1},
+                                   {"edges", 1},
+                                   {"costs", 0, &counts, true},
+                                   {0}};
+    const char **values[] = {&device,        &threads, &given.models, &given.only, &given.event,
+                             &given.modules, &ignn,    &nodes,        &edges};
+    for (int option, index = 0; (option = getopt_long(argc, argv, "", known, &index)) != -1;) {
         if (option == '?') {
-            fputs("usage: trackd-bench [--device DEVICE] [--threads N] [--models DIR] [--only PART_OF_LABEL]"
-                  " [--event HITS] [--modules TABLE]\n",
+            fputs("usage: trackd-bench [--device DEVICE | --costs] [--threads N] [--models DIR]\n"
+                  "                    [--only PART_OF_LABEL] [--event HITS] [--modules TABLE]\n"
+                  "       trackd-bench --write-ignn NEW_FOLDER [--nodes N] [--edges N]\n",
                   stderr);
             return 2;
         }
-        *(option == 'd'   ? &device
-          : option == 't' ? &threads
-          : option == 'm' ? &given.models
-          : option == 'g' ? &given.modules
-          : option == 'e' ? &given.event
-                          : &given.only) = optarg;
+        if (known[index].has_arg)
+            *values[index] = optarg;
     }
+    if (ignn)
+        return write_ignn(ignn, nodes, edges);
     td_devices devices;
     td_error error;
-    must(td_devices_open(device, (int)strtol(threads, NULL, 10), &devices, &error), &error);
+    must(td_devices_open(counts ? "cpu" : device, (int)strtol(threads, NULL, 10), &devices, &error), &error);
     given.device = devices.devices[0];
-    time_everything(&given);
+    (counts ? count_everything : time_everything)(&given);
     td_devices_close(&devices);
     return 0;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "src/events/random.h"
+#include "src/safetensors.h"
 
 enum { NODE_FEATURES = 4, EDGE_FEATURES = 6, MLP_LAYERS = 3 };
 
@@ -87,7 +88,13 @@ static void add_stages(builder *b)
     add_stage(b, "logit", json_pack("[s]", name), width, true);
 }
 
-served serve_random_network(network_shape shape, td_device *device)
+typedef struct {
+    json_t *settings;
+    char *weights;
+    size_t weight_bytes;
+} network_files;
+
+static network_files make_network(network_shape shape)
 {
     char *data = NULL;
     size_t data_size = 0;
@@ -108,11 +115,34 @@ served serve_random_network(network_shape shape, td_device *device)
                   shape.undirected, "node_features", "name", "r", "scale", 1000.0, "name", "phi", "scale",
                   M_PI, "name", "z", "scale", 1000.0, "name", "eta", "edge_features", "dr", "dphi", "dz",
                   "deta", "phislope", "rphislope", "mlps", b.mlps, "stages", b.stages);
-    const served model = serve_settings(settings, file, size, device);
     json_decref(b.header);
     free(data);
-    free(file);
+    return (network_files){settings, file, size};
+}
+
+served serve_random_network(network_shape shape, td_device *device)
+{
+    const network_files files = make_network(shape);
+    const served model = serve_settings(files.settings, files.weights, files.weight_bytes, device);
+    free(files.weights);
     return model;
+}
+
+void write_random_network(network_shape shape, int64_t nodes, int64_t edges, const char *folder)
+{
+    const network_files files = make_network(shape);
+    write_model(folder, files.settings, files.weights, files.weight_bytes);
+    free(files.weights);
+
+    random_graph graph = make_graph(1, nodes, edges);
+    size_t size = 0;
+    char *header = td_safetensors_header(graph.tensors, TD_COUNT(graph.tensors), json_object(), &size);
+    append_to_file(folder, "graph.safetensors", header, size);
+    for (size_t i = 0; i < TD_COUNT(graph.tensors); i++)
+        append_to_file(folder, "graph.safetensors", graph.tensors[i].data,
+                       td_tensor_bytes(&graph.tensors[i]));
+    free(header);
+    free_graph(&graph);
 }
 
 random_graph make_graph(uint64_t seed, int64_t nodes, int64_t edges)

@@ -12,6 +12,8 @@ typedef struct {
 
 /* It has 4 node features, 6 edge features, and MLPs of three layers. */
 served serve_random_network(network_shape shape, td_device *device);
+/* Makes an empty folder into that model's, and adds a graph.safetensors. */
+void write_random_network(network_shape shape, int64_t nodes, int64_t edges, const char *folder);
 
 /* Like a real one, its edges are in order of their sources, and end within a tenth of the nodes from there.
  */

@@ -36,18 +36,31 @@ served serve_folder(const char *models_dir, const char *name, td_device *device)
     return model;
 }
 
+void append_to_file(const char *folder, const char *name, const void *bytes, size_t size)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "ab");
+    require(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0, path);
+}
+
+void write_model(const char *folder, json_t *settings, const void *weights, size_t weight_bytes)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/model.json", folder);
+    require(json_dump_file(settings, path, 0) == 0, path);
+    json_decref(settings);
+    if (weights)
+        append_to_file(folder, "weights", weights, weight_bytes);
+}
+
 served serve_settings(json_t *settings, const void *weights, size_t weight_bytes, td_device *device)
 {
     char folder[] = "/tmp/trackd-XXXXXX", settings_path[PATH_MAX], weights_path[PATH_MAX];
     require(mkdtemp(folder) != NULL, "making a temporary folder");
     snprintf(settings_path, sizeof settings_path, "%s/model.json", folder);
     snprintf(weights_path, sizeof weights_path, "%s/weights", folder);
-    require(json_dump_file(settings, settings_path, 0) == 0, settings_path);
-    json_decref(settings);
-    if (weights) {
-        FILE *file = fopen(weights_path, "wb");
-        require(file && fwrite(weights, weight_bytes, 1, file) == 1 && fclose(file) == 0, weights_path);
-    }
+    write_model(folder, settings, weights, weight_bytes);
     const served model = serve_folder(folder, ".", device);
     unlink(settings_path);
     unlink(weights_path);

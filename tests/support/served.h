@@ -14,7 +14,10 @@ void must(td_code code, const td_error *error);
 void *must_allocate(size_t count, size_t size);
 
 served serve_folder(const char *models_dir, const char *name, td_device *device);
-/* Serves `settings` as a model.json, beside a file named "weights" if there are any. Takes the reference. */
+void append_to_file(const char *folder, const char *name, const void *bytes, size_t size);
+/* Writes `settings` as a model.json, beside a file named "weights" if there are any. Takes the reference. */
+void write_model(const char *folder, json_t *settings, const void *weights, size_t weight_bytes);
+/* Serves that from a temporary folder. */
 served serve_settings(json_t *settings, const void *weights, size_t weight_bytes, td_device *device);
 void unserve(served *model);
 

@@ -1,0 +1,125 @@
+/* The counts of `trackd-bench --costs`, against what the module asks of the emulator. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "src/device/open.h"
+#include "tests/support/counting.h"
+#include "tests/support/random_network.h"
+#include "tests/unit/seeding.h"
+
+enum { COUNTED, EMULATED, BATCH = 3 };
+
+static td_devices devices[2];
+
+static int open_devices(void **state)
+{
+    (void)state;
+    td_error error;
+    must(td_devices_open("cpu", 1, &devices[COUNTED], &error), &error);
+    must(td_devices_open("cuda", 1, &devices[EMULATED], &error), &error);
+    attach_counter(devices[COUNTED].devices[0], 1);
+    return 0;
+}
+
+static int close_devices(void **state)
+{
+    (void)state;
+    td_devices_close(&devices[COUNTED]);
+    td_devices_close(&devices[EMULATED]);
+    return 0;
+}
+
+static void run_copies(const served *model, const td_tensor *inputs, size_t input_count, size_t count)
+{
+    td_event events[BATCH];
+    for (size_t i = 0; i < count; i++)
+        events[i] = (td_event){inputs, input_count};
+    run_batch(model, events, count);
+    for (size_t i = 0; i < count; i++) {
+        must(events[i].error.code, &events[i].error);
+        td_event_release(&events[i]);
+    }
+}
+
+static gpu_costs count_costs(const served *model, const td_tensor *inputs, size_t input_count, size_t count)
+{
+    begin_counting(model->lane->device);
+    run_copies(model, inputs, input_count, count);
+    return end_counting(model->lane->device);
+}
+
+/* The emulator's stand-in for CUB scans in one step; a sort has a kernel before it and one after. */
+static void expect_same_counts(served models[2], const td_tensor *inputs, size_t input_count)
+{
+    const gpu_costs costs = count_costs(&models[COUNTED], inputs, input_count, BATCH);
+    char path[] = "/tmp/trackd-XXXXXX", line[32];
+    FILE *log = fdopen(mkstemp(path), "r");
+    assert_non_null(log);
+    run_copies(&models[EMULATED], inputs, input_count, BATCH); /* grows its workspace, which takes waits */
+    setenv("TRACKD_EMULATOR_WAITS", path, true);
+    run_copies(&models[EMULATED], inputs, input_count, BATCH);
+    unsetenv("TRACKD_EMULATOR_WAITS");
+    unlink(path);
+    int64_t waits = 0, queued = 0;
+    for (; fgets(line, sizeof line, log); waits++)
+        queued += strtol(line, NULL, 10);
+    fclose(log);
+    assert_int_equal(costs.waits, waits);
+    assert_int_equal(costs.launches + costs.copies + costs.scans + 3 * costs.sorts, queued);
+    unserve(&models[COUNTED]);
+    unserve(&models[EMULATED]);
+}
+
+static void tracks_are_counted_as_the_module_queues_them(void **state)
+{
+    (void)state;
+    served models[] = {serve_default("pixel_tracks", "{}", devices[COUNTED].devices[0]),
+                       serve_default("pixel_tracks", "{}", devices[EMULATED].devices[0])};
+    hit_event event = make_tracks(&models[COUNTED], 1, 20, WHOLE_ACCEPTANCE, TD_SMEARING);
+    expect_same_counts(models, event.inputs, event.input_count);
+    td_labelled_event_free(&event.truth);
+}
+
+static void networks_are_counted_as_the_module_queues_them(void **state)
+{
+    (void)state;
+    static const network_shape shapes[] = {{16, 2, "fp32"}, {32, 2, "bf16"}};
+    random_graph graph = make_graph(1, 40, 100);
+    for (size_t i = 0; i < TD_COUNT(shapes); i++) {
+        served models[] = {serve_random_network(shapes[i], devices[COUNTED].devices[0]),
+                           serve_random_network(shapes[i], devices[EMULATED].devices[0])};
+        expect_same_counts(models, graph.tensors, TD_COUNT(graph.tensors));
+    }
+    free_graph(&graph);
+}
+
+/* Scratch is in proportion to the graph, so this is ATLAS's in 0.7 GB. */
+static void a_thousandth_of_an_atlas_graph_takes_under_700_kb(void **state)
+{
+    (void)state;
+    enum { NODES = 336, EDGES = 915, D = 128 };
+    served model = serve_random_network((network_shape){D, 2, "bf16"}, devices[COUNTED].devices[0]);
+    random_graph graph = make_graph(1, NODES, EDGES);
+    const gpu_costs costs = count_costs(&model, graph.tensors, TD_COUNT(graph.tensors), 1);
+    assert_in_range(costs.scratch_bytes, 2 * D * (NODES + EDGES), 700000);
+    assert_int_equal(costs.bytes_up, 4 * (4 * NODES + 2 * EDGES));
+    assert_int_equal(costs.bytes_down, 4 * EDGES);
+    /* Square products: 2 in an encoder, 3 in an edge step and 2 in its parts, 5 in a node step, 4 in the
+     * head. */
+    assert_int_equal(costs.operations,
+                     2 * D * (NODES * (4 + D * (2 + 2 * 2 + 5)) + EDGES * (6 + D * (2 + 2 * 3 + 4) + 1)));
+    free_graph(&graph);
+    unserve(&model);
+}
+
+int main(void)
+{
+    setenv("TRACKD_CUDA_MODULE", TD_BUILT_MODULES "/cuda_emulator.so", true);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tracks_are_counted_as_the_module_queues_them),
+        cmocka_unit_test(networks_are_counted_as_the_module_queues_them),
+        cmocka_unit_test(a_thousandth_of_an_atlas_graph_takes_under_700_kb),
+    };
+    return cmocka_run_group_tests(tests, open_devices, close_devices);
+}
