@@ -215,6 +215,10 @@ TD_INLINE td_vf add_neighbours(td_vf a, td_vf b)
 TD_INLINE void find_norm_factors(tile *t, const td_layer *layer)
 {
     for (int row = 0; row < TILE_ROWS; row += TD_LANES) {
+        if (!layer->normalise) {
+            td_store(t->factors + row, td_splat(1));
+            continue;
+        }
         td_vf partial[TD_LANES];
 #pragma GCC unroll 16
         for (int i = 0; i < TD_LANES; i++)
@@ -224,7 +228,7 @@ TD_INLINE void find_norm_factors(tile *t, const td_layer *layer)
 #pragma GCC unroll 8
             for (int64_t i = 0; i < left; i++)
                 partial[i] = add_neighbours(partial[2 * i], partial[2 * i + 1]);
-        td_store(t->factors + row, layer->normalise ? td_norm_factor(partial[0], layer->width) : td_splat(1));
+        td_store(t->factors + row, td_norm_factor(partial[0], layer->width));
     }
 }
 
@@ -269,6 +273,16 @@ TD_INLINE void build_term(const tile *t, td_term term, td_term_op op, int index,
                           precision);
 }
 
+/* Out of line, so that the rarer terms take no registers from the usual ones. */
+static __attribute__((noinline)) void build_any_term(const tile *t, td_term term, int index,
+                                                     td_precision precision, float *to)
+{
+    if (term.op == TD_TERM_WEIGHTED)
+        build_term(t, term, TD_TERM_WEIGHTED, index, precision, to);
+    else
+        build_term(t, term, term.op, index, precision, to);
+}
+
 TD_INLINE void gather_operands(tile *t, const td_stage *stage, td_precision precision, float *space)
 {
     t->operand_count = stage->term_count;
@@ -283,7 +297,7 @@ TD_INLINE void gather_operands(tile *t, const td_stage *stage, td_precision prec
         else if (term.op == TD_TERM_SUM)
             build_term(t, term, TD_TERM_SUM, i, precision, space);
         else
-            build_term(t, term, term.op, i, precision, space);
+            build_any_term(t, term, i, precision, space);
         if (t->rows < TILE_ROWS)
             memset(space + t->rows * stride, 0, sizeof(float) * (size_t)((TILE_ROWS - t->rows) * stride));
         space += TILE_ROWS * stride;
