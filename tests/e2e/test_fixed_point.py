@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -88,6 +89,18 @@ def test_wide_words_approach_fp32(start_daemon, tmp_path):
     event["node_features"][0] = 0
     exact, wide = (daemon.infer(name, event).outputs["scores"] for name in ("exact", "wide"))
     assert exact.std() > 0.1 and 0 < abs(wide - exact).max() < 2e-3
+
+
+def test_converting_there_and_back_in_place_loses_nothing(tmp_path):
+    folder = shutil.copytree(DEFAULT_MODELS / MODEL / "network", tmp_path / "network")
+    path = folder / "model.json"
+    settings, weights = {**json.loads(path.read_text()), "max_edges": 77}, (folder / "weights.safetensors").read_bytes()
+    path.write_text(json.dumps(settings))
+    assert main(["convert", str(folder), str(folder)]) == 1
+    assert main(["convert", str(folder), str(folder), "--force", "--integer-bits=5"]) == 0
+    assert json.loads(path.read_text())["fixed_point"] == {"word_bits": 16, "integer_bits": 5, "table_bits": 10}
+    assert main(["convert", str(folder), str(folder), "--force", "--precision=fp32"]) == 0
+    assert json.loads(path.read_text()) == settings and (folder / "weights.safetensors").read_bytes() == weights
 
 
 def test_the_trigger_at_16_bits(tmp_path):

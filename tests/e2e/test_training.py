@@ -10,6 +10,7 @@ from daemon_process import DEFAULT_MODELS
 from gnn_models import export, served_scores, write_gnn
 from trackctl_process import DETECTORS, beside, read_csv, simulate
 from trackd_model.cli import main
+from trigger_events import MODEL, copy_trigger, export_graphs, graph_scores, simulate_belle2
 
 pytestmark = [pytest.mark.heavy, pytest.mark.skipif(not find_spec("torch"), reason="PyTorch needs Python 3.10")]
 SMALL = ("--latent=8", "--hidden=16", "--iterations=1", "--threads=1", "--device=cpu", "--learning-rate=0.02")
@@ -41,6 +42,18 @@ def test_the_engine_serves_what_was_learnt(events, start_daemon, tmp_path, capsy
     assert f"efficiency {efficiency:.2%}" in capsys.readouterr().err
     assert abs(served_scores(start_daemon(models=models), "mine", graph) - graph["scores"]).mean() < 1e-3
     assert not load_file(models / "mine" / "weights.safetensors")["node_encoder.0.weight"][:, 1].any()
+
+
+def test_an_attention_network_learns_from_tiny_events(tmp_path, capsys):
+    files, models = simulate_belle2(tmp_path / "events", 40, 1), copy_trigger(tmp_path / "models")
+    export_graphs(models, files[:30], tmp_path / "graphs")
+    export_graphs(models, files[30:], tmp_path / "validation")
+    options = ("--architecture=attention", "--all-particles", "--steps=80", "--validate", tmp_path / "validation")
+    assert train(models / MODEL / "network", tmp_path / "graphs", *options, "--force") == 0
+    scores, labels = graph_scores(models, files[30:], tmp_path / "scored")
+    efficiency = np.mean(scores[labels > 0] > 0.5)
+    assert efficiency > 0.8 and np.mean(scores[labels == 0] > 0.5) < 0.2
+    assert f"efficiency {efficiency:.2%}" in capsys.readouterr().err
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(events, tmp_path, monkeypatch, capsys):

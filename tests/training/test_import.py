@@ -11,6 +11,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import trackd_model
+from attention_reference import random_checkpoint
 from random_networks import hyper_parameters, state_dict
 from torch_zip import Call, Global, save_checkpoint
 from trackd_model.cli import main
@@ -188,6 +189,29 @@ def test_refused_tensors(importer, changes, cause):
     settings = hyper_parameters(batchnorm=True, track_running_stats=True)
     state = {key: tensor for key, tensor in {**state_dict(settings), **changes}.items() if tensor is not None}
     assert cause in importer.refusal(settings, state)
+
+
+def test_an_attention_network_needs_no_name(importer):
+    settings, state = random_checkpoint("summed")
+    named = importer.model(settings, state)[0]
+    assert "imported ResAGNN" in importer.out
+    assert importer.model({**settings, "name": None}, state)[0] == named
+
+
+@pytest.mark.parametrize(
+    ("changes", "tensors", "options", "cause"),
+    [
+        ({"n_graph_iters": 81}, {}, (), "from 0 to 80"),
+        ({"layernorm": False}, {}, (), "the next Linear is"),
+        ({}, {"extra.weight": np.ones(2, "f4")}, (), "no place for 'extra.weight'"),
+        ({}, {"node_network.network.0.weight": np.ones((14, 5), "f4")}, (), "takes 5 values, but is given 34"),
+        ({}, {}, ("--word-bits=8",), "need --precision fixed"),
+        ({}, {}, ("--precision=fixed", "--word-bits=4"), "6 integer bits do not fit"),
+    ],
+)
+def test_refused_attention_networks(importer, changes, tensors, options, cause):
+    settings, state = random_checkpoint("summed")
+    assert cause in importer.refusal({**settings, **changes}, {**state, **tensors}, *options)
 
 
 def test_a_layer_pruned_away(importer):

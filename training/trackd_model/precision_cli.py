@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import json
 from pathlib import Path
 
 from trackd_model.errors import RefusalError
-from trackd_model.folder import write_folder
-from trackd_model.folder_reader import read_network
+from trackd_model.folder import SETTINGS_FILE, network_files, settings_file, write_files
+from trackd_model.folder_reader import LIMITS, read_network, read_settings
 from trackd_model.network import FIXED_POINT, PRECISIONS, Network
 from trackd_model.train_cli import AddCommand
 
@@ -38,7 +39,10 @@ def apply(options: argparse.Namespace, network: Network) -> None:
 def _convert(options: argparse.Namespace) -> None:
     network = read_network(options.model)
     apply(options, network)
-    write_folder(network, options.folder, replace=options.force)
+    files, given = network_files(network), read_settings(options.model, "edge_scores")
+    limits = {key: given[key] for key in LIMITS if key in given}
+    files[SETTINGS_FILE] = settings_file({**json.loads(files[SETTINGS_FILE]), **limits})
+    write_files(files, options.folder, replace=options.force)
     print(f"wrote {options.folder}, in the precision {network.precision}")
 
 
