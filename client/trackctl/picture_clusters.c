@@ -21,13 +21,10 @@ static cluster_style style_of(const cluster_point *cluster, double min_et)
     return fabs(et) < min_et ? LEFT_OUT : et < 0 ? NEGATIVE : et < 1 ? SOFT : et < 10 ? MEDIUM : HARD;
 }
 
-/* A circle's area goes as its ET, within limits. It is drawn again where it crosses the seam in phi. */
-static void write_circles(FILE *script, const cluster_point *cluster)
+/* A circle's area goes as its ET, within limits. */
+static double radius_of(const cluster_point *cluster)
 {
-    const double radius = fmin(fmax(0.03 * sqrt(fabsf(cluster->et)), 0.012), 0.6);
-    for (int turn = -1; turn <= 1; turn++)
-        if (fabs(cluster->phi + turn * 2 * M_PI) < M_PI + radius)
-            fprintf(script, "%.4f %.4f %.4f\n", cluster->eta, cluster->phi + turn * 2 * M_PI, radius);
+    return fmin(fmax(0.03 * sqrtf(fabsf(cluster->et)), 0.012), 0.6);
 }
 
 void draw_clusters(const gnuplot *plot, const char *title, const cluster_point *clusters, int64_t count,
@@ -41,7 +38,7 @@ void draw_clusters(const gnuplot *plot, const char *title, const cluster_point *
         for (const cluster_point *cluster = clusters; cluster < clusters + count; cluster++) {
             if (style_of(cluster, min_et) != style)
                 continue;
-            write_circles(script, cluster);
+            fprintf(script, "%.6f %.6f %.4f\n", cluster->eta, cluster->phi, radius_of(cluster));
             max_eta = fmax(max_eta, ceilf(fabsf(cluster->eta)));
             counts[style]++;
         }
@@ -53,7 +50,7 @@ void draw_clusters(const gnuplot *plot, const char *title, const cluster_point *
     fprintf(
         script,
         ".': %" PRId64 " clusters'\n"
-        "set xlabel 'eta'; set ylabel 'phi'; set xrange [-%g:%g]; set yrange [-pi:pi]; set size ratio -1\n"
+        "set xlabel 'eta'; set ylabel 'phi'; set xrange [-%g:%g]; set yrange [-3.2:3.2]; set size ratio -1\n"
         "set key outside bottom center horizontal Left reverse samplen 1.5\n"
         "set style fill transparent solid 0.5 border\n"
         "plot NaN notitle",

@@ -83,7 +83,9 @@ TD_INLINE void td_join_cells(const td_calo_args *args, int64_t node)
         while (found) {
             const uint32_t other = (uint32_t)neighbours[td_take_lane(&found)], word = other / TD_WORD_CELLS;
             const uint32_t before = node_bits[word] & ((1U << other % TD_WORD_CELLS) - 1);
-            root = td_join_nodes(args->parents, root, first_node[word] + td_count_bits(before));
+            /* In a shower, its parent is mostly the root that this node has already found. */
+            const int32_t parent = td_atomic_load(&args->parents[first_node[word] + td_count_bits(before)]);
+            root = td_join_nodes(args->parents, root, parent);
         }
     }
 }
