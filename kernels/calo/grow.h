@@ -123,33 +123,41 @@ TD_INLINE void td_number_cluster(const td_calo_args *args, int64_t number)
     args->seed_phis[number] = args->geometry.directions[args->nodes[seed].cell].phi;
 }
 
+typedef struct {
+    int32_t label;   /* negative if the node is in no cluster */
+    int32_t *labels; /* its event's */
+    const int32_t *neighbours;
+    td_calo_node node;
+} td_claim;
+
+TD_INLINE td_claim td_claim_of(const td_calo_args *args, int64_t node)
+{
+    const td_calo_node own = args->nodes[node];
+    const td_claim claim = {args->numbers[args->roots[node]] - args->first_cluster[own.event],
+                            args->labels + (int64_t)own.event * args->geometry.cell_count,
+                            td_neighbours_of(args, node), own};
+    return claim;
+}
+
 /* Labels a node and all of its neighbours. Where clusters meet, any of them may win for now. */
 TD_INLINE void td_claim_cells(const td_calo_args *args, int64_t node)
 {
-    const int32_t number = args->numbers[args->roots[node]], *neighbours = td_neighbours_of(args, node);
-    if (number < 0)
+    const td_claim claim = td_claim_of(args, node);
+    if (claim.label < 0)
         return;
-    const td_calo_node own = args->nodes[node];
-    const int32_t label = number - args->first_cluster[own.event];
-    int32_t *labels = args->labels + (int64_t)own.event * args->geometry.cell_count;
-    td_atomic_store(&labels[own.cell], label);
-    for (int32_t i = 0; i < own.neighbour_count; i++)
-        td_atomic_store(&labels[neighbours[i]], label);
+    td_atomic_store(&claim.labels[claim.node.cell], claim.label);
+    for (int32_t i = 0; i < claim.node.neighbour_count; i++)
+        td_atomic_store(&claim.labels[claim.neighbours[i]], claim.label);
 }
 
 /* Gives those few cells to the lowest label, which has the strongest seed. Only they cost a locked operation.
  */
 TD_INLINE void td_settle_cells(const td_calo_args *args, int64_t node)
 {
-    const int32_t number = args->numbers[args->roots[node]], *neighbours = td_neighbours_of(args, node);
-    if (number < 0)
-        return;
-    const td_calo_node own = args->nodes[node];
-    const int32_t label = number - args->first_cluster[own.event];
-    int32_t *labels = args->labels + (int64_t)own.event * args->geometry.cell_count;
-    for (int32_t i = 0; i < own.neighbour_count; i++)
-        if (td_atomic_load(&labels[neighbours[i]]) > label)
-            td_atomic_min(&labels[neighbours[i]], label);
+    const td_claim claim = td_claim_of(args, node);
+    for (int32_t i = 0; claim.label >= 0 && i < claim.node.neighbour_count; i++)
+        if (td_atomic_load(&claim.labels[claim.neighbours[i]]) > claim.label)
+            td_atomic_min(&claim.labels[claim.neighbours[i]], claim.label);
 }
 
 #endif

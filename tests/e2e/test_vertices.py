@@ -150,6 +150,7 @@ def test_the_vertices_of_acts_are_found(daemon, tmp_path):
     assert len(ours) <= 30 and np.mean(np.less(distances, 0.5)) >= 0.95
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(("model", "event"), list(zip(FINDERS, (21000, 1000))))
 def test_the_hardest_vertex_of_a_real_event(daemon, model, event, tmp_path):
     hits = data_folder("trackml/pixel") / f"event{event:09}-hits.csv.gz"
