@@ -138,7 +138,7 @@ td_code backend_run(backend *runner, const tensor_list *inputs, backend_answer *
         return code;
     backend_answer_release(answer);
     TD_TRY(run_once(runner, gate_enter(&runner->gate, true), inputs, answer, error));
-    gate_narrow(&runner->gate, pass.limit / 2); /* since it was the crowd that it failed for */
+    gate_narrow(&runner->gate, pass.limit / 2); /* the others were the cause */
     return TD_OK;
 }
 

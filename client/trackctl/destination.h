@@ -21,7 +21,7 @@ typedef struct {
 
 /* Call destination_close afterwards, even on failure. It does not make the folder. */
 td_code destination_open(destination *out, td_error *error);
-/* What the rows of a file's events are to be called. Any thread may ask. */
+/* Any thread may call this one. */
 answer_form destination_form(const destination *out, int file);
 /* Writes a file's results and reports its failures. Files go in order. */
 void destination_add(destination *out, int file, const file_answer *answer);

@@ -5,6 +5,7 @@
 
 #include "client/trackctl/cli.h"
 #include "client/trackctl/found.h"
+#include "client/trackctl/jobs.h"
 #include "client/trackctl/track_columns.h"
 #include "src/events/array.h"
 #include "src/events/ids.h"
@@ -24,7 +25,15 @@ typedef struct {
 
     td_labelled_event event;
     result_file result;
+    td_error result_failure;
+    td_vertex_score vertices;
 } evaluation;
+
+/* The first job reads the result file, and each of the others an event. */
+typedef struct {
+    td_labelled_event event;
+    td_error failure;
+} reading;
 
 static const struct argp_option option_table[] = {
     {"cut", CUT, "SCORE", 0, "for edges: the score that an edge must pass (default: 0.5)"},
@@ -191,16 +200,6 @@ static td_code evaluate_edges(const evaluation *work, td_error *error)
     return code;
 }
 
-static td_code select_event(evaluation *work, int index, td_error *error)
-{
-    td_labelled_event_free(&work->event);
-    TD_TRY(truth_read(&work->truth, work->hits_paths[index], true, &work->event, error));
-    if (index == 0)
-        TD_TRY(result_read(&work->result, work->result_path, work->kind, error));
-    TD_TRY(result_check_labels(&work->result, work->event_count, error));
-    return result_select(&work->result, work->hits_paths[index], &work->event, error);
-}
-
 static td_code score_vertices(const evaluation *work, td_vertex_score *score, td_error *error)
 {
     const result_file *result = &work->result;
@@ -222,13 +221,10 @@ static double share(int64_t part, int64_t whole)
     return (double)part / (double)TD_MAX(whole, 1);
 }
 
-static td_code evaluate_vertices(evaluation *work, td_error *error)
+static td_code evaluate_vertices(const evaluation *work, td_error *error)
 {
-    td_vertex_score score = {0};
-    for (int i = 0; i < work->event_count; i++) {
-        TD_TRY(select_event(work, i, error));
-        TD_TRY(score_vertices(work, &score, error));
-    }
+    (void)error;
+    const td_vertex_score score = work->vertices;
     printf("{\"events\": %" PRId64 ", \"count\": %" PRId64 ", \"targets\": %" PRId64
            ", \"efficiency\": %.4g, \"merged\": %.4g, \"fake\": %.4g, \"hardest\": %.4g}\n",
            score.events, score.vertices, score.targets, share(score.found, score.targets),
@@ -237,13 +233,63 @@ static td_code evaluate_vertices(evaluation *work, td_error *error)
     return TD_OK;
 }
 
+static size_t weigh_input(void *context, int64_t job)
+{
+    const evaluation *work = context;
+    return weight_of_file(job == 0 ? work->result_path : work->hits_paths[job - 1]);
+}
+
+static void read_input(void *context, int64_t job, void *result)
+{
+    evaluation *work = context;
+    reading *input = result;
+    input->failure.code =
+        job == 0 ? result_read(&work->result, work->result_path, work->kind, &input->failure)
+                 : td_read_labelled_event(work->hits_paths[job - 1], &input->event, &input->failure);
+}
+
+static td_code pass_on(const td_error *failure, td_error *error)
+{
+    *error = *failure;
+    return error->code;
+}
+
+/* A fault in the first event is named before one in the result. */
+static td_code select_event(void *context, int64_t job, void *result, td_error *error)
+{
+    evaluation *work = context;
+    reading *input = result;
+    if (job == 0) {
+        work->result_failure = input->failure;
+        return TD_OK;
+    }
+    const char *hits_path = work->hits_paths[job - 1];
+    td_labelled_event_free(&work->event);
+    work->event = input->event;
+    input->event = (td_labelled_event){0};
+    TD_TRY(pass_on(&input->failure, error));
+    TD_TRY(truth_apply(&work->truth, hits_path, &work->event, error));
+    TD_TRY(pass_on(&work->result_failure, error));
+    TD_TRY(result_check_labels(&work->result, work->event_count, error));
+    TD_TRY(result_select(&work->result, hits_path, &work->event, error));
+    return work->kind == VERTEX_RESULT ? score_vertices(work, &work->vertices, error) : TD_OK;
+}
+
+static void release_input(void *result)
+{
+    td_labelled_event_free(&((reading *)result)->event);
+}
+
 static td_code evaluate(evaluation *work, td_error *error)
 {
-    static td_code (*const evaluators[])(const evaluation *, td_error *) = {
-        [SEED_RESULT] = evaluate_seeds, [EDGE_RESULT] = evaluate_edges, [TRACK_RESULT] = evaluate_tracks};
-    if (work->kind == VERTEX_RESULT)
-        return evaluate_vertices(work, error);
-    TD_TRY(select_event(work, 0, error));
+    static td_code (*const evaluators[])(const evaluation *,
+                                         td_error *) = {[SEED_RESULT] = evaluate_seeds,
+                                                        [EDGE_RESULT] = evaluate_edges,
+                                                        [TRACK_RESULT] = evaluate_tracks,
+                                                        [VERTEX_RESULT] = evaluate_vertices};
+    TD_TRY(jobs_run(&(job_list){1 + work->event_count, default_jobs(), sizeof(reading), work, weigh_input,
+                                read_input, select_event, release_input, .hides_progress = true},
+                    error));
     return evaluators[work->kind](work, error);
 }
 

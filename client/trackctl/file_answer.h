@@ -1,4 +1,4 @@
-/* One file's way through `trackctl run`: read, run, and put into words. Nothing is printed or written. */
+/* One file's way through `trackctl run`: read, run and formatted. Nothing is printed or written. */
 #ifndef TD_CLIENT_TRACKCTL_FILE_ANSWER_H
 #define TD_CLIENT_TRACKCTL_FILE_ANSWER_H
 

@@ -40,10 +40,8 @@ static error_t parse_truth_option(int key, char *text, struct argp_state *state)
 
 const struct argp truth_parser = {truth_table, parse_truth_option};
 
-td_code truth_read(truth_options *options, const char *hits_path, bool with_truth, td_labelled_event *event,
-                   td_error *error)
+td_code truth_apply(truth_options *options, const char *hits_path, td_labelled_event *event, td_error *error)
 {
-    TD_TRY((with_truth ? td_read_labelled_event : td_read_hits)(hits_path, event, error));
     if (options->detector_path && !options->detector)
         TD_TRY(td_detector_load(options->detector_path, &options->detector, error));
     if (options->detector && td_detector_check_hits(options->detector, &event->hits, error) != TD_OK)

@@ -17,9 +17,8 @@ typedef struct {
 
 extern const struct argp truth_parser;
 
-/* Reads the hits, with their truth if wanted, and sets the beam spot. The caller frees the event. */
-td_code truth_read(truth_options *options, const char *hits_path, bool with_truth, td_labelled_event *event,
-                   td_error *error);
+/* Checks an event that was read against any detector, and sets its beam spot. */
+td_code truth_apply(truth_options *options, const char *hits_path, td_labelled_event *event, td_error *error);
 
 typedef enum { SEED_RESULT, EDGE_RESULT, TRACK_RESULT, VERTEX_RESULT, CLUSTER_RESULT } result_kind;
 enum { EDGE_SCORE = 2 }; /* its column, after those of the hits */

@@ -3,11 +3,13 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "client/trackctl/cli.h"
+#include "client/trackctl/output.h"
 #include "src/device/cpu.h"
 
-enum { MAX_DEFAULT_JOBS = 64, MAX_WEIGHT = 1 << 30 };
+enum { MAX_DEFAULT_JOBS = 64, MAX_WEIGHT = 1 << 30, USUAL_GZIP_RATIO = 3 };
 
 typedef struct {
     const job_list *list;
@@ -28,6 +30,13 @@ typedef struct {
 int default_jobs(void)
 {
     return TD_MIN(2 * td_usable_cpus(), MAX_DEFAULT_JOBS);
+}
+
+size_t weight_of_file(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 ? (size_t)file.st_size * (has_suffix(path, ".gz") ? USUAL_GZIP_RATIO : 1)
+                                  : 0;
 }
 
 static void *make_result(void *argument)

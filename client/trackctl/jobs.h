@@ -2,6 +2,7 @@
 #ifndef TD_CLIENT_TRACKCTL_JOBS_H
 #define TD_CLIENT_TRACKCTL_JOBS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -27,6 +28,7 @@ typedef struct {
 /* Two for each CPU, so that one computes while the other waits for a file, a server or its turn. At most 64.
  */
 int default_jobs(void);
+size_t weight_of_file(const char *path);
 td_code jobs_run(const job_list *list, td_error *error);
 
 #endif

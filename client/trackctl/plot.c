@@ -86,7 +86,8 @@ static td_code read_event(plotting *work, const char *hits_path, bool with_truth
 {
     td_labelled_event_free(&work->event);
     td_track_match_free(&work->match);
-    TD_TRY(truth_read(&work->truth, hits_path, with_truth, &work->event, error));
+    TD_TRY((with_truth ? td_read_labelled_event : td_read_hits)(hits_path, &work->event, error));
+    TD_TRY(truth_apply(&work->truth, hits_path, &work->event, error));
     if (!work->result_path)
         return TD_OK;
     TD_TRY(result_select(&work->result, hits_path, &work->event, error));

@@ -1,13 +1,12 @@
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "client/trackctl/cli.h"
 #include "client/trackctl/destination.h"
 #include "client/trackctl/jobs.h"
 
-enum { DEFAULT_TIMEOUT_MS = 600000, MAX_THREADS = 1024, USUAL_GZIP_RATIO = 3 };
+enum { DEFAULT_TIMEOUT_MS = 600000, MAX_THREADS = 1024 };
 enum { TIMEOUT = 256, LOCAL, MODELS, DEVICE, THREADS, ROI, BEAM_SPOT };
 
 typedef struct {
@@ -113,10 +112,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 static size_t weigh_file(void *context, int64_t index)
 {
-    const char *path = ((file_runs *)context)->options->files[index];
-    struct stat file;
-    return stat(path, &file) == 0 ? (size_t)file.st_size * (has_suffix(path, ".gz") ? USUAL_GZIP_RATIO : 1)
-                                  : 0;
+    return weight_of_file(((file_runs *)context)->options->files[index]);
 }
 
 static void answer_file(void *context, int64_t index, void *answer)

@@ -20,12 +20,17 @@ td_helix td_helix_advance(td_helix helix, double path)
     return helix;
 }
 
+td_helix_offset td_helix_offset_of(const td_helix *helix)
+{
+    const double cosine = cos(helix->phi), sine = sin(helix->phi);
+    return (td_helix_offset){helix->x * cosine + helix->y * sine, helix->y * cosine - helix->x * sine};
+}
+
 /* With t = (2 / k) tan(k path / 2), the crossing solves a t^2 + 2 b t + c = 0, which stays well conditioned
  * as the curvature k goes to 0. */
-double td_helix_path_to_radius(const td_helix *helix, double radius, bool outwards)
+double td_helix_path_to_radius(const td_helix *helix, td_helix_offset offset, double radius, bool outwards)
 {
-    const double k = helix->curvature, cosine = cos(helix->phi), sine = sin(helix->phi);
-    const double b = helix->x * cosine + helix->y * sine, across = helix->y * cosine - helix->x * sine;
+    const double k = helix->curvature, b = offset.along, across = offset.across;
     const double c = helix->x * helix->x + helix->y * helix->y - radius * radius;
     const double a = 1 + k * across + k * k * c / 4, discriminant = b * b - a * c;
     if (discriminant <= 0)

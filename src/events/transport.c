@@ -62,18 +62,19 @@ static void keep_shorter(step *best, step other)
         *best = other;
 }
 
-static step next_step(const td_simulator *simulator, const td_helix *helix, cell at)
+static step next_step(const td_simulator *simulator, const td_helix *helix, td_helix_offset offset, cell at)
 {
-    step best = {td_helix_path_to_radius(helix, simulator->r_limit + 1, true)};
+    step best = {td_helix_path_to_radius(helix, offset, simulator->r_limit + 1, true)};
     const td_surface *cylinders = simulator->cylinders.surfaces;
     if (at.shell < simulator->cylinders.count)
-        keep_shorter(&best, (step){td_helix_path_to_radius(helix, cylinders[at.shell].position, true),
+        keep_shorter(&best, (step){td_helix_path_to_radius(helix, offset, cylinders[at.shell].position, true),
                                    &cylinders[at.shell],
                                    {at.shell + 1, at.slab}});
     if (at.shell > 0)
-        keep_shorter(&best, (step){td_helix_path_to_radius(helix, cylinders[at.shell - 1].position, false),
-                                   &cylinders[at.shell - 1],
-                                   {at.shell - 1, at.slab}});
+        keep_shorter(&best,
+                     (step){td_helix_path_to_radius(helix, offset, cylinders[at.shell - 1].position, false),
+                            &cylinders[at.shell - 1],
+                            {at.shell - 1, at.slab}});
     const int ahead = helix->tau > 0 ? at.slab : at.slab - 1;
     if (helix->tau != 0 && ahead >= 0 && ahead < simulator->planes.count) {
         const td_surface *plane = &simulator->planes.surfaces[ahead];
@@ -92,12 +93,13 @@ static step plan_step(const td_simulator *simulator, td_flight *flight, cell at)
     const float here =
         td_detector_field(simulator->detector, (float)hypot(helix->x, helix->y), (float)helix->z);
     helix->curvature = td_helix_curvature(q_over_pt, here);
-    const step guess = next_step(simulator, helix, at);
+    const td_helix_offset offset = td_helix_offset_of(helix);
+    const step guess = next_step(simulator, helix, offset, at);
     if (!guess.surface)
         return guess;
     const float midway = td_field_ahead(simulator->detector, helix, guess.path / 2);
     helix->curvature = td_helix_curvature(q_over_pt, midway);
-    return midway == here ? guess : next_step(simulator, helix, at);
+    return midway == here ? guess : next_step(simulator, helix, offset, at);
 }
 
 static double material_crossed(const td_detector_layer *layer, const td_helix *helix)

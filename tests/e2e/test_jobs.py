@@ -66,6 +66,16 @@ def test_results_and_messages_do_not_depend_on_jobs(daemon, model, tmp_path):
     assert outcomes[0] == outcomes[1] == outcomes[2]
 
 
+def test_eval_names_the_first_of_several_faults(tmp_path):
+    files = simulate(tmp_path, "--pileup=1", "--events=4")
+    result = tmp_path / "vertices.csv"
+    result.write_text("vertex_z,event\n" + "".join(f"0,{path}\n" for path in files))
+    assert '"events": 4, "count": 4' in trackctl("eval", "vertices", *files, result).stdout
+    for path in (files[3], files[1], result, files[0]):
+        path.unlink()
+        assert str(path) in trackctl("eval", "vertices", *files, result, status=1).stderr
+
+
 def test_files_are_in_flight_together_and_come_out_in_order(start_mock, tmp_path):
     answered = [threading.Event() for _ in range(8)]
     begun_before_first_answer = []

@@ -46,8 +46,9 @@ static double path_to(const problem *fit, td_helix *helix, double q_over_p, cons
         const float field = td_field_ahead(fit->detector, helix, path / 2);
         helix->curvature = td_helix_curvature(q_over_p * hypot(1, helix->tau), field);
         const td_helix before = td_helix_advance(*helix, -10);
-        path = next->layer->is_barrel ? td_helix_path_to_radius(&before, next->position, true) - 10
-                                      : (next->position - helix->z) / helix->tau;
+        path = next->layer->is_barrel
+                   ? td_helix_path_to_radius(&before, td_helix_offset_of(&before), next->position, true) - 10
+                   : (next->position - helix->z) / helix->tau;
     }
     return path;
 }
