@@ -17,8 +17,7 @@ dist_man_MANS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md CHANGELOG.md docs/architecture.md docs/ftf.md docs/gnn.md docs/model-card.md docs/training.md \
-	docs/networks.md docs/performance.md docs/seeding.md
+EXTRA_DIST = LICENSE README.md CHANGELOG.md docs
 
 include common/Makefile.inc
 include kernels/Makefile.inc

@@ -22,4 +22,3 @@ EXTRA_DIST += client/trackd.sym
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = client/trackd.pc
-EXTRA_DIST += docs/client.md

@@ -74,5 +74,4 @@ dist_monitoring_DATA = deploy/monitoring/alerts.yml deploy/monitoring/dashboard.
 EXTRA_DIST += \
 	.dockerignore deploy/containers/Containerfile.cpu deploy/containers/Containerfile.cuda \
 	deploy/kubernetes/autoscaler.yaml deploy/kubernetes/deployment.yaml deploy/kubernetes/disruption-budget.yaml \
-	deploy/kubernetes/service.yaml deploy/kustomization.yaml deploy/systemd/trackd.service.in \
-	docs/deployment.md docs/sizing.md
+	deploy/kubernetes/service.yaml deploy/kustomization.yaml deploy/systemd/trackd.service.in

@@ -44,4 +44,3 @@ trackd_SOURCES = server/main.c
 trackd_CPPFLAGS = $(SERVER_CPPFLAGS) $(SYSTEMD_CFLAGS)
 trackd_LDADD = $(SERVER_LIBS) $(SYSTEMD_LIBS)
 dist_man_MANS += server/trackd.1
-EXTRA_DIST += docs/daemon.md docs/protocol.md docs/grpc.md docs/limits.md docs/monitoring.md docs/security.md docs/troubleshooting.md docs/scheduling.md docs/faults.md

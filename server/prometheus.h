@@ -3,7 +3,7 @@
 
 #include "server/call.h"
 
-/* Answers TD_METRICS, in Prometheus's text format. docs/monitoring.md lists the metrics. */
+/* Answers TD_METRICS, in Prometheus's text format. docs/reference/monitoring.md lists the metrics. */
 td_code td_prometheus_encode(td_call *call, td_error *error);
 
 #endif

@@ -1,5 +1,5 @@
 /* The policy: which events may wait, which run next and where, and what becomes of those that fail. It has no
- * threads and reads no clock, so tests can replay any order of events. docs/scheduling.md states the rules.
+ * threads and reads no clock, so tests can replay any order of events. See docs/reference/scheduling.md.
  */
 #ifndef TD_SERVER_SCHEDULE_H
 #define TD_SERVER_SCHEDULE_H

@@ -1,4 +1,4 @@
-/* Reads detector files. docs/detectors.md has the format. */
+/* Reads detector files. docs/reference/detectors.md has the format. */
 #include <errno.h>
 #include <limits.h>
 #include <math.h>

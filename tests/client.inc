@@ -40,7 +40,7 @@ bench-serving: all
 	$(AM_TESTS_ENVIRONMENT) PYTHONPATH=$(srcdir)/tests/e2e $(srcdir)/.venv/bin/python -u \
 		$(srcdir)/tests/bench/serving.py --data '$(TRACKD_DATA)' --triton '$(TRITON_SERVER)'
 
-EXTRA_DIST += docs/fixed-point.md docs/trigger.md tests/bench/trigger.py tests/e2e/test_fixed_point.py \
+EXTRA_DIST += tests/bench/trigger.py tests/e2e/test_fixed_point.py \
 	tests/e2e/test_trigger.py tests/e2e/trigger_events.py tests/training/fixed_reference.py
 .PHONY: bench-trigger
 bench-trigger: all

@@ -1,4 +1,4 @@
-EXTRA_DIST += docs/cuda.md tests/gpu/check-code tests/gpu/make-bundle tests/gpu/run tests/gpu/targets \
+EXTRA_DIST += tests/gpu/check-code tests/gpu/make-bundle tests/gpu/run tests/gpu/targets \
 	tests/test_symbols.py
 
 if CUDA_MODULE

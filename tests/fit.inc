@@ -1,5 +1,5 @@
 # The track fit, and trackctl's work on tracks.
-EXTRA_DIST += docs/event.png docs/fitting.md tests/e2e/test_track_results.py
+EXTRA_DIST += tests/e2e/test_track_results.py
 
 if HAVE_CMOCKA
 device_tests += tests/unit/test_fit

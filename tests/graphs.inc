@@ -1,4 +1,4 @@
-EXTRA_DIST += docs/graphs.md tests/e2e/test_embeddings.py tests/e2e/test_module_maps.py
+EXTRA_DIST += tests/e2e/test_embeddings.py tests/e2e/test_module_maps.py
 
 if HAVE_CMOCKA
 check_LTLIBRARIES += libtestbuilding.la

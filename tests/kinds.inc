@@ -61,5 +61,5 @@ endif
 EXTRA_DIST += tests/e2e/test_model_files.py tests/e2e/test_seeds.py \
 	tests/e2e/test_ftf_tracks.py tests/e2e/gnn_models.py tests/e2e/test_gnn_tracks.py tests/e2e/test_graph_files.py tests/e2e/test_training.py
 
-EXTRA_DIST += docs/cells.md tests/e2e/test_cells.py docs/pixel-tracks.md tests/e2e/test_pixel_tracks.py
-EXTRA_DIST += docs/vertices.md tests/e2e/test_vertices.py docs/calorimeter.md tests/e2e/test_topo_clusters.py
+EXTRA_DIST += tests/e2e/test_cells.py tests/e2e/test_pixel_tracks.py
+EXTRA_DIST += tests/e2e/test_vertices.py tests/e2e/test_topo_clusters.py

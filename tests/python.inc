@@ -1,7 +1,8 @@
 # ./run, the lint rules, and the tests of trackd-model and of imported networks.
 EXTRA_DIST += \
-	run .ci/run .clang-format .clang-tidy pytest.ini ruff.toml docs/building.md \
+	run .ci/run .clang-format .clang-tidy pytest.ini ruff.toml \
 	tests/demo.sh tests/requirements.txt tests/requirements-lint.txt tests/tally.py tests/test_tally.py \
+	tests/test_manual.py \
 	tests/training/attention_reference.py \
 	tests/training/acorn_reference.py tests/training/random_networks.py tests/training/stored_cases.py \
 	tests/training/test_checkpoint.py tests/training/test_import.py tests/training/test_reference.py \
@@ -37,7 +38,7 @@ tidy: $(tidied_sources:%=tidy/%)
 tidy/%.c: built-sources
 	clang-tidy --quiet $(srcdir)/$*.c -- $(TIDY_FLAGS)
 
-EXTRA_DIST += docs/pruning.md tests/bench/importance_scores.py
+EXTRA_DIST += tests/bench/importance_scores.py
 .PHONY: compare-importance
 compare-importance: all
 	$(srcdir)/run venv

@@ -1,4 +1,4 @@
-# Faults, reloads, sharing, and the long runs that docs/faults.md and docs/scheduling.md describe.
+# Faults, reloads, sharing, and the long runs that docs/reference/scheduling.md describes.
 EXTRA_DIST += \
 	tests/bench/overload.py tests/bench/scale.py \
 	tests/e2e/default_events.py tests/e2e/emulated_gpus.py tests/e2e/soak.py \

@@ -1,4 +1,4 @@
-EXTRA_DIST += docs/importing.md \
+EXTRA_DIST += \
 	training/pyproject.toml \
 	training/trackd_model/__init__.py \
 	training/trackd_model/__main__.py \

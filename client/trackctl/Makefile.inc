@@ -44,5 +44,3 @@ noinst_LTLIBRARIES += libtext.la
 libtext_la_SOURCES = client/trackctl/digits.cc client/trackctl/digits.h client/trackctl/text.c client/trackctl/text.h
 libtext_la_CXXFLAGS = -std=gnu++17 -fno-exceptions $(WARNINGS)
 TEXT_LIBS = libtext.la -ldeflate -lstdc++
-
-EXTRA_DIST += docs/detectors.md docs/load.md docs/own-detector.md docs/trackctl.md

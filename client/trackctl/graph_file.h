@@ -1,4 +1,4 @@
-/* Writes an event's graph. docs/training.md describes the files. */
+/* Writes an event's graph. docs/reference/trackctl.md describes the files. */
 #ifndef TD_CLIENT_TRACKCTL_GRAPH_FILE_H
 #define TD_CLIENT_TRACKCTL_GRAPH_FILE_H
 

@@ -1,4 +1,4 @@
-/* Fitted tracks from a CSV file, as a model's inputs. docs/vertices.md lists the forms that it takes. */
+/* Fitted tracks from a CSV file, as a model's inputs. docs/reference/vertices.md lists its forms. */
 #ifndef TD_CLIENT_TRACKCTL_TRACK_FILE_H
 #define TD_CLIENT_TRACKCTL_TRACK_FILE_H
 

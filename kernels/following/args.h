@@ -1,4 +1,4 @@
-/* What the kernels of track following work on. docs/ftf.md explains the method and the cuts. */
+/* What the kernels of track following work on. docs/reference/ftf.md explains the method and the cuts. */
 #ifndef TD_KERNELS_FOLLOWING_ARGS_H
 #define TD_KERNELS_FOLLOWING_ARGS_H
 

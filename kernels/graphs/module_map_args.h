@@ -1,4 +1,4 @@
-/* A module map as its kernels read it, and their arguments. docs/graphs.md defines the cuts. */
+/* A module map as its kernels read it, and their arguments. docs/reference/gnn.md defines the cuts. */
 #ifndef TD_KERNELS_GRAPHS_MODULE_MAP_ARGS_H
 #define TD_KERNELS_GRAPHS_MODULE_MAP_ARGS_H
 

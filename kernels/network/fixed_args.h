@@ -1,4 +1,4 @@
-/* What the fixed-point kernels work on. docs/fixed-point.md defines their arithmetic. */
+/* What the fixed-point kernels work on. docs/reference/networks.md defines their arithmetic. */
 #ifndef TD_KERNELS_NETWORK_FIXED_ARGS_H
 #define TD_KERNELS_NETWORK_FIXED_ARGS_H
 

@@ -1,5 +1,5 @@
 /* Edge features that treat an edge as part of a helix from the beam line. They take r and z in mm, and phi in
- * radians, before scaling. docs/networks.md gives the formulas. */
+ * radians, before scaling. docs/reference/networks.md gives the formulas. */
 #ifndef TD_KERNELS_NETWORK_KINKS_H
 #define TD_KERNELS_NETWORK_KINKS_H
 

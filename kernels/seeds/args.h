@@ -1,5 +1,5 @@
 /* What the seeding kernels share. Units: mm, GeV, radians. tau is cot(theta), or dz per mm travelled in x-y.
- * docs/seeding.md explains each cut. */
+ * docs/reference/seeding.md explains each cut. */
 #ifndef TD_KERNELS_SEEDS_ARGS_H
 #define TD_KERNELS_SEEDS_ARGS_H
 

@@ -1,4 +1,4 @@
-/* Arguments of the kernels that turn scored edges into track candidates. docs/gnn.md explains the cuts. */
+/* Arguments of the kernels that turn scored edges into track candidates. See docs/reference/gnn.md. */
 #ifndef TD_KERNELS_TRACKS_WALK_ARGS_H
 #define TD_KERNELS_TRACKS_WALK_ARGS_H
 

@@ -1,4 +1,4 @@
-/* What the kernels of pixel tracks work on. docs/pixel-tracks.md explains the method and the cuts. Hits are
+/* What the kernels of pixel tracks work on. docs/reference/pixel-tracks.md has the method. Hits are
  * the seeder's sorted ones. Lengths in mm, momenta in GeV. */
 #ifndef TD_KERNELS_TUPLETS_ARGS_H
 #define TD_KERNELS_TUPLETS_ARGS_H

@@ -1,4 +1,4 @@
-/* Topological clustering of a batch. docs/calorimeter.md describes it. */
+/* Topological clustering of a batch. docs/reference/calorimeter.md describes it. */
 #ifndef TD_SRC_CALO_CLUSTERS_H
 #define TD_SRC_CALO_CLUSTERS_H
 

@@ -1,5 +1,5 @@
-/* A simulated calorimeter: layers of cells that are rectangles in eta and phi. docs/calorimeter.md describes
- * its file. */
+/* A simulated calorimeter: layers of cells that are rectangles in eta and phi. docs/reference/calorimeter.md
+ * describes its file. */
 #ifndef TD_SRC_EVENTS_CALORIMETER_H
 #define TD_SRC_EVENTS_CALORIMETER_H
 

@@ -1,4 +1,4 @@
-/* Scores results against truth. docs/trackctl.md defines the figures. */
+/* Scores results against truth. docs/reference/trackctl.md defines the figures. */
 #ifndef TD_SRC_EVENTS_SCORE_H
 #define TD_SRC_EVENTS_SCORE_H
 

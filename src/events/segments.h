@@ -1,4 +1,4 @@
-/* The truth about the edges of a graph. docs/gnn.md defines the terms. */
+/* The truth about the edges of a graph. docs/reference/trackctl.md defines the terms. */
 #ifndef TD_SRC_EVENTS_SEGMENTS_H
 #define TD_SRC_EVENTS_SEGMENTS_H
 

@@ -1,4 +1,4 @@
-/* Reads named columns from a CSV file, plain or gzipped. docs/trackctl.md lists the forms that it takes. */
+/* Reads named columns from a CSV file, plain or gzipped. docs/reference/trackctl.md lists its forms. */
 #ifndef TD_SRC_EVENTS_TABLE_H
 #define TD_SRC_EVENTS_TABLE_H
 

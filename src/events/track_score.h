@@ -1,4 +1,4 @@
-/* Scores tracks against truth. docs/trackctl.md defines the figures. */
+/* Scores tracks against truth. docs/reference/trackctl.md defines the figures. */
 #ifndef TD_SRC_EVENTS_TRACK_SCORE_H
 #define TD_SRC_EVENTS_TRACK_SCORE_H
 

@@ -1,4 +1,4 @@
-/* Scores vertices against truth, by their z alone. docs/vertices.md defines the figures. */
+/* Scores vertices against truth, by their z alone. docs/reference/vertices.md defines the figures. */
 #ifndef TD_SRC_EVENTS_VERTEX_SCORE_H
 #define TD_SRC_EVENTS_VERTEX_SCORE_H
 

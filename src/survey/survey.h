@@ -1,4 +1,4 @@
-/* Measures a detector from a few of its events. docs/own-detector.md describes the methods. */
+/* Measures a detector from a few of its events. docs/reference/detectors.md describes the methods. */
 #ifndef TD_SRC_SURVEY_SURVEY_H
 #define TD_SRC_SURVEY_SURVEY_H
 

@@ -1,5 +1,5 @@
-/* The Kalman fit, for every kind that finds tracks: candidates in, track columns out. docs/fitting.md
- * describes it. */
+/* The Kalman fit, for every kind that finds tracks: candidates in, track columns out.
+ * docs/reference/fitting.md describes it. */
 #ifndef TD_SRC_TRACKS_FITTER_H
 #define TD_SRC_TRACKS_FITTER_H
 

@@ -1,5 +1,5 @@
-/* The vertex finder, for the vertices kind and for every kind that finds tracks. docs/vertices.md describes
- * it. */
+/* The vertex finder, for the vertices kind and for every kind that finds tracks. docs/reference/vertices.md
+ * describes it. */
 #ifndef TD_SRC_VERTICES_FINDER_H
 #define TD_SRC_VERTICES_FINDER_H
 

@@ -1,4 +1,4 @@
-"""What `make overload` runs: `seeds` on one thread, at its peak and at ten times that. See docs/scheduling.md."""
+"""`make overload`: `seeds` on one thread, at its peak and at ten times that. See docs/reference/scheduling.md."""
 
 import argparse
 import json

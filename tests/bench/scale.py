@@ -1,4 +1,4 @@
-"""What `make scale` runs: each default model on its usual event and on larger ones. See docs/scheduling.md."""
+"""`make scale`: each default model on its usual event and on larger ones. See docs/reference/scheduling.md."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""What `make bench-trigger` runs: the physics and the cost of belle2_trigger. See docs/trigger.md."""
+"""What `make bench-trigger` runs: the physics and the cost of belle2_trigger. See docs/reference/trigger.md."""
 
 import argparse
 import subprocess

@@ -1,4 +1,4 @@
-"""GPUs in the CUDA emulator that a test can slow down, hang or break. See docs/cuda.md."""
+"""GPUs in the CUDA emulator that a test can slow down, hang or break. See docs/reference/cuda.md."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""What `make soak` runs: 64 clients, reloads and a failing GPU, against one daemon. See docs/faults.md."""
+"""`make soak`: 64 clients, reloads and a failing GPU, against one daemon. See docs/reference/scheduling.md."""
 
 import argparse
 import http.client

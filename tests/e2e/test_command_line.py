@@ -27,7 +27,7 @@ def test_the_manuals_have_every_option_and_key():
     options = set(re.findall(r"--[a-z-]+", run("--help").stdout.split("\n\n")[1]))
     keys = set(re.findall(r'\{"(\w+)", TD_SETTING', (SOURCE / "server" / "options.c").read_text()))
     assert {"--listen", "--config", "batch_delay_us"} <= options | keys
-    for manual in ("server/trackd.1", "docs/daemon.md"):
+    for manual in ("server/trackd.1", "docs/reference/daemon.md"):
         text = (SOURCE / manual).read_text().replace("\\-", "-")
         assert [word for word in options | keys if word not in text] == []
 

@@ -133,6 +133,6 @@ def test_every_query_names_real_metrics(daemon):
     """Those of a GPU are absent here, and are looked for in the manual."""
     trackctl("load", "echo", "--count=1", "--server", daemon.url)
     names = re.compile(r"\b(?:trackd|nv)_\w+")
-    of_gpus = re.findall(r"nv_(?:gpu|energy)\w+", (SOURCE / "docs/monitoring.md").read_text())
+    of_gpus = re.findall(r"nv_(?:gpu|energy)\w+", (SOURCE / "docs/reference/monitoring.md").read_text())
     served = names.findall(daemon.request("/metrics").body.decode())
     assert set(names.findall(" ".join(queries()))) <= {*served, *of_gpus}

@@ -75,7 +75,7 @@ def test_partial_truth_calls_no_true_edge_false(event, graph, tmp_path):
 
 
 def helix_features(graph):
-    """docs/networks.md's formulas."""
+    """docs/reference/networks.md's formulas."""
     (source, target), (r, phi, z, _) = graph["edge_index"], polar(graph).values()
     chord = np.sqrt(abs(r[target] * np.exp(1j * phi[target]) - r[source] * np.exp(1j * phi[source])) ** 2 + 1e-4)
     k = 2 * np.sin(phi[target] - phi[source]) / chord

@@ -130,7 +130,7 @@ def test_nvml(start_daemon, with_nvml, tmp_path):
     }.items():
         assert [sample.value for sample in scrape.all(name)] == values
     assert scrape.all("nv_gpu_utilization")[1].labels == {"gpu_uuid": "GPU-0000:01:00.0", "device": "cuda:1"}
-    manual = (SOURCE / "docs" / "monitoring.md").read_text()
+    manual = (SOURCE / "docs/reference/monitoring.md").read_text()
     assert [name for name in re.findall(r"# TYPE (\w+)", scrape.text) if f"`{name}`" not in manual] == []
 
 

@@ -1,4 +1,4 @@
-"""docs/own-detector.md: from event files to served tracks."""
+"""From event files to served tracks, as in the manual."""
 
 import json
 import shutil

@@ -1,5 +1,6 @@
-/* Lets a C++ compiler build the .cu files, and run them on the host. docs/cuda.md says what that can and
- * cannot show. This is included before each of them, and stands in for nvcc and kernels/cuda_dialect.h. */
+/* Lets a C++ compiler build the .cu files, and run them on the host. docs/reference/cuda.md says what that
+ * can and cannot show. This is included before each of them, and stands in for nvcc and
+ * kernels/cuda_dialect.h. */
 #ifndef TD_TESTS_EMULATOR_EMULATOR_H
 #define TD_TESTS_EMULATOR_EMULATOR_H
 

@@ -1,5 +1,5 @@
 /* GPUs that are slow, fail, hang or give wrong answers. A fault lasts while its file, such as fail-0, is in
- * the folder that TRACKD_EMULATOR_FAULTS names. docs/cuda.md lists them. */
+ * the folder that TRACKD_EMULATOR_FAULTS names. docs/reference/cuda.md lists them. */
 #include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
-# make fuzz [FUZZ_SECONDS=N] runs every libFuzzer target, and make fuzz-NAME runs one. See docs/fuzzing.md.
+# make fuzz [FUZZ_SECONDS=N] runs every libFuzzer target, and make fuzz-NAME runs one. See docs/reference/building.md.
 fuzz_targets = cells config detector events grpc model module_map protobuf rest safetensors tokens
-EXTRA_DIST += docs/fuzzing.md tests/fuzz/corpus.py tests/fuzz/harness.c tests/fuzz/harness.h \
+EXTRA_DIST += tests/fuzz/corpus.py tests/fuzz/harness.c tests/fuzz/harness.h \
 	tests/fuzz/request.c tests/fuzz/request.h $(fuzz_targets:%=tests/fuzz/fuzz_%.c)
 
 FUZZ_CC = clang

@@ -1,4 +1,4 @@
-"""The arithmetic of docs/fixed-point.md in NumPy integers, from a model folder's files. It shares no code with the
+"""The fixed point of docs/reference/networks.md in NumPy integers, from a model folder. It shares no code with the
 engine or with trackd-model."""
 
 import json

@@ -1,5 +1,5 @@
-/* Seeding as docs/seeding.md describes it: every pair of hits, in double precision, sharing no code with the
- * kernels. It scans the whole event, with the beam at the origin. */
+/* Seeding as docs/reference/seeding.md describes it: every pair of hits, in double precision, sharing no code
+ * with the kernels. It scans the whole event, with the beam at the origin. */
 #ifndef TD_TESTS_UNIT_SEED_REFERENCE_H
 #define TD_TESTS_UNIT_SEED_REFERENCE_H
 

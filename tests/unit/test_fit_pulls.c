@@ -1,4 +1,4 @@
-/* Whether the fit's errors are honest, given the true hits of the targets. It prints docs/fitting.md's table.
+/* Whether the fit's errors are honest, given the true hits of the targets. See docs/reference/fitting.md.
  */
 #include "src/device/cpu.h"
 #include "src/events/read.h"

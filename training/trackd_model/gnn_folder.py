@@ -1,4 +1,4 @@
-"""The files of a gnn_tracks model whose graphs come from an embedding or a module map. See docs/graphs.md."""
+"""The files of a gnn_tracks model whose graphs come from an embedding or a module map. See docs/reference/gnn.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A network as the engine runs it: named MLPs, and stages that apply them. See docs/networks.md."""
+"""A network as the engine runs it: named MLPs, and stages that apply them. See docs/reference/networks.md."""
 
 from __future__ import annotations
 

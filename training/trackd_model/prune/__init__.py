@@ -1,1 +1,1 @@
-"""Structured pruning. See docs/pruning.md."""
+"""Structured pruning. See docs/reference/trackd-model.md."""

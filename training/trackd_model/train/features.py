@@ -1,4 +1,4 @@
-"""The features of docs/networks.md, for a network that is not the one whose features a graph file holds."""
+"""The features of docs/reference/networks.md, for a network that is not the one whose features a graph file holds."""
 
 from __future__ import annotations
 
