@@ -147,6 +147,8 @@ static td_code add_device(td_device *device, const td_options *options, td_catal
     const size_t index = fleet->devices.count++;
     fleet->devices.devices[index] = device;
     device->memory.limit = budget_of(device, options);
+    if (!device->is_cpu && options->gpu_lanes > 0)
+        device->lanes = options->gpu_lanes;
     td_code code = TD_OK;
     for (size_t i = 0; code == TD_OK && i < catalog->model_count; i++)
         code = td_fleet_place(fleet, index, catalog->served[i], error);

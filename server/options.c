@@ -85,6 +85,7 @@ static td_code apply(json_t *object, td_options *options, td_error *error)
         {"max_batch_ms", TD_SETTING_INT, &options->max_batch_ms, 1, 3600e3},
         {"device_timeout_ms", TD_SETTING_INT, &options->device_timeout_ms, 1, 86400e3},
         {"idle_release_s", TD_SETTING_INT, &options->idle_release_s, 0, 86400},
+        {"gpu_lanes", TD_SETTING_INT, &options->gpu_lanes, 1, 16},
         {"gpu_memory_mib", TD_SETTING_INT, &options->gpu_memory_mib, 0, 1e8},
         {"cpu_memory_mib", TD_SETTING_INT, &options->cpu_memory_mib, 0, 1e8},
         {"http_threads", TD_SETTING_INT, &options->http_threads, 1, 256},

@@ -156,6 +156,13 @@ def test_an_event_too_large_for_the_gpus_goes_to_the_cpu(start_on_gpus):
     assert Scrape(daemon)("trackd_device_up") == 3
 
 
+def test_gpu_lanes_sets_how_many_a_gpu_has(start_on_gpus):
+    """Each holds 32 MiB for cuBLAS."""
+    one, five = (start_on_gpus(config={"gpu_lanes": lanes}, sm=90) for lanes in (1, 5))
+    assert Scrape(five)("trackd_device_memory_bytes") - Scrape(one)("trackd_device_memory_bytes") == 4 * (32 << 20)
+    assert_identical(one.infer("net", graph()).outputs, five.infer("net", graph()).outputs)
+
+
 def test_memory_that_something_else_has_taken_is_worth_a_retry(start_on_gpus):
     daemon = start_on_gpus(memory=24, config={"gpu_memory_mib": 1000})
     with pytest.raises(Refused, match="503 unavailable: no device has the memory for this event at present"):
