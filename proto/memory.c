@@ -9,7 +9,7 @@ enum { MAX_PIECES = 1 << 14 }; /* a tensor takes about ten, and an entry in a li
 #ifdef __SANITIZE_ADDRESS__
 enum { SMALL_PIECE_BYTES = 1, SHARED_BLOCK_BYTES = 16 };
 #else
-enum { SMALL_PIECE_BYTES = 1 << 10, SHARED_BLOCK_BYTES = 4 << 10 };
+enum { SMALL_PIECE_BYTES = 4 << 10, SHARED_BLOCK_BYTES = 16 << 10 };
 #endif
 
 struct td_heap_block {

@@ -12,8 +12,6 @@
 #define TLS_VERSIONS "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 
 enum {
-    CONNECTION_MEMORY =
-        128 << 10,          /* less slows large bodies; more slows small ones, as it is cleared for each */
     GRACE_US = TD_US_PER_S, /* for bodies and replies in transit at shutdown, which may never finish */
     POLL_US = 2000,
     TINY_BYTES = 64 << 10,
@@ -220,7 +218,7 @@ static td_code start(td_http *http, const td_security *security, int *listener, 
         {MHD_OPTION_THREAD_POOL_SIZE, options->http_threads},
         {MHD_OPTION_CONNECTION_LIMIT, limit},
         {MHD_OPTION_CONNECTION_TIMEOUT, options->idle_timeout_s},
-        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, (intptr_t)options->connection_kib << 10},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)watch, service->connections},
         {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)unescape},

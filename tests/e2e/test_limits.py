@@ -123,3 +123,9 @@ def test_the_defaults_take_the_largest_itk_graph(start_daemon, tmp_path):
         "edge_index": np.arange(2 * edges).reshape(2, -1) % nodes,
     }
     assert np.array_equal(start_daemon(models=tmp_path).infer("net", event).outputs["scores"], np.full(edges, 0.5))
+
+
+def test_headers_must_fit_in_the_connections_buffer(start_daemon):
+    padding = {"X-Padding": "x" * 40_000}
+    assert start_daemon().request("/v2/health/live", headers=padding).status == 431
+    assert start_daemon(config={"connection_kib": 128}).request("/v2/health/live", headers=padding).status == 200
