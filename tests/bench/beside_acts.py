@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from through_daemon import ROUNDS, best_cpu_ms, hit_inputs, running
 
 from daemon_process import DEFAULT_MODELS
+from through_daemon import ROUNDS, best_cpu_ms, hit_inputs, running
 from trackctl_process import beside, read_csv, trackctl
 
 MODEL = "ftf_tracks"

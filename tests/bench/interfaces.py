@@ -53,27 +53,35 @@ def through_grpc(proxy, model, event, repeats):
 def from_files(daemon, model, path, repeats):
     """One command for several events, its start included."""
     out = daemon.log_path.with_name("result.csv")
-    return best_seconds(lambda: trackctl("run", model, *[path] * repeats, "--server", daemon.url, "-o", out), 1) / repeats
+    return (
+        best_seconds(lambda: trackctl("run", model, *[path] * repeats, "--server", daemon.url, "-o", out), 1) / repeats
+    )
 
 
 def bare_exchange(sent, received):
     """The machine's limit for any interface: the same bytes each way over loopback TCP, and nothing else."""
     request, reply = bytearray(max(sent, 1)), bytearray(max(received, 1))
-    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
-        with socket.create_connection(listener.getsockname()) as near, listener.accept()[0] as far:
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        socket.create_connection(listener.getsockname()) as near,
+        listener.accept()[0] as far,
+        ThreadPoolExecutor(1) as pool,
+    ):
 
-            def answer():
-                while far.recv_into(request, 0, socket.MSG_WAITALL):
-                    far.sendall(reply)
+        def answer():
+            while far.recv_into(request, 0, socket.MSG_WAITALL):
+                far.sendall(reply)
 
-            def call():
-                near.sendall(request)
-                near.recv_into(reply, 0, socket.MSG_WAITALL)
+        def call():
+            near.sendall(request)
+            near.recv_into(reply, 0, socket.MSG_WAITALL)
 
-            served = pool.submit(answer)
+        served = pool.submit(answer)
+        try:
             seconds = best_seconds(call, 5)
+        finally:
             near.shutdown(socket.SHUT_WR)
-            served.result()
+        served.result()
     return seconds
 
 
