@@ -21,6 +21,16 @@ TD_INLINE int32_t td_group_start(const td_seed_args *args, int64_t group)
     return args->bin_offsets[group * args->cuts.phi_bins];
 }
 
+/* By position first, so that the order of the request's rows decides only between repeats of one hit. */
+TD_INLINE bool td_hit_precedes(const td_sorted_hits *hits, int32_t a, int32_t b)
+{
+    if (hits->z[a] != hits->z[b])
+        return hits->z[a] < hits->z[b];
+    if (hits->x[a] != hits->x[b])
+        return hits->x[a] < hits->x[b];
+    return hits->y[a] != hits->y[b] ? hits->y[a] < hits->y[b] : a < b;
+}
+
 /* Phi in units of bins, from 0 to phi_bins. An item is TD_SEED_SLACK rows, which may span events. */
 TD_INLINE void td_find_phi(const td_seed_args *args, int64_t item, void *unused)
 {

@@ -4,16 +4,6 @@
 
 #include "kernels/seeds/triplets.h"
 
-/* By position first, so that the order of the request's rows decides only between repeats of one hit. */
-TD_INLINE bool td_hit_precedes(const td_sorted_hits *hits, int32_t a, int32_t b)
-{
-    if (hits->z[a] != hits->z[b])
-        return hits->z[a] < hits->z[b];
-    if (hits->x[a] != hits->x[b])
-        return hits->x[a] < hits->x[b];
-    return hits->y[a] != hits->y[b] ? hits->y[a] < hits->y[b] : a < b;
-}
-
 TD_INLINE bool td_seed_precedes(const td_sorted_hits *hits, const td_seed *a, const td_seed *b)
 {
     if (a->quality != b->quality)

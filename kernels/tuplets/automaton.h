@@ -61,12 +61,12 @@ TD_INLINE void td_link_doublet(const td_tuplet_args *args, td_linker *outer, int
                           limit * (td_load(td_column(inner, TD_PAIRED_VARIANCE) + at) + variance)));
         if (!lanes)
             continue;
-        if (td_gives_way(args, outer->event, list, own, outer->r))
+        if (td_gives_way(args, list, own, outer->r))
             return;
         while (lanes) {
             const int32_t other = at + td_take_lane(&lanes);
             outer->work += (uint64_t)(inner->count + list->count);
-            if (!td_gives_way(args, outer->event, inner, other, r))
+            if (!td_gives_way(args, inner, other, r))
                 td_add_link(args, outer, own, inner, other);
         }
     }

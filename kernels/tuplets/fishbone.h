@@ -16,36 +16,26 @@ TD_INLINE td_mask td_are_aligned(const td_tuplet_cuts *cuts, td_vf taus, td_vf b
                    td_splat(cuts->fishbone_distance * cuts->fishbone_distance * secant2));
 }
 
-/* The lanes of a column of hits that are in the layer of `hit`. */
-TD_INLINE td_mask td_in_layer_of(const td_tuplet_args *args, int32_t event, int32_t hit, td_vi hits)
+/* Whether doublet `own` of a hit at `outer_r` gives way to a shorter one. Hits in one row of a sensor make
+ * doublets that are as long as each other. It is asked only of doublets that connect, which few do. */
+TD_INLINE bool td_gives_way(const td_tuplet_args *args, const td_list *list, int32_t own, float outer_r)
 {
-    const td_seed_args *seeding = &args->seeding;
-    const int64_t group = (int64_t)event * seeding->layer_count + seeding->hits.layer[hit];
-    const int32_t first = td_group_start(seeding, group), last = td_group_start(seeding, group + 1) - 1;
-    return td_equal(((hits - first) | (last - hits)) & INT32_MIN, 0);
-}
-
-/* Whether doublet `own` of a hit at `outer_r` gives way to a shorter one. Of two as long, the first stays. It
- * is asked only of doublets that connect, which few do. */
-TD_INLINE bool td_gives_way(const td_tuplet_args *args, int32_t event, const td_list *list, int32_t own,
-                            float outer_r)
-{
+    const td_sorted_hits *hits = &args->seeding.hits;
     const int32_t hit = td_index_at(list->columns, own);
-    const float r = args->seeding.hits.r[hit], skew = td_column(list, TD_PAIRED_SKEW)[own];
+    const float *skews = td_column(list, TD_PAIRED_SKEW), r = hits->r[hit];
     for (int32_t at = 0; at < list->count; at += TD_LANES) {
-        const int left = list->count - at;
-        const td_vf skews = td_load(td_column(list, TD_PAIRED_SKEW) + at);
         const td_mask rivals =
-            td_first_lanes(left) &
-            (td_less(skews, td_splat(skew)) |
-             (td_less_equal(skews, td_splat(skew)) & td_first_lanes(own - at))) &
+            td_first_lanes(list->count - at) & td_less_equal(td_load(skews + at), td_splat(skews[own])) &
             td_are_aligned(&args->cuts, td_load(td_column(list, TD_PAIRED_TAU) + at),
                            td_load(td_column(list, TD_PAIRED_BEND) + at), td_column(list, TD_PAIRED_TAU)[own],
                            td_column(list, TD_PAIRED_BEND)[own], r, outer_r - r);
-        if (td_mask_bits(rivals) &&
-            td_mask_bits(rivals & td_in_layer_of(args, event, hit,
-                                                 td_to_bits(td_load_first(list->columns + at, left)))))
-            return true;
+        const uint32_t itself = (uint32_t)(own - at) < TD_LANES ? 1U << (own - at) : 0;
+        for (uint32_t lanes = td_mask_bits(rivals) & ~itself; lanes;) {
+            const int32_t place = at + td_take_lane(&lanes), rival = td_index_at(list->columns, place);
+            if (hits->layer[rival] == hits->layer[hit] &&
+                (skews[place] < skews[own] || td_hit_precedes(hits, rival, hit)))
+                return true;
+        }
     }
     return false;
 }
@@ -64,8 +54,7 @@ TD_INLINE void td_add_overlap(const td_sorted_hits *hits, td_fishbone *bone, int
         return;
     for (; at > 0; at--) {
         const int32_t other = merged[at - 1];
-        if (hits->r[other] < hits->r[hit] ||
-            (hits->r[other] == hits->r[hit] && hits->x[other] <= hits->x[hit]))
+        if (hits->r[other] != hits->r[hit] ? hits->r[other] < hits->r[hit] : td_hit_precedes(hits, other, hit))
             break;
         merged[at] = other;
     }
