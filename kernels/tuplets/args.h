@@ -67,6 +67,7 @@ enum { TD_TUPLET_WEIGHT = TD_FIT_TAU + 1, TD_TUPLET_FIELDS };
 
 typedef struct {
     uint64_t work, max_work, tuplets;
+    uint64_t doublets; /* at most; only if they are counted */
 } td_tuplet_tally;
 
 /* What has been asked of each pool, whether or not it had room. */
@@ -95,6 +96,7 @@ typedef struct {
     float *doublets; /* [TD_PAIRED_FIELDS][doublet_room + TD_SEED_SLACK] */
     td_link *links;
     int32_t doublet_room, link_room, doublet_block;
+    bool only_counts; /* the search for doublets then needs no pool, and does the same work */
     td_pool_use *used;
     td_tuplet_tally *tallies; /* by event */
 

@@ -154,6 +154,7 @@ typedef struct {
     td_window windows[TD_MAX_INNER_LAYERS];
     float tau[2][TD_LANES];
     float most[TD_LANES]; /* doublets that each hit could have */
+    float discarded[TD_LANES];
 } td_doublet_scratch;
 
 /* Applies what the pair says of the outer hits and of phi. Returns the hits left in each lane's window. */
@@ -209,10 +210,11 @@ TD_INLINE bool td_make_room(const td_tuplet_args *args, td_doublet_block *block,
     return block->next >= 0;
 }
 
-/* Returns its work. */
-TD_INLINE int64_t td_list_doublets(const td_tuplet_args *args, const td_sector *sector, int32_t hit, int lane,
-                                   int window_count, const td_doublet_scratch *scratch,
-                                   td_doublet_block *block)
+/* Returns how many the seeder's search found, and adds their work. That includes their square, for the links
+ * and n-tuplets that they will make: a crowd is then refused before its doublets have to be held. */
+TD_INLINE int32_t td_list_doublets(const td_tuplet_args *args, const td_sector *sector, int32_t hit, int lane,
+                                   int window_count, td_doublet_scratch *scratch, td_doublet_block *block,
+                                   int64_t *work)
 {
     const td_seed_args *seeding = &args->seeding;
     const td_middle outer = {hit,
@@ -222,13 +224,15 @@ TD_INLINE int64_t td_list_doublets(const td_tuplet_args *args, const td_sector *
                              INFINITY,
                              false,
                              {0, 0}};
-    int64_t work = 0;
-    int32_t count = 0;
+    int32_t count = 0, likely = 0;
     for (const td_window *window = scratch->windows; window < scratch->windows + window_count; window++) {
         td_list found = td_doublets_from(args, block->next + count, 0);
-        work += td_search_windows(seeding, &outer, lane, TD_INWARD, window, 1,
-                                  sector->event * seeding->layer_count, &found);
-        if (found.count > 0)
+        if (args->only_counts)
+            found.columns = scratch->discarded;
+        *work += td_search_windows(seeding, &outer, lane, TD_INWARD, window, 1,
+                                   sector->event * seeding->layer_count, &found);
+        likely += found.count;
+        if (found.count > 0 && !args->only_counts)
             count += td_refine_doublets(args, &outer, window->layer,
                                         &args->pairs[window->layer * seeding->layer_count + sector->layer],
                                         &found);
@@ -237,7 +241,8 @@ TD_INLINE int64_t td_list_doublets(const td_tuplet_args *args, const td_sector *
     if (td_is_leader())
         args->lists[hit] = list;
     block->next += count;
-    return work + (int64_t)TD_DOUBLET_WORK * count;
+    *work += (int64_t)likely * (TD_DOUBLET_WORK + likely);
+    return likely;
 }
 
 /* Opens the windows of up to TD_LANES hits. Returns the lanes that have any hits in them. */
@@ -271,13 +276,16 @@ TD_INLINE void td_find_doublets(const td_tuplet_args *args, int64_t item, td_dou
         return;
     for (int32_t first = sector.begin; first < sector.end; first += TD_LANES) {
         int window_count = 0;
-        int64_t work = 0;
+        int64_t work = 0, likely = 0;
         for (uint32_t lanes = td_open_windows(args, &sector, first, scratch, &window_count); lanes;) {
             const int lane = td_take_lane(&lanes);
-            if (!td_make_room(args, &block, (int32_t)scratch->most[lane]))
+            if (!args->only_counts && !td_make_room(args, &block, (int32_t)scratch->most[lane]))
                 return;
-            work += td_list_doublets(args, &sector, first + lane, lane, window_count, scratch, &block);
+            likely +=
+                td_list_doublets(args, &sector, first + lane, lane, window_count, scratch, &block, &work);
         }
+        if (args->only_counts && td_is_leader())
+            td_atomic_add64(&tally->doublets, (uint64_t)likely);
         if (work > 0 && !td_spend_together(tally, (uint64_t)work))
             return;
     }

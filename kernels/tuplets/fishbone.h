@@ -54,7 +54,8 @@ TD_INLINE void td_add_overlap(const td_sorted_hits *hits, td_fishbone *bone, int
         return;
     for (; at > 0; at--) {
         const int32_t other = merged[at - 1];
-        if (hits->r[other] != hits->r[hit] ? hits->r[other] < hits->r[hit] : td_hit_precedes(hits, other, hit))
+        if (hits->r[other] != hits->r[hit] ? hits->r[other] < hits->r[hit]
+                                           : td_hit_precedes(hits, other, hit))
             break;
         merged[at] = other;
     }

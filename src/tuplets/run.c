@@ -4,8 +4,9 @@
 #include "src/tracks/contest.h"
 #include "src/tuplets/finder.h"
 
-/* First guesses at the pools' sizes, for each hit. A batch that needs more is searched again. */
-enum { USUAL_DOUBLETS = 64, USUAL_LINKS = 8 };
+/* First guesses at the pools' sizes, for each hit. A batch that needs more is searched again. The guess for
+ * one event has a limit, since a crowd fills it before it is refused. */
+enum { USUAL_DOUBLETS = 64, USUAL_LINKS = 8, MOST_GUESSED_DOUBLETS = 6000000 };
 enum { MOST_IN_A_POOL = INT32_MAX / 2 };
 /* A sector is a CPU thread's or a warp's share of a layer. It takes doublets from the pool in blocks. */
 enum { CPU_SECTOR_HITS = 256, GPU_SECTOR_HITS = 16, BLOCK_PER_HIT = 8 };
@@ -71,57 +72,107 @@ static int32_t count_over(const td_tuplet_tally *tallies, int32_t events)
     return count;
 }
 
-/* Goes from hits to the number of n-tuplets at each, in pools of the sizes in `args`. It passes over events
- * that an earlier search took over their limits. */
-static td_code search(td_lane *lane, td_tuplet_args *args, td_tuplet_tally *tallies, td_pool_use *used)
+static int64_t sector_count(const td_tuplet_args *args)
 {
-    const td_device_ops *ops = lane->device->ops;
-    const int32_t hits = args->seeding.batch.hit_count, events = args->seeding.batch.event_count;
-    const int64_t sectors = (int64_t)events * args->seeding.layer_count * args->sectors;
+    return (int64_t)args->seeding.batch.event_count * args->seeding.layer_count * args->sectors;
+}
+
+/* The kernels pass over events that an earlier search took over their limits. */
+static void restart_tallies(td_lane *lane, td_tuplet_args *args, td_tuplet_tally *tallies)
+{
+    const int32_t events = args->seeding.batch.event_count;
     for (int32_t i = 0; i < events; i++)
         tallies[i] = (td_tuplet_tally){is_over(&tallies[i]) ? tallies[i].work : 0, tallies[i].max_work};
     args->tallies = TD_SEND(lane, tallies, events);
+}
+
+static td_code fetch_tallies(td_lane *lane, const td_tuplet_args *args, td_tuplet_tally *tallies)
+{
+    const size_t bytes = (size_t)args->seeding.batch.event_count * sizeof *tallies;
+    lane->device->ops->download(lane, tallies, args->tallies, bytes);
+    return lane->device->ops->wait(lane);
+}
+
+/* Goes from hits to the number of n-tuplets at each, in the pools that `args` has. */
+static td_code search(td_lane *lane, td_tuplet_args *args, td_tuplet_tally *tallies, td_pool_use *used)
+{
+    const int32_t hits = args->seeding.batch.hit_count;
+    restart_tallies(lane, args, tallies);
     TD_FILLED(lane, args->used, 0, 1);
     TD_FILLED(lane, args->lists, 0, hits);
     TD_FILLED(lane, args->first_link, TD_NO_LINK, hits);
     TD_FILLED(lane, args->tuplet_offsets, 0, hits + 1);
-    TD_SCRATCH(lane, args->doublets, (int64_t)TD_PAIRED_FIELDS * (args->doublet_room + TD_SEED_SLACK));
-    TD_SCRATCH(lane, args->links, args->link_room);
-    td_launch(lane, TD_KERNEL_find_doublets, args, sectors);
-    td_launch(lane, TD_KERNEL_link_doublets, args, sectors);
+    td_launch(lane, TD_KERNEL_find_doublets, args, sector_count(args));
+    td_launch(lane, TD_KERNEL_link_doublets, args, sector_count(args));
     td_launch(lane, TD_KERNEL_mark_shortcuts, args, hits);
     td_launch(lane, TD_KERNEL_mark_continued, args, hits);
     td_launch(lane, TD_KERNEL_count_tuplets, args, hits);
     td_launch(lane, TD_KERNEL_tally_tuplets, args, hits);
-    ops->download(lane, tallies, args->tallies, (size_t)events * sizeof *tallies);
-    ops->download(lane, used, args->used, sizeof *used);
-    return ops->wait(lane);
+    lane->device->ops->download(lane, used, args->used, sizeof *used);
+    return fetch_tallies(lane, args, tallies);
+}
+
+/* Adds up the doublets of the events that can afford theirs, without holding any. */
+static td_code count_doublets(td_lane *lane, td_tuplet_args args, td_tuplet_tally *tallies, uint64_t *count)
+{
+    args.only_counts = true;
+    args.seeding.doublet_capacity = 0;
+    restart_tallies(lane, &args, tallies);
+    td_launch(lane, TD_KERNEL_find_doublets, &args, sector_count(&args));
+    TD_TRY(fetch_tallies(lane, &args, tallies));
+    for (int32_t i = 0; i < args.seeding.batch.event_count; i++)
+        *count += is_over(&tallies[i]) ? 0 : tallies[i].doublets;
+    return TD_OK;
+}
+
+/* Keeps a pool that is large enough already. */
+static td_code grow_pools(td_lane *lane, td_tuplet_args *args, td_pool_use wanted)
+{
+    if (wanted.doublets > MOST_IN_A_POOL || wanted.links > MOST_IN_A_POOL)
+        return td_fail(&lane->error, TD_RESOURCE_EXHAUSTED, "%d hits make too many doublets to hold",
+                       args->seeding.batch.hit_count);
+    if (!args->doublets || wanted.doublets > (uint64_t)args->doublet_room) {
+        args->doublet_room = (int32_t)wanted.doublets;
+        TD_SCRATCH(lane, args->doublets, (int64_t)TD_PAIRED_FIELDS * (args->doublet_room + TD_SEED_SLACK));
+    }
+    if (!args->links || wanted.links > (uint64_t)args->link_room) {
+        args->link_room = (int32_t)wanted.links;
+        TD_SCRATCH(lane, args->links, args->link_room);
+    }
+    return lane->error.code;
 }
 
 /* The events' limits on work bound how far the pools grow. */
-static td_code search_until_it_fits(td_lane *lane, td_tuplet_args *args, td_tuplet_tally *tallies)
+static td_code search_until_it_fits(td_lane *lane, td_tuplet_args *args, td_tuplet_tally *tallies,
+                                    uint64_t guessed_doublets)
 {
     const int64_t hits = args->seeding.batch.hit_count;
     const int32_t events = args->seeding.batch.event_count;
-    const int64_t sectors = (int64_t)events * args->seeding.layer_count * args->sectors;
-    uint64_t doublets = (uint64_t)(USUAL_DOUBLETS * hits +
-                                   TD_MIN(sectors, hits) * (args->doublet_block + TD_SEED_SLACK)),
-             links = (uint64_t)(USUAL_LINKS * hits);
-    while (doublets <= MOST_IN_A_POOL && links <= MOST_IN_A_POOL) {
-        args->doublet_room = (int32_t)doublets;
-        args->link_room = (int32_t)links;
+    const uint64_t last_blocks =
+        (uint64_t)(TD_MIN(sector_count(args), hits) * (args->doublet_block + TD_SEED_SLACK));
+    td_pool_use wanted = {guessed_doublets + last_blocks, (uint64_t)(USUAL_LINKS * hits)};
+    bool has_counted = false;
+    for (int32_t refused = 0; refused < events; refused = count_over(tallies, events)) {
         td_pool_use used = {0};
-        const int32_t refused = count_over(tallies, events);
+        TD_TRY(grow_pools(lane, args, wanted));
         TD_TRY(search(lane, args, tallies, &used));
-        if ((used.doublets <= doublets && used.links <= links) || count_over(tallies, events) == events)
-            return TD_OK;
+        const bool doublets_fit = used.doublets <= (uint64_t)args->doublet_room;
+        if (doublets_fit && used.links <= (uint64_t)args->link_room)
+            break;
         if (count_over(tallies, events) > refused) /* the others may fit without those */
             continue;
-        doublets = used.doublets > doublets ? 3 * used.doublets : doublets;
-        links = TD_MAX(links, used.links);
+        if (doublets_fit) {
+            wanted.links = used.links;
+        } else if (has_counted) {
+            wanted.doublets = 2 * used.doublets;
+        } else {
+            uint64_t count = 0;
+            TD_TRY(count_doublets(lane, *args, tallies, &count));
+            wanted.doublets = count + count / 2 + last_blocks; /* blocks are not filled to their ends */
+            has_counted = true;
+        }
     }
-    return td_fail(&lane->error, TD_RESOURCE_EXHAUSTED, "%" PRId64 " hits make too many doublets to hold",
-                   hits);
+    return TD_OK;
 }
 
 static void fit_and_select(td_lane *lane, td_tuplet_args *args, int32_t count)
@@ -177,11 +228,14 @@ td_code td_tuplet_finder_run(const td_tuplet_finder *finder, const td_placed_tup
     TD_HOST_SCRATCH(lane, tallies, hits->event_count);
     TD_TRY(td_seeder_bin(&finder->seeder, placed->seeder, lane, events, hits, TD_NO_ROI, &args.seeding));
     args.seeding.doublet_capacity = INT32_MAX; /* the pool has room for a whole window */
-    for (int32_t i = 0; i < hits->event_count; i++)
+    uint64_t guessed_doublets = 0;
+    for (int32_t i = 0; i < hits->event_count; i++) {
         tallies[i] = (td_tuplet_tally){.max_work = work_limit(finder, events[i])};
+        guessed_doublets += (uint64_t)TD_MIN(USUAL_DOUBLETS * td_hit_count(events[i]), MOST_GUESSED_DOUBLETS);
+    }
     cut_into_sectors(lane->device, &args);
     describe_hits(lane, &args);
-    TD_TRY(search_until_it_fits(lane, &args, tallies));
+    TD_TRY(search_until_it_fits(lane, &args, tallies, guessed_doublets));
 
     uint64_t count = 0;
     for (int32_t i = 0; i < hits->event_count; i++) {

@@ -28,9 +28,12 @@ static td_code read_doublet_cuts(json_t *section, search_cuts *search, td_tuplet
         {"cluster_tolerance", TD_SETTING_FLOAT, cuts->cluster_tolerance, 0, NO_LIMIT, .count = 2},
         {"fishbone_distance", TD_SETTING_FLOAT, &cuts->fishbone_distance, 0, 10},
     };
-    return td_settings_read(section, fields, TD_COUNT(fields), error) == TD_OK
-               ? TD_OK
-               : td_error_context(error, "doublets");
+    if (td_settings_read(section, fields, TD_COUNT(fields), error) != TD_OK)
+        return td_error_context(error, "doublets");
+    if (search->d0_allowance[1] > search->d0_allowance[0])
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "doublets: the second 'd0_allowance' must not be above the first");
+    return TD_OK;
 }
 
 static td_code read_link_cuts(json_t *section, td_tuplet_cuts *cuts, td_error *error)
@@ -96,17 +99,16 @@ static td_code load_seeder(td_tuplet_finder *finder, const td_detector *detector
     TD_TRY(code);
     for (int at = 0; at < pairs->layer_count * pairs->layer_count; at++)
         finder->seeder.pairs[at] = pairs->cuts[at].max_dphi > 0;
-    finder->seeder.cuts.doublet =
-        (td_doublet_cuts){.min_length = 1,
-                          .max_length = NO_LIMIT,
-                          .max_disc_dz = {NO_LIMIT, NO_LIMIT},
-                          .length_by_eta = {NO_LIMIT},
-                          .max_barrel_dr = {NO_LIMIT, NO_LIMIT},
-                          .min_pt = {search->min_pt, search->min_pt},
-                          .d0_allowance = fmaxf(search->d0_allowance[0], search->d0_allowance[1]),
-                          .long_d0_allowance = search->d0_allowance[1],
-                          .long_dr = {search->long_dr, search->long_dr},
-                          .max_disc_cluster_width = INFINITY};
+    finder->seeder.cuts.doublet = (td_doublet_cuts){.min_length = 1,
+                                                    .max_length = NO_LIMIT,
+                                                    .max_disc_dz = {NO_LIMIT, NO_LIMIT},
+                                                    .length_by_eta = {NO_LIMIT},
+                                                    .max_barrel_dr = {NO_LIMIT, NO_LIMIT},
+                                                    .min_pt = {search->min_pt, search->min_pt},
+                                                    .d0_allowance = search->d0_allowance[0],
+                                                    .long_d0_allowance = search->d0_allowance[1],
+                                                    .long_dr = {search->long_dr, search->long_dr},
+                                                    .max_disc_cluster_width = INFINITY};
     return TD_OK;
 }
 
@@ -155,8 +157,8 @@ td_code td_tuplet_finder_load(td_tuplet_finder *finder, const td_detector *detec
                           .min_pt = 0.85F,
                           .d0_allowance = {0.8F, 0.1F},
                           .long_dr = 20};
-    finder->max_work = 5e9;
-    finder->max_work_per_hit = 3e4;
+    finder->max_work = 1.2e10;
+    finder->max_work_per_hit = 6e4;
     json_t *pairs = NULL, *doublets = NULL, *links = NULL, *fit = NULL, *ambiguity = NULL;
     const td_setting fields[] = {
         {"min_layers", TD_SETTING_INT, &cuts->min_layers, 3, TD_MAX_TUPLET_LAYERS},

@@ -18,6 +18,11 @@ def assert_unit_pulls(figures):
     assert all(0.8 <= pull["width"] <= 1.3 for pull in figures["pulls"].values()), figures["pulls"]
 
 
+def default_settings():
+    settings = settings_of("pixel_tracks")
+    return settings | {"detector": str(DEFAULT_MODELS / "pixel_tracks" / settings["detector"])}
+
+
 def write_model(folder, settings):
     (folder / "own").mkdir(exist_ok=True)
     (folder / "own" / "model.json").write_text(json.dumps({"format": 1, "kind": "pixel_tracks"} | settings))
@@ -91,12 +96,25 @@ def test_degenerate_events(daemon):
     assert np.isfinite(outputs["track_cov"]).all() and outputs["track_vertex"].tolist() == [-1]
 
 
-def test_a_crowd_is_refused(daemon):
-    crowd = np.repeat(helix(0)[:4], 1500, axis=0)
+@pytest.mark.parametrize("layer", range(4))
+def test_the_order_of_hits_in_one_row_of_a_sensor_does_not_matter(daemon, layer):
+    hits = helix(1)[[0, 1, 2, 3, layer]]
+    hits[4, 2] += 0.03
+    first, second = (daemon.infer("pixel_tracks", columns(rows)).outputs for rows in (hits, hits[::-1]))
+    assert len(first["track_hits"]) == 5 and np.array_equal(first["track_hits"], 4 - second["track_hits"])
+    assert first["track_params"].tobytes() == second["track_params"].tobytes()
+
+
+@pytest.mark.parametrize("copies", [1500, 30_000])
+def test_a_crowd_is_refused_in_little_memory(start_daemon, copies, tmp_path):
+    daemon = start_daemon(models=write_model(tmp_path, default_settings()))
+    crowd = np.repeat(helix(0)[:4], copies, axis=0)
     crowd[:, 2] += np.random.default_rng(1).uniform(-20, 20, len(crowd))
+    before = daemon.memory_mib()
     with pytest.raises(Refused, match="max_work") as refusal:
-        daemon.infer("pixel_tracks", columns(crowd))
+        daemon.infer("own", columns(crowd))
     assert refusal.value.status == 413
+    assert daemon.is_sanitized() or daemon.memory_mib("VmHWM") - before < 250
 
 
 @pytest.mark.parametrize(
@@ -109,16 +127,15 @@ def test_a_crowd_is_refused(daemon):
         ({"layer_pairs": [PAIR, {"inner": [8, 4], "outer": [8, 2]}]}, "a loop"),
         ({"layer_pairs": [PAIR]}, "'min_layers' is 3, but no path"),
         ({"doublets": {"phi_bins": 100}}, "power of two"),
+        ({"doublets": {"d0_allowance": [0, 0.1]}}, "must not be above the first"),
         ({"connections": {"sigma": 1}}, "connections: unknown key 'sigma'"),
         ({"vertices": {"eps": 1}}, "vertices: unknown key 'eps'"),
         ({"cells": {}}, "'modules' is missing"),
     ],
 )
 def test_bad_settings_are_named(start_daemon, changes, words, tmp_path):
-    settings = settings_of("pixel_tracks")
-    settings["detector"] = str(DEFAULT_MODELS / "pixel_tracks" / settings["detector"])
     with pytest.raises(FailedToStart, match=words):
-        start_daemon(models=write_model(tmp_path, settings | changes))
+        start_daemon(models=write_model(tmp_path, default_settings() | changes))
 
 
 @pytest.mark.parametrize(
