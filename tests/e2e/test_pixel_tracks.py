@@ -105,6 +105,14 @@ def test_the_order_of_hits_in_one_row_of_a_sensor_does_not_matter(daemon, layer)
     assert first["track_params"].tobytes() == second["track_params"].tobytes()
 
 
+@pytest.mark.parametrize("device", ["cpu:baseline", "emulator", "gpu"])
+def test_doublets_that_outgrow_their_pool_lose_no_track(serve, tmp_path):
+    crowd = np.repeat(helix(-2)[:2], 400, axis=0)
+    crowd[:, 2] += np.random.default_rng(1).uniform(-20, 20, len(crowd))
+    daemon = serve(write_model(tmp_path, default_settings()))
+    assert tracks(daemon, "own", columns(helix(1)[:4], crowd)) == [[0, 1, 2, 3]]
+
+
 @pytest.mark.parametrize("copies", [1500, 30_000])
 def test_a_crowd_is_refused_in_little_memory(start_daemon, copies, tmp_path):
     daemon = start_daemon(models=write_model(tmp_path, default_settings()))

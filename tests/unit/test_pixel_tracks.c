@@ -227,6 +227,8 @@ static void the_broken_line_agrees_with_the_kalman_filter(void **state)
 static void a_dense_jet_gets_its_whole_answer(void **state)
 {
     (void)state;
+    if (device_is_emulated()) /* too slow; test_pixel_tracks.py has a cheaper case */
+        skip();
     served model =
         serve_default("pixel_tracks", BARREL_PAIRS("") ", \"doublets\": {\"phi_bins\": 64}}", test_device());
     hit_event jet = make_tracks(&model, 4, 250, (track_ranges){{5, 50}, {0, 0.2}, {3.13, 3.16}, 0, 1},
