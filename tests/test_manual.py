@@ -1,4 +1,4 @@
-"""The manual's links, and the mentions of its pages elsewhere, lead somewhere."""
+"""The manual's links and paths, and the mentions of its pages elsewhere, lead somewhere."""
 
 import re
 from collections import Counter
@@ -54,3 +54,10 @@ def test_the_pages_that_code_mentions_exist():
     }
     assert mentions
     assert sorted(mention for mention in mentions if not (SOURCE / mention[1]).exists()) == []
+
+
+def test_the_source_files_that_pages_name_exist():
+    pattern = rf"`((?:{'|'.join(CODE_FOLDERS)})/[a-z0-9_/-]+\.\w+)`"
+    named = {(page.name, path) for page in PAGES for path in re.findall(pattern, prose(page))}
+    assert named
+    assert sorted(mention for mention in named if not (SOURCE / mention[1]).exists()) == []
