@@ -102,11 +102,14 @@ def test_it_stops_at_the_floor_and_keeps_the_round_before(prune, tmp_path, capsy
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(prune, checkpoint, tmp_path, monkeypatch, capsys):
-    from trackd_model.prune import rounds
+    from trackd_model.prune import rounds, timing
     from trackd_model.train import loop
 
     def save_and_stop(*arguments):
         save(*arguments)
+        stop()
+
+    def stop(*arguments):
         raise KeyboardInterrupt
 
     save, options = loop._save, ("--steps=2", "--final-steps=0", "--target=0.3", "--floor=0", "--amount=0.25")
@@ -117,12 +120,15 @@ def test_an_interrupted_run_resumes_to_the_same_weights(prune, checkpoint, tmp_p
         assert [prune(checkpoint, tmp_path / "resumed", *options) for _ in range(3)] == [130] * 3
     assert prune(checkpoint, tmp_path / "resumed", *options, "--norm=l1", "--force") == 1
     assert "with other --norm" in capsys.readouterr().err
-    assert prune(checkpoint, tmp_path / "resumed", *options) == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(timing, "_compute_ms", stop)
+        assert prune(checkpoint, tmp_path / "resumed", *options) == 130
     assert "resuming from round 2" in capsys.readouterr().err
+    assert prune(checkpoint, tmp_path / "resumed", *options) == 0
     whole, resumed = ((tmp_path / name / "weights.safetensors").read_bytes() for name in ("whole", "resumed"))
     assert resumed == whole
 
-    assert prune(checkpoint, tmp_path / "whole", *options, "--one-shot", "--criterion=threshold", "--force") == 0
+    assert prune(checkpoint, tmp_path / "whole", *options[:-1], "--one-shot", "--criterion=threshold", "--force") == 0
     assert len(table(tmp_path / "whole")) == 2 and float(table(tmp_path / "whole")[1]["share"]) <= 0.3
 
 
@@ -184,3 +190,24 @@ def test_mistakes_are_named_before_any_training(prune, tmp_path, capsys):
         assert prune(model, tmp_path / folder) == 1
         assert words in capsys.readouterr().err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["charged", "lost", "notes.pruning"]
+
+
+def test_the_source_is_never_replaced(prune, tmp_path, capsys):
+    pipeline = shutil.copytree(DEFAULT_MODELS / "belle2_trigger", tmp_path / "models" / "trigger")
+    shutil.copytree(DEFAULT_MODELS.parent / "detectors", tmp_path / "detectors")
+    earlier = shutil.copytree(pipeline / "network", tmp_path / "net.pruning" / "rounds" / "round-01")
+    (tmp_path / "link").symlink_to(pipeline)
+    for model, folder, words in [
+        (pipeline, tmp_path / "link", "which is being pruned"),
+        (pipeline, pipeline / "network", "which is being pruned"),
+        (pipeline / "network", pipeline / "network", "which is being pruned"),
+        (earlier, tmp_path / "net", "is in the work folder"),
+    ]:
+        assert prune(model, folder, "--force", "--steps=0", "--one-shot") == 1
+        assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("options", ["--threshold=0.2", "--amount=4 --criterion=threshold", "--scan-steps=5"])
+def test_an_option_that_would_do_nothing_is_refused(prune, tmp_path, capsys, options):
+    assert prune(DEFAULT_MODELS / "edge_scores", tmp_path / "net", *options.split(), "--steps=0", "--one-shot") == 1
+    assert f"{options.split('=')[0]} needs --" in capsys.readouterr().err

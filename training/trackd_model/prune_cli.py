@@ -6,9 +6,11 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+from trackd_model.errors import RefusalError
 from trackd_model.train_cli import AddCommand, add_device_options, at_least
 
 DEFAULT = "(default: %(default)s)"
+AMOUNT, THRESHOLD = 0.125, 0.1
 
 
 def _share(*, ends: bool) -> Callable[[str], float]:
@@ -21,11 +23,25 @@ def _share(*, ends: bool) -> Callable[[str], float]:
     return share
 
 
-def _prune(options: argparse.Namespace) -> None:
-    from trackd_model.prune.command import prune
-
+def _fill_in(options: argparse.Namespace) -> None:
+    """Refuses an option that would have no effect."""
+    for name, default, applies, need in (
+        ("amount", AMOUNT, options.criterion == "top-k", "--criterion top-k"),
+        ("threshold", THRESHOLD, options.criterion == "threshold", "--criterion threshold"),
+        ("scan_steps", 0, options.sensitivity, "--sensitivity"),
+    ):
+        if getattr(options, name) is None:
+            setattr(options, name, default)
+        elif not applies:
+            raise RefusalError(f"--{name.replace('_', '-')} needs {need}")
     if options.final_steps is None:
         options.final_steps = 4 * options.steps
+
+
+def _prune(options: argparse.Namespace) -> None:
+    _fill_in(options)
+    from trackd_model.prune.command import prune
+
     prune(options)
 
 
@@ -43,14 +59,12 @@ def _add_cutting_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--amount",
         type=at_least(1e-3),
-        default=0.125,
-        help=f"top-k: a share of each layer, or from 1 up, neurons {DEFAULT}",
+        help=f"top-k: a share of each layer, or from 1 up, neurons (default: {AMOUNT})",
     )
     add(
         "--threshold",
         type=_share(ends=False),
-        default=0.1,
-        help=f"on importance, scaled to 0-1 in each layer {DEFAULT}",
+        help=f"threshold: on importance, scaled to 0-1 in each layer (default: {THRESHOLD})",
     )
     add("--one-shot", action="store_true", help="cut once, straight to --target if there is one")
     add(
@@ -58,7 +72,7 @@ def _add_cutting_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--keep-latent", action="store_true", help="prune only inside MLPs, and not the states between them")
     add("--sensitivity", action="store_true", help="scan each layer first, and cut less from the sensitive ones")
-    add("--scan-steps", type=at_least(0), default=0, help=f"of fine-tuning at each point of the scan {DEFAULT}")
+    add("--scan-steps", type=at_least(0), help="of fine-tuning at each point of the scan (default: 0)")
 
     add = parser.add_argument_group("when to stop").add_argument
     add(

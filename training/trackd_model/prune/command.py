@@ -19,7 +19,7 @@ from trackd_model.prune.groups import unread_node_features
 from trackd_model.prune.journal import PLOT_FILE, TABLE_FILE, Journal, open_journal
 from trackd_model.prune.report import write_report
 from trackd_model.prune.rounds import Pruner, Recipe
-from trackd_model.prune.source import read_source
+from trackd_model.prune.source import Source, read_source
 from trackd_model.prune.timing import time_models
 from trackd_model.prune.tuning import Tuner
 from trackd_model.train.examples import Example, has_segments, split_examples
@@ -55,11 +55,17 @@ def _examples(
     return training, validation
 
 
-def _work_folder(options: argparse.Namespace) -> Path:
+def _work_folder(options: argparse.Namespace, source: Source) -> Path:
+    """The source must outlast the run: a second run would take the result for it, and throw away round 0."""
     folder = options.folder.resolve()
     work: Path = options.work or folder.with_name(folder.name + ".pruning")
     if work.resolve().is_relative_to(folder) or folder.is_relative_to(work.resolve()):
         raise RefusalError("the work folder and the model's folder must not hold one another")
+    for path in source.paths:
+        if path.resolve().is_relative_to(folder):
+            raise RefusalError(f"the result would replace {path}, which is being pruned; name a new folder, DIR/NAME")
+        if path.resolve().is_relative_to(work.resolve()):
+            raise RefusalError(f"{path} is in the work folder; name another with --work")
     return work
 
 
@@ -99,17 +105,17 @@ def _conclude(options: argparse.Namespace, journal: Journal) -> None:
 def prune(options: argparse.Namespace) -> None:
     recipe = Recipe(**{field.name: getattr(options, field.name) for field in dataclasses.fields(Recipe)})
     source, device = read_source(options.model, options.trackd), choose_device(options.device, options.threads)
-    own = OWN_FILES if source.pipeline else NETWORK_FILES
+    work, own = _work_folder(options, source), OWN_FILES if source.pipeline else NETWORK_FILES
     check_destination(options.folder, options.force, own)
     split = _split(options)
     training, validation = _examples(source.network, split, recipe.all_particles, device)
-    journal = open_journal(_work_folder(options), _identity(recipe, source.network, *split), replace=options.force)
+    journal = open_journal(work, _identity(recipe, source.network, *split), replace=options.force)
     tuner = Tuner(source.network, training, device, recipe.false_weight, recipe.distil)
     Pruner(recipe, tuner, validation, journal).run()
-    if journal.best():
+    print(write_report(journal, _times(options, journal, source.network, validation[0])))
+    print(f"wrote {journal.folder / TABLE_FILE} and {journal.folder / PLOT_FILE}")
+    if journal.best():  # last, since the same command is refused once the model is there
         write_files(source.files(journal.network(journal.best())), options.folder, replace=options.force, own=own)
     journal.is_finished = True
     journal.save()
-    print(write_report(journal, _times(options, journal, source.network, validation[0])))
-    print(f"wrote {journal.folder / TABLE_FILE} and {journal.folder / PLOT_FILE}")
     _conclude(options, journal)

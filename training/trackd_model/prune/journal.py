@@ -14,7 +14,7 @@ from trackd_model.folder import write_folder
 from trackd_model.folder_reader import read_network
 from trackd_model.network import Network
 
-JOURNAL_FILE, ROUNDS_FOLDER = "journal.json", "rounds"
+JOURNAL_FILE, JOURNAL_DRAFT, ROUNDS_FOLDER = "journal.json", "journal.json.new", "rounds"
 TABLE_FILE, PLOT_FILE, SENSITIVITY_FILE = "table.csv", "plot.svg", "sensitivity.csv"
 
 
@@ -43,7 +43,7 @@ class Journal:
 
     def save(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        draft = self.folder / f"{JOURNAL_FILE}.new"
+        draft = self.folder / JOURNAL_DRAFT
         draft.write_text(json.dumps({key: value for key, value in asdict(self).items() if key != "folder"}) + "\n")
         draft.replace(self.folder / JOURNAL_FILE)
 
@@ -82,7 +82,7 @@ def _read(folder: Path) -> Journal:
 def open_journal(folder: Path, recipe: dict[str, Any], *, replace: bool) -> Journal:
     """With `replace`, a finished run of another recipe is thrown away. An unfinished one never is."""
     new = Journal(folder, json.loads(json.dumps(recipe)))
-    if not folder.exists() or not any(folder.iterdir()):
+    if not folder.exists() or all(path.name == JOURNAL_DRAFT for path in folder.iterdir()):
         return new
     old = _read(folder)
     differing = [name for name, value in new.recipe.items() if old.recipe.get(name) != value]

@@ -23,6 +23,7 @@ from trackd_model.network import Network
 @dataclass
 class Source:
     network: Network
+    paths: list[Path]  # what it was read from
     limits: dict[str, int] = field(default_factory=dict)
     pipeline: Part | None = None  # all of a gnn_tracks model but its network
 
@@ -74,9 +75,10 @@ def read_source(path: Path, trackd: str) -> Source:
                 raise RefusalError("this is an embedding; only networks that score edges can be pruned")
             network = (lower_attention if is_attention(checkpoint) else lower)(checkpoint)
             network.check()
-        return Source(network)
-    settings, pipeline = read_settings(path, "edge_scores", "gnn_tracks"), None
+        return Source(network, [path])
+    settings, pipeline, outer = read_settings(path, "edge_scores", "gnn_tracks"), None, path
     if settings["kind"] == "gnn_tracks":
         pipeline, path = _pipeline(path, settings), _path(path, settings, "network")
         settings = read_settings(path, "edge_scores")
-    return Source(read_network(path), {key: settings[key] for key in LIMITS if key in settings}, pipeline)
+    limits = {key: settings[key] for key in LIMITS if key in settings}
+    return Source(read_network(path), [outer, path, path / settings["weights"]], limits, pipeline)
