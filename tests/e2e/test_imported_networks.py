@@ -160,6 +160,6 @@ def test_exatrkx_checkpoint_gives_its_authors_logits(serve, tmp_path):
     daemon, inputs = serve(tmp_path), {"node_features": nodes.astype("f4"), "edge_index": edges.astype("i8")}
     scores, eighths = (daemon.infer(name, inputs).outputs["scores"].astype("f8") for name in ("resagnn", "eighth"))
     errors = abs(8 * np.log(eighths / (1 - eighths)) - logits)
-    print(f"largest error {errors.max():.2g}; from the scores {abs(np.log(scores / (1 - scores)) - logits).max():.2g}")
     assert errors.max() < 1e-3
+    assert abs(np.log(scores / (1 - scores)) - logits).max() < 1e-3
     assert abs(scores - 1 / (1 + np.exp(-logits))).max() < 1e-4

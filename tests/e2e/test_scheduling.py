@@ -2,6 +2,7 @@
 
 import http.client
 import itertools
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
@@ -23,6 +24,22 @@ def test_a_batch_has_one_model_and_each_client_gets_its_own_answer(daemon, start
         outputs, parameters = wait()
         assert parameters["batch_size"] == 3
         assert_identical(outputs, daemon.infer(model, event).outputs)
+
+
+def test_only_batches_of_tiny_events_make_the_http_thread_patient(start_daemon):
+    daemon = start_daemon(config={**HOLD, "max_batch_events": 4, "http_threads": 1})
+
+    def policies_after(size):
+        for wait in [daemon.submit("echo", payload(size)) for _ in range(4)]:
+            wait()
+        return {int(task): os.sched_getscheduler(int(task)) for task in os.listdir(f"/proc/{daemon.process.pid}/task")}
+
+    if os.sched_getscheduler(0) != os.SCHED_OTHER:
+        pytest.skip("the tests run under another scheduling policy")
+    (patient,) = (task for task, policy in policies_after(10).items() if policy == os.SCHED_BATCH)
+    assert set(policies_after(100_000).values()) == {os.SCHED_OTHER}
+    os.sched_setscheduler(patient, os.SCHED_BATCH, os.sched_param(0))  # as an operator might
+    assert [policies_after(size)[patient] for size in (10, 100_000)] == [os.SCHED_BATCH] * 2
 
 
 def test_many_clients_with_short_deadlines(daemon):
