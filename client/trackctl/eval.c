@@ -225,6 +225,8 @@ static td_code evaluate_vertices(const evaluation *work, td_error *error)
 {
     (void)error;
     const td_vertex_score score = work->vertices;
+    if (score.targets == 0 && score.fakes > 0)
+        fputs("trackctl: warning: no target is within 1 mm of the beam line; see --beam-spot\n", stderr);
     printf("{\"events\": %" PRId64 ", \"count\": %" PRId64 ", \"targets\": %" PRId64
            ", \"efficiency\": %.4g, \"merged\": %.4g, \"fake\": %.4g, \"hardest\": %.4g}\n",
            score.events, score.vertices, score.targets, share(score.found, score.targets),

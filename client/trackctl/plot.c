@@ -45,6 +45,8 @@ static void take_arguments(struct argp_state *state, plotting *work)
                           "hits files and a file of tracks; or 'clusters' and a file of them");
     if (!work->output_path)
         argp_error(state, "give the picture's name with --output");
+    if (work->is_clusters && (work->marks_fakes || work->truth.detector_path || work->truth.has_beam_spot))
+        argp_error(state, "--truth, --detector and --beam-spot are not for clusters");
     work->hits_paths = arguments + 1;
     work->event_count = TD_MAX(files - 1, 1);
     work->result_path = files > 1 || work->is_clusters ? arguments[files] : NULL;

@@ -143,10 +143,12 @@ td_code request_explain(const request *file, const char *path, td_error *error)
     return td_error_context(error, "%s", path);
 }
 
-/* "hits", "cells" or "energies", or NULL. Hits that a model made from cells are a result, and do not count.
+/* What sort of event a file holds, or NULL. Hits and tracks that a model made are results, and do not count.
  */
 static const char *find_event_in(const char *path)
 {
+    if (has_suffix(path, ".safetensors"))
+        return "tensors";
     td_error ignored;
     td_labelled_event event;
     td_table more = {{{SOURCE_ID_COLUMN, TD_INT64, .optional = true}}};
@@ -163,7 +165,7 @@ static const char *find_event_in(const char *path)
         return "cells";
     const bool holds_energies = read_energies(path, &more, &ignored) == TD_OK;
     td_table_release(&more);
-    return holds_energies ? "energies" : NULL;
+    return holds_energies ? "energies" : holds_acts_tracks(path) ? "ACTS's tracks" : NULL;
 }
 
 td_code refuse_to_replace_events(const char *path, char *const *inputs, int input_count, td_error *error)

@@ -30,7 +30,7 @@ void request_release(request *file);
 td_code request_explain(const request *file, const char *path, td_error *error);
 
 /* Fails if the output `path`, which may be NULL, is one of the inputs or holds an event's hits, cells or
- * energies. */
+ * energies, tensors, or ACTS's tracks. */
 td_code refuse_to_replace_events(const char *path, char *const *inputs, int input_count, td_error *error);
 
 #endif

@@ -40,6 +40,7 @@ typedef struct {
     td_simulation simulation;
     float beam_spot[3];
     bool cells, stereo, gzip, force, geometry;
+    bool describes_events; /* an option was given that --geometry has no use for */
 } simulate_options;
 
 static const struct argp_option option_table[] = {
@@ -87,9 +88,26 @@ static unsigned option_effects(struct argp_state *state, char *text)
     return flags;
 }
 
+static void check_options(struct argp_state *state, const simulate_options *options)
+{
+    if (options->geometry && !options->calorimeter)
+        argp_error(state, "--geometry needs --calorimeter");
+    if (options->geometry && options->describes_events)
+        argp_error(state, "--geometry writes no events, and takes only --calorimeter, --output and --force");
+    if (options->calorimeter &&
+        (options->detector || options->modules || options->cells || options->simulation.beam_spot))
+        argp_error(state, "--detector, --modules, --cells and --beam-spot are not for a calorimeter");
+    if (options->calorimeter && (options->simulation.effects | TD_NOISE) != TD_ALL_EFFECTS)
+        argp_error(state, "a calorimeter can be simulated --without only noise");
+    if (options->stereo && (!options->cells || options->modules))
+        argp_error(state, "--stereo needs --cells, and cannot be used with --modules");
+}
+
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     simulate_options *options = state->input;
+    options->describes_events |=
+        key == 'n' || key == PILEUP || key == FIRST || key == SEED || key == WITHOUT || key == GZIP;
     switch (key) {
     case 'o':
         if (!text[0])
@@ -115,13 +133,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         options->geometry = true;
         return 0;
     case ARGP_KEY_END:
-        if (options->geometry && !options->calorimeter)
-            argp_error(state, "--geometry needs --calorimeter");
-        if (options->calorimeter &&
-            (options->detector || options->modules || options->cells || options->simulation.beam_spot))
-            argp_error(state, "--detector, --modules, --cells and --beam-spot are not for a calorimeter");
-        if (options->stereo && (!options->cells || options->modules))
-            argp_error(state, "--stereo needs --cells, and cannot be used with --modules");
+        check_options(state, options);
         return 0;
     case PILEUP:
         options->pileup = (int)option_integer(state, "--pileup", text, 0, TD_MAX_PILEUP);

@@ -77,6 +77,15 @@ static void evict(const td_model *model, td_device *device, void *resident)
     free(resident);
 }
 
+/* ET is no greater than the energy, and the other columns are means. */
+static void refuse_overflow(td_event *event)
+{
+    const td_tensor *energies = &event->outputs[FIRST_COLUMN + TD_CLUSTER_ENERGY];
+    if (td_find_nonfinite(energies->data, energies->shape[0]) >= 0)
+        td_error_set(&event->error, TD_INVALID_ARGUMENT,
+                     "input 'energy' is too large: a cluster's sum does not fit in FP32");
+}
+
 static td_code run(const td_model *model, const void *resident, td_lane *lane, td_event *const *events,
                    size_t count)
 {
@@ -92,7 +101,11 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
         for (size_t i = 0; i < count; i++)
             td_fetch_output(lane, events[i], &model->outputs[FIRST_COLUMN + column],
                             args.columns[column] + first[i], first[i + 1] - first[i]);
-    return lane->device->ops->wait(lane);
+    TD_TRY(lane->device->ops->wait(lane));
+    for (size_t i = 0; i < count; i++)
+        if (events[i]->error.code == TD_OK)
+            refuse_overflow(events[i]);
+    return TD_OK;
 }
 
 /* Noise, with a seed in about one cell in 200. */

@@ -93,6 +93,8 @@ def test_results_are_the_same_here_and_on_a_server_and_can_be_drawn(daemon, smal
     assert len(rows) == SMALL_CELLS and count == max(int(row["cell_cluster"]) for row in rows) + 1 > 0
     assert "several events" in trackctl("plot", "clusters", result, "-o", tmp_path / "a.svg", status=1).stderr
     assert "holds energies" in run(daemon, events[0], "-o", events[1], status=1).stderr
+    (tmp_path / "event.safetensors").touch()
+    assert "holds tensors" in run(daemon, events[0], "-o", tmp_path / "event.safetensors", status=1).stderr
     if not shutil.which("gnuplot"):
         pytest.skip("gnuplot is not installed")
     trackctl("plot", "clusters", events[1], result, "-o", tmp_path / "a.svg")
@@ -110,6 +112,25 @@ def test_an_event_needs_every_cell_in_order(daemon, tmp_path):
         daemon.infer("topo_clusters", {"energy": np.zeros(0, "f4")})
     (tmp_path / "event.csv").write_text("cell_id,energy\n0,1\n2,1\n")
     assert "line 3: every cell needs a row" in run(daemon, tmp_path / "event.csv", status=1).stderr
+
+
+def test_a_cluster_that_overflows_is_refused(daemon):
+    with pytest.raises(Refused, match="a cluster's sum does not fit in FP32") as refused:
+        daemon.infer("topo_clusters", {"energy": np.full(SMALL_CELLS, 3e38, "f4")})
+    assert refused.value.status == 400
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("simulate", "--calorimeter", ATLAS, "--geometry", "--gzip"), "writes no events"),
+        (("simulate", "--calorimeter", ATLAS, "--without=noise,smearing"), "only noise"),
+        (("plot", "clusters", "clusters.csv", "--truth"), "not for clusters"),
+        (("plot", "clusters", "clusters.csv", "--beam-spot=0,0,1"), "not for clusters"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(tmp_path, arguments, words):
+    assert words in trackctl(*arguments, "-o", tmp_path / "a.svg", status=2).stderr
 
 
 @pytest.mark.parametrize(

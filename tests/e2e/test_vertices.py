@@ -78,6 +78,7 @@ def test_eval_counts_merged_missed_and_fake_vertices(simulated, tmp_path):
         "fake": 0.25,
         "hardest": 1,
     }
+    assert "see --beam-spot" in trackctl("eval", "vertices", hits, tmp_path / "found.csv", "--beam-spot=2,0,0").stderr
     assert "tell 2 events apart" in trackctl("eval", "vertices", hits, hits, tmp_path / "found.csv", status=1).stderr
 
 
@@ -104,6 +105,9 @@ def test_the_files_of_acts_are_read_in_their_own_units(daemon, tmp_path, header,
     run(daemon, "vertices", tmp_path / "tracks.csv", "-o", tmp_path / "out.csv")
     first = rows_of(tmp_path / "out.csv")[0]
     assert [float(cell) for cell in first.values()] == pytest.approx([7, 0.1, 16, 0])
+    (tmp_path / "other.csv").write_text((tmp_path / "tracks.csv").read_text())
+    refused = run(daemon, "vertices", "-o", tmp_path / "other.csv", tmp_path / "tracks.csv", status=1)
+    assert "holds ACTS's tracks" in refused.stderr
 
 
 @pytest.mark.parametrize(

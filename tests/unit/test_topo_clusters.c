@@ -243,7 +243,7 @@ static void silent_and_saturated_events_are_answered(void **state)
     (void)state;
     plain_calorimeter *cells = layered_cells();
     served model = serve_cells(cells, test_device());
-    const float levels[] = {0, 1e-44F, 0.4F, -7, 3e38F};
+    const float levels[] = {0, 1e-44F, 0.4F, -7, 3e35F};
     for (size_t i = 0; i < TD_COUNT(levels); i++) {
         float energy[MOST_CELLS];
         for (int cell = 0; cell < cells->count; cell++)
