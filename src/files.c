@@ -111,7 +111,8 @@ td_code td_file_read(const char *path, char **bytes, size_t *size, td_error *err
         code = gunzip(&content, error);
     if (code != TD_OK) {
         free(content.bytes);
-        return td_error_context(error, "%s", path);
+        td_error_context(error, "%s", path);
+        return code;
     }
     content.bytes[content.size] = '\0';
     *bytes = content.bytes;

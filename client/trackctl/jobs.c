@@ -66,6 +66,7 @@ static void begin_jobs(schedule *state)
         job *next = &state->ring[state->begun % MAX_JOBS];
         *next = (job){list, state->begun++, weight, calloc(1, list->result_size)};
         next->has_thread = next->result && list->jobs > 1 && list->count > 1 && start_thread(next);
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the ring holds the result, for end_oldest_job to free
         state->weight += weight;
     }
 }
