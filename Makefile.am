@@ -17,7 +17,7 @@ dist_man_MANS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md CHANGELOG.md docs
+EXTRA_DIST = LICENSE README.md CHANGELOG.md docs run .ci/run .clang-format .clang-tidy pytest.ini ruff.toml
 
 include common/Makefile.inc
 include kernels/Makefile.inc

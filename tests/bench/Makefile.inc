@@ -1,3 +1,19 @@
+check_PROGRAMS += trackd-bench
+trackd_bench_SOURCES = tests/bench/bench.c tests/bench/costs.c tests/bench/costs.h
+trackd_bench_LDADD = libsupport.la libengine.la libcommon.la
+
+check_PROGRAMS += tests/bench/in_process
+tests_bench_in_process_SOURCES = tests/bench/in_process.c \
+	client/trackctl/backend.c client/trackctl/cli.c client/trackctl/output.c client/trackctl/gate.c client/trackctl/remote.c \
+	client/trackctl/request.c client/trackctl/results.c client/trackctl/track_columns.c client/trackctl/track_file.c \
+	client/trackctl/calorimeter_files.c
+tests_bench_in_process_CPPFLAGS = $(trackctl_CPPFLAGS)
+tests_bench_in_process_LDADD = $(trackctl_LDADD)
+
+check_LTLIBRARIES += triton_echo.la
+triton_echo_la_SOURCES = tests/bench/triton_echo.c
+triton_echo_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
+
 # TRACKD_DATA, ACTS_SEEDER and IGNN_PEER are optional; docs/performance.md explains them.
 BENCH_DEVICE = cpu
 BENCH_RUN = $(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' \
@@ -23,5 +39,30 @@ bench-peers: bench-programs
 bench-interfaces bench-threads bench-chores: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/$(@:bench-%=%).py $(BENCH_OPTIONS)
 
-EXTRA_DIST += tests/bench/acts_chain.py tests/bench/beside_acts.py tests/bench/chores.py \
-	tests/bench/interfaces.py tests/bench/threads.py tests/bench/through_daemon.py tests/bench/timing.py
+# TRACKD_DATA and TRITON_SERVER are optional; docs/performance.md explains them.
+.PHONY: bench-serving
+bench-serving: all
+	$(MAKE) $(AM_MAKEFLAGS) tests/bench/in_process triton_echo.la
+	$(srcdir)/run venv
+	$(PYTHON_RUN) $(srcdir)/tests/bench/serving.py --data '$(TRACKD_DATA)' --triton '$(TRITON_SERVER)'
+
+.PHONY: bench-trigger
+bench-trigger: all
+	$(MAKE) $(AM_MAKEFLAGS) tests/bench/in_process
+	$(srcdir)/run venv
+	$(BENCH_RUN) $(srcdir)/tests/bench/trigger.py
+
+.PHONY: compare-importance
+compare-importance: all
+	$(srcdir)/run venv
+	$(BENCH_RUN) $(srcdir)/tests/bench/importance_scores.py
+
+# See docs/reference/building.md.
+OVERLOAD_SECONDS = 20
+.PHONY: overload scale
+overload: all
+	$(srcdir)/run venv
+	$(PYTHON_RUN) $(srcdir)/tests/bench/overload.py --seconds $(OVERLOAD_SECONDS)
+scale: all
+	$(srcdir)/run venv
+	$(PYTHON_RUN) $(srcdir)/tests/bench/scale.py

@@ -4,21 +4,10 @@
 
 #include "src/events/random.h"
 
-td_detector *trackml_detector(void)
-{
-    char path[PATH_MAX];
-    const char *source = getenv("TRACKD_SOURCE"); /* which the GPU bundle sets too */
-    snprintf(path, sizeof path, "%s/deploy/detectors/trackml.json", source ? source : ".");
-    td_detector *detector = NULL;
-    td_error error;
-    must(td_detector_load(path, &detector, &error), &error);
-    return detector;
-}
-
 td_code try_builder(const td_graph_builder *table, json_t *settings, const void *file, size_t bytes,
                     builder *opened, td_error *error)
 {
-    *opened = (builder){table, must_allocate(1, sizeof(td_model)), trackml_detector()};
+    *opened = (builder){table, must_allocate(1, sizeof(td_model)), shipped_detector("trackml")};
     char path[PATH_MAX], *folder = opened->model->folder = strdup("/tmp/trackd-XXXXXX");
     assert_non_null(mkdtemp(folder));
     snprintf(path, sizeof path, "%s/file", folder);

@@ -15,8 +15,6 @@ typedef struct {
     void *state, *resident;
 } builder;
 
-td_detector *trackml_detector(void);
-
 /* Loads `settings`, beside a file named "file". Takes the reference. Close the builder even on failure. */
 td_code try_builder(const td_graph_builder *table, json_t *settings, const void *file, size_t bytes,
                     builder *opened, td_error *error);

@@ -36,13 +36,6 @@ bool device_is_emulated(void)
     return strstr(test_device()->description, "emulator") != NULL;
 }
 
-void *uploaded(td_lane *lane, const void *host, size_t bytes)
-{
-    void *device = lane->device->ops->scratch(lane, bytes);
-    lane->device->ops->upload(lane, device, host, bytes);
-    return device;
-}
-
 void *downloaded(td_lane *lane, const void *device, size_t bytes)
 {
     const td_device_ops *ops = lane->device->ops;

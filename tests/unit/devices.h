@@ -26,8 +26,6 @@ td_lane *fresh_lane(void);
 /* The emulator is slow, so its tests may want smaller inputs. */
 bool device_is_emulated(void);
 
-/* A copy of host memory in the lane's scratch. */
-void *uploaded(td_lane *lane, const void *host, size_t bytes);
 /* A copy of device memory in the lane's host scratch. Waits, and fails the test if the lane has failed. */
 void *downloaded(td_lane *lane, const void *device, size_t bytes);
 

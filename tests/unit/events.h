@@ -2,6 +2,7 @@
 #ifndef TD_TESTS_UNIT_EVENTS_H
 #define TD_TESTS_UNIT_EVENTS_H
 
+#include <limits.h>
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -32,13 +33,25 @@ static inline void expect_refusal(td_code code, const td_error *error, const cha
 /* Unlike cmocka's own comparison, this works in doubles and fails on a NaN. */
 #define expect_near(value, expected, tolerance) assert_true(fabs((double)(value) - (expected)) <= (tolerance))
 
+/* The GPU bundle has its own deploy/, and sets TRACKD_SOURCE. */
+static inline const char *source_folder(void)
+{
+    const char *source = getenv("TRACKD_SOURCE");
+    return source ? source : TD_SOURCE_DIR;
+}
+
+static inline char *shipped_detector_path(const char *name, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s/deploy/detectors/%s.json", source_folder(), name);
+    return path;
+}
+
 static inline td_detector *shipped_detector(const char *name)
 {
-    char path[sizeof TD_SHIPPED_DETECTORS + 32];
-    snprintf(path, sizeof path, "%s/%s.json", TD_SHIPPED_DETECTORS, name);
+    char path[PATH_MAX];
     td_detector *detector = NULL;
     td_error error;
-    expect_ok(td_detector_load(path, &detector, &error), &error);
+    expect_ok(td_detector_load(shipped_detector_path(name, path), &detector, &error), &error);
     return detector;
 }
 

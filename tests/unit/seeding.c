@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "src/files.h"
+#include "tests/unit/events.h"
 
 static void merge(json_t *into, json_t *changes)
 {
@@ -20,8 +21,7 @@ static void merge(json_t *into, json_t *changes)
 
 served serve_default(const char *name, const char *changes, td_device *device)
 {
-    const char *source = getenv("TRACKD_SOURCE");
-    assert_non_null(source);
+    const char *source = source_folder();
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/deploy/models/%s/model.json", source, name);
     json_t *settings = NULL, *parsed = json_loads(changes, 0, NULL);

@@ -25,8 +25,10 @@ typedef struct {
 
 static served serve(void)
 {
+    char path[PATH_MAX], absolute[PATH_MAX];
     return serve_settings(json_pack("{si ss ss ss}", "format", 1, "kind", "pixel_hits", "detector",
-                                    TD_SHIPPED_DETECTORS "/trackml.json", "modules", "weights"),
+                                    realpath(shipped_detector_path("trackml", path), absolute), "modules",
+                                    "weights"),
                           table, strlen(table), test_device());
 }
 

@@ -46,7 +46,7 @@ static void *load_stage(td_device *device, td_precision precision)
 static float *queue_stage(td_lane *lane, const void *stage)
 {
     static const float zeros[ROWS][WIDTH];
-    float *values = uploaded(lane, zeros, sizeof zeros);
+    float *values = td_send(lane, zeros, sizeof zeros);
     lane->device->ops->stage_run(lane, stage,
                                  &(td_stage_args){.rows = ROWS, .inputs = {values}, .output = values});
     return values;
@@ -169,7 +169,7 @@ static void other_failures_are_internal_and_stick(void **state)
     assert_null(ops->scratch(lanes[0], 1));
     assert_int_equal(ops->wait(lanes[0]), TD_INTERNAL);
     assert_string_equal(lanes[0]->error.message, "cuda:0: cannot fill memory: invalid argument");
-    assert_string_equal(downloaded(lanes[1], uploaded(lanes[1], "fine", 5), 5), "fine");
+    assert_string_equal(downloaded(lanes[1], td_send(lanes[1], "fine", 5), 5), "fine");
 }
 
 int main(void)

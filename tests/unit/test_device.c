@@ -26,7 +26,7 @@ static void copies_come_back_unchanged(void **state)
         const int32_t *expected = random_values(lane, (int32_t)(bytes / 4 + 1), INT32_MAX);
         char *plain = test_malloc(bytes + 1);
         memcpy(plain, expected, bytes);
-        void *device = uploaded(lane, plain, bytes);
+        void *device = td_send(lane, plain, bytes);
         assert_int_equal((uintptr_t)device % 256, 0);
         memset(plain, 0, bytes);
         ops->download(lane, plain, device, bytes);
@@ -42,7 +42,7 @@ static void host_scratch_may_change_once_uploaded(void **state)
     td_lane *lane = fresh_lane();
     char *host = lane->device->ops->host_scratch(lane, 4);
     memcpy(host, "old", 4);
-    const void *device = uploaded(lane, host, 4);
+    const void *device = td_send(lane, host, 4);
     memcpy(host, "new", 4);
     assert_string_equal(downloaded(lane, device, 4), "old");
 }
@@ -52,7 +52,7 @@ static void work_runs_in_order(void **state)
     (void)state;
     td_lane *lane = fresh_lane();
     const td_device_ops *ops = lane->device->ops;
-    char *device = uploaded(lane, "abcdefg", 8), before[8], after[8];
+    char *device = td_send(lane, "abcdefg", 8), before[8], after[8];
     ops->download(lane, before, device, 8);
     ops->fill(lane, device + 1, 'x', 3);
     ops->fill(lane, device, 'y', 0);
@@ -71,10 +71,10 @@ static void reset_drops_downloads(void **state)
     (void)state;
     td_lane *lane = fresh_lane();
     char host[4];
-    lane->device->ops->download(lane, host, uploaded(lane, "old", 4), 4);
+    lane->device->ops->download(lane, host, td_send(lane, "old", 4), 4);
     lane = fresh_lane();
     memcpy(host, "new", 4);
-    assert_string_equal(downloaded(lane, uploaded(lane, "two", 4), 4), "two");
+    assert_string_equal(downloaded(lane, td_send(lane, "two", 4), 4), "two");
     assert_string_equal(host, "new");
 }
 
@@ -101,7 +101,7 @@ static void scan_sums_what_comes_before(void **state)
         td_lane *lane = fresh_lane();
         const int32_t count = counts[i], *values = random_values(lane, count + 1, 1000);
         const size_t bytes = (size_t)(count + 1) * sizeof *values;
-        int32_t *device = uploaded(lane, values, bytes);
+        int32_t *device = td_send(lane, values, bytes);
         lane->device->ops->scan(lane, device, count);
         const int32_t *sums = downloaded(lane, device, bytes);
         for (int32_t at = 0, sum = 0; at < count; sum += values[at++])
@@ -114,7 +114,7 @@ static void check_group(int32_t count, int32_t key_count)
 {
     td_lane *lane = fresh_lane();
     const size_t bytes = (size_t)count * sizeof(int32_t);
-    const int32_t *keys = random_values(lane, count, key_count), *device_keys = uploaded(lane, keys, bytes);
+    const int32_t *keys = random_values(lane, count, key_count), *device_keys = td_send(lane, keys, bytes);
     int32_t *offsets, *order;
     TD_SCRATCH(lane, offsets, key_count + 1);
     TD_SCRATCH(lane, order, count);
@@ -167,7 +167,7 @@ static void running_out_of_memory_sticks_until_reset(void **state)
     (void)state;
     td_lane *lane = fresh_lane();
     const td_device_ops *ops = lane->device->ops;
-    const void *device = uploaded(lane, "old", 4);
+    const void *device = td_send(lane, "old", 4);
     assert_null(ops->scratch(lane, (size_t)1 << 60));
 
     char host[4] = "own";
@@ -185,7 +185,7 @@ static void running_out_of_memory_sticks_until_reset(void **state)
 
     lane = fresh_lane();
     const float logits[TD_PADDED(1)] = {0};
-    td_score_args args = {.logits = uploaded(lane, logits, sizeof logits)};
+    td_score_args args = {.logits = td_send(lane, logits, sizeof logits)};
     TD_SCRATCH(lane, args.scores, 1);
     ops->launch(lane, TD_KERNEL_edge_score, &args, 0);
     ops->launch(lane, TD_KERNEL_edge_score, &args, 1);
@@ -202,7 +202,7 @@ static void *scan_many_batches(void *argument)
         int32_t values[COUNT];
         for (int i = 0; i < COUNT; i++)
             values[i] = batch;
-        int32_t *device = uploaded(lane, values, sizeof values);
+        int32_t *device = td_send(lane, values, sizeof values);
         ops->scan(lane, device, COUNT);
         ops->download(lane, values, device, sizeof values);
         if (ops->wait(lane) != TD_OK || values[COUNT - 1] != batch * (COUNT - 1))

@@ -9,6 +9,7 @@
 #include "src/events/simulate.h"
 #include "tests/support/served.h"
 #include "tests/unit/devices.h"
+#include "tests/unit/events.h"
 #include "tests/unit/fit_reference.h"
 
 enum { EXACT = 0, REALISTIC = TD_SMEARING | TD_SCATTERING | TD_OVERLAPS | TD_HOLES, MOST_TRACKS = 200 };
@@ -23,23 +24,12 @@ typedef struct {
     fit_case fit;
 } scene;
 
-static td_detector *load_detector(const char *name)
-{
-    const char *source = getenv("TRACKD_SOURCE");
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/deploy/detectors/%s.json", source ? source : ".", name);
-    td_detector *detector = NULL;
-    td_error error;
-    must(td_detector_load(path, &detector, &error), &error);
-    return detector;
-}
-
 static void follow(scene *made, const char *detector, const td_particle *particles, int count,
                    unsigned effects)
 {
     const float beam[] = {(float)particles[0].vertex[0], (float)particles[0].vertex[1], 0};
     td_error error;
-    made->detector = load_detector(detector);
+    made->detector = shipped_detector(detector);
     must(td_simulate_particles(made->detector, &(td_simulation){7, .effects = effects, beam}, particles,
                                count, &made->event, &error),
          &error);
@@ -298,7 +288,7 @@ static void degenerate_candidates_do_no_harm(void **state)
     const float x[] = {32, 72, 116, 50, 50, 50, 60, 60, 60, 0}, y[TD_COUNT(x)] = {0};
     const float z[] = {0, 0, 0, 1, 1, 1, 600, 700, 820, 0};
     const int32_t volumes[] = {8, 8, 8, 8, 8, 8, 9, 9, 9, 8}, layers[] = {2, 4, 6, 2, 4, 6, 2, 4, 6, 8};
-    scene made = {load_detector("trackml"), {{x, y, z, volumes, layers, TD_COUNT(x)}}};
+    scene made = {shipped_detector("trackml"), {{x, y, z, volumes, layers, TD_COUNT(x)}}};
     static int32_t endless[10000];
     for (size_t i = 0; i < TD_COUNT(endless); i++)
         endless[i] = (int32_t)(i % TD_COUNT(x));

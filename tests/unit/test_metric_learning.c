@@ -127,7 +127,7 @@ static void brute_force(const embedding *e, const td_hit_columns *hits, graph bo
 
 static td_labelled_event simulated(uint64_t seed, int tracks)
 {
-    td_detector *detector = trackml_detector();
+    td_detector *detector = shipped_detector("trackml");
     const td_labelled_event event = crowded_event(detector, seed, tracks);
     td_detector_free(detector);
     return event;

@@ -128,7 +128,7 @@ static struct {
 
 static void prepare_shared(void)
 {
-    td_detector *detector = trackml_detector();
+    td_detector *detector = shipped_detector("trackml");
     td_labelled_event lesson = crowded_event(detector, 1, 600);
     shared.learner = learner_of(&lesson);
     shared.event = crowded_event(detector, 2, TRACKS);

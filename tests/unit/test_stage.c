@@ -166,7 +166,7 @@ static td_stage_args device_args(const problem *p, int first)
     td_stage_args args = {.rows = p->args.rows - first};
     const int32_t *host_ends[] = {[TD_INCOMING] = p->args.graph.target, [TD_OUTGOING] = p->args.graph.source};
     for (int side = TD_INCOMING; side <= TD_OUTGOING; side++) {
-        int32_t *ends = uploaded(lane, host_ends[side], (size_t)p->edges * sizeof *ends), *offsets, *edges;
+        int32_t *ends = td_send(lane, host_ends[side], (size_t)p->edges * sizeof *ends), *offsets, *edges;
         TD_SCRATCH(lane, offsets, p->nodes + 1);
         TD_SCRATCH(lane, edges, p->edges);
         lane->device->ops->group(lane, ends, p->edges, p->nodes, offsets, edges);
@@ -176,18 +176,18 @@ static td_stage_args device_args(const problem *p, int first)
     }
     for (int i = 0; i < p->stage.term_count; i++) {
         const td_term term = p->stage.terms[i];
-        args.inputs[i] = uploaded(lane, p->args.inputs[i], row_bytes(input_rows(p, term.op), term.width));
+        args.inputs[i] = td_send(lane, p->args.inputs[i], row_bytes(input_rows(p, term.op), term.width));
         if (term.op == TD_TERM_VALUE)
             args.inputs[i] += (int64_t)first * TD_PADDED(term.width);
         if (term.op == TD_TERM_WEIGHTED)
-            args.edge_weights[i] = uploaded(lane, p->args.edge_weights[i], row_bytes(p->edges, 1));
+            args.edge_weights[i] = td_send(lane, p->args.edge_weights[i], row_bytes(p->edges, 1));
     }
     if (p->args.residual)
-        args.residual = uploaded(lane, p->args.residual + (int64_t)first * TD_PADDED(output_width(p)),
-                                 row_bytes(args.rows, output_width(p)));
+        args.residual = td_send(lane, p->args.residual + (int64_t)first * TD_PADDED(output_width(p)),
+                                row_bytes(args.rows, output_width(p)));
     if (p->args.source_part) {
-        args.source_part = uploaded(lane, p->args.source_part, row_bytes(p->nodes, p->stage.layers[0].width));
-        args.target_part = uploaded(lane, p->args.target_part, row_bytes(p->nodes, p->stage.layers[0].width));
+        args.source_part = td_send(lane, p->args.source_part, row_bytes(p->nodes, p->stage.layers[0].width));
+        args.target_part = td_send(lane, p->args.target_part, row_bytes(p->nodes, p->stage.layers[0].width));
     }
     return args;
 }
@@ -311,7 +311,7 @@ static const float *packed_copy(const problem *p, const float *host, int rows, i
     problem copy = *p;
     copy.stage = (td_stage){
         TD_PRECISION_BF16, 1, {{.width = wider}}, 1, {{wider, width, weight, zeros(p, (size_t)width)}}};
-    td_stage_args args = {rows, .inputs = {uploaded(p->lane, input, row_bytes(rows, wider))}, .packs = true};
+    td_stage_args args = {rows, .inputs = {td_send(p->lane, input, row_bytes(rows, wider))}, .packs = true};
     TD_SCRATCH(p->lane, args.output, rows * width / 2);
     run_with(&copy, &args, 0);
     return args.output;

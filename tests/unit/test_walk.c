@@ -20,7 +20,7 @@ static void nothing_above_the_cut_gives_no_tracks(void **state)
         for (int32_t edges = -1; edges <= 4; edges++) {
             scored_graph graph = new_graph(edges < 0 ? 0 : 5, 4);
             for (int32_t i = 0; i < edges; i++)
-                add_edge(&graph, i, i + 1, 0.1F); /* cuts are strict */
+                add_scored_edge(&graph, i, i + 1, 0.1F); /* cuts are strict */
             assert_int_equal(walk_graph(&graph, methods[method], NULL).count, 0);
             free_scored_graph(&graph);
         }
@@ -31,14 +31,14 @@ static void a_cycle_is_one_track_with_each_hit_once(void **state)
     (void)state;
     scored_graph graph = new_graph(7, 8);
     for (int32_t i = 0; i < 5; i++)
-        add_edge(&graph, i, (i + 1) % 5, 0.9F);
+        add_scored_edge(&graph, i, (i + 1) % 5, 0.9F);
     for (size_t method = 0; method < TD_COUNT(methods); method++) {
         const walked tracks = walk_graph(&graph, methods[method], NULL);
         assert_true(tracks.count == 1 && has_track(&tracks, (int32_t[]){0, 1, 2, 3, 4}, 5, true));
     }
-    add_edge(&graph, 5, 0, 0.9F); /* a way in, a way out and a loop */
-    add_edge(&graph, 4, 6, 0.9F);
-    add_edge(&graph, 2, 2, 0.9F);
+    add_scored_edge(&graph, 5, 0, 0.9F); /* a way in, a way out and a loop */
+    add_scored_edge(&graph, 4, 6, 0.9F);
+    add_scored_edge(&graph, 2, 2, 0.9F);
     for (size_t method = 0; method < TD_COUNT(methods); method++) {
         const walked tracks = walk_graph(&graph, methods[method], NULL);
         assert_true(tracks.count == 1 && has_track(&tracks, (int32_t[]){5, 0, 1, 2, 3, 4, 6}, 7, true));
@@ -52,7 +52,8 @@ static void expect_parallel_tracks(int32_t layers, int32_t width, int32_t reach)
     scored_graph graph = new_graph(layers * width, layers * width * reach);
     for (int32_t node = 0; node < (layers - 1) * width; node++)
         for (int32_t other = 0; other < reach; other++)
-            add_edge(&graph, node, (node / width + 1) * width + (node + other) % width, other ? 0.7F : 0.99F);
+            add_scored_edge(&graph, node, (node / width + 1) * width + (node + other) % width,
+                            other ? 0.7F : 0.99F);
     const walked tracks = walk_graph(&graph, "{}", NULL);
     assert_int_equal(tracks.count, width);
     assert_int_equal(tracks.offsets[width], layers * width);
@@ -81,9 +82,9 @@ static void a_hub_beside_every_track_costs_little(void **state)
     scored_graph graph = new_graph(hub + 1, 5 * count);
     for (int32_t first = 0; first < hub; first += 4) {
         for (int32_t i = 0; i < 3; i++)
-            add_edge(&graph, first + i, first + i + 1, 0.9F);
-        add_edge(&graph, first, hub, 0.9F);
-        add_edge(&graph, hub, first + 3, 0.9F);
+            add_scored_edge(&graph, first + i, first + i + 1, 0.9F);
+        add_scored_edge(&graph, first, hub, 0.9F);
+        add_scored_edge(&graph, hub, first + 3, 0.9F);
     }
     for (size_t method = 0; method < 2; method++) {
         const walked tracks = walk_graph(&graph, methods[method], NULL);
@@ -127,7 +128,7 @@ static void best_first_takes_the_best_path_that_is_left(void **state)
         scored_graph graph = new_graph(SMALL, SMALL * SMALL);
         for (int32_t pair = 0; pair < SMALL * SMALL; pair++)
             if (pair / SMALL < pair % SMALL && td_random_chance(&random, 0.25))
-                add_edge(&graph, pair / SMALL, pair % SMALL, (float)td_random_uniform(&random, 0, 1));
+                add_scored_edge(&graph, pair / SMALL, pair % SMALL, (float)td_random_uniform(&random, 0, 1));
         const walked tracks = walk_graph(&graph, "{\"min_weight\": 0.7}", NULL);
         bool used[SMALL] = {0};
         int expected = 0;
@@ -158,7 +159,7 @@ static void overlap_hits_join_their_track_in_order(void **state)
     for (int32_t a = 0; a < graph.nodes; a++)
         for (int32_t b = 0; b < graph.nodes; b++)
             if (places[b][3] == places[a][3] + 1)
-                add_edge(&graph, a, b, a == 6 || b == 6 ? 0.5F : 0.9F);
+                add_scored_edge(&graph, a, b, a == 6 || b == 6 ? 0.5F : 0.9F);
     const walked tracks = walk_graph(&graph, "{}", places);
     assert_true(tracks.count == 1 && has_track(&tracks, (int32_t[]){0, 1, 3, 2, 4, 5}, 6, true));
     assert_int_equal(walk_graph(&graph, "{\"overlap_reach\": [0, 0]}", places).count, 2);
@@ -209,8 +210,8 @@ static void tracks_are_those_of_acorn(void **state)
     const int64_t *source = (const int64_t *)(ends + sizes[0]) - (ptrdiff_t)2 * EDGES;
     scored_graph graph = new_graph(HITS, EDGES);
     for (int32_t edge = 0; edge < EDGES; edge++)
-        add_edge(&graph, (int32_t)source[edge], (int32_t)source[EDGES + edge],
-                 ((const float *)(scores + sizes[1]))[edge - EDGES]);
+        add_scored_edge(&graph, (int32_t)source[edge], (int32_t)source[EDGES + edge],
+                        ((const float *)(scores + sizes[1]))[edge - EDGES]);
 
     walked tracks =
         walk_graph(&graph, "{\"method\": \"components\", \"component_cut\": 0.8, \"min_hits\": 2}", NULL);

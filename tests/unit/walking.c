@@ -12,7 +12,7 @@ scored_graph new_graph(int32_t nodes, int32_t most_edges)
                           must_allocate(most_edges + 1, sizeof(float))};
 }
 
-void add_edge(scored_graph *graph, int32_t source, int32_t target, float score)
+void add_scored_edge(scored_graph *graph, int32_t source, int32_t target, float score)
 {
     graph->source[graph->edges] = source;
     graph->target[graph->edges] = target;

@@ -11,7 +11,7 @@ typedef struct {
 } scored_graph;
 
 scored_graph new_graph(int32_t nodes, int32_t most_edges);
-void add_edge(scored_graph *graph, int32_t source, int32_t target, float score);
+void add_scored_edge(scored_graph *graph, int32_t source, int32_t target, float score);
 void free_scored_graph(scored_graph *graph);
 
 /* They last until the test device's lane is next used. */
