@@ -78,35 +78,38 @@ static td_code open_local(backend *runner, td_error *error)
                            error));
     td_device *device = runner->devices.devices[0];
     TD_TRY(td_instance_create(runner->model, device, &runner->instance, error));
-    const int lanes = TD_MIN(device->lanes, TD_MAX(options->callers, 1));
-    gate_init(&runner->gate, lanes);
+    gate_init(&runner->gate, TD_MIN(device->lanes, TD_MAX(options->callers, 1)));
     device->memory.limit = device->is_cpu ? device->memory_bytes / 2 : 0; /* a GPU refuses in time */
-    for (int i = 0; i < lanes; i++)
-        TD_TRY(td_lane_open(device, &runner->lanes[i], error));
-    return TD_OK;
+    return td_lane_open(device, &runner->lanes[0], error);
 }
 
-/* Lifts the budget, and frees the memory that the other lanes keep. */
-static void clear_device(const backend *runner, td_device *device)
+static void close_lanes(backend *runner, int first)
 {
-    device->memory.limit = 0;
-    for (int i = 1; i < MAX_JOBS && runner->lanes[i]; i++)
-        device->ops->trim(runner->lanes[i]);
+    for (int i = first; i < MAX_JOBS; i++) {
+        td_lane_close(runner->lanes[i]);
+        runner->lanes[i] = NULL;
+    }
 }
 
-static td_code run_local(const backend *runner, gate_pass pass, const tensor_list *inputs,
-                         backend_answer *answer, td_error *error)
+/* An event that runs alone has no budget, and gets the memory that even idle lanes hold. */
+static td_code run_local(backend *runner, gate_pass pass, const tensor_list *inputs, backend_answer *answer,
+                         td_error *error)
 {
+    td_device *device = runner->devices.devices[0];
+    if (!runner->lanes[pass.place])
+        TD_TRY(td_lane_open(device, &runner->lanes[pass.place], error));
     td_lane *lane = runner->lanes[pass.place];
-    const size_t budget = lane->device->memory.limit;
-    if (pass.limit == 1)
-        clear_device(runner, lane->device);
+    const size_t budget = device->memory.limit;
+    if (pass.limit == 1) {
+        device->memory.limit = 0;
+        close_lanes(runner, 1);
+    }
     td_event *event = &answer->event;
     *event = (td_event){inputs->items, inputs->count};
     if (td_model_check(runner->model, event) == TD_OK)
         td_instance_run(runner->instance, lane, &event, 1);
     if (pass.limit == 1)
-        lane->device->memory.limit = budget;
+        device->memory.limit = budget;
     memcpy(answer->outputs.items, event->outputs, sizeof event->outputs);
     answer->outputs.count = event->output_count;
     *error = event->error;
@@ -152,8 +155,7 @@ void backend_close(backend *runner)
 {
     trackd_metadata_free(runner->metadata);
     trackd_client_free(runner->client);
-    for (int i = 0; i < MAX_JOBS; i++)
-        td_lane_close(runner->lanes[i]);
+    close_lanes(runner, 0);
     td_instance_free(runner->instance);
     td_devices_close(&runner->devices);
     td_model_free(runner->model);

@@ -39,7 +39,7 @@ typedef struct {
     td_model *model;
     td_devices devices;
     td_instance *instance;
-    td_lane *lanes[MAX_JOBS]; /* one for each place behind the gate */
+    td_lane *lanes[MAX_JOBS]; /* one for each place behind the gate, opened when it is needed */
 } backend;
 
 typedef struct {

@@ -112,6 +112,13 @@ def test_events_that_fail_in_a_crowd_are_run_again_alone(start_mock, tmp_path):
     assert len(server.events) == 6
 
 
+def test_a_gpu_with_room_for_one_event_answers_them_all(gpus, tmp_path):
+    files = simulate(tmp_path / "events", "--pileup=1", "--without=noise", "--events=4")
+    command = ("run", "seeds", *files, "--local", f"--models={DEFAULT_MODELS}", "--jobs=4")
+    on_gpu = trackctl(*command, "--device=cuda:0", env=os.environ | gpus.env(memory=22))
+    assert on_gpu.stdout == trackctl(*command, "--device=cpu").stdout
+
+
 def test_a_signal_leaves_the_old_result_and_no_draft(daemon, tmp_path):
     stuck, result = tmp_path / "stuck.safetensors", tmp_path / "out" / "result.csv"
     os.mkfifo(stuck)
