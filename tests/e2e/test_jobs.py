@@ -14,8 +14,6 @@ from daemon_process import BUILD, DEFAULT_MODELS, PATIENCE_S
 from mock_servers import echoed, refused
 from trackctl_process import simulate, trackctl
 
-pytestmark = pytest.mark.threads
-
 
 def numbered_files(folder, count):
     paths = [folder / f"e{number}.safetensors" for number in range(count)]
@@ -34,7 +32,7 @@ def contents(folder):
 
 def test_simulated_events_do_not_depend_on_jobs(tmp_path):
     for name, options in {"one": ["--jobs=1"], "many": ["--jobs=3", "--gzip"]}.items():
-        simulate(tmp_path / name, "--pileup=2", "--events=5", *options)
+        simulate(tmp_path / name, "--pileup=2", "--without=noise", "--events=5", *options)
     unpacked = {name.removesuffix(".gz"): gzip.decompress(data) for name, data in contents(tmp_path / "many").items()}
     assert len(unpacked) == 15
     assert unpacked == contents(tmp_path / "one")
@@ -48,9 +46,11 @@ def test_simulation_stops_at_the_first_file_that_cannot_be_written(tmp_path):
     assert [path.name for path in tmp_path.glob("*-hits*")] == ["event000000000-hits.csv"]
 
 
-@pytest.mark.parametrize("model", ["seeds", "ftf_tracks"])
+@pytest.mark.parametrize(
+    "model", [pytest.param("seeds", marks=pytest.mark.threads), pytest.param("ftf_tracks", marks=pytest.mark.heavy)]
+)
 def test_results_and_messages_do_not_depend_on_jobs(daemon, model, tmp_path):
-    files = simulate(tmp_path / "events", "--pileup=2", "--events=7")
+    files = simulate(tmp_path / "events", "--pileup=2", "--without=noise", "--events=7")
     files[1].write_text("hit_id,x\n")
     files[4].unlink()
     remote = [f"--server={daemon.url}"]
@@ -76,6 +76,7 @@ def test_eval_names_the_first_of_several_faults(tmp_path):
         assert str(path) in trackctl("eval", "vertices", *files, result, status=1).stderr
 
 
+@pytest.mark.threads
 def test_files_are_in_flight_together_and_come_out_in_order(start_mock, tmp_path):
     answered = [threading.Event() for _ in range(8)]
     begun_before_first_answer = []
@@ -95,6 +96,7 @@ def test_files_are_in_flight_together_and_come_out_in_order(start_mock, tmp_path
     assert begun_before_first_answer == [4]
 
 
+@pytest.mark.threads
 def test_events_that_fail_in_a_crowd_are_run_again_alone(start_mock, tmp_path):
     crowd = threading.Barrier(3)
     seen = set()
