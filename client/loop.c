@@ -1,12 +1,12 @@
 #include "client/loop.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
 #include "client/dispatch.h"
+#include "common/thread.h"
 #include "proto/clock.h"
 
 enum { MAX_SPARE_BYTES = 256 << 20 };
@@ -141,15 +141,9 @@ static void *run_loop(void *argument)
     return NULL;
 }
 
-/* The thread blocks every signal: the program's handlers stay on its own threads, and SIGPIPE goes nowhere.
- */
 static td_code start_thread(trackd_client *client, td_error *error)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int failure = pthread_create(&client->loop->thread, NULL, run_loop, client);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const int failure = td_start_thread(&client->loop->thread, run_loop, client);
     return failure ? td_fail(error, TD_RESOURCE_EXHAUSTED, "cannot start a thread") : TD_OK;
 }
 

@@ -1,28 +1,90 @@
 kernel_headers = \
-	kernels/bodies.h kernels/lanes.h kernels/lanes_cpu.h kernels/lanes_cuda.h kernels/list.h kernels/maths.h \
-	kernels/fit/args.h kernels/fit/fit.h kernels/fit/helix.h kernels/fit/kalman.h kernels/fit/material.h \
-	kernels/fit/dead.h kernels/fit/field.h kernels/fit/field_map.h kernels/fit/selection.h \
-	kernels/graphs/hit_feature_args.h kernels/graphs/hit_features.h \
-	kernels/graphs/components.h kernels/graphs/graph_args.h kernels/graphs/order.h kernels/network/kinks.h \
-	kernels/tracks/overlaps.h kernels/tracks/paths.h kernels/tracks/walk.h kernels/tracks/walk_args.h \
-	kernels/following/ambiguity.h kernels/following/args.h kernels/following/filter.h \
-	kernels/following/follow.h kernels/following/index.h kernels/following/road.h \
-	kernels/following/rounds.h kernels/following/search.h \
-	kernels/tracks/ambiguity.h kernels/tracks/contest_args.h kernels/tracks/vertex_prior.h \
-	kernels/calo/args.h kernels/calo/grow.h kernels/calo/sums.h \
-	kernels/cells/args.h kernels/cells/clusters.h kernels/cells/points.h \
-	kernels/ranges.h kernels/vertices/args.h kernels/vertices/density.h kernels/vertices/fit.h \
-	kernels/hit_lookup.h kernels/hits.h kernels/quad.h kernels/z0_votes.h \
-	kernels/tuplets/args.h kernels/tuplets/automaton.h kernels/tuplets/broken_line.h kernels/tuplets/doublets.h \
-	kernels/tuplets/fishbone.h kernels/tuplets/fit.h kernels/tuplets/selection.h \
-	kernels/graphs/budget.h kernels/graphs/budget_args.h \
-	kernels/graphs/grid.h kernels/graphs/neighbour_args.h kernels/graphs/neighbours.h \
-	kernels/graphs/module_map.h kernels/graphs/module_map_args.h kernels/graphs/module_map_cuts.h \
-	kernels/network/args.h kernels/network/event_norm.h kernels/network/features.h kernels/network/rows.h \
-	kernels/network/fixed.h kernels/network/fixed_args.h kernels/network/scores.h kernels/network/stage.h \
-	kernels/seeds/args.h kernels/seeds/binning.h kernels/seeds/doublets.h kernels/seeds/pairs.h \
-	kernels/seeds/ranges.h kernels/seeds/ranking.h kernels/seeds/run.h kernels/seeds/search.h \
-	kernels/seeds/selection.h kernels/seeds/triplets.h kernels/seeds/windows.h
+	kernels/bodies.h \
+	kernels/graph.h \
+	kernels/hit_lookup.h \
+	kernels/hits.h \
+	kernels/lanes.h \
+	kernels/lanes_cpu.h \
+	kernels/lanes_cuda.h \
+	kernels/list.h \
+	kernels/maths.h \
+	kernels/quad.h \
+	kernels/ranges.h \
+	kernels/sortable.h \
+	kernels/z0_votes.h \
+	kernels/calo/args.h \
+	kernels/calo/grow.h \
+	kernels/calo/sums.h \
+	kernels/cells/args.h \
+	kernels/cells/clusters.h \
+	kernels/cells/points.h \
+	kernels/fit/args.h \
+	kernels/fit/dead.h \
+	kernels/fit/field.h \
+	kernels/fit/field_map.h \
+	kernels/fit/fit.h \
+	kernels/fit/helix.h \
+	kernels/fit/kalman.h \
+	kernels/fit/material.h \
+	kernels/fit/selection.h \
+	kernels/following/ambiguity.h \
+	kernels/following/args.h \
+	kernels/following/filter.h \
+	kernels/following/follow.h \
+	kernels/following/index.h \
+	kernels/following/road.h \
+	kernels/following/rounds.h \
+	kernels/following/search.h \
+	kernels/graphs/budget.h \
+	kernels/graphs/budget_args.h \
+	kernels/graphs/components.h \
+	kernels/graphs/graph_args.h \
+	kernels/graphs/grid.h \
+	kernels/graphs/hit_feature_args.h \
+	kernels/graphs/hit_features.h \
+	kernels/graphs/module_map.h \
+	kernels/graphs/module_map_args.h \
+	kernels/graphs/module_map_cuts.h \
+	kernels/graphs/neighbour_args.h \
+	kernels/graphs/neighbours.h \
+	kernels/graphs/order.h \
+	kernels/network/args.h \
+	kernels/network/event_norm.h \
+	kernels/network/features.h \
+	kernels/network/fixed.h \
+	kernels/network/fixed_args.h \
+	kernels/network/kinks.h \
+	kernels/network/rows.h \
+	kernels/network/scores.h \
+	kernels/network/stage.h \
+	kernels/seeds/args.h \
+	kernels/seeds/binning.h \
+	kernels/seeds/doublets.h \
+	kernels/seeds/pairs.h \
+	kernels/seeds/ranges.h \
+	kernels/seeds/ranking.h \
+	kernels/seeds/run.h \
+	kernels/seeds/search.h \
+	kernels/seeds/selection.h \
+	kernels/seeds/triplets.h \
+	kernels/seeds/windows.h \
+	kernels/tracks/ambiguity.h \
+	kernels/tracks/contest_args.h \
+	kernels/tracks/overlaps.h \
+	kernels/tracks/paths.h \
+	kernels/tracks/vertex_prior.h \
+	kernels/tracks/walk.h \
+	kernels/tracks/walk_args.h \
+	kernels/tuplets/args.h \
+	kernels/tuplets/automaton.h \
+	kernels/tuplets/broken_line.h \
+	kernels/tuplets/doublets.h \
+	kernels/tuplets/fishbone.h \
+	kernels/tuplets/fit.h \
+	kernels/tuplets/selection.h \
+	kernels/vertices/args.h \
+	kernels/vertices/density.h \
+	kernels/vertices/fit.h
 
 # One source, built for each instruction set.
 cpu_kernel_sources = kernels/cpu_kernels.c kernels/cpu_kernels.h \

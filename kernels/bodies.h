@@ -23,6 +23,7 @@
 #include "kernels/network/scores.h"
 #include "kernels/seeds/search.h"
 #include "kernels/seeds/selection.h"
+#include "kernels/tracks/ambiguity.h"
 #include "kernels/tracks/vertex_prior.h"
 #include "kernels/tracks/walk.h"
 #include "kernels/tuplets/automaton.h"

@@ -5,12 +5,12 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/thread.h"
 #include "proto/clock.h"
 #include "proto/text.h"
 
@@ -149,12 +149,8 @@ static void *write_backlog(void *unused)
 td_code td_log_start(td_log_format format, td_error *error)
 {
     log_format = format;
-    sigset_t all, before; /* the thread must not be the one that a signal goes to */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    const int failure = pthread_create(&thread, NULL, write_backlog, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const int failure = td_start_thread(&thread, write_backlog, NULL);
     if (failure)
         return td_fail(error, TD_RESOURCE_EXHAUSTED, "cannot start the log's thread: %s", strerror(failure));
     pthread_detach(thread); /* it may be stuck in a write when the process ends */

@@ -3,11 +3,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "common/heap.h"
+#include "common/process.h"
 #include "server/http.h"
 #include "server/log.h"
 
@@ -31,14 +30,6 @@ static sigset_t block_signals(void)
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     return signals;
-}
-
-/* The usual soft limit of 1024 is there for select(), and is below max_connections. */
-static void allow_all_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 static void report_loss(const td_device *device, const td_error *fault, size_t devices_left)
@@ -110,7 +101,7 @@ static td_code serve(const td_options *options, bool *tidy, td_error *error)
     TD_TRY(td_address_resolve(options->listen, options->trusted_network || options->token_file, &address,
                               error));
     const sigset_t signals = block_signals();
-    allow_all_descriptors();
+    td_allow_all_descriptors();
     td_keep_freed_memory();
 
     td_service service = {options};

@@ -1,29 +1,48 @@
 noinst_LTLIBRARIES += libengine.la
 libengine_la_SOURCES = \
-	src/detector.c src/detector.h src/detector_dead.c src/detector_field.c src/detector_file.c \
+	src/detector.c src/detector.h \
+	src/detector_dead.c \
+	src/detector_field.c \
+	src/detector_file.c \
 	src/detector_parts.h \
+	src/event.c src/event.h \
+	src/files.c src/files.h \
+	src/hits.c src/hits.h \
+	src/instance.c src/instance.h \
+	src/kind.h \
+	src/model.c src/model.h \
+	src/safetensors.c src/safetensors.h \
+	src/settings.c src/settings.h \
+	src/sort.c src/sort.h \
+	src/transfer.c src/transfer.h \
+	src/calo/clusters.c src/calo/clusters.h \
+	src/calo/geometry.c src/calo/geometry.h \
+	src/cells/clusterer.h \
+	src/cells/intake.c src/cells/intake.h \
+	src/cells/load.c \
+	src/cells/run.c \
+	src/cells/sort.c src/cells/sort.h \
 	src/device/cpu.c src/device/cpu.h \
 	src/device/device.h \
 	src/device/open.c src/device/open.h \
 	src/device/pool.c src/device/pool.h \
-	src/cells/clusterer.h src/cells/intake.c src/cells/intake.h src/cells/load.c src/cells/run.c \
-	src/cells/sort.c src/cells/sort.h \
-	src/event.c src/event.h \
-	src/files.c src/files.h \
-	src/following/follower.h src/following/run.c src/following/settings.c \
-	src/gnn/export.c src/gnn/export.h src/gnn/load.c src/gnn/pipeline.c src/gnn/pipeline.h \
-	src/graphs/builder.h \
-	src/graphs/hit_features.c src/graphs/hit_features.h \
-	src/graphs/components.c src/graphs/components.h \
-	src/graphs/geometric.c src/graphs/graph.c src/graphs/graph.h \
-	src/graphs/sort.c src/graphs/sort.h \
+	src/following/follower.h \
+	src/following/run.c \
+	src/following/settings.c \
+	src/gnn/export.c src/gnn/export.h \
+	src/gnn/load.c \
+	src/gnn/pipeline.c src/gnn/pipeline.h \
 	src/graphs/budget.c src/graphs/budget.h \
-	src/graphs/map_file.c src/graphs/map_file.h src/graphs/map_index.c src/graphs/map_index.h \
+	src/graphs/builder.h \
+	src/graphs/components.c src/graphs/components.h \
+	src/graphs/geometric.c \
+	src/graphs/graph.c src/graphs/graph.h \
+	src/graphs/hit_features.c src/graphs/hit_features.h \
+	src/graphs/map_file.c src/graphs/map_file.h \
+	src/graphs/map_index.c src/graphs/map_index.h \
 	src/graphs/map_learner.c src/graphs/map_learner.h \
-	src/graphs/metric_learning.c src/graphs/module_map.c \
-	src/hits.c src/hits.h \
-	src/instance.c src/instance.h \
-	src/kind.h \
+	src/graphs/metric_learning.c \
+	src/graphs/module_map.c \
 	src/kinds/echo.c \
 	src/kinds/edge_scores.c \
 	src/kinds/ftf_tracks.c \
@@ -31,23 +50,37 @@ libengine_la_SOURCES = \
 	src/kinds/pixel_hits.c \
 	src/kinds/pixel_tracks.c \
 	src/kinds/seeds.c \
-	src/kinds/topo_clusters.c src/calo/clusters.c src/calo/clusters.h src/calo/geometry.c src/calo/geometry.h \
-	src/kinds/vertices.c src/vertices/finder.c src/vertices/finder.h \
-	src/model.c src/model.h \
-	src/network/buffers.c src/network/compile.c src/network/network.h src/network/run.c \
-	src/network/features.c src/network/features.h src/network/fixed.c src/network/fixed.h \
-	src/network/load.c src/network/inputs.c src/network/inputs.h \
+	src/kinds/topo_clusters.c \
+	src/kinds/vertices.c \
+	src/network/buffers.c \
+	src/network/compile.c \
+	src/network/features.c src/network/features.h \
+	src/network/fixed.c src/network/fixed.h \
+	src/network/inputs.c src/network/inputs.h \
+	src/network/load.c \
 	src/network/mlp.c src/network/mlp.h \
-	src/safetensors.c src/safetensors.h \
-	src/seeding/region.c src/seeding/run.c src/seeding/seeder.h src/seeding/settings.c \
-	src/settings.c src/settings.h \
-	src/survey/bending.c src/survey/layers.c src/survey/paths.c src/survey/sensors.c src/survey/stages.h \
-	src/survey/survey.c src/survey/survey.h src/survey/tracks.c \
-	src/tuplets/finder.h src/tuplets/pairs.c src/tuplets/run.c src/tuplets/settings.c \
+	src/network/network.h \
+	src/network/run.c \
+	src/seeding/region.c \
+	src/seeding/run.c \
+	src/seeding/seeder.h \
+	src/seeding/settings.c \
+	src/survey/bending.c \
+	src/survey/layers.c \
+	src/survey/paths.c \
+	src/survey/sensors.c \
+	src/survey/stages.h \
+	src/survey/survey.c src/survey/survey.h \
+	src/survey/tracks.c \
+	src/tracks/compare.c src/tracks/compare.h \
 	src/tracks/contest.c src/tracks/contest.h \
 	src/tracks/fitter.c src/tracks/fitter.h \
-	src/tracks/compare.c src/tracks/compare.h src/tracks/walk.c src/tracks/walk.h \
 	src/tracks/trigger.c src/tracks/trigger.h \
-	src/transfer.c src/transfer.h
+	src/tracks/walk.c src/tracks/walk.h \
+	src/tuplets/finder.h \
+	src/tuplets/pairs.c \
+	src/tuplets/run.c \
+	src/tuplets/settings.c \
+	src/vertices/finder.c src/vertices/finder.h
 libengine_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS)
 libengine_la_LIBADD = $(cpu_kernel_libraries) $(JANSSON_LIBS) $(XXHASH_LIBS) -ldeflate -ldl -lm

@@ -192,9 +192,7 @@ static td_code read_collisions(json_t *object, td_collision_settings *collisions
         {"secondaries", TD_SETTING_FLOAT, &collisions->secondaries, 0, 20},
         {"pileup", TD_SETTING_INT, &collisions->pileup, 0, TD_MAX_PILEUP},
     };
-    if (td_settings_read(object, settings, TD_COUNT(settings), error) != TD_OK)
-        return td_error_context(error, "collisions");
-    return TD_OK;
+    return td_settings_read_section("collisions", object, settings, TD_COUNT(settings), error);
 }
 
 static td_code read_background(json_t *object, td_background_settings *background, td_error *error)
@@ -205,9 +203,8 @@ static td_code read_background(json_t *object, td_background_settings *backgroun
         {"z", TD_SETTING_FLOAT, background->z, -1e5, 1e5, 2, .required = true},
         {"pt_scale", TD_SETTING_FLOAT, &background->pt_scale, 0.01, 1000, .required = true},
     };
-    if (object && td_settings_read(object, settings, TD_COUNT(settings), error) != TD_OK)
-        return td_error_context(error, "background");
-    return TD_OK;
+    return object ? td_settings_read_section("background", object, settings, TD_COUNT(settings), error)
+                  : TD_OK;
 }
 
 static int compare_ids(const void *left, const void *right)

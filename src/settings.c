@@ -98,6 +98,14 @@ td_code td_settings_read(json_t *object, const td_setting *settings, size_t coun
     return TD_OK;
 }
 
+td_code td_settings_read_section(const char *name, json_t *object, const td_setting *settings, size_t count,
+                                 td_error *error)
+{
+    if (td_settings_read(object, settings, count, error) != TD_OK)
+        return td_error_context(error, "%s", name);
+    return TD_OK;
+}
+
 td_code td_settings_take(json_t *object, const td_setting *settings, size_t count, json_t **taken,
                          td_error *error)
 {

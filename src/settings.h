@@ -30,6 +30,9 @@ typedef struct {
 
 /* A NULL `object` counts as an empty one. */
 td_code td_settings_read(json_t *object, const td_setting *settings, size_t count, td_error *error);
+/* Likewise, for the object under the key `name`, with which a message then starts. */
+td_code td_settings_read_section(const char *name, json_t *object, const td_setting *settings, size_t count,
+                                 td_error *error);
 /* Reads the keys that the table has, and moves them to `*taken`, leaving the rest for another reader. The
  * caller releases `*taken`, even on failure; borrowed values last until then. */
 td_code td_settings_take(json_t *object, const td_setting *settings, size_t count, json_t **taken,

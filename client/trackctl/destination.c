@@ -7,7 +7,7 @@
 
 #include "client/trackctl/cli.h"
 #include "client/trackctl/request.h"
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/ids.h"
 
 static td_code find_shared_names(destination *out, td_error *error)

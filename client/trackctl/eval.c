@@ -7,7 +7,7 @@
 #include "client/trackctl/found.h"
 #include "client/trackctl/jobs.h"
 #include "client/trackctl/track_columns.h"
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/ids.h"
 #include "src/events/segments.h"
 #include "src/events/vertex_score.h"

@@ -8,7 +8,7 @@
 #include "client/trackctl/cli.h"
 #include "client/trackctl/results.h"
 #include "client/trackctl/track_columns.h"
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/ids.h"
 
 enum { DETECTOR = 512, BEAM_SPOT };

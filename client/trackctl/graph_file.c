@@ -1,9 +1,8 @@
 #include "client/trackctl/graph_file.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 
 static td_code write_with_header(gzFile stream, const td_gnn *gnn, const td_tensor *tensors, size_t count,
                                  td_error *error)

@@ -1,12 +1,12 @@
 #include "client/trackctl/jobs.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "client/trackctl/cli.h"
 #include "client/trackctl/output.h"
+#include "common/thread.h"
 #include "src/device/cpu.h"
 
 enum { MAX_DEFAULT_JOBS = 64, MAX_WEIGHT = 1 << 30, USUAL_GZIP_RATIO = 3 };
@@ -46,16 +46,6 @@ static void *make_result(void *argument)
     return NULL;
 }
 
-static bool start_thread(job *self)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const bool started = pthread_create(&self->thread, NULL, make_result, self) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 static void begin_jobs(schedule *state)
 {
     const job_list *list = state->list;
@@ -65,7 +55,8 @@ static void begin_jobs(schedule *state)
             return;
         job *next = &state->ring[state->begun % MAX_JOBS];
         *next = (job){list, state->begun++, weight, calloc(1, list->result_size)};
-        next->has_thread = next->result && list->jobs > 1 && list->count > 1 && start_thread(next);
+        next->has_thread = next->result && list->jobs > 1 && list->count > 1 &&
+                           td_start_thread(&next->thread, make_result, next) == 0;
         // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the ring holds the result, for end_oldest_job to free
         state->weight += weight;
     }

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "common/array.h"
 #include "src/cells/clusterer.h"
-#include "src/events/array.h"
 
 typedef struct {
     int32_t cluster;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/trackctl/cli.h"
-#include "common/heap.h"
+#include "common/process.h"
 #include "config.h"
 
 const char *argp_program_version = "trackctl " PACKAGE_VERSION;

@@ -5,7 +5,7 @@
 #include "client/trackctl/found.h"
 #include "client/trackctl/pictures.h"
 #include "client/trackctl/results.h"
-#include "src/events/array.h"
+#include "common/array.h"
 
 enum { TITLE = 256, MIN_PT, TRUTH };
 

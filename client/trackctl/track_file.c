@@ -4,7 +4,7 @@
 
 #include "client/trackctl/results.h"
 #include "client/trackctl/track_columns.h"
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/ids.h"
 
 /* The parameters and covariances come twice: with q/p in 1/GeV, and as in ACTS's vertexing files, in 1/MeV.

@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-enum { TD_WORD_CELLS = 32 };
+enum { TD_WORD_CELLS = 32, TD_MAX_CALO_CELLS = 1 << 24 };
 
 typedef struct {
     float eta, phi; /* phi from -pi to pi */

@@ -4,7 +4,7 @@
 
 #include "kernels/fit/selection.h"
 #include "kernels/following/args.h"
-#include "kernels/tracks/ambiguity.h"
+#include "kernels/sortable.h"
 
 #define TD_FOLLOW_BINS_PER_RADIAN ((float)TD_FOLLOW_PHI_BINS / (2 * TD_PI))
 

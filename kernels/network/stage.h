@@ -1,7 +1,6 @@
 /* A stage is one MLP over every node or every edge of a batch:
  *
- *     terms of the row, side by side --> layer 0 (+ source_part[source] + target_part[target]) --> layer 1
- * ...
+ *     the row's terms, side by side --> layer 0 (+ source_part[source] + target_part[target]) --> layer 1 ...
  *
  * Its input is built a tile at a time and never stored. Every array of rows is FP32, with rows padded to
  * TD_PADDED(width) floats, unless it is packed; the padding is finite, and meets only zero weights. */
@@ -10,6 +9,8 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "kernels/graph.h"
 
 enum { TD_MAX_TERMS = 16, TD_MAX_STAGE_LAYERS = 16 };
 
@@ -80,12 +81,6 @@ typedef struct {
     int layer_count;
     td_layer layers[TD_MAX_STAGE_LAYERS];
 } td_stage;
-
-typedef struct {
-    const int32_t *source, *target; /* by edge */
-    /* By side: node n has the edges edges[side][offsets[side][n]] up to offsets[side][n + 1]. */
-    const int32_t *offsets[2], *edges[2];
-} td_graph;
 
 typedef struct {
     int64_t rows;

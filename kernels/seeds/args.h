@@ -144,7 +144,7 @@ typedef struct {
     int32_t *seed_count;
 
     /* Selection across the event. */
-    int32_t *claims;               /* by sorted hit: the best quality of its seeds, as td_quality_key */
+    int32_t *claims;               /* by sorted hit: the best quality of its seeds, as td_signed_sortable */
     int32_t *first_use, *next_use; /* lists of the seeds that use each sorted hit */
     int32_t *z0_votes;             /* [event][TD_Z0_BINS], and one more; NULL if they have no weight */
     int32_t *output_offsets;       /* by row in the batch, and one more */

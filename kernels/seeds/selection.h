@@ -4,6 +4,7 @@
 #define TD_KERNELS_SEEDS_SELECTION_H
 
 #include "kernels/seeds/search.h"
+#include "kernels/sortable.h"
 #include "kernels/z0_votes.h"
 
 /* None until the search is complete, so that selection and its work are counted once. */
@@ -35,20 +36,13 @@ TD_INLINE td_seed_origin td_origin_of(const td_seed_args *args, const td_seed *s
     return origin;
 }
 
-/* An integer that sorts as the quality does. */
-TD_INLINE int32_t td_quality_key(float quality)
-{
-    const int32_t bits = td_index_at(&quality, 0);
-    return bits < 0 ? bits ^ INT32_MAX : bits;
-}
-
 TD_INLINE void td_claim_hits(const td_seed_args *args, int64_t item)
 {
     for (int64_t index = item; index < td_seed_total(args); index += args->batch.hit_count) {
         const td_seed *seed = &args->seeds[index];
         const int32_t hits[TD_ROLES] = {seed->inner, seed->middle, seed->outer};
         for (int role = 0; role < TD_ROLES; role++) {
-            td_atomic_min(&args->claims[hits[role]], td_quality_key(seed->quality));
+            td_atomic_min(&args->claims[hits[role]], td_signed_sortable(seed->quality));
             if (args->cuts.confirmation.votes > 0)
                 args->next_use[index * TD_ROLES + role] =
                     td_atomic_exchange(&args->first_use[hits[role]], (int32_t)index * TD_ROLES + role);
@@ -95,7 +89,7 @@ TD_INLINE bool td_wins_vote(const td_seed_args *args, const td_seed *seed)
 /* How many of a seed's hits belong to a seed whose quality is below `bar`. */
 TD_INLINE int td_hits_claimed(const td_seed_args *args, const td_seed *seed, float bar)
 {
-    const int32_t key = td_quality_key(bar);
+    const int32_t key = td_signed_sortable(bar);
     return (args->claims[seed->inner] < key) + (args->claims[seed->middle] < key) +
            (args->claims[seed->outer] < key);
 }

@@ -5,14 +5,8 @@
 #ifndef TD_KERNELS_TRACKS_AMBIGUITY_H
 #define TD_KERNELS_TRACKS_AMBIGUITY_H
 
-#include "kernels/seeds/selection.h"
+#include "kernels/sortable.h"
 #include "kernels/tracks/contest_args.h"
-
-/* Unsigned integers that sort as the values do. */
-TD_INLINE uint32_t td_sortable(float value)
-{
-    return (uint32_t)td_quality_key(value) ^ 0x80000000U;
-}
 
 /* Here an item is a rival. */
 TD_INLINE void td_key_track(const td_contest_args *args, int64_t number)

@@ -2,8 +2,8 @@
 #ifndef TD_KERNELS_TRACKS_WALK_ARGS_H
 #define TD_KERNELS_TRACKS_WALK_ARGS_H
 
+#include "kernels/graph.h"
 #include "kernels/hits.h"
-#include "kernels/network/stage.h"
 
 typedef enum { TD_BEST_FIRST, TD_LONGEST_IN_ORDER, TD_WHOLE_COMPONENTS } td_walk_method;
 

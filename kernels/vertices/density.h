@@ -4,9 +4,9 @@
 #define TD_KERNELS_VERTICES_DENSITY_H
 
 #include "kernels/fit/args.h"
-#include "kernels/following/index.h"
 #include "kernels/maths.h"
 #include "kernels/ranges.h"
+#include "kernels/sortable.h"
 #include "kernels/vertices/args.h"
 
 /* Taylor's series. 0 outside 0 to pi. */

@@ -1,6 +1,6 @@
 #include "src/calo/clusters.h"
 
-#include "src/graphs/sort.h"
+#include "src/sort.h"
 #include "src/transfer.h"
 
 enum { HIGH_BYTE = 0x7F }; /* repeated, it is above any strength or node */

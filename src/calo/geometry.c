@@ -1,10 +1,9 @@
 #include "src/calo/geometry.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/table.h"
 
 enum { CELL_ID, ETA, PHI, NOISE };

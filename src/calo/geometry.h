@@ -6,8 +6,6 @@
 #include "src/device/device.h"
 #include "src/model.h"
 
-enum { TD_MAX_CALO_CELLS = 1 << 24 };
-
 /* Fills a zeroed geometry. Release it after a failure too. */
 td_code td_calo_geometry_load(td_model *model, const char *cells, const char *neighbours,
                               td_calo_geometry *geometry, td_error *error);

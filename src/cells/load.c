@@ -1,7 +1,7 @@
 #include <math.h>
 
+#include "common/array.h"
 #include "src/cells/clusterer.h"
-#include "src/events/array.h"
 #include "src/settings.h"
 
 enum { FROM_PITCH, FROM_WIDTH, FROM_DETECTOR };

@@ -4,7 +4,7 @@
 #include "src/cells/clusterer.h"
 #include "src/cells/sort.h"
 #include "src/graphs/components.h"
-#include "src/graphs/sort.h"
+#include "src/sort.h"
 #include "src/transfer.h"
 
 /* The pairs of strip clusters that an event may try. They keep its time linear in its cells, and the hits of

@@ -1,13 +1,13 @@
 #include "src/device/pool.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 
 #include "common/macros.h"
+#include "common/thread.h"
 
 typedef struct loop {
     td_pool_body *body;
@@ -81,13 +81,8 @@ td_pool *td_pool_create(int threads)
     pthread_cond_init(&pool->helper_left, NULL);
     pool->threads = threads;
 
-    sigset_t all, before; /* signals are for the program's own threads */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (pool->started < threads - 1 &&
-           pthread_create(&pool->helpers[pool->started], NULL, help, pool) == 0)
+    while (pool->started < threads - 1 && td_start_thread(&pool->helpers[pool->started], help, pool) == 0)
         pool->started++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (pool->started < threads - 1) {
         td_pool_free(pool);
         return NULL;

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "src/calo/geometry.h"
+#include "common/macros.h"
+#include "kernels/calo/args.h"
 #include "src/files.h"
 #include "src/settings.h"
 
@@ -74,8 +75,8 @@ static td_code parse(json_t *object, td_calorimeter *calorimeter, td_error *erro
         {"jet_et", TD_SETTING_DOUBLE, &calorimeter->jet_et, 0, 1e4},
     };
     TD_TRY(td_settings_read(object, fields, TD_COUNT(fields), error));
-    if (td_settings_read(collisions, collision_fields, TD_COUNT(collision_fields), error) != TD_OK)
-        return td_error_context(error, "collisions");
+    TD_TRY(td_settings_read_section("collisions", collisions, collision_fields, TD_COUNT(collision_fields),
+                                    error));
     if (json_array_size(layers) < 1 || json_array_size(layers) > TD_MAX_CALO_LAYERS)
         return td_fail(error, TD_INVALID_ARGUMENT, "there must be from 1 to %d 'layers'", TD_MAX_CALO_LAYERS);
     for (size_t i = 0; i < json_array_size(layers); i++)

@@ -1,7 +1,7 @@
 /* Turns simulated crossings into fired cells. */
 #include <math.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/cells.h"
 
 /* A straight path through a sensor, in cells. */

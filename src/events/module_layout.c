@@ -1,7 +1,7 @@
 /* Lays out the modules of a detector that has no table: those that its file describes, or else tiles. */
 #include <math.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/modules.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/table.h"
 
 enum {

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/array.h"
 #include "src/events/acts_truth.h"
-#include "src/events/array.h"
 #include "src/events/ids.h"
 
 enum { X, Y, Z, VOLUME_ID, LAYER_ID, HIT_ID, GEOMETRY_ID, MEASUREMENT_ID, HIT_COLUMNS };

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/ids.h"
 
 enum { NO_OWNER = -1 };

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/simulator.h"
 
 enum { MAX_ITEMS = 1 << 23, FIRST_CAPACITY = 256 };
@@ -22,7 +22,7 @@ static void *with_room(void *items, size_t count, size_t *capacity, size_t item_
     return grown;
 }
 
-td_code td_simulator_add_particle(td_simulator *simulator, const td_particle *particle)
+static td_code add_particle(td_simulator *simulator, const td_particle *particle)
 {
     td_particle *particles = with_room(simulator->particles, simulator->particle_count,
                                        &simulator->particle_capacity, sizeof *particles, simulator->error);
@@ -77,7 +77,7 @@ td_code td_simulator_interact(td_simulator *simulator, td_flight *flight, double
         secondary.eta = eta_share * asinh(at.tau) + td_random_normal(random, spread);
         secondary.phi = remainder(at.phi + td_random_normal(random, spread), 2 * M_PI);
         secondary.charge = draw_charge(random);
-        TD_TRY(td_simulator_add_particle(simulator, &secondary));
+        TD_TRY(add_particle(simulator, &secondary));
     }
     flight->stopped = td_random_chance(random, stops_per_radiation_length * material);
     return TD_OK;
@@ -101,7 +101,7 @@ static td_code add_collision(td_simulator *simulator, uint64_t number)
             draw_pt(random, collisions, collisions->pt_scale / (1 + 0.015 * particle.eta * particle.eta));
         particle.phi = td_random_uniform(random, -M_PI, M_PI);
         particle.charge = draw_charge(random);
-        TD_TRY(td_simulator_add_particle(simulator, &particle));
+        TD_TRY(add_particle(simulator, &particle));
     }
     return TD_OK;
 }
@@ -123,7 +123,7 @@ static td_code add_background(td_simulator *simulator)
         particle.pt = draw_pt(random, collisions, background->pt_scale);
         particle.phi = td_random_uniform(random, -M_PI, M_PI);
         particle.charge = draw_charge(random);
-        TD_TRY(td_simulator_add_particle(simulator, &particle));
+        TD_TRY(add_particle(simulator, &particle));
     }
     return TD_OK;
 }
@@ -239,7 +239,7 @@ static td_code add_given(td_simulator *simulator, td_particle particle, int64_t 
                        index);
     particle.id = (uint64_t)index + 1;
     particle.hit_count = 0;
-    return td_simulator_add_particle(simulator, &particle);
+    return add_particle(simulator, &particle);
 }
 
 td_code td_simulate_particles(const td_detector *detector, const td_simulation *simulation,

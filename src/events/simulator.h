@@ -51,7 +51,6 @@ typedef struct {
     bool is_primary, stopped;
 } td_flight;
 
-td_code td_simulator_add_particle(td_simulator *simulator, const td_particle *particle);
 td_code td_simulator_add_hit(td_simulator *simulator, const td_simulated_hit *hit);
 /* Makes the particles, if any, that a primary knocks out of this many radiation lengths. */
 td_code td_simulator_interact(td_simulator *simulator, td_flight *flight, double material);

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/ids.h"
 #include "src/events/number.h"
 #include "src/files.h"

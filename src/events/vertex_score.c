@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 
 enum { TARGET_PARTICLES = 3 };
 static const double match_window = 0.5, hardest_window = 0.2; /* mm */

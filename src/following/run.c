@@ -2,7 +2,7 @@
 
 #include "src/following/follower.h"
 #include "src/graphs/hit_features.h"
-#include "src/graphs/sort.h"
+#include "src/sort.h"
 #include "src/tracks/contest.h"
 
 enum { GPU_WORKERS = 1024, NO_MARK = 0x7F };

@@ -52,8 +52,7 @@ td_code td_follower_load(td_track_follower *follower, const td_seeder *seeder, j
         {"rounds", TD_SETTING_INT, &cuts->rounds, 1, 16},
         {"max_work", TD_SETTING_DOUBLE, &max_work, 1, 1e15},
     };
-    if (td_settings_read(settings, fields, TD_COUNT(fields), error) != TD_OK)
-        return td_error_context(error, "following");
+    TD_TRY(td_settings_read_section("following", settings, fields, TD_COUNT(fields), error));
     cuts->max_work = (uint64_t)max_work;
     follower->layer_count = seeder->detector->layer_count;
     for (int i = 0; i < follower->layer_count; i++)

@@ -2,13 +2,7 @@
 
 #include <string.h>
 
-static void *fetch(td_lane *lane, const void *device, int64_t count)
-{
-    const size_t bytes = (size_t)count * sizeof(float);
-    void *host = lane->device->ops->host_scratch(lane, bytes);
-    lane->device->ops->download(lane, host, device, bytes);
-    return host;
-}
+#include "src/transfer.h"
 
 static void drop_padding(float *values, int64_t rows, int width)
 {
@@ -36,8 +30,8 @@ static td_code export_features(const td_gnn_pass *pass, td_exported_graph *expor
     TD_SCRATCH(lane, values[TD_NODES], sizes[TD_NODES]);
     TD_SCRATCH(lane, values[TD_EDGES], sizes[TD_EDGES]);
     td_compute_features(lane, settings, &batch, &graph, values);
-    exported->hit_features = fetch(lane, values[TD_NODES], sizes[TD_NODES]);
-    exported->edge_features = fetch(lane, values[TD_EDGES], sizes[TD_EDGES]);
+    exported->hit_features = TD_RECEIVE(lane, values[TD_NODES], sizes[TD_NODES]);
+    exported->edge_features = TD_RECEIVE(lane, values[TD_EDGES], sizes[TD_EDGES]);
     TD_TRY(lane->device->ops->wait(lane));
     drop_padding(exported->hit_features, hits, settings->node_count);
     drop_padding(exported->edge_features, edges, settings->edge_count);
@@ -51,10 +45,11 @@ static td_code export_graph(td_gnn_pass *pass, td_exported_graph *exported)
     for (int stage = 0; stage <= (has_weights ? TD_GNN_NETWORK : TD_GNN_GRAPH); stage++)
         TD_TRY(td_gnn_stages[stage].run(pass));
     const int32_t edges = pass->graph.first_edge[1];
-    *exported = (td_exported_graph){edges, .scores = has_weights ? fetch(lane, pass->scores, edges) : NULL};
-    const int32_t *rows = fetch(lane, pass->graph.node_rows, pass->graph.first_node[1]);
-    const int32_t *source = fetch(lane, pass->graph.source, edges),
-                  *target = fetch(lane, pass->graph.target, edges);
+    *exported =
+        (td_exported_graph){edges, .scores = has_weights ? TD_RECEIVE(lane, pass->scores, edges) : NULL};
+    const int32_t *rows = TD_RECEIVE(lane, pass->graph.node_rows, pass->graph.first_node[1]);
+    const int32_t *source = TD_RECEIVE(lane, pass->graph.source, edges),
+                  *target = TD_RECEIVE(lane, pass->graph.target, edges);
     TD_HOST_SCRATCH(lane, exported->edge_index, 2 * edges);
     TD_TRY(lane->device->ops->wait(lane));
     for (int32_t edge = 0; edge < edges; edge++) {

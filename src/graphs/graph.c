@@ -1,8 +1,8 @@
 #include "src/graphs/graph.h"
 
 #include "src/graphs/hit_features.h"
-#include "src/graphs/sort.h"
 #include "src/settings.h"
+#include "src/sort.h"
 
 static const td_graph_builder *const builders[] = {&td_geometric_builder, &td_module_map_builder,
                                                    &td_metric_learning_builder};

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/number.h"
 
 enum { OCCURRENCE = 3, FIRST_BOUND, COLUMNS = FIRST_BOUND + 2 * TD_MAP_TRIPLET_CUTS };

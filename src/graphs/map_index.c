@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 
 static int compare_keys(const void *left, const void *right)
 {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "common/array.h"
 #include "kernels/graphs/module_map_cuts.h"
 #include "src/event.h"
-#include "src/events/array.h"
 #include "src/events/ids.h"
 #include "src/events/segments.h"
 

@@ -3,7 +3,6 @@
 
 #include "src/kind.h"
 #include "src/seeding/seeder.h"
-#include "src/settings.h"
 #include "src/transfer.h"
 
 enum { ROI = TD_HIT_INPUTS };

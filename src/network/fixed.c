@@ -23,8 +23,7 @@ td_code td_fixed_format_read(json_t *settings, td_fixed_format *format, td_error
         {"integer_bits", TD_SETTING_INT, &integer_bits, 1, TD_MAX_WORD_BITS},
         {"table_bits", TD_SETTING_INT, &format->table_bits, 4, 16},
     };
-    if (td_settings_read(settings, fields, TD_COUNT(fields), error) != TD_OK)
-        return td_error_context(error, "fixed_point");
+    TD_TRY(td_settings_read_section("fixed_point", settings, fields, TD_COUNT(fields), error));
     format->fraction_bits = format->word_bits - integer_bits;
     if (format->fraction_bits < 0)
         return td_fail(error, TD_INVALID_ARGUMENT,

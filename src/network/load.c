@@ -1,5 +1,4 @@
 /* Reads a network from a model's settings. */
-#include <stdio.h>
 
 #include "src/network/features.h"
 #include "src/network/fixed.h"

@@ -9,13 +9,6 @@
 #define BENDING_PER_TESLA 0.29979e-3F /* 1 / radius in mm, at 1 GeV */
 #define NO_LIMIT 1e9
 
-static td_code read_section(const char *name, json_t *section, const td_setting *fields, size_t count,
-                            td_error *error)
-{
-    return td_settings_read(section, fields, count, error) == TD_OK ? TD_OK
-                                                                    : td_error_context(error, "%s", name);
-}
-
 static td_code read_doublet_cuts(json_t *section, td_doublet_cuts *cuts, td_error *error)
 {
     *cuts = (td_doublet_cuts){
@@ -48,7 +41,7 @@ static td_code read_doublet_cuts(json_t *section, td_doublet_cuts *cuts, td_erro
         {"cluster_min_tau", TD_SETTING_FLOAT, &cuts->cluster_min_tau, 0, NO_LIMIT},
         {"cluster_max_tau", TD_SETTING_FLOAT, cuts->cluster_max_tau, 0, NO_LIMIT, .count = 3},
     };
-    TD_TRY(read_section("doublets", section, fields, TD_COUNT(fields), error));
+    TD_TRY(td_settings_read_section("doublets", section, fields, TD_COUNT(fields), error));
     if (cuts->long_d0_allowance > cuts->d0_allowance)
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "doublets: 'long_d0_allowance' must not be above 'd0_allowance'");
@@ -73,7 +66,7 @@ static td_code read_triplet_cuts(json_t *section, td_triplet_cuts *cuts, td_erro
         {"inclined_path", TD_SETTING_BOOL, &cuts->inclined_path},
         {"phi_error", TD_SETTING_FLOAT, &cuts->phi_error, 1e-6, 100},
     };
-    return read_section("triplets", section, fields, TD_COUNT(fields), error);
+    return td_settings_read_section("triplets", section, fields, TD_COUNT(fields), error);
 }
 
 static td_code read_confirmation(json_t *section, td_confirmation_cuts *cuts, td_error *error)
@@ -86,7 +79,7 @@ static td_code read_confirmation(json_t *section, td_confirmation_cuts *cuts, td
         {"votes", TD_SETTING_INT, &cuts->votes, 0, 100},
 
     };
-    return read_section("confirmation", section, fields, TD_COUNT(fields), error);
+    return td_settings_read_section("confirmation", section, fields, TD_COUNT(fields), error);
 }
 
 static td_code read_quality_cuts(json_t *section, td_quality_cuts *cuts, td_error *error)
@@ -113,7 +106,7 @@ static td_code read_quality_cuts(json_t *section, td_quality_cuts *cuts, td_erro
         {"vertex_weights", TD_SETTING_FLOAT, cuts->vertex_weight, 0, 100, .count = 2},
         {"vertex_reach", TD_SETTING_FLOAT, cuts->vertex_reach, 0, 1e3, .count = 2},
     };
-    return read_section("quality", section, fields, TD_COUNT(fields), error);
+    return td_settings_read_section("quality", section, fields, TD_COUNT(fields), error);
 }
 
 /* Marks the detector's layers that an entry such as {"volume_id": 8, "layer_ids": [4, 6]} names, by giving

@@ -1,7 +1,7 @@
 /* Measures the field from how true tracks turn, and the material from how they scatter about that. */
 #include <math.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/helix.h"
 #include "src/events/track_score.h"
 #include "src/survey/stages.h"

@@ -1,7 +1,7 @@
 /* Measures each volume's resolution, and judges whether it has pixels or strips. */
 #include <math.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/track_score.h"
 #include "src/survey/stages.h"
 

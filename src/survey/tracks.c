@@ -1,7 +1,7 @@
 /* Follows true tracks from layer to layer. */
 #include <math.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/helix.h"
 #include "src/events/ids.h"
 #include "src/events/track_score.h"

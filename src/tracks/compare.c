@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#include "src/events/array.h"
+#include "common/array.h"
 #include "src/events/ids.h"
 #include "src/tracks/fitter.h"
 

@@ -1,6 +1,6 @@
 #include "src/tracks/contest.h"
 
-#include "src/graphs/sort.h"
+#include "src/sort.h"
 
 enum { PASSES = 6, NO_MARK = 0x7F };
 

@@ -79,8 +79,7 @@ td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *s
         {"by_eta", TD_SETTING_ARRAY, &by_eta},
         {"strip_hit_worth", TD_SETTING_INT, &cuts->strip_hit_worth, 0, 2},
     };
-    if (td_settings_read(section, fields, TD_COUNT(fields), error) != TD_OK)
-        return td_error_context(error, "fit");
+    TD_TRY(td_settings_read_section("fit", section, fields, TD_COUNT(fields), error));
     if (cuts->max_hits < TD_MAX(cuts->min_hits, cuts->min_layers))
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "fit: 'max_hits' must not be below 'min_hits' or 'min_layers'");

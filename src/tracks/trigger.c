@@ -23,8 +23,7 @@ td_code td_trigger_load(td_trigger *trigger, td_model *model, json_t *settings, 
         {"max_d0", TD_SETTING_FLOAT, &trigger->max_d0, 0, 1e30},
         {"max_z0", TD_SETTING_FLOAT, &trigger->max_z0, 0, 1e30},
     };
-    if (td_settings_read(settings, fields, TD_COUNT(fields), error) != TD_OK)
-        return td_error_context(error, "trigger");
+    TD_TRY(td_settings_read_section("trigger", settings, fields, TD_COUNT(fields), error));
     for (int i = 0; i < OUTPUTS; i++)
         model->outputs[model->output_count++] = outputs[i];
     return TD_OK;

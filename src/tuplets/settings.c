@@ -28,8 +28,7 @@ static td_code read_doublet_cuts(json_t *section, search_cuts *search, td_tuplet
         {"cluster_tolerance", TD_SETTING_FLOAT, cuts->cluster_tolerance, 0, NO_LIMIT, .count = 2},
         {"fishbone_distance", TD_SETTING_FLOAT, &cuts->fishbone_distance, 0, 10},
     };
-    if (td_settings_read(section, fields, TD_COUNT(fields), error) != TD_OK)
-        return td_error_context(error, "doublets");
+    TD_TRY(td_settings_read_section("doublets", section, fields, TD_COUNT(fields), error));
     if (search->d0_allowance[1] > search->d0_allowance[0])
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "doublets: the second 'd0_allowance' must not be above the first");
@@ -43,9 +42,7 @@ static td_code read_link_cuts(json_t *section, td_tuplet_cuts *cuts, td_error *e
         {"max_d0", TD_SETTING_FLOAT, &cuts->link_d0, 0, 1000},
         {"curvature_sigmas", TD_SETTING_FLOAT, &cuts->curvature_sigmas, 0, 1000},
     };
-    return td_settings_read(section, fields, TD_COUNT(fields), error) == TD_OK
-               ? TD_OK
-               : td_error_context(error, "connections");
+    return td_settings_read_section("connections", section, fields, TD_COUNT(fields), error);
 }
 
 static td_code read_fit_cuts(json_t *section, td_tuplet_cuts *cuts, td_error *error)
@@ -55,9 +52,7 @@ static td_code read_fit_cuts(json_t *section, td_tuplet_cuts *cuts, td_error *er
         {"min_pt", TD_SETTING_FLOAT, &cuts->min_pt, 0, NO_LIMIT},
         {"max_d0", TD_SETTING_FLOAT, &cuts->max_d0, 0, NO_LIMIT},
     };
-    return td_settings_read(section, fields, TD_COUNT(fields), error) == TD_OK
-               ? TD_OK
-               : td_error_context(error, "fit");
+    return td_settings_read_section("fit", section, fields, TD_COUNT(fields), error);
 }
 
 static td_code read_ambiguity_cuts(json_t *section, td_tuplet_cuts *cuts, td_error *error)
@@ -69,8 +64,7 @@ static td_code read_ambiguity_cuts(json_t *section, td_tuplet_cuts *cuts, td_err
         {"hole_weight", TD_SETTING_FLOAT, &cuts->hole_weight, -100, 0},
         TD_CONTEST_SETTINGS(&cuts->contest),
     };
-    if (td_settings_read(section, fields, TD_COUNT(fields), error) != TD_OK)
-        return td_error_context(error, "ambiguity");
+    TD_TRY(td_settings_read_section("ambiguity", section, fields, TD_COUNT(fields), error));
     if (cuts->ranking == TD_RANK_TUPLETS_BY_CHI2) /* its weights are not odds */
         cuts->contest.vertex_weight = cuts->contest.min_weight = 0;
     return TD_OK;

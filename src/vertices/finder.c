@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "src/graphs/components.h"
-#include "src/graphs/sort.h"
 #include "src/settings.h"
+#include "src/sort.h"
 #include "src/transfer.h"
 
 const td_tensor_spec td_vertex_outputs[TD_VERTEX_OUTPUTS] = {

@@ -3,12 +3,10 @@ trackd_bench_SOURCES = tests/bench/bench.c tests/bench/costs.c tests/bench/costs
 trackd_bench_LDADD = libsupport.la libengine.la libcommon.la
 
 check_PROGRAMS += tests/bench/in_process
-tests_bench_in_process_SOURCES = tests/bench/in_process.c \
-	client/trackctl/backend.c client/trackctl/cli.c client/trackctl/output.c client/trackctl/gate.c client/trackctl/remote.c \
-	client/trackctl/request.c client/trackctl/results.c client/trackctl/track_columns.c client/trackctl/track_file.c \
-	client/trackctl/calorimeter_files.c
+trackctl_parts = $(filter-out %-main.$(OBJEXT),$(trackctl_OBJECTS))
 tests_bench_in_process_CPPFLAGS = $(trackctl_CPPFLAGS)
-tests_bench_in_process_LDADD = $(trackctl_LDADD)
+tests_bench_in_process_LDADD = $(trackctl_parts) $(trackctl_LDADD)
+tests_bench_in_process_DEPENDENCIES = $(trackctl_parts) $(trackctl_DEPENDENCIES)
 
 check_LTLIBRARIES += triton_echo.la
 triton_echo_la_SOURCES = tests/bench/triton_echo.c

@@ -1,8 +1,6 @@
 /* The track fit, on every device. */
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "src/device/cpu.h"
 #include "src/events/random.h"

@@ -1,6 +1,5 @@
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "server/json_tensor.h"
 #include "tests/unit/wire_testing.h"

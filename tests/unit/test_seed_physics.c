@@ -1,5 +1,4 @@
 /* Which tracks the default models find, and what they measure. */
-#include <stdlib.h>
 
 #include "tests/unit/seeding.h"
 

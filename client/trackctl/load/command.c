@@ -2,13 +2,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "client/trackctl/load/options.h"
 #include "client/trackctl/load/search.h"
 #include "client/trackctl/load/table.h"
 #include "client/trackctl/output.h"
+#include "common/process.h"
 
 enum { CLIENTS_FOR_FIRST_GUESS = 16, PLOT_WIDTH = 800, PLOT_HEIGHT = 500 };
 
@@ -153,14 +153,6 @@ static void on_interrupt(int number)
     load_interrupted = true;
 }
 
-/* Each event in flight has a connection. */
-static void allow_many_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 static td_code run_test(job *work, td_error *error)
 {
     const load_options *options = &work->options;
@@ -171,7 +163,7 @@ static td_code run_test(job *work, td_error *error)
     TD_TRY(check_output(options, options->plot_path, error));
     if (options->plot_path)
         TD_TRY(gnuplot_begin(&work->plot, options->plot_path, PLOT_WIDTH, PLOT_HEIGHT, error));
-    allow_many_descriptors();
+    td_allow_all_descriptors();
     TD_TRY(remote_open(&options->remote, &test->client, error));
     trackd_client_set_limit(test->client, TRACKD_ATTEMPT_MS, options->attempt_ms, NULL);
     TD_TRY(workload_open(&test->work, &options->work, test->client, options->plan.timeout_ms, error));

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "client/trackctl/cli.h"
+#include "common/array.h"
 #include "proto/clock.h"
-#include "src/events/array.h"
 
 enum { PROGRESS_US = 250000 };
 

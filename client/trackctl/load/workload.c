@@ -4,8 +4,8 @@
 #include <xxhash.h>
 
 #include "client/trackctl/output.h"
+#include "common/array.h"
 #include "kernels/fit/args.h"
-#include "src/events/array.h"
 #include "src/events/calorimeter.h"
 #include "src/events/smeared_tracks.h"
 

@@ -1,4 +1,4 @@
-#include "src/graphs/sort.h"
+#include "src/sort.h"
 
 int32_t *td_sort_rows(td_lane *lane, const td_sort_key *keys, size_t key_count, int32_t rows,
                       const int32_t **offsets)

@@ -1,6 +1,6 @@
 /* Sorts rows by several keys, on any device. */
-#ifndef TD_SRC_GRAPHS_SORT_H
-#define TD_SRC_GRAPHS_SORT_H
+#ifndef TD_SRC_SORT_H
+#define TD_SRC_SORT_H
 
 #include "src/device/device.h"
 

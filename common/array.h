@@ -1,5 +1,5 @@
-#ifndef TD_SRC_EVENTS_ARRAY_H
-#define TD_SRC_EVENTS_ARRAY_H
+#ifndef TD_COMMON_ARRAY_H
+#define TD_COMMON_ARRAY_H
 
 #include <stdint.h>
 #include <stdlib.h>

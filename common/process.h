@@ -1,0 +1,25 @@
+/* Settings of the whole process, so for a program's main and never for a library. */
+#ifndef TD_COMMON_PROCESS_H
+#define TD_COMMON_PROCESS_H
+
+#include <malloc.h>
+#include <sys/resource.h>
+
+/* Otherwise glibc returns each event's buffers to the kernel, and faulting them in again costs more than
+ * filling them. */
+static inline void td_keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 << 20); /* the most that it allows */
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_TOP_PAD, 64 << 20); /* or a thread's heap is unmapped whenever it falls empty */
+}
+
+/* The usual soft limit of 1024 is there for select(), and is too few for a connection to each event. */
+static inline void td_allow_all_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+#endif
