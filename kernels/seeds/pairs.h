@@ -16,11 +16,13 @@ enum { TD_PROMISING_DOUBLET, TD_PROMISING_VECTORS, TD_BLOCK_BITS = 32 };
 TD_INLINE td_mask td_overlaps_any(const td_list *inner, int32_t at, const td_list *outer, int32_t first)
 {
     const int32_t end = first + TD_LANES < outer->count ? first + TD_LANES : outer->count;
-    /* Two chains, since each minimum waits for the last. The padding after an odd count misses all. */
+    /* Two chains, since each minimum waits for the last. The padding at the end misses all. */
     td_vi even = td_to_bits(td_splat_index(1)), odd = even;
-    for (int32_t one = first; one < end; one += 2) {
-        even = td_min_ints(even, td_range_misses(inner, at, outer, one));
-        odd = td_min_ints(odd, td_range_misses(inner, at, outer, one + 1));
+    for (int32_t one = first; one < end; one += 4) {
+        even = td_min_ints(even, td_min_ints(td_range_misses(inner, at, outer, one),
+                                             td_range_misses(inner, at, outer, one + 2)));
+        odd = td_min_ints(odd, td_min_ints(td_range_misses(inner, at, outer, one + 1),
+                                           td_range_misses(inner, at, outer, one + 3)));
     }
     return td_equal(td_min_ints(even, odd), 0);
 }

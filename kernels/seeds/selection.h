@@ -38,7 +38,7 @@ TD_INLINE td_seed_origin td_origin_of(const td_seed_args *args, const td_seed *s
 
 TD_INLINE void td_claim_hits(const td_seed_args *args, int64_t item)
 {
-    for (int64_t index = item; index < td_seed_total(args); index += args->batch.hit_count) {
+    for (int64_t index = item, total = td_seed_total(args); index < total; index += args->batch.hit_count) {
         const td_seed *seed = &args->seeds[index];
         const int32_t hits[TD_ROLES] = {seed->inner, seed->middle, seed->outer};
         for (int role = 0; role < TD_ROLES; role++) {
@@ -47,7 +47,7 @@ TD_INLINE void td_claim_hits(const td_seed_args *args, int64_t item)
                 args->next_use[index * TD_ROLES + role] =
                     td_atomic_exchange(&args->first_use[hits[role]], (int32_t)index * TD_ROLES + role);
         }
-        if (!args->z0_votes)
+        if (!args->z0_votes || !seed->confirmed)
             continue;
         const td_seed_origin origin = td_origin_of(args, seed);
         if (origin.has_vote)
@@ -109,7 +109,9 @@ TD_INLINE bool td_is_outdone(const td_seed_args *args, const td_seed *seed)
 TD_INLINE bool td_is_stray(const td_seed_args *args, const td_seed *seed)
 {
     const td_quality_cuts *cuts = &args->cuts.quality;
-    if (!args->z0_votes)
+    const float least_odds = -18; /* with as many votes elsewhere as can be counted */
+    if (seed->quality - cuts->vertex_weight[seed->confirmed] * least_odds <=
+        cuts->max_quality[seed->confirmed])
         return false;
     const td_seed_origin origin = td_origin_of(args, seed);
     const float reach = cuts->vertex_reach[0] + cuts->vertex_reach[1] * fabsf(origin.tau);
@@ -119,7 +121,7 @@ TD_INLINE bool td_is_stray(const td_seed_args *args, const td_seed *seed)
 
 TD_INLINE void td_select_seeds(const td_seed_args *args, int64_t item)
 {
-    for (int64_t index = item; index < td_seed_total(args); index += args->batch.hit_count) {
+    for (int64_t index = item, total = td_seed_total(args); index < total; index += args->batch.hit_count) {
         td_seed *seed = &args->seeds[index];
         seed->kept = !td_is_outdone(args, seed) && !td_is_stray(args, seed) && td_wins_vote(args, seed);
         if (seed->kept)
@@ -130,7 +132,7 @@ TD_INLINE void td_select_seeds(const td_seed_args *args, int64_t item)
 TD_INLINE void td_write_seeds(const td_seed_args *args, int64_t item)
 {
     const int32_t *rows = args->hits.row;
-    for (int64_t index = item; index < td_seed_total(args); index += args->batch.hit_count) {
+    for (int64_t index = item, total = td_seed_total(args); index < total; index += args->batch.hit_count) {
         const td_seed *seed = &args->seeds[index];
         if (!seed->kept)
             continue;
