@@ -15,7 +15,7 @@ td_code td_call_reserve(td_call *call, size_t total, td_error *error)
     if (call->method != TD_MODEL_INFER || total <= call->reserved)
         return TD_OK;
     TD_TRY(td_queue_screen(call->service->queue, &call->job, call->reserved, total, error));
-    if (!td_queue_reserve_more(call->service->queue, call->reserved, total - call->reserved))
+    if (!td_queue_reserve(call->service->queue, call->reserved, total - call->reserved))
         return td_fail_queue_full(call->service->queue, error);
     call->reserved = total;
     return TD_OK;

@@ -226,12 +226,7 @@ void td_queue_free(td_queue *queue)
     free(queue);
 }
 
-bool td_queue_reserve(td_queue *queue, size_t bytes)
-{
-    return td_queue_reserve_more(queue, 0, bytes);
-}
-
-bool td_queue_reserve_more(td_queue *queue, size_t held, size_t more)
+bool td_queue_reserve(td_queue *queue, size_t held, size_t more)
 {
     return more == 0 ||
            td_budget_take_within(&queue->reserved, more, queue->reserved.limit + queue->doorway_bytes, &held);
@@ -268,7 +263,7 @@ td_code td_fail_queue_full(const td_queue *queue, td_error *error)
                    queue->reserved.limit >> 20);
 }
 
-td_code td_queue_submit_or_claim(td_queue *queue, td_job *job, td_claim *claim)
+td_code td_queue_submit(td_queue *queue, td_job *job, td_claim *claim)
 {
     pthread_mutex_lock(&queue->lock);
     const td_code code = td_schedule_admit(&queue->schedule, job, td_now_us());
@@ -279,11 +274,6 @@ td_code td_queue_submit_or_claim(td_queue *queue, td_job *job, td_claim *claim)
         job->on_queued(job);
     pthread_mutex_unlock(&queue->lock);
     return code;
-}
-
-td_code td_queue_submit(td_queue *queue, td_job *job)
-{
-    return td_queue_submit_or_claim(queue, job, NULL);
 }
 
 void td_queue_cancel(td_queue *queue, td_job *job)

@@ -19,13 +19,12 @@ void td_queue_free(td_queue *queue);
 
 /* Pays for memory that a request will hold, before it arrives. False if the queue is full; but an empty one
  * takes any one request. `held` is what the same request has reserved already. */
-bool td_queue_reserve(td_queue *queue, size_t bytes);
-bool td_queue_reserve_more(td_queue *queue, size_t held, size_t more);
+bool td_queue_reserve(td_queue *queue, size_t held, size_t more);
 /* Before a request's body grows from `held` to `bytes`. Reading and checking a large event only to refuse it
  * would take the CPU from those accepted, so this refuses it unread if others with its `claim` have just
  * been. */
 td_code td_queue_screen(td_queue *queue, const td_job *job, size_t held, size_t bytes, td_error *error);
-/* As td_queue_reserve_more, for a reply. Its work is done, so it may take the queue to twice its limit. */
+/* As td_queue_reserve, for a reply. Its work is done, so it may take the queue to twice its limit. */
 bool td_queue_reserve_reply(td_queue *queue, size_t held, size_t more);
 /* Whether over half of its bytes are taken. */
 bool td_queue_is_crowded(const td_queue *queue);
@@ -34,8 +33,12 @@ td_code td_fail_queue_full(const td_queue *queue, td_error *error);
 #define TD_DRAINING "the server is shutting down"
 #define td_fail_draining(error) td_fail(error, TD_UNAVAILABLE, TD_DRAINING)
 
-/* Queues a job, or refuses it in `job->event.error`. It never calls any job's `on_done`. */
-td_code td_queue_submit(td_queue *queue, td_job *job);
+typedef struct td_claim td_claim;
+
+/* Queues a job, or refuses it in `job->event.error`. It never calls any job's `on_done`. But if there is a
+ * zeroed `claim`, and the job is sure to be quick and starts at once on a CPU lane, this fills the claim and
+ * does not call `on_queued`. The caller must then run that work in place of the lane's worker. */
+td_code td_queue_submit(td_queue *queue, td_job *job, td_claim *claim);
 /* Ends a job with TD_CANCELLED if it is waiting, or when it next would. It never calls `on_done` itself. */
 void td_queue_cancel(td_queue *queue, td_job *job);
 
@@ -49,15 +52,11 @@ typedef struct {
     bool needs_probe; /* the device must be probed first, and td_queue_vouch called if it works */
 } td_work;
 
-typedef struct {
+struct td_claim {
     size_t lane;
     td_work work;
-} td_claim;
+};
 
-/* As td_queue_submit. But if the job is sure to be quick, and starts at once on a CPU lane, this fills the
- * zeroed `claim` and does not call `on_queued`. The caller must then run that work in place of the lane's
- * worker. */
-td_code td_queue_submit_or_claim(td_queue *queue, td_job *job, td_claim *claim);
 /* True if the job has ended, with no callback. If it must run again, it is now queued as any other. */
 bool td_queue_finish_claim(td_queue *queue, const td_claim *claim, td_job *job, const td_run_report *report);
 

@@ -97,7 +97,7 @@ bool td_workers_submit(const td_workers *workers, td_job *job)
 {
     td_queue *queue = workers->workers->queue;
     td_claim claim = {0};
-    const td_code code = td_queue_submit_or_claim(queue, job, &claim);
+    const td_code code = td_queue_submit(queue, job, &claim);
     if (claim.work.count == 0)
         return code == TD_OK;
     const td_run_report report = run(&workers->workers[claim.lane], &claim.work);

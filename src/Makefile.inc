@@ -61,6 +61,7 @@ libengine_la_SOURCES = \
 	src/network/mlp.c src/network/mlp.h \
 	src/network/network.h \
 	src/network/run.c \
+	src/seeding/layers.c src/seeding/layers.h \
 	src/seeding/region.c \
 	src/seeding/run.c \
 	src/seeding/seeder.h \

@@ -7,6 +7,8 @@
 
 #include "common/error.h"
 
+#define TD_NO_LIMIT 1e9 /* for a cut that is off, or a range with no end */
+
 typedef enum {
     TD_SETTING_BOOL,   /* bool */
     TD_SETTING_INT,    /* int, from `min` to `max` */

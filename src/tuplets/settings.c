@@ -6,8 +6,6 @@
 #include "src/tracks/contest.h"
 #include "src/tuplets/finder.h"
 
-#define NO_LIMIT 1e9
-
 /* The cuts that the seeder's search applies. */
 typedef struct {
     int phi_bins;
@@ -21,11 +19,11 @@ static td_code read_doublet_cuts(json_t *section, search_cuts *search, td_tuplet
         {"phi_bins", TD_SETTING_INT, &search->phi_bins, 8, 4096},
         {"max_z0", TD_SETTING_FLOAT, &search->max_z0, 0, 1e4},
         {"max_eta", TD_SETTING_FLOAT, &search->max_eta, 0, 10},
-        {"min_pt", TD_SETTING_FLOAT, &search->min_pt, 0.01, NO_LIMIT},
+        {"min_pt", TD_SETTING_FLOAT, &search->min_pt, 0.01, TD_NO_LIMIT},
         {"d0_allowance", TD_SETTING_FLOAT, search->d0_allowance, 0, 1000, .count = 2},
-        {"long_dr", TD_SETTING_FLOAT, &search->long_dr, 0, NO_LIMIT},
+        {"long_dr", TD_SETTING_FLOAT, &search->long_dr, 0, TD_NO_LIMIT},
         {"sensor_thickness", TD_SETTING_FLOAT, &cuts->sensor_thickness, 0, 15},
-        {"cluster_tolerance", TD_SETTING_FLOAT, cuts->cluster_tolerance, 0, NO_LIMIT, .count = 2},
+        {"cluster_tolerance", TD_SETTING_FLOAT, cuts->cluster_tolerance, 0, TD_NO_LIMIT, .count = 2},
         {"fishbone_distance", TD_SETTING_FLOAT, &cuts->fishbone_distance, 0, 10},
     };
     TD_TRY(td_settings_read_section("doublets", section, fields, TD_COUNT(fields), error));
@@ -48,9 +46,9 @@ static td_code read_link_cuts(json_t *section, td_tuplet_cuts *cuts, td_error *e
 static td_code read_fit_cuts(json_t *section, td_tuplet_cuts *cuts, td_error *error)
 {
     const td_setting fields[] = {
-        {"max_chi2_per_dof", TD_SETTING_FLOAT, &cuts->max_chi2_per_dof, 0, NO_LIMIT},
-        {"min_pt", TD_SETTING_FLOAT, &cuts->min_pt, 0, NO_LIMIT},
-        {"max_d0", TD_SETTING_FLOAT, &cuts->max_d0, 0, NO_LIMIT},
+        {"max_chi2_per_dof", TD_SETTING_FLOAT, &cuts->max_chi2_per_dof, 0, TD_NO_LIMIT},
+        {"min_pt", TD_SETTING_FLOAT, &cuts->min_pt, 0, TD_NO_LIMIT},
+        {"max_d0", TD_SETTING_FLOAT, &cuts->max_d0, 0, TD_NO_LIMIT},
     };
     return td_settings_read_section("fit", section, fields, TD_COUNT(fields), error);
 }
@@ -94,10 +92,10 @@ static td_code load_seeder(td_tuplet_finder *finder, const td_detector *detector
     for (int at = 0; at < pairs->layer_count * pairs->layer_count; at++)
         finder->seeder.pairs[at] = pairs->cuts[at].max_dphi > 0;
     finder->seeder.cuts.doublet = (td_doublet_cuts){.min_length = 1,
-                                                    .max_length = NO_LIMIT,
-                                                    .max_disc_dz = {NO_LIMIT, NO_LIMIT},
-                                                    .length_by_eta = {NO_LIMIT},
-                                                    .max_barrel_dr = {NO_LIMIT, NO_LIMIT},
+                                                    .max_length = TD_NO_LIMIT,
+                                                    .max_disc_dz = {TD_NO_LIMIT, TD_NO_LIMIT},
+                                                    .length_by_eta = {TD_NO_LIMIT},
+                                                    .max_barrel_dr = {TD_NO_LIMIT, TD_NO_LIMIT},
                                                     .min_pt = {search->min_pt, search->min_pt},
                                                     .d0_allowance = search->d0_allowance[0],
                                                     .long_d0_allowance = search->d0_allowance[1],

@@ -1,5 +1,9 @@
 check_PROGRAMS += trackd-bench
-trackd_bench_SOURCES = tests/bench/bench.c tests/bench/costs.c tests/bench/costs.h
+trackd_bench_SOURCES = \
+	tests/bench/bench.c \
+	tests/bench/cases.c tests/bench/cases.h \
+	tests/bench/costs.c tests/bench/costs.h \
+	tests/bench/timing.c tests/bench/timing.h
 trackd_bench_LDADD = libsupport.la libengine.la libcommon.la
 
 check_PROGRAMS += tests/bench/in_process

@@ -2,7 +2,6 @@
 
 import argparse
 import importlib.util
-import json
 import tempfile
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from daemon_process import DEFAULT_MODELS
 from through_daemon import ROUNDS, best_cpu_ms, hit_inputs, running
-from trackctl_process import beside, read_csv, trackctl
+from trackctl_process import beside, evaluate, read_csv, trackctl
 
 MODEL = "ftf_tracks"
 REPLAYED = "pixel/event000021000-particles.csv.gz"
@@ -31,7 +30,7 @@ def print_heading(title):
 def print_row(name, hits, inputs, result, cpu_ms):
     figures = ""
     if beside(hits, "truth").exists():
-        score = json.loads(trackctl("eval", "tracks", hits, result).stdout)
+        score = evaluate("tracks", hits, result)
         figures = f"{score['count']:8}" + "".join(f"{score[figure]:14.2%}" for figure in FIGURES)
     print(f"{name:30}{len(inputs['x']):8}{cpu_ms:10.1f}{figures}")
 

@@ -68,7 +68,7 @@ def bench_seeds(options):
         for name, path in options.events.items():
             result, plain = options.scratch / "seeds.csv", options.scratch / "plain-hits.csv"
             trackctl("run", "seeds", path, "--server", daemon.url, "-o", result)
-            score = evaluate(path, result, "--detector", DEFAULT_MODELS.parent / "detectors" / "trackml.json")
+            score = evaluate("seeds", path, result, "--detector", DEFAULT_MODELS.parent / "detectors" / "trackml.json")
             plain.write_bytes(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
             table = read_csv(plain)
             inputs = hit_inputs(table)
@@ -99,7 +99,7 @@ def bench_tracks(options, model, network):
         for name, path in options.events.items():
             result = options.scratch / "tracks.csv"
             trackctl("run", model, path, "--server", daemon.url, "-o", result)
-            score = json.loads(trackctl("eval", "tracks", path, result).stdout)
+            score = evaluate("tracks", path, result)
             graph = export(DEFAULT_MODELS / model, path, options.scratch)
             rounds = [
                 (best_cpu_ms(daemon, model, hit_columns(graph), 3), torch_network_ms(DEFAULT_MODELS / network, graph))

@@ -22,6 +22,14 @@ PATIENCE_S = 300  # only ever reached by a failure; emulated GPUs under sanitize
 JSON_LENGTH = "Inference-Header-Content-Length"
 
 
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+    return value
+
+
 def datatype_of(array):
     return array.dtype.name.upper().replace("FLOAT", "FP")
 

@@ -1,21 +1,11 @@
 """GPUs in the CUDA emulator that a test can slow down, hang or break. See docs/reference/cuda.md."""
 
-import time
-
 import numpy as np
 
-from daemon_process import BUILD, PATIENCE_S
+from daemon_process import BUILD, wait_until
 from small_events import graph
 
 EMULATOR = BUILD / ".libs" / "cuda_emulator.so"
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-    return value
 
 
 def marked(word):

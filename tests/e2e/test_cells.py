@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from daemon_process import BUILD, DEFAULT_MODELS, Refused
-from trackctl_process import DETECTORS, beside, data_folder, read_csv, simulate, trackctl
+from trackctl_process import DETECTORS, beside, data_folder, evaluate, read_csv, simulate, trackctl
 
 DETECTOR = str(DETECTORS / "trackml.json")
 HIT_MODELS = ("seeds", "gnn_tracks", "ftf_tracks")
@@ -126,7 +126,7 @@ def test_cell_files_of_trackml_and_acts_give_results_that_can_be_scored(simulate
     trackctl(*run, tmp_path / "acts-cells.csv", tmp_path / "ml-cells.csv", "-o", tmp_path)
     result = tmp_path / "ml-gnn_tracks_cells.csv"
     assert result.read_text() == (tmp_path / "acts-gnn_tracks_cells.csv").read_text()
-    assert json.loads(trackctl("eval", "tracks", simulated, result).stdout)["efficiency"] > 0.8
+    assert evaluate("tracks", simulated, result)["efficiency"] > 0.8
     made = read_csv(tmp_path / "ml-gnn_tracks_cells-hits.csv")
     assert np.isin(read_csv(result)["hit_id"], made["source_id"]).all()
     refused = trackctl(*run, tmp_path / "ml-cells.csv", "-o", tmp_path / "acts-cells.csv", status=1)

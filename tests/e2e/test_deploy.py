@@ -7,13 +7,12 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 import yaml
 
-from daemon_process import BUILD, DEFAULT_MODELS, PATIENCE_S, SOURCE
+from daemon_process import BUILD, DEFAULT_MODELS, PATIENCE_S, SOURCE, wait_until
 from trackctl_process import trackctl
 
 DEPLOY = SOURCE / "deploy"
@@ -40,13 +39,6 @@ def test_the_systemd_unit(tmp_path):
     if "--offline" not in validate("systemd-analyze", "--help").stdout:
         pytest.skip("this systemd-analyze cannot rate a unit that is not running")
     validate("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 # Stands in for Slurm's: starts two tasks, and records their process ids.

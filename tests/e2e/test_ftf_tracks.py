@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from daemon_process import DEFAULT_MODELS, FailedToStart
-from trackctl_process import DETECTORS, data_folder, simulate, trackctl
+from trackctl_process import DETECTORS, data_folder, served_score, simulate
 
 BARRELS = [
     (8, 2, 32.9),
@@ -21,11 +21,6 @@ BARRELS = [
 BEND_RADIUS = 3336.0  # mm, which is 2 GeV in 2 T
 
 
-def score(daemon, model, event, folder):
-    trackctl("run", model, event, "--server", daemon.url, "-o", folder / "tracks.csv")
-    return json.loads(trackctl("eval", "tracks", event, folder / "tracks.csv").stdout)
-
-
 @pytest.mark.parametrize(
     ("event", "least_efficiency", "most_fakes"),
     [
@@ -36,7 +31,7 @@ def score(daemon, model, event, folder):
     ],
 )
 def test_real_events(daemon, event, least_efficiency, most_fakes, tmp_path):
-    figures = score(daemon, "ftf_tracks", data_folder("trackml") / f"{event}-hits.csv.gz", tmp_path)
+    figures = served_score(daemon, "ftf_tracks", "tracks", data_folder("trackml") / f"{event}-hits.csv.gz", tmp_path)
     assert figures["efficiency"] >= least_efficiency and figures["completeness"] >= 0.98
     assert figures["fake"] <= most_fakes and figures["duplicate"] <= 0.002
 
@@ -46,7 +41,7 @@ def test_real_events(daemon, event, least_efficiency, most_fakes, tmp_path):
 )
 def test_simulated_events(daemon, model, detector, least, tmp_path):
     (event,) = simulate(tmp_path, "--seed=7", "--pileup=60", detector=detector)
-    figures = score(daemon, model, event, tmp_path)
+    figures = served_score(daemon, model, "tracks", event, tmp_path)
     assert figures["efficiency"] >= least and figures["completeness"] >= 0.98
     assert figures["fake"] <= 0.01 and figures["duplicate"] <= 0.002
 

@@ -1,6 +1,5 @@
 """Hits in, tracks out, through the daemon."""
 
-import json
 import shutil
 
 import numpy as np
@@ -12,14 +11,9 @@ from default_events import settings_of
 from gnn_models import export, hit_columns, served_scores, write_gnn
 from small_events import assert_identical, hits
 from torch_zip import save_checkpoint
-from trackctl_process import DETECTORS, data_folder, simulate, trackctl
+from trackctl_process import DETECTORS, data_folder, served_score, simulate
 from trackd_model.cli import main
 from trackd_model.folder_reader import read_network
-
-
-def score(daemon, event, folder, model="gnn_tracks"):
-    trackctl("run", model, event, "--server", daemon.url, "-o", folder / "tracks.csv")
-    return json.loads(trackctl("eval", "tracks", event, folder / "tracks.csv").stdout)
 
 
 def assert_within_half_a_point(pruned, whole):
@@ -28,22 +22,23 @@ def assert_within_half_a_point(pruned, whole):
 
 @pytest.mark.parametrize("event", ["event000001000", "event000021000"])
 def test_real_events(daemon, event, tmp_path):
-    figures = score(daemon, data_folder("trackml/pixel") / f"{event}-hits.csv.gz", tmp_path)
+    hits = data_folder("trackml/pixel") / f"{event}-hits.csv.gz"
+    figures = served_score(daemon, "gnn_tracks", "tracks", hits, tmp_path)
     assert figures["efficiency"] >= 0.98 and figures["completeness"] >= 0.99
     assert figures["fake"] <= 0.012 and figures["duplicate"] <= 0.01
     for pull in figures["pulls"].values():
         assert abs(pull["median"]) < 0.2 and 0.8 <= pull["width"] <= 1.3
-    pruned = score(daemon, data_folder("trackml/pixel") / f"{event}-hits.csv.gz", tmp_path, "gnn_tracks_pruned")
+    pruned = served_score(daemon, "gnn_tracks_pruned", "tracks", hits, tmp_path)
     assert_within_half_a_point(pruned, figures)
 
 
 @pytest.mark.parametrize("pileup", [20, 200])
 def test_simulated_events(daemon, pileup, tmp_path):
     (event,) = simulate(tmp_path, "--seed=7", f"--pileup={pileup}")
-    figures = score(daemon, event, tmp_path)
+    figures = served_score(daemon, "gnn_tracks", "tracks", event, tmp_path)
     assert figures["efficiency"] >= 0.96 and figures["fake"] <= 0.02 and figures["duplicate"] <= 0.01
     if pileup == 200:  # with fewer, one track is half a point
-        assert_within_half_a_point(score(daemon, event, tmp_path, "gnn_tracks_pruned"), figures)
+        assert_within_half_a_point(served_score(daemon, "gnn_tracks_pruned", "tracks", event, tmp_path), figures)
 
 
 def test_the_pruned_model_differs_only_in_its_smaller_network():

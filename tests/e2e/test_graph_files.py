@@ -10,7 +10,7 @@ import pytest
 
 from daemon_process import DEFAULT_MODELS, FailedToStart
 from gnn_models import export, polar, served_scores, write_gnn
-from trackctl_process import beside, data_folder, read_csv, simulate, trackctl
+from trackctl_process import beside, data_folder, evaluate, read_csv, simulate, trackctl
 
 DEFAULT = DEFAULT_MODELS / "gnn_tracks"
 FALSE, SEGMENT, OTHER, UNKNOWN = range(4)
@@ -130,7 +130,7 @@ def test_only_listed_layers_are_paired(event, graph, tmp_path):
 
 def test_the_csv_file_scores_as_printed(event, tmp_path):
     (printed,) = figures(event, "--csv", "--cut=0.9", "-o", tmp_path)
-    scored = json.loads(trackctl("eval", "edges", event, tmp_path / beside(event, "edges").name, "--cut=0.9").stdout)
+    scored = evaluate("edges", event, tmp_path / beside(event, "edges").name, "--cut=0.9")
     for name in ("efficiency", "purity"):
         assert 100 * scored[name] == pytest.approx(float(printed[name]), abs=0.006)
 

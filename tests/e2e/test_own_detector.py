@@ -6,18 +6,12 @@ import shutil
 import numpy as np
 import pytest
 
-from trackctl_process import DETECTORS, beside, data_folder, read_csv, simulate, trackctl
+from trackctl_process import DETECTORS, beside, data_folder, read_csv, served_score, simulate, trackctl
 
 
 def survey(folder, *arguments):
     trackctl("detector", "-o", folder, *arguments)
     return json.loads((folder / "detector.json").read_text())
-
-
-def served_score(daemon, kind, event, folder):
-    result = folder / f"{kind}.csv"
-    trackctl("run", {"tracks": "ftf_tracks"}.get(kind, kind), event, "--server", daemon.url, "-o", result)
-    return json.loads(trackctl("eval", kind, event, result).stdout)
 
 
 def volume(detector, number):
@@ -41,7 +35,7 @@ def test_the_muons_in_acts_files_are_found(start_daemon, tmp_path):
     detector = survey(tmp_path / "mine", event)
     assert detector["field"] == [[0, pytest.approx(2, abs=0.02)]]
     daemon = start_daemon(models=tmp_path / "mine/models")
-    figures = served_score(daemon, "tracks", event, tmp_path)
+    figures = served_score(daemon, "ftf_tracks", "tracks", event, tmp_path)
     assert figures["targets"] == 100 and figures["efficiency"] >= 0.99 and figures["fake"] == 0
 
     # The file's variances reach the fit: a hundred times as much gives larger errors.
@@ -68,8 +62,8 @@ def test_a_simulated_detector_is_recovered_and_serves_another_event(events, star
     assert pair in detector["layer_pairs"]
 
     daemon = start_daemon(models=tmp_path / "mine/models")
-    assert served_score(daemon, "seeds", events[1], tmp_path)["efficiency"] >= 0.96
-    figures = served_score(daemon, "tracks", events[1], tmp_path)
+    assert served_score(daemon, "seeds", "seeds", events[1], tmp_path)["efficiency"] >= 0.96
+    figures = served_score(daemon, "ftf_tracks", "tracks", events[1], tmp_path)
     assert figures["efficiency"] >= 0.95 and figures["fake"] <= 0.03
 
 
@@ -87,7 +81,7 @@ def test_hits_alone_are_enough(events, start_daemon, tmp_path):
     assert "needs truth" in trackctl("detector", "-o", tmp_path / "mine", alone, "--efficiency=0.9", status=1).stderr
     assert "give --field" in trackctl("detector", "-o", tmp_path / "mine", alone).stderr
     daemon = start_daemon(models=tmp_path / "mine/models")
-    assert served_score(daemon, "tracks", events[1], tmp_path)["efficiency"] >= 0.95
+    assert served_score(daemon, "ftf_tracks", "tracks", events[1], tmp_path)["efficiency"] >= 0.95
     detector = survey(tmp_path / "other", alone, "--strips=18", "--field=3")
     assert [volume(detector, number)["sensor"] for number in [16, 18]] == ["pixel", "strip"]
     assert detector["field"] == [[0, 3]]

@@ -8,7 +8,7 @@ import pytest
 from daemon_process import DEFAULT_MODELS, FailedToStart, Refused
 from default_events import event_for, settings_of
 from test_ftf_tracks import columns, helix, score, tracks
-from trackctl_process import DETECTORS, LOCAL, beside, data_folder, read_csv, simulate, trackctl
+from trackctl_process import DETECTORS, LOCAL, beside, data_folder, evaluate, read_csv, simulate, trackctl
 
 PAIR = {"inner": [8, 2], "outer": [8, 4]}
 
@@ -54,7 +54,7 @@ def test_cms_from_cells_to_tracks(daemon, tmp_path):
     for place, result in (("--server", daemon.url), "remote.csv"), (LOCAL, "local.csv"):
         trackctl("run", "pixel_tracks_cms", beside(hits, "cells"), *place, "-o", tmp_path / result)
     assert (tmp_path / "remote.csv").read_bytes() == (tmp_path / "local.csv").read_bytes()
-    figures = json.loads(trackctl("eval", "tracks", hits, tmp_path / "remote.csv").stdout)
+    figures = evaluate("tracks", hits, tmp_path / "remote.csv")
     assert figures["efficiency"] >= 0.94 and figures["completeness"] >= 0.98
     assert figures["fake"] <= 0.03 and figures["duplicate"] <= 0.005
     assert_unit_pulls(figures)

@@ -5,12 +5,11 @@ import pytest
 
 from daemon_process import Refused
 from small_events import hits
-from trackctl_process import DETECTORS, data_folder, evaluate, simulate, trackctl
+from trackctl_process import DETECTORS, data_folder, served_score, simulate
 
 
 def score(daemon, model, event, detector, folder):
-    trackctl("run", model, event, "--server", daemon.url, "-o", folder / "seeds.csv")
-    return evaluate(event, folder / "seeds.csv", "--detector", DETECTORS / f"{detector}.json")
+    return served_score(daemon, model, "seeds", event, folder, "--detector", DETECTORS / f"{detector}.json")
 
 
 @pytest.mark.parametrize("event", ["event000001000", "event000021000"])

@@ -62,10 +62,10 @@ def test_targets_follow_a_displaced_beam(tmp_path, detector, no_seeds):
     assert np.allclose(particles["vx"], 2, atol=0.1)
     assert np.all(read_csv(beside(hits, "truth"))["particle_id"] != 0)
     hard = np.count_nonzero(np.hypot(particles["px"], particles["py"]) > 1)
-    score = evaluate(hits, no_seeds, beam)
+    score = evaluate("seeds", hits, no_seeds, beam)
     assert 0.85 * hard < score["targets"] <= hard
-    assert evaluate(hits, no_seeds, beam, "--detector", DETECTORS / f"{detector}.json") == score
-    assert evaluate(hits, no_seeds)["targets"] == 0
+    assert evaluate("seeds", hits, no_seeds, beam, "--detector", DETECTORS / f"{detector}.json") == score
+    assert evaluate("seeds", hits, no_seeds)["targets"] == 0
 
 
 def test_hits_per_layer_are_within_20_percent_of_real_events(full_event):
@@ -78,9 +78,12 @@ def test_hits_per_layer_are_within_20_percent_of_real_events(full_event):
 
 
 def test_targets_are_as_many_as_in_real_events(full_event, no_seeds):
-    real = [evaluate(hits, no_seeds)["targets"] for hits in sorted(data_folder("trackml/pixel").glob("*-hits.csv.gz"))]
+    real = [
+        evaluate("seeds", hits, no_seeds)["targets"]
+        for hits in sorted(data_folder("trackml/pixel").glob("*-hits.csv.gz"))
+    ]
     assert real == [1170, 1221]
-    assert evaluate(full_event, no_seeds)["targets"] == pytest.approx(np.mean(real), rel=0.15)
+    assert evaluate("seeds", full_event, no_seeds)["targets"] == pytest.approx(np.mean(real), rel=0.15)
 
 
 def kinks(path, volume_id):

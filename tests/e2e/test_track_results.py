@@ -1,6 +1,5 @@
 """Files of tracks and edges: trackctl run, eval and plot."""
 
-import json
 import os
 import struct
 from collections import Counter, defaultdict
@@ -9,7 +8,7 @@ from xml.etree import ElementTree as ET
 import numpy as np
 import pytest
 
-from trackctl_process import beside, read_csv, simulate, trackctl
+from trackctl_process import beside, evaluate, read_csv, simulate, trackctl
 
 PARAMETERS = ("d0", "z0", "phi", "theta", "q_over_p")
 
@@ -70,7 +69,7 @@ def write(path, header, rows):
 
 
 def score(kind, event, result, *arguments):
-    return json.loads(trackctl("eval", kind, event.path, result, *arguments).stdout)
+    return evaluate(kind, event.path, result, *arguments)
 
 
 def write_true_tracks(path, event, change=lambda _: 0, errors=(1,) * 5):

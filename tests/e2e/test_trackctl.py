@@ -6,7 +6,6 @@ import pty
 import resource
 import shutil
 import signal
-import socket
 
 import numpy as np
 import pytest
@@ -26,14 +25,6 @@ def seeds(daemon):
         return trackctl("run", "seeds", "--server", daemon.url, *arguments, **options)
 
     return run
-
-
-@pytest.fixture
-def dead_url():
-    """A port of our own, on which nothing listens."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{held.getsockname()[1]}"
 
 
 def tensors_of(hits):
@@ -129,9 +120,9 @@ def test_events_stay_apart_and_a_bad_file_loses_nothing(seeds, events, tmp_path)
     for number, hits in enumerate(events):
         own = tmp_path / "new" / f"event{number:09}-seeds.csv"
         assert own.read_text() == seeds(hits).stdout
-        score = evaluate(hits, own)
+        score = evaluate("seeds", hits, own)
         assert score["efficiency"] > 0.8
-        assert evaluate(hits, tmp_path / "all.csv") == score
+        assert evaluate("seeds", hits, tmp_path / "all.csv") == score
 
 
 def test_events_with_one_name_or_an_odd_name_stay_apart(seeds, events, tmp_path):
@@ -145,7 +136,7 @@ def test_events_with_one_name_or_an_odd_name_stay_apart(seeds, events, tmp_path)
     labels = list(read_csv(tmp_path / "all.csv")["event"])
     assert set(labels) == {*names[:2], './=1+1,"x"'}
     assert f'"count": {labels.count(names[1])},' in trackctl("eval", "seeds", names[1], "all.csv", cwd=tmp_path).stdout
-    assert evaluate(tmp_path / names[2], tmp_path / "all.csv")["efficiency"] > 0.8
+    assert evaluate("seeds", tmp_path / names[2], tmp_path / "all.csv")["efficiency"] > 0.8
     assert "no row has" in trackctl("eval", "seeds", events[0], tmp_path / "all.csv", status=1).stderr
 
 
@@ -157,7 +148,7 @@ def test_inputs_are_never_overwritten(seeds, events, tmp_path):
     assert copy.read_bytes() == events[0].read_bytes()
 
 
-def test_a_failure_leaves_the_old_output(seeds, events, tmp_path, dead_url):
+def test_a_failure_leaves_the_old_output(seeds, events, tmp_path, unreachable):
     def fill_disk():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
@@ -166,13 +157,13 @@ def test_a_failure_leaves_the_old_output(seeds, events, tmp_path, dead_url):
     old.write_text("old")
     seeds(tmp_path / "absent.csv", "-o", old, status=1)
     assert "cannot write" in seeds(events[0], "-o", old, preexec_fn=fill_disk, status=1).stderr
-    assert dead_url in trackctl("run", "seeds", events[0], "--server", dead_url, "-o", old, status=1).stderr
+    assert unreachable in trackctl("run", "seeds", events[0], "--server", unreachable, "-o", old, status=1).stderr
     assert old.read_text() == "old"
     assert list(tmp_path.iterdir()) == [old]
 
 
-def test_the_next_server_is_tried(daemon, seeds, events, dead_url):
-    assert seeds(events[0], "--server", f"{dead_url},{daemon.url}").stdout == seeds(events[0]).stdout
+def test_the_next_server_is_tried(daemon, seeds, events, unreachable):
+    assert seeds(events[0], "--server", f"{unreachable},{daemon.url}").stdout == seeds(events[0]).stdout
 
 
 def test_a_terminal_shows_a_progress_bar(seeds, events, tmp_path):
@@ -198,16 +189,16 @@ def test_eval_follows_the_definitions(events, tmp_path):
     rows = [a[:3], a[2::-1], a[1:4], b[:3], [a[0], *b[:2]], [*a[:2], 10**9], [*a[:2], 10**9 + 1]]
     np.savetxt(tmp_path / "seeds.csv", rows, "%d", ",", header="inner,middle,outer")
     expected = {"count": 6, "targets": len(targets), "efficiency": 2 / len(targets), "fake": 3 / 6, "duplicate": 1 / 6}
-    assert evaluate(events[0], tmp_path / "seeds.csv") == expected
+    assert evaluate("seeds", events[0], tmp_path / "seeds.csv") == expected
     assert "warning: 2 hit ids" in trackctl("eval", "seeds", events[0], tmp_path / "seeds.csv").stderr
 
 
-def test_status_shows_every_server(daemon, dead_url):
+def test_status_shows_every_server(daemon, unreachable):
     shown = trackctl("status", "--server", daemon.url).stdout
     assert shown.startswith(f"{daemon.url}: live, ready\n")
     assert "  seeds_itk: ready, kind seeds\n" in shown
-    both = trackctl("status", "--server", f"{dead_url},{daemon.url}", status=1).stdout
-    assert both.startswith(f"{dead_url}: down")
+    both = trackctl("status", "--server", f"{unreachable},{daemon.url}", status=1).stdout
+    assert both.startswith(f"{unreachable}: down")
     assert both.endswith(shown)
 
 

@@ -1,14 +1,12 @@
 """belle2_trigger: its decisions, its settings, and what a batch of it asks of a GPU."""
 
-import json
-
 import numpy as np
 import pytest
 
 from daemon_process import DEFAULT_MODELS, DEVICES, FailedToStart, Refused
 from default_events import HIT_COLUMNS, serve_only
 from small_events import assert_identical
-from trackctl_process import beside, read_csv, trackctl
+from trackctl_process import beside, evaluate, read_csv, trackctl
 from trigger_events import (
     FIRST_COLLISION,
     MODEL,
@@ -97,7 +95,7 @@ def test_trackctl_loads_and_scores_it(start_daemon, signal, tmp_path):
     daemon, result = start_daemon(models=serve_only(MODEL, tmp_path / "models")), tmp_path / "tracks.csv"
     trackctl("load", MODEL, *signal[:8], "--server", daemon.url, "--concurrency=16", "--count=200")
     trackctl("run", MODEL, signal[0], "--server", daemon.url, "-o", result)
-    assert json.loads(trackctl("eval", "tracks", signal[0], result).stdout)["count"] > 2
+    assert evaluate("tracks", signal[0], result)["count"] > 2
     assert prompt_tracks(run_trigger(DEFAULT_MODELS, signal[:2]))[0] == int(
         result.read_text().split()[1].split(",")[-1]
     )
@@ -107,10 +105,7 @@ def test_an_event_with_no_tracks_has_a_row_that_eval_passes_over(signal, tmp_pat
     (empty,) = simulate_belle2(tmp_path / "empty", 1, 1, "--pileup=0", "--without=noise", "--first=500")
     rows = run_trigger(DEFAULT_MODELS, [empty, signal[0]])
     assert len(rows[0]) == 1 and rows[0]["accept"][0] == 0
-    counts = [
-        json.loads(trackctl("eval", "tracks", path, empty.with_name("result.csv")).stdout)["count"]
-        for path in (empty, signal[0])
-    ]
+    counts = [evaluate("tracks", path, empty.with_name("result.csv"))["count"] for path in (empty, signal[0])]
     assert counts == [0, rows[1]["track_id"].max() + 1]
 
 

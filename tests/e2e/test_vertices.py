@@ -8,7 +8,7 @@ import pytest
 
 from daemon_process import DEFAULT_MODELS, FailedToStart, Refused
 from default_events import random_tracks, settings_of, tracks_from
-from trackctl_process import beside, data_folder, read_csv, simulate, trackctl
+from trackctl_process import beside, data_folder, evaluate, read_csv, simulate, trackctl
 
 FINDERS = ("ftf_tracks", "gnn_tracks")
 
@@ -54,7 +54,7 @@ def simulated(daemon, tmp_path_factory):
 
 def test_the_collisions_of_simulated_events_are_found(simulated):
     hits, tracks = simulated
-    score = json.loads(trackctl("eval", "vertices", *hits, tracks).stdout)
+    score = evaluate("vertices", *hits, tracks)
     assert score["events"] == 3 and score["targets"] > 15
     assert score["efficiency"] > 0.8 and score["merged"] < 0.15 and score["fake"] < 0.1
 
@@ -68,7 +68,7 @@ def test_eval_counts_merged_missed_and_fake_vertices(simulated, tmp_path):
     lines = [f"{i + 1},0,0,{z},{pt},0,0,1" for i, (z, pt) in enumerate(particles)]
     beside(hits, "particles").write_text("\n".join(["particle_id,vx,vy,vz,px,py,pz,q", *lines]))
     (tmp_path / "found.csv").write_text("vertex_z,other\n10.1,0\n0.1,0\n30,0\n40,0\n,0\n")
-    score = json.loads(trackctl("eval", "vertices", hits, tmp_path / "found.csv").stdout)
+    score = evaluate("vertices", hits, tmp_path / "found.csv")
     assert score == {
         "events": 1,
         "count": 4,

@@ -31,8 +31,15 @@ def simulate(folder, *arguments, detector="trackml"):
     return sorted(folder.glob("*-hits.csv*"))
 
 
-def evaluate(hits, result, *arguments):
-    return json.loads(trackctl("eval", "seeds", hits, result, *arguments).stdout)
+def evaluate(kind, *arguments):
+    return json.loads(trackctl("eval", kind, *arguments).stdout)
+
+
+def served_score(daemon, model, kind, hits, folder, *arguments):
+    """Leaves the result in the folder, as KIND.csv."""
+    result = folder / f"{kind}.csv"
+    trackctl("run", model, hits, "--server", daemon.url, "-o", result)
+    return evaluate(kind, hits, result, *arguments)
 
 
 def beside(hits, kind):

@@ -87,7 +87,7 @@ void fuzz_request(const uint8_t *data, size_t size, const char *content_type)
         going = td_exchange_receive(&exchange, at, step);
     }
     if (going && td_exchange_prepare(&exchange) &&
-        td_queue_submit(service.queue, &exchange.call.job) == TD_OK)
+        td_queue_submit(service.queue, &exchange.call.job, NULL) == TD_OK)
         while (sem_wait(&done) != 0)
             ;
     const bool answered = td_exchange_answer(&exchange);

@@ -16,9 +16,11 @@ libunit_la_SOURCES = \
 	tests/unit/fit_reference.c tests/unit/fit_reference.h \
 	tests/unit/seed_reference.c tests/unit/seed_reference.h \
 	tests/unit/seeding.c tests/unit/seeding.h \
+	tests/unit/simulated_fleet.c tests/unit/simulated_fleet.h \
 	tests/unit/stage_reference.c tests/unit/stage_reference.h \
 	tests/unit/topo_reference.c tests/unit/topo_reference.h \
-	tests/unit/walking.c tests/unit/walking.h
+	tests/unit/walking.c tests/unit/walking.h \
+	tests/unit/wire_testing.h
 # For every program that has no _LDADD of its own.
 LDADD = libunit.la libsupport.la libengine.la libcommon.la $(CMOCKA_LIBS)
 
@@ -53,15 +55,15 @@ server_tests = \
 	tests/unit/test_codec \
 	tests/unit/test_json_tensor \
 	tests/unit/test_queue \
-	tests/unit/test_schedule
+	tests/unit/test_schedule \
+	tests/unit/test_schedule_reruns
 SERVER_TEST_LIBS = $(SERVER_LIBS) $(CMOCKA_LIBS)
 tests_unit_test_address_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_codec_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_json_tensor_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_queue_LDADD = $(SERVER_TEST_LIBS)
-tests_unit_test_schedule_SOURCES = tests/unit/test_schedule.c \
-	tests/unit/simulated_fleet.c tests/unit/simulated_fleet.h tests/unit/wire_testing.h
-tests_unit_test_schedule_LDADD = $(SERVER_TEST_LIBS)
+tests_unit_test_schedule_LDADD = libunit.la $(SERVER_TEST_LIBS)
+tests_unit_test_schedule_reruns_LDADD = libunit.la $(SERVER_TEST_LIBS)
 
 client_tests = \
 	tests/unit/test_load \

@@ -44,7 +44,7 @@ static void note_start(td_batch *batch)
         sim.order[used] = ' ';
 }
 
-void settle(void)
+void settle_schedule(void)
 {
     sim.next_us = td_schedule_advance(&sim.schedule, sim.now_us);
     for (td_batch *batch = SLIST_FIRST(&sim.schedule.started); batch; batch = SLIST_NEXT(batch, link))
@@ -95,7 +95,7 @@ static bool step(int64_t limit_us)
     sim.now_us += (int64_t)step_us;
     if (first)
         finish(first);
-    settle();
+    settle_schedule();
     return true;
 }
 
@@ -136,7 +136,7 @@ td_job *submit(request wanted)
     sim.inputs[index] = (td_tensor){"identity", TD_INT32, 1, {1}, &sim.identities[index]};
     job->event.bound[0] = &sim.inputs[index];
     sim.ends[index] = td_schedule_admit(&sim.schedule, job, sim.now_us) != TD_OK;
-    settle();
+    settle_schedule();
     return job;
 }
 
@@ -176,10 +176,16 @@ int end_simulation(void **state)
     (void)state;
     td_schedule_close(&sim.schedule, "closed");
     td_schedule_give_up(&sim.schedule, sim.now_us);
-    settle();
+    settle_schedule();
     td_schedule_release(&sim.schedule);
     for (size_t i = 0; i < sim.submitted; i++)
         assert_int_equal(sim.ends[i], 1);
     assert_int_equal(sim.schedule.bytes, 0);
     return 0;
+}
+
+void expect_order(const char *batches)
+{
+    run_all();
+    assert_string_equal(sim.order, batches);
 }

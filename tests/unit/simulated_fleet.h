@@ -37,6 +37,18 @@ typedef struct {
     int32_t identity; /* the same for copies of one event; 0 for a new one, or the only one with its mark */
 } request;
 
+static const td_schedule_settings usual = {JOBS, SIZE_MAX / 2, 8, 0, 100L * MS, 60000L * MS};
+
+#define USUAL_BUT(member, value)                                                                             \
+    ({                                                                                                       \
+        td_schedule_settings changed = usual;                                                                \
+        changed.member = (value);                                                                            \
+        changed;                                                                                             \
+    })
+
+#define CASE(name) static void name(__attribute__((unused)) void **state)
+#define TEST(name) cmocka_unit_test_teardown(name, end_simulation)
+
 /* Each device has a budget of 100 MiB. */
 void begin_simulation(td_schedule_settings settings, int lanes, size_t count, const double *us_per_row);
 #define BEGIN(settings, lanes, ...)                                                                          \
@@ -53,11 +65,13 @@ td_job *submit_many(int count, request wanted);
 #define SUBMIT_MANY(count, ...) submit_many(count, (request){__VA_ARGS__})
 
 /* Lets the schedule act on a change, with no time passing. */
-void settle(void);
+void settle_schedule(void);
 void run_for(int64_t us);
 void run_until_ended(const td_job *job);
 /* Returns when the last one ended. */
 int64_t run_all(void);
+/* Runs them all, and compares `sim.order`. */
+void expect_order(const char *batches);
 
 /* Jobs that ended so; on any device, if that is NULL. */
 int count_with(td_code code, const char *device);

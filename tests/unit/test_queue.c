@@ -71,23 +71,23 @@ static td_code submit(size_t model, size_t bytes, int64_t deadline_us)
 {
     td_job *job = &jobs[submitted++];
     *job = (td_job){.line = &lines[model], bytes, deadline_us, .on_queued = count_queued, count_done};
-    return td_queue_submit(queue, job);
+    return td_queue_submit(queue, job, NULL);
 }
 
 static void bodies_are_paid_for_before_they_arrive(void **state)
 {
     (void)state;
     open_queue(roomy, 1, 1);
-    assert_true(td_queue_reserve(queue, 900));
-    assert_true(td_queue_reserve_more(queue, 900, 900)); /* it is alone */
-    assert_false(td_queue_reserve(queue, 1));
+    assert_true(td_queue_reserve(queue, 0, 900));
+    assert_true(td_queue_reserve(queue, 900, 900)); /* it is alone */
+    assert_false(td_queue_reserve(queue, 0, 1));
     td_queue_release(queue, 1000);
-    assert_true(td_queue_reserve(queue, 200));
-    assert_false(td_queue_reserve_more(queue, 200, 1));
+    assert_true(td_queue_reserve(queue, 0, 200));
+    assert_false(td_queue_reserve(queue, 200, 1));
 
     assert_int_equal(submit(0, 800, TD_NEVER), TD_OK);
-    assert_false(td_queue_reserve(queue, 101));
-    assert_true(td_queue_reserve(queue, 100));
+    assert_false(td_queue_reserve(queue, 0, 101));
+    assert_true(td_queue_reserve(queue, 0, 100));
 }
 
 static void a_delay_ends(void **state)
@@ -109,7 +109,7 @@ static td_claim submit_or_claim(size_t bytes)
     *job = (td_job){.line = &lines[0], bytes, TD_NEVER, .on_queued = count_queued, count_done};
     lines[0].paces[0] = (td_pace){.us = 5, .rows = 1, .batches = 2};
     td_claim claim = {0};
-    assert_int_equal(td_queue_submit_or_claim(queue, job, &claim), TD_OK);
+    assert_int_equal(td_queue_submit(queue, job, &claim), TD_OK);
     return claim;
 }
 

@@ -1,0 +1,18 @@
+/* The rows of trackd-bench's table. On a device that has a counter, events are counted and not timed. */
+#ifndef TD_TESTS_BENCH_TIMING_H
+#define TD_TESTS_BENCH_TIMING_H
+
+#include "tests/support/served.h"
+
+enum { MAX_BATCH = 64, MAX_RUNS = 200 };
+
+double now_ms(void);
+void print_times(const char *label, size_t batch, double *times, int runs);
+/* Runs for about a second, and at least three times, of which the first two also fill and settle the arenas.
+ */
+void time_events(const char *label, const served *model, const td_tensor *inputs, size_t input_count,
+                 size_t event_count, size_t batch);
+void time_batches(const char *label, const served *model, const td_tensor *inputs, size_t input_count,
+                  size_t batch);
+
+#endif
