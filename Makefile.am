@@ -23,7 +23,6 @@ include common/Makefile.inc
 include kernels/Makefile.inc
 include src/Makefile.inc
 include src/cuda/Makefile.inc
-include src/events/Makefile.inc
 include proto/Makefile.inc
 include server/Makefile.inc
 include client/Makefile.inc

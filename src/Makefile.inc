@@ -7,6 +7,7 @@ libengine_la_SOURCES = \
 	src/detector_parts.h \
 	src/event.c src/event.h \
 	src/files.c src/files.h \
+	src/helix.c src/helix.h \
 	src/hits.c src/hits.h \
 	src/instance.c src/instance.h \
 	src/kind.h \
@@ -26,6 +27,15 @@ libengine_la_SOURCES = \
 	src/device/device.h \
 	src/device/open.c src/device/open.h \
 	src/device/pool.c src/device/pool.h \
+	src/events/acts_truth.c src/events/acts_truth.h \
+	src/events/cells.c src/events/cells.h \
+	src/events/ids.c src/events/ids.h \
+	src/events/labelled.c src/events/labelled.h \
+	src/events/module_layout.c \
+	src/events/modules.c src/events/modules.h \
+	src/events/number.c src/events/number.h \
+	src/events/read.c src/events/read.h \
+	src/events/table.c src/events/table.h \
 	src/following/follower.h \
 	src/following/run.c \
 	src/following/settings.c \
@@ -61,11 +71,24 @@ libengine_la_SOURCES = \
 	src/network/mlp.c src/network/mlp.h \
 	src/network/network.h \
 	src/network/run.c \
+	src/scoring/score.c src/scoring/score.h \
+	src/scoring/segments.c src/scoring/segments.h \
+	src/scoring/track_score.c src/scoring/track_score.h \
+	src/scoring/vertex_score.c src/scoring/vertex_score.h \
 	src/seeding/layers.c src/seeding/layers.h \
 	src/seeding/region.c \
 	src/seeding/run.c \
 	src/seeding/seeder.h \
 	src/seeding/settings.c \
+	src/simulation/calorimeter.c src/simulation/calorimeter.h \
+	src/simulation/digitise.c src/simulation/digitise.h \
+	src/simulation/random.h \
+	src/simulation/sensors.c \
+	src/simulation/showers.c \
+	src/simulation/simulate.c src/simulation/simulate.h \
+	src/simulation/simulator.h \
+	src/simulation/smeared_tracks.c src/simulation/smeared_tracks.h \
+	src/simulation/transport.c \
 	src/survey/bending.c \
 	src/survey/layers.c \
 	src/survey/paths.c \
@@ -84,4 +107,4 @@ libengine_la_SOURCES = \
 	src/tuplets/settings.c \
 	src/vertices/finder.c src/vertices/finder.h
 libengine_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS)
-libengine_la_LIBADD = $(cpu_kernel_libraries) $(JANSSON_LIBS) $(XXHASH_LIBS) -ldeflate -ldl -lm
+libengine_la_LIBADD = $(cpu_kernel_libraries) $(JANSSON_LIBS) $(XXHASH_LIBS) -lcsv -ldeflate -ldl -lm

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "src/cells/intake.h"
-#include "src/events/simulate.h"
 #include "src/settings.h"
+#include "src/simulation/simulate.h"
 #include "src/transfer.h"
 
 const td_tensor_spec td_hit_inputs[TD_HIT_INPUTS] = {

@@ -3,8 +3,8 @@
 #define TD_CLIENT_TRACKCTL_CALORIMETER_FILES_H
 
 #include "client/trackctl/text.h"
-#include "src/events/calorimeter.h"
 #include "src/events/table.h"
+#include "src/simulation/calorimeter.h"
 
 /* Writes FOLDER/topo_clusters. */
 td_code write_calorimeter_model(const td_calorimeter *calorimeter, const char *folder, bool force,

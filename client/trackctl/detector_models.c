@@ -6,7 +6,7 @@
 
 #include "client/trackctl/backend.h"
 #include "client/trackctl/output.h"
-#include "src/events/track_score.h"
+#include "src/scoring/track_score.h"
 
 enum { USUAL_LEVEL = 4, LEVELS = 8, ENOUGH_TARGETS = 5000, LINE_WIDTH = 120 };
 

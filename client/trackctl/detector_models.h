@@ -2,7 +2,7 @@
 #ifndef TD_CLIENT_TRACKCTL_DETECTOR_MODELS_H
 #define TD_CLIENT_TRACKCTL_DETECTOR_MODELS_H
 
-#include "src/events/score.h"
+#include "src/scoring/score.h"
 #include "src/survey/survey.h"
 
 /* What the models do on the events with truth. With no targets, the cuts are of a usual strictness. */

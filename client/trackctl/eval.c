@@ -9,8 +9,8 @@
 #include "client/trackctl/track_columns.h"
 #include "common/array.h"
 #include "src/events/ids.h"
-#include "src/events/segments.h"
-#include "src/events/vertex_score.h"
+#include "src/scoring/segments.h"
+#include "src/scoring/vertex_score.h"
 
 enum { CUT = 256 };
 

@@ -5,7 +5,7 @@
 #include <argp.h>
 
 #include "src/events/read.h"
-#include "src/events/track_score.h"
+#include "src/scoring/track_score.h"
 
 /* The options --detector and --beam-spot. A command gives this parser a zeroed truth_options. */
 typedef struct {

@@ -4,8 +4,8 @@
 
 #include <zlib.h>
 
-#include "src/events/segments.h"
 #include "src/gnn/export.h"
+#include "src/scoring/segments.h"
 
 /* `segments` is NULL for an event without truth. */
 td_code graph_write_tensors(gzFile stream, const td_gnn *gnn, const td_labelled_event *event,

@@ -7,10 +7,10 @@
 
 #include "client/trackctl/cli.h"
 #include "client/trackctl/output.h"
-#include "src/events/random.h"
 #include "src/events/read.h"
-#include "src/events/simulate.h"
 #include "src/graphs/map_learner.h"
+#include "src/simulation/random.h"
+#include "src/simulation/simulate.h"
 
 enum { PARTICLES_PER_ROUND = 1000 };
 enum { MIN_PT = 256, MAX_VERTEX_R, VOLUMES, MIN_OCCURRENCE, SIMULATE, DETECTOR, MODULES, SEED, FORCE };

@@ -3,7 +3,7 @@
 #define TD_CLIENT_TRACKCTL_PICTURES_H
 
 #include "client/trackctl/gnuplot.h"
-#include "src/events/track_score.h"
+#include "src/scoring/track_score.h"
 
 enum { EVENT_WIDTH = 1400, EVENT_HEIGHT = 560, EFFICIENCY_WIDTH = 1100, EFFICIENCY_HEIGHT = 460 };
 

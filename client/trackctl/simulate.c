@@ -1,5 +1,3 @@
-#include "src/events/simulate.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +9,8 @@
 #include "client/trackctl/event_text.h"
 #include "client/trackctl/jobs.h"
 #include "client/trackctl/output.h"
+#include "src/simulation/digitise.h"
+#include "src/simulation/simulate.h"
 
 enum {
     MAX_EVENT_NUMBER = 999999999,

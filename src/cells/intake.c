@@ -6,6 +6,7 @@
 
 #include "src/events/cells.h"
 #include "src/kind.h"
+#include "src/simulation/digitise.h"
 
 /* An event as the kind sees it. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/array.h"
+#include "src/events/ids.h"
 #include "src/events/read.h"
 
 enum { VOLUME_ID, LAYER_ID, MODULE_ID, ROW, COLUMN, CHARGE, HIT_ID, GEOMETRY_ID };

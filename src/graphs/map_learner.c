@@ -7,7 +7,7 @@
 #include "kernels/graphs/module_map_cuts.h"
 #include "src/event.h"
 #include "src/events/ids.h"
-#include "src/events/segments.h"
+#include "src/scoring/segments.h"
 
 typedef struct {
     uint64_t module;

@@ -3,9 +3,9 @@
 
 #include "src/calo/clusters.h"
 #include "src/calo/geometry.h"
-#include "src/events/random.h"
 #include "src/kind.h"
 #include "src/settings.h"
+#include "src/simulation/random.h"
 #include "src/transfer.h"
 
 enum { CELL_CLUSTER, FIRST_COLUMN, OUTPUTS = FIRST_COLUMN + TD_CLUSTER_COLUMNS };

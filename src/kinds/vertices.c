@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "src/events/smeared_tracks.h"
 #include "src/kind.h"
 #include "src/settings.h"
+#include "src/simulation/smeared_tracks.h"
 #include "src/tracks/fitter.h"
 #include "src/transfer.h"
 #include "src/vertices/finder.h"

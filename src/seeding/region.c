@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "kernels/maths.h"
-#include "src/events/helix.h"
+#include "src/helix.h"
 #include "src/seeding/seeder.h"
 
 enum { ROI_ETA = 0, ROI_PHI = 2, ROI_Z = 4 };

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "common/array.h"
-#include "src/events/helix.h"
-#include "src/events/track_score.h"
+#include "src/helix.h"
+#include "src/scoring/track_score.h"
 #include "src/survey/stages.h"
 
 enum { R_NODES = 6, Z_NODES = 13, NODES = R_NODES * Z_NODES, ROUNDS = 100 };

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "common/array.h"
-#include "src/events/track_score.h"
+#include "src/scoring/track_score.h"
 #include "src/survey/stages.h"
 
 typedef enum { PHI_RESIDUAL, LONG_RESIDUAL, GIVEN_ERROR } quantity;

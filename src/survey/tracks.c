@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "common/array.h"
-#include "src/events/helix.h"
 #include "src/events/ids.h"
-#include "src/events/track_score.h"
+#include "src/helix.h"
+#include "src/scoring/track_score.h"
 #include "src/survey/stages.h"
 
 enum { MOST_BENDS = 200000, MOST_LAYERS = 64 };

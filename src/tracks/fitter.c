@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "src/events/helix.h"
+#include "src/helix.h"
 #include "src/settings.h"
 #include "src/transfer.h"
 

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "src/events/helix.h"
+#include "src/helix.h"
 #include "src/settings.h"
 #include "src/tracks/contest.h"
 #include "src/tuplets/finder.h"

@@ -4,15 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/events/calorimeter.h"
 #include "src/events/cells.h"
 #include "src/events/read.h"
-#include "src/events/simulate.h"
-#include "src/events/smeared_tracks.h"
 #include "src/files.h"
 #include "src/gnn/pipeline.h"
 #include "src/kind.h"
 #include "src/seeding/seeder.h"
+#include "src/simulation/calorimeter.h"
+#include "src/simulation/digitise.h"
+#include "src/simulation/simulate.h"
+#include "src/simulation/smeared_tracks.h"
 #include "tests/bench/timing.h"
 #include "tests/support/fitting.h"
 

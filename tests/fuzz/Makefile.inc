@@ -10,8 +10,8 @@ FUZZ_CFLAGS = -O1 -gline-tables-only -fsanitize=address,undefined,float-cast-ove
 FUZZ_OPTIONS = -max_total_time=$(FUZZ_SECONDS) -max_len=20000 -timeout=60 -print_final_stats=1
 
 # Whatever reads input is compiled again, with coverage. The rest comes from the ordinary libraries.
-fuzzed_sources = $(filter-out src/device/% src/events/sim% src/events/sensors.c src/events/transport.c %score.c \
-	%/run.c, $(filter %.c, $(libcommon_la_SOURCES) $(libproto_la_SOURCES) $(libengine_la_SOURCES))) \
+fuzzed_sources = $(filter-out src/device/% src/simulation/sim% src/simulation/sensors.c src/simulation/transport.c \
+	%score.c %/run.c, $(filter %.c, $(libcommon_la_SOURCES) $(libproto_la_SOURCES) $(libengine_la_SOURCES))) \
 	$(patsubst %, server/%.c, call exchange extensions headers json_tensor options protobuf_adapter request_log \
 	rest_adapter tokens upload) tests/fuzz/harness.c tests/fuzz/request.c
 fuzzed_objects = $(fuzzed_sources:%.c=fuzz/%.o)

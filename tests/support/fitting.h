@@ -2,7 +2,7 @@
 #ifndef TD_TESTS_SUPPORT_FITTING_H
 #define TD_TESTS_SUPPORT_FITTING_H
 
-#include "src/events/track_score.h"
+#include "src/scoring/track_score.h"
 #include "src/tracks/fitter.h"
 
 typedef struct {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/events/random.h"
 #include "src/safetensors.h"
+#include "src/simulation/random.h"
 
 enum { NODE_FEATURES = 4, EDGE_FEATURES = 6, MLP_LAYERS = 3 };
 

@@ -18,9 +18,9 @@ libunit_la_SOURCES = \
 	tests/unit/seeding.c tests/unit/seeding.h \
 	tests/unit/simulated_fleet.c tests/unit/simulated_fleet.h \
 	tests/unit/stage_reference.c tests/unit/stage_reference.h \
+	tests/unit/testing.h \
 	tests/unit/topo_reference.c tests/unit/topo_reference.h \
-	tests/unit/walking.c tests/unit/walking.h \
-	tests/unit/wire_testing.h
+	tests/unit/walking.c tests/unit/walking.h
 # For every program that has no _LDADD of its own.
 LDADD = libunit.la libsupport.la libengine.la libcommon.la $(CMOCKA_LIBS)
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "src/events/random.h"
+#include "src/simulation/random.h"
 
 td_code try_builder(const td_graph_builder *table, json_t *settings, const void *file, size_t bytes,
                     builder *opened, td_error *error)

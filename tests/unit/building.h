@@ -2,8 +2,8 @@
 #ifndef TD_TESTS_UNIT_BUILDING_H
 #define TD_TESTS_UNIT_BUILDING_H
 
-#include "src/events/simulate.h"
 #include "src/graphs/builder.h"
+#include "src/simulation/simulate.h"
 #include "tests/support/served.h"
 #include "tests/unit/devices.h"
 #include "tests/unit/events.h"

@@ -7,14 +7,8 @@
 #ifndef TD_TESTS_UNIT_DEVICES_H
 #define TD_TESTS_UNIT_DEVICES_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "src/device/device.h"
+#include "tests/unit/testing.h"
 
 /* Returns the program's exit status. */
 int run_on_devices(const struct CMUnitTest *tests, size_t count);

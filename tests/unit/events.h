@@ -4,17 +4,12 @@
 
 #include <limits.h>
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
-
 #include "src/detector.h"
+#include "tests/unit/testing.h"
 
 static inline void expect_ok(td_code code, const td_error *error)
 {

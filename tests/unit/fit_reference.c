@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/events/simulator.h"
+#include "src/simulation/simulator.h"
 
 enum {
     MAX_STOPS = 64,

@@ -2,9 +2,9 @@
 #ifndef TD_TESTS_UNIT_SEEDING_H
 #define TD_TESTS_UNIT_SEEDING_H
 
-#include "src/events/random.h"
-#include "src/events/simulate.h"
 #include "src/seeding/seeder.h"
+#include "src/simulation/random.h"
+#include "src/simulation/simulate.h"
 #include "tests/support/served.h"
 #include "tests/unit/devices.h"
 

@@ -1,6 +1,6 @@
 /* Addresses are only parsed here: no socket is opened. */
 #include "server/address.h"
-#include "tests/unit/wire_testing.h"
+#include "tests/unit/testing.h"
 
 static void loopback_needs_no_trust(void **state)
 {

@@ -1,6 +1,6 @@
 /* The pixel_hits kind, against a flood fill, on every device. */
 #include "src/cells/clusterer.h"
-#include "src/events/random.h"
+#include "src/simulation/random.h"
 #include "tests/support/served.h"
 #include "tests/unit/devices.h"
 #include "tests/unit/events.h"

@@ -3,7 +3,7 @@
 #include "proto/codec.h"
 #include "proto/status.h"
 #include "proto/tensors.h"
-#include "tests/unit/wire_testing.h"
+#include "tests/unit/testing.h"
 
 enum { BUDGET = 1 << 20, MAX_TENSORS = 5, MAX_SIZE = 3 };
 

@@ -1,7 +1,7 @@
 #include "kernels/fit/dead.h"
 #include "src/device/cpu.h"
-#include "src/events/random.h"
-#include "src/events/simulate.h"
+#include "src/simulation/random.h"
+#include "src/simulation/simulate.h"
 #include "src/tracks/fitter.h"
 #include "tests/unit/events.h"
 

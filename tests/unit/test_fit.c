@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "src/device/cpu.h"
-#include "src/events/random.h"
-#include "src/events/simulate.h"
+#include "src/simulation/random.h"
+#include "src/simulation/simulate.h"
 #include "tests/support/served.h"
 #include "tests/unit/devices.h"
 #include "tests/unit/events.h"

@@ -2,7 +2,7 @@
  */
 #include "src/device/cpu.h"
 #include "src/events/read.h"
-#include "src/events/simulate.h"
+#include "src/simulation/simulate.h"
 #include "tests/support/fitting.h"
 #include "tests/unit/events.h"
 

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "server/json_tensor.h"
-#include "tests/unit/wire_testing.h"
+#include "tests/unit/testing.h"
 
 static td_heap heap = {.budget = 1 << 24};
 static td_error error;

@@ -1,15 +1,10 @@
 /* The arithmetic of trackctl load. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdlib.h>
-
-#include <cmocka.h>
 
 #include "client/trackctl/load/histogram.h"
 #include "client/trackctl/load/search.h"
-#include "src/events/random.h"
+#include "src/simulation/random.h"
+#include "tests/unit/testing.h"
 
 static int by_value(const void *a, const void *b)
 {

@@ -1,13 +1,8 @@
 /* Our elementary functions against the C library's. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 
 #include "kernels/network/rows.h"
-#include "src/events/random.h"
+#include "src/simulation/random.h"
+#include "tests/unit/testing.h"
 
 enum { TRIALS = 100000 };
 

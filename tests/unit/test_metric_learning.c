@@ -1,4 +1,4 @@
-#include "src/events/random.h"
+#include "src/simulation/random.h"
 #include "tests/unit/building.h"
 
 enum { MOST_WIDTH = 40 };

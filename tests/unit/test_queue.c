@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "server/queue.h"
-#include "tests/unit/wire_testing.h"
+#include "tests/unit/testing.h"
 
 enum { JOBS = 2000, MAX_BATCH = 8, MODELS = 3, GPUS = 3, LANES_EACH = 2, LANES = GPUS * LANES_EACH };
 

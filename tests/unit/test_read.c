@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "src/events/number.h"
-#include "src/events/random.h"
 #include "src/events/read.h"
+#include "src/simulation/random.h"
 #include "tests/unit/events.h"
 
 static td_code read_bytes(const char *text, size_t size, td_labelled_event *event, td_table *more,

@@ -1,13 +1,8 @@
 /* The client library's choice between servers, on a clock of the test's own. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 
 #include "client/servers.h"
 #include "proto/clock.h"
+#include "tests/unit/testing.h"
 
 enum { NOW = 100 * TD_US_PER_S, WAITS = -1, FAILS = -2 };
 

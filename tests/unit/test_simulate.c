@@ -1,5 +1,5 @@
-#include "src/events/random.h"
-#include "src/events/simulate.h"
+#include "src/simulation/random.h"
+#include "src/simulation/simulate.h"
 #include "tests/unit/events.h"
 
 static td_labelled_event follow(const td_detector *detector, unsigned effects, td_particle particle,

@@ -1,15 +1,10 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include <cmocka.h>
-
 #include "client/trackctl/text.h"
 #include "common/macros.h"
-#include "src/events/random.h"
+#include "src/simulation/random.h"
+#include "tests/unit/testing.h"
 
 static void expect_real(double value, int digits)
 {

@@ -3,7 +3,7 @@
 
 #include "kernels/calo/args.h"
 #include "src/device/cpu.h"
-#include "src/events/calorimeter.h"
+#include "src/simulation/calorimeter.h"
 #include "tests/support/served.h"
 #include "tests/unit/devices.h"
 #include "tests/unit/events.h"

@@ -1,10 +1,10 @@
 /* What every kind that finds tracks promises, on every device. A test's state is the name of a default model.
  */
 #include "src/device/cpu.h"
-#include "src/events/random.h"
-#include "src/events/simulate.h"
 #include "src/gnn/pipeline.h"
 #include "src/kind.h"
+#include "src/simulation/random.h"
+#include "src/simulation/simulate.h"
 #include "tests/unit/events.h"
 #include "tests/unit/seeding.h"
 

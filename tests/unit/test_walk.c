@@ -1,8 +1,8 @@
 /* Connected components and the walk, on every device. */
 #include <limits.h>
 
-#include "src/events/random.h"
 #include "src/files.h"
+#include "src/simulation/random.h"
 #include "tests/support/served.h"
 #include "tests/unit/devices.h"
 #include "tests/unit/events.h"

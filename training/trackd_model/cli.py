@@ -12,7 +12,7 @@ from trackd_model.acorn import attention
 from trackd_model.acorn.classes import lower
 from trackd_model.acorn.embedding import is_embedding, lower_embedding
 from trackd_model.checkpoint import Checkpoint, read_checkpoint
-from trackd_model.errors import RefusalError
+from trackd_model.errors import RefusalError, naming
 from trackd_model.folder import write_folder
 from trackd_model.network import STRIP_ENDCAP_FEATURES, Network
 
@@ -35,14 +35,14 @@ def _describe(network: Network) -> str:
 def _import_embedding(options: argparse.Namespace, checkpoint: Checkpoint) -> None:
     if options.strip_endcap_overwrite:
         raise RefusalError("--strip-endcap-overwrite is for an edge classifier")
-    with graph_cli.naming(options.checkpoint):
+    with naming(options.checkpoint):
         embedding = lower_embedding(checkpoint, options.radius, options.neighbours)
     precision_cli.apply(options, embedding.network)
     graph_cli.write_embedding(options, embedding)
 
 
 def _import(options: argparse.Namespace) -> None:
-    with graph_cli.naming(options.checkpoint):
+    with naming(options.checkpoint):
         checkpoint = read_checkpoint(options.checkpoint)
     (_import_embedding if is_embedding(checkpoint) else _import_classifier)(options, checkpoint)
 
@@ -50,7 +50,7 @@ def _import(options: argparse.Namespace) -> None:
 def _import_classifier(options: argparse.Namespace, checkpoint: Checkpoint) -> None:
     if options.detector or options.radius or options.neighbours:
         raise RefusalError("--detector, --radius and --neighbours are for a metric-learning checkpoint")
-    with graph_cli.naming(options.checkpoint):
+    with naming(options.checkpoint):
         is_attention = attention.is_attention(checkpoint)
         network = attention.lower_attention(checkpoint) if is_attention else lower(checkpoint)
     precision_cli.apply(options, network)

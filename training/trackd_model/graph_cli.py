@@ -4,43 +4,24 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from trackd_model import gnn_folder
 from trackd_model.acorn.classes import lower
 from trackd_model.acorn.embedding import lower_embedding
 from trackd_model.checkpoint import read_checkpoint
-from trackd_model.errors import RefusalError
+from trackd_model.errors import RefusalError, naming
 from trackd_model.folder import write_files
 from trackd_model.gnn_folder import MAX_NEIGHBOURS, OWN_FILES, RADIUS_RANGE, Embedding, Part
-from trackd_model.train_cli import AddCommand, Number, add_training_options, at_least, prepare_training
+from trackd_model.options import AddCommand, at_least, between
+from trackd_model.train_cli import add_training_options, prepare_training
 
 DEFAULT_DETECTOR = "trackml"
 MAX_VOLUME_ID = 255
 
 
-def _between(least: Number, most: Number) -> Callable[[str], Number]:
-    def number(text: str) -> Number:
-        value = type(least)(text)
-        if not least <= value <= most:
-            raise argparse.ArgumentTypeError(f"must be from {least} to {most}")
-        return value
-
-    return number
-
-
 def volumes(text: str) -> list[int]:
-    return [_between(0, MAX_VOLUME_ID)(word) for word in text.split(",")]
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except RefusalError as error:
-        raise RefusalError(f"{path}: {error}") from None
+    return [between(0, MAX_VOLUME_ID)(word) for word in text.split(",")]
 
 
 def _write(options: argparse.Namespace, detector: Part, graph: Part, network: Part | None) -> None:
@@ -110,8 +91,8 @@ def _add_detector_option(parser: argparse.ArgumentParser) -> None:
 
 def add_embedding_options(parser: argparse.ArgumentParser) -> None:
     _add_detector_option(parser)
-    parser.add_argument("--radius", type=_between(*RADIUS_RANGE), help="of an embedding's search (default: its own)")
-    parser.add_argument("--neighbours", type=_between(1, MAX_NEIGHBOURS), help="the most for a hit (default: its own)")
+    parser.add_argument("--radius", type=between(*RADIUS_RANGE), help="of an embedding's search (default: its own)")
+    parser.add_argument("--neighbours", type=between(1, MAX_NEIGHBOURS), help="the most for a hit (default: its own)")
 
 
 def add_commands(add_command: AddCommand) -> None:
@@ -124,8 +105,8 @@ def add_commands(add_command: AddCommand) -> None:
     add("--hidden", type=at_least(2), default=96, help="width of a hidden layer (default: %(default)s)")
     add("--layers", type=at_least(1), default=4, help="hidden layers (default: %(default)s)")
     add("--dimensions", type=at_least(2), default=8, help="of the embedding (default: %(default)s)")
-    add("--keep", type=_between(0.01, 1.0), default=0.98, help="share of segments in the radius (default: %(default)s)")
-    add("--neighbours", type=_between(1, MAX_NEIGHBOURS), default=500, help="the most for a hit (default: %(default)s)")
+    add("--keep", type=between(0.01, 1.0), default=0.98, help="share of segments in the radius (default: %(default)s)")
+    add("--neighbours", type=between(1, MAX_NEIGHBOURS), default=500, help="the most for a hit (default: %(default)s)")
     add("--volumes", type=volumes, metavar="ID,...", help="use only the hits in these volumes (default: all)")
 
     parser = add_command("assemble", "put an embedding or a module map with an edge network", _assemble)
@@ -135,6 +116,6 @@ def add_commands(add_command: AddCommand) -> None:
     choose("--embedding", type=Path, help="an acorn checkpoint, or a folder from `import` or `train-embedding`")
     choose("--module-map", metavar="MAP", type=Path, help="in acorn's text format, plain or gzipped")
     add("--network", type=Path, help="an acorn checkpoint, or an edge_scores folder (default: an untrained one)")
-    add("--tolerance", type=_between(0.0, 10.0), help="share of its size by which each bound of a map is widened")
+    add("--tolerance", type=between(0.0, 10.0), help="share of its size by which each bound of a map is widened")
     add_embedding_options(parser)
     add("--force", action="store_true", help="replace the model that is already in DIR/NAME")

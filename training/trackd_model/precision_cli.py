@@ -10,7 +10,7 @@ from trackd_model.errors import RefusalError
 from trackd_model.folder import SETTINGS_FILE, network_files, settings_file, write_files
 from trackd_model.folder_reader import LIMITS, read_network, read_settings
 from trackd_model.network import FIXED_POINT, PRECISIONS, Network
-from trackd_model.train_cli import AddCommand
+from trackd_model.options import AddCommand
 
 _MEANINGS = {
     "word_bits": "the length of a word",

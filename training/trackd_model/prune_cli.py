@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from trackd_model.errors import RefusalError
-from trackd_model.train_cli import AddCommand, add_device_options, at_least
+from trackd_model.options import AddCommand, add_device_options, at_least
 
 DEFAULT = "(default: %(default)s)"
 AMOUNT, THRESHOLD = 0.125, 0.1

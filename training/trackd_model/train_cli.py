@@ -3,35 +3,16 @@
 from __future__ import annotations
 
 import argparse
-import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from trackd_model.folder import NETWORK_FILES, check_destination, write_folder
+from trackd_model.options import AddCommand, add_device_options, at_least
 
 if TYPE_CHECKING:
     from trackd_model.train.graphs import GraphFiles
     from trackd_model.train.loop import Schedule
-
-Number = TypeVar("Number", int, float)
-AddCommand = Callable[[str, str, Callable[[argparse.Namespace], None]], argparse.ArgumentParser]
-
-
-def at_least(least: Number) -> Callable[[str], Number]:
-    def number(text: str) -> Number:
-        value = type(least)(text)
-        if not least <= value < math.inf:
-            raise argparse.ArgumentTypeError(f"must be at least {least}")
-        return value
-
-    return number
-
-
-def add_device_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: %(default)s)")
-    add("--threads", type=at_least(1), help="on the CPU (default: one for each core)")
 
 
 def add_training_options(parser: argparse.ArgumentParser, steps: int, learning_rate: float) -> None:

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/events/simulate.h"
+#include "src/simulation/simulate.h"
 
 enum { MAX_IN_FLIGHT = 60000, MAX_EVENTS = 10000, MAX_BYTES = 1 << 30, DEFAULT_DURATION_S = 10 };
 enum {

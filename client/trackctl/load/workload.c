@@ -6,8 +6,9 @@
 #include "client/trackctl/output.h"
 #include "common/array.h"
 #include "kernels/fit/args.h"
-#include "src/events/calorimeter.h"
-#include "src/events/smeared_tracks.h"
+#include "src/simulation/calorimeter.h"
+#include "src/simulation/digitise.h"
+#include "src/simulation/smeared_tracks.h"
 
 enum {
     NODES_PER_COLLISION = 65, /* as in a graph of TrackML's pixel hits */

@@ -3,7 +3,7 @@
 #define TD_CLIENT_TRACKCTL_LOAD_WORKLOAD_H
 
 #include "client/trackctl/request.h"
-#include "src/events/random.h"
+#include "src/simulation/random.h"
 
 enum { MAX_MODELS = 16 };
 

@@ -12,11 +12,10 @@ from trackd_model.acorn.attention import is_attention, lower_attention
 from trackd_model.acorn.classes import lower
 from trackd_model.acorn.embedding import is_embedding
 from trackd_model.checkpoint import read_checkpoint
-from trackd_model.errors import RefusalError
+from trackd_model.errors import RefusalError, naming
 from trackd_model.folder import SETTINGS_FILE, WEIGHTS_FILE, settings_file
 from trackd_model.folder_reader import LIMITS, read_network, read_settings
 from trackd_model.gnn_folder import NETWORK_FOLDER, Part
-from trackd_model.graph_cli import naming
 from trackd_model.network import Network
 
 

@@ -1,6 +1,6 @@
 /* Scores vertices against truth, by their z alone. docs/reference/vertices.md defines the figures. */
-#ifndef TD_SRC_EVENTS_VERTEX_SCORE_H
-#define TD_SRC_EVENTS_VERTEX_SCORE_H
+#ifndef TD_SRC_SCORING_VERTEX_SCORE_H
+#define TD_SRC_SCORING_VERTEX_SCORE_H
 
 #include "src/events/labelled.h"
 

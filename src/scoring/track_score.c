@@ -1,4 +1,4 @@
-#include "src/events/track_score.h"
+#include "src/scoring/track_score.h"
 
 #include <math.h>
 

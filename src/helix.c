@@ -1,4 +1,4 @@
-#include "src/events/helix.h"
+#include "src/helix.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* A charged particle's path in a field along z. Paths are measured in the xy plane, in mm. */
-#ifndef TD_SRC_EVENTS_HELIX_H
-#define TD_SRC_EVENTS_HELIX_H
+#ifndef TD_SRC_HELIX_H
+#define TD_SRC_HELIX_H
 
 #include <stdbool.h>
 

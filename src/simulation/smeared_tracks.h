@@ -1,8 +1,8 @@
 /* Fitted tracks made without a detector, as a load for the vertex finder. */
-#ifndef TD_SRC_EVENTS_SMEARED_TRACKS_H
-#define TD_SRC_EVENTS_SMEARED_TRACKS_H
+#ifndef TD_SRC_SIMULATION_SMEARED_TRACKS_H
+#define TD_SRC_SIMULATION_SMEARED_TRACKS_H
 
-#include "src/events/random.h"
+#include "src/simulation/random.h"
 
 enum { TD_TRACKS_PER_COLLISION = 14 }; /* as the track finders give for TrackML */
 

@@ -1,4 +1,4 @@
-#include "src/events/simulator.h"
+#include "src/simulation/simulator.h"
 
 enum { SECTORS = 32 }; /* a simulated module is one sector in phi of one sheet of a layer */
 

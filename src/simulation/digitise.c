@@ -1,8 +1,8 @@
-/* Turns simulated crossings into fired cells. */
+#include "src/simulation/digitise.h"
+
 #include <math.h>
 
 #include "common/array.h"
-#include "src/events/cells.h"
 
 /* A straight path through a sensor, in cells. */
 typedef struct {

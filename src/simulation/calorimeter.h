@@ -1,11 +1,11 @@
 /* A simulated calorimeter: layers of cells that are rectangles in eta and phi. docs/reference/calorimeter.md
  * describes its file. */
-#ifndef TD_SRC_EVENTS_CALORIMETER_H
-#define TD_SRC_EVENTS_CALORIMETER_H
+#ifndef TD_SRC_SIMULATION_CALORIMETER_H
+#define TD_SRC_SIMULATION_CALORIMETER_H
 
 #include <jansson.h>
 
-#include "src/events/simulate.h"
+#include "src/simulation/simulate.h"
 
 enum { TD_MAX_CALO_LAYERS = 16, TD_MAX_CALO_REGIONS = 8 };
 enum { TD_PHOTON, TD_HADRON, TD_SHOWER_SORTS };

@@ -1,7 +1,7 @@
 /* Seeded random numbers (SplitMix64). Each draw is a statement of its own wherever order matters, since C
  * leaves the order of arguments and initialisers open. */
-#ifndef TD_SRC_EVENTS_RANDOM_H
-#define TD_SRC_EVENTS_RANDOM_H
+#ifndef TD_SRC_SIMULATION_RANDOM_H
+#define TD_SRC_SIMULATION_RANDOM_H
 
 #include <math.h>
 #include <stdint.h>

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/array.h"
-#include "src/events/simulator.h"
+#include "src/simulation/simulator.h"
 
 enum { MAX_ITEMS = 1 << 23, FIRST_CAPACITY = 256 };
 /* As in TrackML, a particle's id packs its collision, its primary, and its number among the secondaries. */

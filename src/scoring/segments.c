@@ -1,10 +1,10 @@
-#include "src/events/segments.h"
+#include "src/scoring/segments.h"
 
 #include <math.h>
 
 #include "common/array.h"
 #include "src/events/ids.h"
-#include "src/events/score.h"
+#include "src/scoring/score.h"
 
 typedef struct {
     int32_t owner, row;

@@ -1,4 +1,4 @@
-#include "src/events/calorimeter.h"
+#include "src/simulation/calorimeter.h"
 
 #include <math.h>
 #include <stdio.h>

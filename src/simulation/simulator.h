@@ -1,11 +1,11 @@
 /* What the simulator's stages share: simulate.c makes particles, transport.c moves them, and sensors.c turns
  * their crossings into hits. */
-#ifndef TD_SRC_EVENTS_SIMULATOR_H
-#define TD_SRC_EVENTS_SIMULATOR_H
+#ifndef TD_SRC_SIMULATION_SIMULATOR_H
+#define TD_SRC_SIMULATION_SIMULATOR_H
 
-#include "src/events/helix.h"
-#include "src/events/random.h"
-#include "src/events/simulate.h"
+#include "src/helix.h"
+#include "src/simulation/random.h"
+#include "src/simulation/simulate.h"
 
 /* The middle of a layer or support, extended without end. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* Scores results against truth. docs/reference/trackctl.md defines the figures. */
-#ifndef TD_SRC_EVENTS_SCORE_H
-#define TD_SRC_EVENTS_SCORE_H
+#ifndef TD_SRC_SCORING_SCORE_H
+#define TD_SRC_SCORING_SCORE_H
 
 #include "src/events/labelled.h"
 

@@ -2,7 +2,7 @@
  * planes, so each step has only three surfaces to choose from. */
 #include <stdlib.h>
 
-#include "src/events/simulator.h"
+#include "src/simulation/simulator.h"
 
 static const double max_turn = M_PI; /* stands in for the energy loss that ends a real spiral */
 static const double pion_mass = 0.13957;

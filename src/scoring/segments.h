@@ -1,6 +1,6 @@
 /* The truth about the edges of a graph. docs/reference/trackctl.md defines the terms. */
-#ifndef TD_SRC_EVENTS_SEGMENTS_H
-#define TD_SRC_EVENTS_SEGMENTS_H
+#ifndef TD_SRC_SCORING_SEGMENTS_H
+#define TD_SRC_SCORING_SEGMENTS_H
 
 #include "src/events/labelled.h"
 

@@ -1,4 +1,4 @@
-#include "src/events/vertex_score.h"
+#include "src/scoring/vertex_score.h"
 
 #include <math.h>
 

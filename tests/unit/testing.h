@@ -1,6 +1,6 @@
-/* cmocka, after the headers that it needs. */
-#ifndef TD_TESTS_UNIT_WIRE_TESTING_H
-#define TD_TESTS_UNIT_WIRE_TESTING_H
+/* cmocka, after the headers that it needs, and what any test may want. */
+#ifndef TD_TESTS_UNIT_TESTING_H
+#define TD_TESTS_UNIT_TESTING_H
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "src/events/smeared_tracks.h"
+#include "src/simulation/smeared_tracks.h"
 
 #include <string.h>
 

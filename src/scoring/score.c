@@ -1,4 +1,4 @@
-#include "src/events/score.h"
+#include "src/scoring/score.h"
 
 #include <string.h>
 

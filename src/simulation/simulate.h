@@ -1,10 +1,10 @@
 /* A fast simulation of a tracker. The same settings always give the same event. */
-#ifndef TD_SRC_EVENTS_SIMULATE_H
-#define TD_SRC_EVENTS_SIMULATE_H
+#ifndef TD_SRC_SIMULATION_SIMULATE_H
+#define TD_SRC_SIMULATION_SIMULATE_H
 
 #include "src/events/labelled.h"
 #include "src/events/modules.h"
-#include "src/events/random.h"
+#include "src/simulation/random.h"
 
 /* With none of these, a particle leaves one exact hit in the middle of each layer that it crosses. */
 typedef enum {

@@ -1,8 +1,8 @@
 /* Showers in a simulated calorimeter. Each is many spots of equal energy, scattered about its axis. */
 #include <string.h>
 
-#include "src/events/calorimeter.h"
-#include "src/events/random.h"
+#include "src/simulation/calorimeter.h"
+#include "src/simulation/random.h"
 
 typedef struct {
     const td_calorimeter *calorimeter;

@@ -1,9 +1,9 @@
 /* Scores tracks against truth. docs/reference/trackctl.md defines the figures. */
-#ifndef TD_SRC_EVENTS_TRACK_SCORE_H
-#define TD_SRC_EVENTS_TRACK_SCORE_H
+#ifndef TD_SRC_SCORING_TRACK_SCORE_H
+#define TD_SRC_SCORING_TRACK_SCORE_H
 
 #include "kernels/fit/args.h"
-#include "src/events/score.h"
+#include "src/scoring/score.h"
 
 typedef struct {
     int64_t count;
