@@ -7,8 +7,8 @@ import pytest
 
 from daemon_process import DEFAULT_MODELS, FailedToStart, Refused
 from default_events import event_for, settings_of
-from test_ftf_tracks import columns, helix, score, tracks
-from trackctl_process import DETECTORS, LOCAL, beside, data_folder, evaluate, read_csv, simulate, trackctl
+from test_ftf_tracks import columns, helix, tracks
+from trackctl_process import DETECTORS, LOCAL, beside, data_folder, evaluate, read_csv, served_score, simulate, trackctl
 
 PAIR = {"inner": [8, 2], "outer": [8, 4]}
 
@@ -33,7 +33,7 @@ def write_model(folder, settings):
 @pytest.mark.parametrize("name", ["event000001000", "event000021000"])
 def test_real_events(daemon, name, tmp_path):
     event = data_folder("trackml/pixel") / f"{name}-hits.csv.gz"
-    figures = score(daemon, "pixel_tracks", event, tmp_path)
+    figures = served_score(daemon, "pixel_tracks", "tracks", event, tmp_path)
     assert figures["efficiency"] >= 0.97 and figures["completeness"] >= 0.99
     assert figures["fake"] <= 0.015 and figures["duplicate"] <= 0.002
     assert_unit_pulls(figures)
@@ -79,7 +79,7 @@ def test_load_simulates_cells(daemon, tmp_path):
 def test_a_detector_needs_no_layer_pairs(start_daemon, tmp_path):
     (event,) = simulate(tmp_path / "events", "--pileup=40", detector="odd")
     daemon = start_daemon(models=write_model(tmp_path / "events", {"detector": str(DETECTORS / "odd.json")}))
-    figures = score(daemon, "own", event, tmp_path)
+    figures = served_score(daemon, "own", "tracks", event, tmp_path)
     assert figures["efficiency"] >= 0.93 and figures["fake"] <= 0.02 and figures["duplicate"] <= 0.01
 
 
