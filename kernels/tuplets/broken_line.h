@@ -76,9 +76,11 @@ TD_INLINE td_vf td_line_extend(td_broken_line *line, const td_line_node *node, c
         TD_UNROLL
         for (int j = i; j < TD_LINE_TERMS; j++)
             if (i != TD_LINE_INNER && j != TD_LINE_INNER)
-                line->terms[i][j] = td_select(active, next.terms[i + (i < TD_LINE_INNER)][j + (j < TD_LINE_INNER)], line->terms[i][j]);
+                line->terms[i][j] = td_select(
+                    active, next.terms[i + (i < TD_LINE_INNER)][j + (j < TD_LINE_INNER)], line->terms[i][j]);
     }
-    return node->weight * node->kink_weight * per_length[1] * per_length[1] / next.terms[TD_LINE_OUTER][TD_LINE_OUTER];
+    return node->weight * node->kink_weight * per_length[1] * per_length[1] /
+           next.terms[TD_LINE_OUTER][TD_LINE_OUTER];
 }
 
 /* How a track differs from the pre-fit, at its innermost hit. */
@@ -92,15 +94,16 @@ typedef struct {
 } td_line_result;
 
 /* Back-substitutes. `last` is the stretch of track between the two innermost hits, with its turn. */
-TD_INLINE td_line_shift td_line_shift_of(const td_broken_line *line, td_vf outer, td_vf middle, td_vf curvature,
-                                         td_vf per_length, td_vf by_curvature)
+TD_INLINE td_line_shift td_line_shift_of(const td_broken_line *line, td_vf outer, td_vf middle,
+                                         td_vf curvature, td_vf per_length, td_vf by_curvature)
 {
     const td_vf *first = line->terms[TD_LINE_OUTER], *second = line->terms[TD_LINE_MIDDLE];
     td_line_shift shift;
     shift.curvature = curvature / line->terms[TD_LINE_CURVATURE][TD_LINE_CURVATURE];
     shift.offset = (middle - second[TD_LINE_CURVATURE] * shift.curvature) / second[TD_LINE_MIDDLE];
     const td_vf outer_offset =
-        (outer - first[TD_LINE_MIDDLE] * shift.offset - first[TD_LINE_CURVATURE] * shift.curvature) / first[TD_LINE_OUTER];
+        (outer - first[TD_LINE_MIDDLE] * shift.offset - first[TD_LINE_CURVATURE] * shift.curvature) /
+        first[TD_LINE_OUTER];
     shift.slope = (outer_offset - shift.offset) * per_length - by_curvature * shift.curvature;
     return shift;
 }
@@ -115,7 +118,8 @@ TD_INLINE td_line_result td_line_solve(td_broken_line *line, td_vf per_length, t
                 middle = line->terms[TD_LINE_MIDDLE][TD_LINE_MIDDLE],
                 curvature = line->terms[TD_LINE_CURVATURE][TD_LINE_CURVATURE];
     const td_line_result result = {
-        td_line_shift_of(line, line->terms[TD_LINE_OUTER][TD_LINE_VALUE], line->terms[TD_LINE_MIDDLE][TD_LINE_VALUE],
+        td_line_shift_of(line, line->terms[TD_LINE_OUTER][TD_LINE_VALUE],
+                         line->terms[TD_LINE_MIDDLE][TD_LINE_VALUE],
                          line->terms[TD_LINE_CURVATURE][TD_LINE_VALUE], per_length, by_curvature),
         {td_line_shift_of(line, td_sqrt(outer), zero, zero, per_length, by_curvature),
          td_line_shift_of(line, zero, td_sqrt(middle), zero, per_length, by_curvature),

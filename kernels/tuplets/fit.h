@@ -35,14 +35,16 @@ TD_INLINE td_vi td_tuplet_hit(const td_prefit *fit, td_vf place)
 
 TD_INLINE td_points td_hit_points(const td_tuplet_args *args, td_vi hit)
 {
-    const td_points points = {TD_GATHER(args->hits, x, hit), TD_GATHER(args->hits, y, hit), TD_GATHER(args->hits, z, hit)};
+    const td_points points = {TD_GATHER(args->hits, x, hit), TD_GATHER(args->hits, y, hit),
+                              TD_GATHER(args->hits, z, hit)};
     return points;
 }
 
 TD_INLINE void td_prefit_tuplets(const td_tuplet_args *args, td_prefit *fit)
 {
     const td_vi middle_hit = td_tuplet_hit(fit, 0.5F * (fit->length - 1.0F));
-    const td_points inner = td_hit_points(args, td_tuplet_hit(fit, fit->length)), middle = td_hit_points(args, middle_hit),
+    const td_points inner = td_hit_points(args, td_tuplet_hit(fit, fit->length)),
+                    middle = td_hit_points(args, middle_hit),
                     outer = td_hit_points(args, td_tuplet_hit(fit, td_splat(0)));
     fit->field = td_field_at_rz(&args->geometry, td_radius_of(middle), middle.z);
     fit->track = td_track_through(inner, middle, outer, fit->field);
@@ -50,8 +52,10 @@ TD_INLINE void td_prefit_tuplets(const td_tuplet_args *args, td_prefit *fit)
     const td_vf bending = TD_GEV_PER_TESLA_MM * fit->field * td_sqrt(fit->secant2), q = fit->track.q_over_p;
     fit->curvature = -bending * q;
     /* The mean square of q/p, so that a short track which looks straight by chance still scatters. */
-    const td_vf dx = outer.x - inner.x, dy = outer.y - inner.y, per_sagitta = 10.0F / ((dx * dx + dy * dy) * bending);
-    const td_vf error2 = td_min(per_sagitta * per_sagitta * TD_GATHER(args->hits, var_phi, middle_hit), 1.0F / fit->secant2);
+    const td_vf dx = outer.x - inner.x, dy = outer.y - inner.y,
+                per_sagitta = 10.0F / ((dx * dx + dy * dy) * bending);
+    const td_vf error2 =
+        td_min(per_sagitta * per_sagitta * TD_GATHER(args->hits, var_phi, middle_hit), 1.0F / fit->secant2);
     const float stiffest = 0.02F; /* 1 / pT, which keeps the kinks' weights within a float's precision */
     const td_vf softness = td_softness(q * q + error2 + stiffest * stiffest / fit->secant2);
     fit->scattering = softness * softness * fit->secant2;
@@ -76,22 +80,27 @@ TD_INLINE td_passage td_pass_hit(const td_tuplet_args *args, const td_prefit *fi
     const td_vf r = td_radius_of(at.point);
     at.field_share = td_field_at_rz(&args->geometry, r, at.point.z) / fit->field;
     const td_vf slant = td_slant(&track, at.point, td_less(zero, TD_GATHER(args->hits, is_barrel, hit)));
-    at.power2 = td_power_squared(TD_GATHER(args->hits, material, hit) * td_min(slant, TD_GATHER(args->hits, max_slant, hit)));
+    at.power2 = td_power_squared(TD_GATHER(args->hits, material, hit) *
+                                 td_min(slant, TD_GATHER(args->hits, max_slant, hit)));
     at.crowding = td_gather(args->crowding, hit);
     at.density = at.crowding / (r * r * td_sqrt(fit->secant2)); /* for each mm^2 of the two offsets */
 
     const td_vf radial = (at.point.x * track.cos + at.point.y * track.sin) / r, cos2 = radial * radial;
     const td_vf var_phi = TD_GATHER(args->hits, var_phi, hit), var_r = TD_GATHER(args->hits, var_r, hit);
     const td_vf along = var_r * cos2 + var_phi * (1.0F - cos2);
-    const td_line_node in_sz = {at.point.z - track.z, 1.0F / (TD_GATHER(args->hits, var_z, hit) + track.tau * track.tau * along), zero, zero, zero};
-    const td_line_node in_xy = {td_track_left_of(&track, at.point.x, at.point.y), 1.0F / (var_phi + var_r - along), zero, zero, zero};
+    const td_line_node in_sz = {at.point.z - track.z,
+                                1.0F / (TD_GATHER(args->hits, var_z, hit) + track.tau * track.tau * along),
+                                zero, zero, zero};
+    const td_line_node in_xy = {td_track_left_of(&track, at.point.x, at.point.y),
+                                1.0F / (var_phi + var_r - along), zero, zero, zero};
     at.nodes[TD_IN_SZ] = in_sz;
     at.nodes[TD_IN_XY] = in_xy;
     return at;
 }
 
 /* Shares the material between two hits out among them. */
-TD_INLINE void td_share_gap(const td_tuplet_args *args, const td_prefit *fit, td_passage *inner, td_passage *outer)
+TD_INLINE void td_share_gap(const td_tuplet_args *args, const td_prefit *fit, td_passage *inner,
+                            td_passage *outer)
 {
     const td_gap gap = td_find_gap(&args->geometry, inner->point, outer->point, inner->layer, outer->layer,
                                    (outer->s - inner->s) * td_sqrt(fit->secant2));
@@ -174,7 +183,8 @@ TD_INLINE void td_carry_error(const td_perigee_slopes *slopes, int plane, td_lin
 {
     const td_vf zero = td_splat(0), turn = shift.curvature * slopes->field_share * distance;
     const td_vf offset = shift.offset - (shift.slope - 0.5F * turn) * distance;
-    const td_vf in_sz[] = {zero, shift.offset - shift.slope * distance, zero, shift.slope * slopes->theta_by_tau, shift.slope * slopes->q_by_tau};
+    const td_vf in_sz[] = {zero, shift.offset - shift.slope * distance, zero,
+                           shift.slope * slopes->theta_by_tau, shift.slope * slopes->q_by_tau};
     const td_vf in_xy[] = {offset, zero, shift.slope - turn, zero, shift.curvature * slopes->q_by_curvature};
     td_add_error(covariance, plane == TD_IN_SZ ? in_sz : in_xy);
 }
@@ -200,10 +210,13 @@ TD_INLINE void td_reach_perigee(const td_tuplet_args *args, const td_prefit *fit
     result[TD_Q_OVER_P] = track.q_over_p;
     result[TD_FIT_TAU] = track.tau;
 
-    const td_perigee_slopes slopes = {first->field_share, -1.0F / secant2, -track.q_over_p * track.tau / secant2, q_by_curvature};
+    const td_perigee_slopes slopes = {first->field_share, -1.0F / secant2,
+                                      -track.q_over_p * track.tau / secant2, q_by_curvature};
     const td_points perigee = {track.x, track.y, track.z};
-    const td_gap gap = td_find_gap(&args->geometry, perigee, first->point, first->layer, first->layer, distance * secant);
-    const td_vf kinks[2] = {td_sqrt(first->power2 * fit->scattering), td_sqrt(td_power_squared(gap.path) * fit->scattering)};
+    const td_gap gap =
+        td_find_gap(&args->geometry, perigee, first->point, first->layer, first->layer, distance * secant);
+    const td_vf kinks[2] = {td_sqrt(first->power2 * fit->scattering),
+                            td_sqrt(td_power_squared(gap.path) * fit->scattering)};
     td_vf *covariance = result + TD_FIT_COVARIANCE;
     TD_UNROLL
     for (int i = 0; i < TD_COVARIANCES; i++)
@@ -229,9 +242,11 @@ TD_INLINE td_vf td_layers_crossed(const td_tuplet_args *args, td_vf z0, td_vf ta
     td_vf count = td_splat(0);
     for (int i = 0; i < args->seeding.layer_count; i++) {
         const td_fit_surface *surface = &args->geometry.surfaces[args->layers[i].surface];
-        const td_vf place = surface->is_barrel ? z0 + tau * surface->position : (surface->position - z0) * per_tau;
+        const td_vf place =
+            surface->is_barrel ? z0 + tau * surface->position : (surface->position - z0) * per_tau;
         const td_vf edge = surface->is_barrel ? margin * (1.0F + td_abs(tau)) : td_splat(margin);
-        count += td_select(td_between(surface->ends[0] + edge, place, surface->ends[1] - edge), td_splat(1), td_splat(0));
+        count += td_select(td_between(surface->ends[0] + edge, place, surface->ends[1] - edge), td_splat(1),
+                           td_splat(0));
     }
     return count;
 }
@@ -243,14 +258,15 @@ TD_INLINE td_vf td_log_heavy_tailed(td_vf chi2, td_vf dimensions, float freedom)
 }
 
 /* Completes the log of the odds with how often collisions make such a track. */
-TD_INLINE td_vf td_weigh_tuplets(const td_tuplet_args *args, const td_prefit *fit, td_vf log_odds, td_vf crowding,
-                                 const td_vf result[TD_TUPLET_FIELDS])
+TD_INLINE td_vf td_weigh_tuplets(const td_tuplet_args *args, const td_prefit *fit, td_vf log_odds,
+                                 td_vf crowding, const td_vf result[TD_TUPLET_FIELDS])
 {
     const float primaries = 0.5F, beam_length = 150, most_holes = 2;
     const td_tuplet_cuts *cuts = &args->cuts;
     const td_vf x2 = result[TD_Q_OVER_P] * result[TD_Q_OVER_P] * fit->secant2;
     const td_vf spectrum = 0.125F * (x2 + 0.05F) / (1.0F + 0.3F * x2); /* the share for each unit of q/pT */
-    const td_vf d0_variance = result[TD_FIT_COVARIANCE + TD_VARIANCE_AT(TD_D0)] + cuts->beam_width * cuts->beam_width;
+    const td_vf d0_variance =
+        result[TD_FIT_COVARIANCE + TD_VARIANCE_AT(TD_D0)] + cuts->beam_width * cuts->beam_width;
     const td_vf rate = (primaries / beam_length) * crowding * spectrum /
                        (TD_GEV_PER_TESLA_MM * fit->field * td_sqrt(2 * TD_PI * d0_variance * fit->secant2));
     const td_vf holes = td_layers_crossed(args, result[TD_Z0], result[TD_FIT_TAU]) - fit->length;
@@ -264,7 +280,8 @@ TD_INLINE void td_fit_tuplets(const td_tuplet_args *args, int64_t item, void *un
 {
     (void)unused;
     const int64_t total = args->contest.count;
-    for (int64_t first = item * TD_SEED_SLACK; first < (item + 1) * TD_SEED_SLACK && first < total; first += TD_LANES) {
+    for (int64_t first = item * TD_SEED_SLACK; first < (item + 1) * TD_SEED_SLACK && first < total;
+         first += TD_LANES) {
         const int count = (int)(total - first < TD_LANES ? total - first : TD_LANES);
         /* Spare lanes repeat the last n-tuplet. */
         const td_vi lane = td_truncate(td_min(td_to_float(td_lane_index()), td_splat((float)(count - 1))));
@@ -276,9 +293,11 @@ TD_INLINE void td_fit_tuplets(const td_tuplet_args *args, int64_t item, void *un
         const td_tuplet_fit lines = td_fit_lines(args, &fit);
 
         const td_passage innermost = td_pass_hit(args, &fit, TD_MAX_TUPLET_LAYERS);
-        const td_vi event = td_gather_ints(&args->contest.rivals[first].event, lane * (int32_t)(sizeof(td_rival) / sizeof(int32_t)));
+        const td_vi event = td_gather_ints(&args->contest.rivals[first].event,
+                                           lane * (int32_t)(sizeof(td_rival) / sizeof(int32_t)));
         const td_hit_event *events = args->seeding.batch.events;
-        const td_points beam = {TD_GATHER(events, beam[0], event), TD_GATHER(events, beam[1], event), td_splat(0)};
+        const td_points beam = {TD_GATHER(events, beam[0], event), TD_GATHER(events, beam[1], event),
+                                td_splat(0)};
         td_vf result[TD_TUPLET_FIELDS];
         td_reach_perigee(args, &fit, &lines, &innermost, beam, result);
         result[TD_FIT_CHI2] = lines.planes[TD_IN_SZ].chi2 + lines.planes[TD_IN_XY].chi2;

@@ -51,7 +51,8 @@ static td_cell_module describe(const td_module_table *table, const td_sensor_mod
                            .is_barrel = layer->is_barrel};
     for (int axis = 0; axis < 2; axis++) {
         made.pitch[axis] = (float)module->pitch[axis];
-        made.error_spans[axis] = source == FROM_DETECTOR ? layer->resolution[axis] * sqrtf(12) : made.pitch[axis];
+        made.error_spans[axis] =
+            source == FROM_DETECTOR ? layer->resolution[axis] * sqrtf(12) : made.pitch[axis];
         made.first[axis] = (float)(module->pitch[axis] / 2 - td_module_half_size(module, axis));
         made.size[axis] = td_module_cells(module, axis);
     }
@@ -93,7 +94,8 @@ td_code td_clusterer_load(td_clusterer *clusterer, td_model *model, const td_det
         return td_fail_memory(error);
     for (int32_t i = 0; i < table->count; i++) {
         const td_detector_layer *layer = &detector->layers[table->modules[i].layer];
-        const td_cell_module made = describe(table, &table->modules[i], layer, shifts[layer->volume_id], source);
+        const td_cell_module made =
+            describe(table, &table->modules[i], layer, shifts[layer->volume_id], source);
         clusterer->modules[i] = made;
         clusterer->has_stereo |= made.is_front;
         for (int axis = 0; axis < 2; axis++)

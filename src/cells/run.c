@@ -47,7 +47,8 @@ typedef struct {
 } cell_columns;
 
 /* Without branches, so that the compiler vectorises it for a fixed `count`. */
-static inline bool are_all_on(const td_cell_module *module, const cell_columns *cells, int64_t first, int count)
+static inline bool are_all_on(const td_cell_module *module, const cell_columns *cells, int64_t first,
+                              int count)
 {
     int32_t strays = 0;
     for (int64_t i = 0, at = first; i < count; i++, at++)
@@ -63,10 +64,11 @@ static td_code find_groups(const td_clusterer *clusterer, td_event *event, int32
 {
     enum { BLOCK = 8 };
     const td_tensor *const *in = event->bound;
-    const cell_columns cells = {in[TD_CELL_VOLUME_ID]->data, in[TD_CELL_LAYER_ID]->data, in[TD_CELL_MODULE_ID]->data,
-                                in[TD_CELL_ROW]->data, in[TD_CELL_COLUMN]->data};
+    const cell_columns cells = {in[TD_CELL_VOLUME_ID]->data, in[TD_CELL_LAYER_ID]->data,
+                                in[TD_CELL_MODULE_ID]->data, in[TD_CELL_ROW]->data, in[TD_CELL_COLUMN]->data};
     for (int64_t at = 0, count = td_cell_count(event); at < count;) {
-        const int32_t found = td_module_find(clusterer->table, cells.volume[at], cells.layer[at], cells.id[at]);
+        const int32_t found =
+            td_module_find(clusterer->table, cells.volume[at], cells.layer[at], cells.id[at]);
         if (found < 0)
             return fail_cell(event, at, NULL);
         const td_cell_module module = clusterer->modules[found];

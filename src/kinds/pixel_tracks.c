@@ -26,7 +26,8 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
     TD_TRY(td_hits_load(model, settings, &self->detector, &self->max_hits, error));
     self->fitter = (td_fitter){self->detector, .finds_vertices = true};
     json_t *vertices = NULL, *taken = NULL;
-    td_code code = td_settings_take(settings, &(td_setting){"vertices", TD_SETTING_OBJECT, &vertices}, 1, &taken, error);
+    td_code code =
+        td_settings_take(settings, &(td_setting){"vertices", TD_SETTING_OBJECT, &vertices}, 1, &taken, error);
     if (code == TD_OK && td_vertices_load(&self->fitter.vertex_cuts, model, vertices, error) != TD_OK)
         code = td_error_context(error, "vertices");
     json_decref(taken);
@@ -78,8 +79,8 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
     td_hit_batch hits;
     td_fitted_tracks tracks;
     TD_TRY(td_hits_send(lane, events, count, &hits));
-    TD_TRY(td_tuplet_finder_run(&self->finder, &placed->finder, td_fitter_geometry(placed->fitter), lane, events,
-                                &hits, &tracks));
+    TD_TRY(td_tuplet_finder_run(&self->finder, &placed->finder, td_fitter_geometry(placed->fitter), lane,
+                                events, &hits, &tracks));
     return td_fitter_deliver(&self->fitter, lane, &tracks, events, count);
 }
 

@@ -256,8 +256,7 @@ static void fetch(td_lane *lane, const td_fitted_tracks *columns, const td_fit_t
     const int64_t first_hit = tallies[number].first_hit, hits = tallies[number + 1].first_hit - first_hit;
     td_fetch_output(lane, event, &specs[TD_TRACK_OFFSETS], columns->offsets + first + number, tracks + 1);
     td_fetch_output(lane, event, &specs[TD_TRACK_HITS], columns->hits + first_hit, hits);
-    td_fetch_output(lane, event, &specs[TD_TRACK_PARAMS], columns->params + first * TD_PARAMETERS,
-                    tracks);
+    td_fetch_output(lane, event, &specs[TD_TRACK_PARAMS], columns->params + first * TD_PARAMETERS, tracks);
     td_fetch_output(lane, event, &specs[TD_TRACK_COV], columns->cov + first * TD_COVARIANCES, tracks);
     td_fetch_output(lane, event, &specs[TD_TRACK_CHI2], columns->chi2 + first, tracks);
 }
@@ -270,8 +269,7 @@ static td_code find_vertices(const td_vertex_cuts *cuts, td_lane *lane, const td
         return lane->error.code;
     for (size_t i = 0; i <= count; i++)
         first_track[i] = tallies[i].first_track;
-    const td_track_batch tracks = {columns->params, columns->cov, columns->offsets, first_track,
-                                   count};
+    const td_track_batch tracks = {columns->params, columns->cov, columns->offsets, first_track, count};
     return td_vertices_run(cuts, lane, &tracks, events);
 }
 

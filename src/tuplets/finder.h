@@ -7,7 +7,7 @@
 
 /* The pairs of layers that doublets may join. */
 typedef struct {
-    td_layer_pair *cuts;      /* [inner][outer], of the layers below; all zero for two that are not a pair */
+    td_layer_pair *cuts;       /* [inner][outer], of the layers below; all zero for two that are not a pair */
     int layers[TD_MAX_LAYERS]; /* those of the detector that are in any pair, in its order */
     int layer_count, longest_path;
 } td_layer_pairs;

@@ -27,8 +27,8 @@ static td_code read_layer(const td_detector *detector, const char *key, const do
                  ? td_detector_find_layer(detector, (int32_t)ids[0], (int32_t)ids[1])
                  : -1;
     return *layer >= 0 ? TD_OK
-                       : td_fail(error, TD_INVALID_ARGUMENT, "%s: the detector has no layer %g in volume %g", key,
-                                 ids[1], ids[0]);
+                       : td_fail(error, TD_INVALID_ARGUMENT, "%s: the detector has no layer %g in volume %g",
+                                 key, ids[1], ids[0]);
 }
 
 /* A barrel is its own mirror image. */
@@ -74,16 +74,21 @@ static td_code read_pair(const pair_table *table, json_t *entry, td_error *error
     TD_TRY(td_settings_read(entry, fields, TD_COUNT(fields), error));
     TD_TRY(read_layer(table->detector, "inner", ids[0], &inner, error));
     TD_TRY(read_layer(table->detector, "outer", ids[1], &outer, error));
-    if (pair.inner_z[0] >= pair.inner_z[1] || pair.outer_z[0] >= pair.outer_z[1] || pair.outer_r[0] >= pair.outer_r[1])
+    if (pair.inner_z[0] >= pair.inner_z[1] || pair.outer_z[0] >= pair.outer_z[1] ||
+        pair.outer_r[0] >= pair.outer_r[1])
         return td_fail(error, TD_INVALID_ARGUMENT, "a window must be a range, from low to high");
-    pair.max_sine = (float)sin((double)pair.max_dphi); /* in doubles, so that every C library rounds it alike */
+    pair.max_sine =
+        (float)sin((double)pair.max_dphi); /* in doubles, so that every C library rounds it alike */
     TD_TRY(add_pair(table, inner, outer, pair, error));
     if (!mirror)
         return TD_OK;
     TD_TRY(find_mirror(table->detector, &inner, error));
     TD_TRY(find_mirror(table->detector, &outer, error));
-    const td_layer_pair image = {pair.max_dphi, pair.max_sine, {-pair.inner_z[1], -pair.inner_z[0]},
-                                 {-pair.outer_z[1], -pair.outer_z[0]}, {pair.outer_r[0], pair.outer_r[1]}};
+    const td_layer_pair image = {pair.max_dphi,
+                                 pair.max_sine,
+                                 {-pair.inner_z[1], -pair.inner_z[0]},
+                                 {-pair.outer_z[1], -pair.outer_z[0]},
+                                 {pair.outer_r[0], pair.outer_r[1]}};
     return add_pair(table, inner, outer, image, error);
 }
 
@@ -94,9 +99,11 @@ static int cross_next(const td_detector *detector, float z0, float tau, float *r
     float nearest = INFINITY;
     for (int i = 0; i < detector->layer_count; i++) {
         const td_detector_layer *layer = &detector->layers[i];
-        const float at = layer->is_barrel ? (layer->r_min + layer->r_max) / 2 : ((layer->z_min + layer->z_max) / 2 - z0) / tau;
-        const bool is_within = layer->is_barrel ? z0 + tau * at >= layer->z_min && z0 + tau * at <= layer->z_max
-                                                : at >= layer->r_min && at <= layer->r_max;
+        const float at = layer->is_barrel ? (layer->r_min + layer->r_max) / 2
+                                          : ((layer->z_min + layer->z_max) / 2 - z0) / tau;
+        const bool is_within = layer->is_barrel
+                                   ? z0 + tau * at >= layer->z_min && z0 + tau * at <= layer->z_max
+                                   : at >= layer->r_min && at <= layer->r_max;
         if (layer->is_pixel && is_within && at > *r && at < nearest) {
             nearest = at;
             next = i;
@@ -153,8 +160,8 @@ static td_code find_longest_path(td_layer_pairs *pairs, td_error *error)
             steps[outer] = steps[inner] + 1;
             pairs->longest_path = TD_MAX(pairs->longest_path, steps[outer] + 1);
             if (pairs->longest_path > TD_MAX_TUPLET_LAYERS)
-                return td_fail(error, TD_INVALID_ARGUMENT, "they form a loop, or a path of more than %d layers",
-                               TD_MAX_TUPLET_LAYERS);
+                return td_fail(error, TD_INVALID_ARGUMENT,
+                               "they form a loop, or a path of more than %d layers", TD_MAX_TUPLET_LAYERS);
         }
     }
     return TD_OK;
