@@ -159,7 +159,7 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
     tallies[hits->event_count] = (td_seed_tally){0};
     for (int32_t i = 0; i < hits->event_count; i++)
         tallies[i] = (td_seed_tally){seeder->cuts.max_work - work_limit(seeder, events[i])};
-    td_seed_args args;
+    td_seed_args args = {0};
     TD_TRY(td_seeder_bin(seeder, resident, lane, events, hits, roi_slot, &args));
     args.gives_batch_rows = seeder->gives_batch_rows;
     args.tallies = TD_SEND(lane, tallies, hits->event_count + 1);

@@ -21,7 +21,7 @@ BENCH_DEVICE = cpu
 BENCH_RUN = $(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' \
 	PYTHONPATH=$(srcdir)/tests/e2e:$(srcdir)/tests/training $(srcdir)/.venv/bin/python -u
 BENCH_OPTIONS = --device '$(BENCH_DEVICE)' --data '$(TRACKD_DATA)'
-bench_parts = bench-kernels bench-peers bench-interfaces bench-threads bench-chores
+bench_parts = bench-kernels bench-peers bench-interfaces bench-threads bench-chores bench-trigger
 
 # One after another, even under -j.
 .PHONY: bench bench-programs $(bench_parts)
@@ -48,10 +48,7 @@ bench-serving: all
 	$(srcdir)/run venv
 	$(PYTHON_RUN) $(srcdir)/tests/bench/serving.py --data '$(TRACKD_DATA)' --triton '$(TRITON_SERVER)'
 
-.PHONY: bench-trigger
-bench-trigger: all
-	$(MAKE) $(AM_MAKEFLAGS) tests/bench/in_process
-	$(srcdir)/run venv
+bench-trigger: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/trigger.py
 
 .PHONY: compare-importance

@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "src/events/cells.h"
+#include "src/events/modules.h"
 #include "tests/fuzz/harness.h"
 
 static void read_modules(const char *path)
