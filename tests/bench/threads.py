@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import tempfile
 from pathlib import Path
 
@@ -15,15 +16,23 @@ from trackctl_process import trackctl
 ROUNDS = 3
 
 
-def load(daemon, model, tensors, clients, seconds):
-    options = (f"--concurrency={clients}", f"--duration={seconds}", "--warmup=0.2", "--no-check", "--json=-")
-    return json.loads(trackctl("load", model, tensors, f"--server={daemon.url}", *options).stdout)
+def load(daemon, model, tensors, *options):
+    return json.loads(
+        trackctl("load", model, tensors, f"--server={daemon.url}", "--no-check", "--json=-", *options).stdout
+    )
+
+
+def busy_seconds(daemon):
+    """Of the daemon, and of the clients that have ended."""
+    return daemon.cpu_seconds() + os.times().children_user + os.times().children_system
 
 
 def measure(daemon, model, tensors):
-    """Events a second under load, and the inverse of a lone event's time in its batch."""
-    lone = load(daemon, model, tensors, 1, 0.4)["compute_ms"]["p50"]
-    return load(daemon, model, tensors, 6, max(0.7, lone / 100))["events_per_second"], 1 / lone
+    """Events a second under load, the cores that this took, and a lone event's milliseconds in its batch."""
+    lone = load(daemon, model, tensors, "--duration=0.4")["compute_ms"]["p50"]
+    before = busy_seconds(daemon)
+    loaded = load(daemon, model, tensors, "--concurrency=6", f"--count={round(max(1000 / lone, 24))}")
+    return loaded["events_per_second"], (busy_seconds(daemon) - before) / loaded["seconds"], lone
 
 
 def main():
@@ -31,7 +40,7 @@ def main():
     add_device_option(parser)
     parser.add_argument("models", nargs="*", default=[name for name in NAMES if name != "echo" and "itk" not in name])
     options = parser.parse_args()
-    print(f"\n{'threads':20}{'events/s: 1':>12}{'2':>10}{'':8}{'lone, ms: 1':>14}{'2':>10}")
+    print(f"\n{'threads':20}{'events/s: 1':>12}{'2':>10}{'':8}{'cores: 1':>10}{'2':>6}{'lone, ms: 1':>14}{'2':>10}")
     with tempfile.TemporaryDirectory() as scratch:
         options.scratch = Path(scratch)
         tensors = options.scratch / "event.safetensors"
@@ -40,9 +49,9 @@ def main():
             models = serve_only(model, options.scratch / f"only-{model}")
             with running(models, options, 1) as first, running(models, options, 2) as second:
                 turns = [[measure(daemon, model, tensors) for daemon in (first, second)] for _ in range(ROUNDS)]
-            one, two = np.max(turns, axis=0)
-            rates, lone = f"{one[0]:12.1f}{two[0]:10.1f}", f"{1 / one[1]:14.2f}{1 / two[1]:10.2f}"
-            print(f"{model:20}{rates}{two[0] / one[0]:7.2f}x{lone}{two[1] / one[1]:7.2f}x")
+            rates, cores, lone = np.median(turns, axis=0).T
+            row = f"{rates[0]:12.1f}{rates[1]:10.1f}{rates[1] / rates[0]:7.2f}x{cores[0]:10.2f}{cores[1]:6.2f}"
+            print(f"{model:20}{row}{lone[0]:14.2f}{lone[1]:10.2f}{lone[0] / lone[1]:7.2f}x")
 
 
 if __name__ == "__main__":
