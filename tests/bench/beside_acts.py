@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from daemon_process import DEFAULT_MODELS
-from through_daemon import ROUNDS, best_cpu_ms, hit_inputs, running
+from through_daemon import ROUNDS, best_cpu_ms, hit_inputs
+from timing import add_device_option, running
 from trackctl_process import beside, evaluate, read_csv, trackctl
 
 MODEL = "ftf_tracks"
@@ -72,8 +73,7 @@ def bench_beside_acts(daemon, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu", help="cpu, or cpu:avx2 and so on")
-    parser.add_argument("--data", type=lambda path: Path(path) if path else None)
+    add_device_option(parser)
     options = parser.parse_args()
     if not options.data:
         print(f"\n{MODEL} on real events and beside ACTS: not run, since TRACKD_DATA is not set")

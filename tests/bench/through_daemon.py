@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import ctypes
 import gzip
 import json
 import re
@@ -29,7 +30,10 @@ from trackd_model.train.module import Module
 
 ROUNDS = 3  # shared machines drift, so trackd and its peer take turns, and the best of each counts
 NETWORKS = {"D=32, concat": (32, True, 12_900, 48_000), "D=128": (128, False, 33_600, 91_500)}
+FINDERS_NETWORKS = {"gnn_tracks": "edge_scores", "gnn_tracks_pruned": "gnn_tracks_pruned/network"}
+FINDERS = (*FINDERS_NETWORKS, "pixel_tracks")
 ATLAS_GRAPH = (336_000, 915_000)
+RETAIN_MEMORY = {-1: 2**31 - 1, -4: 0}  # M_TRIM_THRESHOLD and M_MMAP_MAX, so that PyTorch is timed without page faults
 
 
 def best_cpu_ms(daemon, model, inputs, repeats):
@@ -84,6 +88,8 @@ def bench_seeds(options):
 def torch_network_ms(folder, graph):
     """The network in PyTorch, on one thread, given the finished graph and features."""
     torch.set_num_threads(1)
+    for setting, value in RETAIN_MEMORY.items():
+        assert ctypes.CDLL("libc.so.6").mallopt(setting, value)
     nodes, ends = torch.tensor(graph["edge_index"]).long().unique(return_inverse=True)
     inputs = torch.tensor(graph["hit_features"])[nodes], torch.tensor(graph["edge_features"]), ends
     module = Module(read_network(folder))
@@ -92,23 +98,29 @@ def torch_network_ms(folder, graph):
         return 1e3 * min(timeit.repeat(lambda: module(*inputs), number=1, repeat=3))
 
 
-def bench_tracks(options, model, network):
-    heading = f"{'hits':>8}{'edges':>8}{'tracks':>8}{'efficiency':>12}{'complete':>10}{'fakes':>8}{'duplicates':>12}"
-    print(f"\n{model:18}{heading}{'CPU ms':>10}  PyTorch, network alone")
+def track_figures(daemon, model, path, options):
+    result = options.scratch / "tracks.csv"
+    trackctl("run", model, path, "--server", daemon.url, "-o", result)
+    score = evaluate("tracks", path, result)
+    shares = "".join(f"{score[name]:12.2%}" for name in ("efficiency", "completeness", "fake", "duplicate"))
+    return f"{score['count']:8}{shares}"
+
+
+def bench_tracks(options):
+    heading = f"{'tracks':>8}{'efficiency':>12}{'complete':>12}{'fakes':>12}{'duplicates':>12}{'CPU ms':>10}"
     with running(DEFAULT_MODELS, options) as daemon:
         for name, path in options.events.items():
-            result = options.scratch / "tracks.csv"
-            trackctl("run", model, path, "--server", daemon.url, "-o", result)
-            score = evaluate("tracks", path, result)
-            graph = export(DEFAULT_MODELS / model, path, options.scratch)
-            rounds = [
-                (best_cpu_ms(daemon, model, hit_columns(graph), 3), torch_network_ms(DEFAULT_MODELS / network, graph))
-                for _ in range(ROUNDS)
-            ]
-            sizes = f"{len(graph['x']):8}{len(graph['scores']):8}{score['count']:8}"
-            figures = f"{score['efficiency']:12.2%}{score['completeness']:10.2%}"
-            figures += f"{score['fake']:8.2%}{score['duplicate']:12.2%}"
-            print(f"{name:18}{sizes}{figures}{versus(*np.min(rounds, axis=0))}")
+            graphs = {model: export(DEFAULT_MODELS / model, path, options.scratch) for model in FINDERS_NETWORKS}
+            hits = hit_columns(graphs["gnn_tracks"])
+            ours, peers = dict.fromkeys(FINDERS, np.inf), dict.fromkeys(FINDERS, np.inf)
+            for _ in range(ROUNDS):
+                for model in FINDERS:
+                    ours[model] = min(ours[model], best_cpu_ms(daemon, model, hits, 3))
+                for model, network in FINDERS_NETWORKS.items():
+                    peers[model] = min(peers[model], torch_network_ms(DEFAULT_MODELS / network, graphs[model]))
+            print(f"\n{name:18}{heading}  PyTorch, network alone")
+            for model in FINDERS:
+                print(f"{model:18}{track_figures(daemon, model, path, options)}{versus(ours[model], peers[model])}")
 
 
 def import_model(checkpoint, folder, precision):
@@ -193,8 +205,7 @@ def main():
         options.scratch = Path(scratch)
         options.events = hit_events(options)
         bench_seeds(options)
-        bench_tracks(options, "gnn_tracks", "edge_scores")
-        bench_tracks(options, "gnn_tracks_pruned", "gnn_tracks_pruned/network")
+        bench_tracks(options)
         compare_with_acorn(options)
         bench_networks(options)
 
