@@ -53,6 +53,7 @@ def through_grpc(proxy, model, event, repeats):
 def from_files(daemon, model, path, repeats):
     """One command for several events, its start included."""
     out = daemon.log_path.with_name("result.csv")
+    out.unlink(missing_ok=True)  # or the time to delete the last model's result would count
     return (
         best_seconds(lambda: trackctl("run", model, *[path] * repeats, "--server", daemon.url, "-o", out), 1) / repeats
     )
