@@ -20,6 +20,7 @@ def assert_within_half_a_point(pruned, whole):
     assert pruned["efficiency"] >= whole["efficiency"] - 0.005 and pruned["fake"] <= whole["fake"] + 0.005
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("event", ["event000001000", "event000021000"])
 def test_real_events(daemon, event, tmp_path):
     hits = data_folder("trackml/pixel") / f"{event}-hits.csv.gz"

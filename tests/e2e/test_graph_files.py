@@ -36,6 +36,7 @@ def figures(*arguments):
     return [dict(zip(header.split(), row.replace("%", "").split())) for row in rows]
 
 
+@pytest.mark.heavy
 def test_real_graphs_are_small_and_keep_the_segments():
     rows = figures(*data_folder("trackml/pixel").glob("*-hits.csv.gz"))
     assert len(rows) == 2 and all(int(row["edges"]) < 100_000 and float(row["kept"]) > 99.5 for row in rows)

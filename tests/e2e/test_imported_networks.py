@@ -70,9 +70,14 @@ def test_random_networks_tell_edges_apart(random_models, model):
     assert np.median(spreads) > LEAST_SPREAD
 
 
+def random_runs():
+    for device, model in itertools.product(DEVICES, SWITCHES):
+        heavy = device == "emulator" and model not in ("InteractionGNN2", "IGNN3")
+        yield pytest.param(device, model, marks=[pytest.mark.heavy] if heavy else [])
+
+
 @pytest.mark.parametrize("precision", TOLERANCES)
-@pytest.mark.parametrize("model", SWITCHES)
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("device", "model"), list(random_runs()))
 def test_random_networks(serve, random_models, model, precision):
     folder, cases = random_models(model, precision)
     daemon = serve(folder)

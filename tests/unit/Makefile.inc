@@ -24,8 +24,9 @@ libunit_la_SOURCES = \
 # For every program that has no _LDADD of its own.
 LDADD = libunit.la libsupport.la libengine.la libcommon.la $(CMOCKA_LIBS)
 
-# These run on every device (see devices.h), and go in the GPU bundle.
+# These run on every device (see devices.h), and go in the GPU bundle. The longest starts first.
 device_tests = \
+	tests/unit/test_track_kinds \
 	tests/unit/test_cells \
 	tests/unit/test_device \
 	tests/unit/test_edge_scores \
@@ -38,7 +39,6 @@ device_tests = \
 	tests/unit/test_seeds \
 	tests/unit/test_stage \
 	tests/unit/test_topo_clusters \
-	tests/unit/test_track_kinds \
 	tests/unit/test_vertices \
 	tests/unit/test_walk
 
