@@ -105,7 +105,11 @@ int run_on_devices(const struct CMUnitTest *tests, size_t count)
         run_on(name, name, false);
     }
 
+#ifdef __SANITIZE_ADDRESS__ /* the other orders look for races, which the plain build shows as well */
+    static const char *const orders[] = {"shuffled"};
+#else
     static const char *const orders[] = {"forward", "reversed", "shuffled"};
+#endif
     const bool has_emulator = choose_module("cuda_emulator.so");
     for (size_t i = 0; i < TD_COUNT(orders); i++) {
         setenv("TRACKD_EMULATOR_ORDER", orders[i], true);
