@@ -1,7 +1,9 @@
 kernel_headers = \
 	kernels/bodies.h \
 	kernels/graph.h \
+	kernels/hit_index.h \
 	kernels/hit_lookup.h \
+	kernels/hit_search.h \
 	kernels/hits.h \
 	kernels/lanes.h \
 	kernels/lanes_cpu.h \
@@ -29,6 +31,7 @@ kernel_headers = \
 	kernels/fit/selection.h \
 	kernels/following/ambiguity.h \
 	kernels/following/args.h \
+	kernels/following/branches.h \
 	kernels/following/filter.h \
 	kernels/following/follow.h \
 	kernels/following/index.h \

@@ -9,7 +9,7 @@
 #include "kernels/fit/fit.h"
 #include "kernels/fit/selection.h"
 #include "kernels/following/ambiguity.h"
-#include "kernels/following/follow.h"
+#include "kernels/following/branches.h"
 #include "kernels/following/rounds.h"
 #include "kernels/graphs/components.h"
 #include "kernels/graphs/hit_features.h"

@@ -10,6 +10,7 @@
 
 #include <math.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -20,6 +21,11 @@
 #else
 #include "kernels/lanes_cpu.h"
 #endif
+
+/* Runs scalar code for each of the first `count` lanes: in turn on a CPU, and side by side on a GPU. That
+ * code may write to memory and take its own branches, but may use nothing that works across lanes. */
+#define TD_FOR_EACH_LANE(lane, count)                                                                        \
+    for (int lane = TD_FIRST_OWN_LANE; lane < (count); lane += TD_OWN_LANE_STEP)
 
 TD_INLINE td_mask td_between(td_vf low, td_vf value, td_vf high)
 {

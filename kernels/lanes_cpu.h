@@ -38,7 +38,9 @@ typedef float td_vf __attribute__((vector_size(4 * TD_LANES)));
 typedef int32_t td_vi __attribute__((vector_size(4 * TD_LANES)));
 typedef float td_unaligned_vf __attribute__((vector_size(4 * TD_LANES), aligned(4)));
 
-#define TD_UNROLL _Pragma("GCC unroll 16")
+#define TD_UNROLL _Pragma("GCC unroll 32")
+#define TD_FIRST_OWN_LANE 0
+#define TD_OWN_LANE_STEP 1
 #define TD_ITSELF(n) (n)
 
 // clang-format off

@@ -5,6 +5,8 @@
 #define TD_INLINE static __device__ __forceinline__
 #define TD_UNROLL _Pragma("unroll")
 #define TD_LANES 32
+#define TD_FIRST_OWN_LANE td_lane_index()
+#define TD_OWN_LANE_STEP TD_LANES
 #define TD_WHOLE_WARP 0xFFFFFFFFU
 
 typedef float td_vf;

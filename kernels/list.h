@@ -122,7 +122,6 @@ typedef char td_no_scratch;
     ITEM(start_seed, td_follow_args, 8192)                                                                   \
     ITEM(bid_for_seed_hits, td_follow_args, 8192)                                                            \
     ITEM(activate_seed, td_follow_args, 8192)                                                                \
-    ITEM(judge_branch, td_follow_args, 8192)                                                                 \
     ITEM(vote_for_z0, td_contest_args, 8192)                                                                 \
     ITEM(weigh_z0, td_contest_args, 8192)                                                                    \
     ITEM(key_track, td_contest_args, 8192)                                                                   \
@@ -131,7 +130,7 @@ typedef char td_no_scratch;
     ITEM(enter_followed, td_follow_args, 8192)                                                               \
     ITEM(write_followed, td_follow_args, 8192)                                                               \
     ITEM(tally_followed, td_follow_args, 8192)                                                               \
-    WIDE(follow_branches, td_follow_args, 1, td_no_scratch)                                                  \
+    WIDE(follow_seeds, td_follow_args, 1, td_follow_scratch)                                                 \
     WIDE(find_phi, td_seed_args, 1024, td_no_scratch)                                                        \
     ITEM(find_bin, td_seed_args, 32768)                                                                      \
     ITEM(sort_hit, td_seed_args, 8192)                                                                       \

@@ -3,6 +3,7 @@
 #define TD_KERNELS_FOLLOWING_ARGS_H
 
 #include "kernels/fit/args.h"
+#include "kernels/hit_index.h"
 #include "kernels/tracks/contest_args.h"
 
 enum {
@@ -11,7 +12,6 @@ enum {
     TD_MAX_BRANCHES = 16,
     TD_BRANCH_BANS = 2,
     TD_FOLLOW_PHI_BINS = 1024, /* a power of two */
-    TD_MAX_FOLLOW_LANES = 32,
 };
 
 /* A weight is the log of the odds that hits are one particle's, and not there by chance. */
@@ -27,7 +27,7 @@ typedef struct {
 /* Floats, to be gathered. */
 typedef struct {
     float is_barrel, half_thickness;
-    float area;        /* of a barrel; for a disc, whose hits thin out as 1 / r^2, per r^2 */
+    float area;        /* as td_hit_weight takes it */
     float hole_weight; /* of crossing it without a hit */
     float counts_holes;
 } td_follow_layer;
@@ -75,8 +75,9 @@ typedef struct {
 
     /* Every hit, by event, layer and phi. */
     const float *phi; /* by row */
-    int32_t *bins, *bin_offsets, *rows, *places;
-    td_fit_hit *hits;
+    int32_t *bins, *rows, *places;
+    td_hit_index hits;
+    float *hit_layers;
 
     /* The seeder's seeds, then these in order of event and quality. */
     int32_t seed_count;
@@ -91,14 +92,18 @@ typedef struct {
     int32_t *bids, *is_taken;
     bool is_last_round;
 
-    /* One branch of each active seed. Like seeds are side by side, so that lanes cross the same layers. */
-    int32_t *classes, *class_offsets, *order, *next_chunk;
-    float *roads;   /* [worker][layer_count][TD_MAX_FOLLOW_LANES] */
-    float *results; /* [TD_BRANCH_FIELDS][seed_count], by place in `order` */
+    /* The active seeds. Like ones are side by side, so that lanes cross the same layers. */
+    int32_t *classes, *class_offsets, *order;
+    int32_t *next_place; /* in `order`, for a worker to take */
+    float *workspaces;   /* TD_FOLLOW_WORKSPACE floats for each worker */
 
     td_contest_args contest; /* of the seeds */
     int32_t *output_offsets, *output_rows, *output_holes;
     td_follow_tally *tallies; /* event_count + 1 */
 } td_follow_args;
+
+/* A worker's columns: its branches' results, and its road's marks; then the road's layers. */
+#define TD_FOLLOW_WORKSPACE(args)                                                                            \
+    ((int64_t)TD_BRANCH_FIELDS * TD_MAX_LANES + (int64_t)(args)->layer_count * (TD_MAX_LANES + 1))
 
 #endif

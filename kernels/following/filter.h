@@ -51,8 +51,8 @@ TD_INLINE td_prediction td_predict(const td_follow_args *args, td_follower *move
 
 TD_INLINE td_points td_hit_point(const td_follow_args *args, td_vi hit)
 {
-    const td_points point = {TD_GATHER(args->hits, x, hit), TD_GATHER(args->hits, y, hit),
-                             TD_GATHER(args->hits, z, hit)};
+    const td_points point = {td_gather(args->hits.x, hit), td_gather(args->hits.y, hit),
+                             td_gather(args->hits.z, hit)};
     return point;
 }
 
@@ -60,14 +60,15 @@ TD_INLINE td_points td_hit_point(const td_follow_args *args, td_vi hit)
 TD_INLINE td_vf td_take_hit(const td_follow_args *args, td_follower *moved, const td_prediction *p, td_vi hit)
 {
     const float doubt = 0.3F; /* of q/pT: the most that is added for a track that looks straight by chance */
+    const td_fit_surface *surfaces = args->geometry.surfaces;
     const td_points point = td_hit_point(args, hit);
     const td_field_span field = {td_field_at_rz(&args->geometry, td_radius_of(point), point.z), td_splat(0),
                                  td_splat(0)};
     const td_arc back = td_arc_reversed(td_track_move(&moved->track, point.x, point.y, field));
     td_filter_carry_back(&moved->filter, &back);
     const td_measurement measurement =
-        td_measure(&moved->track, point, TD_GATHER(args->hits, var_phi, hit),
-                   TD_GATHER(args->hits, var_r, hit), TD_GATHER(args->hits, var_z, hit));
+        td_measure(&moved->track, point, TD_GATHER(surfaces, var_phi, p->layer),
+                   td_gather(args->hits.var_r, hit), td_gather(args->hits.var_z, hit));
     td_filter_update(&moved->filter, &measurement);
 
     td_vf deviation[TD_DEVIATIONS], root[TD_DEVIATIONS][TD_DEVIATIONS];
@@ -80,8 +81,9 @@ TD_INLINE td_vf td_take_hit(const td_follow_args *args, td_follower *moved, cons
     moved->softness = td_softness(
         q * q + td_min(error * error, doubt * doubt / (1.0F + moved->track.tau * moved->track.tau)));
     moved->layer = td_to_float(p->layer);
-    moved->path = TD_GATHER(args->hits, material, hit) *
-                  td_min(td_slant(&moved->track, point, p->is_barrel), TD_GATHER(args->hits, max_slant, hit));
+    moved->path =
+        TD_GATHER(surfaces, material, p->layer) *
+        td_min(td_slant(&moved->track, point, p->is_barrel), TD_GATHER(surfaces, max_slant, p->layer));
     return td_select(p->is_barrel, td_radius(point.x, point.y), point.z);
 }
 

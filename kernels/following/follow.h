@@ -34,7 +34,7 @@ TD_INLINE void td_begin_branch(const td_follow_args *args, td_vi seed, td_branch
     for (int i = 0; i < 3; i++) {
         const td_vi hit = TD_GATHER_INTS(args->seeds, seed_hits[i], seed);
         b->given.hits[i] = td_from_bits(hit);
-        b->given.layers[i] = TD_GATHER(args->hits, layer, hit);
+        b->given.layers[i] = td_gather(args->hit_layers, hit);
         points[i] = td_hit_point(args, hit);
     }
     b->given.hits[TD_INNERMOST] = b->given.hits[0];
@@ -73,7 +73,7 @@ TD_INLINE td_vf td_is_hole(const td_follow_args *args, const td_prediction *p)
 
 /* Goes to the next layer, unless the last may have another hit. */
 TD_INLINE td_crossing td_choose_crossing(const td_follow_args *args, td_branch_lanes *b, float sign,
-                                         float *road)
+                                         const td_road *road)
 {
     const td_track_state *track = &b->follower.track;
     const td_mask stays = td_is_set(b->stays);
@@ -116,13 +116,14 @@ TD_INLINE void td_weigh_step(const td_follow_args *args, td_branch_lanes *b, con
 }
 
 TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_lanes *b,
-                                        const td_crossing *crossing, bool is_outward)
+                                        const td_crossing *crossing, bool is_outward,
+                                        td_search_columns *columns)
 {
     const td_vf zero = td_splat(0), goes_on = b->is_alive * (1.0F - b->stays);
     td_follower moved = b->follower;
     const td_prediction p = td_predict(args, &moved, crossing, b->first_bin);
     const td_vf is_steered = is_outward ? td_splat(1) : td_flag(td_less(td_splat(2), b->seed_hits_passed));
-    td_best_hit best = td_search_layer(args, &p, &b->excluded, td_is_set(b->is_alive * is_steered));
+    td_next_hit best = td_search_layer(args, &p, &b->excluded, td_is_set(b->is_alive * is_steered), columns);
     b->work += best.tried;
 
     td_vf is_given = zero, is_seed_hit = zero;
@@ -164,9 +165,9 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_la
     return result;
 }
 
-/* `results` is the first lane's place in args->results. Returns the number of steps. */
-TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_lanes *b, bool is_outward, float *road,
-                             float *results, int count)
+/* Writes the steps of `results`, and returns their number. */
+TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_lanes *b, bool is_outward, td_road *road,
+                             float *results, td_search_columns *columns)
 {
     td_lay_road(args, &b->follower.track, b->first_bin, &b->given, road);
     b->is_alive = td_splat(1);
@@ -180,59 +181,29 @@ TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_lanes *b, boo
         const td_crossing crossing = td_choose_crossing(args, b, is_outward ? 1 : -1, road);
         if (!td_mask_bits(td_is_set(b->is_alive)))
             break;
-        const td_step_result step = td_follow_step(args, b, &crossing, is_outward);
-        td_store_first(results + (int64_t)(TD_BRANCH_HITS + steps) * args->seed_count, step.hit, count);
-        td_store_first(results + (int64_t)(TD_BRANCH_RIVALS + steps) * args->seed_count, step.rivals, count);
+        const td_step_result step = td_follow_step(args, b, &crossing, is_outward, columns);
+        td_store(results + (int64_t)(TD_BRANCH_HITS + steps) * TD_LANES, step.hit);
+        td_store(results + (int64_t)(TD_BRANCH_RIVALS + steps) * TD_LANES, step.rivals);
     }
     /* A particle may stop in the material, so the layers beyond its last hit count against it only so far. */
     b->weight += is_outward ? td_max(b->open_weight, td_splat(args->cuts.stop_weight)) : b->open_weight;
     return steps;
 }
 
-/* Adds each lane's work to its event's, or with no `work`, only looks. Returns whether any event is still
- * within its limit. */
-TD_INLINE bool td_charge_work(const td_follow_args *args, int32_t at, int count, const float *work)
+/* Follows the next branch of each lane's seed, and fills in `results`: [TD_BRANCH_FIELDS][TD_LANES]. */
+TD_INLINE void td_follow_branches(const td_follow_args *args, td_vi seeds, td_road *road, float *results,
+                                  td_search_columns *columns)
 {
-    bool is_within = false;
-    td_sync_lanes();
-    for (int lane = 0; td_is_leader() && lane < count; lane++) {
-        uint64_t *tally = &args->tallies[args->seeds[args->order[at + lane]].event].work;
-        is_within |= (work ? td_atomic_add64(tally, (uint64_t)work[lane]) : td_atomic_load64(tally)) <=
-                     args->cuts.max_work;
+    td_branch_lanes b;
+    td_begin_branch(args, seeds, &b);
+    int steps = 0;
+    for (int is_outward = 0; is_outward < 2; is_outward++) {
+        if (is_outward)
+            td_turn_around(&b.follower);
+        steps = td_follow_pass(args, &b, is_outward, road, results, columns);
     }
-    return td_from_leader(is_within);
-}
-
-/* Each worker takes chunks of `order` until none is left. */
-TD_INLINE void td_follow_branches(const td_follow_args *args, int64_t worker, td_no_scratch *scratch)
-{
-    (void)scratch;
-    float *road = args->roads + worker * args->layer_count * TD_MAX_FOLLOW_LANES;
-    const int32_t active = args->class_offsets[TD_TAU_CLASSES];
-    for (;;) {
-        const int32_t at = TD_LANES * td_from_leader(td_is_leader() ? td_atomic_add(args->next_chunk, 1) : 0);
-        if (at >= active)
-            return;
-        const int count = active - at < TD_LANES ? active - at : TD_LANES;
-        if (!td_charge_work(args, at, count, NULL))
-            continue;
-        /* Spare lanes repeat the last seed. */
-        const td_vi lane = td_truncate(td_min(td_to_float(td_lane_index()), td_splat((float)(count - 1))));
-        float *results = args->results + at;
-        td_branch_lanes b;
-        td_begin_branch(args, td_gather_ints(args->order + at, lane), &b);
-        int steps = 0;
-        for (int is_outward = 0; is_outward < 2; is_outward++) {
-            if (is_outward)
-                td_turn_around(&b.follower);
-            steps = td_follow_pass(args, &b, is_outward, road, results, count);
-        }
-        const td_vf fields[] = {b.weight, b.holes, b.work, td_splat((float)steps)};
-        TD_UNROLL
-        for (int field = 0; field <= TD_BRANCH_STEPS; field++)
-            td_store_first(results + (int64_t)field * args->seed_count, fields[field], count);
-        td_charge_work(args, at, count, results + (int64_t)TD_BRANCH_WORK * args->seed_count);
-    }
+    const td_vf fields[] = {b.weight, b.holes, b.work, td_splat((float)steps)};
+    td_store_columns((float(*)[TD_LANES])results, fields, sizeof fields);
 }
 
 #endif

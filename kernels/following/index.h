@@ -18,12 +18,22 @@ TD_INLINE void td_bin_any_hit(const td_follow_args *args, int64_t row)
     args->bins[row] = (td_event_of_row(batch, row) * args->layer_count + layer) * TD_FOLLOW_PHI_BINS + bin;
 }
 
+/* An item is a place among the sorted hits, or in the zeros after them. */
 TD_INLINE void td_place_hit(const td_follow_args *args, int64_t place)
 {
-    const int32_t row = args->rows[place];
-    args->hits[place] = td_look_up_hit(&args->batch, &args->geometry,
-                                       &args->batch.events[td_event_of_row(&args->batch, row)], row);
-    args->places[row] = (int32_t)place;
+    td_fit_hit hit = {0};
+    if (place < args->batch.hit_count) {
+        const int32_t row = args->rows[place];
+        hit = td_look_up_hit(&args->batch, &args->geometry,
+                             &args->batch.events[td_event_of_row(&args->batch, row)], row);
+        args->places[row] = (int32_t)place;
+    }
+    args->hits.x[place] = hit.x;
+    args->hits.y[place] = hit.y;
+    args->hits.z[place] = hit.z;
+    args->hits.var_r[place] = hit.var_r;
+    args->hits.var_z[place] = hit.var_z;
+    args->hit_layers[place] = hit.layer;
 }
 
 /* Seeds of equal quality go by where their hits are, and not by their rows. */

@@ -12,7 +12,14 @@ typedef struct {
     td_vf hits[TD_GIVEN_HITS], layers[TD_GIVEN_HITS]; /* hits are indices, as bits */
 } td_given_hits;
 
-/* A road has one of these for each layer and lane. */
+/* The layers that any lane may cross. */
+typedef struct {
+    float *marks;  /* [count][TD_LANES] */
+    float *layers; /* as bits */
+    int count;
+} td_road;
+
+/* A road's marks. */
 #define TD_OFF_ROAD 0.0F
 #define TD_ON_ROAD 1.0F
 #define TD_HAS_GIVEN_HIT 2.0F
@@ -41,12 +48,14 @@ TD_INLINE td_vf td_curvature_at(const td_fit_geometry *geometry, const td_track_
 /* Takes the track for a helix from the beam line, so the road must be wide. Layers with no hits in the event
  * are left out. */
 TD_INLINE void td_lay_road(const td_follow_args *args, const td_track_state *track, td_vi first_bin,
-                           const td_given_hits *given, float *road)
+                           const td_given_hits *given, td_road *road)
 {
     const float widening = 0.1F; /* per mm of path */
     const td_vf k = td_curvature_at(&args->geometry, track), k2 = k * k * (1.0F / 24),
                 r = td_radius(track->x, track->y);
     const td_vf z0 = track->z - track->tau * r * (1.0F + k2 * r * r), per_tau = 1.0F / track->tau;
+    td_sync_lanes(); /* every lane has finished with the last road */
+    road->count = 0;
     for (int32_t layer = 0; layer < args->layer_count; layer++) {
         const td_fit_surface *surface = &args->geometry.surfaces[layer];
         const td_vf along =
@@ -60,17 +69,21 @@ TD_INLINE void td_lay_road(const td_follow_args *args, const td_track_state *tra
             td_is_set(along) & td_between(surface->ends[0] - width, across, surface->ends[1] + width);
         if (td_mask_bits(crossed)) {
             const td_vi bin = first_bin + layer * TD_FOLLOW_PHI_BINS;
-            crossed =
-                crossed & td_is_set(td_to_float(td_gather_ints(args->bin_offsets + TD_FOLLOW_PHI_BINS, bin) -
-                                                td_gather_ints(args->bin_offsets, bin)));
+            crossed = crossed &
+                      td_is_set(td_to_float(td_gather_ints(args->hits.bin_offsets + TD_FOLLOW_PHI_BINS, bin) -
+                                            td_gather_ints(args->hits.bin_offsets, bin)));
         }
         td_vf mark = td_select(crossed, td_splat(TD_ON_ROAD), td_splat(TD_OFF_ROAD));
         TD_UNROLL
         for (int i = 0; i < TD_GIVEN_HITS; i++)
             mark = td_select(td_same(given->layers[i], td_splat((float)layer)), td_splat(TD_HAS_GIVEN_HIT),
                              mark);
-        td_store(road + (int64_t)layer * TD_LANES, mark);
+        td_store(road->marks + (int64_t)road->count * TD_LANES, mark);
+        if (td_is_leader())
+            road->layers[road->count] = td_own(td_splat_index(layer));
+        road->count += td_mask_bits(td_is_set(mark)) != 0;
     }
+    td_sync_lanes();
 }
 
 typedef struct {
@@ -92,19 +105,20 @@ TD_INLINE td_points td_point_ahead(const td_track_state *track, td_vf k, td_vf u
 
 /* Takes `last_layer` off the road, and finds the nearest of the rest, inward if `sign` is -1. */
 TD_INLINE td_crossing td_next_crossing(const td_follow_args *args, const td_track_state *track, float sign,
-                                       td_vf last_layer, float *road)
+                                       td_vf last_layer, const td_road *road)
 {
     const float longest = 3; /* u times curvature: a turn of two radians */
     const td_vf k = td_curvature_at(&args->geometry, track), r2 = track->x * track->x + track->y * track->y;
     const td_vf radial = track->x * track->cos + track->y * track->sin, per_tau = 1.0F / track->tau;
     const td_vf opening = 1.0F + k * (track->y * track->cos - track->x * track->sin);
     td_vf nearest = td_splat(INFINITY), chosen = td_splat(-1);
-    for (int32_t layer = 0; layer < args->layer_count; layer++) {
-        td_vf mark = td_load(road + (int64_t)layer * TD_LANES);
+    for (int64_t i = 0; i < road->count; i++) {
+        td_vf mark = td_load(road->marks + i * TD_LANES);
         if (!td_mask_bits(td_is_set(mark)))
             continue;
+        const int32_t layer = td_index_at(road->layers, i);
         mark = td_select(td_same(last_layer, td_splat((float)layer)), td_splat(TD_OFF_ROAD), mark);
-        td_store(road + (int64_t)layer * TD_LANES, mark);
+        td_store(road->marks + i * TD_LANES, mark);
         const td_fit_surface *surface = &args->geometry.surfaces[layer];
         const float half_thickness = args->layers[layer].half_thickness;
         td_vf u, across, margin;

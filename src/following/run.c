@@ -15,11 +15,15 @@ static void index_hits(td_lane *lane, td_follow_args *args)
     int32_t **by_hit[] = {&args->bins, &args->rows, &args->places, &args->bids};
     for (size_t i = 0; i < TD_COUNT(by_hit); i++)
         TD_SCRATCH(lane, *by_hit[i], count);
-    TD_SCRATCH(lane, args->hits, count);
-    TD_SCRATCH(lane, args->bin_offsets, bins + 1);
+    td_hit_index *hits = &args->hits;
+    float **columns[] = {&hits->x, &hits->y, &hits->z, &hits->var_r, &hits->var_z, &args->hit_layers};
+    for (size_t i = 0; i < TD_COUNT(columns); i++)
+        TD_SCRATCH(lane, *columns[i], count + TD_MAX_LANES);
+    TD_SCRATCH(lane, hits->bin_offsets, bins + 1);
+    hits->phi_bins = TD_FOLLOW_PHI_BINS;
     td_launch(lane, TD_KERNEL_bin_any_hit, args, count);
-    lane->device->ops->group(lane, args->bins, count, bins, args->bin_offsets, args->rows);
-    td_launch(lane, TD_KERNEL_place_hit, args, count);
+    lane->device->ops->group(lane, args->bins, count, bins, hits->bin_offsets, args->rows);
+    td_launch(lane, TD_KERNEL_place_hit, args, count + TD_MAX_LANES);
 }
 
 static void rank_seeds(td_lane *lane, td_follow_args *args)
@@ -43,26 +47,21 @@ static void follow_in_rounds(td_lane *lane, td_follow_args *args)
     const td_device *device = lane->device;
     const int32_t count = args->seed_count;
     const int32_t workers =
-        TD_MIN(TD_CEIL_DIV(count, TD_MAX_FOLLOW_LANES), device->is_cpu ? device->lanes : GPU_WORKERS);
+        TD_MIN(TD_CEIL_DIV(count, TD_MAX_LANES), device->is_cpu ? device->lanes : GPU_WORKERS);
     TD_SCRATCH(lane, args->classes, count);
     TD_SCRATCH(lane, args->class_offsets, TD_TAU_CLASSES + 2);
     TD_SCRATCH(lane, args->order, count);
-    TD_SCRATCH(lane, args->next_chunk, 1);
-    TD_SCRATCH(lane, args->roads, (int64_t)workers * args->layer_count * TD_MAX_FOLLOW_LANES);
-    TD_SCRATCH(lane, args->results, (int64_t)count * TD_BRANCH_FIELDS);
+    TD_FILLED(lane, args->next_place, 0, args->cuts.rounds);
+    TD_SCRATCH(lane, args->workspaces, workers * TD_FOLLOW_WORKSPACE(args));
     TD_FILLED(lane, args->is_taken, 0, args->batch.hit_count);
-    for (int round = 1; round <= args->cuts.rounds; round++) {
+    for (int round = 1; !lane->error.code && round <= args->cuts.rounds; round++) {
         args->is_last_round = round == args->cuts.rounds;
         device->ops->fill(lane, args->bids, NO_MARK, sizeof *args->bids * args->batch.hit_count);
         td_launch(lane, TD_KERNEL_bid_for_seed_hits, args, count);
         td_launch(lane, TD_KERNEL_activate_seed, args, count);
-        for (int branch = 0; branch < args->cuts.max_branches; branch++) {
-            device->ops->fill(lane, args->next_chunk, 0, sizeof *args->next_chunk);
-            device->ops->group(lane, args->classes, count, TD_TAU_CLASSES + 1, args->class_offsets,
-                               args->order);
-            td_launch(lane, TD_KERNEL_follow_branches, args, workers);
-            td_launch(lane, TD_KERNEL_judge_branch, args, count);
-        }
+        device->ops->group(lane, args->classes, count, TD_TAU_CLASSES + 1, args->class_offsets, args->order);
+        td_launch(lane, TD_KERNEL_follow_seeds, args, workers);
+        args->next_place++;
     }
 }
 
@@ -90,7 +89,6 @@ td_code td_follower_run(const td_track_follower *follower, td_placed_follower pl
     const int32_t count = hits->event_count, seed_count = seeds->tallies[count].first_seed;
     /* Kernels gather with 32-bit indices. */
     if (seed_count > INT32_MAX / TD_MAX_TRACK_HITS ||
-        hits->hit_count > INT32_MAX / (int32_t)(sizeof(td_fit_hit) / sizeof(float)) ||
         count > INT32_MAX / (follower->layer_count * TD_FOLLOW_PHI_BINS) - 1)
         return td_fail(&lane->error, TD_RESOURCE_EXHAUSTED, "%d seeds among %d hits are too many to follow",
                        seed_count, hits->hit_count);

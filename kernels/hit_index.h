@@ -1,0 +1,15 @@
+/* Hits sorted by event, layer and phi, in device memory, as kernels/hit_search.h reads them. */
+#ifndef TD_KERNELS_HIT_INDEX_H
+#define TD_KERNELS_HIT_INDEX_H
+
+#include <stdint.h>
+
+enum { TD_MAX_LANES = 32 }; /* the widest TD_LANES */
+
+typedef struct {
+    float *x, *y, *z, *var_r, *var_z; /* each ends with TD_MAX_LANES zeros, for a vector to run into */
+    int32_t *bin_offsets;             /* [event][layer][phi bin], and one more */
+    int32_t phi_bins;                 /* a power of two */
+} td_hit_index;
+
+#endif

@@ -1,0 +1,188 @@
+/* Finds the hit of a layer that best continues a track. One track is in each lane. */
+#ifndef TD_KERNELS_HIT_SEARCH_H
+#define TD_KERNELS_HIT_SEARCH_H
+
+#include "kernels/hit_index.h"
+#include "kernels/maths.h"
+
+enum { TD_SEARCH_BANS = 2, TD_SEARCH_DEPTHS = 3 };
+
+/* A track where it meets a layer. Variances are in mm^2. */
+typedef struct {
+    td_vf x, y, z, cos, sin, tau; /* of phi; cot(theta) */
+    td_vf curvature;              /* positive to the left */
+    td_vf radial_cos, radial_sin; /* of its angle to the radius */
+    td_vf var_left, var_z, covariance;
+    td_vf hit_var_phi;
+    td_vf is_barrel; /* 0 or 1 */
+    /* What it may not take: these hits, as bits, and those at these depths (r in a barrel, z on a disc). */
+    td_vf bans[TD_SEARCH_BANS], depths[TD_SEARCH_DEPTHS];
+} td_sought_hit;
+
+/* The hits within reach are `count` from `begin`, going on from the layer's first hit after its last. */
+typedef struct {
+    td_vi begin, count, layer_end, layer_hits;
+} td_hit_window;
+
+typedef struct {
+    td_vf hit; /* an index, as bits */
+    td_vf chi2, determinant, compatible;
+} td_best_hit;
+
+/* The three structs above, with a column for each field. */
+typedef struct {
+    float sought[sizeof(td_sought_hit) / sizeof(td_vf)][TD_LANES];
+    float window[sizeof(td_hit_window) / sizeof(td_vi)][TD_LANES];
+    float best[sizeof(td_best_hit) / sizeof(td_vf)][TD_LANES];
+    float chi2[TD_LANES], determinant[TD_LANES]; /* of one vector of hits */
+} td_search_columns;
+
+#define TD_COLUMN_OF(type, field) (offsetof(type, field) / sizeof(td_vf))
+
+/* The hits within `reach` mm of (x, y) along phi. `first_bin` is the layer's. */
+TD_INLINE td_hit_window td_open_window(const td_hit_index *index, td_vi first_bin, td_vf x, td_vf y, td_vf r,
+                                       td_vf reach)
+{
+    const int32_t bins = index->phi_bins;
+    const float per_radian = (float)bins / (2 * TD_PI);
+    const td_vf half = td_min(1.1F * per_radian * reach / r, td_splat((float)bins / 8));
+    /* A turn is added to keep it positive, and the bounds catch a NaN. */
+    const td_vf turn = td_splat((float)bins);
+    const td_vf centre = turn + td_min(td_max((td_atan2(y, x) + TD_PI) * per_radian, td_splat(0)), turn);
+    const td_vi first = td_truncate(centre - half) & (bins - 1),
+                last = td_truncate(centre + half) & (bins - 1);
+
+    td_hit_window window;
+    window.layer_end = td_gather_ints(index->bin_offsets + bins, first_bin);
+    window.layer_hits = window.layer_end - td_gather_ints(index->bin_offsets, first_bin);
+    window.begin = td_gather_ints(index->bin_offsets, first_bin + first);
+    window.count = td_gather_ints(index->bin_offsets + 1, first_bin + last) - window.begin +
+                   (window.layer_hits & (last - first) >> 31);
+    return window;
+}
+
+/* One lane's track, in every lane. */
+TD_INLINE td_sought_hit td_spread_sought(const td_search_columns *columns, int lane)
+{
+    td_sought_hit sought;
+    TD_UNROLL
+    for (size_t i = 0; i < sizeof sought / sizeof(td_vf); i++)
+        ((td_vf *)&sought)[i] = td_splat_index(td_index_at(columns->sought[i], lane));
+    return sought;
+}
+
+/* The lanes of the vector of hits from `at` that are near enough in z alone. That is a few in a hundred. */
+TD_INLINE td_mask td_is_level(const td_hit_index *index, const td_sought_hit *s, int32_t at, float max_chi2)
+{
+    const float rounding = 1.05F;
+    const td_vf along = (td_load(index->x + at) - s->x) * s->cos + (td_load(index->y + at) - s->y) * s->sin;
+    const td_vf up = td_load(index->z + at) - s->z - s->tau * along, tau2 = s->tau * s->tau;
+    const td_vf var_up = s->var_z + tau2 * s->hit_var_phi * s->radial_sin * s->radial_sin +
+                         td_load(index->var_z + at) + tau2 * td_load(index->var_r + at);
+    return td_less_equal(up * up, (rounding * max_chi2) * var_up);
+}
+
+/* The lanes of that vector that the track may take. Leaves their chi2 and determinant in the columns. */
+TD_INLINE td_mask td_match_hits(const td_hit_index *index, const td_sought_hit *s, int32_t at, float max_chi2,
+                                td_search_columns *columns)
+{
+    const float module_gap = 0.2F; /* mm */
+    const td_vf x = td_load(index->x + at), y = td_load(index->y + at), z = td_load(index->z + at);
+    const td_vf var_phi = s->hit_var_phi, var_r = td_load(index->var_r + at);
+    const td_vf cos = s->radial_cos, sin = s->radial_sin, along = (x - s->x) * s->cos + (y - s->y) * s->sin;
+    const td_vf left = (y - s->y) * s->cos - (x - s->x) * s->sin - 0.5F * s->curvature * along * along,
+                up = z - s->z - s->tau * along;
+    const td_vf var_left = s->var_left + var_phi * cos * cos + var_r * sin * sin;
+    const td_vf var_up =
+        s->var_z + td_load(index->var_z + at) + s->tau * s->tau * (var_phi * sin * sin + var_r * cos * cos);
+    const td_vf covariance = s->covariance + s->tau * sin * cos * (var_phi - var_r);
+    const td_vf determinant = var_left * var_up - covariance * covariance;
+    const td_vf chi2 =
+        (left * left * var_up - 2.0F * left * up * covariance + up * up * var_left) / determinant;
+    td_store(columns->chi2, chi2);
+    td_store(columns->determinant, determinant);
+
+    td_mask is_allowed = td_between(td_splat(0), chi2, td_splat(max_chi2));
+    const td_vf depth = td_select(td_less(td_splat(0), s->is_barrel), td_sqrt(x * x + y * y), z);
+    TD_UNROLL
+    for (int i = 0; i < TD_SEARCH_DEPTHS; i++)
+        is_allowed = is_allowed & td_less(td_splat(module_gap), td_abs(depth - s->depths[i]));
+    TD_UNROLL
+    for (int i = 0; i < TD_SEARCH_BANS; i++)
+        is_allowed = is_allowed &
+                     td_less(td_splat(0), td_abs(td_to_float(td_lane_index() + at - td_to_bits(s->bans[i]))));
+    return is_allowed;
+}
+
+/* Tries the hits from `begin` up to `end` on one lane's track, a vector of them at a time. */
+TD_INLINE void td_search_range(const td_hit_index *index, td_search_columns *columns, int lane, int32_t begin,
+                               int32_t end, float max_chi2)
+{
+    const td_sought_hit sought = td_spread_sought(columns, lane);
+    for (int32_t at = begin; at < end; at += TD_LANES) {
+        const uint32_t level = td_mask_bits(td_is_level(index, &sought, at, max_chi2)) &
+                               (end - at < TD_LANES ? (1U << (end - at)) - 1 : UINT32_MAX);
+        if (!level)
+            continue;
+        uint32_t matches = level & td_mask_bits(td_match_hits(index, &sought, at, max_chi2, columns));
+        td_sync_lanes();
+        while (td_is_leader() && matches) {
+            const int match = td_take_lane(&matches);
+            columns->best[TD_COLUMN_OF(td_best_hit, compatible)][lane] += 1;
+            if (columns->chi2[match] >= columns->best[TD_COLUMN_OF(td_best_hit, chi2)][lane])
+                continue;
+            columns->best[TD_COLUMN_OF(td_best_hit, hit)][lane] = td_own(td_splat_index(at + match));
+            columns->best[TD_COLUMN_OF(td_best_hit, chi2)][lane] = columns->chi2[match];
+            columns->best[TD_COLUMN_OF(td_best_hit, determinant)][lane] = columns->determinant[match];
+        }
+        td_sync_lanes(); /* the leader has read this vector's */
+    }
+}
+
+TD_INLINE void td_store_columns(float (*columns)[TD_LANES], const td_vf *fields, size_t bytes)
+{
+    TD_UNROLL
+    for (size_t i = 0; i < bytes / sizeof(td_vf); i++)
+        td_store(columns[i], fields[i]);
+}
+
+/* Searches for each of `lanes` in turn. The chi2 is infinite where no hit is compatible. */
+TD_INLINE td_best_hit td_search_hits(const td_hit_index *index, const td_sought_hit *sought,
+                                     const td_hit_window *window, uint32_t lanes, float max_chi2,
+                                     td_search_columns *columns)
+{
+    td_best_hit best = {td_splat(0), td_splat(INFINITY), td_splat(1), td_splat(0)};
+    const td_vf window_bits[] = {td_from_bits(window->begin), td_from_bits(window->count),
+                                 td_from_bits(window->layer_end), td_from_bits(window->layer_hits)};
+    td_sync_lanes(); /* every lane has finished the last search */
+    td_store_columns(columns->sought, (const td_vf *)sought, sizeof *sought);
+    td_store_columns(columns->window, window_bits, sizeof window_bits);
+    td_store_columns(columns->best, (const td_vf *)&best, sizeof best);
+    td_sync_lanes();
+    for (lanes &= td_sign_bits(-window->count); lanes;) {
+        const int lane = td_take_lane(&lanes);
+        const int32_t layer_end = td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, layer_end)], lane),
+                      hits = td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, layer_hits)], lane);
+        int32_t begin = td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, begin)], lane),
+                end = begin + td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, count)], lane);
+        /* A window across the seam at phi = pi is two ranges. */
+        for (; end > layer_end - hits; begin = layer_end - hits, end -= hits)
+            td_search_range(index, columns, lane, begin, end < layer_end ? end : layer_end, max_chi2);
+    }
+    TD_UNROLL
+    for (size_t i = 0; i < sizeof best / sizeof(td_vf); i++)
+        ((td_vf *)&best)[i] = td_load(columns->best[i]);
+    return best;
+}
+
+/* The log of the density of the track's hit over that of the layer's hits. `area` is that of a barrel; for a
+ * disc, whose hits thin out as 1 / r^2, it is per r^2, and z stands for r times tau. */
+TD_INLINE td_vf td_hit_weight(const td_sought_hit *sought, const td_hit_window *window,
+                              const td_best_hit *best, td_vf area, td_vf r)
+{
+    area *= td_select(td_less(td_splat(0), sought->is_barrel), td_splat(1), r * r * td_abs(sought->tau));
+    const td_vf odds = area / (2 * TD_PI * td_sqrt(best->determinant) * td_to_float(window->layer_hits));
+    return td_log(td_min(td_max(odds, td_splat(1e-9F)), td_splat(1e9F))) - 0.5F * best->chi2;
+}
+
+#endif
