@@ -49,7 +49,10 @@ typedef struct {
     float max_slant; /* of the path through it, in thicknesses */
     float phi_shift, var_phi, var_r, var_z;
     bool is_barrel, is_pixel;
+    float block_r[2], block_z[2]; /* in the first of each TD_SURFACE_BLOCK: a box about them all */
 } td_fit_surface;
+
+enum { TD_SURFACE_BLOCK = 8 };
 
 /* The field changes by `slope` a mm, for `length` from |z| = `start`. */
 typedef struct {

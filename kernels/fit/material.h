@@ -31,6 +31,12 @@ typedef struct {
     td_vf place; /* from 0 at the first point to 1 at the second */
 } td_gap;
 
+/* Whether any of `range` lies between `a` and `b`. */
+TD_INLINE td_mask td_overlaps(td_vf a, td_vf b, const float range[2])
+{
+    return td_less_equal(td_min(a, b), td_splat(range[1])) & td_less_equal(td_splat(range[0]), td_max(a, b));
+}
+
 /* The points are `length` apart along the track, and their own layers are left out. */
 TD_INLINE td_gap td_find_gap(const td_fit_geometry *geometry, td_points from, td_points to, td_vi from_layer,
                              td_vi to_layer, td_vf length)
@@ -41,6 +47,11 @@ TD_INLINE td_gap td_find_gap(const td_fit_geometry *geometry, td_points from, td
     td_vf path = zero, moment = zero;
     for (int32_t i = 0; i < geometry->surface_count; i++) {
         const td_fit_surface *surface = &geometry->surfaces[i];
+        if (i % TD_SURFACE_BLOCK == 0 && !td_mask_bits(td_overlaps(r, r + dr, surface->block_r) &
+                                                       td_overlaps(from.z, to.z, surface->block_z))) {
+            i += TD_SURFACE_BLOCK - 1;
+            continue;
+        }
         const bool is_barrel = surface->is_barrel;
         const td_vf rate = is_barrel ? per_r : per_z;
         const td_vf place = (surface->position - (is_barrel ? r : from.z)) * rate;

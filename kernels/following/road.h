@@ -103,10 +103,13 @@ TD_INLINE td_points td_point_ahead(const td_track_state *track, td_vf k, td_vf u
     return point;
 }
 
-/* Takes `last_layer` off the road, and finds the nearest of the rest, inward if `sign` is -1. */
+/* Takes `last_layer` and those behind off the road, and finds the nearest of the rest, inward if `sign` is
+ * -1. */
 TD_INLINE td_crossing td_next_crossing(const td_follow_args *args, const td_track_state *track, float sign,
                                        td_vf last_layer, const td_road *road)
 {
+    /* In mm of path: no hit moves a track back so far. Further still, a turning track may yet come round. */
+    const float behind = 20, far_behind = 1000;
     const float longest = 3; /* u times curvature: a turn of two radians */
     const td_vf k = td_curvature_at(&args->geometry, track), r2 = track->x * track->x + track->y * track->y;
     const td_vf radial = track->x * track->cos + track->y * track->sin, per_tau = 1.0F / track->tau;
@@ -117,24 +120,27 @@ TD_INLINE td_crossing td_next_crossing(const td_follow_args *args, const td_trac
         if (!td_mask_bits(td_is_set(mark)))
             continue;
         const int32_t layer = td_index_at(road->layers, i);
-        mark = td_select(td_same(last_layer, td_splat((float)layer)), td_splat(TD_OFF_ROAD), mark);
-        td_store(road->marks + i * TD_LANES, mark);
         const td_fit_surface *surface = &args->geometry.surfaces[layer];
-        const float half_thickness = args->layers[layer].half_thickness;
-        td_vf u, across, margin;
+        td_vf u;
         if (surface->is_barrel) {
             const td_vf rise = surface->position * surface->position - r2;
             u = rise / (radial + td_sqrt(radial * radial + (opening - 0.25F * k * k * rise) * rise));
-            across = td_point_ahead(track, k, u).z;
-            margin = half_thickness * td_abs(track->tau);
         } else {
             const td_vf length = (surface->position - track->z) * per_tau, turn2 = k * k * length * length;
             u = length * (60.0F - turn2) / td_max(60.0F - 6.0F * turn2, td_splat(1e-3F));
-            const td_points point = td_point_ahead(track, k, u);
-            across = td_radius(point.x, point.y);
-            margin = half_thickness * td_abs(per_tau);
         }
-        margin += args->cuts.edge;
+        const td_mask is_behind = td_between(td_splat(-far_behind), sign * u, td_splat(-behind)) &
+                                  td_same(mark, td_splat(TD_ON_ROAD));
+        mark =
+            td_select(td_same(last_layer, td_splat((float)layer)) | is_behind, td_splat(TD_OFF_ROAD), mark);
+        td_store(road->marks + i * TD_LANES, mark);
+        if (!td_mask_bits(td_is_set(mark) & td_less(sign * u, nearest)))
+            continue;
+        const td_points point = td_point_ahead(track, k, u);
+        const td_vf across = surface->is_barrel ? point.z : td_radius(point.x, point.y);
+        const td_vf margin =
+            args->layers[layer].half_thickness * td_abs(surface->is_barrel ? track->tau : per_tau) +
+            args->cuts.edge;
         const td_mask meets = td_is_set(mark) & td_is_set(sign * u) &
                               td_less(td_abs(k * u), td_splat(longest)) &
                               td_between(surface->ends[0] - margin, across, surface->ends[1] + margin);

@@ -117,6 +117,25 @@ static td_fit_surface describe_surface(const td_detector_layer *layer)
     };
 }
 
+static void bound_blocks(td_fit_surface *surfaces, int count)
+{
+    const float rounding = 1; /* mm */
+    for (int i = 0; i < count; i++) {
+        td_fit_surface *first = &surfaces[i - i % TD_SURFACE_BLOCK];
+        const td_fit_surface own = surfaces[i];
+        if (first == &surfaces[i]) {
+            first->block_r[0] = first->block_z[0] = INFINITY;
+            first->block_r[1] = first->block_z[1] = -INFINITY;
+        }
+        float *thin = own.is_barrel ? first->block_r : first->block_z,
+              *wide = own.is_barrel ? first->block_z : first->block_r;
+        thin[0] = fminf(thin[0], own.position - rounding);
+        thin[1] = fmaxf(thin[1], own.position + rounding);
+        wide[0] = fminf(wide[0], own.ends[0] - rounding);
+        wide[1] = fmaxf(wide[1], own.ends[1] + rounding);
+    }
+}
+
 static td_code place_field_map(const td_field_map *map, td_device *device, td_placed_fitter *placed,
                                td_error *error)
 {
@@ -165,6 +184,7 @@ td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fi
         surfaces[count++] = describe_surface(&detector->layers[i]);
     for (int i = 0; i < detector->support_count; i++)
         surfaces[count++] = describe_surface(&detector->supports[i]);
+    bound_blocks(surfaces, count);
     td_field_piece field[TD_MAX_FIELD_POINTS];
     const int pieces = TD_MAX(detector->field_count - 1, 0);
     for (int i = 0; i < pieces; i++) {
