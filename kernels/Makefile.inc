@@ -62,6 +62,7 @@ kernel_headers = \
 	kernels/network/stage.h \
 	kernels/seeds/args.h \
 	kernels/seeds/binning.h \
+	kernels/seeds/chains.h \
 	kernels/seeds/doublets.h \
 	kernels/seeds/pairs.h \
 	kernels/seeds/ranges.h \

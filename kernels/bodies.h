@@ -21,7 +21,7 @@
 #include "kernels/network/features.h"
 #include "kernels/network/fixed.h"
 #include "kernels/network/scores.h"
-#include "kernels/seeds/search.h"
+#include "kernels/seeds/chains.h"
 #include "kernels/seeds/selection.h"
 #include "kernels/tracks/ambiguity.h"
 #include "kernels/tracks/vertex_prior.h"

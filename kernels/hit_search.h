@@ -146,6 +146,21 @@ TD_INLINE void td_store_columns(float (*columns)[TD_LANES], const td_vf *fields,
         td_store(columns[i], fields[i]);
 }
 
+/* Each lane's hits lie far from the last one's, in five columns. */
+TD_INLINE void td_prefetch_windows(const td_hit_index *index, const td_search_columns *columns,
+                                   uint32_t lanes)
+{
+    while (lanes) {
+        const int32_t begin =
+            td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, begin)], td_take_lane(&lanes));
+        td_prefetch(index->x + begin);
+        td_prefetch(index->y + begin);
+        td_prefetch(index->z + begin);
+        td_prefetch(index->var_r + begin);
+        td_prefetch(index->var_z + begin);
+    }
+}
+
 /* Searches for each of `lanes` in turn. The chi2 is infinite where no hit is compatible. */
 TD_INLINE td_best_hit td_search_hits(const td_hit_index *index, const td_sought_hit *sought,
                                      const td_hit_window *window, uint32_t lanes, float max_chi2,
@@ -159,7 +174,9 @@ TD_INLINE td_best_hit td_search_hits(const td_hit_index *index, const td_sought_
     td_store_columns(columns->window, window_bits, sizeof window_bits);
     td_store_columns(columns->best, (const td_vf *)&best, sizeof best);
     td_sync_lanes();
-    for (lanes &= td_sign_bits(-window->count); lanes;) {
+    lanes &= td_sign_bits(-window->count);
+    td_prefetch_windows(index, columns, lanes);
+    while (lanes) {
         const int lane = td_take_lane(&lanes);
         const int32_t layer_end = td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, layer_end)], lane),
                       hits = td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, layer_hits)], lane);

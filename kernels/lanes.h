@@ -49,6 +49,12 @@ TD_INLINE td_vf td_splat_index(int32_t index)
     return td_from_bits(td_to_bits(td_splat(0)) | index);
 }
 
+/* The inverse of td_mask_bits. */
+TD_INLINE td_mask td_named_lanes(uint32_t bits)
+{
+    return td_equal((td_to_bits(td_splat_index((int32_t)bits)) >> td_lane_index()) & 1, 1);
+}
+
 /* An index that td_from_bits put in a column of floats. */
 TD_INLINE int32_t td_index_at(const float *column, int64_t at)
 {

@@ -136,6 +136,7 @@ typedef char td_no_scratch;
     ITEM(sort_hit, td_seed_args, 8192)                                                                       \
     WIDE(measure_layer, td_seed_args, 64, td_lane_scratch)                                                   \
     WIDE(search_seeds, td_seed_args, 1, td_run_columns)                                                      \
+    WIDE(chain_seeds, td_seed_args, 16, td_chain_columns)                                                    \
     ITEM(claim_hits, td_seed_args, 4096)                                                                     \
     ITEM(select_seeds, td_seed_args, 4096)                                                                   \
     ITEM(write_seeds, td_seed_args, 4096)                                                                    \

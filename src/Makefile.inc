@@ -4,6 +4,7 @@ libengine_la_SOURCES = \
 	src/detector_dead.c \
 	src/detector_field.c \
 	src/detector_file.c \
+	src/detector_lines.c \
 	src/detector_parts.h \
 	src/event.c src/event.h \
 	src/files.c src/files.h \
@@ -76,6 +77,7 @@ libengine_la_SOURCES = \
 	src/scoring/track_score.c src/scoring/track_score.h \
 	src/scoring/vertex_score.c src/scoring/vertex_score.h \
 	src/seeding/layers.c src/seeding/layers.h \
+	src/seeding/links.c src/seeding/links.h \
 	src/seeding/region.c \
 	src/seeding/run.c \
 	src/seeding/seeder.h \

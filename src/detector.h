@@ -114,6 +114,24 @@ int td_field_axis_cell(td_field_axis axis, float value, float *share);
 /* Whether a hit would be on a dead module. With a `module_id`, modules that are listed by id go by that. */
 bool td_detector_is_dead(const td_detector *detector, int layer, int32_t module_id, const float point[3]);
 
+/* Where the line from one point (r, z) to another crosses the middle of a layer, from 0 at the first to 1 at
+ * the second. NAN if it passes more than `margin` beyond the layer's ends. */
+double td_layer_crossing(const td_detector_layer *layer, const double from[2], const double to[2],
+                         double margin);
+
+typedef struct {
+    double r;
+    int layer;
+} td_line_crossing;
+
+/* Lists the layers that the line z = z0 + tau r crosses, from the beam outwards, and returns their number. */
+int td_detector_cross(const td_detector *detector, double z0, double tau, double margin,
+                      td_line_crossing met[TD_MAX_LAYERS]);
+/* Of a barrel, in mm^2; for a disc, whose hits thin out as 1 / r^2, per r^2. */
+float td_layer_area(const td_detector_layer *layer);
+/* How far its hits may lie from its middle, in mm. */
+float td_layer_half_thickness(const td_detector_layer *layer);
+
 /* The required hit columns, `count` rows each. */
 typedef struct {
     const float *x, *y, *z;

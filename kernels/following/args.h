@@ -83,6 +83,7 @@ typedef struct {
     int32_t seed_count;
     const int32_t *found_hits, *found_order;
     const float *found_quality;
+    const float *triplet_quality; /* starts a track's weight; following weighs any chained hits afresh */
     uint32_t *sort_keys[3];
     td_followed *seeds;
     td_branch *branches;   /* [seed][cuts.max_branches] */

@@ -66,7 +66,7 @@ TD_INLINE void td_start_seed(const td_follow_args *args, int64_t rank)
                               1,
                               0,
                               0,
-                              args->cuts.weighs_seeds ? -args->found_quality[found] : 0,
+                              args->cuts.weighs_seeds ? -args->triplet_quality[found] : 0,
                               -INFINITY,
                               tau,
                               batch->z[rows[0]] - beam[2] - tau * r[0]};

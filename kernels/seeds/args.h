@@ -16,6 +16,7 @@ enum {
     TD_FIT_WORK = 128,
     TD_CONFIRMATION_WORK = 2,
     TD_VOTE_WORK = 64,
+    TD_CHAIN_WORK = 1024,
     TD_SEED_SLACK = 32, /* floats after each array that a vector may run into: the widest TD_LANES */
 };
 
@@ -47,6 +48,13 @@ typedef struct {
     int votes;
 } td_confirmation_cuts;
 
+typedef struct {
+    int layers;     /* that are tried at each end of a seed; 0 for no chaining */
+    int candidates; /* triplets of each middle hit that are chained */
+    float max_triplet_quality, max_chi2, hole_penalty, stop_penalty, late_penalty;
+    float usual_hits; /* in the seeder's layers, of the events that the limits on quality suit; or 0 */
+} td_chain_cuts;
+
 typedef enum { TD_RANK_BY_D0, TD_RANK_BY_LIKELIHOOD } td_seed_ranking;
 
 /* Lower quality is better. Pairs are for unconfirmed seeds, then confirmed ones. */
@@ -64,8 +72,9 @@ typedef struct {
     td_doublet_cuts doublet;
     td_triplet_cuts triplet;
     td_confirmation_cuts confirmation;
+    td_chain_cuts chain;
     td_quality_cuts quality;
-    int seeds_per_middle;
+    int seeds_per_middle, candidates_per_middle; /* the second is what the search keeps */
     int phi_bins;
     uint64_t max_work;
 } td_seed_cuts;
@@ -73,11 +82,22 @@ typedef struct {
 typedef struct {
     bool is_barrel;
     bool is_prompt;    /* all the doublets of its middle hits count as long */
+    bool compares_d0;  /* see ranges.h */
     float middle_r[2]; /* the radii at which its hits are middle hits; an empty range for none */
     float bending;     /* 1 / radius of a 1 GeV track in this layer's field */
     float var_r, var_z;
-    float depth; /* a barrel layer's r, or a disc's z plus a constant that keeps the two apart */
+    float depth;                /* a barrel layer's r, or a disc's z plus TD_DISC_DEPTH */
+    float position, ends[2];    /* r and the range of z in a barrel; z and the range of r on a disc */
+    float half_thickness, area; /* see src/detector.h */
 } td_seed_layer;
+
+#define TD_DISC_DEPTH 1e5F /* no barrel layer is as deep as a disc */
+
+/* A layer in which a middle layer's hits seek partners. */
+typedef struct {
+    int32_t layer;
+    float along[2]; /* those hits' z in a barrel, or r on a disc: from the first, and below the second */
+} td_seed_link;
 
 typedef struct {
     float z0[2], tau[2];
@@ -87,9 +107,10 @@ typedef struct {
 /* Hits by event, layer and phi bin, with x and y measured from the beam line. */
 typedef struct {
     float *x, *y, *z, *r, *phi;
-    td_quad *points;  /* x, y, z, and the larger of its two variances */
-    td_quad *details; /* r, var_r, var_z, and its layer's depth */
-    int32_t *row;     /* in the batch */
+    float *var_r, *var_z; /* only for chaining */
+    td_quad *points;      /* x, y, z, and the larger of its two variances */
+    td_quad *details;     /* r, var_r, var_z, and its layer's depth */
+    int32_t *row;         /* in the batch */
     int32_t *layer;
 } td_sorted_hits;
 
@@ -101,6 +122,7 @@ typedef struct {
 typedef struct {
     int32_t inner, middle, outer; /* sorted hits */
     float q_over_pt, d0, quality;
+    float triplet_quality;    /* before chaining */
     uint16_t confirmed, kept; /* flags, as wide as leaves no padding */
 } td_seed;
 
@@ -120,7 +142,11 @@ typedef struct {
     /* The detector. */
     const td_seed_layer *layers;
     const int16_t *layer_index; /* [volume_id][layer_id]; negative for a layer that is passed over */
-    const uint8_t *pairs;       /* [inner layer][outer layer]: whether a doublet may join them */
+    /* Two lists for each layer and direction, which start at first_*[2 * layer + direction]. */
+    const td_seed_link *links;
+    const int32_t *successors; /* the layers that a chain may meet next */
+    const int32_t *first_link, *first_successor;
+    int32_t most_links; /* in one list */
     int32_t layer_count, layer_id_limit;
 
     td_hit_batch batch;
@@ -134,30 +160,30 @@ typedef struct {
 
     /* The search. */
     float *workspaces;
-    int32_t doublet_capacity; /* for each direction */
-    int32_t chunk_hits;       /* that a searcher takes at a time, if it has that many lanes */
-    bool is_second_pass;      /* over the middle hits that did not fit the first */
+    int32_t doublet_capacity;              /* for each direction */
+    int32_t enough_doublets, enough_pairs; /* a list that has this many is worked off */
+    int32_t chunk_hits;                    /* that a searcher takes at a time, if it has that many lanes */
+    bool is_second_pass;                   /* over the middle hits that did not fit the first */
     td_search_progress *progress;
     td_seed_tally *tallies; /* event_count + 1 */
     float *is_pending;      /* by sorted hit: 1 if it is left to the second pass */
-    td_seed *seeds;         /* those of a middle hit lie side by side, best first */
+    td_seed *seeds;         /* those of a middle hit lie side by side */
     int32_t *seed_count;
 
     /* Selection across the event. */
+    int32_t seed_items;            /* that share the seeds between them; a multiple of TD_MAX_LANES */
     int32_t *claims;               /* by sorted hit: the best quality of its seeds, as td_signed_sortable */
     int32_t *first_use, *next_use; /* lists of the seeds that use each sorted hit */
     int32_t *z0_votes;             /* [event][TD_Z0_BINS], and one more; NULL if they have no weight */
     int32_t *output_offsets;       /* by row in the batch, and one more */
     bool gives_batch_rows;
     int32_t *output_hits;
-    float *output_q_over_pt, *output_d0, *output_quality;
+    float *output_q_over_pt, *output_d0, *output_quality, *output_triplet_quality;
 } td_seed_args;
 
 /* The floats in a searcher's workspace: lists, windows, then seeds. A list is emptied once it has enough, and
  * has room for one more middle hit's share. */
 enum {
-    TD_ENOUGH_DOUBLETS = 1024,
-    TD_ENOUGH_PAIRS = 256,
     TD_DOUBLET_FIELDS = 4,
     TD_PROMISING_FIELDS = 2,
     TD_PAIR_FIELDS = 3,
@@ -168,10 +194,11 @@ enum {
 
 #define TD_SEED_STRIDE(args, enough) ((args)->doublet_capacity + (enough) + 2 * TD_SEED_SLACK)
 #define TD_SEED_WORKSPACE(args)                                                                              \
-    ((int64_t)TD_SEED_STRIDE(args, TD_ENOUGH_DOUBLETS) * (2 * TD_DOUBLET_FIELDS + TD_PROMISING_FIELDS) +     \
-     (int64_t)TD_SEED_STRIDE(args, TD_ENOUGH_PAIRS) * (TD_PAIR_FIELDS + TD_TRIPLET_FIELDS) +                 \
-     (int64_t)((args)->layer_count * 2 * TD_WINDOW_FIELDS +                                                  \
-               (args)->cuts.seeds_per_middle * TD_SEED_FIELDS) *                                             \
+    ((int64_t)TD_SEED_STRIDE(args, (args)->enough_doublets) *                                                \
+         (2 * TD_DOUBLET_FIELDS + TD_PROMISING_FIELDS) +                                                     \
+     (int64_t)TD_SEED_STRIDE(args, (args)->enough_pairs) * (TD_PAIR_FIELDS + TD_TRIPLET_FIELDS) +            \
+     (int64_t)((args)->most_links * 2 * TD_WINDOW_FIELDS +                                                   \
+               (args)->cuts.candidates_per_middle * TD_SEED_FIELDS) *                                        \
          TD_SEED_SLACK)
 
 #endif

@@ -70,10 +70,14 @@ TD_INLINE void td_find_bin(const td_seed_args *args, int64_t row)
 TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
 {
     const td_sorted_hits *hits = &args->hits;
+    if (at >= td_sorted_count(args) + TD_SEED_SLACK)
+        return;
     if (at >= td_sorted_count(args)) { /* vectors run past the last hit */
         const td_quad nothing = {{0}};
         hits->x[at] = hits->y[at] = hits->z[at] = hits->r[at] = hits->phi[at] = 0;
         hits->points[at] = hits->details[at] = nothing;
+        if (hits->var_r)
+            hits->var_r[at] = hits->var_z[at] = 0;
         return;
     }
     const int32_t row = hits->row[at], event_index = td_event_of_row(&args->batch, row);
@@ -97,6 +101,10 @@ TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
     hits->points[at] = point;
     hits->details[at] = detail;
     hits->layer[at] = layer;
+    if (hits->var_r) {
+        hits->var_r[at] = var_r;
+        hits->var_z[at] = var_z;
+    }
 }
 
 typedef struct {

@@ -34,9 +34,10 @@ TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m,
             fails |= td_to_bits(td_abs(dz) - m->cluster_tau[0] * dr) |
                      td_to_bits(m->cluster_tau[1] * dr - td_abs(dz));
         const uint32_t bits = td_sign_bits(~(fails | td_to_bits(allowance * dr - unexplained * r)));
-        td_compress(list->columns +
-                        (list->count < args->doublet_capacity ? list->count : args->doublet_capacity),
-                    td_from_bits(index), bits);
+        /* A full list only counts. Lanes would otherwise race to write past its end. */
+        const bool has_room = list->count < args->doublet_capacity;
+        td_compress(list->columns + (has_room ? list->count : args->doublet_capacity), td_from_bits(index),
+                    has_room ? bits : 0);
         list->count += td_count_bits(bits);
     }
 }
@@ -72,7 +73,7 @@ TD_INLINE uint32_t td_collect_for_run(const td_seed_args *args, td_run *run, td_
 {
     td_list *all = &run->doublets[direction];
     uint32_t found = 0;
-    for (all->count = 0; *lanes && all->count < TD_ENOUGH_DOUBLETS;) {
+    for (all->count = 0; *lanes && all->count < args->enough_doublets;) {
         const int lane = td_take_lane(lanes);
         td_list own = {all->columns + all->count, 0, 0};
         const td_run_columns *columns = run->columns;

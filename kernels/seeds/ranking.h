@@ -14,7 +14,7 @@ TD_INLINE bool td_seed_precedes(const td_sorted_hits *hits, const td_seed *a, co
 
 TD_INLINE void td_keep_if_among_best(const td_seed_args *args, const td_run *run, const td_seed *seed)
 {
-    const int most = args->cuts.seeds_per_middle, lane = seed->middle - run->first_hit;
+    const int most = args->cuts.candidates_per_middle, lane = seed->middle - run->first_hit;
     td_seed *best = run->seeds + (int64_t)lane * most;
     int place = run->columns->seed_counts[lane];
     run->columns->seed_counts[lane] += place < most;
@@ -85,23 +85,25 @@ TD_INLINE td_vf td_count_better(const td_list *triplets, int32_t at, td_vf quali
 TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, const td_list *triplets)
 {
     const td_quality_cuts *cuts = &args->cuts.quality;
+    float *qualities = td_column(triplets, TD_TRIPLET_QUALITY);
     for (int32_t at = 0; at < triplets->count; at += TD_LANES) {
-        const td_vf misfit = td_best_confirmation(&args->cuts.confirmation, triplets, at),
-                    no_fourth_hit = td_splat(cuts->unconfirmed_penalty);
-        const td_mask confirmed = td_less(misfit, td_splat(INFINITY));
-        const td_vf penalty =
-            td_select(confirmed, cuts->ranking == TD_RANK_BY_D0 ? td_splat(0) : td_min(misfit, no_fourth_hit),
-                      no_fourth_hit);
-        float *qualities = td_column(triplets, TD_TRIPLET_QUALITY);
-        const td_vf quality = td_load_first(qualities + at, triplets->count - at) + penalty;
-        const td_vf limit =
-            td_select(confirmed, td_splat(cuts->max_quality[true]), td_splat(cuts->max_quality[false]));
-        const td_mask passes = td_first_lanes(triplets->count - at) & td_less_equal(quality, limit);
+        td_vf quality = td_load_first(qualities + at, triplets->count - at);
+        td_mask passes = td_first_lanes(triplets->count - at), confirmed = td_first_lanes(0);
+        if (args->cuts.chain.layers == 0) { /* or else chaining confirms them, and sets their limits */
+            const td_vf misfit = td_best_confirmation(&args->cuts.confirmation, triplets, at),
+                        no_fourth_hit = td_splat(cuts->unconfirmed_penalty);
+            confirmed = td_less(misfit, td_splat(INFINITY));
+            quality += td_select(confirmed,
+                                 cuts->ranking == TD_RANK_BY_D0 ? td_splat(0) : td_min(misfit, no_fourth_hit),
+                                 no_fourth_hit);
+            passes = passes & td_less_equal(quality, td_select(confirmed, td_splat(cuts->max_quality[true]),
+                                                               td_splat(cuts->max_quality[false])));
+        }
         td_store(qualities + at, td_select(passes, quality, td_splat(INFINITY)));
         td_sync_lanes();
         /* This only spares the scalar loop those that it would refuse. */
-        const td_mask may_be_best =
-            td_less(td_count_better(triplets, at, quality), td_splat((float)args->cuts.seeds_per_middle));
+        const td_mask may_be_best = td_less(td_count_better(triplets, at, quality),
+                                            td_splat((float)args->cuts.candidates_per_middle));
         const uint32_t confirmed_lanes = td_mask_bits(confirmed);
         uint32_t lanes = td_mask_bits(passes & may_be_best);
         while (td_is_leader() && lanes) {
@@ -111,6 +113,7 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, con
                                   td_index_at(td_column(triplets, TD_OUTER_ROLE), i),
                                   td_column(triplets, TD_TRIPLET_Q_OVER_PT)[i],
                                   td_column(triplets, TD_TRIPLET_D0)[i],
+                                  qualities[i],
                                   qualities[i],
                                   (uint16_t)((confirmed_lanes >> lane) & 1),
                                   false};
@@ -134,7 +137,7 @@ TD_INLINE void td_publish_seeds(const td_seed_args *args, const td_run *run)
     while (lanes) {
         const int lane = td_take_lane(&lanes);
         for (int i = 0; i < counts[lane]; i++)
-            *to++ = run->seeds[lane * args->cuts.seeds_per_middle + i];
+            *to++ = run->seeds[lane * args->cuts.candidates_per_middle + i];
     }
 }
 

@@ -51,7 +51,7 @@ typedef struct {
     td_run_columns *columns;
     td_window *windows[2]; /* by direction, as the next */
     td_list doublets[2];
-    td_seed *seeds; /* [lane][seeds_per_middle], best first */
+    td_seed *seeds; /* [lane][candidates_per_middle], best first */
 } td_run;
 
 #define TD_TAU_MARGIN 0.1F /* per_tau_span is of the range of tau with this on each side */
@@ -78,8 +78,8 @@ TD_INLINE void td_limit_by_cluster(const td_seed_args *args, const td_run *run, 
                                                cuts->cluster_max_tau[2] * (width - cuts->cluster_pitch));
 }
 
-/* Fills in a run that has its event, first hit and workspace. */
-TD_INLINE void td_begin_run(const td_seed_args *args, const td_middles *middles, int count, td_run *run)
+/* Fills in a run that has its event, first hit and workspace. Returns the lanes with windows both ways. */
+TD_INLINE uint32_t td_begin_run(const td_seed_args *args, const td_middles *middles, int count, td_run *run)
 {
     const int32_t first = run->first_hit, layer = args->hits.layer[first],
                   first_group = run->event * args->layer_count;
@@ -103,13 +103,21 @@ TD_INLINE void td_begin_run(const td_seed_args *args, const td_middles *middles,
         args->batch.events[run->event].first_width != TD_NO_COLUMN && run->layer->is_barrel;
     if (run->has_cluster_cut)
         td_limit_by_cluster(args, run, count);
-    const int inward = td_find_windows(args, first_group, layer, middles, TD_INWARD, run->windows[TD_INWARD]),
-              outward =
-                  td_find_windows(args, first_group, layer, middles, TD_OUTWARD, run->windows[TD_OUTWARD]);
-    if (td_is_leader()) {
-        columns->window_counts[TD_INWARD] = inward;
-        columns->window_counts[TD_OUTWARD] = outward;
+    uint32_t lanes = UINT32_MAX;
+    TD_UNROLL
+    for (int direction = TD_INWARD; direction <= TD_OUTWARD; direction++) {
+        const td_window *windows = run->windows[direction];
+        const int found = td_find_windows(args, first_group, layer, middles, (td_direction)direction,
+                                          run->windows[direction]);
+        if (td_is_leader())
+            columns->window_counts[direction] = found;
+        td_sync_lanes();
+        uint32_t with_window = 0;
+        for (int i = 0; i < found; i++)
+            with_window |= windows[i].lanes;
+        lanes &= with_window;
     }
+    return lanes;
 }
 
 #endif

@@ -22,6 +22,12 @@ TD_INLINE bool td_is_over_limit(const td_seed_args *args, int32_t event)
     return td_atomic_load64(&args->tallies[event].work) > args->cuts.max_work;
 }
 
+/* None until the search is complete, so that what follows it, and its work, are counted once. */
+TD_INLINE int32_t td_seed_total(const td_seed_args *args)
+{
+    return args->progress->minus_most_doublets < 0 ? 0 : *args->seed_count;
+}
+
 /* Counts work, and says whether the event is still within its limit. Searchers pool their counts often, or
  * each of a GPU's thousands could spend the whole limit. */
 TD_INLINE bool td_can_afford(const td_seed_args *args, td_searcher *s, uint64_t work)
@@ -88,7 +94,8 @@ TD_INLINE void td_finish_pairs(const td_seed_args *args, td_searcher *s)
 
 /* Adds pairs until there are enough to fit, from promising doublet `*next` of the first of `*lanes`. All
  * the pairs of an inner doublet stay together. Returns the work that they will be. */
-TD_INLINE uint64_t td_add_pairs_for_many(td_searcher *s, uint32_t *lanes, int32_t *next)
+TD_INLINE uint64_t td_add_pairs_for_many(const td_seed_args *args, td_searcher *s, uint32_t *lanes,
+                                         int32_t *next)
 {
     uint64_t work = 0;
     for (; *lanes; *next = 0, *lanes &= *lanes - 1) {
@@ -98,7 +105,7 @@ TD_INLINE uint64_t td_add_pairs_for_many(td_searcher *s, uint32_t *lanes, int32_
                       outer = td_doublets_of(&s->run, TD_OUTWARD, lane);
         const float *promising = s->promising.columns + s->run.columns->starts[TD_INWARD][lane];
         for (const int32_t count = s->run.columns->promising[lane]; *next < count; ++*next) {
-            if (s->pairs.count >= TD_ENOUGH_PAIRS)
+            if (s->pairs.count >= args->enough_pairs)
                 return work;
             const uint32_t vectors =
                 (uint32_t)td_index_at(promising + TD_PROMISING_VECTORS * s->promising.stride, *next);
@@ -126,9 +133,9 @@ TD_INLINE bool td_search_middles(const td_seed_args *args, td_searcher *s, uint3
         td_sync_lanes();
         int32_t next = 0;
         do {
-            if (!td_can_afford(args, s, td_add_pairs_for_many(s, &both, &next)))
+            if (!td_can_afford(args, s, td_add_pairs_for_many(args, s, &both, &next)))
                 return false;
-            if (s->pairs.count >= (both | lanes | with_outer ? TD_ENOUGH_PAIRS : 1))
+            if (s->pairs.count >= (both | lanes | with_outer ? args->enough_pairs : 1))
                 td_finish_pairs(args, s);
         } while (both);
     }
@@ -139,17 +146,18 @@ TD_INLINE bool td_search_middles(const td_seed_args *args, td_searcher *s, uint3
 TD_INLINE void td_search_run(const td_seed_args *args, td_searcher *s, int count)
 {
     const int32_t first = s->run.first_hit, layer = args->hits.layer[first];
+    if (args->first_link[2 * layer] == args->first_link[2 * layer + 2])
+        return;
     td_middles middles =
         td_load_middles(args, &args->regions[s->run.event], &args->layers[layer], first, count);
     if (args->is_second_pass)
         middles.active =
             middles.active & td_less(td_splat(0), td_load_first(args->is_pending + first, count));
-    const uint32_t lanes = td_mask_bits(middles.active);
-    if (!lanes || td_from_leader(td_is_over_limit(args, s->run.event)))
+    if (!td_mask_bits(middles.active) || td_from_leader(td_is_over_limit(args, s->run.event)))
         return;
 
     td_sync_lanes(); /* every lane has finished with the last run's windows */
-    td_begin_run(args, &middles, count, &s->run);
+    const uint32_t lanes = td_begin_run(args, &middles, count, &s->run);
     s->work = 0;
     s->pairs.count = 0;
     if (!td_search_middles(args, s, lanes))
@@ -168,8 +176,8 @@ TD_INLINE td_list td_take_list(float **space, int32_t stride, int fields)
 
 TD_INLINE void td_search_seeds(const td_seed_args *args, int64_t item, td_run_columns *scratch)
 {
-    const int32_t doublets = TD_SEED_STRIDE(args, TD_ENOUGH_DOUBLETS),
-                  pairs = TD_SEED_STRIDE(args, TD_ENOUGH_PAIRS);
+    const int32_t doublets = TD_SEED_STRIDE(args, args->enough_doublets),
+                  pairs = TD_SEED_STRIDE(args, args->enough_pairs);
     float *space = args->workspaces + item * TD_SEED_WORKSPACE(args);
     td_searcher s;
     s.run.columns = scratch;
@@ -179,8 +187,8 @@ TD_INLINE void td_search_seeds(const td_seed_args *args, int64_t item, td_run_co
     s.pairs = td_take_list(&space, pairs, TD_PAIR_FIELDS);
     s.triplets = td_take_list(&space, pairs, TD_TRIPLET_FIELDS);
     s.run.windows[TD_INWARD] = (td_window *)space;
-    s.run.windows[TD_OUTWARD] = s.run.windows[TD_INWARD] + args->layer_count;
-    s.run.seeds = (td_seed *)(s.run.windows[TD_OUTWARD] + args->layer_count);
+    s.run.windows[TD_OUTWARD] = s.run.windows[TD_INWARD] + args->most_links;
+    s.run.seeds = (td_seed *)(s.run.windows[TD_OUTWARD] + args->most_links);
 
     const int32_t sorted = td_sorted_count(args),
                   chunk = args->chunk_hits < TD_LANES ? args->chunk_hits : TD_LANES;

@@ -1,5 +1,5 @@
 /* Judges each seed against the others in its event, and writes those that remain. The host does not know how
- * many there are, so there is an item for each hit, which takes every hit_count-th seed. */
+ * many there are, so each item takes every seed_items-th seed. */
 #ifndef TD_KERNELS_SEEDS_SELECTION_H
 #define TD_KERNELS_SEEDS_SELECTION_H
 
@@ -7,10 +7,24 @@
 #include "kernels/sortable.h"
 #include "kernels/z0_votes.h"
 
-/* None until the search is complete, so that selection and its work are counted once. */
-TD_INLINE int32_t td_seed_total(const td_seed_args *args)
+/* A chain can leave a seed past its limit. */
+TD_INLINE bool td_is_good_enough(const td_seed_args *args, const td_seed *seed)
 {
-    return args->progress->minus_most_doublets < 0 ? 0 : *args->seed_count;
+    return seed->quality <= args->cuts.quality.max_quality[seed->confirmed];
+}
+
+/* How many seeds of the same middle hit go before this one. */
+TD_INLINE int td_place_in_middle(const td_seed_args *args, int64_t index, int64_t total,
+                                 bool counts_only_kept)
+{
+    const td_seed *seed = &args->seeds[index];
+    int place = 0;
+    for (int step = -1; step <= 1; step += 2)
+        for (int64_t at = index + step; at >= 0 && at < total && args->seeds[at].middle == seed->middle;
+             at += step)
+            place += (!counts_only_kept || args->seeds[at].kept) &&
+                     td_seed_precedes(&args->hits, &args->seeds[at], seed);
+    return place;
 }
 
 /* Where the line through a seed's first two hits meets the beam. */
@@ -38,8 +52,10 @@ TD_INLINE td_seed_origin td_origin_of(const td_seed_args *args, const td_seed *s
 
 TD_INLINE void td_claim_hits(const td_seed_args *args, int64_t item)
 {
-    for (int64_t index = item, total = td_seed_total(args); index < total; index += args->batch.hit_count) {
+    for (int64_t index = item, total = td_seed_total(args); index < total; index += args->seed_items) {
         const td_seed *seed = &args->seeds[index];
+        if (!td_is_good_enough(args, seed))
+            continue;
         const int32_t hits[TD_ROLES] = {seed->inner, seed->middle, seed->outer};
         for (int role = 0; role < TD_ROLES; role++) {
             td_atomic_min(&args->claims[hits[role]], td_signed_sortable(seed->quality));
@@ -121,9 +137,12 @@ TD_INLINE bool td_is_stray(const td_seed_args *args, const td_seed *seed)
 
 TD_INLINE void td_select_seeds(const td_seed_args *args, int64_t item)
 {
-    for (int64_t index = item, total = td_seed_total(args); index < total; index += args->batch.hit_count) {
+    for (int64_t index = item, total = td_seed_total(args); index < total; index += args->seed_items) {
         td_seed *seed = &args->seeds[index];
-        seed->kept = !td_is_outdone(args, seed) && !td_is_stray(args, seed) && td_wins_vote(args, seed);
+        seed->kept = td_is_good_enough(args, seed) && !td_is_outdone(args, seed) &&
+                     (args->cuts.chain.layers == 0 ||
+                      td_place_in_middle(args, index, total, false) < args->cuts.seeds_per_middle) &&
+                     !td_is_stray(args, seed) && td_wins_vote(args, seed);
         if (seed->kept)
             td_atomic_add(&args->output_offsets[args->hits.row[seed->middle]], 1);
     }
@@ -132,13 +151,12 @@ TD_INLINE void td_select_seeds(const td_seed_args *args, int64_t item)
 TD_INLINE void td_write_seeds(const td_seed_args *args, int64_t item)
 {
     const int32_t *rows = args->hits.row;
-    for (int64_t index = item, total = td_seed_total(args); index < total; index += args->batch.hit_count) {
+    for (int64_t index = item, total = td_seed_total(args); index < total; index += args->seed_items) {
         const td_seed *seed = &args->seeds[index];
         if (!seed->kept)
             continue;
-        int64_t at = args->output_offsets[rows[seed->middle]];
-        for (int64_t better = index - 1; better >= 0 && args->seeds[better].middle == seed->middle; better--)
-            at += args->seeds[better].kept;
+        const int64_t at =
+            args->output_offsets[rows[seed->middle]] + td_place_in_middle(args, index, total, true);
         const int32_t first_hit =
             args->gives_batch_rows
                 ? 0
@@ -149,6 +167,7 @@ TD_INLINE void td_write_seeds(const td_seed_args *args, int64_t item)
         args->output_q_over_pt[at] = seed->q_over_pt;
         args->output_d0[at] = seed->d0;
         args->output_quality[at] = seed->quality;
+        args->output_triplet_quality[at] = seed->triplet_quality;
     }
 }
 

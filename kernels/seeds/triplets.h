@@ -113,7 +113,8 @@ TD_INLINE td_triplet_fits td_fit(const td_triplet_cuts *cuts, const td_pivots *m
                 both = in->inverse_s + out->inverse_s;
     const td_vf measured = cuts->phi_error * cuts->phi_error *
                            (in->inverse_s * in->inverse_s + out->inverse_s * out->inverse_s + both * both);
-    const td_vf at_one_gev = td_scattering(cuts, m->layer, in->tau, td_sqrt(1.0F + in->tau * in->tau));
+    const td_vf at_one_gev =
+        td_scattering(cuts, m->layer->is_barrel, in->tau, td_sqrt(1.0F + in->tau * in->tau));
     const td_vf worst_error = per_turn * td_sqrt(measured + at_one_gev * (max_q_over_pt * max_q_over_pt));
     const td_vf softest =
         td_min(td_abs(fit.q_over_pt) + (cuts->margin_sigmas > 0 ? worst_error : td_splat(0)),
@@ -175,7 +176,8 @@ TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_seed_layer *layer
 
         const uint32_t bits = td_mask_bits(
             in.passes & out.passes & fit.passes & td_is_short_enough(&cuts->doublet, fit.s_in, in.tau) &
-            td_is_short_enough(&cuts->doublet, fit.s_out, out.tau) & td_first_lanes(pairs->count - at));
+            td_is_short_enough(&cuts->doublet, fit.s_out, out.tau) & td_first_lanes(pairs->count - at) &
+            td_less_equal(quality, td_splat(cuts->chain.max_triplet_quality)));
         TD_UNROLL
         for (int role = 0; role < TD_ROLES; role++)
             td_compress(td_column(triplets, role) + count, td_load(td_column(pairs, role) + at), bits);

@@ -113,16 +113,7 @@ TD_INLINE void td_bound_window(const td_seed_args *args, const td_seed_layer *la
     td_store(window->allowance, allowance / m->r * most);
 }
 
-TD_INLINE bool td_may_pair(const td_seed_args *args, int own, int other, td_direction direction)
-{
-    const td_seed_layer *layers = args->layers;
-    return args->pairs[direction == TD_OUTWARD ? own * args->layer_count + other
-                                               : other * args->layer_count + own] &&
-           (layers[own].is_barrel || layers[other].is_barrel ||
-            fabsf(layers[own].depth - layers[other].depth) <= args->cuts.doublet.max_disc_dz[direction]);
-}
-
-/* Returns how many windows it wrote, at most one for each layer. */
+/* Returns how many windows it wrote, at most one for each link. */
 TD_INLINE int td_find_windows(const td_seed_args *args, int32_t first_group, int own_layer,
                               const td_middles *m, td_direction direction, td_window *windows)
 {
@@ -130,9 +121,14 @@ TD_INLINE int td_find_windows(const td_seed_args *args, int32_t first_group, int
     const int near = direction == TD_OUTWARD ? 0 : 1, far = 1 - near;
     const td_layer_box *boxes = args->boxes + first_group;
     int count = 0;
-    for (int layer = 0; layer < args->layer_count; layer++) {
+    const td_vf along = args->layers[own_layer].is_barrel ? m->z : m->r;
+    const int32_t *list = args->first_link + 2 * own_layer + direction;
+    for (const td_seed_link *link = args->links + list[0]; link < args->links + list[1]; link++) {
+        const int layer = link->layer;
         const td_layer_box box = boxes[layer];
-        if (box.r[0] > box.r[1] || !td_may_pair(args, own_layer, layer, direction))
+        const td_mask is_linked = m->active & td_less_equal(td_splat(link->along[0]), along) &
+                                  td_less(along, td_splat(link->along[1]));
+        if (box.r[0] > box.r[1] || !td_mask_bits(is_linked))
             continue;
         /* Distances are mirrored for the inward direction, which then looks like the outward one. */
         const td_vf dz[2] = {td_max(sign * ((near ? box.z[1] : box.z[0]) - m->z), -m->max_length) - slack,
@@ -141,7 +137,7 @@ TD_INLINE int td_find_windows(const td_seed_args *args, int32_t first_group, int
                        td_min(sign * ((far ? box.r[1] : box.r[0]) - m->r), m->max_length)};
         if (args->layers[layer].is_barrel)
             dr[1] = td_min(dr[1], td_splat(args->cuts.doublet.max_barrel_dr[direction]));
-        const td_mask near_enough = m->active & td_less_equal(dz[0], dz[1]) & td_less_equal(dr[0], dr[1]);
+        const td_mask near_enough = is_linked & td_less_equal(dz[0], dz[1]) & td_less_equal(dr[0], dr[1]);
         if (!td_mask_bits(near_enough))
             continue;
         td_narrow(dr, m->tau[0], dz[1]);

@@ -99,7 +99,8 @@ td_code td_follower_run(const td_track_follower *follower, td_placed_follower pl
                            *hits,
                            .seed_count = seed_count,
                            .found_hits = seeds->hits,
-                           .found_quality = seeds->quality};
+                           .found_quality = seeds->quality,
+                           .triplet_quality = seeds->triplet_quality};
     TD_FILLED(lane, args.tallies, 0, count + 1);
     index_hits(lane, &args);
     rank_seeds(lane, &args);

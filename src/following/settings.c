@@ -7,12 +7,11 @@
 /* A double's logarithm, rounded to a float, is the same on every host. */
 static td_follow_layer describe_layer(const td_detector_layer *layer)
 {
-    const double best_efficiency = 0.995, reliable = 0.9, stagger = 0.5;
-    const double r = (layer->r_min + layer->r_max) / 2, dz = layer->z_max - layer->z_min;
+    const double best_efficiency = 0.995, reliable = 0.9;
     return (td_follow_layer){
         .is_barrel = layer->is_barrel,
-        .half_thickness = (float)((layer->is_barrel ? layer->r_max - layer->r_min : dz) / 2 + stagger),
-        .area = (float)(2 * M_PI * (layer->is_barrel ? r * dz : log(layer->r_max / fmax(layer->r_min, 1)))),
+        .half_thickness = td_layer_half_thickness(layer),
+        .area = td_layer_area(layer),
         .hole_weight = (float)log(1 - fmin(layer->efficiency, best_efficiency)),
         .counts_holes = layer->efficiency >= reliable,
     };

@@ -58,7 +58,6 @@ static td_code choose_layers(const td_detector *detector, const char *key, json_
 static td_seed_layer describe_layer(const td_detector *detector, const td_detector_layer *layer,
                                     const float middle_r[2], const td_seed_layer_settings *settings)
 {
-    const float apart = 1e5F; /* no barrel layer is as deep as a disc */
     const float *errors = layer->is_barrel ? settings->barrel_errors : settings->disc_errors,
                 z = (layer->z_min + layer->z_max) / 2;
     return (td_seed_layer){
@@ -67,8 +66,22 @@ static td_seed_layer describe_layer(const td_detector *detector, const td_detect
         .bending = BENDING_PER_TESLA * td_detector_field(detector, (layer->r_min + layer->r_max) / 2, z),
         .var_r = errors[0] * errors[0],
         .var_z = errors[1] * errors[1],
-        .depth = layer->is_barrel ? (layer->r_min + layer->r_max) / 2 : apart + z,
+        .depth = layer->is_barrel ? (layer->r_min + layer->r_max) / 2 : TD_DISC_DEPTH + z,
+        .position = layer->is_barrel ? (layer->r_min + layer->r_max) / 2 : z,
+        .ends = {layer->is_barrel ? layer->z_min : layer->r_min,
+                 layer->is_barrel ? layer->z_max : layer->r_max},
+        .half_thickness = td_layer_half_thickness(layer),
+        .area = td_layer_area(layer),
     };
+}
+
+/* Whether the cut on d0 leaves a triplet less freedom to bend than that on pT. Comparing doublets by it
+ * shaves the margins of tracks that turn far, so it is left to models that chain. */
+static bool is_d0_tighter(const td_seed_cuts *cuts, const td_seed_layer *layer)
+{
+    const float r = layer->is_barrel ? layer->position : (layer->ends[0] + layer->ends[1]) / 2;
+    return cuts->chain.layers > 0 &&
+           cuts->triplet.max_d0 < 0.3F * r * r * layer->bending / cuts->triplet.min_pt;
 }
 
 td_code td_seeder_set_up_layers(td_seeder *seeder, const td_seed_layer_settings *settings, td_error *error)
@@ -78,20 +91,26 @@ td_code td_seeder_set_up_layers(td_seeder *seeder, const td_seed_layer_settings 
     if (settings->prompt)
         TD_TRY(choose_layers(detector, "prompt_layers", settings->prompt, false, prompt, error));
     TD_TRY(choose_layers(detector, "layers", settings->used, false, used, error));
-    TD_TRY(settings->middle ? choose_layers(detector, "middle_layers", settings->middle, true, middle, error)
-                            : choose_layers(detector, "the detector's middle_layers", detector->middle_layers,
-                                            true, middle, error));
+    if (settings->has_zones && !settings->middle)
+        memcpy(middle, used, sizeof middle);
+    else
+        TD_TRY(settings->middle
+                   ? choose_layers(detector, "middle_layers", settings->middle, true, middle, error)
+                   : choose_layers(detector, "the detector's middle_layers", detector->middle_layers, true,
+                                   middle, error));
     seeder->layer_index =
         calloc((size_t)detector->volume_limit * detector->layer_limit, sizeof *seeder->layer_index);
     if (!seeder->layer_index)
         return td_fail_memory(error);
 
     bool has_middle = false;
+    seeder->least_radius = INFINITY;
     for (int i = 0; i < detector->layer_count; i++) {
         const td_detector_layer *layer = &detector->layers[i];
         const bool is_used = used[i][1] > 0, is_middle = middle[i][1] > 0;
         seeder->layer_index[layer->volume_id * detector->layer_limit + layer->layer_id] =
             (int16_t)(is_used ? seeder->layer_count : -1);
+        seeder->least_radius = fminf(seeder->least_radius, layer->r_min);
         if (!is_used && is_middle && settings->middle)
             return td_fail(error, TD_INVALID_ARGUMENT,
                            "layer %d of volume %d is in 'middle_layers' but not in 'layers'", layer->layer_id,
@@ -100,11 +119,9 @@ td_code td_seeder_set_up_layers(td_seeder *seeder, const td_seed_layer_settings 
             continue;
         seeder->layers[seeder->layer_count] = describe_layer(detector, layer, middle[i], settings);
         seeder->layers[seeder->layer_count].is_prompt = prompt[i][1] > 0;
-        if (is_middle && !(seeder->layers[seeder->layer_count].bending > 0))
-            return td_fail(error, TD_INVALID_ARGUMENT,
-                           "layer %d of volume %d is a middle layer, so its field must be above zero",
-                           layer->layer_id, layer->volume_id);
-        seeder->layer_count++;
+        seeder->layers[seeder->layer_count].compares_d0 =
+            is_d0_tighter(&seeder->cuts, &seeder->layers[seeder->layer_count]);
+        seeder->detector_layers[seeder->layer_count++] = (int16_t)i;
         has_middle = has_middle || is_middle;
     }
     if (seeder->layer_count < 3 || !has_middle)
@@ -150,9 +167,9 @@ static td_code allow_pairs(td_seeder *seeder, json_t *entry, bool is_own, td_err
     return TD_OK;
 }
 
-td_code td_seeder_set_up_pairs(td_seeder *seeder, json_t *own, td_error *error)
+td_code td_seeder_set_up_pairs(td_seeder *seeder, json_t *own, bool has_zones, td_error *error)
 {
-    json_t *list = own ? own : seeder->detector->layer_pairs;
+    json_t *list = own || has_zones ? own : seeder->detector->layer_pairs;
     const size_t layers = (size_t)seeder->layer_count;
     seeder->pairs = malloc(layers * layers);
     if (!seeder->pairs)

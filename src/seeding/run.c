@@ -8,31 +8,43 @@
 enum { USUAL_DOUBLETS = 512 };
 /* An H100 holds 2112 searchers at once. Each takes few hits, so that none is left with a long tail. */
 enum { GPU_SEARCHERS = 2048, GPU_CHUNK_HITS = 8 };
+enum { HITS_FOR_A_SEED = 4 };      /* in an ordinary event, at the least */
 enum { CPU_SEARCHER_HITS = 2048 }; /* fewer are not worth waking a thread for */
 
-typedef struct {
-    void *layers, *layer_index, *pairs;
-} placed_seeder;
+/* Long lists let a CPU overlap its steps. A GPU has other warps for that, and thousands of workspaces. */
+enum { CPU_ENOUGH_DOUBLETS = 1024, CPU_ENOUGH_PAIRS = 256, GPU_ENOUGH_DOUBLETS = 256, GPU_ENOUGH_PAIRS = 64 };
+
+enum { LAYERS, LAYER_INDEX, LINKS, SUCCESSORS, FIRST_LINK, FIRST_SUCCESSOR, TABLES };
 
 td_code td_seeder_place(const td_seeder *seeder, td_device *device, void **resident, td_error *error)
 {
-    placed_seeder *placed = *resident = calloc(1, sizeof *placed);
+    void **placed = *resident = calloc(TABLES, sizeof *placed);
     if (!placed)
         return td_fail_memory(error);
-    const size_t layers = (size_t)seeder->layer_count;
-    const size_t index_bytes =
-        sizeof *seeder->layer_index * seeder->detector->volume_limit * seeder->detector->layer_limit;
-    TD_TRY(device->ops->keep(device, seeder->layer_index, index_bytes, &placed->layer_index, error));
-    TD_TRY(device->ops->keep(device, seeder->pairs, layers * layers, &placed->pairs, error));
-    return device->ops->keep(device, seeder->layers, sizeof *seeder->layers * layers, &placed->layers, error);
+    const size_t layers = (size_t)seeder->layer_count, lists = 2 * layers;
+    const struct {
+        const void *host;
+        size_t bytes;
+    } tables[TABLES] = {
+        [LAYERS] = {seeder->layers, sizeof *seeder->layers * layers},
+        [LAYER_INDEX] = {seeder->layer_index, sizeof *seeder->layer_index * seeder->detector->volume_limit *
+                                                  seeder->detector->layer_limit},
+        [LINKS] = {seeder->links, sizeof *seeder->links * (size_t)seeder->first_link[lists]},
+        [SUCCESSORS] = {seeder->successors,
+                        sizeof *seeder->successors * (size_t)seeder->first_successor[lists]},
+        [FIRST_LINK] = {seeder->first_link, sizeof *seeder->first_link * (lists + 1)},
+        [FIRST_SUCCESSOR] = {seeder->first_successor, sizeof *seeder->first_successor * (lists + 1)},
+    };
+    for (int i = 0; i < TABLES; i++)
+        TD_TRY(device->ops->keep(device, tables[i].host, tables[i].bytes, &placed[i], error));
+    return TD_OK;
 }
 
 void td_seeder_evict(td_device *device, void *resident)
 {
-    placed_seeder *placed = resident;
-    device->ops->discard(device, placed->layers);
-    device->ops->discard(device, placed->layer_index);
-    device->ops->discard(device, placed->pairs);
+    void **placed = resident;
+    for (int i = 0; i < TABLES; i++)
+        device->ops->discard(device, placed[i]);
     free(placed);
 }
 
@@ -45,6 +57,10 @@ static void bin_hits(td_lane *lane, td_seed_args *args)
     float **columns[] = {&sorted->x, &sorted->y, &sorted->z, &sorted->r, &sorted->phi};
     for (size_t i = 0; i < TD_COUNT(columns); i++)
         TD_SCRATCH(lane, *columns[i], with_slack);
+    if (args->cuts.chain.layers > 0) {
+        TD_SCRATCH(lane, sorted->var_r, with_slack);
+        TD_SCRATCH(lane, sorted->var_z, with_slack);
+    }
     TD_SCRATCH(lane, sorted->points, with_slack);
     TD_SCRATCH(lane, sorted->details, with_slack);
     TD_SCRATCH(lane, sorted->row, hits);
@@ -68,8 +84,10 @@ static int32_t z0_bins(const td_seed_args *args)
 
 static void take_seed_memory(td_lane *lane, td_seed_args *args)
 {
-    const int64_t most = (int64_t)args->batch.hit_count * args->cuts.seeds_per_middle;
+    const int64_t most = (int64_t)args->batch.hit_count * args->cuts.seeds_per_middle,
+                  candidates = (int64_t)args->batch.hit_count * args->cuts.candidates_per_middle;
 
+    args->seed_items = TD_ROUND_UP(TD_CEIL_DIV(args->batch.hit_count, HITS_FOR_A_SEED), TD_MAX_LANES);
     TD_FILLED(lane, args->is_pending, 0, args->batch.hit_count);
     TD_FILLED(lane, args->seed_count, 0, 1);
     if (args->cuts.quality.vertex_weight[false] > 0 || args->cuts.quality.vertex_weight[true] > 0)
@@ -78,13 +96,14 @@ static void take_seed_memory(td_lane *lane, td_seed_args *args)
     TD_FILLED(lane, args->claims, 0x7F, args->batch.hit_count);
     if (args->cuts.confirmation.votes > 0) {
         TD_FILLED(lane, args->first_use, 0xFF, args->batch.hit_count);
-        TD_SCRATCH(lane, args->next_use, 3 * most);
+        TD_SCRATCH(lane, args->next_use, 3 * candidates);
     }
-    TD_SCRATCH(lane, args->seeds, most);
+    TD_SCRATCH(lane, args->seeds, candidates);
     TD_SCRATCH(lane, args->output_hits, 3 * most);
     TD_SCRATCH(lane, args->output_q_over_pt, most);
     TD_SCRATCH(lane, args->output_d0, most);
     TD_SCRATCH(lane, args->output_quality, most);
+    TD_SCRATCH(lane, args->output_triplet_quality, most);
 }
 
 /* Returns the doublet capacity that a second pass needs, or 0 if the seeds are complete. */
@@ -96,6 +115,8 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
     /* Larger workspaces are fewer, so that together they stay the same size. */
     const int32_t affordable = TD_MAX(1, GPU_SEARCHERS * USUAL_DOUBLETS / args->doublet_capacity);
     args->chunk_hits = device->is_cpu ? TD_SEED_SLACK : GPU_CHUNK_HITS;
+    args->enough_doublets = device->is_cpu ? CPU_ENOUGH_DOUBLETS : GPU_ENOUGH_DOUBLETS;
+    args->enough_pairs = device->is_cpu ? CPU_ENOUGH_PAIRS : GPU_ENOUGH_PAIRS;
     const int32_t useful =
         TD_CEIL_DIV(args->batch.hit_count, device->is_cpu ? CPU_SEARCHER_HITS : args->chunk_hits);
     const int32_t searchers =
@@ -104,12 +125,14 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
     TD_FILLED(lane, args->progress, 0, 1);
 
     td_launch(lane, TD_KERNEL_search_seeds, args, searchers);
-    td_launch(lane, TD_KERNEL_claim_hits, args, args->batch.hit_count);
+    if (args->cuts.chain.layers > 0)
+        td_launch(lane, TD_KERNEL_chain_seeds, args, args->seed_items / TD_MAX_LANES);
+    td_launch(lane, TD_KERNEL_claim_hits, args, args->seed_items);
     if (args->z0_votes)
         device->ops->scan(lane, args->z0_votes, z0_bins(args));
-    td_launch(lane, TD_KERNEL_select_seeds, args, args->batch.hit_count);
+    td_launch(lane, TD_KERNEL_select_seeds, args, args->seed_items);
     device->ops->scan(lane, args->output_offsets, args->batch.hit_count + 1);
-    td_launch(lane, TD_KERNEL_write_seeds, args, args->batch.hit_count);
+    td_launch(lane, TD_KERNEL_write_seeds, args, args->seed_items);
     td_launch(lane, TD_KERNEL_tally_seeds, args, args->batch.event_count + 1);
 
     td_search_progress progress = {0};
@@ -120,8 +143,7 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
     return -progress.minus_most_doublets;
 }
 
-/* A small event is not given the time of the largest. */
-static uint64_t work_limit(const td_seeder *seeder, const td_event *event)
+uint64_t td_seeder_work_limit(const td_seeder *seeder, const td_event *event)
 {
     const int64_t least_hits = 50000; /* room for a dense jet on its own */
     return (uint64_t)fmin((double)seeder->cuts.max_work,
@@ -131,7 +153,7 @@ static uint64_t work_limit(const td_seeder *seeder, const td_event *event)
 td_code td_seeder_bin(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
                       const td_hit_batch *hits, int roi_slot, td_seed_args *args)
 {
-    const placed_seeder *placed = resident;
+    void *const *placed = resident;
     td_seed_region *regions = NULL;
     if (!TD_HOST_SCRATCH(lane, regions, hits->event_count))
         return lane->error.code;
@@ -139,9 +161,13 @@ td_code td_seeder_bin(const td_seeder *seeder, const void *resident, td_lane *la
         regions[i] = td_seeder_region(seeder, td_beam_spot(events[i]),
                                       roi_slot == TD_NO_ROI ? NULL : events[i]->bound[roi_slot]);
     *args = (td_seed_args){seeder->cuts,
-                           placed->layers,
-                           placed->layer_index,
-                           placed->pairs,
+                           placed[LAYERS],
+                           placed[LAYER_INDEX],
+                           placed[LINKS],
+                           placed[SUCCESSORS],
+                           placed[FIRST_LINK],
+                           placed[FIRST_SUCCESSOR],
+                           seeder->most_links,
                            seeder->layer_count,
                            (int32_t)seeder->detector->layer_limit,
                            *hits,
@@ -158,7 +184,7 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
         return lane->error.code;
     tallies[hits->event_count] = (td_seed_tally){0};
     for (int32_t i = 0; i < hits->event_count; i++)
-        tallies[i] = (td_seed_tally){seeder->cuts.max_work - work_limit(seeder, events[i])};
+        tallies[i] = (td_seed_tally){seeder->cuts.max_work - td_seeder_work_limit(seeder, events[i])};
     td_seed_args args = {0};
     TD_TRY(td_seeder_bin(seeder, resident, lane, events, hits, roi_slot, &args));
     args.gives_batch_rows = seeder->gives_batch_rows;
@@ -176,8 +202,8 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
             td_error_set(&events[i]->error, TD_RESOURCE_EXHAUSTED,
                          "the event's hits are so crowded that seeding needs more than the model's max_work "
                          "and max_work_per_hit allow it: %" PRIu64 " combinations",
-                         work_limit(seeder, events[i]));
-    *found = (td_found_seeds){tallies, args.output_hits, args.output_q_over_pt, args.output_d0,
-                              args.output_quality};
+                         td_seeder_work_limit(seeder, events[i]));
+    *found = (td_found_seeds){tallies,        args.output_hits,    args.output_q_over_pt,
+                              args.output_d0, args.output_quality, args.output_triplet_quality};
     return TD_OK;
 }

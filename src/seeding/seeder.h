@@ -12,10 +12,21 @@ typedef struct {
     float z0_margin, eta_margin;         /* added to those and to a region of interest, for resolution */
     td_seed_layer layers[TD_MAX_LAYERS]; /* those that it uses */
     int layer_count;
-    int16_t *layer_index; /* as the detector's index, but into `layers` */
-    uint8_t *pairs;       /* as td_seed_args has them */
+    int16_t *layer_index;                   /* as the detector's index, but into `layers` */
+    int16_t detector_layers[TD_MAX_LAYERS]; /* the other way */
+    float least_radius;                     /* of any of the detector's layers */
+    uint8_t *pairs;                         /* [inner layer][outer layer]: whether a doublet may join them */
+    /* As td_seed_args has them. */
+    td_seed_link *links;
+    int32_t *successors;
+    int32_t first_link[2 * TD_MAX_LAYERS + 1], first_successor[2 * TD_MAX_LAYERS + 1], most_links;
     bool gives_batch_rows;
 } td_seeder;
+
+static inline const td_detector_layer *td_seeder_layer(const td_seeder *seeder, int layer)
+{
+    return &seeder->detector->layers[seeder->detector_layers[layer]];
+}
 
 /* Fills in a zeroed seeder. Call td_seeder_release afterwards, even on failure. */
 td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *settings, td_error *error);
@@ -33,6 +44,9 @@ td_code td_roi_check(const td_tensor *input, td_error *error);
 /* Where to search. A NULL `input` means everywhere. */
 td_seed_region td_seeder_region(const td_seeder *seeder, const float beam[3], const td_tensor *input);
 
+/* A small event is not given the time of the largest. Its tally starts that far below max_work. */
+uint64_t td_seeder_work_limit(const td_seeder *seeder, const td_event *event);
+
 /* The first step of td_seeder_run, for other searches: sorts the hits by event, layer and phi. */
 td_code td_seeder_bin(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
                       const td_hit_batch *hits, int roi_slot, td_seed_args *args);
@@ -42,6 +56,7 @@ typedef struct {
     /* Device scratch. */
     const int32_t *hits; /* [seeds][3]: rows of the seed's own event, unless `gives_batch_rows` */
     const float *q_over_pt, *d0, *quality;
+    const float *triplet_quality; /* without what chaining added */
 } td_found_seeds;
 
 /* `roi_slot` is the model's input for regions of interest, or TD_NO_ROI. An event that needs too much work

@@ -1,7 +1,9 @@
 /* Reads a seeds model. The defaults are ATLAS's values for the ITk. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "src/seeding/layers.h"
+#include "src/seeding/links.h"
 #include "src/settings.h"
 
 static td_code read_doublet_cuts(json_t *section, td_doublet_cuts *cuts, td_error *error)
@@ -103,6 +105,36 @@ static td_code read_quality_cuts(json_t *section, td_quality_cuts *cuts, td_erro
     return td_settings_read_section("quality", section, fields, TD_COUNT(fields), error);
 }
 
+static td_code read_chaining(json_t *section, td_seed_cuts *all, td_error *error)
+{
+    td_chain_cuts *cuts = &all->chain;
+    *cuts = (td_chain_cuts){.layers = section ? 2 : 0,
+                            .candidates = 6,
+                            .max_triplet_quality = 8,
+                            .max_chi2 = 14,
+                            .hole_penalty = 3,
+                            .stop_penalty = 4};
+    const td_setting fields[] = {
+        {"layers", TD_SETTING_INT, &cuts->layers, 0, 8},
+        {"candidates", TD_SETTING_INT, &cuts->candidates, 1, TD_MAX_SEEDS_PER_MIDDLE},
+        {"max_triplet_quality", TD_SETTING_FLOAT, &cuts->max_triplet_quality, -TD_NO_LIMIT, TD_NO_LIMIT},
+        {"max_chi2", TD_SETTING_FLOAT, &cuts->max_chi2, 0, 1e4},
+        {"hole_penalty", TD_SETTING_FLOAT, &cuts->hole_penalty, 0.01, 100},
+        {"late_penalty", TD_SETTING_FLOAT, &cuts->late_penalty, 0, 100},
+        {"usual_hits", TD_SETTING_FLOAT, &cuts->usual_hits, 0, TD_NO_LIMIT},
+        {"stop_penalty", TD_SETTING_FLOAT, &cuts->stop_penalty, 0, 100},
+    };
+    TD_TRY(td_settings_read_section("chaining", section, fields, TD_COUNT(fields), error));
+    all->candidates_per_middle =
+        cuts->layers > 0 ? TD_MAX(cuts->candidates, all->seeds_per_middle) : all->seeds_per_middle;
+    if (cuts->layers == 0)
+        cuts->max_triplet_quality = INFINITY;
+    else if (all->quality.ranking != TD_RANK_BY_LIKELIHOOD)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "chaining adds to a likelihood, so quality's 'rank_by' must be 'likelihood'");
+    return TD_OK;
+}
+
 td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *settings, td_error *error)
 {
     td_seed_cuts *cuts = &seeder->cuts;
@@ -113,11 +145,13 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
     double max_work = 1e11;
     seeder->max_work_per_hit = 2e5;
     json_t *pairs = NULL, *doublets = NULL, *triplets = NULL, *confirmation = NULL, *quality = NULL;
+    json_t *zones = NULL, *chaining = NULL;
     td_seed_layer_settings layers = {.barrel_errors = {0.01F, 0.02F}, .disc_errors = {0.02F, 0.01F}};
     const td_setting fields[] = {
         {"layers", TD_SETTING_ARRAY, &layers.used},
         {"layer_pairs", TD_SETTING_ARRAY, &pairs},
         {"middle_layers", TD_SETTING_ARRAY, &layers.middle},
+        {"middle_zones", TD_SETTING_ARRAY, &zones},
         {"prompt_layers", TD_SETTING_ARRAY, &layers.prompt},
         {"barrel_errors", TD_SETTING_FLOAT, layers.barrel_errors, 1e-6, 100, .count = 2},
         {"disc_errors", TD_SETTING_FLOAT, layers.disc_errors, 1e-6, 100, .count = 2},
@@ -128,6 +162,7 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
         {"doublets", TD_SETTING_OBJECT, &doublets},
         {"triplets", TD_SETTING_OBJECT, &triplets},
         {"confirmation", TD_SETTING_OBJECT, &confirmation},
+        {"chaining", TD_SETTING_OBJECT, &chaining},
         {"quality", TD_SETTING_OBJECT, &quality},
         {"seeds_per_middle", TD_SETTING_INT, &cuts->seeds_per_middle, 1, TD_MAX_SEEDS_PER_MIDDLE},
         {"phi_bins", TD_SETTING_INT, &cuts->phi_bins, 8, 4096},
@@ -142,12 +177,18 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
     TD_TRY(read_triplet_cuts(triplets, &cuts->triplet, error));
     TD_TRY(read_confirmation(confirmation, &cuts->confirmation, error));
     TD_TRY(read_quality_cuts(quality, &cuts->quality, error));
+    TD_TRY(read_chaining(chaining, cuts, error));
+    layers.has_zones = zones != NULL;
     TD_TRY(td_seeder_set_up_layers(seeder, &layers, error));
-    return td_seeder_set_up_pairs(seeder, pairs, error);
+    TD_TRY(td_seeder_set_up_pairs(seeder, pairs, layers.has_zones, error));
+    TD_TRY(td_seeder_set_up_links(seeder, zones, error));
+    return td_seeder_set_up_successors(seeder, error);
 }
 
 void td_seeder_release(td_seeder *seeder)
 {
+    free(seeder->links);
+    free(seeder->successors);
     free(seeder->pairs);
     free(seeder->layer_index);
 }

@@ -122,13 +122,3 @@ td_code td_survey_layers(const td_survey_input *input, td_survey *survey, td_err
     free(list);
     return code;
 }
-
-double td_layer_crossing(const td_detector_layer *layer, const double from[2], const double to[2],
-                         double margin)
-{
-    const double ends[2][2] = {{layer->r_min, layer->r_max}, {layer->z_min, layer->z_max}};
-    const int thin = layer->is_barrel ? R : Z, other = !thin;
-    const double place = ((ends[thin][0] + ends[thin][1]) / 2 - from[thin]) / (to[thin] - from[thin]);
-    const double along = from[other] + place * (to[other] - from[other]);
-    return along >= ends[other][0] - margin && along <= ends[other][1] + margin ? place : NAN;
-}

@@ -9,33 +9,16 @@ enum { Z0_STEPS = 20, ETA_STEPS = 500 }; /* on either side of zero */
 enum { REACH = 2 };                      /* a pair may skip one layer */
 
 typedef struct {
-    double r;
-    int layer;
-} crossing;
-
-typedef struct {
     bool follows[TD_MAX_LAYERS][TD_MAX_LAYERS];
     double middle_r[TD_MAX_LAYERS]; /* the greatest at which a layer is a middle one, or 0 */
 } paths;
 
-static int compare_crossings(const void *left, const void *right)
-{
-    const crossing *a = left, *b = right;
-    return a->r != b->r ? (a->r < b->r ? -1 : 1) : a->layer - b->layer;
-}
-
 /* The middle layers are the second and third pixel layers, so that a seed survives any one hole. */
 static void follow_line(const td_detector *detector, double z0, double eta, double margin, paths *found)
 {
-    crossing met[TD_MAX_LAYERS];
-    int count = 0, pixels = 0;
-    for (int i = 0; i < detector->layer_count; i++) {
-        const double r =
-            td_layer_crossing(&detector->layers[i], (double[]){0, z0}, (double[]){1, z0 + sinh(eta)}, margin);
-        if (r > 0)
-            met[count++] = (crossing){r, i};
-    }
-    qsort(met, (size_t)count, sizeof *met, compare_crossings);
+    td_line_crossing met[TD_MAX_LAYERS];
+    const int count = td_detector_cross(detector, z0, sinh(eta), margin, met);
+    int pixels = 0;
     for (int i = 0; i < count; i++) {
         for (int j = i + 1; j <= i + REACH && j < count; j++)
             found->follows[met[i].layer][met[j].layer] = true;

@@ -38,11 +38,6 @@ td_code td_survey_material(const td_bends *bends, td_detector *detector, td_erro
 /* Which layers follow which, and the middle layers. */
 td_code td_survey_paths(td_detector *detector, td_error *error);
 
-/* Where the line from one point (r, z) to another crosses the middle of a layer, from 0 at the first to 1 at
- * the second. NAN if it passes more than `margin` beyond the layer's ends. */
-double td_layer_crossing(const td_detector_layer *layer, const double from[2], const double to[2],
-                         double margin);
-
 /* The first layer after `first` that is in another volume, or the number of layers. */
 static inline int td_volume_end(const td_detector *detector, int first)
 {

@@ -68,29 +68,37 @@ static td_code read_ambiguity_cuts(json_t *section, td_tuplet_cuts *cuts, td_err
     return TD_OK;
 }
 
+static json_t *name_layer(const td_detector *detector, int index)
+{
+    const td_detector_layer *layer = &detector->layers[index];
+    return json_pack("{si s[i]}", "volume_id", layer->volume_id, "layer_ids", layer->layer_id);
+}
+
 /* A seeder of the paired layers, with no cuts on doublets but ours. */
 static td_code load_seeder(td_tuplet_finder *finder, const td_detector *detector, const search_cuts *search,
                            td_error *error)
 {
     const td_layer_pairs *pairs = &finder->pairs;
-    json_t *layers = json_array();
-    int failed = !layers;
-    for (int i = 0; i < pairs->layer_count; i++) {
-        const td_detector_layer *layer = &detector->layers[pairs->layers[i]];
-        failed |= json_array_append_new(
-            layers, json_pack("{si s[i]}", "volume_id", layer->volume_id, "layer_ids", layer->layer_id));
-    }
-    json_t *settings = failed ? NULL
-                              : json_pack("{sO sO s[] si sf sf}", "layers", layers, "middle_layers", layers,
-                                          "layer_pairs", "phi_bins", search->phi_bins, "max_z0",
-                                          search->max_z0, "max_eta", search->max_eta);
+    json_t *layers = json_array(), *joined = json_array();
+    int failed = !layers || !joined;
+    for (int i = 0; i < pairs->layer_count; i++)
+        failed |= json_array_append_new(layers, name_layer(detector, pairs->layers[i]));
+    for (int at = 0; at < pairs->layer_count * pairs->layer_count; at++)
+        if (pairs->cuts[at].max_dphi > 0)
+            failed |= json_array_append_new(
+                joined, json_pack("{sO sO}", "inner", json_array_get(layers, at / pairs->layer_count),
+                                  "outer", json_array_get(layers, at % pairs->layer_count)));
+    json_t *settings =
+        failed ? NULL
+               : json_pack("{sO sO sO si sf sf s{sf}}", "layers", layers, "middle_layers", layers,
+                           "layer_pairs", joined, "phi_bins", search->phi_bins, "max_z0", search->max_z0,
+                           "max_eta", search->max_eta, "doublets", "max_length", TD_NO_LIMIT);
     const td_code code =
         settings ? td_seeder_load(&finder->seeder, detector, settings, error) : td_fail_memory(error);
     json_decref(settings);
+    json_decref(joined);
     json_decref(layers);
     TD_TRY(code);
-    for (int at = 0; at < pairs->layer_count * pairs->layer_count; at++)
-        finder->seeder.pairs[at] = pairs->cuts[at].max_dphi > 0;
     finder->seeder.cuts.doublet = (td_doublet_cuts){.min_length = 1,
                                                     .max_length = TD_NO_LIMIT,
                                                     .max_disc_dz = {TD_NO_LIMIT, TD_NO_LIMIT},

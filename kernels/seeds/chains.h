@@ -1,0 +1,315 @@
+/* Chains further doublets to both ends of each seed, and adds the odds of their hits to its quality. A fake
+ * seldom goes on, and looking where one seed points costs far less than pairing every doublet with those of a
+ * fourth layer. One seed is in each lane. */
+#ifndef TD_KERNELS_SEEDS_CHAINS_H
+#define TD_KERNELS_SEEDS_CHAINS_H
+
+#include "kernels/hit_search.h"
+#include "kernels/seeds/search.h"
+
+#define TD_SEED_LAYER_FIELD(args, field, layer)                                                              \
+    td_gather(&(args)->layers->field, (layer) * (int32_t)(sizeof(td_seed_layer) / sizeof(float)))
+
+/* The last three hits of a chain, in the order in which it grows. */
+typedef struct {
+    td_vf x[TD_ROLES], y[TD_ROLES], z[TD_ROLES];
+    td_vi layer;        /* the last that was tried */
+    td_vf scattering;   /* as td_scattering, in the last hit's layer */
+    td_vf passed;       /* the same, in the layers that it has missed since */
+    td_vf var_r, var_z; /* of the last hit */
+} td_chain_end;
+
+/* What is known of each lane's seed. */
+typedef struct {
+    td_vi hits[TD_ROLES];
+    td_vi first_group; /* its event's */
+    td_vf beam_shift;  /* what to add to a radius about the beam, for that about the detector's axis */
+    td_vf softness;    /* 1 / pT, on the high side */
+    td_vf found, work;
+    uint32_t lanes;
+} td_chains;
+
+typedef struct {
+    td_search_columns search;
+    float hits[TD_ROLES][TD_LANES], events[TD_LANES], layers[TD_LANES]; /* as bits */
+    float beam_shift[TD_LANES], softness[TD_LANES], quality[TD_LANES], found[TD_LANES], work[TD_LANES];
+} td_chain_columns;
+
+typedef struct {
+    td_vi layer;
+    td_vf dr; /* to it, as a distance; infinite if there is none */
+} td_next_layer;
+
+/* The nearest layer after each lane's last, on the line through (r, z) with slope dz / dr. */
+TD_INLINE td_next_layer td_find_next_layer(const td_seed_args *args, td_direction direction, td_vi last,
+                                           td_vf r, td_vf z, td_vf slope, uint32_t lanes, float *column)
+{
+    const float sign = direction == TD_OUTWARD ? 1.0F : -1.0F;
+    const td_vf per_slope = 1.0F / slope;
+    td_vf nearest = td_splat(INFINITY), chosen = td_from_bits(last);
+    td_sync_lanes();
+    td_store(column, td_from_bits(last));
+    td_sync_lanes();
+    while (lanes) {
+        const int32_t from = td_index_at(column, td_take_lane(&lanes));
+        const td_mask is_there = td_equal(last, from);
+        lanes &= ~td_mask_bits(is_there);
+        const int32_t *list = args->first_successor + 2 * from + direction;
+        for (int32_t i = list[0]; i < list[1]; i++) {
+            const td_seed_layer *layer = &args->layers[args->successors[i]];
+            const td_vf dr = layer->is_barrel ? layer->position - r : (layer->position - z) * per_slope;
+            const td_vf along = layer->is_barrel ? z + slope * dr : r + dr;
+            const td_mask is_nearest = is_there & td_less(td_splat(0), sign * dr) &
+                                       td_less(sign * dr, nearest) &
+                                       td_between(td_splat(layer->ends[0]), along, td_splat(layer->ends[1]));
+            nearest = td_select(is_nearest, sign * dr, nearest);
+            chosen = td_select(is_nearest, td_splat_index(args->successors[i]), chosen);
+        }
+    }
+    const td_next_layer next = {td_to_bits(chosen), nearest};
+    return next;
+}
+
+/* td_scattering, for a layer in each lane. */
+TD_INLINE td_vf td_layer_scattering(const td_seed_args *args, td_vi layer, td_vf tau)
+{
+    const td_triplet_cuts *cuts = &args->cuts.triplet;
+    const td_mask is_barrel = td_less(TD_SEED_LAYER_FIELD(args, depth, layer), td_splat(TD_DISC_DEPTH / 2));
+    const td_vf secant = td_sqrt(1.0F + tau * tau);
+    return td_select(is_barrel, td_scattering(cuts, true, tau, secant),
+                     td_scattering(cuts, false, tau, secant));
+}
+
+/* Carries the circle through the chain's last three hits on by `length` in x-y, with its errors. */
+TD_INLINE td_sought_hit td_extrapolate(const td_seed_args *args, const td_chain_end *end, td_vf length,
+                                       td_vf softness)
+{
+    const td_vf ax = end->x[1] - end->x[0], ay = end->y[1] - end->y[0], bx = end->x[2] - end->x[1],
+                by = end->y[2] - end->y[1];
+    const td_vf a = td_sqrt(ax * ax + ay * ay), b = td_sqrt(bx * bx + by * by);
+    const td_vf per_a = 1.0F / a, per_b = 1.0F / b, per_span = 1.0F / (a + b);
+    td_sought_hit s;
+    s.curvature = 2.0F * (ax * by - ay * bx) * per_a * per_b * per_span;
+    s.tau = (end->z[2] - end->z[1]) * per_b;
+    /* The next chord is turned from the last by the curvature times their mean length. */
+    const td_vf turn = 0.5F * s.curvature * (b + length), straight = 1.0F - 0.5F * turn * turn;
+    const td_vf cos = (bx * straight - by * turn) * per_b, sin = (by * straight + bx * turn) * per_b;
+    const td_vf last_turn = 0.5F * s.curvature * length;
+    s.x = end->x[2] + length * cos;
+    s.y = end->y[2] + length * sin;
+    s.z = end->z[2] + length * s.tau;
+    s.cos = cos - last_turn * sin;
+    s.sin = sin + last_turn * cos;
+
+    /* The weights of the three hits in that point are Lagrange's. A scatter at the middle one counts too, as
+     * it passes for curvature. */
+    const td_vf beyond = length * per_b, lever = (length + b) * per_span;
+    const td_vf first = length * per_a * lever, last = (1.0F + beyond) * (1.0F + length * per_span),
+                middle = first + last - 1.0F;
+    const td_vf spread = softness * softness * length * length,
+                scattering = end->scattering + 0.25F * end->passed;
+    s.hit_var_phi = td_splat(args->cuts.triplet.phi_error * args->cuts.triplet.phi_error);
+    s.var_left = s.hit_var_phi * (first * first + middle * middle + last * last) +
+                 spread * (scattering + end->scattering * lever * lever);
+    s.var_z =
+        (end->var_z + s.tau * s.tau * end->var_r) * (beyond * beyond + (1.0F + beyond) * (1.0F + beyond)) +
+        spread * scattering * (1.0F + s.tau * s.tau);
+    s.covariance = td_splat(0);
+    TD_UNROLL
+    for (int i = 0; i < TD_SEARCH_BANS; i++)
+        s.bans[i] = td_splat_index(-1);
+    TD_UNROLL
+    for (int i = 0; i < TD_SEARCH_DEPTHS; i++)
+        s.depths[i] = td_splat(INFINITY);
+    return s;
+}
+
+/* Makes `hit` the chain's last, in the lanes of `takes`. */
+TD_INLINE void td_append_hit(const td_seed_args *args, td_chain_end *end, td_vi hit, td_mask takes)
+{
+    td_vf *coordinates[] = {end->x, end->y, end->z};
+    const float *columns[] = {args->hits.x, args->hits.y, args->hits.z};
+    TD_UNROLL
+    for (int i = 0; i < 3; i++) {
+        td_vf *own = coordinates[i];
+        own[0] = td_select(takes, own[1], own[0]);
+        own[1] = td_select(takes, own[2], own[1]);
+        own[2] = td_select(takes, td_gather(columns[i], hit), own[2]);
+    }
+    end->var_r = td_select(takes, td_gather(args->hits.var_r, hit), end->var_r);
+    end->var_z = td_select(takes, td_gather(args->hits.var_z, hit), end->var_z);
+}
+
+TD_INLINE td_chain_end td_begin_chain(const td_seed_args *args, const td_chains *chains,
+                                      td_direction direction)
+{
+    td_chain_end end;
+    td_vi hit = chains->hits[0];
+    TD_UNROLL
+    for (int i = 0; i < TD_ROLES; i++) {
+        hit = direction == TD_OUTWARD ? chains->hits[i] : chains->hits[TD_ROLES - 1 - i];
+        end.x[i] = td_gather(args->hits.x, hit);
+        end.y[i] = td_gather(args->hits.y, hit);
+        end.z[i] = td_gather(args->hits.z, hit);
+    }
+    end.var_r = td_gather(args->hits.var_r, hit);
+    end.var_z = td_gather(args->hits.var_z, hit);
+    end.layer = td_gather_ints(args->hits.layer, hit);
+    end.passed = end.scattering = td_splat(0);
+    return end;
+}
+
+/* Tries the next layers in one direction. Returns the log of the odds that they give a track. */
+TD_INLINE td_vf td_grow_chain(const td_seed_args *args, td_chains *chains, td_direction direction,
+                              td_chain_columns *columns)
+{
+    const td_chain_cuts *cuts = &args->cuts.chain;
+    const td_hit_index index = {args->hits.x,     args->hits.y,      args->hits.z,       args->hits.var_r,
+                                args->hits.var_z, args->bin_offsets, args->cuts.phi_bins};
+    const td_vf zero = td_splat(0);
+    td_chain_end end = td_begin_chain(args, chains, direction);
+    td_vf weight = zero, missed = zero; /* the second is since the last hit */
+    uint32_t lanes = chains->lanes;
+    for (int step = 0; step < cuts->layers; step++) {
+        const td_vf r = td_sqrt(end.x[2] * end.x[2] + end.y[2] * end.y[2]),
+                    rise = r - td_sqrt(end.x[1] * end.x[1] + end.y[1] * end.y[1]);
+        const td_vf bx = end.x[2] - end.x[1], by = end.y[2] - end.y[1], per_rise = 1.0F / rise;
+        const td_vf slope = (end.z[2] - end.z[1]) * per_rise;
+        const td_next_layer next = td_find_next_layer(args, direction, end.layer, r + chains->beam_shift,
+                                                      end.z[2], slope, lanes, columns->layers);
+        lanes &= td_mask_bits(td_less(next.dr, td_splat(INFINITY)));
+        if (!lanes)
+            break;
+        const td_mask is_alive = td_named_lanes(lanes);
+        const td_vf crossed = td_layer_scattering(args, end.layer, slope);
+        const td_mask is_at_hit = td_less_equal(missed, zero);
+        end.scattering = td_select(is_at_hit, crossed, end.scattering);
+        end.passed = td_select(is_at_hit, zero, end.passed + crossed);
+        end.layer = next.layer;
+
+        const td_vf length =
+            td_select(is_alive, next.dr * td_sqrt(bx * bx + by * by) * td_abs(per_rise), zero);
+        td_sought_hit sought = td_extrapolate(args, &end, length, chains->softness);
+        const td_vf radius = td_sqrt(sought.x * sought.x + sought.y * sought.y);
+        const td_mask is_barrel =
+            td_less(TD_SEED_LAYER_FIELD(args, depth, next.layer), td_splat(TD_DISC_DEPTH / 2));
+        sought.is_barrel = td_select(is_barrel, td_splat(1), zero);
+        sought.radial_cos = (sought.x * sought.cos + sought.y * sought.sin) / radius;
+        sought.radial_sin = (sought.y * sought.cos - sought.x * sought.sin) / radius;
+        /* The layer's thickness spreads its hits along the track, which is at an angle to the radius. */
+        const td_vf along = TD_SEED_LAYER_FIELD(args, half_thickness, next.layer) /
+                            td_abs(td_select(is_barrel, sought.radial_cos, sought.tau));
+        const td_vf reach = sqrtf(cuts->max_chi2) * td_sqrt(sought.var_left + sought.hit_var_phi) +
+                            along * td_abs(sought.radial_sin);
+        const td_hit_window window = td_open_window(
+            &index, (chains->first_group + next.layer) * index.phi_bins, sought.x, sought.y, radius, reach);
+        const td_best_hit best =
+            td_search_hits(&index, &sought, &window, lanes, cuts->max_chi2, &columns->search);
+        chains->work += td_select(is_alive, td_to_float(window.count), zero);
+
+        const td_vf gain =
+            td_hit_weight(&sought, &window, &best, TD_SEED_LAYER_FIELD(args, area, next.layer), radius);
+        const td_mask takes = is_alive & td_less(td_splat(-cuts->hole_penalty), gain);
+        weight += td_select(takes, gain - missed, zero);
+        if (direction == TD_INWARD) /* most tracks that go further in have a seed there */
+            weight -= td_select(is_alive & td_less(zero, td_to_float(window.layer_hits)),
+                                td_splat(cuts->late_penalty), zero);
+        chains->found += td_select(takes, td_splat(1), zero);
+        /* A layer with no hit in the whole event was not read out, and costs next to nothing. */
+        const td_vf penalty =
+            td_select(td_equal(window.layer_hits, 0), td_splat(1e-6F), td_splat(cuts->hole_penalty));
+        missed = td_select(takes, zero, missed + td_select(is_alive, penalty, zero));
+        td_append_hit(args, &end, td_to_bits(best.hit), takes);
+    }
+    /* A particle may stop in the material, so the layers beyond its last hit count against it only so far. */
+    return weight - (direction == TD_OUTWARD ? td_min(missed, td_splat(cuts->stop_penalty)) : missed);
+}
+
+/* Spare lanes repeat the last seed. */
+TD_INLINE td_chains td_load_chains(const td_seed_args *args, const td_seed *seeds, int count,
+                                   td_chain_columns *columns)
+{
+    const float least_softness = 0.3F; /* of that at min_pt: a track may look straight by chance */
+    td_sync_lanes();
+    TD_FOR_EACH_LANE (lane, TD_LANES) {
+        const td_seed *seed = &seeds[lane < count ? lane : count - 1];
+        const int32_t event = td_event_of_row(&args->batch, args->hits.row[seed->middle]);
+        const float *beam = args->batch.events[event].beam;
+        columns->hits[TD_INNER_ROLE][lane] = td_own(td_splat_index(seed->inner));
+        columns->hits[TD_MIDDLE_ROLE][lane] = td_own(td_splat_index(seed->middle));
+        columns->hits[TD_OUTER_ROLE][lane] = td_own(td_splat_index(seed->outer));
+        columns->events[lane] = td_own(td_splat_index(event));
+        columns->beam_shift[lane] =
+            (beam[0] * args->hits.x[seed->middle] + beam[1] * args->hits.y[seed->middle]) /
+            args->hits.r[seed->middle];
+        columns->softness[lane] = fabsf(seed->q_over_pt);
+        columns->work[lane] = lane < count && !td_is_over_limit(args, event) ? 0 : -1;
+    }
+    const float softest = 1.0F / args->cuts.triplet.min_pt;
+    td_chains chains;
+    TD_UNROLL
+    for (int role = 0; role < TD_ROLES; role++)
+        chains.hits[role] = td_to_bits(td_load(columns->hits[role]));
+    chains.first_group = td_to_bits(td_load(columns->events)) * args->layer_count;
+    chains.beam_shift = td_load(columns->beam_shift);
+    chains.softness = td_min(td_load(columns->softness) + least_softness * softest, td_splat(softest));
+    chains.found = chains.work = td_splat(0);
+    chains.lanes = td_mask_bits(td_less_equal(td_splat(0), td_load(columns->work)));
+    return chains;
+}
+
+/* Adds the lanes' work to their events', with one atomic for each run of lanes that share an event. */
+TD_INLINE void td_charge_chains(const td_seed_args *args, const td_chain_columns *columns, int count)
+{
+    uint64_t work = 0;
+    for (int lane = 0; td_is_leader() && lane < count; lane++) {
+        const int32_t event = td_index_at(columns->events, lane);
+        work += TD_CHAIN_WORK + TD_HIT_WORK * (uint64_t)columns->work[lane];
+        if (lane + 1 < count && td_index_at(columns->events, lane + 1) == event)
+            continue;
+        td_atomic_add64(&args->tallies[event].work, work);
+        work = 0;
+    }
+}
+
+/* What the crowding of an event adds to a triplet's quality. Chance triplets grow with the cube of the hits,
+ * and tracks only in proportion. */
+TD_INLINE td_vf td_crowding(const td_seed_args *args, td_vi first_group)
+{
+    const float sparsest = 0.2F; /* of the usual: the few hits of an event may all be in one jet */
+    if (args->cuts.chain.usual_hits == 0)
+        return td_splat(0);
+    const int32_t bins = args->cuts.phi_bins;
+    const td_vi hits = td_gather_ints(args->bin_offsets, (first_group + args->layer_count) * bins) -
+                       td_gather_ints(args->bin_offsets, first_group * bins);
+    return 2.0F * td_log(td_max(td_to_float(hits) / args->cuts.chain.usual_hits, td_splat(sparsest)));
+}
+
+TD_INLINE void td_chain_vector(const td_seed_args *args, td_seed *seeds, int count, td_chain_columns *columns)
+{
+    td_chains chains = td_load_chains(args, seeds, count, columns);
+    td_vf weight = -td_crowding(args, chains.first_group);
+    for (int direction = TD_INWARD; direction <= TD_OUTWARD; direction++)
+        weight += td_grow_chain(args, &chains, (td_direction)direction, columns);
+    td_store(columns->quality, weight);
+    td_store(columns->found, chains.found);
+    td_store(columns->work, chains.work);
+    td_sync_lanes();
+    TD_FOR_EACH_LANE (lane, count) {
+        seeds[lane].quality -= columns->quality[lane];
+        seeds[lane].confirmed = columns->found[lane] > 0;
+    }
+    td_charge_chains(args, columns, count);
+}
+
+/* An item stands for TD_MAX_LANES of the seed_items. */
+TD_INLINE void td_chain_seeds(const td_seed_args *args, int64_t item, td_chain_columns *columns)
+{
+    const int64_t total = td_seed_total(args);
+    for (int64_t first = item * TD_MAX_LANES; first < total; first += args->seed_items)
+        for (int64_t at = first; at < first + TD_MAX_LANES && at < total; at += TD_LANES)
+            td_chain_vector(args, args->seeds + at, total - at < TD_LANES ? (int)(total - at) : TD_LANES,
+                            columns);
+}
+
+#endif
