@@ -13,6 +13,7 @@ libengine_la_SOURCES = \
 	src/instance.c src/instance.h \
 	src/kind.h \
 	src/model.c src/model.h \
+	src/plan_file.c src/plan_file.h \
 	src/safetensors.c src/safetensors.h \
 	src/settings.c src/settings.h \
 	src/sort.c src/sort.h \
@@ -72,6 +73,15 @@ libengine_la_SOURCES = \
 	src/network/mlp.c src/network/mlp.h \
 	src/network/network.h \
 	src/network/run.c \
+	src/planning/cover.c src/planning/cover.h \
+	src/planning/cuts.c src/planning/cuts.h \
+	src/planning/goal.c src/planning/goal.h \
+	src/planning/occupancy.c \
+	src/planning/planner.c src/planning/planner.h \
+	src/planning/sample.c src/planning/sample.h \
+	src/planning/targets.c src/planning/targets.h \
+	src/planning/trial.c src/planning/trial.h \
+	src/planning/zones.c src/planning/zones.h \
 	src/scoring/score.c src/scoring/score.h \
 	src/scoring/segments.c src/scoring/segments.h \
 	src/scoring/track_score.c src/scoring/track_score.h \

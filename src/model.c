@@ -10,6 +10,7 @@
 #include "src/cells/intake.h"
 #include "src/files.h"
 #include "src/kind.h"
+#include "src/plan_file.h"
 #include "src/settings.h"
 
 static const td_kind *const kinds[] = {&td_echo_kind,         &td_seeds_kind,      &td_edge_scores_kind,
@@ -81,6 +82,16 @@ td_code td_model_require(td_model *model, const td_tensor_spec *input, int *slot
     return TD_OK;
 }
 
+static td_code add_plan(td_model *model, json_t *settings, td_error *error)
+{
+    json_t *plan = NULL;
+    if (td_model_read_json(model, TD_PLAN_FILE, &plan, error) != TD_OK)
+        return td_error_context(error, "a model with a 'goal' needs the plan that 'trackctl plan' makes");
+    const td_code code = td_plan_apply(plan, settings, error);
+    json_decref(plan);
+    return code;
+}
+
 static td_code load_kind(td_model *model, json_t *settings, td_error *error)
 {
     if (json_number_value(json_object_get(settings, "format")) != TD_MODEL_FORMAT)
@@ -96,6 +107,8 @@ static td_code load_kind(td_model *model, json_t *settings, td_error *error)
     model->kind = kinds[chosen];
     model->kind_name = model->kind->name;
 
+    if (json_object_get(settings, "goal"))
+        TD_TRY(add_plan(model, settings, error));
     json_object_del(settings, "format");
     json_object_del(settings, "kind");
     TD_TRY(model->kind->load(model, settings, error));

@@ -16,6 +16,7 @@ trackctl_SOURCES = \
 	client/trackctl/graph.c \
 	client/trackctl/graph_file.c client/trackctl/graph_file.h \
 	client/trackctl/jobs.c client/trackctl/jobs.h \
+	client/trackctl/json_file.c client/trackctl/json_file.h \
 	client/trackctl/learn_map.c \
 	client/trackctl/made_hits.c client/trackctl/made_hits.h \
 	client/trackctl/main.c \
@@ -25,6 +26,8 @@ trackctl_SOURCES = \
 	client/trackctl/picture_efficiency.c \
 	client/trackctl/picture_event.c \
 	client/trackctl/pictures.h \
+	client/trackctl/plan.c \
+	client/trackctl/planned_model.c client/trackctl/planned_model.h \
 	client/trackctl/plot.c \
 	client/trackctl/remote.c client/trackctl/remote.h \
 	client/trackctl/request.c client/trackctl/request.h \

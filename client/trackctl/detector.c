@@ -10,18 +10,19 @@
 
 #include "client/trackctl/cli.h"
 #include "client/trackctl/detector_models.h"
-#include "client/trackctl/output.h"
+#include "client/trackctl/json_file.h"
+#include "client/trackctl/planned_model.h"
 #include "src/events/read.h"
 #include "src/model.h"
 
-enum { EFFICIENCY = 256, FIELD, STRIPS };
+enum { FIELD = 256, STRIPS };
 enum { MOST_HITS = 20000000 };
 
 typedef struct {
     char **files;
     char *output;
-    float efficiency;
-    bool has_efficiency, is_strip_volume[TD_MAX_VOLUME_ID + 1];
+    json_t *goal;
+    bool is_strip_volume[TD_MAX_VOLUME_ID + 1];
     td_survey_input input;
 
     td_survey_event *events;
@@ -32,7 +33,6 @@ typedef struct {
 
 static const struct argp_option option_table[] = {
     {"output", 'o', "FOLDER", 0, "a new or empty folder, for detector.json and models/"},
-    {"efficiency", EFFICIENCY, "SHARE", 0, "of the seeds, on the events with truth (default: 0.99)"},
     {"field", FIELD, "TESLA", 0, "an even field (default: measured from the truth, or else 2)"},
     {"strips", STRIPS, "ID,...", 0,
      "the volumes that have strips, or 'none' (default: judged from the hits)"},
@@ -48,11 +48,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
             text[--length] = '\0';
         work->output = text;
         return 0;
-    case EFFICIENCY:
-        option_floats(state, "--efficiency", text, &work->efficiency, 1);
-        if (work->efficiency <= 0 || work->efficiency > 1)
-            argp_error(state, "--efficiency must be above 0 and at most 1, such as 0.99");
-        work->has_efficiency = true;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = work->goal;
         return 0;
     case FIELD:
         option_floats(state, "--field", text, &work->input.tesla, 1);
@@ -96,19 +93,15 @@ static td_code read_events(detector_work *work, td_error *error)
     if (!work->events)
         return td_fail_memory(error);
     int64_t hits = 0;
-    bool has_truth = false;
     for (int i = 0; i < count; i++) {
         show_progress(i, count);
         TD_TRY(read_event(work->files[i], &work->events[i], error));
-        has_truth |= work->events[i].labelled.particle_id != NULL;
         hits += work->events[i].labelled.hits.count;
         if (hits > MOST_HITS)
             return td_fail(error, TD_RESOURCE_EXHAUSTED,
                            "the events have more than %d hits; a few events are enough", MOST_HITS);
     }
     show_progress(count, count);
-    if (work->has_efficiency && !has_truth)
-        return td_fail(error, TD_NOT_FOUND, "--efficiency needs truth, but no event has any beside it");
     return TD_OK;
 }
 
@@ -127,7 +120,7 @@ static td_code fill_folder(detector_work *work, const char *folder, td_error *er
     TD_TRY(write_json(folder, "detector.json", file, error));
     work->has_models = json_array_size(detector->middle_layers) > 0 && td_detector_field(detector, 0, 0) > 0;
     return work->has_models
-               ? propose_models(folder, detector, &work->input, work->efficiency, &work->proposed, error)
+               ? propose_models(folder, detector, &work->input, work->goal, &work->proposed, error)
                : TD_OK;
 }
 
@@ -183,6 +176,8 @@ static void summarise(const detector_work *work)
     printf("%s: %d pixel and %d strip layers, %.3f T at the centre, measured with %" PRId64 " true tracks\n",
            work->output, pixels, detector->layer_count - pixels, td_detector_field(detector, 0, 0),
            work->survey.tracks);
+    if (work->has_models)
+        print_plan(&work->proposed.goal, &work->proposed.plan);
     print_score("seeds", &work->proposed.seeds);
     print_score("ftf_tracks", &work->proposed.tracks);
     warn(work->survey.is_field_assumed,
@@ -191,25 +186,23 @@ static void summarise(const detector_work *work)
          "some layers have few hits; check their extents, or give more events");
     warn(!work->has_models, "no models were written: seeding needs three pixel layers in a row (see "
                             "--strips), and a field above zero");
-    warn(work->proposed.seeds.targets > 0 && !work->proposed.is_reached,
-         "these events cannot show that any cuts reach the --efficiency; the most efficient were written");
 }
 
 int detector_command(int argc, char **argv)
 {
-    static const char help[] = "Measures a detector from a few events, and writes its detector file, with a "
-                               "seeds and an ftf_tracks model."
-                               "\vEach FILE is TrackML's EVENT-hits.csv[.gz] or ACTS's EVENT-spacepoint.csv. "
-                               "If there is truth beside "
-                               "them, the field, resolutions, material and beam spot are measured too, and "
-                               "the cuts are chosen to reach "
-                               "the efficiency. Serve the result with 'trackd --models FOLDER/models'.";
-    detector_work work = {.efficiency = 0.99F, .input.tesla = 2};
-    argp_parse(&(struct argp){option_table, parse_option, "-o FOLDER FILE...", help}, argc, argv, 0, NULL,
-               &work);
-
+    static const char help[] =
+        "Measures a detector from a few events, and writes its detector file, with a seeds and an ftf_tracks "
+        "model that are planned for it.\vEach FILE is TrackML's EVENT-hits.csv[.gz] or ACTS's "
+        "EVENT-spacepoint.csv. "
+        "If there is truth beside them, the field, resolutions, material and beam spot are measured too. "
+        "Serve the "
+        "result with 'trackd --models FOLDER/models'.";
+    const struct argp_child children[] = {{&goal_options}, {0}};
+    const struct argp parser = {option_table, parse_option, "-o FOLDER FILE...", help, children};
+    detector_work work = {.goal = json_object(), .input.tesla = 2};
     td_error error;
-    const td_code code = write_folder(&work, &error);
+    const td_code code = argp_parse(&parser, argc, argv, 0, NULL, &work) == 0 ? write_folder(&work, &error)
+                                                                              : td_fail_memory(&error);
     if (code == TD_OK)
         summarise(&work);
     for (int i = 0; work.events && i < work.input.event_count; i++) {
@@ -218,6 +211,8 @@ int detector_command(int argc, char **argv)
         free((void *)work.events[i].var_z);
     }
     free(work.events);
+    json_decref(work.goal);
+    json_decref(work.proposed.plan.seeding);
     td_detector_free(work.survey.detector);
     return report(code, &error);
 }

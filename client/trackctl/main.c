@@ -13,11 +13,11 @@ typedef struct {
     int (*run)(int argc, char **argv);
 } command;
 
-static const command commands[] = {{"run", run_command},           {"load", load_command},
-                                   {"simulate", simulate_command}, {"eval", eval_command},
-                                   {"graph", graph_command},       {"learn-map", learn_map_command},
-                                   {"plot", plot_command},         {"pbtxt", pbtxt_command},
-                                   {"status", status_command},     {"detector", detector_command}};
+static const command commands[] = {
+    {"run", run_command},           {"load", load_command},   {"simulate", simulate_command},
+    {"eval", eval_command},         {"graph", graph_command}, {"learn-map", learn_map_command},
+    {"plot", plot_command},         {"pbtxt", pbtxt_command}, {"status", status_command},
+    {"detector", detector_command}, {"plan", plan_command}};
 
 static const char help[] = "Sends events to trackd, simulates them, and scores the results.\n\n"
                            "Commands:\n"
@@ -26,6 +26,7 @@ static const char help[] = "Sends events to trackd, simulates them, and scores t
                            "  simulate   write simulated events with their truth\n"
                            "  eval       score a result against the truth\n"
                            "  detector   write a detector file and its models, from a few events\n"
+                           "  plan       work out a model's layers and cuts from its goal\n"
                            "  graph      build and write the graphs of a gnn_tracks model\n"
                            "  learn-map  learn a module map from events with truth\n"
                            "  plot       draw an event with its tracks, or their efficiency\n"

@@ -83,6 +83,16 @@ td_code td_simulator_interact(td_simulator *simulator, td_flight *flight, double
     return TD_OK;
 }
 
+void td_draw_primary(td_random *random, const td_collision_settings *collisions, td_particle *particle)
+{
+    particle->eta = td_random_uniform(random, -collisions->max_eta, collisions->max_eta);
+    /* Forward particles are softer. */
+    particle->pt =
+        draw_pt(random, collisions, collisions->pt_scale / (1 + 0.015 * particle->eta * particle->eta));
+    particle->phi = td_random_uniform(random, -M_PI, M_PI);
+    particle->charge = draw_charge(random);
+}
+
 static td_code add_collision(td_simulator *simulator, uint64_t number)
 {
     const td_collision_settings *collisions = &simulator->detector->collisions;
@@ -95,12 +105,7 @@ static td_code add_collision(td_simulator *simulator, uint64_t number)
     const int count = td_random_poisson(random, activity * collisions->particles);
     for (int i = 1; i <= count; i++) {
         particle.id = number << COLLISION_SHIFT | (uint64_t)i << PRIMARY_SHIFT;
-        particle.eta = td_random_uniform(random, -collisions->max_eta, collisions->max_eta);
-        /* Forward particles are softer. */
-        particle.pt =
-            draw_pt(random, collisions, collisions->pt_scale / (1 + 0.015 * particle.eta * particle.eta));
-        particle.phi = td_random_uniform(random, -M_PI, M_PI);
-        particle.charge = draw_charge(random);
+        td_draw_primary(random, collisions, &particle);
         TD_TRY(add_particle(simulator, &particle));
     }
     return TD_OK;

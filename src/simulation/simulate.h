@@ -39,6 +39,9 @@ typedef struct {
 /* The random numbers of that seed and event number. */
 td_random td_event_random(const td_simulation *simulation);
 
+/* Sets the momentum and charge of a particle that a collision makes. */
+void td_draw_primary(td_random *random, const td_collision_settings *collisions, td_particle *particle);
+
 /* Both calls give hits sorted by layer and module, with ids from 1. The caller frees `event`; it is zeroed
  * on failure. A particle is followed until it leaves the detector or has made half a turn. */
 

@@ -1,0 +1,220 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/trackctl/cli.h"
+#include "client/trackctl/json_file.h"
+#include "client/trackctl/output.h"
+#include "client/trackctl/planned_model.h"
+#include "src/events/read.h"
+#include "src/files.h"
+#include "src/model.h"
+#include "src/settings.h"
+#include "src/tracks/fitter.h"
+
+#define UNPLANNED_FILE "model.unplanned.json"
+
+typedef struct {
+    const char *folder;
+    char **files;
+    int file_count;
+    json_t *goal_changes;
+
+    json_t *model;
+    bool was_unplanned; /* it had no goal */
+    int kind;
+    td_detector *detector;
+    td_fitter fitter;
+    td_labelled_event events[TD_MOST_TRIAL_EVENTS];
+    td_plan_request request;
+    td_plan plan;
+} plan_work;
+
+enum { SEEDS, FTF_TRACKS };
+static const char *const kinds[] = {"seeds", "ftf_tracks", NULL};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    (void)text;
+    plan_work *work = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = work->goal_changes;
+    else if (key == ARGP_KEY_NO_ARGS)
+        argp_error(state, "name a model's folder");
+    else if (key == ARGP_KEY_ARGS) {
+        work->folder = state->argv[state->next];
+        work->files = state->argv + state->next + 1;
+        work->file_count = state->argc - state->next - 1;
+    } else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static bool is_one_of(const char *key, const char *const *keys)
+{
+    while (*keys && strcmp(key, *keys) != 0)
+        keys++;
+    return *keys != NULL;
+}
+
+static const char *const model_keys[] = {"format", "kind", "detector", "max_hits", "cells", "goal", NULL};
+
+/* The part of model.json that has the seeder's settings, or NULL. */
+static json_t *seeding_of(const plan_work *work)
+{
+    return work->kind == SEEDS ? work->model : json_object_get(work->model, "seeding");
+}
+
+/* Leaves what no plan decides: the layers in use, the limits on work, and the cuts on clusters. */
+static void drop_typed_cuts(json_t *seeding)
+{
+    static const char *const kept[] = {"layers", "max_work", "max_work_per_hit", "doublets", NULL};
+    json_t *doublets = json_object_get(seeding, "doublets"), *value = NULL;
+    const char *key = NULL;
+    void *next = NULL;
+    json_object_foreach_safe (doublets, next, key, value)
+        if (!strstr(key, "cluster"))
+            json_object_del(doublets, key);
+    json_object_foreach_safe (seeding, next, key, value)
+        if ((!is_one_of(key, kept) && !is_one_of(key, model_keys)) ||
+            (value == doublets && !json_object_size(value)))
+            json_object_del(seeding, key);
+}
+
+/* A model with no goal gets one, with the ranges of z0 and eta that it had, in place of its cuts. */
+static td_code set_goal(plan_work *work, td_error *error)
+{
+    json_t *seeding = seeding_of(work);
+    work->was_unplanned = !json_object_get(work->model, "goal");
+    if (work->was_unplanned) {
+        if (json_object_set_new(work->model, "goal",
+                                json_pack("{sO* sO*}", "max_z0", json_object_get(seeding, "max_z0"),
+                                          "max_eta", json_object_get(seeding, "max_eta"))) != 0)
+            return td_fail_memory(error);
+        drop_typed_cuts(seeding);
+        if (json_is_object(seeding) && json_object_size(seeding) == 0)
+            json_object_del(work->model, "seeding");
+    }
+    json_t *goal = NULL;
+    TD_TRY(td_setting_read(json_object_get(work->model, "goal"),
+                           &(td_setting){"goal", TD_SETTING_OBJECT, &goal}, error));
+    if (json_object_update(goal, work->goal_changes) != 0)
+        return td_fail_memory(error);
+    return td_goal_read(goal, work->detector, &work->request.goal, error);
+}
+
+static td_code describe_model(plan_work *work, td_error *error)
+{
+    const char *detector = NULL;
+    char installed[PATH_MAX], path[PATH_MAX];
+    const td_setting fields[] = {
+        {"format", TD_SETTING_INT, &(int){0}, TD_MODEL_FORMAT, TD_MODEL_FORMAT},
+        {"kind", TD_SETTING_CHOICE, &work->kind, .choices = kinds},
+        {"detector", TD_SETTING_STRING, &detector},
+    };
+    for (size_t i = 0; i < TD_COUNT(fields); i++)
+        TD_TRY(td_setting_read(json_object_get(work->model, fields[i].key), &fields[i], error));
+    TD_TRY(td_join_path(work->folder, td_detector_path(detector, installed), path, error));
+    TD_TRY(td_detector_load(path, &work->detector, error));
+    work->request.detector = work->detector;
+    TD_TRY(set_goal(work, error));
+
+    work->request.typed = seeding_of(work) ? json_deep_copy(seeding_of(work)) : json_object();
+    if (!json_is_object(work->request.typed))
+        return td_fail(error, TD_INVALID_ARGUMENT, "'seeding' must be an object");
+    for (const char *const *key = model_keys; work->kind == SEEDS && *key; key++)
+        json_object_del(work->request.typed, *key);
+    if (work->kind == SEEDS)
+        return TD_OK;
+    work->request.selection = &work->fitter.cuts;
+    return td_fitter_load(&work->fitter, work->detector, json_object_get(work->model, "fit"), error);
+}
+
+static td_code read_events(plan_work *work, td_error *error)
+{
+    work->request.events = work->events;
+    for (int i = 0; i < TD_MIN(work->file_count, TD_MOST_TRIAL_EVENTS); i++) {
+        td_labelled_event *event = &work->events[work->request.event_count++];
+        TD_TRY(td_read_hits(work->files[i], event, error));
+        TD_TRY(td_read_any_truth(work->files[i], event, error));
+        if (td_detector_check_hits(work->detector, &event->hits, error) != TD_OK)
+            return td_error_context(error, "%s", work->files[i]);
+    }
+    return TD_OK;
+}
+
+static td_code copy_file(const char *from, const char *to, td_error *error)
+{
+    text_buffer content = {0};
+    td_code code = td_file_read(from, &content.bytes, &content.size, error);
+    if (code == TD_OK)
+        code = output_save(to, &content, error);
+    free(content.bytes);
+    return code;
+}
+
+static td_code replan(plan_work *work, td_error *error)
+{
+    char path[PATH_MAX], unplanned[PATH_MAX];
+    TD_TRY(td_join_path(work->folder, "model.json", path, error));
+    TD_TRY(td_join_path(work->folder, UNPLANNED_FILE, unplanned, error));
+    TD_TRY(td_file_read_json(path, &work->model, error));
+    if (describe_model(work, error) != TD_OK)
+        return td_error_context(error, "%s", path);
+    if (work->was_unplanned && access(unplanned, F_OK) == 0)
+        return td_fail(error, TD_FAILED_PRECONDITION, "%s is there already, and will not be overwritten",
+                       unplanned);
+    if (access(work->folder, W_OK) != 0)
+        return td_fail(error, TD_FAILED_PRECONDITION, "cannot write in %s; plan a copy of it", work->folder);
+    TD_TRY(read_events(work, error));
+    TD_TRY(plan_with_progress(work->request, &work->plan, error));
+
+    if (work->was_unplanned)
+        TD_TRY(copy_file(path, unplanned, error));
+    TD_TRY(write_plan(work->folder, kinds[work->kind], json_object_get(work->model, "goal"), &work->plan,
+                      error));
+    if (work->was_unplanned || json_object_size(work->goal_changes) > 0)
+        TD_TRY(write_json(work->folder, "model.json", json_incref(work->model), error));
+    td_model *model = NULL; /* shows any fault in the parts that planning does not read */
+    const td_code code = td_model_load(work->folder, ".", &model, error);
+    td_model_free(model);
+    return code;
+}
+
+static void summarise(const plan_work *work)
+{
+    print_plan(&work->request.goal, &work->plan);
+    if (work->was_unplanned)
+        puts("model.json now has a goal in place of its cuts; what it said is in " UNPLANNED_FILE);
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (work->request.typed, key, value)
+        printf("model.json's '%s' overrides the plan\n", key);
+}
+
+int plan_command(int argc, char **argv)
+{
+    static const char help[] =
+        "Works out the layers and cuts of a seeds or ftf_tracks model from its goal, and writes them to "
+        "FOLDER/plan.json.\vEach FILE is an event, best with its truth beside it; with none, events are "
+        "simulated. "
+        "The options change the goal in model.json. A model with no goal gets one in place of its cuts, and "
+        "its "
+        "file is kept as " UNPLANNED_FILE ".";
+    const struct argp_child children[] = {{&goal_options}, {0}};
+    plan_work work = {.goal_changes = json_object()};
+    td_error error;
+    const struct argp parser = {NULL, parse_option, "FOLDER [FILE...]", help, children};
+    const td_code code =
+        argp_parse(&parser, argc, argv, 0, NULL, &work) == 0 ? replan(&work, &error) : td_fail_memory(&error);
+    if (code == TD_OK)
+        summarise(&work);
+    for (int i = 0; i < work.request.event_count; i++)
+        td_labelled_event_free(&work.events[i]);
+    json_t *owned[] = {work.plan.seeding, work.request.typed, work.model, work.goal_changes};
+    for (size_t i = 0; i < TD_COUNT(owned); i++)
+        json_decref(owned[i]);
+    td_detector_free(work.detector);
+    return report(code, &error);
+}
