@@ -56,7 +56,7 @@ TD_INLINE void td_prefetch(const void *soon) { __builtin_prefetch(soon); }
 TD_INLINE td_vf td_splat(float value) { return value - (td_vf){0}; }
 TD_INLINE td_vf td_load(const float *from) { return *(const td_unaligned_vf *)from; }
 TD_INLINE void td_store(float *to, td_vf value) { *(td_unaligned_vf *)to = value; }
-/* For rows padded to 16 floats, of which `left` remain. Only a warp is wider than that. */
+/* For rows and lists padded for a CPU's vector, of which `left` floats remain. A warp touches only those. */
 TD_INLINE td_vf td_load_padded(const float *from, int left) { (void)left; return td_load(from); }
 TD_INLINE void td_store_padded(float *to, td_vf value, int left) { (void)left; td_store(to, value); }
 

@@ -72,7 +72,7 @@ TD_INLINE int32_t td_rank_by_position(const td_neighbour_args *args, int32_t own
     for (int32_t at = begin; at < end; at += TD_LANES) {
         td_mask before = td_first_lanes(own - at);
         for (int axis = 2; axis >= 0; axis--) {
-            const td_vf other = td_load(args->position[axis] + at),
+            const td_vf other = td_load_padded(args->position[axis] + at, end - at),
                         value = td_splat(args->position[axis][own]);
             before = td_less(other, value) | (td_less_equal(other, value) & before);
         }

@@ -138,7 +138,8 @@ TD_INLINE td_mask td_stored_doublets_pass(const td_module_map_args *args, const 
                                           int32_t at, int32_t end)
 {
     td_vf values[TD_MAP_VALUES];
-    TD_UNROLL for (int i = 0; i < TD_MAP_DOUBLET_CUTS; i++) values[i] = td_load(args->values[i] + at);
+    TD_UNROLL for (int i = 0; i < TD_MAP_DOUBLET_CUTS; i++) values[i] =
+        td_load_padded(args->values[i] + at, end - at);
     return td_map_doublet_passes(cuts, values) & td_first_lanes(end - at);
 }
 
@@ -148,12 +149,12 @@ TD_INLINE void td_map_extend(const td_module_map_args *args, const td_map_range 
 {
     const float *dz_dr = args->values[TD_MAP_DZ_DR], *dy_dx = args->values[TD_MAP_DY_DX];
     do { /* most runs are empty or short, and a test for the empty ones would be mispredicted */
-        uint32_t bits =
-            td_mask_bits(td_stored_doublets_pass(args, cuts + TD_MAP_OUTER, at, end) &
-                         td_map_passes(cuts[TD_MAP_DIFF_DZ_DR],
-                                       td_diff_dz_dr(td_splat(dz_dr[inner]), td_load(dz_dr + at))) &
-                         td_map_passes(cuts[TD_MAP_DIFF_DY_DX],
-                                       td_diff_dy_dx(td_splat(dy_dx[inner]), td_load(dy_dx + at))));
+        uint32_t bits = td_mask_bits(
+            td_stored_doublets_pass(args, cuts + TD_MAP_OUTER, at, end) &
+            td_map_passes(cuts[TD_MAP_DIFF_DZ_DR],
+                          td_diff_dz_dr(td_splat(dz_dr[inner]), td_load_padded(dz_dr + at, end - at))) &
+            td_map_passes(cuts[TD_MAP_DIFF_DY_DX],
+                          td_diff_dy_dx(td_splat(dy_dx[inner]), td_load_padded(dy_dx + at, end - at))));
         if (bits && td_is_leader()) {
             td_atomic_exchange(&args->is_edge[inner], 1);
             while (bits)

@@ -61,10 +61,10 @@ TD_INLINE void td_scan_places(const td_neighbour_args *args, td_query *query, in
         const float *column = args->columns + at;
         td_vf distance = td_splat(0);
         for (int i = 0; i < dimensions; i++, column += args->column_stride) {
-            const td_vf step = td_load(column) - query->point[i];
+            const td_vf step = td_load_padded(column, end - at) - query->point[i];
             distance += step * step;
         }
-        const td_vf row = td_load(column);
+        const td_vf row = td_load_padded(column, end - at);
         const uint32_t bits =
             td_mask_bits(td_less(distance, td_splat(query->bound)) & td_first_lanes(end - at)) &
             ~td_mask_bits(td_equal(td_to_bits(row), query->row));

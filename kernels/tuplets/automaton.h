@@ -50,15 +50,14 @@ TD_INLINE void td_link_doublet(const td_tuplet_args *args, td_linker *outer, int
                 limit = cuts->link_sigmas * cuts->link_sigmas * secant2;
     outer->work += (uint64_t)inner->count;
     for (int32_t at = 0; at < inner->count; at += TD_LANES) {
-        const td_vf dtau = td_load(td_column(inner, TD_PAIRED_TAU) + at) - tau;
-        const td_vf excess =
-            td_max(td_abs(td_load(td_column(inner, TD_PAIRED_BEND) + at) - bend) -
-                       cuts->link_d0 * (td_load(td_column(inner, TD_PAIRED_SKEW) + at) - skew),
-                   td_splat(0));
-        uint32_t lanes = td_mask_bits(
-            td_first_lanes(inner->count - at) &
-            td_less_equal(dtau * dtau + phi_weight * excess * excess,
-                          limit * (td_load(td_column(inner, TD_PAIRED_VARIANCE) + at) + variance)));
+        const td_vf dtau = td_load_paired(inner, TD_PAIRED_TAU, at) - tau;
+        const td_vf excess = td_max(td_abs(td_load_paired(inner, TD_PAIRED_BEND, at) - bend) -
+                                        cuts->link_d0 * (td_load_paired(inner, TD_PAIRED_SKEW, at) - skew),
+                                    td_splat(0));
+        uint32_t lanes =
+            td_mask_bits(td_first_lanes(inner->count - at) &
+                         td_less_equal(dtau * dtau + phi_weight * excess * excess,
+                                       limit * (td_load_paired(inner, TD_PAIRED_VARIANCE, at) + variance)));
         if (!lanes)
             continue;
         if (td_gives_way(args, list, own, outer->r))

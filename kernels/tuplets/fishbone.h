@@ -5,6 +5,12 @@
 
 #include "kernels/tuplets/doublets.h"
 
+/* A column of the doublets from `at` on. The caller masks the lanes past the end. */
+TD_INLINE td_vf td_load_paired(const td_list *list, int field, int32_t at)
+{
+    return td_load_padded(td_column(list, field) + at, list->count - at);
+}
+
 /* Whether doublets that share a hit with one of this `tau` and `bend` pass close to its other hit, which is
  * at radius `r`, and `dr` from the shared one. */
 TD_INLINE td_mask td_are_aligned(const td_tuplet_cuts *cuts, td_vf taus, td_vf bends, float tau, float bend,
@@ -25,9 +31,10 @@ TD_INLINE bool td_gives_way(const td_tuplet_args *args, const td_list *list, int
     const float *skews = td_column(list, TD_PAIRED_SKEW), r = hits->r[hit];
     for (int32_t at = 0; at < list->count; at += TD_LANES) {
         const td_mask rivals =
-            td_first_lanes(list->count - at) & td_less_equal(td_load(skews + at), td_splat(skews[own])) &
-            td_are_aligned(&args->cuts, td_load(td_column(list, TD_PAIRED_TAU) + at),
-                           td_load(td_column(list, TD_PAIRED_BEND) + at), td_column(list, TD_PAIRED_TAU)[own],
+            td_first_lanes(list->count - at) &
+            td_less_equal(td_load_paired(list, TD_PAIRED_SKEW, at), td_splat(skews[own])) &
+            td_are_aligned(&args->cuts, td_load_paired(list, TD_PAIRED_TAU, at),
+                           td_load_paired(list, TD_PAIRED_BEND, at), td_column(list, TD_PAIRED_TAU)[own],
                            td_column(list, TD_PAIRED_BEND)[own], r, outer_r - r);
         const uint32_t itself = (uint32_t)(own - at) < TD_LANES ? 1U << (own - at) : 0;
         for (uint32_t lanes = td_mask_bits(rivals) & ~itself; lanes;) {
