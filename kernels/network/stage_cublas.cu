@@ -14,7 +14,7 @@ typedef struct {
     int rows; /* in use; the others hold old values, whose products nothing reads */
 } substep;
 
-td_substeps td_cublas_plan(const td_stage *stage, int multiprocessors)
+td_substeps td_cublas_plan(const td_stage *stage, int multiprocessors, int generation)
 {
     int depth = 0, stride = TD_PADDED(1);
     for (int i = 0; i < stage->layer_count; i++) {
@@ -23,7 +23,10 @@ td_substeps td_cublas_plan(const td_stage *stage, int multiprocessors)
     }
     const int fitting = TD_MAX(MAX_WORKSPACE_FLOATS / (depth + stride) / ROW_GRAIN, 1) * ROW_GRAIN;
     const int rows = TD_MIN(fitting, multiprocessors * ROWS_PER_MULTIPROCESSOR);
-    return {rows, (size_t)rows * depth, (size_t)rows * stride};
+    /* TF32 came with sm_80, and holds BF16 and FP16 values exactly. */
+    const bool tf32 = stage->precision != TD_PRECISION_FP32 && generation >= 8;
+    return {rows, (size_t)rows * depth, (size_t)rows * stride,
+            tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F};
 }
 
 static __global__ void __launch_bounds__(TD_BLOCK_THREADS)
@@ -108,17 +111,15 @@ cudaError_t td_cublas_error(cublasStatus_t status)
     }
 }
 
-/* cuBLAS is column-major, so it is given the transposed product. TF32 holds BF16 and FP16 values exactly. */
-static cudaError_t multiply(cublasHandle_t blas, td_precision precision, const td_layer &layer, int rows,
+/* cuBLAS is column-major, so it is given the transposed product. */
+static cudaError_t multiply(cublasHandle_t blas, td_substeps plan, const td_layer &layer,
                             const float *operands, float *products)
 {
     const float one = 1, zero = 0;
     const int stride = TD_PADDED(layer.width);
-    const cublasComputeType_t arithmetic =
-        precision == TD_PRECISION_FP32 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_32F_FAST_TF32;
-    return td_cublas_error(cublasGemmEx(blas, CUBLAS_OP_N, CUBLAS_OP_N, stride, rows, layer.depth, &one,
+    return td_cublas_error(cublasGemmEx(blas, CUBLAS_OP_N, CUBLAS_OP_N, stride, plan.rows, layer.depth, &one,
                                         layer.weight, CUDA_R_32F, stride, operands, CUDA_R_32F, layer.depth,
-                                        &zero, products, CUDA_R_32F, stride, arithmetic,
+                                        &zero, products, CUDA_R_32F, stride, plan.arithmetic,
                                         CUBLAS_GEMM_DEFAULT));
 }
 
@@ -134,7 +135,7 @@ cudaError_t td_cublas_run(cudaStream_t stream, cublasHandle_t blas, const td_sta
         for (int i = 0; i < stage->layer_count; i++) {
             const td_layer &layer = stage->layers[i];
             if (layer.depth > 0)
-                TD_CUDA_TRY(multiply(blas, stage->precision, layer, plan.rows, operands, products));
+                TD_CUDA_TRY(multiply(blas, plan, layer, operands, products));
             const bool last = i == stage->layer_count - 1;
             if (last)
                 step.precision = TD_PRECISION_FP32;

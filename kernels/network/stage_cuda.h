@@ -15,9 +15,11 @@ TD_BEGIN_C
 typedef struct {
     int rows;
     size_t operand_floats, sum_floats; /* the workspace holds one after the other */
+    cublasComputeType_t arithmetic;
 } td_substeps;
 
-td_substeps td_cublas_plan(const td_stage *stage, int multiprocessors);
+/* `generation` is the major part of the compute capability. */
+td_substeps td_cublas_plan(const td_stage *stage, int multiprocessors, int generation);
 /* `blas` must be set to `stream`. */
 cudaError_t td_cublas_run(cudaStream_t stream, cublasHandle_t blas, const td_stage *stage, td_substeps plan,
                           const td_stage_args *args, float *workspace);

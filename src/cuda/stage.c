@@ -87,7 +87,8 @@ td_code td_gpu_stage_load(td_device *device, const td_stage *stage, void **loade
     memcpy(self->stage.terms, stage->terms, (size_t)stage->term_count * sizeof *stage->terms);
     memcpy(self->stage.layers, stage->layers, (size_t)stage->layer_count * sizeof *stage->layers);
     self->fused_width = fused_width;
-    self->substeps = td_cublas_plan(stage, ((const td_gpu *)device)->multiprocessors);
+    const td_gpu *gpu = (const td_gpu *)device;
+    self->substeps = td_cublas_plan(stage, gpu->multiprocessors, gpu->generation);
 
     const td_code code = move_arrays_to_device(device, self, error);
     if (code == TD_OK)

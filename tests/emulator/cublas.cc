@@ -90,6 +90,8 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cub
         ldb != k || ldc != m || m % BLOCK_ROWS != 0 || n % BLOCK_COLUMNS != 0 ||
         (!tf32 && computeType != CUBLAS_COMPUTE_32F))
         emulator::fault("this form of cublasGemmEx is not emulated");
+    if (tf32 && emulator::capability() < 80)
+        emulator::fault("TF32 needs sm_80");
     if (!handle->workspace)
         emulator::fault("cuBLAS has no workspace, so its results could vary");
     if (k < 1 || handle->device != emulator::current_device() || !holds(A, m, k) || !holds(B, k, n) ||
