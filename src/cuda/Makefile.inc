@@ -25,8 +25,8 @@ cuda_la_LDFLAGS = $(MODULE_LDFLAGS) $(CUDA_LDFLAGS)
 cuda_la_LIBADD = libcudahost.la libcommon.la -lcublas -lcudart_static -lstdc++ -ldl -lrt -lm
 endif
 
-# nvcc passes libtool's -fPIC on to the host compiler.
-AM_NVCCFLAGS = -std=c++17 -O2 --fmad=false --forward-unknown-to-host-compiler -DTD_CUDA -I$(top_srcdir)
+# nvcc passes libtool's -fPIC on to the host compiler. -lineinfo lets NVIDIA's tools name source lines.
+AM_NVCCFLAGS = -std=c++17 -O2 -lineinfo --fmad=false --forward-unknown-to-host-compiler -DTD_CUDA -I$(top_srcdir)
 # No cut depends on a network's last bits, and an exact division costs as much as the rest of an activation.
 kernels/network/stage_mma.lo: AM_NVCCFLAGS += --prec-div=false
 
