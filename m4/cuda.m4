@@ -56,4 +56,8 @@ AC_SUBST([CUDA_LDFLAGS])
 AC_SUBST([CUDA_GENCODE])
 AM_CONDITIONAL([HAVE_CUDA], [test $have_cuda = yes])
 AM_CONDITIONAL([CUDA_MODULE], [test $have_cuda = yes && test "$with_cuda_architectures" != no])
+# The tests' watched emulator takes the compiler's hooks for a sanitizer, so it cannot be built beside a real one.
+AS_CASE(["$CFLAGS $CXXFLAGS"], [*-fsanitize=*], [watched_emulator=no], [watched_emulator=$have_cuda])
+AS_IF([test $watched_emulator = yes], [AC_DEFINE([HAVE_WATCHED_EMULATOR], [1], [Whether cuda_watched.so is built.])])
+AM_CONDITIONAL([WATCHED_EMULATOR], [test $watched_emulator = yes])
 ])

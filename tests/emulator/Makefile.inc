@@ -12,6 +12,8 @@ libemulator_la_SOURCES = \
 	tests/emulator/fibre.h \
 	tests/emulator/memory.cc \
 	tests/emulator/runtime.cc \
+	tests/emulator/unset.h \
+	tests/emulator/unset_byte.h \
 	tests/emulator/warp.cc
 libemulator_la_CPPFLAGS = $(EMULATOR_CPPFLAGS)
 libemulator_la_CXXFLAGS = $(EMULATOR_CXXFLAGS)
@@ -29,4 +31,20 @@ cuda_emulator_la_CPPFLAGS = $(EMULATOR_CPPFLAGS)
 cuda_emulator_la_CXXFLAGS = $(EMULATOR_CXXFLAGS)
 cuda_emulator_la_LDFLAGS = $(MODULE_LDFLAGS) -rpath $(abs_builddir)
 cuda_emulator_la_LIBADD = libemulator.la libcudahost.la libcommon.la
+
+if WATCHED_EMULATOR
+# The same, with a call to watch.cc at each read and write, which makes it slower. The flags are CPPFLAGS so that
+# they do not link ThreadSanitizer's library.
+WATCHED_CPPFLAGS = -fsanitize=thread --param=tsan-instrument-func-entry-exit=0 -g1
+WATCHED_LIBS = libwatch.la
+check_LTLIBRARIES += libwatch.la cuda_watched.la
+libwatch_la_SOURCES = tests/emulator/watch.cc
+libwatch_la_CPPFLAGS = $(EMULATOR_CPPFLAGS)
+libwatch_la_CXXFLAGS = $(EMULATOR_CXXFLAGS)
+cuda_watched_la_SOURCES = $(cuda_emulator_la_SOURCES)
+cuda_watched_la_CPPFLAGS = $(EMULATOR_CPPFLAGS) $(WATCHED_CPPFLAGS)
+cuda_watched_la_CXXFLAGS = $(EMULATOR_CXXFLAGS)
+cuda_watched_la_LDFLAGS = $(cuda_emulator_la_LDFLAGS)
+cuda_watched_la_LIBADD = $(WATCHED_LIBS) $(cuda_emulator_la_LIBADD)
+endif
 endif

@@ -51,6 +51,11 @@ void tamper_with_download(int device, void *bytes, size_t size);
 void spend_time(int device, size_t uploaded_bytes);
 size_t allocated_bytes(int device);
 
+/* Where reads are watched, faults if the code at `reader` takes device memory that nothing has written. */
+void refuse_unset(const void *from, size_t bytes, const void *reader);
+/* May let other threads of the grid run first. */
+void before_write(const void *to);
+
 cudaError_t launch(unsigned blocks, unsigned threads, size_t shared_bytes, cudaStream_t stream,
                    std::function<void()> thread);
 
@@ -114,19 +119,25 @@ template <typename Value> static inline Value __shfl_xor_sync(unsigned mask, Val
     return __shfl_sync(mask, value, (int)threadIdx.x ^ distance);
 }
 
-/* A lane is never pre-empted, so plain updates are atomic. */
-template <typename Value> static inline Value atomicExch(Value *to, std::common_type_t<Value> value)
+/* Not instrumented, so that nothing comes between its read and its write. */
+template <typename Value, typename Change>
+__attribute__((noinline, no_sanitize("thread"))) static Value update_atomically(Value *to, Change change)
 {
-    const Value old = __ldg(to);
-    *to = value;
+    if ((uintptr_t)to % sizeof(Value) != 0)
+        emulator::fault("a misaligned atomic of %zu bytes", sizeof(Value));
+    emulator::before_write(to);
+    emulator::refuse_unset(to, sizeof *to, __builtin_return_address(0));
+    const Value old = *to;
+    *to = change(old);
     return old;
 }
 
 // clang-format off
-template <typename Value> static inline Value atomicAdd(Value *to, std::common_type_t<Value> value) { return atomicExch(to, *to + value); }
-template <typename Value> static inline Value atomicMin(Value *to, std::common_type_t<Value> value) { return atomicExch(to, std::min(*to, value)); }
-template <typename Value> static inline Value atomicMax(Value *to, std::common_type_t<Value> value) { return atomicExch(to, std::max(*to, value)); }
-template <typename Value> static inline Value atomicOr(Value *to, std::common_type_t<Value> value) { return atomicExch(to, *to | value); }
+template <typename Value> static inline Value atomicExch(Value *to, std::common_type_t<Value> value) { return update_atomically(to, [=](Value) { return value; }); }
+template <typename Value> static inline Value atomicAdd(Value *to, std::common_type_t<Value> value) { return update_atomically(to, [=](Value old) { return old + value; }); }
+template <typename Value> static inline Value atomicMin(Value *to, std::common_type_t<Value> value) { return update_atomically(to, [=](Value old) { return std::min(old, value); }); }
+template <typename Value> static inline Value atomicMax(Value *to, std::common_type_t<Value> value) { return update_atomically(to, [=](Value old) { return std::max(old, value); }); }
+template <typename Value> static inline Value atomicOr(Value *to, std::common_type_t<Value> value) { return update_atomically(to, [=](Value old) { return old | value; }); }
 
 static inline void __syncwarp(unsigned mask = ~0U) { emulator::sync_warp(mask); }
 static inline uint32_t __ballot_sync(unsigned mask, bool vote) { return emulator::ballot(mask, vote); }

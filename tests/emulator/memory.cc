@@ -1,5 +1,6 @@
 /* Device and pinned memory. Each allocation has its own pages, ends against a page that cannot be touched,
- * and starts full of NaNs. */
+ * and starts full of rubbish. */
+#include <dlfcn.h>
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -10,10 +11,13 @@
 #include <mutex>
 
 #include "common/macros.h"
-#include "tests/emulator/emulator.h"
+#include "tests/emulator/unset.h"
 
 namespace emulator
 {
+
+uint8_t unset_byte = 0xFF;
+
 namespace
 {
 
@@ -67,7 +71,7 @@ cudaError_t allocate(int device, void **pointer, size_t bytes)
         return failed(cudaErrorMemoryAllocation);
     madvise(pages, page_bytes, MADV_HUGEPAGE); /* fewer pages to protect at every wait */
     mprotect(pages, page_bytes, PROT_READ | PROT_WRITE);
-    memset(pages, 0xFF, page_bytes);
+    memset(pages, device == PINNED ? 0xFF : unset_byte, page_bytes);
     if (device != PINNED)
         mprotect(pages, page_bytes, PROT_NONE);
     *pointer = pages + page_bytes - TD_ROUND_UP(bytes, ALIGNMENT);
@@ -133,6 +137,20 @@ void refuse_host_pointers(const void *argument, size_t bytes)
             is_readable(word))
             fault("a kernel's argument of %zu bytes has a host pointer at byte %zu", bytes, offset);
     }
+}
+
+void report_unset(const void *word, const void *reader)
+{
+    Dl_info code;
+    if (is_device_memory(word, 1) && dladdr(reader, &code))
+        fault("a read of unset device memory; to see where: addr2line -ife %s %#tx", code.dli_fname,
+              (const char *)reader - 1 - (const char *)code.dli_fbase);
+}
+
+void refuse_unset(const void *from, size_t bytes, const void *reader)
+{
+    if (unset_byte != 0xFF)
+        check_words(from, bytes, reader);
 }
 
 void set_accessible(int device, bool accessible)

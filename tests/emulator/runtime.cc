@@ -227,7 +227,8 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpy
         stream->uploaded_bytes += bytes;
         notice_upload(selected, from, bytes);
     }
-    return enqueue(stream, [=, device = selected] {
+    return enqueue(stream, [=, device = selected, caller = __builtin_return_address(0)] {
+        refuse_unset(from, upward ? 0 : bytes, caller);
         memcpy(to, from, bytes);
         if (!upward)
             tamper_with_download(device, to, bytes);

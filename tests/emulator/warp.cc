@@ -1,9 +1,12 @@
-/* Runs a grid one warp at a time. Each lane is a fibre that runs until its next collective operation, leaves
- * its contribution, and hands over to the next lane. When the turn comes round again, all have contributed.
- */
+/* Runs a grid. Each lane is a fibre that runs until its next collective operation, leaves its contribution,
+ * and hands over to the next lane of its warp. When the turn comes round again, all have contributed.
+ *
+ * In the shuffled order several warps are resident. After a random number of steps a lane is pre-empted, and
+ * any lane that can run takes over. */
 #include <cuda_fp16.h>
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 #include <random>
 #include <string>
@@ -21,6 +24,10 @@ void *shared_memory;
 namespace
 {
 
+constexpr int RESIDENT_WARPS = 8;
+/* A collective operation is one step for each lane. So a lane is pre-empted at about one write in four. */
+constexpr int MOST_STEPS = 128, WRITE_STEPS = 16;
+
 enum class order { forward, reversed, shuffled };
 enum operation { EXIT, SYNC, BALLOT, SHUFFLE, MMA };
 const char *const operation_names[] = {"the kernel's end", "__syncwarp", "a ballot", "a shuffle", "an mma"};
@@ -31,34 +38,84 @@ struct exchange {
     float a[16][16], b[16][8];
 };
 
-fibre scheduler, fibres[WARP];
+struct warp {
+    fibre fibres[WARP];   /* by lane */
+    unsigned lanes[WARP]; /* in the order of their turns */
+    int turn;
+    /* Early lanes fill one in for the next operation while late lanes still read the other. */
+    exchange exchanges[2], *filling;
+    unsigned block, first_thread;
+    std::shared_ptr<void> shared; /* its block's memory */
+    bool has_ended;
+};
+
+fibre scheduler;
+warp warps[RESIDENT_WARPS], *running;
 const std::function<void()> *thread_body;
-unsigned first_thread, lanes[WARP]; /* in the order of their turns */
-int turn;
-/* Early lanes fill one in for the next operation while late lanes still read the other. */
-exchange exchanges[2], *filling = exchanges;
+size_t block_shared_bytes;
+int steps_left;
+/* Other threads run the .cu files' launchers meanwhile. Every write reads this, hence the fast model. */
+__attribute__((tls_model("initial-exec"))) thread_local bool may_preempt;
+
+std::minstd_rand &randomness()
+{
+    static std::minstd_rand generator(setting("SEED", 1));
+    return generator;
+}
+
+int random_below(int count)
+{
+    return (int)(randomness()() % count);
+}
+
+inline unsigned own_lane()
+{
+    return running->lanes[running->turn];
+}
+
+inline fibre *own_fibre()
+{
+    return &running->fibres[own_lane()];
+}
+
+inline __attribute__((always_inline)) void hand_over(fibre *from)
+{
+    threadIdx.x = running->first_thread + own_lane();
+    switch_fibres(from, own_fibre());
+}
+
+/* Its turn goes to any lane that has yet to reach the warp's next collective operation. */
+__attribute__((noinline)) void preempt()
+{
+    fibre *self = own_fibre();
+    const int turn = running->turn;
+    std::swap(running->lanes[turn], running->lanes[turn + random_below(WARP - turn)]);
+    switch_fibres(self, &scheduler);
+}
 
 inline exchange &reach(operation reached, unsigned mask)
 {
     if (mask != ~0U)
         fault("only whole warps are emulated, and the mask is %#x", mask);
-    if (turn == 0) {
-        filling = exchanges + (filling == exchanges);
+    if (may_preempt && --steps_left <= 0)
+        preempt();
+    exchange *&filling = running->filling;
+    if (running->turn == 0) {
+        filling = running->exchanges + (filling == running->exchanges);
         filling->reached = reached;
         filling->votes = 0;
     } else if (filling->reached != reached) {
-        fault("a warp of block %u has diverged: lane %u is at %s, and lane %u at %s", blockIdx.x, lanes[0],
-              operation_names[filling->reached], lanes[turn], operation_names[reached]);
+        fault("a warp of block %u has diverged: lane %u is at %s, and lane %u at %s", blockIdx.x,
+              running->lanes[0], operation_names[filling->reached], own_lane(), operation_names[reached]);
     }
     return *filling;
 }
 
 inline __attribute__((always_inline)) void pass_turn()
 {
-    fibre *self = &fibres[turn];
-    turn = (turn + 1) & (WARP - 1);
-    threadIdx.x = first_thread + lanes[turn];
-    switch_fibres(self, &fibres[turn]);
+    fibre *self = own_fibre();
+    running->turn = (running->turn + 1) & (WARP - 1);
+    hand_over(self);
 }
 
 void run_lane()
@@ -67,8 +124,9 @@ void run_lane()
     for (;;) {
         (*thread_body)();
         reach(EXIT, ~0U);
-        if (turn == WARP - 1)
-            switch_fibres(&fibres[turn], &scheduler);
+        running->has_ended = running->turn == WARP - 1;
+        if (running->has_ended)
+            switch_fibres(own_fibre(), &scheduler);
         else
             pass_turn();
     }
@@ -76,37 +134,86 @@ void run_lane()
 
 template <typename Iterator> void arrange(Iterator begin, Iterator end, order chosen)
 {
-    static std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): failures must replay
     std::iota(begin, end, 0);
     if (chosen == order::reversed)
         std::reverse(begin, end);
     else if (chosen == order::shuffled)
-        std::shuffle(begin, end, random);
+        std::shuffle(begin, end, randomness());
 }
 
-void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes, order chosen,
+std::shared_ptr<void> unset_shared_memory(size_t bytes)
+{
+    void *memory = nullptr;
+    if (bytes == 0)
+        return nullptr;
+    if (posix_memalign(&memory, 64, bytes) != 0)
+        fault("no memory for a block");
+    return {memset(memory, 0xFF, bytes), free};
+}
+
+/* The warps that have started and not ended. */
+class residents
+{
+    warp *places[RESIDENT_WARPS];
+    int count = 0;
+
+  public:
+    residents()
+    {
+        std::iota(places, places + RESIDENT_WARPS, warps);
+    }
+
+    void admit(unsigned block, unsigned first_thread, const std::shared_ptr<void> &shared, order chosen)
+    {
+        warp &fresh = *places[count++];
+        if (!fresh.fibres[0].stack)
+            for (fibre &lane : fresh.fibres)
+                create(&lane, run_lane);
+        arrange(fresh.lanes, fresh.lanes + WARP, chosen);
+        fresh.turn = 0;
+        fresh.block = block;
+        fresh.first_thread = first_thread;
+        fresh.shared = shared;
+        fresh.has_ended = false;
+    }
+
+    void run_until_at_most(int left)
+    {
+        while (count > left) {
+            const int place = may_preempt ? random_below(count) : 0;
+            steps_left = may_preempt ? 1 + random_below(MOST_STEPS) : 0;
+            running = places[place];
+            blockIdx.x = running->block;
+            shared_memory = running->shared.get();
+            hand_over(&scheduler);
+            if (running->has_ended) {
+                running->shared.reset();
+                std::swap(places[place], places[--count]);
+            }
+        }
+    }
+};
+
+void run_grid(unsigned block_count, unsigned threads, size_t shared_bytes, order chosen,
               const std::function<void()> &thread)
 {
-    if (!fibres[0].stack)
-        for (fibre &lane : fibres)
-            create(&lane, run_lane);
-    const unsigned block_warps = threads / WARP;
-    std::vector<size_t> warps((size_t)blocks * block_warps);
-    arrange(warps.begin(), warps.end(), chosen);
-    if (posix_memalign(&shared_memory, 64, std::max<size_t>(shared_bytes, 1)) != 0)
-        fault("no memory for a block");
+    std::vector<unsigned> blocks(block_count), block_warps(threads / WARP);
+    arrange(blocks.begin(), blocks.end(), chosen);
     thread_body = &thread;
-    for (const size_t warp : warps) {
-        memset(shared_memory, 0xFF, shared_bytes);
-        arrange(lanes, lanes + WARP, chosen);
-        blockIdx.x = (unsigned)(warp / block_warps);
-        first_thread = (unsigned)(warp % block_warps) * WARP;
-        turn = 0;
-        threadIdx.x = first_thread + lanes[0];
-        switch_fibres(&scheduler, &fibres[0]);
+    block_shared_bytes = shared_bytes;
+    may_preempt = chosen == order::shuffled;
+    residents resident;
+    for (const unsigned block : blocks) {
+        const std::shared_ptr<void> shared = unset_shared_memory(shared_bytes);
+        arrange(block_warps.begin(), block_warps.end(), chosen);
+        for (const unsigned number : block_warps) {
+            resident.admit(block, number * WARP, shared, chosen);
+            resident.run_until_at_most(may_preempt ? RESIDENT_WARPS - 1 : 0);
+        }
     }
+    resident.run_until_at_most(0);
+    may_preempt = false;
     thread_body = nullptr;
-    free(shared_memory);
 }
 
 order chosen_order()
@@ -133,6 +240,17 @@ float element(bool bf16, const uint32_t *registers, int index)
 
 } // namespace
 
+void before_write(const void *to)
+{
+    if (!may_preempt || (uintptr_t)to - (uintptr_t)own_fibre()->stack < own_fibre()->stack_bytes)
+        return;
+    steps_left -= WRITE_STEPS;
+    /* The emulator's own code may share an instrumented template with the kernels. */
+    if (steps_left <= 0 &&
+        ((uintptr_t)to - (uintptr_t)shared_memory < block_shared_bytes || is_device_memory(to, 1)))
+        preempt();
+}
+
 cudaError_t launch(unsigned blocks, unsigned threads, size_t shared_bytes, cudaStream_t stream,
                    std::function<void()> thread)
 {
@@ -154,7 +272,7 @@ void sync_warp(unsigned mask)
 uint32_t ballot(unsigned mask, bool vote)
 {
     exchange &shared = reach(BALLOT, mask);
-    shared.votes |= (uint32_t)vote << lanes[turn];
+    shared.votes |= (uint32_t)vote << own_lane();
     pass_turn();
     return shared.votes;
 }
@@ -162,7 +280,7 @@ uint32_t ballot(unsigned mask, bool vote)
 uint32_t shuffle(unsigned mask, uint32_t value, unsigned from_lane)
 {
     exchange &shared = reach(SHUFFLE, mask);
-    shared.values[lanes[turn]] = value;
+    shared.values[own_lane()] = value;
     pass_turn();
     return shared.values[from_lane % WARP];
 }
@@ -171,9 +289,9 @@ uint32_t shuffle(unsigned mask, uint32_t value, unsigned from_lane)
 void mma(bool bf16, uint4 a, uint2 b, float *const c[4])
 {
     exchange &shared = reach(MMA, ~0U);
-    if (bf16 && turn == 0 && capability() < 80)
+    if (bf16 && running->turn == 0 && capability() < 80)
         fault("BF16 tensor cores need sm_80");
-    const unsigned quad = lanes[turn] / 4, pair = 2 * (lanes[turn] % 4);
+    const unsigned quad = own_lane() / 4, pair = 2 * (own_lane() % 4);
     const uint32_t a_registers[] = {a.x, a.y, a.z, a.w}, b_registers[] = {b.x, b.y};
     for (int i = 0; i < 8; i++)
         shared.a[quad + 4 * (i & 2)][pair + (i & 1) + 2 * (i & 4)] = element(bf16, a_registers, i);

@@ -84,8 +84,8 @@ emulator_tests = \
 	tests/unit/test_cuda_module \
 	tests/unit/test_emulator
 tests_unit_test_emulator_SOURCES = tests/unit/test_emulator.cc
-tests_unit_test_emulator_CPPFLAGS = $(EMULATOR_CPPFLAGS)
+tests_unit_test_emulator_CPPFLAGS = $(EMULATOR_CPPFLAGS) $(WATCHED_CPPFLAGS)
 tests_unit_test_emulator_CXXFLAGS = $(EMULATOR_CXXFLAGS)
-tests_unit_test_emulator_LDADD = libemulator.la $(CMOCKA_LIBS)
+tests_unit_test_emulator_LDADD = $(WATCHED_LIBS) libemulator.la $(CMOCKA_LIBS)
 endif
 endif

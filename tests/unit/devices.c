@@ -1,3 +1,5 @@
+#include "config.h"
+
 #include "tests/unit/devices.h"
 
 #include <limits.h>
@@ -8,8 +10,10 @@
 
 #include "src/device/cpu.h"
 #include "src/device/open.h"
+#include "tests/emulator/unset_byte.h"
 
 enum { CPU_THREADS = 3 };
+#define WATCHED_MODULE "cuda_watched.so"
 
 static struct {
     const struct CMUnitTest *tests;
@@ -18,6 +22,8 @@ static struct {
     int devices_tried, failures;
     td_lane *lane;
     td_error error; /* why the device did not open */
+    bool is_watched;
+    const td_device_ops *own_ops;
 } run;
 
 td_device *test_device(void)
@@ -59,6 +65,22 @@ static void device_opens(void **state)
     fail_msg("%s", run.error.message);
 }
 
+static void *unset_scratch(td_lane *lane, size_t bytes)
+{
+    void *memory = run.own_ops->scratch(lane, bytes);
+    run.own_ops->fill(lane, memory, TD_UNSET_BYTE, bytes);
+    return memory;
+}
+
+/* So that what an earlier batch left in an arena does not pass for set. */
+static void unset_all_scratch(td_device *device)
+{
+    static td_device_ops ops;
+    ops = *(run.own_ops = device->ops);
+    ops.scratch = unset_scratch;
+    device->ops = &ops;
+}
+
 static void run_on(const char *name, const char *choice, bool may_be_missing)
 {
     if (run.wanted && strncmp(name, run.wanted, strlen(run.wanted)) != 0)
@@ -66,6 +88,8 @@ static void run_on(const char *name, const char *choice, bool may_be_missing)
     run.devices_tried++;
     td_devices devices;
     td_code code = td_devices_open(choice, CPU_THREADS, &devices, &run.error);
+    if (code == TD_OK && run.is_watched)
+        unset_all_scratch(devices.devices[0]);
     if (code == TD_OK)
         code = td_lane_open(devices.devices[0], &run.lane, &run.error);
     print_message("\nDevice %s: %s\n", name, code == TD_OK ? test_device()->description : "not opened");
@@ -90,7 +114,17 @@ static bool choose_module(const char *file)
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder ? folder : TD_BUILT_MODULES, file);
     setenv("TRACKD_CUDA_MODULE", path, true);
+    run.is_watched = strcmp(file, WATCHED_MODULE) == 0;
     return access(path, F_OK) == 0;
+}
+
+static void run_on_emulator(const char *order, const char *module)
+{
+    char name[64];
+    snprintf(name, sizeof name, "emulator:%s", order);
+    setenv("TRACKD_EMULATOR_ORDER", order, true);
+    const bool was_built = choose_module(module);
+    run_on(name, "cuda:0", !was_built);
 }
 
 int run_on_devices(const struct CMUnitTest *tests, size_t count)
@@ -105,17 +139,15 @@ int run_on_devices(const struct CMUnitTest *tests, size_t count)
         run_on(name, name, false);
     }
 
-#ifdef __SANITIZE_ADDRESS__ /* the other orders look for races, which the plain build shows as well */
-    static const char *const orders[] = {"shuffled"};
-#else
-    static const char *const orders[] = {"forward", "reversed", "shuffled"};
+#ifndef __SANITIZE_ADDRESS__ /* these look for races, which the plain build shows as well */
+    run_on_emulator("forward", "cuda_emulator.so");
+    run_on_emulator("reversed", "cuda_emulator.so");
 #endif
-    const bool has_emulator = choose_module("cuda_emulator.so");
-    for (size_t i = 0; i < TD_COUNT(orders); i++) {
-        setenv("TRACKD_EMULATOR_ORDER", orders[i], true);
-        snprintf(name, sizeof name, "emulator:%s", orders[i]);
-        run_on(name, "cuda:0", !has_emulator);
-    }
+#ifdef HAVE_WATCHED_EMULATOR
+    run_on_emulator("shuffled", WATCHED_MODULE);
+#else
+    run_on_emulator("shuffled", "cuda_emulator.so");
+#endif
 
     choose_module("cuda.so");
     run_on("gpu", "cuda:0", true);

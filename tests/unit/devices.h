@@ -1,9 +1,9 @@
 /* Runs one table of tests on every device: each CPU instruction set, the CUDA emulator in each order of
  * threads, and the first GPU. One that is missing is reported as a skipped test.
  *
- *   TRACKD_TEST_DEVICES   only the devices whose names start with this: cpu, cpu:avx2, emulator:shuffled,
- * gpu. A missing one is then a failure. TRACKD_TEST_MODULES   the folder of cuda.so and cuda_emulator.so, if
- * it is not the build's */
+ * TRACKD_TEST_DEVICES keeps only the devices whose names start with it: cpu, cpu:avx2, emulator:shuffled,
+ * gpu. A missing one is then a failure. TRACKD_TEST_MODULES is the folder of cuda.so and the emulator's
+ * modules, if it is not the build's. */
 #ifndef TD_TESTS_UNIT_DEVICES_H
 #define TD_TESTS_UNIT_DEVICES_H
 
