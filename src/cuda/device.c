@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "src/cuda/lane.h"
+#include "src/cuda/marks.h"
 #include "src/cuda/stage.h"
 
 enum {
@@ -117,6 +118,8 @@ static const td_device_ops gpu_ops = {
     .stage_free = td_gpu_stage_free,
     .stage_run = td_gpu_stage_run,
     .stage_can_pack = td_gpu_stage_can_pack,
+    .mark = td_gpu_mark,
+    .ms_between = td_gpu_ms_between,
 };
 
 static td_code count_gpus(int *count, td_error *error)

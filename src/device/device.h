@@ -86,6 +86,12 @@ struct td_device_ops {
     void (*stage_run)(td_lane *lane, const void *loaded, const td_stage_args *args);
     /* Whether the stage can be run with `packs`. NULL on a device where none can. */
     bool (*stage_can_pack)(const void *loaded);
+
+    /* For profiles; NULL on a device that has done its work by the time that a call returns. A mark is the
+     * moment when the work queued before it ends, or NULL after a failure. `ms_between` waits for two and
+     * frees them. */
+    void *(*mark)(td_lane *lane);
+    double (*ms_between)(td_lane *lane, void *start, void *end);
 };
 
 /* The one symbol that the CUDA module exports, under the name TD_MODULE_SYMBOL. */

@@ -1,9 +1,12 @@
 /* The part of the CUDA runtime that the module uses: devices, streams, events and copies. */
 #include <algorithm>
+#include <chrono>
 #include <cstdarg>
 #include <cstdio>
 #include <fstream>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,6 +22,8 @@ struct CUstream_st {
 struct CUevent_st {
     int device;
     cudaStream_t recorded;
+    /* When its stream came to it, if it keeps time. Work that is queued may outlive the event. */
+    std::shared_ptr<std::optional<std::chrono::steady_clock::time_point>> reached;
 };
 
 namespace emulator
@@ -190,9 +195,11 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream)
     return cudaSuccess;
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned /*flags*/)
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
 {
-    *event = new CUevent_st{selected, nullptr};
+    *event = new CUevent_st{selected, nullptr, nullptr};
+    if (!(flags & cudaEventDisableTiming))
+        (*event)->reached = std::make_shared<decltype(CUevent_st::reached)::element_type>();
     return cudaSuccess;
 }
 
@@ -201,6 +208,19 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
     if (event->device != stream_of(stream).device)
         return failed(cudaErrorInvalidResourceHandle);
     event->recorded = stream;
+    if (!event->reached)
+        return cudaSuccess;
+    event->reached->reset();
+    return enqueue(stream, [reached = event->reached] { *reached = std::chrono::steady_clock::now(); });
+}
+
+cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
+{
+    if (!start->reached || !end->reached || !start->recorded || !end->recorded)
+        return failed(cudaErrorInvalidResourceHandle);
+    if (!*start->reached || !*end->reached)
+        return failed(cudaErrorNotReady);
+    *ms = std::chrono::duration<float, std::milli>(**end->reached - **start->reached).count();
     return cudaSuccess;
 }
 
