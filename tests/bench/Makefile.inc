@@ -3,6 +3,7 @@ trackd_bench_SOURCES = \
 	tests/bench/bench.c \
 	tests/bench/cases.c tests/bench/cases.h \
 	tests/bench/costs.c tests/bench/costs.h \
+	tests/bench/slowest.c tests/bench/slowest.h \
 	tests/bench/timing.c tests/bench/timing.h
 trackd_bench_LDADD = libsupport.la libengine.la libcommon.la
 

@@ -1,5 +1,5 @@
-/* Times each kind in process, on any device, with inputs that it makes itself; or counts what it would ask of
- * a GPU. */
+/* Times each kind in process, on any device, with inputs that it makes itself; or finds its slowest kernels;
+ * or counts what it would ask of a GPU. */
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,13 +13,10 @@
 
 static const network_shape atlas_bf16 = {128, 8, "bf16"};
 
-static void count_everything(const options *given)
+static void run_each_kind(const options *given)
 {
-    enum { H100_MULTIPROCESSORS = 132 };
     static const char *const hit_models[] = {"seeds",          "pixel_tracks", "ftf_tracks",
                                              "ftf_tracks_itk", "gnn_tracks",   "gnn_tracks_pruned"};
-    attach_counter(given->device, H100_MULTIPROCESSORS);
-    print_costs_heading();
     time_hits(given, "seeds_itk", 200, MAX_BATCH);
     time_network(given, atlas_bf16, 336000, 915000, MAX_BATCH);
     time_cms(given, "pixel_tracks_cms", MAX_BATCH);
@@ -30,6 +27,21 @@ static void count_everything(const options *given)
     time_cms(given, "pixel_hits_cms", MAX_BATCH);
     time_vertices(given, 200, MAX_BATCH);
     time_topo_clusters(given, MAX_BATCH);
+}
+
+static void count_everything(const options *given)
+{
+    enum { H100_MULTIPROCESSORS = 132 };
+    attach_counter(given->device, H100_MULTIPROCESSORS);
+    print_costs_heading();
+    run_each_kind(given);
+}
+
+static void profile_everything(const options *given)
+{
+    attach_profiler(given->device);
+    printf("%s (%s)\n", given->device->name, given->device->description);
+    run_each_kind(given);
 }
 
 static void time_everything(const options *given)
@@ -97,7 +109,7 @@ int main(int argc, char **argv)
 {
     options given = {TD_DEFAULT_MODELS, "", "", ""};
     const char *device = "auto", *threads = "1", *ignn = NULL, *nodes = "336000", *edges = "915000";
-    int counts = false;
+    int counts = false, profiles = false;
     const struct option known[] = {{"device", 1},
                                    {"threads", 1},
                                    {"models", 1},
@@ -108,15 +120,17 @@ int main(int argc, char **argv)
                                    {"nodes", 1},
                                    {"edges", 1},
                                    {"costs", 0, &counts, true},
+                                   {"profile", 0, &profiles, true},
                                    {0}};
     const char **values[] = {&device,        &threads, &given.models, &given.only, &given.event,
                              &given.modules, &ignn,    &nodes,        &edges};
     for (int option, index = 0; (option = getopt_long(argc, argv, "", known, &index)) != -1;) {
-        if (option == '?') {
-            fputs("usage: trackd-bench [--device DEVICE | --costs] [--threads N] [--models DIR]\n"
-                  "                    [--only PART_OF_LABEL] [--event HITS] [--modules TABLE]\n"
-                  "       trackd-bench --write-ignn NEW_FOLDER [--nodes N] [--edges N]\n",
-                  stderr);
+        if (option == '?' || (counts && profiles)) {
+            fputs(
+                "usage: trackd-bench [[--device DEVICE] [--profile] | --costs] [--threads N] [--models DIR]\n"
+                "                    [--only PART_OF_LABEL] [--event HITS] [--modules TABLE]\n"
+                "       trackd-bench --write-ignn NEW_FOLDER [--nodes N] [--edges N]\n",
+                stderr);
             return 2;
         }
         if (known[index].has_arg)
@@ -128,7 +142,7 @@ int main(int argc, char **argv)
     td_error error;
     must(td_devices_open(counts ? "cpu" : device, (int)strtol(threads, NULL, 10), &devices, &error), &error);
     given.device = devices.devices[0];
-    (counts ? count_everything : time_everything)(&given);
+    (counts ? count_everything : profiles ? profile_everything : time_everything)(&given);
     td_devices_close(&devices);
     return 0;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tests/bench/timing.h"
 #include "tests/support/counting.h"
 
 void print_costs_heading(void)
@@ -53,9 +54,7 @@ void print_costs(const char *label, const served *model, const td_tensor *inputs
                  size_t most)
 {
     const td_event event = {inputs, input_count};
-    td_event checked = event;
-    must(td_model_check(model->model, &checked), &checked.error);
-    const size_t full = TD_MIN(most, (size_t)(TD_GPU_BATCH_ROWS / TD_MAX(checked.rows, 1)));
+    const size_t full = full_batch(model, inputs, input_count, TD_GPU_BATCH_ROWS, most);
     print_batch(label, model, &event, 1);
     if (full > 1)
         print_batch("", model, &event, full);

@@ -35,6 +35,7 @@ device_tests = \
 	tests/unit/test_metric_learning \
 	tests/unit/test_module_map \
 	tests/unit/test_pixel_tracks \
+	tests/unit/test_profile \
 	tests/unit/test_seed_physics \
 	tests/unit/test_seeds \
 	tests/unit/test_stage \
