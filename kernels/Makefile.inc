@@ -10,6 +10,7 @@ kernel_headers = \
 	kernels/maths.h \
 	kernels/quad.h \
 	kernels/ranges.h \
+	kernels/sort_args.h \
 	kernels/sortable.h \
 	kernels/z0_votes.h \
 	kernels/calo/args.h \
@@ -84,7 +85,8 @@ kernel_headers = \
 	kernels/tuplets/selection.h \
 	kernels/vertices/args.h \
 	kernels/vertices/density.h \
-	kernels/vertices/fit.h
+	kernels/vertices/fit.h \
+	kernels/wide_key.h
 
 # One source, built for each instruction set.
 cpu_kernel_sources = kernels/cpu_kernels.c kernels/cpu_kernels.h \

@@ -5,58 +5,68 @@
 #include <cub/device/device_scan.cuh>
 
 #include "kernels/cuda_dialect.h"
+#include "kernels/wide_key.h"
 
 cudaError_t td_cuda_scan(cudaStream_t stream, void *workspace, size_t *bytes, int32_t *values, int32_t count)
 {
     return cub::DeviceScan::ExclusiveSum(workspace, *bytes, values, values, count, stream);
 }
 
-static __global__ void number_rows(int32_t *rows, int32_t count)
+template <typename Key>
+static __global__ void make_keys(const __grid_constant__ td_sort_args sort, Key *keys, int32_t *rows)
 {
-    const int64_t row = td_thread_number();
-    if (row < count)
-        rows[row] = (int32_t)row;
+    const int64_t at = td_thread_number();
+    if (at >= sort.rows)
+        return;
+    const int32_t row = rows[at] = sort.given ? sort.given[at] : (int32_t)at;
+    keys[at] = (Key)td_wide_key(&sort, row);
 }
 
-/* A search for each key takes the same time however many keys have no rows. */
-static __global__ void find_offsets(const uint32_t *sorted, int32_t count, int32_t key_count,
-                                    int32_t *offsets)
+/* A search for each value takes the same time however many values have no rows. */
+template <typename Key>
+static __global__ void find_offsets(const __grid_constant__ td_sort_args sort, const Key *sorted)
 {
-    const int64_t key = td_thread_number();
-    if (key > key_count)
+    const int64_t value = td_thread_number();
+    if (value > sort.last_limit)
         return;
-    int32_t low = 0, high = count;
+    int32_t low = 0, high = sort.rows;
     while (low < high) {
         const int32_t middle = low + (high - low) / 2;
-        if (sorted[middle] < key)
+        if (td_last_key(&sort, sorted[middle]) < value)
             low = middle + 1;
         else
             high = middle;
     }
-    offsets[key] = low;
+    sort.offsets[value] = low;
 }
 
-cudaError_t td_cuda_group(cudaStream_t stream, void *workspace, size_t *bytes, const int32_t *keys,
-                          int32_t count, int32_t key_count, int32_t *offsets, int32_t *order)
+template <typename Key>
+static cudaError_t sort_as(cudaStream_t stream, char *workspace, size_t *bytes, const td_sort_args &sort)
 {
-    int key_bits = 1;
-    while ((int64_t)1 << key_bits < key_count)
-        key_bits++;
-    const auto sort = [&](void *space, size_t &size, uint32_t *sorted, const int32_t *rows) {
-        return cub::DeviceRadixSort::SortPairs(space, size, (const uint32_t *)keys, sorted, rows, order,
-                                               count, 0, key_bits, stream);
+    const auto run = [&](void *space, size_t &size, const Key *keys, Key *sorted, const int32_t *rows) {
+        return cub::DeviceRadixSort::SortPairs(space, size, keys, sorted, rows, sort.order, sort.rows, 0,
+                                               TD_MAX(sort.bits, 1), stream);
     };
-    const size_t column_bytes = TD_ROUND_UP((size_t)count * sizeof(int32_t), 256);
+    const size_t padded = TD_ROUND_UP((size_t)sort.rows, 64); /* so that each column starts at 256 bytes */
+    const size_t own_bytes = padded * (2 * sizeof(Key) + sizeof(int32_t));
     if (!workspace) {
-        TD_CUDA_TRY(sort(nullptr, *bytes, nullptr, nullptr));
-        *bytes += 2 * column_bytes;
+        TD_CUDA_TRY(run(nullptr, *bytes, nullptr, nullptr, nullptr));
+        *bytes += own_bytes;
         return cudaSuccess;
     }
 
-    int32_t *rows = (int32_t *)workspace;
-    uint32_t *sorted = (uint32_t *)((char *)workspace + column_bytes);
-    size_t sort_bytes = *bytes - 2 * column_bytes;
-    TD_CUDA_TRY(td_launch(number_rows, count, stream, rows, count));
-    TD_CUDA_TRY(sort((char *)workspace + 2 * column_bytes, sort_bytes, sorted, rows));
-    return td_launch(find_offsets, (int64_t)key_count + 1, stream, sorted, count, key_count, offsets);
+    Key *keys = (Key *)workspace, *sorted = keys + padded;
+    int32_t *rows = (int32_t *)(sorted + padded);
+    size_t cub_bytes = *bytes - own_bytes;
+    TD_CUDA_TRY(td_launch(make_keys<Key>, sort.rows, stream, sort, keys, rows));
+    TD_CUDA_TRY(run(workspace + own_bytes, cub_bytes, keys, sorted, rows));
+    return sort.offsets
+               ? td_launch(find_offsets<Key>, (int64_t)sort.last_limit + 1, stream, sort, (const Key *)sorted)
+               : cudaSuccess;
+}
+
+cudaError_t td_cuda_sort(cudaStream_t stream, void *workspace, size_t *bytes, const td_sort_args *sort)
+{
+    return (sort->bits <= 32 ? sort_as<uint32_t> : sort_as<uint64_t>)(stream, (char *)workspace, bytes,
+                                                                      *sort);
 }

@@ -1,4 +1,4 @@
-/* A device's `scan` and `group`, for one row or more. As in CUB, a call with a NULL `workspace` queues
+/* A device's `scan` and `sort`, for one row or more. As in CUB, a call with a NULL `workspace` queues
  * nothing, and sets `*bytes` to the size that it needs. */
 #ifndef TD_KERNELS_CUDA_SORT_H
 #define TD_KERNELS_CUDA_SORT_H
@@ -7,12 +7,12 @@
 #include <stdint.h>
 
 #include "common/macros.h"
+#include "kernels/sort_args.h"
 
 TD_BEGIN_C
 
 cudaError_t td_cuda_scan(cudaStream_t stream, void *workspace, size_t *bytes, int32_t *values, int32_t count);
-cudaError_t td_cuda_group(cudaStream_t stream, void *workspace, size_t *bytes, const int32_t *keys,
-                          int32_t count, int32_t key_count, int32_t *offsets, int32_t *order);
+cudaError_t td_cuda_sort(cudaStream_t stream, void *workspace, size_t *bytes, const td_sort_args *sort);
 
 TD_END_C
 

@@ -51,8 +51,6 @@ typedef char td_no_scratch;
     ITEM(gather_columns, td_gather_args, 8192)                                                               \
     ITEM(begin_track, td_fit_args, 2048)                                                                     \
     WIDE(fit_candidates, td_fit_args, 1, td_no_scratch)                                                      \
-    ITEM(judge_track, td_fit_args, 4096)                                                                     \
-    ITEM(tally_tracks, td_fit_args, 4096)                                                                    \
     ITEM(write_track, td_fit_args, 4096)                                                                     \
     ITEM(describe_hit, td_tuplet_args, 4096)                                                                 \
     WIDE(find_doublets, td_tuplet_args, 1, td_doublet_scratch)                                               \
@@ -68,7 +66,6 @@ typedef char td_no_scratch;
     ITEM(tally_pixel_tracks, td_tuplet_args, 4096)                                                           \
     ITEM(write_pixel_track, td_tuplet_args, 4096)                                                            \
     ITEM(triplet_edges, td_triplet_edge_args, 32768)                                                         \
-    ITEM(next_digit, td_digit_args, 32768)                                                                   \
     ITEM(start_nodes, td_graph_order_args, 32768)                                                            \
     ITEM(mark_nodes, td_graph_order_args, 32768)                                                             \
     ITEM(number_nodes, td_graph_order_args, 32768)                                                           \
@@ -125,7 +122,6 @@ typedef char td_no_scratch;
     ITEM(judge_branch, td_follow_args, 8192)                                                                 \
     ITEM(vote_for_z0, td_contest_args, 8192)                                                                 \
     ITEM(weigh_z0, td_contest_args, 8192)                                                                    \
-    ITEM(key_track, td_contest_args, 8192)                                                                   \
     ITEM(bid_for_track_hits, td_contest_args, 8192)                                                          \
     ITEM(accept_track, td_contest_args, 8192)                                                                \
     ITEM(enter_followed, td_follow_args, 8192)                                                               \

@@ -27,6 +27,7 @@ libengine_la_SOURCES = \
 	src/device/device.h \
 	src/device/open.c src/device/open.h \
 	src/device/pool.c src/device/pool.h \
+	src/device/radix_sort.c src/device/radix_sort.h \
 	src/events/acts_truth.c src/events/acts_truth.h \
 	src/events/cells.c src/events/cells.h \
 	src/events/ids.c src/events/ids.h \

@@ -4,13 +4,9 @@
 
 #include "src/device/device.h"
 
-typedef struct {
-    const void *values; /* device memory, 32 bits a row */
-    int32_t limit;      /* which they are below; or 0 for any bits, sorted as unsigned */
-} td_sort_key;
-
 /* A stable sort, by the last key first. Returns the rows in order, in the lane's scratch. If the last key has
- * a limit, `*offsets` is where each of its values starts, and one more. */
+ * a limit, `*offsets` is where each of its values starts, and one more. It takes one of the device's sorts
+ * for each run of keys that fits in 64 bits. */
 int32_t *td_sort_rows(td_lane *lane, const td_sort_key *keys, size_t key_count, int32_t rows,
                       const int32_t **offsets);
 

@@ -107,14 +107,17 @@ typedef struct {
     const int32_t *holes;
 
     td_fit_track *tracks;
-    td_fit_hit *hits;    /* each candidate's remaining hits, from its own offset */
-    int32_t *lengths;    /* of the candidates that are to be fitted next; 0 for the others */
-    int32_t *by_length;  /* where each length starts in `order` */
-    int32_t *order;      /* candidates */
-    int32_t *next_chunk; /* of `order`, for a worker to take */
+    td_fit_hit *hits;   /* each candidate's remaining hits, from its own offset */
+    int32_t *lengths;   /* of the candidates, before any hit is dropped; 0 for those not worth a fit */
+    int32_t *by_length; /* where each of those lengths starts in a row of `order` */
+    /* [round][count]: the candidates to fit. After round 0, each length fills only the start of its span, in
+     * no fixed order. Those in one span have lost as many hits, so they need no sorting again. */
+    int32_t *order;
+    int32_t *refits;     /* [round][max_hits + 1]: how many of each length go on to the next round */
+    int32_t *next_chunk; /* by round: of `order`, for a worker to take */
     float *workspaces;   /* TD_FIT_WORKSPACE floats for each worker */
     int32_t lanes;       /* TD_LANES, or more */
-    bool may_drop_hits;
+    int32_t round;
     float *fresh;   /* [TD_FIT_FIELDS][count]: this round's results, by place in `order` */
     float *results; /* [count][TD_FIT_FIELDS], of accepted candidates */
 

@@ -11,6 +11,7 @@
 
 #include "kernels/fit/kalman.h"
 #include "kernels/fit/material.h"
+#include "kernels/fit/selection.h"
 #include "kernels/list.h"
 
 typedef struct {
@@ -289,31 +290,45 @@ TD_INLINE void td_fit_lanes(const td_fit_geometry *geometry, td_fitting *fit, td
     }
 }
 
+/* Fits and judges `count` candidates of one length, from place `at` in this round's order. */
+TD_INLINE void td_fit_places(const td_fit_args *args, td_fitting *fit, int32_t at, int32_t count)
+{
+    /* Spare lanes repeat the last candidate. */
+    const td_vi lane = td_truncate(td_min(td_to_float(td_lane_index()), td_splat((float)(count - 1))));
+    td_vf result[TD_FIT_FIELDS];
+    td_gather_nodes(args, fit, td_gather_ints(td_fit_order(args, args->round) + at, lane));
+    td_fit_lanes(&args->geometry, fit, result);
+    for (int field = 0; field < TD_FIT_FIELDS; field++)
+        td_store_first(args->fresh + (int64_t)field * args->count + at, result[field], count);
+    td_sync_lanes(); /* spare lanes have read the hits that another may now move */
+    TD_EACH_LANE (own, count)
+        td_judge_track(args, at + own);
+    td_sync_lanes();
+}
+
 /* Each worker takes chunks of `order` until none is left. */
 TD_INLINE void td_fit_candidates(const td_fit_args *args, int64_t worker, td_no_scratch *scratch)
 {
     (void)scratch;
     td_fitting fit;
     fit.workspace = args->workspaces + worker * TD_FIT_WORKSPACE(args);
+    int32_t *next_chunk = args->next_chunk + args->round;
     for (;;) {
-        int32_t at = args->by_length[1] +
-                     TD_LANES * td_from_leader(td_is_leader() ? td_atomic_add(args->next_chunk, 1) : 0);
+        int32_t at =
+            args->by_length[1] + TD_LANES * td_from_leader(td_is_leader() ? td_atomic_add(next_chunk, 1) : 0);
         if (at >= args->count)
             return;
         const int32_t chunk_end = at + TD_LANES;
         while (at < chunk_end && at < args->count) {
-            fit.hit_count = args->lengths[args->order[at]];
-            const int32_t length_end = args->by_length[fit.hit_count + 1];
-            const int32_t count = (length_end < chunk_end ? length_end : chunk_end) - at;
-            /* Spare lanes repeat the last candidate. */
-            const td_vi lane =
-                td_truncate(td_min(td_to_float(td_lane_index()), td_splat((float)(count - 1))));
-            td_vf result[TD_FIT_FIELDS];
-            td_gather_nodes(args, &fit, td_gather_ints(args->order + at, lane));
-            td_fit_lanes(&args->geometry, &fit, result);
-            for (int field = 0; field < TD_FIT_FIELDS; field++)
-                td_store_first(args->fresh + (int64_t)field * args->count + at, result[field], count);
-            at += count;
+            const int32_t length = args->lengths[args->order[at]], span_end = args->by_length[length + 1];
+            const int32_t open_end =
+                args->round == 0 ? span_end
+                                 : args->by_length[length] + *td_refits(args, args->round - 1, length);
+            const int32_t count = (open_end < chunk_end ? open_end : chunk_end) - at;
+            fit.hit_count = length - args->round;
+            if (count > 0)
+                td_fit_places(args, &fit, at, count);
+            at = span_end;
         }
     }
 }

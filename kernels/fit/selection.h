@@ -106,12 +106,20 @@ TD_INLINE bool td_passes_eta_cuts(const td_fit_args *args, int32_t candidate, co
            fabsf(result[TD_D0]) <= cuts->max_d0 && fabsf(result[TD_Z0] - track->beam[2]) <= cuts->max_z0;
 }
 
-/* Sends a fitted candidate to the next round without its worst hit, or else accepts or rejects it. */
-TD_INLINE void td_judge_track(const td_fit_args *args, int64_t place)
+TD_INLINE int32_t *td_fit_order(const td_fit_args *args, int32_t round)
 {
-    if (place < args->by_length[1])
-        return;
-    const int32_t candidate = args->order[place];
+    return args->order + (int64_t)round * args->count;
+}
+
+TD_INLINE int32_t *td_refits(const td_fit_args *args, int32_t round, int32_t length)
+{
+    return &args->refits[round * (args->cuts.max_hits + 1) + length];
+}
+
+/* Sends a fitted candidate to the next round without its worst hit, or else accepts or rejects it. */
+TD_INLINE void td_judge_track(const td_fit_args *args, int32_t place)
+{
+    const int32_t candidate = td_fit_order(args, args->round)[place];
     td_fit_track *track = &args->tracks[candidate];
     td_fit_hit *hits = args->hits + args->offsets[candidate];
     float *result = args->results + (int64_t)candidate * TD_FIT_FIELDS;
@@ -119,14 +127,16 @@ TD_INLINE void td_judge_track(const td_fit_args *args, int64_t place)
         result[field] = args->fresh[(int64_t)field * args->count + place];
 
     const int worst = (int)result[TD_FIT_WORST_HIT];
-    if (args->may_drop_hits && result[TD_FIT_WORST_CHI2] > args->cuts.max_hit_chi2 &&
+    if (args->round < args->cuts.max_dropped_hits && result[TD_FIT_WORST_CHI2] > args->cuts.max_hit_chi2 &&
         td_is_long_enough(&args->cuts, hits, track->hit_count, worst)) {
-        args->lengths[candidate] = --track->hit_count;
+        const int32_t length = args->lengths[candidate];
+        const int32_t earlier = td_atomic_add(td_refits(args, args->round, length), 1);
+        td_fit_order(args, args->round + 1)[args->by_length[length] + earlier] = candidate;
+        track->hit_count--;
         for (int i = worst; i < track->hit_count; i++)
             hits[i] = hits[i + 1];
         return;
     }
-    args->lengths[candidate] = 0;
     if (td_passes_cuts(&args->cuts, track, result) && td_passes_eta_cuts(args, candidate, result)) {
         args->kept_tracks[candidate] = 1;
         args->kept_hits[candidate] = track->hit_count;
@@ -141,14 +151,19 @@ TD_INLINE void td_tally_tracks(const td_fit_args *args, int64_t event)
     args->output.offsets[tally.first_track + event] = 0;
 }
 
+/* An item is a candidate, and also an event or the end of the last one, as far as there are those. */
 TD_INLINE void td_write_track(const td_fit_args *args, int64_t candidate)
 {
+    if (candidate <= args->batch.event_count)
+        td_tally_tracks(args, candidate);
+    if (candidate >= args->count)
+        return;
     const int64_t number = args->kept_tracks[candidate];
     if (number == args->kept_tracks[candidate + 1])
         return;
     const td_fit_track *track = &args->tracks[candidate];
     args->output.offsets[number + track->event + 1] =
-        args->kept_hits[candidate + 1] - args->output.tallies[track->event].first_hit;
+        args->kept_hits[candidate + 1] - args->kept_hits[args->event_offsets[track->event]];
     for (int i = 0; i < track->hit_count; i++)
         args->output.hits[args->kept_hits[candidate] + i] = args->hits[args->offsets[candidate] + i].row;
     const float *result = args->results + candidate * TD_FIT_FIELDS;

@@ -12,17 +12,6 @@ typedef struct {
     int32_t *source, *target;
 } td_triplet_edge_args;
 
-/* One pass of a radix sort: puts `order` through the last pass's permutation, and takes each row's next
- * digit.
- */
-typedef struct {
-    const int32_t *order, *permutation; /* either may be NULL, for the identity */
-    const void *keys;                   /* 32 bits a row; NULL after the last pass */
-    int shift;
-    uint32_t mask;
-    int32_t *next_order, *digits;
-} td_digit_args;
-
 /* From a builder's edges, between rows of the batch, to sorted and distinct edges between nodes. */
 typedef struct {
     td_hit_batch hits;

@@ -13,15 +13,6 @@ TD_INLINE void td_triplet_edges(const td_triplet_edge_args *args, int64_t triple
     }
 }
 
-TD_INLINE void td_next_digit(const td_digit_args *args, int64_t at)
-{
-    const int32_t from = args->permutation ? args->permutation[at] : (int32_t)at;
-    const int32_t row = args->next_order[at] = args->order ? args->order[from] : from;
-    if (args->keys)
-        args->digits[at] =
-            (int32_t)((uint32_t)td_index_at((const float *)args->keys, row) >> args->shift & args->mask);
-}
-
 TD_INLINE void td_start_nodes(const td_graph_order_args *args, int64_t row)
 {
     const int32_t event = td_event_of_row(&args->hits, row);

@@ -5,16 +5,8 @@
 #ifndef TD_KERNELS_TRACKS_AMBIGUITY_H
 #define TD_KERNELS_TRACKS_AMBIGUITY_H
 
-#include "kernels/sortable.h"
+#include "kernels/lanes.h"
 #include "kernels/tracks/contest_args.h"
-
-/* Here an item is a rival. */
-TD_INLINE void td_key_track(const td_contest_args *args, int64_t number)
-{
-    args->sort_keys[0][number] = (uint32_t)args->rivals[number].tie;
-    args->sort_keys[1][number] = td_sortable(-args->rivals[number].weight);
-    args->sort_keys[2][number] = (uint32_t)args->rivals[number].event;
-}
 
 /* A hit is shared if its mark is below the track's own place. */
 TD_INLINE bool td_shares_too_much(const td_contest_args *args, int64_t place, const int32_t *marks)

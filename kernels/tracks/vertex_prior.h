@@ -2,6 +2,7 @@
 #ifndef TD_KERNELS_TRACKS_VERTEX_PRIOR_H
 #define TD_KERNELS_TRACKS_VERTEX_PRIOR_H
 
+#include "kernels/sortable.h"
 #include "kernels/tracks/contest_args.h"
 #include "kernels/z0_votes.h"
 
@@ -16,17 +17,24 @@ TD_INLINE void td_vote_for_z0(const td_contest_args *args, int64_t item)
         td_atomic_add(&args->z0_votes[td_z0_bin(args->rivals[item].event, args->rivals[item].z0)], 1);
 }
 
-/* The votes have been scanned. */
-TD_INLINE void td_weigh_z0(const td_contest_args *args, int64_t item)
+TD_INLINE void td_add_vertex_weight(const td_contest_args *args, td_rival *rival)
 {
-    td_rival *rival = &args->rivals[item];
-    if (rival->stage != TD_RIVAL_OPEN)
-        return;
     const float reach = args->cuts.vertex_reach[0] + args->cuts.vertex_reach[1] * fabsf(rival->tau);
     rival->weight += args->cuts.vertex_weight *
                      td_z0_log_odds(args->z0_votes, rival->event, rival->z0, reach, td_has_vote(args, rival));
     if (!(rival->weight >= args->cuts.min_weight))
         rival->stage = TD_RIVAL_OUT;
+}
+
+/* The votes have been scanned. The weight is then final, so this also gives the rival its keys. */
+TD_INLINE void td_weigh_z0(const td_contest_args *args, int64_t item)
+{
+    td_rival *rival = &args->rivals[item];
+    if (rival->stage == TD_RIVAL_OPEN)
+        td_add_vertex_weight(args, rival);
+    args->sort_keys[0][item] = (uint32_t)rival->tie;
+    args->sort_keys[1][item] = td_sortable(-rival->weight);
+    args->sort_keys[2][item] = (uint32_t)rival->event;
 }
 
 #endif

@@ -113,6 +113,7 @@ static const td_device_ops gpu_ops = {
     .launch = td_gpu_launch,
     .scan = td_gpu_scan,
     .group = td_gpu_group,
+    .sort = td_gpu_sort,
     .stage_load = td_gpu_stage_load,
     .stage_free = td_gpu_stage_free,
     .stage_run = td_gpu_stage_run,

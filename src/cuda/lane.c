@@ -342,19 +342,26 @@ void td_gpu_scan(td_lane *lane, int32_t *values, int32_t count)
         td_gpu_succeeded(self, td_cuda_scan(self->stream, self->workspace, &bytes, values, count), "scan");
 }
 
-void td_gpu_group(td_lane *lane, const int32_t *keys, int32_t count, int32_t key_count, int32_t *offsets,
-                  int32_t *order)
+void td_gpu_sort(td_lane *lane, const td_sort_args *sort)
 {
-    if (count == 0) {
-        td_gpu_fill(lane, offsets, 0, ((size_t)key_count + 1) * sizeof *offsets);
+    if (sort->rows == 0) {
+        if (sort->offsets)
+            td_gpu_fill(lane, sort->offsets, 0, ((size_t)sort->last_limit + 1) * sizeof *sort->offsets);
         return;
     }
     td_gpu_lane *self = td_gpu_begin(lane);
-    if (!self)
-        return;
     size_t bytes = 0;
-    cudaError_t status = td_cuda_group(self->stream, NULL, &bytes, keys, count, key_count, offsets, order);
-    if (status == cudaSuccess && td_gpu_workspace(self, bytes))
-        status = td_cuda_group(self->stream, self->workspace, &bytes, keys, count, key_count, offsets, order);
-    td_gpu_succeeded(self, status, "sort");
+    if (self && td_gpu_succeeded(self, td_cuda_sort(self->stream, NULL, &bytes, sort), "sort") &&
+        td_gpu_workspace(self, bytes))
+        td_gpu_succeeded(self, td_cuda_sort(self->stream, self->workspace, &bytes, sort), "sort");
+}
+
+void td_gpu_group(td_lane *lane, const int32_t *keys, int32_t count, int32_t key_count, int32_t *offsets,
+                  int32_t *order)
+{
+    td_sort_args sort = {.rows = count};
+    sort.order = order;
+    sort.offsets = offsets;
+    td_sort_add_key(&sort, (td_sort_key){keys, key_count});
+    td_gpu_sort(lane, &sort);
 }

@@ -44,5 +44,6 @@ void td_gpu_launch(td_lane *lane, td_kernel kernel, const void *args, int64_t co
 void td_gpu_scan(td_lane *lane, int32_t *values, int32_t count);
 void td_gpu_group(td_lane *lane, const int32_t *keys, int32_t count, int32_t key_count, int32_t *offsets,
                   int32_t *order);
+void td_gpu_sort(td_lane *lane, const td_sort_args *sort);
 
 #endif

@@ -11,6 +11,7 @@
 #include "common/arena.h"
 #include "kernels/cpu_kernels.h"
 #include "src/device/pool.h"
+#include "src/device/radix_sort.h"
 
 /* Events that together overflow the L2 cache are faster one by one. */
 enum { BATCH_ROWS = 8192, MAX_THREADS = 1024, CACHE_LINE = 64 };
@@ -222,6 +223,13 @@ static void group(td_lane *lane, const int32_t *keys, int32_t count, int32_t key
         order[cursors[keys[row]]++] = row;
 }
 
+static void sort(td_lane *lane, const td_sort_args *args)
+{
+    void *workspace = scratch(lane, td_radix_sort_bytes(args->rows));
+    if (workspace)
+        td_radix_sort(args, workspace);
+}
+
 static td_code stage_load(td_device *device, const td_stage *stage, void **loaded, td_error *error)
 {
     const td_cpu_stage_kernels *kernels = ((cpu_device *)device)->kernels->stage;
@@ -263,6 +271,7 @@ static const td_device_ops cpu_ops = {
     .launch = launch,
     .scan = scan,
     .group = group,
+    .sort = sort,
     .stage_load = stage_load,
     .stage_free = discard,
     .stage_run = stage_run,

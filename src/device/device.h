@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "kernels/list.h"
 #include "kernels/network/stage.h"
+#include "kernels/sort_args.h"
 
 TD_BEGIN_C
 
@@ -78,6 +79,8 @@ struct td_device_ops {
      * including, order[offsets[k + 1]]. `offsets` has key_count + 1 entries. */
     void (*group)(td_lane *lane, const int32_t *keys, int32_t count, int32_t key_count, int32_t *offsets,
                   int32_t *order);
+    /* The same by a wide key. Kinds use it through src/sort.h. */
+    void (*sort)(td_lane *lane, const td_sort_args *sort);
 
     /* A network stage, with its weights copied and laid out as the device likes. `stage_free` accepts NULL.
      */

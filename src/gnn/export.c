@@ -23,13 +23,13 @@ static td_code export_features(const td_gnn_pass *pass, td_exported_graph *expor
     batch.node_features = td_hit_features_run(&gnn->features, lane, pass->events, &pass->hits, NULL, hits);
     if (gnn->network.overwrites_strip_endcap)
         batch.region = TD_SEND(lane, (const int32_t *)pass->events[0]->bound[gnn->region_slot]->data, hits);
-    const td_graph graph = td_list_edges(lane, ends, ends + edges, hits, edges);
+    batch.edges = td_list_edges(lane, ends, ends + edges, hits, edges);
     const int64_t sizes[] = {(int64_t)hits * TD_PADDED(settings->node_count),
                              (int64_t)edges * TD_PADDED(settings->edge_count)};
     float *values[2] = {NULL};
     TD_SCRATCH(lane, values[TD_NODES], sizes[TD_NODES]);
     TD_SCRATCH(lane, values[TD_EDGES], sizes[TD_EDGES]);
-    td_compute_features(lane, settings, &batch, &graph, values);
+    td_compute_features(lane, settings, &batch, values);
     exported->hit_features = TD_RECEIVE(lane, values[TD_NODES], sizes[TD_NODES]);
     exported->edge_features = TD_RECEIVE(lane, values[TD_EDGES], sizes[TD_EDGES]);
     TD_TRY(lane->device->ops->wait(lane));
@@ -48,8 +48,8 @@ static td_code export_graph(td_gnn_pass *pass, td_exported_graph *exported)
     *exported =
         (td_exported_graph){edges, .scores = has_weights ? TD_RECEIVE(lane, pass->scores, edges) : NULL};
     const int32_t *rows = TD_RECEIVE(lane, pass->graph.node_rows, pass->graph.first_node[1]);
-    const int32_t *source = TD_RECEIVE(lane, pass->graph.source, edges),
-                  *target = TD_RECEIVE(lane, pass->graph.target, edges);
+    const int32_t *source = TD_RECEIVE(lane, pass->graph.edges.source, edges),
+                  *target = TD_RECEIVE(lane, pass->graph.edges.target, edges);
     TD_HOST_SCRATCH(lane, exported->edge_index, 2 * edges);
     TD_TRY(lane->device->ops->wait(lane));
     for (int32_t edge = 0; edge < edges; edge++) {

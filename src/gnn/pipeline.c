@@ -30,10 +30,7 @@ static td_code gather_features(td_gnn_pass *pass)
     const td_hit_graph *graph = &pass->graph;
     const int32_t nodes = graph->first_node[pass->count];
     td_graph_batch *inputs = &pass->network_inputs;
-    *inputs = (td_graph_batch){pass->count,
-                               {graph->first_node, graph->first_edge},
-                               .source = graph->source,
-                               .target = graph->target};
+    *inputs = (td_graph_batch){pass->count, {graph->first_node, graph->first_edge}, .edges = graph->edges};
     inputs->node_features = td_hit_features_run(&pass->gnn->features, pass->lane, pass->events, &pass->hits,
                                                 graph->node_rows, nodes);
     if (pass->gnn->network.overwrites_strip_endcap) {
@@ -55,11 +52,13 @@ static td_code add_reverse_edges(td_lane *lane, td_graph_batch *batch)
         return lane->error.code;
     for (size_t i = 0; i <= batch->event_count; i++)
         doubled[i] = 2 * first_edge[i];
-    td_reverse_args args = {batch->source, batch->target};
+    td_reverse_args args = {batch->edges.source, batch->edges.target};
     batch->first_row[TD_EDGES] = doubled;
-    batch->source = TD_SCRATCH(lane, args.both_sources, 2 * edges);
-    batch->target = TD_SCRATCH(lane, args.both_targets, 2 * edges);
+    TD_SCRATCH(lane, args.both_sources, 2 * edges);
+    TD_SCRATCH(lane, args.both_targets, 2 * edges);
     td_launch(lane, TD_KERNEL_add_reverses, &args, edges);
+    batch->edges = td_list_edges(lane, args.both_sources, args.both_targets,
+                                 batch->first_row[TD_NODES][batch->event_count], 2 * edges);
     return TD_OK;
 }
 

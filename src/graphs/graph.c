@@ -1,6 +1,7 @@
 #include "src/graphs/graph.h"
 
 #include "src/graphs/hit_features.h"
+#include "src/network/network.h"
 #include "src/settings.h"
 #include "src/sort.h"
 
@@ -79,7 +80,7 @@ static td_code put_in_order(td_lane *lane, td_event *const *events, td_graph_ord
     args->has_failed = TD_SEND(lane, has_failed, count);
     order_nodes(lane, args);
     order_edges(lane, args);
-    *graph = (td_hit_graph){first_node, first_edge, args->node_rows, args->source, args->target};
+    *graph = (td_hit_graph){first_node, first_edge, args->node_rows};
     lane->device->ops->download(lane, first_node, args->first_node, sizeof *first_node * (count + 1));
     lane->device->ops->download(lane, first_edge, args->first_edge, sizeof *first_edge * (count + 1));
     return lane->device->ops->wait(lane);
@@ -103,5 +104,9 @@ td_code td_make_graph(const td_graph_maker *maker, const void *resident, td_lane
                      "the event's graph has %d edges, but the model's max_edges is %d", count,
                      maker->max_edges);
     }
-    return any_too_large ? put_in_order(lane, events, &args, graph) : TD_OK;
+    if (any_too_large)
+        TD_TRY(put_in_order(lane, events, &args, graph));
+    graph->edges = td_list_edges(lane, args.source, args.target, graph->first_node[hits->event_count],
+                                 graph->first_edge[hits->event_count]);
+    return lane->error.code;
 }

@@ -23,7 +23,7 @@ typedef struct {
     const int32_t *first_node, *first_edge; /* host scratch: event_count + 1 */
     /* Device scratch. */
     const int32_t *node_rows; /* in the batch */
-    const int32_t *source, *target;
+    td_graph edges;
 } td_hit_graph;
 
 /* `resident` is from the builder's `place`. */

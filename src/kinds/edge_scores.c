@@ -128,8 +128,8 @@ static td_code send_graphs(const td_network *network, td_lane *lane, td_event *c
     if (!TD_HOST_SCRATCH(lane, ends, 2 * edges))
         return lane->error.code;
     join_edges(events, batch, network->undirected, ends);
-    batch->source = TD_SEND(lane, ends, edges);
-    batch->target = TD_SEND(lane, ends + edges, edges);
+    const int32_t *source = TD_SEND(lane, ends, edges), *target = TD_SEND(lane, ends + edges, edges);
+    batch->edges = td_list_edges(lane, source, target, first_node[count], first_edge[count]);
     return lane->error.code;
 }
 

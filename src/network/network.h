@@ -80,7 +80,7 @@ typedef struct {
     /* Device memory. */
     const float *node_features; /* unscaled */
     const int32_t *region;      /* if the network overwrites strip-endcap features */
-    const int32_t *source, *target;
+    td_graph edges;             /* from td_list_edges; an embedding needs none */
 } td_graph_batch;
 
 /* Adds each node's lists of edges, in the lane's scratch. */
@@ -88,7 +88,7 @@ td_graph td_list_edges(td_lane *lane, const int32_t *source, const int32_t *targ
                        int32_t edges);
 /* Fills `values` with the scaled node features, then the edge features, in padded rows. */
 void td_compute_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
-                         const td_graph *graph, float *const values[2]);
+                         float *const values[2]);
 
 /* Queues the whole network, and returns the scores in the lane's scratch: one for each edge or pair of edges.
  * An embedding returns its last value, in padded rows. */

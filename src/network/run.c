@@ -69,7 +69,6 @@ typedef struct {
     td_lane *lane;
     int32_t rows[2]; /* by domain */
     float **values;
-    td_graph graph;
     td_event_norm_args norms[2]; /* by domain; the chunks and the room for moments */
     int32_t chunk_counts[2];
     int32_t *fixed_workspace;
@@ -132,10 +131,10 @@ static void prepare_event_norm(pass *p, td_domain domain)
 }
 
 void td_compute_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
-                         const td_graph *graph, float *const values[2])
+                         float *const values[2])
 {
     const int32_t edges = batch->first_row[TD_EDGES][batch->event_count];
-    td_feature_args args = {*settings, batch->node_features, batch->region, *graph, values[TD_NODES]};
+    td_feature_args args = {*settings, batch->node_features, batch->region, batch->edges, values[TD_NODES]};
     td_launch(lane, TD_KERNEL_node_features, &args, batch->first_row[TD_NODES][batch->event_count]);
     if (settings->uses_helices) {
         TD_SCRATCH(lane, args.helices, edges);
@@ -156,8 +155,9 @@ static void run_step(const pass *p, int index, const td_placed_network *all)
     const placed_step *placed = &all->steps[index];
     const td_step *step = &p->network->steps[index];
     const td_value *output = &p->network->values[td_step_output(index)];
-    td_stage_args args = {
-        .rows = p->rows[output->domain], .graph = p->graph, .output = p->values[td_step_output(index)]};
+    td_stage_args args = {.rows = p->rows[output->domain],
+                          .graph = p->batch->edges,
+                          .output = p->values[td_step_output(index)]};
     for (int i = 0; i < step->stage.term_count; i++) {
         args.inputs[i] = p->values[step->inputs[i]];
         args.edge_weights[i] = rows_of(p, step->edge_weights[i]);
@@ -196,10 +196,9 @@ float *td_network_run(const td_network *network, const td_placed_network *placed
     if (!TD_HOST_SCRATCH(lane, p.values, value_count))
         return NULL;
     take_buffers(&p, placed->packs);
-    p.graph = td_list_edges(lane, batch->source, batch->target, p.rows[TD_NODES], p.rows[TD_EDGES]);
     prepare_event_norm(&p, TD_NODES);
     prepare_event_norm(&p, TD_EDGES);
-    td_compute_features(lane, &network->features, batch, &p.graph, p.values);
+    td_compute_features(lane, &network->features, batch, p.values);
     if (placed->fixed)
         p.fixed_workspace =
             td_fixed_workspace(placed->fixed, lane, TD_MAX(p.rows[TD_NODES], p.rows[TD_EDGES]));

@@ -10,14 +10,13 @@ static void weigh_by_vertices(td_lane *lane, td_contest_args *args)
     TD_FILLED(lane, args->z0_votes, 0, bins);
     td_launch(lane, TD_KERNEL_vote_for_z0, args, args->count);
     lane->device->ops->scan(lane, args->z0_votes, bins);
+    for (size_t i = 0; i < TD_COUNT(args->sort_keys); i++)
+        TD_SCRATCH(lane, args->sort_keys[i], args->count);
     td_launch(lane, TD_KERNEL_weigh_z0, args, args->count);
 }
 
 static void sort_by_weight(td_lane *lane, td_contest_args *args)
 {
-    for (size_t i = 0; i < TD_COUNT(args->sort_keys); i++)
-        TD_SCRATCH(lane, args->sort_keys[i], args->count);
-    td_launch(lane, TD_KERNEL_key_track, args, args->count);
     const td_sort_key keys[] = {
         {args->sort_keys[0], TD_TIE_LIMIT}, {args->sort_keys[1]}, {args->sort_keys[2], args->event_count}};
     args->by_weight = td_sort_rows(lane, keys, TD_COUNT(keys), args->count, &args->first_place);

@@ -215,22 +215,19 @@ static void fit_in_rounds(td_lane *lane, td_fit_args *args, int32_t hit_count)
     TD_SCRATCH(lane, args->hits, hit_count);
     TD_SCRATCH(lane, args->lengths, count);
     TD_SCRATCH(lane, args->by_length, lengths + 1);
-    TD_SCRATCH(lane, args->order, count);
+    TD_SCRATCH(lane, args->order, (int64_t)rounds * count);
     TD_SCRATCH(lane, args->workspaces, workers * TD_FIT_WORKSPACE(args));
     TD_SCRATCH(lane, args->fresh, (int64_t)count * TD_FIT_FIELDS);
     TD_SCRATCH(lane, args->results, (int64_t)count * TD_FIT_FIELDS);
-    TD_SCRATCH(lane, args->next_chunk, 1);
+    TD_FILLED(lane, args->next_chunk, 0, rounds);
+    TD_FILLED(lane, args->refits, 0, rounds * lengths);
     TD_FILLED(lane, args->kept_tracks, 0, count + 1);
     TD_FILLED(lane, args->kept_hits, 0, count + 1);
 
     td_launch(lane, TD_KERNEL_begin_track, args, count);
-    for (int round = 1; round <= rounds; round++) {
-        args->may_drop_hits = round < rounds;
-        device->ops->fill(lane, args->next_chunk, 0, sizeof *args->next_chunk);
-        device->ops->group(lane, args->lengths, count, lengths, args->by_length, args->order);
+    device->ops->group(lane, args->lengths, count, lengths, args->by_length, args->order);
+    for (args->round = 0; args->round < rounds; args->round++)
         td_launch(lane, TD_KERNEL_fit_candidates, args, workers);
-        td_launch(lane, TD_KERNEL_judge_track, args, count);
-    }
 }
 
 static void compact(td_lane *lane, td_fit_args *args, int32_t hit_count)
@@ -244,8 +241,7 @@ static void compact(td_lane *lane, td_fit_args *args, int32_t hit_count)
     TD_SCRATCH(lane, args->output.chi2, count);
     lane->device->ops->scan(lane, args->kept_tracks, args->count + 1);
     lane->device->ops->scan(lane, args->kept_hits, args->count + 1);
-    td_launch(lane, TD_KERNEL_tally_tracks, args, bounds);
-    td_launch(lane, TD_KERNEL_write_track, args, count);
+    td_launch(lane, TD_KERNEL_write_track, args, TD_MAX(count, bounds));
 }
 
 static void fetch(td_lane *lane, const td_fitted_tracks *columns, const td_fit_tally *tallies, int32_t number,

@@ -1,7 +1,6 @@
 #include "src/tracks/walk.h"
 
 #include "src/graphs/components.h"
-#include "src/network/network.h"
 #include "src/settings.h"
 
 td_code td_walk_cuts_read(json_t *settings, td_walk_cuts *cuts, td_error *error)
@@ -49,12 +48,8 @@ td_code td_walk_graph(const td_walk_cuts *cuts, td_lane *lane, td_event *const *
 {
     const int32_t count = hits->event_count, nodes = graph->first_node[count],
                   edges = graph->first_edge[count];
-    td_walk_args args = {*cuts,
-                         td_list_edges(lane, graph->source, graph->target, nodes, edges),
-                         scores,
-                         *hits,
-                         graph->node_rows,
-                         TD_SEND(lane, graph->first_node, count + 1)};
+    td_walk_args args = {*cuts, graph->edges,     scores,
+                         *hits, graph->node_rows, TD_SEND(lane, graph->first_node, count + 1)};
     walk_components(lane, &args, nodes, edges);
     TD_FILLED(lane, args.tallies, 0, count + 1);
     td_launch(lane, TD_KERNEL_tally_candidates, &args, count + 1);

@@ -22,7 +22,7 @@ static struct {
     int held_count;
     const void *pinned[MAX_PINNED]; /* where pieces of host scratch start */
     int pinned_count;
-    int64_t nodes, edges; /* of the last sort, which before a network's stages lists its edges */
+    int64_t nodes, edges; /* of the last group, which before a network's stages lists its edges */
 } counter;
 
 static void count_work(int64_t *sort_of_work, int64_t amount)
@@ -114,10 +114,23 @@ static void scan(td_lane *lane, int32_t *values, int32_t count)
     counter.cpu->scan(lane, values, count);
 }
 
+static void count_sort(int32_t rows, bool has_offsets)
+{
+    count_work(&counter.costs.sorts, rows);
+    count_work(&counter.costs.copies, rows == 0 && has_offsets);
+    counter.costs.sort_kernels += rows > 0 ? 1 + has_offsets : 0;
+}
+
+static void sort(td_lane *lane, const td_sort_args *args)
+{
+    count_sort(args->rows, args->offsets != NULL);
+    counter.cpu->sort(lane, args);
+}
+
 static void group(td_lane *lane, const int32_t *keys, int32_t count, int32_t key_count, int32_t *offsets,
                   int32_t *order)
 {
-    count_work(count > 0 ? &counter.costs.sorts : &counter.costs.copies, 1);
+    count_sort(count, true);
     counter.nodes = key_count;
     counter.edges = count;
     counter.cpu->group(lane, keys, count, key_count, offsets, order);
@@ -211,6 +224,7 @@ void attach_counter(td_device *cpu, int multiprocessors)
     ops->launch = launch;
     ops->scan = scan;
     ops->group = group;
+    ops->sort = sort;
     ops->stage_load = stage_load;
     ops->stage_free = stage_free;
     ops->stage_run = stage_run;

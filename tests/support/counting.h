@@ -8,6 +8,7 @@ typedef struct {
     int64_t bytes_up, bytes_down, scratch_bytes;
     int64_t launches;      /* of kernels and cuBLAS products */
     int64_t scans, sorts;  /* which CUB makes into several launches each */
+    int64_t sort_kernels;  /* our own, which make a sort's keys and find its offsets */
     int64_t copies, waits; /* copies include fills */
     /* Of network stages: two for each multiply-add; and each array of rows, read or written once a stage. */
     int64_t operations, traffic_bytes;

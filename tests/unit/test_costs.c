@@ -49,7 +49,7 @@ static gpu_costs count_costs(const served *model, const td_tensor *inputs, size_
     return end_counting(model->lane->device);
 }
 
-/* The emulator's stand-in for CUB scans in one step; a sort has a kernel before it and one after. */
+/* The emulator's stand-in for CUB scans or sorts in one step. */
 static void expect_same_counts(served models[2], const td_tensor *inputs, size_t input_count)
 {
     const gpu_costs costs = count_costs(&models[COUNTED], inputs, input_count, BATCH);
@@ -66,7 +66,7 @@ static void expect_same_counts(served models[2], const td_tensor *inputs, size_t
         queued += strtol(line, NULL, 10);
     fclose(log);
     assert_int_equal(costs.waits, waits);
-    assert_int_equal(costs.launches + costs.copies + costs.scans + 3 * costs.sorts, queued);
+    assert_int_equal(costs.launches + costs.copies + costs.scans + costs.sorts + costs.sort_kernels, queued);
     unserve(&models[COUNTED]);
     unserve(&models[EMULATED]);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/sort.h"
 #include "tests/unit/devices.h"
 
 static int32_t *random_values(td_lane *lane, int32_t count, int32_t limit)
@@ -143,6 +144,78 @@ static void group_is_a_stable_sort(void **state)
         check_group(cases[i][0], cases[i][1]);
 }
 
+typedef struct {
+    int32_t rows;
+    size_t key_count;
+    int32_t limits[6];
+} sort_case;
+
+/* Few distinct values, so that earlier keys matter, but with the highest bits in use. */
+static uint32_t *tied_keys(td_lane *lane, int32_t rows, int32_t limit)
+{
+    enum { DISTINCT = 5 };
+    uint32_t *keys = (uint32_t *)random_values(lane, rows, DISTINCT);
+    const uint64_t largest = limit ? (uint64_t)limit - 1 : UINT32_MAX;
+    for (int32_t row = 0; row < rows; row++)
+        keys[row] = (uint32_t)(largest * keys[row] / (DISTINCT - 1));
+    return keys;
+}
+
+static void check_sort(const sort_case *sort)
+{
+    td_lane *lane = fresh_lane();
+    const uint32_t *columns[TD_COUNT(sort->limits)];
+    td_sort_key keys[TD_COUNT(sort->limits)];
+    for (size_t i = 0; i < sort->key_count; i++) {
+        columns[i] = tied_keys(lane, sort->rows, sort->limits[i]);
+        keys[i] = (td_sort_key){sort->limits[i] == 1 ? NULL : TD_SEND(lane, columns[i], sort->rows),
+                                sort->limits[i]};
+    }
+    const int32_t *offsets = NULL, *order = td_sort_rows(lane, keys, sort->key_count, sort->rows, &offsets);
+    order = downloaded(lane, order, (size_t)sort->rows * sizeof *order);
+    const size_t last = sort->key_count - 1;
+    for (int32_t at = 0; at < sort->rows; at++) {
+        assert_in_range(order[at], 0, sort->rows - 1);
+        if (at == 0)
+            continue;
+        size_t key = last;
+        while (key > 0 && columns[key][order[at - 1]] == columns[key][order[at]])
+            key--;
+        const uint32_t before = columns[key][order[at - 1]], own = columns[key][order[at]];
+        assert_true(before < own || (before == own && order[at - 1] < order[at]));
+    }
+    const int32_t limit = sort->limits[last];
+    if (limit == 0)
+        return;
+    offsets = downloaded(lane, offsets, ((size_t)limit + 1) * sizeof *offsets);
+    for (int32_t value = 0, at = 0; value <= limit; value++) {
+        while (at < sort->rows && columns[last][order[at]] < (uint32_t)value)
+            at++;
+        assert_int_equal(offsets[value], at);
+    }
+}
+
+static void rows_are_sorted_stably_by_several_keys(void **state)
+{
+    (void)state;
+    static const sort_case cases[] = {
+        {0, 3, {0, 0, 4}},
+        {1, 1, {0}},
+        {300, 1, {1}},
+        {300, 2, {0, 0}},
+        {3000, 3, {0, 0, 1}},
+        {3000, 3, {0, 0, 2}},
+        {3000, 4, {0, 0, 0, 65}},
+        {300, 3, {4096, 0, 7}},
+        {3000, 2, {70001, 70001}},
+        {300, 3, {256, 1, 257}},
+        {3000, 6, {2, 3, 2, 3, 2, 3}},
+        {300, 3, {0, 65536, 65536}},
+    };
+    for (size_t i = 0; i < TD_COUNT(cases); i++)
+        check_sort(&cases[i]);
+}
+
 static void scratch_grows_and_then_settles(void **state)
 {
     (void)state;
@@ -242,6 +315,7 @@ int main(void)
         cmocka_unit_test(kept_memory_outlasts_batches),
         cmocka_unit_test(scan_sums_what_comes_before),
         cmocka_unit_test(group_is_a_stable_sort),
+        cmocka_unit_test(rows_are_sorted_stably_by_several_keys),
         cmocka_unit_test(scratch_grows_and_then_settles),
         cmocka_unit_test(running_out_of_memory_sticks_until_reset),
         cmocka_unit_test(lanes_work_side_by_side),

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "src/network/network.h"
 #include "tests/support/served.h"
 #include "tests/unit/devices.h"
 
@@ -62,8 +63,9 @@ walked walk_graph(const scored_graph *graph, const char *settings, const float (
         rows[node] = node;
     const int32_t first_node[] = {0, graph->nodes}, first_edge[] = {0, graph->edges};
     const td_hit_graph sent = {first_node, first_edge, TD_SEND(lane, rows, graph->nodes),
-                               TD_SEND(lane, graph->source, graph->edges),
-                               TD_SEND(lane, graph->target, graph->edges)};
+                               td_list_edges(lane, TD_SEND(lane, graph->source, graph->edges),
+                                             TD_SEND(lane, graph->target, graph->edges), graph->nodes,
+                                             graph->edges)};
     td_candidates found;
     must(
         td_walk_graph(&cuts, lane, &events, &hits, &sent, TD_SEND(lane, graph->scores, graph->edges), &found),

@@ -10,9 +10,10 @@
 namespace cub::DeviceRadixSort
 {
 
-inline cudaError_t SortPairs(void *workspace, size_t &bytes, const uint32_t *keys, uint32_t *sorted_keys,
-                             const int32_t *values, int32_t *sorted_values, int count, int begin_bit,
-                             int end_bit, cudaStream_t stream)
+template <typename Key>
+cudaError_t SortPairs(void *workspace, size_t &bytes, const Key *keys, Key *sorted_keys,
+                      const int32_t *values, int32_t *sorted_values, int count, int begin_bit, int end_bit,
+                      cudaStream_t stream)
 {
     const size_t column = count * sizeof *keys, needed = 1023 + 2 * column;
     if (!workspace) {
@@ -20,17 +21,18 @@ inline cudaError_t SortPairs(void *workspace, size_t &bytes, const uint32_t *key
         return cudaSuccess;
     }
     if (bytes < needed || !emulator::is_device_memory(keys, column) ||
-        !emulator::is_device_memory(sorted_values, column))
+        !emulator::is_device_memory(sorted_values, count * sizeof *values))
         return emulator::failed(cudaErrorInvalidValue);
     return emulator::enqueue(stream, [=] {
         memset(workspace, 0xFF, needed);
-        std::vector<uint64_t> order(count); /* the sorted bits of a key, then its place */
+        const int unsorted = 8 * sizeof(Key) - end_bit;
+        std::vector<std::pair<Key, int>> order(count); /* the sorted bits of a key, then its place */
         for (int i = 0; i < count; i++)
-            order[i] = (keys[i] & ((1ULL << end_bit) - 1)) >> begin_bit << 32 | i;
+            order[i] = {keys[i] << unsorted >> unsorted >> begin_bit, i};
         std::sort(order.begin(), order.end());
         for (int i = 0; i < count; i++) {
-            sorted_keys[i] = keys[(uint32_t)order[i]];
-            sorted_values[i] = values[(uint32_t)order[i]];
+            sorted_keys[i] = keys[order[i].second];
+            sorted_values[i] = values[order[i].second];
         }
     });
 }
