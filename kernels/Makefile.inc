@@ -19,6 +19,7 @@ kernel_headers = \
 	kernels/cells/args.h \
 	kernels/cells/clusters.h \
 	kernels/cells/points.h \
+	kernels/envelope.h \
 	kernels/fit/args.h \
 	kernels/fit/dead.h \
 	kernels/fit/field.h \

@@ -36,7 +36,8 @@ td_code td_call_reserve_reply(td_call *call, td_error *error)
     size_t total = call->reply.size;
     const bool keeps_outputs = call->reply.loans && call->reply.loans->count > 0;
     for (size_t i = 0; keeps_outputs && i < call->model->output_count; i++)
-        total += td_tensor_bytes(&call->job.event.outputs[i]);
+        if (call->job.event.outputs[i].data)
+            total += td_tensor_bytes(&call->job.event.outputs[i]);
     td_call_unreserve(call, total);
     if (total > call->reserved &&
         !td_queue_reserve_reply(call->service->queue, call->reserved, total - call->reserved))
@@ -94,6 +95,8 @@ static td_code prepare_job(td_call *call, td_error *error)
     job->priority = request->priority;
     job->event.inputs = request->inputs;
     job->event.input_count = request->input_count;
+    job->event.wanted = request->wanted;
+    job->event.wanted_count = request->wanted_count;
     const td_code code = td_model_check(call->model, &job->event);
     if (code != TD_OK)
         *error = job->event.error;

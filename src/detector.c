@@ -34,28 +34,23 @@ int td_detector_find_layer(const td_detector *detector, int32_t volume_id, int32
     return detector->index[(uint32_t)volume_id * detector->layer_limit + (uint32_t)layer_id];
 }
 
-/* Where a layer's hits are accepted. */
-typedef struct {
-    float r2_min, r2_max, z_min, z_max;
-} envelope;
-
-static envelope envelope_of(const td_detector_layer *layer)
+td_envelope td_layer_envelope(const td_detector_layer *layer)
 {
     const float inner = TD_MAX(layer->r_min - TD_HIT_TOLERANCE, 0), outer = layer->r_max + TD_HIT_TOLERANCE;
-    return (envelope){inner * inner, outer * outer, layer->z_min - TD_HIT_TOLERANCE,
-                      layer->z_max + TD_HIT_TOLERANCE};
+    return (td_envelope){inner * inner, outer * outer, layer->z_min - TD_HIT_TOLERANCE,
+                         layer->z_max + TD_HIT_TOLERANCE};
 }
 
-static inline int is_inside(envelope bounds, const td_hit_columns *hits, int64_t row)
+static inline int is_inside(td_envelope bounds, const td_hit_columns *hits, int64_t row)
 {
     const float r2 = hits->x[row] * hits->x[row] + hits->y[row] * hits->y[row], z = hits->z[row];
-    return (r2 >= bounds.r2_min) & (r2 <= bounds.r2_max) & (z >= bounds.z_min) & (z <= bounds.z_max);
+    return TD_IS_INSIDE(bounds, r2, z);
 }
 
 enum { BLOCK = 32 }; /* a fixed length without early exits, so that the compiler vectorises it */
 
 /* Whether a block of rows all belong to the first one's layer, and lie in it. Files are usually sorted so. */
-static bool block_is_inside(envelope bounds, const td_hit_columns *hits, int64_t first)
+static bool block_is_inside(td_envelope bounds, const td_hit_columns *hits, int64_t first)
 {
     const int32_t *volumes = hits->volume_id + first, *layers = hits->layer_id + first;
     if (volumes[0] != volumes[BLOCK - 1] || layers[0] != layers[BLOCK - 1])
@@ -85,10 +80,10 @@ static td_code fail_hit(const td_detector *detector, const td_hit_columns *hits,
 }
 
 /* The same, for a block of mixed layers. */
-static bool mixed_block_is_inside(const td_detector *detector, const envelope *envelopes,
+static bool mixed_block_is_inside(const td_detector *detector, const td_envelope *envelopes,
                                   const td_hit_columns *hits, int64_t first)
 {
-    envelope bounds[BLOCK];
+    td_envelope bounds[BLOCK];
     for (int i = 0; i < BLOCK; i++) {
         const int layer =
             td_detector_find_layer(detector, hits->volume_id[first + i], hits->layer_id[first + i]);
@@ -104,9 +99,9 @@ static bool mixed_block_is_inside(const td_detector *detector, const envelope *e
 
 td_code td_detector_check_hits(const td_detector *detector, const td_hit_columns *hits, td_error *error)
 {
-    envelope envelopes[TD_MAX_LAYERS];
+    td_envelope envelopes[TD_MAX_LAYERS];
     for (int i = 0; i < detector->layer_count; i++)
-        envelopes[i] = envelope_of(&detector->layers[i]);
+        envelopes[i] = td_layer_envelope(&detector->layers[i]);
 
     for (int64_t first = 0; first < hits->count; first += BLOCK) {
         const int64_t end = TD_MIN(first + BLOCK, hits->count);

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "common/error.h"
+#include "kernels/envelope.h"
 #include "kernels/fit/field_map.h"
 
 #define TD_DEFAULT_DETECTORS TD_DATA_DIR "/detectors"
@@ -105,6 +106,7 @@ void td_detector_free(td_detector *detector);
 
 /* The layer's index, or -1. Constant time. */
 int td_detector_find_layer(const td_detector *detector, int32_t volume_id, int32_t layer_id);
+td_envelope td_layer_envelope(const td_detector_layer *layer);
 /* Whether every layer says what modules it has. */
 bool td_detector_has_modules(const td_detector *detector);
 /* The field that bends a track there, in tesla. */

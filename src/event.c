@@ -115,25 +115,41 @@ td_code td_event_bind(td_event *event, const td_tensor_spec *specs, size_t spec_
                            spec->other_dtype ? " or " : "",
                            spec->other_dtype ? td_dtype_name(spec->other_dtype) : "");
         TD_TRY(check_shape(tensor, spec, sizes, &event->error));
-        if (tensor->dtype == TD_FP32)
+        if (tensor->dtype == TD_FP32 && tensor->data)
             TD_TRY(check_finite(tensor, &event->error));
     }
     return TD_OK;
 }
 
-void *td_event_add_output(td_event *event, const td_tensor_spec *spec, int64_t size)
+bool td_event_wants(const td_event *event, const td_tensor_spec *output)
+{
+    for (size_t i = 0; i < event->wanted_count; i++)
+        if (strcmp(event->wanted[i], output->name) == 0)
+            return true;
+    return event->wanted_count == 0;
+}
+
+void td_event_skip_output(td_event *event, const td_tensor_spec *spec, int64_t size)
 {
     td_tensor output = {.name = spec->name, .dtype = spec->dtype, .rank = spec->rank};
     for (int i = 0; i < spec->rank; i++)
         output.shape[i] = spec->shape[i] < 0 ? size : spec->shape[i];
-    void *data = malloc(TD_MAX(td_tensor_bytes(&output), 1));
-    if (!data) {
-        (void)td_fail_memory(&event->error);
-        return NULL;
-    }
-    output.data = data;
     event->outputs[event->output_count++] = output;
+}
+
+void *td_event_allocate_output(td_event *event, size_t index)
+{
+    void *data = malloc(TD_MAX(td_tensor_bytes(&event->outputs[index]), 1));
+    if (!data)
+        (void)td_fail_memory(&event->error);
+    event->outputs[index].data = data;
     return data;
+}
+
+void *td_event_add_output(td_event *event, const td_tensor_spec *spec, int64_t size)
+{
+    td_event_skip_output(event, spec, size);
+    return td_event_allocate_output(event, event->output_count - 1);
 }
 
 void td_event_release(td_event *event)

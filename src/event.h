@@ -24,10 +24,14 @@ typedef struct {
 /* The spec's name, type and shape, with no data. */
 td_tensor td_spec_tensor(const td_tensor_spec *spec);
 
-/* Set `inputs` and `input_count`, zero the rest, then call td_model_check and td_instance_run. */
+/* Set `inputs` and `input_count`, perhaps `wanted`, zero the rest, then call td_model_check and
+ * td_instance_run. */
 typedef struct {
     const td_tensor *inputs; /* borrowed */
     size_t input_count;
+    /* Borrowed names of outputs; none stands for all. Any other may be left with NULL for its data. */
+    const char *const *wanted;
+    size_t wanted_count;
 
     const td_tensor *bound[TD_MAX_TENSORS]; /* the inputs in the model's order; NULL where absent */
     const struct td_hit_batch *sent_hits;   /* the batch's hits on the device, if they were made there */
@@ -42,10 +46,16 @@ typedef struct {
     bool over_budget;
 } td_event;
 
-/* Fills `bound`, after checking names, types, shapes, and that every FP32 value is finite. */
+/* Fills `bound`, after checking names, types, shapes, and that every FP32 value is finite. An input that is
+ * only on the device has NULL for its data. */
 td_code td_event_bind(td_event *event, const td_tensor_spec *specs, size_t spec_count);
 /* Appends an output whose varying size is `size`, and returns its memory. NULL sets the event's error. */
 void *td_event_add_output(td_event *event, const td_tensor_spec *spec, int64_t size);
+bool td_event_wants(const td_event *event, const td_tensor_spec *output);
+/* Appends an output that has no data. */
+void td_event_skip_output(td_event *event, const td_tensor_spec *spec, int64_t size);
+/* Gives memory to such an output. NULL sets the event's error. */
+void *td_event_allocate_output(td_event *event, size_t index);
 /* Frees the outputs. The event can be run again. */
 void td_event_release(td_event *event);
 

@@ -56,6 +56,12 @@ td_code td_hits_load(td_model *model, json_t *settings, td_detector **detector, 
     return code;
 }
 
+void td_hits_read_on_host(td_model *model, int slot)
+{
+    if (model->cells && slot < TD_MADE_COLUMNS)
+        model->cells->clusterer.host_reads[slot] = true;
+}
+
 static const void *column(const td_event *event, int slot)
 {
     return event->bound[slot] ? event->bound[slot]->data : NULL;
@@ -99,7 +105,8 @@ td_code td_hits_check(const td_detector *detector, int max_hits, td_event *event
         return td_fail(&event->error, TD_RESOURCE_EXHAUSTED,
                        "the event has %" PRId64 " hits, but the model's max_hits is %d", hits.count,
                        max_hits);
-    TD_TRY(td_detector_check_hits(detector, &hits, &event->error));
+    if (hits.x && hits.y && hits.z && hits.volume_id && hits.layer_id) /* or the clusterer vouches for them */
+        TD_TRY(td_detector_check_hits(detector, &hits, &event->error));
     for (int slot = TD_HIT_CLUSTER_WIDTH; slot <= TD_HIT_VAR_Z; slot++)
         TD_TRY(td_check_not_negative(event->bound[slot], &event->error));
     const float *beam = td_beam_spot(event);

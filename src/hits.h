@@ -44,6 +44,9 @@ extern const td_tensor_spec td_hit_inputs[TD_HIT_INPUTS];
  */
 td_code td_hits_load(td_model *model, json_t *settings, td_detector **detector, int *max_hits,
                      td_error *error);
+/* After that, for each column whose values `run` reads from its events, and not from td_hits_send's batch.
+ * Hits that are made from cells otherwise stay on the device. */
+void td_hits_read_on_host(td_model *model, int slot);
 
 static inline int64_t td_hit_count(const td_event *event)
 {

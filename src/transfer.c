@@ -29,13 +29,19 @@ void *td_send_column(td_lane *lane, td_event *const *events, size_t count, size_
     return column;
 }
 
+void td_insist_on_output(td_lane *lane, td_event *event, size_t index, const void *device)
+{
+    void *host = event->outputs[index].data ? NULL : td_event_allocate_output(event, index);
+    if (host)
+        lane->device->ops->download(lane, host, device, td_tensor_bytes(&event->outputs[index]));
+}
+
 void td_fetch_output(td_lane *lane, td_event *event, const td_tensor_spec *spec, const void *device,
                      int64_t size)
 {
-    void *host = td_event_add_output(event, spec, size);
-    if (host)
-        lane->device->ops->download(lane, host, device,
-                                    td_tensor_bytes(&event->outputs[event->output_count - 1]));
+    td_event_skip_output(event, spec, size);
+    if (td_event_wants(event, spec))
+        td_insist_on_output(lane, event, event->output_count - 1, device);
 }
 
 void *td_receive(td_lane *lane, const void *device, size_t bytes)

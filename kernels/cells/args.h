@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernels/envelope.h"
+
 enum { TD_ROW_STEP = 1 << 16 };
 
 /* The low half of a cell's key, whose high half is its group. Rows and columns count from 1 in it, so that a
@@ -19,7 +21,8 @@ typedef struct {
     float error_spans[2];     /* of a flat distribution with a hit's usual error */
     int32_t size[2];          /* rows, columns */
     int32_t volume_id, layer_id, module_id;
-    int32_t partner; /* the other side of a stereo pair, or -1 */
+    int32_t partner;      /* the other side of a stereo pair, or -1 */
+    td_envelope envelope; /* of its layer */
     bool is_barrel, is_front;
 } td_cell_module;
 
@@ -69,6 +72,7 @@ typedef struct {
     float *floats[TD_MADE_FLOATS]; /* x, y, z, cluster_width, var_r, var_z */
     int32_t *ids[TD_MADE_IDS];     /* volume, layer, module */
     int32_t *hit_clusters, *cell_cluster;
+    int32_t *strays; /* counts the hits that are outside their layers, or not finite */
 } td_cell_args;
 
 #endif

@@ -90,6 +90,9 @@ TD_INLINE void td_write_point(const td_cell_args *args, int32_t hit, const td_ce
         var_r += in_r * in_r * point->variances[axis];
         var_z += in_z * in_z * point->variances[axis];
     }
+    if (!TD_IS_INSIDE(module->envelope, x * x + y * y, point->position[2]) ||
+        !(width + var_r + var_z < INFINITY))
+        td_atomic_add(args->strays, 1);
     const float floats[TD_MADE_FLOATS] = {x, y, point->position[2], width, var_r, var_z};
     const int32_t ids[TD_MADE_IDS] = {module->volume_id, module->layer_id, module->module_id};
     TD_UNROLL

@@ -28,6 +28,7 @@ typedef struct {
     bool has_stereo, errors_from_width;
     float strip_angle;
     int max_cells;
+    bool host_reads[TD_MADE_COLUMNS]; /* so they are fetched whether or not an event wants them */
 } td_clusterer;
 
 /* Fills in a zeroed clusterer. Call td_clusterer_release afterwards, even on failure. */
@@ -42,9 +43,19 @@ static inline int64_t td_cell_count(const td_event *event)
     return event->bound[TD_CELL_ROW]->shape[0];
 }
 
-/* Gives each event td_cell_outputs or its own error, and leaves the hits in the lane's scratch too. An event
- * that fails has no hits there. `beams` has three numbers for each event. Returns the batch's failure. */
+/* A batch's hits, in the lane's scratch. An event that failed in the clusterer has none. */
+typedef struct {
+    td_hit_batch batch;
+    const int32_t *module_id;
+    const td_cell_event *tallies; /* host: by event, and one more */
+    int32_t strays;               /* hits that td_hits_check may refuse; it would pass all the others */
+} td_made_hits;
+
+/* Gives each event td_cell_outputs or its own error. `beams` has three numbers for each event. Returns the
+ * batch's failure. */
 td_code td_clusterer_run(const td_clusterer *clusterer, const void *placed, td_lane *lane,
-                         td_event *const *events, const float *beams, size_t count, td_hit_batch *hits);
+                         td_event *const *events, const float *beams, size_t count, td_made_hits *made);
+/* Fetches the hit columns that it left on the device, for the events that have no error. */
+td_code td_clusterer_fetch_rest(td_lane *lane, td_event *const *events, const td_made_hits *made);
 
 #endif

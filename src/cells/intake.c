@@ -60,7 +60,7 @@ static td_code view_as_hits(const td_model *model, const td_event *event, const 
     for (size_t slot = TD_CELL_INPUTS; slot < model->input_count; slot++)
         if (event->bound[slot])
             view->inputs[count++] = *event->bound[slot];
-    view->event = (td_event){view->inputs, count};
+    view->event = (td_event){view->inputs, count, event->wanted, event->wanted_count};
     TD_TRY(td_event_bind(&view->event, model->cells->kind_inputs, model->cells->kind_input_count));
     return model->kind->check(model, &view->event);
 }
@@ -97,7 +97,7 @@ static void take_answer(td_event *event, const td_event *view)
 }
 
 static td_code make_hits(const td_model *model, const void *placed_modules, td_lane *lane,
-                         td_event *const *events, size_t count, td_hit_batch *hits)
+                         td_event *const *events, size_t count, td_made_hits *hits)
 {
     enum { BEAM_SPOT = TD_CELL_INPUTS + TD_HIT_BEAM_SPOT - TD_MADE_COLUMNS };
     float *beams = NULL;
@@ -110,26 +110,37 @@ static td_code make_hits(const td_model *model, const void *placed_modules, td_l
     return td_clusterer_run(&model->cells->clusterer, placed_modules, lane, events, beams, count, hits);
 }
 
+/* Lists the views that pass their check in `sound`, and returns their number. */
+static size_t view_batch(const td_model *model, td_event *const *events, size_t count, hit_view *views,
+                         td_event **sound)
+{
+    size_t sound_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        views[i].event = (td_event){.error = events[i]->error};
+        if (!events[i]->error.code && view_as_hits(model, events[i], events[i]->outputs, &views[i]) == TD_OK)
+            sound[sound_count++] = &views[i].event;
+    }
+    return sound_count;
+}
+
 td_code td_intake_run(const td_model *model, const void *placed_modules, const void *resident, td_lane *lane,
                       td_event *const *events, size_t count)
 {
-    td_hit_batch hits;
+    td_made_hits hits;
     TD_TRY(make_hits(model, placed_modules, lane, events, count, &hits));
     hit_view *views = NULL;
     td_event **sound = lane->device->ops->host_scratch(lane, count * sizeof(td_event *));
     if (!TD_HOST_SCRATCH(lane, views, count))
         return lane->error.code;
-    size_t sound_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        views[i].event = (td_event){.error = events[i]->error};
-        if (events[i]->error.code)
-            continue;
-        if (view_as_hits(model, events[i], events[i]->outputs, &views[i]) == TD_OK)
-            sound[sound_count++] = &views[i].event;
+    size_t sound_count = view_batch(model, events, count, views, sound);
+    /* The host needs the hits to find a stray one. And if an event has dropped out, those of the others are
+     * sent again without it. */
+    if (hits.strays > 0 || sound_count < count) {
+        TD_TRY(td_clusterer_fetch_rest(lane, events, &hits));
+        sound_count = view_batch(model, events, count, views, sound);
     }
-    /* If an event has dropped out, the hits of the others are sent again without it. */
     for (size_t i = 0; sound_count == count && i < count; i++)
-        sound[i]->sent_hits = &hits;
+        sound[i]->sent_hits = &hits.batch;
     const td_code code =
         sound_count > 0 ? model->kind->run(model, resident, lane, sound, sound_count) : TD_OK;
     for (size_t i = 0; i < count; i++)

@@ -48,6 +48,7 @@ static td_cell_module describe(const td_module_table *table, const td_sensor_mod
                            .layer_id = layer->layer_id,
                            .module_id = module->id,
                            .partner = module->partner,
+                           .envelope = td_layer_envelope(layer),
                            .is_barrel = layer->is_barrel};
     for (int axis = 0; axis < 2; axis++) {
         made.pitch[axis] = (float)module->pitch[axis];

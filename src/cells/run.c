@@ -205,14 +205,32 @@ static td_code make_points(const td_clusterer *clusterer, td_lane *lane, td_cell
         TD_SCRATCH(lane, args->ids[i], hits);
     TD_SCRATCH(lane, args->hit_clusters, 2 * hits);
     TD_SCRATCH(lane, args->cell_cluster, args->cell_count);
+    TD_FILLED(lane, args->strays, 0, 1);
     td_launch(lane, TD_KERNEL_write_points, args, args->cluster_count);
     td_launch(lane, TD_KERNEL_name_cell, args, args->cell_count);
     return lane->error.code;
 }
 
-static void fetch_hits(td_lane *lane, td_event *event, const td_cell_args *args, const td_cell_event *tally,
-                       int64_t first_cell)
+static const void *hit_column(const td_made_hits *made, size_t event, int slot)
 {
+    const td_hit_batch *hits = &made->batch;
+    const int64_t first = made->tallies[event].first_hit;
+    const void *columns[TD_MADE_COLUMNS] = {hits->x + first,
+                                            hits->y + first,
+                                            hits->z + first,
+                                            hits->volume_id + first,
+                                            hits->layer_id + first,
+                                            made->module_id + first,
+                                            hits->cluster_width + first,
+                                            hits->var_r + first,
+                                            hits->var_z + first};
+    return columns[slot];
+}
+
+static void fetch_hits(const td_clusterer *clusterer, td_lane *lane, td_event *event, size_t number,
+                       const td_cell_args *args, const td_made_hits *made, int64_t first_cell)
+{
+    const td_cell_event *tally = &made->tallies[number];
     if (tally->strip_pairs > tally->max_strip_pairs) {
         td_error_set(&event->error, TD_RESOURCE_EXHAUSTED,
                      "the event's strip modules are so crowded that they have %" PRIu64
@@ -221,14 +239,15 @@ static void fetch_hits(td_lane *lane, td_event *event, const td_cell_args *args,
         return;
     }
     const int64_t first = tally[0].first_hit, hits = tally[1].first_hit - first;
-    const void *columns[TD_CELL_OUTPUTS] = {
-        args->floats[0] + first,        args->floats[1] + first,        args->floats[2] + first,
-        args->ids[0] + first,           args->ids[1] + first,           args->ids[2] + first,
-        args->floats[3] + first,        args->floats[4] + first,        args->floats[5] + first,
-        args->hit_clusters + 2 * first, args->cell_cluster + first_cell};
-    for (int i = 0; !event->error.code && i < TD_CELL_OUTPUTS; i++)
-        td_fetch_output(lane, event, &td_cell_outputs[i], columns[i],
-                        i == TD_CELL_CLUSTER ? td_cell_count(event) : hits);
+    for (int slot = 0; slot < TD_MADE_COLUMNS; slot++) {
+        const void *column = hit_column(made, number, slot);
+        td_fetch_output(lane, event, &td_cell_outputs[slot], column, hits);
+        if (clusterer->host_reads[slot])
+            td_insist_on_output(lane, event, (size_t)slot, column);
+    }
+    td_fetch_output(lane, event, &td_cell_outputs[TD_HIT_CLUSTERS], args->hit_clusters + 2 * first, hits);
+    td_fetch_output(lane, event, &td_cell_outputs[TD_CELL_CLUSTER], args->cell_cluster + first_cell,
+                    td_cell_count(event));
 }
 
 static td_code describe_batch(td_lane *lane, const td_cell_args *args, const td_cell_event *tallies,
@@ -257,7 +276,7 @@ static td_code describe_batch(td_lane *lane, const td_cell_args *args, const td_
 }
 
 td_code td_clusterer_run(const td_clusterer *clusterer, const void *placed, td_lane *lane,
-                         td_event *const *events, const float *beams, size_t count, td_hit_batch *hits)
+                         td_event *const *events, const float *beams, size_t count, td_made_hits *made)
 {
     td_cell_args args = {placed, clusterer->table->count, clusterer->errors_from_width,
                          clusterer->strip_angle};
@@ -275,13 +294,23 @@ td_code td_clusterer_run(const td_clusterer *clusterer, const void *placed, td_l
     TD_TRY(find_runs(lane, &args));
     TD_TRY(find_clusters(lane, &args));
     TD_TRY(make_points(clusterer, lane, tallies, count, &args));
+    *made = (td_made_hits){.module_id = args.ids[2], .tallies = tallies};
+    TD_TRY(describe_batch(lane, &args, tallies, count, &made->batch));
     int64_t first_cell = 0;
     for (size_t i = 0; i < count; i++) {
         if (events[i]->error.code)
             continue;
-        fetch_hits(lane, events[i], &args, &tallies[i], first_cell);
+        fetch_hits(clusterer, lane, events[i], i, &args, made, first_cell);
         first_cell += td_cell_count(events[i]);
     }
-    TD_TRY(describe_batch(lane, &args, tallies, count, hits));
+    lane->device->ops->download(lane, &made->strays, args.strays, sizeof made->strays);
+    return lane->device->ops->wait(lane);
+}
+
+td_code td_clusterer_fetch_rest(td_lane *lane, td_event *const *events, const td_made_hits *made)
+{
+    for (size_t i = 0; i < (size_t)made->batch.event_count; i++)
+        for (int slot = 0; !events[i]->error.code && slot < TD_MADE_COLUMNS; slot++)
+            td_insist_on_output(lane, events[i], (size_t)slot, hit_column(made, i, slot));
     return lane->device->ops->wait(lane);
 }

@@ -20,6 +20,8 @@ td_code td_hit_features_load(td_model *model, json_t *node_features, td_hit_feat
         if (*source == 0 && td_model_require(model, &(td_tensor_spec){name, TD_FP32, 1, {TD_DIM('N')}},
                                              source, error) != TD_OK)
             return td_error_context(error, "node feature %d", i);
+        if (*source > TD_HIT_Z)
+            td_hits_read_on_host(model, *source);
     }
     return TD_OK;
 }

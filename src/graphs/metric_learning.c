@@ -77,6 +77,7 @@ static td_code load(td_model *model, const td_detector *detector, json_t *settin
     if (!self)
         return td_fail_memory(error);
     self->network.is_embedding = true;
+    td_hits_read_on_host(model, TD_HIT_VOLUME_ID);
     TD_TRY(read_search(settings, detector, self, error));
     TD_TRY(td_network_load(&self->network, model, NULL, settings, error));
     if (self->network.undirected || self->network.overwrites_strip_endcap ||

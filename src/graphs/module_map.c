@@ -48,6 +48,8 @@ static td_code load(td_model *model, const td_detector *detector, json_t *settin
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
     int slot = 0;
     TD_TRY(td_model_require(model, &td_hit_inputs[TD_HIT_MODULE_ID], &slot, error));
+    for (slot = TD_HIT_VOLUME_ID; slot <= TD_HIT_MODULE_ID; slot++)
+        td_hits_read_on_host(model, slot);
     return read_map(model, path, tolerance, &self->index, error);
 }
 

@@ -244,17 +244,23 @@ static void compact(td_lane *lane, td_fit_args *args, int32_t hit_count)
     td_launch(lane, TD_KERNEL_write_track, args, TD_MAX(count, bounds));
 }
 
-static void fetch(td_lane *lane, const td_fitted_tracks *columns, const td_fit_tally *tallies, int32_t number,
-                  td_event *event)
+static void fetch(const td_fitter *fitter, td_lane *lane, const td_fitted_tracks *columns,
+                  const td_fit_tally *tallies, int32_t number, td_event *event)
 {
     const td_tensor_spec *specs = td_track_outputs;
     const int64_t first = tallies[number].first_track, tracks = tallies[number + 1].first_track - first;
     const int64_t first_hit = tallies[number].first_hit, hits = tallies[number + 1].first_hit - first_hit;
-    td_fetch_output(lane, event, &specs[TD_TRACK_OFFSETS], columns->offsets + first + number, tracks + 1);
+    const int32_t *offsets = columns->offsets + first + number;
+    const float *params = columns->params + first * TD_PARAMETERS;
+    td_fetch_output(lane, event, &specs[TD_TRACK_OFFSETS], offsets, tracks + 1);
     td_fetch_output(lane, event, &specs[TD_TRACK_HITS], columns->hits + first_hit, hits);
-    td_fetch_output(lane, event, &specs[TD_TRACK_PARAMS], columns->params + first * TD_PARAMETERS, tracks);
+    td_fetch_output(lane, event, &specs[TD_TRACK_PARAMS], params, tracks);
     td_fetch_output(lane, event, &specs[TD_TRACK_COV], columns->cov + first * TD_COVARIANCES, tracks);
     td_fetch_output(lane, event, &specs[TD_TRACK_CHI2], columns->chi2 + first, tracks);
+    if (fitter->feeds_trigger) {
+        td_insist_on_output(lane, event, TD_TRACK_OFFSETS, offsets);
+        td_insist_on_output(lane, event, TD_TRACK_PARAMS, params);
+    }
 }
 
 static td_code find_vertices(const td_vertex_cuts *cuts, td_lane *lane, const td_fitted_tracks *columns,
@@ -276,7 +282,7 @@ td_code td_fitter_deliver(const td_fitter *fitter, td_lane *lane, const td_fitte
     TD_TRY(lane->device->ops->wait(lane));
     for (size_t i = 0; i < count; i++)
         if (events[i]->error.code == TD_OK)
-            fetch(lane, columns, tallies, (int32_t)i, events[i]);
+            fetch(fitter, lane, columns, tallies, (int32_t)i, events[i]);
     return fitter->finds_vertices ? find_vertices(&fitter->vertex_cuts, lane, columns, tallies, events, count)
                                   : lane->device->ops->wait(lane);
 }

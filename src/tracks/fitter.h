@@ -17,6 +17,7 @@ typedef struct {
     const td_detector *detector;
     td_fit_cuts cuts;
     bool finds_vertices;
+    bool feeds_trigger; /* which reads the offsets and parameters on the host */
     td_vertex_cuts vertex_cuts;
 } td_fitter;
 

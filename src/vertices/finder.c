@@ -105,47 +105,81 @@ static void fit_vertices(td_lane *lane, td_vertex_args *args)
     td_launch(lane, TD_KERNEL_write_vertex, args, capacity);
 }
 
-static void add_outputs(td_event *event, const td_vertex *vertices, int32_t count,
-                        const int32_t *track_vertex, int32_t tracks)
+static bool wants_any(td_event *const *events, size_t count, int first_output, int last_output)
+{
+    for (size_t i = 0; i < count; i++)
+        for (int output = first_output; output <= last_output; output++)
+            if (td_event_wants(events[i], &td_vertex_outputs[output]))
+                return true;
+    return false;
+}
+
+static void skip_outputs(td_event *event, int first_output, int last_output)
+{
+    for (int output = first_output; output <= last_output; output++)
+        td_event_skip_output(event, &td_vertex_outputs[output], 0);
+}
+
+static void add_vertices(td_event *event, const td_vertex *vertices, int32_t count)
 {
     float *z = td_event_add_output(event, &td_vertex_outputs[TD_VERTEX_Z], count);
     float *z_error = td_event_add_output(event, &td_vertex_outputs[TD_VERTEX_Z_ERROR], count);
     float *sum_pt2 = td_event_add_output(event, &td_vertex_outputs[TD_VERTEX_SUM_PT2], count);
-    int32_t *numbers = td_event_add_output(event, &td_vertex_outputs[TD_TRACK_VERTEX], tracks);
-    if (event->error.code)
-        return;
-    for (int32_t i = 0; i < count; i++) {
+    for (int32_t i = 0; !event->error.code && i < count; i++) {
         z[i] = vertices[i].z;
         z_error[i] = vertices[i].z_error;
         sum_pt2[i] = vertices[i].sum_pt2;
     }
-    memcpy(numbers, track_vertex, (size_t)tracks * sizeof *numbers);
+}
+
+static void add_track_vertex(td_event *event, const int32_t *track_vertex, int32_t tracks)
+{
+    int32_t *numbers = td_event_add_output(event, &td_vertex_outputs[TD_TRACK_VERTEX], tracks);
+    if (numbers)
+        memcpy(numbers, track_vertex, (size_t)tracks * sizeof *numbers);
+}
+
+static td_code deliver(td_lane *lane, const td_vertex_args *args, const int32_t *first_track,
+                       td_event *const *events)
+{
+    const size_t count = (size_t)args->event_count;
+    const td_vertex *vertices = NULL;
+    const int32_t *first_vertex = NULL, *track_vertex = NULL;
+    if (wants_any(events, count, TD_VERTEX_Z, TD_VERTEX_SUM_PT2)) {
+        /* Fetching as many vertices as there could be saves waiting for their number. */
+        vertices = TD_RECEIVE(lane, args->vertices, args->capacity);
+        first_vertex = TD_RECEIVE(lane, args->first_vertex, count + 1);
+    }
+    if (wants_any(events, count, TD_TRACK_VERTEX, TD_TRACK_VERTEX))
+        track_vertex = TD_RECEIVE(lane, args->track_vertex, args->track_count);
+    TD_TRY(lane->device->ops->wait(lane));
+    for (size_t i = 0; i < count; i++) {
+        if (events[i]->error.code)
+            continue;
+        if (vertices)
+            add_vertices(events[i], vertices + first_vertex[i], first_vertex[i + 1] - first_vertex[i]);
+        else
+            skip_outputs(events[i], TD_VERTEX_Z, TD_VERTEX_SUM_PT2);
+        if (track_vertex)
+            add_track_vertex(events[i], track_vertex + first_track[i], first_track[i + 1] - first_track[i]);
+        else
+            skip_outputs(events[i], TD_TRACK_VERTEX, TD_TRACK_VERTEX);
+    }
+    return TD_OK;
 }
 
 td_code td_vertices_run(const td_vertex_cuts *cuts, td_lane *lane, const td_track_batch *tracks,
                         td_event *const *events)
 {
     const int32_t *first_track = tracks->event_offsets, count = first_track[tracks->event_count];
-    td_vertex_args args = {*cuts,
-                           tracks->params,
-                           tracks->cov,
-                           tracks->offsets,
-                           TD_SEND(lane, first_track, tracks->event_count + 1),
-                           (int32_t)tracks->event_count,
-                           count,
-                           count / cuts->min_tracks};
-    sort_tracks(lane, &args);
-    find_candidates(lane, &args);
-    fit_vertices(lane, &args);
-
-    /* Fetching as many vertices as there could be saves waiting for their number. */
-    const td_vertex *vertices = TD_RECEIVE(lane, args.vertices, args.capacity);
-    const int32_t *first_vertex = TD_RECEIVE(lane, args.first_vertex, tracks->event_count + 1);
-    const int32_t *track_vertex = TD_RECEIVE(lane, args.track_vertex, count);
-    TD_TRY(lane->device->ops->wait(lane));
-    for (size_t i = 0; i < tracks->event_count; i++)
-        if (events[i]->error.code == TD_OK)
-            add_outputs(events[i], vertices + first_vertex[i], first_vertex[i + 1] - first_vertex[i],
-                        track_vertex + first_track[i], first_track[i + 1] - first_track[i]);
-    return TD_OK;
+    td_vertex_args args = {
+        *cuts, tracks->params,          tracks->cov, tracks->offsets, NULL, (int32_t)tracks->event_count,
+        count, count / cuts->min_tracks};
+    if (wants_any(events, tracks->event_count, TD_VERTEX_Z, TD_TRACK_VERTEX)) {
+        args.first_track = TD_SEND(lane, first_track, tracks->event_count + 1);
+        sort_tracks(lane, &args);
+        find_candidates(lane, &args);
+        fit_vertices(lane, &args);
+    }
+    return deliver(lane, &args, first_track, events);
 }

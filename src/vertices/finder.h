@@ -24,7 +24,7 @@ typedef struct {
 td_code td_vertices_load(td_vertex_cuts *cuts, td_model *model, json_t *settings, td_error *error);
 
 /* Appends td_vertex_outputs to each event that has no error. It waits for the lane once, at its end, which
- * also completes the caller's downloads. */
+ * also completes the caller's downloads. If no event wants any of them, it finds no vertices. */
 td_code td_vertices_run(const td_vertex_cuts *cuts, td_lane *lane, const td_track_batch *tracks,
                         td_event *const *events);
 
