@@ -136,7 +136,9 @@ static td_code count_gpus(int *count, td_error *error)
 
 static td_code open_gpu(int index, td_device **device, td_error *error)
 {
-    td_gpu gpu = {.base = {.ops = &gpu_ops, .lanes = LANES, .batch_rows = TD_GPU_BATCH_ROWS}, .index = index};
+    td_gpu gpu = {
+        .base = {.ops = &gpu_ops, .has_tensor_cores = true, .lanes = LANES, .batch_rows = TD_GPU_BATCH_ROWS},
+        .index = index};
     snprintf(gpu.base.name, sizeof gpu.base.name, "cuda:%d", index);
     struct cudaDeviceProp card;
     TD_TRY(td_gpu_check(&gpu.base, cudaGetDeviceProperties(&card, index), "query the GPU", error));

@@ -21,12 +21,13 @@ typedef struct {
     char name[32];         /* "cpu", "cuda:0" */
     char description[288]; /* the instruction set and threads, or the card */
     bool is_cpu;
-    int lanes;           /* batches worth having in flight at once */
-    int64_t batch_rows;  /* a batch with more rows runs in parts; one event is never cut */
-    char pci_bus_id[32]; /* "0000:3B:00.0"; empty on the CPU */
-    size_t memory_bytes; /* free on a GPU when it was opened; the host's total on the CPU */
-    td_budget memory;    /* pays for all device memory. Its limit may be set before the device is used */
-    td_budget lasting;   /* counts the part of that which is not scratch */
+    bool has_tensor_cores; /* networks then run in their `gpu_precision` */
+    int lanes;             /* batches worth having in flight at once */
+    int64_t batch_rows;    /* a batch with more rows runs in parts; one event is never cut */
+    char pci_bus_id[32];   /* "0000:3B:00.0"; empty on the CPU */
+    size_t memory_bytes;   /* free on a GPU when it was opened; the host's total on the CPU */
+    td_budget memory;      /* pays for all device memory. Its limit may be set before the device is used */
+    td_budget lasting;     /* counts the part of that which is not scratch */
 } td_device;
 
 enum {

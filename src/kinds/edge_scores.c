@@ -192,7 +192,7 @@ static td_code sample(const td_model *model, td_event *event)
  * must be exact. */
 static bool agree(const td_model *model, const td_event *a, const td_event *b)
 {
-    const td_precision precision = ((const scorer *)model->state)->network.precision;
+    const td_precision precision = ((const scorer *)model->state)->network.gpu_precision;
     const bool full = precision == TD_PRECISION_FP32;
     const float *first = a->outputs[0].data, *second = b->outputs[0].data;
     const int64_t count = a->outputs[0].shape[0];

@@ -59,7 +59,7 @@ static td_code sample(const td_model *model, td_event *event)
  * hits. */
 static bool agree(const td_model *model, const td_event *a, const td_event *b)
 {
-    const td_precision precision = ((const td_gnn *)model->state)->network.precision;
+    const td_precision precision = ((const td_gnn *)model->state)->network.gpu_precision;
     return precision != TD_PRECISION_FIXED &&
            td_tracks_agree(a, b, precision == TD_PRECISION_FP32 ? 0.01 : 0.1);
 }

@@ -14,6 +14,7 @@
 
 typedef struct {
     td_network *network;
+    td_precision precision;
     json_t *mlps, *names;
     const td_safetensors *weights;
     td_error *error;
@@ -33,7 +34,7 @@ static void release_block(void *block, size_t bytes)
 
 static bool is_fixed(const compiler *c)
 {
-    return c->network->precision == TD_PRECISION_FIXED;
+    return c->precision == TD_PRECISION_FIXED;
 }
 
 static double mean_of(const float *values, int count, int64_t stride)
@@ -112,7 +113,7 @@ static td_code add_product(compiler *c, td_step *step, const td_mlp_layer *from,
                 add_to_row(weight + (rows[i] + k) * stride, column, from->outputs, from->inputs,
                            from->layer_norm && !is_fixed(c));
     for (int64_t at = 0; !is_fixed(c) && at < depth * stride; at += TD_LANES)
-        td_store(weight + at, td_round_to(c->network->precision, td_load(weight + at)));
+        td_store(weight + at, td_round_to(c->precision, td_load(weight + at)));
     if (td_find_nonfinite(weight, depth * stride) >= 0)
         return td_fail(c->error, TD_INVALID_ARGUMENT, "a weight is too large for the model's precision");
 
@@ -128,7 +129,7 @@ static td_step *begin_step(compiler *c, td_domain domain)
     network->values[td_step_output(network->step_count)].domain = domain;
     td_step *step = &network->steps[network->step_count++];
     *step = (td_step){
-        .stage.precision = network->precision, .residual = TD_NO_VALUE, .parts = {TD_NO_VALUE, TD_NO_VALUE}};
+        .stage.precision = c->precision, .residual = TD_NO_VALUE, .parts = {TD_NO_VALUE, TD_NO_VALUE}};
     return step;
 }
 
@@ -277,24 +278,37 @@ static td_code add_stages(compiler *c, json_t *stages)
     return TD_OK;
 }
 
+/* Replaces the network's steps and values. */
+static td_code compile_in(compiler *c, td_precision precision, json_t *stages)
+{
+    enum { MAX_STEPS_PER_STAGE = TD_MAX_STAGE_LAYERS + 2 };
+    td_network *network = c->network;
+    const int most_steps = (int)json_array_size(stages) * MAX_STEPS_PER_STAGE;
+    network->step_count = 0;
+    network->steps = td_arena_take(&network->memory, sizeof(td_step) * (size_t)most_steps);
+    network->values = td_arena_take(&network->memory, sizeof(td_value) * (size_t)td_step_output(most_steps));
+    c->precision = precision;
+    c->names = json_object();
+    const td_code code =
+        network->steps && network->values && c->names ? add_stages(c, stages) : td_fail_memory(c->error);
+    json_decref(c->names);
+    return code;
+}
+
 td_code td_network_compile(td_network *network, json_t *stages, json_t *mlps, const td_safetensors *weights,
                            td_error *error)
 {
-    enum { MAX_STAGES = 256, MAX_STEPS_PER_STAGE = TD_MAX_STAGE_LAYERS + 2 };
+    enum { MAX_STAGES = 256 };
     network->memory = (td_arena){acquire_zeroed, release_block};
     if (json_array_size(stages) < 1 || json_array_size(stages) > MAX_STAGES)
         return td_fail(error, TD_INVALID_ARGUMENT, "'stages' must have 1 to %d entries", MAX_STAGES);
-    const int most_steps = (int)json_array_size(stages) * MAX_STEPS_PER_STAGE;
-    network->steps = td_arena_take(&network->memory, sizeof(td_step) * (size_t)most_steps);
-    network->values = td_arena_take(&network->memory, sizeof(td_value) * (size_t)td_step_output(most_steps));
-
-    compiler c = {network, mlps, json_object(), weights, error};
-    const td_code code =
-        network->steps && network->values && c.names ? add_stages(&c, stages) : td_fail_memory(error);
-    json_decref(c.names);
-    if (code == TD_OK)
-        td_network_assign_buffers(network);
-    return code;
+    compiler c = {.network = network, .mlps = mlps, .weights = weights, .error = error};
+    TD_TRY(compile_in(&c, network->gpu_precision, stages));
+    network->gpu_steps = network->steps;
+    if (network->precision != network->gpu_precision)
+        TD_TRY(compile_in(&c, network->precision, stages));
+    td_network_assign_buffers(network);
+    return TD_OK;
 }
 
 void td_network_release(td_network *network)

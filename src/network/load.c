@@ -22,12 +22,14 @@ td_code td_network_load(td_network *network, td_model *model, const char *folder
                         td_error *error)
 {
     static const char *const precisions[] = {"fp32", "bf16", "fp16", "fixed", NULL};
+    static const char *const gpu_precisions[] = {"fp32", "bf16", "fp16", NULL};
     enum { ITK_FEATURES = 12 };
     const char *weights = NULL;
     json_t *node_features = NULL, *edge_features = NULL, *mlps = NULL, *stages = NULL, *fixed = NULL;
     const td_setting fields[] = {
         {"weights", TD_SETTING_STRING, &weights, .required = true},
         {"precision", TD_SETTING_CHOICE, &network->precision, .choices = precisions},
+        {"gpu_precision", TD_SETTING_CHOICE, &network->gpu_precision, .choices = gpu_precisions},
         {"fixed_point", TD_SETTING_OBJECT, &fixed},
         {"node_features", TD_SETTING_ARRAY, &node_features, .required = true},
         {"edge_features", TD_SETTING_ARRAY, &edge_features},
@@ -37,6 +39,8 @@ td_code td_network_load(td_network *network, td_model *model, const char *folder
         {"stages", TD_SETTING_ARRAY, &stages, .required = true},
     };
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
+    if (network->precision != TD_PRECISION_FP32)
+        network->gpu_precision = network->precision;
     if (network->precision == TD_PRECISION_FIXED && network->is_embedding)
         return td_fail(error, TD_INVALID_ARGUMENT, "an embedding cannot have the precision 'fixed'");
     if (fixed && network->precision != TD_PRECISION_FIXED)

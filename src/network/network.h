@@ -34,10 +34,12 @@ typedef struct {
 typedef struct {
     td_feature_settings features;
     td_precision precision;
-    td_fixed_format fixed; /* if that is its precision */
+    td_precision gpu_precision; /* the same, or a half precision that stands in for FP32 */
+    td_fixed_format fixed;      /* if that is its precision */
     bool undirected, overwrites_strip_endcap;
     bool is_embedding; /* it then has no edges, and ends in a value for each node */
     td_step *steps;
+    td_step *gpu_steps; /* the same steps, with weights rounded to `gpu_precision` */
     td_value *values;
     int step_count;
     td_arena memory; /* holds all of the above that is not inline */
@@ -57,7 +59,7 @@ static inline const td_value *td_network_output(const td_network *network)
     return &network->values[td_step_output(network->step_count - 1)];
 }
 
-/* Fills in the steps of a zeroed network whose features and precision are set. Call td_network_release
+/* Fills in the steps of a zeroed network whose features and precisions are set. Call td_network_release
  * afterwards, even on failure. */
 td_code td_network_compile(td_network *network, json_t *stages, json_t *mlps, const td_safetensors *weights,
                            td_error *error);

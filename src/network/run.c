@@ -37,7 +37,7 @@ td_code td_network_place(const td_network *network, td_device *device, td_placed
     if (network->precision == TD_PRECISION_FIXED)
         return td_fixed_place(network, device, &(*placed)->fixed, error);
     for (int i = 0; i < network->step_count; i++) {
-        const td_step *step = &network->steps[i];
+        const td_step *step = device->has_tensor_cores ? &network->gpu_steps[i] : &network->steps[i];
         TD_TRY(device->ops->stage_load(device, &step->stage, &(*placed)->steps[i].stage, error));
         if (!step->event_norm.scale)
             continue;

@@ -230,6 +230,7 @@ void attach_counter(td_device *cpu, int multiprocessors)
     ops->stage_run = stage_run;
     ops->stage_can_pack = stage_can_pack;
     cpu->ops = ops;
+    cpu->has_tensor_cores = true;
 }
 
 bool has_counter(const td_device *device)

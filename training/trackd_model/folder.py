@@ -40,6 +40,7 @@ def network_settings(network: Network) -> dict[str, object]:
     return {
         "weights": WEIGHTS_FILE,
         "precision": network.precision,
+        **({} if network.gpu_precision == "fp32" else {"gpu_precision": network.gpu_precision}),
         "node_features": [{"name": name, "scale": scale} for name, scale in network.node_features.items()],
         **{key: value for key, value in optional.items() if value},
         "mlps": {name: [_layer_settings(layer) for layer in layers] for name, layers in network.mlps.items()},

@@ -14,7 +14,7 @@ import safetensors.numpy
 from trackd_model.checkpoint import Array
 from trackd_model.errors import RefusalError
 from trackd_model.folder import SETTINGS_FILE
-from trackd_model.network import FIXED_POINT, PRECISIONS, Affine, Input, Layer, Network, Stage
+from trackd_model.network import FIXED_POINT, GPU_PRECISIONS, PRECISIONS, Affine, Input, Layer, Network, Stage
 
 ACTIVATIONS = ("identity", "relu", "leaky_relu", "elu", "gelu", "silu", "sigmoid", "tanh")
 LARGEST_SCALE = 1e30
@@ -120,8 +120,9 @@ def _add_stages(network: Network, stages: list[object], mlps: dict[str, object],
 
 def _network(folder: Path, settings: dict[str, Any]) -> Network:
     required = {"format": int, "kind": str, "weights": str, "node_features": list, "mlps": dict, "stages": list}
-    optional = {"precision": str, "edge_features": list, "undirected": bool, "strip_endcap_overwrite": bool}
-    _fields(settings, "the model", required, {**optional, "fixed_point": dict, **dict.fromkeys(LIMITS, int)})
+    optional = {"edge_features": list, "undirected": bool, "strip_endcap_overwrite": bool}
+    arithmetic = {"precision": str, "gpu_precision": str, "fixed_point": dict}
+    _fields(settings, "the model", required, {**optional, **arithmetic, **dict.fromkeys(LIMITS, int)})
     if settings["format"] != 1:
         raise RefusalError("'format' must be 1")
     features = [_fields(each, "a node feature", {"name": str}, {"scale": float}) for each in settings["node_features"]]
@@ -131,6 +132,7 @@ def _network(folder: Path, settings: dict[str, Any]) -> Network:
         {feature["name"]: feature.get("scale", 1) for feature in features},
         [str(name) for name in settings.get("edge_features", [])],
         precision=_choice(settings.get("precision", "fp32"), PRECISIONS, "precision"),
+        gpu_precision=_choice(settings.get("gpu_precision", "fp32"), GPU_PRECISIONS, "gpu_precision"),
         undirected=settings.get("undirected", False),
         strip_endcap_overwrite=settings.get("strip_endcap_overwrite", False),
         fixed_point=_fields(settings.get("fixed_point", {}), "'fixed_point'", {}, dict.fromkeys(FIXED_POINT, int)),

@@ -11,7 +11,8 @@ import numpy as np
 from trackd_model.checkpoint import Array
 from trackd_model.errors import RefusalError
 
-PRECISIONS = ("fp32", "bf16", "fp16", "fixed")
+GPU_PRECISIONS = ("fp32", "bf16", "fp16")
+PRECISIONS = (*GPU_PRECISIONS, "fixed")
 MAX_NODE_FEATURES = 64
 MAX_EDGE_FEATURES = 16
 MAX_LAYERS = 16
@@ -100,6 +101,7 @@ class Network:
     mlps: dict[str, list[Layer]] = field(default_factory=dict)
     stages: list[Stage] = field(default_factory=list)
     precision: str = "fp32"
+    gpu_precision: str = "fp32"  # what a GPU uses in place of a precision of "fp32"
     undirected: bool = False
     strip_endcap_overwrite: bool = False
     is_embedding: bool = False  # it then ends in a point for each node
@@ -125,10 +127,11 @@ class Network:
     def check(self) -> None:
         """Refuses what the engine would not load."""
         self._check_features()
+        narrowest = self.gpu_precision if self.precision == "fp32" else self.precision
         for name, layers in self.mlps.items():
             _check_count(f"MLP {name!r}", len(layers), "layers", MAX_LAYERS)
             for index, layer in enumerate(layers):
-                _check_layer(f"layer {index} of {name!r}", layer, self.precision)
+                _check_layer(f"layer {index} of {name!r}", layer, narrowest)
         self._check_stages()
         if self.precision == "fixed":
             self._check_fixed_point()

@@ -9,7 +9,7 @@ from pathlib import Path
 from trackd_model.errors import RefusalError
 from trackd_model.folder import SETTINGS_FILE, network_files, settings_file, write_files
 from trackd_model.folder_reader import LIMITS, read_network, read_settings
-from trackd_model.network import FIXED_POINT, PRECISIONS, Network
+from trackd_model.network import FIXED_POINT, GPU_PRECISIONS, PRECISIONS, Network
 from trackd_model.options import AddCommand
 
 _MEANINGS = {
@@ -22,6 +22,7 @@ _MEANINGS = {
 def add_options(parser: argparse.ArgumentParser, default: str) -> None:
     add = parser.add_argument
     add("--precision", choices=PRECISIONS, default=default, help="of the network's arithmetic (default: %(default)s)")
+    add("--gpu-precision", choices=GPU_PRECISIONS, default="fp32", help="for `fp32`: what a GPU uses in its place")
     for key, setting in FIXED_POINT.items():
         meaning = f"for `fixed`: {_MEANINGS[key]} (default: {setting.default})"
         add(f"--{key.replace('_', '-')}", metavar="N", type=int, help=meaning)
@@ -31,8 +32,11 @@ def apply(options: argparse.Namespace, network: Network) -> None:
     given = {key: getattr(options, key) for key in FIXED_POINT if getattr(options, key) is not None}
     if given and options.precision != "fixed":
         raise RefusalError("--word-bits, --integer-bits and --table-bits need --precision fixed")
+    if options.gpu_precision != "fp32" and options.precision != "fp32":
+        raise RefusalError("--gpu-precision needs --precision fp32")
     defaults = {key: setting.default for key, setting in FIXED_POINT.items()}
     network.precision = options.precision
+    network.gpu_precision = options.gpu_precision
     network.fixed_point = {**defaults, **given} if options.precision == "fixed" else {}
 
 
