@@ -6,5 +6,6 @@ libcommon_la_SOURCES = \
 	common/error.c common/error.h \
 	common/macros.h \
 	common/process.h \
+	common/slab.c common/slab.h \
 	common/tensor.c common/tensor.h \
 	common/thread.h

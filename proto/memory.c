@@ -22,7 +22,7 @@ bool td_buffer_reserve(td_buffer *buffer, size_t more)
     if (buffer->bytes && more <= buffer->capacity - buffer->size)
         return true;
     const size_t capacity = TD_MAX(buffer->size + TD_MAX(more, 1), 2 * buffer->capacity);
-    uint8_t *bytes = realloc(buffer->bytes, capacity);
+    uint8_t *bytes = td_slab_grow(buffer->slab, buffer->bytes, buffer->size, capacity);
     if (!bytes)
         return false;
     buffer->bytes = bytes;
@@ -51,13 +51,13 @@ bool td_buffer_lend(td_buffer *buffer, const void *bytes, size_t size)
 
 void td_buffer_free(td_buffer *buffer)
 {
-    free(buffer->bytes);
+    td_slab_give(buffer->slab, buffer->bytes);
     *buffer = (td_buffer){0};
 }
 
 static void *add_block(td_heap *heap, size_t bytes)
 {
-    struct td_heap_block *block = malloc(sizeof *block + bytes);
+    struct td_heap_block *block = td_slab_take(heap->slab, sizeof *block + bytes);
     if (!block)
         return NULL;
     block->next = heap->blocks;
@@ -101,8 +101,8 @@ void td_heap_free(td_heap *heap)
 {
     while (heap->blocks) {
         struct td_heap_block *next = heap->blocks->next;
-        free(heap->blocks);
+        td_slab_give(heap->slab, heap->blocks);
         heap->blocks = next;
     }
-    *heap = (td_heap){.budget = heap->budget};
+    *heap = (td_heap){.budget = heap->budget, .slab = heap->slab};
 }

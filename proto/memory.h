@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "common/error.h"
+#include "common/slab.h"
 
 enum { TD_MAX_LOANS = 32, TD_MIN_LOAN_BYTES = 64 << 10 };
 
@@ -25,6 +26,7 @@ typedef struct {
     uint8_t *bytes;
     size_t size, capacity;
     td_loans *loans; /* optional */
+    td_slab *slab;   /* optional, and set before it has bytes: where they come from */
 } td_buffer;
 
 /* Makes room for `more` bytes after `size`. False if memory has run out. */
@@ -36,9 +38,10 @@ bool td_buffer_lend(td_buffer *buffer, const void *bytes, size_t size);
 void td_buffer_free(td_buffer *buffer);
 
 /* The allocations of one message, freed together. A few bytes on the wire can ask for a great deal of memory,
- * so their total and their number are capped. Set `budget`, in bytes, and zero the rest. */
+ * so their total and their number are capped. Set `budget`, in bytes, perhaps `slab`, and zero the rest. */
 typedef struct {
     size_t budget, used, count;
+    td_slab *slab; /* where large pieces come from */
     struct td_heap_block *blocks;
     char *spare; /* what is left of the block that small pieces share */
     size_t spare_bytes;

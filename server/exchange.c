@@ -104,6 +104,7 @@ bool td_exchange_begin(td_exchange *exchange, const td_service *service, bool re
     call->ready = ready;
     call->began_us = td_now_us();
     call->heap.budget = TD_MIB(service->options->max_decoded_mib + HEAP_SLACK_MIB);
+    call->heap.slab = td_repository_pinned(service->repository);
     call->json_bytes = -1;
     call->job.deadline_us = TD_NEVER;
 

@@ -14,6 +14,7 @@ typedef struct {
     td_shared_lane *lanes;
     const td_model *model;
     td_instance *instance;
+    td_slab *slab;
     td_code code;
     td_error error;
 } errand;
@@ -208,19 +209,57 @@ static td_code add_devices(const char *choice, const td_options *options, td_cat
     return code;
 }
 
+static void *pin(void *argument)
+{
+    errand *self = argument;
+    self->code = self->device->ops->pin(self->device, self->slab->base, self->slab->bytes, &self->error);
+    return NULL;
+}
+
+/* Requests can do without, so a failure is only logged. The CPU, if it serves, is the last device. */
+static void pin_for_requests(const td_options *options, td_fleet *fleet)
+{
+    td_device **devices = fleet->devices.devices;
+    const size_t gpus = fleet->devices.count - devices[fleet->devices.count - 1]->is_cpu;
+    const size_t bytes = TD_MIN(gpus * TD_MIB(options->gpu_pinned_mib), TD_MIB(options->max_queue_mib));
+    if (bytes == 0)
+        return;
+    errand self = errand_for(fleet, 0);
+    td_slab *slab = self.slab = td_slab_create(bytes);
+    td_error error;
+    const td_code code = slab ? run_errand(fleet->patience_us, pin, &self, &error) : td_fail_memory(&error);
+    if (code != TD_OK) {
+        td_log("requests will be copied once more, as %zu MiB could not be pinned (gpu_pinned_mib): %s",
+               bytes >> 20, error.message);
+        if (code != TD_DEADLINE_EXCEEDED) /* or the thread may yet wake */
+            td_slab_destroy(slab);
+        return;
+    }
+    fleet->pinned = slab;
+    for (size_t i = 0; i < gpus; i++) {
+        devices[i]->pinned = slab->base;
+        devices[i]->pinned_bytes = bytes;
+    }
+}
+
 td_code td_fleet_open(const td_options *options, td_catalog *catalog, td_fleet *fleet, td_error *error)
 {
     const int64_t timeout_us = (int64_t)options->device_timeout_ms * TD_US_PER_MS;
     *fleet = (td_fleet){.timeout_us = timeout_us, .patience_us = timeout_us * LOADING_TIMEOUTS};
     TD_TRY(add_devices(options->device, options, catalog, fleet, error));
-    if (fleet->devices.count > 0)
+    if (fleet->devices.count > 0) {
+        pin_for_requests(options, fleet);
         return TD_OK;
+    }
     td_log("device auto: chose the CPU, because no GPU passed its start-up check");
     return add_devices("cpu", options, catalog, fleet, error);
 }
 
 void td_fleet_close(td_fleet *fleet)
 {
+    if (fleet->pinned)
+        fleet->devices.devices[0]->ops->unpin(fleet->devices.devices[0], fleet->pinned->base);
+    td_slab_destroy(fleet->pinned);
     while (fleet->devices.count > 0)
         close_last(fleet);
 }

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "common/slab.h"
 #include "server/catalog.h"
 #include "server/options.h"
 
@@ -18,6 +19,9 @@ typedef struct {
     td_shared_lane *lanes[TD_MAX_DEVICES]; /* device->lanes of them for each */
     int64_t timeout_us;                    /* for a batch on a GPU, or a probe of an idle one */
     int64_t patience_us;                   /* with a GPU, outside any batch */
+    /* For the tensors of requests, which GPUs then read in place; or NULL. It is pinned once, at the start,
+     * so that no HTTP thread ever waits for a GPU. */
+    td_slab *pinned;
 } td_fleet;
 
 /* Opens the devices that the options name, makes the catalog's models resident on them, and logs what was

@@ -52,6 +52,7 @@ static const td_options defaults = {
     .max_batch_ms = 100,
     .device_timeout_ms = 30000,
     .idle_release_s = 10,
+    .gpu_pinned_mib = 256, /* about 40 ITk events, of which three lanes run 9 at once */
     .http_threads = 4,
     .connection_kib = 32,
     .max_connections = 4096,
@@ -88,6 +89,7 @@ static td_code apply(json_t *object, td_options *options, td_error *error)
         {"idle_release_s", TD_SETTING_INT, &options->idle_release_s, 0, 86400},
         {"gpu_lanes", TD_SETTING_INT, &options->gpu_lanes, 1, 16},
         {"gpu_memory_mib", TD_SETTING_INT, &options->gpu_memory_mib, 0, 1e8},
+        {"gpu_pinned_mib", TD_SETTING_INT, &options->gpu_pinned_mib, 0, 1e6},
         {"cpu_memory_mib", TD_SETTING_INT, &options->cpu_memory_mib, 0, 1e8},
         {"http_threads", TD_SETTING_INT, &options->http_threads, 1, 256},
         {"connection_kib", TD_SETTING_INT, &options->connection_kib, 16, 1024},

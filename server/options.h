@@ -26,6 +26,7 @@ typedef struct {
     int max_batch_ms, device_timeout_ms, idle_release_s;
     int gpu_lanes;                      /* 0: the device's own choice */
     int gpu_memory_mib, cpu_memory_mib; /* 0: a share of what there is */
+    int gpu_pinned_mib;                 /* for each GPU */
     int connection_kib; /* less slows large bodies; more slows small ones, as it is cleared for each */
     int http_threads, max_connections, idle_timeout_s, transfer_timeout_s, stall_timeout_ms, drain_timeout_s;
 

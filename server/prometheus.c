@@ -215,6 +215,10 @@ static void put_daemon(page *self, bool ready)
     put_gauge(self, "trackd_queue_bytes", "Bytes of events that are arriving, waiting, running or leaving.",
               self->queue.reserved_bytes);
     put_gauge(self, "trackd_queue_limit_bytes", "The limit on trackd_queue_bytes.", self->queue.max_bytes);
+    td_slab *pinned = td_repository_pinned(self->service->repository);
+    put_gauge(self, "trackd_pinned_bytes", "Pinned memory that requests hold.", td_slab_used(pinned));
+    put_gauge(self, "trackd_pinned_limit_bytes", "The limit on trackd_pinned_bytes.",
+              pinned ? pinned->bytes : 0);
     put_gauge(self, "trackd_connections", "Open connections.",
               td_connections_count(self->service->connections));
     begin_family(self, "trackd_log_dropped_total", "counter", "Lines that the log had no room for.");

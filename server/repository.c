@@ -259,6 +259,11 @@ td_queue *td_repository_queue(const td_repository *repository)
     return repository->queue;
 }
 
+td_slab *td_repository_pinned(const td_repository *repository)
+{
+    return repository->fleet.pinned;
+}
+
 const td_catalog *td_repository_acquire(td_repository *repository)
 {
     pthread_mutex_lock(&repository->lock);

@@ -3,6 +3,7 @@
 #ifndef TD_SERVER_REPOSITORY_H
 #define TD_SERVER_REPOSITORY_H
 
+#include "common/slab.h"
 #include "server/catalog.h"
 #include "server/options.h"
 #include "server/queue.h"
@@ -24,6 +25,8 @@ td_code td_repository_open(const td_options *options, const td_repository_handle
 bool td_repository_close(td_repository *repository);
 
 td_queue *td_repository_queue(const td_repository *repository);
+/* Where the tensors of requests are best kept. NULL if no GPU serves, or nothing could be pinned. */
+td_slab *td_repository_pinned(const td_repository *repository);
 /* Queues a job, as td_workers_submit does. */
 bool td_repository_submit(const td_repository *repository, td_job *job);
 /* The current models, which stay loaded until td_catalog_release. */

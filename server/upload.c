@@ -68,8 +68,15 @@ static td_code declare(td_upload *upload, td_call *call, size_t size, td_error *
     return code;
 }
 
+/* Tensors that follow JSON are used where they lie. All others are decoded into the call's heap. */
+static td_slab *slab_for_plain_body(const td_call *call)
+{
+    return call->json_bytes >= 0 ? call->heap.slab : NULL;
+}
+
 td_code td_upload_begin(td_upload *upload, td_call *call, size_t size, td_error *error)
 {
+    call->body.slab = upload->compression == TD_UNCOMPRESSED ? slab_for_plain_body(call) : NULL;
     return declare(upload, call, upload->framed ? size - TD_MIN(size, TD_GRPC_PREFIX) : size, error);
 }
 
@@ -140,7 +147,7 @@ td_code td_upload_end(const td_upload *upload, td_call *call, td_error *error)
     z_stream stream = {.next_in = call->body.bytes + call->body_start, .avail_in = (uInt)size};
     if (inflateInit2(&stream, MAX_WBITS + (gzip ? GZIP_WRAPPER : 0)) != Z_OK)
         return td_fail_memory(error);
-    td_buffer plain = {0};
+    td_buffer plain = {.slab = slab_for_plain_body(call)};
     const td_code code = inflate_all(&stream, gzip, call, &plain, error);
     inflateEnd(&stream);
     td_buffer_free(&call->body);

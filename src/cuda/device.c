@@ -90,6 +90,19 @@ void td_gpu_discard(td_device *device, void *kept)
     free(block);
 }
 
+static td_code pin(td_device *device, void *host, size_t bytes, td_error *error)
+{
+    TD_TRY(td_gpu_select(device, error));
+    return td_gpu_check(device, cudaHostRegister(host, bytes, cudaHostRegisterPortable), "pin memory", error);
+}
+
+static void unpin(td_device *device, void *host)
+{
+    td_error ignored;
+    if (td_gpu_select(device, &ignored) == TD_OK)
+        td_gpu_check(device, cudaHostUnregister(host), "unpin memory", &ignored);
+}
+
 static void close_device(td_device *device)
 {
     pthread_mutex_destroy(&((td_gpu *)device)->lock);
@@ -102,6 +115,8 @@ static const td_device_ops gpu_ops = {
     .lane_close = td_gpu_lane_close,
     .keep = td_gpu_keep,
     .discard = td_gpu_discard,
+    .pin = pin,
+    .unpin = unpin,
     .scratch = td_gpu_scratch,
     .host_scratch = td_gpu_host_scratch,
     .reset = td_gpu_reset,

@@ -268,15 +268,22 @@ void *td_gpu_workspace(td_gpu_lane *self, size_t bytes)
     return self->base.error.code ? NULL : grown;
 }
 
+/* NULL after a failure. */
+static const void *pinned_source(td_lane *lane, const void *host, size_t bytes)
+{
+    if ((uintptr_t)host - (uintptr_t)lane->device->pinned < lane->device->pinned_bytes)
+        return host;
+    void *staged = td_gpu_host_scratch(lane, bytes);
+    return staged ? memcpy(staged, host, bytes) : NULL;
+}
+
 void td_gpu_upload(td_lane *lane, void *device, const void *host, size_t bytes)
 {
     td_gpu_lane *self = bytes > 0 ? td_gpu_begin(lane) : NULL;
-    void *staged = self ? td_gpu_host_scratch(lane, bytes) : NULL;
-    if (!staged)
-        return;
-    memcpy(staged, host, bytes);
-    td_gpu_succeeded(self, cudaMemcpyAsync(device, staged, bytes, cudaMemcpyHostToDevice, self->stream),
-                     "upload");
+    const void *source = self ? pinned_source(lane, host, bytes) : NULL;
+    if (source)
+        td_gpu_succeeded(self, cudaMemcpyAsync(device, source, bytes, cudaMemcpyHostToDevice, self->stream),
+                         "upload");
 }
 
 static bool is_pinned(const td_gpu_lane *self, const void *host)

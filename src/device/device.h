@@ -28,6 +28,9 @@ typedef struct {
     size_t memory_bytes;   /* free on a GPU when it was opened; the host's total on the CPU */
     td_budget memory;      /* pays for all device memory. Its limit may be set before the device is used */
     td_budget lasting;     /* counts the part of that which is not scratch */
+    /* Host memory that `pin` has pinned, or none. Set it before any lane uses that memory. */
+    const char *pinned;
+    size_t pinned_bytes;
 } td_device;
 
 enum {
@@ -56,6 +59,10 @@ struct td_device_ops {
     td_code (*keep)(td_device *device, const void *host, size_t bytes, void **kept, td_error *error);
     void (*discard)(td_device *device, void *kept);
 
+    /* Pins whole pages of host memory for every GPU, until `unpin`. Both are NULL on the CPU. */
+    td_code (*pin)(td_device *device, void *host, size_t bytes, td_error *error);
+    void (*unpin)(td_device *device, void *host);
+
     /* Device memory that lasts until `reset`, aligned to 256 bytes. NULL after a failure. */
     void *(*scratch)(td_lane *lane, size_t bytes);
     /* Host memory that lasts until `reset`. NULL after a failure. */
@@ -65,7 +72,8 @@ struct td_device_ops {
     /* Between batches: frees the memory that the lane keeps for its next one. */
     void (*trim)(td_lane *lane);
 
-    /* `host` may be changed as soon as this returns. */
+    /* `host` may be changed as soon as this returns; unless it is in the device's `pinned`, which is read in
+     * place at any time up to the next `wait` or `reset`. */
     void (*upload)(td_lane *lane, void *device, const void *host, size_t bytes);
     /* `host` is filled by the time that `wait` returns. */
     void (*download)(td_lane *lane, void *host, const void *device, size_t bytes);

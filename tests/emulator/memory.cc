@@ -155,6 +155,25 @@ cudaError_t cudaMallocHost(void **pointer, size_t bytes)
     return emulator::allocate(emulator::PINNED, pointer, bytes);
 }
 
+cudaError_t cudaHostRegister(void *pointer, size_t bytes, unsigned /*flags*/)
+{
+    using namespace emulator;
+    if (const cudaError_t status = check_health(current_device()))
+        return status;
+    const std::lock_guard<std::mutex> hold(lock);
+    if (used_on(PINNED) + bytes > memory_bytes())
+        return failed(cudaErrorMemoryAllocation);
+    allocations[(uintptr_t)pointer] = {PINNED, bytes, nullptr, 0};
+    return cudaSuccess;
+}
+
+cudaError_t cudaHostUnregister(void *pointer)
+{
+    using namespace emulator;
+    const std::lock_guard<std::mutex> hold(lock);
+    return allocations.erase((uintptr_t)pointer) ? cudaSuccess : failed(cudaErrorHostMemoryNotRegistered);
+}
+
 cudaError_t cudaFree(void *pointer)
 {
     return emulator::release(false, pointer);
