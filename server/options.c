@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "proto/codec.h"
+#include "src/device/cpu.h"
 #include "src/files.h"
 #include "src/model.h"
 #include "src/settings.h"
@@ -53,7 +54,6 @@ static const td_options defaults = {
     .device_timeout_ms = 30000,
     .idle_release_s = 10,
     .gpu_pinned_mib = 256, /* about 40 ITk events, of which three lanes run 9 at once */
-    .http_threads = 4,
     .connection_kib = 32,
     .max_connections = 4096,
     .idle_timeout_s = 60,
@@ -91,7 +91,7 @@ static td_code apply(json_t *object, td_options *options, td_error *error)
         {"gpu_memory_mib", TD_SETTING_INT, &options->gpu_memory_mib, 0, 1e8},
         {"gpu_pinned_mib", TD_SETTING_INT, &options->gpu_pinned_mib, 0, 1e6},
         {"cpu_memory_mib", TD_SETTING_INT, &options->cpu_memory_mib, 0, 1e8},
-        {"http_threads", TD_SETTING_INT, &options->http_threads, 1, 256},
+        {"http_threads", TD_SETTING_INT, &options->http_threads, 0, 256},
         {"connection_kib", TD_SETTING_INT, &options->connection_kib, 16, 1024},
         {"max_connections", TD_SETTING_INT, &options->max_connections, 256, 1e6},
         {"idle_timeout_s", TD_SETTING_INT, &options->idle_timeout_s, 1, 86400},
@@ -204,6 +204,14 @@ static td_code scan(int argc, char **argv, td_options *options, const char **fil
     }
 }
 
+/* The other half of the CPUs is for the lanes' threads. A few are needed even on one CPU, so that a large
+ * body does not hold up every other connection. */
+static int http_threads_for(int cpus)
+{
+    enum { FEWEST = 4, MOST = 64 };
+    return TD_MIN(TD_MAX(cpus / 2, FEWEST), MOST);
+}
+
 td_code td_options_read(int argc, char **argv, td_options *options, td_error *error)
 {
     *options = defaults;
@@ -218,6 +226,8 @@ td_code td_options_read(int argc, char **argv, td_options *options, td_error *er
 
     if (!options->tls_cert != !options->tls_key)
         return td_fail(error, TD_INVALID_ARGUMENT, "TLS needs both --tls-cert and --tls-key");
+    if (options->http_threads == 0)
+        options->http_threads = http_threads_for(td_usable_cpus());
     if (options->max_decoded_mib == 0)
         options->max_decoded_mib = options->max_request_mib;
     if (options->max_inflated_mib == 0)
