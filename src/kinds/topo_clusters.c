@@ -101,6 +101,9 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
         for (size_t i = 0; i < count; i++)
             td_fetch_output(lane, events[i], &model->outputs[FIRST_COLUMN + column],
                             args.columns[column] + first[i], first[i + 1] - first[i]);
+    for (size_t i = 0; i < count; i++) /* for refuse_overflow */
+        td_insist_on_output(lane, events[i], FIRST_COLUMN + TD_CLUSTER_ENERGY,
+                            args.columns[TD_CLUSTER_ENERGY] + first[i]);
     TD_TRY(lane->device->ops->wait(lane));
     for (size_t i = 0; i < count; i++)
         if (events[i]->error.code == TD_OK)

@@ -87,6 +87,9 @@ def test_a_model_that_takes_cells_answers_as_it_does_on_their_hits(served, cells
     assert min(map(len, expected.values())) > 10
     assert answer.keys() == expected.keys() | made.keys()
     assert all(np.array_equal(answer[key], column) for key, column in (expected | made).items())
+    first = next(iter(expected))  # with no hit columns wanted, they stay on the device
+    alone, _ = served.infer(f"{name}_cells", as_inputs(cells, cells) | beam, outputs=[first])
+    assert np.array_equal(alone[first], expected[first])
 
 
 def test_the_emulated_gpu_passes_its_start_up_check_and_makes_the_same_bits(simulated, served, cells, start_daemon):

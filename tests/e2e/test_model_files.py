@@ -43,6 +43,7 @@ def stage(*inputs, name="logit", mlp="head"):
         ({**SEEDER, "middle_layers": [{"volume_id": 13}]}, "in 'middle_layers' but not in 'layers'"),
         ({**SEEDER, "middle_layers": []}, "one of them a middle layer"),
         ({**NETWORK, "precision": "int8"}, "must be one of: fp32, bf16, fp16"),
+        ({**NETWORK, "gpu_precision": "fixed"}, "'gpu_precision' is 'fixed', but must be one of: fp32, bf16, fp16"),
         ({**NETWORK, "edge_features": ["deta"]}, "'deta' needs a node feature named 'eta'"),
         ({**NETWORK, "weights": "model.json"}, "is not a safetensors file"),
         ({**NETWORK, "mlps": {"head": [{"affine": True}]}}, "no tensor 'head.0.scale'"),

@@ -48,12 +48,14 @@ engine_tests = \
 	tests/unit/test_maths \
 	tests/unit/test_read \
 	tests/unit/test_score \
-	tests/unit/test_simulate
+	tests/unit/test_simulate \
+	tests/unit/test_slab
 
 server_tests = \
 	tests/unit/test_address \
 	tests/unit/test_codec \
 	tests/unit/test_json_tensor \
+	tests/unit/test_options \
 	tests/unit/test_queue \
 	tests/unit/test_schedule \
 	tests/unit/test_schedule_reruns
@@ -61,6 +63,7 @@ SERVER_TEST_LIBS = $(SERVER_LIBS) $(CMOCKA_LIBS)
 tests_unit_test_address_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_codec_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_json_tensor_LDADD = $(SERVER_TEST_LIBS)
+tests_unit_test_options_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_queue_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_schedule_LDADD = libunit.la $(SERVER_TEST_LIBS)
 tests_unit_test_schedule_reruns_LDADD = libunit.la $(SERVER_TEST_LIBS)

@@ -1,11 +1,15 @@
 /* The counts of `trackd-bench --costs`, against what the module asks of the emulator. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "src/device/open.h"
+#include "src/kind.h"
+#include "src/sort.h"
 #include "tests/support/counting.h"
 #include "tests/support/random_network.h"
+#include "tests/unit/events.h"
 #include "tests/unit/seeding.h"
 
 enum { COUNTED, EMULATED, BATCH = 3 };
@@ -113,6 +117,92 @@ static void a_thousandth_of_an_atlas_graph_takes_under_700_kb(void **state)
     unserve(&model);
 }
 
+static void a_sort_takes_a_pass_for_each_64_bits_that_vary(void **state)
+{
+    (void)state;
+    static const struct {
+        int32_t limits[3];
+        int64_t sorts;
+    } cases[] = {{{0, 0, 1}, 1}, {{0, 0, 2}, 2}, {{1 << 22, 0, 1024}, 1}, {{1 << 22, 0, 1025}, 2}};
+    td_device *device = devices[COUNTED].devices[0];
+    td_lane *lane = NULL;
+    td_error error;
+    must(td_lane_open(device, &lane, &error), &error);
+    for (size_t i = 0; i < TD_COUNT(cases); i++) {
+        const int32_t zeros[2] = {0}, *limits = cases[i].limits, *offsets = NULL;
+        const td_sort_key keys[] = {{zeros, limits[0]}, {zeros, limits[1]}, {zeros, limits[2]}};
+        begin_counting(device);
+        td_sort_rows(lane, keys, TD_COUNT(keys), TD_COUNT(zeros), &offsets);
+        const gpu_costs costs = end_counting(device);
+        assert_int_equal(costs.sorts, cases[i].sorts);
+        assert_int_equal(costs.launches, 0);
+        device->ops->reset(lane);
+    }
+    td_lane_close(lane);
+}
+
+/* The caller releases it. It is what the model's start-up check uses. */
+static td_event sample_of(const served *model)
+{
+    td_event sample = {0};
+    must(model->model->kind->sample(model->model, &sample), &sample.error);
+    return sample;
+}
+
+/* Only the fused kernel keeps a network within these: through cuBLAS, each layer takes two launches. */
+static void default_models_keep_within_their_sorts_and_launches(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name;
+        int64_t sorts, launches;
+    } limits[] = {
+        {"edge_scores", 2, 25},  {"gnn_tracks", 9, 100},     {"gnn_tracks_pruned", 9, 100},
+        {"pixel_tracks", 7, 50}, {"ftf_tracks_itk", 18, 70},
+    };
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s/deploy/models", source_folder());
+    for (size_t i = 0; i < TD_COUNT(limits); i++) {
+        served model = serve_folder(folder, limits[i].name, devices[COUNTED].devices[0]);
+        td_event sample = sample_of(&model);
+        for (size_t count = 1; count <= BATCH; count += BATCH - 1) {
+            const gpu_costs costs = count_costs(&model, sample.outputs, sample.output_count, count);
+            assert_in_range(costs.sorts, 1, limits[i].sorts);
+            assert_in_range(costs.launches, 1, limits[i].launches);
+        }
+        td_event_release(&sample);
+        unserve(&model);
+    }
+}
+
+static void only_the_outputs_that_are_wanted_come_down(void **state)
+{
+    (void)state;
+    enum { TALLY_BYTES = 512 }; /* the counts that the host waits for */
+    static const char *const names[] = {"seeds", "gnn_tracks", "pixel_tracks_cms", "pixel_hits_cms"};
+    td_device *device = devices[COUNTED].devices[0];
+    for (size_t i = 0; i < TD_COUNT(names); i++) {
+        served model = serve_default(names[i], "{}", device);
+        td_event sample = sample_of(&model), whole = run_one(&model, sample.outputs, sample.output_count);
+        for (size_t output = 0; output < whole.output_count; output++) {
+            const td_tensor *expected = &whole.outputs[output];
+            if (strncmp(expected->name, "vertex_", strlen("vertex_")) == 0) /* these share one record */
+                continue;
+            td_event event = {sample.outputs, sample.output_count, &expected->name, 1};
+            begin_counting(device);
+            run_batch(&model, &event, 1);
+            const size_t bytes = td_tensor_bytes(expected);
+            assert_in_range(end_counting(device).bytes_down, bytes, bytes + TALLY_BYTES);
+            assert_int_equal(event.output_count, whole.output_count);
+            assert_memory_equal(event.outputs[output].data, expected->data, bytes);
+            td_event_release(&event);
+        }
+        td_event_release(&whole);
+        td_event_release(&sample);
+        unserve(&model);
+    }
+}
+
 int main(void)
 {
     setenv("TRACKD_CUDA_MODULE", TD_BUILT_MODULES "/cuda_emulator.so", true);
@@ -120,6 +210,9 @@ int main(void)
         cmocka_unit_test(tracks_are_counted_as_the_module_queues_them),
         cmocka_unit_test(networks_are_counted_as_the_module_queues_them),
         cmocka_unit_test(a_thousandth_of_an_atlas_graph_takes_under_700_kb),
+        cmocka_unit_test(a_sort_takes_a_pass_for_each_64_bits_that_vary),
+        cmocka_unit_test(default_models_keep_within_their_sorts_and_launches),
+        cmocka_unit_test(only_the_outputs_that_are_wanted_come_down),
     };
     return cmocka_run_group_tests(tests, open_devices, close_devices);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/slab.h"
 #include "src/device/open.h"
 #include "tests/unit/devices.h"
 
@@ -172,6 +173,31 @@ static void other_failures_are_internal_and_stick(void **state)
     assert_string_equal(downloaded(lanes[1], td_send(lanes[1], "fine", 5), 5), "fine");
 }
 
+/* The emulator copies when it is waited for, so it sends a late change only if the lane took no copy. */
+static void every_gpu_reads_pinned_memory_in_place(void **state)
+{
+    (void)state;
+    setenv("TRACKD_EMULATOR_GPUS", "2", true);
+    open_lanes("cuda");
+    td_slab *slab = td_slab_create(MIB);
+    td_device *first = gpus.devices[0];
+    td_error error;
+    assert_int_equal(first->ops->pin(first, slab->base, slab->bytes, &error), TD_OK);
+    for (size_t i = 0; i < TD_COUNT(lanes); i++) {
+        lanes[i]->device->pinned = slab->base;
+        lanes[i]->device->pinned_bytes = slab->bytes;
+        char pageable[] = "old",
+             *pinned = memcpy(slab->base + MIB - sizeof pageable, pageable, sizeof pageable);
+        const void *copied = TD_SEND(lanes[i], pageable, sizeof pageable);
+        const void *in_place = TD_SEND(lanes[i], pinned, sizeof pageable);
+        pageable[0] = pinned[0] = 'O';
+        assert_string_equal(downloaded(lanes[i], copied, sizeof pageable), "old");
+        assert_string_equal(downloaded(lanes[i], in_place, sizeof pageable), "Old");
+    }
+    first->ops->unpin(first, slab->base);
+    td_slab_destroy(slab);
+}
+
 int main(void)
 {
     setenv("TRACKD_CUDA_MODULE", TD_BUILT_MODULES "/cuda_emulator.so", true);
@@ -183,6 +209,7 @@ int main(void)
         cmocka_unit_test_teardown(a_lane_that_ran_out_gives_its_memory_back, close_everything),
         cmocka_unit_test_teardown(what_fits_is_not_refused_after_a_larger_batch, close_everything),
         cmocka_unit_test_teardown(other_failures_are_internal_and_stick, close_everything),
+        cmocka_unit_test_teardown(every_gpu_reads_pinned_memory_in_place, close_everything),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,58 @@
+"""A network's gpu_precision, which stands in for fp32 on a GPU and nowhere else."""
+
+import json
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+
+from daemon_process import DEFAULT_MODELS, FailedToStart
+from default_events import event_for
+from small_events import assert_identical, write_network
+from trackd_model.cli import main
+from trackd_model.folder_reader import read_network
+
+DEFAULT = DEFAULT_MODELS / "edge_scores"
+
+
+def convert(source, folder, *options):
+    assert main(["convert", str(source), str(folder), *options]) == 0
+    return json.loads((folder / "model.json").read_text())
+
+
+def test_it_is_written_only_if_asked_for_and_read_back(tmp_path, capsys):
+    assert read_network(DEFAULT).gpu_precision == "fp16"
+    assert "gpu_precision" not in convert(DEFAULT, tmp_path / "plain", "--precision=fp32")
+    asked = convert(tmp_path / "plain", tmp_path / "asked", "--precision=fp32", "--gpu-precision=fp16")
+    assert asked == json.loads((DEFAULT / "model.json").read_text())
+    assert main(["convert", str(DEFAULT), str(tmp_path / "both"), "--precision=bf16", "--gpu-precision=fp16"]) != 0
+    assert "--gpu-precision needs --precision fp32" in capsys.readouterr().err
+
+
+def test_a_gpu_uses_it_and_the_cpu_does_not(start_daemon, gpus, tmp_path):
+    models = tmp_path / "models"
+    convert(DEFAULT, models / "default", "--precision=fp32", "--gpu-precision=fp16")
+    for precision in ("fp32", "fp16", "bf16"):
+        convert(DEFAULT, models / precision, f"--precision={precision}")
+    edited = convert(DEFAULT, models / "edited", "--precision=bf16") | {"gpu_precision": "fp16"}
+    (models / "edited" / "model.json").write_text(json.dumps(edited))
+    graph = event_for("edge_scores", 0.005, 1, tmp_path)
+
+    cpu, gpu = start_daemon(models=models), start_daemon(models=models, device="cuda", env=gpus.env())
+    for daemon, same, other in ((cpu, "fp32", "fp16"), (gpu, "fp16", "fp32")):
+        scores = {model.name: daemon.infer(model.name, graph).outputs for model in models.iterdir()}
+        assert_identical(scores["default"], scores[same])
+        assert not np.array_equal(scores["default"]["scores"], scores[other]["scores"])
+        assert_identical(scores["edited"], scores["bf16"])
+
+
+def test_a_weight_that_it_cannot_hold_is_refused_on_any_host(start_daemon, tmp_path):
+    folder = tmp_path / "net"
+    write_network(folder)
+    weights = load_file(folder / "weights.safetensors")
+    save_file({name: 1e5 * tensor for name, tensor in weights.items()}, folder / "weights.safetensors")
+    start_daemon(models=tmp_path)
+    settings = json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(settings | {"gpu_precision": "fp16"}))
+    with pytest.raises(FailedToStart, match="a weight is too large for the model's precision"):
+        start_daemon(models=tmp_path)
