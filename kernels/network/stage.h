@@ -59,6 +59,9 @@ typedef struct {
     td_term_op op;
     td_side side;
     int width;
+    /* For an unpacked TD_TERM_VALUE: a fused stage multiplies what rounding left over too, which doubles the
+     * term's bits. Other drivers ignore it. */
+    bool keeps_remainder;
 } td_term;
 
 /* activation(norm(input * weight + bias) * scale + shift). Vectors have TD_PADDED(width) entries. */

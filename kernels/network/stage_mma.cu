@@ -129,6 +129,13 @@ TD_INLINE void round_row(uint2 (&operands)[groups], const row_share<groups> &row
                            round_pair(precision, row[group].z, row[group].w)};
 }
 
+template <td_precision precision, int groups> TD_INLINE void leave_remainder(row_share<groups> &row)
+{
+    const auto rest = [](float value) { return value - td_round_to(precision, value); };
+    UNROLLED (group, groups)
+        row[group] = {rest(row[group].x), rest(row[group].y), rest(row[group].z), rest(row[group].w)};
+}
+
 /* Quads diverge here: each walks the edges of its own node. */
 template <bool packed, int groups>
 TD_INLINE void sum_edges(row_share<groups> &sum, td_term term, const float *input, const float *edge_weights,
@@ -200,7 +207,8 @@ TD_INLINE void add_parts(tile_share<groups> &sums, const td_stage_args &args, in
 /* The operands that `present` groups of term `index` give, from `column` on. */
 template <td_precision precision, bool packed, int groups>
 TD_INLINE void load_term(operand_share<groups> &operands, const td_stage &stage, const td_stage_args &args,
-                         int index, int column, int present, const int64_t (&rows)[OWN_ROWS])
+                         int index, int column, int present, bool is_remainder,
+                         const int64_t (&rows)[OWN_ROWS])
 {
     const td_term term = stage.terms[index];
     const float *input = args.inputs[index] + (column >> packed);
@@ -219,12 +227,15 @@ TD_INLINE void load_term(operand_share<groups> &operands, const td_stage &stage,
         tile_share<groups> values;
         UNROLLED (r, OWN_ROWS)
             load_row(values[r], share_of(input, rows[r], stride), present);
-        UNROLLED (r, OWN_ROWS)
+        UNROLLED (r, OWN_ROWS) {
+            if (is_remainder)
+                leave_remainder<precision>(values[r]);
             round_row<precision>(operands[r], values[r]);
+        }
     }
 }
 
-/* A term that is wider than the layers is taken a stretch at a time. */
+/* A term that is wider than the layers is taken a stretch at a time. A remainder meets the same weights. */
 template <td_precision precision, int groups>
 TD_INLINE void multiply_terms(tile_share<groups> &sums, const td_stage &stage, const td_stage_args &args,
                               const int64_t (&rows)[OWN_ROWS])
@@ -234,14 +245,19 @@ TD_INLINE void multiply_terms(tile_share<groups> &sums, const td_stage &stage, c
     for (int i = 0; i < stage.term_count; i++) {
         const int stride = TD_PADDED(stage.terms[i].width);
 #pragma unroll 1
-        for (int column = 0; column < stride; column += groups * GROUP) {
+        for (int column = 0, is_remainder = 0; column < stride;) {
             const int present = TD_MIN(groups, (stride - column) / GROUP);
             operand_share<groups> operands;
             if (is_packed<precision>(args, stride))
-                load_term<precision, true>(operands, stage, args, i, column, present, rows);
+                load_term<precision, true>(operands, stage, args, i, column, present, false, rows);
             else
-                load_term<precision, false>(operands, stage, args, i, column, present, rows);
-            weights = multiply<precision>(sums, operands, present, weights);
+                load_term<precision, false>(operands, stage, args, i, column, present, is_remainder, rows);
+            const uint4 *end = multiply<precision>(sums, operands, present, weights);
+            is_remainder = !is_remainder && stage.terms[i].keeps_remainder;
+            if (!is_remainder) {
+                weights = end;
+                column += groups * GROUP;
+            }
         }
     }
 }

@@ -278,6 +278,15 @@ static td_code add_stages(compiler *c, json_t *stages)
     return TD_OK;
 }
 
+/* Rounded features would be the largest error of a half precision that stands in for FP32. */
+static void keep_remainders_of_features(td_network *network)
+{
+    for (td_step *step = network->steps; step < network->steps + network->step_count; step++)
+        for (int i = 0; i < step->stage.term_count; i++)
+            step->stage.terms[i].keeps_remainder =
+                step->stage.terms[i].op == TD_TERM_VALUE && step->inputs[i] <= TD_EDGE_FEATURES_VALUE;
+}
+
 /* Replaces the network's steps and values. */
 static td_code compile_in(compiler *c, td_precision precision, json_t *stages)
 {
@@ -305,8 +314,10 @@ td_code td_network_compile(td_network *network, json_t *stages, json_t *mlps, co
     compiler c = {.network = network, .mlps = mlps, .weights = weights, .error = error};
     TD_TRY(compile_in(&c, network->gpu_precision, stages));
     network->gpu_steps = network->steps;
-    if (network->precision != network->gpu_precision)
+    if (network->precision != network->gpu_precision) {
+        keep_remainders_of_features(network);
         TD_TRY(compile_in(&c, network->precision, stages));
+    }
     td_network_assign_buffers(network);
     return TD_OK;
 }

@@ -38,12 +38,17 @@ def test_a_gpu_uses_it_and_the_cpu_does_not(start_daemon, gpus, tmp_path):
     (models / "edited" / "model.json").write_text(json.dumps(edited))
     graph = event_for("edge_scores", 0.005, 1, tmp_path)
 
-    cpu, gpu = start_daemon(models=models), start_daemon(models=models, device="cuda", env=gpus.env())
-    for daemon, same, other in ((cpu, "fp32", "fp16"), (gpu, "fp16", "fp32")):
-        scores = {model.name: daemon.infer(model.name, graph).outputs for model in models.iterdir()}
-        assert_identical(scores["default"], scores[same])
-        assert not np.array_equal(scores["default"]["scores"], scores[other]["scores"])
+    daemons = start_daemon(models=models), start_daemon(models=models, device="cuda", env=gpus.env())
+    cpu, gpu = ({model.name: each.infer(model.name, graph).outputs for model in models.iterdir()} for each in daemons)
+    assert_identical(cpu["default"], cpu["fp32"])
+    for scores in (cpu, gpu):
         assert_identical(scores["edited"], scores["bf16"])
+
+    def error(name):
+        """Of the logits, since most scores are near 0."""
+        return np.abs(np.log(gpu[name]["scores"] / cpu["fp32"]["scores"])).mean()
+
+    assert 10 * error("fp32") < error("default") < error("fp16") < error("bf16")
 
 
 def test_a_weight_that_it_cannot_hold_is_refused_on_any_host(start_daemon, tmp_path):

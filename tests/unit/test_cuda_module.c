@@ -32,16 +32,21 @@ static int close_everything(void **state)
 }
 
 /* It adds one to its input. */
-static void *load_stage(td_device *device, td_precision precision)
+static void *load_stage_of(td_device *device, td_precision precision, td_term term)
 {
     float weight[WIDTH][WIDTH] = {0}, bias[WIDTH];
     for (int i = 0; i < WIDTH; i++)
         weight[i][i] = bias[i] = 1;
-    const td_stage stage = {precision, 1, {{.width = WIDTH}}, 1, {{WIDTH, WIDTH, weight[0], bias}}};
+    const td_stage stage = {precision, 1, {term}, 1, {{WIDTH, WIDTH, weight[0], bias}}};
     void *loaded = NULL;
     td_error error;
     assert_int_equal(device->ops->stage_load(device, &stage, &loaded, &error), TD_OK);
     return loaded;
+}
+
+static void *load_stage(td_device *device, td_precision precision)
+{
+    return load_stage_of(device, precision, (td_term){.width = WIDTH});
 }
 
 static float *queue_stage(td_lane *lane, const void *stage)
@@ -173,6 +178,27 @@ static void other_failures_are_internal_and_stick(void **state)
     assert_string_equal(downloaded(lanes[1], td_send(lanes[1], "fine", 5), 5), "fine");
 }
 
+static void a_term_that_keeps_its_remainder_has_twice_the_bits(void **state)
+{
+    (void)state;
+    open_lanes("cuda");
+    td_device *gpu = gpus.devices[0];
+    float row[WIDTH];
+    for (int i = 0; i < WIDTH; i++)
+        row[i] = 2 + (float)i * 0x1p-16F; /* which either precision rounds to 2 */
+    for (td_precision precision = TD_PRECISION_BF16; precision <= TD_PRECISION_FP16; precision++)
+        for (int keeps = 0; keeps <= 1; keeps++) {
+            void *stage = load_stage_of(gpu, precision, (td_term){.width = WIDTH, .keeps_remainder = keeps});
+            float *values = td_send(lanes[0], row, sizeof row);
+            gpu->ops->stage_run(lanes[0], stage,
+                                &(td_stage_args){.rows = 1, .inputs = {values}, .output = values});
+            values = downloaded(lanes[0], values, sizeof row);
+            for (int i = 0; i < WIDTH; i++)
+                assert_true(values[i] == (keeps ? row[i] + 1 : 3));
+            gpu->ops->stage_free(gpu, stage);
+        }
+}
+
 /* The emulator copies when it is waited for, so it sends a late change only if the lane took no copy. */
 static void every_gpu_reads_pinned_memory_in_place(void **state)
 {
@@ -209,6 +235,7 @@ int main(void)
         cmocka_unit_test_teardown(a_lane_that_ran_out_gives_its_memory_back, close_everything),
         cmocka_unit_test_teardown(what_fits_is_not_refused_after_a_larger_batch, close_everything),
         cmocka_unit_test_teardown(other_failures_are_internal_and_stick, close_everything),
+        cmocka_unit_test_teardown(a_term_that_keeps_its_remainder_has_twice_the_bits, close_everything),
         cmocka_unit_test_teardown(every_gpu_reads_pinned_memory_in_place, close_everything),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
