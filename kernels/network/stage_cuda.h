@@ -28,7 +28,16 @@ cudaError_t td_cublas_error(cublasStatus_t status);
 cudaError_t td_mma_plan(const td_stage *stage, int *width);
 /* Lays out a layer's weights, on the host, as layer->depth * width 16-bit numbers. */
 void td_mma_pack(td_precision precision, const td_layer *layer, int width, void *packed);
-cudaError_t td_mma_run(cudaStream_t stream, const td_stage *stage, int width, const td_stage_args *args);
+
+/* Products of the stage's result with `count` more matrices, packed for the same width. */
+typedef struct {
+    int count, width; /* `width` is of their results */
+    const float *weights[2];
+    float *outputs[2];
+} td_mma_parts;
+
+cudaError_t td_mma_run(cudaStream_t stream, const td_stage *stage, int width, const td_stage_args *args,
+                       const td_mma_parts *parts);
 
 TD_END_C
 

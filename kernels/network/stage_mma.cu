@@ -184,9 +184,9 @@ TD_INLINE const uint4 *multiply(tile_share<groups> &sums, const operand_share<gr
     return weights + (ptrdiff_t)present * groups * TD_LANES;
 }
 
-TD_INLINE const uint4 *weights_of(const td_layer &layer)
+TD_INLINE const uint4 *share_of_weights(const float *weights)
 {
-    return (const uint4 *)layer.weight + td_lane_index();
+    return (const uint4 *)weights + td_lane_index();
 }
 
 template <bool packed, int groups>
@@ -240,7 +240,7 @@ template <td_precision precision, int groups>
 TD_INLINE void multiply_terms(tile_share<groups> &sums, const td_stage &stage, const td_stage_args &args,
                               const int64_t (&rows)[OWN_ROWS])
 {
-    const uint4 *weights = weights_of(stage.layers[0]);
+    const uint4 *weights = share_of_weights(stage.layers[0].weight);
 #pragma unroll 1
     for (int i = 0; i < stage.term_count; i++) {
         const int stride = TD_PADDED(stage.terms[i].width);
@@ -323,12 +323,33 @@ template <int groups> TD_INLINE void store_packed(uint4 *to, const row_share<gro
                                halves[2 * pair + 1].y};
 }
 
+/* A float4 and an mma want different sums in neighbouring registers. Adding zero here, and the bias last,
+ * keeps the compiler from choosing the float4's order and moving them all around every product. */
+template <td_precision precision, int groups>
+TD_INLINE void store_tile(float *output, int stride, const tile_share<groups> &sums,
+                          const td_stage_args &args, int64_t upper_row)
+{
+    UNROLLED (r, OWN_ROWS) {
+        const int64_t row = upper_row + r * (TILE_ROWS / OWN_ROWS);
+        if (row >= args.rows)
+            continue;
+        if (is_packed<precision>(args, stride)) {
+            store_packed((uint4 *)share_of(output, row, stride / 2), sums[r], stride / GROUP);
+            continue;
+        }
+        UNROLLED (group, groups)
+            if (group * GROUP < stride)
+                ((float4 *)share_of(output, row, stride))[group * QUAD] = add4(sums[r][group], {});
+    }
+}
+
 /* The most blocks on a multiprocessor that leave a lane enough registers not to spill: 168 at the widest. */
 template <int groups> constexpr int resident_blocks = groups == 8 ? 3 : groups == 4 ? 4 : 6;
 
 template <td_precision precision, int groups>
 static __global__ void __launch_bounds__(TD_BLOCK_THREADS, resident_blocks<groups>)
-    fused_stage(const __grid_constant__ td_stage stage, const __grid_constant__ td_stage_args args)
+    fused_stage(const __grid_constant__ td_stage stage, const __grid_constant__ td_stage_args args,
+                const __grid_constant__ td_mma_parts parts)
 {
     if (td_warp_number() * TILE_ROWS >= args.rows)
         return;
@@ -354,24 +375,29 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS, resident_blocks<group
             round_row<precision>(operands[r], sums[r]);
             clear(sums[r]);
         }
-        multiply<precision>(sums, operands, stage.layers[i].depth / GROUP, weights_of(stage.layers[i]));
+        multiply<precision>(sums, operands, stage.layers[i].depth / GROUP,
+                            share_of_weights(stage.layers[i].weight));
     }
 
-    /* A float4 and an mma want different sums in neighbouring registers. Adding zero here, and the bias last,
-     * keeps the compiler from choosing the float4's order and moving them all around every product. */
     const int stride = TD_PADDED(stage.layers[stage.layer_count - 1].width);
-    UNROLLED (r, OWN_ROWS) {
-        const int64_t row = upper_row + r * (TILE_ROWS / OWN_ROWS);
-        if (is_packed<precision>(args, stride)) {
-            store_packed((uint4 *)share_of(args.output, rows[r], stride / 2), sums[r],
-                         row < args.rows ? stride / GROUP : 0);
-            continue;
-        }
-        if (args.residual)
+    if (args.residual) {
+        UNROLLED (r, OWN_ROWS)
             add_row<false>(sums[r], share_of(args.residual, rows[r], stride), stride / GROUP, 1);
-        UNROLLED (group, groups)
-            if (row < args.rows && group * GROUP < stride)
-                ((float4 *)share_of(args.output, row, stride))[group * QUAD] = add4(sums[r][group], {});
+    }
+    store_tile<precision>(args.output, stride, sums, args, upper_row);
+    if (parts.count == 0)
+        return;
+
+    operand_share<groups> result;
+    UNROLLED (r, OWN_ROWS)
+        round_row<precision>(result[r], sums[r]);
+#pragma unroll 1
+    for (int i = 0; i < parts.count; i++) {
+        __syncwarp(); /* quads past the end stored nothing, and mma.sync.aligned needs them back together */
+        UNROLLED (r, OWN_ROWS)
+            clear(sums[r]);
+        multiply<precision>(sums, result, stride / GROUP, share_of_weights(parts.weights[i]));
+        store_tile<precision>(parts.outputs[i], TD_PADDED(parts.width), sums, args, upper_row);
     }
 }
 
@@ -401,8 +427,9 @@ cudaError_t td_mma_plan(const td_stage *stage, int *width)
     return cudaSuccess;
 }
 
-cudaError_t td_mma_run(cudaStream_t stream, const td_stage *stage, int width, const td_stage_args *args)
+cudaError_t td_mma_run(cudaStream_t stream, const td_stage *stage, int width, const td_stage_args *args,
+                       const td_mma_parts *parts)
 {
     return td_launch(kernel_for(stage->precision, width), TD_CEIL_DIV(args->rows, TILE_ROWS) * TD_LANES,
-                     stream, *stage, *args);
+                     stream, *stage, *args, *parts);
 }

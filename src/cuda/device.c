@@ -133,6 +133,8 @@ static const td_device_ops gpu_ops = {
     .stage_free = td_gpu_stage_free,
     .stage_run = td_gpu_stage_run,
     .stage_can_pack = td_gpu_stage_can_pack,
+    .stage_can_project = td_gpu_stage_can_project,
+    .stage_project = td_gpu_stage_project,
 };
 
 static td_code count_gpus(int *count, td_error *error)

@@ -104,17 +104,44 @@ void td_gpu_stage_free(td_device *device, void *loaded)
     free(loaded);
 }
 
+static void run_fused(td_lane *lane, const gpu_stage *self, const td_stage_args *args,
+                      const td_mma_parts *parts)
+{
+    td_gpu_lane *gpu = args->rows > 0 ? td_gpu_begin(lane) : NULL;
+    if (gpu)
+        td_gpu_succeeded(gpu, td_mma_run(gpu->stream, &self->stage, self->fused_width, args, parts),
+                         "run a fused stage");
+}
+
+bool td_gpu_stage_can_project(const void *loaded, const void *projection)
+{
+    const gpu_stage *self = loaded, *next = projection;
+    return self->fused_width && self->fused_width == next->fused_width;
+}
+
+void td_gpu_stage_project(td_lane *lane, const void *loaded, const td_stage_args *args,
+                          const td_projections *projections)
+{
+    td_mma_parts parts = {.count = TD_COUNT(parts.weights)};
+    for (int i = 0; i < parts.count; i++) {
+        const td_layer *layer = ((const gpu_stage *)projections->loaded[i])->stage.layers;
+        parts.width = layer->width;
+        parts.weights[i] = layer->weight;
+        parts.outputs[i] = projections->outputs[i];
+    }
+    run_fused(lane, loaded, args, &parts);
+}
+
 void td_gpu_stage_run(td_lane *lane, const void *loaded, const td_stage_args *args)
 {
     const gpu_stage *self = loaded;
+    if (self->fused_width) {
+        run_fused(lane, self, args, &(td_mma_parts){0});
+        return;
+    }
     td_gpu_lane *gpu = args->rows > 0 ? td_gpu_begin(lane) : NULL;
     if (!gpu)
         return;
-    if (self->fused_width) {
-        td_gpu_succeeded(gpu, td_mma_run(gpu->stream, &self->stage, self->fused_width, args),
-                         "run a fused stage");
-        return;
-    }
     const td_substeps plan = self->substeps;
     float *workspace = td_gpu_workspace(gpu, (plan.operand_floats + plan.sum_floats) * sizeof *workspace);
     if (workspace)

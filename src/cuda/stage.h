@@ -8,5 +8,8 @@ td_code td_gpu_stage_load(td_device *device, const td_stage *stage, void **loade
 void td_gpu_stage_free(td_device *device, void *loaded);
 void td_gpu_stage_run(td_lane *lane, const void *loaded, const td_stage_args *args);
 bool td_gpu_stage_can_pack(const void *loaded);
+bool td_gpu_stage_can_project(const void *loaded, const void *projection);
+void td_gpu_stage_project(td_lane *lane, const void *loaded, const td_stage_args *args,
+                          const td_projections *projections);
 
 #endif

@@ -49,6 +49,13 @@ typedef struct {
     size_t demand;        /* bytes of device memory that this batch has asked for, given or not */
 } td_lane;
 
+/* The source's and the target's node parts of one value: two loaded stages that each multiply it by one
+ * matrix, and do no more. */
+typedef struct {
+    const void *loaded[2];
+    float *outputs[2]; /* may be what the `output` of the stage that makes the value may be, or that output */
+} td_projections;
+
 /* "Device memory" must not be read or written by the host. Zero sizes and counts are valid everywhere. */
 struct td_device_ops {
     void (*close)(td_device *device);
@@ -98,6 +105,11 @@ struct td_device_ops {
     void (*stage_run)(td_lane *lane, const void *loaded, const td_stage_args *args);
     /* Whether the stage can be run with `packs`. NULL on a device where none can. */
     bool (*stage_can_pack)(const void *loaded);
+    /* Runs a stage with no residual and then the projections of its result, which is not read back. Both are
+     * NULL on a device that never can. */
+    bool (*stage_can_project)(const void *loaded, const void *projection);
+    void (*stage_project)(td_lane *lane, const void *loaded, const td_stage_args *args,
+                          const td_projections *projections);
 };
 
 /* The one symbol that the CUDA module exports, under the name TD_MODULE_SYMBOL. */

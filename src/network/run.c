@@ -7,6 +7,7 @@
 typedef struct {
     void *stage;
     void *event_scale, *event_shift;
+    bool projects; /* it does the next two steps as well */
 } placed_step;
 
 struct td_placed_network {
@@ -28,6 +29,19 @@ static bool can_pack(const td_network *network, const td_device *device, const p
     return can;
 }
 
+/* Whether the next two steps are node parts of this one's result and nothing else, and may be written while
+ * it runs. They may share a buffer with its inputs, so it must read only a row's own, and those first. */
+static bool is_projected(const td_network *network, int index)
+{
+    const td_step *step = &network->steps[index];
+    bool is = index + 3 < network->step_count && step[3].parts[0] == td_step_output(index + 1) &&
+              step[1].stage.term_count == 1 && step[1].inputs[0] == td_step_output(index) &&
+              !step->event_norm.scale && step->residual == TD_NO_VALUE;
+    for (int i = 0; i < step->stage.term_count; i++)
+        is = is && step->stage.terms[i].op != TD_TERM_WEIGHTED;
+    return is;
+}
+
 td_code td_network_place(const td_network *network, td_device *device, td_placed_network **placed,
                          td_error *error)
 {
@@ -47,7 +61,11 @@ td_code td_network_place(const td_network *network, td_device *device, td_placed
         TD_TRY(device->ops->keep(device, step->event_norm.shift, bytes, &(*placed)->steps[i].event_shift,
                                  error));
     }
-    (*placed)->packs = can_pack(network, device, (*placed)->steps);
+    placed_step *steps = (*placed)->steps;
+    for (int i = 0; device->ops->stage_can_project && i < network->step_count; i++)
+        steps[i].projects =
+            is_projected(network, i) && device->ops->stage_can_project(steps[i].stage, steps[i + 1].stage);
+    (*placed)->packs = can_pack(network, device, steps);
     return TD_OK;
 }
 
@@ -168,6 +186,11 @@ static void run_step(const pass *p, int index, const td_placed_network *all)
     args.packs = all->packs;
     if (all->fixed)
         td_fixed_run_step(all->fixed, p->lane, index, &args, p->fixed_workspace);
+    else if (placed->projects)
+        p->lane->device->ops->stage_project(
+            p->lane, placed->stage, &args,
+            &(td_projections){{placed[1].stage, placed[2].stage},
+                              {p->values[td_step_output(index + 1)], p->values[td_step_output(index + 2)]}});
     else
         p->lane->device->ops->stage_run(p->lane, placed->stage, &args);
     if (!step->event_norm.scale)
@@ -202,7 +225,7 @@ float *td_network_run(const td_network *network, const td_placed_network *placed
     if (placed->fixed)
         p.fixed_workspace =
             td_fixed_workspace(placed->fixed, lane, TD_MAX(p.rows[TD_NODES], p.rows[TD_EDGES]));
-    for (int i = 0; i < network->step_count; i++)
+    for (int i = 0; i < network->step_count; i += placed->steps[i].projects ? 3 : 1)
         run_step(&p, i, placed);
     if (network->is_embedding)
         return p.values[value_count - 1];

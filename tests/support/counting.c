@@ -207,6 +207,27 @@ static void stage_run(td_lane *lane, const void *loaded, const td_stage_args *ar
         counter.cpu->stage_run(lane, self->loaded, args);
 }
 
+static bool stage_can_project(const void *loaded, const void *projection)
+{
+    const int width = td_fused_width(&((const counted_stage *)loaded)->stage);
+    return width && width == td_fused_width(&((const counted_stage *)projection)->stage);
+}
+
+static void stage_project(td_lane *lane, const void *loaded, const td_stage_args *args,
+                          const td_projections *projections)
+{
+    stage_run(lane, loaded, args);
+    for (size_t i = 0; i < TD_COUNT(projections->loaded); i++) {
+        const counted_stage *part = projections->loaded[i];
+        counter.costs.operations += args->rows * operations_in_a_row(&part->stage);
+        counter.costs.traffic_bytes += array_bytes(args, args->rows, part->stage.layers[0].width);
+        const td_stage_args own = {
+            .rows = args->rows, .inputs = {args->output}, .output = projections->outputs[i]};
+        if (!args->packs)
+            counter.cpu->stage_run(lane, part->loaded, &own);
+    }
+}
+
 void attach_counter(td_device *cpu, int multiprocessors)
 {
     counter.cpu = cpu->ops;
@@ -229,6 +250,8 @@ void attach_counter(td_device *cpu, int multiprocessors)
     ops->stage_free = stage_free;
     ops->stage_run = stage_run;
     ops->stage_can_pack = stage_can_pack;
+    ops->stage_can_project = stage_can_project;
+    ops->stage_project = stage_project;
     cpu->ops = ops;
     cpu->has_tensor_cores = true;
 }

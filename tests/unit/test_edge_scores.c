@@ -71,6 +71,33 @@ static void scores_agree_with_three_cpu_threads(void **state)
     cpu->ops->close(cpu);
 }
 
+static void making_node_parts_with_their_node_stage_does_not_change_a_bit(void **state)
+{
+    (void)state;
+    if (!test_device()->ops->stage_can_project)
+        return; /* the CPU always makes them apart */
+    static const network_shape fused[] = {
+        {32, 2, "bf16"}, {20, 2, "fp16"}, {48, 2, "bf16"}, {128, 2, "bf16"}};
+    td_device *device = test_device();
+    const td_device_ops *ops = device->ops;
+    td_device_ops apart = *ops;
+    apart.stage_can_project = NULL;
+    random_graph graph = make_graph(3, 41, 70);
+    for (size_t s = 0; s < TD_COUNT(fused); s++) {
+        served model = serve_random_network(fused[s], device);
+        device->ops = &apart;
+        served reference = serve_random_network(fused[s], device);
+        device->ops = ops;
+        td_event actual = run_one(&model, graph.tensors, 2), expected = run_one(&reference, graph.tensors, 2);
+        assert_true(same_outputs(&actual, &expected));
+        td_event_release(&actual);
+        td_event_release(&expected);
+        unserve(&model);
+        unserve(&reference);
+    }
+    free_graph(&graph);
+}
+
 static void expect_overflow(const char *precision, float feature)
 {
     served model = serve_random_network((network_shape){32, 1, precision}, test_device());
@@ -112,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(batch_mates_do_not_change_a_bit),
         cmocka_unit_test(scores_agree_with_three_cpu_threads),
+        cmocka_unit_test(making_node_parts_with_their_node_stage_does_not_change_a_bit),
         cmocka_unit_test(an_overflow_is_refused_alone),
         cmocka_unit_test(running_out_of_memory_anywhere_is_a_refusal),
     };
