@@ -86,8 +86,7 @@ kernel_headers = \
 	kernels/tuplets/selection.h \
 	kernels/vertices/args.h \
 	kernels/vertices/density.h \
-	kernels/vertices/fit.h \
-	kernels/wide_key.h
+	kernels/vertices/fit.h
 
 # One source, built for each instruction set.
 cpu_kernel_sources = kernels/cpu_kernels.c kernels/cpu_kernels.h \

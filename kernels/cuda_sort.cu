@@ -5,11 +5,20 @@
 #include <cub/device/device_scan.cuh>
 
 #include "kernels/cuda_dialect.h"
-#include "kernels/wide_key.h"
 
 cudaError_t td_cuda_scan(cudaStream_t stream, void *workspace, size_t *bytes, int32_t *values, int32_t count)
 {
     return cub::DeviceScan::ExclusiveSum(workspace, *bytes, values, values, count, stream);
+}
+
+TD_INLINE uint64_t wide_key_of(const td_sort_args *sort, int32_t row)
+{
+    uint64_t key = 0;
+    TD_UNROLL
+    for (int i = 0; i < TD_MAX_SORT_KEYS; i++)
+        if (i < sort->column_count)
+            key |= (uint64_t)(uint32_t)td_index_at((const float *)sort->columns[i], row) << sort->shifts[i];
+    return key;
 }
 
 template <typename Key>
@@ -19,7 +28,13 @@ static __global__ void make_keys(const __grid_constant__ td_sort_args sort, Key 
     if (at >= sort.rows)
         return;
     const int32_t row = rows[at] = sort.given ? sort.given[at] : (int32_t)at;
-    keys[at] = (Key)td_wide_key(&sort, row);
+    keys[at] = (Key)wide_key_of(&sort, row);
+}
+
+/* The value of the last key, which has a limit. */
+TD_INLINE int32_t last_key(const td_sort_args *sort, uint64_t wide_key)
+{
+    return sort->last_bits > 0 ? (int32_t)(wide_key >> (sort->bits - sort->last_bits)) : 0;
 }
 
 /* A search for each value takes the same time however many values have no rows. */
@@ -32,7 +47,7 @@ static __global__ void find_offsets(const __grid_constant__ td_sort_args sort, c
     int32_t low = 0, high = sort.rows;
     while (low < high) {
         const int32_t middle = low + (high - low) / 2;
-        if (td_last_key(&sort, sorted[middle]) < value)
+        if (last_key(&sort, sorted[middle]) < value)
             low = middle + 1;
         else
             high = middle;

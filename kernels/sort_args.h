@@ -25,10 +25,16 @@ typedef struct {
     int32_t last_limit;
 } td_sort_args;
 
+/* The bits that hold any number below `limit`, which is 1 or more. */
+static inline int td_bits_below(int32_t limit)
+{
+    return limit == 1 ? 0 : 32 - __builtin_clz((unsigned)limit - 1);
+}
+
 /* False if there is no room for it. A key with one value takes none, and is never read. */
 static inline bool td_sort_add_key(td_sort_args *sort, td_sort_key key)
 {
-    const int bits = key.limit == 0 ? 32 : key.limit == 1 ? 0 : 32 - __builtin_clz((unsigned)key.limit - 1);
+    const int bits = key.limit == 0 ? 32 : td_bits_below(key.limit);
     if (bits > 0) {
         if (sort->column_count == TD_MAX_SORT_KEYS || sort->bits + bits > TD_MAX_SORT_BITS)
             return false;
