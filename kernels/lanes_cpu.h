@@ -47,7 +47,7 @@ TD_INLINE bool td_is_leader(void) { return true; }
 /* Must stand between one lane's write to memory and another lane's read or write of it. */
 TD_INLINE void td_sync_lanes(void) {}
 /* Scalar code for each of the first `count` lanes: in turn here, and side by side on a GPU. */
-#define TD_EACH_LANE(lane, count) for (int lane = 0; (lane) < (count); (lane)++)
+#define TD_EACH_LANE(lane, count) for (int32_t lane = 0; (lane) < (count); (lane)++)
 TD_INLINE int32_t td_from_leader(int32_t value) { return value; }
 /* The scalar result of a calculation on td_splat values. Item kernels may use it too. */
 TD_INLINE float td_own(td_vf value) { return value[0]; }

@@ -222,7 +222,7 @@ static void pin_for_requests(const td_options *options, td_fleet *fleet)
     td_device **devices = fleet->devices.devices;
     const size_t gpus = fleet->devices.count - devices[fleet->devices.count - 1]->is_cpu;
     const size_t bytes = TD_MIN(gpus * TD_MIB(options->gpu_pinned_mib), TD_MIB(options->max_queue_mib));
-    if (bytes == 0)
+    if (bytes == 0 || !devices[0]->ops->pin)
         return;
     errand self = errand_for(fleet, 0);
     td_slab *slab = self.slab = td_slab_create(bytes);

@@ -126,7 +126,7 @@ static size_t view_batch(const td_model *model, td_event *const *events, size_t 
 td_code td_intake_run(const td_model *model, const void *placed_modules, const void *resident, td_lane *lane,
                       td_event *const *events, size_t count)
 {
-    td_made_hits hits;
+    td_made_hits hits = {0};
     TD_TRY(make_hits(model, placed_modules, lane, events, count, &hits));
     hit_view *views = NULL;
     td_event **sound = lane->device->ops->host_scratch(lane, count * sizeof(td_event *));

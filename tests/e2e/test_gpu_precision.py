@@ -7,8 +7,9 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from daemon_process import DEFAULT_MODELS, FailedToStart
-from default_events import event_for
+from gnn_models import export, polar
 from small_events import assert_identical, write_network
+from trackctl_process import simulate
 from trackd_model.cli import main
 from trackd_model.folder_reader import read_network
 
@@ -36,7 +37,10 @@ def test_a_gpu_uses_it_and_the_cpu_does_not(start_daemon, gpus, tmp_path):
         convert(DEFAULT, models / precision, f"--precision={precision}")
     edited = convert(DEFAULT, models / "edited", "--precision=bf16") | {"gpu_precision": "fp16"}
     (models / "edited" / "model.json").write_text(json.dumps(edited))
-    graph = event_for("edge_scores", 0.005, 1, tmp_path)
+    (event,) = simulate(tmp_path / "events", "--pileup=20")
+    exported = export(DEFAULT_MODELS / "gnn_tracks", event, tmp_path)
+    features = np.stack(list(polar(exported).values()), axis=1).astype("f4")
+    graph = {"node_features": features, "edge_index": exported["edge_index"]}
 
     daemons = start_daemon(models=models), start_daemon(models=models, device="cuda", env=gpus.env())
     cpu, gpu = ({model.name: each.infer(model.name, graph).outputs for model in models.iterdir()} for each in daemons)
@@ -45,8 +49,7 @@ def test_a_gpu_uses_it_and_the_cpu_does_not(start_daemon, gpus, tmp_path):
         assert_identical(scores["edited"], scores["bf16"])
 
     def error(name):
-        """Of the logits, since most scores are near 0."""
-        return np.abs(np.log(gpu[name]["scores"] / cpu["fp32"]["scores"])).mean()
+        return np.abs(gpu[name]["scores"] - cpu["fp32"]["scores"]).mean()
 
     assert 10 * error("fp32") < error("default") < error("fp16") < error("bf16")
 
