@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "kernels/list.h"
 #include "kernels/network/stage.h"
+#include "kernels/sort_args.h"
 
 TD_BEGIN_C
 
@@ -20,12 +21,16 @@ typedef struct {
     char name[32];         /* "cpu", "cuda:0" */
     char description[288]; /* the instruction set and threads, or the card */
     bool is_cpu;
-    int lanes;           /* batches worth having in flight at once */
-    int64_t batch_rows;  /* a batch with more rows runs in parts; one event is never cut */
-    char pci_bus_id[32]; /* "0000:3B:00.0"; empty on the CPU */
-    size_t memory_bytes; /* free on a GPU when it was opened; the host's total on the CPU */
-    td_budget memory;    /* pays for all device memory. Its limit may be set before the device is used */
-    td_budget lasting;   /* counts the part of that which is not scratch */
+    bool has_tensor_cores; /* networks then run in their `gpu_precision` */
+    int lanes;             /* batches worth having in flight at once */
+    int64_t batch_rows;    /* a batch with more rows runs in parts; one event is never cut */
+    char pci_bus_id[32];   /* "0000:3B:00.0"; empty on the CPU */
+    size_t memory_bytes;   /* free on a GPU when it was opened; the host's total on the CPU */
+    td_budget memory;      /* pays for all device memory. Its limit may be set before the device is used */
+    td_budget lasting;     /* counts the part of that which is not scratch */
+    /* Host memory that `pin` has pinned, or none. Set it before any lane uses that memory. */
+    const char *pinned;
+    size_t pinned_bytes;
 } td_device;
 
 enum {
@@ -44,6 +49,13 @@ typedef struct {
     size_t demand;        /* bytes of device memory that this batch has asked for, given or not */
 } td_lane;
 
+/* The source's and the target's node parts of one value: two loaded stages that each multiply it by one
+ * matrix, and do no more. */
+typedef struct {
+    const void *loaded[2];
+    float *outputs[2]; /* may be what the `output` of the stage that makes the value may be, or that output */
+} td_projections;
+
 /* "Device memory" must not be read or written by the host. Zero sizes and counts are valid everywhere. */
 struct td_device_ops {
     void (*close)(td_device *device);
@@ -54,6 +66,10 @@ struct td_device_ops {
     td_code (*keep)(td_device *device, const void *host, size_t bytes, void **kept, td_error *error);
     void (*discard)(td_device *device, void *kept);
 
+    /* Pins whole pages of host memory for every GPU, until `unpin`. Both are NULL on the CPU. */
+    td_code (*pin)(td_device *device, void *host, size_t bytes, td_error *error);
+    void (*unpin)(td_device *device, void *host);
+
     /* Device memory that lasts until `reset`, aligned to 256 bytes. NULL after a failure. */
     void *(*scratch)(td_lane *lane, size_t bytes);
     /* Host memory that lasts until `reset`. NULL after a failure. */
@@ -63,7 +79,8 @@ struct td_device_ops {
     /* Between batches: frees the memory that the lane keeps for its next one. */
     void (*trim)(td_lane *lane);
 
-    /* `host` may be changed as soon as this returns. */
+    /* `host` may be changed as soon as this returns; unless it is in the device's `pinned`, which is read in
+     * place at any time up to the next `wait` or `reset`. */
     void (*upload)(td_lane *lane, void *device, const void *host, size_t bytes);
     /* `host` is filled by the time that `wait` returns. */
     void (*download)(td_lane *lane, void *host, const void *device, size_t bytes);
@@ -78,6 +95,8 @@ struct td_device_ops {
      * including, order[offsets[k + 1]]. `offsets` has key_count + 1 entries. */
     void (*group)(td_lane *lane, const int32_t *keys, int32_t count, int32_t key_count, int32_t *offsets,
                   int32_t *order);
+    /* The same by a wide key. Kinds use it through src/sort.h. */
+    void (*sort)(td_lane *lane, const td_sort_args *sort);
 
     /* A network stage, with its weights copied and laid out as the device likes. `stage_free` accepts NULL.
      */
@@ -86,6 +105,11 @@ struct td_device_ops {
     void (*stage_run)(td_lane *lane, const void *loaded, const td_stage_args *args);
     /* Whether the stage can be run with `packs`. NULL on a device where none can. */
     bool (*stage_can_pack)(const void *loaded);
+    /* Runs a stage with no residual and then the projections of its result, which is not read back. Both are
+     * NULL on a device that never can. */
+    bool (*stage_can_project)(const void *loaded, const void *projection);
+    void (*stage_project)(td_lane *lane, const void *loaded, const td_stage_args *args,
+                          const td_projections *projections);
 
     /* For profiles; NULL on a device that has done its work by the time that a call returns. A mark is the
      * moment when the work queued before it ends, or NULL after a failure. `ms_between` waits for two and
