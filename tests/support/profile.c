@@ -105,6 +105,13 @@ static void group(td_lane *lane, const int32_t *keys, int32_t count, int32_t key
     close_span(timed);
 }
 
+static void sort(td_lane *lane, const td_sort_args *args)
+{
+    span *timed = open_span(lane, "sort after ", profiler.last_kernel, args->rows);
+    profiler.real->sort(lane, args);
+    close_span(timed);
+}
+
 static void reset(td_lane *lane)
 {
     profiler.last_kernel = "the upload";
@@ -150,6 +157,14 @@ static void stage_run(td_lane *lane, const void *loaded, const td_stage_args *ar
     close_span(timed);
 }
 
+static void stage_project(td_lane *lane, const void *loaded, const td_stage_args *args,
+                          const td_projections *projections)
+{
+    span *timed = open_span(lane, "projecting stage ", find_stage(loaded)->name, args->rows);
+    profiler.real->stage_project(lane, loaded, args, projections);
+    close_span(timed);
+}
+
 void attach_profiler(td_device *device)
 {
     profiler.real = device->ops;
@@ -159,9 +174,11 @@ void attach_profiler(td_device *device)
     ops->launch = launch;
     ops->scan = scan;
     ops->group = group;
+    ops->sort = sort;
     ops->stage_load = stage_load;
     ops->stage_free = stage_free;
     ops->stage_run = stage_run;
+    ops->stage_project = ops->stage_project ? stage_project : NULL;
     device->ops = ops;
 }
 

@@ -59,11 +59,14 @@ static void each_call_is_timed_under_its_name(void **state)
     ops->scan(lane, zeros, COUNT);
     td_launch(lane, TD_KERNEL_edge_score, &(td_score_args){0}, 0);
     ops->group(lane, zeros, COUNT, 1, offsets, order);
+    td_sort_args sort = {.rows = COUNT, .order = order};
+    td_sort_add_key(&sort, (td_sort_key){zeros, 2});
+    ops->sort(lane, &sort);
     const profile *found = end_profile();
     expect_times_within(found, now_ms() - start);
     assert_int_equal(found->count, 2);
     assert_int_equal(calls_of(found, "scan after the upload"), 2);
-    assert_int_equal(calls_of(found, "sort after edge_score"), 1);
+    assert_int_equal(calls_of(found, "sort after edge_score"), 2);
     assert_int_equal(((int32_t *)downloaded(lane, offsets, 2 * sizeof *offsets))[1], COUNT);
 }
 
@@ -81,6 +84,7 @@ static void a_network_gives_the_same_scores_and_its_stages(void **state)
     assert_true(same_outputs(&plain, &timed));
     assert_int_equal(calls_of(found, "edge_score"), 1);
     assert_true(calls_of(found, "stage 32-32") >= 2);
+    assert_int_equal(calls_of(found, "projecting stage") > 0, own_ops->stage_project != NULL);
     td_event_release(&plain);
     td_event_release(&timed);
     free_graph(&graph);
