@@ -12,6 +12,7 @@ kernel_headers = \
 	kernels/maths.h \
 	kernels/quad.h \
 	kernels/ranges.h \
+	kernels/sort_args.h \
 	kernels/sortable.h \
 	kernels/z0_votes.h \
 	kernels/calo/args.h \
@@ -20,6 +21,7 @@ kernel_headers = \
 	kernels/cells/args.h \
 	kernels/cells/clusters.h \
 	kernels/cells/points.h \
+	kernels/envelope.h \
 	kernels/fit/args.h \
 	kernels/fit/dead.h \
 	kernels/fit/field.h \

@@ -39,8 +39,6 @@ typedef int32_t td_vi __attribute__((vector_size(4 * TD_LANES)));
 typedef float td_unaligned_vf __attribute__((vector_size(4 * TD_LANES), aligned(4)));
 
 #define TD_UNROLL _Pragma("GCC unroll 32")
-#define TD_FIRST_OWN_LANE 0
-#define TD_OWN_LANE_STEP 1
 #define TD_ITSELF(n) (n)
 
 // clang-format off
@@ -48,6 +46,9 @@ TD_INLINE td_vi td_lane_index(void) { return (td_vi){TD_LANE_NUMBERS(TD_ITSELF)}
 TD_INLINE bool td_is_leader(void) { return true; }
 /* Must stand between one lane's write to memory and another lane's read or write of it. */
 TD_INLINE void td_sync_lanes(void) {}
+/* Scalar code for each of the first `count` lanes: in turn here, and side by side on a GPU. It may write
+ * to memory and take its own branches, but may use nothing that works across lanes. */
+#define TD_EACH_LANE(lane, count) for (int32_t lane = 0; (lane) < (count); (lane)++)
 TD_INLINE int32_t td_from_leader(int32_t value) { return value; }
 /* The scalar result of a calculation on td_splat values. Item kernels may use it too. */
 TD_INLINE float td_own(td_vf value) { return value[0]; }
@@ -58,7 +59,7 @@ TD_INLINE void td_prefetch(const void *soon) { __builtin_prefetch(soon); }
 TD_INLINE td_vf td_splat(float value) { return value - (td_vf){0}; }
 TD_INLINE td_vf td_load(const float *from) { return *(const td_unaligned_vf *)from; }
 TD_INLINE void td_store(float *to, td_vf value) { *(td_unaligned_vf *)to = value; }
-/* For rows padded to 16 floats, of which `left` remain. Only a warp is wider than that. */
+/* For rows and lists padded for a CPU's vector, of which `left` floats remain. A warp touches only those. */
 TD_INLINE td_vf td_load_padded(const float *from, int left) { (void)left; return td_load(from); }
 TD_INLINE void td_store_padded(float *to, td_vf value, int left) { (void)left; td_store(to, value); }
 

@@ -98,7 +98,7 @@ typedef struct {
 TD_INLINE int td_keep_active(const td_follow_args *args, float *ranks, int count)
 {
     td_sync_lanes();
-    TD_FOR_EACH_LANE (lane, count) {
+    TD_EACH_LANE (lane, count) {
         td_followed *seed = &args->seeds[td_index_at(ranks, lane)];
         if (td_atomic_load64(&args->tallies[seed->event].work) > args->cuts.max_work)
             seed->stage = TD_SEED_DROPPED;
@@ -136,7 +136,7 @@ TD_INLINE void td_follow_seeds(const td_follow_args *args, int64_t worker, td_fo
         const td_vi lane = td_truncate(td_min(td_to_float(td_lane_index()), td_splat((float)(count - 1))));
         td_follow_branches(args, td_to_bits(td_gather(ranks, lane)), &road, results, &scratch->search);
         td_sync_lanes();
-        TD_FOR_EACH_LANE (own, count)
+        TD_EACH_LANE (own, count)
             td_judge_branch(args, results + own, td_index_at(ranks, own));
         count = td_keep_active(args, ranks, count);
     }

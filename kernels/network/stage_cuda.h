@@ -15,9 +15,11 @@ TD_BEGIN_C
 typedef struct {
     int rows;
     size_t operand_floats, sum_floats; /* the workspace holds one after the other */
+    cublasComputeType_t arithmetic;
 } td_substeps;
 
-td_substeps td_cublas_plan(const td_stage *stage, int multiprocessors);
+/* `generation` is the major part of the compute capability. */
+td_substeps td_cublas_plan(const td_stage *stage, int multiprocessors, int generation);
 /* `blas` must be set to `stream`. */
 cudaError_t td_cublas_run(cudaStream_t stream, cublasHandle_t blas, const td_stage *stage, td_substeps plan,
                           const td_stage_args *args, float *workspace);
@@ -28,7 +30,16 @@ cudaError_t td_cublas_error(cublasStatus_t status);
 cudaError_t td_mma_plan(const td_stage *stage, int *width);
 /* Lays out a layer's weights, on the host, as layer->depth * width 16-bit numbers. */
 void td_mma_pack(td_precision precision, const td_layer *layer, int width, void *packed);
-cudaError_t td_mma_run(cudaStream_t stream, const td_stage *stage, int width, const td_stage_args *args);
+
+/* Products of the stage's result with `count` more matrices, packed for the same width. */
+typedef struct {
+    int count, width; /* `width` is of their results */
+    const float *weights[2];
+    float *outputs[2];
+} td_mma_parts;
+
+cudaError_t td_mma_run(cudaStream_t stream, const td_stage *stage, int width, const td_stage_args *args,
+                       const td_mma_parts *parts);
 
 TD_END_C
 

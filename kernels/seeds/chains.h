@@ -231,7 +231,7 @@ TD_INLINE td_chains td_load_chains(const td_seed_args *args, const td_seed *seed
 {
     const float least_softness = 0.3F; /* of that at min_pt: a track may look straight by chance */
     td_sync_lanes();
-    TD_FOR_EACH_LANE (lane, TD_LANES) {
+    TD_EACH_LANE (lane, TD_LANES) {
         const td_seed *seed = &seeds[lane < count ? lane : count - 1];
         const int32_t event = td_event_of_row(&args->batch, args->hits.row[seed->middle]);
         const float *beam = args->batch.events[event].beam;
@@ -295,7 +295,7 @@ TD_INLINE void td_chain_vector(const td_seed_args *args, td_seed *seeds, int cou
     td_store(columns->found, chains.found);
     td_store(columns->work, chains.work);
     td_sync_lanes();
-    TD_FOR_EACH_LANE (lane, count) {
+    TD_EACH_LANE (lane, count) {
         seeds[lane].quality -= columns->quality[lane];
         seeds[lane].confirmed = columns->found[lane] > 0;
     }

@@ -14,6 +14,7 @@ noinst_LTLIBRARIES += libcudahost.la
 libcudahost_la_SOURCES = \
 	src/cuda/device.c src/cuda/device.h \
 	src/cuda/lane.c src/cuda/lane.h \
+	src/cuda/marks.c src/cuda/marks.h \
 	src/cuda/stage.c src/cuda/stage.h
 libcudahost_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 endif
@@ -25,8 +26,8 @@ cuda_la_LDFLAGS = $(MODULE_LDFLAGS) $(CUDA_LDFLAGS)
 cuda_la_LIBADD = libcudahost.la libcommon.la -lcublas -lcudart_static -lstdc++ -ldl -lrt -lm
 endif
 
-# nvcc passes libtool's -fPIC on to the host compiler.
-AM_NVCCFLAGS = -std=c++17 -O2 --fmad=false --forward-unknown-to-host-compiler -DTD_CUDA -I$(top_srcdir)
+# nvcc passes libtool's -fPIC on to the host compiler. -lineinfo lets NVIDIA's tools name source lines.
+AM_NVCCFLAGS = -std=c++17 -O2 -lineinfo --fmad=false --forward-unknown-to-host-compiler -DTD_CUDA -I$(top_srcdir)
 # No cut depends on a network's last bits, and an exact division costs as much as the rest of an activation.
 kernels/network/stage_mma.lo: AM_NVCCFLAGS += --prec-div=false
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "src/cuda/lane.h"
+#include "src/cuda/marks.h"
 #include "src/cuda/stage.h"
 
 enum {
@@ -90,6 +91,19 @@ void td_gpu_discard(td_device *device, void *kept)
     free(block);
 }
 
+static td_code pin(td_device *device, void *host, size_t bytes, td_error *error)
+{
+    TD_TRY(td_gpu_select(device, error));
+    return td_gpu_check(device, cudaHostRegister(host, bytes, cudaHostRegisterPortable), "pin memory", error);
+}
+
+static void unpin(td_device *device, void *host)
+{
+    td_error ignored;
+    if (td_gpu_select(device, &ignored) == TD_OK)
+        td_gpu_check(device, cudaHostUnregister(host), "unpin memory", &ignored);
+}
+
 static void close_device(td_device *device)
 {
     pthread_mutex_destroy(&((td_gpu *)device)->lock);
@@ -102,6 +116,8 @@ static const td_device_ops gpu_ops = {
     .lane_close = td_gpu_lane_close,
     .keep = td_gpu_keep,
     .discard = td_gpu_discard,
+    .pin = pin,
+    .unpin = unpin,
     .scratch = td_gpu_scratch,
     .host_scratch = td_gpu_host_scratch,
     .reset = td_gpu_reset,
@@ -113,10 +129,15 @@ static const td_device_ops gpu_ops = {
     .launch = td_gpu_launch,
     .scan = td_gpu_scan,
     .group = td_gpu_group,
+    .sort = td_gpu_sort,
     .stage_load = td_gpu_stage_load,
     .stage_free = td_gpu_stage_free,
     .stage_run = td_gpu_stage_run,
     .stage_can_pack = td_gpu_stage_can_pack,
+    .stage_can_project = td_gpu_stage_can_project,
+    .stage_project = td_gpu_stage_project,
+    .mark = td_gpu_mark,
+    .ms_between = td_gpu_ms_between,
 };
 
 static td_code count_gpus(int *count, td_error *error)
@@ -135,7 +156,9 @@ static td_code count_gpus(int *count, td_error *error)
 
 static td_code open_gpu(int index, td_device **device, td_error *error)
 {
-    td_gpu gpu = {.base = {.ops = &gpu_ops, .lanes = LANES, .batch_rows = TD_GPU_BATCH_ROWS}, .index = index};
+    td_gpu gpu = {
+        .base = {.ops = &gpu_ops, .has_tensor_cores = true, .lanes = LANES, .batch_rows = TD_GPU_BATCH_ROWS},
+        .index = index};
     snprintf(gpu.base.name, sizeof gpu.base.name, "cuda:%d", index);
     struct cudaDeviceProp card;
     TD_TRY(td_gpu_check(&gpu.base, cudaGetDeviceProperties(&card, index), "query the GPU", error));

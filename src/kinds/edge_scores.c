@@ -128,8 +128,8 @@ static td_code send_graphs(const td_network *network, td_lane *lane, td_event *c
     if (!TD_HOST_SCRATCH(lane, ends, 2 * edges))
         return lane->error.code;
     join_edges(events, batch, network->undirected, ends);
-    batch->source = TD_SEND(lane, ends, edges);
-    batch->target = TD_SEND(lane, ends + edges, edges);
+    const int32_t *source = TD_SEND(lane, ends, edges), *target = TD_SEND(lane, ends + edges, edges);
+    batch->edges = td_list_edges(lane, source, target, first_node[count], first_edge[count]);
     return lane->error.code;
 }
 
@@ -192,7 +192,7 @@ static td_code sample(const td_model *model, td_event *event)
  * must be exact. */
 static bool agree(const td_model *model, const td_event *a, const td_event *b)
 {
-    const td_precision precision = ((const scorer *)model->state)->network.precision;
+    const td_precision precision = ((const scorer *)model->state)->network.gpu_precision;
     const bool full = precision == TD_PRECISION_FP32;
     const float *first = a->outputs[0].data, *second = b->outputs[0].data;
     const int64_t count = a->outputs[0].shape[0];

@@ -7,6 +7,7 @@
 typedef struct {
     void *stage;
     void *event_scale, *event_shift;
+    bool projects; /* it does the next two steps as well */
 } placed_step;
 
 struct td_placed_network {
@@ -28,6 +29,19 @@ static bool can_pack(const td_network *network, const td_device *device, const p
     return can;
 }
 
+/* Whether the next two steps are node parts of this one's result and nothing else, and may be written while
+ * it runs. They may share a buffer with its inputs, so it must read only a row's own, and those first. */
+static bool is_projected(const td_network *network, int index)
+{
+    const td_step *step = &network->steps[index];
+    bool is = index + 3 < network->step_count && step[3].parts[0] == td_step_output(index + 1) &&
+              step[1].stage.term_count == 1 && step[1].inputs[0] == td_step_output(index) &&
+              !step->event_norm.scale && step->residual == TD_NO_VALUE;
+    for (int i = 0; i < step->stage.term_count; i++)
+        is = is && step->stage.terms[i].op != TD_TERM_WEIGHTED;
+    return is;
+}
+
 td_code td_network_place(const td_network *network, td_device *device, td_placed_network **placed,
                          td_error *error)
 {
@@ -37,7 +51,7 @@ td_code td_network_place(const td_network *network, td_device *device, td_placed
     if (network->precision == TD_PRECISION_FIXED)
         return td_fixed_place(network, device, &(*placed)->fixed, error);
     for (int i = 0; i < network->step_count; i++) {
-        const td_step *step = &network->steps[i];
+        const td_step *step = device->has_tensor_cores ? &network->gpu_steps[i] : &network->steps[i];
         TD_TRY(device->ops->stage_load(device, &step->stage, &(*placed)->steps[i].stage, error));
         if (!step->event_norm.scale)
             continue;
@@ -47,7 +61,11 @@ td_code td_network_place(const td_network *network, td_device *device, td_placed
         TD_TRY(device->ops->keep(device, step->event_norm.shift, bytes, &(*placed)->steps[i].event_shift,
                                  error));
     }
-    (*placed)->packs = can_pack(network, device, (*placed)->steps);
+    placed_step *steps = (*placed)->steps;
+    for (int i = 0; device->ops->stage_can_project && i < network->step_count; i++)
+        steps[i].projects =
+            is_projected(network, i) && device->ops->stage_can_project(steps[i].stage, steps[i + 1].stage);
+    (*placed)->packs = can_pack(network, device, steps);
     return TD_OK;
 }
 
@@ -69,7 +87,6 @@ typedef struct {
     td_lane *lane;
     int32_t rows[2]; /* by domain */
     float **values;
-    td_graph graph;
     td_event_norm_args norms[2]; /* by domain; the chunks and the room for moments */
     int32_t chunk_counts[2];
     int32_t *fixed_workspace;
@@ -132,10 +149,10 @@ static void prepare_event_norm(pass *p, td_domain domain)
 }
 
 void td_compute_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
-                         const td_graph *graph, float *const values[2])
+                         float *const values[2])
 {
     const int32_t edges = batch->first_row[TD_EDGES][batch->event_count];
-    td_feature_args args = {*settings, batch->node_features, batch->region, *graph, values[TD_NODES]};
+    td_feature_args args = {*settings, batch->node_features, batch->region, batch->edges, values[TD_NODES]};
     td_launch(lane, TD_KERNEL_node_features, &args, batch->first_row[TD_NODES][batch->event_count]);
     if (settings->uses_helices) {
         TD_SCRATCH(lane, args.helices, edges);
@@ -156,8 +173,9 @@ static void run_step(const pass *p, int index, const td_placed_network *all)
     const placed_step *placed = &all->steps[index];
     const td_step *step = &p->network->steps[index];
     const td_value *output = &p->network->values[td_step_output(index)];
-    td_stage_args args = {
-        .rows = p->rows[output->domain], .graph = p->graph, .output = p->values[td_step_output(index)]};
+    td_stage_args args = {.rows = p->rows[output->domain],
+                          .graph = p->batch->edges,
+                          .output = p->values[td_step_output(index)]};
     for (int i = 0; i < step->stage.term_count; i++) {
         args.inputs[i] = p->values[step->inputs[i]];
         args.edge_weights[i] = rows_of(p, step->edge_weights[i]);
@@ -168,6 +186,11 @@ static void run_step(const pass *p, int index, const td_placed_network *all)
     args.packs = all->packs;
     if (all->fixed)
         td_fixed_run_step(all->fixed, p->lane, index, &args, p->fixed_workspace);
+    else if (placed->projects)
+        p->lane->device->ops->stage_project(
+            p->lane, placed->stage, &args,
+            &(td_projections){{placed[1].stage, placed[2].stage},
+                              {p->values[td_step_output(index + 1)], p->values[td_step_output(index + 2)]}});
     else
         p->lane->device->ops->stage_run(p->lane, placed->stage, &args);
     if (!step->event_norm.scale)
@@ -196,14 +219,13 @@ float *td_network_run(const td_network *network, const td_placed_network *placed
     if (!TD_HOST_SCRATCH(lane, p.values, value_count))
         return NULL;
     take_buffers(&p, placed->packs);
-    p.graph = td_list_edges(lane, batch->source, batch->target, p.rows[TD_NODES], p.rows[TD_EDGES]);
     prepare_event_norm(&p, TD_NODES);
     prepare_event_norm(&p, TD_EDGES);
-    td_compute_features(lane, &network->features, batch, &p.graph, p.values);
+    td_compute_features(lane, &network->features, batch, p.values);
     if (placed->fixed)
         p.fixed_workspace =
             td_fixed_workspace(placed->fixed, lane, TD_MAX(p.rows[TD_NODES], p.rows[TD_EDGES]));
-    for (int i = 0; i < network->step_count; i++)
+    for (int i = 0; i < network->step_count; i += placed->steps[i].projects ? 3 : 1)
         run_step(&p, i, placed);
     if (network->is_embedding)
         return p.values[value_count - 1];

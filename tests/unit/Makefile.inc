@@ -35,6 +35,7 @@ device_tests = \
 	tests/unit/test_metric_learning \
 	tests/unit/test_module_map \
 	tests/unit/test_pixel_tracks \
+	tests/unit/test_profile \
 	tests/unit/test_seed_physics \
 	tests/unit/test_seeds \
 	tests/unit/test_stage \
@@ -48,12 +49,14 @@ engine_tests = \
 	tests/unit/test_maths \
 	tests/unit/test_read \
 	tests/unit/test_score \
-	tests/unit/test_simulate
+	tests/unit/test_simulate \
+	tests/unit/test_slab
 
 server_tests = \
 	tests/unit/test_address \
 	tests/unit/test_codec \
 	tests/unit/test_json_tensor \
+	tests/unit/test_options \
 	tests/unit/test_queue \
 	tests/unit/test_schedule \
 	tests/unit/test_schedule_reruns
@@ -61,6 +64,7 @@ SERVER_TEST_LIBS = $(SERVER_LIBS) $(CMOCKA_LIBS)
 tests_unit_test_address_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_codec_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_json_tensor_LDADD = $(SERVER_TEST_LIBS)
+tests_unit_test_options_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_queue_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_schedule_LDADD = libunit.la $(SERVER_TEST_LIBS)
 tests_unit_test_schedule_reruns_LDADD = libunit.la $(SERVER_TEST_LIBS)
@@ -84,8 +88,8 @@ emulator_tests = \
 	tests/unit/test_cuda_module \
 	tests/unit/test_emulator
 tests_unit_test_emulator_SOURCES = tests/unit/test_emulator.cc
-tests_unit_test_emulator_CPPFLAGS = $(EMULATOR_CPPFLAGS)
+tests_unit_test_emulator_CPPFLAGS = $(EMULATOR_CPPFLAGS) $(WATCHED_CPPFLAGS)
 tests_unit_test_emulator_CXXFLAGS = $(EMULATOR_CXXFLAGS)
-tests_unit_test_emulator_LDADD = libemulator.la $(CMOCKA_LIBS)
+tests_unit_test_emulator_LDADD = $(WATCHED_LIBS) libemulator.la $(CMOCKA_LIBS)
 endif
 endif
