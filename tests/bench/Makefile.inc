@@ -17,12 +17,12 @@ check_LTLIBRARIES += triton_echo.la
 triton_echo_la_SOURCES = tests/bench/triton_echo.c
 triton_echo_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 
-# TRACKD_DATA, ACTS_SEEDER and IGNN_PEER are optional; docs/performance.md explains them.
+# TRACKD_DATA, ACTS_SEEDER, IGNN_PEER and BASELINE are optional; docs/performance.md explains them.
 BENCH_DEVICE = cpu
 BENCH_RUN = $(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' \
 	PYTHONPATH=$(srcdir)/tests/e2e:$(srcdir)/tests/training $(srcdir)/.venv/bin/python -u
 BENCH_OPTIONS = --device '$(BENCH_DEVICE)' --data '$(TRACKD_DATA)'
-bench_parts = bench-kernels bench-peers bench-interfaces bench-threads bench-chores bench-trigger
+bench_parts = bench-kernels bench-peers bench-itk bench-interfaces bench-threads bench-chores bench-trigger
 
 # One after another, even under -j.
 .PHONY: bench bench-programs $(bench_parts)
@@ -39,6 +39,8 @@ bench-peers: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/through_daemon.py $(BENCH_OPTIONS) \
 		--acts-seeder '$(ACTS_SEEDER)' --ignn-peer '$(IGNN_PEER)'
 	$(BENCH_RUN) $(srcdir)/tests/bench/beside_acts.py $(BENCH_OPTIONS)
+bench-itk: bench-programs
+	$(BENCH_RUN) $(srcdir)/tests/bench/itk.py $(BENCH_OPTIONS) --baseline '$(BASELINE)'
 bench-interfaces bench-threads bench-chores: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/$(@:bench-%=%).py $(BENCH_OPTIONS)
 

@@ -9,7 +9,6 @@ import re
 import shlex
 import subprocess
 import tempfile
-import time
 import timeit
 from pathlib import Path
 
@@ -20,7 +19,7 @@ import stored_cases
 from daemon_process import DEFAULT_MODELS
 from gnn_models import export, hit_columns
 from random_networks import EDGE_FEATURES, hyper_parameters, state_dict
-from timing import add_device_option, real_events, running
+from timing import add_device_option, best_cpu_ms, real_events, running
 from torch_zip import save_checkpoint
 from trackctl_process import evaluate, read_csv, simulate, trackctl
 from trackd_model.checkpoint import read_checkpoint
@@ -34,17 +33,6 @@ FINDERS_NETWORKS = {"gnn_tracks": "edge_scores", "gnn_tracks_pruned": "gnn_track
 FINDERS = (*FINDERS_NETWORKS, "pixel_tracks")
 ATLAS_GRAPH = (336_000, 915_000)
 RETAIN_MEMORY = {-1: 2**31 - 1, -4: 0}  # M_TRIM_THRESHOLD and M_MMAP_MAX, so that PyTorch is timed without page faults
-
-
-def best_cpu_ms(daemon, model, inputs, repeats):
-    """The whole daemon's CPU time for one request: reading, checking, computing and answering."""
-    times = []
-    for _ in range(repeats):
-        start = daemon.cpu_seconds()
-        daemon.infer(model, inputs)
-        time.sleep(0.01)  # lets its threads stop, so that their time is counted
-        times.append(daemon.cpu_seconds() - start)
-    return 1e3 * min(times)
 
 
 def peer_output(command, *arguments):

@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import contextlib
+import time
 import timeit
 from pathlib import Path
 
@@ -26,6 +27,17 @@ def running(models, options, threads=1):
         yield daemon
     finally:
         daemon.stop()
+
+
+def best_cpu_ms(daemon, model, inputs, repeats):
+    """The whole daemon's CPU time for one request: reading, checking, computing and answering."""
+    times = []
+    for _ in range(repeats):
+        start = daemon.cpu_seconds()
+        daemon.infer(model, inputs)
+        time.sleep(0.01)  # lets its threads stop, so that their time is counted
+        times.append(daemon.cpu_seconds() - start)
+    return 1e3 * min(times)
 
 
 def best_seconds(call, repeats):

@@ -68,17 +68,17 @@ def test_a_simulated_detector_is_recovered_and_serves_another_event(events, star
 
 
 def test_a_lower_efficiency_gives_stricter_cuts(events, tmp_path):
-    sigmas = []
+    counts = []
     for efficiency in ["0.5", "0.99"]:
         survey(tmp_path / efficiency, events[0], "--efficiency", efficiency)
-        model = json.loads((tmp_path / efficiency / "models/seeds/model.json").read_text())
-        sigmas.append(model["triplets"]["breaking_sigmas"])
-    assert sigmas[0] < sigmas[1]
+        models = tmp_path / efficiency / "models"
+        assert json.loads((models / "seeds/model.json").read_text())["goal"]["efficiency"] == float(efficiency)
+        counts.append(len(trackctl("run", "seeds", events[1], "--local", "--models", models).stdout.splitlines()))
+    assert counts[0] < counts[1]
 
 
 def test_hits_alone_are_enough(events, start_daemon, tmp_path):
     alone = shutil.copy(events[0], tmp_path)
-    assert "needs truth" in trackctl("detector", "-o", tmp_path / "mine", alone, "--efficiency=0.9", status=1).stderr
     assert "give --field" in trackctl("detector", "-o", tmp_path / "mine", alone).stderr
     daemon = start_daemon(models=tmp_path / "mine/models")
     assert served_score(daemon, "ftf_tracks", "tracks", events[1], tmp_path)["efficiency"] >= 0.95

@@ -20,7 +20,7 @@ def test_real_events(daemon, event, tmp_path):
 
 @pytest.mark.parametrize(
     ("model", "detector", "least_efficiency", "most_fakes"),
-    [("seeds", "trackml", 0.99, 0.1), ("seeds_itk", "itk", 0.94, 0.6)],
+    [("seeds", "trackml", 0.99, 0.1), ("seeds_atlas", "itk", 0.94, 0.6), ("seeds_itk", "itk", 0.99, 0.3)],
 )
 def test_simulated_events(daemon, model, detector, least_efficiency, most_fakes, tmp_path):
     (event,) = simulate(tmp_path, "--seed=7", detector=detector)

@@ -88,9 +88,13 @@ def track_models():
 def models():
     yield from track_models()
     yield files(compact(network()[0]), network()[1])
-    for name in ("echo", "seeds", "seeds_itk"):
+    for name in ("echo", "seeds", "seeds_atlas", "seeds_itk"):
         settings = json.loads((SOURCE / "deploy" / "models" / name / "model.json").read_text())
         others = {}
+        if "goal" in settings:
+            plan = json.loads((SOURCE / "deploy" / "models" / name / "plan.json").read_text())
+            del plan["settings"]["middle_zones"][8:]
+            others["plan.json"] = compact(plan)
         if "detector" in settings:
             others["d.json"] = detector(Path(settings["detector"]).stem)
             settings["detector"] = "d.json"

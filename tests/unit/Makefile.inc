@@ -28,6 +28,7 @@ LDADD = libunit.la libsupport.la libengine.la libcommon.la $(CMOCKA_LIBS)
 device_tests = \
 	tests/unit/test_track_kinds \
 	tests/unit/test_cells \
+	tests/unit/test_chains \
 	tests/unit/test_device \
 	tests/unit/test_edge_scores \
 	tests/unit/test_fit \

@@ -29,6 +29,17 @@ static bool suits_cluster(const td_doublet_cuts *cuts, double width, double tau)
                             cuts->cluster_max_tau[2] * length;
 }
 
+static bool is_in_zone(const td_seeder *seeder, const hit *m, const hit *o, td_direction direction)
+{
+    const int32_t *first = seeder->first_link + 2 * (m->layer - seeder->layers) + direction;
+    const double along = m->layer->is_barrel ? m->z : m->r;
+    bool found = false;
+    for (const td_seed_link *link = seeder->links + first[0]; link < seeder->links + first[1]; link++)
+        found |=
+            link->layer == o->layer - seeder->layers && along >= link->along[0] && along < link->along[1];
+    return found;
+}
+
 static bool is_doublet(const td_seeder *seeder, const hit *m, const hit *o, td_direction direction)
 {
     const td_doublet_cuts *cuts = &seeder->cuts.doublet;
@@ -36,7 +47,8 @@ static bool is_doublet(const td_seeder *seeder, const hit *m, const hit *o, td_d
                  tau = (o->z - m->z) / (o->r - m->r);
     const hit *in = direction == TD_OUTWARD ? m : o, *out = direction == TD_OUTWARD ? o : m;
     if (!seeder->pairs[(in->layer - seeder->layers) * seeder->layer_count + (out->layer - seeder->layers)] ||
-        dr <= 0 || fabs(m->z - m->r * tau) > seeder->max_z0 + seeder->z0_margin ||
+        (seeder->cuts.chain.layers > 0 && !is_in_zone(seeder, m, o, direction)) || dr <= 0 ||
+        fabs(m->z - m->r * tau) > seeder->max_z0 + seeder->z0_margin ||
         fabs(asinh(tau)) > seeder->max_eta + seeder->eta_margin)
         return false;
     if (o->layer->is_barrel

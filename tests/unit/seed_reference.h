@@ -1,5 +1,6 @@
 /* Seeding as docs/reference/seeding.md describes it: every pair of hits, in double precision, sharing no code
- * with the kernels. It scans the whole event, with the beam at the origin. */
+ * with the kernels. It scans the whole event, with the beam at the origin. It does not chain, so for a
+ * planned model it gives the triplets but not their qualities. */
 #ifndef TD_TESTS_UNIT_SEED_REFERENCE_H
 #define TD_TESTS_UNIT_SEED_REFERENCE_H
 

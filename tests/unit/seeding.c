@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "src/files.h"
+#include "src/plan_file.h"
 #include "tests/unit/events.h"
 
 static void merge(json_t *into, json_t *changes)
@@ -28,6 +29,13 @@ served serve_default(const char *name, const char *changes, td_device *device)
     assert_non_null(parsed);
     td_error error;
     must(td_file_read_json(path, &settings, &error), &error);
+    if (json_object_get(settings, "goal")) {
+        json_t *plan = NULL;
+        snprintf(path, sizeof path, "%s/deploy/models/%s/" TD_PLAN_FILE, source, name);
+        must(td_file_read_json(path, &plan, &error), &error);
+        must(td_plan_apply(plan, settings, &error), &error);
+        json_decref(plan);
+    }
     merge(settings, parsed);
     json_decref(parsed);
     static const char *const path_keys[] = {"detector", "network"};

@@ -95,11 +95,13 @@ static void a_narrow_jet_is_resolved(void **state)
     }
 }
 
-static void the_itk_model_finds_prompt_tracks(void **state)
+static void the_itk_models_find_prompt_tracks(void **state)
 {
     (void)state;
     const track_ranges ranges = {{1, 100}, {-3.9, 3.9}, {-M_PI, M_PI}, 0, 150};
-    expect_at_least(efficiency("seeds_itk", many() / 2, ranges, REALISTIC, 4), 0.9);
+    expect_at_least(efficiency("seeds_atlas", many() / 2, ranges, REALISTIC, 4), 0.9);
+    expect_at_least(efficiency("seeds_itk", many() / 2, ranges, REALISTIC, 3),
+                    device_is_emulated() ? 0.97 : 0.99);
 }
 
 /* The signs are ACTS's: a positive d0 has the track pass to the left of the beam line. */
@@ -163,7 +165,7 @@ int main(void)
         cmocka_unit_test(straight_tracks_are_found),
         cmocka_unit_test(a_displaced_beam_spot_is_followed),
         cmocka_unit_test(a_narrow_jet_is_resolved),
-        cmocka_unit_test(the_itk_model_finds_prompt_tracks),
+        cmocka_unit_test(the_itk_models_find_prompt_tracks),
         cmocka_unit_test(a_lone_track_is_measured),
         cmocka_unit_test(a_region_of_interest_keeps_its_own_tracks),
     };

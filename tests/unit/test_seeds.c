@@ -37,7 +37,7 @@ static void expect_reference_seeds(const served *model, const hit_event *event, 
                 continue;
             const double values[] = {seed->q_over_pt, seed->d0, seed->quality};
             bool close = true;
-            for (size_t v = 0; v < TD_COUNT(values); v++)
+            for (size_t v = 0; v < TD_COUNT(values) - (seeder_of(model)->cuts.chain.layers > 0); v++)
                 close = close && fabs(((const float *)answer.outputs[1 + v].data)[i] - values[v]) <
                                      0.02 * (1 + fabs(values[v]));
             matched += close;
@@ -54,7 +54,12 @@ static void seeds_match_the_reference(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"seeds", "{}"},
-        {"seeds_itk", "{}"},
+        {"seeds_atlas", "{}"},
+        /* Nothing is dropped for its quality: this is for the zones, and for comparing doublets by d0. */
+        {"seeds_itk",
+         "{\"seeds_per_middle\": 16, \"chaining\": {\"max_triplet_quality\": 1e9}, \"quality\": {"
+         "\"max_unconfirmed\": 1e9, \"max_confirmed\": 1e9, \"max_unconfirmed_excess\": 1e9, "
+         "\"max_confirmed_excess\": 1e9, \"trusted\": -1e9}}"},
         /* Only seeds that start near another's z0 are left. */
         {"seeds", "{\"quality\": {\"vertex_weights\": [100, 100], \"vertex_reach\": [0.5, 0]}}"},
         /* Nothing is dropped for its quality, so every doublet and triplet cut shows. */
@@ -120,10 +125,9 @@ static bool has_seed(const td_event *answer, const int32_t *rows, const int32_t 
     return false;
 }
 
-static void shuffled_rows_give_the_same_seeds(void **state)
+static void expect_the_same_seeds_if_shuffled(const char *name)
 {
-    (void)state;
-    served model = serve_default("seeds", "{}", test_device());
+    served model = serve_default(name, "{}", test_device());
     hit_event event = make_tracks(&model, 6, wedge_tracks(), wedge, REALISTIC);
     const int64_t count = event.truth.hits.count;
     int32_t *rows = must_allocate((size_t)count, sizeof *rows);
@@ -145,6 +149,13 @@ static void shuffled_rows_give_the_same_seeds(void **state)
     free(rows);
     td_labelled_event_free(&event.truth);
     unserve(&model);
+}
+
+static void shuffled_rows_give_the_same_seeds(void **state)
+{
+    (void)state;
+    expect_the_same_seeds_if_shuffled("seeds");
+    expect_the_same_seeds_if_shuffled("seeds_itk");
 }
 
 /* A barrel track's first four hits, the i-th of them repeats[i] times. `rows` gets the original of each. */
@@ -272,6 +283,7 @@ static void a_batch_gives_each_event_its_solo_answer_on_a_plain_cpu(void **state
     td_error error;
     must(td_cpu_open("baseline", 3, &cpu, &error), &error);
     expect_solo_cpu_answers("seeds", cpu);
+    expect_solo_cpu_answers("seeds_atlas", cpu);
     expect_solo_cpu_answers("seeds_itk", cpu);
 
     served model = serve_default("seeds", "{}", test_device()), reference = serve_default("seeds", "{}", cpu);

@@ -166,6 +166,8 @@ int main(void)
         FOR_EACH_MODEL(batch_mates_do_not_change_a_bit),
         FOR_EACH_MODEL(the_order_of_rows_does_not_change_a_bit),
         FOR_EACH_MODEL(tracks_agree_with_three_cpu_threads),
+        FOR_MODEL(the_order_of_rows_does_not_change_a_bit, "ftf_tracks_itk"),
+        FOR_MODEL(tracks_agree_with_three_cpu_threads, "ftf_tracks_itk"),
         {"the_order_of_rows_does_not_change_a_bit, belle2_trigger", the_order_of_rows_does_not_change_a_bit,
          .initial_state = "belle2_trigger"},
         {"running_out_of_memory_anywhere_is_a_refusal, belle2_trigger",

@@ -91,11 +91,11 @@ static td_code make_cells(const td_detector *detector, td_simulation simulation,
 static td_code make_hits(const load_model *model, const workload_options *options, load_event *event,
                          td_error *error)
 {
-    const char *by_name = has_suffix(model->name, "_itk")                         ? "itk"
-                          : has_suffix(model->name, "_cms")                       ? "cms"
-                          : has_suffix(model->name, "_odd")                       ? "odd"
-                          : strncmp(model->name, "belle2", strlen("belle2")) == 0 ? "belle2"
-                                                                                  : "trackml";
+    const char *by_name = has_suffix(model->name, "_itk") || has_suffix(model->name, "_atlas") ? "itk"
+                          : has_suffix(model->name, "_cms")                                    ? "cms"
+                          : has_suffix(model->name, "_odd")                                    ? "odd"
+                          : strncmp(model->name, "belle2", strlen("belle2")) == 0              ? "belle2"
+                                                                                               : "trackml";
     td_detector *detector = NULL;
     if (td_detector_load(options->detector ? options->detector : by_name, &detector, error) != TD_OK)
         return td_error_context(error, "give event files, or a detector file with --detector");

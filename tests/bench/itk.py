@@ -1,0 +1,141 @@
+"""`make bench-itk`: the planned models through the daemon, in conditions that their plans have not seen.
+
+With --baseline, another build's models of the same names take turns with them. See docs/performance.md.
+"""
+
+import argparse
+import contextlib
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from daemon_process import BUILT_MODELS, Daemon
+from default_events import HIT_COLUMNS
+from timing import add_device_option, best_cpu_ms
+from trackctl_process import DETECTORS, beside, evaluate, read_csv, simulate, trackctl
+
+MODELS = {"seeds_itk": "seeds", "ftf_tracks_itk": "tracks"}
+ITK = json.loads((DETECTORS / "itk.json").read_text())
+DEAD_SHARE, SECTORS, MODULE_LENGTH = 0.03, 32, 40
+JET_TRACKS, JET_CONE = 100, 0.05
+BEAM = (0.8, -0.6, 0)
+
+
+def write_csv(path, table):
+    formats = ["%d" if table.dtype[name].kind == "u" else "%.9g" for name in table.dtype.names]
+    np.savetxt(path, table, formats, ",", header=",".join(table.dtype.names), comments="")
+
+
+def read_event(hits):
+    return {part: read_csv(beside(hits, part)) for part in ("hits", "truth", "particles")}
+
+
+def write_event(folder, name, event):
+    hits = folder / f"{name}-hits.csv"
+    for part, table in event.items():
+        write_csv(beside(hits, part), table)
+    return hits
+
+
+def with_dead_modules(hits, random):
+    """The models are not told of them."""
+    event = read_event(hits)
+    table = event["hits"]
+    sector = np.floor(np.arctan2(table["y"], table["x"]) * SECTORS / (2 * np.pi))
+    stretch = np.where(np.isin(table["volume_id"], (1, 30)), np.floor(table["z"] / MODULE_LENGTH), 0)
+    keys = np.stack([table["volume_id"], table["layer_id"], sector, stretch], axis=1)
+    modules, module_of = np.unique(keys, axis=0, return_inverse=True)
+    alive = (random.random(len(modules)) > DEAD_SHARE)[module_of.ravel()]
+    return write_event(hits.parent, "dead", event | {"hits": table[alive], "truth": event["truth"][alive]})
+
+
+def stiff_tracks(folder):
+    """Many tracks above 1 GeV from one point, to make jets of."""
+    collisions = ITK["collisions"] | {"min_pt": 1, "pt_exponent": 3.5, "secondaries": 0}
+    (folder / "stiff.json").write_text(json.dumps(ITK | {"collisions": collisions, "beam_size": [0, 0, 0]}))
+    return read_event(*simulate(folder / "stiff", "--pileup=300", "--without=noise", detector=folder / "stiff"))
+
+
+def with_jet(hits, stiff, eta, random):
+    """Tracks near that eta are turned about the beam into a cone. Only they are targets."""
+    event, particles = read_event(hits), stiff["particles"]
+    away = np.arcsinh(particles["pz"] / np.hypot(particles["px"], particles["py"])) - eta
+    offset = random.uniform(-JET_CONE, JET_CONE, len(particles))
+    chosen = np.flatnonzero(np.hypot(away, offset) < JET_CONE)[:JET_TRACKS]
+    assert len(chosen) == JET_TRACKS
+    turns = offset - np.arctan2(particles["py"], particles["px"]) + random.uniform(-np.pi, np.pi)
+    turn_of = dict(zip(particles["particle_id"][chosen].tolist(), turns[chosen]))
+    rows = np.isin(stiff["truth"]["particle_id"], particles["particle_id"][chosen])
+    jet = {"hits": stiff["hits"][rows], "truth": stiff["truth"][rows], "particles": particles[chosen]}
+    place = (jet["hits"]["x"] + 1j * jet["hits"]["y"]) * np.exp(
+        1j * np.array([turn_of[one] for one in jet["truth"]["particle_id"].tolist()])
+    )
+    jet["hits"]["x"], jet["hits"]["y"] = place.real, place.imag
+    for part in ("hits", "truth"):
+        jet[part]["hit_id"] += event["hits"]["hit_id"].max()
+    for part in ("truth", "particles"):
+        jet[part]["particle_id"] += 1  # no simulated id ends in 1
+    joined = {part: np.concatenate([event[part], jet[part]]) for part in ("hits", "truth")}
+    return write_event(hits.parent, "jet", joined | {"particles": jet["particles"]})
+
+
+def conditions(folder, count):
+    """Each one's name, its beam spot, and its events, which are made as they are needed."""
+    random = np.random.default_rng(2027)
+
+    def events(*options, count=count):
+        for number in range(count):
+            options_now = ("--seed=2027", f"--first={number}", *options)
+            with tempfile.TemporaryDirectory(dir=folder) as own:
+                yield from simulate(Path(own), *options_now, detector="itk")
+
+    yield "pile-up 200", None, events()
+    yield "3% dead", None, (with_dead_modules(hits, random) for hits in events())
+    yield "beam 1 mm off", BEAM, events("--beam-spot=" + ",".join(map(str, BEAM)))
+    stiff = stiff_tracks(folder)
+    etas = np.linspace(-3.6, 3.6, count + 1)[:-1] + random.uniform(0, 7.2 / count)
+    yield "a jet", None, (with_jet(hits, stiff, eta, random) for hits, eta in zip(events(), etas))
+    yield "pile-up 600", None, events("--pileup=600", count=2)
+    yield "pile-up 1000", None, events("--pileup=1000", count=1)
+
+
+def measure(daemon, model, hits, beam):
+    """Targets, those found, results, fakes, hits and ms."""
+    table, result = read_csv(hits), hits.with_name("result.csv")
+    inputs = {name: table[name].astype(dtype) for name, dtype in HIT_COLUMNS.items()}
+    options = ["--beam-spot=" + ",".join(map(str, beam))] if beam else []
+    trackctl("run", model, hits, "--server", daemon.url, "-o", result, *options)
+    score = evaluate(MODELS[model], hits, result, "--detector", DETECTORS / "itk.json", *options)
+    ms = best_cpu_ms(daemon, model, inputs | ({"beam_spot": np.array(beam, "f4")} if beam else {}), 2)
+    targets, count = score["targets"], score["count"]
+    return np.array([targets, targets * score["efficiency"], count, count * score["fake"], len(table), ms])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_device_option(parser)
+    parser.add_argument("--events", type=int, default=10)
+    parser.add_argument("--baseline", type=lambda path: Path(path) if path else None, help="a build folder")
+    options = parser.parse_args()
+    builds = {"this": BUILT_MODELS.parents[1]} | ({"baseline": options.baseline} if options.baseline else {})
+    print(f"{'':40}{'hits':>9}{'targets':>9}{'efficiency':>12}{'results':>9}{'fakes':>8}{'CPU ms':>10}")
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
+        daemons = {}
+        for name, build in builds.items():
+            arguments = ["--listen=127.0.0.1:0", f"--models={build}/defaults/models", f"--device={options.device}"]
+            daemons[name] = Daemon([*arguments, "--threads=1"], {}, Path(scratch) / name, build.resolve() / "trackd")
+            stack.callback(daemons[name].stop)
+        for condition, beam, events in conditions(Path(scratch), options.events):
+            cases = [(model, name) for model in MODELS for name in builds if name == "this" or "1000" not in condition]
+            rows = [[measure(daemons[name], model, hits, beam) for model, name in cases] for hits in events]
+            for (model, name), (targets, found, count, fakes, hits, ms) in zip(cases, np.mean(rows, axis=0)):
+                figures = (
+                    f"{hits:9.0f}{targets * len(rows):9.0f}{found / targets:12.2%}{count:9.0f}{fakes / count:8.2%}"
+                )
+                print(f"{condition:15}{model:16}{name:9}{figures}{ms:10.1f}")
+
+
+if __name__ == "__main__":
+    main()
