@@ -1,3 +1,4 @@
+#include <dirent.h>
 #include <errno.h>
 #include <ftw.h>
 #include <inttypes.h>
@@ -140,6 +141,15 @@ static td_code fail_folder(const char *path, td_error *error)
 /* The folder is filled under another name, and so appears whole or not at all. */
 static td_code write_folder(detector_work *work, td_error *error)
 {
+    struct dirent **entries = NULL;
+    const int count =
+        scandir(work->output, &entries, NULL, NULL); /* before the long work; `rename` has the last word */
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free(entries);
+    errno = ENOTEMPTY;
+    if (count > 2) /* "." and ".." */
+        return fail_folder(work->output, error);
     char draft[PATH_MAX];
     snprintf(draft, sizeof draft, "%s.part-XXXXXX", work->output);
     if (!mkdtemp(draft))

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernels/hit_index.h"
 #include "kernels/hits.h"
 #include "kernels/quad.h"
 
@@ -17,7 +18,7 @@ enum {
     TD_CONFIRMATION_WORK = 2,
     TD_VOTE_WORK = 64,
     TD_CHAIN_WORK = 1024,
-    TD_SEED_SLACK = 32, /* floats after each array that a vector may run into: the widest TD_LANES */
+    TD_SEED_SLACK = TD_MAX_LANES, /* floats after each array that a vector may run into */
 };
 
 typedef enum { TD_INWARD, TD_OUTWARD } td_direction;

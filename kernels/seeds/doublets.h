@@ -82,9 +82,9 @@ TD_INLINE uint32_t td_collect_for_run(const td_seed_args *args, td_run *run, td_
                              columns->z[lane],
                              {columns->tau[0][lane], columns->tau[1][lane]},
                              columns->max_length[lane],
-                             run->has_cluster_cut,
+                             columns->has_cluster_cut,
                              {columns->cluster_tau[0][lane], columns->cluster_tau[1][lane]}};
-        *work += (uint64_t)td_search_windows(args, &m, lane, direction, run->windows[direction],
+        *work += (uint64_t)td_search_windows(args, &m, lane, direction, columns->windows[direction],
                                              columns->window_counts[direction],
                                              run->event * args->layer_count, &own);
         if (td_is_leader()) {

@@ -15,7 +15,7 @@ TD_INLINE bool td_seed_precedes(const td_sorted_hits *hits, const td_seed *a, co
 TD_INLINE void td_keep_if_among_best(const td_seed_args *args, const td_run *run, const td_seed *seed)
 {
     const int most = args->cuts.candidates_per_middle, lane = seed->middle - run->first_hit;
-    td_seed *best = run->seeds + (int64_t)lane * most;
+    td_seed *best = run->columns->seeds + (int64_t)lane * most;
     int place = run->columns->seed_counts[lane];
     run->columns->seed_counts[lane] += place < most;
     for (; place > 0 && td_seed_precedes(&args->hits, seed, &best[place - 1]); place--)
@@ -137,7 +137,7 @@ TD_INLINE void td_publish_seeds(const td_seed_args *args, const td_run *run)
     while (lanes) {
         const int lane = td_take_lane(&lanes);
         for (int i = 0; i < counts[lane]; i++)
-            *to++ = run->seeds[lane * args->cuts.candidates_per_middle + i];
+            *to++ = run->columns->seeds[lane * args->cuts.candidates_per_middle + i];
     }
 }
 

@@ -41,17 +41,18 @@ typedef struct {
     int32_t starts[2][TD_LANES], counts[2][TD_LANES]; /* of its doublets, by direction */
     int32_t promising[TD_LANES];                      /* how many of its inner doublets are */
     int32_t seed_counts[TD_LANES];
-    int32_t window_counts[2]; /* of the whole run, by direction; here to spare a GPU's registers */
+    /* Of the whole run, and here to spare a GPU's registers. */
+    int32_t window_counts[2]; /* by direction, as the next */
+    td_window *windows[2];
+    bool has_cluster_cut;
+    td_seed *seeds; /* [lane][candidates_per_middle], best first */
 } td_run_columns;
 
 typedef struct {
     int32_t event, first_hit;
     const td_seed_layer *layer;
-    bool has_cluster_cut;
     td_run_columns *columns;
-    td_window *windows[2]; /* by direction, as the next */
-    td_list doublets[2];
-    td_seed *seeds; /* [lane][candidates_per_middle], best first */
+    td_list doublets[2]; /* by direction */
 } td_run;
 
 #define TD_TAU_MARGIN 0.1F /* per_tau_span is of the range of tau with this on each side */
@@ -99,16 +100,18 @@ TD_INLINE uint32_t td_begin_run(const td_seed_args *args, const td_middles *midd
     td_store(columns->per_tau_span, 1.0F / (middles->tau[1] - middles->tau[0] + 2 * TD_TAU_MARGIN));
 
     run->layer = &args->layers[layer];
-    run->has_cluster_cut =
+    const bool has_cluster_cut =
         args->batch.events[run->event].first_width != TD_NO_COLUMN && run->layer->is_barrel;
-    if (run->has_cluster_cut)
+    if (td_is_leader())
+        columns->has_cluster_cut = has_cluster_cut;
+    if (has_cluster_cut)
         td_limit_by_cluster(args, run, count);
     uint32_t lanes = UINT32_MAX;
     TD_UNROLL
     for (int direction = TD_INWARD; direction <= TD_OUTWARD; direction++) {
-        const td_window *windows = run->windows[direction];
+        const td_window *windows = columns->windows[direction];
         const int found = td_find_windows(args, first_group, layer, middles, (td_direction)direction,
-                                          run->windows[direction]);
+                                          columns->windows[direction]);
         if (td_is_leader())
             columns->window_counts[direction] = found;
         td_sync_lanes();

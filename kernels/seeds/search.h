@@ -186,9 +186,11 @@ TD_INLINE void td_search_seeds(const td_seed_args *args, int64_t item, td_run_co
     s.promising = td_take_list(&space, doublets, TD_PROMISING_FIELDS);
     s.pairs = td_take_list(&space, pairs, TD_PAIR_FIELDS);
     s.triplets = td_take_list(&space, pairs, TD_TRIPLET_FIELDS);
-    s.run.windows[TD_INWARD] = (td_window *)space;
-    s.run.windows[TD_OUTWARD] = s.run.windows[TD_INWARD] + args->most_links;
-    s.run.seeds = (td_seed *)(s.run.windows[TD_OUTWARD] + args->most_links);
+    if (td_is_leader()) {
+        scratch->windows[TD_INWARD] = (td_window *)space;
+        scratch->windows[TD_OUTWARD] = scratch->windows[TD_INWARD] + args->most_links;
+        scratch->seeds = (td_seed *)(scratch->windows[TD_OUTWARD] + args->most_links);
+    }
 
     const int32_t sorted = td_sorted_count(args),
                   chunk = args->chunk_hits < TD_LANES ? args->chunk_hits : TD_LANES;

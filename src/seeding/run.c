@@ -6,8 +6,7 @@
 
 /* Room for the doublets of any middle hit in an ordinary event; those with more get a second pass. */
 enum { USUAL_DOUBLETS = 512 };
-/* An H100 holds 2112 searchers at once. Each takes few hits, so that none is left with a long tail. */
-enum { GPU_SEARCHERS = 2048, GPU_CHUNK_HITS = 8 };
+enum { GPU_SEARCHERS = 2048 };     /* an H100 holds 2112 at once */
 enum { HITS_FOR_A_SEED = 4 };      /* in an ordinary event, at the least */
 enum { CPU_SEARCHER_HITS = 2048 }; /* fewer are not worth waking a thread for */
 
@@ -106,6 +105,17 @@ static void take_seed_memory(td_lane *lane, td_seed_args *args)
     TD_SCRATCH(lane, args->output_triplet_quality, most);
 }
 
+/* A chunk's hits each have a lane while their windows are found. But each searcher should get several chunks,
+ * so that none is left with a long tail. */
+static int32_t gpu_chunk_hits(int32_t hit_count)
+{
+    enum { LEAST_HITS = 8, CHUNKS_EACH = 4 };
+    int32_t hits = TD_MAX_LANES;
+    while (hits > LEAST_HITS && hit_count / hits < CHUNKS_EACH * GPU_SEARCHERS)
+        hits /= 2;
+    return hits;
+}
+
 /* Returns the doublet capacity that a second pass needs, or 0 if the seeds are complete. */
 static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doublet_capacity,
                                  td_seed_tally *tallies)
@@ -114,7 +124,7 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
     args->doublet_capacity = TD_ROUND_UP(doublet_capacity, TD_SEED_SLACK);
     /* Larger workspaces are fewer, so that together they stay the same size. */
     const int32_t affordable = TD_MAX(1, GPU_SEARCHERS * USUAL_DOUBLETS / args->doublet_capacity);
-    args->chunk_hits = device->is_cpu ? TD_SEED_SLACK : GPU_CHUNK_HITS;
+    args->chunk_hits = device->is_cpu ? TD_SEED_SLACK : gpu_chunk_hits(args->batch.hit_count);
     args->enough_doublets = device->is_cpu ? CPU_ENOUGH_DOUBLETS : GPU_ENOUGH_DOUBLETS;
     args->enough_pairs = device->is_cpu ? CPU_ENOUGH_PAIRS : GPU_ENOUGH_PAIRS;
     const int32_t useful =
