@@ -9,12 +9,14 @@
 
 enum { LINE_WIDTH = 120 };
 
-/* What does not fit on a line has one line for each of its parts. */
+/* A list or an object that does not fit on a line has one line for each of its parts. */
 static bool print_json(gzFile stream, json_t *value, int depth) // NOLINT(misc-no-recursion): our own, shallow
 {
     char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG));
     bool ok = text;
-    const bool fits = text && depth > 0 && strlen(text) <= LINE_WIDTH, is_object = json_is_object(value);
+    const bool is_object = json_is_object(value);
+    const bool fits =
+        text && ((depth > 0 && strlen(text) <= LINE_WIDTH) || !(is_object || json_is_array(value)));
     if (fits)
         gzputs(stream, text);
     free(text);
@@ -25,8 +27,12 @@ static bool print_json(gzFile stream, json_t *value, int depth) // NOLINT(misc-n
     for (size_t i = 0; member || i < json_array_size(value);
          i++, member = json_object_iter_next(value, member)) {
         gzprintf(stream, "%s\n%*s", i ? "," : "", 2 * depth + 2, "");
-        if (member)
-            gzprintf(stream, "\"%s\": ", json_object_iter_key(member));
+        if (member) {
+            json_t *key = json_string(json_object_iter_key(member));
+            ok &= print_json(stream, key, depth + 1);
+            gzputs(stream, ": ");
+            json_decref(key);
+        }
         ok &=
             print_json(stream, member ? json_object_iter_value(member) : json_array_get(value, i), depth + 1);
     }

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include "src/files.h"
 #include "src/model.h"
 #include "src/settings.h"
+#include "src/survey/survey.h"
 #include "src/tracks/fitter.h"
 
 #define UNPLANNED_FILE "model.unplanned.json"
@@ -82,26 +84,49 @@ static void drop_typed_cuts(json_t *seeding)
             json_object_del(seeding, key);
 }
 
-/* A model with no goal gets one, with the ranges of z0 and eta that it had, in place of its cuts. */
+/* The ranges that typed cuts seek, as a goal; where they say nothing, neither does it. */
+static json_t *goal_of_cuts(json_t *seeding)
+{
+    const double pt_share = 0.88,
+                 most_d0 = 10; /* a cut on pT lies about that far below what it keeps whole */
+    json_t *triplets = json_object_get(seeding, "triplets");
+    json_t *pt = json_object_get(triplets, "min_pt"), *d0 = json_object_get(triplets, "max_d0");
+    return json_pack("{so* so* sO* sO*}", "min_pt",
+                     pt ? json_real(fmax(td_significant(json_number_value(pt) / pt_share, 2), 0.1)) : NULL,
+                     "max_d0", d0 ? json_real(fmin(json_number_value(d0), most_d0)) : NULL, "max_z0",
+                     json_object_get(seeding, "max_z0"), "max_eta", json_object_get(seeding, "max_eta"));
+}
+
+static td_code check_model(const char *folder, td_error *error)
+{
+    td_model *model = NULL;
+    const td_code code = td_model_load(folder, ".", &model, error);
+    td_model_free(model);
+    return code;
+}
+
+/* A model with no goal gets one in place of its cuts. */
 static td_code set_goal(plan_work *work, td_error *error)
 {
-    json_t *seeding = seeding_of(work);
+    json_t *seeding = seeding_of(work), *goal = NULL;
     work->was_unplanned = !json_object_get(work->model, "goal");
     if (work->was_unplanned) {
-        if (json_object_set_new(work->model, "goal",
-                                json_pack("{sO* sO*}", "max_z0", json_object_get(seeding, "max_z0"),
-                                          "max_eta", json_object_get(seeding, "max_eta"))) != 0)
+        TD_TRY(check_model(work->folder, error)); /* or a mistyped key would be dropped with the cuts */
+        if (json_object_set_new(work->model, "goal", goal_of_cuts(seeding)) != 0)
             return td_fail_memory(error);
         drop_typed_cuts(seeding);
         if (json_is_object(seeding) && json_object_size(seeding) == 0)
             json_object_del(work->model, "seeding");
     }
-    json_t *goal = NULL;
     TD_TRY(td_setting_read(json_object_get(work->model, "goal"),
                            &(td_setting){"goal", TD_SETTING_OBJECT, &goal}, error));
     if (json_object_update(goal, work->goal_changes) != 0)
         return td_fail_memory(error);
-    return td_goal_read(goal, work->detector, &work->request.goal, error);
+    TD_TRY(td_goal_read(goal, work->detector, &work->request.goal, error));
+    return !work->was_unplanned ||
+                   json_object_set_new(work->model, "goal", td_goal_describe(&work->request.goal)) == 0
+               ? TD_OK
+               : td_fail_memory(error);
 }
 
 static td_code describe_model(plan_work *work, td_error *error)
@@ -176,10 +201,7 @@ static td_code replan(plan_work *work, td_error *error)
                       error));
     if (work->was_unplanned || json_object_size(work->goal_changes) > 0)
         TD_TRY(write_json(work->folder, "model.json", json_incref(work->model), error));
-    td_model *model = NULL; /* shows any fault in the parts that planning does not read */
-    const td_code code = td_model_load(work->folder, ".", &model, error);
-    td_model_free(model);
-    return code;
+    return check_model(work->folder, error); /* for any fault in the parts that planning does not read */
 }
 
 static void summarise(const plan_work *work)

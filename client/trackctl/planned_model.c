@@ -80,6 +80,10 @@ void print_plan(const td_goal *goal, const td_plan *plan)
         if (score->targets[sort] > 0)
             printf("  %.4f of %" PRId64 " targets %s\n", td_share(score->found[sort], score->targets[sort]),
                    score->targets[sort], sorts[sort]);
+    if (plan->is_truth_idle)
+        fputs("trackctl: warning: no particle of the given events is within the goal; check the detector's "
+              "beam_spot\n",
+              stderr);
     if (!plan->is_reached)
         fputs("trackctl: warning: no plan reaches the efficiency; one of the most efficient was written\n",
               stderr);

@@ -123,7 +123,8 @@ typedef struct {
 typedef struct {
     int32_t inner, middle, outer; /* sorted hits */
     float q_over_pt, d0, quality;
-    float triplet_quality;    /* before chaining */
+    float
+        triplet_quality; /* without the odds of chained hits, but with unconfirmed_penalty if those are few */
     uint16_t confirmed, kept; /* flags, as wide as leaves no padding */
 } td_seed;
 

@@ -296,7 +296,9 @@ TD_INLINE void td_chain_vector(const td_seed_args *args, td_seed *seeds, int cou
     td_store(columns->work, chains.work);
     td_sync_lanes();
     TD_EACH_LANE (lane, count) {
-        seeds[lane].quality -= columns->quality[lane];
+        const float gain = columns->quality[lane], most = args->cuts.quality.unconfirmed_penalty;
+        seeds[lane].quality -= gain;
+        seeds[lane].triplet_quality += gain < 0 ? most : gain < most ? most - gain : 0;
         seeds[lane].confirmed = columns->found[lane] > 0;
     }
     td_charge_chains(args, columns, count);

@@ -7,7 +7,9 @@
 typedef enum {
     TD_ZONE_PRICE, /* see td_cover_targets */
     TD_PT_SHARE,   /* of the goal's least pT, at which the cuts lie */
-    TD_D0_SHARE, /* of its largest d0, that a doublet allows for at that pT; stiffer tracks have more room */
+    /* Of its largest d0, that a doublet allows for at that pT; stiffer tracks have more room. Above 1 it
+     * widens the triplet's cut too, for the tracks that real material scatters hard. */
+    TD_D0_SHARE,
     TD_BREAKING_SIGMAS,
     TD_MARGIN_SIGMAS,
     TD_TRIPLET_LIMIT,
@@ -28,7 +30,7 @@ typedef struct {
     int notches[TD_DIALS];
 } td_dials;
 
-/* A start that is loose enough for most detectors, and far quicker to try than the loosest. */
+/* A start that is loose enough for most detectors. */
 td_dials td_usual_dials(void);
 int td_dial_notches(td_dial dial);
 double td_dial_value(const td_dials *dials, td_dial dial);

@@ -6,7 +6,7 @@
 
 td_code td_goal_read(json_t *section, const td_detector *detector, td_goal *goal, td_error *error)
 {
-    const double beam_lengths = 4, least_z0 = 10;
+    const double beam_lengths = 4, least_z0 = 40;
     *goal = (td_goal){
         .min_pt = 1,
         .max_d0 = 0.5,

@@ -1,5 +1,5 @@
-/* Starts from loose cuts, and keeps turning the one that saves most time for each target that
- * it loses, for as long as the goal holds. */
+/* Starts from cuts that are loose enough, and keeps turning the dial that saves most time for each target
+ * that it loses, for as long as the goal holds. */
 #include "src/planning/planner.h"
 
 #include <string.h>
@@ -9,7 +9,10 @@
 #include "src/planning/cuts.h"
 #include "src/planning/trial.h"
 
-enum { MOST_TRIALS = 80, MOST_PRICES = 10 };
+enum { MOST_TRIALS = 100, MOST_PRICES = 10 };
+/* Times, as in src/planning/cover.h. */
+#define SEED_COST 6000.0   /* of following one, which whoever asks for seeds pays too */
+#define MOST_COST 60e9     /* of all the trials */
 enum { PREPARATION = 10 }; /* as trials, for the progress */
 
 typedef struct {
@@ -21,6 +24,7 @@ typedef struct {
     td_device *device;
     td_lane *lane;
     int trials;
+    double spent;
     td_error *error;
 } planner;
 
@@ -70,7 +74,8 @@ static td_code try_dials(planner *self, const td_dials *dials, td_plan_score *sc
     if (code == TD_OK)
         code = td_try_seeder(&seeder, &self->sample, self->lane, score, self->error);
     td_seeder_release(&seeder);
-    score->cost += cover->overhead;
+    self->spent += (score->cost + cover->overhead) * self->sample.event_count;
+    score->cost += cover->overhead + SEED_COST * score->seeds;
     return code;
 }
 
@@ -82,24 +87,52 @@ static double needed_of(int64_t targets, double efficiency)
     return count * efficiency + 2 * sqrt(count * efficiency * (1 - efficiency));
 }
 
-static bool shows(const td_plan_score *score, double efficiency)
+/* How many more prompt targets it must find to show the efficiency. */
+static double shortfall_of(const td_plan_score *score, double efficiency)
 {
-    bool is_shown = true;
+    double missing = 0;
     for (int sort = 0; sort <= TD_PROMPT_TARGETS; sort++)
-        is_shown &= (double)score->found[sort] >= needed_of(score->targets[sort], efficiency);
-    return is_shown;
+        missing += fmax(needed_of(score->targets[sort], efficiency) - (double)score->found[sort], 0);
+    return missing;
 }
 
-/* The fewest targets of each sort that a plan may find. Where even the loosest plan falls short of the goal,
+static bool may_try(const planner *self)
+{
+    return self->trials < MOST_TRIALS && self->spent < MOST_COST;
+}
+
+/* While the goal is missed, opens each dial that helps. Some do not, since fakes then push true seeds out.
+ * The last dials cost least, and some of the first help only once those are open. */
+static td_code loosen(planner *self, td_dials *dials, td_plan_score *score)
+{
+    enum { SWEEPS = 2 };
+    const double efficiency = self->planning.request->goal.efficiency;
+    for (int turn = 0; turn < SWEEPS * TD_DIALS && shortfall_of(score, efficiency) > 0 && may_try(self);
+         turn++) {
+        const int dial = TD_DIALS - 1 - turn % TD_DIALS;
+        td_dials opened = *dials;
+        opened.notches[dial] = 0;
+        td_plan_score tried = *score;
+        if (dials->notches[dial] > 0)
+            TD_TRY(try_dials(self, &opened, &tried));
+        if (shortfall_of(&tried, efficiency) < shortfall_of(score, efficiency)) {
+            *dials = opened;
+            *score = tried;
+        }
+    }
+    return TD_OK;
+}
+
+/* The fewest targets of each sort that a plan may find. Where the start falls short of the goal,
  * next to none more may be lost. */
-static void set_floors(const td_plan_score *loosest, double efficiency, double floors[TD_TARGET_SORTS])
+static void set_floors(const td_plan_score *start, double efficiency, double floors[TD_TARGET_SORTS])
 {
     const double negligible = 0.001, least_margin = 0.01;
     for (int sort = 0; sort < TD_TARGET_SORTS; sort++) {
-        const double targets = (double)loosest->targets[sort], found = (double)loosest->found[sort];
+        const double targets = (double)start->targets[sort], found = (double)start->found[sort];
         /* Harder targets may lose a few times what the goal lets prompt ones. */
         floors[sort] = sort <= TD_PROMPT_TARGETS
-                           ? fmin(needed_of(loosest->targets[sort], efficiency), found - negligible * targets)
+                           ? fmin(needed_of(start->targets[sort], efficiency), found - negligible * targets)
                            : found - (least_margin + 2 * (1 - efficiency)) * targets;
     }
 }
@@ -132,7 +165,7 @@ static td_code tighten(planner *self, td_dials *dials, td_plan_score *score)
         int leader = 0;
         for (int dial = 1; dial < TD_DIALS; dial++)
             leader = merits[dial] > merits[leader] ? dial : leader;
-        if (merits[leader] == 0 || (!is_fresh[leader] && self->trials == MOST_TRIALS))
+        if (merits[leader] == 0 || (!is_fresh[leader] && !may_try(self)))
             return TD_OK;
         td_dials turned = *dials;
         turned.notches[leader]++;
@@ -165,13 +198,14 @@ static td_code make_plan(planner *self, td_plan *plan)
     TD_TRY(td_cpu_open(NULL, 0, &self->device, self->error));
     TD_TRY(td_lane_open(self->device, &self->lane, self->error));
     TD_TRY(try_dials(self, &dials, &plan->score));
-    if (!shows(&plan->score, request->goal.efficiency)) {
-        dials = (td_dials){0};
-        TD_TRY(try_dials(self, &dials, &plan->score));
-    }
+    if (plan->score.refusal.code)
+        return (*self->error = plan->score.refusal).code;
+    TD_TRY(loosen(self, &dials, &plan->score));
     TD_TRY(tighten(self, &dials, &plan->score));
     show_progress(self, PREPARATION + MOST_TRIALS);
 
+    for (int i = 0; i < request->event_count; i++)
+        plan->is_truth_idle |= request->events[i].particle_id && plan->score.targets[TD_GIVEN_TARGETS] == 0;
     plan->is_reached = true;
     for (int sort = 0; sort <= TD_PROMPT_TARGETS; sort++)
         plan->is_reached &=

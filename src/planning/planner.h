@@ -32,14 +32,16 @@ typedef struct {
 
 typedef struct {
     int64_t targets[TD_TARGET_SORTS], found[TD_TARGET_SORTS];
-    double seeds; /* in an event */
-    double cost;  /* of seeding an event and following its seeds: about ns, but counted and not timed */
+    td_error refusal; /* of any event, which then has no seeds */
+    double seeds;     /* in an event */
+    double cost;      /* of seeding an event and following its seeds: about ns, but counted and not timed */
 } td_plan_score;
 
 typedef struct {
     json_t *seeding; /* the seeder's settings, without the typed ones */
     td_plan_score score;
-    bool is_reached; /* the goal's efficiency */
+    bool is_truth_idle; /* the given events have truth, but no target */
+    bool is_reached;    /* the goal's efficiency */
 } td_plan;
 
 /* The same request always gives the same plan. The caller releases `plan->seeding`, which is NULL on failure.

@@ -3,9 +3,6 @@
 #include "common/array.h"
 #include "src/planning/cover.h"
 
-#define SEED_COST                                                                                            \
-    6000.0 /* of following one, as in src/planning/cover.h. Whoever asks for seeds pays that too */
-
 /* The lane is the CPU's, whose memory the host may read. */
 static void count_seeds(const td_trial_event *event, const td_found_seeds *seeds, bool *is_found,
                         td_plan_score *score)
@@ -36,7 +33,9 @@ static td_code try_event(const td_seeder *seeder, const void *resident, const td
     score->cost +=
         TD_WORK_COST *
         (double)(event.error.code ? limit : seeds.tallies[0].work - (seeder->cuts.max_work - limit));
-    if (!event.error.code)
+    if (event.error.code)
+        score->refusal = event.error;
+    else
         count_seeds(trial, &seeds, is_found, score);
     return TD_OK;
 }
@@ -61,7 +60,7 @@ td_code td_try_seeder(const td_seeder *seeder, const td_sample *sample, td_lane 
         score->found[sample->sorts[i]] += is_found[i];
     }
     score->seeds /= sample->event_count;
-    score->cost = score->cost / sample->event_count + SEED_COST * score->seeds;
+    score->cost = score->cost / sample->event_count;
     if (resident)
         td_seeder_evict(lane->device, resident);
     free(is_found);

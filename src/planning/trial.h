@@ -4,7 +4,7 @@
 
 #include "src/planning/sample.h"
 
-/* The score's cost leaves out the cover's overhead. An event that the seeder refuses has no seeds. */
+/* The score's cost is only that of the seeder's counted work. */
 td_code td_try_seeder(const td_seeder *seeder, const td_sample *sample, td_lane *lane, td_plan_score *score,
                       td_error *error);
 

@@ -56,7 +56,7 @@ typedef struct {
     /* Device scratch. */
     const int32_t *hits; /* [seeds][3]: rows of the seed's own event, unless `gives_batch_rows` */
     const float *q_over_pt, *d0, *quality;
-    const float *triplet_quality; /* without what chaining added */
+    const float *triplet_quality; /* as in td_seed */
 } td_found_seeds;
 
 /* `roi_slot` is the model's input for regions of interest, or TD_NO_ROI. An event that needs too much work

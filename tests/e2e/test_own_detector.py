@@ -67,6 +67,20 @@ def test_a_simulated_detector_is_recovered_and_serves_another_event(events, star
     assert figures["efficiency"] >= 0.95 and figures["fake"] <= 0.03
 
 
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("folder", "measured", "scored", "least_tracks", "most_fakes"),
+    [("odd", 0, 1, 0.98, 0.02), ("trackml/pixel", 21000, 1000, 0.99, 0.015)],
+)
+def test_real_events_reach_the_goal(start_daemon, tmp_path, folder, measured, scored, least_tracks, most_fakes):
+    given, other = (data_folder(folder) / f"event{number:09}-hits.csv.gz" for number in (measured, scored))
+    assert "warning" not in trackctl("detector", "-o", tmp_path / "mine", given).stderr
+    daemon = start_daemon(models=tmp_path / "mine/models")
+    assert served_score(daemon, "seeds", "seeds", other, tmp_path)["efficiency"] >= 0.99
+    figures = served_score(daemon, "ftf_tracks", "tracks", other, tmp_path)
+    assert figures["efficiency"] >= least_tracks and figures["fake"] <= most_fakes
+
+
 def test_a_lower_efficiency_gives_stricter_cuts(events, tmp_path):
     counts = []
     for efficiency in ["0.5", "0.99"]:

@@ -12,6 +12,7 @@ from daemon_process import BUILD, DEFAULT_MODELS
 from trackctl_process import DETECTORS, beside, evaluate, read_csv, simulate, trackctl
 
 PILEUP = 20
+LONG_PATH = "./" * 80 + "../../quiet.json"
 LOCAL = ("--local", "--device=cpu")
 
 
@@ -114,14 +115,18 @@ def test_typed_settings_are_planned_around(models, events):
 
 def test_a_model_with_no_goal_gets_one_and_loses_nothing(models, events):
     seeding = {"max_eta": 3, "max_work": 1e10, "seeds_per_middle": 5, "doublets": {"min_length": 9, "cluster_pitch": 1}}
-    folder = write_model(models, "by_hand", kind="ftf_tracks", goal=None, seeding=seeding, fit={"min_pt": 0.5})
+    seeding["triplets"] = {"min_pt": 1.76, "max_d0": 3}
+    folder = write_model(
+        models, "by_hand", kind="ftf_tracks", detector=LONG_PATH, goal=None, seeding=seeding, fit={"min_pt": 0.5}
+    )
     before = (folder / "model.json").read_bytes()
     assert "model.unplanned.json" in trackctl("plan", folder, "--max-d0=0.2").stdout
     assert (folder / "model.unplanned.json").read_bytes() == before
     model = read(folder / "model.json")
-    assert model["goal"] == {"max_eta": 3, "max_d0": 0.2} and model["fit"] == {"min_pt": 0.5}
+    assert model["goal"] == {"min_pt": 2, "max_d0": 0.2, "max_z0": 222, "max_eta": 3, "efficiency": 0.99}
+    assert model["detector"] == LONG_PATH and model["fit"] == {"min_pt": 0.5}
     assert model["seeding"] == {"max_work": 1e10, "doublets": {"cluster_pitch": 1}}
-    assert evaluate("tracks", events[0], run(folder, events[0]))["efficiency"] > 0.7  # which counts |eta| up to 4
+    assert evaluate("tracks", events[0], run(folder, events[0]))["efficiency"] > 0.1  # of those from 1 GeV
 
     (folder / "model.json").write_bytes(before)
     assert "will not be overwritten" in trackctl("plan", folder, status=1).stderr
@@ -151,6 +156,9 @@ def test_a_plan_for_another_goal_or_none_is_refused(planned, models, events):
         ({"goal": 3}, "'goal'"),
         ({"detector": "nowhere.json"}, "nowhere.json"),
         ({"triplets": {"typo": 1}}, "typo"),
+        ({"goal": None, "max_hitz": 5}, "max_hitz"),
+        ({"goal": None, "kind": "ftf_tracks", "following": {"typo": 1}}, "typo"),
+        ({"max_work": 1000}, "max_work"),
         ({"kind": "ftf_tracks", "seeding": []}, "'seeding'"),
         ({"layers": [{"volume_id": 16}], "goal": {"max_eta": 0.2}}, "no track within the goal"),
     ],
@@ -159,6 +167,12 @@ def test_a_faulty_model_is_refused_and_left_alone(models, keys, message):
     folder = write_model(models, "faulty", **keys)
     assert message in trackctl("plan", folder, status=1).stderr
     assert [path.name for path in folder.iterdir()] == ["model.json"]
+
+
+@pytest.mark.heavy
+def test_truth_that_shows_nothing_is_reported(models, tmp_path):
+    (event,) = simulate(tmp_path, "--beam-spot=1,1,0", detector=models.parent / "quiet")
+    assert "check the detector's beam_spot" in trackctl("plan", write_model(models, "moved"), event).stderr
 
 
 def test_events_of_another_detector_are_refused(models, tmp_path):
