@@ -83,8 +83,7 @@ static int32_t z0_bins(const td_seed_args *args)
 
 static void take_seed_memory(td_lane *lane, td_seed_args *args)
 {
-    const int64_t most = (int64_t)args->batch.hit_count * args->cuts.seeds_per_middle,
-                  candidates = (int64_t)args->batch.hit_count * args->cuts.candidates_per_middle;
+    const int64_t candidates = (int64_t)args->batch.hit_count * args->cuts.candidates_per_middle;
 
     args->seed_items = TD_ROUND_UP(TD_CEIL_DIV(args->batch.hit_count, HITS_FOR_A_SEED), TD_MAX_LANES);
     TD_FILLED(lane, args->is_pending, 0, args->batch.hit_count);
@@ -98,11 +97,6 @@ static void take_seed_memory(td_lane *lane, td_seed_args *args)
         TD_SCRATCH(lane, args->next_use, 3 * candidates);
     }
     TD_SCRATCH(lane, args->seeds, candidates);
-    TD_SCRATCH(lane, args->output_hits, 3 * most);
-    TD_SCRATCH(lane, args->output_q_over_pt, most);
-    TD_SCRATCH(lane, args->output_d0, most);
-    TD_SCRATCH(lane, args->output_quality, most);
-    TD_SCRATCH(lane, args->output_triplet_quality, most);
 }
 
 /* A chunk's hits each have a lane while their windows are found. But each searcher should get several chunks,
@@ -142,7 +136,6 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
         device->ops->scan(lane, args->z0_votes, z0_bins(args));
     td_launch(lane, TD_KERNEL_select_seeds, args, args->seed_items);
     device->ops->scan(lane, args->output_offsets, args->batch.hit_count + 1);
-    td_launch(lane, TD_KERNEL_write_seeds, args, args->seed_items);
     td_launch(lane, TD_KERNEL_tally_seeds, args, args->batch.event_count + 1);
 
     td_search_progress progress = {0};
@@ -151,6 +144,16 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
                           ((size_t)args->batch.event_count + 1) * sizeof *tallies);
     device->ops->wait(lane);
     return -progress.minus_most_doublets;
+}
+
+static void write_seeds(td_lane *lane, td_seed_args *args, int64_t count)
+{
+    TD_SCRATCH(lane, args->output_hits, 3 * count);
+    TD_SCRATCH(lane, args->output_q_over_pt, count);
+    TD_SCRATCH(lane, args->output_d0, count);
+    TD_SCRATCH(lane, args->output_quality, count);
+    TD_SCRATCH(lane, args->output_triplet_quality, count);
+    td_launch(lane, TD_KERNEL_write_seeds, args, args->seed_items);
 }
 
 uint64_t td_seeder_work_limit(const td_seeder *seeder, const td_event *event)
@@ -205,6 +208,8 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
         args.is_second_pass = true;
         search_and_select(lane, &args, needed, tallies);
     }
+    TD_TRY(lane->error.code);
+    write_seeds(lane, &args, tallies[hits->event_count].first_seed);
     TD_TRY(lane->error.code);
 
     for (int32_t i = 0; i < hits->event_count; i++)

@@ -35,7 +35,7 @@ const char *const operation_names[] = {"the kernel's end", "__syncwarp", "a ball
 struct exchange {
     operation reached;
     uint32_t votes, values[WARP];
-    float a[16][16], b[16][8];
+    float a[16][16], b[16][8], c[16][8];
 };
 
 struct warp {
@@ -225,17 +225,27 @@ order chosen_order()
     return name == "forward" ? order::forward : name == "reversed" ? order::reversed : order::shuffled;
 }
 
-/* Element `index` of registers that hold two each. */
-float element(bool bf16, const uint32_t *registers, int index)
+const std::vector<float> halves = [] {
+    std::vector<float> values(1 << 16);
+    for (size_t bits = 0; bits < values.size(); bits++)
+        values[bits] = __half2float(__half_raw{(unsigned short)bits});
+    return values;
+}();
+
+/* The two elements of a register. */
+inline void unpack(bool bf16, uint32_t pair, float *to)
 {
-    static const std::vector<float> halves = [] {
-        std::vector<float> values(1 << 16);
-        for (size_t bits = 0; bits < values.size(); bits++)
-            values[bits] = __half2float(__half_raw{(unsigned short)bits});
-        return values;
-    }();
-    const uint32_t bits = registers[index / 2] >> 16 * (index % 2) & 0xFFFF;
-    return bf16 ? bit_cast<float>(bits << 16) : halves[bits];
+    to[0] = bf16 ? bit_cast<float>(pair << 16) : halves[pair & 0xFFFF];
+    to[1] = bf16 ? bit_cast<float>(pair & 0xFFFF0000) : halves[pair >> 16];
+}
+
+/* For the whole warp at once, in loops that the compiler vectorises. */
+void multiply(exchange &shared)
+{
+    for (int k = 0; k < 16; k++)
+        for (int row = 0; row < 16; row++)
+            for (int column = 0; column < 8; column++)
+                shared.c[row][column] += shared.a[row][k] * shared.b[k][column];
 }
 
 } // namespace
@@ -292,19 +302,24 @@ void mma(bool bf16, uint4 a, uint2 b, float *const c[4])
     if (bf16 && running->turn == 0 && capability() < 80)
         fault("BF16 tensor cores need sm_80");
     const unsigned quad = own_lane() / 4, pair = 2 * (own_lane() % 4);
-    const uint32_t a_registers[] = {a.x, a.y, a.z, a.w}, b_registers[] = {b.x, b.y};
-    for (int i = 0; i < 8; i++)
-        shared.a[quad + 4 * (i & 2)][pair + (i & 1) + 2 * (i & 4)] = element(bf16, a_registers, i);
-    for (int i = 0; i < 4; i++)
-        shared.b[pair + (i & 1) + 4 * (i & 2)][quad] = element(bf16, b_registers, i);
-    pass_turn();
-    float sums[4] = {*c[0], *c[1], *c[2], *c[3]};
-    for (int k = 0; k < 16; k++)
+    unpack(bf16, a.x, &shared.a[quad][pair]);
+    unpack(bf16, a.y, &shared.a[quad + 8][pair]);
+    unpack(bf16, a.z, &shared.a[quad][pair + 8]);
+    unpack(bf16, a.w, &shared.a[quad + 8][pair + 8]);
+    float column[4];
+    unpack(bf16, b.x, column);
+    unpack(bf16, b.y, column + 2);
 #pragma GCC unroll 4
-        for (int i = 0; i < 4; i++)
-            sums[i] += shared.a[quad + 4 * (i & 2)][k] * shared.b[k][pair + (i & 1)];
+    for (int i = 0; i < 4; i++) {
+        shared.b[pair + (i & 1) + 4 * (i & 2)][quad] = column[i];
+        shared.c[quad + 4 * (i & 2)][pair + (i & 1)] = *c[i];
+    }
+    if (running->turn == WARP - 1)
+        multiply(shared);
+    pass_turn();
+#pragma GCC unroll 4
     for (int i = 0; i < 4; i++)
-        *c[i] = sums[i];
+        *c[i] = shared.c[quad + 4 * (i & 2)][pair + (i & 1)];
 }
 
 } // namespace emulator

@@ -175,6 +175,22 @@ static void default_models_keep_within_their_sorts_and_launches(void **state)
     }
 }
 
+static void an_itk_event_is_seeded_in_300_mb(void **state)
+{
+    (void)state;
+    served model = serve_default("seeds_itk", "{}", devices[COUNTED].devices[0]);
+    td_labelled_event event;
+    td_error error;
+    must(td_simulate_event(seeder_of(&model)->detector, &(td_simulation){1, .effects = TD_ALL_EFFECTS}, 200,
+                           &event, &error),
+         &error);
+    td_tensor inputs[TD_HIT_TENSORS];
+    td_hit_tensors(&event.hits, inputs);
+    assert_in_range(count_costs(&model, inputs, TD_HIT_TENSORS, 1).scratch_bytes, 1, 300000000);
+    td_labelled_event_free(&event);
+    unserve(&model);
+}
+
 static void only_the_outputs_that_are_wanted_come_down(void **state)
 {
     (void)state;
@@ -212,6 +228,7 @@ int main(void)
         cmocka_unit_test(a_thousandth_of_an_atlas_graph_takes_under_700_kb),
         cmocka_unit_test(a_sort_takes_a_pass_for_each_64_bits_that_vary),
         cmocka_unit_test(default_models_keep_within_their_sorts_and_launches),
+        cmocka_unit_test(an_itk_event_is_seeded_in_300_mb),
         cmocka_unit_test(only_the_outputs_that_are_wanted_come_down),
     };
     return cmocka_run_group_tests(tests, open_devices, close_devices);
