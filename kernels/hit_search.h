@@ -114,6 +114,17 @@ TD_INLINE td_mask td_match_hits(const td_hit_index *index, const td_sought_hit *
     return is_allowed;
 }
 
+/* Counts the hit in lane `match` for the track of `lane`, and keeps it if it is the best so far. */
+TD_INLINE void td_weigh_match(td_search_columns *columns, int lane, int match, int32_t hit)
+{
+    columns->best[TD_COLUMN_OF(td_best_hit, compatible)][lane] += 1;
+    if (columns->chi2[match] >= columns->best[TD_COLUMN_OF(td_best_hit, chi2)][lane])
+        return;
+    columns->best[TD_COLUMN_OF(td_best_hit, hit)][lane] = td_own(td_splat_index(hit));
+    columns->best[TD_COLUMN_OF(td_best_hit, chi2)][lane] = columns->chi2[match];
+    columns->best[TD_COLUMN_OF(td_best_hit, determinant)][lane] = columns->determinant[match];
+}
+
 /* Tries the hits from `begin` up to `end` on one lane's track, a vector of them at a time. */
 TD_INLINE void td_search_range(const td_hit_index *index, td_search_columns *columns, int lane, int32_t begin,
                                int32_t end, float max_chi2)
@@ -124,18 +135,13 @@ TD_INLINE void td_search_range(const td_hit_index *index, td_search_columns *col
                                (end - at < TD_LANES ? (1U << (end - at)) - 1 : UINT32_MAX);
         if (!level)
             continue;
-        uint32_t matches = level & td_mask_bits(td_match_hits(index, &sought, at, max_chi2, columns));
-        td_sync_lanes();
-        while (td_is_leader() && matches) {
+        for (uint32_t matches = level & td_mask_bits(td_match_hits(index, &sought, at, max_chi2, columns));
+             matches;) {
             const int match = td_take_lane(&matches);
-            columns->best[TD_COLUMN_OF(td_best_hit, compatible)][lane] += 1;
-            if (columns->chi2[match] >= columns->best[TD_COLUMN_OF(td_best_hit, chi2)][lane])
-                continue;
-            columns->best[TD_COLUMN_OF(td_best_hit, hit)][lane] = td_own(td_splat_index(at + match));
-            columns->best[TD_COLUMN_OF(td_best_hit, chi2)][lane] = columns->chi2[match];
-            columns->best[TD_COLUMN_OF(td_best_hit, determinant)][lane] = columns->determinant[match];
+            if (td_runs_lane(match))
+                td_weigh_match(columns, lane, match, at + match);
+            td_sync_lanes();
         }
-        td_sync_lanes(); /* the leader has read this vector's */
     }
 }
 

@@ -44,6 +44,8 @@ typedef float td_unaligned_vf __attribute__((vector_size(4 * TD_LANES), aligned(
 // clang-format off
 TD_INLINE td_vi td_lane_index(void) { return (td_vi){TD_LANE_NUMBERS(TD_ITSELF)}; }
 TD_INLINE bool td_is_leader(void) { return true; }
+/* Like td_is_leader, for scalar code that reads what that lane has just stored. */
+TD_INLINE bool td_runs_lane(int lane) { (void)lane; return true; }
 /* Must stand between one lane's write to memory and another lane's read or write of it. */
 TD_INLINE void td_sync_lanes(void) {}
 /* Scalar code for each of the first `count` lanes: in turn here, and side by side on a GPU. It may write

@@ -14,6 +14,7 @@ typedef bool td_mask;
 // clang-format off
 TD_INLINE td_vi td_lane_index(void) { return (td_vi)(threadIdx.x % TD_LANES); }
 TD_INLINE bool td_is_leader(void) { return td_lane_index() == 0; }
+TD_INLINE bool td_runs_lane(int lane) { return td_lane_index() == lane; }
 TD_INLINE void td_sync_lanes(void) { __syncwarp(); }
 #define TD_EACH_LANE(lane, count) if (const int lane = td_lane_index(); (lane) < (count))
 TD_INLINE int32_t td_from_leader(int32_t value) { return __shfl_sync(TD_WHOLE_WARP, value, 0); }

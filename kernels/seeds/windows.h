@@ -128,7 +128,7 @@ TD_INLINE int td_find_windows(const td_seed_args *args, int32_t first_group, int
         const td_layer_box box = boxes[layer];
         const td_mask is_linked = m->active & td_less_equal(td_splat(link->along[0]), along) &
                                   td_less(along, td_splat(link->along[1]));
-        if (box.r[0] > box.r[1] || !td_mask_bits(is_linked))
+        if (box.r[0] > box.r[1])
             continue;
         /* Distances are mirrored for the inward direction, which then looks like the outward one. */
         const td_vf dz[2] = {td_max(sign * ((near ? box.z[1] : box.z[0]) - m->z), -m->max_length) - slack,

@@ -11,7 +11,12 @@ enum { HITS_FOR_A_SEED = 4 };      /* in an ordinary event, at the least */
 enum { CPU_SEARCHER_HITS = 2048 }; /* fewer are not worth waking a thread for */
 
 /* Long lists let a CPU overlap its steps. A GPU has other warps for that, and thousands of workspaces. */
-enum { CPU_ENOUGH_DOUBLETS = 1024, CPU_ENOUGH_PAIRS = 256, GPU_ENOUGH_DOUBLETS = 256, GPU_ENOUGH_PAIRS = 64 };
+enum {
+    CPU_ENOUGH_DOUBLETS = 1024,
+    CPU_ENOUGH_PAIRS = 256,
+    GPU_ENOUGH_DOUBLETS = 512,
+    GPU_ENOUGH_PAIRS = 256
+};
 
 enum { LAYERS, LAYER_INDEX, LINKS, SUCCESSORS, FIRST_LINK, FIRST_SUCCESSOR, TABLES };
 

@@ -15,6 +15,9 @@ libemulator_la_SOURCES = \
 	tests/emulator/unset.h \
 	tests/emulator/unset_byte.h \
 	tests/emulator/warp.cc
+if X86_64
+EMULATOR_CXXFLAGS += -mpopcnt
+endif
 libemulator_la_CPPFLAGS = $(EMULATOR_CPPFLAGS)
 libemulator_la_CXXFLAGS = $(EMULATOR_CXXFLAGS)
 

@@ -141,8 +141,7 @@ template <typename Value> static inline Value atomicOr(Value *to, std::common_ty
 
 static inline void __syncwarp(unsigned mask = ~0U) { emulator::sync_warp(mask); }
 static inline uint32_t __ballot_sync(unsigned mask, bool vote) { return emulator::ballot(mask, vote); }
-/* Not the builtin, which is a slow call unless the compiler may assume POPCNT. */
-static inline int __popc(unsigned bits) { bits -= bits >> 1 & 0x55555555; bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333); return (int)(((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24); }
+static inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 static inline int __ffs(int bits) { return __builtin_ffs(bits); }
 static inline int __float_as_int(float value) { return emulator::bit_cast<int>(value); }
 static inline float __int_as_float(int bits) { return emulator::bit_cast<float>(bits); }
