@@ -23,6 +23,7 @@ typedef struct {
     td_cover covers[MOST_PRICES]; /* by notch; each is made when it is first needed */
     td_device *device;
     td_lane *lane;
+    double efficiency; /* that the trials must show */
     int trials;
     double spent;
     td_error *error;
@@ -106,7 +107,7 @@ static bool may_try(const planner *self)
 static td_code loosen(planner *self, td_dials *dials, td_plan_score *score)
 {
     enum { SWEEPS = 2 };
-    const double efficiency = self->planning.request->goal.efficiency;
+    const double efficiency = self->efficiency;
     for (int turn = 0; turn < SWEEPS * TD_DIALS && shortfall_of(score, efficiency) > 0 && may_try(self);
          turn++) {
         const int dial = TD_DIALS - 1 - turn % TD_DIALS;
@@ -156,7 +157,7 @@ static double merit_of(const td_plan_score *from, const td_plan_score *to,
 static td_code tighten(planner *self, td_dials *dials, td_plan_score *score)
 {
     double floors[TD_TARGET_SORTS], merits[TD_DIALS];
-    set_floors(score, self->planning.request->goal.efficiency, floors);
+    set_floors(score, self->efficiency, floors);
     for (int dial = 0; dial < TD_DIALS; dial++)
         merits[dial] = INFINITY;
     td_plan_score tried[TD_DIALS];
@@ -200,6 +201,12 @@ static td_code make_plan(planner *self, td_plan *plan)
     TD_TRY(try_dials(self, &dials, &plan->score));
     if (plan->score.refusal.code)
         return (*self->error = plan->score.refusal).code;
+    /* Real events without truth cannot show what the simulation leaves out, so most of the loss is kept for
+     * that. */
+    const double unchecked_share = 0.3;
+    const bool is_unchecked = request->event_count > 0 && plan->score.targets[TD_GIVEN_TARGETS] == 0;
+    self->efficiency =
+        is_unchecked ? 1 - unchecked_share * (1 - request->goal.efficiency) : request->goal.efficiency;
     TD_TRY(loosen(self, &dials, &plan->score));
     TD_TRY(tighten(self, &dials, &plan->score));
     show_progress(self, PREPARATION + MOST_TRIALS);

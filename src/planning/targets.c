@@ -29,6 +29,14 @@ td_code td_simulate_targets(const td_detector *detector, uint64_t number, const 
 {
     td_detector barren = *detector;
     barren.collisions.secondaries = 0;
+    /* No real layer is perfect: a file that says so has not been measured. */
+    const float usual_efficiency = 0.99F;
+    td_detector_layer layers[TD_MAX_LAYERS];
+    for (int i = 0; i < detector->layer_count; i++) {
+        layers[i] = detector->layers[i];
+        layers[i].efficiency = layers[i].efficiency < 1 ? layers[i].efficiency : usual_efficiency;
+    }
+    barren.layers = layers;
     const td_simulation simulation = {TD_PLANNING_SEED + 1, number, TD_ALL_EFFECTS & ~TD_NOISE};
     return td_simulate_particles(&barren, &simulation, particles, count, event, error);
 }
