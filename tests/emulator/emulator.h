@@ -39,7 +39,8 @@ int current_device();
 /* Whether all of these bytes are in one allocation on the current device. */
 bool is_device_memory(const void *start, size_t bytes);
 bool is_pinned_memory(const void *start, size_t bytes);
-void refuse_host_pointers(const void *argument, size_t bytes);
+/* In the words that are all ones in `mask`. */
+void refuse_host_pointers(const void *argument, const void *mask, size_t bytes);
 /* A device's memory can be touched only while its work runs. */
 void set_accessible(int device, bool accessible);
 
@@ -75,12 +76,16 @@ template <typename To, typename From> To bit_cast(From from)
     return to;
 }
 
-/* Padding may hold what is left of an old pointer, so this needs a compiler that can clear it. */
-template <typename Argument> void check_argument([[maybe_unused]] Argument argument)
+/* Padding may hold what is left of an old pointer, so this needs a compiler that can find it. A word with any
+ * is passed over whole: GCC 12 misplaces the padding of some arrays, and a pointer with a hole would seem the
+ * host's. */
+template <typename Argument> void check_argument([[maybe_unused]] const Argument &argument)
 {
 #if __has_builtin(__builtin_clear_padding)
-    __builtin_clear_padding(&argument);
-    refuse_host_pointers(&argument, sizeof argument);
+    Argument filled;
+    memset((void *)&filled, 0xFF, sizeof filled);
+    __builtin_clear_padding(&filled);
+    refuse_host_pointers(&argument, &filled, sizeof argument);
 #endif
 }
 

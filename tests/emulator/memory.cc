@@ -127,14 +127,16 @@ bool is_pinned_memory(const void *start, size_t bytes)
 }
 
 /* Types are not known here, so any word that is the address of the host's heap or stack counts. */
-void refuse_host_pointers(const void *argument, size_t bytes)
+void refuse_host_pointers(const void *argument, const void *mask, size_t bytes)
 {
     const uintptr_t lowest = 0x500000000000, highest = 0xFFFFFFFFFFFF;
     for (size_t offset = 0; offset + sizeof(void *) <= bytes; offset += sizeof(void *)) {
         void *word;
+        uintptr_t bits;
         memcpy(&word, (const char *)argument + offset, sizeof word);
-        if ((uintptr_t)word >= lowest && (uintptr_t)word <= highest && !is_device_memory(word, 0) &&
-            is_readable(word))
+        memcpy(&bits, (const char *)mask + offset, sizeof bits);
+        if (bits == UINTPTR_MAX && (uintptr_t)word >= lowest && (uintptr_t)word <= highest &&
+            !is_device_memory(word, 0) && is_readable(word))
             fault("a kernel's argument of %zu bytes has a host pointer at byte %zu", bytes, offset);
     }
 }
