@@ -81,6 +81,7 @@ def test_real_events_reach_the_goal(start_daemon, tmp_path, folder, measured, sc
     assert figures["efficiency"] >= least_tracks and figures["fake"] <= most_fakes
 
 
+@pytest.mark.heavy
 def test_a_lower_efficiency_gives_stricter_cuts(events, tmp_path):
     counts = []
     for efficiency in ["0.5", "0.99"]:
