@@ -82,7 +82,7 @@ template <typename To, typename From> To bit_cast(From from)
 template <typename Argument> void check_argument([[maybe_unused]] const Argument &argument)
 {
 #if __has_builtin(__builtin_clear_padding)
-    Argument filled;
+    Argument filled = argument;
     memset((void *)&filled, 0xFF, sizeof filled);
     __builtin_clear_padding(&filled);
     refuse_host_pointers(&argument, &filled, sizeof argument);
