@@ -18,4 +18,12 @@ TD_INLINE int32_t td_event_of_row(const td_hit_batch *batch, int64_t row)
     return low;
 }
 
+/* A variance that the request gives, if it is above zero. */
+TD_INLINE float td_variance(const float *column, int32_t first, int32_t row_in_event, float otherwise)
+{
+    const float given = first == TD_NO_COLUMN ? 0 : column[first + row_in_event];
+    const float least = 1e-8F; /* about the rounding of a position */
+    return given > least ? given : given > 0 ? least : otherwise;
+}
+
 #endif

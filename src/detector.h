@@ -21,6 +21,10 @@ enum { TD_MAX_VOLUME_ID = 255, TD_MAX_LAYER_ID = 4095 }; /* what an ACTS geometr
 /* How far outside its layer's extents td_detector_check_hits lets a hit lie, in mm. */
 #define TD_HIT_TOLERANCE 15.0F
 
+/* In tesla. In a weaker field, scattering turns a track between pixel layers about as much as bending does.
+ */
+#define TD_WEAK_FIELD 0.5F
+
 /* The longest path through a layer's material, in thicknesses. */
 #define TD_MAX_SLANT 30.0F
 
@@ -111,6 +115,9 @@ td_envelope td_layer_envelope(const td_detector_layer *layer);
 bool td_detector_has_modules(const td_detector *detector);
 /* The field that bends a track there, in tesla. */
 float td_detector_field(const td_detector *detector, float r, float z);
+/* Below TD_WEAK_FIELD, a track's bend says less and less of its momentum. This is 0 above it, and rises to 1
+ * in no field: the share of a momentum that finders assume, and do not measure. */
+float td_field_weakness(float tesla);
 /* The cell of a map's axis that holds `value`, and how far through it that is. */
 int td_field_axis_cell(td_field_axis axis, float value, float *share);
 /* Whether a hit would be on a dead module. With a `module_id`, modules that are listed by id go by that. */

@@ -128,3 +128,8 @@ float td_detector_field(const td_detector *detector, float r, float z)
     }
     return detector->field[detector->field_count - 1][1];
 }
+
+float td_field_weakness(float tesla)
+{
+    return fmaxf(1 - fabsf(tesla) / TD_WEAK_FIELD, 0);
+}

@@ -119,7 +119,7 @@ static td_code fill_folder(detector_work *work, const char *folder, td_error *er
     }
     td_detector_free(reread);
     TD_TRY(write_json(folder, "detector.json", file, error));
-    work->has_models = json_array_size(detector->middle_layers) > 0 && td_detector_field(detector, 0, 0) > 0;
+    work->has_models = json_array_size(detector->middle_layers) > 0;
     return work->has_models
                ? propose_models(folder, detector, &work->input, work->goal, &work->proposed, error)
                : TD_OK;
@@ -194,8 +194,6 @@ static void summarise(const detector_work *work)
          "there is no truth to measure the field with; give --field if it is not 2 T");
     warn(work->survey.sparse_layers > 0,
          "some layers have few hits; check their extents, or give more events");
-    warn(!work->has_models, "no models were written: seeding needs three pixel layers in a row (see "
-                            "--strips), and a field above zero");
 }
 
 int detector_command(int argc, char **argv)
@@ -211,10 +209,15 @@ int detector_command(int argc, char **argv)
     const struct argp parser = {option_table, parse_option, "-o FOLDER FILE...", help, children};
     detector_work work = {.goal = json_object(), .input.tesla = 2};
     td_error error;
-    const td_code code = argp_parse(&parser, argc, argv, 0, NULL, &work) == 0 ? write_folder(&work, &error)
-                                                                              : td_fail_memory(&error);
+    td_code code = argp_parse(&parser, argc, argv, 0, NULL, &work) == 0 ? write_folder(&work, &error)
+                                                                        : td_fail_memory(&error);
     if (code == TD_OK)
         summarise(&work);
+    if (code == TD_OK && !work.has_models)
+        code = td_fail(
+            &error, TD_INVALID_ARGUMENT,
+            "only detector.json was written, and no models: seeding needs barrels and discs about a beam, "
+            "with three pixel layers in a row (see --strips)");
     for (int i = 0; work.events && i < work.input.event_count; i++) {
         td_labelled_event_free(&work.events[i].labelled);
         free((void *)work.events[i].var_r);

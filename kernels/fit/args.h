@@ -23,6 +23,9 @@ enum {
     TD_FIT_FIELDS
 };
 
+/* The error of q/p, in 1/GeV, where no field measures it. */
+#define TD_UNKNOWN_Q_OVER_P 50.0F
+
 enum { TD_FIT_NODE_FIELDS = 64 }; /* floats of workspace for each hit of each lane */
 
 enum { TD_MAX_ETA_RANGES = 8 };
@@ -74,6 +77,7 @@ typedef struct {
     td_field_map field_map;                /* if there is one, it replaces `field` */
     const td_fit_dead_patch *dead_patches; /* by layer; NULL if there are none */
     const int32_t *first_dead;             /* for each layer, and one more */
+    float weakness;                        /* of the field at the centre: see td_field_weakness */
 } td_fit_geometry;
 
 /* Fields that wide kernels gather are floats. */

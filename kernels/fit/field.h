@@ -51,6 +51,14 @@ TD_INLINE td_vf td_field_at_rz(const td_fit_geometry *geometry, td_vf r, td_vf z
     return field;
 }
 
+/* 1 / pT, for a cut on it. A weak field's may be all error, and then must not lose the track. */
+TD_INLINE float td_sure_inverse_pt(const td_fit_geometry *geometry, float q_over_p, float variance, float tau)
+{
+    const float sigmas = 4,
+                doubt = geometry->weakness > 0 ? geometry->weakness * sigmas * sqrtf(variance) : 0;
+    return (fabsf(q_over_p) - doubt) * sqrtf(1 + tau * tau);
+}
+
 TD_INLINE td_vf td_radius_of(td_points point)
 {
     return td_sqrt(point.x * point.x + point.y * point.y);

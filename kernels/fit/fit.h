@@ -128,7 +128,7 @@ TD_INLINE void td_seed_reference(const td_fit_geometry *geometry, td_fitting *fi
     }
     const td_vf field = td_field_at_rz(geometry, td_radius_of(middle), 0.5F * (first.z + last.z));
     fit->perigee = td_track_through(first, middle, last, field);
-    fit->softness = td_softness(fit->perigee.q_over_p * fit->perigee.q_over_p);
+    fit->softness = td_softness(geometry, fit->perigee.q_over_p * fit->perigee.q_over_p, fit->perigee.tau);
     td_move_to_beam(geometry, fit);
 }
 
@@ -286,7 +286,7 @@ TD_INLINE void td_fit_lanes(const td_fit_geometry *geometry, td_fitting *fit, td
         }
         /* The mean square of q/p, so that a short track which looks straight by chance still scatters. */
         const td_vf q = fit->perigee.q_over_p, error = td_min(td_abs(root[TD_DQ][TD_DQ]), td_splat(1));
-        fit->softness = td_softness(q * q + error * error);
+        fit->softness = td_softness(geometry, q * q + error * error, fit->perigee.tau);
     }
 }
 

@@ -24,7 +24,7 @@ typedef struct {
 /* Knows only that the track is within 10 m of the reference, and so on, which keeps R invertible. */
 TD_INLINE td_filter td_filter_start(void)
 {
-    const float weights[TD_DEVIATIONS] = {1e-4F, 1e-4F, 1e-2F, 1e-3F, 2e-2F};
+    const float weights[TD_DEVIATIONS] = {1e-4F, 1e-4F, 1e-2F, 1e-3F, 1 / TD_UNKNOWN_Q_OVER_P};
     td_filter filter;
     TD_UNROLL
     for (int i = 0; i < TD_DEVIATIONS; i++) {

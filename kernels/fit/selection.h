@@ -2,16 +2,8 @@
 #ifndef TD_KERNELS_FIT_SELECTION_H
 #define TD_KERNELS_FIT_SELECTION_H
 
-#include "kernels/fit/args.h"
+#include "kernels/fit/field.h"
 #include "kernels/hit_lookup.h"
-
-/* A variance that the request gives, if it is above zero. */
-TD_INLINE float td_variance(const float *column, int32_t first, int32_t row_in_event, float otherwise)
-{
-    const float given = first == TD_NO_COLUMN ? 0 : column[first + row_in_event];
-    const float least = 1e-8F; /* about the rounding of a position */
-    return given > least ? given : given > 0 ? least : otherwise;
-}
 
 TD_INLINE td_fit_hit td_look_up_hit(const td_hit_batch *batch, const td_fit_geometry *geometry,
                                     const td_hit_event *event, int32_t row)
@@ -71,18 +63,24 @@ TD_INLINE void td_begin_track(const td_fit_args *args, int64_t candidate)
         args->lengths[candidate] = count;
 }
 
-/* Hits that define no helix give a NaN or an infinity, and so fail. */
-TD_INLINE bool td_passes_cuts(const td_fit_cuts *cuts, const td_fit_track *track, const float *result)
+TD_INLINE float td_fitted_inverse_pt(const td_fit_geometry *geometry, const float *result)
 {
+    return td_sure_inverse_pt(geometry, result[TD_Q_OVER_P],
+                              result[TD_FIT_COVARIANCE + TD_VARIANCE_AT(TD_Q_OVER_P)], result[TD_FIT_TAU]);
+}
+
+/* Hits that define no helix give a NaN or an infinity, and so fail. */
+TD_INLINE bool td_passes_cuts(const td_fit_args *args, const td_fit_track *track, const float *result)
+{
+    const td_fit_cuts *cuts = &args->cuts;
     bool is_finite = true;
     for (int field = 0; field < TD_FIT_FIELDS; field++)
         is_finite &= fabsf(result[field]) < INFINITY;
     const float tau = result[TD_FIT_TAU];
     return is_finite &&
            result[TD_FIT_CHI2] <= cuts->max_chi2_per_dof * (float)(2 * track->hit_count - TD_PARAMETERS) &&
-           fabsf(result[TD_Q_OVER_P]) * sqrtf(1 + tau * tau) * cuts->min_pt <= 1 &&
-           fabsf(tau) <= cuts->max_tau && fabsf(result[TD_D0]) <= cuts->max_d0 &&
-           fabsf(result[TD_Z0] - track->beam[2]) <= cuts->max_z0;
+           td_fitted_inverse_pt(&args->geometry, result) * cuts->min_pt <= 1 && fabsf(tau) <= cuts->max_tau &&
+           fabsf(result[TD_D0]) <= cuts->max_d0 && fabsf(result[TD_Z0] - track->beam[2]) <= cuts->max_z0;
 }
 
 /* A track beyond the last range of eta fails. */
@@ -102,7 +100,7 @@ TD_INLINE bool td_passes_eta_cuts(const td_fit_args *args, int32_t candidate, co
     return pixel_hits + args->cuts.strip_hit_worth * (track->hit_count - pixel_hits) >= cuts->min_hits &&
            pixel_hits >= cuts->min_pixel_hits &&
            (!args->holes || args->holes[candidate] <= cuts->max_holes) &&
-           fabsf(result[TD_Q_OVER_P]) * sqrtf(1 + tau * tau) * cuts->min_pt <= 1 &&
+           td_fitted_inverse_pt(&args->geometry, result) * cuts->min_pt <= 1 &&
            fabsf(result[TD_D0]) <= cuts->max_d0 && fabsf(result[TD_Z0] - track->beam[2]) <= cuts->max_z0;
 }
 
@@ -137,7 +135,7 @@ TD_INLINE void td_judge_track(const td_fit_args *args, int32_t place)
             hits[i] = hits[i + 1];
         return;
     }
-    if (td_passes_cuts(&args->cuts, track, result) && td_passes_eta_cuts(args, candidate, result)) {
+    if (td_passes_cuts(args, track, result) && td_passes_eta_cuts(args, candidate, result)) {
         args->kept_tracks[candidate] = 1;
         args->kept_hits[candidate] = track->hit_count;
     }

@@ -77,9 +77,9 @@ TD_INLINE td_vf td_take_hit(const td_follow_args *args, td_follower *moved, cons
     TD_UNROLL
     for (int i = 0; i < TD_DEVIATIONS; i++)
         moved->filter.rows[i][TD_KNOWN] = td_splat(0);
-    const td_vf q = moved->track.q_over_p, error = root[TD_DQ][TD_DQ];
-    moved->softness = td_softness(
-        q * q + td_min(error * error, doubt * doubt / (1.0F + moved->track.tau * moved->track.tau)));
+    const td_vf q = moved->track.q_over_p, error = root[TD_DQ][TD_DQ], tau = moved->track.tau;
+    moved->softness =
+        td_softness(&args->geometry, q * q + td_min(error * error, doubt * doubt / (1.0F + tau * tau)), tau);
     moved->layer = td_to_float(p->layer);
     moved->path =
         TD_GATHER(surfaces, material, p->layer) *

@@ -85,7 +85,11 @@ typedef struct {
     bool is_prompt;    /* all the doublets of its middle hits count as long */
     bool compares_d0;  /* see ranges.h */
     float middle_r[2]; /* the radii at which its hits are middle hits; an empty range for none */
-    float bending;     /* 1 / radius of a 1 GeV track in this layer's field */
+    /* 1 / radius of a 1 GeV track in the field that the search assumes: this layer's, without its sign, but
+     * no less than TD_WEAK_FIELD. The search's q/pT is a curvature over this. */
+    float bending;
+    float weakness;     /* of the layer's own field: see td_field_weakness */
+    float charge_scale; /* turns the search's q/pT into the true one; 0 in no field */
     float var_r, var_z;
     float depth;                /* a barrel layer's r, or a disc's z plus TD_DISC_DEPTH */
     float position, ends[2];    /* r and the range of z in a barrel; z and the range of r on a disc */

@@ -87,10 +87,10 @@ TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
     const int32_t own_row = row - event->first_hit;
     const float x = args->batch.x[row] - event->beam[0], y = args->batch.y[row] - event->beam[1];
     const float z = args->batch.z[row], r = sqrtf(x * x + y * y);
-    const float var_r = event->first_var_r == TD_NO_COLUMN ? args->layers[layer].var_r
-                                                           : args->batch.var_r[event->first_var_r + own_row];
-    const float var_z = event->first_var_z == TD_NO_COLUMN ? args->layers[layer].var_z
-                                                           : args->batch.var_z[event->first_var_z + own_row];
+    const float var_r =
+        td_variance(args->batch.var_r, event->first_var_r, own_row, args->layers[layer].var_r);
+    const float var_z =
+        td_variance(args->batch.var_z, event->first_var_z, own_row, args->layers[layer].var_z);
     const td_quad point = {{x, y, z, var_r > var_z ? var_r : var_z}},
                   detail = {{r, var_r, var_z, args->layers[layer].depth}};
     hits->x[at] = x;

@@ -242,7 +242,8 @@ TD_INLINE td_chains td_load_chains(const td_seed_args *args, const td_seed *seed
         columns->beam_shift[lane] =
             (beam[0] * args->hits.x[seed->middle] + beam[1] * args->hits.y[seed->middle]) /
             args->hits.r[seed->middle];
-        columns->softness[lane] = fabsf(seed->q_over_pt);
+        columns->softness[lane] =
+            fabsf(seed->q_over_pt) + td_layer_of(args, seed->middle)->weakness / args->cuts.triplet.min_pt;
         columns->work[lane] = lane < count && !td_is_over_limit(args, event) ? 0 : -1;
     }
     const float softest = 1.0F / args->cuts.triplet.min_pt;

@@ -164,7 +164,8 @@ TD_INLINE void td_write_seeds(const td_seed_args *args, int64_t item)
         args->output_hits[TD_ROLES * at + TD_INNER_ROLE] = rows[seed->inner] - first_hit;
         args->output_hits[TD_ROLES * at + TD_MIDDLE_ROLE] = rows[seed->middle] - first_hit;
         args->output_hits[TD_ROLES * at + TD_OUTER_ROLE] = rows[seed->outer] - first_hit;
-        args->output_q_over_pt[at] = seed->q_over_pt;
+        const float scale = td_layer_of(args, seed->middle)->charge_scale;
+        args->output_q_over_pt[at] = scale == 0 ? 0 : seed->q_over_pt * scale;
         args->output_d0[at] = seed->d0;
         args->output_quality[at] = seed->quality;
         args->output_triplet_quality[at] = seed->triplet_quality;

@@ -117,7 +117,8 @@ TD_INLINE td_triplet_fits td_fit(const td_triplet_cuts *cuts, const td_pivots *m
         td_scattering(cuts, m->layer->is_barrel, in->tau, td_sqrt(1.0F + in->tau * in->tau));
     const td_vf worst_error = per_turn * td_sqrt(measured + at_one_gev * (max_q_over_pt * max_q_over_pt));
     const td_vf softest =
-        td_min(td_abs(fit.q_over_pt) + (cuts->margin_sigmas > 0 ? worst_error : td_splat(0)),
+        td_min(td_abs(fit.q_over_pt) + (cuts->margin_sigmas > 0 ? worst_error : td_splat(0)) +
+                   m->layer->weakness * max_q_over_pt,
                td_splat(max_q_over_pt));
     const td_vf scattering = at_one_gev * softest * softest;
     fit.turn_variance = measured + scattering;

@@ -32,15 +32,17 @@ TD_INLINE void td_line_measure(td_broken_line *line, int unknown, const td_line_
     line->terms[TD_LINE_VALUE][TD_LINE_VALUE] += node->weight * node->offset * node->offset;
 }
 
-/* A straight line's curvature stays at 0. */
-TD_INLINE void td_line_start(td_broken_line *line, bool is_curved)
+/* Knows only that the change of curvature is near `curvature`, with that weight, which may be 0. */
+TD_INLINE void td_line_start(td_broken_line *line, td_vf curvature, td_vf weight)
 {
     TD_UNROLL
     for (int i = 0; i < TD_LINE_TERMS; i++) {
         TD_UNROLL
         for (int j = i; j < TD_LINE_TERMS; j++)
-            line->terms[i][j] = td_splat(!is_curved && i == TD_LINE_CURVATURE && j == i ? 1.0F : 0.0F);
+            line->terms[i][j] = td_splat(0);
     }
+    const td_line_node prior = {curvature, weight};
+    td_line_measure(line, TD_LINE_CURVATURE, &prior);
 }
 
 TD_INLINE void td_line_eliminate(td_broken_line *line, int unknown)

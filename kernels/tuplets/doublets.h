@@ -98,12 +98,14 @@ TD_INLINE td_vf td_kink_variance(const td_tuplet_args *args, int layer, const td
     const float stiffest = 0.2F; /* 1 / pT; a doublet cannot tell that it is less */
     const td_tuplet_layer *own = &args->layers[layer];
     const td_fit_surface *surface = &args->geometry.surfaces[own->surface];
-    const td_vf q_over_pt = shape->bend * (2.0F / args->seeding.layers[layer].bending);
+    const td_seed_layer *searched = &args->seeding.layers[layer];
+    const float least = stiffest + searched->weakness * (1 - stiffest);
+    const td_vf q_over_pt = shape->bend * (2.0F / searched->bending);
     const td_vf steep = td_abs(shape->tau); /* a barrel's path is within 12% of sqrt(1 + tau^2) */
     const td_vf slant = surface->is_barrel
                             ? td_min(td_max(steep + 0.25F, 1.0F + 0.3F * steep), td_splat(surface->max_slant))
                             : td_splat(1);
-    return (0.5F * own->scattering) * slant * (q_over_pt * q_over_pt + stiffest * stiffest) +
+    return (0.5F * own->scattering) * slant * (q_over_pt * q_over_pt + least * least) +
            (3.0F * own->variance) * shape->inverse_s * shape->inverse_s;
 }
 

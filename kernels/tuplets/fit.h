@@ -40,14 +40,24 @@ TD_INLINE td_points td_hit_points(const td_tuplet_args *args, td_vi hit)
     return points;
 }
 
+/* The fit divides by the field, so a faint one stands in for none. */
+#define TD_FAINT_FIELD 1e-4F
+
+TD_INLINE td_vf td_tuplet_field(const td_tuplet_args *args, td_vf r, td_vf z)
+{
+    const td_vf tesla = td_field_at_rz(&args->geometry, r, z), faint = td_splat(TD_FAINT_FIELD);
+    return td_select(td_less(td_abs(tesla), faint), faint, tesla);
+}
+
 TD_INLINE void td_prefit_tuplets(const td_tuplet_args *args, td_prefit *fit)
 {
     const td_vi middle_hit = td_tuplet_hit(fit, 0.5F * (fit->length - 1.0F));
     const td_points inner = td_hit_points(args, td_tuplet_hit(fit, fit->length)),
                     middle = td_hit_points(args, middle_hit),
                     outer = td_hit_points(args, td_tuplet_hit(fit, td_splat(0)));
-    fit->field = td_field_at_rz(&args->geometry, td_radius_of(middle), middle.z);
+    fit->field = td_tuplet_field(args, td_radius_of(middle), middle.z);
     fit->track = td_track_through(inner, middle, outer, fit->field);
+    fit->track.q_over_p *= 1 - args->geometry.weakness;
     fit->secant2 = 1.0F + fit->track.tau * fit->track.tau;
     const td_vf bending = TD_GEV_PER_TESLA_MM * fit->field * td_sqrt(fit->secant2), q = fit->track.q_over_p;
     fit->curvature = -bending * q;
@@ -57,7 +67,8 @@ TD_INLINE void td_prefit_tuplets(const td_tuplet_args *args, td_prefit *fit)
     const td_vf error2 =
         td_min(per_sagitta * per_sagitta * TD_GATHER(args->hits, var_phi, middle_hit), 1.0F / fit->secant2);
     const float stiffest = 0.02F; /* 1 / pT, which keeps the kinks' weights within a float's precision */
-    const td_vf softness = td_softness(q * q + error2 + stiffest * stiffest / fit->secant2);
+    const td_vf softness =
+        td_softness(&args->geometry, q * q + error2 + stiffest * stiffest / fit->secant2, fit->track.tau);
     fit->scattering = softness * softness * fit->secant2;
 }
 
@@ -78,7 +89,7 @@ TD_INLINE td_passage td_pass_hit(const td_tuplet_args *args, const td_prefit *fi
     const td_field_span field = {fit->field, zero, zero};
     at.s = td_track_move(&track, at.point.x, at.point.y, field).length;
     const td_vf r = td_radius_of(at.point);
-    at.field_share = td_field_at_rz(&args->geometry, r, at.point.z) / fit->field;
+    at.field_share = td_tuplet_field(args, r, at.point.z) / fit->field;
     const td_vf slant = td_slant(&track, at.point, td_less(zero, TD_GATHER(args->hits, is_barrel, hit)));
     at.power2 = td_power_squared(TD_GATHER(args->hits, material, hit) *
                                  td_min(slant, TD_GATHER(args->hits, max_slant, hit)));
@@ -123,9 +134,13 @@ TD_INLINE td_tuplet_fit td_fit_lines(const td_tuplet_args *args, const td_prefit
     td_broken_line lines[TD_PLANES];
     td_vf scale = 1.0F / (stretch * stretch * outer.density * middle.density);
     scale *= scale;
+    /* A line in s-z does not curve. Nor can one in x-y curve more than a weak field could bend it. */
+    const td_vf most_curvature = TD_UNKNOWN_Q_OVER_P * TD_GEV_PER_TESLA_MM * fit->field;
+    td_line_start(&lines[TD_IN_SZ], td_splat(0), td_splat(1));
+    td_line_start(&lines[TD_IN_XY], -fit->curvature,
+                  args->geometry.weakness / (most_curvature * most_curvature * fit->secant2));
     TD_UNROLL
     for (int plane = 0; plane < TD_PLANES; plane++) {
-        td_line_start(&lines[plane], plane == TD_IN_XY);
         td_line_measure(&lines[plane], TD_LINE_OUTER, &outer.nodes[plane]);
         td_line_measure(&lines[plane], TD_LINE_MIDDLE, &middle.nodes[plane]);
         scale *= outer.nodes[plane].weight * middle.nodes[plane].weight;
@@ -200,7 +215,8 @@ TD_INLINE void td_reach_perigee(const td_tuplet_args *args, const td_prefit *fit
     td_track_correct(&track, deviation);
     const td_vf secant2 = 1.0F + track.tau * track.tau, secant = td_sqrt(secant2);
     const td_vf q_by_curvature = -1.0F / (TD_GEV_PER_TESLA_MM * fit->field * secant);
-    track.q_over_p = (fit->curvature + in_xy.curvature) * q_by_curvature;
+    track.q_over_p =
+        args->geometry.weakness == 1 ? zero : (fit->curvature + in_xy.curvature) * q_by_curvature;
     const td_field_span field = {fit->field * first->field_share, zero, zero};
     const td_vf distance = -td_track_move(&track, beam.x, beam.y, field).length;
     result[TD_D0] = -td_track_left_of(&track, beam.x, beam.y);
@@ -263,12 +279,17 @@ TD_INLINE td_vf td_weigh_tuplets(const td_tuplet_args *args, const td_prefit *fi
 {
     const float primaries = 0.5F, beam_length = 150, most_holes = 2;
     const td_tuplet_cuts *cuts = &args->cuts;
-    const td_vf x2 = result[TD_Q_OVER_P] * result[TD_Q_OVER_P] * fit->secant2;
-    const td_vf spectrum = 0.125F * (x2 + 0.05F) / (1.0F + 0.3F * x2); /* the share for each unit of q/pT */
+    const float weakness = args->geometry.weakness;
+    const td_vf x2 = result[TD_Q_OVER_P] * result[TD_Q_OVER_P] * fit->secant2 + weakness;
+    td_vf spectrum = 0.125F * (x2 + 0.05F) / (1.0F + 0.3F * x2); /* the share for each unit of q/pT */
+    if (weakness > 0)                                            /* its errors spread that out */
+        spectrum /= td_sqrt(1.0F + (2 * TD_PI * weakness) * spectrum * spectrum * fit->secant2 *
+                                       result[TD_FIT_COVARIANCE + TD_VARIANCE_AT(TD_Q_OVER_P)]);
     const td_vf d0_variance =
         result[TD_FIT_COVARIANCE + TD_VARIANCE_AT(TD_D0)] + cuts->beam_width * cuts->beam_width;
-    const td_vf rate = (primaries / beam_length) * crowding * spectrum /
-                       (TD_GEV_PER_TESLA_MM * fit->field * td_sqrt(2 * TD_PI * d0_variance * fit->secant2));
+    const td_vf rate =
+        (primaries / beam_length) * crowding * spectrum /
+        (TD_GEV_PER_TESLA_MM * td_abs(fit->field) * td_sqrt(2 * TD_PI * d0_variance * fit->secant2));
     const td_vf holes = td_layers_crossed(args, result[TD_Z0], result[TD_FIT_TAU]) - fit->length;
     return log_odds + td_log(rate) + td_log_heavy_tailed(result[TD_FIT_CHI2], 2.0F * fit->length - 5.0F, 12) +
            td_log_heavy_tailed(result[TD_D0] * result[TD_D0] / d0_variance, td_splat(1), 5) +

@@ -2,6 +2,7 @@
 #ifndef TD_KERNELS_TUPLETS_SELECTION_H
 #define TD_KERNELS_TUPLETS_SELECTION_H
 
+#include "kernels/fit/field.h"
 #include "kernels/tuplets/doublets.h"
 
 TD_INLINE float td_tuplet_result(const td_tuplet_args *args, int64_t tuplet, int field)
@@ -18,13 +19,14 @@ TD_INLINE void td_judge_tuplet(const td_tuplet_args *args, int64_t tuplet)
     const float tau = td_tuplet_result(args, tuplet, TD_FIT_TAU),
                 chi2 = td_tuplet_result(args, tuplet, TD_FIT_CHI2),
                 d0 = fabsf(td_tuplet_result(args, tuplet, TD_D0)),
-                q = td_tuplet_result(args, tuplet, TD_Q_OVER_P);
+                q = td_tuplet_result(args, tuplet, TD_Q_OVER_P),
+                variance = td_tuplet_result(args, tuplet, TD_FIT_COVARIANCE + TD_VARIANCE_AT(TD_Q_OVER_P));
     float sum = 0;
     for (int field = 0; field < TD_TUPLET_FIELDS; field++)
         sum += td_tuplet_result(args, tuplet, field);
-    const bool passes = fabsf(sum) < INFINITY &&
-                        chi2 <= cuts->max_chi2_per_dof * (float)(2 * layers - TD_PARAMETERS) &&
-                        q * q * (1 + tau * tau) * cuts->min_pt * cuts->min_pt <= 1 && d0 <= cuts->max_d0;
+    const bool passes =
+        fabsf(sum) < INFINITY && chi2 <= cuts->max_chi2_per_dof * (float)(2 * layers - TD_PARAMETERS) &&
+        td_sure_inverse_pt(&args->geometry, q, variance, tau) * cuts->min_pt <= 1 && d0 <= cuts->max_d0;
     rival->stage = passes ? TD_RIVAL_OPEN : TD_RIVAL_OUT;
     rival->hit_count = layers;
     rival->tie = passes ? td_index_at(&sum, 0) & (TD_TIE_LIMIT - 1) : 0;

@@ -60,10 +60,14 @@ static td_seed_layer describe_layer(const td_detector *detector, const td_detect
 {
     const float *errors = layer->is_barrel ? settings->barrel_errors : settings->disc_errors,
                 z = (layer->z_min + layer->z_max) / 2;
+    const float tesla = td_detector_field(detector, (layer->r_min + layer->r_max) / 2, z),
+                assumed = fmaxf(fabsf(tesla), TD_WEAK_FIELD);
     return (td_seed_layer){
         .is_barrel = layer->is_barrel,
         .middle_r = {middle_r[0], middle_r[1] > 0 ? middle_r[1] : -1},
-        .bending = BENDING_PER_TESLA * td_detector_field(detector, (layer->r_min + layer->r_max) / 2, z),
+        .bending = BENDING_PER_TESLA * assumed,
+        .weakness = td_field_weakness(tesla),
+        .charge_scale = tesla == 0 ? 0 : assumed / tesla,
         .var_r = errors[0] * errors[0],
         .var_z = errors[1] * errors[1],
         .depth = layer->is_barrel ? (layer->r_min + layer->r_max) / 2 : TD_DISC_DEPTH + z,

@@ -110,11 +110,6 @@ static td_code keep_links(td_seeder *seeder, link_draft *draft, td_error *error)
             else
                 seeder->links[count++] = next->link;
         }
-        const td_detector_layer *middle = td_seeder_layer(seeder, list / 2);
-        if (count > seeder->first_link[list] && !(seeder->layers[list / 2].bending > 0))
-            return td_fail(error, TD_INVALID_ARGUMENT,
-                           "layer %d of volume %d is a middle layer, so its field must be above zero",
-                           middle->layer_id, middle->volume_id);
         seeder->first_link[list + 1] = count;
         seeder->most_links = TD_MAX(seeder->most_links, count - seeder->first_link[list]);
     }

@@ -80,8 +80,9 @@ static void fit_even_field(const td_bends *bends, double *errors, td_detector *d
     for (int64_t i = 0; i < bends->count; i++)
         errors[i] = turn_error(detector, &bends->items[i],
                                detector->layers[bends->items[i].layer].material * bends->items[i].slant);
+    double weights = 0;
     for (int round = 0; round < ROUNDS / 10; round++) {
-        double pulls = 0, weights = 0;
+        double pulls = weights = 0;
         for (int64_t i = 0; i < bends->count; i++) {
             const double pull = excess_turn(detector, &bends->items[i]) / errors[i];
             const double per_tesla = bends->items[i].turn_per_tesla / errors[i];
@@ -90,6 +91,9 @@ static void fit_even_field(const td_bends *bends, double *errors, td_detector *d
         }
         detector->field[0][1] += (float)(pulls / weights);
     }
+    const double sigmas = 5, least_tesla = 0.005; /* short of which the magnet is taken to be off */
+    if (fabsf(detector->field[0][1]) < fmax(sigmas / sqrt(weights), least_tesla))
+        detector->field[0][1] = 0;
 }
 
 static td_field_axis axis_to(float end, int count)

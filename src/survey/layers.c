@@ -4,12 +4,12 @@
 
 #include "src/survey/stages.h"
 
-enum { R, Z };
+enum { R, Z, X, Y, AXES };
 
 typedef struct {
     int volume_id, layer_id;
     int64_t hits;
-    double ends[2][2]; /* R and Z; least and greatest */
+    double ends[AXES][2]; /* least and greatest */
 } box;
 
 typedef struct {
@@ -32,21 +32,25 @@ static td_code add_hits(const td_hit_columns *hits, box_list *list, td_error *er
             return td_fail(error, TD_INVALID_ARGUMENT,
                            "a hit has volume_id %d and layer_id %d, but they must be 0 to %d and 0 to %d",
                            volume, layer, TD_MAX_VOLUME_ID, TD_MAX_LAYER_ID);
-        const double r = hypotf(hits->x[row], hits->y[row]), z = hits->z[row], farthest = 5e4;
-        if (!(r >= 1 && r < farthest && fabs(z) < farthest))
+        const double x = hits->x[row], y = hits->y[row], z = hits->z[row],
+                     r = hypotf(hits->x[row], hits->y[row]);
+        const double farthest = 5e4;
+        if (!(r < farthest && fabs(z) < farthest))
             return td_fail(error, TD_INVALID_ARGUMENT, "a hit is at r = %g, z = %g; lengths must be in mm", r,
                            z);
         int16_t *place = &list->places[volume][layer];
         if (*place == 0 && list->count == TD_MAX_LAYERS)
             return td_fail(error, TD_RESOURCE_EXHAUSTED, "a detector has at most %d layers", TD_MAX_LAYERS);
         if (*place == 0) {
-            list->boxes[list->count++] = (box){volume, layer, 0, {{r, r}, {z, z}}};
+            list->boxes[list->count++] = (box){volume, layer, 0, {{r, r}, {z, z}, {x, x}, {y, y}}};
             *place = (int16_t)list->count;
         }
         box *own = &list->boxes[*place - 1];
         own->hits++;
         widen(own->ends[R], r, r);
         widen(own->ends[Z], z, z);
+        widen(own->ends[X], x, x);
+        widen(own->ends[Y], y, y);
     }
     return TD_OK;
 }
@@ -62,6 +66,36 @@ static int long_axis(const box *layer)
     if (layer->hits == 1)
         return fabs(layer->ends[Z][0]) < 3 * layer->ends[R][0] ? Z : R;
     return span(layer, Z) > span(layer, R) ? Z : R;
+}
+
+/* Whether every layer is a plane across one axis, as in a telescope. */
+static bool is_stacked_along(const box_list *list, int axis)
+{
+    const double flat = 0.02; /* of its width */
+    for (const box *layer = list->boxes; layer < list->boxes + list->count; layer++)
+        if (!(span(layer, axis) < flat * fmax(span(layer, X), span(layer, Y))))
+            return false;
+    return true;
+}
+
+static td_code check_layout(const box_list *list, td_error *error)
+{
+    const double narrowest_pipe = 1, shortest_detector = 10; /* mm */
+    double r[2] = {INFINITY, 0}, z[2] = {INFINITY, -INFINITY};
+    for (const box *layer = list->boxes; layer < list->boxes + list->count; layer++) {
+        widen(r, layer->ends[R][0], layer->ends[R][1]);
+        widen(z, layer->ends[Z][0], layer->ends[Z][1]);
+    }
+    if (list->count == 0)
+        return td_fail(error, TD_INVALID_ARGUMENT, "the events have no hits");
+    if (r[0] < narrowest_pipe && fmax(r[1], z[1] - z[0]) < shortest_detector)
+        return td_fail(error, TD_INVALID_ARGUMENT, "the hits reach only r = %g; lengths must be in mm", r[1]);
+    if (r[0] < narrowest_pipe || is_stacked_along(list, X) || is_stacked_along(list, Y))
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "%s, as in a telescope; trackd needs barrels and discs about a beam that runs along z",
+                       r[0] < narrowest_pipe ? "there are hits on the z axis"
+                                             : "the layers are parallel planes");
+    return TD_OK;
 }
 
 /* A few hits stop short of a layer's ends. It is then taken to be as long as its like in the volume, and a
@@ -117,8 +151,9 @@ td_code td_survey_layers(const td_survey_input *input, td_survey *survey, td_err
     for (int i = 0; code == TD_OK && i < input->event_count; i++)
         code = add_hits(&input->events[i].labelled.hits, list, error);
     if (code == TD_OK)
-        code = list->count > 0 ? make_detector(list, input->tesla, survey, error)
-                               : td_fail(error, TD_INVALID_ARGUMENT, "the events have no hits");
+        code = check_layout(list, error);
+    if (code == TD_OK)
+        code = make_detector(list, input->tesla, survey, error);
     free(list);
     return code;
 }

@@ -196,9 +196,14 @@ td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fi
     TD_TRY(device->ops->keep(device, field, sizeof *field * (size_t)pieces, &own->field, error));
     TD_TRY(device->ops->keep(device, detector->index, index_bytes, &own->layer_index, error));
     own->fitter = *fitter;
-    own->geometry = (td_fit_geometry){
-        own->surfaces,        own->field, own->layer_index, count, pieces, (int32_t)detector->layer_limit,
-        detector->field[0][1]};
+    own->geometry = (td_fit_geometry){own->surfaces,
+                                      own->field,
+                                      own->layer_index,
+                                      count,
+                                      pieces,
+                                      (int32_t)detector->layer_limit,
+                                      detector->field[0][1],
+                                      .weakness = td_field_weakness(td_detector_field(detector, 0, 0))};
     if (detector->field_map.tesla)
         TD_TRY(place_field_map(&detector->field_map, device, own, error));
     return detector->dead_count > 0 ? place_dead_modules(detector, device, own, error) : TD_OK;
