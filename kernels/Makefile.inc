@@ -12,6 +12,7 @@ kernel_headers = \
 	kernels/maths.h \
 	kernels/quad.h \
 	kernels/ranges.h \
+	kernels/sighting.h \
 	kernels/sort_args.h \
 	kernels/sortable.h \
 	kernels/z0_votes.h \
@@ -72,6 +73,7 @@ kernel_headers = \
 	kernels/seeds/run.h \
 	kernels/seeds/search.h \
 	kernels/seeds/selection.h \
+	kernels/seeds/sighting.h \
 	kernels/seeds/triplets.h \
 	kernels/seeds/windows.h \
 	kernels/tracks/ambiguity.h \

@@ -6,6 +6,8 @@
 
 enum { TD_MAX_LANES = 32 }; /* the widest TD_LANES */
 
+enum { TD_PHI_SECTORS = 64 }; /* in which hits are counted to judge a layer's occupancy; each is whole bins */
+
 typedef struct {
     float *x, *y, *z, *var_r, *var_z; /* each ends with TD_MAX_LANES zeros, for a vector to run into */
     int32_t *bin_offsets;             /* [event][layer][phi bin], and one more */

@@ -22,6 +22,7 @@ typedef struct {
 /* The hits within reach are `count` from `begin`, going on from the layer's first hit after its last. */
 typedef struct {
     td_vi begin, count, layer_end, layer_hits;
+    td_vi centre_bin; /* plus a turn */
 } td_hit_window;
 
 typedef struct {
@@ -53,12 +54,35 @@ TD_INLINE td_hit_window td_open_window(const td_hit_index *index, td_vi first_bi
                 last = td_truncate(centre + half) & (bins - 1);
 
     td_hit_window window;
+    window.centre_bin = td_truncate(centre);
     window.layer_end = td_gather_ints(index->bin_offsets + bins, first_bin);
     window.layer_hits = window.layer_end - td_gather_ints(index->bin_offsets, first_bin);
     window.begin = td_gather_ints(index->bin_offsets, first_bin + first);
     window.count = td_gather_ints(index->bin_offsets + 1, first_bin + last) - window.begin +
                    (window.layer_hits & (last - first) >> 31);
     return window;
+}
+
+/* The mean number of hits in an event's layers. */
+TD_INLINE td_vf td_mean_layer_hits(const td_hit_index *index, td_vi first_bin, int32_t layer_count)
+{
+    const td_vi hits = td_gather_ints(index->bin_offsets + layer_count * index->phi_bins, first_bin) -
+                       td_gather_ints(index->bin_offsets, first_bin);
+    return td_to_float(hits) * (1 / (float)layer_count);
+}
+
+/* Whether a track that has no hit in a window should have left one. A layer, or a sector of one, with next to
+ * no hits for so busy an event was not read out: what it has is noise, or is for another region of interest.
+ */
+TD_INLINE td_mask td_was_read_out(const td_hit_index *index, td_vi first_bin, const td_hit_window *window,
+                                  td_vf mean_layer_hits)
+{
+    const int32_t width = index->phi_bins / TD_PHI_SECTORS;
+    const td_vi sector = first_bin + (window->centre_bin & (index->phi_bins - width));
+    const td_vi sector_hits =
+        td_gather_ints(index->bin_offsets + width, sector) - td_gather_ints(index->bin_offsets, sector);
+    return td_less(mean_layer_hits * (1.0F / 40), td_to_float(window->layer_hits)) &
+           td_less(mean_layer_hits * (1.0F / (15 * TD_PHI_SECTORS)), td_to_float(sector_hits + 1));
 }
 
 /* One lane's track, in every lane. */

@@ -98,6 +98,7 @@ typedef char td_no_scratch;
     WIDE(choose_vertices, td_vertex_args, 64, td_no_scratch)                                                 \
     ITEM(fit_vertex, td_vertex_args, 8192)                                                                   \
     ITEM(write_vertex, td_vertex_args, 8192)                                                                 \
+    ITEM(raise_lone_edge, td_walk_args, 32768)                                                               \
     ITEM(walk_component, td_walk_args, 2048)                                                                 \
     ITEM(write_candidate, td_walk_args, 32768)                                                               \
     ITEM(tally_candidates, td_walk_args, 32768)                                                              \

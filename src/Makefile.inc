@@ -1,5 +1,7 @@
 noinst_LTLIBRARIES += libengine.la
 libengine_la_SOURCES = \
+	src/beam.c src/beam.h \
+	src/beam_fit.c src/beam_fit.h \
 	src/detector.c src/detector.h \
 	src/detector_dead.c \
 	src/detector_field.c \

@@ -27,6 +27,15 @@ bool td_detector_has_modules(const td_detector *detector)
     return true;
 }
 
+bool td_detector_surrounds(const td_detector *detector, const float point[2])
+{
+    const float r = hypotf(point[0], point[1]);
+    for (int i = 0; i < detector->layer_count; i++)
+        if (r > detector->layers[i].r_min)
+            return false;
+    return true;
+}
+
 int td_detector_find_layer(const td_detector *detector, int32_t volume_id, int32_t layer_id)
 {
     if ((uint32_t)volume_id >= detector->volume_limit || (uint32_t)layer_id >= detector->layer_limit)

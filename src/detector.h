@@ -76,7 +76,7 @@ typedef struct {
     float pt_scale; /* the rest of their spectrum is that of a collision */
 } td_background_settings;
 
-typedef struct {
+typedef struct td_detector {
     td_detector_layer *layers; /* sorted by volume_id, then layer_id */
     int layer_count;
     td_detector_layer *supports; /* material without sensors, such as the beam pipe */
@@ -111,6 +111,8 @@ void td_detector_free(td_detector *detector);
 /* The layer's index, or -1. Constant time. */
 int td_detector_find_layer(const td_detector *detector, int32_t volume_id, int32_t layer_id);
 td_envelope td_layer_envelope(const td_detector_layer *layer);
+/* Whether a line along z through `point` lies inside every layer, as a beam must. */
+bool td_detector_surrounds(const td_detector *detector, const float point[2]);
 /* Whether every layer says what modules it has. */
 bool td_detector_has_modules(const td_detector *detector);
 /* The field that bends a track there, in tesla. */

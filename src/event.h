@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "common/tensor.h"
+#include "src/beam_fit.h"
 
 enum { TD_MAX_TENSORS = 32 };
 
@@ -24,6 +25,14 @@ typedef struct {
 /* The spec's name, type and shape, with no data. */
 td_tensor td_spec_tensor(const td_tensor_spec *spec);
 
+/* Where the beam is taken to be; see src/beam.h. */
+typedef struct {
+    float spot[3];
+    bool is_sought;  /* the next search must measure it */
+    int moves;       /* so far */
+    td_beam_fit fit; /* of the last search's tracks */
+} td_beam;
+
 /* Set `inputs` and `input_count`, perhaps `wanted`, zero the rest, then call td_model_check and
  * td_instance_run. */
 typedef struct {
@@ -35,6 +44,7 @@ typedef struct {
 
     const td_tensor *bound[TD_MAX_TENSORS]; /* the inputs in the model's order; NULL where absent */
     const struct td_hit_batch *sent_hits;   /* the batch's hits on the device, if they were made there */
+    td_beam beam;
     int64_t rows; /* hits, or nodes and edges: the measure by which batches are cut */
 
     td_tensor outputs[TD_MAX_TENSORS]; /* in the model's order; owned until td_event_release */

@@ -50,6 +50,7 @@ td_code td_hits_load(td_model *model, json_t *settings, td_detector **detector, 
     td_code code = td_settings_take(settings, fields, TD_COUNT(fields), &taken, error);
     if (code == TD_OK)
         code = read_detector(model, path, detector, error);
+    model->detector = *detector;
     if (code == TD_OK && cells && td_intake_load(model, *detector, cells, error) != TD_OK)
         code = td_error_context(error, "cells");
     json_decref(taken);
@@ -65,12 +66,6 @@ void td_hits_read_on_host(td_model *model, int slot)
 static const void *column(const td_event *event, int slot)
 {
     return event->bound[slot] ? event->bound[slot]->data : NULL;
-}
-
-const float *td_beam_spot(const td_event *event)
-{
-    static const float origin[3] = {0};
-    return event->bound[TD_HIT_BEAM_SPOT] ? column(event, TD_HIT_BEAM_SPOT) : origin;
 }
 
 enum { BLOCK = 64 }; /* a fixed length without early exits, so that the compiler vectorises it */
@@ -109,12 +104,11 @@ td_code td_hits_check(const td_detector *detector, int max_hits, td_event *event
         TD_TRY(td_detector_check_hits(detector, &hits, &event->error));
     for (int slot = TD_HIT_CLUSTER_WIDTH; slot <= TD_HIT_VAR_Z; slot++)
         TD_TRY(td_check_not_negative(event->bound[slot], &event->error));
-    const float *beam = td_beam_spot(event);
-    for (int i = 0; i < detector->layer_count; i++)
-        if (hypotf(beam[0], beam[1]) > detector->layers[i].r_min)
-            return td_fail(&event->error, TD_INVALID_ARGUMENT,
-                           "input 'beam_spot' (%g, %g) mm lies outside the innermost layer", beam[0],
-                           beam[1]);
+    const float *beam = event->beam.spot;
+    if (!td_detector_surrounds(detector, beam))
+        return td_fail(&event->error, TD_INVALID_ARGUMENT,
+                       "%s 'beam_spot' (%g, %g) mm lies outside the innermost layer",
+                       event->bound[TD_HIT_BEAM_SPOT] ? "input" : "the detector's", beam[0], beam[1]);
     return TD_OK;
 }
 
@@ -143,7 +137,7 @@ td_code td_hits_send(td_lane *lane, td_event *const *events, size_t count, td_hi
         described[i].first_width = advance(cursors, events[i], TD_HIT_CLUSTER_WIDTH);
         described[i].first_var_r = advance(cursors, events[i], TD_HIT_VAR_R);
         described[i].first_var_z = advance(cursors, events[i], TD_HIT_VAR_Z);
-        memcpy(described[i].beam, td_beam_spot(events[i]), sizeof described[i].beam);
+        memcpy(described[i].beam, events[i]->beam.spot, sizeof described[i].beam);
     }
     described[count] = (td_hit_event){.first_hit = cursors[TD_HIT_X]};
     *batch = (td_hit_batch){TD_SEND(lane, described, count + 1), (int32_t)count, cursors[TD_HIT_X]};
@@ -180,13 +174,14 @@ static void copy_required_columns(const td_model *model, const td_labelled_event
 td_code td_hits_sample(const td_model *model, const td_detector *detector, td_event *sample)
 {
     enum { TRACKS = 60 };
+    const float *beam = detector->beam_spot;
     td_particle particles[TRACKS];
     for (int i = 0; i < TRACKS; i++)
         particles[i] = (td_particle){.pt = 1 + i % 7,
                                      .eta = 3.5 * sin(i),
                                      .phi = M_PI + 0.03 * cos(3 * i),
                                      .charge = i % 2 ? 1 : -1,
-                                     .vertex = {0, 0, i % 5 * 10}};
+                                     .vertex = {beam[0], beam[1], beam[2] + (float)(i % 5 * 10)}};
     const td_simulation simulation = {.effects = TD_SMEARING | TD_SCATTERING | TD_OVERLAPS,
                                       .modules = model->cells ? model->cells->clusterer.table : NULL};
     td_labelled_event simulated;

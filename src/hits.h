@@ -53,9 +53,6 @@ static inline int64_t td_hit_count(const td_event *event)
     return event->bound[TD_HIT_X]->shape[0];
 }
 
-/* The event's beam spot, or the origin. */
-const float *td_beam_spot(const td_event *event);
-
 /* For an FP32 column, which may be NULL. */
 td_code td_check_not_negative(const td_tensor *input, td_error *error);
 td_code td_hits_check(const td_detector *detector, int max_hits, td_event *event);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/beam.h"
 #include "src/cells/intake.h"
 #include "src/device/cpu.h"
 #include "src/kind.h"
@@ -70,6 +71,22 @@ static void run_together(const td_instance *instance, td_lane *lane, td_event *c
     }
 }
 
+/* Runs again those events that show the beam to be elsewhere. `events` is the caller's to overwrite. */
+static void run_about_beams(const td_instance *instance, td_lane *lane, td_event **events, size_t count,
+                            td_run_report *report)
+{
+    for (size_t i = 0; i < count; i++)
+        td_beam_begin(instance->model, events[i]);
+    while (count > 0) {
+        run_together(instance, lane, events, count, report);
+        size_t moved = 0;
+        for (size_t i = 0; i < count; i++)
+            if (events[i]->error.code == TD_OK && td_beam_moves(instance->model, events[i]))
+                events[moved++] = events[i];
+        count = moved;
+    }
+}
+
 td_run_report td_instance_run(const td_instance *instance, td_lane *lane, td_event *const *events,
                               size_t count)
 {
@@ -82,7 +99,9 @@ td_run_report td_instance_run(const td_instance *instance, td_lane *lane, td_eve
         while (end < count && end - first < MAX_EVENTS &&
                rows + events[end]->rows <= lane->device->batch_rows)
             rows += events[end++]->rows;
-        run_together(instance, lane, events + first, end - first, &report);
+        td_event *part[MAX_EVENTS];
+        memcpy(part, events + first, (end - first) * sizeof(td_event *));
+        run_about_beams(instance, lane, part, end - first, &report);
     }
     return report;
 }

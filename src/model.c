@@ -7,6 +7,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "src/beam.h"
 #include "src/cells/intake.h"
 #include "src/files.h"
 #include "src/kind.h"
@@ -112,7 +113,11 @@ static td_code load_kind(td_model *model, json_t *settings, td_error *error)
     json_object_del(settings, "format");
     json_object_del(settings, "kind");
     TD_TRY(model->kind->load(model, settings, error));
-    return model->cells ? td_intake_declare(model, error) : TD_OK;
+    if (model->cells)
+        TD_TRY(td_intake_declare(model, error));
+    if (model->is_finder)
+        model->outputs[model->output_count++] = td_beam_output;
+    return TD_OK;
 }
 
 static td_code load_folder(td_model *model, const char *models_dir, const char *name, td_error *error)
@@ -162,5 +167,6 @@ td_code td_model_check(const td_model *model, td_event *event)
 {
     event->error.code = TD_OK;
     TD_TRY(td_event_bind(event, model->inputs, model->input_count));
+    td_beam_begin(model, event);
     return model->cells ? td_intake_check(model, event) : model->kind->check(model, event);
 }

@@ -22,9 +22,11 @@ typedef struct {
     td_tensor_spec inputs[TD_MAX_TENSORS], outputs[TD_MAX_TENSORS];
     size_t input_count, output_count;
     char *added_names[TD_MAX_TENSORS];
-    td_cell_intake *cells; /* NULL, unless it makes its hits from fired cells */
-    void *state;           /* the kind's */
-    uint64_t digest;       /* the hash so far, while loading */
+    const struct td_detector *detector; /* of a model that takes hits or cells; the kind owns it */
+    bool is_finder, finds_beam;         /* of seeds or tracks; see src/beam.h */
+    td_cell_intake *cells;              /* NULL, unless it makes its hits from fired cells */
+    void *state;                        /* the kind's */
+    uint64_t digest;                    /* the hash so far, while loading */
 } td_model;
 
 /* Loads MODELS_DIR/NAME/model.json. */

@@ -78,10 +78,15 @@ static bool are_made_hits(const td_tensor *outputs)
 td_code made_hits_take(made_hits *made, tensor_list *outputs, const td_cells *cells, td_error *error)
 {
     *made = (made_hits){0};
-    if (outputs->count < TD_CELL_OUTPUTS || !are_made_hits(&outputs->items[outputs->count - TD_CELL_OUTPUTS]))
+    size_t first = 0;
+    while (first + TD_CELL_OUTPUTS <= outputs->count && !are_made_hits(&outputs->items[first]))
+        first++;
+    if (first + TD_CELL_OUTPUTS > outputs->count)
         return TD_OK;
+    td_tensor hits[TD_CELL_OUTPUTS], *place = &outputs->items[first];
+    memcpy(hits, place, sizeof hits);
     outputs->count -= TD_CELL_OUTPUTS;
-    const td_tensor *hits = &outputs->items[outputs->count];
+    memmove(place, place + TD_CELL_OUTPUTS, (outputs->count - first) * sizeof *place);
     const int64_t count = made->named.hits.count = hits->shape[0];
     made->numbers = td_new_array(count, sizeof *made->numbers);
     int64_t *ids = made->named.hit_id = td_new_array(count, sizeof *ids);

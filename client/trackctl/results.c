@@ -7,6 +7,7 @@
 
 #include "client/trackctl/output.h"
 #include "client/trackctl/track_columns.h"
+#include "src/beam.h"
 
 event_label event_name(const char *path)
 {
@@ -33,6 +34,26 @@ static bool is_seeds(const td_tensor *output)
            output->shape[1] == 3;
 }
 
+/* The beam line, which d0 is measured from, goes on every row. */
+static bool is_beam(const td_tensor *output)
+{
+    return strcmp(output->name, td_beam_output.name) == 0 && output->dtype == td_beam_output.dtype &&
+           td_tensor_elements(output) == td_beam_output.shape[0];
+}
+
+static const float *find_beam(const tensor_list *outputs)
+{
+    for (const td_tensor *output = outputs->items; output < outputs->items + outputs->count; output++)
+        if (is_beam(output))
+            return output->data;
+    return NULL;
+}
+
+static bool is_plain(const track_columns *tracks, const td_tensor *output)
+{
+    return !track_columns_hold(tracks, output) && !is_beam(output);
+}
+
 static int64_t rows_of(const td_tensor *output)
 {
     return output->rank > 0 ? output->shape[0] : 1;
@@ -52,7 +73,7 @@ int64_t results_rows(const tensor_list *outputs)
     track_columns_find(outputs, &tracks);
     int64_t rows = tracks.hit_count;
     for (size_t i = 0; i < outputs->count; i++)
-        if (!track_columns_hold(&tracks, &outputs->items[i]))
+        if (is_plain(&tracks, &outputs->items[i]))
             rows = TD_MAX(rows, rows_of(&outputs->items[i]));
     return rows;
 }
@@ -81,7 +102,7 @@ void results_write_header(text_buffer *text, const tensor_list *outputs, bool wi
     if (track_columns_find(outputs, &tracks))
         track_columns_write_header(text, &tracks);
     for (const td_tensor *output = outputs->items; output < outputs->items + outputs->count; output++) {
-        if (track_columns_hold(&tracks, output))
+        if (!is_plain(&tracks, output))
             continue;
         if (is_seeds(output)) {
             text_add_string(text, "inner,middle,outer,");
@@ -94,6 +115,8 @@ void results_write_header(text_buffer *text, const tensor_list *outputs, bool wi
             text_word_cell(text, event_cell(output->name).text, suffix);
         }
     }
+    if (find_beam(outputs))
+        text_add_string(text, "beam_x,beam_y,");
     if (with_event)
         text_word_cell(text, EVENT_COLUMN, "");
     text_end_row(text);
@@ -160,23 +183,26 @@ void results_write_rows(text_buffer *text, const tensor_list *outputs, const td_
     plain_output plain[TD_MAX_TENSORS];
     size_t plain_count = 0;
     for (const td_tensor *output = outputs->items; output < outputs->items + outputs->count; output++)
-        if (!track_columns_hold(&tracks, output))
+        if (is_plain(&tracks, output))
             plain[plain_count++] =
                 (plain_output){output->dtype, output->data, rows_of(output), columns_of(output),
                                is_seeds(output) ? event->hit_id : NULL};
-    text_buffer label_cell = {0};
+    text_buffer ending = {0}; /* of every row */
+    const float *beam = find_beam(outputs);
+    if (beam)
+        text_float_cells(&ending, beam, 2, FLOAT_DIGITS);
     if (label)
-        text_word_cell(&label_cell, label, "");
-    text->failed |= label_cell.failed;
+        text_word_cell(&ending, label, "");
+    text->failed |= ending.failed;
 
     for (int64_t row = 0, rows = results_rows(outputs); row < rows && !text->failed; row++) {
         if (has_tracks)
             track_columns_write_row(text, &tracks, event->hit_id, row);
         for (size_t i = 0; i < plain_count; i++)
             write_cells(text, &plain[i], row);
-        if (label)
-            text_add(text, label_cell.bytes, label_cell.size);
+        if (ending.size > 0)
+            text_add(text, ending.bytes, ending.size);
         text_end_row(text);
     }
-    free(label_cell.bytes);
+    free(ending.bytes);
 }

@@ -97,13 +97,14 @@ typedef struct {
 
 /* Counts a hit or a hole. Each pass weighs only the layers that it is the first to search. */
 TD_INLINE void td_weigh_step(const td_follow_args *args, td_branch_lanes *b, const td_prediction *p,
-                             bool is_outward, td_mask takes, td_vf weight)
+                             bool is_outward, td_mask takes, td_mask was_read_out, td_vf weight)
 {
     const float overlap_weight = 3; /* the most: the track is known to be here already */
     const td_vf zero = td_splat(0), taken = td_flag(takes);
     const td_mask is_new =
         is_outward ? td_is_set(b->seed_hits_passed) : td_less(td_splat(2), b->seed_hits_passed);
-    const td_vf missed = b->is_alive * (1.0F - taken) * (1.0F - b->stays) * td_is_hole(args, p);
+    const td_vf missed =
+        b->is_alive * (1.0F - taken) * (1.0F - b->stays) * td_flag(was_read_out) * td_is_hole(args, p);
     b->open_holes += missed * TD_GATHER(args->layers, counts_holes, p->layer);
     b->open_weight += td_select(is_new, missed * TD_GATHER(args->layers, hole_weight, p->layer), zero);
     const td_vf gain = td_select(td_is_set(b->stays), td_min(weight, td_splat(overlap_weight)),
@@ -136,7 +137,8 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_la
     }
     const td_vf least = td_select(td_is_set(b->stays), zero, TD_GATHER(args->layers, hole_weight, p.layer));
     const td_mask takes = td_is_set(is_given) | (td_is_set(b->is_alive) & td_less(least, best.weight));
-    td_weigh_step(args, b, &p, is_outward, takes, td_select(td_is_set(is_given), zero, best.weight));
+    td_weigh_step(args, b, &p, is_outward, takes, best.was_read_out,
+                  td_select(td_is_set(is_given), zero, best.weight));
     b->seed_hits_passed += is_seed_hit;
 
     const td_vf depth = td_take_hit(args, &moved, &p, td_to_bits(best.hit));

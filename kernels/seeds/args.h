@@ -9,6 +9,7 @@
 #include "kernels/hit_index.h"
 #include "kernels/hits.h"
 #include "kernels/quad.h"
+#include "kernels/sighting.h"
 
 enum {
     TD_MAX_SEEDS_PER_MIDDLE = 16,
@@ -113,6 +114,7 @@ typedef struct {
 typedef struct {
     float *x, *y, *z, *r, *phi;
     float *var_r, *var_z; /* only for chaining */
+    float *occupancy;     /* only for the likelihood: see td_occupancy */
     td_quad *points;      /* x, y, z, and the larger of its two variances */
     td_quad *details;     /* r, var_r, var_z, and its layer's depth */
     int32_t *row;         /* in the batch */
@@ -126,6 +128,7 @@ typedef struct {
 
 typedef struct {
     int32_t inner, middle, outer; /* sorted hits */
+    int32_t innermost;            /* of its chain, or else `inner` */
     float q_over_pt, d0, quality;
     float
         triplet_quality; /* without the odds of chained hits, but with unconfirmed_penalty if those are few */
@@ -185,6 +188,7 @@ typedef struct {
     bool gives_batch_rows;
     int32_t *output_hits;
     float *output_q_over_pt, *output_d0, *output_quality, *output_triplet_quality;
+    td_sighting *output_sightings; /* or NULL */
 } td_seed_args;
 
 /* The floats in a searcher's workspace: lists, windows, then seeds. A list is emptied once it has enough, and

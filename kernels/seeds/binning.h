@@ -67,6 +67,19 @@ TD_INLINE void td_find_bin(const td_seed_args *args, int64_t row)
                          : (event_index * args->layer_count + layer) * bins + (bin < bins ? bin : bins - 1);
 }
 
+/* The hits of a bin's layer in its sector of phi and the two beside it, as a share of the fewest that a busy
+ * event has there; at most 1. */
+TD_INLINE float td_occupancy(const td_seed_args *args, int32_t bin)
+{
+    const float busy = 32;
+    const int32_t bins = args->cuts.phi_bins, width = bins / TD_PHI_SECTORS, own = bin & (bins - width);
+    const int32_t *offsets = args->bin_offsets + (bin & -bins);
+    const int32_t first = (own - width) & (bins - 1), last = (own + width) & (bins - 1);
+    const int32_t hits =
+        offsets[last + width] - offsets[first] + (last < first ? offsets[bins] - offsets[0] : 0);
+    return (float)hits < busy ? (float)hits / busy : 1;
+}
+
 TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
 {
     const td_sorted_hits *hits = &args->hits;
@@ -78,6 +91,8 @@ TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
         hits->points[at] = hits->details[at] = nothing;
         if (hits->var_r)
             hits->var_r[at] = hits->var_z[at] = 0;
+        if (hits->occupancy)
+            hits->occupancy[at] = 0;
         return;
     }
     const int32_t row = hits->row[at], event_index = td_event_of_row(&args->batch, row);
@@ -101,6 +116,8 @@ TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
     hits->points[at] = point;
     hits->details[at] = detail;
     hits->layer[at] = layer;
+    if (hits->occupancy)
+        hits->occupancy[at] = td_occupancy(args, args->bin[row]);
     if (hits->var_r) {
         hits->var_r[at] = var_r;
         hits->var_z[at] = var_z;

@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
     td_search_columns search;
-    float hits[TD_ROLES][TD_LANES], events[TD_LANES], layers[TD_LANES]; /* as bits */
+    float hits[TD_ROLES][TD_LANES], innermost[TD_LANES], events[TD_LANES], layers[TD_LANES]; /* as bits */
     float beam_shift[TD_LANES], softness[TD_LANES], quality[TD_LANES], found[TD_LANES], work[TD_LANES];
 } td_chain_columns;
 
@@ -201,8 +201,11 @@ TD_INLINE td_vf td_grow_chain(const td_seed_args *args, td_chains *chains, td_di
                             td_abs(td_select(is_barrel, sought.radial_cos, sought.tau));
         const td_vf reach = sqrtf(cuts->max_chi2) * td_sqrt(sought.var_left + sought.hit_var_phi) +
                             along * td_abs(sought.radial_sin);
-        const td_hit_window window = td_open_window(
-            &index, (chains->first_group + next.layer) * index.phi_bins, sought.x, sought.y, radius, reach);
+        const td_vi first_bin = (chains->first_group + next.layer) * index.phi_bins;
+        const td_hit_window window = td_open_window(&index, first_bin, sought.x, sought.y, radius, reach);
+        const td_mask was_read_out = td_was_read_out(
+            &index, first_bin, &window,
+            td_mean_layer_hits(&index, chains->first_group * index.phi_bins, args->layer_count));
         const td_best_hit best =
             td_search_hits(&index, &sought, &window, lanes, cuts->max_chi2, &columns->search);
         chains->work += td_select(is_alive, td_to_float(window.count), zero);
@@ -212,14 +215,14 @@ TD_INLINE td_vf td_grow_chain(const td_seed_args *args, td_chains *chains, td_di
         const td_mask takes = is_alive & td_less(td_splat(-cuts->hole_penalty), gain);
         weight += td_select(takes, gain - missed, zero);
         if (direction == TD_INWARD) /* most tracks that go further in have a seed there */
-            weight -= td_select(is_alive & td_less(zero, td_to_float(window.layer_hits)),
-                                td_splat(cuts->late_penalty), zero);
+            weight -= td_select(is_alive & was_read_out, td_splat(cuts->late_penalty), zero);
         chains->found += td_select(takes, td_splat(1), zero);
-        /* A layer with no hit in the whole event was not read out, and costs next to nothing. */
-        const td_vf penalty =
-            td_select(td_equal(window.layer_hits, 0), td_splat(1e-6F), td_splat(cuts->hole_penalty));
+        /* A layer that was not read out costs next to nothing. */
+        const td_vf penalty = td_select(was_read_out, td_splat(cuts->hole_penalty), td_splat(1e-6F));
         missed = td_select(takes, zero, missed + td_select(is_alive, penalty, zero));
         td_append_hit(args, &end, td_to_bits(best.hit), takes);
+        if (direction == TD_INWARD)
+            td_store(columns->innermost, td_select(takes, best.hit, td_load(columns->innermost)));
     }
     /* A particle may stop in the material, so the layers beyond its last hit count against it only so far. */
     return weight - (direction == TD_OUTWARD ? td_min(missed, td_splat(cuts->stop_penalty)) : missed);
@@ -235,7 +238,7 @@ TD_INLINE td_chains td_load_chains(const td_seed_args *args, const td_seed *seed
         const td_seed *seed = &seeds[lane < count ? lane : count - 1];
         const int32_t event = td_event_of_row(&args->batch, args->hits.row[seed->middle]);
         const float *beam = args->batch.events[event].beam;
-        columns->hits[TD_INNER_ROLE][lane] = td_own(td_splat_index(seed->inner));
+        columns->innermost[lane] = columns->hits[TD_INNER_ROLE][lane] = td_own(td_splat_index(seed->inner));
         columns->hits[TD_MIDDLE_ROLE][lane] = td_own(td_splat_index(seed->middle));
         columns->hits[TD_OUTER_ROLE][lane] = td_own(td_splat_index(seed->outer));
         columns->events[lane] = td_own(td_splat_index(event));
@@ -300,6 +303,7 @@ TD_INLINE void td_chain_vector(const td_seed_args *args, td_seed *seeds, int cou
         const float gain = columns->quality[lane], most = args->cuts.quality.unconfirmed_penalty;
         seeds[lane].quality -= gain;
         seeds[lane].triplet_quality += gain < 0 ? most : gain < most ? most - gain : 0;
+        seeds[lane].innermost = td_index_at(columns->innermost, lane);
         seeds[lane].confirmed = columns->found[lane] > 0;
     }
     td_charge_chains(args, columns, count);

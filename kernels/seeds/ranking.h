@@ -111,6 +111,7 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, con
             const td_seed seed = {td_index_at(td_column(triplets, TD_INNER_ROLE), i),
                                   td_index_at(td_column(triplets, TD_MIDDLE_ROLE), i),
                                   td_index_at(td_column(triplets, TD_OUTER_ROLE), i),
+                                  td_index_at(td_column(triplets, TD_INNER_ROLE), i),
                                   td_column(triplets, TD_TRIPLET_Q_OVER_PT)[i],
                                   td_column(triplets, TD_TRIPLET_D0)[i],
                                   qualities[i],

@@ -4,6 +4,7 @@
 #define TD_KERNELS_SEEDS_SELECTION_H
 
 #include "kernels/seeds/search.h"
+#include "kernels/seeds/sighting.h"
 #include "kernels/sortable.h"
 #include "kernels/z0_votes.h"
 
@@ -169,6 +170,8 @@ TD_INLINE void td_write_seeds(const td_seed_args *args, int64_t item)
         args->output_d0[at] = seed->d0;
         args->output_quality[at] = seed->quality;
         args->output_triplet_quality[at] = seed->triplet_quality;
+        if (args->output_sightings)
+            args->output_sightings[at] = td_sight_seed(args, seed);
     }
 }
 

@@ -139,12 +139,14 @@ TD_INLINE td_triplet_fits td_fit(const td_triplet_cuts *cuts, const td_pivots *m
 
 /* Minus the log of the odds that a triplet is a prompt track and not three unrelated hits, less the breaking
  * angle's part. Chance triplets grow with the patch of detector that the errors allow, where the density of
- * hits falls as 1 / r^2. */
-TD_INLINE td_vf td_unlikelihood(const td_seed_cuts *cuts, const td_triplet_fits *fit, td_vf tau)
+ * hits falls as 1 / r^2, and with the square of the `occupancy` about the middle hit. */
+TD_INLINE td_vf td_unlikelihood(const td_seed_cuts *cuts, const td_triplet_fits *fit, td_vf tau,
+                                td_vf occupancy)
 {
     const float per_typical_patch = 2e4F; /* per mm; puts a perfect triplet in a pixel barrel near 0 */
     const td_vf spans = fit->s_in * fit->s_out / fit->radii,
-                patch = spans * spans * (fit->s_in + fit->s_out) * per_typical_patch;
+                patch =
+                    spans * spans * (fit->s_in + fit->s_out) * per_typical_patch * (occupancy * occupancy);
     const td_vf patch2 = patch * patch * fit->turn_variance * fit->dtau_variance / (1.0F + tau * tau);
     const td_vf excess = fit->d0 / fit->d0_per_q_over_pt, prompt_q_over_pt = fit->q_over_pt + excess;
     return 0.5F * td_log(td_max(patch2, td_splat(1e-30F))) +
@@ -171,9 +173,13 @@ TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_seed_layer *layer
                           out = td_load_doublets(args, &m, TD_OUTWARD, td_column(pairs, TD_OUTER_ROLE) + at);
         const td_triplet_fits fit = td_fit(&cuts->triplet, &m, &in, &out);
         const td_vf breaking_chi2 = fit.dtau * fit.dtau / fit.dtau_variance;
-        const td_vf quality = cuts->quality.ranking == TD_RANK_BY_D0
-                                  ? fit.d0 * fit.d0
-                                  : 0.5F * breaking_chi2 + td_unlikelihood(cuts, &fit, in.tau);
+        const td_vf quality =
+            cuts->quality.ranking == TD_RANK_BY_D0
+                ? fit.d0 * fit.d0
+                : 0.5F * breaking_chi2 +
+                      td_unlikelihood(cuts, &fit, in.tau,
+                                      td_gather(args->hits.occupancy,
+                                                td_to_bits(td_load(td_column(pairs, TD_MIDDLE_ROLE) + at))));
 
         const uint32_t bits = td_mask_bits(
             in.passes & out.passes & fit.passes & td_is_short_enough(&cuts->doublet, fit.s_in, in.tau) &

@@ -120,6 +120,20 @@ TD_INLINE void td_tally_candidates(const td_walk_args *args, int64_t event)
     args->tallies[event].tracks = args->track_places[args->first_node[event]];
 }
 
+/* A network doubts a short track as much as chance ones were common in its training events. Those fall with
+ * the square of the hits, so in a sparse event an edge that has no rival at either end is more likely. */
+TD_INLINE void td_raise_lone_edge(const td_walk_args *args, int64_t edge)
+{
+    const int32_t source = args->graph.source[edge], target = args->graph.target[edge];
+    const int32_t *out = args->graph.offsets[TD_OUTGOING] + source,
+                  *in = args->graph.offsets[TD_INCOMING] + target;
+    const td_hit_event *event = &args->hits.events[td_event_of_row(&args->hits, args->node_rows[source])];
+    const float score = args->scores[edge],
+                ratio = (float)args->cuts.sparse_hits / (float)(event[1].first_hit - event->first_hit);
+    const bool is_raised = ratio > 1 && score > 0 && out[1] - out[0] == 1 && in[1] - in[0] == 1;
+    args->raised_scores[edge] = is_raised ? score / (score + (1 - score) / (ratio * ratio)) : score;
+}
+
 TD_INLINE void td_flag_overflow(const td_walk_args *args, int64_t edge)
 {
     if (args->scores[edge] >= 0)

@@ -13,6 +13,7 @@ typedef struct {
     int min_hits;
     float min_weight; /* of a path, for TD_BEST_FIRST */
     float overlap[2]; /* mm, and mm per mm along the track: how far from it a second hit on a layer may be */
+    int sparse_hits;  /* an event with fewer has its scores raised; see td_raise_lone_edge */
 } td_walk_cuts;
 
 typedef struct {
@@ -45,6 +46,7 @@ typedef struct {
     /* Zero, but at each track's first place in `found`: 1, and its length. Both are then scanned. */
     int32_t *track_places, *hit_places;
 
+    float *raised_scores;
     td_walker *walkers; /* by node */
     int32_t *track_offsets, *track_hits;
     td_walk_tally *tallies; /* event_count + 1 */

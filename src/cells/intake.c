@@ -37,7 +37,7 @@ td_code td_intake_declare(td_model *model, td_error *error)
                            "the model needs the hit column '%s', which cannot be made from cells",
                            input->name);
     }
-    if (model->output_count + TD_CELL_OUTPUTS > TD_MAX_TENSORS)
+    if (model->output_count + TD_CELL_OUTPUTS + model->is_finder > TD_MAX_TENSORS)
         return td_fail(error, TD_INVALID_ARGUMENT, "a model has at most %d outputs", TD_MAX_TENSORS);
     memcpy(model->outputs + model->output_count, td_cell_outputs, sizeof td_cell_outputs);
     model->output_count += TD_CELL_OUTPUTS;
@@ -60,7 +60,7 @@ static td_code view_as_hits(const td_model *model, const td_event *event, const 
     for (size_t slot = TD_CELL_INPUTS; slot < model->input_count; slot++)
         if (event->bound[slot])
             view->inputs[count++] = *event->bound[slot];
-    view->event = (td_event){view->inputs, count, event->wanted, event->wanted_count};
+    view->event = (td_event){view->inputs, count, event->wanted, event->wanted_count, .beam = event->beam};
     TD_TRY(td_event_bind(&view->event, model->cells->kind_inputs, model->cells->kind_input_count));
     return model->kind->check(model, &view->event);
 }
@@ -94,19 +94,17 @@ static void take_answer(td_event *event, const td_event *view)
     memcpy(event->outputs, view->outputs, view->output_count * sizeof *event->outputs);
     event->output_count += view->output_count;
     event->error = view->error;
+    event->beam = view->beam;
 }
 
 static td_code make_hits(const td_model *model, const void *placed_modules, td_lane *lane,
                          td_event *const *events, size_t count, td_made_hits *hits)
 {
-    enum { BEAM_SPOT = TD_CELL_INPUTS + TD_HIT_BEAM_SPOT - TD_MADE_COLUMNS };
     float *beams = NULL;
     if (!TD_HOST_SCRATCH(lane, beams, 3 * count))
         return lane->error.code;
-    memset(beams, 0, 3 * count * sizeof *beams);
     for (size_t i = 0; i < count; i++)
-        if (events[i]->bound[BEAM_SPOT])
-            memcpy(beams + 3 * i, events[i]->bound[BEAM_SPOT]->data, 3 * sizeof *beams);
+        memcpy(beams + 3 * i, events[i]->beam.spot, sizeof events[i]->beam.spot);
     return td_clusterer_run(&model->cells->clusterer, placed_modules, lane, events, beams, count, hits);
 }
 
@@ -116,7 +114,7 @@ static size_t view_batch(const td_model *model, td_event *const *events, size_t 
 {
     size_t sound_count = 0;
     for (size_t i = 0; i < count; i++) {
-        views[i].event = (td_event){.error = events[i]->error};
+        views[i].event = (td_event){.beam = events[i]->beam, .error = events[i]->error};
         if (!events[i]->error.code && view_as_hits(model, events[i], events[i]->outputs, &views[i]) == TD_OK)
             sound[sound_count++] = &views[i].event;
     }

@@ -1,4 +1,5 @@
 /* Reads a gnn_tracks model, and the edge_scores model that it names. */
+#include "src/beam.h"
 #include "src/gnn/pipeline.h"
 #include "src/network/features.h"
 #include "src/settings.h"
@@ -37,6 +38,8 @@ td_code td_gnn_load(td_gnn *gnn, td_model *model, json_t *settings, td_error *er
 {
     td_model_declare(model, td_hit_inputs, TD_HIT_INPUTS, td_track_outputs, TD_TRACK_OUTPUTS);
     TD_TRY(td_hits_load(model, settings, &gnn->detector, &gnn->max_hits, error));
+    /* A trigger asks whether the tracks come from the beam, so they must not decide where that is. */
+    TD_TRY(td_beam_load(model, settings, !json_object_get(settings, "trigger"), error));
     const char *network = NULL;
     json_t *graph = NULL, *tracks = NULL, *fit = NULL, *vertices = NULL, *trigger = NULL;
     const td_setting fields[] = {

@@ -2,6 +2,7 @@
  * filter. */
 #include <stdlib.h>
 
+#include "src/beam.h"
 #include "src/following/follower.h"
 #include "src/kind.h"
 #include "src/settings.h"
@@ -33,7 +34,7 @@ static const char usual_seeding[] =
     " \"confirmation\": {\"max_dq_over_pt\": 0, \"sigmas\": 3, \"votes\": 0},"
     " \"quality\": {\"rank_by\": \"likelihood\", \"max_d0_penalty\": 5.5, \"pt_penalty\": 1.5, "
     "\"unconfirmed_penalty\": 5,"
-    "  \"trusted\": -0.5, \"max_unconfirmed\": 9, \"max_confirmed\": 16, \"max_unconfirmed_excess\": 3,"
+    "  \"trusted\": -0.5, \"max_unconfirmed\": 11, \"max_confirmed\": 16, \"max_unconfirmed_excess\": 3,"
     "  \"max_confirmed_excess\": 4},"
     " \"seeds_per_middle\": 2, \"phi_bins\": 1024}";
 
@@ -56,6 +57,7 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
     if (!self)
         return td_fail_memory(error);
     TD_TRY(td_hits_load(model, settings, &self->detector, &self->max_hits, error));
+    TD_TRY(td_beam_load(model, settings, true, error));
     json_t *seeding = NULL, *following = NULL, *fit = NULL, *vertices = NULL;
     const td_setting fields[] = {
         {"seeding", TD_SETTING_OBJECT, &seeding},

@@ -1,6 +1,7 @@
 /* Pixel hits in, tracks and vertices out, as in CMS's Patatrack (Bocci et al., arXiv:2008.13461). */
 #include <stdlib.h>
 
+#include "src/beam.h"
 #include "src/kind.h"
 #include "src/settings.h"
 #include "src/tuplets/finder.h"
@@ -24,6 +25,7 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
     if (!self)
         return td_fail_memory(error);
     TD_TRY(td_hits_load(model, settings, &self->detector, &self->max_hits, error));
+    TD_TRY(td_beam_load(model, settings, true, error));
     self->fitter = (td_fitter){self->detector, .finds_vertices = true};
     json_t *vertices = NULL, *taken = NULL;
     td_code code =

@@ -1,6 +1,7 @@
 /* Hits in, triplets of hits out: the seeding of ATLAS's Fast Track Finder. */
 #include <stdlib.h>
 
+#include "src/beam.h"
 #include "src/kind.h"
 #include "src/seeding/seeder.h"
 #include "src/transfer.h"
@@ -28,6 +29,8 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
     if (!self)
         return td_fail_memory(error);
     TD_TRY(td_hits_load(model, settings, &self->detector, &self->max_hits, error));
+    TD_TRY(td_beam_load(model, settings, true, error));
+    self->seeder.gives_sightings = model->finds_beam;
     return td_seeder_load(&self->seeder, self->detector, settings, error);
 }
 
@@ -74,7 +77,18 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
         for (size_t output = 0; !events[i]->error.code && output < TD_COUNT(outputs); output++)
             td_fetch_output(lane, events[i], &outputs[output], results[output], seeds);
     }
-    return lane->device->ops->wait(lane);
+    bool seeks_beam = false;
+    for (size_t i = 0; i < count; i++)
+        seeks_beam |= events[i]->beam.is_sought;
+    const td_sighting *sightings =
+        seeks_beam ? TD_RECEIVE(lane, found.sightings, found.tallies[count].first_seed) : NULL;
+    TD_TRY(lane->device->ops->wait(lane));
+    for (size_t i = 0; i < count; i++) {
+        const int64_t first = found.tallies[i].first_seed, seeds = found.tallies[i + 1].first_seed - first;
+        if (!events[i]->error.code && events[i]->beam.is_sought)
+            td_beam_measure(events[i], sightings + first, seeds);
+    }
+    return TD_OK;
 }
 
 static td_code sample(const td_model *model, td_event *event)

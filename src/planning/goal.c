@@ -7,12 +7,11 @@
 td_code td_goal_read(json_t *section, const td_detector *detector, td_goal *goal, td_error *error)
 {
     const double beam_lengths = 4, least_z0 = 40;
-    *goal = (td_goal){
-        .min_pt = 1,
-        .max_d0 = 0.5,
-        .max_z0 = fmax(ceil(beam_lengths * detector->beam_size[2] + fabsf(detector->beam_spot[2])), least_z0),
-        .max_eta = 4,
-        .efficiency = 0.99};
+    *goal = (td_goal){.min_pt = 1,
+                      .max_d0 = 0.5,
+                      .max_z0 = fmax(ceil(beam_lengths * detector->beam_size[2]), least_z0),
+                      .max_eta = 4,
+                      .efficiency = 0.99};
     const td_setting fields[] = {
         {"min_pt", TD_SETTING_DOUBLE, &goal->min_pt, 0.1, 100},
         {"max_d0", TD_SETTING_DOUBLE, &goal->max_d0, 0, 10},

@@ -1,5 +1,7 @@
 #include "src/planning/trial.h"
 
+#include <string.h>
+
 #include "common/array.h"
 #include "src/planning/cover.h"
 
@@ -19,10 +21,10 @@ static td_code try_event(const td_seeder *seeder, const void *resident, const td
                          td_lane *lane, bool *is_found, td_plan_score *score)
 {
     const td_hit_columns columns = td_trial_hits(trial);
-    td_tensor inputs[TD_HIT_TENSORS + 1] = {
-        [TD_HIT_TENSORS] = {"beam_spot", TD_FP32, 1, {3}, trial->beam_spot}};
+    td_tensor inputs[TD_HIT_TENSORS];
     td_hit_tensors(&columns, inputs);
     td_event event = {inputs, TD_COUNT(inputs)}, *batch[] = {&event};
+    memcpy(event.beam.spot, trial->beam_spot, sizeof event.beam.spot);
     if (td_event_bind(&event, td_hit_inputs, TD_HIT_INPUTS) != TD_OK)
         return (lane->error = event.error).code;
     td_hit_batch hits;

@@ -65,6 +65,8 @@ static void bin_hits(td_lane *lane, td_seed_args *args)
         TD_SCRATCH(lane, sorted->var_r, with_slack);
         TD_SCRATCH(lane, sorted->var_z, with_slack);
     }
+    if (args->cuts.quality.ranking == TD_RANK_BY_LIKELIHOOD)
+        TD_SCRATCH(lane, sorted->occupancy, with_slack);
     TD_SCRATCH(lane, sorted->points, with_slack);
     TD_SCRATCH(lane, sorted->details, with_slack);
     TD_SCRATCH(lane, sorted->row, hits);
@@ -176,7 +178,7 @@ td_code td_seeder_bin(const td_seeder *seeder, const void *resident, td_lane *la
     if (!TD_HOST_SCRATCH(lane, regions, hits->event_count))
         return lane->error.code;
     for (int32_t i = 0; i < hits->event_count; i++)
-        regions[i] = td_seeder_region(seeder, td_beam_spot(events[i]),
+        regions[i] = td_seeder_region(seeder, events[i]->beam.spot,
                                       roi_slot == TD_NO_ROI ? NULL : events[i]->bound[roi_slot]);
     *args = (td_seed_args){seeder->cuts,
                            placed[LAYERS],
@@ -214,6 +216,8 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
         search_and_select(lane, &args, needed, tallies);
     }
     TD_TRY(lane->error.code);
+    if (seeder->gives_sightings)
+        TD_SCRATCH(lane, args.output_sightings, tallies[hits->event_count].first_seed);
     write_seeds(lane, &args, tallies[hits->event_count].first_seed);
     TD_TRY(lane->error.code);
 
@@ -223,7 +227,12 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
                          "the event's hits are so crowded that seeding needs more than the model's max_work "
                          "and max_work_per_hit allow it: %" PRIu64 " combinations",
                          td_seeder_work_limit(seeder, events[i]));
-    *found = (td_found_seeds){tallies,        args.output_hits,    args.output_q_over_pt,
-                              args.output_d0, args.output_quality, args.output_triplet_quality};
+    *found = (td_found_seeds){tallies,
+                              args.output_hits,
+                              args.output_q_over_pt,
+                              args.output_d0,
+                              args.output_quality,
+                              args.output_triplet_quality,
+                              args.output_sightings};
     return TD_OK;
 }

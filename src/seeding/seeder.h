@@ -20,7 +20,7 @@ typedef struct {
     td_seed_link *links;
     int32_t *successors;
     int32_t first_link[2 * TD_MAX_LAYERS + 1], first_successor[2 * TD_MAX_LAYERS + 1], most_links;
-    bool gives_batch_rows;
+    bool gives_batch_rows, gives_sightings;
 } td_seeder;
 
 static inline const td_detector_layer *td_seeder_layer(const td_seeder *seeder, int layer)
@@ -57,6 +57,7 @@ typedef struct {
     const int32_t *hits; /* [seeds][3]: rows of the seed's own event, unless `gives_batch_rows` */
     const float *q_over_pt, *d0, *quality;
     const float *triplet_quality; /* as in td_seed */
+    const td_sighting *sightings; /* if the seeder `gives_sightings` */
 } td_found_seeds;
 
 /* `roi_slot` is the model's input for regions of interest, or TD_NO_ROI. An event that needs too much work

@@ -178,6 +178,8 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
     TD_TRY(read_confirmation(confirmation, &cuts->confirmation, error));
     TD_TRY(read_quality_cuts(quality, &cuts->quality, error));
     TD_TRY(read_chaining(chaining, cuts, error));
+    if (cuts->quality.ranking == TD_RANK_BY_LIKELIHOOD)
+        cuts->phi_bins = TD_MAX(cuts->phi_bins, TD_PHI_SECTORS);
     layers.has_zones = zones != NULL;
     TD_TRY(td_seeder_set_up_layers(seeder, &layers, error));
     TD_TRY(td_seeder_set_up_pairs(seeder, pairs, layers.has_zones, error));

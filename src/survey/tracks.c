@@ -36,6 +36,18 @@ static bool is_near_beam(const td_detector *detector, const td_particle *particl
            1;
 }
 
+/* How many equally busy collisions the particles amount to, from their z in order. */
+static double count_collisions(const double *z, int64_t count)
+{
+    double squares = 0;
+    for (int64_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && z[end] == z[first])
+            end++;
+        squares += (double)(end - first) * (double)(end - first);
+    }
+    return (double)count * (double)count / squares;
+}
+
 /* The first round finds the beam among all vertices, and the second measures those on it. */
 static td_code measure_beam(const td_survey_input *input, td_detector *detector, td_error *error)
 {
@@ -57,6 +69,11 @@ static td_code measure_beam(const td_survey_input *input, td_detector *detector,
         if (count < TD_LEAST_SAMPLES)
             break;
         const td_spread spread = td_find_spread(values, count);
+        const double enough_collisions = 10; /* fewer do not show where along the beam the next will be */
+        if (axis == 2 && count_collisions(values, count) < enough_collisions) {
+            detector->beam_size[axis] = fmaxf(detector->beam_size[axis], (float)fabs(spread.median));
+            continue;
+        }
         detector->beam_spot[axis] = (float)spread.median;
         detector->beam_size[axis] = (float)spread.width;
     }

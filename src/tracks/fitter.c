@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "src/beam.h"
 #include "src/helix.h"
 #include "src/settings.h"
 #include "src/transfer.h"
@@ -276,16 +277,34 @@ static void fetch(const td_fitter *fitter, td_lane *lane, const td_fitted_tracks
     const int64_t first = tallies[number].first_track, tracks = tallies[number + 1].first_track - first;
     const int64_t first_hit = tallies[number].first_hit, hits = tallies[number + 1].first_hit - first_hit;
     const int32_t *offsets = columns->offsets + first + number;
-    const float *params = columns->params + first * TD_PARAMETERS;
+    const float *params = columns->params + first * TD_PARAMETERS,
+                *cov = columns->cov + first * TD_COVARIANCES;
     td_fetch_output(lane, event, &specs[TD_TRACK_OFFSETS], offsets, tracks + 1);
     td_fetch_output(lane, event, &specs[TD_TRACK_HITS], columns->hits + first_hit, hits);
     td_fetch_output(lane, event, &specs[TD_TRACK_PARAMS], params, tracks);
-    td_fetch_output(lane, event, &specs[TD_TRACK_COV], columns->cov + first * TD_COVARIANCES, tracks);
+    td_fetch_output(lane, event, &specs[TD_TRACK_COV], cov, tracks);
     td_fetch_output(lane, event, &specs[TD_TRACK_CHI2], columns->chi2 + first, tracks);
     if (fitter->feeds_trigger) {
         td_insist_on_output(lane, event, TD_TRACK_OFFSETS, offsets);
         td_insist_on_output(lane, event, TD_TRACK_PARAMS, params);
     }
+    if (event->beam.is_sought) {
+        td_insist_on_output(lane, event, TD_TRACK_PARAMS, params);
+        td_insist_on_output(lane, event, TD_TRACK_COV, cov);
+    }
+}
+
+static void measure_beam(td_lane *lane, td_event *event)
+{
+    const float *params = event->outputs[TD_TRACK_PARAMS].data, *cov = event->outputs[TD_TRACK_COV].data;
+    const int64_t count = event->outputs[TD_TRACK_PARAMS].shape[0];
+    td_sighting *tracks = NULL;
+    if (!TD_HOST_SCRATCH(lane, tracks, count))
+        return;
+    for (int64_t i = 0; i < count; i++, params += TD_PARAMETERS, cov += TD_COVARIANCES)
+        tracks[i] = (td_sighting){cosf(params[TD_PHI]), sinf(params[TD_PHI]), params[TD_Z0], params[TD_D0],
+                                  cov[TD_VARIANCE_AT(TD_D0)]};
+    td_beam_measure(event, tracks, count);
 }
 
 static td_code find_vertices(const td_vertex_cuts *cuts, td_lane *lane, const td_fitted_tracks *columns,
@@ -308,8 +327,12 @@ td_code td_fitter_deliver(const td_fitter *fitter, td_lane *lane, const td_fitte
     for (size_t i = 0; i < count; i++)
         if (events[i]->error.code == TD_OK)
             fetch(fitter, lane, columns, tallies, (int32_t)i, events[i]);
-    return fitter->finds_vertices ? find_vertices(&fitter->vertex_cuts, lane, columns, tallies, events, count)
-                                  : lane->device->ops->wait(lane);
+    TD_TRY(fitter->finds_vertices ? find_vertices(&fitter->vertex_cuts, lane, columns, tallies, events, count)
+                                  : lane->device->ops->wait(lane));
+    for (size_t i = 0; i < count; i++)
+        if (events[i]->error.code == TD_OK && events[i]->beam.is_sought)
+            measure_beam(lane, events[i]);
+    return lane->error.code;
 }
 
 td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hit_batch *batch,

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "src/hits.h"
 #include "src/settings.h"
 #include "src/tracks/fitter.h"
 
@@ -32,7 +31,7 @@ td_code td_trigger_load(td_trigger *trigger, td_model *model, json_t *settings, 
 static int32_t count_prompt_tracks(const td_trigger *trigger, const td_event *event)
 {
     const int32_t *offsets = event->outputs[TD_TRACK_OFFSETS].data;
-    const float *params = event->outputs[TD_TRACK_PARAMS].data, beam_z = td_beam_spot(event)[2];
+    const float *params = event->outputs[TD_TRACK_PARAMS].data, beam_z = event->beam.spot[2];
     int32_t count = 0;
     for (int64_t track = 0; track < event->outputs[TD_TRACK_PARAMS].shape[0];
          track++, params += TD_PARAMETERS)

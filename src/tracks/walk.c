@@ -1,6 +1,7 @@
 #include "src/tracks/walk.h"
 
 #include "src/graphs/components.h"
+#include "src/hits.h"
 #include "src/settings.h"
 
 td_code td_walk_cuts_read(json_t *settings, td_walk_cuts *cuts, td_error *error)
@@ -14,6 +15,7 @@ td_code td_walk_cuts_read(json_t *settings, td_walk_cuts *cuts, td_error *error)
         {"branch_score", TD_SETTING_FLOAT, &cuts->branch_score, 0, 1},
         {"min_hits", TD_SETTING_INT, &cuts->min_hits, 1, 1000},
         {"min_weight", TD_SETTING_FLOAT, &cuts->min_weight, 0, 1000},
+        {"sparse_hits", TD_SETTING_INT, &cuts->sparse_hits, 0, INT32_MAX},
         {"overlap_reach", TD_SETTING_FLOAT, cuts->overlap, 0, 1000, .count = 2},
     };
     return td_settings_read(settings, fields, TD_COUNT(fields), error);
@@ -42,6 +44,14 @@ static void walk_components(td_lane *lane, td_walk_args *args, int32_t nodes, in
     td_launch(lane, TD_KERNEL_write_candidate, args, nodes + 1);
 }
 
+static bool has_sparse_event(const td_walk_cuts *cuts, td_event *const *events, int32_t count)
+{
+    for (int32_t i = 0; cuts->sparse_hits > 0 && i < count; i++)
+        if (td_hit_count(events[i]) < cuts->sparse_hits)
+            return true;
+    return false;
+}
+
 td_code td_walk_graph(const td_walk_cuts *cuts, td_lane *lane, td_event *const *events,
                       const td_hit_batch *hits, const td_hit_graph *graph, const float *scores,
                       td_candidates *candidates)
@@ -50,6 +60,11 @@ td_code td_walk_graph(const td_walk_cuts *cuts, td_lane *lane, td_event *const *
                   edges = graph->first_edge[count];
     td_walk_args args = {*cuts, graph->edges,     scores,
                          *hits, graph->node_rows, TD_SEND(lane, graph->first_node, count + 1)};
+    if (has_sparse_event(cuts, events, count)) {
+        TD_SCRATCH(lane, args.raised_scores, edges);
+        td_launch(lane, TD_KERNEL_raise_lone_edge, &args, edges);
+        args.scores = args.raised_scores;
+    }
     walk_components(lane, &args, nodes, edges);
     TD_FILLED(lane, args.tallies, 0, count + 1);
     td_launch(lane, TD_KERNEL_tally_candidates, &args, count + 1);

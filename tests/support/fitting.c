@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "src/hits.h"
 #include "tests/support/served.h"
@@ -70,7 +71,6 @@ static void bind_hits(fit_case *own, td_tensor inputs[TD_HIT_INPUTS])
 {
     size_t count = TD_HIT_TENSORS;
     td_hit_tensors(&own->event->hits, inputs);
-    inputs[count++] = (td_tensor){"beam_spot", TD_FP32, 1, {3}, own->event->beam_spot};
     if (own->var_r)
         inputs[count++] = (td_tensor){"var_r", TD_FP32, 1, {own->event->hits.count}, own->var_r};
     if (own->var_z)
@@ -79,6 +79,7 @@ static void bind_hits(fit_case *own, td_tensor inputs[TD_HIT_INPUTS])
     td_event_release(&own->answer);
     own->answer = (td_event){inputs, count};
     must(td_event_bind(&own->answer, td_hit_inputs, TD_HIT_INPUTS), &own->answer.error);
+    memcpy(own->answer.beam.spot, own->event->beam_spot, sizeof own->answer.beam.spot);
     own->answer.error = given;
 }
 

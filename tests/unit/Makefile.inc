@@ -27,6 +27,7 @@ LDADD = libunit.la libsupport.la libengine.la libcommon.la $(CMOCKA_LIBS)
 # These run on every device (see devices.h), and go in the GPU bundle. The longest starts first.
 device_tests = \
 	tests/unit/test_track_kinds \
+	tests/unit/test_beam \
 	tests/unit/test_cells \
 	tests/unit/test_chains \
 	tests/unit/test_device \

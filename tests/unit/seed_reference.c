@@ -9,6 +9,7 @@ typedef struct {
     int32_t row;
     const td_seed_layer *layer;
     double x, y, z, r, var_r, var_z, width; /* the width is negative if it is not given */
+    double occupancy;
 } hit;
 
 static double square(double value)
@@ -112,7 +113,7 @@ static bool fit_triplet(const td_seed_cuts *all, const hit *in, const hit *m, co
     if (all->quality.ranking == TD_RANK_BY_LIKELIHOOD) {
         const double patch = square(s_in * s_out / radii) * (s_in + s_out) *
                              sqrt(turn_variance * dtau_variance) / hypot(1, tau_in);
-        seed->quality = seed->breaking_chi2 / 2 + log(2e4 * patch) +
+        seed->quality = seed->breaking_chi2 / 2 + log(2e4 * patch * square(m->occupancy)) +
                         fmin(square(d0 / lever) / seed->q_over_pt_variance / 2, all->quality.max_d0_penalty) +
                         all->quality.pt_penalty * fmin(fabs(q_over_pt + d0 / lever), 2 / cuts->min_pt);
     }
@@ -251,6 +252,19 @@ static hit read_hit(const td_seeder *seeder, const td_hit_columns *columns, opti
                  width};
 }
 
+static int sector_of(const hit *own)
+{
+    return (int)((atan2(own->y, own->x) + M_PI) / (2 * M_PI) * 64) % 64;
+}
+
+static double occupancy_about(const hit *hits, int hit_count, const hit *own)
+{
+    int near = 0;
+    for (const hit *other = hits; other < hits + hit_count && near < 32; other++)
+        near += other->layer == own->layer && (sector_of(other) - sector_of(own) + 65) % 64 <= 2;
+    return near / 32.0;
+}
+
 reference_seed *reference_seeds(const td_seeder *seeder, const td_hit_columns *columns, optional_columns more,
                                 int *count)
 {
@@ -258,6 +272,8 @@ reference_seed *reference_seeds(const td_seeder *seeder, const td_hit_columns *c
     hit *hits = must_allocate((size_t)hit_count, sizeof *hits);
     for (int32_t row = 0; row < hit_count; row++)
         hits[row] = read_hit(seeder, columns, more, row);
+    for (hit *own = hits; own < hits + hit_count; own++)
+        own->occupancy = occupancy_about(hits, hit_count, own);
 
     reference_seed *candidates =
         must_allocate((size_t)hit_count * (size_t)seeder->cuts.seeds_per_middle + 1, sizeof *candidates);

@@ -64,8 +64,8 @@ hit_event make_tracks(const served *model, uint64_t seed, int count, track_range
     }
     hit_event event = {.input_count = TD_HIT_TENSORS};
     td_error error;
-    must(td_simulate_particles(seeder_of(model)->detector, &(td_simulation){seed, .effects = effects},
-                               particles, count, &event.truth, &error),
+    must(td_simulate_particles(model->model->detector, &(td_simulation){seed, .effects = effects}, particles,
+                               count, &event.truth, &error),
          &error);
     td_hit_tensors(&event.truth.hits, event.inputs);
     free(particles);

@@ -195,10 +195,12 @@ static void only_the_outputs_that_are_wanted_come_down(void **state)
 {
     (void)state;
     enum { TALLY_BYTES = 512 }; /* the counts that the host waits for */
+    /* A finder that seeks the beam fetches what shows it, too. The last is no finder. */
     static const char *const names[] = {"seeds", "gnn_tracks", "pixel_tracks_cms", "pixel_hits_cms"};
     td_device *device = devices[COUNTED].devices[0];
     for (size_t i = 0; i < TD_COUNT(names); i++) {
-        served model = serve_default(names[i], "{}", device);
+        served model =
+            serve_default(names[i], i + 1 < TD_COUNT(names) ? "{\"find_beam\": false}" : "{}", device);
         td_event sample = sample_of(&model), whole = run_one(&model, sample.outputs, sample.output_count);
         for (size_t output = 0; output < whole.output_count; output++) {
             const td_tensor *expected = &whole.outputs[output];

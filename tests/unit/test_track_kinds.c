@@ -15,8 +15,7 @@ static bool is_gnn(const served *model)
 
 static hit_event collisions(const served *model, uint64_t seed, int pileup)
 {
-    const td_detector *detector =
-        is_gnn(model) ? ((const td_gnn *)model->model->state)->detector : seeder_of(model)->detector;
+    const td_detector *detector = model->model->detector;
     hit_event event = {.input_count = TD_HIT_TENSORS};
     td_error error;
     must(td_simulate_event(detector, &(td_simulation){seed, .effects = TD_ALL_EFFECTS & ~TD_NOISE}, pileup,

@@ -246,7 +246,7 @@ static void a_track_finder_gives_the_vertices_of_its_tracks(void **state)
         const td_tensor tracks[] = {outputs[TD_TRACK_PARAMS], outputs[TD_TRACK_COV],
                                     outputs[TD_TRACK_OFFSETS]};
         td_event expected = run_one(&alone, tracks, TD_COUNT(tracks));
-        td_event given = {.output_count = events[i].output_count - TD_TRACK_OUTPUTS};
+        td_event given = {.output_count = TD_VERTEX_OUTPUTS};
         memcpy(given.outputs, outputs + TD_TRACK_OUTPUTS, TD_VERTEX_OUTPUTS * sizeof *outputs);
         assert_true(same_outputs(&given, &expected));
         expect_near(value_of(&given, TD_VERTEX_Z, 0), 12, 0.1);

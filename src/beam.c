@@ -1,0 +1,110 @@
+#include "src/beam.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "src/beam_fit.h"
+#include "src/detector.h"
+#include "src/settings.h"
+
+const td_tensor_spec td_beam_output = {"beam_spot_used", TD_FP32, 1, {3}};
+
+td_code td_beam_load(td_model *model, json_t *settings, bool finds_by_default, td_error *error)
+{
+    model->is_finder = true;
+    model->finds_beam = finds_by_default;
+    return td_settings_take_numbers(settings, &(td_setting){"find_beam", TD_SETTING_BOOL, &model->finds_beam},
+                                    1, error);
+}
+
+void td_beam_begin(const td_model *model, td_event *event)
+{
+    if (!model->detector)
+        return;
+    const td_tensor *given = NULL;
+    for (size_t slot = 0; slot < model->input_count; slot++)
+        if (strcmp(model->inputs[slot].name, "beam_spot") == 0)
+            given = event->bound[slot];
+    event->beam = (td_beam){.is_sought = model->finds_beam && !given};
+    memcpy(event->beam.spot, given ? given->data : model->detector->beam_spot, sizeof event->beam.spot);
+}
+
+/* A number from 0 to 1 that has nothing to do with the order of the tracks, or with their physics. */
+static double lot_of(const td_sighting *track)
+{
+    uint32_t bits;
+    memcpy(&bits, &track->z0, sizeof bits);
+    return (bits * 0x9E3779B1U) * 0x1p-32;
+}
+
+static bool is_precise(const td_sighting *track)
+{
+    const float roughest = 0.25F; /* mm */
+    return track->variance > 0 && track->variance < roughest * roughest &&
+           isfinite(track->cos + track->z0 + track->d0);
+}
+
+void td_beam_measure(td_event *event, const td_sighting *tracks, int64_t count)
+{
+    enum { ENOUGH = 400, ROOM = 2 * ENOUGH };
+    int64_t precise = 0;
+    for (int64_t i = 0; i < count; i++)
+        precise += is_precise(&tracks[i]);
+    td_sighting sample[ROOM];
+    int sampled = 0;
+    for (int64_t i = 0; i < count && sampled < ROOM; i++)
+        if (lot_of(&tracks[i]) * (double)precise < ENOUGH && is_precise(&tracks[i]))
+            sample[sampled++] = tracks[i];
+    event->beam.fit = td_fit_beam(sample, sampled);
+}
+
+/* Whether the fit's line is worth another search. If so, `spot` is on it. */
+static bool finds_better_line(const td_detector *detector, const td_beam *beam, float spot[3])
+{
+    /* A search favours tracks near its line, so the first step falls a little short, and a second may follow.
+     */
+    enum { MOST_MOVES = 2 };
+    /* Rounding hides the last bits of a network's scores, which differ between devices. */
+    const double steps_per_mm = 200;
+    const double least_step = 0.03,
+                 beam_sigmas = beam->moves == 0 ? 4 : 0; /* mm; one collision may lie so far off */
+    bool is_far = false;
+    for (int axis = 0; axis < 2; axis++) {
+        const double shift = beam->fit.shift[axis];
+        is_far |= fabs(shift) > fmax(beam_sigmas * detector->beam_size[axis], least_step);
+        spot[axis] =
+            (float)(round((beam->spot[axis] + shift) * steps_per_mm) / steps_per_mm) + 0.0F; /* not -0 */
+    }
+    spot[2] = beam->spot[2];
+    return beam->fit.is_elsewhere && is_far && beam->moves < MOST_MOVES &&
+           td_detector_surrounds(detector, spot);
+}
+
+static void report_beam(td_event *event)
+{
+    float *used = td_event_add_output(event, &td_beam_output, 1);
+    if (used)
+        memcpy(used, event->beam.spot, sizeof event->beam.spot);
+    else
+        td_event_release(event);
+}
+
+bool td_beam_moves(const td_model *model, td_event *event)
+{
+    if (!model->is_finder)
+        return false;
+    const td_beam *beam = &event->beam;
+    td_beam next = {.is_sought = true, .moves = beam->moves + 1};
+    if (!finds_better_line(model->detector, beam, next.spot)) {
+        /* A move is only a trial, until the tracks found about the new line bear it out. */
+        if (beam->moves == 0 || beam->fit.is_confirmed) {
+            report_beam(event);
+            return false;
+        }
+        next = (td_beam){0};
+        memcpy(next.spot, model->detector->beam_spot, sizeof next.spot);
+    }
+    event->beam = next;
+    td_event_release(event);
+    return true;
+}

@@ -1,0 +1,142 @@
+/* Each track is a line in the x-y plane, and those of the beam meet at a point. A vote on a grid finds it
+ * among fakes and displaced tracks, and a fit that gives little weight to far tracks then refines it. */
+#include "src/beam_fit.h"
+
+#include <math.h>
+
+enum { HALF_GRID = 20, GRID = 2 * HALF_GRID + 1 };
+#define CELL (TD_BEAM_REACH / HALF_GRID) /* mm */
+
+static double miss_of(const td_sighting *track, const double point[2])
+{
+    return track->d0 + point[0] * track->sin - point[1] * track->cos;
+}
+
+/* From 1 for a track through the point, to a quarter at 3 standard deviations and next to 0 beyond. */
+static double support_of(double miss, double variance)
+{
+    const double root = 9 * variance / (9 * variance + miss * miss);
+    return root * root;
+}
+
+/* The tracks that pass a point, each counted by its support. */
+typedef struct {
+    double count, cos, sin, z0, z0_squared; /* sums */
+    double beside;                          /* the count, if each track were moved well to one side */
+} supporters;
+
+static supporters find_supporters(const td_sighting *tracks, int count, const double point[2])
+{
+    supporters sum = {0};
+    for (int i = 0; i < count; i++) {
+        const td_sighting *track = &tracks[i];
+        const double miss = miss_of(track, point), support = support_of(miss, track->variance);
+        const double aside = 5 * sqrtf(track->variance);
+        sum.beside +=
+            (support_of(miss - aside, track->variance) + support_of(miss + aside, track->variance)) / 2;
+        sum.count += support;
+        sum.cos += support * track->cos;
+        sum.sin += support * track->sin;
+        sum.z0 += support * track->z0;
+        sum.z0_squared += support * track->z0 * track->z0;
+    }
+    return sum;
+}
+
+/* Leaves `point` at the cell that most tracks cross. Of equal cells, the nearest wins. */
+static void vote(const td_sighting *tracks, int count, double point[2])
+{
+    int votes[GRID][GRID] = {{0}};
+    for (int i = 0; i < count; i++) {
+        const td_sighting *track = &tracks[i];
+        const bool along_x = fabsf(track->cos) > fabsf(track->sin);
+        const double slope = along_x ? track->sin / track->cos : track->cos / track->sin;
+        const double start = track->d0 / (along_x ? track->cos : -track->sin) / CELL + HALF_GRID + 0.5;
+        for (int step = 0; step < GRID; step++) {
+            const double across = start + slope * (step - HALF_GRID);
+            if (across >= 0 && across < GRID)
+                ++*(along_x ? &votes[step][(int)across] : &votes[(int)across][step]);
+        }
+    }
+    int best = 0;
+    for (int x = -HALF_GRID; x <= HALF_GRID; x++)
+        for (int y = -HALF_GRID; y <= HALF_GRID; y++) {
+            const int merit = votes[x + HALF_GRID][y + HALF_GRID] * GRID * GRID - x * x - y * y;
+            if (merit > best) {
+                best = merit;
+                point[0] = x * CELL;
+                point[1] = y * CELL;
+            }
+        }
+}
+
+/* One round of reweighted least squares, with `blur` added to each track's error. */
+static void refine(const td_sighting *tracks, int count, double blur, double point[2])
+{
+    const double prior = 1; /* per mm^2: holds the point back where all tracks run one way */
+    double xx = prior, xy = 0, yy = prior, x = -prior * point[0], y = -prior * point[1];
+    for (int i = 0; i < count; i++) {
+        const td_sighting *track = &tracks[i];
+        const double miss = miss_of(track, point), variance = track->variance + blur * blur;
+        const double weight = support_of(miss, variance) / variance;
+        xx += weight * track->sin * track->sin;
+        xy -= weight * track->sin * track->cos;
+        yy += weight * track->cos * track->cos;
+        x -= weight * track->sin * miss;
+        y += weight * track->cos * miss;
+    }
+    point[0] += (yy * x - xy * y) / (xx * yy - xy * xy);
+    point[1] += (xx * y - xy * x) / (xx * yy - xy * xy);
+}
+
+/* The tracks of a decay meet off the beam too, but they run one way, from one place along it. */
+static bool may_be_a_decay(const supporters *tracks)
+{
+    const double one_way = 0.7, one_place = 5; /* the length of their mean direction; mm */
+    const double z0 = tracks->z0 / tracks->count;
+    return hypot(tracks->cos, tracks->sin) > one_way * tracks->count &&
+           tracks->z0_squared / tracks->count - z0 * z0 < one_place * one_place;
+}
+
+/* Whether more tracks pass `to` than pass `from`, by more than chance and the fit's own freedom give. */
+static bool is_better(const td_sighting *tracks, int count, const double from[2], const double to[2])
+{
+    const double least_gain = 2.5, sigmas = 1.7;
+    double gain = 0, variance = 0;
+    for (int i = 0; i < count; i++) {
+        const td_sighting *track = &tracks[i];
+        const double change = support_of(miss_of(track, to), track->variance) -
+                              support_of(miss_of(track, from), track->variance);
+        gain += change;
+        variance += change * change;
+    }
+    return gain > least_gain && gain > sigmas * sqrt(variance);
+}
+
+/* Displaced tracks may be thick about a point, but they are as thick beside it. */
+static bool could_be_a_beam(const supporters *tracks)
+{
+    return tracks->count > 2.5 * tracks->beside && !may_be_a_decay(tracks);
+}
+
+/* More than would meet by chance, if they were all fakes or displaced. Any two tracks meet somewhere. */
+static bool are_enough(const supporters *tracks, int count)
+{
+    const double by_chance = fmax(0.15 * count, 1.5 * tracks->beside);
+    return tracks->count > 2 + by_chance + 2.5 * sqrt(by_chance) && could_be_a_beam(tracks);
+}
+
+td_beam_fit td_fit_beam(const td_sighting *tracks, int count)
+{
+    enum { ROUNDS = 5 };
+    const double assumed[2] = {0, 0}, most = 0.7; /* of the tracks */
+    const supporters before = find_supporters(tracks, count, assumed);
+    td_beam_fit fit = {are_enough(&before, count)};
+    if (before.count < most * count)
+        vote(tracks, count, fit.shift);
+    for (int round = 0; round < ROUNDS; round++)
+        refine(tracks, count, round < 2 ? CELL / (2 + 2 * round) : 0, fit.shift);
+    const supporters after = find_supporters(tracks, count, fit.shift);
+    fit.is_elsewhere = is_better(tracks, count, assumed, fit.shift) && could_be_a_beam(&after);
+    return fit;
+}
