@@ -5,11 +5,20 @@
 static const struct {
     const char *name;
     size_t size;
+    td_integer_range range;
 } types[] = {
-    [TD_NO_TYPE] = {"INVALID", 0}, [TD_BOOL] = {"BOOL", 1},     [TD_UINT8] = {"UINT8", 1},
-    [TD_UINT16] = {"UINT16", 2},   [TD_UINT32] = {"UINT32", 4}, [TD_UINT64] = {"UINT64", 8},
-    [TD_INT8] = {"INT8", 1},       [TD_INT16] = {"INT16", 2},   [TD_INT32] = {"INT32", 4},
-    [TD_INT64] = {"INT64", 8},     [TD_FP16] = {"FP16", 2},     [TD_FP32] = {"FP32", 4},
+    [TD_NO_TYPE] = {"INVALID", 0},
+    [TD_BOOL] = {"BOOL", 1, {0, 1}},
+    [TD_UINT8] = {"UINT8", 1, {0, UINT8_MAX}},
+    [TD_UINT16] = {"UINT16", 2, {0, UINT16_MAX}},
+    [TD_UINT32] = {"UINT32", 4, {0, UINT32_MAX}},
+    [TD_UINT64] = {"UINT64", 8, {0, INT64_MAX}},
+    [TD_INT8] = {"INT8", 1, {INT8_MIN, INT8_MAX}},
+    [TD_INT16] = {"INT16", 2, {INT16_MIN, INT16_MAX}},
+    [TD_INT32] = {"INT32", 4, {INT32_MIN, INT32_MAX}},
+    [TD_INT64] = {"INT64", 8, {INT64_MIN, INT64_MAX}},
+    [TD_FP16] = {"FP16", 2},
+    [TD_FP32] = {"FP32", 4},
     [TD_FP64] = {"FP64", 8},
 };
 
@@ -29,6 +38,11 @@ td_dtype td_dtype_from_name(const char *name)
 size_t td_dtype_size(td_dtype dtype)
 {
     return types[dtype].size;
+}
+
+td_integer_range td_dtype_range(td_dtype dtype)
+{
+    return types[dtype].range;
 }
 
 int64_t td_tensor_elements(const td_tensor *tensor)

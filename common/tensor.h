@@ -1,6 +1,7 @@
 #ifndef TD_COMMON_TENSOR_H
 #define TD_COMMON_TENSOR_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -41,6 +42,18 @@ const char *td_dtype_name(td_dtype dtype);
 /* TD_NO_TYPE if no type has that name. */
 td_dtype td_dtype_from_name(const char *name);
 size_t td_dtype_size(td_dtype dtype);
+
+static inline bool td_dtype_is_integer(td_dtype dtype)
+{
+    return dtype >= TD_UINT8 && dtype <= TD_INT64;
+}
+
+typedef struct {
+    int64_t least, most;
+} td_integer_range;
+
+/* What BOOL or an integer type holds, as far as INT64 goes. */
+td_integer_range td_dtype_range(td_dtype dtype);
 
 /* -1 if a dimension is negative, or the size in bytes would overflow. */
 int64_t td_tensor_elements(const td_tensor *tensor);

@@ -78,17 +78,66 @@ td_code td_request_set_parameter(td_infer_request *request, const td_parameter *
     return TD_OK;
 }
 
-static td_code decode_request_parameter(const Inference__Parameter *entry, td_heap *heap,
-                                        td_infer_request *request, td_error *error)
+td_code td_request_check_tensor_parameter(const char *role, const char *name, const td_parameter *parameter,
+                                          td_error *error)
 {
-    td_parameter parameter = {.number = -1};
-    TD_TRY(td_wire_text(heap, entry->key, "a parameter's name", &parameter.name, error));
+    static const char shared[] = "shared_memory_";
+    const bool is_zero = !parameter->text && parameter->number == 0; /* as clients leave these unset */
+    const bool classifies = strcmp(parameter->name, "classification") == 0;
+    if (is_zero || (!classifies && strncmp(parameter->name, shared, strlen(shared)) != 0))
+        return TD_OK;
+    return td_fail(error, TD_INVALID_ARGUMENT,
+                   "%s '%.100s' has the parameter '%.100s', but %s is not supported", role, name,
+                   parameter->name, classifies ? "classification" : "shared memory");
+}
+
+static td_code decode_request_parameter(const Inference__Parameter *entry, td_heap *heap,
+                                        td_parameter *parameter, td_error *error)
+{
+    *parameter = (td_parameter){.number = -1};
+    TD_TRY(td_wire_text(heap, entry->key, "a parameter's name", &parameter->name, error));
     const Inference__Value *value = entry->value;
     /* Text that is passed over may be of any length. */
     if (value && value->choice_case == INFERENCE__VALUE__CHOICE_TEXT && value->text.len <= TD_MAX_TEXT)
-        TD_TRY(td_wire_text(heap, value->text, "a parameter's value", &parameter.text, error));
-    read_integer(value, &parameter.number);
-    return td_request_set_parameter(request, &parameter, error);
+        TD_TRY(td_wire_text(heap, value->text, "a parameter's value", &parameter->text, error));
+    read_integer(value, &parameter->number);
+    return TD_OK;
+}
+
+static td_code check_tensor_parameters(const char *role, ProtobufCBinaryData wire_name,
+                                       Inference__Parameter *const *entries, size_t count, td_heap *heap,
+                                       td_error *error)
+{
+    const char *name = NULL;
+    if (count > 0)
+        TD_TRY(td_wire_text(heap, wire_name, "a tensor's name", &name, error));
+    for (size_t i = 0; i < count; i++) {
+        td_parameter parameter;
+        TD_TRY(decode_request_parameter(entries[i], heap, &parameter, error));
+        TD_TRY(td_request_check_tensor_parameter(role, name, &parameter, error));
+    }
+    return TD_OK;
+}
+
+static td_code decode_request_parameters(const Inference__InferRequest *message, td_heap *heap,
+                                         td_infer_request *request, td_error *error)
+{
+    for (size_t i = 0; i < message->n_parameters; i++) {
+        td_parameter parameter;
+        TD_TRY(decode_request_parameter(message->parameters[i], heap, &parameter, error));
+        TD_TRY(td_request_set_parameter(request, &parameter, error));
+    }
+    for (size_t i = 0; i < message->n_inputs; i++) {
+        const Inference__Tensor *item = message->inputs[i];
+        TD_TRY(
+            check_tensor_parameters("input", item->name, item->parameters, item->n_parameters, heap, error));
+    }
+    for (size_t i = 0; i < message->n_outputs; i++) {
+        const Inference__RequestedOutput *item = message->outputs[i];
+        TD_TRY(
+            check_tensor_parameters("output", item->name, item->parameters, item->n_parameters, heap, error));
+    }
+    return TD_OK;
 }
 
 td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *request, td_error *error)
@@ -101,8 +150,7 @@ td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *
     TD_TRY(td_wire_text(heap, message->model_name, "the model's name", &request->model, error));
     TD_TRY(td_wire_text(heap, message->model_version, "the model's version", &request->version, error));
     TD_TRY(td_wire_text(heap, message->id, "the request's id", &request->id, error));
-    for (size_t i = 0; i < message->n_parameters; i++)
-        TD_TRY(decode_request_parameter(message->parameters[i], heap, request, error));
+    TD_TRY(decode_request_parameters(message, heap, request, error));
     TD_HEAP_TRY(heap, request->wanted, message->n_outputs, error);
     for (size_t i = 0; i < message->n_outputs; i++)
         TD_TRY(td_wire_text(heap, message->outputs[i]->name, "an output's name", &request->wanted[i], error));

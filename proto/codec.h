@@ -11,9 +11,11 @@
 #define TD_DEFAULT_ADDRESS "127.0.0.1:8000"
 /* A model has one version. Its hash tells one set of weights from another. */
 #define TD_MODEL_VERSION "1"
-/* Where a model's configuration has that hash. CMS's SONIC compares such entries with its local copy's. */
+/* Where a model's configuration has that hash. CMS's SONIC compares with its local copy the entries whose
+ * keys start with its `modelVersion` and a slash. That version is empty by default. */
 #define TD_HASH_AGENT "checksum"
-#define TD_HASH_KEY TD_MODEL_VERSION "/model_hash"
+#define TD_UNVERSIONED_HASH_KEY "/model_hash"
+#define TD_HASH_KEY TD_MODEL_VERSION TD_UNVERSIONED_HASH_KEY
 
 typedef struct {
     const char *model, *version, *id; /* may be NULL when encoding */
@@ -52,6 +54,11 @@ typedef struct {
  * number is given as -1. Names that mean nothing here are passed over: Triton's clients send several unasked.
  */
 td_code td_request_set_parameter(td_infer_request *request, const td_parameter *parameter, td_error *error);
+
+/* Likewise for a parameter of the input or output `name`; `role` says which. It refuses those that would
+ * change what the tensor holds, or where. */
+td_code td_request_check_tensor_parameter(const char *role, const char *name, const td_parameter *parameter,
+                                          td_error *error);
 
 td_code td_request_encode(const td_infer_request *request, td_heap *heap, td_buffer *out, td_error *error);
 td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *request, td_error *error);

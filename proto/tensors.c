@@ -39,20 +39,8 @@ td_code td_tensor_set_raw(td_tensor *tensor, const void *bytes, size_t size, td_
 
 td_code td_integer_store(td_dtype dtype, void *array, size_t index, int64_t value, td_error *error)
 {
-    static const struct {
-        int64_t least, most;
-    } ranges[] = {
-        [TD_BOOL] = {0, 1},
-        [TD_UINT8] = {0, UINT8_MAX},
-        [TD_UINT16] = {0, UINT16_MAX},
-        [TD_UINT32] = {0, UINT32_MAX},
-        [TD_UINT64] = {0, INT64_MAX},
-        [TD_INT8] = {INT8_MIN, INT8_MAX},
-        [TD_INT16] = {INT16_MIN, INT16_MAX},
-        [TD_INT32] = {INT32_MIN, INT32_MAX},
-        [TD_INT64] = {INT64_MIN, INT64_MAX},
-    };
-    if (value < ranges[dtype].least || value > ranges[dtype].most)
+    const td_integer_range range = td_dtype_range(dtype);
+    if (value < range.least || value > range.most)
         return td_fail(error, TD_INVALID_ARGUMENT, "value %zu is %" PRId64 ", which does not fit %s", index,
                        value, td_dtype_name(dtype));
     const size_t size = td_dtype_size(dtype);
@@ -148,10 +136,18 @@ static td_code set_typed(td_tensor *tensor, const Inference__Contents *contents,
     return TD_OK;
 }
 
-static td_code decode_one(const td_wire_tensors *wire, size_t index, td_tensor_detail detail, td_heap *heap,
-                          td_tensor *tensor, td_error *error)
+static bool is_empty(const Inference__Tensor *item)
 {
-    const Inference__Tensor *item = wire->items[index];
+    bool empty = false;
+    for (size_t i = 0; i < item->n_shape; i++)
+        empty = empty || item->shape[i] == 0;
+    return empty;
+}
+
+/* `raw` is NULL if it has no raw contents. */
+static td_code decode_one(const Inference__Tensor *item, const ProtobufCBinaryData *raw,
+                          td_tensor_detail detail, td_heap *heap, td_tensor *tensor, td_error *error)
+{
     const char *datatype = NULL;
     TD_TRY(td_wire_text(heap, item->datatype, "its datatype", &datatype, error));
     TD_TRY(td_tensor_set_type(tensor, datatype, item->n_shape, error));
@@ -163,25 +159,32 @@ static td_code decode_one(const td_wire_tensors *wire, size_t index, td_tensor_d
     TD_TRY(td_tensor_check_shape(tensor, error));
     static const Inference__Contents none = INFERENCE__CONTENTS__INIT;
     const Inference__Contents *contents = item->contents ? item->contents : &none;
-    if (wire->raw_count == 0)
+    if (!raw)
         return set_typed(tensor, contents, error);
     if (typed_count(contents) > 0)
         return td_fail(error, TD_INVALID_ARGUMENT, "it has both raw and typed contents");
-    return td_tensor_set_raw(tensor, wire->raw[index].data, wire->raw[index].len, heap, error);
+    return td_tensor_set_raw(tensor, raw->data, raw->len, heap, error);
 }
 
 td_code td_tensors_decode(const td_wire_tensors *wire, td_tensor_detail detail, const char *role,
                           td_heap *heap, const td_tensor **tensors, td_error *error)
 {
-    if (wire->raw_count != 0 && wire->raw_count != wire->count)
+    size_t filled =
+        0; /* Triton's Python client sends no raw contents for an input that it was given none for */
+    for (size_t i = 0; i < wire->count; i++)
+        filled += !is_empty(wire->items[i]);
+    if (wire->raw_count != 0 && wire->raw_count != wire->count && wire->raw_count != filled)
         return td_fail(error, TD_INVALID_ARGUMENT, "there are %zu %ss, but %zu raw contents", wire->count,
                        role, wire->raw_count);
     td_tensor *decoded = NULL;
     TD_HEAP_TRY(heap, decoded, wire->count, error);
-    for (size_t i = 0; i < wire->count; i++) {
+    for (size_t i = 0, next_raw = 0; i < wire->count; i++) {
+        const bool is_raw =
+            wire->raw_count == wire->count || (wire->raw_count > 0 && !is_empty(wire->items[i]));
+        const ProtobufCBinaryData *raw = is_raw ? &wire->raw[next_raw++] : NULL;
         decoded[i] = (td_tensor){0};
         TD_TRY(td_wire_text(heap, wire->items[i]->name, "a tensor's name", &decoded[i].name, error));
-        if (decode_one(wire, i, detail, heap, &decoded[i], error) != TD_OK)
+        if (decode_one(wire->items[i], raw, detail, heap, &decoded[i], error) != TD_OK)
             return td_tensor_context(&decoded[i], role, error);
     }
     *tensors = decoded;

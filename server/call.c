@@ -89,14 +89,17 @@ static td_code prepare_job(td_call *call, td_error *error)
         td_call_limit_time(call, request->timeout_us);
 
     td_job *job = &call->job;
-    /* Text and varints grow when they are decoded. */
-    TD_TRY(td_call_reserve(call, call->heap.used + call->body.size, error));
-    job->bytes = call->reserved;
-    job->priority = request->priority;
     job->event.inputs = request->inputs;
     job->event.input_count = request->input_count;
     job->event.wanted = request->wanted;
     job->event.wanted_count = request->wanted_count;
+    const size_t room = td_event_room(&job->event, call->model->inputs, call->model->input_count);
+    /* Text and varints grow when they are decoded, and narrow integers when they are converted. */
+    TD_TRY(td_call_reserve(call, call->heap.used + call->body.size + room, error));
+    if (room > 0 && !(job->event.room = td_heap_take(&call->heap, 1, room)))
+        return td_fail_heap(&call->heap, error);
+    job->bytes = call->reserved;
+    job->priority = request->priority;
     const td_code code = td_model_check(call->model, &job->event);
     if (code != TD_OK)
         *error = job->event.error;

@@ -39,21 +39,25 @@ static td_code describe_tensors(td_call *call, Inference__Config *config, td_err
 
 static td_code describe_hash(td_call *call, Inference__Config *config, td_error *error)
 {
+    static const char *const keys[] = {TD_HASH_KEY, TD_UNVERSIONED_HASH_KEY};
     struct {
         Inference__Agents list;
         Inference__Agent agent, *agents[1];
-        Inference__TextEntry entry, *entries[1];
+        Inference__TextEntry entry[TD_COUNT(keys)], *entries[TD_COUNT(keys)];
     } *parts = NULL;
     TD_HEAP_TRY(&call->heap, parts, 1, error);
     inference__agents__init(config->model_repository_agents = &parts->list);
     inference__agent__init(parts->agents[0] = &parts->agent);
-    inference__text_entry__init(parts->entries[0] = &parts->entry);
     parts->list.agents = parts->agents;
     parts->agent.parameters = parts->entries;
-    parts->list.n_agents = parts->agent.n_parameters = 1;
+    parts->list.n_agents = 1;
+    parts->agent.n_parameters = TD_COUNT(keys);
     parts->agent.name = TD_HASH_AGENT;
-    parts->entry.key = TD_HASH_KEY;
-    parts->entry.value = (char *)call->model->hash;
+    for (size_t i = 0; i < TD_COUNT(keys); i++) {
+        inference__text_entry__init(parts->entries[i] = &parts->entry[i]);
+        parts->entry[i].key = (char *)keys[i];
+        parts->entry[i].value = (char *)call->model->hash;
+    }
     return TD_OK;
 }
 

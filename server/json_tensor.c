@@ -72,6 +72,12 @@ td_code td_json_parse(const uint8_t *text, size_t size, size_t limit, json_t **v
                    failure.position);
 }
 
+const json_t *td_json_optional(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_null(value) ? NULL : value;
+}
+
 td_code td_json_text(const json_t *value, td_heap *heap, const char *what, const char **text, td_error *error)
 {
     if (!json_is_string(value))
@@ -197,9 +203,16 @@ static td_code store_lists(const json_t *list, int depth, td_dtype dtype, void *
     return TD_OK;
 }
 
+static bool has_values(const json_t *data)
+{
+    return data && (!json_is_array(data) || json_array_size(data) > 0);
+}
+
 /* The values are one flat list, or lists nested exactly as the shape says. */
 static td_code read_data(const json_t *data, td_heap *heap, td_tensor *tensor, td_error *error)
 {
+    if (td_tensor_elements(tensor) == 0 && !has_values(data))
+        return TD_OK;
     if (!json_is_array(data))
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "it needs a list 'data', or the parameter 'binary_data_size'");
@@ -249,9 +262,9 @@ static td_code read_named(const json_t *object, td_binary_section *binary, td_he
         return td_fail(error, TD_INVALID_ARGUMENT, "'shape' must be a list of whole numbers");
     TD_TRY(td_tensor_check_shape(tensor, error));
 
-    const json_t *data = json_object_get(object, "data");
-    const json_t *size = json_object_get(json_object_get(object, "parameters"), "binary_data_size");
-    if (data && size)
+    const json_t *data = td_json_optional(object, "data");
+    const json_t *size = td_json_optional(json_object_get(object, "parameters"), "binary_data_size");
+    if (has_values(data) && size)
         return td_fail(error, TD_INVALID_ARGUMENT, "it has both 'data' and 'binary_data_size'");
     return size ? read_binary(size, binary, heap, tensor, error) : read_data(data, heap, tensor, error);
 }

@@ -10,6 +10,8 @@
 /* Parses a request's JSON, if that costs no more than `limit` bytes of coordinates would. The caller drops
  * the reference. */
 td_code td_json_parse(const uint8_t *text, size_t size, size_t limit, json_t **value, td_error *error);
+/* A member that may be left out; NULL if it is. Some clients write null for that. */
+const json_t *td_json_optional(const json_t *object, const char *key);
 /* Copies a string, calling it `what` in a failure. */
 td_code td_json_text(const json_t *value, td_heap *heap, const char *what, const char **text,
                      td_error *error);

@@ -31,6 +31,15 @@ static const rest_route routes[] = {
     {"/v2/repository/index", TD_REPOSITORY_INDEX},
 };
 
+/* Triton's extensions, whose protobuf methods are not implemented either. */
+static const struct {
+    const char *prefix, *purpose;
+} unimplemented[] = {
+    {"/v2/systemsharedmemory/", "shared memory"},
+    {"/v2/cudasharedmemory/", "shared memory"},
+    {"/v2/repository/models/", "loading and unloading models"},
+};
+
 /* If `*path` starts with `prefix`, copies the segment after that, and moves past both. */
 static td_code read_segment(td_call *call, const char **path, const char *prefix, const char **segment,
                             td_error *error)
@@ -59,23 +68,35 @@ static td_code route(td_call *call, const char *path, bool *posted, td_error *er
             return TD_OK;
         }
     }
+    for (size_t i = 0; i < TD_COUNT(unimplemented); i++)
+        if (strncmp(path, unimplemented[i].prefix, strlen(unimplemented[i].prefix)) == 0)
+            return td_fail(error, TD_UNIMPLEMENTED, "%s is not implemented", unimplemented[i].purpose);
     return td_fail(error, TD_NOT_FOUND,
                    "there is nothing at '%.200s'; events go to " MODELS_PATH "NAME/infer", path);
 }
 
-/* A member that may be left out. Some clients write null for that. */
-static const json_t *optional(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    return json_is_null(value) ? NULL : value;
-}
-
 static td_code read_flag(const json_t *owner, const char *key, bool *flag, td_error *error)
 {
-    const json_t *value = optional(optional(owner, "parameters"), key);
+    const json_t *value = td_json_optional(td_json_optional(owner, "parameters"), key);
     if (value && !json_is_boolean(value))
         return td_fail(error, TD_INVALID_ARGUMENT, "the parameter '%s' must be true or false", key);
     *flag = value ? json_is_true(value) : *flag;
+    return TD_OK;
+}
+
+/* Of the request if `role` is NULL, and otherwise of an input or an output. */
+static td_code read_parameters(td_call *call, const json_t *owner, const char *role, td_error *error)
+{
+    const char *name = NULL, *tensor = json_string_value(json_object_get(owner, "name"));
+    const json_t *value = NULL;
+    json_object_foreach (json_object_get(owner, "parameters"), name, value) {
+        td_parameter parameter = {name, .number = json_is_integer(value) ? json_integer_value(value) : -1};
+        if (json_is_string(value) && json_string_length(value) <= TD_MAX_TEXT)
+            TD_TRY(td_json_text(value, &call->heap, "a parameter's value", &parameter.text, error));
+        if (!json_is_null(value))
+            TD_TRY(role ? td_request_check_tensor_parameter(role, tensor ? tensor : "", &parameter, error)
+                        : td_request_set_parameter(&call->request, &parameter, error));
+    }
     return TD_OK;
 }
 
@@ -86,7 +107,7 @@ static td_code read_wanted(td_call *call, const json_t *root, td_error *error)
     memset(call->binary_outputs, binary, sizeof call->binary_outputs);
 
     td_infer_request *request = &call->request;
-    const json_t *outputs = optional(root, "outputs");
+    const json_t *outputs = td_json_optional(root, "outputs");
     request->wanted_count = json_array_size(outputs);
     if ((outputs && !json_is_array(outputs)) || request->wanted_count > TD_MAX_TENSORS)
         return td_fail(error, TD_INVALID_ARGUMENT, "'outputs' must be a list of up to %d objects",
@@ -96,21 +117,8 @@ static td_code read_wanted(td_call *call, const json_t *root, td_error *error)
         const json_t *output = json_array_get(outputs, i);
         TD_TRY(td_json_text(json_object_get(output, "name"), &call->heap, "an output's 'name'",
                             &request->wanted[i], error));
+        TD_TRY(read_parameters(call, output, "output", error));
         TD_TRY(read_flag(output, "binary_data", &call->binary_outputs[i], error));
-    }
-    return TD_OK;
-}
-
-static td_code read_parameters(td_call *call, const json_t *parameters, td_error *error)
-{
-    const char *name = NULL;
-    const json_t *value = NULL;
-    json_object_foreach ((json_t *)parameters, name, value) {
-        td_parameter parameter = {name, .number = json_is_integer(value) ? json_integer_value(value) : -1};
-        if (json_is_string(value) && json_string_length(value) <= TD_MAX_TEXT)
-            TD_TRY(td_json_text(value, &call->heap, "a parameter's value", &parameter.text, error));
-        if (!json_is_null(value))
-            TD_TRY(td_request_set_parameter(&call->request, &parameter, error));
     }
     return TD_OK;
 }
@@ -121,17 +129,20 @@ static td_code read_request(td_call *call, const json_t *root, td_binary_section
     const json_t *inputs = json_object_get(root, "inputs");
     if (!json_is_array(inputs))
         return td_fail(error, TD_INVALID_ARGUMENT, "the body must be an object with a list 'inputs'");
-    if (optional(root, "id"))
-        TD_TRY(td_json_text(optional(root, "id"), &call->heap, "'id'", &request->id, error));
-    TD_TRY(read_parameters(call, optional(root, "parameters"), error));
+    if (td_json_optional(root, "id"))
+        TD_TRY(td_json_text(td_json_optional(root, "id"), &call->heap, "'id'", &request->id, error));
+    TD_TRY(read_parameters(call, root, NULL, error));
     TD_TRY(read_wanted(call, root, error));
 
     td_tensor *tensors = NULL;
     request->input_count = json_array_size(inputs);
     TD_HEAP_TRY(&call->heap, tensors, request->input_count, error);
     request->inputs = tensors;
-    for (size_t i = 0; i < request->input_count; i++)
-        TD_TRY(td_json_tensor_read(json_array_get(inputs, i), &binary, &call->heap, &tensors[i], error));
+    for (size_t i = 0; i < request->input_count; i++) {
+        const json_t *input = json_array_get(inputs, i);
+        TD_TRY(read_parameters(call, input, "input", error));
+        TD_TRY(td_json_tensor_read(input, &binary, &call->heap, &tensors[i], error));
+    }
     if (binary.left > 0)
         return td_fail(error, TD_INVALID_ARGUMENT, "%zu bytes after the JSON belong to no input",
                        binary.left);

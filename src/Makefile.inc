@@ -10,6 +10,7 @@ libengine_la_SOURCES = \
 	src/files.c src/files.h \
 	src/helix.c src/helix.h \
 	src/hits.c src/hits.h \
+	src/input_values.c src/input_values.h \
 	src/instance.c src/instance.h \
 	src/kind.h \
 	src/model.c src/model.h \

@@ -1,8 +1,6 @@
 #include "src/event.h"
 
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,31 +51,73 @@ static td_code check_shape(const td_tensor *tensor, const td_tensor_spec *spec, 
     return TD_OK;
 }
 
-int64_t td_find_nonfinite(const float *values, int64_t count)
+static size_t find_slot(const td_tensor *input, const td_tensor_spec *specs, size_t spec_count)
 {
-    enum { BLOCK = 64 }; /* a fixed length without early exits, so that the compiler vectorises it */
-    int64_t at = 0;
-    for (; at + BLOCK <= count; at += BLOCK) {
-        int bad = 0;
-        for (int i = 0; i < BLOCK; i++)
-            bad |= !(fabsf(values[at + i]) <= FLT_MAX);
-        if (bad)
-            break;
-    }
-    for (; at < count; at++)
-        if (!isfinite(values[at]))
-            return at;
-    return -1;
+    size_t slot = 0;
+    while (slot < spec_count && strcmp(specs[slot].name, input->name) != 0)
+        slot++;
+    return slot;
 }
 
-static td_code check_finite(const td_tensor *tensor, td_error *error)
+static bool is_given(const td_tensor *input, const td_tensor_spec *spec)
 {
-    const float *values = tensor->data;
-    const int64_t elements = td_tensor_elements(tensor), bad = td_find_nonfinite(values, elements);
-    if (bad < 0)
-        return TD_OK;
-    return td_fail(error, TD_INVALID_ARGUMENT, "input '%s' has %s in row %" PRId64, tensor->name,
-                   isnan(values[bad]) ? "a NaN" : "an infinite value", bad / (elements / tensor->shape[0]));
+    return input && !(spec->optional && td_input_is_blank(input));
+}
+
+static bool has_spec_type(const td_tensor *input, const td_tensor_spec *spec)
+{
+    return input->dtype == spec->dtype || (spec->other_dtype && input->dtype == spec->other_dtype);
+}
+
+static bool is_convertible(const td_tensor *input, const td_tensor_spec *spec)
+{
+    return td_dtype_is_integer(input->dtype) && td_dtype_is_integer(spec->dtype);
+}
+
+/* Of a spec's two types, the narrower one if it is sure to hold the input. */
+static td_dtype converted_type(const td_tensor *input, const td_tensor_spec *spec)
+{
+    const td_dtype other = spec->other_dtype ? spec->other_dtype : spec->dtype;
+    const td_dtype narrower = TD_MIN(spec->dtype, other), wider = TD_MAX(spec->dtype, other);
+    return td_dtype_size(input->dtype) < td_dtype_size(narrower) ? narrower : wider;
+}
+
+/* The converted tensor lies in the room too, since events are copied. */
+typedef struct {
+    td_tensor tensor;
+    int64_t values[];
+} converted_input;
+
+static size_t converted_bytes(const td_tensor *input, const td_tensor_spec *spec)
+{
+    const size_t bytes = (size_t)td_tensor_elements(input) * td_dtype_size(converted_type(input, spec));
+    return sizeof(converted_input) + TD_ROUND_UP(bytes, sizeof(int64_t));
+}
+
+size_t td_event_room(const td_event *event, const td_tensor_spec *specs, size_t spec_count)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < event->input_count; i++) {
+        const td_tensor *input = &event->inputs[i];
+        const td_tensor_spec *spec = specs + find_slot(input, specs, spec_count);
+        if (spec < specs + spec_count && !has_spec_type(input, spec) && is_convertible(input, spec) &&
+            td_tensor_elements(input) >= 0 && is_given(input, spec))
+            bytes += converted_bytes(input, spec);
+    }
+    return bytes;
+}
+
+/* Puts the input's conversion in its place, and moves `*room` past that. */
+static td_code convert(const td_tensor **input, const td_tensor_spec *spec, char **room, td_error *error)
+{
+    const td_tensor *given = *input;
+    converted_input *converted = (converted_input *)*room;
+    converted->tensor = *given;
+    converted->tensor.dtype = converted_type(given, spec);
+    converted->tensor.data = converted->values;
+    *room += converted_bytes(given, spec);
+    *input = &converted->tensor;
+    return td_input_convert(given, converted->tensor.dtype, converted->values, error);
 }
 
 static td_code match_names(td_event *event, const td_tensor_spec *specs, size_t spec_count)
@@ -85,9 +125,7 @@ static td_code match_names(td_event *event, const td_tensor_spec *specs, size_t 
     memset(event->bound, 0, sizeof event->bound);
     for (size_t i = 0; i < event->input_count; i++) {
         const td_tensor *input = &event->inputs[i];
-        size_t slot = 0;
-        while (slot < spec_count && strcmp(specs[slot].name, input->name) != 0)
-            slot++;
+        const size_t slot = find_slot(input, specs, spec_count);
         if (slot == spec_count)
             return td_fail(&event->error, TD_INVALID_ARGUMENT, "the model has no input '%.100s'",
                            input->name);
@@ -102,21 +140,28 @@ td_code td_event_bind(td_event *event, const td_tensor_spec *specs, size_t spec_
 {
     TD_TRY(match_names(event, specs, spec_count));
     known_size sizes['Z' - 'A' + 1] = {{0}};
+    char *room = event->room;
     for (size_t i = 0; i < spec_count; i++) {
         const td_tensor_spec *spec = &specs[i];
         const td_tensor *tensor = event->bound[i];
-        if (!tensor && spec->optional)
+        if (!is_given(tensor, spec)) {
+            if (!spec->optional)
+                return td_fail(&event->error, TD_INVALID_ARGUMENT, "input '%s' is missing", spec->name);
+            event->bound[i] = NULL;
             continue;
-        if (!tensor)
-            return td_fail(&event->error, TD_INVALID_ARGUMENT, "input '%s' is missing", spec->name);
-        if (tensor->dtype != spec->dtype && (!spec->other_dtype || tensor->dtype != spec->other_dtype))
-            return td_fail(&event->error, TD_INVALID_ARGUMENT, "input '%s' is %s, but must be %s%s%s",
+        }
+        const bool converts = !has_spec_type(tensor, spec);
+        if (converts && !(room && is_convertible(tensor, spec)))
+            return td_fail(&event->error, TD_INVALID_ARGUMENT, "input '%s' is %s, but must be %s%s",
                            spec->name, td_dtype_name(tensor->dtype), td_dtype_name(spec->dtype),
-                           spec->other_dtype ? " or " : "",
-                           spec->other_dtype ? td_dtype_name(spec->other_dtype) : "");
+                           td_dtype_is_integer(spec->dtype) && !td_dtype_is_integer(tensor->dtype)
+                               ? " or another integer type"
+                               : "");
         TD_TRY(check_shape(tensor, spec, sizes, &event->error));
-        if (tensor->dtype == TD_FP32 && tensor->data)
-            TD_TRY(check_finite(tensor, &event->error));
+        if (converts)
+            TD_TRY(convert(&event->bound[i], spec, &room, &event->error));
+        else if (tensor->dtype == TD_FP32 && tensor->data && !spec->may_be_nonfinite)
+            TD_TRY(td_input_check_finite(tensor, &event->error));
     }
     return TD_OK;
 }

@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "common/tensor.h"
+#include "src/input_values.h"
 
 enum { TD_MAX_TENSORS = 32 };
 
@@ -18,13 +19,14 @@ typedef struct {
     int rank;
     int64_t shape[TD_MAX_RANK];
     bool optional;
-    td_dtype other_dtype; /* accepted too */
+    td_dtype other_dtype;  /* a second integer type that the kind reads as it is */
+    bool may_be_nonfinite; /* the kind passes over a row with a NaN or an infinity */
 } td_tensor_spec;
 
 /* The spec's name, type and shape, with no data. */
 td_tensor td_spec_tensor(const td_tensor_spec *spec);
 
-/* Set `inputs` and `input_count`, perhaps `wanted`, zero the rest, then call td_model_check and
+/* Set `inputs` and `input_count`, perhaps `wanted` and `room`, zero the rest, then call td_model_check and
  * td_instance_run. */
 typedef struct {
     const td_tensor *inputs; /* borrowed */
@@ -32,8 +34,11 @@ typedef struct {
     /* Borrowed names of outputs; none stands for all. Any other may be left with NULL for its data. */
     const char *const *wanted;
     size_t wanted_count;
+    /* Borrowed for as long as `inputs`: td_event_room's bytes, aligned as by malloc. Without it, an integer
+     * input must have the model's type. */
+    void *room;
 
-    const td_tensor *bound[TD_MAX_TENSORS]; /* the inputs in the model's order; NULL where absent */
+    const td_tensor *bound[TD_MAX_TENSORS]; /* the inputs in the model's order; NULL where not given */
     const struct td_hit_batch *sent_hits;   /* the batch's hits on the device, if they were made there */
     int64_t rows; /* hits, or nodes and edges: the measure by which batches are cut */
 
@@ -46,8 +51,11 @@ typedef struct {
     bool over_budget;
 } td_event;
 
-/* Fills `bound`, after checking names, types, shapes, and that every FP32 value is finite. An input that is
- * only on the device has NULL for its data. */
+/* The bytes that td_event_bind needs for integer inputs that are not of the model's types. Mostly 0. */
+size_t td_event_room(const td_event *event, const td_tensor_spec *specs, size_t spec_count);
+/* Fills `bound`, after checking names, types, shapes, and that every FP32 value is finite. An optional input
+ * that is empty or all zeros is not given, whatever its type and shape, since some clients must send every
+ * input. An input that is only on the device has NULL for its data. */
 td_code td_event_bind(td_event *event, const td_tensor_spec *specs, size_t spec_count);
 /* Appends an output whose varying size is `size`, and returns its memory. NULL sets the event's error. */
 void *td_event_add_output(td_event *event, const td_tensor_spec *spec, int64_t size);
@@ -58,8 +66,5 @@ void td_event_skip_output(td_event *event, const td_tensor_spec *spec, int64_t s
 void *td_event_allocate_output(td_event *event, size_t index);
 /* Frees the outputs. The event can be run again. */
 void td_event_release(td_event *event);
-
-/* The index of the first NaN or infinity, or -1. */
-int64_t td_find_nonfinite(const float *values, int64_t count);
 
 #endif

@@ -1,5 +1,6 @@
 #include "client/trackctl/backend.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/trackctl/cli.h"
@@ -99,15 +100,19 @@ static td_code run_local(backend *runner, gate_pass pass, const tensor_list *inp
     if (!runner->lanes[pass.place])
         TD_TRY(td_lane_open(device, &runner->lanes[pass.place], error));
     td_lane *lane = runner->lanes[pass.place];
+    td_event *event = &answer->event;
+    *event = (td_event){inputs->items, inputs->count};
+    const size_t room = td_event_room(event, runner->model->inputs, runner->model->input_count);
+    if (room > 0 && !(event->room = malloc(room)))
+        return td_fail_memory(error);
     const size_t budget = device->memory.limit;
     if (pass.limit == 1) {
         device->memory.limit = 0;
         close_lanes(runner, 1);
     }
-    td_event *event = &answer->event;
-    *event = (td_event){inputs->items, inputs->count};
     if (td_model_check(runner->model, event) == TD_OK)
         td_instance_run(runner->instance, lane, &event, 1);
+    free(event->room);
     if (pass.limit == 1)
         device->memory.limit = budget;
     memcpy(answer->outputs.items, event->outputs, sizeof event->outputs);

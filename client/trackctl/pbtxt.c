@@ -67,10 +67,13 @@ static td_code write_config(const td_model *model, const char *path, td_error *e
     gzprintf(out,
              "# SONIC refuses a server whose model has another hash.\n"
              "model_repository_agents {\n"
-             "  agents { name: \"" TD_HASH_AGENT "\" parameters { key: \"" TD_HASH_KEY
-             "\" value: \"%s\" } }\n"
+             "  agents {\n"
+             "    name: \"" TD_HASH_AGENT "\"\n"
+             "    parameters { key: \"" TD_HASH_KEY "\" value: \"%s\" }\n"
+             "    parameters { key: \"" TD_UNVERSIONED_HASH_KEY "\" value: \"%s\" }\n"
+             "  }\n"
              "}\n",
-             model->hash);
+             model->hash, model->hash);
     return output_commit(&file, error);
 }
 

@@ -26,6 +26,8 @@ td_code td_intake_declare(td_model *model, td_error *error)
     td_cell_intake *intake = model->cells;
     memcpy(intake->kind_inputs, model->inputs, sizeof model->inputs);
     intake->kind_input_count = model->input_count;
+    for (size_t slot = 0; slot < TD_MADE_COLUMNS; slot++) /* their zeros are measured, so they count */
+        intake->kind_inputs[slot].optional = false;
     memcpy(model->inputs, td_cell_inputs, sizeof td_cell_inputs);
     model->input_count = TD_CELL_INPUTS;
     for (size_t slot = TD_MADE_COLUMNS; slot < intake->kind_input_count; slot++) {

@@ -155,7 +155,10 @@ def test_the_calls_of_cms_sonic(farm, client, models):
         expected, parameters = farm[0].infer("net%20%222%22", event)
         assert_identical(outputs_of(result), expected)
     (agent,) = remote.model_repository_agents.agents
-    assert (agent.name, dict(agent.parameters)) == ("checksum", {"1/model_hash": parameters["model_hash"]})
+    assert (agent.name, dict(agent.parameters)) == (
+        "checksum",
+        dict.fromkeys(("1/model_hash", "/model_hash"), parameters["model_hash"]),
+    )
 
     statistics = [client.get_inference_statistics(name).model_stats[0] for _ in farm]
     assert sum(each.inference_stats.success.count for each in statistics) > 0

@@ -69,7 +69,9 @@ def test_configuration_and_statistics(daemon, client):
         "max_batch_size": 0,
         "input": [{**data, "optional": False}],
         "output": [data],
-        "model_repository_agents": {"agents": [{"name": "checksum", "parameters": {"1/model_hash": model_hash}}]},
+        "model_repository_agents": {
+            "agents": [{"name": "checksum", "parameters": {"1/model_hash": model_hash, "/model_hash": model_hash}}]
+        },
     }
     assert client.get_inference_statistics("echo")["model_stats"][0]["inference_count"] == 1
 
