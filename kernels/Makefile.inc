@@ -90,7 +90,7 @@ kernel_headers = \
 	kernels/tuplets/selection.h \
 	kernels/vertices/args.h \
 	kernels/vertices/density.h \
-	kernels/vertices/fit.h
+	kernels/vertices/fit.h kernels/vertices/tracks.h
 
 # One source, built for each instruction set.
 cpu_kernel_sources = kernels/cpu_kernels.c kernels/cpu_kernels.h \

@@ -89,7 +89,7 @@ typedef char td_no_scratch;
     WIDE(mark_runs, td_calo_args, 8192, td_no_scratch)                                                       \
     ITEM(sum_runs, td_calo_args, 2048)                                                                       \
     ITEM(sum_cluster, td_calo_args, 4096)                                                                    \
-    ITEM(describe_track, td_vertex_args, 8192)                                                               \
+    WIDE(describe_tracks, td_vertex_args, 256, td_no_scratch)                                                \
     ITEM(place_track, td_vertex_args, 32768)                                                                 \
     WIDE(find_densities, td_vertex_args, 32, td_no_scratch)                                                  \
     ITEM(link_track, td_vertex_args, 8192)                                                                   \

@@ -6,19 +6,15 @@
 
 #include <stdint.h>
 
-enum { TD_VERTEX_CHUNK = 32 }; /* places in an item of a wide kernel */
+enum { TD_VERTEX_CHUNK = 32 }; /* tracks or places in an item of a wide kernel */
 
 typedef struct {
     int min_hits, min_tracks;
     float min_pt, max_pt;
+    float max_d0, max_z0, max_joining_z_error;
     float min_z_error, z_error_per_gev, max_z_error;
     float max_dz, max_chi2, split_chi2_per_dof, max_track_chi2;
 } td_vertex_cuts;
-
-typedef struct {
-    float variance; /* of z0, as fitted */
-    float pt2;      /* capped */
-} td_vertex_track;
 
 typedef struct {
     float z, variance, track_count;
@@ -37,7 +33,8 @@ typedef struct {
     int32_t capacity; /* no fewer than there can be candidates */
 
     /* By track. A spread is the variance of z0 about the vertex, which allows for decays in flight. */
-    td_vertex_track *tracks;
+    float *track_variances; /* of z0, as fitted, but no less than min_z_error squared */
+    float *track_pt2s;      /* capped */
     float *track_spreads;
     uint32_t *z_keys;
     int32_t *track_events; /* event_count for a track that is not used */

@@ -3,43 +3,7 @@
 #ifndef TD_KERNELS_VERTICES_DENSITY_H
 #define TD_KERNELS_VERTICES_DENSITY_H
 
-#include "kernels/fit/args.h"
-#include "kernels/maths.h"
-#include "kernels/ranges.h"
-#include "kernels/sortable.h"
-#include "kernels/vertices/args.h"
-
-/* Taylor's series. 0 outside 0 to pi. */
-TD_INLINE float td_sin_theta(float theta)
-{
-    const float x = theta < TD_PI - theta ? theta : TD_PI - theta, x2 = x * x;
-    const float tail = 1 - x2 * (1.0F / 42) * (1 - x2 * (1.0F / 72) * (1 - x2 * (1.0F / 110)));
-    return x > 0 ? x * (1 - x2 * (1.0F / 6) * (1 - x2 * (1.0F / 20) * tail)) : 0;
-}
-
-TD_INLINE void td_describe_track(const td_vertex_args *args, int64_t row)
-{
-    const float least_sigmas = 2; /* pT counts for no more than its curvature can tell from a straight line */
-    const td_vertex_cuts *cuts = &args->cuts;
-    const float *params = args->params + row * TD_PARAMETERS, *cov = args->cov + row * TD_COVARIANCES;
-    const int32_t event = td_range_of(args->first_track, args->event_count, (int32_t)row);
-    const int32_t *hits = args->hit_offsets ? args->hit_offsets + row + event : NULL;
-    const float sin_theta = td_sin_theta(params[TD_THETA]), variance = cov[TD_VARIANCE_AT(TD_Z0)];
-    const float inverse_p = fabsf(params[TD_Q_OVER_P]);
-    const float resolved = least_sigmas * sqrtf(fabsf(cov[TD_VARIANCE_AT(TD_Q_OVER_P)]));
-    const float safe_inverse_p = inverse_p > resolved ? inverse_p : resolved;
-    const float pt = sin_theta < cuts->max_pt * safe_inverse_p ? sin_theta / safe_inverse_p : cuts->max_pt;
-    const bool is_used = sin_theta > 0 && sin_theta >= cuts->min_pt * inverse_p && variance > 0 &&
-                         (!hits || hits[1] - hits[0] >= cuts->min_hits);
-
-    const float flight = cuts->z_error_per_gev * pt;
-    const td_vertex_track track = {variance, pt * pt};
-    args->tracks[row] = track;
-    args->track_spreads[row] = variance + cuts->min_z_error * cuts->min_z_error + flight * flight;
-    args->z_keys[row] = td_sortable(params[TD_Z0]);
-    args->track_events[row] = is_used ? event : args->event_count;
-    args->track_vertex[row] = -1;
-}
+#include "kernels/vertices/tracks.h"
 
 TD_INLINE void td_place_track(const td_vertex_args *args, int64_t place)
 {

@@ -117,10 +117,9 @@ TD_INLINE void td_fit_vertex(const td_vertex_args *args, int64_t candidate)
     const td_z_mean rough = td_mean_of_members(args, begin, end);
     double weights = 0, sum = 0, sum_pt2 = 0;
     for (int32_t i = begin; i < end; i++) {
-        const int32_t place = args->members[i];
-        const td_vertex_track track = args->tracks[args->rows[place]];
-        const double dz = (double)args->z[place] - rough.z, variance = (double)track.variance;
-        sum_pt2 += (double)track.pt2;
+        const int32_t place = args->members[i], row = args->rows[place];
+        const double dz = (double)args->z[place] - rough.z, variance = (double)args->track_variances[row];
+        sum_pt2 += (double)args->track_pt2s[row];
         if (dz * dz <= (double)args->cuts.max_track_chi2 * (variance + 1 / rough.weight)) {
             weights += 1 / variance;
             sum += dz / variance;

@@ -21,6 +21,7 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
     td_tensor_spec inputs[INPUTS] = {td_track_outputs[TD_TRACK_PARAMS], td_track_outputs[TD_TRACK_COV],
                                      td_track_outputs[TD_TRACK_OFFSETS]};
     inputs[OFFSETS].optional = true;
+    inputs[PARAMS].may_be_nonfinite = inputs[COV].may_be_nonfinite = true; /* as a failed fit leaves them */
     td_model_declare(model, inputs, INPUTS, td_vertex_outputs, 0);
     vertices_model *self = model->state = malloc(sizeof *self);
     if (!self)
@@ -57,12 +58,6 @@ static td_code check(const td_model *model, td_event *event)
         return td_fail(&event->error, TD_RESOURCE_EXHAUSTED,
                        "the event has %" PRId64 " tracks, but the model's max_tracks is %d", tracks, limit);
     event->rows = tracks + 1;
-    const float *cov = event->bound[COV]->data;
-    for (int64_t row = 0; row < tracks; row++)
-        if (cov[row * TD_COVARIANCES + TD_VARIANCE_AT(TD_Z0)] <= 0)
-            return td_fail(&event->error, TD_INVALID_ARGUMENT,
-                           "input 'track_cov' has a variance of z0 that is not above zero in row %" PRId64,
-                           row);
     return event->bound[OFFSETS] ? check_offsets(event->bound[OFFSETS], tracks, &event->error) : TD_OK;
 }
 

@@ -20,6 +20,9 @@ td_code td_vertices_load(td_vertex_cuts *cuts, td_model *model, json_t *settings
                              .min_tracks = 2,
                              .min_pt = 0.5F,
                              .max_pt = 20,
+                             .max_d0 = 2.5F, /* the beam may be 2 mm from where the tracks were told */
+                             .max_z0 = 1000,
+                             .max_joining_z_error = 10,
                              .min_z_error = 0.01F,
                              .z_error_per_gev = 0.005F,
                              .max_z_error = 0.6F,
@@ -32,6 +35,9 @@ td_code td_vertices_load(td_vertex_cuts *cuts, td_model *model, json_t *settings
         {"min_tracks", TD_SETTING_INT, &cuts->min_tracks, 2, 1000},
         {"min_pt", TD_SETTING_FLOAT, &cuts->min_pt, 0, 1e4},
         {"max_pt", TD_SETTING_FLOAT, &cuts->max_pt, 1e-3, 1e6},
+        {"max_d0", TD_SETTING_FLOAT, &cuts->max_d0, 0, 1e6},
+        {"max_z0", TD_SETTING_FLOAT, &cuts->max_z0, 0, 1e6},
+        {"max_joining_z_error", TD_SETTING_FLOAT, &cuts->max_joining_z_error, 1e-4, 1e6},
         {"min_z_error", TD_SETTING_FLOAT, &cuts->min_z_error, 1e-4, 100},
         {"z_error_per_gev", TD_SETTING_FLOAT, &cuts->z_error_per_gev, 0, 1},
         {"max_z_error", TD_SETTING_FLOAT, &cuts->max_z_error, 1e-4, 100},
@@ -43,6 +49,7 @@ td_code td_vertices_load(td_vertex_cuts *cuts, td_model *model, json_t *settings
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
     if (cuts->max_z_error <= cuts->min_z_error)
         return td_fail(error, TD_INVALID_ARGUMENT, "'max_z_error' must be above 'min_z_error'");
+    cuts->max_joining_z_error = TD_MAX(cuts->max_joining_z_error, cuts->max_z_error);
     memcpy(model->outputs + model->output_count, td_vertex_outputs, sizeof td_vertex_outputs);
     model->output_count += TD_VERTEX_OUTPUTS;
     return TD_OK;
@@ -51,12 +58,13 @@ td_code td_vertices_load(td_vertex_cuts *cuts, td_model *model, json_t *settings
 static void sort_tracks(td_lane *lane, td_vertex_args *args)
 {
     const int32_t count = args->track_count;
-    TD_SCRATCH(lane, args->tracks, count);
+    TD_SCRATCH(lane, args->track_variances, count);
+    TD_SCRATCH(lane, args->track_pt2s, count);
     TD_SCRATCH(lane, args->track_spreads, count);
     TD_SCRATCH(lane, args->z_keys, count);
     TD_SCRATCH(lane, args->track_events, count);
     TD_SCRATCH(lane, args->track_vertex, count);
-    td_launch(lane, TD_KERNEL_describe_track, args, count);
+    td_launch(lane, TD_KERNEL_describe_tracks, args, TD_CEIL_DIV(count, TD_VERTEX_CHUNK));
     /* Spreads break ties, so that the order of the rows does not matter. */
     const td_sort_key keys[] = {
         {args->track_spreads}, {args->z_keys}, {args->track_events, args->event_count + 1}};

@@ -115,7 +115,6 @@ def test_the_files_of_acts_are_read_in_their_own_units(daemon, tmp_path, header,
     [
         ("hit_id,x,y,z\n1,2,3,4\n", "takes fitted tracks"),
         ("d0,z0,phi,theta,qop\n0,0,0,1,1\n", "no column 'cov_z0_z0'"),
-        ("d0,z0,phi,theta,qop,var_z0\n0,0,0,1,1,1\n\n0,0,0,1,1,0\n", "line 4: input 'track_cov' has a variance"),
     ],
 )
 def test_a_bad_file_of_tracks_is_named(daemon, tmp_path, text, words):

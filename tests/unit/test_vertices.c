@@ -103,7 +103,7 @@ static void a_fake_cannot_make_its_vertex_the_hardest(void **state)
     track_set *tracks = collisions(0, 0);
     add_vertex(tracks, 20, 5, 0.05, 5);
     add_vertex(tracks, 4, -5, 0.05, 1);
-    add_track(tracks, -5, 0.05, INFINITY);
+    add_track(tracks, -5, 0.05, 5000);
     add_track(tracks, -5, 0.05, 300); /* whose curvature is known only to that of 2 GeV */
     tracks->cov[25][TD_VARIANCE_AT(TD_Q_OVER_P)] = powf(sinf(tracks->params[25][TD_THETA]) / 2, 2);
     td_event capped = find_on(test_device(), "{}", tracks),
