@@ -44,13 +44,18 @@ td_code td_text_copy(td_heap *heap, const void *bytes, size_t size, const char *
     return TD_OK;
 }
 
+size_t td_text_printable_length(const char *text)
+{
+    const uint8_t *bytes = (const uint8_t *)text;
+    const bool is_control = bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+    return is_control ? 0 : sequence_length(text);
+}
+
 void td_text_clean(char *text)
 {
     while (*text) {
-        const size_t length = sequence_length(text);
-        const uint8_t *bytes = (const uint8_t *)text;
-        const bool is_control = bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
-        if (length == 0 || is_control)
+        const size_t length = td_text_printable_length(text);
+        if (length == 0)
             *text++ = '?';
         else
             text += length;

@@ -10,6 +10,8 @@ enum { TD_MAX_TEXT = 1024 }; /* bytes */
  */
 td_code td_text_copy(td_heap *heap, const void *bytes, size_t size, const char *what, const char **text,
                      td_error *error);
+/* The bytes of the character that starts `text`, or 0 if it is a control character or is not UTF-8. */
+size_t td_text_printable_length(const char *text);
 /* Makes one line of UTF-8, by replacing control characters and broken sequences with '?'. */
 void td_text_clean(char *text);
 

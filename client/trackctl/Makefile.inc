@@ -8,8 +8,10 @@ trackctl_SOURCES = \
 	client/trackctl/detector.c \
 	client/trackctl/detector_models.c client/trackctl/detector_models.h \
 	client/trackctl/eval.c \
+	client/trackctl/event_files.c client/trackctl/event_files.h \
 	client/trackctl/event_text.c client/trackctl/event_text.h \
 	client/trackctl/file_answer.c client/trackctl/file_answer.h \
+	client/trackctl/folder.c client/trackctl/folder.h \
 	client/trackctl/found.c client/trackctl/found.h \
 	client/trackctl/gate.c client/trackctl/gate.h \
 	client/trackctl/gnuplot.c client/trackctl/gnuplot.h \
@@ -35,6 +37,8 @@ trackctl_SOURCES = \
 	client/trackctl/run.c \
 	client/trackctl/simulate.c \
 	client/trackctl/status.c \
+	client/trackctl/suffixes.c client/trackctl/suffixes.h \
+	client/trackctl/terminal.c client/trackctl/terminal.h \
 	client/trackctl/track_columns.c client/trackctl/track_columns.h \
 	client/trackctl/track_file.c client/trackctl/track_file.h \
 	client/trackctl/load/command.c \

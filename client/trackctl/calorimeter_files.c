@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include "client/trackctl/folder.h"
 #include "client/trackctl/output.h"
+#include "client/trackctl/suffixes.h"
 #include "src/model.h"
 
 static void write_cell(void *stream, int32_t cell, double eta, double phi, float noise)
@@ -27,12 +29,13 @@ td_code write_calorimeter_model(const td_calorimeter *calorimeter, const char *f
         "  \"neighbours\": \"neighbours.csv\",\n  \"thresholds\": [4, 2, 0]\n}\n"};
     char model[PATH_MAX], paths[PARTS][PATH_MAX];
     TD_TRY(td_join_path(folder, "topo_clusters", model, error));
+    TD_TRY(check_suffix(folder, NULL, error));
+    TD_TRY(claim_folder(model, NULL, error));
     for (int part = 0; part < PARTS; part++) {
         TD_TRY(td_join_path(model, names[part], paths[part], error));
         if (!force && access(paths[part], F_OK) == 0)
             return td_fail(error, TD_FAILED_PRECONDITION, "%s exists; --force replaces it", paths[part]);
     }
-    TD_TRY(make_folder(model, error));
     for (int part = 0; part < PARTS; part++) {
         output_file file;
         TD_TRY(output_open(&file, paths[part], error));

@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool bar_is_shown;
+static bool bar_is_shown; /* it goes past `stderr`, which waits for whole lines and escapes the rest */
 
 static void erase_bar(void)
 {
     if (bar_is_shown)
-        fputs("\r\033[K", stderr);
+        dprintf(STDERR_FILENO, "\r\033[K");
     bar_is_shown = false;
 }
 
@@ -23,7 +23,8 @@ void show_progress(int64_t done, int64_t total)
     erase_bar();
     if (total < 2 || done == total || !isatty(STDERR_FILENO))
         return;
-    fprintf(stderr, "[%-*.*s] %" PRId64 "/%" PRId64, width, (int)(width * done / total), bar, done, total);
+    dprintf(STDERR_FILENO, "[%-*.*s] %" PRId64 "/%" PRId64, width, (int)(width * done / total), bar, done,
+            total);
     bar_is_shown = true;
 }
 
@@ -32,7 +33,7 @@ void show_line(const char *text)
     erase_bar();
     bar_is_shown = text && isatty(STDERR_FILENO);
     if (bar_is_shown)
-        fputs(text, stderr);
+        dprintf(STDERR_FILENO, "%s", escaped(text).text);
 }
 
 int report(td_code code, const td_error *error)
@@ -40,7 +41,7 @@ int report(td_code code, const td_error *error)
     if (code == TD_OK)
         return EXIT_SUCCESS;
     erase_bar();
-    fprintf(stderr, "trackctl: %s\n", error->message);
+    fprintf(stderr, "trackctl: %s\n", escaped(error->message).text);
     return EXIT_FAILURE;
 }
 

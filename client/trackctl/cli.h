@@ -6,11 +6,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "client/trackctl/terminal.h"
 #include "client/trackd.h"
 #include "common/error.h"
 #include "src/events/modules.h"
 
 enum { EXIT_USAGE = 2 };
+
+/* Its messages quote the command line. */
+#define argp_error(state, ...) argp_error(state, "%s", escaped_format(__VA_ARGS__).text)
 
 /* Each returns the exit status. */
 int run_command(int argc, char **argv);

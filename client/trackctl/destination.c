@@ -6,9 +6,12 @@
 #include <sys/stat.h>
 
 #include "client/trackctl/cli.h"
-#include "client/trackctl/request.h"
+#include "client/trackctl/event_files.h"
+#include "client/trackctl/folder.h"
+#include "client/trackctl/suffixes.h"
 #include "common/array.h"
 #include "src/events/ids.h"
+#include "src/events/table.h"
 
 static td_code find_shared_names(destination *out, td_error *error)
 {
@@ -34,7 +37,7 @@ static td_code find_shared_names(destination *out, td_error *error)
 
 static td_code open_result(const destination *out, output_file *file, const char *path, td_error *error)
 {
-    TD_TRY(refuse_to_replace_events(path, out->files, out->file_count, error));
+    TD_TRY(refuse_to_replace_input(path, out->files, out->file_count, error));
     return output_open(file, path, error);
 }
 
@@ -44,7 +47,20 @@ td_code destination_open(destination *out, td_error *error)
     out->is_folder =
         out->path && (has_suffix(out->path, "/") || (stat(out->path, &old) == 0 && S_ISDIR(old.st_mode)));
     TD_TRY(find_shared_names(out, error));
-    return out->is_folder ? TD_OK : open_result(out, &out->shared, out->path, error);
+    if (out->is_folder)
+        return TD_OK;
+    TD_TRY(open_result(out, &out->shared, out->path, error));
+    return check_suffix(out->path, ".csv", error);
+}
+
+td_code destination_claim(const destination *out, const tensor_list *given, td_error *error)
+{
+    uint64_t settings = 0; /* a sum, since the order of the options does not matter */
+    for (size_t i = 0; i < given->count; i++)
+        settings += hash_more(0, given->items[i].data, td_tensor_bytes(&given->items[i]));
+    char ending[PATH_MAX];
+    snprintf(ending, sizeof ending, "-%s.csv", basename(out->model));
+    return claim_result_folder(out->path, ending, settings, out->files, out->file_count, error);
 }
 
 answer_form destination_form(const destination *out, int file)
@@ -109,7 +125,7 @@ td_code destination_commit(destination *out, td_error *error)
         TD_TRY(output_commit(&out->shared, error));
     if (out->path || out->answered < out->events)
         fprintf(stderr, "%" PRId64 " of %" PRId64 " events answered: %" PRId64 " rows in %s\n", out->answered,
-                out->events, out->rows, out->is_folder ? out->path : out->shared.name);
+                out->events, out->rows, escaped(out->is_folder ? out->path : out->shared.name).text);
     return TD_OK;
 }
 

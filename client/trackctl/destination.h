@@ -21,6 +21,8 @@ typedef struct {
 
 /* Call destination_close afterwards, even on failure. It does not make the folder. */
 td_code destination_open(destination *out, td_error *error);
+/* For a folder: makes and claims it. `given` are the inputs from the command line. */
+td_code destination_claim(const destination *out, const tensor_list *given, td_error *error);
 /* Any thread may call this one. */
 answer_form destination_form(const destination *out, int file);
 /* Writes a file's results and reports its failures. Files go in order. */

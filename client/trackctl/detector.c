@@ -13,6 +13,7 @@
 #include "client/trackctl/detector_models.h"
 #include "client/trackctl/json_file.h"
 #include "client/trackctl/planned_model.h"
+#include "client/trackctl/suffixes.h"
 #include "src/events/read.h"
 #include "src/model.h"
 
@@ -141,6 +142,7 @@ static td_code fail_folder(const char *path, td_error *error)
 /* The folder is filled under another name, and so appears whole or not at all. */
 static td_code write_folder(detector_work *work, td_error *error)
 {
+    TD_TRY(check_suffix(work->output, NULL, error));
     struct dirent **entries = NULL;
     const int count =
         scandir(work->output, &entries, NULL, NULL); /* before the long work; `rename` has the last word */
@@ -184,8 +186,8 @@ static void summarise(const detector_work *work)
     for (int i = 0; i < detector->layer_count; i++)
         pixels += detector->layers[i].is_pixel;
     printf("%s: %d pixel and %d strip layers, %.3f T at the centre, measured with %" PRId64 " true tracks\n",
-           work->output, pixels, detector->layer_count - pixels, td_detector_field(detector, 0, 0),
-           work->survey.tracks);
+           escaped(work->output).text, pixels, detector->layer_count - pixels,
+           td_detector_field(detector, 0, 0), work->survey.tracks);
     if (work->has_models)
         print_plan(&work->proposed.goal, &work->proposed.plan);
     print_score("seeds", &work->proposed.seeds);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "client/trackctl/backend.h"
+#include "client/trackctl/folder.h"
 #include "client/trackctl/json_file.h"
 #include "client/trackctl/output.h"
 #include "client/trackctl/planned_model.h"

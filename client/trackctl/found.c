@@ -139,7 +139,7 @@ static td_code find_hits(result_file *result, const char *hits_path, const td_la
                        result->path, hits_path);
     else if (strangers > 0)
         fprintf(stderr, "trackctl: warning: %" PRId64 " hit ids in %s are not in %s; they count as noise\n",
-                strangers, result->path, hits_path);
+                strangers, escaped(result->path).text, escaped(hits_path).text);
     free(ids);
     free(mentions.slots);
     free(known.slots);

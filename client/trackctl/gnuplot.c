@@ -70,8 +70,19 @@ static td_code run_gnuplot(FILE *const files[3], td_error *error)
     return td_fail(error, TD_INTERNAL, "gnuplot failed: %s", last);
 }
 
+/* gnuplot does not notice when its output cannot be written. */
+static bool is_whole(FILE *picture, const char *path)
+{
+    const char *ending = has_suffix(path, ".svg") ? "</svg>" : "IEND";
+    char tail[16];
+    return fseek(picture, -(long)sizeof tail, SEEK_END) == 0 && fread(tail, sizeof tail, 1, picture) == 1 &&
+           memmem(tail, sizeof tail, ending, strlen(ending));
+}
+
 static td_code save(FILE *picture, const char *path, td_error *error)
 {
+    if (!is_whole(picture, path))
+        return td_fail(error, TD_FAILED_PRECONDITION, "gnuplot did not finish %s; is /tmp full?", path);
     output_file file;
     TD_TRY(output_open(&file, path, error));
     rewind(picture);

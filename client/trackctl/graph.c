@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "client/trackctl/cli.h"
+#include "client/trackctl/folder.h"
 #include "client/trackctl/graph_file.h"
 #include "client/trackctl/output.h"
 #include "client/trackctl/request.h"
 #include "client/trackctl/results.h"
 #include "src/device/cpu.h"
+#include "src/gnn/pipeline.h"
 #include "src/kind.h"
 
 enum { MODELS = 256, CSV, CUT, BEAM_SPOT };
@@ -16,7 +18,7 @@ typedef struct {
     const char *model_name, *models, *folder;
     char **files;
     int file_count;
-    bool as_csv;
+    bool as_csv, has_beam_spot;
     float cut, beam_spot[3];
 
     td_model *model;
@@ -29,7 +31,7 @@ static const struct argp_option option_table[] = {
     {"output", 'o', "DIR", 0, "write each event's graph, features and labels as DIR/EVENT.safetensors"},
     {"csv", CSV, NULL, 0, "write DIR/EVENT-edges.csv instead: source, target, score"},
     {"cut", CUT, "SCORE", 0, "for edge efficiency and purity (default: 0.5)"},
-    {"beam-spot", BEAM_SPOT, "X,Y,Z", 0, "position of the beam spot, in mm"},
+    {"beam-spot", BEAM_SPOT, "X,Y,Z", 0, "position of the beam spot, in mm (default: the detector's)"},
     {"models", MODELS, "DIR", 0, "folder of models (default: the installed ones)"},
     {0},
 };
@@ -65,6 +67,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case BEAM_SPOT:
         option_floats(state, "--beam-spot", text, work->beam_spot, TD_COUNT(work->beam_spot));
+        work->has_beam_spot = true;
         return 0;
     case MODELS:
         work->models = text;
@@ -82,12 +85,16 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
+static const char *graph_ending(const job *work)
+{
+    return work->as_csv ? "-edges.csv" : ".safetensors";
+}
+
 static td_code write_graph(const job *work, const char *path, const td_labelled_event *event,
                            const td_exported_graph *graph, const td_segments *segments, td_error *error)
 {
     char target[2 * PATH_MAX];
-    snprintf(target, sizeof target, "%s/%s%s", work->folder, event_name(path).text,
-             work->as_csv ? "-edges.csv" : ".safetensors");
+    snprintf(target, sizeof target, "%s/%s%s", work->folder, event_name(path).text, graph_ending(work));
     output_file file = {0};
     td_code code = output_open(&file, target, error);
     if (code == TD_OK && work->as_csv)
@@ -103,7 +110,8 @@ static td_code write_graph(const job *work, const char *path, const td_labelled_
 static void print_figures(const job *work, const char *path, const td_labelled_event *event,
                           const td_exported_graph *graph, const td_segments *segments)
 {
-    printf("%-20s %9" PRId64 " %9d", event_name(path).text, event->hits.count, graph->edge_count);
+    printf("%-20s %9" PRId64 " %9d", escaped(event_name(path).text).text, event->hits.count,
+           graph->edge_count);
     if (segments) {
         const td_edge_figures figures =
             td_score_edges(segments, graph->edge_index, graph->edge_index + graph->edge_count, graph->scores,
@@ -155,11 +163,16 @@ static td_code make_graphs(job *work, td_error *error)
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "model '%s' is of kind %s, but only gnn_tracks builds graphs", work->model->name,
                        work->model->kind_name);
+    const td_gnn *gnn = work->model->state;
+    if (!work->has_beam_spot) /* targets are judged about it too */
+        memcpy(work->beam_spot, gnn->detector->beam_spot, sizeof work->beam_spot);
     TD_TRY(td_cpu_open(NULL, 0, &work->device, error));
     TD_TRY(td_gnn_place(work->model->state, work->device, &work->placed, error));
     TD_TRY(td_lane_open(work->device, &work->lane, error));
     if (work->folder)
-        TD_TRY(make_folder(work->folder, error));
+        TD_TRY(claim_result_folder(work->folder, graph_ending(work),
+                                   hash_more(work->model->digest, work->beam_spot, sizeof work->beam_spot),
+                                   work->files, work->file_count, error));
     printf("%-20s %9s %9s %9s %8s %11s %8s %14s\n", "event", "hits", "edges", "segments", "kept",
            "efficiency", "purity", "masked purity");
     td_code code = TD_OK;

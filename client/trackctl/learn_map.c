@@ -7,6 +7,7 @@
 
 #include "client/trackctl/cli.h"
 #include "client/trackctl/output.h"
+#include "client/trackctl/suffixes.h"
 #include "src/events/read.h"
 #include "src/graphs/map_learner.h"
 #include "src/simulation/random.h"
@@ -208,17 +209,18 @@ static td_code write_map(td_map_learner *learner, const learn_options *options, 
     fprintf(stderr,
             "%" PRId64 " triplets of modules from %" PRId64 " particles written to %s\n"
             "towards the end, %.1f%% of triplets of hits still widened a cut or added a row\n",
-            written, learner->particles, file->name, 100 * learner->missed);
+            written, learner->particles, escaped(file->name).text, 100 * learner->missed);
     return TD_OK;
 }
 
 static td_code learn_and_write(td_map_learner *learner, const learn_options *options, output_file *file,
                                td_error *error)
 {
+    TD_TRY(output_open(file, options->output, error));
+    TD_TRY(check_suffix(options->output, ".txt", error));
     struct stat old;
     if (options->output && !options->force && stat(options->output, &old) == 0 && S_ISREG(old.st_mode))
         return td_fail(error, TD_FAILED_PRECONDITION, "%s exists; --force replaces it", options->output);
-    TD_TRY(output_open(file, options->output, error));
     TD_TRY(learn(learner, options, error));
     return write_map(learner, options, file, error);
 }

@@ -65,14 +65,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 int main(int argc, char **argv)
 {
+    terminal_open();
     td_keep_freed_memory();
     argp_err_exit_status = EXIT_USAGE;
     int status = EXIT_FAILURE;
     argp_parse(&(struct argp){NULL, parse_option, "COMMAND [ARGUMENT...]", help}, argc, argv, ARGP_IN_ORDER,
                NULL, &status);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        perror("trackctl: standard output");
-        return EXIT_FAILURE;
-    }
     return status;
 }

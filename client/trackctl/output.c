@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/trackctl/event_files.h"
+
 enum { BUFFER_BYTES = 1 << 17 };
 
 static char draft[PATH_MAX + 16]; /* global, so that a signal can remove it */
@@ -19,7 +21,7 @@ bool has_suffix(const char *text, const char *suffix)
     return length >= suffix_length && strcasecmp(text + length - suffix_length, suffix) == 0;
 }
 
-static td_code fail_system(const char *path, td_error *error)
+td_code fail_to_write(const char *path, td_error *error)
 {
     return td_fail(error, TD_FAILED_PRECONDITION, "cannot write %s: %s", path, strerror(errno));
 }
@@ -41,7 +43,7 @@ static void on_signal(int number)
 /* `old` describes the file to be replaced, if there is one. */
 static int open_draft(output_file *file, const struct stat *old)
 {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
     for (size_t i = 0; i < TD_COUNT(signals); i++)
         if (signal(signals[i], on_signal) == SIG_IGN)
             signal(signals[i], SIG_IGN);
@@ -73,7 +75,7 @@ static td_code open_stream(output_file *file, const char *path, bool compresses,
     else
         descriptor = S_ISREG(old.st_mode) ? open_draft(file, &old) : open(path, O_WRONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return fail_system(file->name, error);
+        return fail_to_write(file->name, error);
     file->stream = gzdopen(descriptor, compresses ? "w1" : "wT");
     if (!file->stream) {
         close(descriptor);
@@ -86,6 +88,8 @@ static td_code open_stream(output_file *file, const char *path, bool compresses,
 
 td_code output_open(output_file *file, const char *path, td_error *error)
 {
+    if (path && strcmp(path, "/dev/stdout") != 0)
+        TD_TRY(refuse_to_replace_event(path, error));
     return open_stream(file, path, path && has_suffix(path, ".gz"), error);
 }
 
@@ -101,7 +105,7 @@ td_code output_commit(output_file *file, td_error *error)
     const bool closed = gzclose(file->stream) == Z_OK;
     file->stream = NULL;
     if (!closed || status != Z_OK || (file->target[0] && rename(draft, file->target) != 0)) {
-        const td_code code = fail_system(file->name, error);
+        const td_code code = fail_to_write(file->name, error);
         remove_draft();
         return code;
     }
@@ -126,16 +130,4 @@ td_code output_save(const char *path, const text_buffer *content, td_error *erro
     TD_TRY(open_stream(&file, path, false, error));
     output_write(&file, content);
     return output_commit(&file, error);
-}
-
-td_code make_folder(const char *path, td_error *error)
-{
-    char part[PATH_MAX];
-    for (size_t length = 0; path[length];) {
-        length += 1 + strcspn(path + length + 1, "/");
-        snprintf(part, sizeof part, "%.*s", (int)length, path);
-        if (mkdir(part, ACCESSPERMS) != 0 && errno != EEXIST)
-            return fail_system(part, error);
-    }
-    return TD_OK;
 }

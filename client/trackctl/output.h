@@ -15,18 +15,18 @@ typedef struct {
     char target[PATH_MAX]; /* empty for a pipe or device, which is written in place */
 } output_file;
 
-/* A NULL `path` means standard output. The path is borrowed. */
+/* A NULL `path` means standard output. The path is borrowed. It refuses to replace an event's file. */
 td_code output_open(output_file *file, const char *path, td_error *error);
 void output_write(output_file *file, const text_buffer *text);
 td_code output_commit(output_file *file, td_error *error);
 /* Leaves whatever was at the path before. Accepts a zeroed or committed output. */
 void output_discard(output_file *file);
 
-/* Writes a whole file, of just these bytes whatever its name. */
+/* Writes a whole file, of just these bytes whatever its name and whatever was there. */
 td_code output_save(const char *path, const text_buffer *content, td_error *error);
 
-/* Makes a folder and its parents. */
-td_code make_folder(const char *path, td_error *error);
+/* Records the failure in `errno`. */
+td_code fail_to_write(const char *path, td_error *error);
 bool has_suffix(const char *text, const char *suffix);
 
 #endif

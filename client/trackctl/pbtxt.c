@@ -2,6 +2,7 @@
 
 #include "client/trackctl/cli.h"
 #include "client/trackctl/output.h"
+#include "client/trackctl/suffixes.h"
 #include "config.h"
 #include "proto/codec.h"
 #include "src/model.h"
@@ -54,11 +55,11 @@ static void write_tensors(gzFile out, const char *field, const td_tensor_spec *s
     }
 }
 
-static td_code write_config(const td_model *model, const char *path, td_error *error)
+static td_code write_config(const td_model *model, const char *path, output_file *file, td_error *error)
 {
-    output_file file;
-    TD_TRY(output_open(&file, path, error));
-    gzFile out = file.stream;
+    TD_TRY(output_open(file, path, error));
+    TD_TRY(check_suffix(path, ".pbtxt", error));
+    gzFile out = file->stream;
     write_name(out, model->name);
     gzprintf(out, "\nplatform: \"%s\"\nbackend: \"" PACKAGE_NAME "\"\n", model->kind_name);
     gzputs(out, "# A request is one event. The daemon does its own batching.\nmax_batch_size: 0\n");
@@ -74,7 +75,7 @@ static td_code write_config(const td_model *model, const char *path, td_error *e
              "  }\n"
              "}\n",
              model->hash, model->hash);
-    return output_commit(&file, error);
+    return output_commit(file, error);
 }
 
 int pbtxt_command(int argc, char **argv)
@@ -84,10 +85,12 @@ int pbtxt_command(int argc, char **argv)
     argp_parse(&(struct argp){option_table, parse_option, "MODEL", help}, argc, argv, 0, NULL, &options);
 
     td_model *model = NULL;
+    output_file file = {0};
     td_error error;
     td_code code = td_model_load(options.models, options.model, &model, &error);
     if (code == TD_OK)
-        code = write_config(model, options.output, &error);
+        code = write_config(model, options.output, &file, &error);
+    output_discard(&file);
     td_model_free(model);
     return report(code, &error);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "client/trackctl/cli.h"
+#include "client/trackctl/folder.h"
 #include "client/trackctl/json_file.h"
 #include "client/trackctl/output.h"
 #include "client/trackctl/planned_model.h"
@@ -192,6 +193,7 @@ static td_code replan(plan_work *work, td_error *error)
                        unplanned);
     if (access(work->folder, W_OK) != 0)
         return td_fail(error, TD_FAILED_PRECONDITION, "cannot write in %s; plan a copy of it", work->folder);
+    TD_TRY(claim_folder(work->folder, NULL, error));
     TD_TRY(read_events(work, error));
     TD_TRY(plan_with_progress(work->request, &work->plan, error));
 
@@ -212,7 +214,7 @@ static void summarise(const plan_work *work)
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (work->request.typed, key, value)
-        printf("model.json's '%s' overrides the plan\n", key);
+        printf("model.json's '%s' overrides the plan\n", escaped(key).text);
 }
 
 int plan_command(int argc, char **argv)

@@ -2,10 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "client/trackctl/calorimeter_files.h"
-#include "client/trackctl/made_hits.h"
 #include "client/trackctl/output.h"
 #include "src/files.h"
 
@@ -141,43 +139,4 @@ td_code request_explain(const request *file, const char *path, td_error *error)
     else if (row >= 0 && row < file->cells.count && !strstr(error->message, "the hit in row"))
         td_error_context(error, "line %d", file->cells.lines[row]);
     return td_error_context(error, "%s", path);
-}
-
-/* What sort of event a file holds, or NULL. Hits and tracks that a model made are results, and do not count.
- */
-static const char *find_event_in(const char *path)
-{
-    if (has_suffix(path, ".safetensors"))
-        return "tensors";
-    td_error ignored;
-    td_labelled_event event;
-    td_table more = {{{SOURCE_ID_COLUMN, TD_INT64, .optional = true}}};
-    const bool holds_hits =
-        td_read_hits_and_columns(path, &event, &more, &ignored) == TD_OK && !more.columns[0].data;
-    td_table_release(&more);
-    td_labelled_event_free(&event);
-    if (holds_hits)
-        return "hits";
-    td_cells cells;
-    const bool holds_cells = td_read_cells(path, &cells, &ignored) == TD_OK;
-    td_cells_free(&cells);
-    if (holds_cells)
-        return "cells";
-    const bool holds_energies = read_energies(path, &more, &ignored) == TD_OK;
-    td_table_release(&more);
-    return holds_energies ? "energies" : holds_acts_tracks(path) ? "ACTS's tracks" : NULL;
-}
-
-td_code refuse_to_replace_events(const char *path, char *const *inputs, int input_count, td_error *error)
-{
-    struct stat old, input;
-    if (!path || stat(path, &old) != 0 || !S_ISREG(old.st_mode))
-        return TD_OK;
-    for (int i = 0; i < input_count; i++)
-        if (stat(inputs[i], &input) == 0 && input.st_dev == old.st_dev && input.st_ino == old.st_ino)
-            return td_fail(error, TD_INVALID_ARGUMENT, "%s is an input, and will not be overwritten", path);
-    /* As after "-o *.csv", where the shell makes the first event the output. */
-    const char *held = find_event_in(path);
-    return held ? td_fail(error, TD_INVALID_ARGUMENT, "%s holds %s, and will not be overwritten", path, held)
-                : TD_OK;
 }

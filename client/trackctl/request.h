@@ -29,8 +29,4 @@ void request_release(request *file);
 /* Puts the path before a model's message, with the line of the row that it names, if any. */
 td_code request_explain(const request *file, const char *path, td_error *error);
 
-/* Fails if the output `path`, which may be NULL, is one of the inputs or holds an event's hits, cells or
- * energies, tensors, or ACTS's tracks. */
-td_code refuse_to_replace_events(const char *path, char *const *inputs, int input_count, td_error *error);
-
 #endif

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "client/trackctl/output.h"
+#include "client/trackctl/terminal.h"
 #include "client/trackctl/track_columns.h"
 
 event_label event_name(const char *path)
@@ -23,7 +24,8 @@ event_label event_name(const char *path)
 event_label event_cell(const char *text)
 {
     event_label cell;
-    snprintf(cell.text, sizeof cell.text, "%s%s", strchr("=+-@\t\r", text[0]) ? "./" : "", text);
+    snprintf(cell.text, sizeof cell.text, "%s%.4000s", strchr("=+-@", text[0]) ? "./" : "",
+             escaped(text).text);
     return cell;
 }
 

@@ -144,7 +144,7 @@ static td_code prepare(file_runs *work, td_error *error)
                             options->given.items[i].name))
             return td_fail(error, TD_INVALID_ARGUMENT, "model '%s' has no input '%s'", options->backend.model,
                            options->given.items[i].name);
-    return work->out.is_folder ? make_folder(options->output_path, error) : TD_OK;
+    return work->out.is_folder ? destination_claim(&work->out, &options->given, error) : TD_OK;
 }
 
 static td_code run_files(file_runs *work, td_error *error)

@@ -6,11 +6,16 @@
 
 #include "client/trackctl/calorimeter_files.h"
 #include "client/trackctl/cli.h"
+#include "client/trackctl/event_files.h"
 #include "client/trackctl/event_text.h"
+#include "client/trackctl/folder.h"
 #include "client/trackctl/jobs.h"
 #include "client/trackctl/output.h"
+#include "src/files.h"
 #include "src/simulation/digitise.h"
 #include "src/simulation/simulate.h"
+
+#define DEFAULT_DETECTOR "trackml"
 
 enum {
     MAX_EVENT_NUMBER = 999999999,
@@ -39,7 +44,7 @@ typedef struct {
     int64_t events, first;
     td_simulation simulation;
     float beam_spot[3];
-    bool cells, stereo, gzip, force, geometry;
+    bool cells, stereo, gzip, force, geometry, has_first;
     bool describes_events; /* an option was given that --geometry has no use for */
 } simulate_options;
 
@@ -146,6 +151,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case FIRST:
         options->first = option_integer(state, "--first", text, 0, MAX_EVENT_NUMBER);
+        options->has_first = true;
         return 0;
     case SEED:
         options->simulation.seed = (uint64_t)option_integer(state, "--seed", text, 0, INT64_MAX);
@@ -260,6 +266,8 @@ static td_code save_files(void *context, int64_t index, void *result, td_error *
     const event_files *files = result;
     *error = files->failure;
     TD_TRY(error->code);
+    if (run->detector) /* old hits must not outlast their truth, if this run is cut short */
+        unlink(part_path(run->options, index, HIT_PART).text);
     for (int part = 0; part < PARTS; part++)
         if (has_part(run->options, part))
             TD_TRY(output_save(part_path(run->options, index, part).text, &files->parts[part], error));
@@ -296,6 +304,44 @@ static td_code write_module_table(const simulate_options *options, const td_dete
     return code;
 }
 
+static file_fate fate_of_file(const void *context, const char *name)
+{
+    const simulate_options *options = context;
+    const size_t prefix = event_prefix_length(name);
+    if (prefix == 0 || strncmp(name, "event", strlen("event")) != 0)
+        return NOT_OF_SERIES;
+    char *end = NULL;
+    const int64_t number = strtoll(name + strlen("event"), &end, 10);
+    if (end != name + prefix || number < 0)
+        return NOT_OF_SERIES;
+    const int64_t index = number - options->first;
+    if (index < 0 || index >= options->events)
+        return LEFT_AS_IT_IS;
+    for (int part = 0; part < PARTS; part++)
+        if (has_part(options, part) && strcmp(basename(part_path(options, index, part).text), name) == 0)
+            return WRITTEN_AGAIN;
+    return IN_THE_WAY;
+}
+
+/* Pile-up is no setting, since a set of events may well have several. */
+static series_origin origin_of(const simulation_run *run)
+{
+    const simulate_options *options = run->options;
+    const td_detector *detector = run->detector;
+    const uint64_t numbers[] = {options->simulation.seed, options->simulation.effects,
+                                detector ? 0 : (uint64_t)run->calorimeter->cell_count};
+    uint64_t settings =
+        hash_more(hash_more(0, numbers, sizeof numbers), options->beam_spot, sizeof options->beam_spot);
+    char installed[PATH_MAX], *text = NULL;
+    size_t size = 0;
+    if (detector &&
+        td_file_read(td_detector_path(options->detector ? options->detector : DEFAULT_DETECTOR, installed),
+                     &text, &size, &(td_error){0}) == TD_OK)
+        settings = hash_more(settings, text, size);
+    free(text);
+    return (series_origin){settings, (uint64_t)options->pileup};
+}
+
 static td_code write_events(simulation_run *run, td_error *error)
 {
     static const int checked[PARTS] = {PARTICLE_PART, TRUTH_PART, HIT_PART, CELL_PART, ENERGY_PART};
@@ -304,7 +350,9 @@ static td_code write_events(simulation_run *run, td_error *error)
         for (int i = 0; i < PARTS; i++)
             if (has_part(options, checked[i]))
                 TD_TRY(check_absent(options, part_path(options, index, checked[i]), error));
-    TD_TRY(make_folder(options->folder, error));
+    const file_series series = {"events", origin_of(run), options, fate_of_file,
+                                .trusts_unmarked = options->has_first};
+    TD_TRY(claim_folder(options->folder, &series, error));
     if (options->cells && !options->modules)
         TD_TRY(write_module_table(options, run->detector, error));
     return jobs_run(&(job_list){options->events, options->jobs, sizeof(event_files), run, weigh_event,
@@ -319,7 +367,7 @@ static td_code simulate_events(const simulate_options *options, const td_detecto
     simulation_run run = {options, detector};
     TD_TRY(write_events(&run, error));
     fprintf(stderr, "%" PRId64 " event%s with %" PRId64 " hits written to %s\n", options->events,
-            options->events == 1 ? "" : "s", run.hits, options->folder);
+            options->events == 1 ? "" : "s", run.hits, escaped(options->folder).text);
     return TD_OK;
 }
 
@@ -332,7 +380,7 @@ static td_code simulate_calorimeter(const simulate_options *options, td_error *e
         return write_calorimeter_model(&calorimeter, options->folder, options->force, error);
     TD_TRY(write_events(&(simulation_run){options, .calorimeter = &calorimeter}, error));
     fprintf(stderr, "%" PRId64 " event%s of %d cells written to %s\n", options->events,
-            options->events == 1 ? "" : "s", calorimeter.cell_count, options->folder);
+            options->events == 1 ? "" : "s", calorimeter.cell_count, escaped(options->folder).text);
     return TD_OK;
 }
 
@@ -364,8 +412,8 @@ int simulate_command(int argc, char **argv)
         return report(simulate_calorimeter(&options, &error), &error);
     td_detector *detector = NULL;
     td_module_table *modules = NULL;
-    td_code code = load_simulated_detector(options.detector ? options.detector : "trackml", options.modules,
-                                           &detector, &modules, &error);
+    td_code code = load_simulated_detector(options.detector ? options.detector : DEFAULT_DETECTOR,
+                                           options.modules, &detector, &modules, &error);
     if (code == TD_OK && !modules && (options.cells || td_detector_has_modules(detector)))
         code = td_module_table_make(detector, options.stereo, &modules, &error);
     options.simulation.modules = modules;

@@ -33,7 +33,7 @@ static void show_tensors(const char *title, const trackd_tensor *tensors, size_t
 {
     printf("    %-4s", title);
     for (size_t i = 0; i < count; i++)
-        printf("%s %s", i ? "," : "", tensors[i].name);
+        printf("%s %s", i ? "," : "", escaped(tensors[i].name).text);
     putchar('\n');
 }
 
@@ -43,10 +43,10 @@ static bool show_model(trackd_client *client, const char *name, int timeout_ms)
     trackd_metadata *metadata = NULL;
     if (trackd_model_ready(client, name, timeout_ms, &error) != TRACKD_OK ||
         trackd_model_metadata(client, name, timeout_ms, &metadata, &error) != TRACKD_OK) {
-        printf("  %s: not ready: %s\n", name, error.message);
+        printf("  %s: not ready: %s\n", escaped(name).text, error.message);
         return false;
     }
-    printf("  %s: ready, kind %s\n", name, trackd_metadata_kind(metadata));
+    printf("  %s: ready, kind %s\n", escaped(name).text, escaped(trackd_metadata_kind(metadata)).text);
     size_t count = 0;
     const trackd_tensor *tensors = trackd_metadata_inputs(metadata, &count);
     show_tensors("in:", tensors, count);
@@ -59,7 +59,8 @@ static bool show_model(trackd_client *client, const char *name, int timeout_ms)
 /* True if the server and all of its models are ready. */
 static bool show_server(trackd_client *client, int timeout_ms)
 {
-    const char *url = trackd_client_url(client);
+    const escaped_text shown = escaped(trackd_client_url(client));
+    const char *url = shown.text;
     trackd_error error;
     if (trackd_server_live(client, timeout_ms, &error) != TRACKD_OK) {
         printf("%s: down: %s\n", url, error.message);

@@ -21,16 +21,6 @@ bool takes_tracks(const tensor_list *inputs)
     return td_tensor_find(inputs->items, inputs->count, td_track_outputs[TD_TRACK_PARAMS].name);
 }
 
-/* Our own tracks have another name for q/p. */
-bool holds_acts_tracks(const char *path)
-{
-    td_error ignored;
-    td_table table = {{{"qop", TD_FP32, .other_name = "q/p"}}};
-    const bool holds = td_table_read(path, &table, &ignored) == TD_OK;
-    td_table_release(&table);
-    return holds;
-}
-
 static void name_columns(track_file *file)
 {
     static const char *const acts[] = {"d0", "z0", "phi", "theta", "qop"};

@@ -18,7 +18,6 @@ typedef struct {
 } track_file;
 
 bool takes_tracks(const tensor_list *inputs);
-bool holds_acts_tracks(const char *path);
 
 /* Call track_file_release afterwards, even on failure. */
 td_code track_file_read(track_file *file, const char *path, td_error *error);

@@ -4,10 +4,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "client/trackctl/event_files.h"
 #include "client/trackctl/load/options.h"
 #include "client/trackctl/load/search.h"
 #include "client/trackctl/load/table.h"
 #include "client/trackctl/output.h"
+#include "client/trackctl/suffixes.h"
 #include "common/process.h"
 
 enum { CLIENTS_FOR_FIRST_GUESS = 16, PLOT_WIDTH = 800, PLOT_HEIGHT = 500 };
@@ -140,7 +142,7 @@ static td_code check_output(const load_options *options, const char *path, td_er
     struct stat old;
     if (!path || (stat(path, &old) == 0 && S_ISFIFO(old.st_mode)))
         return TD_OK;
-    TD_TRY(refuse_to_replace_events(path, options->work.files, options->work.file_count, error));
+    TD_TRY(refuse_to_replace_input(path, options->work.files, options->work.file_count, error));
     output_file file;
     TD_TRY(output_open(&file, path, error));
     output_discard(&file);
@@ -160,6 +162,7 @@ static td_code run_test(job *work, td_error *error)
     const char *json_path = json_target(options);
     work->table = json_path && strcmp(json_path, "/dev/stdout") == 0 ? stderr : stdout;
     TD_TRY(check_output(options, json_path, error));
+    TD_TRY(check_suffix(options->json_path, ".json", error));
     TD_TRY(check_output(options, options->plot_path, error));
     if (options->plot_path)
         TD_TRY(gnuplot_begin(&work->plot, options->plot_path, PLOT_WIDTH, PLOT_HEIGHT, error));
@@ -176,6 +179,8 @@ static td_code run_test(job *work, td_error *error)
     print_troubles(work);
     if (json_path)
         TD_TRY(write_json(work, error));
+    if (test->total.sent == 0)
+        return td_fail(error, TD_FAILED_PRECONDITION, "no event was sent while it measured");
     return options->plot_path ? plot_steps(&work->plot, work->steps, error) : TD_OK;
 }
 

@@ -1,4 +1,5 @@
 #include "client/trackctl/load/table.h"
+#include "client/trackctl/terminal.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -58,7 +59,7 @@ void table_print_step(FILE *stream, const json_t *step)
     json_object_foreach (models, name, outcome) {
         if (json_object_size(models) == 1)
             break;
-        snprintf(label, sizeof label, "  %s", name);
+        snprintf(label, sizeof label, "  %.70s", escaped(name).text);
         print_outcome(stream, label, outcome);
         fputc('\n', stream);
     }
