@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -15,11 +14,12 @@ from trackd_model.checkpoint import Checkpoint, read_checkpoint
 from trackd_model.errors import RefusalError, naming
 from trackd_model.folder import write_folder
 from trackd_model.network import STRIP_ENDCAP_FEATURES, Network
+from trackd_model.terminal import Parser, note, say
 
 EXTRAS = {"torch": "train", "acts": "replay"}  # by the module that each brings
 
 
-def _describe(network: Network) -> str:
+def _describe(network: Network) -> list[str]:
     parameters = sum(tensor.size for tensor in network.tensors().values())
     lines = [
         f"  {len(network.stages)} stages, {parameters:,} parameters, {network.precision}",
@@ -29,7 +29,7 @@ def _describe(network: Network) -> str:
     ]
     if network.strip_endcap_overwrite:
         lines.append("  region         INT32 [N]")
-    return "\n".join([*lines, "output:", "  scores         FP32 [E]"])
+    return [*lines, "output:", "  scores         FP32 [E]"]
 
 
 def _import_embedding(options: argparse.Namespace, checkpoint: Checkpoint) -> None:
@@ -58,14 +58,14 @@ def _import_classifier(options: argparse.Namespace, checkpoint: Checkpoint) -> N
     write_folder(network, options.folder, replace=options.force)
 
     acorn_class = attention.CLASS if is_attention else checkpoint.hyper_parameters["model"]
-    print(f"imported {acorn_class} as {options.folder}\n{_describe(network)}")
+    say(f"imported {acorn_class} as {options.folder}", *_describe(network))
     may_need_overwrite = acorn_class == "InteractionGNN2" and len(network.node_features) == STRIP_ENDCAP_FEATURES
     if may_need_overwrite and not network.strip_endcap_overwrite:
-        print("note: if acorn of 2024 or earlier trained this, it needs --strip-endcap-overwrite", file=sys.stderr)
+        note("note: if acorn of 2024 or earlier trained this, it needs --strip-endcap-overwrite")
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="trackd-model", description="Makes model folders for trackd.")
+    parser = Parser(prog="trackd-model", description="Makes model folders for trackd.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -98,14 +98,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options.run(options)
     except (RefusalError, OSError) as error:
-        print(f"trackd-model: {error}", file=sys.stderr)
+        note(f"trackd-model: {error}")
         return 1
     except ModuleNotFoundError as error:
         if error.name not in EXTRAS:
             raise
-        print(f"trackd-model: this needs {error.name}: pip install './training[{EXTRAS[error.name]}]'", file=sys.stderr)
+        note(f"trackd-model: this needs {error.name}: pip install './training[{EXTRAS[error.name]}]'")
         return 1
     except KeyboardInterrupt:
-        print("trackd-model: interrupted", file=sys.stderr)
+        note("trackd-model: interrupted")
         return 130
     return 0

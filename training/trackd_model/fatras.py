@@ -14,6 +14,7 @@ import acts.examples.simulation  # type: ignore[import-untyped]
 import numpy as np
 from numpy.typing import NDArray
 
+from trackd_model.destinations import holding_folder
 from trackd_model.errors import RefusalError
 
 Table = dict[str, NDArray[Any]]
@@ -172,10 +173,9 @@ def replay(
     added = [read_table(path, ("particle_id", *KINEMATICS)) for path in ([soft] if soft else [])]
     added = [{name: table[name][np.hypot(table["px"], table["py"]) < 1] for name in table} for table in added]
     names = [f"event{number:09d}" for number in range(events)]
-    output.mkdir(parents=True, exist_ok=True)
-    if any(output.iterdir()):
-        raise RefusalError(f"{output} is not empty")
-    with tempfile.TemporaryDirectory() as work:
+    with holding_folder(output), tempfile.TemporaryDirectory() as work:
+        if any(output.iterdir()):
+            raise RefusalError(f"{output} is not empty")
         for number, name in enumerate(names):
             parts = [_shuffle_collisions(part, beam_length, random) for part in (sources[number % len(files)], *added)]
             parts.append(_jets(jets, beam_length, random))
@@ -188,5 +188,7 @@ def replay(
         run_fatras(Path(work), events, seed, detector)
         for name in names:
             hits, particle = _measure(Path(work, f"{name}-hits.csv"), random)
+            if len(particle) == 0:
+                raise RefusalError(f"no particle of {name} left a pixel hit; check the units, mm and GeV")
             write_table(output / f"{name}-truth.csv", {"hit_id": hits["hit_id"], "particle_id": particle})
             write_table(output / f"{name}-hits.csv", hits)

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from trackd_model.destinations import check_folder_name
 from trackd_model.errors import RefusalError
 from trackd_model.network import Layer, Network, Stage
 
@@ -79,6 +80,7 @@ def network_files(network: Network) -> dict[str, bytes]:
 
 def check_destination(folder: Path, replace: bool, own: Collection[str] = NETWORK_FILES) -> None:
     """`own` is what the folder may hold, if it is to be replaced."""
+    check_folder_name(folder)
     present = set(os.listdir(folder)) if folder.exists() else set()
     present |= {
         f"{name}/{inner}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from pathlib import Path
 
 from trackd_model import gnn_folder
@@ -14,7 +13,8 @@ from trackd_model.errors import RefusalError, naming
 from trackd_model.folder import write_files
 from trackd_model.gnn_folder import MAX_NEIGHBOURS, OWN_FILES, RADIUS_RANGE, Embedding, Part
 from trackd_model.options import AddCommand, at_least, between
-from trackd_model.train_cli import add_training_options, prepare_training
+from trackd_model.terminal import note, say
+from trackd_model.train_cli import add_training_options, training_run
 
 DEFAULT_DETECTOR = "trackml"
 MAX_VOLUME_ID = 255
@@ -28,14 +28,12 @@ def _write(options: argparse.Namespace, detector: Part, graph: Part, network: Pa
     files = gnn_folder.gnn_tracks_files(detector, graph, network)
     write_files(files, options.folder, replace=options.force, own=OWN_FILES)
     settings = graph.settings
-    print(f"wrote {options.folder}, a gnn_tracks model with graphs by {settings['method']}")
+    say(f"wrote {options.folder}, a gnn_tracks model with graphs by {settings['method']}")
     if "radius" in settings:
         names = ", ".join(feature["name"] for feature in settings["node_features"])
-        print(f"  the nearest {settings['neighbours']} within {settings['radius']:g}, from: {names}")
+        say(f"  the nearest {settings['neighbours']} within {settings['radius']:g}, from: {names}")
     if not network:
-        print(
-            "note: `trackctl graph` can use it; trackd needs `trackd-model assemble` to add --network", file=sys.stderr
-        )
+        note("note: `trackctl graph` can use it; trackd needs `trackd-model assemble` to add --network")
 
 
 def write_embedding(options: argparse.Namespace, embedding: Embedding) -> None:
@@ -79,10 +77,9 @@ def _train_embedding(options: argparse.Namespace) -> None:
     device = loop.choose_device(options.device, options.threads)
     detector = gnn_folder.detector_part(options.detector or DEFAULT_DETECTOR)
     shape = embedding.Shape(options.hidden, options.layers, options.dimensions)
-    files, held_out, schedule = prepare_training(options, {"widths": shape, "volumes": options.volumes}, OWN_FILES)
     search = embedding.Search(options.keep, options.neighbours, options.volumes)
-    _write(options, detector, embedding.train(files, held_out, shape, search, device, schedule).part(), None)
-    schedule.checkpoint.unlink()
+    with training_run(options, {"widths": shape, "volumes": options.volumes}, OWN_FILES) as (files, held_out, schedule):
+        _write(options, detector, embedding.train(files, held_out, shape, search, device, schedule).part(), None)
 
 
 def _add_detector_option(parser: argparse.ArgumentParser) -> None:

@@ -11,6 +11,7 @@ from trackd_model.folder import SETTINGS_FILE, network_files, settings_file, wri
 from trackd_model.folder_reader import LIMITS, read_network, read_settings
 from trackd_model.network import FIXED_POINT, GPU_PRECISIONS, PRECISIONS, Network
 from trackd_model.options import AddCommand
+from trackd_model.terminal import say
 
 _MEANINGS = {
     "word_bits": "the length of a word",
@@ -47,7 +48,7 @@ def _convert(options: argparse.Namespace) -> None:
     limits = {key: given[key] for key in LIMITS if key in given}
     files[SETTINGS_FILE] = settings_file({**json.loads(files[SETTINGS_FILE]), **limits})
     write_files(files, options.folder, replace=options.force)
-    print(f"wrote {options.folder}, in the precision {network.precision}")
+    say(f"wrote {options.folder}, in the precision {network.precision}")
 
 
 def add_commands(add_command: AddCommand) -> None:

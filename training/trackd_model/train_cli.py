@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from trackd_model.destinations import check_checkpoint_name, holding_name
+from trackd_model.errors import RefusalError
 from trackd_model.folder import NETWORK_FILES, check_destination, write_folder
 from trackd_model.options import AddCommand, add_device_options, at_least
+from trackd_model.terminal import say
 
 if TYPE_CHECKING:
     from trackd_model.train.graphs import GraphFiles
@@ -29,22 +33,29 @@ def add_training_options(parser: argparse.ArgumentParser, steps: int, learning_r
     add("--force", action="store_true", help="replace the model that is already in DIR/NAME")
 
 
-def prepare_training(
+@contextmanager
+def training_run(
     options: argparse.Namespace, recipe: dict[str, object], own: Collection[str] = NETWORK_FILES
-) -> tuple[GraphFiles, int, Schedule]:
-    """Returns the events, how many at their end are for validation, and the schedule."""
+) -> Iterator[tuple[GraphFiles, int, Schedule]]:
+    """Gives the events, how many at their end are for validation, and the schedule. The caller writes the model."""
     from trackd_model.train.graphs import list_files, read_graphs
     from trackd_model.train.loop import Schedule
 
-    check_destination(options.folder, options.force, own)
-    training, validation = list_files(options.graphs), list_files(options.validate)
-    files = read_graphs(training + validation)
     folder = options.folder.resolve()
-    checkpoint = options.checkpoint or folder.with_name(folder.name + ".checkpoint")
-    graphs = [[path.name, path.stat().st_size] for path in training]
-    recipe = {**recipe, "graphs": graphs, "features": [files.features.node_features, files.features.edge_features]}
-    schedule = Schedule(options.steps, options.learning_rate, options.seed, options.report_every, checkpoint, recipe)
-    return files, len(validation), schedule
+    checkpoint = options.checkpoint or folder.parent / f"{folder.name}.checkpoint"
+    check_checkpoint_name(checkpoint)
+    check_destination(options.folder, options.force, own)
+    if checkpoint.resolve().is_relative_to(folder):
+        raise RefusalError("the checkpoint must not be in the model's folder; name another with --checkpoint")
+    with holding_name(options.folder), holding_name(checkpoint):
+        training, validation = list_files(options.graphs), list_files(options.validate)
+        files = read_graphs(training + validation)
+        graphs = [[path.name, path.stat().st_size] for path in training]
+        features = [files.features.node_features, files.features.edge_features]
+        recipe = {**recipe, "graphs": graphs, "features": features}
+        rate, every = options.learning_rate, options.report_every
+        yield files, len(validation), Schedule(options.steps, rate, options.seed, every, checkpoint, recipe)
+        checkpoint.unlink()
 
 
 def _train(options: argparse.Namespace) -> None:
@@ -53,13 +64,12 @@ def _train(options: argparse.Namespace) -> None:
     device = loop.choose_device(options.device, options.threads)
     shape = edges.Shape(options.latent, options.hidden, options.iterations, options.architecture)
     recipe = {"widths": shape, "weights": options.false_weight, "targets": options.all_particles}
-    files, held_out, schedule = prepare_training(options, recipe)
-    if options.all_particles:
-        files.target_all_true_edges()
-    network = edges.train(files, held_out, shape, options.false_weight, device, schedule)
-    write_folder(network, options.folder, replace=options.force)
-    schedule.checkpoint.unlink()
-    print(f"wrote {options.folder}: {sum(tensor.size for tensor in network.tensors().values()):,} parameters")
+    with training_run(options, recipe) as (files, held_out, schedule):
+        if options.all_particles:
+            files.target_all_true_edges()
+        network = edges.train(files, held_out, shape, options.false_weight, device, schedule)
+        write_folder(network, options.folder, replace=options.force)
+    say(f"wrote {options.folder}: {sum(tensor.size for tensor in network.tensors().values()):,} parameters")
 
 
 def _replay(options: argparse.Namespace) -> None:
@@ -75,7 +85,7 @@ def _replay(options: argparse.Namespace) -> None:
         options.jets,
         options.seed,
     )
-    print(f"wrote {options.events} events to {options.output}")
+    say(f"wrote {options.events} events to {options.output}")
 
 
 def add_commands(add_command: AddCommand) -> None:

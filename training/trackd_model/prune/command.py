@@ -6,11 +6,11 @@ import argparse
 import dataclasses
 import hashlib
 import http.client
-import sys
 from pathlib import Path
 
 import torch
 
+from trackd_model.destinations import holding_folder, holding_name
 from trackd_model.errors import RefusalError
 from trackd_model.folder import NETWORK_FILES, check_destination, network_files, write_files
 from trackd_model.gnn_folder import OWN_FILES
@@ -22,6 +22,7 @@ from trackd_model.prune.rounds import Pruner, Recipe
 from trackd_model.prune.source import Source, read_source
 from trackd_model.prune.timing import time_models
 from trackd_model.prune.tuning import Tuner
+from trackd_model.terminal import note, say
 from trackd_model.train.examples import Example, has_segments, split_examples
 from trackd_model.train.graphs import list_files, read_graphs
 from trackd_model.train.loop import choose_device
@@ -39,7 +40,7 @@ def _split(options: argparse.Namespace) -> tuple[list[Path], list[Path]]:
     held_out = set(validation)
     training = [path for path in files if path not in held_out]
     if not training:
-        print("note: no graph is left to hold out, so efficiencies are on the training graphs", file=sys.stderr)
+        note("note: no graph is left to hold out, so efficiencies are on the training graphs")
     return training or files, validation
 
 
@@ -83,7 +84,7 @@ def _times(options: argparse.Namespace, journal: Journal, network: Network, exam
     try:
         return time_models(options.trackd, options.trackd_device, folders, network, example)
     except (RefusalError, OSError, http.client.HTTPException) as error:
-        print(f"note: no times ({error}); to add them, run this again with --force and --trackd PATH", file=sys.stderr)
+        note(f"note: no times ({error}); to add them, run this again with --force and --trackd PATH")
         return []
 
 
@@ -95,11 +96,11 @@ def _conclude(options: argparse.Namespace, journal: Journal) -> None:
             "try --force with more --steps, a smaller --amount or a lower --floor"
         )
     share = journal.rounds[best].parameters / journal.rounds[0].parameters
-    print(f"wrote {options.folder}: {journal.rounds[best].parameters:,} parameters, {share:.1%} of {options.model}")
+    say(f"wrote {options.folder}: {journal.rounds[best].parameters:,} parameters, {share:.1%} of {options.model}")
     if options.target and share > options.target:
         all_pass = all(map(journal.passes, range(1, len(journal.rounds))))
         cause = "no layer can be narrower" if all_pass else "smaller networks fell below the floor"
-        print(f"note: the target of {options.target:.1%} was not reached: {cause}", file=sys.stderr)
+        note(f"note: the target of {options.target:.1%} was not reached: {cause}")
 
 
 def prune(options: argparse.Namespace) -> None:
@@ -109,13 +110,14 @@ def prune(options: argparse.Namespace) -> None:
     check_destination(options.folder, options.force, own)
     split = _split(options)
     training, validation = _examples(source.network, split, recipe.all_particles, device)
-    journal = open_journal(work, _identity(recipe, source.network, *split), replace=options.force)
-    tuner = Tuner(source.network, training, device, recipe.false_weight, recipe.distil)
-    Pruner(recipe, tuner, validation, journal).run()
-    print(write_report(journal, _times(options, journal, source.network, validation[0])))
-    print(f"wrote {journal.folder / TABLE_FILE} and {journal.folder / PLOT_FILE}")
-    if journal.best():  # last, since the same command is refused once the model is there
-        write_files(source.files(journal.network(journal.best())), options.folder, replace=options.force, own=own)
-    journal.is_finished = True
-    journal.save()
+    with holding_name(options.folder), holding_folder(work):
+        journal = open_journal(work, _identity(recipe, source.network, *split), replace=options.force)
+        tuner = Tuner(source.network, training, device, recipe.false_weight, recipe.distil)
+        Pruner(recipe, tuner, validation, journal).run()
+        say(*write_report(journal, _times(options, journal, source.network, validation[0])).splitlines())
+        say(f"wrote {journal.folder / TABLE_FILE} and {journal.folder / PLOT_FILE}")
+        if journal.best():  # last, since the same command is refused once the model is there
+            write_files(source.files(journal.network(journal.best())), options.folder, replace=options.force, own=own)
+        journal.is_finished = True
+        journal.save()
     _conclude(options, journal)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import shutil
-import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from trackd_model.errors import RefusalError
 from trackd_model.folder import write_folder
 from trackd_model.folder_reader import read_network
 from trackd_model.network import Network
+from trackd_model.terminal import note
 
 JOURNAL_FILE, JOURNAL_DRAFT, ROUNDS_FOLDER = "journal.json", "journal.json.new", "rounds"
 TABLE_FILE, PLOT_FILE, SENSITIVITY_FILE = "table.csv", "plot.svg", "sensitivity.csv"
@@ -87,7 +87,7 @@ def open_journal(folder: Path, recipe: dict[str, Any], *, replace: bool) -> Jour
     old = _read(folder)
     differing = [name for name, value in new.recipe.items() if old.recipe.get(name) != value]
     if not differing:
-        print(f"resuming from round {max(len(old.rounds) - 1, 0)} in {folder}", file=sys.stderr)
+        note(f"resuming from round {max(len(old.rounds) - 1, 0)} in {folder}")
         return old
     if not (replace and old.is_finished):
         raise RefusalError(f"{folder} is from a run with other {differing[0]}; remove it, or name another with --work")

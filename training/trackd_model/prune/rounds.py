@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -16,6 +15,7 @@ from trackd_model.prune.cuts import Cut, Cutter, Scores, Widths, most_important
 from trackd_model.prune.groups import Group, count_parameters, find_groups, resize
 from trackd_model.prune.journal import Journal, Round
 from trackd_model.prune.tuning import Tuner, efficiency_at, judged_edges
+from trackd_model.terminal import note
 from trackd_model.train.examples import Example
 from trackd_model.train.loop import Schedule
 
@@ -83,7 +83,12 @@ class Pruner:
         efficiency = efficiency_at(journal.purity, logits, is_segment)
         journal.floor = max(efficiency - DEFAULT_LOSS, 0) if self.recipe.floor is None else self.recipe.floor
         if is_segment.double().mean() >= journal.purity:
-            print("note: passing every edge is pure enough, so no floor can stop this; raise --purity", file=sys.stderr)
+            if self.recipe.floor is None and not (self.recipe.target or self.recipe.one_shot):
+                raise RefusalError(
+                    f"passing every edge already gives a purity of {journal.purity:.2%}, so nothing would stop the "
+                    "pruning; give a higher --purity, or a --target"
+                )
+            note("note: passing every edge is pure enough, so no floor can stop this; raise --purity")
         journal.save()
         widths = self.first_widths
         journal.add(Round(count_parameters(parent), widths, dict(widths), 0, efficiency, efficiency), parent)
@@ -122,10 +127,9 @@ class Pruner:
         journal, number = self.journal, len(self.journal.rounds) - 1
         record, module = journal.rounds[number], self.tuner.module(journal.network(number))
         share = record.parameters / journal.rounds[0].parameters
-        print(
+        note(
             f"round {number}: {record.parameters:,} parameters ({share:.1%}), "
-            f"efficiency {record.efficiency_after_cut:.2%} before fine-tuning",
-            file=sys.stderr,
+            f"efficiency {record.efficiency_after_cut:.2%} before fine-tuning"
         )
         self.tuner.tune(module, self._schedule(record.steps, number))
         tuned = module.trained()
@@ -134,7 +138,7 @@ class Pruner:
         journal.save()
         journal.checkpoint(number).unlink(missing_ok=True)
         verdict = "" if journal.passes(number) else ", below the floor"
-        print(f"round {number}: efficiency {record.efficiency:.2%}{verdict}", file=sys.stderr)
+        note(f"round {number}: efficiency {record.efficiency:.2%}{verdict}")
 
     def _is_at_the_goal(self) -> bool:
         last = self.journal.rounds[-1]
@@ -155,10 +159,9 @@ class Pruner:
             raise RefusalError(f"no layer of the network can be made narrower at --align {self.recipe.align}")
         if not journal.rounds:
             self._begin()
-        print(
+        note(
             f"unpruned: {journal.rounds[0].parameters:,} parameters, efficiency {journal.rounds[0].efficiency:.2%} "
-            f"at purity {journal.purity:.2%}; the floor is {journal.floor:.2%}",
-            file=sys.stderr,
+            f"at purity {journal.purity:.2%}; the floor is {journal.floor:.2%}"
         )
         if self.recipe.sensitivity:
             self._scan()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 import torch
@@ -11,6 +10,7 @@ from trackd_model.network import Network
 from trackd_model.prune.cuts import Scores, most_important
 from trackd_model.prune.groups import ROWS, Group, Kept, masks
 from trackd_model.prune.tuning import Tuner, efficiency_at, judged_edges
+from trackd_model.terminal import note
 from trackd_model.train.examples import SECTOR_EDGES, Example, has_segments
 from trackd_model.train.loop import Schedule
 from trackd_model.train.module import Masks
@@ -52,5 +52,5 @@ class Scan:
                 break
             spared = parts
         schedule.checkpoint.unlink(missing_ok=True)
-        print(f"sensitivity: {group.name} can spare {spared}/{PARTS} of its {group.width} neurons", file=sys.stderr)
+        note(f"sensitivity: {group.name} can spare {spared}/{PARTS} of its {group.width} neurons")
         return spared

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +11,7 @@ from torch.nn import functional
 
 from trackd_model.errors import RefusalError
 from trackd_model.network import Network
+from trackd_model.terminal import note
 from trackd_model.train import loop
 from trackd_model.train.edges import weighted_loss
 from trackd_model.train.examples import Example, draw_batch, logits_of
@@ -65,7 +65,7 @@ class Tuner:
     @torch.no_grad()
     def _ask_parent(self) -> None:
         parent, distinct = self.module(self.parent), {id(example): example for example in self.examples}
-        print(f"scoring {len(distinct)} graphs with the unpruned network", file=sys.stderr)
+        note(f"scoring {len(distinct)} graphs with the unpruned network")
         for example in distinct.values():
             example.parent_logits.copy_(logits_of(parent, example))
         self.has_parent_logits = True

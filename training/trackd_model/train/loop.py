@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 import pickle
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ import numpy as np
 import torch
 
 from trackd_model.errors import RefusalError
+from trackd_model.terminal import note
 
 WARM_UP = 0.02  # of the steps
 WEIGHT_DECAY = 0.02
@@ -56,7 +56,7 @@ def _resume(schedule: Schedule, module: torch.nn.Module, optimizers: list[torch.
     try:
         saved = torch.load(path, "cpu", weights_only=True)
         differing = [name for name, value in _identity(schedule).items() if saved["identity"].get(name) != value]
-    except (RuntimeError, pickle.UnpicklingError, EOFError, KeyError, TypeError):
+    except (RuntimeError, pickle.UnpicklingError, EOFError, LookupError, TypeError, ValueError):
         raise RefusalError(f"{path} is not a checkpoint of this command; name another with --checkpoint") from None
     if differing:
         raise RefusalError(
@@ -65,7 +65,7 @@ def _resume(schedule: Schedule, module: torch.nn.Module, optimizers: list[torch.
     module.load_state_dict(saved["module"])
     for optimizer, state in zip(optimizers, saved["optimizers"]):
         optimizer.load_state_dict(state)
-    print(f"resuming from step {saved['step']} in {path}", file=sys.stderr)
+    note(f"resuming from step {saved['step']} in {path}")
     return int(saved["step"])
 
 
@@ -115,8 +115,5 @@ def run(
         with torch.no_grad():
             figures = validate()
         minutes = (time.monotonic() - started) / (done - first) * (schedule.steps - done) / 60
-        print(
-            f"step {done}/{schedule.steps}  loss {np.mean(losses):.4f}  {figures}  {minutes:.0f} min left",
-            file=sys.stderr,
-        )
+        note(f"step {done}/{schedule.steps}  loss {np.mean(losses):.4f}  {figures}  {minutes:.0f} min left")
         losses.clear()
