@@ -40,9 +40,13 @@ int64_t option_integer(struct argp_state *state, const char *option, const char 
 void option_floats(struct argp_state *state, const char *option, const char *text, float *values, int count);
 int option_timeout_ms(struct argp_state *state, const char *seconds);
 
-/* Loads what --detector and --modules name; the latter may be NULL. The caller frees both, even on failure.
- */
-td_code load_simulated_detector(const char *name, const char *table, td_detector **detector,
+typedef struct {
+    const char *table;       /* --modules, or NULL for the detector's own */
+    bool are_needed, stereo; /* for a detector that has none, they are then made up */
+} module_choice;
+
+/* Loads what --detector names, and its modules if it has any. The caller frees both, even on failure. */
+td_code load_simulated_detector(const char *name, module_choice choice, td_detector **detector,
                                 td_module_table **modules, td_error *error);
 
 /* Draws a bar on standard error, if that is a terminal and there is more than one item. It is erased when

@@ -106,7 +106,16 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static td_code learn_file(td_map_learner *learner, const char *path, td_error *error)
+static int64_t highest_id(const td_tensor *ids, int64_t count)
+{
+    int64_t highest = 0;
+    for (int64_t row = 0; row < count; row++)
+        highest = TD_MAX(highest, td_tensor_integer(ids, row));
+    return highest;
+}
+
+/* Raises `*highest_given` to the file's highest module id. */
+static td_code learn_file(td_map_learner *learner, const char *path, int64_t *highest_given, td_error *error)
 {
     td_labelled_event event;
     td_table more = {{{"module_id", TD_INT64}}};
@@ -116,9 +125,10 @@ static td_code learn_file(td_map_learner *learner, const char *path, td_error *e
     if (code == TD_OK && !event.particle_id)
         code =
             td_fail(error, TD_NOT_FOUND, "%s: there is no EVENT-truth or EVENT-labels file beside it", path);
-    if (code == TD_OK &&
-        td_map_learn(learner, &event, &(td_tensor){.dtype = TD_INT64, .data = more.columns[0].data}, error) !=
-            TD_OK)
+    const td_tensor ids = {.dtype = TD_INT64, .data = more.columns[0].data};
+    if (code == TD_OK)
+        *highest_given = TD_MAX(*highest_given, highest_id(&ids, event.hits.count));
+    if (code == TD_OK && td_map_learn(learner, &event, &ids, error) != TD_OK)
         code = td_error_context(error, "%s", path);
     td_table_release(&more);
     td_labelled_event_free(&event);
@@ -140,7 +150,8 @@ static td_particle draw_particle(td_random *random, const td_detector *detector,
 }
 
 static td_code learn_simulated(td_map_learner *learner, const learn_options *options,
-                               const td_detector *detector, const td_module_table *modules, td_error *error)
+                               const td_detector *detector, const td_module_table *modules,
+                               int64_t highest_given, td_error *error)
 {
     td_simulation simulation = {options->seed, 0, TD_SMEARING | TD_SCATTERING | TD_HOLES | TD_OVERLAPS,
                                 .modules = modules};
@@ -154,8 +165,15 @@ static td_code learn_simulated(td_map_learner *learner, const learn_options *opt
             particles[i] = draw_particle(&random, detector, options->selection.min_pt);
         td_labelled_event event;
         TD_TRY(td_simulate_particles(detector, &simulation, particles, count, &event, error));
+        const td_tensor ids = {.dtype = TD_INT32, .data = event.module_id};
+        /* Smooth layers have a few dozen sectors for modules, and a round reaches well over half of them. */
+        const bool has_other_modules = !modules && count == PARTICLES_PER_ROUND &&
+                                       highest_given > 2 * highest_id(&ids, event.hits.count);
         const td_code code =
-            td_map_learn(learner, &event, &(td_tensor){.dtype = TD_INT32, .data = event.module_id}, error);
+            has_other_modules
+                ? td_fail(error, TD_INVALID_ARGUMENT,
+                          "the events' modules are not the simulation's; give their table with --modules")
+                : td_map_learn(learner, &event, &ids, error);
         td_labelled_event_free(&event);
         TD_TRY(code);
     }
@@ -165,21 +183,23 @@ static td_code learn_simulated(td_map_learner *learner, const learn_options *opt
 
 static td_code learn(td_map_learner *learner, const learn_options *options, td_error *error)
 {
+    int64_t highest_given = 0;
     for (int i = 0; i < options->file_count; i++) {
         show_progress(i, options->file_count);
-        TD_TRY(learn_file(learner, options->files[i], error));
+        TD_TRY(learn_file(learner, options->files[i], &highest_given, error));
     }
     show_progress(options->file_count, options->file_count);
     if (options->particles == 0)
         return TD_OK;
     td_detector *detector = NULL;
     td_module_table *modules = NULL;
-    td_code code = load_simulated_detector(options->detector, options->modules, &detector, &modules, error);
+    td_code code = load_simulated_detector(options->detector, (module_choice){options->modules}, &detector,
+                                           &modules, error);
     for (int i = 0; modules && i < detector->layer_count; i++)
         if (options->selection.skips_volume[detector->layers[i].volume_id])
             modules->layers[i].count = 0; /* their hits would only be passed over */
     if (code == TD_OK)
-        code = learn_simulated(learner, options, detector, modules, error);
+        code = learn_simulated(learner, options, detector, modules, highest_given, error);
     td_module_table_free(modules);
     td_detector_free(detector);
     return code;

@@ -329,7 +329,7 @@ static series_origin origin_of(const simulation_run *run)
     const simulate_options *options = run->options;
     const td_detector *detector = run->detector;
     const uint64_t numbers[] = {options->simulation.seed, options->simulation.effects,
-                                detector ? 0 : (uint64_t)run->calorimeter->cell_count};
+                                run->calorimeter ? (uint64_t)run->calorimeter->cell_count : 0};
     uint64_t settings =
         hash_more(hash_more(0, numbers, sizeof numbers), options->beam_spot, sizeof options->beam_spot);
     char installed[PATH_MAX], *text = NULL;
@@ -384,11 +384,16 @@ static td_code simulate_calorimeter(const simulate_options *options, td_error *e
     return TD_OK;
 }
 
-td_code load_simulated_detector(const char *name, const char *table, td_detector **detector,
+td_code load_simulated_detector(const char *name, module_choice choice, td_detector **detector,
                                 td_module_table **modules, td_error *error)
 {
-    if (td_detector_load(name, detector, error) == TD_OK)
-        return table ? td_module_table_load(table, *detector, modules, error) : TD_OK;
+    if (td_detector_load(name, detector, error) == TD_OK) {
+        if (choice.table)
+            return td_module_table_load(choice.table, *detector, modules, error);
+        return choice.are_needed || td_detector_has_modules(*detector)
+                   ? td_module_table_make(*detector, choice.stereo, modules, error)
+                   : TD_OK;
+    }
     if (error->code == TD_NOT_FOUND)
         td_error_context(error, "--detector needs a detector file, or the name of an installed one");
     return error->code;
@@ -413,9 +418,8 @@ int simulate_command(int argc, char **argv)
     td_detector *detector = NULL;
     td_module_table *modules = NULL;
     td_code code = load_simulated_detector(options.detector ? options.detector : DEFAULT_DETECTOR,
-                                           options.modules, &detector, &modules, &error);
-    if (code == TD_OK && !modules && (options.cells || td_detector_has_modules(detector)))
-        code = td_module_table_make(detector, options.stereo, &modules, &error);
+                                           (module_choice){options.modules, options.cells, options.stereo},
+                                           &detector, &modules, &error);
     options.simulation.modules = modules;
     if (code == TD_OK)
         code = simulate_events(&options, detector, &error);
