@@ -37,6 +37,12 @@ typedef struct {
     float curvature, tau, z0, inverse_chord;
 } td_edge_helix_fit;
 
+/* Turns an edge's curvature into that of its particle in the field that the network was trained in: it is
+ * `gain` times itself more, and `assumed` more, per mm. All zero in that field. */
+typedef struct {
+    float gain, assumed;
+} td_field_change;
+
 /* Items are nodes or edges. */
 typedef struct {
     td_feature_settings settings;
@@ -46,6 +52,7 @@ typedef struct {
     td_graph graph;
     float *output;
     td_edge_helix_fit *helices; /* by edge, if the settings use them */
+    td_field_change field_change;
 } td_feature_args;
 
 /* A run of rows of one event. Runs start at fixed distances from the event's first row, so that sums over

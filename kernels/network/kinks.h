@@ -49,13 +49,20 @@ TD_INLINE void td_edge_helix(const td_feature_args *args, int64_t edge)
     args->helices[edge] = fit;
 }
 
+/* A network reads a curvature as a momentum. */
+TD_INLINE float td_trained_curvature(td_field_change change, float curvature)
+{
+    return curvature * (1 + change.gain) + change.assumed;
+}
+
 /* The squared angles between two edges at their common hit, in phi and in theta, each over its rough variance
  * in a silicon tracker. */
-TD_INLINE void td_kink_chi2(const td_edge_helix_fit *a, const td_edge_helix_fit *b, float r, float chi2[2])
+TD_INLINE void td_kink_chi2(td_field_change change, const td_edge_helix_fit *a, const td_edge_helix_fit *b,
+                            float r, float chi2[2])
 {
     const float scattering = 2.5F;  /* mm: radians per unit of curvature */
     const float resolution = 0.02F; /* mm */
-    const float bend = 0.5F * scattering * (a->curvature + b->curvature),
+    const float bend = scattering * td_trained_curvature(change, 0.5F * (a->curvature + b->curvature)),
                 both = a->inverse_chord + b->inverse_chord;
     const float variance = bend * bend + resolution * resolution * both * both;
     const float in_phi = 0.5F * r * (a->curvature - b->curvature), in_tau = a->tau - b->tau;
@@ -76,7 +83,7 @@ TD_INLINE void td_least_kinks(const td_feature_args *args, int64_t edge, td_side
     float best[2] = {largest, largest};
     for (int32_t at = first; at < end && at < first + MOST_NEIGHBOURS; at++) {
         float chi2[2];
-        td_kink_chi2(&own, &args->helices[args->graph.edges[side][at]], r, chi2);
+        td_kink_chi2(args->field_change, &own, &args->helices[args->graph.edges[side][at]], r, chi2);
         const bool is_better = chi2[0] + chi2[1] < best[0] + best[1];
         best[0] = is_better ? chi2[0] : best[0];
         best[1] = is_better ? chi2[1] : best[1];
@@ -90,7 +97,7 @@ TD_INLINE void td_helix_features(const td_feature_args *args, int64_t edge, floa
 {
     const float limit = 10;
     const td_edge_helix_fit *helix = &args->helices[edge];
-    features[0] = td_clamp(1000 * helix->curvature, limit);
+    features[0] = td_clamp(1000 * td_trained_curvature(args->field_change, helix->curvature), limit);
     features[1] = td_clamp(0.01F * helix->z0, limit);
     features[2] = td_clamp(10 * helix->inverse_chord, limit);
     td_least_kinks(args, edge, TD_INCOMING, features + 3);

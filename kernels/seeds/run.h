@@ -73,10 +73,12 @@ TD_INLINE void td_limit_by_cluster(const td_seed_args *args, const td_run *run, 
     const td_vi own_rows =
         td_to_bits(td_select(td_first_lanes(count), td_from_bits(rows - event->first_hit), td_splat(0)));
     const td_vf width = td_gather(args->batch.cluster_width + event->first_width, own_rows);
-    td_store(run->columns->cluster_tau[0], cuts->cluster_min_tau * (width - cuts->cluster_pitch));
-    td_store(run->columns->cluster_tau[1], cuts->cluster_max_tau[0] +
-                                               cuts->cluster_max_tau[1] / (width + cuts->cluster_pitch) +
-                                               cuts->cluster_max_tau[2] * (width - cuts->cluster_pitch));
+    const td_vf length = width - cuts->cluster_pitch, zero = td_splat(0);
+    const td_vf most = cuts->cluster_max_tau[0] + cuts->cluster_max_tau[1] / (width + cuts->cluster_pitch) +
+                       cuts->cluster_max_tau[2] * length;
+    td_store(run->columns->cluster_tau[0], cuts->cluster_min_tau * length);
+    /* A width of zero is not given. */
+    td_store(run->columns->cluster_tau[1], td_select(td_less(zero, width), most, td_splat(1e9F)));
 }
 
 /* Fills in a run that has its event, first hit and workspace. Returns the lanes with windows both ways. */

@@ -23,9 +23,9 @@ TD_INLINE void td_describe_hit(const td_tuplet_args *args, int64_t hit)
     const int32_t row = sorted->row[hit], layer = sorted->layer[hit], number = td_event_of_hit(args, hit);
     const td_hit_event *event = &seeding->batch.events[number];
     const bool has_length = event->first_width != TD_NO_COLUMN && seeding->layers[layer].is_barrel;
-    const td_quad point = {
-        {sorted->x[hit], sorted->y[hit], sorted->z[hit],
-         has_length ? seeding->batch.cluster_width[event->first_width + row - event->first_hit] : -1}};
+    const float length =
+        has_length ? seeding->batch.cluster_width[event->first_width + row - event->first_hit] : 0;
+    const td_quad point = {{sorted->x[hit], sorted->y[hit], sorted->z[hit], length}};
     args->points[hit] = point;
     args->hits[hit] = td_look_up_hit(&seeding->batch, &args->geometry, event, row);
     const int64_t group = (int64_t)number * seeding->layer_count + layer;
@@ -84,10 +84,10 @@ TD_INLINE td_doublet_shape td_shape_towards(td_points from, const float to[3], f
     return shape;
 }
 
-/* A track crosses a barrel sensor in a length of z that its slope predicts. */
+/* A track crosses a barrel sensor in a length of z that its slope predicts. Zero is not given. */
 TD_INLINE td_mask td_suits_cluster(const td_tuplet_cuts *cuts, td_vf length, td_vf tau)
 {
-    return td_less(length, td_splat(0)) |
+    return td_less_equal(length, td_splat(0)) |
            td_between(td_splat(-cuts->cluster_tolerance[0]), length - cuts->sensor_thickness * td_abs(tau),
                       td_splat(cuts->cluster_tolerance[1]));
 }

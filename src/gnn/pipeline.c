@@ -1,5 +1,8 @@
 #include "src/gnn/pipeline.h"
 
+#include <math.h>
+
+#include "src/helix.h"
 #include "src/transfer.h"
 
 td_code td_gnn_place(const td_gnn *gnn, td_device *device, td_placed_gnn *placed, td_error *error)
@@ -62,9 +65,21 @@ static td_code add_reverse_edges(td_lane *lane, td_graph_batch *batch)
     return TD_OK;
 }
 
+static td_field_change field_change_of(const td_gnn *gnn)
+{
+    const float alike = 0.05F, assumed_pt = 1.5F; /* a share of the field; GeV */
+    const float trained = gnn->network.trained_field, tesla = fabsf(td_detector_field(gnn->detector, 0, 0));
+    if (trained == 0 || fabsf(tesla - trained) < alike * trained)
+        return (td_field_change){0};
+    return (td_field_change){trained / fmaxf(tesla, TD_WEAK_FIELD) - 1,
+                             td_field_weakness(tesla) *
+                                 (float)fabs(td_helix_curvature(1 / assumed_pt, trained))};
+}
+
 static td_code score_edges(td_gnn_pass *pass)
 {
     td_graph_batch batch = pass->network_inputs;
+    batch.field_change = field_change_of(pass->gnn);
     if (pass->gnn->network.undirected)
         TD_TRY(add_reverse_edges(pass->lane, &batch));
     pass->scores = td_network_run(&pass->gnn->network, pass->placed->network, pass->lane, &batch);

@@ -33,6 +33,7 @@ td_code td_network_load(td_network *network, td_model *model, const char *folder
         {"fixed_point", TD_SETTING_OBJECT, &fixed},
         {"node_features", TD_SETTING_ARRAY, &node_features, .required = true},
         {"edge_features", TD_SETTING_ARRAY, &edge_features},
+        {"trained_field", TD_SETTING_FLOAT, &network->trained_field, 0, 100},
         {"undirected", TD_SETTING_BOOL, &network->undirected},
         {"strip_endcap_overwrite", TD_SETTING_BOOL, &network->overwrites_strip_endcap},
         {"mlps", TD_SETTING_OBJECT, &mlps, .required = true},

@@ -36,6 +36,7 @@ typedef struct {
     td_precision precision;
     td_precision gpu_precision; /* the same, or a half precision that stands in for FP32 */
     td_fixed_format fixed;      /* if that is its precision */
+    float trained_field;        /* tesla, or 0 if it is not known */
     bool undirected, overwrites_strip_endcap;
     bool is_embedding; /* it then has no edges, and ends in a value for each node */
     td_step *steps;
@@ -83,6 +84,7 @@ typedef struct {
     const float *node_features; /* unscaled */
     const int32_t *region;      /* if the network overwrites strip-endcap features */
     td_graph edges;             /* from td_list_edges; an embedding needs none */
+    td_field_change field_change;
 } td_graph_batch;
 
 /* Adds each node's lists of edges, in the lane's scratch. */

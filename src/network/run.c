@@ -152,7 +152,8 @@ void td_compute_features(td_lane *lane, const td_feature_settings *settings, con
                          float *const values[2])
 {
     const int32_t edges = batch->first_row[TD_EDGES][batch->event_count];
-    td_feature_args args = {*settings, batch->node_features, batch->region, batch->edges, values[TD_NODES]};
+    td_feature_args args = {*settings,    batch->node_features, batch->region,
+                            batch->edges, values[TD_NODES],     .field_change = batch->field_change};
     td_launch(lane, TD_KERNEL_node_features, &args, batch->first_row[TD_NODES][batch->event_count]);
     if (settings->uses_helices) {
         TD_SCRATCH(lane, args.helices, edges);

@@ -8,7 +8,7 @@
 typedef struct {
     int32_t row;
     const td_seed_layer *layer;
-    double x, y, z, r, var_r, var_z, width; /* the width is negative if it is not given */
+    double x, y, z, r, var_r, var_z, width; /* the width is zero if it is not given */
     double occupancy;
 } hit;
 
@@ -56,7 +56,7 @@ static bool is_doublet(const td_seeder *seeder, const hit *m, const hit *o, td_d
             ? dr > cuts->max_barrel_dr[direction]
             : !m->layer->is_barrel && fabsf(o->layer->depth - m->layer->depth) > cuts->max_disc_dz[direction])
         return false;
-    if (m->width >= 0 && m->layer->is_barrel && o->layer->is_barrel && !suits_cluster(cuts, m->width, tau))
+    if (m->width > 0 && m->layer->is_barrel && o->layer->is_barrel && !suits_cluster(cuts, m->width, tau))
         return false;
 
     const double s = xy_distance(m, o), length = hypot(s, o->z - m->z), eta = asinh((o->z - m->z) / s);
@@ -236,7 +236,7 @@ static hit read_hit(const td_seeder *seeder, const td_hit_columns *columns, opti
     const int index =
         seeder->layer_index[columns->volume_id[row] * seeder->detector->layer_limit + columns->layer_id[row]];
     const double x = columns->x[row], y = columns->y[row],
-                 width = more.cluster_width ? more.cluster_width[row] : -1;
+                 width = more.cluster_width ? more.cluster_width[row] : 0;
     if (index < 0 ||
         (!seeder->layers[index].is_barrel && width > seeder->cuts.doublet.max_disc_cluster_width))
         return (hit){0};
@@ -247,8 +247,8 @@ static hit read_hit(const td_seeder *seeder, const td_hit_columns *columns, opti
                  y,
                  columns->z[row],
                  hypot(x, y),
-                 more.var_r ? more.var_r[row] : layer->var_r,
-                 more.var_z ? more.var_z[row] : layer->var_z,
+                 more.var_r && more.var_r[row] > 0 ? more.var_r[row] : layer->var_r,
+                 more.var_z && more.var_z[row] > 0 ? more.var_z[row] : layer->var_z,
                  width};
 }
 

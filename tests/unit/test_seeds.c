@@ -88,6 +88,8 @@ static void cluster_widths_and_variances_are_used(void **state)
     const int64_t count = event.truth.hits.count;
     float *width = random_column(&random, count, 0, 0.3), *var_r = random_column(&random, count, 0, 1e-3),
           *var_z = random_column(&random, count, 0, 1e-2);
+    for (int64_t row = 0; row < count; row += 3) /* not given */
+        width[row] = var_r[row] = var_z[row] = 0;
     add_input(&event, "cluster_width", width, count);
     add_input(&event, "var_r", var_r, count);
     add_input(&event, "var_z", var_z, count);

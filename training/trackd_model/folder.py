@@ -35,6 +35,7 @@ def network_settings(network: Network) -> dict[str, object]:
     optional = {
         "fixed_point": network.fixed_point,
         "edge_features": network.edge_features,
+        "trained_field": network.trained_field,
         "undirected": network.undirected,
         "strip_endcap_overwrite": network.strip_endcap_overwrite,
     }

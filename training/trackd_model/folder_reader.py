@@ -120,7 +120,7 @@ def _add_stages(network: Network, stages: list[object], mlps: dict[str, object],
 
 def _network(folder: Path, settings: dict[str, Any]) -> Network:
     required = {"format": int, "kind": str, "weights": str, "node_features": list, "mlps": dict, "stages": list}
-    optional = {"edge_features": list, "undirected": bool, "strip_endcap_overwrite": bool}
+    optional = {"edge_features": list, "undirected": bool, "strip_endcap_overwrite": bool, "trained_field": float}
     arithmetic = {"precision": str, "gpu_precision": str, "fixed_point": dict}
     _fields(settings, "the model", required, {**optional, **arithmetic, **dict.fromkeys(LIMITS, int)})
     if settings["format"] != 1:
@@ -133,6 +133,7 @@ def _network(folder: Path, settings: dict[str, Any]) -> Network:
         [str(name) for name in settings.get("edge_features", [])],
         precision=_choice(settings.get("precision", "fp32"), PRECISIONS, "precision"),
         gpu_precision=_choice(settings.get("gpu_precision", "fp32"), GPU_PRECISIONS, "gpu_precision"),
+        trained_field=settings.get("trained_field", 0),
         undirected=settings.get("undirected", False),
         strip_endcap_overwrite=settings.get("strip_endcap_overwrite", False),
         fixed_point=_fields(settings.get("fixed_point", {}), "'fixed_point'", {}, dict.fromkeys(FIXED_POINT, int)),

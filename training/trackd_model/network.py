@@ -102,6 +102,7 @@ class Network:
     stages: list[Stage] = field(default_factory=list)
     precision: str = "fp32"
     gpu_precision: str = "fp32"  # what a GPU uses in place of a precision of "fp32"
+    trained_field: float = 0  # tesla, if it is known
     undirected: bool = False
     strip_endcap_overwrite: bool = False
     is_embedding: bool = False  # it then ends in a point for each node

@@ -80,4 +80,6 @@ def read_source(path: Path, trackd: str) -> Source:
         pipeline, path = _pipeline(path, settings), _path(path, settings, "network")
         settings = read_settings(path, "edge_scores")
     limits = {key: settings[key] for key in LIMITS if key in settings}
-    return Source(read_network(path), [outer, path, path / settings["weights"]], limits, pipeline)
+    network = read_network(path)
+    network.trained_field = 0  # it is about to be tuned on graphs whose field is not known
+    return Source(network, [outer, path, path / settings["weights"]], limits, pipeline)
