@@ -26,7 +26,7 @@ BEND_RADIUS = 3336.0  # mm, which is 2 GeV in 2 T
     [
         ("barrel-strips/event000001000", 0.99, 0.005),
         ("pixel/event000001000", 0.98, 0.01),
-        ("pixel/event000021000", 0.98, 0.012),
+        ("pixel/event000021000", 0.98, 0.01),
         ("small/event000000001", 0.97, 0.01),
     ],
 )

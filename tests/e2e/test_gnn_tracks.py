@@ -26,7 +26,7 @@ def test_real_events(daemon, event, tmp_path):
     hits = data_folder("trackml/pixel") / f"{event}-hits.csv.gz"
     figures = served_score(daemon, "gnn_tracks", "tracks", hits, tmp_path)
     assert figures["efficiency"] >= 0.98 and figures["completeness"] >= 0.99
-    assert figures["fake"] <= 0.012 and figures["duplicate"] <= 0.01
+    assert figures["fake"] <= 0.01 and figures["duplicate"] <= 0.01
     for pull in figures["pulls"].values():
         assert abs(pull["median"]) < 0.2 and 0.8 <= pull["width"] <= 1.3
     pruned = served_score(daemon, "gnn_tracks_pruned", "tracks", hits, tmp_path)

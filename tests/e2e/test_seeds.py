@@ -15,7 +15,7 @@ def score(daemon, model, event, detector, folder):
 @pytest.mark.parametrize("event", ["event000001000", "event000021000"])
 def test_real_events(daemon, event, tmp_path):
     figures = score(daemon, "seeds", data_folder("trackml/pixel") / f"{event}-hits.csv.gz", "trackml", tmp_path)
-    assert figures["efficiency"] >= 0.993 and figures["fake"] <= 0.085 and figures["count"] <= 7_500
+    assert figures["efficiency"] >= 0.994 and figures["fake"] <= 0.085 and figures["count"] <= 7_500
 
 
 @pytest.mark.parametrize(
