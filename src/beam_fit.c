@@ -101,16 +101,17 @@ static bool may_be_a_decay(const supporters *tracks)
 /* Whether more tracks pass `to` than pass `from`, by more than chance and the fit's own freedom give. */
 static bool is_better(const td_sighting *tracks, int count, const double from[2], const double to[2])
 {
-    const double least_gain = 2.5, sigmas = 1.7;
-    double gain = 0, variance = 0;
+    const double least_gain = 2.5, sigmas = 3.5, nearly_all = 0.8; /* a few tracks must agree instead */
+    double gain = 0, changes = 0, variance = 0;
     for (int i = 0; i < count; i++) {
         const td_sighting *track = &tracks[i];
         const double change = support_of(miss_of(track, to), track->variance) -
                               support_of(miss_of(track, from), track->variance);
         gain += change;
+        changes += fabs(change);
         variance += change * change;
     }
-    return gain > least_gain && gain > sigmas * sqrt(variance);
+    return gain > least_gain && gain > fmin(sigmas * sqrt(variance), nearly_all * changes);
 }
 
 /* Displaced tracks may be thick about a point, but they are as thick beside it. */
