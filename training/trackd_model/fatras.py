@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import tempfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -28,15 +29,31 @@ ACTS_ID = ("particle_id_pv", "particle_id_sv", "particle_id_part", "particle_id_
 ROWS_PER_VERTEX = 1 << 15  # ACTS has 16 bits for a particle's number
 
 
-def read_table(path: Path, columns: Sequence[str]) -> Table:
-    with np.lib.npyio.DataSource().open(str(path.resolve()), "rt", encoding="utf-8-sig") as file:
-        header = file.readline().strip().split(",")
-        types = [(name, np.uint64 if name.endswith("_id") else np.float64) for name in columns]
-        try:
-            rows = np.loadtxt(file, types, delimiter=",", usecols=[header.index(name) for name in columns], ndmin=1)
-        except ValueError as error:
-            raise RefusalError(f"{path} must have the columns {', '.join(columns)}: {error}") from None
-    return {name: rows[name].copy() for name in columns}
+def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Table:
+    try:
+        with np.lib.npyio.DataSource().open(str(path.resolve()), "rt", encoding="utf-8-sig") as file:
+            header = file.readline().strip().split(",")
+            names = [*columns, *(name for name in optional if name in header)]
+            types = [(name, np.uint64 if "_id" in name else np.float64) for name in names]
+            rows = np.loadtxt(file, types, delimiter=",", usecols=[header.index(name) for name in names], ndmin=1)
+    except ValueError as error:
+        raise RefusalError(f"{path} must have the columns {', '.join(columns)}: {error}") from None
+    except (EOFError, zlib.error):
+        raise RefusalError(f"{path}: the gzip data is damaged or cut short") from None
+    return {name: rows[name].copy() for name in names}
+
+
+def read_events(path: Path) -> list[Table]:
+    """The particles of each event in a file of TrackML's or ACTS's, with the numbers of their collisions."""
+    table = read_table(path, KINEMATICS, ("particle_id", *ACTS_ID, "collision", "event_id"))
+    ids = [table[name] for name in (ACTS_ID if table.keys() >= set(ACTS_ID) else ["particle_id"]) if name in table]
+    if not ids or not len(ids[0]):
+        raise RefusalError(f"{path} must have particles, with the column particle_id or ACTS's five in its place")
+    table.setdefault("collision", ids[0] if len(ids) > 1 else ids[0] >> np.uint64(COLLISION_SHIFT))
+    event = table.get("event_id", np.zeros_like(ids[0]))
+    if len(np.unique(np.column_stack([event, *ids]), axis=0)) < len(event):
+        raise RefusalError(f"{path} lists a particle twice; several events need a column event_id")
+    return [{name: table[name][event == number] for name in table} for number in dict.fromkeys(event.tolist())]
 
 
 def write_table(path: Path, table: Table) -> None:
@@ -51,7 +68,7 @@ def _turn(table: Table, x: str, y: str, angle: NDArray[Any]) -> None:
 
 def _shuffle_collisions(particles: Table, beam_length: float, random: np.random.Generator) -> Table:
     """Gives each collision a new turn, place along the beam and, perhaps, the opposite charges."""
-    _, collision = np.unique(particles["particle_id"] >> np.uint64(COLLISION_SHIFT), return_inverse=True)
+    _, collision = np.unique(particles["collision"], return_inverse=True)
     count = collision.max(initial=-1) + 1
     moved = {name: particles[name] for name in KINEMATICS}
     centres = np.array([np.median(moved["vz"][collision == i]) for i in range(count)])
@@ -166,10 +183,10 @@ def replay(
     jets: int,
     seed: int,
 ) -> None:
-    """Each event has the particles of one of `files` in turn, and those of `soft` that are below 1 GeV."""
+    """Each event has the particles of one event of `files` in turn, and those of `soft` that are below 1 GeV."""
     random = np.random.default_rng(seed)
-    sources = [read_table(path, ("particle_id", *KINEMATICS)) for path in files]
-    added = [read_table(path, ("particle_id", *KINEMATICS)) for path in ([soft] if soft else [])]
+    sources = [event for path in files for event in read_events(path)]
+    added = read_events(soft) if soft else []
     added = [{name: table[name][np.hypot(table["px"], table["py"]) < 1] for name in table} for table in added]
     names = [f"event{number:09d}" for number in range(events)]
     output.mkdir(parents=True, exist_ok=True)
@@ -177,7 +194,8 @@ def replay(
         raise RefusalError(f"{output} is not empty")
     with tempfile.TemporaryDirectory() as work:
         for number, name in enumerate(names):
-            parts = [_shuffle_collisions(part, beam_length, random) for part in (sources[number % len(files)], *added)]
+            chosen = [tables[number % len(tables)] for tables in (sources, added) if tables]
+            parts = [_shuffle_collisions(part, beam_length, random) for part in chosen]
             parts.append(_jets(jets, beam_length, random))
             particles = {column: np.concatenate([part[column] for part in parts]) for column in KINEMATICS}
             particles = {column: values[particles["q"] != 0] for column, values in particles.items()}
