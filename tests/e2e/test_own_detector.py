@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from trackctl_process import DETECTORS, beside, data_folder, read_csv, served_score, simulate, trackctl
+from trackctl_process import DETECTORS, beside, data_folder, odd_pixels, read_csv, served_score, simulate, trackctl
 
 
 def survey(folder, *arguments):
@@ -20,14 +20,15 @@ def volume(detector, number):
 
 def odd_with(folder, **keys):
     """Takes the place of a shipped detector's name."""
-    detector = json.loads((DETECTORS / "odd.json").read_text()) | keys
+    detector = odd_pixels() | keys
     (folder / "changed.json").write_text(json.dumps({key: value for key, value in detector.items() if value}))
     return folder / "changed"
 
 
 @pytest.fixture(scope="module")
 def events(tmp_path_factory):
-    return simulate(tmp_path_factory.mktemp("odd"), "--events=2", "--pileup=100", detector="odd")
+    folder = tmp_path_factory.mktemp("odd")
+    return simulate(folder, "--events=2", "--pileup=100", detector=odd_with(folder))
 
 
 def test_the_muons_in_acts_files_are_found(start_daemon, tmp_path):

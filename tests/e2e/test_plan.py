@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from daemon_process import BUILD, DEFAULT_MODELS
-from trackctl_process import DETECTORS, beside, evaluate, read_csv, simulate, trackctl
+from trackctl_process import DETECTORS, beside, evaluate, odd_pixels, read_csv, simulate, trackctl
 
 PILEUP = 20
 LONG_PATH = "./" * 80 + "../../quiet.json"
@@ -37,7 +37,7 @@ def run(folder, hits, status=0):
 def models(tmp_path_factory):
     """Beside it is the Open Data Detector's pixels, at a low pile-up."""
     folder = tmp_path_factory.mktemp("plans")
-    detector = read(DETECTORS / "odd.json")
+    detector = odd_pixels()
     detector["collisions"] = detector.get("collisions", {}) | {"pileup": PILEUP}
     (folder / "quiet.json").write_text(json.dumps(detector))
     return folder / "models"

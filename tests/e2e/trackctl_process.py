@@ -25,6 +25,12 @@ def trackctl(*arguments, status=0, **options):
     return done
 
 
+def odd_pixels():
+    """The Open Data Detector without its strips, which is quicker to measure and plan for."""
+    detector = json.loads((DETECTORS / "odd.json").read_text())
+    return detector | {"volumes": [volume for volume in detector["volumes"] if volume.get("sensor") != "strip"]}
+
+
 def simulate(folder, *arguments, detector="trackml"):
     """The hits files."""
     trackctl("simulate", "--detector", DETECTORS / f"{detector}.json", "-o", folder, *arguments)

@@ -50,4 +50,13 @@ static inline td_detector *shipped_detector(const char *name)
     return detector;
 }
 
+/* The Open Data Detector without its strips, which come last: four barrels, and seven discs on each side. */
+static inline td_detector *odd_pixels(void)
+{
+    td_detector *detector = shipped_detector("odd");
+    while (!detector->layers[detector->layer_count - 1].is_pixel)
+        detector->layer_count--;
+    return detector;
+}
+
 #endif

@@ -27,7 +27,7 @@ static void follow(scene *made, const char *detector, const td_particle *particl
 {
     const float beam[] = {(float)particles[0].vertex[0], (float)particles[0].vertex[1], 0};
     td_error error;
-    made->detector = shipped_detector(detector);
+    made->detector = strcmp(detector, "odd pixels") == 0 ? odd_pixels() : shipped_detector(detector);
     must(td_simulate_particles(made->detector, &(td_simulation){7, .effects = effects, beam}, particles,
                                count, &made->event, &error),
          &error);
@@ -132,7 +132,7 @@ static void given_variances_are_used(void **state)
 {
     (void)state;
     scene made;
-    make_tracks(&made, "odd", 40, 0, REALISTIC);
+    make_tracks(&made, "odd pixels", 40, 0, REALISTIC);
     float *var_r = give_variances(&made, false), *var_z = give_variances(&made, true);
     made.fit.var_r = var_r;
     made.fit.var_z = var_z;
@@ -225,7 +225,7 @@ static void each_cut_drops_its_tracks(void **state)
 {
     (void)state;
     scene made;
-    follow(&made, "odd", &(td_particle){2, 1, 0, 1, {0, 0.5, 20}}, 1, EXACT);
+    follow(&made, "odd pixels", &(td_particle){2, 1, 0, 1, {0, 0.5, 20}}, 1, EXACT);
     made.event.beam_spot[1] = 0;
     made.event.beam_spot[2] = -10;
     static const char *const pairs[][2] = {

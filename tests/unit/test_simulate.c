@@ -59,7 +59,7 @@ static void exact_hits_lie_on_the_helix(void **state)
 static void a_central_track_crosses_each_barrel_once_in_any_field(void **state)
 {
     (void)state;
-    td_detector *detector = shipped_detector("odd");
+    td_detector *detector = odd_pixels();
     for (int tesla = -2; tesla <= 2; tesla += 2) {
         detector->field[0][1] = (float)tesla;
         td_labelled_event event = follow(detector, 0, (td_particle){1, .charge = 1}, 1);
@@ -86,7 +86,7 @@ static void each_effect_has_the_size_in_the_detector_file(void **state)
 {
     (void)state;
     enum { TRACKS = 2000, CROSSINGS = 4 * TRACKS };
-    td_detector *detector = shipped_detector("odd");
+    td_detector *detector = odd_pixels();
     detector->support_count = 0;
     double noise = 0;
     for (td_detector_layer *layer = detector->layers; layer < detector->layers + detector->layer_count;
