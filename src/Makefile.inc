@@ -30,15 +30,21 @@ libengine_la_SOURCES = \
 	src/device/open.c src/device/open.h \
 	src/device/pool.c src/device/pool.h \
 	src/device/radix_sort.c src/device/radix_sort.h \
+	src/events/acts_hits.c src/events/acts_hits.h \
 	src/events/acts_truth.c src/events/acts_truth.h \
+	src/events/agreement.h \
 	src/events/cells.c src/events/cells.h \
+	src/events/event_file.c src/events/event_file.h \
 	src/events/ids.c src/events/ids.h \
 	src/events/labelled.c src/events/labelled.h \
+	src/events/module_file.c \
 	src/events/module_layout.c \
 	src/events/modules.c src/events/modules.h \
 	src/events/number.c src/events/number.h \
+	src/events/particles.c src/events/particles.h \
 	src/events/read.c src/events/read.h \
 	src/events/table.c src/events/table.h \
+	src/events/truth.c \
 	src/following/follower.h \
 	src/following/run.c \
 	src/following/settings.c \

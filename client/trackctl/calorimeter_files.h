@@ -3,7 +3,7 @@
 #define TD_CLIENT_TRACKCTL_CALORIMETER_FILES_H
 
 #include "client/trackctl/text.h"
-#include "src/events/table.h"
+#include "src/events/event_file.h"
 #include "src/simulation/calorimeter.h"
 
 /* Writes FOLDER/topo_clusters. */
@@ -11,6 +11,6 @@ td_code write_calorimeter_model(const td_calorimeter *calorimeter, const char *f
                                 td_error *error);
 void write_energies(text_buffer *text, const float *energy, int32_t count);
 /* The energies are the table's first column. Call td_table_release afterwards, even on failure. */
-td_code read_energies(const char *path, td_table *table, td_error *error);
+td_code read_energies(td_event_file *file, td_table *table, td_error *error);
 
 #endif

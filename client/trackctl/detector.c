@@ -21,12 +21,14 @@ enum { MOST_HITS = 20000000 };
 
 typedef struct {
     char **files;
+    int file_count;
     char *output;
     json_t *goal;
     bool is_strip_volume[TD_MAX_VOLUME_ID + 1];
     td_survey_input input;
 
     td_survey_event *events;
+    int64_t hits;
     td_survey survey;
     proposal proposed;
     bool has_models;
@@ -65,7 +67,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case ARGP_KEY_ARGS:
         work->files = state->argv + state->next;
-        work->input.event_count = state->argc - state->next;
+        work->file_count = state->argc - state->next;
         return 0;
     case ARGP_KEY_END:
         if (!work->files || !work->output || !work->output[0])
@@ -76,33 +78,35 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static td_code read_event(const char *path, td_survey_event *event, td_error *error)
+static td_code read_event(void *context, td_event_file *file, td_error *error)
 {
+    detector_work *work = context;
+    td_survey_event *events = reallocarray(work->events, (size_t)work->input.event_count + 1, sizeof *events);
+    if (!events)
+        return td_fail_memory(error);
+    work->input.events = work->events = events;
+    td_survey_event *event = &events[work->input.event_count++];
+    *event = (td_survey_event){0};
     td_table more = {{{"var_r", TD_FP32, .optional = true}, {"var_z", TD_FP32, .optional = true}}};
-    const td_code code = td_read_hits_and_columns(path, &event->labelled, &more, error);
+    const td_code code = td_take_hits(file, &event->labelled, &more, error);
     event->var_r = td_table_take(&more, 0);
     event->var_z = td_table_take(&more, 1);
     td_table_release(&more);
     TD_TRY(code);
-    return td_read_any_truth(path, &event->labelled, error);
+    work->hits += event->labelled.hits.count;
+    if (work->hits > MOST_HITS)
+        return td_fail(error, TD_RESOURCE_EXHAUSTED,
+                       "the events have more than %d hits; a few events are enough", MOST_HITS);
+    return td_take_any_truth(file, &event->labelled, error);
 }
 
 static td_code read_events(detector_work *work, td_error *error)
 {
-    const int count = work->input.event_count;
-    work->input.events = work->events = calloc((size_t)count, sizeof *work->events);
-    if (!work->events)
-        return td_fail_memory(error);
-    int64_t hits = 0;
-    for (int i = 0; i < count; i++) {
-        show_progress(i, count);
-        TD_TRY(read_event(work->files[i], &work->events[i], error));
-        hits += work->events[i].labelled.hits.count;
-        if (hits > MOST_HITS)
-            return td_fail(error, TD_RESOURCE_EXHAUSTED,
-                           "the events have more than %d hits; a few events are enough", MOST_HITS);
+    for (int i = 0; i < work->file_count; i++) {
+        show_progress(i, work->file_count);
+        TD_TRY(td_visit_events(work->files[i], read_event, work, error));
     }
-    show_progress(count, count);
+    show_progress(work->file_count, work->file_count);
     return TD_OK;
 }
 

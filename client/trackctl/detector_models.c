@@ -66,14 +66,6 @@ static td_code score_event(const workshop *shop, backend *runner, const td_surve
     return code;
 }
 
-static void add_score(td_score *total, const td_score *more)
-{
-    total->targets += more->targets;
-    total->count += more->count;
-    total->efficiency += (more->efficiency - total->efficiency) * td_share(more->targets, total->targets);
-    total->fake += (more->fake - total->fake) * td_share(more->count, total->count);
-}
-
 /* Writes the model, and runs it on the events with truth. */
 static td_code try_model(const workshop *shop, const char *kind, td_score *total, td_error *error)
 {
@@ -86,7 +78,7 @@ static td_code try_model(const workshop *shop, const char *kind, td_score *total
         td_score score = {0};
         if (shop->input->events[i].labelled.particle_id)
             code = score_event(shop, &runner, &shop->input->events[i], &score, error);
-        add_score(total, &score);
+        td_score_add(total, &score);
     }
     backend_close(&runner);
     return code == TD_OK ? TD_OK : td_error_context(error, "the proposed %s model", kind);

@@ -16,7 +16,7 @@ enum { CUT = 256 };
 
 typedef struct {
     char **hits_paths;
-    int event_count; /* 1, but for vertices */
+    int file_count; /* 1, but for vertices */
     const char *result_path;
     result_kind kind;
     truth_options truth;
@@ -26,11 +26,19 @@ typedef struct {
     td_labelled_event event;
     result_file result;
     td_error result_failure;
+
+    /* Over the events so far. */
+    int64_t events;
+    td_score score;
+    double found, covered; /* targets; and the sum of their completeness */
+    td_misses misses;
+    td_edge_counts edges;
     td_vertex_score vertices;
 } evaluation;
 
-/* The first job reads the result file, and each of the others an event. */
+/* The first job reads the result file, and each of the others a hits file, with its first event. */
 typedef struct {
+    td_event_file file;
     td_labelled_event event;
     td_error failure;
 } reading;
@@ -53,7 +61,7 @@ static void take_arguments(struct argp_state *state, evaluation *work)
             continue;
         work->kind = (result_kind)kind;
         work->hits_paths = arguments + 1;
-        work->event_count = files - 1;
+        work->file_count = files - 1;
         work->result_path = arguments[files];
     }
     if (!work->hits_paths)
@@ -83,20 +91,36 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-/* Leaves the object open. */
-static void print_score(const td_score *score)
+/* These two leave the object open. */
+static void print_start(const evaluation *work)
 {
-    printf("{\"count\": %" PRId64 ", \"targets\": %" PRId64
+    putchar('{');
+    if (work->events > 1 || work->kind == VERTEX_RESULT)
+        printf("\"events\": %" PRId64 ", ", work->events);
+}
+
+static void print_score(const evaluation *work)
+{
+    const td_score *score = &work->score;
+    print_start(work);
+    printf("\"count\": %" PRId64 ", \"targets\": %" PRId64
            ", \"efficiency\": %.17g, \"fake\": %.17g, \"duplicate\": %.17g",
            score->count, score->targets, score->efficiency, score->fake, score->duplicate);
 }
 
-static td_code evaluate_seeds(const evaluation *work, td_error *error)
+static td_code add_seeds(evaluation *work, td_error *error)
 {
     td_score score;
     TD_TRY(td_score_seeds(work->truth.detector, &work->event, work->result.hits, work->result.count, &score,
                           error));
-    print_score(&score);
+    td_score_add(&work->score, &score);
+    return TD_OK;
+}
+
+static td_code print_seeds(const evaluation *work, td_error *error)
+{
+    (void)error;
+    print_score(work);
     puts("}");
     return TD_OK;
 }
@@ -120,23 +144,32 @@ static void print_spreads(const char *name, const td_spread spreads[TD_PARAMETER
     putchar('}');
 }
 
-static td_code evaluate_tracks(const evaluation *work, td_error *error)
+static td_code add_tracks(evaluation *work, td_error *error)
 {
     const td_track_list *tracks = &work->result.tracks;
     td_track_match match;
-    td_resolutions found;
     td_code code = td_match_tracks(&work->event, tracks, &match, error);
-    if (code == TD_OK)
-        code = td_find_resolutions(&work->event, tracks, &match, (double[]){0, INFINITY}, &found, error);
     if (code == TD_OK) {
-        print_score(&match.score);
-        printf(", \"completeness\": %.17g", match.completeness);
-        print_spreads("resolutions", found.residuals, found.relative_pt);
-        print_spreads("pulls", found.pulls, (td_spread){0});
-        puts("}");
+        const double found = round(match.score.efficiency * (double)match.score.targets);
+        td_score_add(&work->score, &match.score);
+        work->found += found;
+        work->covered += found * match.completeness;
+        code = td_add_misses(&work->event, tracks, &match, (double[]){0, INFINITY}, &work->misses, error);
     }
     td_track_match_free(&match);
     return code;
+}
+
+static td_code print_tracks(const evaluation *work, td_error *error)
+{
+    td_resolutions found;
+    TD_TRY(td_find_resolutions(&work->misses, &found, error));
+    print_score(work);
+    printf(", \"completeness\": %.17g", work->covered / fmax(work->found, 1));
+    print_spreads("resolutions", found.residuals, found.relative_pt);
+    print_spreads("pulls", found.pulls, (td_spread){0});
+    puts("}");
+    return TD_OK;
 }
 
 /* Each pair of hits once, whichever way it points, with its best score. */
@@ -176,21 +209,16 @@ static td_code find_distinct_edges(const evaluation *work, distinct_edges *edges
     return TD_OK;
 }
 
-static td_code evaluate_edges(const evaluation *work, td_error *error)
+static td_code add_edges(evaluation *work, td_error *error)
 {
     distinct_edges edges;
     td_segments segments = {0};
     td_code code = find_distinct_edges(work, &edges, error);
     if (code == TD_OK)
         code = td_segments_find(&work->event, &segments, error);
-    if (code == TD_OK) {
-        const td_edge_figures figures =
-            td_score_edges(&segments, edges.source, edges.target, edges.scores, edges.count, work->cut);
-        printf("{\"count\": %" PRId64 ", \"segments\": %" PRId64
-               ", \"kept\": %.17g, \"efficiency\": %.17g, \"purity\": %.17g, \"masked_purity\": %.17g}\n",
-               figures.edges, figures.segments, figures.kept, figures.efficiency, figures.purity,
-               figures.masked_purity);
-    }
+    if (code == TD_OK)
+        td_count_edges(&segments, edges.source, edges.target, edges.scores, edges.count, work->cut,
+                       &work->edges);
     td_segments_free(&segments);
     free(edges.pairs);
     free(edges.places);
@@ -200,7 +228,19 @@ static td_code evaluate_edges(const evaluation *work, td_error *error)
     return code;
 }
 
-static td_code score_vertices(const evaluation *work, td_vertex_score *score, td_error *error)
+static td_code print_edges(const evaluation *work, td_error *error)
+{
+    (void)error;
+    const td_edge_figures figures = td_score_edges(&work->edges);
+    print_start(work);
+    printf("\"count\": %" PRId64 ", \"segments\": %" PRId64
+           ", \"kept\": %.17g, \"efficiency\": %.17g, \"purity\": %.17g, \"masked_purity\": %.17g}\n",
+           figures.edges, figures.segments, figures.kept, figures.efficiency, figures.purity,
+           figures.masked_purity);
+    return TD_OK;
+}
+
+static td_code add_vertices(evaluation *work, td_error *error)
 {
     const result_file *result = &work->result;
     float *z = td_new_array(result->count, sizeof *z);
@@ -211,29 +251,33 @@ static td_code score_vertices(const evaluation *work, td_vertex_score *score, td
         z[count] = ((const float *)result->table.columns[0].data)[result->lines[i]];
         count += !isnan(z[count]);
     }
-    const td_code code = td_score_vertices(&work->event, z, count, score, error);
+    const td_code code = td_score_vertices(&work->event, z, count, &work->vertices, error);
     free(z);
     return code;
 }
 
-static double share(int64_t part, int64_t whole)
-{
-    return (double)part / (double)TD_MAX(whole, 1);
-}
-
-static td_code evaluate_vertices(const evaluation *work, td_error *error)
+static td_code print_vertices(const evaluation *work, td_error *error)
 {
     (void)error;
     const td_vertex_score score = work->vertices;
     if (score.targets == 0 && score.fakes > 0)
         fputs("trackctl: warning: no target is within 1 mm of the beam line; see --beam-spot\n", stderr);
-    printf("{\"events\": %" PRId64 ", \"count\": %" PRId64 ", \"targets\": %" PRId64
+    print_start(work);
+    printf("\"count\": %" PRId64 ", \"targets\": %" PRId64
            ", \"efficiency\": %.4g, \"merged\": %.4g, \"fake\": %.4g, \"hardest\": %.4g}\n",
-           score.events, score.vertices, score.targets, share(score.found, score.targets),
-           share(score.merged, score.vertices), share(score.fakes, score.vertices),
-           share(score.right_hardest, score.events));
+           score.vertices, score.targets, td_share(score.found, score.targets),
+           td_share(score.merged, score.vertices), td_share(score.fakes, score.vertices),
+           td_share(score.right_hardest, score.events));
     return TD_OK;
 }
+
+static const struct {
+    td_code (*add)(evaluation *work, td_error *error);
+    td_code (*print)(const evaluation *work, td_error *error);
+} scorers[] = {[SEED_RESULT] = {add_seeds, print_seeds},
+               [EDGE_RESULT] = {add_edges, print_edges},
+               [TRACK_RESULT] = {add_tracks, print_tracks},
+               [VERTEX_RESULT] = {add_vertices, print_vertices}};
 
 static size_t weigh_input(void *context, int64_t job)
 {
@@ -245,9 +289,10 @@ static void read_input(void *context, int64_t job, void *result)
 {
     evaluation *work = context;
     reading *input = result;
-    input->failure.code =
-        job == 0 ? result_read(&work->result, work->result_path, work->kind, &input->failure)
-                 : td_read_labelled_event(work->hits_paths[job - 1], &input->event, &input->failure);
+    input->file.path = job == 0 ? NULL : work->hits_paths[job - 1];
+    input->failure.code = job == 0
+                              ? result_read(&work->result, work->result_path, work->kind, &input->failure)
+                              : td_take_labelled_event(&input->file, &input->event, &input->failure);
 }
 
 static td_code pass_on(const td_error *failure, td_error *error)
@@ -257,7 +302,20 @@ static td_code pass_on(const td_error *failure, td_error *error)
 }
 
 /* A fault in the first event is named before one in the result. */
-static td_code select_event(void *context, int64_t job, void *result, td_error *error)
+static td_code add_event(evaluation *work, reading *input, td_error *error)
+{
+    td_labelled_event_free(&work->event);
+    work->event = input->event;
+    input->event = (td_labelled_event){0};
+    TD_TRY(pass_on(&input->failure, error));
+    TD_TRY(truth_apply(&work->truth, input->file.path, &work->event, error));
+    TD_TRY(pass_on(&work->result_failure, error));
+    TD_TRY(result_select(&work->result, &input->file, work->file_count, &work->event, error));
+    work->events++;
+    return scorers[work->kind].add(work, error);
+}
+
+static td_code add_file(void *context, int64_t job, void *result, td_error *error)
 {
     evaluation *work = context;
     reading *input = result;
@@ -265,34 +323,27 @@ static td_code select_event(void *context, int64_t job, void *result, td_error *
         work->result_failure = input->failure;
         return TD_OK;
     }
-    const char *hits_path = work->hits_paths[job - 1];
-    td_labelled_event_free(&work->event);
-    work->event = input->event;
-    input->event = (td_labelled_event){0};
-    TD_TRY(pass_on(&input->failure, error));
-    TD_TRY(truth_apply(&work->truth, hits_path, &work->event, error));
-    TD_TRY(pass_on(&work->result_failure, error));
-    TD_TRY(result_check_labels(&work->result, work->event_count, error));
-    TD_TRY(result_select(&work->result, hits_path, &work->event, error));
-    return work->kind == VERTEX_RESULT ? score_vertices(work, &work->vertices, error) : TD_OK;
+    for (;;) {
+        TD_TRY(td_event_file_explain(&input->file, add_event(work, input, error), error));
+        if (!td_event_file_next(&input->file))
+            return TD_OK;
+        input->failure.code = td_take_labelled_event(&input->file, &input->event, &input->failure);
+    }
 }
 
 static void release_input(void *result)
 {
-    td_labelled_event_free(&((reading *)result)->event);
+    reading *input = result;
+    td_labelled_event_free(&input->event);
+    td_event_file_close(&input->file);
 }
 
 static td_code evaluate(evaluation *work, td_error *error)
 {
-    static td_code (*const evaluators[])(const evaluation *,
-                                         td_error *) = {[SEED_RESULT] = evaluate_seeds,
-                                                        [EDGE_RESULT] = evaluate_edges,
-                                                        [TRACK_RESULT] = evaluate_tracks,
-                                                        [VERTEX_RESULT] = evaluate_vertices};
-    TD_TRY(jobs_run(&(job_list){1 + work->event_count, default_jobs(), sizeof(reading), work, weigh_input,
-                                read_input, select_event, release_input, .hides_progress = true},
+    TD_TRY(jobs_run(&(job_list){1 + work->file_count, default_jobs(), sizeof(reading), work, weigh_input,
+                                read_input, add_file, release_input, .hides_progress = true},
                     error));
-    return evaluators[work->kind](work, error);
+    return scorers[work->kind].print(work, error);
 }
 
 int eval_command(int argc, char **argv)
@@ -322,5 +373,6 @@ int eval_command(int argc, char **argv)
     td_detector_free(work.truth.detector);
     td_labelled_event_free(&work.event);
     result_release(&work.result);
+    free(work.misses.figures);
     return report(code, &error);
 }

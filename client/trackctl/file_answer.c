@@ -11,6 +11,7 @@ typedef struct {
     backend *runner;
     const char *path;
     const answer_form *form;
+    const tensor_list *given;
     request file;
     const char *label; /* the event's, in a file of several */
     file_answer *answer;
@@ -55,26 +56,24 @@ static td_code run_event(const file_run *run, td_error *error)
     return is_answered ? TD_OK : request_explain(&run->file, run->path, error);
 }
 
-static void run_labelled_events(file_run *run)
+/* An event that the model refuses leaves the file's others. A fault in the file itself leaves none. */
+static td_code answer_event(void *context, td_event_file *source, td_error *error)
 {
-    request *file = &run->file;
-    run->answer->events = (int64_t)request_labelled_events(file);
-    const json_t *unused = NULL;
-    json_object_foreach (file->tracks.labels, run->label, unused) {
-        td_error error;
-        if (track_file_select(&file->tracks, run->label, &file->tensors, &error) != TD_OK ||
-            run_event(run, &error) != TD_OK)
-            text_add(&run->answer->event_failures, &error, sizeof error);
-    }
+    file_run *run = context;
+    td_code code = request_read(&run->file, source, &run->runner->inputs, run->given, error);
+    run->answer->events = TD_MAX(source->count, 1);
+    run->label = source->count > 1 || takes_tracks(&run->runner->inputs) ? source->label : NULL;
+    if (code == TD_OK && source->count <= 1)
+        code = run_event(run, error);
+    else if (code == TD_OK && td_event_file_explain(source, run_event(run, error), error) != TD_OK)
+        text_add(&run->answer->event_failures, error, sizeof *error);
+    request_release(&run->file);
+    return code;
 }
 
-static td_code run_file(file_run *run, const tensor_list *given, td_error *error)
+static td_code run_file(file_run *run, td_error *error)
 {
-    TD_TRY(request_read(&run->file, run->path, &run->runner->inputs, given, error));
-    if (request_labelled_events(&run->file) > 0)
-        run_labelled_events(run);
-    else
-        TD_TRY(run_event(run, error));
+    TD_TRY(td_visit_events(run->path, answer_event, run, error));
     const file_answer *answer = run->answer;
     if (answer->result.header.failed || answer->result.rows.failed || answer->hits.header.failed ||
         answer->hits.rows.failed || answer->event_failures.failed)
@@ -85,10 +84,9 @@ static td_code run_file(file_run *run, const tensor_list *given, td_error *error
 void file_answer_make(file_answer *answer, backend *runner, const char *path, const tensor_list *given,
                       const answer_form *form)
 {
-    file_run run = {runner, path, form, .answer = answer};
+    file_run run = {runner, path, form, given, .answer = answer};
     answer->events = 1;
-    answer->failure.code = run_file(&run, given, &answer->failure);
-    request_release(&run.file);
+    answer->failure.code = run_file(&run, &answer->failure);
 }
 
 void file_answer_release(file_answer *answer)

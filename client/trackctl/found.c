@@ -1,5 +1,6 @@
 #include "client/trackctl/found.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,16 +10,16 @@
 #include "client/trackctl/results.h"
 #include "client/trackctl/track_columns.h"
 #include "common/array.h"
-#include "src/events/ids.h"
+#include "src/events/agreement.h"
 
 enum { DETECTOR = 512, BEAM_SPOT };
 
 static const struct argp_option truth_table[] = {
     {"detector", DETECTOR, "DETECTOR", 0,
      "a detector file or installed name, which gives the beam spot, and says what layers are pixels for "
-     "seeds (default: volumes 7 to 9, or every layer if the event has none of those)"},
+     "seeds (default: volumes 7 to 9, or else those within 350 mm of the axis)"},
     {"beam-spot", BEAM_SPOT, "X,Y,Z", 0,
-     "position of the beam spot, in mm (default: the detector's, or 0,0,0)"},
+     "position of the beam spot, in mm (default: the detector's, or 0,0,0; unless the truth shows another)"},
     {0},
 };
 
@@ -40,6 +41,33 @@ static error_t parse_truth_option(int key, char *text, struct argp_state *state)
 
 const struct argp truth_parser = {truth_table, parse_truth_option};
 
+/* If most of the particles from near the beam line start on another line, that is where the beam was. */
+static td_code follow_true_beam(td_labelled_event *event, td_error *error)
+{
+    const double reach = 10, widest_beam = 0.2, least_shift = 0.5; /* mm; a smaller shift loses no target */
+    const int64_t least_particles = 10;
+    double *x = td_new_array(2 * event->particle_count, sizeof *x);
+    if (!x)
+        return td_fail_memory(error);
+    double *y = x + event->particle_count;
+    int64_t near = 0, on_line = 0;
+    for (int64_t i = 0; i < event->particle_count; i++) {
+        x[near] = event->particles[i].vertex[0];
+        y[near] = event->particles[i].vertex[1];
+        near += hypot(x[near] - event->beam_spot[0], y[near] - event->beam_spot[1]) < reach;
+    }
+    const double line[] = {td_find_spread(x, near).median, td_find_spread(y, near).median};
+    free(x);
+    for (const td_particle *particle = event->particles; particle < event->particles + event->particle_count;
+         particle++)
+        on_line += hypot(particle->vertex[0] - line[0], particle->vertex[1] - line[1]) < widest_beam;
+    if (on_line >= least_particles && 2 * on_line > near &&
+        hypot(line[0] - event->beam_spot[0], line[1] - event->beam_spot[1]) > least_shift)
+        for (int axis = 0; axis < 2; axis++)
+            event->beam_spot[axis] = (float)line[axis];
+    return TD_OK;
+}
+
 td_code truth_apply(truth_options *options, const char *hits_path, td_labelled_event *event, td_error *error)
 {
     if (options->detector_path && !options->detector)
@@ -49,7 +77,7 @@ td_code truth_apply(truth_options *options, const char *hits_path, td_labelled_e
     memcpy(event->beam_spot,
            options->detector && !options->has_beam_spot ? options->detector->beam_spot : options->beam_spot,
            sizeof event->beam_spot);
-    return TD_OK;
+    return options->has_beam_spot || !event->particles ? TD_OK : follow_true_beam(event, error);
 }
 
 /* The columns that name hits come first. */
@@ -76,74 +104,131 @@ td_code result_read(result_file *result, const char *path, result_kind kind, td_
         columns[PARAMETERS + i] = (td_column){parameter_names[i], TD_FP32, .optional = true};
         columns[VARIANCES + i] = (td_column){variance_names[i], TD_FP32, .optional = true};
     }
-    while (columns[result->event_column].name)
-        result->event_column++;
-    columns[result->event_column] = (td_column){EVENT_COLUMN, TD_NO_TYPE, .optional = true};
-    return td_table_read(path, &result->table, error);
-}
-
-td_code result_check_labels(const result_file *result, int event_count, td_error *error)
-{
-    return event_count > 1 && result->table.rows > 0 && !result->table.columns[result->event_column].data
-               ? td_fail(error, TD_INVALID_ARGUMENT,
-                         "%s has no column '" EVENT_COLUMN "' to tell %d events apart", result->path,
-                         event_count)
+    TD_TRY(td_event_columns_add(&result->table, &result->event_columns, error));
+    TD_TRY(td_table_read(path, &result->table, error));
+    result->labels = td_event_column(&result->table, result->event_columns);
+    return result->labels
+               ? td_id_groups_build(result->labels->data, result->table.rows, &result->events, error)
                : TD_OK;
 }
 
-/* Returns whether any line has the label, even one that holds only other outputs. */
-static bool select_lines(result_file *result, const char *label)
+static int32_t find_label(const result_file *result, const char *file_name, const char *label)
 {
-    const uint64_t *labels = result->table.columns[result->event_column].data;
-    const uint64_t wanted = td_table_hash(event_cell(label).text);
-    bool found = false;
-    for (int32_t line = 0; line < result->table.rows; line++) {
-        const bool matches = !labels || labels[line] == wanted;
-        found |= matches;
-        if (matches && result->table.lines[line] > 0)
-            result->lines[result->count++] = line;
-    }
-    return found;
+    event_label cell = event_cell(file_name ? file_name : label);
+    const size_t length = strlen(cell.text);
+    if (file_name && label)
+        snprintf(cell.text + length, sizeof cell.text - length, "/%s", label);
+    return td_id_index_find(&result->events.index, td_table_hash(cell.text));
 }
 
-/* The selected lines' values in `width` columns of 64 bits, and an index of them. The caller frees both. */
-static td_code index_columns(const result_file *result, int first, int width, uint64_t **values,
-                             td_id_index *index, td_error *error)
+/* The first line of an event, even one that holds only other outputs; or -1. `label` is its event_id. */
+static int32_t find_event(const result_file *result, const td_event_file *source, const char *label)
 {
-    *values = td_new_array(width * result->count, sizeof **values);
-    if (!*values)
-        return td_fail_memory(error);
-    for (int64_t i = 0; i < width * result->count; i++)
-        (*values)[i] =
-            ((const uint64_t *)result->table.columns[first + i % width].data)[result->lines[i / width]];
-    return td_id_index_build(*values, width * result->count, index, error);
+    const event_label name = event_name(source->path);
+    const char *number = name.text + strlen(name.text); /* the 12 of event000000012 */
+    while (number > name.text && isdigit((unsigned char)number[-1]))
+        number--;
+    while (number[0] == '0' && number[1])
+        number++;
+    const char *own = source->count > 1 ? label : NULL, *alone = label ? label : number;
+    int32_t first = find_label(result, source->path, own);
+    if (first < 0)
+        first = find_label(result, name.text, own);
+    return first < 0 && *alone ? find_label(result, NULL, alone) : first;
+}
+
+/* An event in which nothing was found has no lines, so one of a file's events is enough. */
+static bool has_any_event(const result_file *result, const td_event_file *source)
+{
+    const char *label = NULL;
+    const json_t *unused = NULL;
+    json_object_foreach (source->labels, label, unused)
+        if (find_event(result, source, label) >= 0)
+            return true;
+    return false;
+}
+
+static td_code select_lines(result_file *result, const td_event_file *source, int file_count, td_error *error)
+{
+    const td_column *labels = result->labels;
+    const int64_t rows = result->table.rows, events = TD_MAX(file_count, source->count);
+    /* Another program's event_id need not be anything that the hits file shows. */
+    const bool takes_all =
+        !labels || (events == 1 && !source->label && json_object_size(labels->texts) == 1 &&
+                    strcmp(labels->name, EVENT_COLUMN) != 0);
+    if (takes_all && events > 1 && rows > 0)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "%s has no column '" EVENT_COLUMN "' to tell %" PRId64 " events apart", result->path,
+                       events);
+    int32_t line = takes_all ? 0 : find_event(result, source, source->label);
+    if (line < 0 && !has_any_event(result, source))
+        return td_fail(error, TD_INVALID_ARGUMENT, "%s: no row has '%s' or '%s' in its column '%s'",
+                       result->path, source->count > 1 ? source->label : event_name(source->path).text,
+                       source->path, labels->name);
+    for (; line >= 0 && line < rows; line = takes_all ? line + 1 : result->events.next[line])
+        if (result->table.lines[line] > 0)
+            result->lines[result->count++] = line;
+    return TD_OK;
+}
+
+static uint64_t id_at(const result_file *result, int column, int64_t selected)
+{
+    return ((const uint64_t *)result->table.columns[column].data)[result->lines[selected]];
 }
 
 static td_code find_hits(result_file *result, const char *hits_path, const td_labelled_event *event,
                          td_error *error)
 {
     const int width = hits_in_line[result->kind];
-    uint64_t *ids = NULL;
-    td_id_index mentions = {0}, known = {0};
-    td_code code = index_columns(result, 0, width, &ids, &mentions, error);
-    if (code == TD_OK)
-        code = td_id_index_build(event->hit_id, event->hits.count, &known, error);
-    int64_t strangers = 0;
-    for (int64_t i = 0; code == TD_OK && i < width * result->count; i++) {
-        const int32_t row = td_id_index_find(&known, ids[i]);
-        result->hits[i] = row >= 0 ? row : -1 - td_id_index_find(&mentions, ids[i]);
-        strangers += row < 0;
+    result->hits = td_new_array(width * result->count, sizeof *result->hits);
+    if (!result->hits)
+        return td_fail_memory(error);
+    td_id_index known;
+    TD_TRY(td_id_index_build(event->hit_id, event->hits.count, &known, error));
+    int64_t strangers = 0, first = 0;
+    for (int64_t i = 0; i < width * result->count; i++) {
+        result->hits[i] = td_id_index_find(&known, id_at(result, (int)(i % width), i / width));
+        if (result->hits[i] < 0 && strangers++ == 0)
+            first = i / width;
     }
-    if (strangers > 0 && result->kind == EDGE_RESULT)
-        code = td_fail(error, TD_INVALID_ARGUMENT, "%" PRId64 " hit ids in %s are not in %s", strangers,
-                       result->path, hits_path);
-    else if (strangers > 0)
-        fprintf(stderr, "trackctl: warning: %" PRId64 " hit ids in %s are not in %s; they count as noise\n",
-                strangers, result->path, hits_path);
-    free(ids);
-    free(mentions.slots);
     free(known.slots);
-    return code;
+    return strangers == 0
+               ? TD_OK
+               : td_fail(error, TD_INVALID_ARGUMENT,
+                         "%" PRId64 " hit ids in %s are not in %s, the first on line %d; the result is of "
+                         "another event, or the hits are cut short",
+                         strangers, result->path, hits_path, result->table.lines[result->lines[first]]);
+}
+
+/* Most events number their hits alike, so only their places show that a result is another's. */
+static td_code check_bearings(const result_file *result, const char *hits_path,
+                              const td_labelled_event *event, td_error *error)
+{
+    const td_hit_columns *hits = &event->hits;
+    const uint64_t *owners = event->particle_id;
+    const td_track_list *tracks = &result->tracks;
+    const int64_t width = hits_in_line[result->kind];
+    const bool of_tracks = result->kind == TRACK_RESULT;
+    const int32_t *rows = of_tracks ? tracks->rows : result->hits;
+    td_agreement tally = {0};
+    int64_t true_pairs = 0;
+    for (int64_t item = 0; item < (of_tracks ? tracks->count : result->count); item++) {
+        const int64_t end = of_tracks ? tracks->offsets[item + 1] : width * (item + 1);
+        for (int64_t i = 1 + (of_tracks ? tracks->offsets[item] : width * item); i < end; i++) {
+            true_pairs +=
+                owners && rows[i - 1] != rows[i] && owners[rows[i]] && owners[rows[i - 1]] == owners[rows[i]];
+            td_compare_bearings(&tally, hits->x[rows[i - 1]], hits->y[rows[i - 1]], hits->x[rows[i]],
+                                hits->y[rows[i]]);
+        }
+    }
+    /* A poor finder may make wild pairs, or false ones, but hardly both and nothing else. */
+    const bool has_true_pairs = 20 * true_pairs > tally.compared;
+    return !has_true_pairs && td_often_disagree(tally, owners ? 10 : 4)
+               ? td_fail(error, TD_INVALID_ARGUMENT,
+                         "%s is of another event than %s: of %" PRId64
+                         " pairs of hits that it joins, %" PRId64 " are over 45 degrees apart",
+                         result->path, hits_path, tally.compared, tally.disagreeing)
+               : TD_OK;
 }
 
 /* Five columns from each track's first line, if the file has them all. */
@@ -190,10 +275,12 @@ static td_code group_tracks(result_file *result, const td_id_index *index, int32
 
 static td_code find_tracks(result_file *result, td_error *error)
 {
-    uint64_t *ids = NULL;
+    uint64_t *ids = td_new_array(result->count, sizeof *ids);
+    for (int64_t i = 0; ids && i < result->count; i++)
+        ids[i] = id_at(result, TRACK_ID, i);
     td_id_index index = {0};
     int32_t *room = td_new_array(2 * result->count, sizeof *room);
-    td_code code = room ? index_columns(result, TRACK_ID, 1, &ids, &index, error) : td_fail_memory(error);
+    td_code code = ids && room ? td_id_index_build(ids, result->count, &index, error) : td_fail_memory(error);
     if (code == TD_OK)
         code = group_tracks(result, &index, room, room + result->count, error);
     free(room);
@@ -204,35 +291,36 @@ static td_code find_tracks(result_file *result, td_error *error)
 
 static void deselect(result_file *result)
 {
-    free(result->lines);
     free(result->hits);
     free((void *)result->tracks.offsets);
     free((void *)result->tracks.rows);
     free((void *)result->tracks.params);
     free((void *)result->tracks.errors);
-    *result = (result_file){result->path, result->kind, result->table, result->event_column};
+    result->count = 0;
+    result->hits = NULL;
+    result->tracks = (td_track_list){0};
 }
 
-td_code result_select(result_file *result, const char *hits_path, const td_labelled_event *event,
-                      td_error *error)
+td_code result_select(result_file *result, const td_event_file *source, int file_count,
+                      const td_labelled_event *event, td_error *error)
 {
     deselect(result);
-    result->lines = td_new_array(result->table.rows, sizeof *result->lines);
-    result->hits = td_new_array(hits_in_line[result->kind] * result->table.rows, sizeof *result->hits);
-    if (!result->lines || !result->hits)
+    if (!result->lines && !(result->lines = td_new_array(result->table.rows, sizeof *result->lines)))
         return td_fail_memory(error);
-    if (!select_lines(result, hits_path) && !select_lines(result, event_name(hits_path).text) &&
-        result->table.rows > 0)
-        return td_fail(error, TD_INVALID_ARGUMENT,
-                       "%s: no row has '%s' or '%s' in its column '" EVENT_COLUMN "'", result->path,
-                       event_name(hits_path).text, hits_path);
-    if (hits_in_line[result->kind] > 0)
-        TD_TRY(find_hits(result, hits_path, event, error));
-    return result->kind == TRACK_RESULT ? find_tracks(result, error) : TD_OK;
+    TD_TRY(select_lines(result, source, file_count, error));
+    if (hits_in_line[result->kind] == 0)
+        return TD_OK;
+    TD_TRY(find_hits(result, source->path, event, error));
+    if (result->kind == TRACK_RESULT)
+        TD_TRY(find_tracks(result, error));
+    return check_bearings(result, source->path, event, error);
 }
 
 void result_release(result_file *result)
 {
     deselect(result);
+    free(result->lines);
+    td_id_groups_free(&result->events);
+    td_event_columns_release(&result->table, result->event_columns);
     td_table_release(&result->table);
 }

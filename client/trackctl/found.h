@@ -4,6 +4,7 @@
 
 #include <argp.h>
 
+#include "src/events/ids.h"
 #include "src/events/read.h"
 #include "src/scoring/track_score.h"
 
@@ -17,7 +18,8 @@ typedef struct {
 
 extern const struct argp truth_parser;
 
-/* Checks an event that was read against any detector, and sets its beam spot. */
+/* Checks an event that was read against any detector, and sets its beam spot: as given, or else as its truth
+ * shows it. */
 td_code truth_apply(truth_options *options, const char *hits_path, td_labelled_event *event, td_error *error);
 
 typedef enum { SEED_RESULT, EDGE_RESULT, TRACK_RESULT, VERTEX_RESULT, CLUSTER_RESULT } result_kind;
@@ -28,21 +30,22 @@ typedef struct {
     const char *path;
     result_kind kind;
     td_table table;
-    int event_column;
+    int event_columns;       /* the first of them */
+    const td_column *labels; /* or NULL */
+    td_id_groups events;
 
     /* The rest is about the event that was last selected. */
     int64_t count;
-    int32_t *lines; /* its rows in the table */
-    int32_t *hits;  /* the event's rows that each names. An id that it lacks gets a negative row of its own */
+    int32_t *lines;       /* its rows in the table */
+    int32_t *hits;        /* the event's rows that each names */
     td_track_list tracks; /* in the order of their first lines */
 } result_file;
 
 td_code result_read(result_file *result, const char *path, result_kind kind, td_error *error);
-/* Fails if the file is to serve several events, and has no event column. */
-td_code result_check_labels(const result_file *result, int event_count, td_error *error);
-/* Takes the rows that are labelled with the event, or all of them if the file has no event column. */
-td_code result_select(result_file *result, const char *hits_path, const td_labelled_event *event,
-                      td_error *error);
+/* Takes the rows that are labelled with the event in hand, or all of them if the file has no event column and
+ * serves one event, of one file. Fails if they are plainly not of that event. */
+td_code result_select(result_file *result, const td_event_file *source, int file_count,
+                      const td_labelled_event *event, td_error *error);
 void result_release(result_file *result);
 
 #endif

@@ -82,11 +82,23 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static td_code write_graph(const job *work, const char *path, const td_labelled_event *event,
+/* EVENT, or EVENT-ID in a file of several. */
+static event_label graph_name(const td_event_file *source)
+{
+    event_label name = event_name(source->path);
+    const size_t length = strlen(name.text);
+    if (source->count > 1)
+        snprintf(name.text + length, sizeof name.text - length, "-%s", source->label);
+    for (char *slash = name.text; (slash = strchr(slash, '/'));)
+        *slash = '_';
+    return name;
+}
+
+static td_code write_graph(const job *work, const td_event_file *source, const td_labelled_event *event,
                            const td_exported_graph *graph, const td_segments *segments, td_error *error)
 {
     char target[2 * PATH_MAX];
-    snprintf(target, sizeof target, "%s/%s%s", work->folder, event_name(path).text,
+    snprintf(target, sizeof target, "%s/%s%s", work->folder, graph_name(source).text,
              work->as_csv ? "-edges.csv" : ".safetensors");
     output_file file = {0};
     td_code code = output_open(&file, target, error);
@@ -100,14 +112,15 @@ static td_code write_graph(const job *work, const char *path, const td_labelled_
     return code;
 }
 
-static void print_figures(const job *work, const char *path, const td_labelled_event *event,
+static void print_figures(const job *work, const td_event_file *source, const td_labelled_event *event,
                           const td_exported_graph *graph, const td_segments *segments)
 {
-    printf("%-20s %9" PRId64 " %9d", event_name(path).text, event->hits.count, graph->edge_count);
+    printf("%-20s %9" PRId64 " %9d", graph_name(source).text, event->hits.count, graph->edge_count);
     if (segments) {
-        const td_edge_figures figures =
-            td_score_edges(segments, graph->edge_index, graph->edge_index + graph->edge_count, graph->scores,
-                           graph->edge_count, work->cut);
+        td_edge_counts counts = {0};
+        td_count_edges(segments, graph->edge_index, graph->edge_index + graph->edge_count, graph->scores,
+                       graph->edge_count, work->cut, &counts);
+        const td_edge_figures figures = td_score_edges(&counts);
         printf(" %9" PRId64 " %7.2f%%", figures.segments, 100 * figures.kept);
         if (graph->scores)
             printf(" %10.2f%% %7.2f%% %13.2f%%", 100 * figures.efficiency, 100 * figures.purity,
@@ -118,17 +131,19 @@ static void print_figures(const job *work, const char *path, const td_labelled_e
     putchar('\n');
 }
 
-static td_code make_graph(job *work, const char *path, request *file, td_segments *segments, td_error *error)
+static td_code make_graph(job *work, td_event_file *source, request *file, td_segments *segments,
+                          td_error *error)
 {
+    const char *path = source->path;
     tensor_list wanted = {.count = work->model->input_count};
     const tensor_list given = {{{"beam_spot", TD_FP32, 1, {3}, work->beam_spot}}, 1};
     for (size_t i = 0; i < wanted.count; i++)
         wanted.items[i] = td_spec_tensor(&work->model->inputs[i]);
     if (has_suffix(path, ".safetensors"))
         return td_fail(error, TD_INVALID_ARGUMENT, "%s: graphs are made from CSV files of hits", path);
-    TD_TRY(request_read(file, path, &wanted, &given, error));
+    TD_TRY(request_read(file, source, &wanted, &given, error));
     memcpy(file->event.beam_spot, work->beam_spot, sizeof work->beam_spot);
-    TD_TRY(td_read_any_truth(path, &file->event, error));
+    TD_TRY(td_take_any_truth(source, &file->event, error));
     const bool has_truth = file->event.particle_id != NULL;
     if (has_truth)
         TD_TRY(td_segments_find(&file->event, segments, error));
@@ -140,9 +155,21 @@ static td_code make_graph(job *work, const char *path, request *file, td_segment
         *error = event.error;
         return request_explain(file, path, error);
     }
-    print_figures(work, path, &file->event, &graph, has_truth ? segments : NULL);
-    return work->folder ? write_graph(work, path, &file->event, &graph, has_truth ? segments : NULL, error)
+    print_figures(work, source, &file->event, &graph, has_truth ? segments : NULL);
+    return work->folder ? write_graph(work, source, &file->event, &graph, has_truth ? segments : NULL, error)
                         : TD_OK;
+}
+
+static td_code visit_event(void *context, td_event_file *source, td_error *error)
+{
+    job *work = context;
+    request file = {0};
+    td_segments segments = {0};
+    const td_code code = make_graph(work, source, &file, &segments, error);
+    td_segments_free(&segments);
+    request_release(&file);
+    work->device->ops->reset(work->lane);
+    return code;
 }
 
 static td_code make_graphs(job *work, td_error *error)
@@ -162,16 +189,9 @@ static td_code make_graphs(job *work, td_error *error)
         TD_TRY(make_folder(work->folder, error));
     printf("%-20s %9s %9s %9s %8s %11s %8s %14s\n", "event", "hits", "edges", "segments", "kept",
            "efficiency", "purity", "masked purity");
-    td_code code = TD_OK;
-    for (int i = 0; code == TD_OK && i < work->file_count; i++) {
-        request file = {0};
-        td_segments segments = {0};
-        code = make_graph(work, work->files[i], &file, &segments, error);
-        td_segments_free(&segments);
-        request_release(&file);
-        work->device->ops->reset(work->lane);
-    }
-    return code;
+    for (int i = 0; i < work->file_count; i++)
+        TD_TRY(td_visit_events(work->files[i], visit_event, work, error));
+    return TD_OK;
 }
 
 int graph_command(int argc, char **argv)

@@ -105,13 +105,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static td_code learn_file(td_map_learner *learner, const char *path, td_error *error)
+static td_code learn_event(void *learner, td_event_file *file, td_error *error)
 {
+    const char *path = file->path;
     td_labelled_event event;
     td_table more = {{{"module_id", TD_INT64}}};
-    td_code code = td_read_hits_and_columns(path, &event, &more, error);
+    td_code code = td_take_hits(file, &event, &more, error);
     if (code == TD_OK)
-        code = td_read_any_truth(path, &event, error);
+        code = td_take_any_truth(file, &event, error);
     if (code == TD_OK && !event.particle_id)
         code =
             td_fail(error, TD_NOT_FOUND, "%s: there is no EVENT-truth or EVENT-labels file beside it", path);
@@ -166,7 +167,7 @@ static td_code learn(td_map_learner *learner, const learn_options *options, td_e
 {
     for (int i = 0; i < options->file_count; i++) {
         show_progress(i, options->file_count);
-        TD_TRY(learn_file(learner, options->files[i], error));
+        TD_TRY(td_visit_events(options->files[i], learn_event, learner, error));
     }
     show_progress(options->file_count, options->file_count);
     if (options->particles == 0)

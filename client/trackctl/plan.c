@@ -156,16 +156,24 @@ static td_code describe_model(plan_work *work, td_error *error)
     return td_fitter_load(&work->fitter, work->detector, json_object_get(work->model, "fit"), error);
 }
 
+static td_code read_event(void *context, td_event_file *file, td_error *error)
+{
+    plan_work *work = context;
+    if (work->request.event_count == TD_MOST_TRIAL_EVENTS)
+        return TD_OK;
+    td_labelled_event *event = &work->events[work->request.event_count++];
+    TD_TRY(td_take_hits(file, event, NULL, error));
+    TD_TRY(td_take_any_truth(file, event, error));
+    return td_detector_check_hits(work->detector, &event->hits, error) == TD_OK
+               ? TD_OK
+               : td_error_context(error, "%s", file->path);
+}
+
 static td_code read_events(plan_work *work, td_error *error)
 {
     work->request.events = work->events;
-    for (int i = 0; i < TD_MIN(work->file_count, TD_MOST_TRIAL_EVENTS); i++) {
-        td_labelled_event *event = &work->events[work->request.event_count++];
-        TD_TRY(td_read_hits(work->files[i], event, error));
-        TD_TRY(td_read_any_truth(work->files[i], event, error));
-        if (td_detector_check_hits(work->detector, &event->hits, error) != TD_OK)
-            return td_error_context(error, "%s", work->files[i]);
-    }
+    for (int i = 0; i < work->file_count; i++)
+        TD_TRY(td_visit_events(work->files[i], read_event, work, error));
     return TD_OK;
 }
 

@@ -7,20 +7,23 @@
 #include "client/trackctl/results.h"
 #include "common/array.h"
 
-enum { TITLE = 256, MIN_PT, TRUTH };
+enum { TITLE = 256, MIN_PT, TRUTH, EVENT };
 
 typedef struct {
     bool is_efficiency, is_clusters, marks_fakes;
     char **hits_paths;
-    int event_count;
+    int file_count;
     const char *result_path, *output_path, *title;
-    float min_pt; /* negative until given */
+    const char *event_id; /* to draw, of a file's several */
+    float min_pt;         /* negative until given */
     truth_options truth;
 
     gnuplot plot;
     result_file result;
     td_labelled_event event;
     td_track_match match;
+    efficiency_counts counts;
+    int event_count; /* that have been read */
 } plotting;
 
 static const struct argp_option option_table[] = {
@@ -30,6 +33,7 @@ static const struct argp_option option_table[] = {
     {"min-pt", MIN_PT, "GEV", 0,
      "leave out softer tracks or clusters (default: 0), or softer particles from an efficiency (default: 1)"},
     {"truth", TRUTH, NULL, 0, "mark an event's fake tracks, from the truth files beside its hits"},
+    {"event", EVENT, "ID", 0, "the event to draw, of a hits file that has several"},
     {0},
 };
 
@@ -47,8 +51,10 @@ static void take_arguments(struct argp_state *state, plotting *work)
         argp_error(state, "give the picture's name with --output");
     if (work->is_clusters && (work->marks_fakes || work->truth.detector_path || work->truth.has_beam_spot))
         argp_error(state, "--truth, --detector and --beam-spot are not for clusters");
+    if (work->event_id && (work->is_clusters || work->is_efficiency))
+        argp_error(state, "--event is only for 'plot event'");
     work->hits_paths = arguments + 1;
-    work->event_count = TD_MAX(files - 1, 1);
+    work->file_count = TD_MAX(files - 1, 1);
     work->result_path = files > 1 || work->is_clusters ? arguments[files] : NULL;
     if (work->min_pt < 0)
         work->min_pt = work->is_efficiency ? 1 : 0;
@@ -72,6 +78,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         if (work->min_pt < 0)
             argp_error(state, "--min-pt must not be negative");
         return 0;
+    case EVENT:
+        work->event_id = text;
+        return 0;
     case TRUTH:
         work->marks_fakes = true;
         return 0;
@@ -84,55 +93,94 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static td_code read_event(plotting *work, const char *hits_path, bool with_truth, td_error *error)
+static td_code read_event(plotting *work, td_event_file *file, bool with_truth, td_error *error)
 {
     td_labelled_event_free(&work->event);
     td_track_match_free(&work->match);
-    TD_TRY((with_truth ? td_read_labelled_event : td_read_hits)(hits_path, &work->event, error));
-    TD_TRY(truth_apply(&work->truth, hits_path, &work->event, error));
+    TD_TRY(with_truth ? td_take_labelled_event(file, &work->event, error)
+                      : td_take_hits(file, &work->event, NULL, error));
+    TD_TRY(truth_apply(&work->truth, file->path, &work->event, error));
+    work->event_count++;
     if (!work->result_path)
         return TD_OK;
-    TD_TRY(result_select(&work->result, hits_path, &work->event, error));
+    TD_TRY(result_select(&work->result, file, work->file_count, &work->event, error));
     return with_truth ? td_match_tracks(&work->event, &work->result.tracks, &work->match, error) : TD_OK;
 }
 
-static td_code plot_event(plotting *work, const char *title, td_error *error)
+static td_code read_chosen_event(plotting *work, td_event_file *file, td_error *error)
 {
-    TD_TRY(read_event(work, work->hits_paths[0], work->marks_fakes, error));
+    if (work->event_id)
+        TD_TRY(td_take_hits(file, &work->event, NULL, error)); /* which finds the file's events */
+    while (work->event_id && (!file->label || strcmp(file->label, work->event_id) != 0))
+        if (!td_event_file_next(file))
+            return td_fail(error, TD_NOT_FOUND, "%s has no event_id %s", file->path, work->event_id);
+    const td_code code = read_event(work, file, work->marks_fakes, error);
+    return work->event_id || file->count <= 1
+               ? code
+               : td_fail(error, TD_INVALID_ARGUMENT, "%s holds several events; choose one, as by --event %s",
+                         file->path, file->label);
+}
+
+/* The start of the heading. */
+static event_label title_of(const plotting *work)
+{
+    event_label title = event_name(work->hits_paths[0]);
+    const size_t length = strlen(title.text);
+    if (work->title)
+        snprintf(title.text, sizeof title.text, "%s", work->title);
+    else if (work->event_id)
+        snprintf(title.text + length, sizeof title.text - length, "/%s", work->event_id);
+    else if (work->event_count > 1)
+        snprintf(title.text, sizeof title.text, "%d events", work->event_count);
+    return title;
+}
+
+static td_code plot_event(plotting *work, td_error *error)
+{
+    td_event_file file = {work->hits_paths[0]};
+    const td_code code = read_chosen_event(work, &file, error);
+    td_event_file_close(&file);
+    TD_TRY(code);
     if (work->min_pt > 0 && work->result.tracks.count > 0 && !work->result.tracks.params)
         return td_fail(error, TD_INVALID_ARGUMENT, "%s has no track parameters, which --min-pt needs",
                        work->result_path);
-    draw_event(&work->plot, title, &work->event, &work->result.tracks, work->match.verdicts, work->min_pt);
+    draw_event(&work->plot, title_of(work).text, &work->event, &work->result.tracks, work->match.verdicts,
+               work->min_pt);
     return TD_OK;
 }
 
-static td_code plot_efficiency(plotting *work, const char *title, td_error *error)
+static td_code count_event(void *context, td_event_file *file, td_error *error)
 {
-    TD_TRY(result_check_labels(&work->result, work->event_count, error));
-    efficiency_counts counts = {work->min_pt};
-    for (int i = 0; i < work->event_count; i++) {
-        show_progress(i, work->event_count);
-        TD_TRY(read_event(work, work->hits_paths[i], true, error));
-        count_efficiency(&counts, &work->event, &work->match);
+    plotting *work = context;
+    TD_TRY(read_event(work, file, true, error));
+    count_efficiency(&work->counts, &work->event, &work->match);
+    return TD_OK;
+}
+
+static td_code plot_efficiency(plotting *work, td_error *error)
+{
+    work->counts = (efficiency_counts){work->min_pt};
+    for (int i = 0; i < work->file_count; i++) {
+        show_progress(i, work->file_count);
+        TD_TRY(td_visit_events(work->hits_paths[i], count_event, work, error));
     }
-    show_progress(work->event_count, work->event_count);
-    if (counts.all.particles == 0)
+    show_progress(work->file_count, work->file_count);
+    if (work->counts.all.particles == 0)
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "no particle above %g GeV comes from the beam line and crosses three layers; see "
                        "--min-pt and --beam-spot",
                        work->min_pt);
-    draw_efficiency(&work->plot, title, &counts);
+    draw_efficiency(&work->plot, title_of(work).text, &work->counts);
     return TD_OK;
 }
 
-static td_code plot_clusters(plotting *work, const char *title, td_error *error)
+static td_code plot_clusters(plotting *work, td_error *error)
 {
     const result_file *result = &work->result;
-    if (work->hits_paths[0] == work->result_path && result->table.rows > 0 &&
-        result->table.columns[result->event_column].data)
+    if (work->hits_paths[0] == work->result_path && result->labels)
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "%s holds several events; put one's name or file before it", work->result_path);
-    TD_TRY(result_select(&work->result, work->hits_paths[0], NULL, error));
+    TD_TRY(result_select(&work->result, &(td_event_file){work->hits_paths[0]}, 1, NULL, error));
     cluster_point *clusters = td_new_array(result->count, sizeof *clusters);
     if (!clusters)
         return td_fail_memory(error);
@@ -142,7 +190,7 @@ static td_code plot_clusters(plotting *work, const char *title, td_error *error)
     for (const int32_t *line = result->lines; line < result->lines + result->count; line++)
         if (!isnan(et[*line] + eta[*line] + phi[*line]))
             clusters[count++] = (cluster_point){et[*line], eta[*line], phi[*line]};
-    draw_clusters(&work->plot, title, clusters, count, work->min_pt);
+    draw_clusters(&work->plot, title_of(work).text, clusters, count, work->min_pt);
     free(clusters);
     return TD_OK;
 }
@@ -150,7 +198,7 @@ static td_code plot_clusters(plotting *work, const char *title, td_error *error)
 typedef struct {
     int width, height;
     result_kind result;
-    td_code (*draw)(plotting *work, const char *title, td_error *error);
+    td_code (*draw)(plotting *work, td_error *error);
 } picture;
 
 static td_code plot(plotting *work, td_error *error)
@@ -162,10 +210,7 @@ static td_code plot(plotting *work, td_error *error)
     TD_TRY(gnuplot_begin(&work->plot, work->output_path, chosen.width, chosen.height, error));
     if (work->result_path)
         TD_TRY(result_read(&work->result, work->result_path, chosen.result, error));
-    event_label name = event_name(work->hits_paths[0]);
-    if (work->event_count > 1)
-        snprintf(name.text, sizeof name.text, "%d events", work->event_count);
-    TD_TRY(chosen.draw(work, work->title ? work->title : name.text, error));
+    TD_TRY(chosen.draw(work, error));
     return gnuplot_finish(&work->plot, error);
 }
 

@@ -36,8 +36,9 @@ static td_dtype column_type(const td_tensor *input, bool of_hits)
     return is_module_id ? TD_INT64 : input->dtype;
 }
 
-static td_code read_csv(request *file, const char *path, const tensor_list *wanted, td_error *error)
+static td_code read_csv(request *file, td_event_file *source, const tensor_list *wanted, td_error *error)
 {
+    const char *path = source->path;
     td_tensor hits[TD_HIT_TENSORS];
     td_hit_tensors(&file->event.hits, hits);
     size_t hit_count = TD_HIT_TENSORS, column_count = 0;
@@ -57,8 +58,8 @@ static td_code read_csv(request *file, const char *path, const tensor_list *want
     if (hit_count + column_count == 0)
         return td_fail(error, TD_INVALID_ARGUMENT, "%s: the model takes no columns", path);
 
-    TD_TRY(hit_count ? td_read_hits_and_columns(path, &file->event, &file->table, error)
-                     : td_table_read(path, &file->table, error));
+    TD_TRY(hit_count ? td_take_hits(source, &file->event, &file->table, error)
+                     : td_event_file_read(source, path, &file->table, error));
     td_hit_tensors(&file->event.hits, hits);
     TD_TRY(add_tensors(file, hits, hit_count, error));
     for (const td_column *column = file->table.columns; column->name; column++)
@@ -75,10 +76,10 @@ bool takes_cells(const tensor_list *inputs)
            td_tensor_find(inputs->items, inputs->count, "column");
 }
 
-static td_code read_cells(request *file, const char *path, td_error *error)
+static td_code read_cells(request *file, td_event_file *source, td_error *error)
 {
     td_tensor columns[TD_CELL_TENSORS];
-    TD_TRY(td_read_cells(path, &file->cells, error));
+    TD_TRY(td_take_cells(source, &file->cells, error));
     return add_tensors(file, columns, td_cell_tensors(&file->cells, columns), error);
 }
 
@@ -87,37 +88,32 @@ bool takes_energies(const tensor_list *inputs)
     return inputs->count == 1 && strcmp(inputs->items[0].name, "energy") == 0;
 }
 
-static td_code read_energy_file(request *file, const char *path, td_error *error)
+static td_code read_energy_file(request *file, td_event_file *source, td_error *error)
 {
-    TD_TRY(read_energies(path, &file->table, error));
+    TD_TRY(read_energies(source, &file->table, error));
     const td_column *energy = &file->table.columns[0];
     return add_tensors(file, &(td_tensor){energy->name, TD_FP32, 1, {file->table.rows}, energy->data}, 1,
                        error);
 }
 
-size_t request_labelled_events(const request *file)
+static td_code read_tracks(request *file, td_event_file *source, td_error *error)
 {
-    return json_object_size(file->tracks.labels);
+    td_tensor columns[TRACK_FILE_TENSORS];
+    TD_TRY(track_file_read(&file->tracks, source, error));
+    return add_tensors(file, columns, track_file_tensors(&file->tracks, columns), error);
 }
 
-static td_code read_tracks(request *file, const char *path, td_error *error)
-{
-    TD_TRY(track_file_read(&file->tracks, path, error));
-    return request_labelled_events(file) > 1 ? TD_OK
-                                             : track_file_select(&file->tracks, NULL, &file->tensors, error);
-}
-
-td_code request_read(request *file, const char *path, const tensor_list *wanted, const tensor_list *given,
-                     td_error *error)
+td_code request_read(request *file, td_event_file *source, const tensor_list *wanted,
+                     const tensor_list *given, td_error *error)
 {
     *file = (request){.tensors = *given};
-    if (has_suffix(path, ".safetensors"))
-        return read_safetensors(file, path, error);
+    if (has_suffix(source->path, ".safetensors"))
+        return read_safetensors(file, source->path, error);
     if (takes_energies(wanted))
-        return read_energy_file(file, path, error);
+        return read_energy_file(file, source, error);
     if (takes_tracks(wanted))
-        return read_tracks(file, path, error);
-    return takes_cells(wanted) ? read_cells(file, path, error) : read_csv(file, path, wanted, error);
+        return read_tracks(file, source, error);
+    return takes_cells(wanted) ? read_cells(file, source, error) : read_csv(file, source, wanted, error);
 }
 
 void request_release(request *file)
@@ -150,21 +146,24 @@ static const char *find_event_in(const char *path)
     if (has_suffix(path, ".safetensors"))
         return "tensors";
     td_error ignored;
+    td_event_file file = {path};
     td_labelled_event event;
     td_table more = {{{SOURCE_ID_COLUMN, TD_INT64, .optional = true}}};
-    const bool holds_hits =
-        td_read_hits_and_columns(path, &event, &more, &ignored) == TD_OK && !more.columns[0].data;
+    const bool holds_hits = td_take_hits(&file, &event, &more, &ignored) == TD_OK && !more.columns[0].data;
     td_table_release(&more);
     td_labelled_event_free(&event);
+    td_event_file_close(&file);
     if (holds_hits)
         return "hits";
     td_cells cells;
-    const bool holds_cells = td_read_cells(path, &cells, &ignored) == TD_OK;
+    const bool holds_cells = td_take_cells(&file, &cells, &ignored) == TD_OK;
     td_cells_free(&cells);
+    td_event_file_close(&file);
     if (holds_cells)
         return "cells";
-    const bool holds_energies = read_energies(path, &more, &ignored) == TD_OK;
+    const bool holds_energies = read_energies(&file, &more, &ignored) == TD_OK;
     td_table_release(&more);
+    td_event_file_close(&file);
     return holds_energies ? "energies" : holds_acts_tracks(path) ? "ACTS's tracks" : NULL;
 }
 

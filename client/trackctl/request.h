@@ -1,4 +1,4 @@
-/* One event file, as the tensors that a model takes. */
+/* One event of a file, as the tensors that a model takes. */
 #ifndef TD_CLIENT_TRACKCTL_REQUEST_H
 #define TD_CLIENT_TRACKCTL_REQUEST_H
 
@@ -16,13 +16,10 @@ typedef struct {
     td_safetensors named;
 } request;
 
-/* `wanted` lists the model's inputs, and `given` those that the command line supplies. Call request_release
- * afterwards, even on failure. */
-td_code request_read(request *file, const char *path, const tensor_list *wanted, const tensor_list *given,
-                     td_error *error);
-/* The number of events in a file of tracks that names them; else 0. Each must be selected in its turn, with
- * track_file_select. */
-size_t request_labelled_events(const request *file);
+/* Reads the event in hand. `wanted` lists the model's inputs, and `given` those that the command line
+ * supplies. Call request_release afterwards, even on failure. */
+td_code request_read(request *file, td_event_file *source, const tensor_list *wanted,
+                     const tensor_list *given, td_error *error);
 bool takes_energies(const tensor_list *inputs);
 bool takes_cells(const tensor_list *inputs);
 void request_release(request *file);

@@ -10,8 +10,9 @@
 
 event_label event_name(const char *path)
 {
-    static const char *const endings[] = {".gz",    ".csv",      ".safetensors", "-hits",
-                                          "-cells", "-energies", "-spacepoint",  "-spacepoints"};
+    static const char *const endings[] = {".gz",         ".csv",         ".safetensors",
+                                          "-hits",       "-cells",       "-energies",
+                                          "-spacepoint", "-spacepoints", "-measurements"};
     event_label name;
     snprintf(name.text, sizeof name.text, "%s", basename(path));
     for (size_t i = 0; i < TD_COUNT(endings); i++)

@@ -162,9 +162,11 @@ int run_command(int argc, char **argv)
 {
     static const char help[] =
         "Runs a model on events, and writes its outputs as CSV."
-        "\vA FILE is one event: TrackML hits, ACTS space points or the cells of either as CSV, plain or "
+        "\vA FILE holds TrackML hits, ACTS space points or measurements, or the cells of either as CSV, "
+        "plain or "
         "gzipped; tracks, for a model that takes them; or a "
-        ".safetensors file of the model's inputs. When several events go to one file, its last "
+        ".safetensors file of the model's inputs. It is one event, unless a column event_id tells several "
+        "apart. When several events go to one file, its last "
         "column names the event. A bad file is reported and passed over, and the exit status is then 1.";
     run_options options = {.backend.timeout_ms = DEFAULT_TIMEOUT_MS, .jobs = default_jobs()};
     argp_parse(&(struct argp){option_table, parse_option, "MODEL FILE...", help, remote_parsers}, argc, argv,

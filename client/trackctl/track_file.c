@@ -2,14 +2,18 @@
 
 #include <stdio.h>
 
-#include "client/trackctl/results.h"
 #include "client/trackctl/track_columns.h"
 #include "common/array.h"
 #include "src/events/ids.h"
 
 /* The parameters and covariances come twice: with q/p in 1/GeV, and as in ACTS's vertexing files, in 1/MeV.
  */
-enum { FIELDS = TD_PARAMETERS + TD_COVARIANCES, TRACK_ID = 2 * FIELDS - TD_Q_OVER_P, HIT_ID, EVENT };
+enum { FIELDS = TD_PARAMETERS + TD_COVARIANCES, TRACK_ID = 2 * FIELDS - TD_Q_OVER_P };
+
+typedef struct {
+    td_table table;
+    char names[TD_MAX_COLUMNS][2][sizeof "cov_q_over_p_q_over_p"];
+} track_table;
 
 static int column_in_mev(int field)
 {
@@ -31,7 +35,7 @@ bool holds_acts_tracks(const char *path)
     return holds;
 }
 
-static void name_columns(track_file *file)
+static void name_columns(track_table *file)
 {
     static const char *const acts[] = {"d0", "z0", "phi", "theta", "qop"};
     static const char *const in_mev[] = {"D0", "Z0", "Phi", "Theta", "QovP"};
@@ -51,120 +55,114 @@ static void name_columns(track_file *file)
     }
     columns[column_in_mev(TD_Q_OVER_P)] = (td_column){"q/p", TD_FP32, .optional = true};
     columns[TRACK_ID] = (td_column){"track_id", TD_NO_TYPE, .optional = true};
-    columns[HIT_ID] = (td_column){"hit_id", TD_NO_TYPE, .optional = true};
-    columns[EVENT] = (td_column){EVENT_COLUMN, TD_NO_TYPE, .optional = true, .texts = file->labels};
+    file->table.has_blank_rows = true; /* which hold only a model's other outputs */
 }
 
-static bool is_in_mev(const track_file *file)
+static bool is_in_mev(const track_table *file)
 {
     return file->table.columns[column_in_mev(TD_Q_OVER_P)].data;
 }
 
-static const td_column *column_of(const track_file *file, int field)
+static const td_column *column_of(const track_table *file, int field)
 {
     return &file->table.columns[is_in_mev(file) ? column_in_mev(field) : field];
 }
 
-td_code track_file_read(track_file *file, const char *path, td_error *error)
-{
-    *file = (track_file){.labels = json_object()};
-    if (!file->labels)
-        return td_fail_memory(error);
-    name_columns(file);
-    if (td_table_read(path, &file->table, error) != TD_OK)
-        return td_error_context(error, "the model takes fitted tracks");
-    static const int needed[] = {TD_Q_OVER_P, TD_PARAMETERS + TD_VARIANCE_AT(TD_Z0)};
-    for (size_t i = 0; i < TD_COUNT(needed); i++)
-        if (!column_of(file, needed[i])->data)
-            return td_fail(error, TD_INVALID_ARGUMENT, "%s: the header has no column '%s'", path,
-                           column_of(file, needed[i])->name);
-    return TD_OK;
-}
-
 /* A covariance that the file lacks is zero. */
-static float field_at(const track_file *file, int field, int64_t row, double unit)
+static float field_at(const track_table *file, int field, int64_t row, double unit)
 {
     const float *values = column_of(file, field)->data;
     return values ? (float)(values[row] * unit) : 0;
 }
 
-static void add_track(track_file *file, int64_t row)
+static void add_track(track_file *tracks, const track_table *file, int64_t row)
 {
     const double units[TD_PARAMETERS] = {1, 1, 1, 1, is_in_mev(file) ? 1000 : 1};
-    float *params = file->params + file->count * TD_PARAMETERS,
-          *cov = file->cov + file->count * TD_COVARIANCES;
+    float *params = tracks->params + tracks->count * TD_PARAMETERS,
+          *cov = tracks->cov + tracks->count * TD_COVARIANCES;
     for (int i = 0, at = 0; i < TD_PARAMETERS; i++) {
         params[i] = field_at(file, i, row, units[i]);
         for (int j = i; j < TD_PARAMETERS; j++, at++)
             cov[at] = field_at(file, TD_PARAMETERS + at, row, units[i] * units[j]);
     }
-    file->lines[file->count++] = file->table.lines[row];
+    tracks->lines[tracks->count++] = file->table.lines[row];
 }
 
-/* Takes each track from the first of its `rows`, and counts them. `ids` is by entry of `rows`. */
-static td_code gather_tracks(track_file *file, int32_t *rows, const uint64_t *ids, int64_t count,
+/* Takes each track from the first of its rows, and counts them. With no `groups`, each row is a track. */
+static td_code gather_tracks(track_file *tracks, const track_table *file, const td_id_groups *groups,
                              td_error *error)
 {
-    td_id_index index;
-    TD_TRY(td_id_index_build(ids, count, &index, error));
-    for (int64_t i = 0; i < count; i++) {
-        const int32_t first = td_id_index_find(&index, ids[i]);
-        if (first == i) {
-            add_track(file, rows[i]);
-            rows[i] = (int32_t)file->count - 1; /* from here on, its track */
-        }
-        file->offsets[rows[first] + 1]++;
+    const int32_t *lines = file->table.lines;
+    const float *z0 = column_of(file, TD_Z0)->data;
+    for (int32_t first = 0; first < file->table.rows; first++) {
+        if (lines[first] == 0 ||
+            (groups && td_id_index_find(&groups->index, groups->index.ids[first]) != first))
+            continue;
+        add_track(tracks, file, first);
+        tracks->offsets[tracks->count] = tracks->offsets[tracks->count - 1] + 1;
+        for (int32_t row = first; groups && (row = groups->next[row]) >= 0; tracks->offsets[tracks->count]++)
+            if (z0[row] != z0[first])
+                return td_fail(
+                    error, TD_INVALID_ARGUMENT,
+                    "line %d: this track_id has another z0 on line %d; several events need a column "
+                    "'event_id'",
+                    lines[row], lines[first]);
     }
-    for (int64_t track = 0; track < file->count; track++)
-        file->offsets[track + 1] += file->offsets[track];
-    free(index.slots);
     return TD_OK;
 }
 
-static void deselect(track_file *file)
+static td_code take_tracks(track_file *tracks, const track_table *file, td_error *error)
 {
-    free(file->params);
-    free(file->cov);
-    free(file->offsets);
-    free(file->lines);
-    file->count = 0;
-}
-
-td_code track_file_select(track_file *file, const char *label, tensor_list *tensors, td_error *error)
-{
-    const td_table *table = &file->table;
-    const uint64_t *events = table->columns[EVENT].data, wanted = label ? td_table_hash(label) : 0;
-    const uint64_t *track_ids = table->columns[HIT_ID].data ? table->columns[TRACK_ID].data : NULL;
-    int32_t *rows = td_new_array(table->rows, sizeof *rows);
-    uint64_t *ids = td_new_array(table->rows, sizeof *ids);
-    int64_t count = 0;
-    for (int32_t row = 0; rows && ids && row < table->rows; row++) {
-        rows[count] = row;
-        ids[count] = track_ids ? track_ids[row] : (uint64_t)row;
-        count += !label || events[row] == wanted;
-    }
-    deselect(file);
-    file->params = td_new_array(count * TD_PARAMETERS, sizeof *file->params);
-    file->cov = td_new_array(count * TD_COVARIANCES, sizeof *file->cov);
-    file->offsets = td_new_array(count + 1, sizeof *file->offsets);
-    file->lines = td_new_array(count, sizeof *file->lines);
-    const td_code code = rows && ids && file->params && file->cov && file->offsets && file->lines
-                             ? gather_tracks(file, rows, ids, count, error)
-                             : td_fail_memory(error);
-    free(rows);
-    free(ids);
-    const td_tensor_spec *specs = td_track_outputs;
-    *tensors =
-        (tensor_list){{{specs[TD_TRACK_PARAMS].name, TD_FP32, 2, {file->count, TD_PARAMETERS}, file->params},
-                       {specs[TD_TRACK_COV].name, TD_FP32, 2, {file->count, TD_COVARIANCES}, file->cov},
-                       {specs[TD_TRACK_OFFSETS].name, TD_INT32, 1, {file->count + 1}, file->offsets}},
-                      track_ids ? 3 : 2};
+    static const int needed[] = {TD_Q_OVER_P, TD_PARAMETERS + TD_VARIANCE_AT(TD_Z0)};
+    const int64_t rows = file->table.rows;
+    for (size_t i = 0; i < TD_COUNT(needed); i++)
+        if (!column_of(file, needed[i])->data)
+            return td_fail(error, TD_INVALID_ARGUMENT, "the header has no column '%s'",
+                           column_of(file, needed[i])->name);
+    tracks->params = td_new_array(rows * TD_PARAMETERS, sizeof *tracks->params);
+    tracks->cov = td_new_array(rows * TD_COVARIANCES, sizeof *tracks->cov);
+    tracks->offsets = td_new_array(rows + 1, sizeof *tracks->offsets);
+    tracks->lines = td_new_array(rows, sizeof *tracks->lines);
+    if (!tracks->params || !tracks->cov || !tracks->offsets || !tracks->lines)
+        return td_fail_memory(error);
+    const uint64_t *ids = file->table.columns[TRACK_ID].data;
+    td_id_groups groups = {0};
+    td_code code = ids ? td_id_groups_build(ids, rows, &groups, error) : TD_OK;
+    if (code == TD_OK)
+        code = gather_tracks(tracks, file, ids ? &groups : NULL, error);
+    td_id_groups_free(&groups);
     return code;
 }
 
-void track_file_release(track_file *file)
+td_code track_file_read(track_file *tracks, td_event_file *file, td_error *error)
 {
-    deselect(file);
-    td_table_release(&file->table);
-    json_decref(file->labels);
+    *tracks = (track_file){0};
+    track_table columns = {0};
+    name_columns(&columns);
+    td_code code = td_event_file_read(file, file->path, &columns.table, error);
+    if (code != TD_OK)
+        td_error_context(error, "the model takes fitted tracks");
+    else if (take_tracks(tracks, &columns, error) != TD_OK)
+        code = td_error_context(error, "%s", file->path);
+    td_table_release(&columns.table);
+    return code;
+}
+
+size_t track_file_tensors(const track_file *tracks, td_tensor tensors[TRACK_FILE_TENSORS])
+{
+    const td_tensor_spec *specs = td_track_outputs;
+    const int64_t count = tracks->count;
+    tensors[0] = (td_tensor){specs[TD_TRACK_PARAMS].name, TD_FP32, 2, {count, TD_PARAMETERS}, tracks->params};
+    tensors[1] = (td_tensor){specs[TD_TRACK_COV].name, TD_FP32, 2, {count, TD_COVARIANCES}, tracks->cov};
+    tensors[2] = (td_tensor){specs[TD_TRACK_OFFSETS].name, TD_INT32, 1, {count + 1}, tracks->offsets};
+    const bool has_row_for_each_hit = tracks->offsets[count] > count;
+    return has_row_for_each_hit ? TRACK_FILE_TENSORS : 2;
+}
+
+void track_file_release(track_file *tracks)
+{
+    free(tracks->params);
+    free(tracks->cov);
+    free(tracks->offsets);
+    free(tracks->lines);
 }

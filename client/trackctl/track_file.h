@@ -3,28 +3,25 @@
 #define TD_CLIENT_TRACKCTL_TRACK_FILE_H
 
 #include "client/trackctl/backend.h"
-#include "src/events/table.h"
+#include "src/events/event_file.h"
 
 typedef struct {
-    td_table table;
-    json_t *labels; /* an object whose keys name the file's events, if it has a column for that */
-    char names[TD_MAX_COLUMNS][2][sizeof "cov_q_over_p_q_over_p"];
-
-    /* Of the event that was last selected. */
     int64_t count;
     float *params, *cov;
     int32_t *offsets;
     int32_t *lines; /* each track's first, in the file */
 } track_file;
 
+enum { TRACK_FILE_TENSORS = 3 };
+
 bool takes_tracks(const tensor_list *inputs);
 bool holds_acts_tracks(const char *path);
 
-/* Call track_file_release afterwards, even on failure. */
-td_code track_file_read(track_file *file, const char *path, td_error *error);
-/* Replaces `tensors` by an event's. `label` is NULL if the file has no labels. */
-td_code track_file_select(track_file *file, const char *label, tensor_list *tensors, td_error *error);
-/* Accepts a zeroed file. */
-void track_file_release(track_file *file);
+/* Reads the event in hand. Call track_file_release afterwards, even on failure. */
+td_code track_file_read(track_file *tracks, td_event_file *file, td_error *error);
+/* Views the tracks as a request's inputs, and returns their number. */
+size_t track_file_tensors(const track_file *tracks, td_tensor tensors[TRACK_FILE_TENSORS]);
+/* Accepts zeroed tracks. */
+void track_file_release(track_file *tracks);
 
 #endif

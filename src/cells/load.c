@@ -22,6 +22,35 @@ static td_code read_shifts(json_t *list, float shifts[TD_MAX_VOLUME_ID + 1], td_
     return TD_OK;
 }
 
+/* Later entries override earlier ones, and all override the table. */
+static td_code set_pitches(json_t *list, const td_detector *detector, td_module_table *table, td_error *error)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        int volume_id = 0, layer_id = -1;
+        double u = 0, v = 0;
+        const td_setting fields[] = {
+            {"volume_id", TD_SETTING_INT, &volume_id, 0, TD_MAX_VOLUME_ID, .required = true},
+            {"layer_id", TD_SETTING_INT, &layer_id, 0, TD_MAX_LAYER_ID},
+            {"u", TD_SETTING_DOUBLE, &u, 1e-4, 1e3, .required = true},
+            {"v", TD_SETTING_DOUBLE, &v, 1e-4, 1e3, .required = true},
+        };
+        if (td_settings_read(json_array_get(list, i), fields, TD_COUNT(fields), error) != TD_OK)
+            return td_error_context(error, "pitches[%zu]", i);
+        bool is_used = false;
+        for (td_sensor_module *module = table->modules; module < table->modules + table->count; module++) {
+            const td_detector_layer *layer = &detector->layers[module->layer];
+            if (layer->volume_id != volume_id || (layer_id >= 0 && layer->layer_id != layer_id))
+                continue;
+            module->pitch[0] = u;
+            module->pitch[1] = v;
+            is_used = true;
+        }
+        if (!is_used)
+            return td_fail(error, TD_INVALID_ARGUMENT, "pitches[%zu]: there is no module in those layers", i);
+    }
+    return TD_OK;
+}
+
 static td_code read_table(td_model *model, const char *path, const td_detector *detector,
                           td_module_table **table, td_error *error)
 {
@@ -36,9 +65,7 @@ static td_code read_table(td_model *model, const char *path, const td_detector *
     TD_TRY(td_model_read_file(model, path, &bytes, &size, error)); /* for the model's hash */
     free(bytes);
     TD_TRY(td_join_path(model->folder, path, resolved, error));
-    TD_TRY(td_module_table_load(resolved, detector, table, error));
-    return td_module_table_check_cells(*table, error) == TD_OK ? TD_OK
-                                                               : td_error_context(error, "%s", resolved);
+    return td_module_table_load(resolved, detector, table, error);
 }
 
 static td_cell_module describe(const td_module_table *table, const td_sensor_module *module,
@@ -72,12 +99,13 @@ td_code td_clusterer_load(td_clusterer *clusterer, td_model *model, const td_det
 {
     static const char *const errors[] = {"pitch", "width", "detector", NULL};
     const char *path = NULL;
-    json_t *shift_list = NULL;
+    json_t *shift_list = NULL, *pitch_list = NULL;
     int source = FROM_PITCH;
     clusterer->strip_angle = 0.1F;
     clusterer->max_cells = 16000000;
     const td_setting fields[] = {
         {"modules", TD_SETTING_STRING, &path},
+        {"pitches", TD_SETTING_ARRAY, &pitch_list},
         {"lorentz_shifts", TD_SETTING_ARRAY, &shift_list},
         {"errors", TD_SETTING_CHOICE, &source, .choices = errors},
         {"strip_angle", TD_SETTING_FLOAT, &clusterer->strip_angle, 0, 1},
@@ -87,6 +115,9 @@ td_code td_clusterer_load(td_clusterer *clusterer, td_model *model, const td_det
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
     TD_TRY(read_shifts(shift_list, shifts, error));
     TD_TRY(read_table(model, path, detector, &clusterer->table, error));
+    TD_TRY(set_pitches(pitch_list, detector, clusterer->table, error));
+    if (td_module_table_check_cells(clusterer->table, error) != TD_OK)
+        return td_error_context(error, "%s", path ? path : "module_rings");
     clusterer->errors_from_width = source == FROM_WIDTH;
 
     const td_module_table *table = clusterer->table;

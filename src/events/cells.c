@@ -3,10 +3,11 @@
 #include <inttypes.h>
 
 #include "common/array.h"
+#include "src/events/acts_hits.h"
 #include "src/events/ids.h"
-#include "src/events/read.h"
 
 enum { VOLUME_ID, LAYER_ID, MODULE_ID, ROW, COLUMN, CHARGE, HIT_ID, GEOMETRY_ID };
+enum { SOURCE_ID = MODULE_ID + 1 }; /* in a hits file, after the first three of those */
 
 void td_cells_free(td_cells *cells)
 {
@@ -28,11 +29,10 @@ size_t td_cell_tensors(const td_cells *cells, td_tensor tensors[TD_CELL_TENSORS]
     return cells->charge ? TD_CELL_TENSORS : CHARGE;
 }
 
-static td_code copy_modules(const char *path, const td_labelled_event *event, const int32_t *module_id,
-                            td_cells *cells, td_error *error)
+static td_code copy_modules(const char *path, const td_table *hits, td_cells *cells, td_error *error)
 {
     td_id_index index;
-    td_code code = td_id_index_build(event->hit_id, event->hits.count, &index, error);
+    td_code code = td_id_index_build(hits->columns[SOURCE_ID].data, hits->rows, &index, error);
     for (int64_t i = 0; code == TD_OK && i < cells->count; i++) {
         const int32_t hit = td_id_index_find(&index, (uint64_t)cells->hit_id[i]);
         if (hit < 0) {
@@ -40,16 +40,17 @@ static td_code copy_modules(const char *path, const td_labelled_event *event, co
                            path, cells->lines[i], cells->hit_id[i]);
             break;
         }
-        cells->volume_id[i] = event->hits.volume_id[hit];
-        cells->layer_id[i] = event->hits.layer_id[hit];
-        cells->module_id[i] = module_id[hit];
+        cells->volume_id[i] = ((const int32_t *)hits->columns[VOLUME_ID].data)[hit];
+        cells->layer_id[i] = ((const int32_t *)hits->columns[LAYER_ID].data)[hit];
+        cells->module_id[i] = ((const int32_t *)hits->columns[MODULE_ID].data)[hit];
     }
     free(index.slots);
     return code;
 }
 
-static td_code find_modules_beside(const char *path, td_cells *cells, td_error *error)
+static td_code find_modules_beside(td_event_file *file, td_cells *cells, td_error *error)
 {
+    const char *path = file->path;
     char hits_path[PATH_MAX];
     if (!cells->hit_id || !td_path_beside(path, "cells", "hits", hits_path))
         return td_fail(
@@ -57,19 +58,20 @@ static td_code find_modules_beside(const char *path, td_cells *cells, td_error *
             "%s: cells need the column 'geometry_id'; or 'volume_id', 'layer_id' and 'module_id'; or "
             "'hit_id', in a file named EVENT-cells.csv with EVENT-hits.csv beside it",
             path);
-    td_labelled_event event;
-    td_table more = {{{"module_id", TD_INT32}}};
-    td_code code = td_read_hits_and_columns(hits_path, &event, &more, error);
+    td_table hits = {
+        {{"volume_id", TD_INT32}, {"layer_id", TD_INT32}, {"module_id", TD_INT32}, {"hit_id", TD_INT64}}};
+    td_code code = td_event_file_read(file, hits_path, &hits, error);
     if (code == TD_OK)
-        code = copy_modules(path, &event, more.columns[0].data, cells, error);
+        code = td_table_check_unique(hits_path, &hits, SOURCE_ID, error);
+    if (code == TD_OK)
+        code = copy_modules(path, &hits, cells, error);
     else
         td_error_context(error, "%s takes its modules from its hits", path);
-    td_table_release(&more);
-    td_labelled_event_free(&event);
+    td_table_release(&hits);
     return code;
 }
 
-static td_code take_cells(const char *path, td_table *table, td_cells *cells, td_error *error)
+static td_code take_cells(td_event_file *file, td_table *table, td_cells *cells, td_error *error)
 {
     const td_column *columns = table->columns;
     const bool names_modules = columns[VOLUME_ID].data && columns[LAYER_ID].data && columns[MODULE_ID].data;
@@ -92,7 +94,7 @@ static td_code take_cells(const char *path, td_table *table, td_cells *cells, td
         return TD_OK;
     const uint64_t *geometry = columns[GEOMETRY_ID].data;
     if (!geometry)
-        return find_modules_beside(path, cells, error);
+        return find_modules_beside(file, cells, error);
     for (int64_t i = 0; i < cells->count; i++) {
         const td_geometry_id unpacked = td_unpack_geometry_id(geometry[i]);
         cells->volume_id[i] = unpacked.volume_id;
@@ -102,7 +104,7 @@ static td_code take_cells(const char *path, td_table *table, td_cells *cells, td
     return TD_OK;
 }
 
-td_code td_read_cells(const char *path, td_cells *cells, td_error *error)
+td_code td_take_cells(td_event_file *file, td_cells *cells, td_error *error)
 {
     *cells = (td_cells){0};
     td_table table = {{
@@ -115,10 +117,19 @@ td_code td_read_cells(const char *path, td_cells *cells, td_error *error)
         [HIT_ID] = {"hit_id", TD_INT64, .optional = true, .other_name = "measurement_id"},
         [GEOMETRY_ID] = {"geometry_id", TD_UINT64, .optional = true},
     }};
-    td_code code = td_table_read(path, &table, error);
+    td_code code = td_event_file_read(file, file->path, &table, error);
     if (code == TD_OK)
-        code = take_cells(path, &table, cells, error);
+        code = take_cells(file, &table, cells, error);
     td_table_release(&table);
+    if (code != TD_OK)
+        td_cells_free(cells);
+    return code;
+}
+
+td_code td_read_cells(const char *path, td_cells *cells, td_error *error)
+{
+    td_event_file file = {path};
+    const td_code code = td_event_file_close_single(&file, td_take_cells(&file, cells, error), error);
     if (code != TD_OK)
         td_cells_free(cells);
     return code;

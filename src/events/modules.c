@@ -3,20 +3,6 @@
 #include <math.h>
 
 #include "common/array.h"
-#include "src/events/table.h"
-
-enum {
-    VOLUME_ID,
-    LAYER_ID,
-    MODULE_ID,
-    CENTRE,
-    AXES = CENTRE + 3,
-    HALF_WIDTHS = AXES + 9,
-    HALF_LENGTH = HALF_WIDTHS + 2,
-    THICKNESS, /* from here on they are optional */
-    PITCHES,
-    PARTNER_ID = PITCHES + 2
-};
 
 static double half_width_at(const td_sensor_module *module, double along)
 {
@@ -80,56 +66,6 @@ int32_t td_module_from(const td_module_layer *layer, double phi)
             high = middle;
     }
     return low % layer->count;
-}
-
-static bool has_unit_axes(const td_sensor_module *module)
-{
-    for (int a = 0; a < 3; a++) {
-        for (int b = 0; b <= a; b++) {
-            const double *u = module->axes[a], *v = module->axes[b];
-            if (fabs(u[0] * v[0] + u[1] * v[1] + u[2] * v[2] - (a == b)) > 1e-3)
-                return false;
-        }
-    }
-    return true;
-}
-
-static td_code read_module(const td_table *table, int64_t row, const td_detector *detector,
-                           td_sensor_module *module, td_error *error)
-{
-    int32_t ids[CENTRE];
-    double values[PARTNER_ID];
-    const int32_t *partner_ids = table->columns[PARTNER_ID].data;
-    for (int i = 0; i < CENTRE; i++)
-        ids[i] = ((const int32_t *)table->columns[i].data)[row];
-    for (int i = CENTRE; i < PARTNER_ID; i++)
-        values[i] = table->columns[i].data ? ((const double *)table->columns[i].data)[row] : 0;
-    *module = (td_sensor_module){td_detector_find_layer(detector, ids[VOLUME_ID], ids[LAYER_ID]),
-                                 ids[MODULE_ID],
-                                 .half_widths = {values[HALF_WIDTHS], values[HALF_WIDTHS + 1]},
-                                 .half_length = values[HALF_LENGTH],
-                                 .thickness = values[THICKNESS],
-                                 .pitch = {values[PITCHES], values[PITCHES + 1]},
-                                 .partner_id = partner_ids ? partner_ids[row] : -1};
-    for (int i = 0; i < 3; i++) {
-        module->centre[i] = values[CENTRE + i];
-        for (int axis = 0; axis < 3; axis++)
-            module->axes[axis][i] = values[AXES + 3 * axis + i];
-    }
-    if (module->layer < 0)
-        return td_fail(error, TD_INVALID_ARGUMENT, "the detector has no layer %d in volume %d", ids[LAYER_ID],
-                       ids[VOLUME_ID]);
-    const td_detector_layer *layer = &detector->layers[module->layer];
-    const double r = hypot(module->centre[0], module->centre[1]), z = module->centre[2];
-    if (fmax(fmax(layer->r_min - r, r - layer->r_max), fmax(layer->z_min - z, z - layer->z_max)) >
-        TD_HIT_TOLERANCE)
-        return td_fail(error, TD_INVALID_ARGUMENT,
-                       "the module's centre is far from its layer; lengths are in mm");
-    if (!(module->half_widths[0] >= 0 && module->half_widths[1] >= 0 && module->half_length > 0))
-        return td_fail(error, TD_INVALID_ARGUMENT, "the module's sizes must be positive");
-    return has_unit_axes(module)
-               ? TD_OK
-               : td_fail(error, TD_INVALID_ARGUMENT, "the 'rot_' columns are not a rotation");
 }
 
 static int compare_modules(const void *left, const void *right)
@@ -206,7 +142,10 @@ td_code td_module_table_check_cells(const td_module_table *table, td_error *erro
         const td_sensor_module *module = &table->modules[i];
         for (int axis = 0; axis < 2; axis++) {
             if (!(module->pitch[axis] > 0 && module->pitch[axis] < most))
-                return fail_module(table, i, "needs a 'pitch_u' and a 'pitch_v' above 0, in mm", error);
+                return fail_module(table, i,
+                                   "needs a 'pitch_u' and a 'pitch_v' above 0, in mm: in the table, or from "
+                                   "a model's setting 'pitches'",
+                                   error);
             if (td_module_cells(module, axis) > TD_MAX_MODULE_CELLS)
                 return fail_module(table, i, "has more than 32768 rows or columns", error);
         }
@@ -214,50 +153,6 @@ td_code td_module_table_check_cells(const td_module_table *table, td_error *erro
             return fail_module(table, i, "has a 'module_t' that is not from 0 to 15 mm", error);
     }
     return TD_OK;
-}
-
-static td_code take_modules(const char *path, const td_table *table, const td_detector *detector,
-                            td_module_table *modules, td_error *error)
-{
-    if (table->rows == 0)
-        return td_fail(error, TD_INVALID_ARGUMENT, "%s: it lists no modules", path);
-    if (table->rows > TD_MAX_MODULES)
-        return td_fail(error, TD_RESOURCE_EXHAUSTED, "%s: it lists more than %d modules", path,
-                       TD_MAX_MODULES);
-    modules->count = (int32_t)table->rows;
-    modules->modules = td_new_array(table->rows, sizeof *modules->modules);
-    if (!modules->modules)
-        return td_fail_memory(error);
-    for (int64_t row = 0; row < table->rows; row++)
-        if (read_module(table, row, detector, &modules->modules[row], error) != TD_OK)
-            return td_error_context(error, "%s: line %d", path, table->lines[row]);
-    return td_module_table_index(modules, detector, error) == TD_OK ? TD_OK
-                                                                    : td_error_context(error, "%s", path);
-}
-
-td_code td_module_table_load(const char *path, const td_detector *detector, td_module_table **table,
-                             td_error *error)
-{
-    static const char *const names[] = {
-        "volume_id",    "layer_id",  "module_id", "cx",      "cy",      "cz",        "rot_xu", "rot_yu",
-        "rot_zu",       "rot_xv",    "rot_yv",    "rot_zv",  "rot_xw",  "rot_yw",    "rot_zw", "module_minhu",
-        "module_maxhu", "module_hv", "module_t",  "pitch_u", "pitch_v", "partner_id"};
-    *table = calloc(1, sizeof **table);
-    if (!*table)
-        return td_fail_memory(error);
-    td_table columns = {0};
-    for (size_t i = 0; i < TD_COUNT(names); i++)
-        columns.columns[i] = (td_column){names[i], i < CENTRE || i == PARTNER_ID ? TD_INT32 : TD_FP64,
-                                         .optional = i >= THICKNESS};
-    td_code code = td_table_read(path, &columns, error);
-    if (code == TD_OK)
-        code = take_modules(path, &columns, detector, *table, error);
-    td_table_release(&columns);
-    if (code != TD_OK) {
-        td_module_table_free(*table);
-        *table = NULL;
-    }
-    return code;
 }
 
 void td_module_table_free(td_module_table *table)

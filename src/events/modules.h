@@ -1,4 +1,4 @@
-/* The flat sensors of a detector, from a table such as TrackML's detectors.csv. */
+/* The flat sensors of a detector, from a table such as TrackML's or ACTS's detectors.csv. */
 #ifndef TD_SRC_EVENTS_MODULES_H
 #define TD_SRC_EVENTS_MODULES_H
 
@@ -15,7 +15,7 @@ typedef struct {
     double axes[3][3];                  /* u, v, and the normal */
     double half_widths[2], half_length; /* along u at either end of v; along v */
     double size;                        /* from the centre to the furthest corner */
-    double thickness, pitch[2];         /* 0 if the table has none */
+    double thickness, pitch[2];         /* 0 or less if the table has none */
     int32_t partner_id; /* the other side of a stereo pair, in the same layer; or a negative number */
     int32_t partner;    /* its place in the table, or -1 */
 } td_sensor_module;
@@ -34,7 +34,8 @@ typedef struct {
     td_id_index index; /* of the keys */
 } td_module_table;
 
-/* Every module must lie in a layer of the detector. A layer with none is then never hit. */
+/* Every module must lie in a layer of the detector, but ACTS's in other layers are passed over. A layer with
+ * none is never hit. */
 td_code td_module_table_load(const char *path, const td_detector *detector, td_module_table **table,
                              td_error *error);
 /* Lays out the modules that the detector describes, and tiles its other layers. With `stereo`, strip layers

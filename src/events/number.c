@@ -106,8 +106,7 @@ static const char *make_whole(numeral *number)
     const double rounded_from = 1e11; /* where spreadsheets start to write ids with an exponent */
     const double size = size_of(number);
     if (size >= rounded_from)
-        return "has lost digits, as long ids do in a spreadsheet; use the original file, or keep the column "
-               "as text";
+        return TD_LOST_DIGITS;
     if (!number->has_exponent && number->decimals == 3 && number->whole_digits <= 3 && size >= 1)
         return "may have a thousands separator; write whole numbers with digits only";
     if (size != floor(size))

@@ -6,6 +6,9 @@
 
 #include "common/tensor.h"
 
+#define TD_LOST_DIGITS                                                                                       \
+    "has lost digits, as long ids do in a spreadsheet; use the original file, or keep the column as text"
+
 /* What one file has shown of its style so far. */
 typedef struct {
     bool comma_allowed;

@@ -1,16 +1,27 @@
 #include "src/events/read.h"
 
-#include <limits.h>
-#include <math.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/array.h"
-#include "src/events/acts_truth.h"
-#include "src/events/ids.h"
+#include "src/events/acts_hits.h"
 
-enum { X, Y, Z, VOLUME_ID, LAYER_ID, HIT_ID, GEOMETRY_ID, MEASUREMENT_ID, HIT_COLUMNS };
+enum {
+    X,
+    GLOBAL_X = X + 3,
+    VOLUME_ID = GLOBAL_X + 3,
+    LAYER_ID,
+    HIT_ID,
+    GEOMETRY_ID,
+    MEASUREMENT_ID,
+    HIT_COLUMNS
+};
+
+static td_code fail_header(const char *path, const td_table *table, const char *name, const char *other_name,
+                           td_error *error)
+{
+    return td_fail(error, TD_INVALID_ARGUMENT, "%s: line %d: the header has no column '%s' or '%s'", path,
+                   table->header_line, name, other_name);
+}
 
 static td_code unpack_geometry(td_table *table, td_error *error)
 {
@@ -29,55 +40,137 @@ static td_code unpack_geometry(td_table *table, td_error *error)
     return TD_OK;
 }
 
-static td_code take_hits(const char *path, td_table *table, td_labelled_event *event, td_error *error)
+static td_code unpack_modules(const td_table *table, td_column *column, td_error *error)
+{
+    const uint64_t *geometry = table->columns[GEOMETRY_ID].data;
+    column->data = td_new_array(table->rows, td_cell_size(column));
+    for (int64_t row = 0; column->data && row < table->rows; row++) {
+        const int32_t module_id = td_unpack_geometry_id(geometry[row]).module_id;
+        if (column->dtype == TD_INT64)
+            ((int64_t *)column->data)[row] = module_id;
+        else
+            ((int32_t *)column->data)[row] = module_id;
+    }
+    return column->data ? TD_OK : td_fail_memory(error);
+}
+
+/* ACTS leaves zeros where it has no position to write. */
+static bool has_global_positions(const td_table *table)
+{
+    const td_column *global = table->columns + GLOBAL_X;
+    if (!global[0].data || !global[1].data || !global[2].data)
+        return false;
+    const float *x = global[0].data, *y = global[1].data;
+    for (int64_t row = 0; row < table->rows; row++)
+        if (x[row] == 0 && y[row] == 0)
+            return false;
+    return true;
+}
+
+static td_code take_positions(td_event_file *file, td_table *table, td_hit_columns *hits, td_error *error)
 {
     const td_column *columns = table->columns;
+    const bool is_global = !columns[X].data && has_global_positions(table);
+    const int first = is_global ? GLOBAL_X : X;
+    if (!is_global && !columns[X].data && columns[MEASUREMENT_ID].data && columns[GEOMETRY_ID].data)
+        return td_place_acts_measurements(file, hits, error);
+    if (!is_global && !columns[X].data && columns[GEOMETRY_ID].data)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "%s: the header has no column 'x'; of ACTS's files, give EVENT-spacepoint.csv or "
+                       "EVENT-measurements.csv",
+                       file->path);
+    for (int axis = 0; axis < 3; axis++)
+        if (!columns[first + axis].data)
+            return fail_header(file->path, table, columns[X + axis].name, columns[GLOBAL_X + axis].name,
+                               error);
+    hits->x = td_table_take(table, first);
+    hits->y = td_table_take(table, first + 1);
+    hits->z = td_table_take(table, first + 2);
+    return TD_OK;
+}
+
+static td_code take_hits(td_event_file *file, td_table *table, td_labelled_event *event, td_error *error)
+{
+    const td_column *columns = table->columns;
+    event->hits.count = table->rows;
+    TD_TRY(take_positions(file, table, &event->hits, error));
     const int ids = columns[HIT_ID].data ? HIT_ID : MEASUREMENT_ID;
     if (!columns[ids].data)
-        return td_fail(error, TD_INVALID_ARGUMENT,
-                       "%s: the header has no column 'hit_id' or 'measurement_id'", path);
-    TD_TRY(td_table_check_unique(path, table, ids, error));
+        return fail_header(file->path, table, "hit_id", "measurement_id", error);
+    td_code code = td_table_check_unique(file->path, table, ids, error);
+    if (code == TD_INVALID_ARGUMENT && ids == MEASUREMENT_ID) {
+        TD_TRY(td_name_acts_stereo_points(file, columns[ids].data, table->rows, error));
+        code = td_table_check_unique(file->path, table, ids, error);
+    }
+    TD_TRY(code);
     if (!columns[VOLUME_ID].data || !columns[LAYER_ID].data) {
         if (!columns[GEOMETRY_ID].data)
-            return td_fail(error, TD_INVALID_ARGUMENT, "%s: the header has no column '%s' or 'geometry_id'",
-                           path, columns[columns[VOLUME_ID].data ? LAYER_ID : VOLUME_ID].name);
+            return fail_header(file->path, table,
+                               columns[columns[VOLUME_ID].data ? LAYER_ID : VOLUME_ID].name, "geometry_id",
+                               error);
         TD_TRY(unpack_geometry(table, error));
     }
-    event->hits = (td_hit_columns){td_table_take(table, X),        td_table_take(table, Y),
-                                   td_table_take(table, Z),        td_table_take(table, VOLUME_ID),
-                                   td_table_take(table, LAYER_ID), table->rows};
+    event->hits.volume_id = td_table_take(table, VOLUME_ID);
+    event->hits.layer_id = td_table_take(table, LAYER_ID);
     event->hit_id = td_table_take(table, ids);
     return TD_OK;
 }
 
-td_code td_read_hits_and_columns(const char *path, td_labelled_event *event, td_table *more, td_error *error)
+td_code td_take_hits(td_event_file *file, td_labelled_event *event, td_table *more, td_error *error)
 {
     *event = (td_labelled_event){0};
     td_table table = {{
-        [X] = {"x", TD_FP32},
-        [Y] = {"y", TD_FP32},
-        [Z] = {"z", TD_FP32},
+        [X] = {"x", TD_FP32, .optional = true},
+        {"y", TD_FP32, .optional = true},
+        {"z", TD_FP32, .optional = true},
+        [GLOBAL_X] = {"global_x", TD_FP32, .optional = true},
+        {"global_y", TD_FP32, .optional = true},
+        {"global_z", TD_FP32, .optional = true},
         [VOLUME_ID] = {"volume_id", TD_INT32, .optional = true},
         [LAYER_ID] = {"layer_id", TD_INT32, .optional = true},
         [HIT_ID] = {"hit_id", TD_INT64, .optional = true},
-        /* Later versions of ACTS number these, since a strip's space point has two measurements. */
-        [GEOMETRY_ID] = {"geometry_id", TD_UINT64, .optional = true, .other_name = "geometry_id_1"},
-        [MEASUREMENT_ID] = {"measurement_id", TD_INT64, .optional = true, .other_name = "measurement_id_1"},
+        [GEOMETRY_ID] = TD_ACTS_GEOMETRY_COLUMN(true),
+        [MEASUREMENT_ID] = TD_ACTS_MEASUREMENT_COLUMN(true),
     }};
-    for (int i = HIT_COLUMNS; more && i < TD_MAX_COLUMNS; i++)
-        table.columns[i] = more->columns[i - HIT_COLUMNS];
-    td_code code = td_table_read(path, &table, error);
-    if (code == TD_OK)
-        code = take_hits(path, &table, event, error);
-    if (code == TD_OK && more) {
-        for (int i = HIT_COLUMNS; i < TD_MAX_COLUMNS; i++)
-            more->columns[i - HIT_COLUMNS].data = td_table_take(&table, i);
-        more->rows = table.rows;
-        more->lines = table.lines;
-        table.lines = NULL;
+    int modules = -1, more_count = 0;
+    for (; more && HIT_COLUMNS + more_count < TD_MAX_COLUMNS && more->columns[more_count].name;
+         more_count++) {
+        td_column *column = &table.columns[HIT_COLUMNS + more_count];
+        *column = more->columns[more_count];
+        if (strcmp(column->name, "module_id") == 0) {
+            modules = more_count;
+            column->optional = true; /* since a geometry id holds it too */
+        }
     }
+    td_code code = td_event_file_read(file, file->path, &table, error);
+    if (code == TD_OK)
+        code = take_hits(file, &table, event, error);
+    if (code == TD_OK && modules >= 0 && !table.columns[HIT_COLUMNS + modules].data) {
+        if (table.columns[GEOMETRY_ID].data)
+            code = unpack_modules(&table, &table.columns[HIT_COLUMNS + modules], error);
+        else if (!more->columns[modules].optional)
+            code = fail_header(file->path, &table, "module_id", "geometry_id", error);
+    }
+    if (code == TD_OK && more)
+        td_table_move(&table, HIT_COLUMNS, more_count, more);
     td_table_release(&table);
+    if (code != TD_OK)
+        td_labelled_event_free(event);
     return code;
+}
+
+static td_code close_single(td_event_file *file, td_code code, td_labelled_event *event, td_error *error)
+{
+    code = td_event_file_close_single(file, code, error);
+    if (code != TD_OK)
+        td_labelled_event_free(event);
+    return code;
+}
+
+td_code td_read_hits_and_columns(const char *path, td_labelled_event *event, td_table *more, td_error *error)
+{
+    td_event_file file = {path};
+    return close_single(&file, td_take_hits(&file, event, more, error), event, error);
 }
 
 td_code td_read_hits(const char *path, td_labelled_event *event, td_error *error)
@@ -85,150 +178,8 @@ td_code td_read_hits(const char *path, td_labelled_event *event, td_error *error
     return td_read_hits_and_columns(path, event, NULL, error);
 }
 
-bool td_path_beside(const char *path, const char *from, const char *to, char beside[PATH_MAX])
-{
-    char marker[32];
-    snprintf(marker, sizeof marker, "-%s.csv", from);
-    const char *last = NULL;
-    for (const char *at = path; (at = strstr(at, marker)); at++)
-        last = at;
-    return last && snprintf(beside, PATH_MAX, "%.*s-%s.csv%s", (int)(last - path), path, to,
-                            last + strlen(marker)) < PATH_MAX;
-}
-
-static bool path_beside_space_points(const char *hits_path, const char *kind, char path[PATH_MAX])
-{
-    return td_path_beside(hits_path, "spacepoint", kind, path) ||
-           td_path_beside(hits_path, "spacepoints", kind, path);
-}
-
-static bool path_beside(const char *hits_path, const char *kind, char path[PATH_MAX])
-{
-    return td_path_beside(hits_path, "hits", kind, path) || path_beside_space_points(hits_path, kind, path);
-}
-
-static bool exists_beside(const char *hits_path, const char *kind)
-{
-    char path[PATH_MAX];
-    return path_beside(hits_path, kind, path) && access(path, F_OK) == 0;
-}
-
-/* The file's first column holds its ids. */
-static td_code read_beside(const char *hits_path, const char *kind, td_table *table, td_error *error)
-{
-    char path[PATH_MAX];
-    if (!path_beside(hits_path, kind, path))
-        return td_fail(
-            error, TD_INVALID_ARGUMENT,
-            "%s: to find its truth, the file must be named EVENT-hits.csv[.gz] or EVENT-spacepoint.csv[.gz]",
-            hits_path);
-    TD_TRY(td_table_read(path, table, error));
-    return td_table_check_unique(path, table, 0, error);
-}
-
-static td_code take_truth(const td_table *truth, td_labelled_event *event, td_error *error)
-{
-    const uint64_t *particle_ids = truth->columns[1].data;
-    event->particle_id = td_new_array(event->hits.count, sizeof *event->particle_id);
-    const float *x = truth->columns[2].data, *y = truth->columns[3].data, *z = truth->columns[4].data;
-    if (x && y && z)
-        event->true_hits = td_new_array(event->hits.count, sizeof *event->true_hits);
-    if (!event->particle_id || (x && y && z && !event->true_hits))
-        return td_fail_memory(error);
-    td_id_index index;
-    TD_TRY(td_id_index_build(truth->columns[0].data, truth->rows, &index, error));
-    for (int64_t hit = 0; hit < event->hits.count; hit++) {
-        const int32_t row = td_id_index_find(&index, (uint64_t)event->hit_id[hit]);
-        event->particle_id[hit] = row < 0 ? 0 : particle_ids[row];
-        if (x && y && z && row >= 0)
-            event->true_hits[hit] = (td_true_hit){{x[row], y[row], z[row]}};
-    }
-    free(index.slots);
-    return TD_OK;
-}
-
-static td_code take_particles(const td_table *table, td_labelled_event *event, td_error *error)
-{
-    const td_column *columns = table->columns;
-    const uint64_t *id = columns[0].data;
-    const double *vx = columns[1].data, *vy = columns[2].data, *vz = columns[3].data;
-    const double *px = columns[4].data, *py = columns[5].data, *pz = columns[6].data, *q = columns[7].data;
-    event->particles = td_new_array(table->rows, sizeof *event->particles);
-    if (!event->particles)
-        return td_fail_memory(error);
-    event->particle_count = table->rows;
-    for (int64_t i = 0; i < table->rows; i++) {
-        const double pt = hypot(px[i], py[i]);
-        event->particles[i] = (td_particle){pt,
-                                            asinh(pz[i] / pt),
-                                            atan2(py[i], px[i]),
-                                            .charge = q ? (int)fmax(fmin(q[i], 100), -100) : 0,
-                                            .vertex = {vx[i], vy[i], vz[i]},
-                                            .id = id[i]};
-    }
-    return TD_OK;
-}
-
-/* ACTS's name for the file has changed between versions. */
-static const char *acts_particles_kind(const char *hits_path)
-{
-    static const char *const kinds[] = {"particles_simulated", "particles"};
-    for (size_t i = 0; i < TD_COUNT(kinds); i++)
-        if (exists_beside(hits_path, kinds[i]))
-            return kinds[i];
-    return "particles_initial";
-}
-
-static td_code read_labels(const char *hits_path, td_table *truth, td_table *particles,
-                           td_labelled_event *event, td_error *error)
-{
-    char simulated[PATH_MAX];
-    if (path_beside_space_points(hits_path, "hits", simulated)) {
-        TD_TRY(td_match_acts_hits(hits_path, simulated, event, error));
-        TD_TRY(read_beside(hits_path, acts_particles_kind(hits_path), particles, error));
-        return take_particles(particles, event, error);
-    }
-    TD_TRY(read_beside(hits_path, event->has_partial_truth ? "labels" : "truth", truth, error));
-    TD_TRY(read_beside(hits_path, "particles", particles, error));
-    TD_TRY(take_truth(truth, event, error));
-    return take_particles(particles, event, error);
-}
-
-static td_code add_truth(const char *hits_path, td_labelled_event *event, td_error *error)
-{
-    td_table truth = {{{"hit_id", TD_INT64},
-                       {"particle_id", TD_UINT64},
-                       {"tx", TD_FP32, .optional = true},
-                       {"ty", TD_FP32, .optional = true},
-                       {"tz", TD_FP32, .optional = true}}};
-    td_table particles = {{{"particle_id", TD_UINT64},
-                           {"vx", TD_FP64},
-                           {"vy", TD_FP64},
-                           {"vz", TD_FP64},
-                           {"px", TD_FP64},
-                           {"py", TD_FP64},
-                           {"pz", TD_FP64},
-                           {"q", TD_FP64, .optional = true}}};
-    const td_code code = read_labels(hits_path, &truth, &particles, event, error);
-    td_table_release(&truth);
-    td_table_release(&particles);
-    return code;
-}
-
 td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, td_error *error)
 {
-    TD_TRY(td_read_hits(hits_path, event, error));
-    const td_code code = add_truth(hits_path, event, error);
-    if (code != TD_OK)
-        td_labelled_event_free(event);
-    return code;
-}
-
-td_code td_read_any_truth(const char *hits_path, td_labelled_event *event, td_error *error)
-{
-    char path[PATH_MAX];
-    const bool is_whole =
-        exists_beside(hits_path, path_beside_space_points(hits_path, "hits", path) ? "hits" : "truth");
-    event->has_partial_truth = !is_whole && exists_beside(hits_path, "labels");
-    return is_whole || event->has_partial_truth ? add_truth(hits_path, event, error) : TD_OK;
+    td_event_file file = {hits_path};
+    return close_single(&file, td_take_labelled_event(&file, event, error), event, error);
 }

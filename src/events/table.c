@@ -36,6 +36,11 @@ uint64_t td_table_hash(const char *text)
     return XXH3_64bits(text, strlen(text));
 }
 
+size_t td_cell_size(const td_column *column)
+{
+    return column->dtype ? td_dtype_size(column->dtype) : sizeof(uint64_t);
+}
+
 static bool is_name_padding(char c)
 {
     return isspace((unsigned char)c) || c == '"' || c == '#'; /* NumPy starts its header with # */
@@ -82,6 +87,15 @@ static int count_names(td_table *table, const char *at, const char *end, char de
     return count;
 }
 
+static const td_column *first_needed(const td_table *table)
+{
+    for (const td_column *column = table->columns; column < table->columns + TD_MAX_COLUMNS && column->name;
+         column++)
+        if (!column->optional)
+            return column;
+    return table->columns;
+}
+
 /* Moves past any title to the line, and picks the delimiter, that give the most of the wanted names. */
 static td_code find_header(reader *in)
 {
@@ -104,7 +118,7 @@ static td_code find_header(reader *in)
         return td_fail(in->error, TD_INVALID_ARGUMENT,
                        "line 1: there is no header that names the columns, such as '%s', with commas, "
                        "semicolons or tabs between them",
-                       in->table->columns[0].name);
+                       first_needed(in->table)->name);
     return TD_OK;
 }
 
@@ -117,14 +131,14 @@ static td_code read_name(reader *in, const char *text, size_t length)
         return TD_OK;
     if (column->data)
         return td_fail(in->error, TD_INVALID_ARGUMENT, "column '%s' appears twice", column->name);
-    column->data =
-        td_new_array(in->max_rows, column->dtype ? td_dtype_size(column->dtype) : sizeof(uint64_t));
+    column->data = td_new_array(in->max_rows, td_cell_size(column));
     return column->data ? TD_OK : td_fail_memory(in->error);
 }
 
 static td_code end_header(reader *in)
 {
     in->width = in->filled_cells;
+    in->table->header_line = in->line;
     for (size_t i = 0; i < TD_MAX_COLUMNS; i++) {
         const td_column *column = &in->table->columns[i];
         if (column->name && !column->optional && !column->data)
@@ -310,6 +324,20 @@ static td_code check_gaps(const reader *in)
     return TD_OK;
 }
 
+static td_code check_long_ids(const td_table *table, td_error *error)
+{
+    for (const td_column *column = table->columns; column < table->columns + TD_MAX_COLUMNS; column++) {
+        const uint64_t *ids = column->dtype == TD_UINT64 || column->dtype == TD_INT64 ? column->data : NULL;
+        const int64_t row = ids ? td_find_rounded_id(ids, table->rows) : -1;
+        if (row >= 0)
+            return td_fail(error, TD_INVALID_ARGUMENT,
+                           "line %d: '%s' is '%" PRIu64
+                           "', which like the others is rounded to 15 digits, and so " TD_LOST_DIGITS,
+                           table->lines[row], column->name, ids[row]);
+    }
+    return TD_OK;
+}
+
 td_code td_table_parse(const char *text, size_t size, td_table *table, td_error *error)
 {
     if (size == 0)
@@ -327,7 +355,8 @@ td_code td_table_parse(const char *text, size_t size, td_table *table, td_error 
         return td_fail_memory(error);
     TD_TRY(find_header(&in));
     TD_TRY(read_rows(&in));
-    return check_gaps(&in);
+    TD_TRY(check_gaps(&in));
+    return check_long_ids(table, error);
 }
 
 td_code td_table_read(const char *path, td_table *table, td_error *error)
@@ -345,6 +374,16 @@ void *td_table_take(td_table *table, int column)
     void *data = table->columns[column].data;
     table->columns[column].data = NULL;
     return data;
+}
+
+void td_table_move(td_table *from, int first, int count, td_table *to)
+{
+    for (int i = 0; i < count; i++)
+        to->columns[i].data = td_table_take(from, first + i);
+    to->rows = from->rows;
+    to->header_line = from->header_line;
+    to->lines = from->lines;
+    from->lines = NULL;
 }
 
 void td_table_release(td_table *table)

@@ -25,6 +25,7 @@ typedef struct {
     td_column columns[TD_MAX_COLUMNS]; /* up to the first without a name */
     int64_t rows;
     int32_t *lines; /* of each row, from 1 */
+    int32_t header_line;
     /* Lets a row leave both of the first two columns empty, and then any other. Its `lines` is 0. */
     bool has_blank_rows;
 } td_table;
@@ -36,9 +37,12 @@ td_code td_table_parse(const char *text, size_t size, td_table *table, td_error 
 void td_table_release(td_table *table);
 /* Hands over a column's data, which the caller then frees. */
 void *td_table_take(td_table *table, int column);
+/* Hands over the rows of `count` columns from `first`, to the first columns of a table that has no data. */
+void td_table_move(td_table *from, int first, int count, td_table *to);
 /* Fails, naming both lines, if a column of 64-bit ids holds one twice. */
 td_code td_table_check_unique(const char *path, const td_table *table, int column, td_error *error);
 
+size_t td_cell_size(const td_column *column);
 uint64_t td_table_hash(const char *text);
 
 #endif

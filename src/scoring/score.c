@@ -1,5 +1,6 @@
 #include "src/scoring/score.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "common/array.h"
@@ -21,6 +22,21 @@ typedef struct {
     tally *tallies;
     int32_t (*seeds)[3];
 } workspace;
+
+/* By way of whole numbers, so that one event's shares come back exactly. */
+static double pool(double share, int64_t whole, double other_share, int64_t other_whole)
+{
+    return td_share(llround(share * (double)whole) + llround(other_share * (double)other_whole),
+                    whole + other_whole);
+}
+
+void td_score_add(td_score *total, const td_score *score)
+{
+    *total = (td_score){total->count + score->count, total->targets + score->targets,
+                        pool(total->efficiency, total->targets, score->efficiency, score->targets),
+                        pool(total->fake, total->count, score->fake, score->count),
+                        pool(total->duplicate, total->count, score->duplicate, score->count)};
+}
 
 static void note_layer(tally *particle, uint64_t layer)
 {
@@ -44,13 +60,18 @@ static bool is_pixel_in(const td_detector *detector, int32_t volume_id, int32_t 
 
 static void assign_hits(const td_detector *detector, const td_labelled_event *event, workspace *work)
 {
-    bool is_trackml = false;
+    bool is_trackml = false, is_wide[TD_MAX_VOLUME_ID + 1] = {0};
     for (int64_t row = 0; row < work->hit_count; row++)
         is_trackml |= is_trackml_pixel(event->hits.volume_id[row]);
+    for (int64_t row = 0; !detector && !is_trackml && row < work->hit_count; row++) {
+        is_wide[event->hits.volume_id[row] & TD_MAX_VOLUME_ID] |=
+            hypotf(event->hits.x[row], event->hits.y[row]) > TD_WIDEST_PIXEL_VOLUME;
+    }
     for (int64_t row = 0; row < work->hit_count; row++) {
         const int32_t volume = event->hits.volume_id[row], layer = event->hits.layer_id[row];
-        const bool is_pixel =
-            detector ? is_pixel_in(detector, volume, layer) : !is_trackml || is_trackml_pixel(volume);
+        const bool is_pixel = detector     ? is_pixel_in(detector, volume, layer)
+                              : is_trackml ? is_trackml_pixel(volume)
+                                           : !is_wide[volume & TD_MAX_VOLUME_ID];
         work->owner[row] = NO_OWNER;
         if (!is_pixel || event->particle_id[row] == 0)
             continue;

@@ -152,19 +152,25 @@ td_edge_label td_label_edge(const td_segments *segments, int32_t source, int32_t
     return is_unknown ? TD_UNKNOWN_EDGE : TD_FALSE_EDGE;
 }
 
-td_edge_figures td_score_edges(const td_segments *segments, const int32_t *source, const int32_t *target,
-                               const float *scores, int64_t count, float cut)
+void td_count_edges(const td_segments *segments, const int32_t *source, const int32_t *target,
+                    const float *scores, int64_t count, float cut, td_edge_counts *counts)
 {
-    int64_t in_graph = 0, passed[TD_EDGE_LABELS] = {0};
+    counts->edges += count;
+    counts->segments += segments->count;
     for (int64_t edge = 0; edge < count; edge++) {
         const td_edge_label label = td_label_edge(segments, source[edge], target[edge]);
-        in_graph += label == TD_TARGET_SEGMENT;
-        passed[label] += !scores || scores[edge] > cut;
+        counts->segments_in_graph += label == TD_TARGET_SEGMENT;
+        counts->passed[label] += !scores || scores[edge] > cut;
     }
+}
+
+td_edge_figures td_score_edges(const td_edge_counts *counts)
+{
+    const int64_t in_graph = counts->segments_in_graph, *passed = counts->passed;
     const int64_t wanted = passed[TD_TARGET_SEGMENT], real = wanted + passed[TD_OTHER_TRUE_EDGE];
-    return (td_edge_figures){count,
-                             segments->count,
-                             td_share(in_graph, segments->count),
+    return (td_edge_figures){counts->edges,
+                             counts->segments,
+                             td_share(in_graph, counts->segments),
                              td_share(wanted, in_graph),
                              td_share(real, real + passed[TD_FALSE_EDGE]),
                              td_share(wanted, wanted + passed[TD_FALSE_EDGE])};

@@ -41,8 +41,16 @@ typedef struct {
     double masked_purity; /* likewise, leaving out true edges that are not target segments */
 } td_edge_figures;
 
-/* The edges must be distinct, whichever way they point. If `scores` is NULL, all are above the cut. */
-td_edge_figures td_score_edges(const td_segments *segments, const int32_t *source, const int32_t *target,
-                               const float *scores, int64_t count, float cut);
+/* Sums over events. Start from zero. */
+typedef struct {
+    int64_t edges, segments, segments_in_graph;
+    int64_t passed[TD_EDGE_LABELS];
+} td_edge_counts;
+
+/* Adds an event. Its edges must be distinct, whichever way they point. If `scores` is NULL, all are above the
+ * cut. */
+void td_count_edges(const td_segments *segments, const int32_t *source, const int32_t *target,
+                    const float *scores, int64_t count, float cut, td_edge_counts *counts);
+td_edge_figures td_score_edges(const td_edge_counts *counts);
 
 #endif

@@ -191,31 +191,46 @@ static void compare_track(const td_labelled_event *event, const td_particle *par
     figures[RELATIVE_PT] = fitted[TD_Q_OVER_P] / sin((double)fitted[TD_THETA]) / q_over_pt - 1;
 }
 
-td_code td_find_resolutions(const td_labelled_event *event, const td_track_list *tracks,
-                            const td_track_match *match, const double eta_range[2],
-                            td_resolutions *resolutions, td_error *error)
+td_code td_add_misses(const td_labelled_event *event, const td_track_list *tracks,
+                      const td_track_match *match, const double eta_range[2], td_misses *misses,
+                      td_error *error)
 {
-    const int64_t most = match->score.targets;
-    int64_t counts[FIGURES] = {0};
-    double *values = td_new_array(FIGURES * most, sizeof *values);
-    if (!values)
+    if (!tracks->params || match->score.targets == 0)
+        return TD_OK;
+    double *figures = reallocarray(misses->figures, (size_t)(misses->count + match->score.targets),
+                                   FIGURES * sizeof *figures);
+    if (!figures)
         return td_fail_memory(error);
-    for (int64_t i = 0; tracks->params && i < event->particle_count; i++) {
+    misses->figures = figures;
+    for (int64_t i = 0; i < event->particle_count; i++) {
         const td_particle *particle = &event->particles[i];
-        if (match->particles[i].track < 0 || !td_is_hard_primary(event, particle) ||
-            fabs(particle->eta) < eta_range[0] || fabs(particle->eta) >= eta_range[1])
-            continue;
-        double figures[FIGURES];
-        compare_track(event, particle, tracks, match->particles[i].track, figures);
-        for (int figure = 0; figure < FIGURES; figure++)
-            if (isfinite(figures[figure]))
-                values[figure * most + counts[figure]++] = figures[figure];
+        if (match->particles[i].track >= 0 && td_is_hard_primary(event, particle) &&
+            fabs(particle->eta) >= eta_range[0] && fabs(particle->eta) < eta_range[1])
+            compare_track(event, particle, tracks, match->particles[i].track,
+                          figures + FIGURES * misses->count++);
     }
+    return TD_OK;
+}
+
+static td_spread spread_of(const td_misses *misses, int figure, double *room)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < misses->count; i++)
+        if (isfinite(misses->figures[FIGURES * i + figure]))
+            room[count++] = misses->figures[FIGURES * i + figure];
+    return td_find_spread(room, count);
+}
+
+td_code td_find_resolutions(const td_misses *misses, td_resolutions *resolutions, td_error *error)
+{
+    double *room = td_new_array(misses->count, sizeof *room);
+    if (!room)
+        return td_fail_memory(error);
     for (int i = 0; i < TD_PARAMETERS; i++) {
-        resolutions->residuals[i] = td_find_spread(values + (RESIDUALS + i) * most, counts[RESIDUALS + i]);
-        resolutions->pulls[i] = td_find_spread(values + (PULLS + i) * most, counts[PULLS + i]);
+        resolutions->residuals[i] = spread_of(misses, RESIDUALS + i, room);
+        resolutions->pulls[i] = spread_of(misses, PULLS + i, room);
     }
-    resolutions->relative_pt = td_find_spread(values + RELATIVE_PT * most, counts[RELATIVE_PT]);
-    free(values);
+    resolutions->relative_pt = spread_of(misses, RELATIVE_PT, room);
+    free(room);
     return TD_OK;
 }

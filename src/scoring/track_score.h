@@ -48,10 +48,17 @@ typedef struct {
     td_spread relative_pt; /* the residual of 1 / pT, over 1 / pT */
 } td_resolutions;
 
-/* For targets with |eta| from `eta_range[0]` up to `eta_range[1]`. What the tracks or the truth cannot give
- * has a count of 0. */
-td_code td_find_resolutions(const td_labelled_event *event, const td_track_list *tracks,
-                            const td_track_match *match, const double eta_range[2],
-                            td_resolutions *resolutions, td_error *error);
+/* How the best tracks miss their targets, over events. Start from zero, and free `figures`. */
+typedef struct {
+    double *figures;
+    int64_t count;
+} td_misses;
+
+/* Adds the targets with |eta| from `eta_range[0]` up to `eta_range[1]`. */
+td_code td_add_misses(const td_labelled_event *event, const td_track_list *tracks,
+                      const td_track_match *match, const double eta_range[2], td_misses *misses,
+                      td_error *error);
+/* What the tracks or the truth cannot give has a count of 0. */
+td_code td_find_resolutions(const td_misses *misses, td_resolutions *resolutions, td_error *error);
 
 #endif

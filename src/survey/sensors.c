@@ -64,13 +64,13 @@ static double strip_error_from_kinks(const sampler *own, int volume_id)
 
 static void measure_volume(const sampler *own, td_detector_layer *layers, int count)
 {
-    const double coarsest_pixel = 0.1, widest_pixel_volume = 350, usual_strip = 0.025, most = 100; /* mm */
+    const double coarsest_pixel = 0.1, usual_strip = 0.025, most = 100; /* mm */
     const int id = layers->volume_id;
     const td_spread across = spread_of(own, PHI_RESIDUAL, id), along = spread_of(own, LONG_RESIDUAL, id);
     double error = along.count ? along.width : spread_of(own, GIVEN_ERROR, id).median, r_max = 0;
     for (int i = 0; i < count; i++)
         r_max = fmax(r_max, layers[i].r_max);
-    bool is_pixel = error > 0 ? error < coarsest_pixel : r_max < widest_pixel_volume;
+    bool is_pixel = error > 0 ? error < coarsest_pixel : r_max < TD_WIDEST_PIXEL_VOLUME;
     if (own->input->is_strip_volume)
         is_pixel = !own->input->is_strip_volume[id];
     if (error == 0)

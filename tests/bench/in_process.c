@@ -45,8 +45,11 @@ int main(int argc, char **argv)
     const backend_options options = {argv[3], .local = true, .models = argv[2], .device = argv[1],
                                      .threads = 1};
     td_code code = backend_open(&runner, &options, &error);
-    for (int i = 0; code == TD_OK && i < file_count; i++)
-        code = request_read(&files[i], argv[4 + i], &runner.inputs, &(tensor_list){0}, &error);
+    for (int i = 0; code == TD_OK && i < file_count; i++) {
+        td_event_file source = {argv[4 + i]};
+        code = request_read(&files[i], &source, &runner.inputs, &(tensor_list){0}, &error);
+        code = td_event_file_close_single(&source, code, &error);
+    }
     if (code == TD_OK)
         code =
             run_counts(&runner, strncmp(argv[1], "cpu", 3) == 0 ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC,

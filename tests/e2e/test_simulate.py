@@ -65,7 +65,8 @@ def test_targets_follow_a_displaced_beam(tmp_path, detector, no_seeds):
     score = evaluate("seeds", hits, no_seeds, beam)
     assert 0.85 * hard < score["targets"] <= hard
     assert evaluate("seeds", hits, no_seeds, beam, "--detector", DETECTORS / f"{detector}.json") == score
-    assert evaluate("seeds", hits, no_seeds)["targets"] == 0
+    assert evaluate("seeds", hits, no_seeds) == score
+    assert evaluate("seeds", hits, no_seeds, "--beam-spot=0,0,0")["targets"] == 0
 
 
 def test_hits_per_layer_are_within_20_percent_of_real_events(full_event):
@@ -112,7 +113,7 @@ def test_tracks_kink_like_real_ones(full_event, volume_id):
 def test_real_hits_fit_the_shipped_detectors(tmp_path):
     files = {
         "trackml": sorted(data_folder("trackml").glob("*/*-hits.csv.gz")),
-        "odd": sorted(data_folder("acts/odd").glob("*-spacepoint.csv")),
+        "odd": [*data_folder("acts/odd").glob("*-spacepoint.csv"), *data_folder("odd").glob("*-hits.csv.gz")],
     }
     for name, volume_id in (("trackml", 8), ("odd", 17)):
         model = {"format": 1, "kind": "seeds", "detector": str(DETECTORS / f"{name}.json")}

@@ -103,7 +103,7 @@ def test_run_writes_a_row_for_each_hit_of_each_track(daemon, events, tmp_path):
 @pytest.mark.parametrize("seed", range(3))
 def test_tracks_are_scored_by_the_definitions(events, tmp_path, seed):
     event, random = events[0], np.random.default_rng(seed)
-    owners, anything = [*event.targets, *list(event.hits)[:40]], [*event.owner, *range(10**9, 10**9 + 999)]
+    owners, anything = [*event.targets, *list(event.hits)[:40]], [*event.owner]
     tracks = [
         [*random.choice(event.hits[owner], random.integers(9)), *random.choice(anything, random.integers(4))]
         for owner in random.choice(np.array(owners, np.uint64), 150).tolist()

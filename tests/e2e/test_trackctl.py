@@ -186,11 +186,11 @@ def test_eval_follows_the_definitions(events, tmp_path):
         if len(set(own[["volume_id", "layer_id"]].tolist())) >= 3 and np.hypot(particle["vx"], particle["vy"]) < 1:
             targets.append(own["hit_id"].tolist())
     a, b = [ids for ids in targets if len(ids) > 3][:2]
-    rows = [a[:3], a[2::-1], a[1:4], b[:3], [a[0], *b[:2]], [*a[:2], 10**9], [*a[:2], 10**9 + 1]]
+    others = [hit for hit in hits["hit_id"].tolist() if hit not in a + b]
+    rows = [a[:3], a[2::-1], a[1:4], b[:3], [a[0], *b[:2]], [*a[:2], others[0]], [*a[:2], others[1]]]
     np.savetxt(tmp_path / "seeds.csv", rows, "%d", ",", header="inner,middle,outer")
     expected = {"count": 6, "targets": len(targets), "efficiency": 2 / len(targets), "fake": 3 / 6, "duplicate": 1 / 6}
     assert evaluate("seeds", events[0], tmp_path / "seeds.csv") == expected
-    assert "warning: 2 hit ids" in trackctl("eval", "seeds", events[0], tmp_path / "seeds.csv").stderr
 
 
 def test_status_shows_every_server(daemon, unreachable):

@@ -59,10 +59,10 @@ def test_the_collisions_of_simulated_events_are_found(simulated):
     assert score["efficiency"] > 0.8 and score["merged"] < 0.15 and score["fake"] < 0.1
 
 
-def test_eval_counts_merged_missed_and_fake_vertices(simulated, tmp_path):
+def test_eval_counts_merged_missed_and_fake_vertices(tmp_path):
     hits = tmp_path / "a-hits.csv"
-    for kind in ("hits", "truth"):
-        beside(hits, kind).symlink_to(beside(simulated[0][0], kind))
+    hits.write_text("hit_id,x,y,z,volume_id,layer_id\n")
+    beside(hits, "truth").write_text("hit_id,particle_id\n")
     collisions = [(0, 3, 2), (0.3, 3, 2), (10, 3, 5), (20, 3, 2), (30, 2, 2)]  # z, particles, pT
     particles = [(z, pt) for z, count, pt in collisions for _ in range(count)]
     lines = [f"{i + 1},0,0,{z},{pt},0,0,1" for i, (z, pt) in enumerate(particles)]
@@ -93,7 +93,7 @@ def test_a_file_of_tracks_gives_the_vertices_that_came_with_it(daemon, simulated
         assert filled(again, "vertex_z", event) == filled(given, "vertex_z", event) != []
         by_track = {row["track_id"]: float(row["track_vertex"]) for row in given if row["event"] == event}
         assert filled(again, "track_vertex", event) == list(by_track.values())
-    assert "several events" in trackctl("load", "vertices", tracks, "--server", daemon.url, status=1).stderr
+    trackctl("load", "vertices", tracks, "--server", daemon.url, "--count=6")
 
 
 @pytest.mark.parametrize(

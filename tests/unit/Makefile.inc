@@ -46,6 +46,7 @@ device_tests = \
 
 engine_tests = \
 	tests/unit/test_detector \
+	tests/unit/test_event_file \
 	tests/unit/test_fit_pulls \
 	tests/unit/test_maths \
 	tests/unit/test_read \

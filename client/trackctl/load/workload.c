@@ -159,23 +159,31 @@ static bool takes_file(const workload *work, const load_model *model, const char
            takes_hits != has_suffix(path, ".safetensors");
 }
 
+static td_code read_event(void *context, td_event_file *source, td_error *error)
+{
+    load_model *model = context;
+    if (model->event_count == model->event_room) {
+        load_event *more = reallocarray(model->events, 2 * (size_t)model->event_room, sizeof *more);
+        if (!more)
+            return td_fail_memory(error);
+        model->events = more;
+        model->event_room *= 2;
+    }
+    load_event *event = &model->events[model->event_count++];
+    *event = (load_event){.path = source->path};
+    return request_read(&event->content, source, &model->inputs, &(tensor_list){0}, error);
+}
+
 static td_code fill_model(workload *work, int index, const workload_options *options, td_error *error)
 {
     load_model *model = &work->models[index];
-    model->events = td_new_array(TD_MAX(options->file_count, options->events), sizeof *model->events);
+    model->event_room = TD_MAX(options->events, 1);
+    model->events = td_new_array(model->event_room, sizeof *model->events);
     if (!model->events)
         return td_fail_memory(error);
-    for (int i = 0; i < options->file_count; i++) {
-        if (!takes_file(work, model, options->files[i]))
-            continue;
-        load_event *event = &model->events[model->event_count++];
-        event->path = options->files[i];
-        TD_TRY(request_read(&event->content, event->path, &model->inputs, &(tensor_list){0}, error));
-        if (request_labelled_events(&event->content) > 1)
-            return td_fail(error, TD_INVALID_ARGUMENT,
-                           "%s holds several events; 'trackctl run -o FOLDER/' writes a file for each",
-                           event->path);
-    }
+    for (int i = 0; i < options->file_count; i++)
+        if (takes_file(work, model, options->files[i]))
+            TD_TRY(td_visit_events(options->files[i], read_event, model, error));
     for (const bool has_files = model->event_count > 0; !has_files && model->event_count < options->events;)
         TD_TRY(make_event(work, model, options, &model->events[model->event_count++], error));
     for (load_event *event = model->events; event < model->events + model->event_count; event++) {

@@ -40,7 +40,7 @@ typedef struct {
     trackd_metadata *metadata;
     tensor_list inputs;
     load_event *events;
-    int event_count, next;
+    int event_count, event_room, next;
 } load_model;
 
 typedef struct {
