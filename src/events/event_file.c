@@ -67,6 +67,14 @@ static void drop_newest(td_event_file *file)
     free(split);
 }
 
+static bool shares_a_key(json_t *object, const json_t *other)
+{
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        if (json_object_get(other, json_object_iter_key(at)))
+            return true;
+    return false;
+}
+
 static td_code parse(td_event_file *file, const char *path, td_split_table *split, td_error *error)
 {
     TD_TRY(td_event_columns_add(&split->all, &split->width, error));
@@ -85,9 +93,10 @@ static td_code parse(td_event_file *file, const char *path, td_split_table *spli
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "%s holds %" PRId64 " events, and %s has no column 'event_id' to say which it is",
                        path, count, file->path);
-    if (column && file->label && file->count == 1 && !json_object_get(column->texts, file->label))
-        return td_fail(error, TD_INVALID_ARGUMENT, "%s is of another event than %s, which is event %s", path,
-                       file->path, file->label);
+    if (column && file->label && !shares_a_key(file->labels, column->texts))
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "%s is of another event than %s: its first event_id is '%s', not '%s'", path,
+                       file->path, json_object_iter_key(json_object_iter(column->texts)), file->label);
     return column && TD_MAX(count, file->count) > 1
                ? td_id_groups_build(column->data, split->all.rows, &split->events, error)
                : TD_OK;
