@@ -97,6 +97,7 @@ def test_an_event_that_the_model_refuses_leaves_the_others(together, tmp_path):
     assert {row["event"] for row in load(tmp_path / "out.csv")} == {"3"}
 
 
+@pytest.mark.heavy
 def test_graphs_maps_and_pictures(together, apart, tmp_path):
     for name, files in (("together", [together]), ("apart", apart)):
         trackctl("graph", "gnn_tracks", *files, LOCAL[-1], "--csv", "-o", tmp_path / name)
