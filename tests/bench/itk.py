@@ -73,12 +73,15 @@ def with_jet(hits, stiff, eta, random):
         1j * np.array([turn_of[one] for one in jet["truth"]["particle_id"].tolist()])
     )
     jet["hits"]["x"], jet["hits"]["y"] = place.real, place.imag
+    momentum = (jet["particles"]["px"] + 1j * jet["particles"]["py"]) * np.exp(1j * turns[chosen])
+    jet["particles"]["px"], jet["particles"]["py"] = momentum.real, momentum.imag
+    for axis in ("px", "py", "pz"):
+        event["particles"][axis] *= 1e-4  # too soft to be targets
     for part in ("hits", "truth"):
         jet[part]["hit_id"] += event["hits"]["hit_id"].max()
     for part in ("truth", "particles"):
         jet[part]["particle_id"] += 1  # no simulated id ends in 1
-    joined = {part: np.concatenate([event[part], jet[part]]) for part in ("hits", "truth")}
-    return write_event(hits.parent, "jet", joined | {"particles": jet["particles"]})
+    return write_event(hits.parent, "jet", {part: np.concatenate([event[part], jet[part]]) for part in event})
 
 
 def conditions(folder, count):
