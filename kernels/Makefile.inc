@@ -12,6 +12,7 @@ kernel_headers = \
 	kernels/maths.h \
 	kernels/quad.h \
 	kernels/ranges.h \
+	kernels/sighting.h \
 	kernels/sort_args.h \
 	kernels/sortable.h \
 	kernels/z0_votes.h \
@@ -72,6 +73,7 @@ kernel_headers = \
 	kernels/seeds/run.h \
 	kernels/seeds/search.h \
 	kernels/seeds/selection.h \
+	kernels/seeds/sighting.h \
 	kernels/seeds/triplets.h \
 	kernels/seeds/windows.h \
 	kernels/tracks/ambiguity.h \
@@ -90,7 +92,7 @@ kernel_headers = \
 	kernels/tuplets/selection.h \
 	kernels/vertices/args.h \
 	kernels/vertices/density.h \
-	kernels/vertices/fit.h
+	kernels/vertices/fit.h kernels/vertices/tracks.h
 
 # One source, built for each instruction set.
 cpu_kernel_sources = kernels/cpu_kernels.c kernels/cpu_kernels.h \

@@ -15,7 +15,6 @@ typedef struct {
 enum { TRACK_FILE_TENSORS = 3 };
 
 bool takes_tracks(const tensor_list *inputs);
-bool holds_acts_tracks(const char *path);
 
 /* Reads the event in hand. Call track_file_release afterwards, even on failure. */
 td_code track_file_read(track_file *tracks, td_event_file *file, td_error *error);

@@ -103,7 +103,7 @@ static void a_fake_cannot_make_its_vertex_the_hardest(void **state)
     track_set *tracks = collisions(0, 0);
     add_vertex(tracks, 20, 5, 0.05, 5);
     add_vertex(tracks, 4, -5, 0.05, 1);
-    add_track(tracks, -5, 0.05, INFINITY);
+    add_track(tracks, -5, 0.05, 5000);
     add_track(tracks, -5, 0.05, 300); /* whose curvature is known only to that of 2 GeV */
     tracks->cov[25][TD_VARIANCE_AT(TD_Q_OVER_P)] = powf(sinf(tracks->params[25][TD_THETA]) / 2, 2);
     td_event capped = find_on(test_device(), "{}", tracks),
@@ -246,7 +246,7 @@ static void a_track_finder_gives_the_vertices_of_its_tracks(void **state)
         const td_tensor tracks[] = {outputs[TD_TRACK_PARAMS], outputs[TD_TRACK_COV],
                                     outputs[TD_TRACK_OFFSETS]};
         td_event expected = run_one(&alone, tracks, TD_COUNT(tracks));
-        td_event given = {.output_count = events[i].output_count - TD_TRACK_OUTPUTS};
+        td_event given = {.output_count = TD_VERTEX_OUTPUTS};
         memcpy(given.outputs, outputs + TD_TRACK_OUTPUTS, TD_VERTEX_OUTPUTS * sizeof *outputs);
         assert_true(same_outputs(&given, &expected));
         expect_near(value_of(&given, TD_VERTEX_Z, 0), 12, 0.1);
