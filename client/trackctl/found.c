@@ -83,7 +83,7 @@ td_code truth_apply(truth_options *options, const char *hits_path, td_labelled_e
 /* The columns that name hits come first. */
 static const int hits_in_line[] = {
     [SEED_RESULT] = 3, [EDGE_RESULT] = 2, [TRACK_RESULT] = 1, [VERTEX_RESULT] = 0, [CLUSTER_RESULT] = 0};
-enum { TRACK_ID = 1, PARAMETERS, VARIANCES = PARAMETERS + TD_PARAMETERS };
+enum { TRACK_ID = 1, PARAMETERS, VARIANCES = PARAMETERS + TD_PARAMETERS, BEAM = VARIANCES + TD_PARAMETERS };
 
 td_code result_read(result_file *result, const char *path, result_kind kind, td_error *error)
 {
@@ -104,6 +104,8 @@ td_code result_read(result_file *result, const char *path, result_kind kind, td_
         columns[PARAMETERS + i] = (td_column){parameter_names[i], TD_FP32, .optional = true};
         columns[VARIANCES + i] = (td_column){variance_names[i], TD_FP32, .optional = true};
     }
+    for (int axis = 0; kind == TRACK_RESULT && axis < 2; axis++)
+        columns[BEAM + axis] = (td_column){axis ? "beam_y" : "beam_x", TD_FP32, .optional = true};
     TD_TRY(td_event_columns_add(&result->table, &result->event_columns, error));
     TD_TRY(td_table_read(path, &result->table, error));
     result->labels = td_event_column(&result->table, result->event_columns);
@@ -269,6 +271,10 @@ static td_code group_tracks(result_file *result, const td_id_index *index, int32
         offsets[track + 2] += offsets[track + 1];
     for (int64_t i = 0; i < result->count; i++)
         rows[offsets[track_of[i] + 1]++] = result->hits[i];
+    for (int axis = 0; tracks->count > 0 && axis < 2; axis++) {
+        const float *beam = result->table.columns[BEAM + axis].data;
+        tracks->beam[axis] = beam ? &beam[first_lines[0]] : NULL;
+    }
     TD_TRY(take_fits(result, PARAMETERS, first_lines, &tracks->params, error));
     return take_fits(result, VARIANCES, first_lines, &tracks->errors, error);
 }

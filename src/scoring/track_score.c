@@ -176,7 +176,8 @@ enum { RESIDUALS = 0, PULLS = TD_PARAMETERS, RELATIVE_PT = 2 * TD_PARAMETERS, FI
 static void compare_track(const td_labelled_event *event, const td_particle *particle,
                           const td_track_list *tracks, int64_t track, double figures[FIGURES])
 {
-    const double x = particle->vertex[0] - event->beam_spot[0], y = particle->vertex[1] - event->beam_spot[1];
+    const double x = particle->vertex[0] - (tracks->beam[0] ? *tracks->beam[0] : event->beam_spot[0]),
+                 y = particle->vertex[1] - (tracks->beam[1] ? *tracks->beam[1] : event->beam_spot[1]);
     const double cosine = cos(particle->phi), sine = sin(particle->phi), tau = sinh(particle->eta);
     const double q_over_pt = particle->charge ? particle->charge / particle->pt : NAN;
     const double truth[] = {y * cosine - x * sine, particle->vertex[2] - tau * (x * cosine + y * sine),

@@ -11,6 +11,7 @@ typedef struct {
     const int32_t *rows;    /* each hit that the event lacks has a negative row of its own */
     const float *params;    /* [count][TD_PARAMETERS], or NULL */
     const float *errors;    /* their standard deviations, or NULL */
+    const float *beam[2];   /* x and y of the line that they are measured from; NULL for the event's */
 } td_track_list;
 
 typedef enum { TD_TRACK_TOO_SHORT, TD_TRACK_FAKE, TD_TRACK_DUPLICATE, TD_TRACK_GENUINE } td_verdict;

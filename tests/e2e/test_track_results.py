@@ -223,3 +223,11 @@ def test_a_failed_plot_leaves_the_old_picture(events, tmp_path):
     assert "gnuplot failed: no such terminal" in trackctl(*line, env=without, status=1).stderr
     assert ".svg or .png" in trackctl(*line[:-1], events[0].path, status=1).stderr
     assert picture.read_text() == "mine"
+
+
+@pytest.mark.parametrize(("beam", "options"), [("0.3,0,0", ["--beam-spot=0.3,0,0"]), ("0.9,-0.8,0", [])])
+def test_d0_is_compared_about_the_line_that_it_was_fitted_about(daemon, tmp_path, beam, options):
+    (hits,) = simulate(tmp_path, "--pileup=20", f"--beam-spot={beam}")
+    trackctl("run", "ftf_tracks", hits, "--server", daemon.url, *options, "-o", tmp_path / "tracks.csv")
+    found = evaluate("tracks", hits, tmp_path / "tracks.csv")
+    assert found["targets"] > 50 and found["resolutions"]["d0"]["width"] < 0.08
