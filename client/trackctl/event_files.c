@@ -16,6 +16,7 @@ enum { HEAD_BYTES = 1 << 14, HEADER_LINES = 30 };
 
 /* As TrackML, ACTS and `simulate` name them. */
 static const char *const parts[] = {"hits",
+                                    "simhits",
                                     "truth",
                                     "labels",
                                     "particles",

@@ -114,21 +114,27 @@ static int64_t highest_id(const td_tensor *ids, int64_t count)
     return highest;
 }
 
-/* Raises `*highest_given` to the file's highest module id. */
-static td_code learn_file(td_map_learner *learner, const char *path, int64_t *highest_given, td_error *error)
+typedef struct {
+    td_map_learner *learner;
+    int64_t highest_id; /* of the modules in the events so far */
+} given_events;
+
+static td_code learn_event(void *context, td_event_file *file, td_error *error)
 {
+    given_events *given = context;
+    const char *path = file->path;
     td_labelled_event event;
     td_table more = {{{"module_id", TD_INT64}}};
-    td_code code = td_read_hits_and_columns(path, &event, &more, error);
+    td_code code = td_take_hits(file, &event, &more, error);
     if (code == TD_OK)
-        code = td_read_any_truth(path, &event, error);
+        code = td_take_any_truth(file, &event, error);
     if (code == TD_OK && !event.particle_id)
         code =
             td_fail(error, TD_NOT_FOUND, "%s: there is no EVENT-truth or EVENT-labels file beside it", path);
     const td_tensor ids = {.dtype = TD_INT64, .data = more.columns[0].data};
     if (code == TD_OK)
-        *highest_given = TD_MAX(*highest_given, highest_id(&ids, event.hits.count));
-    if (code == TD_OK && td_map_learn(learner, &event, &ids, error) != TD_OK)
+        given->highest_id = TD_MAX(given->highest_id, highest_id(&ids, event.hits.count));
+    if (code == TD_OK && td_map_learn(given->learner, &event, &ids, error) != TD_OK)
         code = td_error_context(error, "%s", path);
     td_table_release(&more);
     td_labelled_event_free(&event);
@@ -183,10 +189,10 @@ static td_code learn_simulated(td_map_learner *learner, const learn_options *opt
 
 static td_code learn(td_map_learner *learner, const learn_options *options, td_error *error)
 {
-    int64_t highest_given = 0;
+    given_events given = {learner};
     for (int i = 0; i < options->file_count; i++) {
         show_progress(i, options->file_count);
-        TD_TRY(learn_file(learner, options->files[i], &highest_given, error));
+        TD_TRY(td_visit_events(options->files[i], learn_event, &given, error));
     }
     show_progress(options->file_count, options->file_count);
     if (options->particles == 0)
@@ -199,7 +205,7 @@ static td_code learn(td_map_learner *learner, const learn_options *options, td_e
         if (options->selection.skips_volume[detector->layers[i].volume_id])
             modules->layers[i].count = 0; /* their hits would only be passed over */
     if (code == TD_OK)
-        code = learn_simulated(learner, options, detector, modules, highest_given, error);
+        code = learn_simulated(learner, options, detector, modules, given.highest_id, error);
     td_module_table_free(modules);
     td_detector_free(detector);
     return code;

@@ -11,6 +11,7 @@ typedef struct {
     const int32_t *rows;    /* each hit that the event lacks has a negative row of its own */
     const float *params;    /* [count][TD_PARAMETERS], or NULL */
     const float *errors;    /* their standard deviations, or NULL */
+    const float *beam[2];   /* x and y of the line that they are measured from; NULL for the event's */
 } td_track_list;
 
 typedef enum { TD_TRACK_TOO_SHORT, TD_TRACK_FAKE, TD_TRACK_DUPLICATE, TD_TRACK_GENUINE } td_verdict;
@@ -48,10 +49,17 @@ typedef struct {
     td_spread relative_pt; /* the residual of 1 / pT, over 1 / pT */
 } td_resolutions;
 
-/* For targets with |eta| from `eta_range[0]` up to `eta_range[1]`. What the tracks or the truth cannot give
- * has a count of 0. */
-td_code td_find_resolutions(const td_labelled_event *event, const td_track_list *tracks,
-                            const td_track_match *match, const double eta_range[2],
-                            td_resolutions *resolutions, td_error *error);
+/* How the best tracks miss their targets, over events. Start from zero, and free `figures`. */
+typedef struct {
+    double *figures;
+    int64_t count;
+} td_misses;
+
+/* Adds the targets with |eta| from `eta_range[0]` up to `eta_range[1]`. */
+td_code td_add_misses(const td_labelled_event *event, const td_track_list *tracks,
+                      const td_track_match *match, const double eta_range[2], td_misses *misses,
+                      td_error *error);
+/* What the tracks or the truth cannot give has a count of 0. */
+td_code td_find_resolutions(const td_misses *misses, td_resolutions *resolutions, td_error *error);
 
 #endif

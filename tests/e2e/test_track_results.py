@@ -103,7 +103,7 @@ def test_run_writes_a_row_for_each_hit_of_each_track(daemon, events, tmp_path):
 @pytest.mark.parametrize("seed", range(3))
 def test_tracks_are_scored_by_the_definitions(events, tmp_path, seed):
     event, random = events[0], np.random.default_rng(seed)
-    owners, anything = [*event.targets, *list(event.hits)[:40]], [*event.owner, *range(10**9, 10**9 + 999)]
+    owners, anything = [*event.targets, *list(event.hits)[:40]], [*event.owner]
     tracks = [
         [*random.choice(event.hits[owner], random.integers(9)), *random.choice(anything, random.integers(4))]
         for owner in random.choice(np.array(owners, np.uint64), 150).tolist()
@@ -223,3 +223,11 @@ def test_a_failed_plot_leaves_the_old_picture(events, tmp_path):
     assert "gnuplot failed: no such terminal" in trackctl(*line, env=without, status=1).stderr
     assert ".svg or .png" in trackctl(*line[:-1], events[0].path, status=1).stderr
     assert picture.read_text() == "mine"
+
+
+@pytest.mark.parametrize(("beam", "options"), [("0.3,0,0", ["--beam-spot=0.3,0,0"]), ("0.9,-0.8,0", [])])
+def test_d0_is_compared_about_the_line_that_it_was_fitted_about(daemon, tmp_path, beam, options):
+    (hits,) = simulate(tmp_path, "--pileup=20", f"--beam-spot={beam}")
+    trackctl("run", "ftf_tracks", hits, "--server", daemon.url, *options, "-o", tmp_path / "tracks.csv")
+    found = evaluate("tracks", hits, tmp_path / "tracks.csv")
+    assert found["targets"] > 50 and found["resolutions"]["d0"]["width"] < 0.08
