@@ -29,32 +29,44 @@ void td_beam_begin(const td_model *model, td_event *event)
     memcpy(event->beam.spot, given ? given->data : model->detector->beam_spot, sizeof event->beam.spot);
 }
 
-/* A number from 0 to 1 that has nothing to do with the order of the tracks, or with their physics. */
-static double lot_of(const td_sighting *track)
-{
-    uint32_t bits;
-    memcpy(&bits, &track->z0, sizeof bits);
-    return (bits * 0x9E3779B1U) * 0x1p-32;
-}
-
 static bool is_precise(const td_sighting *track)
 {
     const float roughest = 0.25F; /* mm */
     return track->variance > 0 && track->variance < roughest * roughest &&
-           isfinite(track->cos + track->z0 + track->d0);
+           fabsf(track->cos) + fabsf(track->sin) > 0 &&
+           isfinite(track->cos + track->sin + track->z0 + track->d0);
 }
 
+/* Has nothing to do with the order of the tracks, or with their physics. The most precise are too often
+ * fakes. */
+static uint32_t lot_of(const td_sighting *track)
+{
+    uint32_t bits;
+    memcpy(&bits, &track->d0, sizeof bits);
+    return bits * 0x9E3779B1U;
+}
+
+/* One track stands for each slice of phi. That bounds the work, and counts the several seeds of a track once.
+ */
 void td_beam_measure(td_event *event, const td_sighting *tracks, int64_t count)
 {
-    enum { ENOUGH = 400, ROOM = 2 * ENOUGH };
-    int64_t precise = 0;
-    for (int64_t i = 0; i < count; i++)
-        precise += is_precise(&tracks[i]);
-    td_sighting sample[ROOM];
+    enum { QUARTER = 96, SLICES = 4 * QUARTER + 1 };
+    const td_sighting *chosen[SLICES] = {NULL};
+    for (int64_t i = 0; i < count; i++) {
+        const td_sighting *track = &tracks[i];
+        if (!is_precise(track))
+            continue;
+        const float rise =
+            track->sin / (fabsf(track->cos) + fabsf(track->sin)); /* grows with phi, as sin does */
+        const int slice = (int)(QUARTER * (track->cos < 0 ? 3 - rise : 1 + rise));
+        if (!chosen[slice] || lot_of(track) < lot_of(chosen[slice]))
+            chosen[slice] = track;
+    }
+    td_sighting sample[SLICES];
     int sampled = 0;
-    for (int64_t i = 0; i < count && sampled < ROOM; i++)
-        if (lot_of(&tracks[i]) * (double)precise < ENOUGH && is_precise(&tracks[i]))
-            sample[sampled++] = tracks[i];
+    for (int slice = 0; slice < SLICES; slice++)
+        if (chosen[slice])
+            sample[sampled++] = *chosen[slice];
     event->beam.fit = td_fit_beam(sample, sampled);
 }
 
@@ -76,8 +88,8 @@ static bool finds_better_line(const td_detector *detector, const td_beam *beam, 
             (float)(round((beam->spot[axis] + shift) * steps_per_mm) / steps_per_mm) + 0.0F; /* not -0 */
     }
     spot[2] = beam->spot[2];
-    return beam->fit.is_elsewhere && is_far && beam->moves < MOST_MOVES &&
-           td_detector_surrounds(detector, spot);
+    return (beam->moves == 0 ? beam->fit.is_elsewhere : beam->fit.has_better) && is_far &&
+           beam->moves < MOST_MOVES && td_detector_surrounds(detector, spot);
 }
 
 static void report_beam(td_event *event)

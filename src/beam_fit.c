@@ -98,26 +98,27 @@ static bool may_be_a_decay(const supporters *tracks)
            tracks->z0_squared / tracks->count - z0 * z0 < one_place * one_place;
 }
 
-/* Whether more tracks pass `to` than pass `from`, by more than chance and the fit's own freedom give. */
-static bool is_better(const td_sighting *tracks, int count, const double from[2], const double to[2])
+/* Whether more tracks pass the fit's point than pass `assumed`, beyond what the fit's own freedom gives. */
+static void compare_points(const td_sighting *tracks, int count, const double assumed[2], td_beam_fit *fit)
 {
-    const double least_gain = 2.5, sigmas = 3.5, nearly_all = 0.8; /* a few tracks must agree instead */
+    const double least_gain = 2.5, sigmas = 3.5, nearly_all = 0.7; /* a few tracks must agree instead */
     double gain = 0, changes = 0, variance = 0;
     for (int i = 0; i < count; i++) {
         const td_sighting *track = &tracks[i];
-        const double change = support_of(miss_of(track, to), track->variance) -
-                              support_of(miss_of(track, from), track->variance);
+        const double change = support_of(miss_of(track, fit->shift), track->variance) -
+                              support_of(miss_of(track, assumed), track->variance);
         gain += change;
         changes += fabs(change);
         variance += change * change;
     }
-    return gain > least_gain && gain > fmin(sigmas * sqrt(variance), nearly_all * changes);
+    fit->has_better = gain > least_gain;
+    fit->is_elsewhere = fit->has_better && gain > fmin(sigmas * sqrt(variance), nearly_all * changes);
 }
 
 /* Displaced tracks may be thick about a point, but they are as thick beside it. */
 static bool could_be_a_beam(const supporters *tracks)
 {
-    return tracks->count > 2.5 * tracks->beside && !may_be_a_decay(tracks);
+    return tracks->count > 2 * tracks->beside && !may_be_a_decay(tracks);
 }
 
 /* More than would meet by chance, if they were all fakes or displaced. Any two tracks meet somewhere. */
@@ -138,6 +139,7 @@ td_beam_fit td_fit_beam(const td_sighting *tracks, int count)
     for (int round = 0; round < ROUNDS; round++)
         refine(tracks, count, round < 2 ? CELL / (2 + 2 * round) : 0, fit.shift);
     const supporters after = find_supporters(tracks, count, fit.shift);
-    fit.is_elsewhere = is_better(tracks, count, assumed, fit.shift) && could_be_a_beam(&after);
+    if (could_be_a_beam(&after))
+        compare_points(tracks, count, assumed, &fit);
     return fit;
 }

@@ -11,7 +11,8 @@
 
 typedef struct {
     bool is_confirmed; /* the tracks surely come from the line that their d0 was measured from */
-    bool is_elsewhere; /* they seem rather to come from another, `shift` away in x and y */
+    bool has_better;   /* more of them pass another line that could be a beam, `shift` away in x and y */
+    bool is_elsewhere; /* so many more that it is not chance */
     double shift[2];
 } td_beam_fit;
 

@@ -3,20 +3,16 @@
 #define TD_KERNELS_SEEDS_SIGHTING_H
 
 #include "kernels/seeds/search.h"
-#include "kernels/sortable.h"
 
 /* From a circle through the innermost hit of the seed's chain, which shows the beam best. A seed that no
- * fourth hit confirms was kept for its small d0, so it would only echo the line that the search assumed. One
- * that is not the best on its hits would count its track again. */
+ * fourth hit confirms was kept for its small d0, so it would only echo the line that the search assumed. */
 TD_INLINE td_sighting td_sight_seed(const td_seed_args *args, const td_seed *seed)
 {
     const float scattering = 2.5e-3F; /* radians at 1 GeV, in the beam pipe and a pixel layer or two */
     const td_sorted_hits *hits = &args->hits;
     const int32_t a = seed->innermost, b = a == seed->inner ? seed->middle : seed->inner, c = seed->outer;
     td_sighting sighting = {1, 0, 0, 0, INFINITY};
-    const int32_t key = td_signed_sortable(seed->quality);
-    if (!seed->confirmed || args->claims[seed->inner] < key || args->claims[seed->middle] < key ||
-        args->claims[seed->outer] < key)
+    if (!seed->confirmed)
         return sighting;
     const float bx = hits->x[b] - hits->x[a], by = hits->y[b] - hits->y[a], b2 = bx * bx + by * by;
     const float cx = hits->x[c] - hits->x[a], cy = hits->y[c] - hits->y[a], c2 = cx * cx + cy * cy;

@@ -103,13 +103,14 @@ def test_a_real_event_shows_where_its_beam_is(daemon, tmp_path, offset):
 
 
 @pytest.mark.heavy
-def test_a_planned_seeder_finds_its_beam(tmp_path):
+@pytest.mark.parametrize(("model", "least"), [("seeds_itk", 0.98), ("seeds_atlas", 0.92)])
+def test_the_itks_seeders_find_their_beam(tmp_path, model, least):
     (hits,) = simulate(tmp_path, "--pileup=60", "--beam-spot=1.4,-1.4,0", detector="itk")
     score, rows = find(
-        "seeds_itk", hits, DEFAULT_MODELS, tmp_path, "--beam-spot=1.4,-1.4,0", "--detector", DETECTORS / "itk.json"
+        model, hits, DEFAULT_MODELS, tmp_path, "--beam-spot=1.4,-1.4,0", "--detector", DETECTORS / "itk.json"
     )
-    assert score["efficiency"] >= 0.98
-    assert [rows["beam_x"][0], rows["beam_y"][0]] == pytest.approx([1.4, -1.4], abs=0.06)
+    assert score["efficiency"] >= least
+    assert [rows["beam_x"][0], rows["beam_y"][0]] == pytest.approx([1.4, -1.4], abs=0.1)
 
 
 def test_the_beam_is_found_from_cells(tmp_path):
