@@ -117,7 +117,8 @@ const trackd_tensor *trackd_reply_output(const trackd_reply *reply, const char *
 /* The reply parameter "batch_size", "queue_us" or "compute_us"; or the library's own "attempts", or
  * "round_trip_us" of the attempt that succeeded. -1 if there is no such number. */
 int64_t trackd_reply_number(const trackd_reply *reply, const char *name);
-/* The reply parameter "device" or "model_hash", or the URL of the "server". NULL if there is no such text. */
+/* The reply parameter "device", "model_hash" or "notice", or the URL of the "server". NULL if there is no
+ * such text. */
 const char *trackd_reply_text(const trackd_reply *reply, const char *name);
 
 /* One event, with all that may be asked for it. What is not needed is left zero. */

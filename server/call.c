@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "proto/wire.h"
+#include "src/notice.h"
 
 void td_call_limit_time(td_call *call, int64_t timeout_us)
 {
@@ -154,12 +155,16 @@ td_code td_call_model_info(td_call *call, td_model_info *info, td_error *error)
 td_code td_call_infer_reply(td_call *call, td_infer_reply *reply, td_error *error)
 {
     const td_job *job = &call->job;
+    td_notice *notice = NULL;
+    TD_HEAP_TRY(&call->heap, notice, 1, error);
+    *notice = td_notice_of(call->model, &job->event);
     const td_parameter values[] = {
         {"batch_size", .number = (int64_t)job->batch_size},
         {"queue_us", .number = job->started_us - job->queued_us},
         {"compute_us", .number = job->finished_us - job->started_us},
         {"device", job->device},
         {"model_hash", call->model->hash},
+        {TD_NOTICE, notice->text}, /* last, to be left out if it is empty */
     };
     td_parameter *parameters = NULL;
     TD_HEAP_TRY(&call->heap, parameters, TD_COUNT(values), error);
@@ -168,8 +173,9 @@ td_code td_call_infer_reply(td_call *call, td_infer_reply *reply, td_error *erro
     TD_HEAP_TRY(&call->heap, outputs, call->chosen_count, error);
     for (size_t i = 0; i < call->chosen_count; i++)
         outputs[i] = job->event.outputs[call->chosen_outputs[i]];
-    *reply = (td_infer_reply){call->model->name, call->request.id, parameters,
-                              TD_COUNT(values),  outputs,          call->chosen_count};
+    *reply = (td_infer_reply){call->model->name, call->request.id,
+                              parameters,        TD_COUNT(values) - !notice->text[0],
+                              outputs,           call->chosen_count};
     return TD_OK;
 }
 

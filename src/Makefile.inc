@@ -16,6 +16,7 @@ libengine_la_SOURCES = \
 	src/instance.c src/instance.h \
 	src/kind.h \
 	src/model.c src/model.h \
+	src/notice.c src/notice.h \
 	src/plan_file.c src/plan_file.h \
 	src/safetensors.c src/safetensors.h \
 	src/settings.c src/settings.h \

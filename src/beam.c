@@ -21,10 +21,7 @@ void td_beam_begin(const td_model *model, td_event *event)
 {
     if (!model->detector)
         return;
-    const td_tensor *given = NULL;
-    for (size_t slot = 0; slot < model->input_count; slot++)
-        if (strcmp(model->inputs[slot].name, "beam_spot") == 0)
-            given = event->bound[slot];
+    const td_tensor *given = td_model_input(model, event, "beam_spot");
     event->beam = (td_beam){.is_sought = model->finds_beam && !given};
     memcpy(event->beam.spot, given ? given->data : model->detector->beam_spot, sizeof event->beam.spot);
 }

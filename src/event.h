@@ -50,7 +50,8 @@ typedef struct {
     const td_tensor *bound[TD_MAX_TENSORS]; /* the inputs in the model's order; NULL where not given */
     const struct td_hit_batch *sent_hits;   /* the batch's hits on the device, if they were made there */
     td_beam beam;
-    int64_t rows; /* hits, or nodes and edges: the measure by which batches are cut */
+    bool is_passed_over; /* see src/notice.h */
+    int64_t rows;        /* hits, or nodes and edges: the measure by which batches are cut */
 
     td_tensor outputs[TD_MAX_TENSORS]; /* in the model's order; owned until td_event_release */
     size_t output_count;

@@ -11,6 +11,7 @@
 #include "src/cells/intake.h"
 #include "src/files.h"
 #include "src/kind.h"
+#include "src/notice.h"
 #include "src/plan_file.h"
 #include "src/settings.h"
 
@@ -163,10 +164,19 @@ void td_model_free(td_model *model)
     free(model);
 }
 
+const td_tensor *td_model_input(const td_model *model, const td_event *event, const char *name)
+{
+    for (size_t slot = 0; slot < model->input_count; slot++)
+        if (strcmp(model->inputs[slot].name, name) == 0)
+            return event->bound[slot];
+    return NULL;
+}
+
 td_code td_model_check(const td_model *model, td_event *event)
 {
     event->error.code = TD_OK;
     TD_TRY(td_event_bind(event, model->inputs, model->input_count));
     td_beam_begin(model, event);
+    event->is_passed_over = td_is_passed_over(model, event);
     return model->cells ? td_intake_check(model, event) : model->kind->check(model, event);
 }

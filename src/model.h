@@ -24,6 +24,7 @@ typedef struct {
     char *added_names[TD_MAX_TENSORS];
     const struct td_detector *detector; /* of a model that takes hits or cells; the kind owns it */
     bool is_finder, finds_beam;         /* of seeds or tracks; see src/beam.h */
+    const int16_t *layer_index;         /* that of its seeder, if it has one */
     td_cell_intake *cells;              /* NULL, unless it makes its hits from fired cells */
     void *state;                        /* the kind's */
     uint64_t digest;                    /* the hash so far, while loading */
@@ -36,6 +37,9 @@ void td_model_free(td_model *model);
 
 /* Checks an event's inputs, with no device. On failure `event->error` names the cause. */
 td_code td_model_check(const td_model *model, td_event *event);
+
+/* A checked event's input of that name, or NULL if it is not given. */
+const td_tensor *td_model_input(const td_model *model, const td_event *event, const char *name);
 
 /* FOLDER/PATH; or PATH, if it is absolute or `folder` is NULL. */
 td_code td_join_path(const char *folder, const char *path, char joined[PATH_MAX], td_error *error);

@@ -1,5 +1,6 @@
 #include "client/trackctl/backend.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,6 +63,8 @@ static td_code run_remote(const backend *runner, const tensor_list *inputs, back
     TD_TRY(from_client(trackd_infer(runner->client, runner->options.model, sent, inputs->count,
                                     runner->options.timeout_ms, &answer->reply, &fault),
                        &fault, error));
+    const char *notice = trackd_reply_text(answer->reply, TD_NOTICE);
+    snprintf(answer->notice.text, sizeof answer->notice.text, "%s", notice ? notice : "");
     size_t count = 0;
     const trackd_tensor *received = trackd_reply_outputs(answer->reply, &count);
     return list_tensors(received, count, &answer->outputs, error);
@@ -117,6 +120,8 @@ static td_code run_local(backend *runner, gate_pass pass, const tensor_list *inp
         device->memory.limit = budget;
     memcpy(answer->outputs.items, event->outputs, sizeof event->outputs);
     answer->outputs.count = event->output_count;
+    if (event->error.code == TD_OK)
+        answer->notice = td_notice_of(runner->model, event);
     *error = event->error;
     return error->code;
 }

@@ -6,6 +6,7 @@
 #include "client/trackctl/remote.h"
 #include "src/device/open.h"
 #include "src/instance.h"
+#include "src/notice.h"
 
 typedef struct {
     td_tensor items[TD_MAX_TENSORS];
@@ -46,6 +47,7 @@ typedef struct {
     tensor_list outputs;
     trackd_reply *reply; /* one of these two owns them */
     td_event event;
+    td_notice notice;
 } backend_answer;
 
 /* Call backend_close afterwards, even on failure. */

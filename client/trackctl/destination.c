@@ -110,6 +110,10 @@ void destination_add(destination *out, int file, const file_answer *answer)
     out->events += answer->events;
     if (report(answer->failure.code, &answer->failure) != EXIT_SUCCESS || answer->answered == 0)
         return;
+    if (answer->notices > 0)
+        fprintf(stderr, "trackctl: %s: %s%s\n", escaped(out->files[file]).text,
+                escaped(answer->notice.text).text,
+                answer->notices > 1 ? " (and later events have notices too)" : "");
     td_error error;
     if (report(write_answer(out, file, answer, &error), &error) != EXIT_SUCCESS)
         return;

@@ -51,6 +51,8 @@ static td_code run_event(const file_run *run, td_error *error)
     const bool is_answered = backend_run(run->runner, &run->file.tensors, &reply, error) == TD_OK &&
                              made_hits_take(&made, &reply.outputs, &run->file.cells, error) == TD_OK &&
                              add_results(run, &reply.outputs, &made, error) == TD_OK;
+    if (is_answered && reply.notice.text[0] && run->answer->notices++ == 0)
+        run->answer->notice = reply.notice;
     made_hits_release(&made);
     backend_answer_release(&reply);
     return is_answered ? TD_OK : request_explain(&run->file, run->path, error);

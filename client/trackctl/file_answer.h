@@ -19,6 +19,8 @@ typedef struct {
     int64_t events, answered, rows;
     td_error failure;           /* which leaves nothing to write */
     text_buffer event_failures; /* in a file of several events: the td_error of each that failed */
+    int64_t notices;            /* events that had one */
+    td_notice notice;           /* the first */
 } file_answer;
 
 /* `given` has the inputs that the command line supplies. `answer` starts zeroed. */

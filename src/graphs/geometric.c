@@ -7,12 +7,13 @@
 static td_code load(td_model *model, const td_detector *detector, json_t *settings, void **state,
                     td_error *error)
 {
-    (void)model;
     td_seeder *seeder = *state = calloc(1, sizeof *seeder);
     if (!seeder)
         return td_fail_memory(error);
     seeder->gives_batch_rows = true;
-    return td_seeder_load(seeder, detector, settings, error);
+    TD_TRY(td_seeder_load(seeder, detector, settings, error));
+    model->layer_index = seeder->layer_index;
+    return TD_OK;
 }
 
 static void unload(void *state)

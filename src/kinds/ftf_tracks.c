@@ -67,6 +67,7 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
     };
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
     TD_TRY(load_seeder(self, seeding, error));
+    model->layer_index = self->seeder.layer_index;
     TD_TRY(td_follower_load(&self->follower, &self->seeder, following, error));
     TD_TRY(td_fitter_load(&self->fitter, self->detector, fit, error));
     return td_fitter_add_vertices(&self->fitter, model, vertices, error);

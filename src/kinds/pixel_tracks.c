@@ -34,7 +34,9 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
         code = td_error_context(error, "vertices");
     json_decref(taken);
     TD_TRY(code);
-    return td_tuplet_finder_load(&self->finder, self->detector, settings, error);
+    TD_TRY(td_tuplet_finder_load(&self->finder, self->detector, settings, error));
+    model->layer_index = self->finder.seeder.layer_index;
+    return TD_OK;
 }
 
 static void unload(void *state)

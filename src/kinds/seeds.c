@@ -31,7 +31,9 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
     TD_TRY(td_hits_load(model, settings, &self->detector, &self->max_hits, error));
     TD_TRY(td_beam_load(model, settings, true, error));
     self->seeder.gives_sightings = model->finds_beam;
-    return td_seeder_load(&self->seeder, self->detector, settings, error);
+    TD_TRY(td_seeder_load(&self->seeder, self->detector, settings, error));
+    model->layer_index = self->seeder.layer_index;
+    return TD_OK;
 }
 
 static void unload(void *state)

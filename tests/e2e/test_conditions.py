@@ -100,6 +100,7 @@ def test_a_real_event_shows_where_its_beam_is(daemon, tmp_path, offset):
         assert list(map(float, last)) == pytest.approx(offset, abs=0.03)
     reply = daemon.infer("pixel_tracks", {name: table[name].astype(dtype) for name, dtype in HIT_COLUMNS.items()})
     assert reply.outputs["beam_spot_used"] == pytest.approx([*offset, 0], abs=0.03)
+    assert f"the beam at x = {reply.outputs['beam_spot_used'][0]:g}," in reply.parameters["notice"]
 
 
 @pytest.mark.heavy
@@ -164,6 +165,19 @@ def test_a_stray_hit_in_a_layer_that_was_not_read_out_costs_no_track(daemon, tmp
         for rows in (pixels, np.concatenate([pixels, strays]))
     )
     assert len(np.setdiff1d(clean["track_hits"], noisy["track_hits"])) <= 10
+
+
+@pytest.mark.parametrize("model", FINDERS)
+def test_hits_that_are_all_passed_over_get_a_notice(daemon, tmp_path, model):
+    (whole,) = simulate(tmp_path / "events", "--pileup=3")
+    table = read_csv(whole)
+    strips = write_hits(tmp_path / FIRST, table[table["volume_id"] > 9])
+    for where in (LOCAL, ("--server", daemon.url)):
+        assert (
+            f"{strips}: nothing was found, since every hit is in a layer"
+            in trackctl("run", model, strips, *where).stderr
+        )
+        assert trackctl("run", model, whole, *where).stderr == ""
 
 
 @pytest.mark.parametrize("beam_axis", ["x", "z"])
