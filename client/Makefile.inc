@@ -12,7 +12,8 @@ libtrackd_la_SOURCES = \
 	client/questions.c \
 	client/reply.h \
 	client/servers.c client/servers.h \
-	client/transport.c client/transport.h
+	client/transport.c client/transport.h \
+	client/vigil.c client/vigil.h
 libtrackd_la_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS) $(PROTOBUF_C_CFLAGS)
 libtrackd_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libtrackd_la_LIBADD = libproto.la libcommon.la $(CURL_LIBS)

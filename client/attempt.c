@@ -23,6 +23,7 @@ enum {
 static size_t on_body(char *bytes, size_t one, size_t size, void *call)
 {
     (void)one;
+    td_server_note_life(((td_call *)call)->server, td_now_us());
     td_buffer *response = &((td_call *)call)->response;
     return response->size + size <= INT_MAX && td_buffer_append(response, bytes, size) ? size : 0;
 }
@@ -63,21 +64,32 @@ static int on_progress(void *argument, curl_off_t expected, curl_off_t received,
     return 0;
 }
 
-static CURL *new_handle(td_call *call)
+CURL *td_handle_new(void)
 {
     CURL *curl = curl_easy_init();
     if (!curl)
         return NULL;
-    curl_easy_setopt(curl, CURLOPT_PRIVATE, call);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_S);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_S);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "libtrackd/" PACKAGE_VERSION);
+#if LIBCURL_VERSION_NUM >= 0x075700
+    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L); /* or a stuck name lookup would hold up every call */
+#endif
+    return curl;
+}
+
+static CURL *new_handle(td_call *call)
+{
+    CURL *curl = td_handle_new();
+    if (!curl)
+        return NULL;
+    curl_easy_setopt(curl, CURLOPT_PRIVATE, call);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)TRANSFER_BUFFER);
     curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)TRANSFER_BUFFER);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "libtrackd/" PACKAGE_VERSION);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, call->curl_message);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, call);
@@ -86,9 +98,6 @@ static CURL *new_handle(td_call *call)
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, call);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-#if LIBCURL_VERSION_NUM >= 0x075700
-    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L); /* or a stuck name lookup would hold up every call */
-#endif
     return curl;
 }
 
@@ -111,18 +120,19 @@ static bool set_headers(td_call *call, const char *authorization, long limit_ms)
     return curl_easy_setopt(call->curl, CURLOPT_HTTPHEADER, call->headers) == CURLE_OK;
 }
 
-static bool set_destination(td_call *call, const char *ca_file)
+bool td_handle_aim(CURL *curl, const td_server *server, const char *folder, const char *name,
+                   const char *ca_file)
 {
     char *url = NULL;
-    if (asprintf(&url, "%s" TD_WIRE_PATH "%s", call->server->url, call->question.method) < 0)
+    if (asprintf(&url, "%s%s%s", server->url, folder, name) < 0)
         return false;
-    const CURLcode outcome = curl_easy_setopt(call->curl, CURLOPT_URL, url);
+    const CURLcode outcome = curl_easy_setopt(curl, CURLOPT_URL, url);
     free(url);
     if (ca_file)
-        curl_easy_setopt(call->curl, CURLOPT_CAPATH, NULL);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     return outcome == CURLE_OK &&
-           curl_easy_setopt(call->curl, CURLOPT_PROXY, call->server->is_local ? "" : NULL) == CURLE_OK &&
-           (!ca_file || curl_easy_setopt(call->curl, CURLOPT_CAINFO, ca_file) == CURLE_OK);
+           curl_easy_setopt(curl, CURLOPT_PROXY, server->is_local ? "" : NULL) == CURLE_OK &&
+           (!ca_file || curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file) == CURLE_OK);
 }
 
 td_code td_attempt_prepare(td_call *call, const td_client_settings *settings, long left_ms,
@@ -132,7 +142,7 @@ td_code td_attempt_prepare(td_call *call, const td_client_settings *settings, lo
     if (!call->curl)
         call->curl = new_handle(call);
     if (!call->curl || !set_headers(call, settings->authorization, left_ms) ||
-        !set_destination(call, settings->ca_file))
+        !td_handle_aim(call->curl, call->server, TD_WIRE_PATH, call->question.method, settings->ca_file))
         return td_fail_memory(error);
 
     /* A server that does not answer at all must leave time for the others. */

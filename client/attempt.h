@@ -10,6 +10,12 @@ typedef struct {
     int retry_ms, attempt_ms;
 } td_client_settings;
 
+/* A transfer with the options that all of the library's have; or NULL. */
+CURL *td_handle_new(void);
+/* Points it at a path, given in two parts. False if memory has run out. */
+bool td_handle_aim(CURL *curl, const td_server *server, const char *folder, const char *name,
+                   const char *ca_file);
+
 /* Sets up `call->curl` for `call->server`. `left_ms` is 0 for no limit. */
 td_code td_attempt_prepare(td_call *call, const td_client_settings *settings, long left_ms,
                            size_t server_count, td_error *error);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "client/vigil.h"
 #include "proto/clock.h"
 
 static void move(td_call *call, td_calls *from, td_calls *to)
@@ -34,6 +35,8 @@ void td_dispatch_cancel(td_dispatcher *dispatcher, bool all)
 {
     cancel_in(dispatcher, &dispatcher->waiting, all);
     cancel_in(dispatcher, &dispatcher->running, all);
+    if (all)
+        td_vigil_stop(dispatcher->servers, &dispatcher->transport);
 }
 
 /* Without this, one bad event could bring down every server in turn. A lost connection weighs less, since
@@ -91,6 +94,8 @@ static bool take_failure(td_servers *servers, td_call *call, CURLcode outcome)
 
 static void conclude(td_dispatcher *dispatcher, td_call *call, CURLcode outcome)
 {
+    if (outcome == CURLE_OK)
+        td_server_note_life(call->server, td_now_us());
     call->error.code = td_attempt_conclude(call, outcome, &call->error);
     const bool goes_on = outcome == CURLE_OK && call->error.code != TD_UNAVAILABLE
                              ? take_answer(dispatcher->servers, call)
@@ -139,7 +144,8 @@ static td_code start_attempt(td_dispatcher *dispatcher, td_call *call, td_server
     call->attempts++;
     TD_TRY(td_attempt_prepare(call, dispatcher->settings, left_ms, dispatcher->servers->count, &call->error));
     TD_TRY(td_transport_add(&dispatcher->transport, call->curl, &call->error));
-    server->in_flight++;
+    if (server->in_flight++ == 0)
+        server->silent_since_us = now_us;
     return TD_OK;
 }
 
@@ -161,6 +167,19 @@ static int64_t place(td_dispatcher *dispatcher, td_call *call)
     return TD_NEVER;
 }
 
+/* It may yet thaw, so a call stays if it has nowhere else to go, and may come back. */
+static void leave_frozen(td_dispatcher *dispatcher, const td_server *frozen)
+{
+    for (td_call *call = TAILQ_FIRST(&dispatcher->running), *next = NULL; call; call = next) {
+        next = TAILQ_NEXT(call, link);
+        const bool may_retry = td_now_us() < retry_until_us(call, dispatcher->settings->retry_ms);
+        if (call->server != frozen || !td_servers_offer_escape(dispatcher->servers, call->trials, may_retry))
+            continue;
+        stop_attempt(dispatcher, call);
+        move(call, &dispatcher->running, &dispatcher->waiting);
+    }
+}
+
 int64_t td_dispatch(td_dispatcher *dispatcher)
 {
     td_transport_work(&dispatcher->transport);
@@ -168,7 +187,11 @@ int64_t td_dispatch(td_dispatcher *dispatcher)
     for (CURL *curl = NULL; (curl = td_transport_next_ended(&dispatcher->transport, &outcome));) {
         char *call = NULL;
         curl_easy_getinfo(curl, CURLINFO_PRIVATE, &call);
-        conclude(dispatcher, (td_call *)call, outcome);
+        const td_server *frozen = NULL;
+        if (call)
+            conclude(dispatcher, (td_call *)call, outcome);
+        else if ((frozen = td_vigil_conclude(dispatcher->servers, &dispatcher->transport, curl, outcome)))
+            leave_frozen(dispatcher, frozen);
     }
     int64_t due_us = TD_NEVER;
     for (td_call *call = TAILQ_FIRST(&dispatcher->waiting), *next = NULL; call; call = next) {
@@ -176,5 +199,8 @@ int64_t td_dispatch(td_dispatcher *dispatcher)
         const int64_t again_us = place(dispatcher, call);
         due_us = TD_MIN(due_us, again_us);
     }
-    return due_us;
+    if (TAILQ_EMPTY(&dispatcher->running) && TAILQ_EMPTY(&dispatcher->waiting))
+        return due_us;
+    const int64_t ask_us = td_vigil_ask(dispatcher->servers, dispatcher->settings, &dispatcher->transport);
+    return TD_MIN(due_us, ask_us);
 }

@@ -16,7 +16,7 @@ typedef struct {
 
 /* Ends the calls that are marked as cancelled, or all. */
 void td_dispatch_cancel(td_dispatcher *dispatcher, bool all);
-/* Does what can be done without waiting, and returns when the next waiting call is due. */
+/* Does what can be done without waiting, and returns when there will next be more. */
 int64_t td_dispatch(td_dispatcher *dispatcher);
 
 #endif

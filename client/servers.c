@@ -92,8 +92,10 @@ void td_servers_restart(td_servers *servers)
 {
     const int64_t seed = td_now_us() ^ (int64_t)getpid() << 24;
     memcpy(servers->dice, &seed, sizeof servers->dice);
-    for (size_t i = 0; i < servers->count; i++)
+    for (size_t i = 0; i < servers->count; i++) {
         servers->items[i].in_flight = 0;
+        servers->items[i].question = NULL;
+    }
 }
 
 /* Our own events, and the queue that others made. An old measurement fades, so the server is tried again.
@@ -109,7 +111,8 @@ static int64_t cost_of(const td_server *server, td_trial trial, int64_t now_us)
 {
     const bool on_probation = server->failures > 0 && server->in_flight > 0;
     const bool suspect = on_probation || now_us < server->shunned_until_us;
-    const int64_t rank = 4 * (now_us < server->paused_until_us) + 2 * suspect + (trial == TD_TRIED);
+    const int64_t rank =
+        8 * server->is_frozen + 4 * (now_us < server->paused_until_us) + 2 * suspect + (trial == TD_TRIED);
     return (rank << 32) + load_of(server, now_us);
 }
 
@@ -139,8 +142,23 @@ td_server *td_servers_choose(td_servers *servers, const td_trial *trials, int64_
             best_cost = cost;
         }
     }
-    /* A pause is broken only for a call that would otherwise fail without having tried that server. */
-    return best && best->paused_until_us > now_us && *ask_again_us != TD_NEVER ? NULL : best;
+    /* These are only for a call that would otherwise fail without having tried them. */
+    const bool is_last_resort = best && (best->paused_until_us > now_us || best->is_frozen);
+    return is_last_resort && *ask_again_us != TD_NEVER ? NULL : best;
+}
+
+bool td_servers_offer_escape(const td_servers *servers, const td_trial *trials, bool may_retry)
+{
+    for (size_t i = 0; i < servers->count; i++)
+        if (!servers->items[i].is_frozen && (trials[i] == TD_UNTRIED || (trials[i] == TD_TRIED && may_retry)))
+            return true;
+    return false;
+}
+
+void td_server_note_life(td_server *server, int64_t now_us)
+{
+    server->heard_us = server->silent_since_us = now_us;
+    server->is_frozen = false;
 }
 
 void td_servers_note_answer(td_servers *servers, td_server *server, bool succeeded)

@@ -17,6 +17,12 @@ typedef struct {
     int64_t paused_until_us;            /* nothing is sent before this */
     int64_t shunned_until_us;           /* and before this, only what no other server can take */
     td_error last_failure;
+
+    int64_t heard_us;        /* when it last sent any of an answer */
+    int64_t silent_since_us; /* then, or when it was given a call while it had none */
+    void *question;          /* the transfer that asks whether it is alive, or NULL */
+    int64_t asked_us;
+    bool is_frozen; /* it left the last such question unanswered, and has sent nothing since */
 } td_server;
 
 typedef struct {
@@ -42,6 +48,10 @@ void td_servers_restart(td_servers *servers);
 td_server *td_servers_choose(td_servers *servers, const td_trial *trials, int64_t now_us,
                              int64_t retry_until_us, int64_t *ask_again_us);
 
+/* Whether a call that a frozen server holds has somewhere better to go. */
+bool td_servers_offer_escape(const td_servers *servers, const td_trial *trials, bool may_retry);
+
+void td_server_note_life(td_server *server, int64_t now_us);
 void td_servers_note_answer(td_servers *servers, td_server *server, bool succeeded);
 /* From a reply whose call is still in flight. */
 void td_servers_note_queue(td_servers *servers, td_server *server, int64_t queue_us, int64_t compute_us,

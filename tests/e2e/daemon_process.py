@@ -1,5 +1,6 @@
 """The real daemon as a child process, and a small REST client for it."""
 
+import contextlib
 import http.client
 import json
 import os
@@ -167,10 +168,13 @@ class Endpoint:
 class Daemon(Endpoint, Logged):
     exit_status = 0  # that `stop` expects
 
-    def __init__(self, arguments, env, log_path, program="trackd"):
+    def __init__(self, arguments, env, log_path, program="trackd", limits=None):
+        """`limits` are its options for ulimit, such as "-v 500000"."""
         self.log_path = log_path
         with log_path.open("wb") as log:
             command = [BUILD / program, *map(str, arguments)]
+            if limits:
+                command = ["bash", "-c", f'ulimit {limits} && exec "$@"', "bash", *command]
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env={**os.environ, **env})
         self.url, self.address = self.wait_for_log(r'listening on (https?://([^\s"]+))[\n"]').groups()
 
@@ -179,6 +183,15 @@ class Daemon(Endpoint, Logged):
         self.exit_status = -signal.SIGKILL
         self.process.kill()
         self.process.wait()
+
+    @contextlib.contextmanager
+    def suspended(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def reload(self):
         """Sends SIGHUP, and returns the log's verdict."""

@@ -64,6 +64,12 @@ class MockHandler(BaseHTTPRequestHandler):
         self.server.events.append(event)
         return self.server.answer(event)
 
+    def do_GET(self):
+        self.server.health_checks += 1
+        self.send_response(200)
+        self.send_header("Content-Length", 0)
+        self.end_headers()
+
     def do_POST(self):
         self.server.requests.append((self.client_address, self.headers))
         if self.server.answer is None:
@@ -87,6 +93,7 @@ class MockServer(ThreadingHTTPServer):
     If `answer` is a function, it is called for each event, and every model is said to be of the kind echo."""
 
     request_queue_size = 512
+    health_checks = 0
     keeps_connections = True  # if not, it closes them unannounced
 
     def __init__(self, answer):

@@ -42,6 +42,22 @@ static void events_go_to_the_least_loaded(void **state)
         assert_int_equal(servers.items[i].in_flight, 10);
 }
 
+static void a_frozen_server_is_the_last_resort(void **state)
+{
+    (void)state;
+    servers.items[0].is_frozen = servers.items[1].is_frozen = true;
+    servers.items[2].in_flight = 100;
+    assert_int_equal(choose(NULL, NOW, TD_NEVER), 2);
+    const td_trial trials[] = {TD_UNTRIED, TD_UNTRIED, TD_TRIED};
+    td_servers_note_failure(&servers, &servers.items[2], 0, NOW);
+    assert_int_equal(choose(trials, NOW, TD_NEVER), WAITS);
+    assert_true(td_servers_offer_escape(&servers, trials, true));
+    assert_int_equal(choose(trials, NOW, 0), 0);
+    assert_false(td_servers_offer_escape(&servers, trials, false));
+    td_server_note_life(&servers.items[1], NOW);
+    assert_int_equal(choose(trials, NOW, TD_NEVER), 1);
+}
+
 static void other_clients_queues_count_for_a_while(void **state)
 {
     (void)state;
@@ -112,6 +128,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_THREE(events_go_to_the_least_loaded),
+        WITH_THREE(a_frozen_server_is_the_last_resort),
         WITH_THREE(other_clients_queues_count_for_a_while),
         WITH_THREE(pauses_grow_to_a_limit_and_end_with_an_answer),
         WITH_THREE(a_call_waits_for_a_pause_only_if_it_has_time),
