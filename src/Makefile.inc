@@ -69,6 +69,7 @@ libengine_la_SOURCES = \
 	src/network/compile.c \
 	src/network/features.c src/network/features.h \
 	src/network/fixed.c src/network/fixed.h \
+	src/network/hubs.c \
 	src/network/inputs.c src/network/inputs.h \
 	src/network/load.c \
 	src/network/mlp.c src/network/mlp.h \

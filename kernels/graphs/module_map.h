@@ -15,6 +15,14 @@ typedef struct {
     int32_t *first_run;        /* of the event's pairs */
 } td_map_cell;
 
+/* One warp does all of a cell's work. So an event is over its limit if a cell takes too much of that. */
+TD_INLINE bool td_charge_cell(td_bill *bill, uint64_t *own, uint64_t work)
+{
+    *own += work;
+    const bool is_crowded = *own > TD_FREE_MODULE_WORK && *own > bill->limit.work / TD_MODULE_WORK_SHARE;
+    return td_charge(bill, is_crowded ? work + bill->limit.work : work);
+}
+
 TD_INLINE td_map_cell td_map_cell_at(const td_module_map_args *args, int64_t cell)
 {
     const td_module_map *map = &args->map;
@@ -84,10 +92,11 @@ TD_INLINE void td_count_map_doublets(const td_module_map_args *args, int64_t ite
     if (cell.hit_count == 0 || !td_pay(&bill))
         return;
     td_map_cursor need = {0, 0};
+    uint64_t own = 0;
     for (int32_t index = cell.first_pair; index < cell.last_pair; index++) {
         const td_map_pair pair = args->map.pairs[index];
         const int32_t begin = cell.first_hits[pair.to], end = cell.first_hits[pair.to + 1];
-        if (!td_charge(&bill, (uint64_t)cell.hit_count * (uint64_t)(end - begin + TD_RUN_WORK)))
+        if (!td_charge_cell(&bill, &own, (uint64_t)cell.hit_count * (uint64_t)(end - begin + TD_RUN_WORK)))
             return;
         uint64_t count = 0;
         for (int32_t i = 0; begin < end && i < cell.hit_count; i++)
@@ -167,7 +176,8 @@ TD_INLINE void td_map_extend(const td_module_map_args *args, const td_map_range 
 /* Joins inner doublets `at` up to `end` with the outer pair's, whose runs are indexed by `middle -
  * first_middle`. Returns false once the event is over its limit. */
 TD_INLINE bool td_map_join(const td_module_map_args *args, const td_map_triplet *triplet, int32_t at,
-                           int32_t end, const int32_t *runs, int32_t first_middle, td_bill *bill)
+                           int32_t end, const int32_t *runs, int32_t first_middle, td_bill *bill,
+                           uint64_t *own)
 {
     enum { WORK_PER_OUTER = 4 }; /* each may have to be marked */
     for (; at < end; at += TD_LANES) {
@@ -178,7 +188,7 @@ TD_INLINE bool td_map_join(const td_module_map_args *args, const td_map_triplet 
             work += (uint64_t)(run[1] - run[0]) * WORK_PER_OUTER + TD_RUN_WORK;
             td_map_extend(args, triplet->cuts, inner, run[0], run[1]);
         }
-        if (!td_charge(bill, work))
+        if (!td_charge_cell(bill, own, work))
             return false;
     }
     return true;
@@ -191,20 +201,21 @@ TD_INLINE void td_join_map_doublets(const td_module_map_args *args, int64_t item
     td_bill bill = td_open_bill(&args->budget, cell.event);
     if (cell.hit_count == 0 || !td_pay(&bill))
         return;
+    uint64_t own = 0;
     for (int32_t index = cell.first_pair; index < cell.last_pair; index++) {
         if (cell.first_run[index] == TD_MAP_NO_DOUBLETS)
             continue;
         const td_map_pair *pair = &args->map.pairs[index];
         const int32_t *runs = args->runs + cell.first_run[index], begin = runs[0], end = runs[cell.hit_count];
         const int32_t first_triplet = pair->first_triplet, last_triplet = pair[1].first_triplet;
-        if (!td_charge(&bill,
-                       (uint64_t)(last_triplet - first_triplet) * (uint64_t)(end - begin + TD_RUN_WORK)))
+        if (!td_charge_cell(&bill, &own,
+                            (uint64_t)(last_triplet - first_triplet) * (uint64_t)(end - begin + TD_RUN_WORK)))
             return;
         for (int32_t t = first_triplet; t < last_triplet; t++) {
             const int32_t first_run = cell.first_run[args->map.triplets[t].outer_pair];
             if (first_run != TD_MAP_NO_DOUBLETS &&
                 !td_map_join(args, &args->map.triplets[t], begin, end, args->runs + first_run,
-                             cell.first_hits[pair->to], &bill))
+                             cell.first_hits[pair->to], &bill, &own))
                 return;
         }
     }

@@ -48,6 +48,17 @@ typedef struct {
     td_edge_helix_fit *helices; /* by edge, if the settings use them */
 } td_feature_args;
 
+/* The edges on each side of a node. One warp sums them in series, at every step. */
+enum { TD_MAX_DEGREE = 1 << 17 };
+
+/* Items are nodes. */
+typedef struct {
+    td_graph graph;
+    const int32_t *first_node; /* by event */
+    int32_t event_count;
+    int32_t *has_hub; /* by event */
+} td_hub_args;
+
 /* A run of rows of one event. Runs start at fixed distances from the event's first row, so that sums over
  * them do not depend on the event's place in its batch. */
 typedef struct {

@@ -80,12 +80,26 @@ TD_INLINE void td_take_best_first(const td_walk_args *args, int32_t first, int32
     }
 }
 
+TD_INLINE bool td_is_giant(const td_walk_args *args, int32_t first, int32_t count)
+{
+    int32_t size = count;
+    for (int32_t i = first; i < first + count && size <= args->largest_component; i++)
+        for (int side = TD_INCOMING; side <= TD_OUTGOING; side++)
+            size +=
+                args->graph.offsets[side][args->members[i] + 1] - args->graph.offsets[side][args->members[i]];
+    return size > args->largest_component;
+}
+
 /* An item is a node, which has members if it is the lowest of its component. */
 TD_INLINE void td_walk_component(const td_walk_args *args, int64_t root)
 {
     const int32_t first = args->member_offsets[root], count = args->member_offsets[root + 1] - first;
     if (count < 2 || count < args->cuts.min_hits)
         return;
+    if (args->largest_component > 0 && td_is_giant(args, first, count)) {
+        td_atomic_store(&args->tallies->met_giant, 1);
+        return;
+    }
     const bool branches = td_sort_component(args, args->members + first, count, args->starts + first);
     if (args->cuts.method == TD_WHOLE_COMPONENTS || (args->cuts.method == TD_LONGEST_IN_ORDER && !branches)) {
         for (int32_t i = first; i < first + count; i++)

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     int32_t tracks; /* of the events before it */
     int32_t has_overflowed;
+    int32_t met_giant; /* in the first tally: a component was too large to be walked */
 } td_walk_tally;
 
 typedef struct {
@@ -45,7 +46,8 @@ typedef struct {
     /* Zero, but at each track's first place in `found`: 1, and its length. Both are then scanned. */
     int32_t *track_places, *hit_places;
 
-    td_walker *walkers; /* by node */
+    int32_t largest_component; /* in nodes and ends of edges; 0 for any */
+    td_walker *walkers;        /* by node */
     int32_t *track_offsets, *track_hits;
     td_walk_tally *tallies; /* event_count + 1 */
 } td_walk_args;

@@ -10,6 +10,8 @@
 /* The pairs of strip clusters that an event may try. They keep its time linear in its cells, and the hits of
  * a batch within 32 bits. */
 enum { FREE_STRIP_PAIRS = 1 << 20, STRIP_PAIRS_PER_CELL = 16 };
+/* Repeats included. One thread sums a run of cells, and one a cluster. */
+enum { MAX_MODULE_CELLS = 1 << 20 };
 
 const td_tensor_spec td_cell_inputs[TD_CELL_INPUTS] = {
     [TD_CELL_VOLUME_ID] = {"volume_id", TD_INT32, 1, {TD_DIM('C')}},
@@ -58,11 +60,15 @@ static inline bool are_all_on(const td_cell_module *module, const cell_columns *
     return strays == 0;
 }
 
-/* Cells mostly come module by module, so a module is looked up only when it changes. */
+/* Cells mostly come module by module, so a module is looked up only when it changes. `fired` has room for a
+ * count for each module, if the event has enough cells to need that. */
 static td_code find_groups(const td_clusterer *clusterer, td_event *event, int32_t first_group,
-                           int32_t *groups)
+                           int32_t *groups, int32_t *fired)
 {
     enum { BLOCK = 8 };
+    const bool may_be_crowded = td_cell_count(event) > MAX_MODULE_CELLS;
+    if (may_be_crowded)
+        memset(fired, 0, clusterer->table->count * sizeof *fired);
     const td_tensor *const *in = event->bound;
     const cell_columns cells = {in[TD_CELL_VOLUME_ID]->data, in[TD_CELL_LAYER_ID]->data,
                                 in[TD_CELL_MODULE_ID]->data, in[TD_CELL_ROW]->data, in[TD_CELL_COLUMN]->data};
@@ -74,11 +80,18 @@ static td_code find_groups(const td_clusterer *clusterer, td_event *event, int32
         const td_cell_module module = clusterer->modules[found];
         if (!are_all_on(&module, &cells, at, 1))
             return fail_cell(event, at, &clusterer->modules[found]);
+        const int64_t first = at;
         for (; at + BLOCK <= count && are_all_on(&module, &cells, at, BLOCK); at += BLOCK)
             for (int i = 0; i < BLOCK; i++)
                 groups[at + i] = first_group + found;
         for (; at < count && are_all_on(&module, &cells, at, 1); at++)
             groups[at] = first_group + found;
+        if (may_be_crowded && (fired[found] += (int32_t)(at - first)) > MAX_MODULE_CELLS)
+            return td_fail(
+                &event->error, TD_RESOURCE_EXHAUSTED,
+                "the event has more than %d cells on the module with volume_id %d, layer_id %d and "
+                "module_id %d",
+                MAX_MODULE_CELLS, module.volume_id, module.layer_id, module.module_id);
     }
     return TD_OK;
 }
@@ -90,15 +103,17 @@ static td_code send_cells(const td_clusterer *clusterer, td_lane *lane, td_event
     int64_t most = 0;
     for (size_t i = 0; i < count; i++)
         most += td_cell_count(events[i]);
-    int32_t *groups = NULL;
+    int32_t *groups = NULL, *fired = NULL;
     float *charges = NULL;
     td_event **sound = lane->device->ops->host_scratch(lane, count * sizeof(td_event *));
     TD_HOST_SCRATCH(lane, groups, most);
+    TD_HOST_SCRATCH(lane, fired, most > MAX_MODULE_CELLS ? args->module_count : 0);
     args->charge = TD_SCRATCH(lane, charges, most);
     TD_TRY(lane->error.code);
     size_t sound_count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (find_groups(clusterer, events[i], (int32_t)i * args->module_count, groups + args->cell_count))
+        if (find_groups(clusterer, events[i], (int32_t)i * args->module_count, groups + args->cell_count,
+                        fired))
             continue;
         const size_t bytes = (size_t)td_cell_count(events[i]) * sizeof *charges;
         const td_tensor *charge = events[i]->bound[TD_CELL_CHARGE];

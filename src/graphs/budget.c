@@ -23,7 +23,8 @@ td_graph_cost *td_budget_review(td_lane *lane, const td_graph_budget *budget, td
             td_error_set(
                 &events[i]->error, TD_RESOURCE_EXHAUSTED,
                 "the event's hits are so crowded that its graph needs more than the model's max_work "
-                "of %" PRIu64 " comparisons, or its max_pairs of %" PRIu64 " pairs of hits",
+                "of %" PRIu64 " comparisons, one module's share of that, or its max_pairs of %" PRIu64
+                " pairs of hits",
                 budget->limit.work, budget->limit.pairs);
     return spent;
 }

@@ -86,6 +86,13 @@ static td_code put_in_order(td_lane *lane, td_event *const *events, td_graph_ord
     return lane->device->ops->wait(lane);
 }
 
+static void list_edges(td_lane *lane, const td_graph_order_args *args, td_hit_graph *graph)
+{
+    const int32_t count = args->hits.event_count;
+    graph->edges =
+        td_list_edges(lane, args->source, args->target, graph->first_node[count], graph->first_edge[count]);
+}
+
 td_code td_make_graph(const td_graph_maker *maker, const void *resident, td_lane *lane,
                       td_event *const *events, const td_hit_batch *hits, td_hit_graph *graph)
 {
@@ -106,7 +113,12 @@ td_code td_make_graph(const td_graph_maker *maker, const void *resident, td_lane
     }
     if (any_too_large)
         TD_TRY(put_in_order(lane, events, &args, graph));
-    graph->edges = td_list_edges(lane, args.source, args.target, graph->first_node[hits->event_count],
-                                 graph->first_edge[hits->event_count]);
+    list_edges(lane, &args, graph);
+    const td_graph_batch batch = {
+        hits->event_count, {graph->first_node, graph->first_edge}, .edges = graph->edges};
+    if (td_refuse_hubs(lane, events, &batch)) {
+        TD_TRY(put_in_order(lane, events, &args, graph));
+        list_edges(lane, &args, graph);
+    }
     return lane->error.code;
 }

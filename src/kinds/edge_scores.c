@@ -56,6 +56,11 @@ static int64_t edge_count(const td_event *event)
     return event->bound[EDGE_INDEX]->shape[1];
 }
 
+static int64_t edges_to_score(const td_event *event)
+{
+    return event->error.code == TD_OK ? edge_count(event) : 0;
+}
+
 static td_code check(const td_model *model, td_event *event)
 {
     const scorer *self = model->state;
@@ -97,7 +102,7 @@ static void join_edges(td_event *const *events, const td_graph_batch *batch, boo
     for (size_t i = 0; i < batch->event_count; i++) {
         const td_tensor *indices = events[i]->bound[EDGE_INDEX];
         const int32_t first_node = batch->first_row[TD_NODES][i];
-        for (int64_t edge = 0, edges = edge_count(events[i]); edge < edges; edge++) {
+        for (int64_t edge = 0, edges = edges_to_score(events[i]); edge < edges; edge++) {
             const int32_t from = *source++ = first_node + (int32_t)td_tensor_integer(indices, edge);
             const int32_t to = *target++ = first_node + (int32_t)td_tensor_integer(indices, edges + edge);
             if (undirected) {
@@ -118,7 +123,8 @@ static td_code send_graphs(const td_network *network, td_lane *lane, td_event *c
     first_node[0] = first_edge[0] = 0;
     for (size_t i = 0; i < count; i++) {
         first_node[i + 1] = first_node[i] + (int32_t)node_count(events[i]);
-        first_edge[i + 1] = first_edge[i] + (int32_t)edge_count(events[i]) * (network->undirected ? 2 : 1);
+        first_edge[i + 1] =
+            first_edge[i] + (int32_t)edges_to_score(events[i]) * (network->undirected ? 2 : 1);
     }
     *batch = (td_graph_batch){count, {first_node, first_edge}};
     batch->node_features = td_send_column(lane, events, count, NODE_FEATURES);
@@ -139,10 +145,15 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
     const td_network *network = &((const scorer *)model->state)->network;
     td_graph_batch batch = {0};
     TD_TRY(send_graphs(network, lane, events, count, &batch));
+    if (td_refuse_hubs(lane, events, &batch))
+        TD_TRY(send_graphs(network, lane, events, count, &batch));
     const float *scores = td_network_run(network, resident, lane, &batch);
     TD_TRY(lane->error.code);
-    for (size_t i = 0; i < count; scores += edge_count(events[i++]))
-        td_fetch_output(lane, events[i], &model->outputs[0], scores, edge_count(events[i]));
+    for (size_t i = 0; i < count; i++)
+        if (events[i]->error.code == TD_OK)
+            td_fetch_output(lane, events[i], &model->outputs[0],
+                            scores + batch.first_row[TD_EDGES][i] / (network->undirected ? 2 : 1),
+                            edge_count(events[i]));
     TD_TRY(lane->device->ops->wait(lane));
 
     for (size_t i = 0; i < count; i++) {

@@ -88,6 +88,9 @@ typedef struct {
 /* Adds each node's lists of edges, in the lane's scratch. */
 td_graph td_list_edges(td_lane *lane, const int32_t *source, const int32_t *target, int32_t nodes,
                        int32_t edges);
+/* Gives each event with a node over TD_MAX_DEGREE its error. If there is one, returns true, and the batch
+ * must be made again without its edges. It waits only if an event has that many in all. */
+bool td_refuse_hubs(td_lane *lane, td_event *const *events, const td_graph_batch *batch);
 /* Fills `values` with the scaled node features, then the edge features, in padded rows. */
 void td_compute_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
                          float *const values[2]);

@@ -1,7 +1,12 @@
 #include "src/tracks/walk.h"
 
+#include "src/device/cpu.h"
 #include "src/graphs/components.h"
 #include "src/settings.h"
+
+/* One thread walks a component. Past this size, a GPU's would take longer than the host does for the batch;
+ * and past a few million, so long that the GPU would seem to have hung. */
+enum { LARGEST_GPU_COMPONENT = 1 << 15 };
 
 td_code td_walk_cuts_read(json_t *settings, td_walk_cuts *cuts, td_error *error)
 {
@@ -42,25 +47,89 @@ static void walk_components(td_lane *lane, td_walk_args *args, int32_t nodes, in
     td_launch(lane, TD_KERNEL_write_candidate, args, nodes + 1);
 }
 
+/* `tallies` is host memory. */
+static td_code walk_and_tally(td_lane *lane, td_walk_args *args, const td_hit_graph *graph,
+                              td_walk_tally *tallies)
+{
+    const int32_t count = args->hits.event_count, edges = graph->first_edge[count];
+    args->first_node = TD_SEND(lane, graph->first_node, count + 1);
+    args->largest_component = lane->device->is_cpu ? 0 : LARGEST_GPU_COMPONENT;
+    TD_FILLED(lane, args->tallies, 0, count + 1);
+    walk_components(lane, args, graph->first_node[count], edges);
+    td_launch(lane, TD_KERNEL_tally_candidates, args, count + 1);
+    td_launch(lane, TD_KERNEL_flag_overflow, args, edges);
+    lane->device->ops->download(lane, tallies, args->tallies, sizeof *tallies * (count + 1));
+    return lane->device->ops->wait(lane);
+}
+
+static void *fetch(td_lane *lane, const void *device, size_t bytes)
+{
+    void *host = lane->device->ops->host_scratch(lane, bytes);
+    lane->device->ops->download(lane, host, device, bytes);
+    return host;
+}
+
+#define FETCH(lane, pointer, count) ((pointer) = fetch(lane, pointer, (size_t)(count) * sizeof *(pointer)))
+
+/* Points the walk's inputs at copies on the host. */
+static td_code fetch_inputs(td_lane *lane, td_walk_args *args, int32_t nodes, int32_t edges)
+{
+    td_hit_batch *hits = &args->hits;
+    FETCH(lane, hits->events, hits->event_count + 1);
+    FETCH(lane, hits->x, hits->hit_count);
+    FETCH(lane, hits->y, hits->hit_count);
+    FETCH(lane, hits->z, hits->hit_count);
+    FETCH(lane, hits->volume_id, hits->hit_count);
+    FETCH(lane, hits->layer_id, hits->hit_count);
+    FETCH(lane, args->node_rows, nodes);
+    FETCH(lane, args->scores, edges);
+    FETCH(lane, args->graph.source, edges);
+    FETCH(lane, args->graph.target, edges);
+    for (td_side side = TD_INCOMING; side <= TD_OUTGOING; side++) {
+        FETCH(lane, args->graph.offsets[side], nodes + 1);
+        FETCH(lane, args->graph.edges[side], edges);
+    }
+    return lane->device->ops->wait(lane);
+}
+
+/* Walks a GPU's batch again with the same kernels, and puts the tracks where the GPU would have. */
+static td_code walk_on_host(td_lane *lane, const td_walk_args *on_gpu, const td_hit_graph *graph,
+                            td_walk_tally *tallies)
+{
+    td_walk_args args = *on_gpu;
+    const int32_t count = args.hits.event_count;
+    TD_TRY(fetch_inputs(lane, &args, graph->first_node[count], graph->first_edge[count]));
+    td_device *cpu = NULL;
+    TD_TRY(td_cpu_open(NULL, 1, &cpu, &lane->error));
+    td_lane *host = NULL;
+    if (td_lane_open(cpu, &host, &lane->error) == TD_OK &&
+        walk_and_tally(host, &args, graph, tallies) != TD_OK) {
+        lane->error = host->error;
+        lane->shortage = host->shortage;
+    } else if (host) {
+        const size_t tracks = (size_t)tallies[count].tracks, hits = (size_t)args.track_offsets[tracks];
+        lane->device->ops->upload(lane, on_gpu->track_offsets, args.track_offsets,
+                                  (tracks + 1) * sizeof(int32_t));
+        lane->device->ops->upload(lane, on_gpu->track_hits, args.track_hits, hits * sizeof(int32_t));
+    }
+    td_lane_close(host);
+    cpu->ops->close(cpu);
+    return lane->error.code;
+}
+
 td_code td_walk_graph(const td_walk_cuts *cuts, td_lane *lane, td_event *const *events,
                       const td_hit_batch *hits, const td_hit_graph *graph, const float *scores,
                       td_candidates *candidates)
 {
-    const int32_t count = hits->event_count, nodes = graph->first_node[count],
-                  edges = graph->first_edge[count];
-    td_walk_args args = {*cuts, graph->edges,     scores,
-                         *hits, graph->node_rows, TD_SEND(lane, graph->first_node, count + 1)};
-    walk_components(lane, &args, nodes, edges);
-    TD_FILLED(lane, args.tallies, 0, count + 1);
-    td_launch(lane, TD_KERNEL_tally_candidates, &args, count + 1);
-    td_launch(lane, TD_KERNEL_flag_overflow, &args, edges);
-
+    const int32_t count = hits->event_count;
+    td_walk_args args = {*cuts, graph->edges, scores, *hits, graph->node_rows};
     td_walk_tally *tallies = NULL;
     int32_t *first_track = NULL;
     TD_HOST_SCRATCH(lane, first_track, count + 1);
     TD_HOST_SCRATCH(lane, tallies, count + 1);
-    lane->device->ops->download(lane, tallies, args.tallies, sizeof *tallies * (count + 1));
-    TD_TRY(lane->device->ops->wait(lane));
+    TD_TRY(walk_and_tally(lane, &args, graph, tallies));
+    if (tallies->met_giant)
+        TD_TRY(walk_on_host(lane, &args, graph, tallies));
     for (int32_t i = 0; i <= count; i++) {
         first_track[i] = tallies[i].tracks;
         if (tallies[i].has_overflowed)
@@ -68,6 +137,6 @@ td_code td_walk_graph(const td_walk_cuts *cuts, td_lane *lane, td_event *const *
                 &events[i]->error, TD_INVALID_ARGUMENT,
                 "the network overflowed: the hits' features are too large for it, or for its precision");
     }
-    *candidates = (td_candidates){args.track_offsets, args.track_hits, nodes, first_track};
+    *candidates = (td_candidates){args.track_offsets, args.track_hits, graph->first_node[count], first_track};
     return TD_OK;
 }

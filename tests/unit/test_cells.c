@@ -163,11 +163,31 @@ static void bad_events_leave_their_batch_mates_alone(void **state)
     unserve(&model);
 }
 
+static void a_cell_repeated_past_the_limit_of_its_module_is_refused(void **state)
+{
+    (void)state;
+    enum { CELLS = (1 << 20) + 2 };
+    int32_t(*ids)[CELLS] = must_allocate(TD_CELL_CHARGE, sizeof *ids);
+    td_tensor inputs[TD_CELL_CHARGE];
+    for (int slot = 0; slot < TD_CELL_CHARGE; slot++) {
+        inputs[slot] = (td_tensor){td_cell_inputs[slot].name, TD_INT32, 1, {CELLS}, ids[slot]};
+        for (int at = 0; at < CELLS; at++)
+            ids[slot][at] = slot == TD_CELL_VOLUME_ID ? 8 : slot == TD_CELL_LAYER_ID ? 2 : at != CELLS / 2;
+    }
+    served model = serve();
+    td_event event = {inputs, TD_CELL_CHARGE};
+    run_batch(&model, &event, 1);
+    assert_failed_with(&event.error, TD_RESOURCE_EXHAUSTED, "more than 1048576 cells on the module");
+    unserve(&model);
+    free(ids);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(clusters_match_a_flood_fill_in_any_order),
         cmocka_unit_test(bad_events_leave_their_batch_mates_alone),
+        cmocka_unit_test(a_cell_repeated_past_the_limit_of_its_module_is_refused),
     };
     return RUN_ON_DEVICES(tests);
 }

@@ -124,6 +124,25 @@ static void an_overflow_is_refused_alone(void **state)
     expect_overflow("bf16", 1e30F);
 }
 
+static void a_hub_is_refused_alone(void **state)
+{
+    (void)state;
+    served model = serve_random_network(shapes[1], test_device());
+    random_graph good = make_graph(1, 20, 40), hub = make_graph(1, 20, TD_MAX_DEGREE + 1);
+    memset((void *)hub.tensors[1].data, 0, td_tensor_bytes(&hub.tensors[1]) / 2);
+    td_event events[] = {{good.tensors, 2}, {hub.tensors, 2}, {good.tensors, 2}};
+    td_event alone = run_one(&model, good.tensors, 2);
+    run_batch(&model, events, TD_COUNT(events));
+    assert_failed_with(&events[1].error, TD_RESOURCE_EXHAUSTED, "more than 131072 edges");
+    assert_true(same_outputs(&events[0], &alone) && same_outputs(&events[2], &alone));
+    for (size_t i = 0; i < TD_COUNT(events); i++)
+        td_event_release(&events[i]);
+    td_event_release(&alone);
+    free_graph(&good);
+    free_graph(&hub);
+    unserve(&model);
+}
+
 static void running_out_of_memory_anywhere_is_a_refusal(void **state)
 {
     (void)state;
@@ -141,6 +160,7 @@ int main(void)
         cmocka_unit_test(scores_agree_with_three_cpu_threads),
         cmocka_unit_test(making_node_parts_with_their_node_stage_does_not_change_a_bit),
         cmocka_unit_test(an_overflow_is_refused_alone),
+        cmocka_unit_test(a_hub_is_refused_alone),
         cmocka_unit_test(running_out_of_memory_anywhere_is_a_refusal),
     };
     return RUN_ON_DEVICES(tests);

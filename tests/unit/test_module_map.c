@@ -285,6 +285,21 @@ static void an_event_over_a_limit_leaves_its_batch_mates_alone(void **state)
     td_labelled_event_free(&crowd);
 }
 
+/* Its doublets take 1.3e8 comparisons to find, which is well within max_work, but falls to one warp. */
+static void a_crowded_module_is_refused_before_its_work_is_done(void **state)
+{
+    (void)state;
+    td_labelled_event crowd = three_modules(3L * 11500);
+    td_map_row row = open_row(1, 2, 3);
+    row.cuts[TD_MAP_INNER + TD_MAP_DPHI] = row.cuts[TD_MAP_OUTER + TD_MAP_DPHI] = (td_map_range){2, 1};
+    builder map = open_rows(&(td_map_rows){&row, 1}, json_object());
+    const graph refused = build_one(&map, &crowd);
+    expect_refusal(refused.error.code, &refused.error, "one module's share");
+    free(refused.edges);
+    close_builder(&map);
+    td_labelled_event_free(&crowd);
+}
+
 static void an_event_of_unknown_modules_is_refused_and_leaves_its_batch_mates_alone(void **state)
 {
     (void)state;
@@ -317,6 +332,7 @@ int main(void)
         cmocka_unit_test(a_triplet_must_pass_all_the_cuts_of_one_row),
         cmocka_unit_test(crowded_modules_lose_nothing_and_no_hit_joins_itself),
         cmocka_unit_test(an_event_over_a_limit_leaves_its_batch_mates_alone),
+        cmocka_unit_test(a_crowded_module_is_refused_before_its_work_is_done),
         cmocka_unit_test(an_event_of_unknown_modules_is_refused_and_leaves_its_batch_mates_alone),
         cmocka_unit_test(lack_of_memory_is_reported),
     };

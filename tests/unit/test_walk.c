@@ -150,6 +150,37 @@ static void best_first_takes_the_best_path_that_is_left(void **state)
     assert_true(total > 20);
 }
 
+static const td_device_ops *own_ops;
+static size_t bytes_down;
+
+static void count_download(td_lane *lane, void *host, const void *device, size_t bytes)
+{
+    bytes_down += bytes;
+    own_ops->download(lane, host, device, bytes);
+}
+
+/* Two layers, fully joined. At a width of 128 their nodes and ends of edges are just over the limit. */
+static void a_gpu_leaves_a_giant_component_to_the_host(void **state)
+{
+    (void)state;
+    td_device_ops counting = *(own_ops = test_device()->ops);
+    counting.download = count_download;
+    test_device()->ops = &counting;
+    for (int32_t width = 127; width <= 128; width++) {
+        bytes_down = 0;
+        scored_graph graph = new_graph(2 * width, width * width);
+        for (int32_t edge = 0; edge < width * width; edge++)
+            add_scored_edge(&graph, edge / width, width + edge % width, edge % (width + 1) ? 0.5F : 0.9F);
+        const walked tracks = walk_graph(&graph, "{\"min_hits\": 2}", NULL);
+        assert_int_equal(tracks.count, width);
+        for (int32_t track = 0; track < width; track++)
+            assert_true(has_track(&tracks, (int32_t[]){track, width + track}, 2, true));
+        assert_int_equal(bytes_down > graph.edges * sizeof(float), width == 128 && !test_device()->is_cpu);
+        free_scored_graph(&graph);
+    }
+    test_device()->ops = own_ops;
+}
+
 static void overlap_hits_join_their_track_in_order(void **state)
 {
     (void)state;
@@ -232,6 +263,7 @@ int main(void)
         cmocka_unit_test(a_huge_component_is_split_rightly),
         cmocka_unit_test(a_hub_beside_every_track_costs_little),
         cmocka_unit_test(best_first_takes_the_best_path_that_is_left),
+        cmocka_unit_test(a_gpu_leaves_a_giant_component_to_the_host),
         cmocka_unit_test(overlap_hits_join_their_track_in_order),
         cmocka_unit_test(tracks_are_those_of_acorn),
     };
