@@ -19,6 +19,7 @@ AC_CHECK_HEADER([libdeflate.h], [], [AC_MSG_ERROR([libdeflate was not found])])
 AC_CHECK_HEADER([csv.h], [], [AC_MSG_ERROR([libcsv was not found])])
 
 PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.71])
+PKG_CHECK_MODULES([GNUTLS], [gnutls >= 3.6])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.3])
 PKG_CHECK_MODULES([CURL], [libcurl >= 7.66])

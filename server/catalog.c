@@ -1,26 +1,16 @@
 #include "server/catalog.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "proto/text.h"
 #include "server/json_tensor.h"
 #include "server/log.h"
+#include "server/model_folders.h"
 #include "src/kind.h"
-
-/* A folder that cannot be read counts as a model, so that loading it reports why. */
-static bool holds_model(const char *models_dir, const char *name)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s/model.json", models_dir, name);
-    struct stat status;
-    return name[0] != '.' && (lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR));
-}
 
 static void drop(td_served *served, const td_catalog_hooks *hooks)
 {
@@ -70,6 +60,8 @@ static td_code load_model(const char *models_dir, const char *name, const td_cat
     fresh->model = model;
     td_line_init(&fresh->line, model->name, model->digest);
     fresh->line.linear_cost = model->kind->linear_cost;
+    for (size_t slot = 0; slot < model->input_count; slot++)
+        fresh->line.optional_inputs |= (uint32_t)model->inputs[slot].optional << slot;
     if (hooks->place && hooks->place(hooks->context, fresh, error) != TD_OK) {
         drop(fresh, hooks);
         return error->code;
@@ -115,8 +107,9 @@ static td_code add_models(reading *from, td_catalog *catalog, td_error *error)
     catalog->served = calloc((size_t)count + 1, sizeof(td_served *));
     td_code code = catalog->models && catalog->served ? TD_OK : td_fail_memory(error);
     for (int i = 0; i < count; i++) {
-        if (code == TD_OK && holds_model(from->models_dir, entries[i]->d_name))
-            code = add_model(from, entries[i]->d_name, catalog, error);
+        const char *name = entries[i]->d_name;
+        if (code == TD_OK && td_is_model_folder(from->models_dir, name, find_served(from->previous, name)))
+            code = add_model(from, name, catalog, error);
         free(entries[i]);
     }
     free(entries);

@@ -12,8 +12,9 @@ typedef struct {
     td_line line;
     td_model *model;
     td_instance *instances[TD_MAX_DEVICES];
-    int catalogs;       /* that hold it */
-    bool kept_for_ever; /* because a thread that was given up on may use it */
+    _Atomic int64_t check_due_us[TD_MAX_DEVICES]; /* when each is next to repeat its start-up event */
+    int catalogs;                                 /* that hold it */
+    bool kept_for_ever;                           /* because a thread that was given up on may use it */
 } td_served;
 
 static inline td_served *td_served_of(td_line *line)

@@ -13,8 +13,9 @@
 enum {
     /* A sweep costs a request nothing, where registering each socket would cost it two system calls. */
     SWEEP_US = 20 * TD_US_PER_MS,
-    EVICTABLE_US = TD_US_PER_S, /* idle for this long, a connection gives way to a new one */
-    EVICTED_SHARE = 16,         /* of the limit, in one sweep */
+    EVICTABLE_US = TD_US_PER_S,   /* idle for this long, a connection gives way to a new one */
+    SUSPENDED_US = 10 * SWEEP_US, /* a longer gap between sweeps is the daemon's doing, and no client's */
+    EVICTED_SHARE = 16,           /* of the limit, in one sweep */
 };
 
 struct td_connection {
@@ -40,7 +41,15 @@ struct td_connections {
     atomic_size_t count;
     struct pollfd *polls;
     td_connection **polled;
+    int64_t swept_us;
+    _Atomic int64_t suspended_us; /* in all */
 };
+
+/* The clock by which clients are timed. It stands still while the process is suspended. */
+static int64_t waking_us(const td_connections *all)
+{
+    return td_now_us() - all->suspended_us;
+}
 
 /* If not, it is the daemon that is behind. */
 static bool waits_for_peer(const td_connection *connection, td_phase phase)
@@ -71,7 +80,10 @@ static bool has_stalled(td_connection *connection, td_phase phase, int64_t now_u
 /* Shutting a socket down makes its own thread close it. Returns how many are to be polled. */
 static size_t close_overdue(td_connections *all)
 {
-    const int64_t now_us = td_now_us();
+    const int64_t gap_us = td_now_us() - all->swept_us;
+    all->swept_us += gap_us;
+    all->suspended_us += TD_MAX(gap_us - SUSPENDED_US, 0);
+    const int64_t now_us = waking_us(all);
     size_t polled = 0, evictions = td_connections_full(all) ? TD_CEIL_DIV(all->limit, EVICTED_SHARE) : 0;
     const bool crowded = td_queue_is_crowded(all->queue);
     td_connection *each = NULL;
@@ -122,7 +134,8 @@ td_code td_connections_create(td_queue *queue, size_t limit, const td_options *o
                             {sweep, all, SWEEP_US},
                             PTHREAD_MUTEX_INITIALIZER,
                             .polls = calloc(limit, sizeof *all->polls),
-                            .polled = calloc(limit, sizeof(td_connection *))};
+                            .polled = calloc(limit, sizeof(td_connection *)),
+                            .swept_us = td_now_us()};
     TAILQ_INIT(&all->list);
     const td_code code =
         all->polls && all->polled ? td_ticker_start(&all->ticker, error) : td_fail_memory(error);
@@ -157,7 +170,7 @@ td_connection *td_connection_add(td_connections *connections, int socket, const 
     td_connection *connection = malloc(sizeof *connection);
     if (!connection)
         return NULL;
-    *connection = (td_connection){connections, socket, .since_us = td_now_us()};
+    *connection = (td_connection){connections, socket, .since_us = waking_us(connections)};
     const void *address = &((const struct sockaddr_in *)peer)->sin_addr;
     if (peer->sa_family == AF_INET6)
         address = &((const struct sockaddr_in6 *)peer)->sin6_addr;
@@ -194,7 +207,8 @@ void td_connection_enter(td_connection *connection, td_phase phase)
         pthread_mutex_unlock(&connection->all->lock);
     }
     td_connection_hold(connection, 0);
-    connection->since_us = td_now_us(); /* first, so that a sweep never sees a new phase with an old time */
+    connection->since_us =
+        waking_us(connection->all); /* first, or a sweep might see a new phase with an old time */
     connection->phase = phase;
 }
 

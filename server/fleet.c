@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/audit.h"
 #include "server/log.h"
 #include "server/watch.h"
 
@@ -38,9 +39,7 @@ static td_code run_errand(int64_t timeout_us, void *(*task)(void *), errand *sel
 static void *probe(void *argument)
 {
     errand *self = argument;
-    void *kept = NULL;
-    self->code = self->device->ops->keep(self->device, "", 1, &kept, &self->error);
-    self->device->ops->discard(self->device, kept);
+    self->code = td_audit_idle(self->device, &self->error);
     return NULL;
 }
 
@@ -70,7 +69,9 @@ td_code td_fleet_place(const td_fleet *fleet, size_t device, td_served *served, 
 {
     errand self = errand_for(fleet, device);
     self.model = served->model;
+    const int64_t began_us = td_now_us();
     const td_code code = run_errand(fleet->patience_us, place, &self, error);
+    td_audit_postpone(served, device, began_us);
     served->instances[device] = self.instance;
     served->kept_for_ever = served->kept_for_ever || code == TD_DEADLINE_EXCEEDED;
     return code;
@@ -136,9 +137,13 @@ static void close_last(td_fleet *fleet)
 /* The rest of a GPU is for CUDA's own needs, and the rest of the host for the queue and the replies. */
 static size_t budget_of(const td_device *device, const td_options *options)
 {
-    if (device->is_cpu)
-        return options->cpu_memory_mib ? TD_MIB(options->cpu_memory_mib) : device->memory_bytes / 2;
-    return options->gpu_memory_mib ? TD_MIB(options->gpu_memory_mib) : device->memory_bytes / 10 * 9;
+    if (!device->is_cpu)
+        return options->gpu_memory_mib ? TD_MIB(options->gpu_memory_mib) : device->memory_bytes / 10 * 9;
+    const size_t wanted = TD_MIB(options->cpu_memory_mib);
+    if (wanted > device->memory_bytes)
+        td_log("passing over cpu_memory_mib, as this process may use only %zu MiB",
+               device->memory_bytes >> 20);
+    return wanted > 0 && wanted <= device->memory_bytes ? wanted : device->memory_bytes / 2;
 }
 
 /* Takes the device over, and closes it on failure. */

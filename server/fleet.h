@@ -29,7 +29,7 @@ typedef struct {
 td_code td_fleet_open(const td_options *options, td_catalog *catalog, td_fleet *fleet, td_error *error);
 void td_fleet_close(td_fleet *fleet);
 
-/* Fails with TD_INTERNAL if the device has failed, and TD_DEADLINE_EXCEEDED if it has hung. */
+/* Fails with TD_INTERNAL if the device has failed or gone wrong, and TD_DEADLINE_EXCEEDED if it has hung. */
 td_code td_fleet_probe(const td_fleet *fleet, size_t device, int64_t timeout_us, td_error *error);
 
 /* These wait for a GPU no longer than `patience_us`. TD_DEADLINE_EXCEEDED means that it has hung. */

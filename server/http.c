@@ -22,6 +22,7 @@ enum {
 
 struct td_http {
     td_service service;
+    const td_security *security;
     struct MHD_Daemon *daemon;
     atomic_bool draining;
     atomic_int open;     /* requests that began before draining, until their response has gone */
@@ -158,16 +159,22 @@ static size_t unescape(void *unused, struct MHD_Connection *connection, char *te
     return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
 }
 
-static void watch(void *connections, struct MHD_Connection *connection, void **watched,
+static void watch(void *context, struct MHD_Connection *connection, void **watched,
                   enum MHD_ConnectionNotificationCode change)
 {
     if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
         td_connection_remove(*watched);
         return;
     }
+    const td_http *http = context;
+    const td_certificate *certificate = http->security->certificate; /* perhaps newer than libmicrohttpd's */
+    if (certificate)
+        td_certificate_present(
+            certificate,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
     const int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     *watched = td_connection_add(
-        connections, socket,
+        http->service.connections, socket,
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
 }
 
@@ -204,7 +211,7 @@ static void open_nvml(td_service *service)
 }
 
 /* Takes the listener over, unless it fails before trying to start the threads. */
-static td_code start(td_http *http, const td_security *security, int *listener, td_error *error)
+static td_code start(td_http *http, int *listener, td_error *error)
 {
     td_service *service = &http->service;
     const td_options *options = service->options;
@@ -213,6 +220,7 @@ static td_code start(td_http *http, const td_security *security, int *listener, 
     TD_TRY(td_connections_create(service->queue, (size_t)limit, options, &service->connections, error));
     TD_TRY(td_metrics_create(&service->metrics, error));
     open_nvml(service);
+    const td_certificate *certificate = http->security->certificate;
     struct MHD_OptionItem settings[] = {
         {MHD_OPTION_LISTEN_SOCKET, *listener},
         {MHD_OPTION_THREAD_POOL_SIZE, options->http_threads},
@@ -220,16 +228,17 @@ static td_code start(td_http *http, const td_security *security, int *listener, 
         {MHD_OPTION_CONNECTION_TIMEOUT, options->idle_timeout_s},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, (intptr_t)options->connection_kib << 10},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end},
-        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)watch, service->connections},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)watch, http},
         {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)unescape},
-        {security->tls_cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, security->tls_cert},
-        {MHD_OPTION_HTTPS_MEM_KEY, 0, security->tls_key},
+        {certificate ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
+         certificate ? certificate->chain : NULL},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, certificate ? certificate->key : NULL},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_VERSIONS},
         {MHD_OPTION_END},
     };
     *listener = -1;
     const unsigned flags =
-        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (security->tls_cert ? MHD_USE_TLS : 0);
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (certificate ? MHD_USE_TLS : 0);
     http->daemon =
         MHD_start_daemon(flags, 0, NULL, NULL, advance, http, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
     return http->daemon ? TD_OK : td_fail(error, TD_INTERNAL, "cannot start the HTTP threads: %m");
@@ -250,11 +259,12 @@ td_code td_http_start(const td_service *service, const td_security *security, td
     if (!made)
         return td_fail_memory(error);
     made->service = *service;
+    made->security = security;
     made->service.tokens = security->tokens;
     int listener = -1;
     td_code code = td_address_listen(address, &listener, error);
     if (code == TD_OK) {
-        code = start(made, security, &listener, error);
+        code = start(made, &listener, error);
         if (listener >= 0)
             close(listener);
     }

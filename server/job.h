@@ -38,12 +38,12 @@ struct td_job {
     /* The queue's own. */
     struct td_flow *flow; /* while it waits in its line */
     bool awaits_rerun, cancelled;
-    bool set_aside;                /* among the reruns, only because the same event is in doubt */
-    uint64_t digest;               /* of its model and inputs; 0 until needed */
-    const td_device *brought_down; /* the device that failed under it */
-    uint64_t too_large_for;        /* a bit for each device */
-    size_t needed_bytes;           /* the most that a budget has refused it */
-    bool met_shortage;             /* a device had less memory than its budget */
+    bool set_aside; /* among the reruns, only because the same event is in doubt */
+    uint64_t glance, event_digest, work_digest; /* see identity.h; 0 until needed */
+    const td_device *brought_down;              /* the device that failed under it */
+    uint64_t too_large_for;                     /* a bit for each device */
+    size_t needed_bytes;                        /* the most that a budget has refused it */
+    bool met_shortage;                          /* a device had less memory than its budget */
     TAILQ_ENTRY(td_job) link;
 };
 

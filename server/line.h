@@ -21,6 +21,7 @@ typedef struct td_flow {
 struct td_line {
     const char *model_name; /* which its other versions share */
     uint64_t model_digest;
+    uint32_t optional_inputs;                /* a bit for each */
     bool linear_cost;                        /* its kind's: then a small event is sure to be quick */
     TAILQ_HEAD(td_flow_list, td_flow) flows; /* by priority, then by whose turn it is */
     td_share share;

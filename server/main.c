@@ -50,8 +50,17 @@ static void reload(const td_service *service, td_security *security)
 {
     td_log("SIGHUP: reloading");
     sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, td_now_us());
-    td_security_reload(security);
-    td_repository_reload(service->repository);
+    const char *stale = NULL;
+    td_error error;
+    if (td_options_check_current(service->options, &error) != TD_OK) {
+        td_log("keeping the old configuration: %s", error.message);
+        stale = "configuration";
+    }
+    if (!td_security_reload_certificate(service->options, security))
+        stale = "certificate";
+    if (!td_security_reload_tokens(security))
+        stale = "tokens";
+    td_repository_reload(service->repository, stale);
 }
 
 /* Returns the signal to stop for. */
@@ -72,7 +81,7 @@ static td_code serve_until_stopped(const td_service *service, td_security *secur
 {
     td_http *http = NULL;
     TD_TRY(td_http_start(service, security, address, &http, error));
-    td_log("listening on %s://%s", security->tls_cert ? "https" : "http", address->text);
+    td_log("listening on %s://%s", security->certificate ? "https" : "http", address->text);
     report_ready();
     const int received = handle_signals(service, security, signals);
 
@@ -103,6 +112,7 @@ static td_code serve(const td_options *options, bool *tidy, td_error *error)
     const sigset_t signals = block_signals();
     td_allow_all_descriptors();
     td_keep_freed_memory();
+    td_spare_address_space();
 
     td_service service = {options};
     const td_repository_handlers handlers = {report_loss, report_ready};

@@ -6,9 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "proto/codec.h"
 #include "src/device/cpu.h"
+#include "src/device/host_memory.h"
 #include "src/files.h"
 #include "src/model.h"
 #include "src/settings.h"
@@ -39,7 +41,7 @@ static const char help[] =
     "  --version           print the version and exit\n"
     "\n"
     "SIGTERM or SIGINT answers the events already accepted, then exits.\n"
-    "SIGHUP reloads the models. See trackd(1).\n";
+    "SIGHUP reloads the models, tokens and certificate. See trackd(1).\n";
 
 static const td_options defaults = {
     .listen = TD_DEFAULT_ADDRESS,
@@ -61,6 +63,16 @@ static const td_options defaults = {
     .stall_timeout_ms = 1000,
     .drain_timeout_s = 30,
 };
+
+/* Half of the memory is for batches. Replies may take the queue to twice its limit, and JSON takes 16 times
+ * its size to parse. */
+static void fit_defaults_to(size_t memory, td_options *options)
+{
+    const int mib = (int)TD_MIN(memory >> 20, INT_MAX), eighth = TD_MAX(mib / 8, 1);
+    options->max_queue_mib = TD_MIN(options->max_queue_mib, eighth);
+    options->max_request_mib = TD_MIN(options->max_request_mib, eighth);
+    options->max_json_mib = TD_MIN(options->max_json_mib, TD_MAX(mib / 128, 1));
+}
 
 static td_code apply(json_t *object, td_options *options, td_error *error)
 {
@@ -122,16 +134,49 @@ static td_code anchor_paths(json_t *object, const char *file, td_error *error)
     return TD_OK;
 }
 
-static td_code apply_file(const char *path, td_options *options, td_error *error)
+static td_code read_file(const char *path, json_t **object, td_error *error)
 {
-    TD_TRY(td_file_read_json(path, &options->file, error));
-    const json_t *format = json_object_get(options->file, "format");
+    TD_TRY(td_file_read_json(path, object, error));
+    const json_t *format = json_object_get(*object, "format");
     if (format && json_number_value(format) != CONFIG_FORMAT)
         return td_fail(error, TD_INVALID_ARGUMENT, "%s: 'format' must be %d for this version of trackd", path,
                        CONFIG_FORMAT);
-    json_object_del(options->file, "format");
-    TD_TRY(anchor_paths(options->file, path, error));
+    json_object_del(*object, "format");
+    return anchor_paths(*object, path, error);
+}
+
+static td_code apply_file(const char *path, td_options *options, td_error *error)
+{
+    TD_TRY(read_file(path, &options->file, error));
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        options->config = path;
     return apply(options->file, options, error) == TD_OK ? TD_OK : td_error_context(error, "%s", path);
+}
+
+/* A key of `a` that `b` lacks or has otherwise, and that the command line does not override; or NULL. */
+static const char *find_difference(json_t *a, const json_t *b, const json_t *given)
+{
+    const char *key = NULL;
+    const json_t *value = NULL;
+    json_object_foreach (a, key, value)
+        if (!json_object_get(given, key) && !json_equal(value, json_object_get(b, key)))
+            return key;
+    return NULL;
+}
+
+td_code td_options_check_current(const td_options *options, td_error *error)
+{
+    if (!options->config)
+        return TD_OK;
+    json_t *now = NULL;
+    td_code code = read_file(options->config, &now, error);
+    const char *key = code == TD_OK ? find_difference(now, options->file, options->given) : NULL;
+    if (code == TD_OK && (key || (key = find_difference(options->file, now, options->given))))
+        code = td_fail(error, TD_FAILED_PRECONDITION, "%s: '%.100s' has changed, which needs a restart",
+                       options->config, key);
+    json_decref(now);
+    return code;
 }
 
 /* An option of the first three sorts sets the key of the same name. */
@@ -215,6 +260,7 @@ static int http_threads_for(int cpus)
 td_code td_options_read(int argc, char **argv, td_options *options, td_error *error)
 {
     *options = defaults;
+    fit_defaults_to(td_host_memory(), options);
     options->given = json_object();
     const char *file = NULL;
     TD_TRY(scan(argc, argv, options, &file, error));

@@ -32,11 +32,14 @@ typedef struct {
 
     const char *to_print; /* set by --help and --version */
     bool check;           /* set by --check */
+    const char *config;   /* the file's path; NULL if there is none, or it was a pipe */
     json_t *file, *given; /* own the strings from the file and from the command line */
 } td_options;
 
 /* Release the options even after a failure. */
 td_code td_options_read(int argc, char **argv, td_options *options, td_error *error);
+/* Fails if the configuration file no longer says what these options do. */
+td_code td_options_check_current(const td_options *options, td_error *error);
 void td_options_release(td_options *options);
 
 #endif

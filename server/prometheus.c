@@ -225,7 +225,8 @@ static void put_daemon(page *self, bool ready)
     fprintf(self->out, "%s %" PRIu64 "\n", self->family, td_log_dropped());
     uint64_t succeeded = 0, failed = 0;
     td_repository_reloads(self->service->repository, &succeeded, &failed);
-    begin_family(self, "trackd_reloads_total", "counter", "Reloads of the models.");
+    begin_family(self, "trackd_reloads_total", "counter",
+                 "Reloads; one that left anything stale has failed.");
     put(self, "", "result", "ok", "", (double)succeeded);
     put(self, "", "result", "failed", "", (double)failed);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/suspects.h"
 #include "server/watch.h"
 
 /* A request names its model and priority only in its body, so while events fill the queue, bodies may take
@@ -265,6 +266,7 @@ td_code td_fail_queue_full(const td_queue *queue, td_error *error)
 
 td_code td_queue_submit(td_queue *queue, td_job *job, td_claim *claim)
 {
+    td_suspects_prepare(&queue->schedule, job);
     pthread_mutex_lock(&queue->lock);
     const td_code code = td_schedule_admit(&queue->schedule, job, td_now_us());
     leave_rest_to_timer(queue, advance_for(queue, job, claim));

@@ -27,6 +27,7 @@ struct td_repository {
     pthread_cond_t reloader_wanted;
     td_catalog *current;
     bool reload_wanted, closing;
+    const char *stale; /* as the latest request for a reload gave it */
     uint64_t reloads_succeeded, reloads_failed;
 };
 
@@ -108,14 +109,14 @@ static void free_unused_catalogs(td_repository *self)
     }
 }
 
-static void reload(td_repository *self)
+static void reload(td_repository *self, const char *stale)
 {
     td_catalog *fresh = NULL;
     td_error error;
     int failures = 0;
     const td_code code =
         td_catalog_read(self->options->models, self->current, &self->hooks, &fresh, &failures, &error);
-    const bool complete = code == TD_OK && failures == 0;
+    const bool complete = code == TD_OK && failures == 0 && !stale;
     pthread_mutex_lock(&self->lock);
     if (code == TD_OK) {
         SLIST_INSERT_HEAD(&self->retired, self->current, link);
@@ -128,7 +129,9 @@ static void reload(td_repository *self)
     if (code != TD_OK)
         td_log("reload ended: failed, and the old models still serve: %s", error.message);
     else
-        td_log("reload ended: %zu models serve, and %d could not be loaded", fresh->model_count, failures);
+        td_log("reload ended: %s%zu models serve, and %d could not be loaded%s%s",
+               complete ? "" : "failed: ", fresh->model_count, failures, stale ? "; keeping the old " : "",
+               stale ? stale : "");
     self->handlers.on_reloaded();
 }
 
@@ -142,11 +145,12 @@ static void *reload_when_asked(void *argument)
             td_wait_until(&self->reloader_wanted, &self->lock,
                           SLIST_EMPTY(&self->retired) ? probe_at_us : td_now_us() + SWEEP_US);
         const bool wanted = self->reload_wanted;
+        const char *stale = self->stale;
         self->reload_wanted = false;
         pthread_mutex_unlock(&self->lock);
         free_unused_catalogs(self);
         if (wanted)
-            reload(self);
+            reload(self, stale);
         if (td_now_us() >= probe_at_us) {
             probe_idle_gpus(self);
             probe_at_us = td_now_us() + PROBE_US;
@@ -273,10 +277,11 @@ const td_catalog *td_repository_acquire(td_repository *repository)
     return catalog;
 }
 
-void td_repository_reload(td_repository *repository)
+void td_repository_reload(td_repository *repository, const char *stale)
 {
     pthread_mutex_lock(&repository->lock);
     repository->reload_wanted = true;
+    repository->stale = stale;
     pthread_cond_signal(&repository->reloader_wanted);
     pthread_mutex_unlock(&repository->lock);
 }

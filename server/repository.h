@@ -32,9 +32,10 @@ bool td_repository_submit(const td_repository *repository, td_job *job);
 /* The current models, which stay loaded until td_catalog_release. */
 const td_catalog *td_repository_acquire(td_repository *repository);
 
-/* Starts reading the models again. Requests go on meanwhile. */
-void td_repository_reload(td_repository *repository);
-/* How many reloads have ended with every model loaded, and how many have not. */
+/* Starts reading the models again. Requests go on meanwhile. `stale` is NULL, or a literal that names
+ * something else that this reload could not renew. */
+void td_repository_reload(td_repository *repository, const char *stale);
+/* How many reloads have left nothing stale, and how many have. */
 void td_repository_reloads(td_repository *repository, uint64_t *succeeded, uint64_t *failed);
 
 #endif

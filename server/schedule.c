@@ -30,6 +30,7 @@ td_code td_schedule_init(td_schedule *schedule, const td_schedule_settings *sett
     for (size_t i = 0; i < devices->count; i++) {
         td_station *station = &schedule->stations[i];
         *station = (td_station){devices->devices[i], i, &schedule->batches[schedule->lane_count]};
+        schedule->gpus_up = schedule->gpu_count += !station->device->is_cpu;
         for (int lane = 0; lane < station->device->lanes; lane++) {
             td_job **jobs = calloc(settings->max_batch, sizeof(td_job *));
             if (!jobs)
@@ -84,6 +85,7 @@ void td_schedule_withdraw(td_schedule *schedule, td_job *job)
 void td_schedule_end(td_schedule *schedule, td_job *job)
 {
     schedule->bytes -= job->bytes;
+    td_suspects_count(schedule, job, -1);
     TAILQ_INSERT_TAIL(&schedule->ended, job, link);
 }
 
@@ -210,6 +212,7 @@ td_code td_schedule_admit(td_schedule *schedule, td_job *job, int64_t now_us)
     if (!td_schedule_enqueue(schedule, job))
         return td_fail_memory(&job->event.error);
     schedule->bytes += job->bytes;
+    td_suspects_count(schedule, job, 1);
     schedule->next_deadline_us = TD_MIN(schedule->next_deadline_us, job->deadline_us);
     return TD_OK;
 }
@@ -261,7 +264,7 @@ void td_schedule_start(td_schedule *schedule, td_batch *batch, int64_t now_us)
     schedule->turn_us = TD_MAX(schedule->turn_us, batch->line->served_us);
     batch->line->served_us = schedule->turn_us + batch->expected_us / td_station_width(batch->station);
     if (!batch->station->device->is_cpu)
-        schedule->next_timeout_us = TD_MIN(schedule->next_timeout_us, now_us + schedule->settings.timeout_us);
+        td_schedule_watch(schedule, batch, now_us);
     SLIST_INSERT_HEAD(&schedule->started, batch, link);
 }
 

@@ -4,6 +4,8 @@
 #ifndef TD_SERVER_SCHEDULE_H
 #define TD_SERVER_SCHEDULE_H
 
+#include <stdatomic.h>
+
 #include "server/station.h"
 #include "src/instance.h"
 
@@ -17,10 +19,9 @@ typedef struct {
 /* An event that was running on a device when that failed. It outlives the request, which may be sent again.
  */
 typedef struct {
-    int64_t rows;
-    uint64_t digest;
-    const td_device *first, *second; /* that failed under it */
-    bool was_alone;                  /* on a device that had just passed a probe */
+    uint64_t glance, event_digest, work_digest;
+    const td_device *device;
+    bool was_alone; /* on a device that had just passed a probe */
 } td_suspect;
 
 /* How requests with one claim have lately fared at a full queue. */
@@ -30,12 +31,13 @@ typedef struct {
     unsigned turned_away;
 } td_claim_record;
 
-enum { TD_CLAIM_RECORDS = 1024 };
+enum { TD_CLAIM_RECORDS = 1024, TD_GLANCE_BUCKETS = 16384, TD_HARMLESS_RECORDS = 8192 };
 
 typedef struct {
     td_schedule_settings settings;
     td_station stations[TD_MAX_DEVICES];
     size_t station_count, stations_up, lane_count;
+    size_t gpu_count, gpus_up;
     td_batch *batches;
 
     TAILQ_HEAD(, td_line) lines; /* those with jobs waiting */
@@ -45,6 +47,8 @@ typedef struct {
     td_error closed;             /* why jobs are refused, if they are */
     td_suspect *suspects; /* with room for a full batch from each lane, since a device fails only once */
     size_t suspect_count;
+    _Atomic uint32_t lookalikes[TD_GLANCE_BUCKETS]; /* jobs that have not ended, by their glance */
+    uint64_t harmless[TD_HARMLESS_RECORDS];         /* the work digests of copies that succeeded on a GPU */
     td_claim_record claims[TD_CLAIM_RECORDS];
 
     /* The results of each call, which the caller takes away. */
@@ -100,8 +104,10 @@ void td_schedule_withdraw(td_schedule *schedule, td_job *job);
 /* Ends a job that is neither waiting nor running. */
 void td_schedule_end(td_schedule *schedule, td_job *job);
 void td_schedule_start(td_schedule *schedule, td_batch *batch, int64_t now_us);
-/* Moves a waiting job to the reruns if its event is in doubt. */
-bool td_schedule_set_aside(td_schedule *schedule, td_job *job, int64_t now_us);
+/* Moves a waiting job to the reruns if it must not join a batch on the station. */
+bool td_schedule_set_aside(td_schedule *schedule, td_job *job, const td_station *station, int64_t now_us);
+/* Has td_schedule_find_hangs called in time for a batch on a GPU. */
+void td_schedule_watch(td_schedule *schedule, const td_batch *batch, int64_t now_us);
 void td_schedule_find_hangs(td_schedule *schedule, int64_t now_us);
 /* Returns the device that must be left to fall idle for the next rerun, or NULL. */
 const td_station *td_schedule_start_reruns(td_schedule *schedule, int64_t now_us);

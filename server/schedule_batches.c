@@ -1,7 +1,7 @@
 /* Whose turn it is, which device takes it, and how many events go together. */
 #include <math.h>
 
-#include "server/schedule.h"
+#include "server/suspects.h"
 
 enum {
     LOW_PRIORITY_EVERY = 8,            /* batches */
@@ -95,8 +95,11 @@ static double time_to_clear_us(const moment *at, td_station *const *candidates, 
 
 /* The device with an idle lane that would finish the job first. NULL if there is none, or if the busy ones
  * would sooner finish both this job and everything behind it. */
-static td_station *choose_station(const moment *at, const td_job *job)
+static td_station *choose_station(const moment *at, td_job *job)
 {
+    td_station *with_copy = td_suspects_confine(at->schedule, job);
+    if (with_copy && can_take(at, job, with_copy))
+        return with_copy;
     td_station *candidates[TD_MAX_DEVICES], *chosen = NULL;
     const size_t count = list_candidates(at, job, candidates);
     if (count == 1)
@@ -197,7 +200,7 @@ static void cut_batch(const moment *at, td_job *first, td_station *station)
     for (td_job *job = first; job && batch->count < limits.events; job = td_line_next(line)) {
         if (batch->count > 0 && rows + td_job_rows(job) > limits.rows)
             break;
-        if (td_schedule_set_aside(schedule, job, at->now_us))
+        if (td_schedule_set_aside(schedule, job, station, at->now_us))
             continue;
         const bool can_be_replaced = line->share.events > limits.events - batch->count;
         if (can_be_replaced &&

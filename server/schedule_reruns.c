@@ -4,6 +4,7 @@
 
 #include "proto/status.h"
 #include "server/suspects.h"
+#include "server/watch.h"
 
 static bool can_rerun(const td_job *job, const td_station *station)
 {
@@ -54,9 +55,9 @@ static void rerun(td_schedule *schedule, td_job *job)
     td_schedule_end(schedule, job);
 }
 
-bool td_schedule_set_aside(td_schedule *schedule, td_job *job, int64_t now_us)
+bool td_schedule_set_aside(td_schedule *schedule, td_job *job, const td_station *station, int64_t now_us)
 {
-    if (!td_suspects_doubt(schedule, job, now_us))
+    if (!td_suspects_doubt(schedule, job, station, now_us))
         return false;
     td_schedule_withdraw(schedule, job);
     job->set_aside = schedule->reruns_grew = true;
@@ -72,15 +73,15 @@ static void suspect(td_schedule *schedule, td_job *job, const td_batch *batch)
         rerun(schedule, job);
         return;
     }
-    const td_suspect *banned = td_suspects_blame(schedule, job, station->device, batch->alone);
-    if (!banned) {
+    const td_device *first = td_suspects_blame(schedule, job, station->device, batch->alone);
+    if (!first) {
         job->brought_down = station->device;
         rerun(schedule, job);
         return;
     }
     td_error_set(&job->event.error, TD_INTERNAL,
-                 "the event brought down %s and then %s, so do not retry it: %.300s", banned->first->name,
-                 banned->second->name, station->fault.message);
+                 "the event brought down %s and then %s, so do not retry it: %.300s", first->name,
+                 station->device->name, station->fault.message);
     td_schedule_end(schedule, job);
 }
 
@@ -109,6 +110,7 @@ void td_schedule_finish(td_schedule *schedule, td_batch *batch, const td_run_rep
     td_station *station = batch->station;
     const td_batch ran = *batch;
     const bool faulted = report->fault.code != TD_OK;
+    station->is_wrong = station->is_wrong || report->is_wrong;
     const double took_us = td_batch_end(batch, now_us);
     batch->line->served_us += (took_us - batch->expected_us) / td_station_width(station);
     td_pace *pace = &batch->line->paces[station->index];
@@ -121,7 +123,8 @@ void td_schedule_finish(td_schedule *schedule, td_batch *batch, const td_run_rep
 
     for (size_t i = 0; i < ran.count; i++) {
         td_job *job = batch->jobs[i];
-        if (faulted && (ran.needs_probe || job->event.error.code == TD_INTERNAL)) {
+        if (station->is_wrong || (faulted && (ran.needs_probe || job->event.error.code == TD_INTERNAL))) {
+            td_event_release(&job->event);
             suspect(schedule, job, &ran);
         } else if (job->event.demand > 0) {
             note_shortage(schedule, job, station, ran.alone, now_us);
@@ -162,6 +165,7 @@ void td_schedule_lose(td_schedule *schedule, td_station *station, const td_error
 {
     if (td_station_is_up(station)) {
         station->fault = *fault;
+        schedule->gpus_up -= !station->device->is_cpu;
         if (--schedule->stations_up == 0)
             td_schedule_close(schedule, "every device has failed");
         td_job_list waiting = TAILQ_HEAD_INITIALIZER(waiting); /* some may now have nowhere to run */
@@ -183,17 +187,26 @@ void td_schedule_give_up(td_schedule *schedule, int64_t now_us)
             abandon_batches(schedule, &schedule->stations[i], &schedule->closed, now_us);
 }
 
+void td_schedule_watch(td_schedule *schedule, const td_batch *batch, int64_t now_us)
+{
+    const int64_t timeout_us = schedule->settings.timeout_us;
+    const int64_t due_us = TD_MIN(batch->started_us + timeout_us, now_us + td_watch_interval_us(timeout_us));
+    schedule->next_timeout_us = TD_MIN(schedule->next_timeout_us, due_us);
+}
+
+/* If this comes late, the process was suspended, and its workers could not finish their batches either. */
 void td_schedule_find_hangs(td_schedule *schedule, int64_t now_us)
 {
+    const int64_t suspended_us = now_us - schedule->next_timeout_us;
     schedule->next_timeout_us = TD_NEVER;
     for (size_t i = 0; i < schedule->lane_count; i++) {
-        const td_batch *batch = &schedule->batches[i];
+        td_batch *batch = &schedule->batches[i];
         const td_device *device = batch->station->device;
-        const int64_t timeout_us = batch->started_us + schedule->settings.timeout_us;
         if (batch->count == 0 || device->is_cpu)
             continue;
-        if (timeout_us > now_us) {
-            schedule->next_timeout_us = TD_MIN(schedule->next_timeout_us, timeout_us);
+        batch->started_us += suspended_us;
+        if (now_us - batch->started_us < schedule->settings.timeout_us) {
+            td_schedule_watch(schedule, batch, now_us);
             continue;
         }
         td_error fault;
@@ -240,7 +253,7 @@ static bool settle_doubt(td_schedule *schedule, td_job *job, int64_t now_us)
         td_schedule_end(schedule, job);
         return true;
     }
-    if (!job->set_aside || job->batch_size > 0 || td_suspects_doubt(schedule, job, now_us))
+    if (!job->set_aside || job->batch_size > 0 || td_suspects_doubt(schedule, job, NULL, now_us))
         return false;
     td_schedule_withdraw(schedule, job);
     job->set_aside = false;
@@ -256,7 +269,7 @@ const td_station *td_schedule_start_reruns(td_schedule *schedule, int64_t now_us
     const td_station *held = NULL;
     for (td_job *job = TAILQ_FIRST(&schedule->reruns), *next = NULL; job; job = next) {
         next = TAILQ_NEXT(job, link);
-        if (settle_doubt(schedule, job, now_us) || held || td_suspects_await_verdict(schedule, job))
+        if (settle_doubt(schedule, job, now_us) || held || td_suspects_await_verdict(schedule, job, now_us))
             continue;
         td_station *station = choose_station(schedule, job, now_us);
         if (!station || station->busy_lanes > 0) {
@@ -270,7 +283,7 @@ const td_station *td_schedule_start_reruns(td_schedule *schedule, int64_t now_us
         batch->needs_probe = !station->device->is_cpu;
         td_schedule_start(schedule, batch, now_us);
     }
-    if (held) /* it may stall */
+    if (!TAILQ_EMPTY(&schedule->reruns)) /* what they wait for may stall */
         schedule->reconsider_us = TD_MIN(schedule->reconsider_us, now_us + schedule->settings.max_batch_us);
     return held;
 }

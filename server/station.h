@@ -13,10 +13,11 @@ typedef struct td_batch {
     td_line *line;
     td_job **jobs;
     size_t count;
-    int64_t rows, started_us;
-    bool alone;       /* one event, with the device to itself */
-    bool needs_probe; /* until the device has passed one, a fault is not this batch's doing */
-    bool slow;        /* one event, expected to outlast max_batch_us */
+    int64_t rows;
+    int64_t started_us; /* moved on by the time for which the process has been suspended */
+    bool alone;         /* one event, with the device to itself */
+    bool needs_probe;   /* until the device has passed one, a fault is not this batch's doing */
+    bool slow;          /* one event, expected to outlast max_batch_us */
     double expected_us, clock_at_start_us;
     SLIST_ENTRY(td_batch) link;
 } td_batch;
@@ -29,6 +30,7 @@ struct td_station {
     bool exclusive; /* a batch has it alone */
 
     td_error fault; /* why it has left the pool, if it has */
+    bool is_wrong;  /* it has given a wrong answer, so none of its others is believed */
     bool hung;      /* a thread that uses it was given up on */
 
     /* Times each batch. Those on a GPU share it, so there it runs at 1 / busy_lanes. */

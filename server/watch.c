@@ -8,18 +8,26 @@
 
 static atomic_bool left_a_thread;
 
-static struct timespec as_timespec(int64_t us)
-{
-    return (struct timespec){us / TD_US_PER_S, us % TD_US_PER_S * TD_NS_PER_US};
-}
-
 void td_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t time_us)
 {
-    const struct timespec time = as_timespec(time_us);
+    const struct timespec time = td_timespec(time_us);
     if (time_us == TD_NEVER)
         pthread_cond_wait(condition, lock);
     else
         pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &time);
+}
+
+static bool join_within(pthread_t thread, int64_t timeout_us)
+{
+    const int64_t interval_us = td_watch_interval_us(timeout_us);
+    for (int64_t waited_us = 0; waited_us < timeout_us; waited_us += interval_us) {
+        struct timespec until; /* ThreadSanitizer knows no join by the monotonic clock */
+        clock_gettime(CLOCK_REALTIME, &until);
+        until = td_timespec(until.tv_sec * TD_US_PER_S + until.tv_nsec / TD_NS_PER_US + interval_us);
+        if (pthread_timedjoin_np(thread, NULL, &until) == 0)
+            return true;
+    }
+    return false;
 }
 
 td_code td_watch(void *(*task)(void *), void *argument, size_t size, int64_t timeout_us, td_error *error)
@@ -33,10 +41,7 @@ td_code td_watch(void *(*task)(void *), void *argument, size_t size, int64_t tim
         free(copy);
         return td_fail(error, TD_RESOURCE_EXHAUSTED, "cannot start a thread: %s", strerror(failure));
     }
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until = as_timespec(until.tv_sec * TD_US_PER_S + until.tv_nsec / TD_NS_PER_US + timeout_us);
-    if (pthread_timedjoin_np(thread, NULL, &until) != 0) {
+    if (!join_within(thread, timeout_us)) {
         pthread_detach(thread);
         left_a_thread = true;
         return td_fail(error, TD_DEADLINE_EXCEEDED, "no answer within %.1f s",

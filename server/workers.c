@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/audit.h"
+
 typedef struct td_worker {
     td_queue *queue;
     const td_fleet *fleet;
@@ -11,9 +13,10 @@ typedef struct td_worker {
     td_shared_lane *shared;
     int64_t idle_us;
     pthread_t thread;
+    td_audit audit; /* under the lane's `in_use` */
 } td_worker;
 
-static td_run_report run(const td_worker *worker, const td_work *work)
+static td_run_report run(td_worker *worker, const td_work *work)
 {
     if (work->alone)
         td_fleet_trim(worker->fleet, worker->device, true);
@@ -26,8 +29,8 @@ static td_run_report run(const td_worker *worker, const td_work *work)
         td_queue_vouch(worker->queue, worker->number);
     }
     pthread_mutex_lock(&worker->shared->in_use);
-    const td_run_report report = td_instance_run(td_served_of(work->line)->instances[worker->device],
-                                                 worker->shared->lane, work->events, work->count);
+    const td_run_report report = td_audit_run(&worker->audit, td_served_of(work->line), worker->device,
+                                              worker->shared->lane, work->events, work->count);
     pthread_mutex_unlock(&worker->shared->in_use);
     if (report.ran_short)
         td_fleet_trim(worker->fleet, worker->device, false);
@@ -45,7 +48,7 @@ static void rest(const td_worker *worker)
 
 static void *work_until_closed(void *argument)
 {
-    const td_worker *worker = argument;
+    td_worker *worker = argument;
     td_work work;
     for (int64_t rest_us = TD_NEVER; td_queue_take(worker->queue, worker->number, rest_us, &work);) {
         if (work.count > 0) {

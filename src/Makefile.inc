@@ -27,6 +27,7 @@ libengine_la_SOURCES = \
 	src/cells/sort.c src/cells/sort.h \
 	src/device/cpu.c src/device/cpu.h \
 	src/device/device.h \
+	src/device/host_memory.c src/device/host_memory.h \
 	src/device/open.c src/device/open.h \
 	src/device/pool.c src/device/pool.h \
 	src/device/radix_sort.c src/device/radix_sort.h \

@@ -10,7 +10,8 @@
 struct td_instance {
     const td_model *model;
     td_device *device;
-    void *resident, *modules; /* the kind's; and the clusterer's, if the model takes cells */
+    void *resident, *modules;  /* the kind's; and the clusterer's, if the model takes cells */
+    td_event sample, expected; /* on a GPU: the start-up event's inputs, as outputs; and the CPU's answer */
 };
 
 static td_code place(const td_model *model, td_device *device, td_instance **instance, td_error *error)
@@ -26,9 +27,13 @@ static td_code place(const td_model *model, td_device *device, td_instance **ins
 
 void td_instance_free(td_instance *instance)
 {
-    if (instance && instance->resident)
+    if (!instance)
+        return;
+    td_event_release(&instance->expected);
+    td_event_release(&instance->sample);
+    if (instance->resident)
         instance->model->kind->evict(instance->model, instance->device, instance->resident);
-    if (instance && instance->modules)
+    if (instance->modules)
         instance->device->ops->discard(instance->device, instance->modules);
     free(instance);
 }
@@ -100,46 +105,55 @@ bool td_answers_agree(const td_model *model, const td_event *a, const td_event *
     return identical || (model->kind->agree && model->kind->agree(model, a, b));
 }
 
-static td_code answer(const td_instance *instance, td_event *event, td_error *error)
+static td_code answer(const td_instance *instance, td_lane *lane, const td_event *sample, td_event *event,
+                      td_error *error)
 {
-    td_lane *lane = NULL;
-    TD_TRY(td_lane_open(instance->device, &lane, error));
+    *event = (td_event){.inputs = sample->outputs, .input_count = sample->output_count};
     if (td_model_check(instance->model, event) == TD_OK)
         td_instance_run(instance, lane, &event, 1);
-    td_lane_close(lane);
     *error = event->error;
     return error->code;
 }
 
-static td_code answer_on_cpu(const td_model *model, td_event *event, td_error *error)
+static td_code find_expected(td_instance *checked, td_error *error)
 {
     td_device *cpu = NULL;
     TD_TRY(td_cpu_open(NULL, 1, &cpu, error));
     td_instance *instance = NULL;
-    td_code code = place(model, cpu, &instance, error);
+    td_lane *lane = NULL;
+    td_code code = place(checked->model, cpu, &instance, error);
     if (code == TD_OK)
-        code = answer(instance, event, error);
+        code = td_lane_open(cpu, &lane, error);
+    if (code == TD_OK)
+        code = answer(instance, lane, &checked->sample, &checked->expected, error);
+    td_lane_close(lane);
     td_instance_free(instance);
     cpu->ops->close(cpu);
     return code;
 }
 
-static td_code check_against_cpu(const td_instance *instance, td_error *error)
+td_code td_instance_check(const td_instance *instance, td_lane *lane, td_error *error)
 {
-    const td_model *model = instance->model;
-    td_event sample = {0};
-    td_code code = model->kind->sample(model, &sample);
-    *error = sample.error;
-    td_event expected = {.inputs = sample.outputs, .input_count = sample.output_count}, actual = expected;
-    if (code == TD_OK)
-        code = answer_on_cpu(model, &expected, error);
-    if (code == TD_OK)
-        code = answer(instance, &actual, error);
-    if (code == TD_OK && !td_answers_agree(model, &expected, &actual))
+    td_event actual;
+    td_code code = answer(instance, lane, &instance->sample, &actual, error);
+    if (code == TD_OK && !td_answers_agree(instance->model, &instance->expected, &actual))
         code = td_fail(error, TD_INTERNAL, "its answer differs from the CPU's");
     td_event_release(&actual);
-    td_event_release(&expected);
-    td_event_release(&sample);
+    return code;
+}
+
+static td_code check_against_cpu(td_instance *instance, td_error *error)
+{
+    td_code code = instance->model->kind->sample(instance->model, &instance->sample);
+    *error = instance->sample.error;
+    td_lane *lane = NULL;
+    if (code == TD_OK)
+        code = find_expected(instance, error);
+    if (code == TD_OK)
+        code = td_lane_open(instance->device, &lane, error);
+    if (code == TD_OK)
+        code = td_instance_check(instance, lane, error);
+    td_lane_close(lane);
     return code == TD_OK ? TD_OK : td_error_context(error, "the start-up event failed");
 }
 

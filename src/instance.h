@@ -15,6 +15,7 @@ void td_instance_free(td_instance *instance);
 
 typedef struct {
     td_error fault; /* of a GPU, which cannot be trusted afterwards. Events not finished by then carry it */
+    bool is_wrong;  /* the fault is a wrong answer, so those of finished events are worthless too */
     bool ran_short; /* of memory, at least once */
 } td_run_report;
 
@@ -22,6 +23,9 @@ typedef struct {
  * outputs or with its own error. Several lanes may run one instance at once. */
 td_run_report td_instance_run(const td_instance *instance, td_lane *lane, td_event *const *events,
                               size_t count);
+
+/* Runs the start-up event again, on a lane of a GPU, and fails unless it gives the CPU's answer. */
+td_code td_instance_check(const td_instance *instance, td_lane *lane, td_error *error);
 
 /* Whether two answers to one event, from any two devices, agree as closely as the model's kind promises. */
 bool td_answers_agree(const td_model *model, const td_event *a, const td_event *b);

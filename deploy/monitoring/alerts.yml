@@ -55,4 +55,4 @@ groups:
         expr: increase(trackd_reloads_total{result="failed"}[15m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} could not reload, and still serves its old models"
+          summary: "{{ $labels.instance }} could not reload, and still has some old models, tokens, certificate or settings"

@@ -58,18 +58,28 @@ td_code td_gpu_allocate(td_device *device, size_t bytes, const char *action, voi
     return TD_OK;
 }
 
+/* Even cudaMemcpy may return early, and lanes do not wait for this stream. */
+static cudaError_t copy_and_wait(void *to, const void *from, size_t bytes, enum cudaMemcpyKind direction)
+{
+    const cudaError_t status = bytes > 0 ? cudaMemcpyAsync(to, from, bytes, direction, NULL) : cudaSuccess;
+    return status == cudaSuccess ? cudaStreamSynchronize(NULL) : status;
+}
+
 td_code td_gpu_keep(td_device *device, const void *host, size_t bytes, void **kept, td_error *error)
 {
     TD_TRY(td_gpu_allocate(device, bytes, "store a model", kept, error));
-    cudaError_t status =
-        bytes > 0 ? cudaMemcpyAsync(*kept, host, bytes, cudaMemcpyHostToDevice, NULL) : cudaSuccess;
-    if (status == cudaSuccess) /* even cudaMemcpy may return early, and lanes do not wait for this stream */
-        status = cudaStreamSynchronize(NULL);
+    const cudaError_t status = copy_and_wait(*kept, host, bytes, cudaMemcpyHostToDevice);
     if (status != cudaSuccess) {
         td_gpu_discard(device, *kept);
         *kept = NULL;
     }
     return td_gpu_check(device, status, "store a model", error);
+}
+
+static td_code recall(td_device *device, void *host, const void *kept, size_t bytes, td_error *error)
+{
+    TD_TRY(td_gpu_select(device, error));
+    return td_gpu_check(device, copy_and_wait(host, kept, bytes, cudaMemcpyDeviceToHost), "download", error);
 }
 
 void td_gpu_discard(td_device *device, void *kept)
@@ -116,6 +126,7 @@ static const td_device_ops gpu_ops = {
     .lane_close = td_gpu_lane_close,
     .keep = td_gpu_keep,
     .discard = td_gpu_discard,
+    .recall = recall,
     .pin = pin,
     .unpin = unpin,
     .scratch = td_gpu_scratch,

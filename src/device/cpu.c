@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "common/arena.h"
 #include "kernels/cpu_kernels.h"
+#include "src/device/host_memory.h"
 #include "src/device/pool.h"
 #include "src/device/radix_sort.h"
 
@@ -149,6 +149,14 @@ static td_code keep(td_device *device, const void *host, size_t bytes, void **ke
     return TD_OK;
 }
 
+static td_code recall(td_device *device, void *host, const void *kept, size_t bytes, td_error *error)
+{
+    (void)device, (void)error;
+    if (bytes > 0)
+        memcpy(host, kept, bytes);
+    return TD_OK;
+}
+
 static void discard(td_device *device, void *kept)
 {
     if (kept)
@@ -260,6 +268,7 @@ static const td_device_ops cpu_ops = {
     .lane_close = lane_close,
     .keep = keep,
     .discard = discard,
+    .recall = recall,
     .scratch = scratch,
     .host_scratch = scratch,
     .reset = reset,
@@ -307,7 +316,7 @@ td_code td_cpu_open(const char *instruction_set, int threads, td_device **device
         .pool = pool,
         .threads = threads,
     };
-    cpu->base.memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    cpu->base.memory_bytes = td_host_memory();
     snprintf(cpu->base.description, sizeof cpu->base.description, "%s, %d thread%s", kernels->name, threads,
              threads == 1 ? "" : "s");
     *device = &cpu->base;

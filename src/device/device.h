@@ -25,7 +25,7 @@ typedef struct {
     int lanes;             /* batches worth having in flight at once */
     int64_t batch_rows;    /* a batch with more rows runs in parts; one event is never cut */
     char pci_bus_id[32];   /* "0000:3B:00.0"; empty on the CPU */
-    size_t memory_bytes;   /* free on a GPU when it was opened; the host's total on the CPU */
+    size_t memory_bytes;   /* free on a GPU when it was opened; on the CPU, td_host_memory then */
     td_budget memory;      /* pays for all device memory. Its limit may be set before the device is used */
     td_budget lasting;     /* counts the part of that which is not scratch */
     /* Host memory that `pin` has pinned, or none. Set it before any lane uses that memory. */
@@ -65,6 +65,8 @@ struct td_device_ops {
     /* Copies host bytes into device memory that lasts until `discard`, which accepts NULL. */
     td_code (*keep)(td_device *device, const void *host, size_t bytes, void **kept, td_error *error);
     void (*discard)(td_device *device, void *kept);
+    /* Copies them back. */
+    td_code (*recall)(td_device *device, void *host, const void *kept, size_t bytes, td_error *error);
 
     /* Pins whole pages of host memory for every GPU, until `unpin`. Both are NULL on the CPU. */
     td_code (*pin)(td_device *device, void *host, size_t bytes, td_error *error);

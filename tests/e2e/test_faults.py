@@ -1,17 +1,19 @@
 """GPUs that fail or hang, and shutdown while events run."""
 
+import contextlib
 import re
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from daemon_process import PATIENCE_S, FailedToStart, Refused
+from daemon_process import PATIENCE_S, FailedToStart, Refused, wait_until
 from emulated_gpus import marked
 from scraping import Scrape, wait_for_metric
-from small_events import assert_identical, graph
+from small_events import assert_identical, graph, payload, write_network
 
 pytestmark = pytest.mark.threads
 
@@ -53,6 +55,75 @@ def test_an_event_brings_down_two_gpus_and_no_more(start_on_gpus, gpus):
     with pytest.raises(Refused, match="500 internal: this event has already brought down two devices"):
         daemon.infer("net", marked("FAIL"))
     assert (len(gpus.having("fail")), Scrape(daemon)("trackd_device_up")) == (2, 2)
+
+
+@pytest.mark.parametrize("word", ["HANG", "FAIL"])
+def test_copies_of_an_event_bring_down_two_gpus_between_them(start_on_gpus, gpus, small_models, word):
+    write_network(small_models / "other", bias=1)
+    daemon, event = start_on_gpus(4, config={"device_timeout_ms": 1000}), marked(word)
+    narrow = {"edge_index": event["edge_index"].astype(np.int32), "node_features": event["node_features"]}
+    for wait in [daemon.submit(model, copy) for model in ("net", "other") for copy in (event, narrow, event)]:
+        with pytest.raises(Refused, match=r"500 internal: .*brought down"):
+            wait()
+    assert len(gpus.having(word.lower())) == 2
+
+
+def test_a_gpu_that_returns_zeros_leaves_and_its_answer_is_not_sent(start_on_gpus, gpus):
+    daemon = start_on_gpus(2)
+    expected = [daemon.infer("net", graph(edges=edges)).outputs for edges in range(1, 7)]
+    time.sleep(0.001)  # batches that come faster share a token
+    gpus.set("hang")
+    gpus.set("wrong")
+    waits = [daemon.submit("net", graph(edges=edges)) for edges in range(1, 7)]
+    gpus.wait_until_hung()
+    gpus.clear("hang")
+    for wait, outputs in zip(waits, expected):
+        assert_identical(wait().outputs, outputs)
+    daemon.wait_for_log("cuda:0 has left the pool, which has 1 more: cuda:0 gives wrong answers")
+
+
+def test_an_idle_gpu_that_returns_zeros_leaves(start_on_gpus, gpus):
+    daemon = start_on_gpus(2)
+    gpus.set("wrong", 1)
+    daemon.wait_for_log("cuda:1 has left the pool.*gives wrong answers")
+
+
+@pytest.mark.heavy
+def test_a_gpu_that_spoils_only_long_answers_leaves(start_on_gpus, gpus):
+    daemon = start_on_gpus()
+    daemon.exit_status = 1
+    gpus.set("garbled")
+    with pytest.raises(Refused, match="503 unavailable: device lost"):
+        wait_until(lambda: not daemon.infer("net", graph()))
+    daemon.wait_for_log("cuda:0 no longer passes the start-up check of model 'net': its answer differs")
+    assert daemon.process.wait(PATIENCE_S) == 1
+
+
+@pytest.mark.parametrize("blocked", ["batch", "probe"])
+def test_time_spent_suspended_is_no_hang(start_on_gpus, gpus, blocked):
+    daemon = start_on_gpus(config={"device_timeout_ms": 2000})
+    gpus.set("hang")
+    wait = daemon.submit("net", graph()) if blocked == "batch" else lambda: daemon.infer("net", graph())
+    gpus.wait_until_hung()
+    with daemon.suspended():
+        time.sleep(2.1)
+    time.sleep(0.05)  # so that its timers wake first
+    gpus.clear("hang")
+    assert wait().parameters["device"] == "cuda:0"
+    assert Scrape(daemon)("trackd_device_up") == 1
+
+
+def test_time_spent_suspended_is_not_held_against_an_upload(start_daemon):
+    daemon = start_daemon(config={"transfer_timeout_s": 2})
+    body, headers = daemon.encode(payload(1000))
+    with contextlib.closing(daemon.connect()) as connection:
+        connection.request("POST", "/v2/models/echo/infer", body[:500], {**headers, "Content-Length": len(body)})
+        wait_until(lambda: Scrape(daemon)("trackd_queue_bytes"))
+        with daemon.suspended():
+            time.sleep(2.1)
+        time.sleep(0.05)
+        connection.send(body[500:])
+        assert connection.getresponse().status == 200
 
 
 @pytest.mark.parametrize("word", ["HANG", "EXIT"])

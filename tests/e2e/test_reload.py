@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from daemon_process import Refused
+from daemon_process import FailedToStart, Refused
 from scraping import Scrape, wait_for_metric
-from small_events import assert_identical, graph, payload, write_network
+from small_events import NETWORK, assert_identical, graph, payload, write_network
 
 pytestmark = pytest.mark.threads
 
@@ -86,6 +86,49 @@ def test_a_broken_model_leaves_the_old_one_serving(start_daemon, small_models):
     assert Scrape(daemon)("trackd_reloads_total", result="failed") == 2
 
 
+@pytest.mark.parametrize("loss", ["file", "link"])
+def test_a_model_that_has_lost_its_settings_keeps_serving(start_daemon, small_models, tmp_path, loss):
+    (small_models / "net").rename(tmp_path / "net")
+    (small_models / "net").symlink_to(tmp_path / "net")
+    daemon = start_daemon(models=small_models)
+    before = hash_of(daemon)
+    if loss == "file":
+        (tmp_path / "net" / "model.json").unlink()
+    else:
+        shutil.rmtree(tmp_path / "net")
+    assert "failed: 2 models serve, and 1 could not be loaded" in daemon.reload()
+    assert (hash_of(daemon), Scrape(daemon)("trackd_reloads_total", result="failed")) == (before, 1)
+    with pytest.raises(FailedToStart, match=r"net/model\.json: No such file"):
+        start_daemon(models=small_models)
+
+
+def test_what_is_not_meant_as_a_model_is_passed_over(start_daemon, small_models):
+    for name in (".staging", "lost+found", "net.pruning", "common"):
+        (small_models / name).mkdir()
+    (small_models / "README").touch()
+    (small_models / "net" / "weights.safetensors").rename(small_models / "common" / "weights.safetensors")
+    (small_models / "net" / "model.json").write_text(json.dumps(NETWORK | {"weights": "../common/weights.safetensors"}))
+    assert start_daemon(models=small_models).reload() == "reload ended: 2 models serve, and 0 could not be loaded\n"
+
+
+def test_a_changed_configuration_fails_the_reload(start_daemon, small_models, tmp_path):
+    path = tmp_path / "trackd.json"
+    path.write_text('{"max_batch_events": 4, "threads": 1}')
+    daemon = start_daemon(f"--config={path}", models=small_models, threads=2)
+    for text, complaint in [
+        ('{"max_batch_events": 5}', "'max_batch_events' has changed, which needs a restart"),
+        ('{"max_batch_events": 4, "token_file": "tokens"}', "'token_file' has changed"),
+        ("{}", "'max_batch_events' has changed"),
+        ("{", "keeping the old configuration"),
+        ('{"format": 1, "threads": 3, "max_batch_events": 4}', None),  # the command line overrides `threads`
+    ]:
+        path.write_text(text)
+        earlier = len(daemon.log)
+        assert ("failed" in daemon.reload()) == bool(complaint)
+        assert not complaint or complaint in daemon.log[earlier:]
+    assert Scrape(daemon)("trackd_reloads_total", result="failed") == 4
+
+
 def test_a_model_must_fit_beside_the_old_one(start_daemon, small_models):
     daemon = start_daemon(models=small_models, config={"cpu_memory_mib": 5, "idle_release_s": 0})
     write_network(small_models / "net", width=512, layers=4)  # 2 MiB
@@ -112,9 +155,9 @@ def test_a_new_version_is_checked_on_every_gpu(start_on_gpus, gpus, small_models
     daemon = start_on_gpus(2)
     before = hash_of(daemon)
     write_network(small_models / "net", bias=1)
-    gpus.set("wrong", 1)
+    gpus.set("garbled", 1)
     daemon.reload()
-    gpus.clear("wrong", 1)
+    gpus.clear("garbled", 1)
     assert "model 'net' on cuda:1: the start-up event failed" in daemon.log
     assert hash_of(daemon) == before
 

@@ -1,15 +1,17 @@
 """Tokens, TLS, and --check."""
 
+import contextlib
 import http.client
 import json
+import re
 import shutil
-import signal
 import socket
 import ssl
 import subprocess
 
 import pytest
 
+from certificates import write_certificate
 from daemon_process import BUILD, DEFAULT_MODELS, FailedToStart, Refused
 from scraping import Scrape
 from small_events import assert_identical, payload
@@ -65,11 +67,13 @@ def test_sighup_rotates_tokens_and_a_broken_file_keeps_them(start_daemon, tmp_pa
     (tmp_path / "tokens").write_text(FIRST)
     (tmp_path / "trackd.json").write_text('{"format": 1, "token_file": "tokens"}')
     daemon = start_daemon(f"--config={tmp_path / 'trackd.json'}")
-    for text, outcome in [(SECOND, "read the token file again"), ("", "keeping the old tokens: .*no token")]:
+    for failed, (text, outcome) in enumerate([(SECOND, "read the token file again"), ("", "old tokens: .*no token")]):
         (tmp_path / "tokens").write_text(text)
-        daemon.process.send_signal(signal.SIGHUP)
+        assert ("failed" in daemon.reload()) == failed
         daemon.wait_for_log(outcome)
         assert [daemon.request("/v2", headers=bearer(token)).status for token in (FIRST, SECOND)] == [401, 200]
+        reloads = [Scrape(daemon, bearer(SECOND))("trackd_reloads_total", result=each) for each in ("ok", "failed")]
+        assert reloads == [1, failed]
 
 
 @pytest.mark.parametrize(
@@ -94,10 +98,10 @@ def test_a_bad_token_file_stops_the_start(start_daemon, tmp_path, content, patte
 @pytest.fixture(scope="module")
 def keys(tmp_path_factory):
     folder = tmp_path_factory.mktemp("keys")
-    for name in ("own", "other"):
-        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=trackd"
-        files = f" -addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.crt"
-        subprocess.run((request + files).split(), cwd=folder, check=True, capture_output=True)
+    write_certificate(folder, "own")
+    write_certificate(folder, "other")
+    write_certificate(folder, "expired", end="20210203040506Z")
+    write_certificate(folder, "early", start="20980101000000Z")
     return folder
 
 
@@ -116,6 +120,31 @@ def test_tls(start_daemon, keys):
         context.minimum_version = context.maximum_version = ssl.TLSVersion.TLSv1_1
     with pytest.raises((ssl.SSLError, ConnectionError)):
         daemon.request("/v2")
+
+
+def test_sighup_renews_the_certificate_and_an_unusable_one_fails_the_reload(start_daemon, keys, tmp_path):
+    def install(certificate, key):
+        shutil.copy(keys / f"{certificate}.crt", tmp_path / "host.crt")
+        shutil.copy(keys / f"{key}.key", tmp_path / "host.key")
+
+    def connect(name):
+        context = ssl.create_default_context(cafile=keys / f"{name}.crt")
+        connection = http.client.HTTPSConnection(daemon.address, context=context)
+        connection.connect()
+        return contextlib.closing(connection)
+
+    install("own", "own")
+    daemon = start_daemon(f"--tls-cert={tmp_path / 'host.crt'}", f"--tls-key={tmp_path / 'host.key'}")
+    with connect("own") as earlier:
+        for certificate, key in [("other", "other"), ("own", "other"), ("expired", "expired"), ("early", "early")]:
+            install(certificate, key)
+            assert bool(re.search("failed: .*keeping the old certificate", daemon.reload())) == (certificate != "other")
+            with connect("other") as fresh:
+                for connection in (earlier, fresh):
+                    connection.request("GET", "/v2/health/live")
+                    response = connection.getresponse()
+                    response.read()
+                    assert response.status == 200
 
 
 def check(*arguments):
@@ -139,6 +168,8 @@ def test_check_finds_what_would_stop_the_start(keys, tmp_path):
     (tmp_path / "next.json").write_text('{"format": 2}')
     cert = f"--tls-cert={keys / 'own.crt'}"
     for arguments, status, words in [
+        ([f"--tls-cert={keys / 'expired.crt'}", f"--tls-key={keys / 'expired.key'}"], 1, "expired at 2021-02-03 04:05"),
+        ([f"--tls-cert={keys / 'early.crt'}", f"--tls-key={keys / 'early.key'}"], 1, "is not valid until 2098-01-01"),
         ([f"--models={tmp_path}"], 1, "trackml.json: No such file"),
         ([f"--config={tmp_path / 'next.json'}"], 2, "'format' must be 1"),
         (["--log-format=xml"], 2, "'log_format' is 'xml'"),

@@ -74,6 +74,9 @@ void tamper_with_download(int device, void *bytes, size_t size)
 {
     if (has("wrong", device))
         memset(bytes, 0, size);
+    const size_t spared = 256;
+    if (size > spared && has("garbled", device))
+        memset(static_cast<char *>(bytes) + spared, 0, size - spared);
 }
 
 /* A GPU's streams share it, but GPUs do not wait for each other. */

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "server/suspects.h"
+
 simulation sim;
 
 void begin_simulation(td_schedule_settings settings, int lanes, size_t count, const double *us_per_row)
@@ -135,6 +137,7 @@ td_job *submit(request wanted)
     sim.identities[index] = wanted.identity ? wanted.identity : own;
     sim.inputs[index] = (td_tensor){"identity", TD_INT32, 1, {1}, &sim.identities[index]};
     job->event.bound[0] = &sim.inputs[index];
+    td_suspects_prepare(&sim.schedule, job);
     sim.ends[index] = td_schedule_admit(&sim.schedule, job, sim.now_us) != TD_OK;
     settle_schedule();
     return job;

@@ -1,4 +1,6 @@
 /* What the schedule does when a device fails, or a batch does not fit. */
+#include <stdlib.h>
+
 #include "proto/status.h"
 #include "tests/unit/simulated_fleet.h"
 
@@ -66,20 +68,104 @@ CASE(a_resent_event_takes_two_devices_and_no_more)
     resend_a_hanging_event(false, 300L * MS);
 }
 
+/* Copies come in bursts or at intervals, for any model, among other events; and some clients give up. */
+static void resend_at_random(uint64_t seed)
+{
+    static const int64_t pauses_us[] = {0, 0, 0, 300, 3L * MS, 150L * MS, 1000L * MS, 31000L * MS};
+    unsigned short dice[3] = {(unsigned short)seed, 1, 2};
+    BEGIN(usual, 1 + (int)(seed % 3), 1, 1, 2, 3, 1);
+    if (seed % 4)
+        warm_up();
+    const mark fault = seed % 5 ? HANGS : CRASHES;
+    const long kinds_of_pause = 1 + nrand48(dice) % (long)TD_COUNT(pauses_us);
+    for (int i = 0; i < 40; i++) {
+        td_job *culprit = SUBMIT(.mark = fault, .model = nrand48(dice) % MODELS, .client = nrand48(dice) % 3,
+                                 .timeout_us = nrand48(dice) % 4 ? 0 : 1000L * MS);
+        for (long others = nrand48(dice) % 4; others > 0; others--)
+            SUBMIT(.model = nrand48(dice) % MODELS, .identity = nrand48(dice) % 4);
+        run_for(pauses_us[nrand48(dice) % kinds_of_pause]);
+        if (nrand48(dice) % 3 == 0 && sim.ends[culprit - sim.jobs] == 0)
+            td_schedule_cancel(&sim.schedule, culprit);
+        settle_schedule();
+    }
+    SUBMIT(.mark = fault);
+    run_all();
+    if (sim.schedule.stations_up != 3)
+        fail_msg("seed %d left %zu of 5 devices", (int)seed, sim.schedule.stations_up);
+    for (size_t i = 0; i < sim.submitted; i++)
+        assert_int_equal(sim.jobs[i].event.error.code == TD_OK, sim.marks[i] == PLAIN);
+}
+
+CASE(however_an_event_is_resent_it_takes_two_devices)
+{
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        if (seed > 0)
+            end_simulation(NULL);
+        resend_at_random(seed);
+    }
+}
+
+CASE(copies_of_a_harmless_event_use_every_device)
+{
+    BEGIN(usual, 1, 1, 1, 1, 1);
+    warm_up();
+    int64_t took_us[2];
+    for (int32_t identity = 0; identity <= 1; identity++) {
+        const int64_t began_us = sim.now_us;
+        SUBMIT_MANY(400, .identity = identity);
+        took_us[identity] = run_all() - began_us;
+    }
+    assert_in_range(took_us[1], 100 * MS, took_us[0] + MS); /* they wait for the first */
+}
+
+CASE(success_with_one_model_does_not_clear_another)
+{
+    BEGIN(usual, 1, 1, 1, 1, 1);
+    warm_up();
+    td_job *first = SUBMIT(.mark = CRASHES, .identity = 1);
+    td_schedule_cancel(&sim.schedule, first);
+    run_all();
+    SUBMIT_MANY(20, .model = 2, .identity = 1);
+    run_all();
+    SUBMIT_MANY(4, .mark = CRASHES, .identity = 1);
+    run_all();
+    assert_int_equal(count_with(TD_OK, NULL), 20);
+    assert_int_equal(sim.schedule.stations_up, 2);
+}
+
+CASE(time_spent_suspended_does_not_count_towards_a_hang)
+{
+    BEGIN(usual, 1, 1, 1);
+    SUBMIT(.rows = 1000L * MS);
+    SUBMIT(.mark = HANGS);
+    for (int i = 0; i < 5; i++) {
+        sim.now_us += 2 * usual.timeout_us;
+        settle_schedule();
+    }
+    run_for(usual.timeout_us - 1000L * MS);
+    assert_int_equal(count_with(TD_OK, "0"), 1);
+    assert_int_equal(sim.schedule.stations_up, 2);
+    run_for(1000L * MS);
+    assert_int_equal(sim.schedule.stations_up, 1);
+}
+
 CASE(an_event_twice_in_bad_company_is_not_banned)
 {
     BEGIN(USUAL_BUT(batch_delay_us, MS), 1, 1, 1, 1, 1, 1);
+    SUBMIT_MANY(2, .identity = 1); /* or its copies would keep to one device */
+    run_all();
     for (int32_t culprit = 2; culprit <= 3; culprit++) {
         td_job *innocent = SUBMIT(.identity = 1), *mate = SUBMIT(.mark = HANGS, .identity = culprit);
         run_for(MS + 1);
         assert_int_equal(innocent->batch_size, 2);
         td_schedule_cancel(&sim.schedule, mate);
         if (culprit == 2)
-            sim.schedule.batches[0].expected_us = 1e9; /* so that it does not seem to have stalled */
+            sim.schedule.batches[innocent->device[0] - '0'].expected_us =
+                1e9; /* so that it does not seem to have stalled */
     }
     run_all();
     assert_int_equal(sim.schedule.stations_up, 3);
-    assert_int_equal(count_with(TD_OK, NULL), 2);
+    assert_int_equal(count_with(TD_OK, NULL), 4);
 }
 
 CASE(copies_of_a_cleared_event_are_batched_again)
@@ -155,6 +241,10 @@ int main(void)
         TEST(a_crashing_event_takes_two_devices_and_no_more),
         TEST(a_hanging_event_takes_two_devices_and_no_more),
         TEST(a_resent_event_takes_two_devices_and_no_more),
+        TEST(however_an_event_is_resent_it_takes_two_devices),
+        TEST(copies_of_a_harmless_event_use_every_device),
+        TEST(success_with_one_model_does_not_clear_another),
+        TEST(time_spent_suspended_does_not_count_towards_a_hang),
         TEST(an_event_twice_in_bad_company_is_not_banned),
         TEST(copies_of_a_cleared_event_are_batched_again),
         TEST(devices_that_died_while_idle_are_not_blamed_on_an_event),
