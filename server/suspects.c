@@ -48,8 +48,21 @@ static bool is_banned(charges against)
     return against.has_second && against.was_alone;
 }
 
+static bool is_harmless(const td_schedule *schedule, td_job *job)
+{
+    return schedule->harmless[td_work_digest(job) % TD_HARMLESS_RECORDS] == td_work_digest(job);
+}
+
+/* A request that has succeeded is not held back by what its event did with another model. */
+static bool is_under_suspicion(const td_schedule *schedule, td_job *job, charges against)
+{
+    return against.first && !is_harmless(schedule, job);
+}
+
 static void record(td_schedule *schedule, td_job *job, const td_device *device, bool was_alone)
 {
+    if (is_harmless(schedule, job))
+        schedule->harmless[job->work_digest % TD_HARMLESS_RECORDS] = 0;
     schedule->suspects[schedule->suspect_count++] =
         (td_suspect){td_glance_at(job), td_event_digest(job), td_work_digest(job), device, was_alone};
 }
@@ -100,11 +113,6 @@ bool td_batch_is_stalled(const td_schedule *schedule, const td_batch *batch, int
            is_late(batch, STALLED_AFTER, now_us);
 }
 
-static bool is_harmless(const td_schedule *schedule, td_job *job)
-{
-    return schedule->harmless[td_work_digest(job) % TD_HARMLESS_RECORDS] == td_work_digest(job);
-}
-
 /* With two GPUs, no event can cost more. */
 static bool needs_confining(const td_schedule *schedule, td_job *job)
 {
@@ -139,7 +147,7 @@ td_station *td_suspects_confine(const td_schedule *schedule, td_job *job)
 bool td_suspects_doubt(const td_schedule *schedule, td_job *job, const td_station *station, int64_t now_us)
 {
     const charges against = charges_against(schedule, job);
-    if (against.first)
+    if (is_banned(against) || is_under_suspicion(schedule, job, against))
         return schedule->gpus_up > 0 || is_banned(against);
     if (!has_lookalikes(schedule, job, 1))
         return false;
@@ -158,7 +166,7 @@ bool td_suspects_doubt(const td_schedule *schedule, td_job *job, const td_statio
 
 bool td_suspects_await_verdict(const td_schedule *schedule, td_job *job, int64_t now_us)
 {
-    const bool is_suspect = charges_against(schedule, job).first;
+    const bool is_suspect = is_under_suspicion(schedule, job, charges_against(schedule, job));
     const bool is_confined = td_suspects_confine(schedule, job);
     bool any_overdue = false;
     for (size_t lane = 0; (is_suspect || is_confined || job->set_aside) && lane < schedule->lane_count;
@@ -167,7 +175,7 @@ bool td_suspects_await_verdict(const td_schedule *schedule, td_job *job, int64_t
         for (size_t i = 0; !batch->station->device->is_cpu && i < batch->count; i++) {
             if (!td_are_same_event(job, batch->jobs[i]))
                 continue;
-            if (is_suspect || batch->alone)
+            if ((is_suspect && !is_harmless(schedule, batch->jobs[i])) || batch->alone)
                 return true;
             any_overdue = any_overdue || is_overdue(schedule, batch, batch->jobs[i], now_us);
         }

@@ -125,8 +125,9 @@ CASE(success_with_one_model_does_not_clear_another)
     td_job *first = SUBMIT(.mark = CRASHES, .identity = 1);
     td_schedule_cancel(&sim.schedule, first);
     run_all();
-    SUBMIT_MANY(20, .model = 2, .identity = 1);
+    const td_job *last = SUBMIT_MANY(20, .model = 2, .identity = 1);
     run_all();
+    assert_true(last[-5].batch_size > 1);
     SUBMIT_MANY(4, .mark = CRASHES, .identity = 1);
     run_all();
     assert_int_equal(count_with(TD_OK, NULL), 20);
