@@ -1,4 +1,4 @@
-"""`make overload`: `seeds` on one thread, at its peak and at ten times that. See docs/reference/scheduling.md."""
+"""`make overload`: `seeds` on one thread, at its peak and at ten times that. See docs/reference/building.md."""
 
 import argparse
 import json
@@ -86,7 +86,7 @@ class Run:
 def compare(daemon, event, seconds):
     expected = daemon.infer(MODEL, event).outputs
     peak = Run(daemon, event, expected, None).measure(0, seconds)[0]["good"]
-    print(f"peak: {peak:.1f} good answers a second")
+    print(f"peak: {peak:.1f} good answers a second, with the clients pinned to one core")
     passed = True
     for deadline_s in (None, round(DEADLINE_EVENTS / peak, 2)):
         rates, sizes = Run(daemon, event, expected, deadline_s).measure(OVERLOAD * peak, seconds)

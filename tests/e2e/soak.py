@@ -1,7 +1,8 @@
-"""`make soak`: 64 clients, reloads and a failing GPU, against one daemon. See docs/reference/scheduling.md."""
+"""`make soak`: 64 clients, reloads and a failing GPU, against one daemon. See docs/reference/building.md."""
 
 import argparse
 import http.client
+import json
 import random
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from daemon_process import DEFAULT_MODELS, Daemon, Refused, Response, decode_reply
+from daemon_process import DEFAULT_MODELS, Daemon, Refused, Response, decode_reply, wait_until
 from emulated_gpus import EmulatedGpus
 from scraping import Scrape, wait_for_metric
 from small_events import assert_identical, graph, hits, payload, write_network, write_small_models
@@ -33,17 +34,21 @@ class Window(NamedTuple):
 
 
 class Soak:
-    def __init__(self, folder, delays=GPU_DELAYS, reload_pause_s=1):
+    def __init__(self, folder, delays=GPU_DELAYS, reload_pause_s=1, at_rest=False):
+        """If `at_rest`, a window's memory is what is left at its end, once the clients have paused."""
         self.models, self.gpus = write_small_models(folder / "models"), EmulatedGpus(folder / "faults")
         (self.models / "seeds").symlink_to(DEFAULT_MODELS / "seeds")
-        (folder / "config.json").write_text('{"max_request_mib": 1, "device_timeout_ms": 300000}')
+        config = {"max_request_mib": 1, "device_timeout_ms": 300_000} | ({"idle_release_s": 1} if at_rest else {})
+        (folder / "config.json").write_text(json.dumps(config))
         arguments = [
             "--listen=127.0.0.1:0",
             "--device=cuda",
             f"--models={self.models}",
             f"--config={folder}/config.json",
         ]
-        self.daemon = Daemon(arguments, self.gpus.env(4, delay=delays), folder / "log")
+        heaps = {"MALLOC_ARENA_MAX": "1"} if at_rest else {}  # glibc trims the top of its first heap alone
+        self.daemon = Daemon(arguments, self.gpus.env(4, delay=delays) | heaps, folder / "log")
+        self.idle_bytes = Scrape(self.daemon)("trackd_device_memory_bytes")
         self.events = {
             "net": [graph(nodes=size, edges=2 * size) for size in (0, 5, 20, 40)],
             "echo": [payload(size) for size in (0, 100, 20_000)],
@@ -54,7 +59,8 @@ class Soak:
         self.tallies = [Counter() for _ in range(CLIENTS)]
         self.problems = []
         self.reloads, self.reload_pause_s = 0, reload_pause_s
-        self.done = threading.Event()
+        self.at_rest, self.done, self.sending = at_rest, threading.Event(), threading.Event()
+        self.sending.set()
 
     def reload(self):
         """Takes `net` through two versions and a broken one."""
@@ -91,7 +97,7 @@ class Soak:
 
     def run_client(self, number):
         chance, tally, connection = random.Random(number), self.tallies[number], self.daemon.connect()
-        while not self.done.is_set():
+        while self.sending.wait() and not self.done.is_set():
             sort, model = (chance.choices(list(table), table.values())[0] for table in (SORTS, MODELS))
             index = chance.randrange(len(self.events[model]))
             body, headers = self.encode(sort, self.events[model][index])
@@ -116,6 +122,16 @@ class Soak:
     def count(self, sort):
         return sum(tally[sort] for tally in self.tallies)
 
+    def resting_mib(self):
+        """Lanes and heaps grow by chance under load. This is the memory that remains once they have been freed."""
+        self.sending.clear()
+        wait_for_metric(self.daemon, "trackd_queue_bytes", 0)
+        wait_until(lambda: time.sleep(0.05) or Scrape(self.daemon)("trackd_device_memory_bytes") <= self.idle_bytes)
+        time.sleep(0.1)  # the heap is trimmed after the lanes
+        size = self.daemon.memory_mib("RssAnon")
+        self.sending.set()
+        return size
+
     def watch(self, is_over):
         """Reloads again and again, until `is_over(seconds, good answers)`."""
         began, good, cpu_s, sizes = time.monotonic(), self.count("good"), self.daemon.cpu_seconds(), []
@@ -139,9 +155,11 @@ class Soak:
             self.daemon.wait_for_log(f"cuda:{FAILING_GPU} has left the pool")
             self.watch(is_warm)
             for _ in range(windows):
-                yield self.watch(is_over)
+                window = self.watch(is_over)
+                yield window._replace(memory_mib=self.resting_mib()) if self.at_rest else window
         finally:
             self.done.set()
+            self.sending.set()
             for client in clients:
                 client.join()
         wait_for_metric(self.daemon, "trackd_queue_bytes", 0)

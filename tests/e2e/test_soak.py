@@ -4,13 +4,13 @@ import pytest
 
 from soak import SORTS, Soak
 
-GROWTH = 1.3  # heaps are still settling in the first seconds; the long form allows 5%
+GROWTH = 1.1
 
 
 @pytest.mark.threads
 @pytest.mark.usefixtures("gpus")
 def test_a_short_soak(tmp_path):
-    soak = Soak(tmp_path / "soak", delays="0,0,0,500", reload_pause_s=0.05)
+    soak = Soak(tmp_path / "soak", delays="0,0,0,500", reload_pause_s=0.05, at_rest=True)
     try:
         first, last = soak.run(2, lambda _, good: good > 300, lambda _, good: good > 500)
         assert soak.problems == []
