@@ -154,7 +154,8 @@ bool td_suspects_doubt(const td_schedule *schedule, td_job *job, const td_statio
     const bool is_confinable = (!station || !station->device->is_cpu) && needs_confining(schedule, job);
     for (size_t lane = 0; lane < schedule->lane_count; lane++) {
         const td_batch *batch = &schedule->batches[lane];
-        if (is_confinable && batch->station != station && confines(schedule, batch, job))
+        const bool is_elsewhere = !station || batch->station->index != station->index;
+        if (is_confinable && is_elsewhere && confines(schedule, batch, job))
             return true;
         const size_t late_jobs = schedule->gpus_up > 1 && is_late(batch, 1, now_us) ? batch->count : 0;
         for (size_t i = 0; i < late_jobs; i++)

@@ -149,11 +149,12 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
         TD_TRY(send_graphs(network, lane, events, count, &batch));
     const float *scores = td_network_run(network, resident, lane, &batch);
     TD_TRY(lane->error.code);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        const int64_t edges = edges_to_score(events[i]);
         if (events[i]->error.code == TD_OK)
-            td_fetch_output(lane, events[i], &model->outputs[0],
-                            scores + batch.first_row[TD_EDGES][i] / (network->undirected ? 2 : 1),
-                            edge_count(events[i]));
+            td_fetch_output(lane, events[i], &model->outputs[0], scores, edges);
+        scores += edges;
+    }
     TD_TRY(lane->device->ops->wait(lane));
 
     for (size_t i = 0; i < count; i++) {
