@@ -90,7 +90,7 @@ typedef char td_no_scratch;
     WIDE(mark_runs, td_calo_args, 8192, td_no_scratch)                                                       \
     ITEM(sum_runs, td_calo_args, 2048)                                                                       \
     ITEM(sum_cluster, td_calo_args, 4096)                                                                    \
-    ITEM(describe_track, td_vertex_args, 8192)                                                               \
+    WIDE(describe_tracks, td_vertex_args, 256, td_no_scratch)                                                \
     ITEM(place_track, td_vertex_args, 32768)                                                                 \
     WIDE(find_densities, td_vertex_args, 32, td_no_scratch)                                                  \
     ITEM(link_track, td_vertex_args, 8192)                                                                   \
@@ -99,6 +99,7 @@ typedef char td_no_scratch;
     WIDE(choose_vertices, td_vertex_args, 64, td_no_scratch)                                                 \
     ITEM(fit_vertex, td_vertex_args, 8192)                                                                   \
     ITEM(write_vertex, td_vertex_args, 8192)                                                                 \
+    ITEM(raise_lone_edge, td_walk_args, 32768)                                                               \
     ITEM(walk_component, td_walk_args, 2048)                                                                 \
     ITEM(write_candidate, td_walk_args, 32768)                                                               \
     ITEM(tally_candidates, td_walk_args, 32768)                                                              \

@@ -1,5 +1,7 @@
 noinst_LTLIBRARIES += libengine.la
 libengine_la_SOURCES = \
+	src/beam.c src/beam.h \
+	src/beam_fit.c src/beam_fit.h \
 	src/detector.c src/detector.h \
 	src/detector_dead.c \
 	src/detector_field.c \
@@ -10,6 +12,7 @@ libengine_la_SOURCES = \
 	src/files.c src/files.h \
 	src/helix.c src/helix.h \
 	src/hits.c src/hits.h \
+	src/input_values.c src/input_values.h \
 	src/instance.c src/instance.h \
 	src/kind.h \
 	src/model.c src/model.h \

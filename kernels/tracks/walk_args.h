@@ -13,6 +13,7 @@ typedef struct {
     int min_hits;
     float min_weight; /* of a path, for TD_BEST_FIRST */
     float overlap[2]; /* mm, and mm per mm along the track: how far from it a second hit on a layer may be */
+    int sparse_hits;  /* an event with fewer has its scores raised; see td_raise_lone_edge */
 } td_walk_cuts;
 
 typedef struct {
@@ -47,7 +48,8 @@ typedef struct {
     int32_t *track_places, *hit_places;
 
     int32_t largest_component; /* in nodes and ends of edges; 0 for any */
-    td_walker *walkers;        /* by node */
+    float *raised_scores;
+    td_walker *walkers; /* by node */
     int32_t *track_offsets, *track_hits;
     td_walk_tally *tallies; /* event_count + 1 */
 } td_walk_args;

@@ -23,9 +23,9 @@ TD_INLINE void td_describe_hit(const td_tuplet_args *args, int64_t hit)
     const int32_t row = sorted->row[hit], layer = sorted->layer[hit], number = td_event_of_hit(args, hit);
     const td_hit_event *event = &seeding->batch.events[number];
     const bool has_length = event->first_width != TD_NO_COLUMN && seeding->layers[layer].is_barrel;
-    const td_quad point = {
-        {sorted->x[hit], sorted->y[hit], sorted->z[hit],
-         has_length ? seeding->batch.cluster_width[event->first_width + row - event->first_hit] : -1}};
+    const float length =
+        has_length ? seeding->batch.cluster_width[event->first_width + row - event->first_hit] : 0;
+    const td_quad point = {{sorted->x[hit], sorted->y[hit], sorted->z[hit], length}};
     args->points[hit] = point;
     args->hits[hit] = td_look_up_hit(&seeding->batch, &args->geometry, event, row);
     const int64_t group = (int64_t)number * seeding->layer_count + layer;
@@ -84,10 +84,10 @@ TD_INLINE td_doublet_shape td_shape_towards(td_points from, const float to[3], f
     return shape;
 }
 
-/* A track crosses a barrel sensor in a length of z that its slope predicts. */
+/* A track crosses a barrel sensor in a length of z that its slope predicts. Zero is not given. */
 TD_INLINE td_mask td_suits_cluster(const td_tuplet_cuts *cuts, td_vf length, td_vf tau)
 {
-    return td_less(length, td_splat(0)) |
+    return td_less_equal(length, td_splat(0)) |
            td_between(td_splat(-cuts->cluster_tolerance[0]), length - cuts->sensor_thickness * td_abs(tau),
                       td_splat(cuts->cluster_tolerance[1]));
 }
@@ -98,12 +98,14 @@ TD_INLINE td_vf td_kink_variance(const td_tuplet_args *args, int layer, const td
     const float stiffest = 0.2F; /* 1 / pT; a doublet cannot tell that it is less */
     const td_tuplet_layer *own = &args->layers[layer];
     const td_fit_surface *surface = &args->geometry.surfaces[own->surface];
-    const td_vf q_over_pt = shape->bend * (2.0F / args->seeding.layers[layer].bending);
+    const td_seed_layer *searched = &args->seeding.layers[layer];
+    const float least = stiffest + searched->weakness * (1 - stiffest);
+    const td_vf q_over_pt = shape->bend * (2.0F / searched->bending);
     const td_vf steep = td_abs(shape->tau); /* a barrel's path is within 12% of sqrt(1 + tau^2) */
     const td_vf slant = surface->is_barrel
                             ? td_min(td_max(steep + 0.25F, 1.0F + 0.3F * steep), td_splat(surface->max_slant))
                             : td_splat(1);
-    return (0.5F * own->scattering) * slant * (q_over_pt * q_over_pt + stiffest * stiffest) +
+    return (0.5F * own->scattering) * slant * (q_over_pt * q_over_pt + least * least) +
            (3.0F * own->variance) * shape->inverse_s * shape->inverse_s;
 }
 

@@ -2,6 +2,7 @@
 
 #include "src/device/cpu.h"
 #include "src/graphs/components.h"
+#include "src/hits.h"
 #include "src/settings.h"
 
 /* One thread walks a component. Past this size, a GPU's would take longer than the host does for the batch;
@@ -19,6 +20,7 @@ td_code td_walk_cuts_read(json_t *settings, td_walk_cuts *cuts, td_error *error)
         {"branch_score", TD_SETTING_FLOAT, &cuts->branch_score, 0, 1},
         {"min_hits", TD_SETTING_INT, &cuts->min_hits, 1, 1000},
         {"min_weight", TD_SETTING_FLOAT, &cuts->min_weight, 0, 1000},
+        {"sparse_hits", TD_SETTING_INT, &cuts->sparse_hits, 0, INT32_MAX},
         {"overlap_reach", TD_SETTING_FLOAT, cuts->overlap, 0, 1000, .count = 2},
     };
     return td_settings_read(settings, fields, TD_COUNT(fields), error);
@@ -117,12 +119,25 @@ static td_code walk_on_host(td_lane *lane, const td_walk_args *on_gpu, const td_
     return lane->error.code;
 }
 
+static bool has_sparse_event(const td_walk_cuts *cuts, td_event *const *events, int32_t count)
+{
+    for (int32_t i = 0; cuts->sparse_hits > 0 && i < count; i++)
+        if (td_hit_count(events[i]) < cuts->sparse_hits)
+            return true;
+    return false;
+}
+
 td_code td_walk_graph(const td_walk_cuts *cuts, td_lane *lane, td_event *const *events,
                       const td_hit_batch *hits, const td_hit_graph *graph, const float *scores,
                       td_candidates *candidates)
 {
-    const int32_t count = hits->event_count;
+    const int32_t count = hits->event_count, edges = graph->first_edge[count];
     td_walk_args args = {*cuts, graph->edges, scores, *hits, graph->node_rows};
+    if (has_sparse_event(cuts, events, count)) {
+        TD_SCRATCH(lane, args.raised_scores, edges);
+        td_launch(lane, TD_KERNEL_raise_lone_edge, &args, edges);
+        args.scores = args.raised_scores;
+    }
     td_walk_tally *tallies = NULL;
     int32_t *first_track = NULL;
     TD_HOST_SCRATCH(lane, first_track, count + 1);
