@@ -31,6 +31,7 @@ libengine_la_SOURCES = \
 	src/cells/sort.c src/cells/sort.h \
 	src/device/cpu.c src/device/cpu.h \
 	src/device/device.h \
+	src/device/host_memory.c src/device/host_memory.h \
 	src/device/open.c src/device/open.h \
 	src/device/pool.c src/device/pool.h \
 	src/device/radix_sort.c src/device/radix_sort.h \
@@ -79,6 +80,7 @@ libengine_la_SOURCES = \
 	src/network/compile.c \
 	src/network/features.c src/network/features.h \
 	src/network/fixed.c src/network/fixed.h \
+	src/network/hubs.c \
 	src/network/inputs.c src/network/inputs.h \
 	src/network/load.c \
 	src/network/mlp.c src/network/mlp.h \
