@@ -6,6 +6,9 @@
 #include "kernels/maths.h"
 
 enum { TD_SEARCH_BANS = 2, TD_SEARCH_DEPTHS = 3 };
+/* Compatible hits are weighed one by one. A real track has a few; a heap of them would hold a GPU for
+ * minutes. */
+enum { TD_USUAL_MATCHES = 16, TD_MOST_MATCHES = 4096, TD_MATCH_WORK = 64 };
 
 /* A track where it meets a layer. Variances are in mm^2. */
 typedef struct {
@@ -159,6 +162,10 @@ TD_INLINE void td_search_range(const td_hit_index *index, td_search_columns *col
                                (end - at < TD_LANES ? (1U << (end - at)) - 1 : UINT32_MAX);
         if (!level)
             continue;
+        const bool gives_up = columns->best[TD_COLUMN_OF(td_best_hit, compatible)][lane] > TD_MOST_MATCHES;
+        td_sync_lanes(); /* every lane has read that before one adds to it */
+        if (gives_up)
+            return;
         for (uint32_t matches = level & td_mask_bits(td_match_hits(index, &sought, at, max_chi2, columns));
              matches;) {
             const int match = td_take_lane(&matches);
@@ -220,6 +227,14 @@ TD_INLINE td_best_hit td_search_hits(const td_hit_index *index, const td_sought_
     for (size_t i = 0; i < sizeof best / sizeof(td_vf); i++)
         ((td_vf *)&best)[i] = td_load(columns->best[i]);
     return best;
+}
+
+/* What a search counts for, in hits tried. One that gave up counts for more than `max_work`. */
+TD_INLINE td_vf td_search_work(const td_hit_window *window, const td_best_hit *best, uint64_t max_work)
+{
+    const td_vf extra = td_max(best->compatible - (float)TD_USUAL_MATCHES, td_splat(0));
+    return td_select(td_less(td_splat(TD_MOST_MATCHES), best->compatible), td_splat(2 * (float)max_work),
+                     td_to_float(window->count) + (float)TD_MATCH_WORK * extra);
 }
 
 /* The log of the density of the track's hit over that of the layer's hits. `area` is that of a barrel; for a

@@ -75,7 +75,8 @@ TD_INLINE td_next_hit td_search_layer(const td_follow_args *args, const td_predi
         td_search_hits(&args->hits, &sought, &window, td_mask_bits(searches), args->cuts.max_chi2, columns);
     const td_next_hit next = {
         best.hit, td_hit_weight(&sought, &window, &best, TD_GATHER(args->layers, area, p->layer), r),
-        best.compatible, td_select(searches, td_to_float(window.count), td_splat(0)),
+        best.compatible,
+        td_select(searches, td_search_work(&window, &best, args->cuts.max_work), td_splat(0)),
         td_was_read_out(&args->hits, p->first_bin, &window,
                         td_mean_layer_hits(&args->hits, p->first_bin - p->layer * TD_FOLLOW_PHI_BINS,
                                            args->layer_count))};

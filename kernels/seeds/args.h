@@ -78,7 +78,7 @@ typedef struct {
     td_quality_cuts quality;
     int seeds_per_middle, candidates_per_middle; /* the second is what the search keeps */
     int phi_bins;
-    uint64_t max_work;
+    uint64_t max_work, max_middle_work; /* of an event; of one middle hit, which is one warp's to do */
 } td_seed_cuts;
 
 typedef struct {

@@ -208,7 +208,7 @@ TD_INLINE td_vf td_grow_chain(const td_seed_args *args, td_chains *chains, td_di
             td_mean_layer_hits(&index, chains->first_group * index.phi_bins, args->layer_count));
         const td_best_hit best =
             td_search_hits(&index, &sought, &window, lanes, cuts->max_chi2, &columns->search);
-        chains->work += td_select(is_alive, td_to_float(window.count), zero);
+        chains->work += td_select(is_alive, td_search_work(&window, &best, args->cuts.max_work), zero);
 
         const td_vf gain =
             td_hit_weight(&sought, &window, &best, TD_SEED_LAYER_FIELD(args, area, next.layer), radius);

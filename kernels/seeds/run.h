@@ -45,7 +45,8 @@ typedef struct {
     int32_t window_counts[2]; /* by direction, as the next */
     td_window *windows[2];
     bool has_cluster_cut;
-    td_seed *seeds; /* [lane][candidates_per_middle], best first */
+    uint64_t middle_work; /* so far, of the middle hit whose pairs are being added */
+    td_seed *seeds;       /* [lane][candidates_per_middle], best first */
 } td_run_columns;
 
 typedef struct {

@@ -62,6 +62,12 @@ TD_INLINE uint32_t td_defer_crowded(const td_seed_args *args, td_searcher *s, ui
     return kept;
 }
 
+/* A middle hit that is over its own limit takes the event over its limit too. */
+TD_INLINE uint64_t td_penalty_for(const td_seed_args *args, uint64_t middle_work)
+{
+    return middle_work > args->cuts.max_middle_work ? args->cuts.max_work : 0;
+}
+
 /* This and td_search_middles return false once the event is over its limit. */
 TD_INLINE bool td_find_promising_for_many(const td_seed_args *args, td_searcher *s, uint32_t lanes)
 {
@@ -69,7 +75,8 @@ TD_INLINE bool td_find_promising_for_many(const td_seed_args *args, td_searcher 
         const int lane = td_take_lane(&lanes);
         const td_list inner = td_doublets_of(&s->run, TD_INWARD, lane),
                       outer = td_doublets_of(&s->run, TD_OUTWARD, lane);
-        if (!td_can_afford(args, s, (uint64_t)inner.count * (uint64_t)outer.count))
+        const uint64_t work = (uint64_t)inner.count * (uint64_t)outer.count;
+        if (!td_can_afford(args, s, work + td_penalty_for(args, work)))
             return false;
         td_list own = {s->promising.columns + s->run.columns->starts[TD_INWARD][lane], s->promising.stride,
                        0};
@@ -104,14 +111,20 @@ TD_INLINE uint64_t td_add_pairs_for_many(const td_seed_args *args, td_searcher *
         const td_list inner = td_doublets_of(&s->run, TD_INWARD, lane),
                       outer = td_doublets_of(&s->run, TD_OUTWARD, lane);
         const float *promising = s->promising.columns + s->run.columns->starts[TD_INWARD][lane];
+        const uint64_t before = work - (*next > 0 ? s->run.columns->middle_work : 0);
         for (const int32_t count = s->run.columns->promising[lane]; *next < count; ++*next) {
-            if (s->pairs.count >= args->enough_pairs)
-                return work;
+            if (s->pairs.count >= args->enough_pairs) {
+                td_sync_lanes(); /* every lane has read the old value */
+                if (td_is_leader())
+                    s->run.columns->middle_work = work - before;
+                return work + td_penalty_for(args, work - before);
+            }
             const uint32_t vectors =
                 (uint32_t)td_index_at(promising + TD_PROMISING_VECTORS * s->promising.stride, *next);
             work += td_add_pairs(&inner, td_index_at(promising, *next), vectors, s->run.first_hit + lane,
                                  &outer, &s->pairs);
         }
+        work += td_penalty_for(args, work - before);
     }
     return work;
 }

@@ -18,6 +18,7 @@ enum {
     TD_STEP_WORK = 8,
     TD_LINK_WORK = 512,
     TD_TUPLET_WORK = 2048,
+    TD_MOST_HIT_WORK = 1 << 26, /* in the search from one hit: a few seconds of a GPU's thread */
 };
 
 typedef enum { TD_RANK_TUPLETS_BY_LIKELIHOOD, TD_RANK_TUPLETS_BY_CHI2 } td_tuplet_ranking;

@@ -139,22 +139,28 @@ TD_INLINE int32_t td_chain_of(const td_tuplet_args *args, int64_t hit)
     return args->used->links <= (uint64_t)args->link_room ? args->first_link[hit] : TD_NO_LINK;
 }
 
-/* Counts an item's work once there is enough to matter. False if its event is over the limit. */
-TD_INLINE bool td_spend_alone(const td_tuplet_args *args, int64_t hit, uint64_t *work)
+/* What a hit's thread has done: in all, and what of that its event's tally has. */
+typedef struct {
+    uint64_t done, counted;
+} td_item_work;
+
+/* Counts an item's work once there is enough to matter. False if its event is over the limit. A hit may take
+ * only so much, or its one thread would hold a GPU for minutes. */
+TD_INLINE bool td_spend_alone(const td_tuplet_args *args, int64_t hit, td_item_work *work)
 {
-    if (*work < TD_TUPLET_WORK)
+    if (work->done - work->counted < TD_TUPLET_WORK)
         return true;
     td_tuplet_tally *tally = &args->tallies[td_event_of_hit(args, hit)];
-    const uint64_t total = td_atomic_add64(&tally->work, *work) + *work;
-    *work = 0;
-    return total <= tally->max_work;
+    const uint64_t more = work->done - work->counted + (work->done > TD_MOST_HIT_WORK ? tally->max_work : 0);
+    work->counted = work->done;
+    return td_atomic_add64(&tally->work, more) + more <= tally->max_work;
 }
 
 /* Whether a link goes from `inner` to `outer`, through any hit between them. */
-TD_INLINE bool td_has_detour(const td_tuplet_args *args, int32_t inner, int64_t outer, uint64_t *work)
+TD_INLINE bool td_has_detour(const td_tuplet_args *args, int32_t inner, int64_t outer, td_item_work *work)
 {
     for (int32_t at = args->first_link[outer]; at != TD_NO_LINK; at = args->links[at].next) {
-        *work += TD_STEP_WORK;
+        work->done += TD_STEP_WORK;
         if (args->links[at].inner == inner)
             return true;
     }
@@ -164,7 +170,7 @@ TD_INLINE bool td_has_detour(const td_tuplet_args *args, int32_t inner, int64_t 
 /* A doublet that skips a layer is for tracks that have no hit there. */
 TD_INLINE void td_mark_shortcuts(const td_tuplet_args *args, int64_t hit)
 {
-    uint64_t work = 0;
+    td_item_work work = {0, 0};
     for (int32_t at = td_chain_of(args, hit); at != TD_NO_LINK && td_spend_alone(args, hit, &work);
          at = args->links[at].next) {
         td_link *link = &args->links[at];
@@ -174,12 +180,13 @@ TD_INLINE void td_mark_shortcuts(const td_tuplet_args *args, int64_t hit)
 }
 
 /* The first link, from `at` along its chain, that leads on inwards from `link`. */
-TD_INLINE int32_t td_next_inwards(const td_tuplet_args *args, const td_link *link, int32_t at, uint64_t *work)
+TD_INLINE int32_t td_next_inwards(const td_tuplet_args *args, const td_link *link, int32_t at,
+                                  td_item_work *work)
 {
     const float sigmas = args->cuts.curvature_sigmas, field_change = 0.1F;
     for (; at != TD_NO_LINK; at = args->links[at].next) {
         const td_link *inner = &args->links[at];
-        *work += TD_STEP_WORK;
+        work->done += TD_STEP_WORK;
         if (inner->middle != link->inner || inner->is_shortcut)
             continue;
         const float change = inner->curvature - link->curvature, slack = field_change * link->curvature;
@@ -192,7 +199,7 @@ TD_INLINE int32_t td_next_inwards(const td_tuplet_args *args, const td_link *lin
 /* The links that this leaves unmarked are the roots of the search. */
 TD_INLINE void td_mark_continued(const td_tuplet_args *args, int64_t hit)
 {
-    uint64_t work = 0;
+    td_item_work work = {0, 0};
     for (int32_t at = td_chain_of(args, hit); at != TD_NO_LINK && td_spend_alone(args, hit, &work);
          at = args->links[at].next) {
         const td_link *link = &args->links[at];
@@ -219,7 +226,7 @@ TD_INLINE void td_write_tuplet(const td_tuplet_args *args, int64_t tuplet, int64
 /* Follows every path from a root to its end. Returns `count` plus their number, and writes them if `writes`.
  */
 TD_INLINE int32_t td_search_from(const td_tuplet_args *args, int64_t hit, int32_t root, int32_t count,
-                                 bool writes, uint64_t *work)
+                                 bool writes, td_item_work *work)
 {
     int32_t *path = args->paths + hit * args->max_layers;
     path[0] = root;
@@ -237,7 +244,7 @@ TD_INLINE int32_t td_search_from(const td_tuplet_args *args, int64_t hit, int32_
             if (writes)
                 td_write_tuplet(args, args->tuplet_offsets[hit] + count, hit, path, links);
             count++;
-            *work += TD_TUPLET_WORK;
+            work->done += TD_TUPLET_WORK;
         }
         from = args->links[path[--links]].next;
         has_backed_up = true;
@@ -247,7 +254,7 @@ TD_INLINE int32_t td_search_from(const td_tuplet_args *args, int64_t hit, int32_
 
 TD_INLINE int32_t td_search_tuplets(const td_tuplet_args *args, int64_t hit, bool writes)
 {
-    uint64_t work = 0;
+    td_item_work work = {0, 0};
     int32_t count = 0;
     for (int32_t at = args->first_link[hit]; at != TD_NO_LINK; at = args->links[at].next)
         if (!args->links[at].is_shortcut && !args->links[at].is_continued)

@@ -30,7 +30,7 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
         return td_fail_memory(error);
     TD_TRY(td_hits_load(model, settings, &self->detector, &self->max_hits, error));
     TD_TRY(td_beam_load(model, settings, true, error));
-    self->seeder.gives_sightings = model->finds_beam;
+    self->seeder.gives_sightings = true;
     TD_TRY(td_seeder_load(&self->seeder, self->detector, settings, error));
     model->layer_index = self->seeder.layer_index;
     return TD_OK;
@@ -79,11 +79,8 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
         for (size_t output = 0; !events[i]->error.code && output < TD_COUNT(outputs); output++)
             td_fetch_output(lane, events[i], &outputs[output], results[output], seeds);
     }
-    bool seeks_beam = false;
-    for (size_t i = 0; i < count; i++)
-        seeks_beam |= events[i]->beam.is_sought;
     const td_sighting *sightings =
-        seeks_beam ? TD_RECEIVE(lane, found.sightings, found.tallies[count].first_seed) : NULL;
+        found.sightings ? TD_RECEIVE(lane, found.sightings, found.tallies[count].first_seed) : NULL;
     TD_TRY(lane->device->ops->wait(lane));
     for (size_t i = 0; i < count; i++) {
         const int64_t first = found.tallies[i].first_seed, seeds = found.tallies[i + 1].first_seed - first;

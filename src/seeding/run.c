@@ -163,6 +163,14 @@ static void write_seeds(td_lane *lane, td_seed_args *args, int64_t count)
     td_launch(lane, TD_KERNEL_write_seeds, args, args->seed_items);
 }
 
+static bool is_beam_sought(td_event *const *events, int32_t count)
+{
+    for (int32_t i = 0; i < count; i++)
+        if (events[i]->beam.is_sought)
+            return true;
+    return false;
+}
+
 uint64_t td_seeder_work_limit(const td_seeder *seeder, const td_event *event)
 {
     const int64_t least_hits = 50000; /* room for a dense jet on its own */
@@ -216,7 +224,7 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
         search_and_select(lane, &args, needed, tallies);
     }
     TD_TRY(lane->error.code);
-    if (seeder->gives_sightings)
+    if (seeder->gives_sightings && is_beam_sought(events, hits->event_count))
         TD_SCRATCH(lane, args.output_sightings, tallies[hits->event_count].first_seed);
     write_seeds(lane, &args, tallies[hits->event_count].first_seed);
     TD_TRY(lane->error.code);
@@ -225,8 +233,9 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
         if (tallies[i].work > seeder->cuts.max_work)
             td_error_set(&events[i]->error, TD_RESOURCE_EXHAUSTED,
                          "the event's hits are so crowded that seeding needs more than the model's max_work "
-                         "and max_work_per_hit allow it: %" PRIu64 " combinations",
-                         td_seeder_work_limit(seeder, events[i]));
+                         "and max_work_per_hit allow it: %" PRIu64 " combinations, and %" PRIu64
+                         " for one hit",
+                         td_seeder_work_limit(seeder, events[i]), seeder->cuts.max_middle_work);
     *found = (td_found_seeds){tallies,
                               args.output_hits,
                               args.output_q_over_pt,

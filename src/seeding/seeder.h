@@ -57,7 +57,7 @@ typedef struct {
     const int32_t *hits; /* [seeds][3]: rows of the seed's own event, unless `gives_batch_rows` */
     const float *q_over_pt, *d0, *quality;
     const float *triplet_quality; /* as in td_seed */
-    const td_sighting *sightings; /* if the seeder `gives_sightings` */
+    const td_sighting *sightings; /* NULL, unless the seeder `gives_sightings` and an event seeks its beam */
 } td_found_seeds;
 
 /* `roi_slot` is the model's input for regions of interest, or TD_NO_ROI. An event that needs too much work

@@ -173,6 +173,8 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
     if (cuts->phi_bins & (cuts->phi_bins - 1))
         return td_fail(error, TD_INVALID_ARGUMENT, "'phi_bins' must be a power of two");
     cuts->max_work = (uint64_t)max_work;
+    const double usual_middle_work = 2e8, middle_share = 2e-3; /* a tenth of a second of a GPU's warp */
+    cuts->max_middle_work = (uint64_t)TD_MAX(usual_middle_work, middle_share * max_work);
     TD_TRY(read_doublet_cuts(doublets, &cuts->doublet, error));
     TD_TRY(read_triplet_cuts(triplets, &cuts->triplet, error));
     TD_TRY(read_confirmation(confirmation, &cuts->confirmation, error));

@@ -244,8 +244,8 @@ td_code td_tuplet_finder_run(const td_tuplet_finder *finder, const td_placed_tup
             td_error_set(
                 &events[i]->error, TD_RESOURCE_EXHAUSTED,
                 "the event's hits are so crowded that linking them needs more than the model's max_work "
-                "and max_work_per_hit allow it: %" PRIu64 " combinations",
-                tallies[i].max_work);
+                "and max_work_per_hit allow it: %" PRIu64 " combinations, and %d for one hit",
+                tallies[i].max_work, TD_MOST_HIT_WORK);
     }
     if (count > (uint64_t)(INT32_MAX / (args.max_layers * TD_HITS_PER_LAYER)))
         return td_fail(&lane->error, TD_RESOURCE_EXHAUSTED, "%" PRIu64 " n-tuplets are too many to fit",

@@ -84,7 +84,7 @@ def test_a_model_that_takes_cells_answers_as_it_does_on_their_hits(served, cells
     made, _ = served.infer("hits", as_inputs(cells, cells) | beam)
     expected, _ = served.infer(name, {column: made[column] for column in HIT_COLUMNS} | beam)
     answer, _ = served.infer(f"{name}_cells", as_inputs(cells, cells) | beam)
-    assert min(map(len, expected.values())) > 10
+    assert min(len(column) for key, column in expected.items() if key != "beam_spot_used") > 10
     assert answer.keys() == expected.keys() | made.keys()
     assert all(np.array_equal(answer[key], column) for key, column in (expected | made).items())
     first = next(iter(expected))  # with no hit columns wanted, they stay on the device

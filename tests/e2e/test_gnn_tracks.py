@@ -74,7 +74,7 @@ def test_strip_hits_and_a_moved_beam_change_no_track(daemon):
 @pytest.mark.parametrize("count", [0, 1, 2])
 def test_too_few_hits_give_empty_columns(daemon, count):
     outputs = daemon.infer("gnn_tracks", {name: column[:count] for name, column in hits().items()}).outputs
-    assert [column.shape for column in outputs.values()] == [(1,), (0,), (0, 5), (0, 15), (0,)]
+    assert [column.shape for column in outputs.values()] == [(1,), (0,), (0, 5), (0, 15), (0,), (3,)]
     assert outputs["track_offsets"].tolist() == [0]
 
 

@@ -86,7 +86,7 @@ def test_run_writes_a_row_for_each_hit_of_each_track(daemon, events, tmp_path):
     trackctl("run", "gnn_tracks", *(event.path for event in events), "--server", daemon.url, "-o", tmp_path / "all.csv")
     written, hits = read_csv(tmp_path / "all.csv"), read_csv(events[1].path)
     covariances = [f"cov_{a}_{b}" for i, a in enumerate(PARAMETERS) for b in PARAMETERS[i:]]
-    assert written.dtype.names == ("track_id", "hit_id", *PARAMETERS, "chi2", *covariances, "event")
+    assert written.dtype.names == ("track_id", "hit_id", *PARAMETERS, "chi2", *covariances, "beam_x", "beam_y", "event")
     columns = {name: hits[name].astype("i4" if name.endswith("_id") else "f4") for name in hits.dtype.names[1:6]}
     outputs = daemon.infer("gnn_tracks", columns).outputs
     rows = written[written["event"] == "event000000001"]

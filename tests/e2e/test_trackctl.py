@@ -51,7 +51,7 @@ def test_the_result_is_the_servers_answer_with_hit_ids(daemon, seeds, events, tm
     seeds(path, *option, "-o", tmp_path / "out.csv")
     result, hits = read_csv(tmp_path / "out.csv"), read_csv(path)
     outputs = daemon.infer("seeds", tensors_of(hits) | tensors).outputs
-    assert result.dtype.names == ("inner", "middle", "outer", "q_over_pt", "d0", "quality")
+    assert result.dtype.names == ("inner", "middle", "outer", "q_over_pt", "d0", "quality", "beam_x", "beam_y")
     assert len(result) > 0
     assert np.array_equal(result[["inner", "middle", "outer"]].tolist(), hits["hit_id"][outputs["seeds"]])
     for name in ("q_over_pt", "d0", "quality"):
@@ -100,7 +100,7 @@ def test_any_model_gets_the_columns_that_it_names(daemon, tmp_path):
 
 def test_an_empty_event_gives_a_header(seeds, tmp_path):
     (tmp_path / "empty.csv").write_text("hit_id,x,y,z,volume_id,layer_id\n")
-    assert seeds(tmp_path / "empty.csv").stdout == "inner,middle,outer,q_over_pt,d0,quality\n"
+    assert seeds(tmp_path / "empty.csv").stdout == "inner,middle,outer,q_over_pt,d0,quality,beam_x,beam_y\n"
 
 
 def test_events_stay_apart_and_a_bad_file_loses_nothing(seeds, events, tmp_path):

@@ -97,7 +97,7 @@ def test_trackctl_loads_and_scores_it(start_daemon, signal, tmp_path):
     trackctl("run", MODEL, signal[0], "--server", daemon.url, "-o", result)
     assert evaluate("tracks", signal[0], result)["count"] > 2
     assert prompt_tracks(run_trigger(DEFAULT_MODELS, signal[:2]))[0] == int(
-        result.read_text().split()[1].split(",")[-1]
+        result.read_text().split()[1].split(",")[-3]
     )
 
 
