@@ -22,7 +22,7 @@ BENCH_DEVICE = cpu
 BENCH_RUN = $(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' \
 	PYTHONPATH=$(srcdir)/tests/e2e:$(srcdir)/tests/training $(srcdir)/.venv/bin/python -u
 BENCH_OPTIONS = --device '$(BENCH_DEVICE)' --data '$(TRACKD_DATA)'
-bench_parts = bench-kernels bench-peers bench-itk bench-interfaces bench-threads bench-chores bench-trigger
+bench_parts = bench-kernels bench-peers bench-itk bench-interfaces bench-threads bench-beam bench-chores bench-trigger
 
 # One after another, even under -j.
 .PHONY: bench bench-programs $(bench_parts)
@@ -41,7 +41,7 @@ bench-peers: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/beside_acts.py $(BENCH_OPTIONS)
 bench-itk: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/itk.py $(BENCH_OPTIONS) --baseline '$(BASELINE)'
-bench-interfaces bench-threads bench-chores: bench-programs
+bench-interfaces bench-threads bench-beam bench-chores: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/$(@:bench-%=%).py $(BENCH_OPTIONS)
 
 # TRACKD_DATA and TRITON_SERVER are optional; docs/performance.md explains them.
