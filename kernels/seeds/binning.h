@@ -117,7 +117,7 @@ TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
     hits->details[at] = detail;
     hits->layer[at] = layer;
     if (hits->occupancy)
-        hits->occupancy[at] = td_occupancy(args, args->bin[row]);
+        hits->occupancy[at] = args->layers[layer].middle_r[1] > 0 ? td_occupancy(args, args->bin[row]) : 1;
     if (hits->var_r) {
         hits->var_r[at] = var_r;
         hits->var_z[at] = var_z;

@@ -45,6 +45,7 @@ typedef struct {
     int32_t window_counts[2]; /* by direction, as the next */
     td_window *windows[2];
     bool has_cluster_cut;
+    bool is_sparse;       /* some middle hit's occupancy is below 1 */
     uint64_t middle_work; /* so far, of the middle hit whose pairs are being added */
     td_seed *seeds;       /* [lane][candidates_per_middle], best first */
 } td_run_columns;
@@ -105,8 +106,12 @@ TD_INLINE uint32_t td_begin_run(const td_seed_args *args, const td_middles *midd
     run->layer = &args->layers[layer];
     const bool has_cluster_cut =
         args->batch.events[run->event].first_width != TD_NO_COLUMN && run->layer->is_barrel;
-    if (td_is_leader())
+    const bool is_sparse =
+        args->hits.occupancy && td_mask_bits(td_less(td_load(args->hits.occupancy + first), td_splat(1)));
+    if (td_is_leader()) {
         columns->has_cluster_cut = has_cluster_cut;
+        columns->is_sparse = is_sparse;
+    }
     if (has_cluster_cut)
         td_limit_by_cluster(args, run, count);
     uint32_t lanes = UINT32_MAX;

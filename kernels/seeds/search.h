@@ -93,7 +93,7 @@ TD_INLINE void td_finish_pairs(const td_seed_args *args, td_searcher *s)
     for (int role = 0; role < TD_ROLES; role++)
         td_pad_indices(&s->pairs, role);
     td_sync_lanes(); /* each list is complete before it is read, and read before it is replaced */
-    td_fit_pairs(args, s->run.layer, &s->pairs, &s->triplets);
+    td_fit_pairs(args, &s->run, &s->pairs, &s->triplets);
     td_sync_lanes();
     td_rank_triplets(args, &s->run, &s->triplets);
     s->pairs.count = 0;

@@ -4,6 +4,16 @@
 
 #include "kernels/seeds/search.h"
 
+/* A third of a busy event's seeds are plenty. The last bits of d0 choose them, whatever the order of the
+ * rows. */
+TD_INLINE bool td_is_in_sample(const td_seed_args *args, const td_seed *seed)
+{
+    enum { PLENTY = 3000 };
+    const td_seed_tally *tally = &args->tallies[td_event_of_row(&args->batch, args->hits.row[seed->middle])];
+    return tally[1].first_seed - tally->first_seed < PLENTY ||
+           (uint32_t)td_index_at(&seed->d0, 0) * 0x85EBCA6BU < UINT32_MAX / 3;
+}
+
 /* From a circle through the innermost hit of the seed's chain, which shows the beam best. A seed that no
  * fourth hit confirms was kept for its small d0, so it would only echo the line that the search assumed. */
 TD_INLINE td_sighting td_sight_seed(const td_seed_args *args, const td_seed *seed)
@@ -12,7 +22,7 @@ TD_INLINE td_sighting td_sight_seed(const td_seed_args *args, const td_seed *see
     const td_sorted_hits *hits = &args->hits;
     const int32_t a = seed->innermost, b = a == seed->inner ? seed->middle : seed->inner, c = seed->outer;
     td_sighting sighting = {1, 0, 0, 0, INFINITY};
-    if (!seed->confirmed)
+    if (!seed->confirmed || !td_is_in_sample(args, seed))
         return sighting;
     const float bx = hits->x[b] - hits->x[a], by = hits->y[b] - hits->y[a], b2 = bx * bx + by * by;
     const float cx = hits->x[c] - hits->x[a], cy = hits->y[c] - hits->y[a], c2 = cx * cx + cy * cy;

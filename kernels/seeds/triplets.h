@@ -162,24 +162,24 @@ TD_INLINE td_mask td_is_short_enough(const td_doublet_cuts *cuts, td_vf s, td_vf
 }
 
 /* The pairs' indices have been padded. */
-TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_seed_layer *layer, const td_list *pairs,
+TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_run *run, const td_list *pairs,
                             td_list *triplets)
 {
     const td_seed_cuts *cuts = &args->cuts;
     int32_t count = 0;
     for (int32_t at = 0; at < pairs->count; at += TD_LANES) {
-        const td_pivots m = td_load_pivots(&args->hits, layer, td_column(pairs, TD_MIDDLE_ROLE) + at);
+        const td_pivots m = td_load_pivots(&args->hits, run->layer, td_column(pairs, TD_MIDDLE_ROLE) + at);
         const td_doublets in = td_load_doublets(args, &m, TD_INWARD, td_column(pairs, TD_INNER_ROLE) + at),
                           out = td_load_doublets(args, &m, TD_OUTWARD, td_column(pairs, TD_OUTER_ROLE) + at);
         const td_triplet_fits fit = td_fit(&cuts->triplet, &m, &in, &out);
         const td_vf breaking_chi2 = fit.dtau * fit.dtau / fit.dtau_variance;
-        const td_vf quality =
-            cuts->quality.ranking == TD_RANK_BY_D0
-                ? fit.d0 * fit.d0
-                : 0.5F * breaking_chi2 +
-                      td_unlikelihood(cuts, &fit, in.tau,
-                                      td_gather(args->hits.occupancy,
-                                                td_to_bits(td_load(td_column(pairs, TD_MIDDLE_ROLE) + at))));
+        const td_vf occupancy =
+            run->columns->is_sparse
+                ? td_gather(args->hits.occupancy, td_to_bits(td_load(td_column(pairs, TD_MIDDLE_ROLE) + at)))
+                : td_splat(1);
+        const td_vf quality = cuts->quality.ranking == TD_RANK_BY_D0
+                                  ? fit.d0 * fit.d0
+                                  : 0.5F * breaking_chi2 + td_unlikelihood(cuts, &fit, in.tau, occupancy);
 
         const uint32_t bits = td_mask_bits(
             in.passes & out.passes & fit.passes & td_is_short_enough(&cuts->doublet, fit.s_in, in.tau) &
