@@ -89,6 +89,15 @@ static bool finds_better_line(const td_detector *detector, const td_beam *beam, 
            beam->moves < MOST_MOVES && td_detector_surrounds(detector, spot);
 }
 
+/* A search finds some tracks about any line, so the new one must also have clearly more than the detector's
+ * had. */
+static bool is_borne_out(const td_beam *beam)
+{
+    const double sigmas = 2;
+    return beam->fit.is_confirmed &&
+           beam->fit.support > beam->usual_support + sigmas * sqrt(beam->usual_support + 1);
+}
+
 static void report_beam(td_event *event)
 {
     float *used = td_event_add_output(event, &td_beam_output, 1);
@@ -103,10 +112,12 @@ bool td_beam_moves(const td_model *model, td_event *event)
     if (!model->is_finder)
         return false;
     const td_beam *beam = &event->beam;
-    td_beam next = {.is_sought = true, .moves = beam->moves + 1};
+    td_beam next = {.is_sought = true,
+                    .moves = beam->moves + 1,
+                    .usual_support = beam->moves == 0 ? beam->fit.support : beam->usual_support};
     if (!finds_better_line(model->detector, beam, next.spot)) {
         /* A move is only a trial, until the tracks found about the new line bear it out. */
-        if (beam->moves == 0 || beam->fit.is_confirmed) {
+        if (beam->moves == 0 || is_borne_out(beam)) {
             report_beam(event);
             return false;
         }

@@ -133,7 +133,7 @@ td_beam_fit td_fit_beam(const td_sighting *tracks, int count)
     enum { ROUNDS = 5 };
     const double assumed[2] = {0, 0}, most = 0.7; /* of the tracks */
     const supporters before = find_supporters(tracks, count, assumed);
-    td_beam_fit fit = {are_enough(&before, count)};
+    td_beam_fit fit = {are_enough(&before, count), .support = before.count};
     if (before.count < most * count)
         vote(tracks, count, fit.shift);
     for (int round = 0; round < ROUNDS; round++)

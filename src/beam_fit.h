@@ -14,6 +14,7 @@ typedef struct {
     bool has_better;   /* more of them pass another line that could be a beam, `shift` away in x and y */
     bool is_elsewhere; /* so many more that it is not chance */
     double shift[2];
+    double support; /* about how many pass the line that their d0 was measured from */
 } td_beam_fit;
 
 td_beam_fit td_fit_beam(const td_sighting *tracks, int count);

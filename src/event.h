@@ -30,9 +30,10 @@ td_tensor td_spec_tensor(const td_tensor_spec *spec);
 /* Where the beam is taken to be; see src/beam.h. */
 typedef struct {
     float spot[3];
-    bool is_sought;  /* the next search must measure it */
-    int moves;       /* so far */
-    td_beam_fit fit; /* of the last search's tracks */
+    bool is_sought;       /* the next search must measure it */
+    int moves;            /* so far */
+    double usual_support; /* after a move: that which the first search gave the detector's line */
+    td_beam_fit fit;      /* of the last search's tracks */
 } td_beam;
 
 /* Set `inputs` and `input_count`, perhaps `wanted` and `room`, zero the rest, then call td_model_check and

@@ -141,13 +141,15 @@ TD_INLINE int32_t td_chain_of(const td_tuplet_args *args, int64_t hit)
 
 /* What a hit's thread has done: in all, and what of that its event's tally has. */
 typedef struct {
-    uint64_t done, counted;
+    uint32_t done, counted;
 } td_item_work;
 
 /* Counts an item's work once there is enough to matter. False if its event is over the limit. A hit may take
  * only so much, or its one thread would hold a GPU for minutes. */
 TD_INLINE bool td_spend_alone(const td_tuplet_args *args, int64_t hit, td_item_work *work)
 {
+    if (work->counted > TD_MOST_HIT_WORK)
+        return false;
     if (work->done - work->counted < TD_TUPLET_WORK)
         return true;
     td_tuplet_tally *tally = &args->tallies[td_event_of_hit(args, hit)];
