@@ -26,12 +26,24 @@ void td_beam_begin(const td_model *model, td_event *event)
     memcpy(event->beam.spot, given ? given->data : model->detector->beam_spot, sizeof event->beam.spot);
 }
 
-static bool is_precise(const td_sighting *track)
+static bool is_precise(const td_sighting *track, float roughest)
 {
-    const float roughest = 0.25F; /* mm */
     return track->variance > 0 && track->variance < roughest * roughest &&
            fabsf(track->cos) + fabsf(track->sin) > 0 &&
            isfinite(track->cos + track->sin + track->z0 + track->d0);
+}
+
+/* The greatest error of d0 to heed, in mm. Rough tracks blur the fit, but some detectors have no others. */
+static float roughest_of(const td_sighting *tracks, int64_t count)
+{
+    enum { ENOUGH = 100 };
+    const float usual = 0.25F, most = 1;
+    int64_t precise = 0, rough = 0;
+    for (int64_t i = 0; i < count && precise < ENOUGH; i++) {
+        precise += is_precise(&tracks[i], usual);
+        rough += is_precise(&tracks[i], most);
+    }
+    return precise >= ENOUGH || 2 * precise >= rough ? usual : most;
 }
 
 /* Has nothing to do with the order of the tracks, or with their physics. The most precise are too often
@@ -48,10 +60,11 @@ static uint32_t lot_of(const td_sighting *track)
 void td_beam_measure(td_event *event, const td_sighting *tracks, int64_t count)
 {
     enum { QUARTER = 96, SLICES = 4 * QUARTER + 1 };
+    const float roughest = roughest_of(tracks, count);
     const td_sighting *chosen[SLICES] = {NULL};
     for (int64_t i = 0; i < count; i++) {
         const td_sighting *track = &tracks[i];
-        if (!is_precise(track))
+        if (!is_precise(track, roughest))
             continue;
         const float rise =
             track->sin / (fabsf(track->cos) + fabsf(track->sin)); /* grows with phi, as sin does */
@@ -93,9 +106,9 @@ static bool finds_better_line(const td_detector *detector, const td_beam *beam, 
  * had. */
 static bool is_borne_out(const td_beam *beam)
 {
-    const double sigmas = 2;
+    const double least_gain = 4.5;
     return beam->fit.is_confirmed &&
-           beam->fit.support > beam->usual_support + sigmas * sqrt(beam->usual_support + 1);
+           beam->fit.support > beam->usual_support + fmax(least_gain, sqrt(beam->usual_support));
 }
 
 static void report_beam(td_event *event)

@@ -70,8 +70,9 @@ static void vote(const td_sighting *tracks, int count, double point[2])
         }
 }
 
-/* One round of reweighted least squares, with `blur` added to each track's error. */
-static void refine(const td_sighting *tracks, int count, double blur, double point[2])
+/* One round of reweighted least squares, with `blur` added to each track's error. Returns the chi2 of the
+ * point against the assumed one. */
+static double refine(const td_sighting *tracks, int count, double blur, double point[2])
 {
     const double prior = 1; /* per mm^2: holds the point back where all tracks run one way */
     double xx = prior, xy = 0, yy = prior, x = -prior * point[0], y = -prior * point[1];
@@ -87,6 +88,7 @@ static void refine(const td_sighting *tracks, int count, double blur, double poi
     }
     point[0] += (yy * x - xy * y) / (xx * yy - xy * xy);
     point[1] += (xx * y - xy * x) / (xx * yy - xy * xy);
+    return xx * point[0] * point[0] + 2 * xy * point[0] * point[1] + yy * point[1] * point[1];
 }
 
 /* The tracks of a decay meet off the beam too, but they run one way, from one place along it. */
@@ -136,10 +138,17 @@ td_beam_fit td_fit_beam(const td_sighting *tracks, int count)
     td_beam_fit fit = {are_enough(&before, count), .support = before.count};
     if (before.count < most * count)
         vote(tracks, count, fit.shift);
+    double chi2 = 0;
     for (int round = 0; round < ROUNDS; round++)
-        refine(tracks, count, round < 2 ? CELL / (2 + 2 * round) : 0, fit.shift);
+        chi2 = refine(tracks, count, round < 2 ? CELL / (2 + 2 * round) : 0, fit.shift);
     const supporters after = find_supporters(tracks, count, fit.shift);
     if (could_be_a_beam(&after))
         compare_points(tracks, count, assumed, &fit);
+    /* Rough tracks pass both points, and only their mean tells which is the beam. */
+    const double hint = 5, proof = 12; /* in chi2 */
+    if (could_be_a_beam(&after) && before.count > 0.4 * count) {
+        fit.has_better |= chi2 > hint && hypot(fit.shift[0], fit.shift[1]) > CELL / 2;
+        fit.is_elsewhere |= chi2 > proof && hypot(fit.shift[0], fit.shift[1]) > 2 * CELL;
+    }
     return fit;
 }

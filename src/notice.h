@@ -11,7 +11,8 @@ typedef struct {
     char text[200]; /* empty if there is nothing to say */
 } td_notice;
 
-/* For a checked event: whether it has hits or cells, but none in a layer where the model starts tracks. */
+/* For a checked event: whether it has hits or cells, but too few for a track in the layers where the model
+ * starts tracks. */
 bool td_is_passed_over(const td_model *model, const td_event *event);
 
 /* For an answered event. It reads none of the inputs' values, so they may be gone. */

@@ -62,11 +62,20 @@ TD_INLINE td_mask td_is_from_beam(const td_vertex_cuts *cuts, const td_vf params
            td_less_equal(z_variance, td_splat(cuts->max_joining_z_error * cuts->max_joining_z_error));
 }
 
+/* Clearly further from the beam line than a beam is from the axis, from which a client may have measured d0.
+ */
+TD_INLINE td_mask td_is_displaced(td_vf d0, td_vf variance)
+{
+    const float beam_offset = 0.9F, sigmas = 6; /* mm */
+    return td_less(td_max(td_splat(beam_offset * beam_offset), sigmas * sigmas * variance), d0 * d0);
+}
+
 /* Stores the weights of `count` tracks, one in each lane. Returns the lanes whose fit can be used. */
 TD_INLINE uint32_t td_weigh_tracks(const td_vertex_args *args, int64_t row, int count)
 {
-    const float absurd_pt = 1e4F; /* more than any collider gives */
-    const float max_vague_pt = 2; /* such a track may well be another vertex's */
+    const float absurd_pt = 1e4F;     /* more than any collider gives */
+    const float max_vague_pt = 2;     /* such a track may well be another vertex's */
+    const float max_displaced_pt = 1; /* or two tracks of a decay would make the hardest vertex */
     const td_vertex_cuts *cuts = &args->cuts;
     const td_vi own = td_min_ints(td_lane_index(), td_to_bits(td_splat_index(count - 1)));
     td_vf params[TD_PARAMETERS], variances[TD_PARAMETERS];
@@ -81,7 +90,10 @@ TD_INLINE uint32_t td_weigh_tracks(const td_vertex_args *args, int64_t row, int 
     const td_vf pt = td_min(certain_pt, td_splat(cuts->max_pt)), flight = cuts->z_error_per_gev * pt;
     const td_vf variance = variances[TD_Z0], least_variance = td_splat(cuts->min_z_error * cuts->min_z_error);
     const td_mask is_vague = td_less(td_splat(cuts->max_z_error * cuts->max_z_error), variance);
-    const td_vf counted_pt = td_select(is_vague, td_min(pt, td_splat(max_vague_pt)), pt);
+    const td_vf most_pt =
+        td_select(td_is_displaced(params[TD_D0], variances[TD_D0]), td_splat(max_displaced_pt),
+                  td_select(is_vague, td_splat(max_vague_pt), pt));
+    const td_vf counted_pt = td_min(pt, most_pt);
     td_store_first(args->track_variances + row, td_max(variance, least_variance), count);
     td_store_first(args->track_pt2s + row, counted_pt * counted_pt, count);
     td_store_first(args->track_spreads + row, variance + least_variance + flight * flight, count);

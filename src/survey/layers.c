@@ -61,11 +61,29 @@ static double span(const box *layer, int axis)
 }
 
 /* Z for a barrel, and R for a disc. A lone hit is taken to face the origin. */
-static int long_axis(const box *layer)
+static int longer_axis(const box *layer)
 {
     if (layer->hits == 1)
         return fabs(layer->ends[Z][0]) < 3 * layer->ends[R][0] ? Z : R;
     return span(layer, Z) > span(layer, R) ? Z : R;
+}
+
+/* Hits that lie close together may differ only by the stagger of their modules. */
+static bool shows_its_shape(const box *layer)
+{
+    const double stagger = 30; /* mm */
+    return layer->hits >= TD_FEW_HITS || fmax(span(layer, Z), span(layer, R)) > stagger;
+}
+
+/* The same, but a layer that does not show its shape has that of most others in its volume. */
+static int long_axis(const box_list *list, const box *layer)
+{
+    int lead = 0; /* of barrels over discs */
+    for (const box *other = list->boxes; !shows_its_shape(layer) && other < list->boxes + list->count;
+         other++)
+        if (other->volume_id == layer->volume_id && shows_its_shape(other))
+            lead += longer_axis(other) == Z ? 1 : -1;
+    return lead == 0 ? longer_axis(layer) : lead > 0 ? Z : R;
 }
 
 /* Whether every layer is a plane across one axis, as in a telescope. */
@@ -76,6 +94,16 @@ static bool is_stacked_along(const box_list *list, int axis)
         if (!(span(layer, axis) < flat * fmax(span(layer, X), span(layer, Y))))
             return false;
     return true;
+}
+
+/* Whether discs lie about the z axis, with a hole for a beam. */
+static bool are_about_a_pipe(const box_list *list, double least_r)
+{
+    const double narrowest_hole = 4; /* mm */
+    bool surrounds = false;
+    for (const box *layer = list->boxes; layer < list->boxes + list->count; layer++)
+        surrounds |= layer->ends[X][0] * layer->ends[X][1] < 0 && layer->ends[Y][0] * layer->ends[Y][1] < 0;
+    return surrounds && least_r > narrowest_hole;
 }
 
 static td_code check_layout(const box_list *list, td_error *error)
@@ -90,7 +118,8 @@ static td_code check_layout(const box_list *list, td_error *error)
         return td_fail(error, TD_INVALID_ARGUMENT, "the events have no hits");
     if (r[0] < narrowest_pipe && fmax(r[1], z[1] - z[0]) < shortest_detector)
         return td_fail(error, TD_INVALID_ARGUMENT, "the hits reach only r = %g; lengths must be in mm", r[1]);
-    if (r[0] < narrowest_pipe || is_stacked_along(list, X) || is_stacked_along(list, Y))
+    if (r[0] < narrowest_pipe || is_stacked_along(list, X) || is_stacked_along(list, Y) ||
+        (is_stacked_along(list, Z) && !are_about_a_pipe(list, r[0])))
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "%s, as in a telescope; trackd needs barrels and discs about a beam that runs along z",
                        r[0] < narrowest_pipe ? "there are hits on the z axis"
@@ -98,20 +127,49 @@ static td_code check_layout(const box_list *list, td_error *error)
     return TD_OK;
 }
 
-/* A few hits stop short of a layer's ends. It is then taken to be as long as its like in the volume, and a
- * few of the gaps between its hits longer. */
+static bool overlap(const box *a, const box *b, int axis)
+{
+    return a->ends[axis][0] <= b->ends[axis][1] && a->ends[axis][1] >= b->ends[axis][0];
+}
+
+/* Makes `whole`, which started as `layer`, as long as `other` too. */
+static void absorb(box *whole, const box *layer, const box *other, int axis)
+{
+    widen(whole->ends[axis], other->ends[axis][0], other->ends[axis][1]);
+    whole->hits += other == layer || layer->hits >= TD_LEAST_SAMPLES ? 0 : other->hits;
+}
+
+/* Whether a volume has the mirror image of a disc, at some of the same radii. */
+static bool has_image_of(const box_list *list, int volume_id, const box *disc)
+{
+    const double slack = 15; /* mm */
+    for (const box *image = list->boxes; image < list->boxes + list->count; image++)
+        if (image->volume_id == volume_id && fabs(image->ends[Z][0] + disc->ends[Z][0]) < slack &&
+            overlap(image, disc, R))
+            return true;
+    return false;
+}
+
+/* A few hits stop short of a layer's ends. It is then taken to be as long as its like in the volume, and in
+ * the mirror image of that, and a few of the gaps between its hits longer. */
 static box extend(const box_list *list, const box *layer)
 {
-    const int axis = long_axis(layer);
+    const int axis = long_axis(list, layer);
+    /* A layer with some dozens of hits shows roughly where it is, which may be a ring of its own. */
+    const bool is_lost = layer->hits < TD_LEAST_SAMPLES;
     box whole = *layer;
     double least_r = INFINITY;
     for (const box *other = list->boxes; other < list->boxes + list->count; other++) {
         least_r = fmin(least_r, other->ends[R][0]);
-        if (layer->hits < TD_FEW_HITS && other->volume_id == layer->volume_id && long_axis(other) == axis &&
-            other->ends[axis][0] <= layer->ends[axis][1] && other->ends[axis][1] >= layer->ends[axis][0])
-            widen(whole.ends[axis], other->ends[axis][0], other->ends[axis][1]);
+        if (layer->hits < TD_FEW_HITS && other->volume_id == layer->volume_id &&
+            long_axis(list, other) == axis && (is_lost || overlap(other, layer, axis)))
+            absorb(&whole, layer, other, axis);
     }
-    const double gaps = span(&whole, axis) * fmin(3.0 / (double)layer->hits, 0.25);
+    const box own = whole;
+    for (const box *other = list->boxes; is_lost && axis == R && other < list->boxes + list->count; other++)
+        if (long_axis(list, other) == R && has_image_of(list, other->volume_id, &own))
+            absorb(&whole, layer, other, R);
+    const double gaps = span(&whole, axis) * fmin(3.0 / (double)whole.hits, 0.25);
     whole.ends[axis][0] -= gaps;
     whole.ends[axis][1] += gaps;
     whole.ends[R][0] = fmax(whole.ends[R][0], least_r);
@@ -132,7 +190,7 @@ static td_code make_detector(const box_list *list, float tesla, td_survey *surve
         survey->sparse_layers += layer->hits < TD_FEW_HITS;
         failures += json_array_append_new(
             volumes, json_pack("{si s[{si ss so so}]}", "volume_id", layer->volume_id, "layers", "layer_id",
-                               layer->layer_id, "shape", long_axis(layer) == Z ? "barrel" : "disc", "r",
+                               layer->layer_id, "shape", long_axis(list, layer) == Z ? "barrel" : "disc", "r",
                                describe_ends(whole.ends[R]), "z", describe_ends(whole.ends[Z])));
     }
     json_t *file = json_pack("{si s[[if]] so}", "format", 1, "field", 0, (double)tesla, "volumes", volumes);

@@ -245,6 +245,11 @@ def test_the_walk_through_runs_on_stored_files_of_version_48(tmp_path, is_gzippe
         commands = commands.replace("/event*-", "/*-").replace(".csv*", ".csv")
     score = walk_through(events, tmp_path, commands)
     assert score["targets"] == 59 and score["efficiency"] > 0.98 and score["fake"] == 0
+    # It crosses a disc on which the measured event has one hit.
+    lone = trackctl(
+        "run", "ftf_tracks", events / "lone-pion-spacepoint.csv", "--local", "--models", tmp_path / "mine/models"
+    )
+    assert [row.split(",")[0] for row in lone.stdout.splitlines()[1:]] == ["0"] * 10
 
 
 def test_the_stored_measurements_and_module_table_of_version_48_are_read(tmp_path):

@@ -102,3 +102,10 @@ def test_a_bad_track_in_a_file_is_left_out_too(tmp_path):
     (tmp_path / "tracks.csv").write_text("d0,z0,phi,theta,qop,var_z0\n" + "0,3,0,1,1,0.01\n" * 2 + "0,3,0,1,1,-1\n")
     rows = trackctl("run", "vertices", tmp_path / "tracks.csv", *LOCAL).stdout.splitlines()[1:]
     assert [row.split(",")[-1] for row in rows] == ["0", "0", "-1"]
+
+
+@pytest.mark.parametrize("d0", [1, -1.5, 2.4])
+def test_hard_tracks_a_little_off_the_beam_do_not_make_the_first_vertex(daemon, d0):
+    decay = tracks_from([-40, -40], [0.05] * 2, [6] * 2)
+    decay["track_params"][:, D0], decay["track_cov"][:, 0] = d0, 0.05**2
+    assert vertices(daemon, joined(collision(3, PROMPT), decay))["vertex_z"][0] == pytest.approx(3, abs=0.01)

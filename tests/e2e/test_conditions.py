@@ -114,6 +114,18 @@ def test_the_itks_seeders_find_their_beam(tmp_path, model, least):
     assert [rows["beam_x"][0], rows["beam_y"][0]] == pytest.approx([1.4, -1.4], abs=0.1)
 
 
+def test_rough_tracks_show_the_beam_too(tmp_path):
+    detector = json.loads((DETECTORS / "cms.json").read_text())
+    for volume in detector["volumes"]:
+        volume["resolution"] = [0.06, 0.25]
+    (tmp_path / "rough.json").write_text(json.dumps(detector))
+    (tmp_path / "tracks").mkdir()
+    (tmp_path / "tracks/model.json").write_text('{"format": 1, "kind": "pixel_tracks", "detector": "../rough.json"}')
+    (hits,) = simulate(tmp_path / "events", "--pileup=40", "--beam-spot=0.72,0.42,0", detector=tmp_path / "rough")
+    _, rows = find("tracks", hits, tmp_path, tmp_path)
+    assert [rows["beam_x"][0], rows["beam_y"][0]] == pytest.approx([0.72, 0.42], abs=0.2)
+
+
 def test_the_beam_is_found_from_cells(tmp_path):
     (hits,) = simulate(tmp_path, "--pileup=20", "--cells", "--beam-spot=0.6,-0.6,0", detector="cms")
     trackctl("run", "pixel_tracks_cms", beside(hits, "cells"), *LOCAL, "-o", tmp_path / "tracks.csv")
@@ -174,18 +186,18 @@ def test_hits_that_are_all_passed_over_get_a_notice(daemon, tmp_path, model):
     strips = write_hits(tmp_path / FIRST, table[table["volume_id"] > 9])
     for where in (LOCAL, ("--server", daemon.url)):
         assert (
-            f"{strips}: nothing was found, since every hit is in a layer"
+            f"{strips}: nothing was found, since all or nearly all hits are in layers"
             in trackctl("run", model, strips, *where).stderr
         )
         assert trackctl("run", model, whole, *where).stderr == ""
 
 
-@pytest.mark.parametrize("beam_axis", ["x", "z"])
-def test_a_telescope_is_refused_for_what_it_is(tmp_path, beam_axis):
+@pytest.mark.parametrize(("beam_axis", "offset"), [("x", 0), ("y", 0), ("z", 0), ("z", 30)])
+def test_a_telescope_is_refused_for_what_it_is(tmp_path, beam_axis, offset):
     table = np.zeros(600, [(name, "f8") for name in ("hit_id", *HIT_COLUMNS)])
     table["hit_id"], table["volume_id"], table["layer_id"] = np.arange(600), 1, np.arange(600) % 6
     for axis, spread in zip("xyz", np.random.default_rng(1).normal(0, 4, (3, 600))):
-        table[axis] = 30 * (table["layer_id"] + 1) if axis == beam_axis else spread
+        table[axis] = 30 * (table["layer_id"] + 1) if axis == beam_axis else spread + offset
     done = trackctl("detector", "-o", tmp_path / "mine", write_hits(tmp_path / FIRST, table), status=1)
     assert "barrels and discs about a beam" in done.stderr
 
