@@ -132,6 +132,14 @@ def test_a_test_that_hangs_is_killed_and_the_next_step_starts(host):
     wait_until(lambda: not host.has_processes())
 
 
+def test_a_program_that_outlives_its_test_is_killed(host):
+    host.replace_tests(test_leaves="(trap '' TERM; exec sleep 600) & touch started; wait")
+    status, output = host.run("--seconds", "4", "tests")
+    assert status == 3, output
+    assert (host.folder / "started").exists()
+    wait_until(lambda: not host.has_processes())
+
+
 def test_a_gpu_that_hangs_leaves_no_daemon(host, gpus):
     host.replace_tests()
     gpus.set("hang")
