@@ -196,6 +196,7 @@ static void summarise(const detector_work *work)
         print_plan(&work->proposed.goal, &work->proposed.plan);
     print_score("seeds", &work->proposed.seeds);
     print_score("ftf_tracks", &work->proposed.tracks);
+    warn(work->has_models && !work->proposed.plan.is_reached, GOAL_MISSED);
     warn(work->survey.is_field_assumed,
          "there is no truth to measure the field with; give --field if it is not 2 T");
     warn(work->survey.sparse_layers > 0,

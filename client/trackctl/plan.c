@@ -238,10 +238,12 @@ int plan_command(int argc, char **argv)
     plan_work work = {.goal_changes = json_object()};
     td_error error;
     const struct argp parser = {NULL, parse_option, "FOLDER [FILE...]", help, children};
-    const td_code code =
+    td_code code =
         argp_parse(&parser, argc, argv, 0, NULL, &work) == 0 ? replan(&work, &error) : td_fail_memory(&error);
     if (code == TD_OK)
         summarise(&work);
+    if (code == TD_OK && !work.plan.is_reached)
+        code = td_fail(&error, TD_FAILED_PRECONDITION, GOAL_MISSED);
     for (int i = 0; i < work.request.event_count; i++)
         td_labelled_event_free(&work.events[i]);
     json_t *owned[] = {work.plan.seeding, work.request.typed, work.model, work.goal_changes};

@@ -84,7 +84,4 @@ void print_plan(const td_goal *goal, const td_plan *plan)
         fputs("trackctl: warning: no particle of the given events is within the goal; check the detector's "
               "beam_spot\n",
               stderr);
-    if (!plan->is_reached)
-        fputs("trackctl: warning: no plan reaches the efficiency; one of the most efficient was written\n",
-              stderr);
 }

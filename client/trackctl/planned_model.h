@@ -16,4 +16,6 @@ td_code write_plan(const char *folder, const char *kind, json_t *goal, const td_
 /* Prints what the plan found in its trials, and warns if that is short of the goal. */
 void print_plan(const td_goal *goal, const td_plan *plan);
 
+#define GOAL_MISSED "no plan reaches the efficiency; one of the most efficient was written"
+
 #endif

@@ -107,7 +107,7 @@ def test_a_lower_pt_finds_softer_tracks(planned, models, events):
 def test_typed_settings_are_planned_around(models, events):
     middle = [{"volume_id": 17, "layer_ids": [4]}]
     folder = write_model(models, "typed", middle_layers=middle)
-    done = trackctl("plan", folder, events[0])
+    done = trackctl("plan", folder, events[0], status=1)
     assert "'middle_layers' overrides" in done.stdout and "of the given events" in done.stdout
     assert "no plan reaches the efficiency" in done.stderr
     assert {tuple(zone["layer"]) for zone in read(folder / "plan.json")["settings"]["middle_zones"]} == {(17, 4)}
