@@ -98,7 +98,8 @@ def bench_tracks(options):
     heading = f"{'tracks':>8}{'efficiency':>12}{'complete':>12}{'fakes':>12}{'duplicates':>12}{'CPU ms':>10}"
     with running(DEFAULT_MODELS, options) as daemon:
         for name, path in options.events.items():
-            graphs = {model: export(DEFAULT_MODELS / model, path, options.scratch) for model in FINDERS_NETWORKS}
+            folder = options.scratch / f"graphs-of-{name}"
+            graphs = {model: export(DEFAULT_MODELS / model, path, folder) for model in FINDERS_NETWORKS}
             hits = hit_columns(graphs["gnn_tracks"])
             ours, peers = dict.fromkeys(FINDERS, np.inf), dict.fromkeys(FINDERS, np.inf)
             for _ in range(ROUNDS):
