@@ -4,11 +4,15 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-missing-field-initializers
 # Fused multiply-adds would make cuts differ between CPUs and GPUs.
 EXACT_MATHS = -ffp-contract=off -fno-math-errno
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_builddir) \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_builddir) -I$(top_srcdir)/common \
+	-DTD_PREFIX='"$(prefix)"' -DTD_LIB_DIR='"$(libdir)"' \
 	-DTD_DATA_DIR='"$(pkgdatadir)"' -DTD_MODULE_DIR='"$(pkglibdir)"' $(JANSSON_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes $(EXACT_MATHS)
 
 bin_PROGRAMS =
+include_HEADERS =
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA =
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
 check_LTLIBRARIES =

@@ -1,4 +1,4 @@
-include_HEADERS = client/trackd.h
+include_HEADERS += client/trackd.h
 
 lib_LTLIBRARIES += libtrackd.la
 libtrackd_la_SOURCES = \
@@ -17,9 +17,8 @@ libtrackd_la_SOURCES = \
 libtrackd_la_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS) $(PROTOBUF_C_CFLAGS)
 libtrackd_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libtrackd_la_LIBADD = libproto.la libcommon.la $(CURL_LIBS)
-libtrackd_la_LDFLAGS = -version-info 1:0:1 -Wl,--version-script=$(top_srcdir)/client/trackd.sym
+libtrackd_la_LDFLAGS = -version-info 2:0:2 -Wl,--version-script=$(top_srcdir)/client/trackd.sym
 EXTRA_libtrackd_la_DEPENDENCIES = client/trackd.sym
 EXTRA_DIST += client/trackd.sym
 
-pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = client/trackd.pc
+pkgconfig_DATA += client/trackd.pc

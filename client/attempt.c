@@ -45,6 +45,11 @@ static size_t on_header(char *bytes, size_t one, size_t size, void *argument)
     snprintf(line, sizeof line, "%.*s", (int)size, bytes);
     const char *status = header_value(line, TD_GRPC_STATUS_HEADER);
     const char *message = header_value(line, TD_GRPC_MESSAGE_HEADER);
+    const char *tensor = header_value(line, TD_TENSOR_HEADER), *row = header_value(line, TD_ROW_HEADER);
+    if (tensor)
+        snprintf(call->tensor, sizeof call->tensor, "%.*s", (int)strcspn(tensor, "\r\n"), tensor);
+    if (row)
+        call->row = strtoll(row, NULL, 10);
     if (status)
         call->grpc_status = strtol(status, NULL, 10);
     if (message)
@@ -155,7 +160,8 @@ td_code td_attempt_prepare(td_call *call, const td_client_settings *settings, lo
     call->response.size = 0;
     call->grpc_status = 0;
     call->sent_whole = false;
-    call->grpc_message[0] = call->curl_message[0] = '\0';
+    call->grpc_message[0] = call->tensor[0] = call->curl_message[0] = '\0';
+    call->row = TD_NO_ROW;
     return TD_OK;
 }
 
@@ -183,6 +189,9 @@ static td_code explain_refusal(const td_call *call, long http_status, td_error *
         td_error_set(error, code, "HTTP status %ld, with no reason given; is this a trackd server?",
                      http_status);
     curl_free(message);
+    char *tensor = curl_easy_unescape(call->curl, call->tensor, 0, NULL);
+    td_error_place(error, tensor ? tensor : "", call->row);
+    curl_free(tensor);
     return code;
 }
 

@@ -51,6 +51,9 @@ struct td_call {
     struct curl_slist *headers;
     long grpc_status;
     char grpc_message[3 * sizeof((td_error){0}.message)];
+    char
+        tensor[3 * sizeof((td_error){0}.tensor)]; /* that a refusal names, percent-encoded like the message */
+    int64_t row;
     char curl_message[CURL_ERROR_SIZE];
 
     td_trial trials[]; /* one for each server */

@@ -3,11 +3,9 @@
 
 #include "client/loop.h"
 #include "client/reply.h"
+#include "common/public.h"
 #include "proto/clock.h"
 #include "proto/tensors.h"
-
-_Static_assert((int)TRACKD_FP64 == (int)TD_FP64 && (int)TRACKD_MAX_RANK == (int)TD_MAX_RANK,
-               "the public types mirror common/tensor.h");
 
 static bool is_dtype(trackd_dtype dtype)
 {
@@ -38,11 +36,8 @@ td_code td_export_tensors(const td_tensor *tensors, size_t count, td_heap *heap,
 {
     TD_HEAP_TRY(heap, list->items, count, error);
     list->count = count;
-    for (size_t i = 0; i < count; i++) {
-        list->items[i] = (trackd_tensor){tensors[i].name, (trackd_dtype)tensors[i].dtype, tensors[i].rank,
-                                         .data = tensors[i].data};
-        memcpy(list->items[i].shape, tensors[i].shape, sizeof tensors[i].shape);
-    }
+    for (size_t i = 0; i < count; i++)
+        list->items[i] = td_tensor_to_public(&tensors[i]);
     return TD_OK;
 }
 
@@ -124,8 +119,8 @@ static td_code pose(const trackd_request *request, td_question *question, td_err
     return copy_text(&reply->heap, request->model_hash, "the model_hash", &reply->model_hash, error);
 }
 
-trackd_status trackd_run(trackd_client *client, const trackd_request *request, trackd_reply **reply,
-                         trackd_error *error)
+trackd_status trackd_run_with_fault(trackd_client *client, const trackd_request *request,
+                                    trackd_reply **reply, trackd_fault *fault)
 {
     td_error failure;
     td_question question;
@@ -133,9 +128,22 @@ trackd_status trackd_run(trackd_client *client, const trackd_request *request, t
     if (code == TD_OK)
         code = td_loop_ask(client, &question, write_event, request, &failure);
     *reply = code == TD_OK ? question.result : NULL;
-    if (code != TD_OK)
+    if (code != TD_OK) {
         trackd_reply_free(question.result);
-    return td_report(code, &failure, error);
+        td_text_clean(failure.message);
+        td_text_clean(failure.tensor);
+    }
+    return td_fault_to_public(code, &failure, fault);
+}
+
+trackd_status trackd_run(trackd_client *client, const trackd_request *request, trackd_reply **reply,
+                         trackd_error *error)
+{
+    trackd_fault fault;
+    const trackd_status status = trackd_run_with_fault(client, request, reply, &fault);
+    if (error)
+        *error = fault.error;
+    return status;
 }
 
 trackd_status trackd_infer(trackd_client *client, const char *model, const trackd_tensor *inputs,

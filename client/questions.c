@@ -64,6 +64,14 @@ const char *trackd_metadata_kind(const trackd_metadata *metadata)
     return metadata->decoded.kind;
 }
 
+const char *trackd_metadata_text(const trackd_metadata *metadata, const char *name)
+{
+    for (size_t i = 0; i < metadata->decoded.property_count; i++)
+        if (strcmp(metadata->decoded.properties[i].name, name) == 0)
+            return metadata->decoded.properties[i].text;
+    return NULL;
+}
+
 const trackd_tensor *trackd_metadata_inputs(const trackd_metadata *metadata, size_t *count)
 {
     *count = metadata->inputs.count;

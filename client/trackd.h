@@ -6,62 +6,13 @@
 #ifndef TRACKD_H
 #define TRACKD_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "trackd-types.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 #pragma GCC visibility push(default)
-
-/* gRPC's status codes, by their numbers. */
-typedef enum {
-    TRACKD_OK = 0,
-    TRACKD_CANCELLED = 1,
-    TRACKD_UNKNOWN = 2,
-    TRACKD_INVALID_ARGUMENT = 3,
-    TRACKD_DEADLINE_EXCEEDED = 4,
-    TRACKD_NOT_FOUND = 5,
-    TRACKD_RESOURCE_EXHAUSTED = 8, /* the event is over a limit, or memory ran out */
-    TRACKD_FAILED_PRECONDITION = 9,
-    TRACKD_UNIMPLEMENTED = 12,
-    TRACKD_INTERNAL = 13,    /* the server failed, or its reply made no sense */
-    TRACKD_UNAVAILABLE = 14, /* every server is unreachable, full or draining: worth trying again */
-    TRACKD_UNAUTHENTICATED = 16
-} trackd_status;
-
-typedef struct {
-    trackd_status status;
-    char message[512];
-} trackd_error;
-
-typedef enum {
-    TRACKD_NO_TYPE,
-    TRACKD_BOOL,
-    TRACKD_UINT8,
-    TRACKD_UINT16,
-    TRACKD_UINT32,
-    TRACKD_UINT64,
-    TRACKD_INT8,
-    TRACKD_INT16,
-    TRACKD_INT32,
-    TRACKD_INT64,
-    TRACKD_FP16,
-    TRACKD_FP32,
-    TRACKD_FP64
-} trackd_dtype;
-
-enum { TRACKD_MAX_RANK = 4 };
-
-/* A view of a row-major array. `data` is aligned for its type, and may be NULL if there are no elements. */
-typedef struct {
-    const char *name;
-    trackd_dtype dtype;
-    int rank;
-    int64_t shape[TRACKD_MAX_RANK];
-    const void *data;
-} trackd_tensor;
 
 /* The protocol's name for a type, such as "FP32". */
 const char *trackd_dtype_name(trackd_dtype dtype);
@@ -135,6 +86,10 @@ typedef struct {
 trackd_status trackd_run(trackd_client *client, const trackd_request *request, trackd_reply **reply,
                          trackd_error *error);
 
+/* As trackd_run, and a refusal also says which input and row it is for. `fault` may be NULL. */
+trackd_status trackd_run_with_fault(trackd_client *client, const trackd_request *request,
+                                    trackd_reply **reply, trackd_fault *fault);
+
 /* Names a submitted event. It is never 0, and a client never repeats one. */
 typedef uint64_t trackd_ticket;
 
@@ -186,7 +141,7 @@ size_t trackd_hit_tensors(const trackd_hits *hits, trackd_tensor tensors[TRACKD_
 typedef struct {
     size_t count;
     const int32_t (*hits)[3];              /* inner, middle, outer */
-    const float *q_over_pt, *d0, *quality; /* 1/GeV, mm, and higher is better */
+    const float *q_over_pt, *d0, *quality; /* 1/GeV, mm, and lower is better */
     trackd_reply *reply;
 } trackd_seeds;
 
@@ -219,6 +174,9 @@ trackd_status trackd_model_metadata(trackd_client *client, const char *model, in
 void trackd_metadata_free(trackd_metadata *metadata);
 /* The model's kind, such as "seeds". */
 const char *trackd_metadata_kind(const trackd_metadata *metadata);
+/* The sort of event that the model "takes": "hits", "cells", "tracks", "graph", "energies" or "bytes". Or the
+ * name of its "detector" file, without folder or suffix. NULL if the server does not say. */
+const char *trackd_metadata_text(const trackd_metadata *metadata, const char *name);
 /* Tensors with no data, in which a size that varies by event is -1. Inputs include the optional ones. */
 const trackd_tensor *trackd_metadata_inputs(const trackd_metadata *metadata, size_t *count);
 const trackd_tensor *trackd_metadata_outputs(const trackd_metadata *metadata, size_t *count);

@@ -6,6 +6,8 @@ libcommon_la_SOURCES = \
 	common/error.c common/error.h \
 	common/macros.h \
 	common/process.h \
+	common/public.c common/public.h \
 	common/slab.c common/slab.h \
 	common/tensor.c common/tensor.h \
 	common/thread.h
+include_HEADERS += common/trackd-types.h

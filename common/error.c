@@ -11,6 +11,15 @@ void td_error_set(td_error *error, td_code code, const char *format, ...)
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
     error->code = code;
+    error->tensor[0] = '\0';
+    error->row = TD_NO_ROW;
+}
+
+td_code td_error_place(td_error *error, const char *tensor, int64_t row)
+{
+    snprintf(error->tensor, sizeof error->tensor, "%s", tensor);
+    error->row = row;
+    return error->code;
 }
 
 td_code td_error_context(td_error *error, const char *format, ...)
@@ -21,7 +30,8 @@ td_code td_error_context(td_error *error, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(context, sizeof context, format, arguments);
     va_end(arguments);
-    return td_fail(error, cause.code, "%s: %s", context, cause.message);
+    td_error_set(error, cause.code, "%s: %s", context, cause.message);
+    return td_error_place(error, cause.tensor, cause.row);
 }
 
 bool td_error_is_memory(const td_error *error)

@@ -2,6 +2,7 @@
 #define TD_COMMON_ERROR_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "common/macros.h"
 
@@ -26,7 +27,11 @@ typedef enum {
 typedef struct {
     td_code code;
     char message[512];
+    char tensor[64]; /* the input at fault, or empty */
+    int64_t row;     /* of that input, or TD_NO_ROW. It means nothing without a tensor */
 } td_error;
+
+enum { TD_NO_ROW = -1 };
 
 /* Records a failure. Call it through td_fail. */
 __attribute__((format(printf, 3, 4))) void td_error_set(td_error *error, td_code code, const char *format,
@@ -42,6 +47,13 @@ bool td_error_is_memory(const td_error *error);
 
 /* Puts "CONTEXT: " before the message of a failure, and returns its code. */
 __attribute__((format(printf, 2, 3))) td_code td_error_context(td_error *error, const char *format, ...);
+
+/* Adds the input and the row that caused a failure, and returns its code. */
+td_code td_error_place(td_error *error, const char *tensor, int64_t row);
+/* td_fail, for a fault in an input. */
+#define td_fail_at(error, tensor, row, ...)                                                                  \
+    (td_error_set(error, TD_INVALID_ARGUMENT, __VA_ARGS__), td_error_place(error, tensor, row),              \
+     TD_INVALID_ARGUMENT)
 
 /* Returns from the calling function if `call` fails. */
 #define TD_TRY(call)                                                                                         \

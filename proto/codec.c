@@ -208,6 +208,37 @@ td_code td_reply_decode(const td_buffer *in, td_heap *heap, td_infer_reply *repl
     return td_tensors_decode(&outputs, TD_WITH_DATA, "output", heap, &reply->outputs, error);
 }
 
+static td_code encode_properties(const td_model_info *info, td_heap *heap, Inference__ModelInfo *message,
+                                 td_error *error)
+{
+    Inference__Property *entries = NULL;
+    TD_HEAP_TRY(heap, entries, info->property_count, error);
+    TD_HEAP_TRY(heap, message->properties, info->property_count, error);
+    message->n_properties = info->property_count;
+    for (size_t i = 0; i < info->property_count; i++) {
+        inference__property__init(message->properties[i] = &entries[i]);
+        entries[i].key = td_wire_bytes(info->properties[i].name);
+        entries[i].value = td_wire_bytes(info->properties[i].text);
+    }
+    return TD_OK;
+}
+
+static td_code decode_properties(const Inference__ModelInfo *message, td_heap *heap, td_model_info *info,
+                                 td_error *error)
+{
+    td_parameter *properties = NULL;
+    TD_HEAP_TRY(heap, properties, message->n_properties, error);
+    for (size_t i = 0; i < message->n_properties; i++) {
+        TD_TRY(
+            td_wire_text(heap, message->properties[i]->key, "a property's name", &properties[i].name, error));
+        TD_TRY(td_wire_text(heap, message->properties[i]->value, "a property's value", &properties[i].text,
+                            error));
+    }
+    info->properties = properties;
+    info->property_count = message->n_properties;
+    return TD_OK;
+}
+
 td_code td_model_info_encode(const td_model_info *info, td_heap *heap, td_buffer *out, td_error *error)
 {
     td_wire_tensors inputs, outputs;
@@ -223,6 +254,7 @@ td_code td_model_info_encode(const td_model_info *info, td_heap *heap, td_buffer
     message.n_inputs = inputs.count;
     message.outputs = outputs.items;
     message.n_outputs = outputs.count;
+    TD_TRY(encode_properties(info, heap, &message, error));
     return td_wire_pack(&message.base, out, error);
 }
 
@@ -234,6 +266,7 @@ td_code td_model_info_decode(const td_buffer *in, td_heap *heap, td_model_info *
     *info = (td_model_info){.input_count = message->n_inputs, .output_count = message->n_outputs};
     TD_TRY(td_wire_text(heap, message->name, "the model's name", &info->name, error));
     TD_TRY(td_wire_text(heap, message->platform, "the model's platform", &info->kind, error));
+    TD_TRY(decode_properties(message, heap, info, error));
     const td_wire_tensors inputs = {message->inputs, message->n_inputs};
     const td_wire_tensors outputs = {message->outputs, message->n_outputs};
     TD_TRY(td_tensors_decode(&inputs, TD_WITHOUT_DATA, "input", heap, &info->inputs, error));

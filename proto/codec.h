@@ -48,6 +48,8 @@ typedef struct {
     const char *name, *kind;
     const td_tensor *inputs, *outputs;
     size_t input_count, output_count;
+    const td_parameter *properties; /* each has text */
+    size_t property_count;
 } td_model_info;
 
 /* Takes one of a request's parameters, however it was encoded. A value that is neither text nor a whole

@@ -6,6 +6,9 @@
 
 #define TD_GRPC_STATUS_HEADER "grpc-status"
 #define TD_GRPC_MESSAGE_HEADER "grpc-message"
+/* These come with a failure that one input, or one row of it, caused. */
+#define TD_TENSOR_HEADER "trackd-tensor"
+#define TD_ROW_HEADER "trackd-row"
 
 /* Starts the message of a TD_UNAVAILABLE for an event that was running when a server's last device failed. It
  * may be the cause, so it is worth one more try, and no more. */

@@ -148,6 +148,12 @@ td_code td_call_model_info(td_call *call, td_model_info *info, td_error *error)
     const td_model *model = call->model;
     *info = (td_model_info){model->name, model->kind_name, .input_count = model->input_count,
                             .output_count = model->output_count};
+    td_parameter *properties = NULL;
+    TD_HEAP_TRY(&call->heap, properties, 2, error);
+    info->properties = properties;
+    properties[info->property_count++] = (td_parameter){"takes", td_event_sort_names[model->takes]};
+    if (model->detector_name)
+        properties[info->property_count++] = (td_parameter){"detector", model->detector_name};
     TD_TRY(describe(call, model->inputs, model->input_count, &info->inputs, error));
     return describe(call, model->outputs, model->output_count, &info->outputs, error);
 }

@@ -44,9 +44,18 @@ static bool add_status(field_adder *add, struct MHD_Response *response, const td
            (error->code == TD_OK || add_text(add, response, TD_GRPC_MESSAGE_HEADER, error->message));
 }
 
+static bool add_place(struct MHD_Response *response, const td_error *error)
+{
+    return !error->tensor[0] ||
+           (add_text(MHD_add_response_header, response, TD_TENSOR_HEADER, error->tensor) &&
+            (error->row == TD_NO_ROW ||
+             add_number(MHD_add_response_header, response, TD_ROW_HEADER, error->row)));
+}
+
 static bool add_error(struct MHD_Response *response, const td_exchange *exchange)
 {
     return add_status(MHD_add_response_header, response, &exchange->error) &&
+           add_place(response, &exchange->error) &&
            add_if(exchange->allowed_verbs, response, MHD_HTTP_HEADER_ALLOW, exchange->allowed_verbs) &&
            add_if(exchange->error.code == TD_UNAUTHENTICATED, response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
                   "Bearer");

@@ -184,14 +184,26 @@ static json_t *describe_tensors(const td_tensor *tensors, size_t count)
     return list;
 }
 
+static json_t *describe_properties(const td_model_info *info)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < info->property_count; i++)
+        if (json_object_set_new(object, info->properties[i].name, json_string(info->properties[i].text)) !=
+            0) {
+            json_decref(object);
+            return NULL;
+        }
+    return object;
+}
+
 static td_code encode_model_info(td_call *call, td_error *error)
 {
     td_model_info info;
     TD_TRY(td_call_model_info(call, &info, error));
-    json_t *object =
-        json_pack("{ss s[s] ss so so}", "name", info.name, "versions", TD_MODEL_VERSION, "platform",
-                  info.kind, "inputs", describe_tensors(info.inputs, info.input_count), "outputs",
-                  describe_tensors(info.outputs, info.output_count));
+    json_t *object = json_pack(
+        "{ss s[s] ss so so so}", "name", info.name, "versions", TD_MODEL_VERSION, "platform", info.kind,
+        "inputs", describe_tensors(info.inputs, info.input_count), "outputs",
+        describe_tensors(info.outputs, info.output_count), "properties", describe_properties(&info));
     return td_json_write(object, &call->reply, error);
 }
 

@@ -13,6 +13,7 @@ libengine_la_SOURCES = \
 	src/helix.c src/helix.h \
 	src/hits.c src/hits.h \
 	src/input_values.c src/input_values.h \
+	src/installed.c src/installed.h \
 	src/instance.c src/instance.h \
 	src/kind.h \
 	src/model.c src/model.h \
@@ -22,6 +23,9 @@ libengine_la_SOURCES = \
 	src/settings.c src/settings.h \
 	src/sort.c src/sort.h \
 	src/transfer.c src/transfer.h \
+	src/api/answer.c src/api/answer.h \
+	src/api/engine.c src/api/engine.h \
+	src/api/model.c \
 	src/calo/clusters.c src/calo/clusters.h \
 	src/calo/geometry.c src/calo/geometry.h \
 	src/cells/clusterer.h \
@@ -133,3 +137,14 @@ libengine_la_SOURCES = \
 	src/vertices/finder.c src/vertices/finder.h
 libengine_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS)
 libengine_la_LIBADD = $(cpu_kernel_libraries) $(JANSSON_LIBS) $(XXHASH_LIBS) -lcsv -ldeflate -ldl -lm
+
+# The same code as the programs link, with only the public header's functions to be seen.
+include_HEADERS += src/api/trackd-engine.h
+pkgconfig_DATA += src/api/trackd-engine.pc
+lib_LTLIBRARIES += libtrackd-engine.la
+libtrackd_engine_la_SOURCES =
+libtrackd_engine_la_LIBADD = libengine.la libcommon.la
+libtrackd_engine_la_LDFLAGS = -version-info 0:0:0 -no-undefined \
+	-Wl,--version-script=$(top_srcdir)/src/api/trackd-engine.sym
+EXTRA_libtrackd_engine_la_DEPENDENCIES = src/api/trackd-engine.sym
+EXTRA_DIST += src/api/trackd-engine.sym

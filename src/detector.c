@@ -75,17 +75,17 @@ static td_code fail_hit(const td_detector *detector, const td_hit_columns *hits,
     const int volume_id = hits->volume_id[row], layer_id = hits->layer_id[row];
     const int found = td_detector_find_layer(detector, volume_id, layer_id);
     if (found < 0)
-        return td_fail(error, TD_INVALID_ARGUMENT,
-                       "the hit in row %" PRId64
-                       " has volume_id %d and layer_id %d, but the detector has no such layer",
-                       row, volume_id, layer_id);
+        return td_fail_at(error, "layer_id", row,
+                          "the hit in row %" PRId64
+                          " has volume_id %d and layer_id %d, but the detector has no such layer",
+                          row, volume_id, layer_id);
     const td_detector_layer *layer = &detector->layers[found];
-    return td_fail(error, TD_INVALID_ARGUMENT,
-                   "the hit in row %" PRId64 " is at r = %g, z = %g, far from its layer (volume_id %d, "
-                   "layer_id %d: r from %g to %g, z from %g to %g); lengths must be in mm, and the model "
-                   "must be for this detector",
-                   row, hypotf(hits->x[row], hits->y[row]), hits->z[row], volume_id, layer_id, layer->r_min,
-                   layer->r_max, layer->z_min, layer->z_max);
+    return td_fail_at(error, "layer_id", row,
+                      "the hit in row %" PRId64 " is at r = %g, z = %g, far from its layer (volume_id %d, "
+                      "layer_id %d: r from %g to %g, z from %g to %g); lengths must be in mm, and the model "
+                      "must be for this detector",
+                      row, hypotf(hits->x[row], hits->y[row]), hits->z[row], volume_id, layer_id,
+                      layer->r_min, layer->r_max, layer->z_min, layer->z_max);
 }
 
 /* The same, for a block of mixed layers. */

@@ -8,6 +8,7 @@
 
 #include "src/detector_parts.h"
 #include "src/files.h"
+#include "src/installed.h"
 #include "src/settings.h"
 
 enum { DETECTOR_FORMAT = 1 };
@@ -302,7 +303,8 @@ const char *td_detector_path(const char *path_or_name, char installed[PATH_MAX])
 {
     if (strpbrk(path_or_name, "/."))
         return path_or_name;
-    snprintf(installed, PATH_MAX, "%s/%.200s.json", TD_DEFAULT_DETECTORS, path_or_name);
+    snprintf(installed, PATH_MAX, "%.3800s/%.200s.json", td_installed_path(TD_DEFAULT_DETECTORS).text,
+             path_or_name);
     return installed;
 }
 

@@ -34,9 +34,9 @@ static td_code check_shape(const td_tensor *tensor, const td_tensor_spec *spec, 
     for (int i = 0; fits && i < spec->rank; i++)
         fits = spec->shape[i] < 0 || spec->shape[i] == tensor->shape[i];
     if (!fits)
-        return td_fail(error, TD_INVALID_ARGUMENT, "input '%s' has shape [%s], but must be [%s]",
-                       tensor->name, describe_shape(tensor->shape, tensor->rank, false).text,
-                       describe_shape(spec->shape, spec->rank, true).text);
+        return td_fail_at(error, spec->name, TD_NO_ROW, "input '%s' has shape [%s], but must be [%s]",
+                          tensor->name, describe_shape(tensor->shape, tensor->rank, false).text,
+                          describe_shape(spec->shape, spec->rank, true).text);
     for (int i = 0; i < spec->rank; i++) {
         if (spec->shape[i] >= 0)
             continue;
@@ -44,9 +44,9 @@ static td_code check_shape(const td_tensor *tensor, const td_tensor_spec *spec, 
         if (!known->tensor)
             *known = (known_size){tensor, tensor->shape[i]};
         if (known->size != tensor->shape[i])
-            return td_fail(error, TD_INVALID_ARGUMENT,
-                           "input '%s' has %" PRId64 " rows, but '%s' has %" PRId64, tensor->name,
-                           tensor->shape[i], known->tensor->name, known->size);
+            return td_fail_at(error, spec->name, TD_NO_ROW,
+                              "input '%s' has %" PRId64 " rows, but '%s' has %" PRId64, tensor->name,
+                              tensor->shape[i], known->tensor->name, known->size);
     }
     return TD_OK;
 }
@@ -127,10 +127,11 @@ static td_code match_names(td_event *event, const td_tensor_spec *specs, size_t 
         const td_tensor *input = &event->inputs[i];
         const size_t slot = find_slot(input, specs, spec_count);
         if (slot == spec_count)
-            return td_fail(&event->error, TD_INVALID_ARGUMENT, "the model has no input '%.100s'",
-                           input->name);
+            return td_fail_at(&event->error, input->name, TD_NO_ROW, "the model has no input '%.100s'",
+                              input->name);
         if (event->bound[slot])
-            return td_fail(&event->error, TD_INVALID_ARGUMENT, "input '%s' is given twice", input->name);
+            return td_fail_at(&event->error, input->name, TD_NO_ROW, "input '%s' is given twice",
+                              input->name);
         event->bound[slot] = input;
     }
     return TD_OK;
@@ -146,17 +147,17 @@ td_code td_event_bind(td_event *event, const td_tensor_spec *specs, size_t spec_
         const td_tensor *tensor = event->bound[i];
         if (!is_given(tensor, spec)) {
             if (!spec->optional)
-                return td_fail(&event->error, TD_INVALID_ARGUMENT, "input '%s' is missing", spec->name);
+                return td_fail_at(&event->error, spec->name, TD_NO_ROW, "input '%s' is missing", spec->name);
             event->bound[i] = NULL;
             continue;
         }
         const bool converts = !has_spec_type(tensor, spec);
         if (converts && !(room && is_convertible(tensor, spec)))
-            return td_fail(&event->error, TD_INVALID_ARGUMENT, "input '%s' is %s, but must be %s%s",
-                           spec->name, td_dtype_name(tensor->dtype), td_dtype_name(spec->dtype),
-                           td_dtype_is_integer(spec->dtype) && !td_dtype_is_integer(tensor->dtype)
-                               ? " or another integer type"
-                               : "");
+            return td_fail_at(&event->error, spec->name, TD_NO_ROW, "input '%s' is %s, but must be %s%s",
+                              spec->name, td_dtype_name(tensor->dtype), td_dtype_name(spec->dtype),
+                              td_dtype_is_integer(spec->dtype) && !td_dtype_is_integer(tensor->dtype)
+                                  ? " or another integer type"
+                                  : "");
         TD_TRY(check_shape(tensor, spec, sizes, &event->error));
         if (converts)
             TD_TRY(convert(&event->bound[i], spec, &room, &event->error));

@@ -50,7 +50,10 @@ td_code td_hits_load(td_model *model, json_t *settings, td_detector **detector, 
     td_code code = td_settings_take(settings, fields, TD_COUNT(fields), &taken, error);
     if (code == TD_OK)
         code = read_detector(model, path, detector, error);
+    if (code == TD_OK && !(model->detector_name = strndup(basename(path), strcspn(basename(path), "."))))
+        code = td_fail_memory(error);
     model->detector = *detector;
+    model->takes = TD_TAKES_HITS;
     if (code == TD_OK && cells && td_intake_load(model, *detector, cells, error) != TD_OK)
         code = td_error_context(error, "cells");
     json_decref(taken);
@@ -86,8 +89,8 @@ td_code td_check_not_negative(const td_tensor *input, td_error *error)
         row += BLOCK;
     for (; values && row < input->shape[0]; row++)
         if (values[row] < 0)
-            return td_fail(error, TD_INVALID_ARGUMENT, "input '%s' is negative in row %" PRId64, input->name,
-                           row);
+            return td_fail_at(error, input->name, row, "input '%s' is negative in row %" PRId64, input->name,
+                              row);
     return TD_OK;
 }
 

@@ -54,8 +54,8 @@ td_code td_input_check_finite(const td_tensor *input, td_error *error)
     const int64_t bad = td_find_nonfinite(values, td_tensor_elements(input));
     if (bad < 0)
         return TD_OK;
-    return td_fail(error, TD_INVALID_ARGUMENT, "input '%s' has %s in row %" PRId64, input->name,
-                   isnan(values[bad]) ? "a NaN" : "an infinite value", row_of(input, bad));
+    return td_fail_at(error, input->name, row_of(input, bad), "input '%s' has %s in row %" PRId64,
+                      input->name, isnan(values[bad]) ? "a NaN" : "an infinite value", row_of(input, bad));
 }
 
 #define COPY_BLOCK(to_type, to, from_type, from)                                                             \
@@ -121,10 +121,10 @@ static int convert_block(td_dtype from, const void *source, td_dtype to, void *t
 static td_code fail_to_fit(const td_tensor *input, int64_t element, td_dtype dtype, td_error *error)
 {
     const td_integer_range range = td_dtype_range(dtype);
-    return td_fail(error, TD_INVALID_ARGUMENT,
-                   "input '%s' has a value in row %" PRId64 " that does not fit %s, which holds %" PRId64
-                   " to %" PRId64,
-                   input->name, row_of(input, element), td_dtype_name(dtype), range.least, range.most);
+    return td_fail_at(error, input->name, row_of(input, element),
+                      "input '%s' has a value in row %" PRId64 " that does not fit %s, which holds %" PRId64
+                      " to %" PRId64,
+                      input->name, row_of(input, element), td_dtype_name(dtype), range.least, range.most);
 }
 
 typedef union {

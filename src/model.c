@@ -19,6 +19,9 @@ static const td_kind *const kinds[] = {&td_echo_kind,         &td_seeds_kind,   
                                        &td_gnn_tracks_kind,   &td_ftf_tracks_kind, &td_pixel_hits_kind,
                                        &td_pixel_tracks_kind, &td_vertices_kind,   &td_topo_clusters_kind};
 
+const char *const td_event_sort_names[TD_EVENT_SORTS] = {"bytes",  "hits",  "cells",
+                                                         "tracks", "graph", "energies"};
+
 td_code td_join_path(const char *folder, const char *path, char joined[PATH_MAX], td_error *error)
 {
     const bool alone = !folder || path[0] == '/';
@@ -159,6 +162,7 @@ void td_model_free(td_model *model)
     td_intake_free(model->cells);
     for (size_t i = 0; i < TD_MAX_TENSORS; i++)
         free(model->added_names[i]);
+    free(model->detector_name);
     free(model->name);
     free(model->folder);
     free(model);

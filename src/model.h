@@ -11,6 +11,20 @@
 
 enum { TD_MODEL_FORMAT = 1 };
 
+/* What an event's inputs are, which tells a tool how to read or simulate one. */
+typedef enum {
+    TD_TAKES_BYTES,
+    TD_TAKES_HITS,
+    TD_TAKES_CELLS,
+    TD_TAKES_TRACKS,
+    TD_TAKES_GRAPH,
+    TD_TAKES_ENERGIES,
+    TD_EVENT_SORTS
+} td_event_sort;
+
+/* As a model's metadata spells them. */
+extern const char *const td_event_sort_names[TD_EVENT_SORTS];
+
 typedef struct td_kind td_kind;
 typedef struct td_cell_intake td_cell_intake;
 
@@ -18,7 +32,9 @@ typedef struct {
     char *name, *folder;
     const td_kind *kind;
     const char *kind_name;
-    char hash[17]; /* of the settings and every file that they name */
+    td_event_sort takes;
+    char *detector_name; /* of its detector's file, without folder or suffix; or NULL */
+    char hash[17];       /* of the settings and every file that they name */
     td_tensor_spec inputs[TD_MAX_TENSORS], outputs[TD_MAX_TENSORS];
     size_t input_count, output_count;
     char *added_names[TD_MAX_TENSORS];

@@ -4,20 +4,26 @@
 
 #include "client/trackctl/gate.h"
 #include "client/trackctl/remote.h"
-#include "src/device/open.h"
-#include "src/instance.h"
-#include "src/notice.h"
+#include "src/api/trackd-engine.h"
+#include "src/model.h"
 
 typedef struct {
     td_tensor items[TD_MAX_TENSORS];
     size_t count;
 } tensor_list;
 
-td_tensor tensor_from_client(const trackd_tensor *from);
 void tensors_for_client(const tensor_list *list, trackd_tensor tensors[TD_MAX_TENSORS]);
-/* `inputs` borrows from `*metadata`, which the caller frees, even on failure. */
-td_code ask_for_inputs(trackd_client *client, const char *model, int timeout_ms, trackd_metadata **metadata,
-                       tensor_list *inputs, td_error *error);
+
+/* What a model says that it takes. */
+typedef struct {
+    td_event_sort takes;  /* TD_EVENT_SORTS if a server does not say, or names a sort that is unknown here */
+    const char *detector; /* the name of its detector file, or NULL */
+    tensor_list inputs;   /* with no data; a size that varies by event is negative */
+} model_needs;
+
+/* `needs` borrows from `*metadata`, which the caller frees, even on failure. */
+td_code ask_for_needs(trackd_client *client, const char *model, int timeout_ms, trackd_metadata **metadata,
+                      model_needs *needs, td_error *error);
 
 typedef struct {
     const char *model;
@@ -26,28 +32,26 @@ typedef struct {
     int timeout_ms;
     const char *models, *device;
     int threads;
-    int callers; /* threads that may be in backend_run at once, up to MAX_JOBS; 0 means 1 */
+    int callers; /* threads that may be in backend_run at once; 0 means 1 */
 } backend_options;
 
 typedef struct {
     backend_options options;
-    tensor_list inputs; /* what the model takes, with no data; a size that varies by event is negative */
+    model_needs needs;
+
+    trackd_client *client; /* these three, for a server */
+    trackd_metadata *metadata;
     gate gate;
 
-    trackd_client *client;
-    trackd_metadata *metadata;
-
-    td_model *model;
-    td_devices devices;
-    td_instance *instance;
-    td_lane *lanes[MAX_JOBS]; /* one for each place behind the gate, opened when it is needed */
+    trackd_engine *engine; /* or else these two */
+    trackd_model *model;
 } backend;
 
 typedef struct {
     tensor_list outputs;
-    trackd_reply *reply; /* one of these two owns them */
-    td_event event;
-    td_notice notice;
+    const char *notice;  /* or NULL */
+    trackd_reply *reply; /* one of these two owns both */
+    trackd_answer *local;
 } backend_answer;
 
 /* Call backend_close afterwards, even on failure. */

@@ -51,8 +51,8 @@ static td_code run_event(const file_run *run, td_error *error)
     const bool is_answered = backend_run(run->runner, &run->file.tensors, &reply, error) == TD_OK &&
                              made_hits_take(&made, &reply.outputs, &run->file.cells, error) == TD_OK &&
                              add_results(run, &reply.outputs, &made, error) == TD_OK;
-    if (is_answered && reply.notice.text[0] && run->answer->notices++ == 0)
-        run->answer->notice = reply.notice;
+    if (is_answered && reply.notice && run->answer->notices++ == 0)
+        snprintf(run->answer->notice.text, sizeof run->answer->notice.text, "%s", reply.notice);
     made_hits_release(&made);
     backend_answer_release(&reply);
     return is_answered ? TD_OK : request_explain(&run->file, run->path, error);
@@ -62,9 +62,9 @@ static td_code run_event(const file_run *run, td_error *error)
 static td_code answer_event(void *context, td_event_file *source, td_error *error)
 {
     file_run *run = context;
-    td_code code = request_read(&run->file, source, &run->runner->inputs, run->given, error);
+    td_code code = request_read(&run->file, source, &run->runner->needs, run->given, error);
     run->answer->events = TD_MAX(source->count, 1);
-    run->label = source->count > 1 || takes_tracks(&run->runner->inputs) ? source->label : NULL;
+    run->label = source->count > 1 || run->runner->needs.takes == TD_TAKES_TRACKS ? source->label : NULL;
     if (code == TD_OK && source->count <= 1)
         code = run_event(run, error);
     else if (code == TD_OK && td_event_file_explain(source, run_event(run, error), error) != TD_OK)

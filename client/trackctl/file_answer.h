@@ -3,6 +3,7 @@
 #define TD_CLIENT_TRACKCTL_FILE_ANSWER_H
 
 #include "client/trackctl/results.h"
+#include "src/notice.h"
 
 typedef struct {
     bool names_file; /* with `file_label`, in the event column */

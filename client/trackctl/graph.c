@@ -143,13 +143,13 @@ static td_code make_graph(job *work, td_event_file *source, request *file, td_se
                           td_error *error)
 {
     const char *path = source->path;
-    tensor_list wanted = {.count = work->model->input_count};
+    model_needs needs = {work->model->takes, .inputs.count = work->model->input_count};
     const tensor_list given = {{{"beam_spot", TD_FP32, 1, {3}, work->beam_spot}}, 1};
-    for (size_t i = 0; i < wanted.count; i++)
-        wanted.items[i] = td_spec_tensor(&work->model->inputs[i]);
+    for (size_t i = 0; i < needs.inputs.count; i++)
+        needs.inputs.items[i] = td_spec_tensor(&work->model->inputs[i]);
     if (has_suffix(path, ".safetensors"))
         return td_fail(error, TD_INVALID_ARGUMENT, "%s: graphs are made from CSV files of hits", path);
-    TD_TRY(request_read(file, source, &wanted, &given, error));
+    TD_TRY(request_read(file, source, &needs, &given, error));
     memcpy(file->event.beam_spot, work->beam_spot, sizeof work->beam_spot);
     TD_TRY(td_take_any_truth(source, &file->event, error));
     const bool has_truth = file->event.particle_id != NULL;

@@ -34,15 +34,14 @@ static td_dtype column_type(const td_tensor *input, bool of_hits)
     return is_module_id ? TD_INT64 : input->dtype;
 }
 
-static td_code read_csv(request *file, td_event_file *source, const tensor_list *wanted, td_error *error)
+static td_code read_csv(request *file, td_event_file *source, const model_needs *needs, td_error *error)
 {
     const char *path = source->path;
     td_tensor hits[TD_HIT_TENSORS];
     td_hit_tensors(&file->event.hits, hits);
-    size_t hit_count = TD_HIT_TENSORS, column_count = 0;
-    for (size_t i = 0; i < TD_HIT_TENSORS; i++)
-        if (!td_tensor_find(wanted->items, wanted->count, hits[i].name))
-            hit_count = 0;
+    const tensor_list *wanted = &needs->inputs;
+    const size_t hit_count = needs->takes == TD_TAKES_HITS ? TD_HIT_TENSORS : 0;
+    size_t column_count = 0;
     for (const td_tensor *input = wanted->items; input < wanted->items + wanted->count; input++) {
         if (input->rank > 1)
             return td_fail(
@@ -68,22 +67,11 @@ static td_code read_csv(request *file, td_event_file *source, const tensor_list 
     return TD_OK;
 }
 
-bool takes_cells(const tensor_list *inputs)
-{
-    return td_tensor_find(inputs->items, inputs->count, "module_id") &&
-           td_tensor_find(inputs->items, inputs->count, "column");
-}
-
 static td_code read_cells(request *file, td_event_file *source, td_error *error)
 {
     td_tensor columns[TD_CELL_TENSORS];
     TD_TRY(td_take_cells(source, &file->cells, error));
     return add_tensors(file, columns, td_cell_tensors(&file->cells, columns), error);
-}
-
-bool takes_energies(const tensor_list *inputs)
-{
-    return inputs->count == 1 && strcmp(inputs->items[0].name, "energy") == 0;
 }
 
 static td_code read_energy_file(request *file, td_event_file *source, td_error *error)
@@ -101,17 +89,28 @@ static td_code read_tracks(request *file, td_event_file *source, td_error *error
     return add_tensors(file, columns, track_file_tensors(&file->tracks, columns), error);
 }
 
-td_code request_read(request *file, td_event_file *source, const tensor_list *wanted,
-                     const tensor_list *given, td_error *error)
+td_code request_read(request *file, td_event_file *source, const model_needs *needs, const tensor_list *given,
+                     td_error *error)
 {
     *file = (request){.tensors = *given};
     if (has_suffix(source->path, ".safetensors"))
         return read_safetensors(file, source->path, error);
-    if (takes_energies(wanted))
+    switch (needs->takes) {
+    case TD_TAKES_ENERGIES:
         return read_energy_file(file, source, error);
-    if (takes_tracks(wanted))
+    case TD_TAKES_TRACKS:
         return read_tracks(file, source, error);
-    return takes_cells(wanted) ? read_cells(file, source, error) : read_csv(file, source, wanted, error);
+    case TD_TAKES_CELLS:
+        return read_cells(file, source, error);
+    case TD_EVENT_SORTS:
+        return td_fail(
+            error, TD_INVALID_ARGUMENT,
+            "%s: the server does not say what sort of event the model takes, so only .safetensors files "
+            "can be sent; is it older than this trackctl?",
+            source->path);
+    default:
+        return read_csv(file, source, needs, error);
+    }
 }
 
 void request_release(request *file)
@@ -125,14 +124,12 @@ void request_release(request *file)
 
 td_code request_explain(const request *file, const char *path, td_error *error)
 {
-    static const char marker[] = " in row ";
-    const char *mention = strstr(error->message, marker);
-    const long long row = mention ? strtoll(mention + strlen(marker), NULL, 10) : -1;
+    const int64_t row = error->tensor[0] ? error->row : TD_NO_ROW;
     if (row >= 0 && row < file->table.rows)
         td_error_context(error, "line %d", file->table.lines[row]);
     else if (row >= 0 && row < file->tracks.count)
         td_error_context(error, "line %d", file->tracks.lines[row]);
-    else if (row >= 0 && row < file->cells.count && !strstr(error->message, "the hit in row"))
+    else if (row >= 0 && row < file->cells.count)
         td_error_context(error, "line %d", file->cells.lines[row]);
     return td_error_context(error, "%s", path);
 }

@@ -16,12 +16,10 @@ typedef struct {
     td_safetensors named;
 } request;
 
-/* Reads the event in hand. `wanted` lists the model's inputs, and `given` those that the command line
+/* Reads the event in hand. `given` lists the inputs that the command line
  * supplies. Call request_release afterwards, even on failure. */
-td_code request_read(request *file, td_event_file *source, const tensor_list *wanted,
-                     const tensor_list *given, td_error *error);
-bool takes_energies(const tensor_list *inputs);
-bool takes_cells(const tensor_list *inputs);
+td_code request_read(request *file, td_event_file *source, const model_needs *needs, const tensor_list *given,
+                     td_error *error);
 void request_release(request *file);
 /* Puts the path before a model's message, with the line of the row that it names, if any. */
 td_code request_explain(const request *file, const char *path, td_error *error);

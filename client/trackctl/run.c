@@ -140,7 +140,7 @@ static td_code prepare(file_runs *work, td_error *error)
     TD_TRY(destination_open(&work->out, error));
     TD_TRY(backend_open(&work->runner, &options->backend, error));
     for (size_t i = 0; i < options->given.count; i++)
-        if (!td_tensor_find(work->runner.inputs.items, work->runner.inputs.count,
+        if (!td_tensor_find(work->runner.needs.inputs.items, work->runner.needs.inputs.count,
                             options->given.items[i].name))
             return td_fail(error, TD_INVALID_ARGUMENT, "model '%s' has no input '%s'", options->backend.model,
                            options->given.items[i].name);

@@ -20,11 +20,6 @@ static int column_in_mev(int field)
     return field < TD_Q_OVER_P ? field : FIELDS + field - TD_Q_OVER_P;
 }
 
-bool takes_tracks(const tensor_list *inputs)
-{
-    return td_tensor_find(inputs->items, inputs->count, td_track_outputs[TD_TRACK_PARAMS].name);
-}
-
 static void name_columns(track_table *file)
 {
     static const char *const acts[] = {"d0", "z0", "phi", "theta", "qop"};

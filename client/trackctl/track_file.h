@@ -14,8 +14,6 @@ typedef struct {
 
 enum { TRACK_FILE_TENSORS = 3 };
 
-bool takes_tracks(const tensor_list *inputs);
-
 /* Reads the event in hand. Call track_file_release afterwards, even on failure. */
 td_code track_file_read(track_file *tracks, td_event_file *file, td_error *error);
 /* Views the tracks as a request's inputs, and returns their number. */

@@ -30,6 +30,7 @@ td_code td_intake_declare(td_model *model, td_error *error)
         intake->kind_inputs[slot].optional = false;
     memcpy(model->inputs, td_cell_inputs, sizeof td_cell_inputs);
     model->input_count = TD_CELL_INPUTS;
+    model->takes = TD_TAKES_CELLS;
     for (size_t slot = TD_MADE_COLUMNS; slot < intake->kind_input_count; slot++) {
         const td_tensor_spec *input = &intake->kind_inputs[slot];
         if (input->shape[0] != TD_DIM('N'))
@@ -96,6 +97,9 @@ static void take_answer(td_event *event, const td_event *view)
     memcpy(event->outputs, view->outputs, view->output_count * sizeof *event->outputs);
     event->output_count += view->output_count;
     event->error = view->error;
+    if (event->error.code != TD_OK &&
+        event->error.row != TD_NO_ROW) /* of a hit, which is none of its inputs */
+        td_error_place(&event->error, "", TD_NO_ROW);
     event->beam = view->beam;
 }
 

@@ -34,13 +34,15 @@ static td_code fail_cell(td_event *event, int64_t at, const td_cell_module *modu
     for (int slot = 0; slot < TD_CELL_CHARGE; slot++)
         values[slot] = (int32_t)td_tensor_integer(event->bound[slot], at);
     if (!module)
-        return td_fail(&event->error, TD_INVALID_ARGUMENT,
-                       "the cell in row %" PRId64 " has volume_id %d, layer_id %d and module_id %d, but the "
-                       "module table has no such module",
-                       at, values[TD_CELL_VOLUME_ID], values[TD_CELL_LAYER_ID], values[TD_CELL_MODULE_ID]);
-    return td_fail(&event->error, TD_INVALID_ARGUMENT,
-                   "the cell in row %" PRId64 " is at (%d, %d), outside its module of %d rows and %d columns",
-                   at, values[TD_CELL_ROW], values[TD_CELL_COLUMN], module->size[0], module->size[1]);
+        return td_fail_at(&event->error, "module_id", at,
+                          "the cell in row %" PRId64
+                          " has volume_id %d, layer_id %d and module_id %d, but the "
+                          "module table has no such module",
+                          at, values[TD_CELL_VOLUME_ID], values[TD_CELL_LAYER_ID], values[TD_CELL_MODULE_ID]);
+    return td_fail_at(
+        &event->error, values[TD_CELL_ROW] < 0 || values[TD_CELL_ROW] >= module->size[0] ? "row" : "column",
+        at, "the cell in row %" PRId64 " is at (%d, %d), outside its module of %d rows and %d columns", at,
+        values[TD_CELL_ROW], values[TD_CELL_COLUMN], module->size[0], module->size[1]);
 }
 
 typedef struct {

@@ -10,16 +10,18 @@
 #include <string.h>
 
 #include "src/device/cpu.h"
+#include "src/installed.h"
 
 /* Libraries stay loaded: the CUDA runtime cannot be unloaded safely. */
 static td_code load_cuda_module(const td_device_module **module, td_error *error)
 {
     const char *path = secure_getenv("TRACKD_CUDA_MODULE");
+    const td_path installed = td_installed_path(TD_MODULE_DIR "/cuda.so");
     if (!path || !*path) {
         /* The module costs 200 MB with cuBLAS, which a node without a driver is spared. */
         if (!dlopen("libcuda.so.1", RTLD_LAZY))
             return td_fail(error, TD_NOT_FOUND, "no NVIDIA driver is installed (libcuda.so.1 was not found)");
-        path = TD_MODULE_DIR "/cuda.so";
+        path = installed.text;
     }
     void *library = dlopen(path, RTLD_NOW);
     *module = library ? dlsym(library, TD_MODULE_SYMBOL) : NULL;

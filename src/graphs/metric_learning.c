@@ -194,8 +194,8 @@ static td_code report_overflows(td_lane *lane, td_event *const *events, const td
     TD_TRY(lane->device->ops->wait(lane));
     for (int32_t i = 0, first = 0; i < args->hits.event_count; first += (int32_t)td_hit_count(events[i++]))
         if (rows[i] != NO_ROW)
-            td_error_set(
-                &events[i]->error, TD_INVALID_ARGUMENT,
+            (void)td_fail_at(
+                &events[i]->error, "x", rows[i] - first,
                 "the embedding overflowed in row %d: the hit's features are too large for it, or for "
                 "its precision",
                 rows[i] - first);

@@ -17,6 +17,7 @@ typedef struct {
 
 static td_code load(td_model *model, json_t *settings, td_error *error)
 {
+    model->takes = TD_TAKES_GRAPH;
     enum { MAX_ROWS = 1 << 28 };
     scorer *self = model->state = malloc(sizeof *self);
     if (!self)

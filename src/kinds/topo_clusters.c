@@ -30,6 +30,7 @@ static void declare(td_model *model, int32_t cells)
 
 static td_code load(td_model *model, json_t *settings, td_error *error)
 {
+    model->takes = TD_TAKES_ENERGIES;
     const char *cells = NULL, *neighbours = NULL;
     float thresholds[] = {4, 2, 0};
     const td_setting fields[] = {

@@ -18,6 +18,7 @@ typedef struct {
 
 static td_code load(td_model *model, json_t *settings, td_error *error)
 {
+    model->takes = TD_TAKES_TRACKS;
     td_tensor_spec inputs[INPUTS] = {td_track_outputs[TD_TRACK_PARAMS], td_track_outputs[TD_TRACK_COV],
                                      td_track_outputs[TD_TRACK_OFFSETS]};
     inputs[OFFSETS].optional = true;
@@ -46,7 +47,8 @@ static td_code check_offsets(const td_tensor *tensor, int64_t tracks, td_error *
                        tensor->shape[0], tracks);
     for (int64_t row = 0; row <= tracks; row++)
         if (offsets[row] < (row ? offsets[row - 1] : 0))
-            return td_fail(error, TD_INVALID_ARGUMENT, "input 'track_offsets' falls in row %" PRId64, row);
+            return td_fail_at(error, "track_offsets", row, "input 'track_offsets' falls in row %" PRId64,
+                              row);
     return TD_OK;
 }
 

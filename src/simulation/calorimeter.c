@@ -7,6 +7,7 @@
 #include "common/macros.h"
 #include "kernels/calo/args.h"
 #include "src/files.h"
+#include "src/installed.h"
 #include "src/settings.h"
 
 /* The file gives the regions at positive eta; the others are their mirror images. */
@@ -88,7 +89,8 @@ static td_code parse(json_t *object, td_calorimeter *calorimeter, td_error *erro
 td_code td_calorimeter_load(const char *path_or_name, td_calorimeter *calorimeter, td_error *error)
 {
     char installed[PATH_MAX];
-    snprintf(installed, sizeof installed, TD_DATA_DIR "/calorimeters/%.200s.json", path_or_name);
+    snprintf(installed, sizeof installed, "%.3800s/%.200s.json",
+             td_installed_path(TD_DATA_DIR "/calorimeters").text, path_or_name);
     const char *path = strpbrk(path_or_name, "/.") ? path_or_name : installed;
     json_t *object = NULL;
     TD_TRY(td_file_read_json(path, &object, error));

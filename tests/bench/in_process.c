@@ -47,7 +47,7 @@ int main(int argc, char **argv)
     td_code code = backend_open(&runner, &options, &error);
     for (int i = 0; code == TD_OK && i < file_count; i++) {
         td_event_file source = {argv[4 + i]};
-        code = request_read(&files[i], &source, &runner.inputs, &(tensor_list){0}, &error);
+        code = request_read(&files[i], &source, &runner.needs, &(tensor_list){0}, &error);
         code = td_event_file_close_single(&source, code, &error);
     }
     if (code == TD_OK)

@@ -5,6 +5,7 @@
 
 #include "client/trackctl/output.h"
 #include "common/array.h"
+#include "common/public.h"
 #include "kernels/fit/args.h"
 #include "src/simulation/calorimeter.h"
 #include "src/simulation/digitise.h"
@@ -23,7 +24,7 @@ static bool is_kind(const load_model *model, const char *kind)
 
 static const td_tensor *find_input(const load_model *model, const char *name)
 {
-    return td_tensor_find(model->inputs.items, model->inputs.count, name);
+    return td_tensor_find(model->needs.inputs.items, model->needs.inputs.count, name);
 }
 
 static void add_tensor(load_event *event, td_tensor tensor)
@@ -91,17 +92,16 @@ static td_code make_cells(const td_detector *detector, td_simulation simulation,
 static td_code make_hits(const load_model *model, const workload_options *options, load_event *event,
                          td_error *error)
 {
-    const char *by_name = has_suffix(model->name, "_itk") || has_suffix(model->name, "_atlas") ? "itk"
-                          : has_suffix(model->name, "_cms")                                    ? "cms"
-                          : has_suffix(model->name, "_odd")                                    ? "odd"
-                          : strncmp(model->name, "belle2", strlen("belle2")) == 0              ? "belle2"
-                                                                                               : "trackml";
+    const char *name = options->detector ? options->detector : model->needs.detector;
     td_detector *detector = NULL;
-    if (td_detector_load(options->detector ? options->detector : by_name, &detector, error) != TD_OK)
+    if (!name)
+        return td_fail(error, TD_INVALID_ARGUMENT, "model '%s' names no detector; give --detector",
+                       model->name);
+    if (td_detector_load(name, &detector, error) != TD_OK)
         return td_error_context(error, "give event files, or a detector file with --detector");
     td_labelled_event *made = &event->content.event;
     const td_simulation simulation = {options->seed, (uint64_t)(event - model->events), TD_ALL_EFFECTS};
-    const bool of_cells = takes_cells(&model->inputs);
+    const bool of_cells = model->needs.takes == TD_TAKES_CELLS;
     const td_code code = of_cells ? make_cells(detector, simulation, options->pileup, &event->content, error)
                                   : td_simulate_event(detector, &simulation, options->pileup, made, error);
     td_detector_free(detector);
@@ -133,15 +133,17 @@ static td_code make_event(workload *work, const load_model *model, const workloa
                           load_event *event, td_error *error)
 {
     const td_tensor *features = find_input(model, "node_features");
-    if (is_kind(model, "echo"))
+    const td_event_sort takes = model->needs.takes;
+    if (takes == TD_TAKES_BYTES)
         return make_bytes(event, options->bytes, &work->random, error);
-    if (takes_energies(&model->inputs))
+    if (takes == TD_TAKES_ENERGIES)
         return make_energies(model, options, event, error);
-    if (takes_tracks(&model->inputs))
+    if (takes == TD_TAKES_TRACKS)
         return make_tracks(event, td_pileup_or_200(options->pileup), &work->random, error);
-    if (find_input(model, "layer_id"))
+    if (takes == TD_TAKES_HITS || takes == TD_TAKES_CELLS)
         return make_hits(model, options, event, error);
-    if (features && features->rank == 2 && features->shape[1] > 0 && features->shape[1] <= INT16_MAX)
+    if (takes == TD_TAKES_GRAPH && features && features->rank == 2 && features->shape[1] > 0 &&
+        features->shape[1] <= INT16_MAX)
         return make_graph(event, features->shape[1], td_pileup_or_200(options->pileup), &work->random, error);
     return td_fail(error, TD_INVALID_ARGUMENT, "events cannot be simulated for model '%s'; give it files",
                    model->name);
@@ -149,14 +151,14 @@ static td_code make_event(workload *work, const load_model *model, const workloa
 
 static bool takes_file(const workload *work, const load_model *model, const char *path)
 {
-    const bool takes_hits = find_input(model, "layer_id");
+    const td_event_sort takes = model->needs.takes;
     const bool is_energies = has_suffix(path, "-energies.csv") || has_suffix(path, "-energies.csv.gz");
     if (work->model_count == 1)
         return true;
-    if (is_energies || takes_energies(&model->inputs))
-        return is_energies && takes_energies(&model->inputs);
-    return !is_kind(model, "echo") && !takes_tracks(&model->inputs) &&
-           takes_hits != has_suffix(path, ".safetensors");
+    if (is_energies || takes == TD_TAKES_ENERGIES)
+        return is_energies && takes == TD_TAKES_ENERGIES;
+    return has_suffix(path, ".safetensors") ? takes == TD_TAKES_GRAPH
+                                            : takes == TD_TAKES_HITS || takes == TD_TAKES_CELLS;
 }
 
 static td_code read_event(void *context, td_event_file *source, td_error *error)
@@ -171,7 +173,7 @@ static td_code read_event(void *context, td_event_file *source, td_error *error)
     }
     load_event *event = &model->events[model->event_count++];
     *event = (load_event){.path = source->path};
-    return request_read(&event->content, source, &model->inputs, &(tensor_list){0}, error);
+    return request_read(&event->content, source, &model->needs, &(tensor_list){0}, error);
 }
 
 static td_code fill_model(workload *work, int index, const workload_options *options, td_error *error)
@@ -201,7 +203,7 @@ td_code workload_open(workload *work, const workload_options *options, trackd_cl
         load_model *model = &work->models[i];
         *model = (load_model){options->models[i], options->weights[i]};
         work->total_weight += model->weight;
-        TD_TRY(ask_for_inputs(client, model->name, timeout_ms, &model->metadata, &model->inputs, error));
+        TD_TRY(ask_for_needs(client, model->name, timeout_ms, &model->metadata, &model->needs, error));
     }
     for (int i = 0; i < options->file_count; i++) {
         bool taken = false;
@@ -258,7 +260,7 @@ static load_answer summarise(const load_model *model, const trackd_reply *reply)
     size_t count = 0;
     const trackd_tensor *outputs = trackd_reply_outputs(reply, &count);
     for (size_t i = 0; i < count; i++) {
-        const td_tensor output = tensor_from_client(&outputs[i]);
+        const td_tensor output = td_tensor_from_public(&outputs[i]);
         answer.outputs = hash_text(output.name, answer.outputs + output.dtype);
         answer.outputs =
             XXH3_64bits_withSeed(output.shape, (size_t)output.rank * sizeof *output.shape, answer.outputs);

@@ -38,7 +38,7 @@ typedef struct {
     const char *name;
     double weight;
     trackd_metadata *metadata;
-    tensor_list inputs;
+    model_needs needs;
     load_event *events;
     int event_count, event_room, next;
 } load_model;
