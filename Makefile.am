@@ -29,11 +29,11 @@ include src/Makefile.inc
 include src/cuda/Makefile.inc
 include proto/Makefile.inc
 include server/Makefile.inc
-include client/Makefile.inc
+include client/library/Makefile.inc
 include client/trackctl/Makefile.inc
 include deploy/Makefile.inc
 include training/Makefile.inc
 include tests/Makefile.inc
 
 # The prefix is compiled into these, or linked in, so a new one must rebuild them.
-$(libengine_la_OBJECTS) $(libserver_la_OBJECTS) $(libtrackd_la_OBJECTS) $(trackctl_OBJECTS): config.status
+$(libcommon_la_OBJECTS) $(libengine_la_OBJECTS) $(libserver_la_OBJECTS) $(libtrackd_la_OBJECTS) $(trackctl_OBJECTS): config.status

@@ -32,5 +32,5 @@ AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 TRACKD_CUDA
 
-AC_CONFIG_FILES([Makefile client/trackd.pc src/api/trackd-engine.pc])
+AC_CONFIG_FILES([Makefile client/library/trackd.pc src/core/api/trackd-engine.pc])
 AC_OUTPUT

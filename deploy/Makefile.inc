@@ -46,7 +46,7 @@ topo_clustersmodeldir = $(pkgdatadir)/models/topo_clusters
 topo_folder = defaults/models/topo_clusters
 nodist_topo_clustersmodel_DATA = $(topo_folder)/cells.csv $(topo_folder)/neighbours.csv $(topo_folder)/model.json
 $(topo_folder)/cells.csv $(topo_folder)/neighbours.csv: $(topo_folder)/model.json
-$(topo_folder)/model.json: deploy/calorimeters/atlas.json src/simulation/calorimeter.c client/trackctl/calorimeter_files.c \
+$(topo_folder)/model.json: deploy/calorimeters/atlas.json src/simulation/calorimeter.c client/trackctl/formats/calorimeter_files.c \
 		| trackctl$(EXEEXT)
 	$(AM_V_GEN)./trackctl simulate --calorimeter $(srcdir)/deploy/calorimeters/atlas.json --geometry --force -o defaults/models
 

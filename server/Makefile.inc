@@ -3,43 +3,45 @@ SERVER_LIBS = libserver.la libproto.la libengine.la libcommon.la
 
 noinst_LTLIBRARIES += libserver.la
 libserver_la_SOURCES = \
-	server/address.c server/address.h \
-	server/audit.c server/audit.h \
-	server/call.c server/call.h \
-	server/catalog.c server/catalog.h \
-	server/certificate.c server/certificate.h \
-	server/connections.c server/connections.h \
-	server/exchange.c server/exchange.h \
-	server/extensions.c server/extensions.h \
-	server/fleet.c server/fleet.h \
-	server/headers.c server/headers.h \
-	server/http.c server/http.h \
-	server/identity.c server/identity.h \
-	server/job.h \
-	server/json_tensor.c server/json_tensor.h \
-	server/line.c server/line.h \
-	server/log.c server/log.h \
-	server/metrics.c server/metrics.h \
-	server/model_folders.c server/model_folders.h \
-	server/nvml.c server/nvml.h \
 	server/options.c server/options.h \
-	server/pace.c server/pace.h \
-	server/prometheus.c server/prometheus.h \
-	server/protobuf_adapter.c \
-	server/queue.c server/queue.h \
-	server/repository.c server/repository.h \
-	server/request_log.c server/request_log.h \
-	server/response.c server/response.h \
-	server/rest_adapter.c \
-	server/schedule.c server/schedule.h server/schedule_batches.c server/schedule_reruns.c \
-	server/security.c server/security.h \
-	server/station.c server/station.h \
-	server/suspects.c server/suspects.h \
-	server/ticker.c server/ticker.h \
-	server/tokens.c server/tokens.h \
-	server/upload.c server/upload.h \
-	server/watch.c server/watch.h \
-	server/workers.c server/workers.h
+	server/http/address.c server/http/address.h \
+	server/http/call.c server/http/call.h \
+	server/http/certificate.c server/http/certificate.h \
+	server/http/connections.c server/http/connections.h \
+	server/http/exchange.c server/http/exchange.h \
+	server/http/extensions.c server/http/extensions.h \
+	server/http/headers.c server/http/headers.h \
+	server/http/http.c server/http/http.h \
+	server/http/json_tensor.c server/http/json_tensor.h \
+	server/http/prometheus.c server/http/prometheus.h \
+	server/http/protobuf_adapter.c \
+	server/http/request_log.c server/http/request_log.h \
+	server/http/response.c server/http/response.h \
+	server/http/rest_adapter.c \
+	server/http/security.c server/http/security.h \
+	server/http/tokens.c server/http/tokens.h \
+	server/http/upload.c server/http/upload.h \
+	server/runtime/audit.c server/runtime/audit.h \
+	server/runtime/catalog.c server/runtime/catalog.h \
+	server/runtime/fleet.c server/runtime/fleet.h \
+	server/runtime/model_folders.c server/runtime/model_folders.h \
+	server/runtime/repository.c server/runtime/repository.h \
+	server/runtime/workers.c server/runtime/workers.h \
+	server/schedule/batches.c \
+	server/schedule/identity.c server/schedule/identity.h \
+	server/schedule/job.h \
+	server/schedule/line.c server/schedule/line.h \
+	server/schedule/pace.c server/schedule/pace.h \
+	server/schedule/queue.c server/schedule/queue.h \
+	server/schedule/reruns.c \
+	server/schedule/schedule.c server/schedule/schedule.h \
+	server/schedule/station.c server/schedule/station.h \
+	server/schedule/suspects.c server/schedule/suspects.h \
+	server/schedule/watch.c server/schedule/watch.h \
+	server/telemetry/log.c server/telemetry/log.h \
+	server/telemetry/metrics.c server/telemetry/metrics.h \
+	server/telemetry/nvml.c server/telemetry/nvml.h \
+	server/telemetry/ticker.c server/telemetry/ticker.h
 libserver_la_CPPFLAGS = $(SERVER_CPPFLAGS)
 libserver_la_LIBADD = $(MHD_LIBS) $(GNUTLS_LIBS) $(ZLIB_LIBS)
 

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "common/process.h"
-#include "server/http.h"
-#include "server/log.h"
+#include "server/http/http.h"
+#include "server/telemetry/log.h"
 
 enum {
     EXIT_USAGE = 2,

@@ -9,11 +9,11 @@
 #include <sys/stat.h>
 
 #include "proto/codec.h"
+#include "src/core/model.h"
+#include "src/core/settings.h"
 #include "src/device/cpu.h"
 #include "src/device/host_memory.h"
-#include "src/files.h"
-#include "src/model.h"
-#include "src/settings.h"
+#include "src/io/files.h"
 
 enum { CONFIG_FORMAT = 1 };
 

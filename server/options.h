@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #include "common/error.h"
-#include "server/log.h"
+#include "server/telemetry/log.h"
 
 #define TD_MIB(count) ((size_t)(count) << 20)
 

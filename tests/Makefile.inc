@@ -38,7 +38,7 @@ installcheck-local:
 
 # One set of flags suits every C file. The kernels are checked as built for the widest instruction set.
 TIDY_FLAGS = -std=gnu11 $(SERVER_CPPFLAGS) $(UNIT_CPPFLAGS) $(CURL_CFLAGS) $(CUDA_CPPFLAGS) \
-	-I$(top_srcdir)/client -DTD_ISA=baseline -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS)
+	-I$(top_srcdir)/client/library -DTD_ISA=baseline -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS)
 # How far the analyser explores each function. Its own default, 225000, takes over seven minutes of an old core.
 TIDY_STEPS = 40000
 tidied_sources = $(shell cd $(srcdir) && find client common kernels proto server src tests -name '*.c' ! -name '*.pb-c.c')

@@ -61,7 +61,7 @@ def test_wrong_includes_are_noticed():
 
 
 def test_each_folder_uses_only_what_it_may():
-    assert ("src/model.c", "src/model.h") in includes()
+    assert ("src/core/model.c", "src/core/model.h") in includes()
     assert trespasses(includes()) == []
 
 

@@ -4,7 +4,8 @@
 
 #include "client/trackctl/cli.h"
 #include "common/public.h"
-#include "src/notice.h"
+#include "src/core/model.h"
+#include "src/io/files.h"
 
 enum { RETRY_MS = 10000 }; /* long enough for a restart, and not the whole timeout for each of many files */
 

@@ -4,8 +4,8 @@
 
 #include "client/trackctl/gate.h"
 #include "client/trackctl/remote.h"
-#include "src/api/trackd-engine.h"
-#include "src/model.h"
+#include "src/core/api/trackd-engine.h"
+#include "src/core/model.h"
 
 typedef struct {
     td_tensor items[TD_MAX_TENSORS];

@@ -6,10 +6,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "client/library/trackd.h"
 #include "client/trackctl/terminal.h"
-#include "client/trackd.h"
 #include "common/error.h"
-#include "src/events/modules.h"
+#include "src/detector/modules.h"
 
 enum { EXIT_USAGE = 2 };
 

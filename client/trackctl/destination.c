@@ -6,12 +6,12 @@
 #include <sys/stat.h>
 
 #include "client/trackctl/cli.h"
-#include "client/trackctl/event_files.h"
 #include "client/trackctl/folder.h"
+#include "client/trackctl/formats/event_files.h"
 #include "client/trackctl/suffixes.h"
 #include "common/array.h"
-#include "src/events/ids.h"
-#include "src/events/table.h"
+#include "common/ids.h"
+#include "src/io/table.h"
 
 static td_code find_shared_names(destination *out, td_error *error)
 {

@@ -2,7 +2,7 @@
 #ifndef TD_CLIENT_TRACKCTL_DESTINATION_H
 #define TD_CLIENT_TRACKCTL_DESTINATION_H
 
-#include "client/trackctl/file_answer.h"
+#include "client/trackctl/formats/file_answer.h"
 #include "client/trackctl/output.h"
 
 /* Set the first four, and zero the rest. */

@@ -15,8 +15,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "client/trackctl/formats/results.h"
 #include "client/trackctl/output.h"
-#include "client/trackctl/results.h"
 #include "client/trackctl/suffixes.h"
 
 typedef struct {

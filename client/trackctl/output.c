@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/trackctl/event_files.h"
+#include "client/trackctl/formats/event_files.h"
 
 enum { BUFFER_BYTES = 1 << 17 };
 

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <zlib.h>
 
-#include "client/trackctl/text.h"
+#include "client/trackctl/formats/text.h"
 #include "common/error.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/files.h"
+#include "src/io/files.h"
 
 enum { SERVER = 512, TOKEN_FILE, CA_FILE };
 

@@ -94,7 +94,7 @@ typedef struct {
     float var_r, var_z;
     float depth;                /* a barrel layer's r, or a disc's z plus TD_DISC_DEPTH */
     float position, ends[2];    /* r and the range of z in a barrel; z and the range of r on a disc */
-    float half_thickness, area; /* see src/detector.h */
+    float half_thickness, area; /* see src/detector/detector.h */
 } td_seed_layer;
 
 #define TD_DISC_DEPTH 1e5F /* no barrel layer is as deep as a disc */

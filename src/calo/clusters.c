@@ -1,7 +1,7 @@
 #include "src/calo/clusters.h"
 
-#include "src/sort.h"
-#include "src/transfer.h"
+#include "src/core/transfer.h"
+#include "src/device/sort.h"
 
 enum { HIGH_BYTE = 0x7F }; /* repeated, it is above any strength or node */
 

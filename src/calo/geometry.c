@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/array.h"
-#include "src/events/table.h"
+#include "src/io/table.h"
 
 enum { CELL_ID, ETA, PHI, NOISE };
 enum { MAX_ETA = 20 };

@@ -3,8 +3,8 @@
 #define TD_SRC_CALO_GEOMETRY_H
 
 #include "kernels/calo/args.h"
+#include "src/core/model.h"
 #include "src/device/device.h"
-#include "src/model.h"
 
 /* Fills a zeroed geometry. Release it after a failure too. */
 td_code td_calo_geometry_load(td_model *model, const char *cells, const char *neighbours,

@@ -2,8 +2,8 @@
 #ifndef TD_SRC_CELLS_CLUSTERER_H
 #define TD_SRC_CELLS_CLUSTERER_H
 
-#include "src/events/modules.h"
-#include "src/hits.h"
+#include "src/detector/modules.h"
+#include "src/hits/columns.h"
 
 /* The slots of the first inputs of a model that takes cells. */
 enum {

@@ -2,7 +2,8 @@
 
 #include "common/array.h"
 #include "src/cells/clusterer.h"
-#include "src/settings.h"
+#include "src/core/settings.h"
+#include "src/io/files.h"
 
 enum { FROM_PITCH, FROM_WIDTH, FROM_DETECTOR };
 

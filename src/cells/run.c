@@ -3,9 +3,9 @@
 
 #include "src/cells/clusterer.h"
 #include "src/cells/sort.h"
+#include "src/core/transfer.h"
+#include "src/device/sort.h"
 #include "src/graphs/components.h"
-#include "src/sort.h"
-#include "src/transfer.h"
 
 /* The pairs of strip clusters that an event may try. They keep its time linear in its cells, and the hits of
  * a batch within 32 bits. */

@@ -97,7 +97,7 @@ struct td_device_ops {
      * including, order[offsets[k + 1]]. `offsets` has key_count + 1 entries. */
     void (*group)(td_lane *lane, const int32_t *keys, int32_t count, int32_t key_count, int32_t *offsets,
                   int32_t *order);
-    /* The same by a wide key. Kinds use it through src/sort.h. */
+    /* The same by a wide key. Kinds use it through src/device/sort.h. */
     void (*sort)(td_lane *lane, const td_sort_args *sort);
 
     /* A network stage, with its weights copied and laid out as the device likes. `stage_free` accepts NULL.

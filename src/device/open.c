@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/installed.h"
 #include "src/device/cpu.h"
-#include "src/installed.h"
 
 /* Libraries stay loaded: the CUDA runtime cannot be unloaded safely. */
 static td_code load_cuda_module(const td_device_module **module, td_error *error)

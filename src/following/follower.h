@@ -2,8 +2,8 @@
 #ifndef TD_SRC_FOLLOWING_FOLLOWER_H
 #define TD_SRC_FOLLOWING_FOLLOWER_H
 
-#include "src/seeding/seeder.h"
-#include "src/tracks/fitter.h"
+#include "src/fit/fitter.h"
+#include "src/seeds/seeder.h"
 
 typedef struct {
     td_follow_cuts cuts;

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
+#include "src/device/sort.h"
 #include "src/following/follower.h"
 #include "src/graphs/hit_features.h"
-#include "src/sort.h"
 #include "src/tracks/contest.h"
 
 enum { GPU_WORKERS = 1024, NO_MARK = 0x7F };

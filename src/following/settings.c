@@ -1,7 +1,7 @@
 #include <math.h>
 
+#include "src/core/settings.h"
 #include "src/following/follower.h"
-#include "src/settings.h"
 #include "src/tracks/contest.h"
 
 /* A double's logarithm, rounded to a float, is the same on every host. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "src/transfer.h"
+#include "src/core/transfer.h"
 
 static void drop_padding(float *values, int64_t rows, int width)
 {

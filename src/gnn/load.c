@@ -1,8 +1,10 @@
 /* Reads a gnn_tracks model, and the edge_scores model that it names. */
-#include "src/beam.h"
+#include "src/core/settings.h"
 #include "src/gnn/pipeline.h"
+#include "src/hits/beam.h"
+#include "src/intake/hit_model.h"
+#include "src/io/files.h"
 #include "src/network/features.h"
-#include "src/settings.h"
 
 static td_code compile_network(td_gnn *gnn, td_model *model, const char *folder, td_error *error)
 {

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "src/helix.h"
-#include "src/transfer.h"
+#include "src/core/transfer.h"
+#include "src/detector/helix.h"
 
 td_code td_gnn_place(const td_gnn *gnn, td_device *device, td_placed_gnn *placed, td_error *error)
 {

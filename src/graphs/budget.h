@@ -3,8 +3,8 @@
 #define TD_SRC_GRAPHS_BUDGET_H
 
 #include "kernels/graphs/budget_args.h"
+#include "src/core/event.h"
 #include "src/device/device.h"
-#include "src/event.h"
 
 /* A builder's "max_work" and "max_pairs". */
 typedef struct {

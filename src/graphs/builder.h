@@ -2,7 +2,7 @@
 #ifndef TD_SRC_GRAPHS_BUILDER_H
 #define TD_SRC_GRAPHS_BUILDER_H
 
-#include "src/hits.h"
+#include "src/hits/columns.h"
 
 /* Directed edges between rows of the batch, in device memory. They may come in any order, and repeat. An edge
  * whose source is negative is passed over. */

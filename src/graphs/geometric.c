@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "src/graphs/builder.h"
-#include "src/seeding/seeder.h"
+#include "src/seeds/seeder.h"
 
 static td_code load(td_model *model, const td_detector *detector, json_t *settings, void **state,
                     td_error *error)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "src/transfer.h"
+#include "src/core/transfer.h"
 
 static const char *const polar_names[] = {"r", "phi", "eta"};
 

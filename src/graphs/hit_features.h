@@ -2,7 +2,7 @@
 #ifndef TD_SRC_GRAPHS_HIT_FEATURES_H
 #define TD_SRC_GRAPHS_HIT_FEATURES_H
 
-#include "src/hits.h"
+#include "src/hits/columns.h"
 
 typedef struct {
     int count;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "common/array.h"
-#include "src/events/number.h"
+#include "src/io/number.h"
 
 enum { OCCURRENCE = 3, FIRST_BOUND, COLUMNS = FIRST_BOUND + 2 * TD_MAP_TRIPLET_CUTS };
 

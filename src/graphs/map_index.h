@@ -2,7 +2,7 @@
 #ifndef TD_SRC_GRAPHS_MAP_INDEX_H
 #define TD_SRC_GRAPHS_MAP_INDEX_H
 
-#include "src/events/ids.h"
+#include "common/ids.h"
 #include "src/graphs/map_file.h"
 
 typedef struct {

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/core/settings.h"
 #include "src/graphs/budget.h"
 #include "src/graphs/builder.h"
 #include "src/graphs/hit_features.h"
 #include "src/network/network.h"
-#include "src/settings.h"
 
 /* Room for the edges of an ordinary event; a batch with more is searched again. */
 enum { USUAL_NEIGHBOURS = 128 };

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/core/settings.h"
 #include "src/graphs/budget.h"
 #include "src/graphs/builder.h"
 #include "src/graphs/map_index.h"
-#include "src/settings.h"
 
 /* If none of this many hits is in the map, it is not chance: the map numbers its modules in another way. */
 enum { TELLING_HITS = 5000 };

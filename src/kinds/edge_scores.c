@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "src/kind.h"
+#include "src/core/kind.h"
+#include "src/core/settings.h"
+#include "src/core/transfer.h"
 #include "src/network/network.h"
-#include "src/settings.h"
-#include "src/transfer.h"
 
 enum { NODE_FEATURES, EDGE_INDEX, REGION };
 

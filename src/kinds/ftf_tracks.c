@@ -2,10 +2,11 @@
  * filter. */
 #include <stdlib.h>
 
-#include "src/beam.h"
+#include "src/core/kind.h"
+#include "src/core/settings.h"
 #include "src/following/follower.h"
-#include "src/kind.h"
-#include "src/settings.h"
+#include "src/hits/beam.h"
+#include "src/intake/hit_model.h"
 
 enum { ROI = TD_HIT_INPUTS };
 
@@ -129,9 +130,4 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
     return td_fitter_run(placed->fitter, lane, &hits, &candidates, events);
 }
 
-static td_code sample(const td_model *model, td_event *event)
-{
-    return td_hits_sample(model, ((const ftf_model *)model->state)->detector, event);
-}
-
-const td_kind td_ftf_tracks_kind = {"ftf_tracks", load, unload, check, place, evict, run, sample};
+const td_kind td_ftf_tracks_kind = {"ftf_tracks", load, unload, check, place, evict, run, td_hits_sample};

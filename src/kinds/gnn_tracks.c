@@ -1,8 +1,9 @@
 /* Hits in, fitted tracks out, by way of a graph and a network that scores its edges. */
 #include <stdlib.h>
 
+#include "src/core/kind.h"
 #include "src/gnn/pipeline.h"
-#include "src/kind.h"
+#include "src/intake/hit_model.h"
 #include "src/tracks/compare.h"
 
 static td_code load(td_model *model, json_t *settings, td_error *error)
@@ -50,11 +51,6 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
     return TD_OK;
 }
 
-static td_code sample(const td_model *model, td_event *event)
-{
-    return td_hits_sample(model, ((const td_gnn *)model->state)->detector, event);
-}
-
 /* Floating-point scores differ in their last bits between sorts of device, which can tip a choice between two
  * hits. */
 static bool agree(const td_model *model, const td_event *a, const td_event *b)
@@ -64,4 +60,5 @@ static bool agree(const td_model *model, const td_event *a, const td_event *b)
            td_tracks_agree(a, b, precision == TD_PRECISION_FP32 ? 0.01 : 0.1);
 }
 
-const td_kind td_gnn_tracks_kind = {"gnn_tracks", load, unload, check, place, evict, run, sample, agree};
+const td_kind td_gnn_tracks_kind = {"gnn_tracks", load, unload,         check, place,
+                                    evict,        run,  td_hits_sample, agree};

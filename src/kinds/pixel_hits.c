@@ -1,8 +1,9 @@
 /* Fired cells in, hits out. It is a hit model that takes cells and adds nothing to their hits. */
 #include <stdlib.h>
 
-#include "src/cells/intake.h"
-#include "src/kind.h"
+#include "src/core/kind.h"
+#include "src/intake/cells.h"
+#include "src/intake/hit_model.h"
 
 typedef struct {
     td_detector *detector;
@@ -19,7 +20,7 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "a pixel_hits model has no key 'cells': give 'modules' and the rest beside 'kind'");
     TD_TRY(td_hits_load(model, settings, &self->detector, &self->max_hits, error));
-    return td_intake_load(model, self->detector, settings, error);
+    return td_cell_intake_load(model, self->detector, settings, error);
 }
 
 static void unload(void *state)
@@ -41,9 +42,4 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
     return lane->error.code;
 }
 
-static td_code sample(const td_model *model, td_event *event)
-{
-    return td_hits_sample(model, ((const pixel_hits_model *)model->state)->detector, event);
-}
-
-const td_kind td_pixel_hits_kind = {"pixel_hits", load, unload, check, .run = run, .sample = sample};
+const td_kind td_pixel_hits_kind = {"pixel_hits", load, unload, check, .run = run, .sample = td_hits_sample};

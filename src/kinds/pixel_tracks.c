@@ -1,9 +1,10 @@
 /* Pixel hits in, tracks and vertices out, as in CMS's Patatrack (Bocci et al., arXiv:2008.13461). */
 #include <stdlib.h>
 
-#include "src/beam.h"
-#include "src/kind.h"
-#include "src/settings.h"
+#include "src/core/kind.h"
+#include "src/core/settings.h"
+#include "src/hits/beam.h"
+#include "src/intake/hit_model.h"
 #include "src/tuplets/finder.h"
 
 typedef struct {
@@ -88,9 +89,4 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
     return td_fitter_deliver(&self->fitter, lane, &tracks, events, count);
 }
 
-static td_code sample(const td_model *model, td_event *event)
-{
-    return td_hits_sample(model, ((const pixel_model *)model->state)->detector, event);
-}
-
-const td_kind td_pixel_tracks_kind = {"pixel_tracks", load, unload, check, place, evict, run, sample};
+const td_kind td_pixel_tracks_kind = {"pixel_tracks", load, unload, check, place, evict, run, td_hits_sample};

@@ -1,10 +1,11 @@
 /* Hits in, triplets of hits out: the seeding of ATLAS's Fast Track Finder. */
 #include <stdlib.h>
 
-#include "src/beam.h"
-#include "src/kind.h"
-#include "src/seeding/seeder.h"
-#include "src/transfer.h"
+#include "src/core/kind.h"
+#include "src/core/transfer.h"
+#include "src/hits/beam.h"
+#include "src/intake/hit_model.h"
+#include "src/seeds/seeder.h"
 
 enum { ROI = TD_HIT_INPUTS };
 
@@ -90,9 +91,4 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
     return TD_OK;
 }
 
-static td_code sample(const td_model *model, td_event *event)
-{
-    return td_hits_sample(model, ((const seeds_model *)model->state)->detector, event);
-}
-
-const td_kind td_seeds_kind = {"seeds", load, unload, check, place, evict, run, sample};
+const td_kind td_seeds_kind = {"seeds", load, unload, check, place, evict, run, td_hits_sample};

@@ -3,10 +3,10 @@
 
 #include "src/calo/clusters.h"
 #include "src/calo/geometry.h"
-#include "src/kind.h"
-#include "src/settings.h"
+#include "src/core/kind.h"
+#include "src/core/settings.h"
+#include "src/core/transfer.h"
 #include "src/simulation/random.h"
-#include "src/transfer.h"
 
 enum { CELL_CLUSTER, FIRST_COLUMN, OUTPUTS = FIRST_COLUMN + TD_CLUSTER_COLUMNS };
 

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "src/kind.h"
-#include "src/settings.h"
+#include "src/core/kind.h"
+#include "src/core/settings.h"
+#include "src/core/transfer.h"
+#include "src/fit/fitter.h"
 #include "src/simulation/smeared_tracks.h"
-#include "src/tracks/fitter.h"
-#include "src/transfer.h"
 #include "src/vertices/finder.h"
 
 enum { PARAMS, COV, OFFSETS, INPUTS };

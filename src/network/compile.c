@@ -7,10 +7,10 @@
 #include <string.h>
 
 #include "kernels/network/rows.h"
-#include "src/event.h"
+#include "src/core/event.h"
+#include "src/core/settings.h"
 #include "src/network/inputs.h"
 #include "src/network/mlp.h"
-#include "src/settings.h"
 
 typedef struct {
     td_network *network;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "src/settings.h"
+#include "src/core/settings.h"
 
 static td_code read_node_feature(json_t *entry, int index, td_feature_settings *features, td_error *error)
 {

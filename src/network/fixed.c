@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "kernels/network/fixed.h"
-#include "src/settings.h"
+#include "src/core/settings.h"
 
 enum { WORKSPACE_WORDS = 1 << 24 }; /* a step with more rows than fit takes several launches */
 

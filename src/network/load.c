@@ -1,8 +1,9 @@
 /* Reads a network from a model's settings. */
 
+#include "src/core/settings.h"
+#include "src/io/files.h"
 #include "src/network/features.h"
 #include "src/network/fixed.h"
-#include "src/settings.h"
 
 static td_code compile(td_network *network, td_model *model, const char *path, json_t *stages, json_t *mlps,
                        td_error *error)

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "src/event.h"
-#include "src/settings.h"
+#include "src/core/event.h"
+#include "src/core/settings.h"
 
 const char *const td_activation_names[] = {"identity", "relu",    "leaky_relu", "elu", "gelu",
                                            "silu",     "sigmoid", "tanh",       NULL};

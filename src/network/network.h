@@ -3,9 +3,9 @@
 #define TD_SRC_NETWORK_NETWORK_H
 
 #include "common/arena.h"
+#include "src/core/model.h"
 #include "src/device/device.h"
-#include "src/model.h"
-#include "src/safetensors.h"
+#include "src/io/safetensors.h"
 
 typedef enum { TD_NODES, TD_EDGES } td_domain;
 

@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/installed.h"
 #include "common/macros.h"
 #include "kernels/calo/args.h"
-#include "src/files.h"
-#include "src/installed.h"
-#include "src/settings.h"
+#include "src/core/settings.h"
+#include "src/io/files.h"
 
 /* The file gives the regions at positive eta; the others are their mirror images. */
 static td_code read_regions(json_t *list, td_calo_layer *layer, td_error *error)

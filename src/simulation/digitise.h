@@ -2,7 +2,7 @@
 #ifndef TD_SRC_SIMULATION_DIGITISE_H
 #define TD_SRC_SIMULATION_DIGITISE_H
 
-#include "src/events/cells.h"
+#include "src/datasets/cells.h"
 #include "src/simulation/simulate.h"
 
 /* The caller frees the cells of these calls; they are zeroed on failure. */

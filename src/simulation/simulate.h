@@ -2,8 +2,8 @@
 #ifndef TD_SRC_SIMULATION_SIMULATE_H
 #define TD_SRC_SIMULATION_SIMULATE_H
 
-#include "src/events/labelled.h"
-#include "src/events/modules.h"
+#include "src/datasets/labelled.h"
+#include "src/detector/modules.h"
 #include "src/simulation/random.h"
 
 /* With none of these, a particle leaves one exact hit in the middle of each layer that it crosses. */

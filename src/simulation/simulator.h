@@ -3,7 +3,7 @@
 #ifndef TD_SRC_SIMULATION_SIMULATOR_H
 #define TD_SRC_SIMULATION_SIMULATOR_H
 
-#include "src/helix.h"
+#include "src/detector/helix.h"
 #include "src/simulation/random.h"
 #include "src/simulation/simulate.h"
 

@@ -3,8 +3,8 @@
 #include <xxhash.h>
 
 #include "common/array.h"
-#include "src/events/ids.h"
-#include "src/tracks/fitter.h"
+#include "common/ids.h"
+#include "src/fit/fitter.h"
 
 static int64_t track_count(const td_event *event)
 {

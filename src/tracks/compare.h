@@ -1,7 +1,7 @@
 #ifndef TD_SRC_TRACKS_COMPARE_H
 #define TD_SRC_TRACKS_COMPARE_H
 
-#include "src/event.h"
+#include "src/core/event.h"
 
 /* Whether two sets of track columns have the same tracks, to the last bit of their fits, but for `share` of
  * them and one more. */

@@ -1,6 +1,6 @@
 #include "src/tracks/contest.h"
 
-#include "src/sort.h"
+#include "src/device/sort.h"
 
 enum { PASSES = 6, NO_MARK = 0x7F };
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "src/settings.h"
-#include "src/tracks/fitter.h"
+#include "src/core/settings.h"
+#include "src/fit/fitter.h"
 
 enum { ACCEPT, PROMPT_TRACKS, OUTPUTS };
 

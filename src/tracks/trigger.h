@@ -2,7 +2,7 @@
 #ifndef TD_SRC_TRACKS_TRIGGER_H
 #define TD_SRC_TRACKS_TRIGGER_H
 
-#include "src/model.h"
+#include "src/core/model.h"
 
 typedef struct {
     int min_tracks; /* 0 if the model has no trigger */

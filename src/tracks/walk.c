@@ -1,9 +1,9 @@
 #include "src/tracks/walk.h"
 
+#include "src/core/settings.h"
 #include "src/device/cpu.h"
 #include "src/graphs/components.h"
-#include "src/hits.h"
-#include "src/settings.h"
+#include "src/hits/columns.h"
 
 /* One thread walks a component. Past this size, a GPU's would take longer than the host does for the batch;
  * and past a few million, so long that the GPU would seem to have hung. */

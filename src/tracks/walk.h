@@ -2,8 +2,8 @@
 #ifndef TD_SRC_TRACKS_WALK_H
 #define TD_SRC_TRACKS_WALK_H
 
+#include "src/fit/fitter.h"
 #include "src/graphs/graph.h"
-#include "src/tracks/fitter.h"
 
 /* Reads a model's "tracks", which may be NULL. */
 td_code td_walk_cuts_read(json_t *settings, td_walk_cuts *cuts, td_error *error);

@@ -2,8 +2,8 @@
 #ifndef TD_SRC_TUPLETS_FINDER_H
 #define TD_SRC_TUPLETS_FINDER_H
 
-#include "src/seeding/seeder.h"
-#include "src/tracks/fitter.h"
+#include "src/fit/fitter.h"
+#include "src/seeds/seeder.h"
 
 /* The pairs of layers that doublets may join. */
 typedef struct {

@@ -1,8 +1,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "src/helix.h"
-#include "src/settings.h"
+#include "src/core/settings.h"
+#include "src/detector/helix.h"
 #include "src/tuplets/finder.h"
 
 #define NO_LIMIT 1e9F

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "src/core/settings.h"
+#include "src/core/transfer.h"
+#include "src/device/sort.h"
 #include "src/graphs/components.h"
-#include "src/settings.h"
-#include "src/sort.h"
-#include "src/transfer.h"
 
 const td_tensor_spec td_vertex_outputs[TD_VERTEX_OUTPUTS] = {
     [TD_VERTEX_Z] = {"vertex_z", TD_FP32, 1, {TD_DIM('V')}},

@@ -4,8 +4,8 @@
 #define TD_SRC_VERTICES_FINDER_H
 
 #include "kernels/vertices/args.h"
+#include "src/core/model.h"
 #include "src/device/device.h"
-#include "src/model.h"
 
 enum { TD_VERTEX_Z, TD_VERTEX_Z_ERROR, TD_VERTEX_SUM_PT2, TD_TRACK_VERTEX, TD_VERTEX_OUTPUTS };
 

@@ -5,7 +5,7 @@ trackd_bench_SOURCES = \
 	tests/bench/costs.c tests/bench/costs.h \
 	tests/bench/slowest.c tests/bench/slowest.h \
 	tests/bench/timing.c tests/bench/timing.h
-trackd_bench_LDADD = libsupport.la libengine.la libcommon.la
+trackd_bench_LDADD = libsupport.la libanalysis.la libengine.la libcommon.la
 
 check_PROGRAMS += tests/bench/in_process
 trackctl_parts = $(filter-out %-main.$(OBJEXT),$(trackctl_OBJECTS))

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/events/cells.h"
-#include "src/events/read.h"
-#include "src/files.h"
+#include "src/datasets/cells.h"
+#include "src/datasets/read.h"
 #include "src/gnn/pipeline.h"
-#include "src/kind.h"
-#include "src/seeding/seeder.h"
+#include "src/io/files.h"
+#include "src/kinds/list.h"
+#include "src/seeds/seeder.h"
 #include "src/simulation/calorimeter.h"
 #include "src/simulation/digitise.h"
 #include "src/simulation/simulate.h"

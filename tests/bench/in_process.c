@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "client/trackctl/request.h"
+#include "client/trackctl/formats/request.h"
 
 static double seconds_on(clockid_t clock)
 {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/trackd.h"
+#include "client/library/trackd.h"
 
 static trackd_client *client;
 static trackd_error error;

@@ -11,9 +11,9 @@ FUZZ_OPTIONS = -max_total_time=$(FUZZ_SECONDS) -max_len=20000 -timeout=60 -print
 
 # Whatever reads input is compiled again, with coverage. The rest comes from the ordinary libraries.
 fuzzed_sources = $(filter-out src/device/% src/simulation/sim% src/simulation/sensors.c src/simulation/transport.c \
-	%score.c %/run.c, $(filter %.c, $(libcommon_la_SOURCES) $(libproto_la_SOURCES) $(libengine_la_SOURCES))) \
-	$(patsubst %, server/%.c, call exchange extensions headers json_tensor options protobuf_adapter request_log \
-	rest_adapter tokens upload) tests/fuzz/harness.c tests/fuzz/request.c
+	%/run.c, $(filter %.c, $(libcommon_la_SOURCES) $(libproto_la_SOURCES) $(libengine_la_SOURCES))) \
+	$(patsubst %, server/http/%.c, call exchange extensions headers json_tensor protobuf_adapter request_log \
+	rest_adapter tokens upload) server/options.c tests/fuzz/harness.c tests/fuzz/request.c
 fuzzed_objects = $(fuzzed_sources:%.c=fuzz/%.o)
 
 # An ordinary library is rebuilt when a header changes, so that stands for the dependencies.

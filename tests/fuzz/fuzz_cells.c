@@ -1,8 +1,8 @@
 /* A module table, and a file of cells with the hits beside it. */
 #include <assert.h>
 
-#include "src/events/cells.h"
-#include "src/events/modules.h"
+#include "src/datasets/cells.h"
+#include "src/detector/modules.h"
 #include "tests/fuzz/harness.h"
 
 static void read_modules(const char *path)

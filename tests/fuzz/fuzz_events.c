@@ -1,8 +1,8 @@
 /* An event's files of hits, truth and particles. */
 #include <assert.h>
 
-#include "src/event.h"
-#include "src/events/read.h"
+#include "src/core/event.h"
+#include "src/datasets/read.h"
 #include "tests/fuzz/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

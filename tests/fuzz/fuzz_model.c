@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "src/model.h"
+#include "src/core/model.h"
 #include "tests/fuzz/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

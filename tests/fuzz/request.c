@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/exchange.h"
+#include "server/http/exchange.h"
 
 static td_service service;
 static sem_t done;

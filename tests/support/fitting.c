@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/hits.h"
+#include "src/hits/columns.h"
 #include "tests/support/served.h"
 
 fit_case new_fit_case(const td_labelled_event *event)

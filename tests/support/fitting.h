@@ -2,8 +2,8 @@
 #ifndef TD_TESTS_SUPPORT_FITTING_H
 #define TD_TESTS_SUPPORT_FITTING_H
 
-#include "src/scoring/track_score.h"
-#include "src/tracks/fitter.h"
+#include "src/analysis/scoring/track_score.h"
+#include "src/fit/fitter.h"
 
 typedef struct {
     const td_labelled_event *event; /* its beam spot is sent too */

@@ -2,7 +2,7 @@
 #ifndef TD_TESTS_SUPPORT_SERVED_H
 #define TD_TESTS_SUPPORT_SERVED_H
 
-#include "src/instance.h"
+#include "src/core/instance.h"
 
 typedef struct {
     td_model *model;

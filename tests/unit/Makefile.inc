@@ -22,7 +22,7 @@ libunit_la_SOURCES = \
 	tests/unit/topo_reference.c tests/unit/topo_reference.h \
 	tests/unit/walking.c tests/unit/walking.h
 # For every program that has no _LDADD of its own.
-LDADD = libunit.la libsupport.la libengine.la libcommon.la $(CMOCKA_LIBS)
+LDADD = libunit.la libsupport.la libanalysis.la libengine.la libcommon.la $(CMOCKA_LIBS)
 
 # These run on every device (see devices.h), and go in the GPU bundle. The longest starts first.
 device_tests = \
@@ -80,7 +80,7 @@ client_tests = \
 	tests/unit/test_text
 tests_unit_test_load_SOURCES = tests/unit/test_load.c client/trackctl/load/histogram.c
 tests_unit_test_load_LDADD = $(CMOCKA_LIBS) -lm
-tests_unit_test_servers_SOURCES = tests/unit/test_servers.c client/servers.c
+tests_unit_test_servers_SOURCES = tests/unit/test_servers.c client/library/servers.c
 tests_unit_test_servers_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS)
 tests_unit_test_servers_LDADD = libcommon.la $(CURL_LIBS) $(CMOCKA_LIBS)
 tests_unit_test_text_LDADD = $(TEXT_LIBS) $(CMOCKA_LIBS) -lm

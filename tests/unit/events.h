@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/detector.h"
+#include "src/detector/detector.h"
 #include "tests/unit/testing.h"
 
 static inline void expect_ok(td_code code, const td_error *error)

@@ -4,7 +4,7 @@
 #ifndef TD_TESTS_UNIT_SEED_REFERENCE_H
 #define TD_TESTS_UNIT_SEED_REFERENCE_H
 
-#include "src/seeding/seeder.h"
+#include "src/seeds/seeder.h"
 
 typedef struct {
     int32_t hits[3];

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "src/files.h"
-#include "src/plan_file.h"
+#include "src/core/plan_file.h"
+#include "src/io/files.h"
 #include "tests/unit/events.h"
 
 static void merge(json_t *into, json_t *changes)

@@ -2,7 +2,7 @@
 #ifndef TD_TESTS_UNIT_SEEDING_H
 #define TD_TESTS_UNIT_SEEDING_H
 
-#include "src/seeding/seeder.h"
+#include "src/seeds/seeder.h"
 #include "src/simulation/random.h"
 #include "src/simulation/simulate.h"
 #include "tests/support/served.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "server/suspects.h"
+#include "server/schedule/suspects.h"
 
 simulation sim;
 

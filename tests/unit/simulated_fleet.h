@@ -3,7 +3,7 @@
 #ifndef TD_TESTS_UNIT_SIMULATED_FLEET_H
 #define TD_TESTS_UNIT_SIMULATED_FLEET_H
 
-#include "server/schedule.h"
+#include "server/schedule/schedule.h"
 #include "tests/unit/testing.h"
 
 enum { JOBS = 6000, MODELS = 3, DEVICES = 5, LANES = 4, MS = TD_US_PER_MS, MIB = 1 << 20 };

@@ -1,5 +1,5 @@
 /* Every finder finds a beam that is not where its detector says, and nothing else passes for one. */
-#include "src/beam_fit.h"
+#include "src/hits/beam_fit.h"
 #include "tests/unit/seeding.h"
 
 enum { CLEAN = TD_SMEARING | TD_SCATTERING };

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/core/kind.h"
 #include "src/device/open.h"
-#include "src/kind.h"
-#include "src/sort.h"
+#include "src/device/sort.h"
 #include "tests/support/counting.h"
 #include "tests/support/random_network.h"
 #include "tests/unit/events.h"

@@ -1,8 +1,8 @@
 #include "kernels/fit/dead.h"
 #include "src/device/cpu.h"
+#include "src/fit/fitter.h"
 #include "src/simulation/random.h"
 #include "src/simulation/simulate.h"
-#include "src/tracks/fitter.h"
 #include "tests/unit/events.h"
 
 /* `text` is JSON with single quotes. */

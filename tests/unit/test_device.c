@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/sort.h"
+#include "src/device/sort.h"
 #include "tests/unit/devices.h"
 
 static int32_t *random_values(td_lane *lane, int32_t count, int32_t limit)

@@ -1,8 +1,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "src/events/event_file.h"
-#include "src/events/ids.h"
+#include "common/ids.h"
+#include "src/io/event_file.h"
 #include "src/simulation/random.h"
 #include "tests/unit/events.h"
 

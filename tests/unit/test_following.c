@@ -1,6 +1,6 @@
 /* What ftf_tracks finds, on every device. test_track_kinds checks that its answers are reproducible. */
 #include "src/device/cpu.h"
-#include "src/tracks/fitter.h"
+#include "src/fit/fitter.h"
 #include "tests/unit/events.h"
 #include "tests/unit/seeding.h"
 

@@ -1,7 +1,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "server/json_tensor.h"
+#include "server/http/json_tensor.h"
 #include "tests/unit/testing.h"
 
 static td_heap heap = {.budget = 1 << 24};

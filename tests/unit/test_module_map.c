@@ -1,5 +1,5 @@
-#include "src/graphs/map_learner.h"
-#include "src/scoring/segments.h"
+#include "src/analysis/map_learner.h"
+#include "src/analysis/scoring/segments.h"
 #include "tests/unit/building.h"
 
 /* acorn's formulae in double precision, each with a bound on what single precision can make of it. */

@@ -3,7 +3,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
-#include "server/queue.h"
+#include "server/schedule/queue.h"
 #include "tests/unit/testing.h"
 
 enum { JOBS = 2000, MAX_BATCH = 8, MODELS = 3, GPUS = 3, LANES_EACH = 2, LANES = GPUS * LANES_EACH };

@@ -2,8 +2,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "src/events/number.h"
-#include "src/events/read.h"
+#include "src/datasets/read.h"
+#include "src/io/number.h"
 #include "src/simulation/random.h"
 #include "tests/unit/events.h"
 

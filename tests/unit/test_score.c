@@ -1,4 +1,4 @@
-#include "src/scoring/score.h"
+#include "src/analysis/scoring/score.h"
 #include "tests/unit/events.h"
 
 #define HIGH_ID (UINT64_MAX - 1) /* equal to the next as a double */

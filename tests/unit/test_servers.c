@@ -1,6 +1,6 @@
 /* The client library's choice between servers, on a clock of the test's own. */
 
-#include "client/servers.h"
+#include "client/library/servers.h"
 #include "proto/clock.h"
 #include "tests/unit/testing.h"
 

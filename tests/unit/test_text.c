@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client/trackctl/text.h"
+#include "client/trackctl/formats/text.h"
 #include "common/macros.h"
 #include "src/simulation/random.h"
 #include "tests/unit/testing.h"

@@ -2,7 +2,7 @@
  */
 #include "src/device/cpu.h"
 #include "src/gnn/pipeline.h"
-#include "src/kind.h"
+#include "src/kinds/list.h"
 #include "src/simulation/random.h"
 #include "src/simulation/simulate.h"
 #include "tests/unit/events.h"

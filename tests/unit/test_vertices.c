@@ -1,7 +1,7 @@
 /* The vertex finder, on every device. */
 #include "src/device/cpu.h"
+#include "src/fit/fitter.h"
 #include "src/simulation/smeared_tracks.h"
-#include "src/tracks/fitter.h"
 #include "tests/unit/events.h"
 #include "tests/unit/seeding.h"
 

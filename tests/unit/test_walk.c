@@ -1,7 +1,7 @@
 /* Connected components and the walk, on every device. */
 #include <limits.h>
 
-#include "src/files.h"
+#include "src/io/files.h"
 #include "src/simulation/random.h"
 #include "tests/support/served.h"
 #include "tests/unit/devices.h"

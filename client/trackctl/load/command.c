@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "client/trackctl/event_files.h"
+#include "client/trackctl/formats/event_files.h"
 #include "client/trackctl/load/options.h"
 #include "client/trackctl/load/search.h"
 #include "client/trackctl/load/table.h"

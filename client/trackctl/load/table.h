@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "client/trackctl/gnuplot.h"
+#include "client/trackctl/plot/gnuplot.h"
 
 enum { MAX_STEPS = 64 };
 

@@ -2,7 +2,7 @@
 #ifndef TD_CLIENT_TRACKCTL_LOAD_WORKLOAD_H
 #define TD_CLIENT_TRACKCTL_LOAD_WORKLOAD_H
 
-#include "client/trackctl/request.h"
+#include "client/trackctl/formats/request.h"
 #include "src/simulation/random.h"
 
 enum { MAX_MODELS = 16 };

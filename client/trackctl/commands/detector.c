@@ -1,0 +1,238 @@
+#include <dirent.h>
+#include <errno.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/trackctl/cli.h"
+#include "client/trackctl/commands/detector_models.h"
+#include "client/trackctl/commands/planned_model.h"
+#include "client/trackctl/formats/json_file.h"
+#include "client/trackctl/suffixes.h"
+#include "src/core/model.h"
+#include "src/datasets/read.h"
+
+enum { FIELD = 256, STRIPS };
+enum { MOST_HITS = 20000000 };
+
+typedef struct {
+    char **files;
+    int file_count;
+    char *output;
+    json_t *goal;
+    bool is_strip_volume[TD_MAX_VOLUME_ID + 1];
+    td_survey_input input;
+
+    td_survey_event *events;
+    int64_t hits;
+    td_survey survey;
+    proposal proposed;
+    bool has_models;
+} detector_work;
+
+static const struct argp_option option_table[] = {
+    {"output", 'o', "FOLDER", 0, "a new or empty folder, for detector.json and models/"},
+    {"field", FIELD, "TESLA", 0, "an even field (default: measured from the truth, or else 2)"},
+    {"strips", STRIPS, "ID,...", 0,
+     "the volumes that have strips, or 'none' (default: judged from the hits)"},
+    {0},
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    detector_work *work = state->input;
+    switch (key) {
+    case 'o':
+        for (size_t length = strlen(text); length > 1 && text[length - 1] == '/';)
+            text[--length] = '\0';
+        work->output = text;
+        return 0;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = work->goal;
+        return 0;
+    case FIELD:
+        option_floats(state, "--field", text, &work->input.tesla, 1);
+        if (fabsf(work->input.tesla) > 100)
+            argp_error(state, "--field must be in tesla, and at most 100");
+        work->input.has_field = true;
+        return 0;
+    case STRIPS:
+        work->input.is_strip_volume = work->is_strip_volume;
+        for (const char *id = NULL; (id = strsep(&text, ",")) && strcmp(id, "none") != 0;)
+            work->is_strip_volume[option_integer(state, "--strips", id, 0, TD_MAX_VOLUME_ID)] = true;
+        return 0;
+    case ARGP_KEY_ARGS:
+        work->files = state->argv + state->next;
+        work->file_count = state->argc - state->next;
+        return 0;
+    case ARGP_KEY_END:
+        if (!work->files || !work->output || !work->output[0])
+            argp_error(state, "name the events, and a folder with -o");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static td_code read_event(void *context, td_event_file *file, td_error *error)
+{
+    detector_work *work = context;
+    td_survey_event *events = reallocarray(work->events, (size_t)work->input.event_count + 1, sizeof *events);
+    if (!events)
+        return td_fail_memory(error);
+    work->input.events = work->events = events;
+    td_survey_event *event = &events[work->input.event_count++];
+    *event = (td_survey_event){0};
+    td_table more = {{{"var_r", TD_FP32, .optional = true}, {"var_z", TD_FP32, .optional = true}}};
+    const td_code code = td_take_hits(file, &event->labelled, &more, error);
+    event->var_r = td_table_take(&more, 0);
+    event->var_z = td_table_take(&more, 1);
+    td_table_release(&more);
+    TD_TRY(code);
+    work->hits += event->labelled.hits.count;
+    if (work->hits > MOST_HITS)
+        return td_fail(error, TD_RESOURCE_EXHAUSTED,
+                       "the events have more than %d hits; a few events are enough", MOST_HITS);
+    return td_take_any_truth(file, &event->labelled, error);
+}
+
+static td_code read_events(detector_work *work, td_error *error)
+{
+    for (int i = 0; i < work->file_count; i++) {
+        show_progress(i, work->file_count);
+        TD_TRY(td_visit_events(work->files[i], read_event, work, error));
+    }
+    show_progress(work->file_count, work->file_count);
+    return TD_OK;
+}
+
+static td_code fill_folder(detector_work *work, const char *folder, td_error *error)
+{
+    TD_TRY(read_events(work, error));
+    TD_TRY(td_survey_detector(&work->input, &work->survey, error));
+    const td_detector *detector = work->survey.detector;
+    json_t *file = td_survey_describe(detector);
+    td_detector *reread = NULL;
+    if (file && td_detector_parse(file, NULL, &reread, error) != TD_OK) {
+        json_decref(file);
+        return td_error_context(error, "the events give no usable detector; check their units, mm and GeV");
+    }
+    td_detector_free(reread);
+    TD_TRY(write_json(folder, "detector.json", file, error));
+    work->has_models = json_array_size(detector->middle_layers) > 0;
+    return work->has_models
+               ? propose_models(folder, detector, &work->input, work->goal, &work->proposed, error)
+               : TD_OK;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+static td_code fail_folder(const char *path, td_error *error)
+{
+    return errno == ENOTEMPTY || errno == EEXIST
+               ? td_fail(error, TD_FAILED_PRECONDITION, "%s is not empty, and will not be overwritten", path)
+               : td_fail(error, TD_FAILED_PRECONDITION, "cannot write %s: %s", path, strerror(errno));
+}
+
+/* The folder is filled under another name, and so appears whole or not at all. */
+static td_code write_folder(detector_work *work, td_error *error)
+{
+    TD_TRY(check_suffix(work->output, NULL, error));
+    struct dirent **entries = NULL;
+    const int count =
+        scandir(work->output, &entries, NULL, NULL); /* before the long work; `rename` has the last word */
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free(entries);
+    errno = ENOTEMPTY;
+    if (count > 2) /* "." and ".." */
+        return fail_folder(work->output, error);
+    char draft[PATH_MAX];
+    snprintf(draft, sizeof draft, "%s.part-XXXXXX", work->output);
+    if (!mkdtemp(draft))
+        return fail_folder(work->output, error);
+    const mode_t mask = umask(0);
+    umask(mask);
+    td_code code = fill_folder(work, draft, error);
+    if (code == TD_OK && (chmod(draft, ACCESSPERMS & ~mask) != 0 || rename(draft, work->output) != 0))
+        code = fail_folder(work->output, error);
+    if (code != TD_OK)
+        nftw(draft, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    return code;
+}
+
+static void print_score(const char *kind, const td_score *score)
+{
+    if (score->targets > 0)
+        printf("%s: efficiency %.4f of %" PRId64 " targets, fakes %.4f of %" PRId64 "\n", kind,
+               score->efficiency, score->targets, score->fake, score->count);
+}
+
+static void warn(bool applies, const char *text)
+{
+    if (applies)
+        fprintf(stderr, "trackctl: warning: %s\n", text);
+}
+
+static void summarise(const detector_work *work)
+{
+    const td_detector *detector = work->survey.detector;
+    int pixels = 0;
+    for (int i = 0; i < detector->layer_count; i++)
+        pixels += detector->layers[i].is_pixel;
+    printf("%s: %d pixel and %d strip layers, %.3f T at the centre, measured with %" PRId64 " true tracks\n",
+           escaped(work->output).text, pixels, detector->layer_count - pixels,
+           td_detector_field(detector, 0, 0), work->survey.tracks);
+    if (work->has_models)
+        print_plan(&work->proposed.goal, &work->proposed.plan);
+    print_score("seeds", &work->proposed.seeds);
+    print_score("ftf_tracks", &work->proposed.tracks);
+    warn(work->has_models && !work->proposed.plan.is_reached, GOAL_MISSED);
+    warn(work->survey.is_field_assumed,
+         "there is no truth to measure the field with; give --field if it is not 2 T");
+    warn(work->survey.sparse_layers > 0,
+         "some layers have few hits; check their extents, or give more events");
+}
+
+int detector_command(int argc, char **argv)
+{
+    static const char help[] =
+        "Measures a detector from a few events, and writes its detector file, with a seeds and an ftf_tracks "
+        "model that are planned for it.\vEach FILE is TrackML's EVENT-hits.csv[.gz] or ACTS's "
+        "EVENT-spacepoint.csv. "
+        "If there is truth beside them, the field, resolutions, material and beam spot are measured too. "
+        "Serve the "
+        "result with 'trackd --models FOLDER/models'.";
+    const struct argp_child children[] = {{&goal_options}, {0}};
+    const struct argp parser = {option_table, parse_option, "-o FOLDER FILE...", help, children};
+    detector_work work = {.goal = json_object(), .input.tesla = 2};
+    td_error error;
+    td_code code = argp_parse(&parser, argc, argv, 0, NULL, &work) == 0 ? write_folder(&work, &error)
+                                                                        : td_fail_memory(&error);
+    if (code == TD_OK)
+        summarise(&work);
+    if (code == TD_OK && !work.has_models)
+        code = td_fail(
+            &error, TD_INVALID_ARGUMENT,
+            "only detector.json was written, and no models: seeding needs barrels and discs about a beam, "
+            "with three pixel layers in a row (see --strips)");
+    for (int i = 0; work.events && i < work.input.event_count; i++) {
+        td_labelled_event_free(&work.events[i].labelled);
+        free((void *)work.events[i].var_r);
+        free((void *)work.events[i].var_z);
+    }
+    free(work.events);
+    json_decref(work.goal);
+    json_decref(work.proposed.plan.seeding);
+    td_detector_free(work.survey.detector);
+    return report(code, &error);
+}

@@ -1,0 +1,223 @@
+#include "server/http/connections.h"
+
+#include <arpa/inet.h>
+#include <linux/sockios.h>
+#include <linux/tcp.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+
+#include "server/telemetry/ticker.h"
+
+enum {
+    /* A sweep costs a request nothing, where registering each socket would cost it two system calls. */
+    SWEEP_US = 20 * TD_US_PER_MS,
+    EVICTABLE_US = TD_US_PER_S,   /* idle for this long, a connection gives way to a new one */
+    SUSPENDED_US = 10 * SWEEP_US, /* a longer gap between sweeps is the daemon's doing, and no client's */
+    EVICTED_SHARE = 16,           /* of the limit, in one sweep */
+};
+
+struct td_connection {
+    td_connections *all;
+    int socket;
+    char peer[INET6_ADDRSTRLEN];
+    _Atomic td_phase phase;
+    _Atomic int64_t since_us;
+    atomic_size_t held;
+    int64_t measured_us; /* when a sweep last read `moved`, the bytes in both directions */
+    uint64_t moved;
+    td_job *_Atomic job; /* cleared only under the lock */
+    TAILQ_ENTRY(td_connection) link;
+};
+
+struct td_connections {
+    td_queue *queue;
+    size_t limit;
+    int64_t transfer_timeout_us, stall_timeout_us;
+    td_ticker ticker;
+    pthread_mutex_t lock; /* taken before the queue's */
+    TAILQ_HEAD(, td_connection) list;
+    atomic_size_t count;
+    struct pollfd *polls;
+    td_connection **polled;
+    int64_t swept_us;
+    _Atomic int64_t suspended_us; /* in all */
+};
+
+/* The clock by which clients are timed. It stands still while the process is suspended. */
+static int64_t waking_us(const td_connections *all)
+{
+    return td_now_us() - all->suspended_us;
+}
+
+/* If not, it is the daemon that is behind. */
+static bool waits_for_peer(const td_connection *connection, td_phase phase)
+{
+    int queued = 0;
+    ioctl(connection->socket, phase == TD_RECEIVING ? SIOCINQ : SIOCOUTQ, &queued);
+    return phase == TD_RECEIVING ? queued == 0 : queued > 0;
+}
+
+/* Whether, since it was last measured, a transfer has been too slow to move what it holds in the time
+ * allowed. */
+static bool has_stalled(td_connection *connection, td_phase phase, int64_t now_us)
+{
+    const td_connections *all = connection->all;
+    const bool measured = connection->measured_us >= connection->since_us;
+    const int64_t elapsed_us = now_us - connection->measured_us;
+    if (connection->held == 0 || (measured && elapsed_us < all->stall_timeout_us))
+        return false;
+    struct tcp_info info = {0};
+    getsockopt(connection->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    const uint64_t moved = info.tcpi_bytes_received + info.tcpi_bytes_acked - connection->moved;
+    connection->moved += moved;
+    connection->measured_us = now_us;
+    const double due = (double)connection->held * (double)elapsed_us / (double)all->transfer_timeout_us;
+    return measured && (double)moved < due && waits_for_peer(connection, phase);
+}
+
+/* Shutting a socket down makes its own thread close it. Returns how many are to be polled. */
+static size_t close_overdue(td_connections *all)
+{
+    const int64_t gap_us = td_now_us() - all->swept_us;
+    all->swept_us += gap_us;
+    all->suspended_us += TD_MAX(gap_us - SUSPENDED_US, 0);
+    const int64_t now_us = waking_us(all);
+    size_t polled = 0, evictions = td_connections_full(all) ? TD_CEIL_DIV(all->limit, EVICTED_SHARE) : 0;
+    const bool crowded = td_queue_is_crowded(all->queue);
+    td_connection *each = NULL;
+    TAILQ_FOREACH(each, &all->list, link)
+    {
+        const td_phase phase = each->phase;
+        const int64_t age_us = now_us - each->since_us;
+        if (phase == TD_IDLE && evictions > 0 && age_us > EVICTABLE_US) {
+            evictions--;
+            shutdown(each->socket, SHUT_RDWR);
+        } else if ((phase == TD_RECEIVING || phase == TD_SENDING) &&
+                   (age_us > all->transfer_timeout_us || (crowded && has_stalled(each, phase, now_us)))) {
+            shutdown(each->socket, SHUT_RDWR);
+        } else if ((phase == TD_RECEIVING || phase == TD_WORKING) && polled < all->limit) {
+            all->polls[polled] = (struct pollfd){each->socket, POLLRDHUP};
+            all->polled[polled++] = each;
+        }
+    }
+    return polled;
+}
+
+static void sweep(void *context)
+{
+    td_connections *all = context;
+    pthread_mutex_lock(&all->lock);
+    const size_t count = close_overdue(all);
+    const bool any_gone = count > 0 && poll(all->polls, count, 0) > 0;
+    for (size_t i = 0; any_gone && i < count; i++) {
+        td_job *job = all->polled[i]->job;
+        if (all->polls[i].revents && job)
+            td_queue_cancel(all->queue, job);
+        else if (all->polls[i].revents) /* a close that came with the last bytes raised no edge of its own */
+            shutdown(all->polls[i].fd, SHUT_RD);
+    }
+    pthread_mutex_unlock(&all->lock);
+}
+
+td_code td_connections_create(td_queue *queue, size_t limit, const td_options *options,
+                              td_connections **connections, td_error *error)
+{
+    td_connections *all = *connections = malloc(sizeof *all);
+    if (!all)
+        return td_fail_memory(error);
+    *all = (td_connections){queue,
+                            limit,
+                            (int64_t)options->transfer_timeout_s * TD_US_PER_S,
+                            (int64_t)options->stall_timeout_ms * TD_US_PER_MS,
+                            {sweep, all, SWEEP_US},
+                            PTHREAD_MUTEX_INITIALIZER,
+                            .polls = calloc(limit, sizeof *all->polls),
+                            .polled = calloc(limit, sizeof(td_connection *)),
+                            .swept_us = td_now_us()};
+    TAILQ_INIT(&all->list);
+    const td_code code =
+        all->polls && all->polled ? td_ticker_start(&all->ticker, error) : td_fail_memory(error);
+    if (code != TD_OK) {
+        td_connections_free(all);
+        *connections = NULL;
+    }
+    return code;
+}
+
+void td_connections_free(td_connections *connections)
+{
+    if (!connections || !td_ticker_stop(&connections->ticker))
+        return;
+    free(connections->polls);
+    free(connections->polled);
+    free(connections);
+}
+
+size_t td_connections_count(const td_connections *connections)
+{
+    return connections->count;
+}
+
+bool td_connections_full(const td_connections *connections)
+{
+    return connections->count >= connections->limit;
+}
+
+td_connection *td_connection_add(td_connections *connections, int socket, const struct sockaddr *peer)
+{
+    td_connection *connection = malloc(sizeof *connection);
+    if (!connection)
+        return NULL;
+    *connection = (td_connection){connections, socket, .since_us = waking_us(connections)};
+    const void *address = &((const struct sockaddr_in *)peer)->sin_addr;
+    if (peer->sa_family == AF_INET6)
+        address = &((const struct sockaddr_in6 *)peer)->sin6_addr;
+    inet_ntop(peer->sa_family, address, connection->peer, sizeof connection->peer);
+    pthread_mutex_lock(&connections->lock);
+    TAILQ_INSERT_TAIL(&connections->list, connection, link);
+    connections->count++;
+    pthread_mutex_unlock(&connections->lock);
+    return connection;
+}
+
+void td_connection_remove(td_connection *connection)
+{
+    if (!connection)
+        return;
+    td_connections *all = connection->all;
+    pthread_mutex_lock(&all->lock);
+    TAILQ_REMOVE(&all->list, connection, link);
+    all->count--;
+    pthread_mutex_unlock(&all->lock);
+    free(connection);
+}
+
+const char *td_connection_peer(const td_connection *connection)
+{
+    return connection->peer;
+}
+
+void td_connection_enter(td_connection *connection, td_phase phase)
+{
+    if (connection->job) {
+        pthread_mutex_lock(&connection->all->lock);
+        connection->job = NULL;
+        pthread_mutex_unlock(&connection->all->lock);
+    }
+    td_connection_hold(connection, 0);
+    connection->since_us =
+        waking_us(connection->all); /* first, or a sweep might see a new phase with an old time */
+    connection->phase = phase;
+}
+
+void td_connection_hold(td_connection *connection, size_t bytes)
+{
+    atomic_store_explicit(&connection->held, bytes, memory_order_relaxed);
+}
+
+void td_connection_await(td_connection *connection, td_job *job)
+{
+    connection->job = job;
+}

@@ -1,0 +1,237 @@
+#include "server/http/exchange.h"
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "proto/status.h"
+#include "proto/wire.h"
+#include "server/http/json_tensor.h"
+#include "server/http/request_log.h"
+#include "server/telemetry/metrics.h"
+
+#define GRPC_TYPE "application/grpc"
+
+enum {
+    HEAP_SLACK_MIB = 1, /* for everything in a call but its tensors */
+    TENSOR_ALIGNMENT = 8,
+    /* Closing on a client that is still sending loses the status, so a refused body is read and dropped, if
+     * it is within this much of the limit. */
+    MAX_EXCESS_MIB = 128,
+};
+
+static td_code route(td_exchange *exchange)
+{
+    const char *verb = exchange->headers.verb, *path = exchange->headers.path;
+    bool posted = false;
+    TD_TRY(exchange->adapter->route(&exchange->call, path, &posted, &exchange->error));
+    const bool reads = strcmp(verb, MHD_HTTP_METHOD_GET) == 0 || strcmp(verb, MHD_HTTP_METHOD_HEAD) == 0;
+    if (strcmp(verb, MHD_HTTP_METHOD_POST) == 0 || (reads && !posted))
+        return TD_OK;
+    exchange->http_status = MHD_HTTP_METHOD_NOT_ALLOWED;
+    exchange->allowed_verbs = posted ? "POST" : "GET, HEAD, POST";
+    return td_fail(&exchange->error, TD_UNIMPLEMENTED, "%.200s takes %s, not %.20s", path,
+                   exchange->allowed_verbs, verb);
+}
+
+static td_code identify_client(td_exchange *exchange)
+{
+    td_call *call = &exchange->call;
+    const bool is_health =
+        call->method == TD_SERVER_LIVE || call->method == TD_SERVER_READY || call->method == TD_HEALTH_CHECK;
+    size_t token_line = 0;
+    if (call->service->tokens && !is_health)
+        TD_TRY(td_tokens_check(call->service->tokens, exchange->headers.values[TD_AUTHORIZATION], &token_line,
+                               &exchange->error));
+    const char *address = td_headers_client(&exchange->headers);
+    call->job.client = XXH3_64bits_withSeed(address, strlen(address), token_line);
+    const char *path = exchange->headers.path;
+    call->job.claim = XXH3_64bits_withSeed(path, strlen(path), call->job.client);
+    return TD_OK;
+}
+
+static td_code check_encoding(td_exchange *exchange)
+{
+    const td_headers *headers = &exchange->headers;
+    td_upload *upload = &exchange->upload;
+    if (exchange->adapter == &td_protobuf_adapter && !upload->framed &&
+        !td_headers_have_type(headers, TD_WIRE_CONTENT_TYPE))
+        td_error_set(&exchange->error, TD_INVALID_ARGUMENT,
+                     "Content-Type must be " TD_WIRE_CONTENT_TYPE " or " GRPC_TYPE);
+    else if (td_compression_from_name(
+                 headers->values[upload->framed ? TD_GRPC_ENCODING : TD_CONTENT_ENCODING],
+                 &upload->compression, &exchange->error) == TD_OK)
+        return TD_OK;
+    exchange->http_status = MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
+    return exchange->error.code;
+}
+
+static td_code read_headers(td_exchange *exchange, size_t body_size)
+{
+    td_call *call = &exchange->call;
+    td_error *error = &exchange->error;
+    TD_TRY(route(exchange));
+    TD_TRY(identify_client(exchange));
+    TD_TRY(check_encoding(exchange));
+    int64_t timeout_us = 0;
+    TD_TRY(td_headers_timeout(&exchange->headers, &timeout_us, error));
+    if (timeout_us >= 0)
+        td_call_limit_time(call, timeout_us);
+    if (call->method == TD_MODEL_INFER && !call->ready)
+        return td_fail_draining(error);
+    if (exchange->adapter == &td_rest_adapter)
+        TD_TRY(td_headers_json_length(&exchange->headers, &call->json_bytes, error));
+    if (call->json_bytes > 0)
+        call->body_start = (size_t)(TD_ROUND_UP(call->json_bytes, TENSOR_ALIGNMENT) - call->json_bytes);
+    return td_upload_begin(&exchange->upload, call, body_size, error);
+}
+
+static bool is_worth_reading(const td_exchange *exchange, size_t size)
+{
+    return size <= TD_MIB(exchange->call.service->options->max_request_mib + MAX_EXCESS_MIB);
+}
+
+/* The body of a streaming call does not end until the call has been answered. */
+static bool is_stream(const char *path)
+{
+    return strcmp(path, TD_WIRE_PATH "ModelStreamInfer") == 0 || strstr(path, ".ServerReflection/");
+}
+
+bool td_exchange_begin(td_exchange *exchange, const td_service *service, bool ready)
+{
+    td_call *call = &exchange->call;
+    call->service = service;
+    call->ready = ready;
+    call->began_us = td_now_us();
+    call->heap.budget = TD_MIB(service->options->max_decoded_mib + HEAP_SLACK_MIB);
+    call->heap.slab = td_repository_pinned(service->repository);
+    call->json_bytes = -1;
+    call->job.deadline_us = TD_NEVER;
+
+    const td_headers *headers = &exchange->headers;
+    exchange->upload.framed =
+        td_headers_have_type(headers, GRPC_TYPE) || td_headers_have_type(headers, GRPC_TYPE "+proto");
+    exchange->adapter = exchange->upload.framed || td_is_protobuf_path(headers->path) ? &td_protobuf_adapter
+                                                                                      : &td_rest_adapter;
+    const char *length = headers->values[TD_CONTENT_LENGTH]; /* libmicrohttpd has checked it */
+    const size_t body_size = length ? strtoull(length, NULL, 10) : 0;
+    return read_headers(exchange, body_size) == TD_OK ||
+           (is_worth_reading(exchange, body_size) && !headers->values[TD_EXPECT] &&
+            !is_stream(headers->path));
+}
+
+bool td_exchange_receive(td_exchange *exchange, const char *bytes, size_t size)
+{
+    td_call *call = &exchange->call;
+    exchange->received += size;
+    if (exchange->error.code == TD_OK &&
+        td_upload_add(&exchange->upload, call, (const uint8_t *)bytes, size, &exchange->error) != TD_OK) {
+        td_buffer_free(&call->body);
+        td_call_unreserve(call, 0);
+    }
+    return is_worth_reading(exchange, exchange->received);
+}
+
+bool td_exchange_prepare(td_exchange *exchange)
+{
+    td_call *call = &exchange->call;
+    td_error *error = &exchange->error;
+    if (error->code != TD_OK || td_upload_end(&exchange->upload, call, error) != TD_OK)
+        return false;
+    if (exchange->adapter->decode(call, error) == TD_OK)
+        return td_call_check(call, error) == TD_OK && call->method == TD_MODEL_INFER;
+    if (call->heap.refused && !call->heap.ran_out)
+        td_error_context(error, "max_decoded_mib is %d", call->service->options->max_decoded_mib);
+    return false;
+}
+
+static td_code encode_reply(td_exchange *exchange)
+{
+    td_call *call = &exchange->call;
+    if (!exchange->upload.framed) { /* libmicrohttpd sends a chunked body only from one piece */
+        call->reply.loans = TD_SENDS_PIECES && call->method == TD_MODEL_INFER ? &exchange->loans : NULL;
+        return exchange->adapter->encode(call, &exchange->error);
+    }
+    if (!td_buffer_append(&call->reply, (uint8_t[TD_GRPC_PREFIX]){0}, TD_GRPC_PREFIX))
+        return td_fail_memory(&exchange->error);
+    TD_TRY(exchange->adapter->encode(call, &exchange->error));
+    const uint32_t length = htonl((uint32_t)(call->reply.size - TD_GRPC_PREFIX));
+    memcpy(call->reply.bytes + 1, &length, sizeof length);
+    return TD_OK;
+}
+
+/* One body serves both protocols: REST clients read "error", and Connect clients "code" and "message". */
+static bool encode_error(td_exchange *exchange)
+{
+    td_call *call = &exchange->call;
+    td_error *error = &exchange->error, unreportable;
+    if (td_error_is_memory(error)) /* through no fault of the request's */
+        error->code = TD_UNAVAILABLE;
+    td_text_clean(error->message);
+    td_buffer_free(&call->reply);
+    td_call_unreserve(call, 0);
+    exchange->loans.count = 0;
+    call->json_bytes = -1;
+    call->content_type = "application/json";
+    return exchange->upload.framed ||
+           td_json_write(json_pack("{ss ss ss}", "error", error->message, "code", td_status_name(error->code),
+                                   "message", error->message),
+                         &call->reply, &unreportable) == TD_OK;
+}
+
+static unsigned http_status_of(const td_exchange *exchange)
+{
+    const td_error *error = &exchange->error;
+    if (error->code == TD_OK)
+        return MHD_HTTP_OK;
+    if (!exchange->upload.framed)
+        return exchange->http_status ? exchange->http_status : td_status_to_http(error->code);
+    /* gRPC has its own status. A 503 besides lets HAProxy try another daemon, unless the event may harm it.
+     */
+    const bool harmless = strncmp(error->message, TD_DEVICE_LOST, strlen(TD_DEVICE_LOST)) != 0;
+    return error->code == TD_UNAVAILABLE && harmless ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK;
+}
+
+static void count(td_exchange *exchange)
+{
+    td_call *call = &exchange->call;
+    exchange->counted = true;
+    const int64_t elapsed_us = td_now_us() - call->began_us;
+    if (call->method == TD_MODEL_INFER)
+        td_metrics_count(call->service->metrics, td_call_model_name(call), exchange->error.code, &call->job,
+                         elapsed_us);
+    td_log_request(exchange, elapsed_us);
+}
+
+bool td_exchange_answer(td_exchange *exchange)
+{
+    td_call *call = &exchange->call;
+    td_error *error = &exchange->error;
+    if (error->code == TD_OK && call->job.event.error.code != TD_OK)
+        *error = call->job.event.error;
+    call->json_bytes = -1;
+    const bool encoded = (error->code == TD_OK && encode_reply(exchange) == TD_OK &&
+                          td_call_reserve_reply(call, error) == TD_OK) ||
+                         encode_error(exchange);
+    if (exchange->upload.framed)
+        call->content_type = GRPC_TYPE;
+    exchange->http_status = http_status_of(exchange);
+    count(exchange);
+    td_call_release(call); /* a slow reader holds only its reply */
+    if (exchange->loans.count == 0)
+        td_event_release(&call->job.event);
+    return encoded;
+}
+
+void td_exchange_end(td_exchange *exchange)
+{
+    if (!exchange->counted) {
+        if (exchange->error.code == TD_OK)
+            td_error_set(&exchange->error, TD_CANCELLED, "the connection closed before the answer");
+        count(exchange);
+    }
+    td_call_release(&exchange->call);
+    td_event_release(&exchange->call.job.event);
+    td_call_unreserve(&exchange->call, 0);
+    td_buffer_free(&exchange->call.reply);
+}

@@ -1,0 +1,156 @@
+#include "server/http/upload.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum {
+    MAX_QUERY_BYTES = 16 << 10, /* of a request that carries no event, and so is not paid for */
+    CREDIT_BYTES = 16 << 20,    /* of the queue, that a body may hold beyond what has arrived */
+    FIRST_INFLATED_BYTES = 64 << 10,
+    GZIP_WRAPPER = 16, /* added to zlib's window bits */
+};
+
+td_code td_compression_from_name(const char *name, td_compression *compression, td_error *error)
+{
+    static const char *const names[] = {
+        [TD_UNCOMPRESSED] = "identity", [TD_GZIP] = "gzip", [TD_DEFLATE] = "deflate"};
+    for (*compression = TD_UNCOMPRESSED; *compression < TD_COUNT(names); ++*compression)
+        if (!name || strcasecmp(name, names[*compression]) == 0)
+            return TD_OK;
+    return td_fail(error, TD_UNIMPLEMENTED, "the encoding '%.40s' is not supported; gzip and deflate are",
+                   name);
+}
+
+typedef struct {
+    size_t bytes;
+    const char *key;
+} limit;
+
+static limit limit_of(const td_call *call, bool inflated)
+{
+    const td_options *options = call->service->options;
+    if (call->method != TD_MODEL_INFER)
+        return (limit){MAX_QUERY_BYTES};
+    return inflated ? (limit){TD_MIB(options->max_inflated_mib), "max_inflated_mib"}
+                    : (limit){TD_MIB(options->max_request_mib), "max_request_mib"};
+}
+
+static td_code check_size(limit most, size_t size, td_error *error)
+{
+    if (size <= most.bytes)
+        return TD_OK;
+    if (!most.key)
+        return td_fail(error, TD_RESOURCE_EXHAUSTED, "a request with no event may have %zu KiB",
+                       most.bytes >> 10);
+    return td_fail(error, TD_RESOURCE_EXHAUSTED, "the request is over the limit of %zu MiB (%s)",
+                   most.bytes >> 20, most.key);
+}
+
+/* For a body of `size` bytes in all. The padding comes first. */
+static td_code make_room(td_call *call, size_t size, td_error *error)
+{
+    TD_TRY(check_size(limit_of(call, false), size, error));
+    TD_TRY(td_call_reserve(call, size, error));
+    if (!td_buffer_reserve(&call->body, call->body_start + size - call->body.size))
+        return td_fail_memory(error);
+    call->body.size = TD_MAX(call->body.size, call->body_start);
+    return TD_OK;
+}
+
+/* A body that would not fit is refused unread. But a mere promise must not keep others out. */
+static td_code declare(td_upload *upload, td_call *call, size_t size, td_error *error)
+{
+    upload->message_size = size;
+    const td_code code = make_room(call, size, error);
+    td_call_unreserve(call, code == TD_OK ? CREDIT_BYTES : 0);
+    return code;
+}
+
+/* Tensors that follow JSON are used where they lie. All others are decoded into the call's heap. */
+static td_slab *slab_for_plain_body(const td_call *call)
+{
+    return call->json_bytes >= 0 ? call->heap.slab : NULL;
+}
+
+td_code td_upload_begin(td_upload *upload, td_call *call, size_t size, td_error *error)
+{
+    call->body.slab = upload->compression == TD_UNCOMPRESSED ? slab_for_plain_body(call) : NULL;
+    return declare(upload, call, upload->framed ? size - TD_MIN(size, TD_GRPC_PREFIX) : size, error);
+}
+
+static td_code read_prefix(td_upload *upload, td_call *call, td_error *error)
+{
+    const uint8_t compressed = upload->prefix[0];
+    if (compressed > 1)
+        return td_fail(error, TD_INVALID_ARGUMENT, "the body does not start with a gRPC frame");
+    if (compressed && upload->compression == TD_UNCOMPRESSED)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "the message is compressed, but grpc-encoding does not say how");
+    if (!compressed)
+        upload->compression = TD_UNCOMPRESSED;
+    uint32_t length = 0;
+    memcpy(&length, upload->prefix + 1, sizeof length);
+    return declare(upload, call, ntohl(length), error);
+}
+
+td_code td_upload_add(td_upload *upload, td_call *call, const uint8_t *bytes, size_t size, td_error *error)
+{
+    for (; upload->framed && upload->prefix_size < TD_GRPC_PREFIX && size > 0; size--) {
+        upload->prefix[upload->prefix_size++] = *bytes++;
+        if (upload->prefix_size == TD_GRPC_PREFIX)
+            TD_TRY(read_prefix(upload, call, error));
+    }
+    const size_t total = call->body.size - call->body_start + size;
+    if (upload->framed && total > upload->message_size)
+        return td_fail(error, TD_INVALID_ARGUMENT, "a call takes one gRPC message, but more followed it");
+    TD_TRY(make_room(call, TD_MAX(total, TD_MIN(upload->message_size, total + CREDIT_BYTES)), error));
+    return td_buffer_append(&call->body, bytes, size) ? TD_OK : td_fail_memory(error);
+}
+
+/* Each step is paid for before it is taken, and the last has room for one byte over the limit. */
+static td_code inflate_all(z_stream *stream, bool gzip, td_call *call, td_buffer *out, td_error *error)
+{
+    const limit most = limit_of(call, true);
+    for (size_t size = 0;;) {
+        const size_t step = TD_MIN(TD_MAX(size / 2, FIRST_INFLATED_BYTES), most.bytes + 1 - size);
+        TD_TRY(td_call_reserve(call, call->body.size + size + step, error));
+        if (!td_buffer_reserve(out, call->body_start + size + step - out->size))
+            return td_fail_memory(error);
+        stream->next_out = out->bytes + call->body_start + size;
+        stream->avail_out = (uInt)step;
+        const int status = inflate(stream, Z_NO_FLUSH);
+        size += step - stream->avail_out;
+        out->size = call->body_start + size;
+        TD_TRY(check_size(most, size, error));
+        if (status == Z_STREAM_END && stream->avail_in == 0)
+            return TD_OK;
+        if (status == Z_STREAM_END && gzip) /* which may have several members */
+            inflateReset(stream);
+        else if (status == Z_MEM_ERROR)
+            return td_fail_memory(error);
+        else if (status != Z_OK)
+            return td_fail(error, TD_INVALID_ARGUMENT, "the compressed body is damaged or cut short");
+    }
+}
+
+td_code td_upload_end(const td_upload *upload, td_call *call, td_error *error)
+{
+    const size_t size = call->body.size - call->body_start;
+    if (upload->framed && (upload->prefix_size < TD_GRPC_PREFIX || size < upload->message_size))
+        return td_fail(error, TD_INVALID_ARGUMENT, "the gRPC message is missing or cut short");
+    if (upload->compression == TD_UNCOMPRESSED || size == 0)
+        return TD_OK;
+
+    const bool gzip = upload->compression == TD_GZIP;
+    z_stream stream = {.next_in = call->body.bytes + call->body_start, .avail_in = (uInt)size};
+    if (inflateInit2(&stream, MAX_WBITS + (gzip ? GZIP_WRAPPER : 0)) != Z_OK)
+        return td_fail_memory(error);
+    td_buffer plain = {.slab = slab_for_plain_body(call)};
+    const td_code code = inflate_all(&stream, gzip, call, &plain, error);
+    inflateEnd(&stream);
+    td_buffer_free(&call->body);
+    call->body = plain;
+    return code;
+}

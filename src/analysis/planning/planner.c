@@ -1,0 +1,238 @@
+/* Starts from cuts that are loose enough, and keeps turning the dial that saves most time for each target
+ * that it loses, for as long as the goal holds. */
+#include "src/analysis/planning/planner.h"
+
+#include <string.h>
+
+#include "src/analysis/planning/cover.h"
+#include "src/analysis/planning/cuts.h"
+#include "src/analysis/planning/trial.h"
+#include "src/device/cpu.h"
+
+enum { MOST_TRIALS = 100, MOST_PRICES = 10 };
+/* Times, as in src/analysis/planning/cover.h. */
+#define SEED_COST 6000.0   /* of following one, which whoever asks for seeds pays too */
+#define MOST_COST 60e9     /* of all the trials */
+enum { PREPARATION = 10 }; /* as trials, for the progress */
+
+typedef struct {
+    td_planning planning;
+    td_seeder widest;
+    td_sample sample;
+    td_zones zones;
+    td_cover covers[MOST_PRICES]; /* by notch; each is made when it is first needed */
+    td_device *device;
+    td_lane *lane;
+    double efficiency; /* that the trials must show */
+    int trials;
+    double spent;
+    td_error *error;
+} planner;
+
+/* Takes the reference to `planned`, which may be NULL for a lack of memory. Release the seeder afterwards. */
+static td_code load_seeder(const planner *self, json_t *planned, td_seeder *seeder)
+{
+    const td_plan_request *request = self->planning.request;
+    json_t *typed = request->typed;
+    const td_code code = planned && (!typed || json_object_update_recursive(planned, typed) == 0)
+                             ? td_seeder_load(seeder, request->detector, planned, self->error)
+                             : td_fail_memory(self->error);
+    json_decref(planned);
+    return code;
+}
+
+/* Takes the reference to `zones`. NULL if memory runs out. */
+static json_t *settings_for(const planner *self, const td_dials *dials, json_t *zones)
+{
+    const td_plan_request *request = self->planning.request;
+    json_t *settings = td_cuts_for(request->detector, &request->goal, self->zones.hits, dials);
+    if (json_object_set_new(settings, "middle_zones", zones) == 0)
+        return settings;
+    json_decref(settings);
+    return NULL;
+}
+
+static json_t *plan_for(const planner *self, const td_dials *dials)
+{
+    return settings_for(self, dials, json_incref(self->covers[dials->notches[TD_ZONE_PRICE]].middle_zones));
+}
+
+static void show_progress(const planner *self, int done)
+{
+    if (self->planning.request->progress)
+        self->planning.request->progress(done, PREPARATION + MOST_TRIALS);
+}
+
+static td_code try_dials(planner *self, const td_dials *dials, td_plan_score *score)
+{
+    show_progress(self, PREPARATION + self->trials++);
+    td_cover *cover = &self->covers[dials->notches[TD_ZONE_PRICE]];
+    if (!cover->middle_zones)
+        TD_TRY(td_cover_targets(&self->widest, &self->zones, td_dial_value(dials, TD_ZONE_PRICE), cover,
+                                self->error));
+    td_seeder seeder = {0};
+    td_code code = load_seeder(self, plan_for(self, dials), &seeder);
+    if (code == TD_OK)
+        code = td_try_seeder(&seeder, &self->sample, self->lane, score, self->error);
+    td_seeder_release(&seeder);
+    self->spent += (score->cost + cover->overhead) * self->sample.event_count;
+    score->cost += cover->overhead + SEED_COST * score->seeds;
+    return code;
+}
+
+/* What `targets` must show for their efficiency on other events to be `efficiency`: two standard deviations
+ * more. */
+static double needed_of(int64_t targets, double efficiency)
+{
+    const double count = (double)targets;
+    return count * efficiency + 2 * sqrt(count * efficiency * (1 - efficiency));
+}
+
+/* How many more prompt targets it must find to show the efficiency. */
+static double shortfall_of(const td_plan_score *score, double efficiency)
+{
+    double missing = 0;
+    for (int sort = 0; sort <= TD_PROMPT_TARGETS; sort++)
+        missing += fmax(needed_of(score->targets[sort], efficiency) - (double)score->found[sort], 0);
+    return missing;
+}
+
+static bool may_try(const planner *self)
+{
+    return self->trials < MOST_TRIALS && self->spent < MOST_COST;
+}
+
+/* While the goal is missed, opens each dial that helps. Some do not, since fakes then push true seeds out.
+ * The last dials cost least, and some of the first help only once those are open. */
+static td_code loosen(planner *self, td_dials *dials, td_plan_score *score)
+{
+    enum { SWEEPS = 2 };
+    const double efficiency = self->efficiency;
+    for (int turn = 0; turn < SWEEPS * TD_DIALS && shortfall_of(score, efficiency) > 0 && may_try(self);
+         turn++) {
+        const int dial = TD_DIALS - 1 - turn % TD_DIALS;
+        td_dials opened = *dials;
+        opened.notches[dial] = 0;
+        td_plan_score tried = *score;
+        if (dials->notches[dial] > 0)
+            TD_TRY(try_dials(self, &opened, &tried));
+        if (shortfall_of(&tried, efficiency) < shortfall_of(score, efficiency)) {
+            *dials = opened;
+            *score = tried;
+        }
+    }
+    return TD_OK;
+}
+
+/* The fewest targets of each sort that a plan may find. Where the start falls short of the goal,
+ * next to none more may be lost. */
+static void set_floors(const td_plan_score *start, double efficiency, double floors[TD_TARGET_SORTS])
+{
+    const double negligible = 0.001, least_margin = 0.01;
+    for (int sort = 0; sort < TD_TARGET_SORTS; sort++) {
+        const double targets = (double)start->targets[sort], found = (double)start->found[sort];
+        /* Harder targets may lose a few times what the goal lets prompt ones. */
+        floors[sort] = sort <= TD_PROMPT_TARGETS
+                           ? fmin(needed_of(start->targets[sort], efficiency), found - negligible * targets)
+                           : found - (least_margin + 2 * (1 - efficiency)) * targets;
+    }
+}
+
+/* The time saved for each target lost; or 0 if nothing is saved, or a floor is broken. */
+static double merit_of(const td_plan_score *from, const td_plan_score *to,
+                       const double floors[TD_TARGET_SORTS])
+{
+    const double hard_weight = 0.25,
+                 doubt = 1; /* in targets: even a step that lost none here may lose some */
+    double lost = 0;
+    for (int sort = 0; sort < TD_TARGET_SORTS; sort++) {
+        if ((double)to->found[sort] < floors[sort])
+            return 0;
+        lost += (double)(from->found[sort] - to->found[sort]) * (sort <= TD_PROMPT_TARGETS ? 1 : hard_weight);
+    }
+    return fmax(from->cost - to->cost, 0) / (fmax(lost, 0) + doubt);
+}
+
+/* A dial's merit seldom rises when another is turned, so only the leader is tried again. */
+static td_code tighten(planner *self, td_dials *dials, td_plan_score *score)
+{
+    double floors[TD_TARGET_SORTS], merits[TD_DIALS];
+    set_floors(score, self->efficiency, floors);
+    for (int dial = 0; dial < TD_DIALS; dial++)
+        merits[dial] = INFINITY;
+    td_plan_score tried[TD_DIALS];
+    bool is_fresh[TD_DIALS] = {0};
+    for (;;) {
+        int leader = 0;
+        for (int dial = 1; dial < TD_DIALS; dial++)
+            leader = merits[dial] > merits[leader] ? dial : leader;
+        if (merits[leader] == 0 || (!is_fresh[leader] && !may_try(self)))
+            return TD_OK;
+        td_dials turned = *dials;
+        turned.notches[leader]++;
+        if (!is_fresh[leader]) {
+            TD_TRY(try_dials(self, &turned, &tried[leader]));
+            merits[leader] = merit_of(score, &tried[leader], floors);
+            is_fresh[leader] = true;
+            continue;
+        }
+        *dials = turned;
+        *score = tried[leader];
+        memset(is_fresh, 0, sizeof is_fresh);
+        if (turned.notches[leader] + 1 == td_dial_notches(leader))
+            merits[leader] = 0;
+    }
+}
+
+static td_code make_plan(planner *self, td_plan *plan)
+{
+    const td_plan_request *request = self->planning.request;
+    td_dials dials = td_usual_dials();
+    show_progress(self, 0);
+    TD_TRY(load_seeder(self, settings_for(self, &dials, json_array()), &self->widest));
+    TD_TRY(td_sample_make(&self->planning, &self->sample, self->error));
+    show_progress(self, PREPARATION / 2);
+    TD_TRY(td_zones_make(&self->planning, &self->sample, &self->zones, self->error));
+    if (self->zones.target_count == 0)
+        return td_fail(self->error, TD_INVALID_ARGUMENT,
+                       "no track within the goal crosses three of the seeder's layers");
+    TD_TRY(td_cpu_open(NULL, 0, &self->device, self->error));
+    TD_TRY(td_lane_open(self->device, &self->lane, self->error));
+    TD_TRY(try_dials(self, &dials, &plan->score));
+    if (plan->score.refusal.code)
+        return (*self->error = plan->score.refusal).code;
+    /* Real events without truth cannot show what the simulation leaves out, so most of the loss is kept for
+     * that. */
+    const double unchecked_share = 0.3;
+    const bool is_unchecked = request->event_count > 0 && plan->score.targets[TD_GIVEN_TARGETS] == 0;
+    self->efficiency =
+        is_unchecked ? 1 - unchecked_share * (1 - request->goal.efficiency) : request->goal.efficiency;
+    TD_TRY(loosen(self, &dials, &plan->score));
+    TD_TRY(tighten(self, &dials, &plan->score));
+    show_progress(self, PREPARATION + MOST_TRIALS);
+
+    for (int i = 0; i < request->event_count; i++)
+        plan->is_truth_idle |= request->events[i].particle_id && plan->score.targets[TD_GIVEN_TARGETS] == 0;
+    plan->is_reached = true;
+    for (int sort = 0; sort <= TD_PROMPT_TARGETS; sort++)
+        plan->is_reached &=
+            (double)plan->score.found[sort] >= (double)plan->score.targets[sort] * request->goal.efficiency;
+    plan->seeding = plan_for(self, &dials);
+    return plan->seeding ? TD_OK : td_fail_memory(self->error);
+}
+
+td_code td_plan_seeding(const td_plan_request *request, td_plan *plan, td_error *error)
+{
+    *plan = (td_plan){0};
+    planner self = {{request, &self.widest}, .error = error};
+    const td_code code = make_plan(&self, plan);
+    td_lane_close(self.lane);
+    if (self.device)
+        self.device->ops->close(self.device);
+    for (int i = 0; i < MOST_PRICES; i++)
+        json_decref(self.covers[i].middle_zones);
+    td_zones_release(&self.zones);
+    td_sample_release(&self.sample);
+    td_seeder_release(&self.widest);
+    return code;
+}

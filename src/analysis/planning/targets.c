@@ -1,0 +1,111 @@
+#include "src/analysis/planning/targets.h"
+
+#include "common/array.h"
+#include "common/ids.h"
+
+int td_seeder_layer_of(const td_seeder *seeder, const td_hit_columns *hits, int64_t row)
+{
+    return seeder->layer_index[hits->volume_id[row] * seeder->detector->layer_limit + hits->layer_id[row]];
+}
+
+td_particle td_draw_target(const td_plan_request *request, const double vertex[3], td_random *random)
+{
+    td_collision_settings collisions = request->detector->collisions;
+    collisions.min_pt = (float)request->goal.min_pt;
+    collisions.max_eta = (float)request->goal.max_eta;
+    td_particle particle = {.vertex = {vertex[0], vertex[1], vertex[2]}};
+    td_draw_primary(random, &collisions, &particle);
+    return particle;
+}
+
+void td_draw_vertex(const td_detector *detector, const float beam[3], td_random *random, double vertex[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        vertex[axis] = beam[axis] + td_random_normal(random, detector->beam_size[axis]);
+}
+
+td_code td_simulate_targets(const td_detector *detector, uint64_t number, const td_particle *particles,
+                            int64_t count, td_labelled_event *event, td_error *error)
+{
+    td_detector barren = *detector;
+    barren.collisions.secondaries = 0;
+    /* No real layer is perfect: a file that says so has not been measured. */
+    const float usual_efficiency = 0.99F;
+    td_detector_layer layers[TD_MAX_LAYERS];
+    for (int i = 0; i < detector->layer_count; i++) {
+        layers[i] = detector->layers[i];
+        layers[i].efficiency = layers[i].efficiency < 1 ? layers[i].efficiency : usual_efficiency;
+    }
+    barren.layers = layers;
+    const td_simulation simulation = {TD_PLANNING_SEED + 1, number, TD_ALL_EFFECTS & ~TD_NOISE};
+    return td_simulate_particles(&barren, &simulation, particles, count, event, error);
+}
+
+typedef struct {
+    int pixel_hits, strip_hits;
+    int layers[TD_TARGET_LAYERS], layer_count; /* the first of the seeder's that it was seen on */
+} trail;
+
+static void note_hit(const td_seeder *seeder, const td_hit_columns *hits, int64_t row, trail *seen)
+{
+    const td_detector *detector = seeder->detector;
+    const bool is_pixel =
+        detector->layers[td_detector_find_layer(detector, hits->volume_id[row], hits->layer_id[row])]
+            .is_pixel;
+    seen->pixel_hits += is_pixel;
+    seen->strip_hits += !is_pixel;
+    const int layer = td_seeder_layer_of(seeder, hits, row);
+    bool is_new = layer >= 0 && seen->layer_count < TD_TARGET_LAYERS;
+    for (int i = 0; i < seen->layer_count; i++)
+        is_new &= seen->layers[i] != layer;
+    if (is_new)
+        seen->layers[seen->layer_count++] = layer;
+}
+
+static bool has_hits_enough(const td_fit_cuts *cuts, const td_particle *particle, const trail *seen)
+{
+    if (seen->pixel_hits + seen->strip_hits < TD_MAX(cuts->min_hits, cuts->min_layers))
+        return false;
+    for (const td_eta_cuts *range = cuts->by_eta; range < cuts->by_eta + cuts->eta_ranges; range++)
+        if (sinh(fabs(particle->eta)) <= range->max_tau)
+            return seen->pixel_hits + cuts->strip_hit_worth * seen->strip_hits >= range->min_hits &&
+                   seen->pixel_hits >= range->min_pixel_hits;
+    return cuts->eta_ranges == 0;
+}
+
+static bool is_target(const td_plan_request *request, const float beam[3], const td_particle *particle,
+                      const trail *seen)
+{
+    const double beam_width = 0.1; /* mm: more than any collider's */
+    const td_goal *goal = &request->goal;
+    const double *vertex = particle->vertex;
+    return seen->layer_count == TD_TARGET_LAYERS && particle->pt >= goal->min_pt &&
+           fabs(particle->eta) <= goal->max_eta && fabs(vertex[2] - beam[2]) <= goal->max_z0 &&
+           hypot(vertex[0] - beam[0], vertex[1] - beam[1]) <= goal->max_d0 + beam_width &&
+           (!request->selection || has_hits_enough(request->selection, particle, seen));
+}
+
+td_code td_find_targets(const td_planning *planning, const td_labelled_event *event, int32_t *owners,
+                        td_error *error)
+{
+    uint64_t *ids = td_new_array(event->particle_count, sizeof *ids);
+    trail *trails = td_new_array(event->particle_count, sizeof *trails);
+    for (int64_t i = 0; ids && i < event->particle_count; i++)
+        ids[i] = event->particles[i].id;
+    td_id_index index = {0};
+    const td_code code =
+        ids && trails ? td_id_index_build(ids, event->particle_count, &index, error) : td_fail_memory(error);
+    for (int64_t row = 0; code == TD_OK && row < event->hits.count; row++) {
+        owners[row] = event->particle_id ? td_id_index_find(&index, event->particle_id[row]) : -1;
+        if (owners[row] >= 0)
+            note_hit(planning->widest, &event->hits, row, &trails[owners[row]]);
+    }
+    for (int64_t row = 0; code == TD_OK && row < event->hits.count; row++)
+        if (owners[row] >= 0 && !is_target(planning->request, event->beam_spot,
+                                           &event->particles[owners[row]], &trails[owners[row]]))
+            owners[row] = -1;
+    free(index.slots);
+    free(trails);
+    free(ids);
+    return code;
+}

@@ -1,0 +1,237 @@
+#include "src/analysis/scoring/track_score.h"
+
+#include <math.h>
+
+#include "common/array.h"
+#include "common/ids.h"
+
+enum { LEAST_HITS = 3, NOISE = -1 };
+
+/* A particle goes by the row of its first hit, since a particles file need not list them all. */
+typedef struct {
+    int32_t owner, volume_id, layer_id, row;
+} mark;
+
+/* The marks of one owner, with repeats counted once. */
+typedef struct {
+    int32_t owner;
+    int hits, layers;
+} share;
+
+typedef struct {
+    const td_labelled_event *event;
+    td_id_index first_hit;
+    mark *marks;
+    td_particle_match *by_owner;
+    bool *has_track; /* by owner */
+} workspace;
+
+static int compare_marks(const void *left, const void *right)
+{
+    const mark *a = left, *b = right;
+    const int32_t keys[][2] = {
+        {a->owner, b->owner}, {a->volume_id, b->volume_id}, {a->layer_id, b->layer_id}, {a->row, b->row}};
+    for (size_t i = 0; i < TD_COUNT(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    return 0;
+}
+
+/* Marks the given rows, or the first `count` if `rows` is NULL. */
+static void sort_marks(const workspace *work, const int32_t *rows, int64_t count)
+{
+    const td_labelled_event *event = work->event;
+    for (int64_t i = 0; i < count; i++) {
+        const int32_t row = rows ? rows[i] : (int32_t)i;
+        work->marks[i] = row < 0 || event->particle_id[row] == 0
+                             ? (mark){NOISE, .row = row}
+                             : (mark){td_id_index_find(&work->first_hit, event->particle_id[row]),
+                                      event->hits.volume_id[row], event->hits.layer_id[row], row};
+    }
+    qsort(work->marks, (size_t)count, sizeof *work->marks, compare_marks);
+}
+
+static share next_share(const mark *marks, int64_t count, int64_t *at)
+{
+    share found = {marks[*at].owner, 1, 1};
+    for (++*at; *at < count && marks[*at].owner == found.owner; ++*at) {
+        const mark *before = &marks[*at - 1], *own = &marks[*at];
+        found.hits += own->row != before->row;
+        found.layers += own->volume_id != before->volume_id || own->layer_id != before->layer_id;
+    }
+    return found;
+}
+
+static td_verdict judge(const workspace *work, const td_track_list *tracks, int32_t track)
+{
+    const int64_t count = tracks->offsets[track + 1] - tracks->offsets[track];
+    sort_marks(work, tracks->rows + tracks->offsets[track], count);
+    share largest = {NOISE};
+    int64_t hits = 0;
+    for (int64_t at = 0; at < count;) {
+        const share own = next_share(work->marks, count, &at);
+        hits += own.hits;
+        if (own.hits > largest.hits)
+            largest = own;
+    }
+    if (hits < LEAST_HITS)
+        return TD_TRACK_TOO_SHORT;
+    if (largest.owner == NOISE || largest.hits <= hits / 2)
+        return TD_TRACK_FAKE;
+    td_particle_match *particle = &work->by_owner[largest.owner];
+    if (largest.layers >= TD_TARGET_LAYERS && largest.layers > particle->covered)
+        *particle = (td_particle_match){particle->layers, largest.layers, track};
+    const bool is_duplicate = work->has_track[largest.owner];
+    work->has_track[largest.owner] = true;
+    return is_duplicate ? TD_TRACK_DUPLICATE : TD_TRACK_GENUINE;
+}
+
+static void match_tracks(const workspace *work, const td_track_list *tracks, td_track_match *match)
+{
+    const td_labelled_event *event = work->event;
+    sort_marks(work, NULL, event->hits.count);
+    for (int64_t at = 0; at < event->hits.count;) {
+        const share own = next_share(work->marks, event->hits.count, &at);
+        if (own.owner != NOISE)
+            work->by_owner[own.owner] = (td_particle_match){own.layers, .track = -1};
+    }
+    int64_t tally[TD_TRACK_GENUINE + 1] = {0}, found = 0;
+    for (int32_t track = 0; track < tracks->count; track++)
+        tally[match->verdicts[track] = judge(work, tracks, track)]++;
+
+    td_score *score = &match->score;
+    for (int64_t i = 0; i < event->particle_count; i++) {
+        const uint64_t id = event->particles[i].id;
+        const int32_t owner = id == 0 ? NOISE : td_id_index_find(&work->first_hit, id);
+        const td_particle_match own = match->particles[i] =
+            owner < 0 ? (td_particle_match){.track = -1} : work->by_owner[owner];
+        if (own.layers < TD_TARGET_LAYERS || !td_is_hard_primary(event, &event->particles[i]))
+            continue;
+        score->targets++;
+        found += own.track >= 0;
+        match->completeness += (double)own.covered / own.layers;
+    }
+    score->count = tracks->count - tally[TD_TRACK_TOO_SHORT];
+    score->efficiency = td_share(found, score->targets);
+    score->fake = td_share(tally[TD_TRACK_FAKE], score->count);
+    score->duplicate = td_share(tally[TD_TRACK_DUPLICATE], score->count);
+    match->completeness /= (double)TD_MAX(found, 1);
+}
+
+td_code td_match_tracks(const td_labelled_event *event, const td_track_list *tracks, td_track_match *match,
+                        td_error *error)
+{
+    *match = (td_track_match){.verdicts = td_new_array(tracks->count, sizeof *match->verdicts),
+                              .particles = td_new_array(event->particle_count, sizeof *match->particles)};
+    const int64_t hits = event->hits.count;
+    workspace work = {event,
+                      .marks = td_new_array(TD_MAX(hits, tracks->offsets[tracks->count]), sizeof *work.marks),
+                      .by_owner = td_new_array(hits, sizeof *work.by_owner),
+                      .has_track = td_new_array(hits, sizeof *work.has_track)};
+    const td_code code = match->verdicts && match->particles && work.marks && work.by_owner && work.has_track
+                             ? td_id_index_build(event->particle_id, hits, &work.first_hit, error)
+                             : td_fail_memory(error);
+    if (code == TD_OK)
+        match_tracks(&work, tracks, match);
+    free(work.first_hit.slots);
+    free(work.marks);
+    free(work.by_owner);
+    free(work.has_track);
+    return code;
+}
+
+void td_track_match_free(td_track_match *match)
+{
+    free(match->verdicts);
+    free(match->particles);
+    *match = (td_track_match){0};
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double quantile(const double *sorted, int64_t count, double part)
+{
+    const double place = part * (double)(count - 1);
+    const int64_t below = (int64_t)place;
+    return sorted[below] + (sorted[TD_MIN(below + 1, count - 1)] - sorted[below]) * (place - (double)below);
+}
+
+td_spread td_find_spread(double *values, int64_t count)
+{
+    if (count == 0)
+        return (td_spread){0};
+    qsort(values, (size_t)count, sizeof *values, compare_doubles);
+    return (td_spread){count, quantile(values, count, 0.5),
+                       (quantile(values, count, 0.84) - quantile(values, count, 0.16)) / 2};
+}
+
+enum { RESIDUALS = 0, PULLS = TD_PARAMETERS, RELATIVE_PT = 2 * TD_PARAMETERS, FIGURES };
+
+/* What cannot be known is not finite. A target's vertex is so near the beam line that its path there is
+ * straight. */
+static void compare_track(const td_labelled_event *event, const td_particle *particle,
+                          const td_track_list *tracks, int64_t track, double figures[FIGURES])
+{
+    const double x = particle->vertex[0] - (tracks->beam[0] ? *tracks->beam[0] : event->beam_spot[0]),
+                 y = particle->vertex[1] - (tracks->beam[1] ? *tracks->beam[1] : event->beam_spot[1]);
+    const double cosine = cos(particle->phi), sine = sin(particle->phi), tau = sinh(particle->eta);
+    const double q_over_pt = particle->charge ? particle->charge / particle->pt : NAN;
+    const double truth[] = {y * cosine - x * sine, particle->vertex[2] - tau * (x * cosine + y * sine),
+                            particle->phi, atan2(1, tau), q_over_pt / hypot(1, tau)};
+    const float *fitted = tracks->params + track * TD_PARAMETERS;
+    for (int i = 0; i < TD_PARAMETERS; i++) {
+        const double residual =
+            i == TD_PHI ? remainder(fitted[i] - truth[i], 2 * M_PI) : fitted[i] - truth[i];
+        figures[RESIDUALS + i] = residual;
+        figures[PULLS + i] = tracks->errors ? residual / tracks->errors[track * TD_PARAMETERS + i] : NAN;
+    }
+    figures[RELATIVE_PT] = fitted[TD_Q_OVER_P] / sin((double)fitted[TD_THETA]) / q_over_pt - 1;
+}
+
+td_code td_add_misses(const td_labelled_event *event, const td_track_list *tracks,
+                      const td_track_match *match, const double eta_range[2], td_misses *misses,
+                      td_error *error)
+{
+    if (!tracks->params || match->score.targets == 0)
+        return TD_OK;
+    double *figures = reallocarray(misses->figures, (size_t)(misses->count + match->score.targets),
+                                   FIGURES * sizeof *figures);
+    if (!figures)
+        return td_fail_memory(error);
+    misses->figures = figures;
+    for (int64_t i = 0; i < event->particle_count; i++) {
+        const td_particle *particle = &event->particles[i];
+        if (match->particles[i].track >= 0 && td_is_hard_primary(event, particle) &&
+            fabs(particle->eta) >= eta_range[0] && fabs(particle->eta) < eta_range[1])
+            compare_track(event, particle, tracks, match->particles[i].track,
+                          figures + FIGURES * misses->count++);
+    }
+    return TD_OK;
+}
+
+static td_spread spread_of(const td_misses *misses, int figure, double *room)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < misses->count; i++)
+        if (isfinite(misses->figures[FIGURES * i + figure]))
+            room[count++] = misses->figures[FIGURES * i + figure];
+    return td_find_spread(room, count);
+}
+
+td_code td_find_resolutions(const td_misses *misses, td_resolutions *resolutions, td_error *error)
+{
+    double *room = td_new_array(misses->count, sizeof *room);
+    if (!room)
+        return td_fail_memory(error);
+    for (int i = 0; i < TD_PARAMETERS; i++) {
+        resolutions->residuals[i] = spread_of(misses, RESIDUALS + i, room);
+        resolutions->pulls[i] = spread_of(misses, PULLS + i, room);
+    }
+    resolutions->relative_pt = spread_of(misses, RELATIVE_PT, room);
+    free(room);
+    return TD_OK;
+}

@@ -1,0 +1,103 @@
+/* Measures each volume's resolution, and judges whether it has pixels or strips. */
+#include <math.h>
+
+#include "common/array.h"
+#include "src/analysis/scoring/track_score.h"
+#include "src/analysis/survey/stages.h"
+
+typedef enum { PHI_RESIDUAL, LONG_RESIDUAL, GIVEN_ERROR } quantity;
+
+/* NAN if the event does not have it. "Long" is z in a barrel, and r on a disc. */
+static double quantity_of(quantity wanted, const td_survey_event *event, int64_t row, bool is_barrel)
+{
+    const td_labelled_event *own = &event->labelled;
+    if (wanted == GIVEN_ERROR) {
+        const float *variances = is_barrel ? event->var_z : event->var_r;
+        return variances && variances[row] > 0 ? sqrtf(variances[row]) : NAN;
+    }
+    if (!own->true_hits || own->particle_id[row] == 0)
+        return NAN;
+    const float *truth = own->true_hits[row].position;
+    const double x = own->hits.x[row], y = own->hits.y[row], r = hypot(x, y);
+    if (wanted == PHI_RESIDUAL)
+        return (y * truth[0] - x * truth[1]) / r;
+    return is_barrel ? own->hits.z[row] - truth[2] : r - hypot((double)truth[0], truth[1]);
+}
+
+typedef struct {
+    const td_survey_input *input;
+    const td_bends *bends;
+    const td_detector *detector;
+    double *values; /* room for every hit */
+} sampler;
+
+enum { ENOUGH_SAMPLES = 20000 };
+
+static td_spread spread_of(const sampler *own, quantity wanted, int volume_id)
+{
+    int64_t count = 0;
+    for (int i = 0; i < own->input->event_count && count < ENOUGH_SAMPLES; i++) {
+        const td_survey_event *event = &own->input->events[i];
+        const td_hit_columns *hits = &event->labelled.hits;
+        for (int64_t row = 0; row < hits->count; row++) {
+            if (hits->volume_id[row] != volume_id)
+                continue;
+            const bool is_barrel = own->detector->layers[td_layer_of(own->detector, hits, row)].is_barrel;
+            own->values[count] = quantity_of(wanted, event, row, is_barrel);
+            count += isfinite(own->values[count]) != 0;
+        }
+    }
+    return count < TD_LEAST_SAMPLES ? (td_spread){0} : td_find_spread(own->values, count);
+}
+
+/* Along a strip, a track's kinks come mostly from the errors of its hits. */
+static double strip_error_from_kinks(const sampler *own, int volume_id)
+{
+    const double usual = 1; /* mm */
+    int64_t count = 0;
+    for (const td_bend *bend = own->bends->items; bend < own->bends->items + own->bends->count; bend++)
+        if (own->detector->layers[bend->layer].volume_id == volume_id && bend->ends_in_volume &&
+            bend->turn_per_mm > 0)
+            own->values[count++] = bend->miss;
+    return count < TD_LEAST_SAMPLES ? usual : td_find_spread(own->values, count).width;
+}
+
+static void measure_volume(const sampler *own, td_detector_layer *layers, int count)
+{
+    const double coarsest_pixel = 0.1, usual_strip = 0.025, most = 100; /* mm */
+    const int id = layers->volume_id;
+    const td_spread across = spread_of(own, PHI_RESIDUAL, id), along = spread_of(own, LONG_RESIDUAL, id);
+    double error = along.count ? along.width : spread_of(own, GIVEN_ERROR, id).median, r_max = 0;
+    for (int i = 0; i < count; i++)
+        r_max = fmax(r_max, layers[i].r_max);
+    bool is_pixel = error > 0 ? error < coarsest_pixel : r_max < TD_WIDEST_PIXEL_VOLUME;
+    if (own->input->is_strip_volume)
+        is_pixel = !own->input->is_strip_volume[id];
+    if (error == 0)
+        error = is_pixel ? layers->resolution[1] : strip_error_from_kinks(own, id);
+    const double phi_error = across.width > 0 ? across.width : is_pixel ? layers->resolution[0] : usual_strip;
+    const bool is_shifted = fabs(across.median) * sqrt((double)across.count) > 4 * across.width;
+    for (int i = 0; i < count; i++) {
+        layers[i].is_pixel = is_pixel;
+        layers[i].resolution[0] = (float)fmin(phi_error, most);
+        layers[i].resolution[1] = (float)fmin(error, most);
+        layers[i].phi_shift = is_shifted ? (float)fmax(fmin(across.median, 1), -1) : 0;
+    }
+}
+
+td_code td_survey_sensors(const td_survey_input *input, const td_bends *bends, td_detector *detector,
+                          td_error *error)
+{
+    int64_t hits = 0;
+    for (int i = 0; i < input->event_count; i++)
+        hits += input->events[i].labelled.hits.count;
+    const sampler own = {input, bends, detector, td_new_array(hits + 1, sizeof(double))};
+    if (!own.values)
+        return td_fail_memory(error);
+    for (int first = 0, end = 0; first < detector->layer_count; first = end) {
+        end = td_volume_end(detector, first);
+        measure_volume(&own, detector->layers + first, end - first);
+    }
+    free(own.values);
+    return TD_OK;
+}

@@ -1,0 +1,18 @@
+/* The inside of a trackd_engine: a device, and lanes that callers borrow. */
+#ifndef TD_SRC_CORE_API_ENGINE_H
+#define TD_SRC_CORE_API_ENGINE_H
+
+#include "src/core/api/trackd-engine.h"
+#include "src/core/instance.h"
+
+td_device *td_engine_device(const trackd_engine *engine);
+
+/* As td_instance_create. It waits for any event that has the device to itself. */
+td_code td_engine_place(trackd_engine *engine, const td_model *model, td_instance **instance,
+                        td_error *error);
+
+/* As td_instance_run, on a borrowed lane. An event that lacks memory is run again with the device to itself.
+ * Once a GPU has failed, so does every event. */
+void td_engine_run(trackd_engine *engine, const td_instance *instance, td_event *const *events, size_t count);
+
+#endif

@@ -1,0 +1,18 @@
+/* Passes over the values of an input. */
+#ifndef TD_SRC_CORE_INPUT_VALUES_H
+#define TD_SRC_CORE_INPUT_VALUES_H
+
+#include "common/error.h"
+#include "common/tensor.h"
+
+/* Whether it has no elements, or only zeros of either sign. It stops at the first that is not. */
+bool td_input_is_blank(const td_tensor *input);
+/* For an FP32 input. */
+td_code td_input_check_finite(const td_tensor *input, td_error *error);
+/* Copies an integer input into `values` as another integer type, or names the row that does not fit. */
+td_code td_input_convert(const td_tensor *input, td_dtype dtype, void *values, td_error *error);
+
+/* The index of the first NaN or infinity, or -1. */
+int64_t td_find_nonfinite(const float *values, int64_t count);
+
+#endif

@@ -1,0 +1,65 @@
+/* What an algorithm provides in order to be served. */
+#ifndef TD_SRC_CORE_KIND_H
+#define TD_SRC_CORE_KIND_H
+
+#include "src/core/model.h"
+#include "src/device/device.h"
+
+struct td_kind {
+    const char *name;
+
+    /* Declares the tensors and sets `model->state`. `settings` is model.json less "format" and "kind". */
+    td_code (*load)(td_model *model, json_t *settings, td_error *error);
+    /* Optional. Also called after a failed load, if there is a state. */
+    void (*unload)(void *state);
+
+    /* Checks what the tensor specs cannot express, and sets `event->rows`. */
+    td_code (*check)(const td_model *model, td_event *event);
+
+    /* Optional. Copies what `run` needs to a device. `evict` is also called after a failure, if `*resident`
+     * is set. */
+    td_code (*place)(const td_model *model, td_device *device, void **resident, td_error *error);
+    void (*evict)(const td_model *model, td_device *device, void *resident);
+
+    /* Gives each checked event its outputs or its own error. A failure of the whole batch is left in
+     * `lane->error`, and returned. */
+    td_code (*run)(const td_model *model, const void *resident, td_lane *lane, td_event *const *events,
+                   size_t count);
+
+    /* Optional. Makes the inputs of the start-up event as the outputs of `sample`, which then owns them. */
+    td_code (*sample)(const td_model *model, td_event *sample);
+    /* Optional; the default is equal bytes. Whether answers from two sorts of device are close enough. */
+    bool (*agree)(const td_model *model, const td_event *a, const td_event *b);
+
+    bool linear_cost; /* its time is at most in proportion to its inputs, whatever they hold */
+};
+
+/* Every kind that a model.json may name, ending with NULL. It is in src/kinds/list.c. */
+enum { TD_MAX_KINDS = 32 };
+extern const td_kind *const td_kinds[TD_MAX_KINDS + 1];
+
+/* Steps that several kinds share, and that run around the kind's own. A kind's `load` opts in by setting
+ * `model->intake`. All kinds that take hits have the one in src/intake/hit_model.h. */
+struct td_intake {
+    /* After the kind has loaded: may change the model's inputs and outputs. */
+    td_code (*declare)(td_model *model, td_error *error);
+    /* Also called after a failed load. */
+    void (*unload)(td_model *model);
+
+    /* Copies the intake's own tables to a device. The device's `discard` frees `*placed`, if it is set. */
+    td_code (*place)(const td_model *model, td_device *device, void **placed, td_error *error);
+
+    /* These two are called in place of the kind's, and call those in turn. */
+    td_code (*check)(const td_model *model, td_event *event);
+    td_code (*run)(const td_model *model, const void *placed, const void *resident, td_lane *lane,
+                   td_event *const *events, size_t count);
+
+    /* Called before an event's first run on a device, to forget any run on another. */
+    void (*begin)(const td_model *model, td_event *event);
+    /* Called after each run that succeeded. If it returns true, it has dropped the outputs. */
+    bool (*wants_rerun)(const td_model *model, td_event *event);
+
+    td_notice (*notice)(const td_model *model, const td_event *event);
+};
+
+#endif

@@ -1,0 +1,47 @@
+/* Reads a JSON object into C variables by a table. A key that is not in the table is an error. */
+#ifndef TD_SRC_CORE_SETTINGS_H
+#define TD_SRC_CORE_SETTINGS_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "common/error.h"
+
+#define TD_NO_LIMIT 1e9 /* for a cut that is off, or a range with no end */
+
+typedef enum {
+    TD_SETTING_BOOL,   /* bool */
+    TD_SETTING_INT,    /* int, from `min` to `max` */
+    TD_SETTING_FLOAT,  /* float, from `min` to `max`; or, if `count` is set, an array of that many */
+    TD_SETTING_DOUBLE, /* double, likewise */
+    TD_SETTING_STRING, /* const char *, borrowed from the JSON */
+    TD_SETTING_CHOICE, /* int or enum: the index of the string in `choices` */
+    TD_SETTING_ARRAY,  /* json_t *, borrowed */
+    TD_SETTING_OBJECT, /* json_t *, borrowed */
+} td_setting_type;
+
+typedef struct {
+    const char *key;
+    td_setting_type type;
+    void *target; /* keeps its value if the key is absent */
+    double min, max;
+    int count;
+    const char *const *choices; /* ends with NULL */
+    bool required;
+} td_setting;
+
+/* A NULL `object` counts as an empty one. */
+td_code td_settings_read(json_t *object, const td_setting *settings, size_t count, td_error *error);
+/* Likewise, for the object under the key `name`, with which a message then starts. */
+td_code td_settings_read_section(const char *name, json_t *object, const td_setting *settings, size_t count,
+                                 td_error *error);
+/* Reads the keys that the table has, and moves them to `*taken`, leaving the rest for another reader. The
+ * caller releases `*taken`, even on failure; borrowed values last until then. */
+td_code td_settings_take(json_t *object, const td_setting *settings, size_t count, json_t **taken,
+                         td_error *error);
+/* Likewise, for a table that borrows nothing. */
+td_code td_settings_take_numbers(json_t *object, const td_setting *settings, size_t count, td_error *error);
+/* Reads one value. Messages call it by the setting's key. */
+td_code td_setting_read(json_t *value, const td_setting *setting, td_error *error);
+
+#endif

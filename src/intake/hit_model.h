@@ -1,0 +1,18 @@
+/* What every kind that takes hits shares: its detector, its optional intake of cells, the search for the beam
+ * line, and its start-up event. */
+#ifndef TD_SRC_INTAKE_HIT_MODEL_H
+#define TD_SRC_INTAKE_HIT_MODEL_H
+
+#include "src/hits/columns.h"
+
+/* For a kind's `load`: takes "detector", "max_hits" and "cells" out of a model's settings, and gives the
+ * model its intake. The caller frees the detector. Even with "cells", the kind's `check` and `run` see only
+ * hits. */
+td_code td_hits_load(td_model *model, json_t *settings, td_detector **detector, int *max_hits,
+                     td_error *error);
+
+/* For a kind's `sample`: a few tracks, crowded about the seam at phi = pi so that there are fakes to reject.
+ * It has every input that the model requires. */
+td_code td_hits_sample(const td_model *model, td_event *sample);
+
+#endif
