@@ -1,20 +1,22 @@
 kernel_headers = \
 	kernels/bodies.h \
+	kernels/constants.h \
 	kernels/graph.h \
 	kernels/hit_index.h \
 	kernels/hit_lookup.h \
 	kernels/hit_search.h \
 	kernels/hits.h \
-	kernels/lanes.h \
-	kernels/lanes_cpu.h \
-	kernels/lanes_cuda.h \
 	kernels/list.h \
 	kernels/maths.h \
+	kernels/max_elements.h \
 	kernels/quad.h \
 	kernels/ranges.h \
 	kernels/sighting.h \
 	kernels/sort_args.h \
 	kernels/sortable.h \
+	kernels/vector.h \
+	kernels/vector_cpu.h \
+	kernels/vector_cuda.h \
 	kernels/z0_votes.h \
 	kernels/calo/args.h \
 	kernels/calo/grow.h \

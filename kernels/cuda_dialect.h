@@ -6,7 +6,7 @@
 #include <cuda_runtime.h>
 
 #include "common/macros.h"
-#include "kernels/lanes.h"
+#include "kernels/vector.h"
 
 #ifdef __CUDACC__
 template <typename... Parameters, typename... Arguments>
@@ -68,7 +68,7 @@ TD_INLINE void td_mma_bf16(float &c0, float &c1, float &c2, float &c3, uint4 a, 
 }
 #endif
 
-enum { TD_BLOCK_WARPS = 4, TD_BLOCK_THREADS = TD_BLOCK_WARPS * TD_LANES };
+enum { TD_BLOCK_WARPS = 4, TD_BLOCK_THREADS = TD_BLOCK_WARPS * TD_ELEMENTS };
 
 TD_INLINE int64_t td_thread_number()
 {
@@ -77,7 +77,7 @@ TD_INLINE int64_t td_thread_number()
 
 TD_INLINE int64_t td_warp_number()
 {
-    return td_thread_number() / TD_LANES;
+    return td_thread_number() / TD_ELEMENTS;
 }
 
 /* Starts at least `threads` threads, which must be more than none. */
@@ -89,11 +89,11 @@ static cudaError_t td_launch(Kernel kernel, int64_t threads, cudaStream_t stream
                           stream, arguments...);
 }
 
-/* The sum over each run of `lanes` lanes, with the same bits in all of them. */
-template <int lanes> TD_INLINE float td_sum_lanes(float value)
+/* The sum over each run of `elements` elements, with the same bits in all of them. */
+template <int elements> TD_INLINE float td_sum_elements(float value)
 {
 #pragma unroll
-    for (int distance = 1; distance < lanes; distance *= 2)
+    for (int distance = 1; distance < elements; distance *= 2)
         value += __shfl_xor_sync(TD_WHOLE_WARP, value, distance);
     return value;
 }

@@ -29,10 +29,10 @@ template <> constexpr int resident_blocks<td_run_columns> = 16;
     }
 
 #define WIDE_KERNEL(name, arguments, grain, scratch)                                                         \
-    static __global__ void __launch_bounds__(block_warps<scratch> *TD_LANES, resident_blocks<scratch>)       \
+    static __global__ void __launch_bounds__(block_warps<scratch> *TD_ELEMENTS, resident_blocks<scratch>)    \
         name##_kernel(const __grid_constant__ arguments args, int64_t count)                                 \
     {                                                                                                        \
-        const unsigned warp = block_warps<scratch> == 1 ? 0 : threadIdx.x / TD_LANES;                        \
+        const unsigned warp = block_warps<scratch> == 1 ? 0 : threadIdx.x / TD_ELEMENTS;                     \
         const int64_t item = (int64_t)blockIdx.x * block_warps<scratch> + warp;                              \
         if (item < count)                                                                                    \
             td_##name(&args, item, (scratch *)td_shared_memory() + warp);                                    \
@@ -41,7 +41,7 @@ template <> constexpr int resident_blocks<td_run_columns> = 16;
     {                                                                                                        \
         static_assert(sizeof(scratch) <= MAX_SHARED_BYTES);                                                  \
         const int warps = block_warps<scratch>;                                                              \
-        return td_launch_grid(name##_kernel, (unsigned)TD_CEIL_DIV(count, warps), warps * TD_LANES,          \
+        return td_launch_grid(name##_kernel, (unsigned)TD_CEIL_DIV(count, warps), warps * TD_ELEMENTS,       \
                               warps * sizeof(scratch), stream, *(const arguments *)args, count);             \
     }
 TD_KERNELS(ITEM_KERNEL, WIDE_KERNEL)

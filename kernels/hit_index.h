@@ -4,12 +4,12 @@
 
 #include <stdint.h>
 
-enum { TD_MAX_LANES = 32 }; /* the widest TD_LANES */
+#include "kernels/max_elements.h"
 
 enum { TD_PHI_SECTORS = 64 }; /* in which hits are counted to judge a layer's occupancy; each is whole bins */
 
 typedef struct {
-    float *x, *y, *z, *var_r, *var_z; /* each ends with TD_MAX_LANES zeros, for a vector to run into */
+    float *x, *y, *z, *var_r, *var_z; /* each ends with TD_MAX_ELEMENTS zeros, for a vector to run into */
     int32_t *bin_offsets;             /* [event][layer][phi bin], and one more */
     int32_t phi_bins;                 /* a power of two */
 } td_hit_index;

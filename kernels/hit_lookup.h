@@ -3,7 +3,7 @@
 #define TD_KERNELS_HIT_LOOKUP_H
 
 #include "kernels/hits.h"
-#include "kernels/lanes.h"
+#include "kernels/vector.h"
 
 TD_INLINE int32_t td_event_of_row(const td_hit_batch *batch, int64_t row)
 {

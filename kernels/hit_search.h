@@ -1,4 +1,4 @@
-/* Finds the hit of a layer that best continues a track. One track is in each lane. */
+/* Finds the hit of a layer that best continues a track. One track is in each element. */
 #ifndef TD_KERNELS_HIT_SEARCH_H
 #define TD_KERNELS_HIT_SEARCH_H
 
@@ -35,10 +35,10 @@ typedef struct {
 
 /* The three structs above, with a column for each field. */
 typedef struct {
-    float sought[sizeof(td_sought_hit) / sizeof(td_vf)][TD_LANES];
-    float window[sizeof(td_hit_window) / sizeof(td_vi)][TD_LANES];
-    float best[sizeof(td_best_hit) / sizeof(td_vf)][TD_LANES];
-    float chi2[TD_LANES], determinant[TD_LANES]; /* of one vector of hits */
+    float sought[sizeof(td_sought_hit) / sizeof(td_vf)][TD_ELEMENTS];
+    float window[sizeof(td_hit_window) / sizeof(td_vi)][TD_ELEMENTS];
+    float best[sizeof(td_best_hit) / sizeof(td_vf)][TD_ELEMENTS];
+    float chi2[TD_ELEMENTS], determinant[TD_ELEMENTS]; /* of one vector of hits */
 } td_search_columns;
 
 #define TD_COLUMN_OF(type, field) (offsetof(type, field) / sizeof(td_vf))
@@ -88,17 +88,18 @@ TD_INLINE td_mask td_was_read_out(const td_hit_index *index, td_vi first_bin, co
            td_less(mean_layer_hits * (1.0F / (15 * TD_PHI_SECTORS)), td_to_float(sector_hits + 1));
 }
 
-/* One lane's track, in every lane. */
-TD_INLINE td_sought_hit td_spread_sought(const td_search_columns *columns, int lane)
+/* One element's track, in every element. */
+TD_INLINE td_sought_hit td_spread_sought(const td_search_columns *columns, int element)
 {
     td_sought_hit sought;
     TD_UNROLL
     for (size_t i = 0; i < sizeof sought / sizeof(td_vf); i++)
-        ((td_vf *)&sought)[i] = td_splat_index(td_index_at(columns->sought[i], lane));
+        ((td_vf *)&sought)[i] = td_splat_index(td_index_at(columns->sought[i], element));
     return sought;
 }
 
-/* The lanes of the vector of hits from `at` that are near enough in z alone. That is a few in a hundred. */
+/* The elements of the vector of hits from `at` that are near enough in z alone. That is a few in a hundred.
+ */
 TD_INLINE td_mask td_is_level(const td_hit_index *index, const td_sought_hit *s, int32_t at, float max_chi2)
 {
     const float rounding = 1.05F;
@@ -109,7 +110,7 @@ TD_INLINE td_mask td_is_level(const td_hit_index *index, const td_sought_hit *s,
     return td_less_equal(up * up, (rounding * max_chi2) * var_up);
 }
 
-/* The lanes of that vector that the track may take. Leaves their chi2 and determinant in the columns. */
+/* The elements of that vector that the track may take. Leaves their chi2 and determinant in the columns. */
 TD_INLINE td_mask td_match_hits(const td_hit_index *index, const td_sought_hit *s, int32_t at, float max_chi2,
                                 td_search_columns *columns)
 {
@@ -136,60 +137,61 @@ TD_INLINE td_mask td_match_hits(const td_hit_index *index, const td_sought_hit *
         is_allowed = is_allowed & td_less(td_splat(module_gap), td_abs(depth - s->depths[i]));
     TD_UNROLL
     for (int i = 0; i < TD_SEARCH_BANS; i++)
-        is_allowed = is_allowed &
-                     td_less(td_splat(0), td_abs(td_to_float(td_lane_index() + at - td_to_bits(s->bans[i]))));
+        is_allowed =
+            is_allowed &
+            td_less(td_splat(0), td_abs(td_to_float(td_element_index() + at - td_to_bits(s->bans[i]))));
     return is_allowed;
 }
 
-/* Counts the hit in lane `match` for the track of `lane`, and keeps it if it is the best so far. */
-TD_INLINE void td_weigh_match(td_search_columns *columns, int lane, int match, int32_t hit)
+/* Counts the hit in element `match` for the track of `element`, and keeps it if it is the best so far. */
+TD_INLINE void td_weigh_match(td_search_columns *columns, int element, int match, int32_t hit)
 {
-    columns->best[TD_COLUMN_OF(td_best_hit, compatible)][lane] += 1;
-    if (columns->chi2[match] >= columns->best[TD_COLUMN_OF(td_best_hit, chi2)][lane])
+    columns->best[TD_COLUMN_OF(td_best_hit, compatible)][element] += 1;
+    if (columns->chi2[match] >= columns->best[TD_COLUMN_OF(td_best_hit, chi2)][element])
         return;
-    columns->best[TD_COLUMN_OF(td_best_hit, hit)][lane] = td_own(td_splat_index(hit));
-    columns->best[TD_COLUMN_OF(td_best_hit, chi2)][lane] = columns->chi2[match];
-    columns->best[TD_COLUMN_OF(td_best_hit, determinant)][lane] = columns->determinant[match];
+    columns->best[TD_COLUMN_OF(td_best_hit, hit)][element] = td_own(td_splat_index(hit));
+    columns->best[TD_COLUMN_OF(td_best_hit, chi2)][element] = columns->chi2[match];
+    columns->best[TD_COLUMN_OF(td_best_hit, determinant)][element] = columns->determinant[match];
 }
 
-/* Tries the hits from `begin` up to `end` on one lane's track, a vector of them at a time. */
-TD_INLINE void td_search_range(const td_hit_index *index, td_search_columns *columns, int lane, int32_t begin,
-                               int32_t end, float max_chi2)
+/* Tries the hits from `begin` up to `end` on one element's track, a vector of them at a time. */
+TD_INLINE void td_search_range(const td_hit_index *index, td_search_columns *columns, int element,
+                               int32_t begin, int32_t end, float max_chi2)
 {
-    const td_sought_hit sought = td_spread_sought(columns, lane);
-    for (int32_t at = begin; at < end; at += TD_LANES) {
+    const td_sought_hit sought = td_spread_sought(columns, element);
+    for (int32_t at = begin; at < end; at += TD_ELEMENTS) {
         const uint32_t level = td_mask_bits(td_is_level(index, &sought, at, max_chi2)) &
-                               (end - at < TD_LANES ? (1U << (end - at)) - 1 : UINT32_MAX);
+                               (end - at < TD_ELEMENTS ? (1U << (end - at)) - 1 : UINT32_MAX);
         if (!level)
             continue;
-        const bool gives_up = columns->best[TD_COLUMN_OF(td_best_hit, compatible)][lane] > TD_MOST_MATCHES;
-        td_sync_lanes(); /* every lane has read that before one adds to it */
+        const bool gives_up = columns->best[TD_COLUMN_OF(td_best_hit, compatible)][element] > TD_MOST_MATCHES;
+        td_sync_elements(); /* every element has read that before one adds to it */
         if (gives_up)
             return;
         for (uint32_t matches = level & td_mask_bits(td_match_hits(index, &sought, at, max_chi2, columns));
              matches;) {
-            const int match = td_take_lane(&matches);
-            if (td_runs_lane(match))
-                td_weigh_match(columns, lane, match, at + match);
-            td_sync_lanes();
+            const int match = td_take_element(&matches);
+            if (td_runs_element(match))
+                td_weigh_match(columns, element, match, at + match);
+            td_sync_elements();
         }
     }
 }
 
-TD_INLINE void td_store_columns(float (*columns)[TD_LANES], const td_vf *fields, size_t bytes)
+TD_INLINE void td_store_columns(float (*columns)[TD_ELEMENTS], const td_vf *fields, size_t bytes)
 {
     TD_UNROLL
     for (size_t i = 0; i < bytes / sizeof(td_vf); i++)
         td_store(columns[i], fields[i]);
 }
 
-/* Each lane's hits lie far from the last one's, in five columns. */
+/* Each element's hits lie far from the last one's, in five columns. */
 TD_INLINE void td_prefetch_windows(const td_hit_index *index, const td_search_columns *columns,
-                                   uint32_t lanes)
+                                   uint32_t elements)
 {
-    while (lanes) {
+    while (elements) {
         const int32_t begin =
-            td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, begin)], td_take_lane(&lanes));
+            td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, begin)], td_take_element(&elements));
         td_prefetch(index->x + begin);
         td_prefetch(index->y + begin);
         td_prefetch(index->z + begin);
@@ -198,30 +200,31 @@ TD_INLINE void td_prefetch_windows(const td_hit_index *index, const td_search_co
     }
 }
 
-/* Searches for each of `lanes` in turn. The chi2 is infinite where no hit is compatible. */
+/* Searches for each of `elements` in turn. The chi2 is infinite where no hit is compatible. */
 TD_INLINE td_best_hit td_search_hits(const td_hit_index *index, const td_sought_hit *sought,
-                                     const td_hit_window *window, uint32_t lanes, float max_chi2,
+                                     const td_hit_window *window, uint32_t elements, float max_chi2,
                                      td_search_columns *columns)
 {
     td_best_hit best = {td_splat(0), td_splat(INFINITY), td_splat(1), td_splat(0)};
     const td_vf window_bits[] = {td_from_bits(window->begin), td_from_bits(window->count),
                                  td_from_bits(window->layer_end), td_from_bits(window->layer_hits)};
-    td_sync_lanes(); /* every lane has finished the last search */
+    td_sync_elements(); /* every element has finished the last search */
     td_store_columns(columns->sought, (const td_vf *)sought, sizeof *sought);
     td_store_columns(columns->window, window_bits, sizeof window_bits);
     td_store_columns(columns->best, (const td_vf *)&best, sizeof best);
-    td_sync_lanes();
-    lanes &= td_sign_bits(-window->count);
-    td_prefetch_windows(index, columns, lanes);
-    while (lanes) {
-        const int lane = td_take_lane(&lanes);
-        const int32_t layer_end = td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, layer_end)], lane),
-                      hits = td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, layer_hits)], lane);
-        int32_t begin = td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, begin)], lane),
-                end = begin + td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, count)], lane);
+    td_sync_elements();
+    elements &= td_sign_bits(-window->count);
+    td_prefetch_windows(index, columns, elements);
+    while (elements) {
+        const int element = td_take_element(&elements);
+        const int32_t layer_end =
+                          td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, layer_end)], element),
+                      hits = td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, layer_hits)], element);
+        int32_t begin = td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, begin)], element),
+                end = begin + td_index_at(columns->window[TD_COLUMN_OF(td_hit_window, count)], element);
         /* A window across the seam at phi = pi is two ranges. */
         for (; end > layer_end - hits; begin = layer_end - hits, end -= hits)
-            td_search_range(index, columns, lane, begin, end < layer_end ? end : layer_end, max_chi2);
+            td_search_range(index, columns, element, begin, end < layer_end ? end : layer_end, max_chi2);
     }
     TD_UNROLL
     for (size_t i = 0; i < sizeof best / sizeof(td_vf); i++)

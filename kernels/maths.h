@@ -3,10 +3,8 @@
 #ifndef TD_KERNELS_MATHS_H
 #define TD_KERNELS_MATHS_H
 
-#include "kernels/lanes.h"
-
-#define TD_PI 3.14159265358979F
-#define TD_LN2 0.693147180559945F
+#include "kernels/constants.h"
+#include "kernels/vector.h"
 
 /* From -pi to pi; 0 at the origin. */
 TD_INLINE td_vf td_atan2(td_vf y, td_vf x)

@@ -1,7 +1,7 @@
 #ifndef TD_KERNELS_RANGES_H
 #define TD_KERNELS_RANGES_H
 
-#include "kernels/lanes.h"
+#include "kernels/vector.h"
 
 /* Which of `count` ranges, end to end, holds `at`. Range i starts at first[i], and may be empty. */
 TD_INLINE int32_t td_range_of(const int32_t *first, int32_t count, int32_t at)

@@ -2,7 +2,7 @@
 #ifndef TD_KERNELS_SORTABLE_H
 #define TD_KERNELS_SORTABLE_H
 
-#include "kernels/lanes.h"
+#include "kernels/vector.h"
 
 /* Signed, for td_atomic_min. */
 TD_INLINE int32_t td_signed_sortable(float value)

@@ -26,7 +26,7 @@ TD_INLINE void td_classify_cells(const td_calo_args *args, int64_t word, void *u
     (void)unused;
     const td_word_cells cells = td_cells_of_word(args, word);
     uint32_t nodes = 0, valid = 0;
-    for (int at = 0; at < cells.count; at += TD_LANES) {
+    for (int at = 0; at < cells.count; at += TD_ELEMENTS) {
         /* Past the last cell this is a NaN, which is above nothing. */
         const td_vf ratio = td_abs(td_load_first(args->energy + cells.first_row + at, cells.count - at)) /
                             td_load_first(args->geometry.noise + cells.first_cell + at, cells.count - at);
@@ -45,7 +45,7 @@ TD_INLINE void td_list_nodes(const td_calo_args *args, int64_t word)
     const td_word_cells cells = td_cells_of_word(args, word);
     uint32_t bits = args->node_bits[word];
     for (int32_t node = args->first_node[word]; bits; node++) {
-        const int at = td_take_lane(&bits);
+        const int at = td_take_element(&bits);
         const int32_t cell = cells.first_cell + at, *first = args->geometry.first_neighbour + cell;
         const td_calo_node own = {cells.event, cell, first[0], first[1] - first[0]};
         const float ratio = fabsf(args->energy[cells.first_row + at]) / args->geometry.noise[own.cell];
@@ -81,7 +81,8 @@ TD_INLINE void td_join_cells(const td_calo_args *args, int64_t node)
             found |= (node_bits[other / TD_WORD_CELLS] >> other % TD_WORD_CELLS & 1) << count;
         }
         while (found) {
-            const uint32_t other = (uint32_t)neighbours[td_take_lane(&found)], word = other / TD_WORD_CELLS;
+            const uint32_t other = (uint32_t)neighbours[td_take_element(&found)],
+                           word = other / TD_WORD_CELLS;
             const uint32_t before = node_bits[word] & ((1U << other % TD_WORD_CELLS) - 1);
             /* In a shower, its parent is mostly the root that this node has already found. */
             const int32_t parent = td_atomic_load(&args->parents[first_node[word] + td_count_bits(before)]);

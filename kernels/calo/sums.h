@@ -12,7 +12,7 @@ TD_INLINE void td_mark_runs(const td_calo_args *args, int64_t word, void *unused
     const td_word_cells cells = td_cells_of_word(args, word);
     const float *labels = (const float *)args->labels + cells.first_row;
     uint32_t labelled = 0, repeats = 0;
-    for (int at = 0; at < cells.count; at += TD_LANES) {
+    for (int at = 0; at < cells.count; at += TD_ELEMENTS) {
         const td_vi own = td_to_bits(td_load_first(labels + at, cells.count - at));
         const td_vi before = td_to_bits(td_load_first(labels + at - 1, cells.count - at));
         labelled |= td_sign_bits(~own) << at;
@@ -44,12 +44,12 @@ TD_INLINE void td_sum_runs(const td_calo_args *args, int64_t word)
     const uint32_t starts = args->run_bits[word], labelled = args->labelled_bits[word],
                    valid = args->valid_bits[word];
     for (uint32_t strays = labelled & ~valid; strays;)
-        labels[td_take_lane(&strays)] = -1;
+        labels[td_take_element(&strays)] = -1;
     const int32_t first_cluster = args->first_cluster[cells.event];
     int32_t run = args->first_run[word] - 1;
     td_calo_sums sums = {0, 0, 0, 0};
     for (uint32_t left = labelled & valid; left;) {
-        const int at = td_take_lane(&left);
+        const int at = td_take_element(&left);
         const int32_t is_start = (int32_t)(starts >> at & 1), cluster = first_cluster + labels[at];
         const double energy = (double)energies[at], weight = fabs(energy), carry = 1 - is_start;
         sums.energy = carry * sums.energy + energy;

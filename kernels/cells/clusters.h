@@ -3,7 +3,7 @@
 #define TD_KERNELS_CELLS_CLUSTERS_H
 
 #include "kernels/cells/args.h"
-#include "kernels/lanes.h"
+#include "kernels/vector.h"
 
 TD_INLINE void td_key_cell(const td_cell_args *args, int64_t at)
 {

@@ -3,7 +3,7 @@
 #define TD_KERNELS_CELLS_POINTS_H
 
 #include "kernels/cells/args.h"
-#include "kernels/lanes.h"
+#include "kernels/vector.h"
 
 typedef struct {
     float position[3];

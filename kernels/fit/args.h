@@ -6,6 +6,7 @@
 
 #include "kernels/fit/field_map.h"
 #include "kernels/hits.h"
+#include "kernels/max_elements.h"
 
 /* The columns of track_params, and the size of a row of track_cov. */
 enum { TD_D0, TD_Z0, TD_PHI, TD_THETA, TD_Q_OVER_P, TD_PARAMETERS, TD_COVARIANCES = 15 };
@@ -26,7 +27,7 @@ enum {
 /* The error of q/p, in 1/GeV, where no field measures it. */
 #define TD_UNKNOWN_Q_OVER_P 50.0F
 
-enum { TD_FIT_NODE_FIELDS = 64 }; /* floats of workspace for each hit of each lane */
+enum { TD_FIT_NODE_FIELDS = 64 }; /* floats of workspace for each hit of each element */
 
 enum { TD_MAX_ETA_RANGES = 8 };
 
@@ -123,7 +124,7 @@ typedef struct {
     int32_t *refits;     /* [round][max_hits + 1]: how many of each length go on to the next round */
     int32_t *next_chunk; /* by round: of `order`, for a worker to take */
     float *workspaces;   /* TD_FIT_WORKSPACE floats for each worker */
-    int32_t lanes;       /* TD_LANES, or more */
+    int32_t elements;    /* TD_ELEMENTS, or more */
     int32_t round;
     float *fresh;   /* [TD_FIT_FIELDS][count]: this round's results, by place in `order` */
     float *results; /* [count][TD_FIT_FIELDS], of accepted candidates */
@@ -132,6 +133,6 @@ typedef struct {
     td_fitted_tracks output;
 } td_fit_args;
 
-#define TD_FIT_WORKSPACE(args) ((int64_t)((args)->cuts.max_hits + 1) * TD_FIT_NODE_FIELDS * (args)->lanes)
+#define TD_FIT_WORKSPACE(args) ((int64_t)((args)->cuts.max_hits + 1) * TD_FIT_NODE_FIELDS * (args)->elements)
 
 #endif

@@ -1,11 +1,12 @@
-/* Whether a track crosses a layer where it has no working sensor, for one track in each lane. */
+/* Whether a track crosses a layer where it has no working sensor, for one track in each element. */
 #ifndef TD_KERNELS_FIT_DEAD_H
 #define TD_KERNELS_FIT_DEAD_H
 
 #include "kernels/fit/field.h"
 
-/* The lanes whose crossing is on a dead module of their layer, or within the margins of one. Those are in mm:
- * along phi; and along z in a barrel, or r on a disc. Every lane's layer must be one of the detector's. */
+/* The elements whose crossing is on a dead module of their layer, or within the margins of one. Those are in
+ * mm: along phi; and along z in a barrel, or r on a disc. Every element's layer must be one of the
+ * detector's. */
 TD_INLINE td_mask td_on_dead_module(const td_fit_geometry *geometry, td_vi layer, td_points crossing,
                                     td_vf phi_margin, td_vf end_margin)
 {

@@ -1,11 +1,11 @@
-/* The field that bends a track, in tesla, for one track in each lane. */
+/* The field that bends a track, in tesla, for one track in each element. */
 #ifndef TD_KERNELS_FIT_FIELD_H
 #define TD_KERNELS_FIT_FIELD_H
 
 #include "kernels/fit/args.h"
 #include "kernels/maths.h"
 
-/* A float field of the struct that each lane names. */
+/* A float field of the struct that each element names. */
 #define TD_GATHER(structs, field, index)                                                                     \
     td_gather(&(structs)->field, (index) * (int32_t)(sizeof *(structs) / sizeof(float)))
 

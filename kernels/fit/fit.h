@@ -1,4 +1,4 @@
-/* Fits candidates of one length, one in each lane.
+/* Fits candidates of one length, one in each element.
  *
  * A track has a node at the beam line and one at each hit. The filters are linear about a reference helix,
  * which is first one through three of the hits, and then the result of a fit about that. The second fit runs
@@ -43,25 +43,25 @@ typedef struct {
     td_vf softness;
 } td_fitting;
 
-TD_INLINE void td_put_lanes(float *to, const void *from, size_t bytes)
+TD_INLINE void td_put_elements(float *to, const void *from, size_t bytes)
 {
     TD_UNROLL
     for (size_t i = 0; i < bytes / sizeof(td_vf); i++)
-        td_store(to + i * TD_LANES, ((const td_vf *)from)[i]);
+        td_store(to + i * TD_ELEMENTS, ((const td_vf *)from)[i]);
 }
 
-TD_INLINE void td_get_lanes(void *to, const float *from, size_t bytes)
+TD_INLINE void td_get_elements(void *to, const float *from, size_t bytes)
 {
     TD_UNROLL
     for (size_t i = 0; i < bytes / sizeof(td_vf); i++)
-        ((td_vf *)to)[i] = td_load(from + i * TD_LANES);
+        ((td_vf *)to)[i] = td_load(from + i * TD_ELEMENTS);
 }
 
 #define TD_NODE_PART(fit, node, part)                                                                        \
     ((fit)->workspace +                                                                                      \
-     ((size_t)(node)*TD_FIT_NODE_FIELDS + offsetof(td_node, part) / sizeof(td_vf)) * TD_LANES)
-#define TD_PUT(fit, node, part, value) td_put_lanes(TD_NODE_PART(fit, node, part), &(value), sizeof(value))
-#define TD_GET(fit, node, part, value) td_get_lanes(&(value), TD_NODE_PART(fit, node, part), sizeof(value))
+     ((size_t)(node)*TD_FIT_NODE_FIELDS + offsetof(td_node, part) / sizeof(td_vf)) * TD_ELEMENTS)
+#define TD_PUT(fit, node, part, value) td_put_elements(TD_NODE_PART(fit, node, part), &(value), sizeof(value))
+#define TD_GET(fit, node, part, value) td_get_elements(&(value), TD_NODE_PART(fit, node, part), sizeof(value))
 
 TD_INLINE td_points td_node_point(const td_fitting *fit, int node)
 {
@@ -167,8 +167,8 @@ TD_INLINE void td_follow_reference(const td_fit_geometry *geometry, const td_fit
     }
 }
 
-/* A step's scattering, for a filter at its start. A lane with no material keeps its very bits, whatever the
- * other lanes have. */
+/* A step's scattering, for a filter at its start. An element with no material keeps its very bits, whatever
+ * the other elements have. */
 TD_INLINE void td_scatter_step(td_filter *filter, const td_node_step *step, td_vf softness)
 {
     for (int is_gap = 0; is_gap < 2; is_gap++) {
@@ -268,7 +268,7 @@ TD_INLINE void td_describe_perigee(const td_fitting *fit, td_vf curvature,
         }
 }
 
-TD_INLINE void td_fit_lanes(const td_fit_geometry *geometry, td_fitting *fit, td_vf result[TD_FIT_FIELDS])
+TD_INLINE void td_fit_elements(const td_fit_geometry *geometry, td_fitting *fit, td_vf result[TD_FIT_FIELDS])
 {
     td_seed_reference(geometry, fit);
     for (bool is_last = false;; is_last = true) {
@@ -293,17 +293,17 @@ TD_INLINE void td_fit_lanes(const td_fit_geometry *geometry, td_fitting *fit, td
 /* Fits and judges `count` candidates of one length, from place `at` in this round's order. */
 TD_INLINE void td_fit_places(const td_fit_args *args, td_fitting *fit, int32_t at, int32_t count)
 {
-    /* Spare lanes repeat the last candidate. */
-    const td_vi lane = td_truncate(td_min(td_to_float(td_lane_index()), td_splat((float)(count - 1))));
+    /* Spare elements repeat the last candidate. */
+    const td_vi element = td_truncate(td_min(td_to_float(td_element_index()), td_splat((float)(count - 1))));
     td_vf result[TD_FIT_FIELDS];
-    td_gather_nodes(args, fit, td_gather_ints(td_fit_order(args, args->round) + at, lane));
-    td_fit_lanes(&args->geometry, fit, result);
+    td_gather_nodes(args, fit, td_gather_ints(td_fit_order(args, args->round) + at, element));
+    td_fit_elements(&args->geometry, fit, result);
     for (int field = 0; field < TD_FIT_FIELDS; field++)
         td_store_first(args->fresh + (int64_t)field * args->count + at, result[field], count);
-    td_sync_lanes(); /* spare lanes have read the hits that another may now move */
-    TD_EACH_LANE (own, count)
+    td_sync_elements(); /* spare elements have read the hits that another may now move */
+    TD_EACH_ELEMENT (own, count)
         td_judge_track(args, at + own);
-    td_sync_lanes();
+    td_sync_elements();
 }
 
 /* Each worker takes chunks of `order` until none is left. */
@@ -314,11 +314,11 @@ TD_INLINE void td_fit_candidates(const td_fit_args *args, int64_t worker, td_no_
     fit.workspace = args->workspaces + worker * TD_FIT_WORKSPACE(args);
     int32_t *next_chunk = args->next_chunk + args->round;
     for (;;) {
-        int32_t at =
-            args->by_length[1] + TD_LANES * td_from_leader(td_is_leader() ? td_atomic_add(next_chunk, 1) : 0);
+        int32_t at = args->by_length[1] +
+                     TD_ELEMENTS * td_from_leader(td_is_leader() ? td_atomic_add(next_chunk, 1) : 0);
         if (at >= args->count)
             return;
-        const int32_t chunk_end = at + TD_LANES;
+        const int32_t chunk_end = at + TD_ELEMENTS;
         while (at < chunk_end && at < args->count) {
             const int32_t length = args->lengths[args->order[at]], span_end = args->by_length[length + 1];
             const int32_t open_end =

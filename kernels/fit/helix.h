@@ -1,4 +1,4 @@
-/* Moves tracks through a solenoid's field, one in each lane.
+/* Moves tracks through a solenoid's field, one in each element.
  *
  * A track is moved to where it passes a point most closely in the transverse plane. That is one operation for
  * barrels, discs and the beam line, and unlike an intersection with a surface it always has an answer. */
@@ -6,8 +6,6 @@
 #define TD_KERNELS_FIT_HELIX_H
 
 #include "kernels/fit/field.h"
-
-#define TD_GEV_PER_TESLA_MM 0.299792458e-3F
 
 typedef struct {
     td_vf x, y, z;
@@ -65,7 +63,7 @@ TD_INLINE td_arc td_track_move(td_track_state *track, td_vf x, td_vf y, td_field
     const td_vf secant2 = 1.0F + track->tau * track->tau;
     td_arc arc;
     arc.tau = track->tau;
-    const td_vf per_tesla = -TD_GEV_PER_TESLA_MM * td_sqrt(secant2);
+    const td_vf per_tesla = -(float)TD_GEV_PER_TESLA_MM * td_sqrt(secant2);
     arc.by_q = per_tesla * field.mean;
     const td_vf exact = arc.by_q * track->q_over_p;
     const td_vf k = arc.curvature = td_select(td_less(td_abs(exact), straight), straight, exact);
@@ -118,7 +116,7 @@ TD_INLINE td_track_state td_track_through(td_points first, td_points middle, td_
     const td_vf length = td_select(td_less(td_abs(k * c), td_splat(1e-4F)), a + b,
                                    2.0F * (td_atan2(sin_a, cos_a) + td_atan2(sin_b, cos_b)) / k);
     const td_vf tau = (last.z - first.z) / length;
-    const td_vf q_over_pt = -k * field / (TD_GEV_PER_TESLA_MM * (field * field + 1e-8F));
+    const td_vf q_over_pt = -k * field / ((float)TD_GEV_PER_TESLA_MM * (field * field + 1e-8F));
     td_track_state track = {first.x, first.y, first.z, ax, ay, tau, q_over_pt / td_sqrt(1.0F + tau * tau)};
     td_track_turn(&track, cos_a, -sin_a);
     return track;

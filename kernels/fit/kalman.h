@@ -1,4 +1,4 @@
-/* The steps of a Kalman filter, for one track in each lane.
+/* The steps of a Kalman filter, for one track in each element.
  *
  * It is a square-root information filter (Bierman, "Factorization Methods for Discrete Sequential
  * Estimation", 1977). What is known of a track's deviation x from a reference is a triangular system R x = y

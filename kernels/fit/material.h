@@ -7,14 +7,15 @@
 /* The scattering angle, times momentum and speed, for a path in radiation lengths. */
 TD_INLINE td_vf td_scattering_power(td_vf path)
 {
-    return 0.0136F * td_sqrt(path) * (1.0F + 0.038F * td_log(td_max(path, td_splat(1e-6F))));
+    return (float)TD_HIGHLAND_GEV * td_sqrt(path) *
+           (1.0F + (float)TD_HIGHLAND_LOG_FACTOR * td_log(td_max(path, td_splat(1e-6F))));
 }
 
 /* 1 / (momentum times speed), from the measured (q/p)^2. So far as the field is weak, a pT of 1 GeV is
  * assumed instead. */
 TD_INLINE td_vf td_softness(const td_fit_geometry *geometry, td_vf measured2, td_vf tau)
 {
-    const float pion_mass2 = 0.13957F * 0.13957F, assumed = geometry->weakness;
+    const float pion_mass2 = (float)TD_PION_MASS * (float)TD_PION_MASS, assumed = geometry->weakness;
     const td_vf q_over_p2 =
         assumed > 0 ? (1 - assumed) * (1 - assumed) * measured2 + assumed / (1.0F + tau * tau) : measured2;
     return td_sqrt(q_over_p2 * (1.0F + pion_mass2 * q_over_p2));

@@ -93,7 +93,7 @@ typedef struct {
     int32_t *bids, *is_taken;
     bool is_last_round;
 
-    /* The active seeds. Like ones are side by side, so that lanes cross the same layers. */
+    /* The active seeds. Like ones are side by side, so that elements cross the same layers. */
     int32_t *classes, *class_offsets, *order;
     int32_t *next_place; /* in `order`, for a worker to take */
     float *workspaces;   /* TD_FOLLOW_WORKSPACE floats for each worker */
@@ -105,6 +105,6 @@ typedef struct {
 
 /* A worker's columns: its branches' results, and its road's marks; then the road's layers. */
 #define TD_FOLLOW_WORKSPACE(args)                                                                            \
-    ((int64_t)TD_BRANCH_FIELDS * TD_MAX_LANES + (int64_t)(args)->layer_count * (TD_MAX_LANES + 1))
+    ((int64_t)TD_BRANCH_FIELDS * TD_MAX_ELEMENTS + (int64_t)(args)->layer_count * (TD_MAX_ELEMENTS + 1))
 
 #endif

@@ -4,15 +4,15 @@
 
 #include "kernels/following/follow.h"
 
-/* `result` is one lane's place in the columns that td_follow_branches fills. */
+/* `result` is one element's place in the columns that td_follow_branches fills. */
 TD_INLINE float td_branch_field(const float *result, int field)
 {
-    return result[(int64_t)field * TD_LANES];
+    return result[(int64_t)field * TD_ELEMENTS];
 }
 
 TD_INLINE int32_t td_branch_hit(const float *result, int step)
 {
-    return td_index_at(result, (int64_t)(TD_BRANCH_HITS + step) * TD_LANES);
+    return td_index_at(result, (int64_t)(TD_BRANCH_HITS + step) * TD_ELEMENTS);
 }
 
 /* Queues a branch for each layer that had more compatible hits than the track took, beyond where this one
@@ -90,41 +90,41 @@ TD_INLINE void td_judge_branch(const td_follow_args *args, const float *result, 
 
 typedef struct {
     td_search_columns search;
-    float ranks[2 * TD_LANES]; /* of the seeds in the lanes, as bits; td_compress needs the rest */
+    float ranks[2 * TD_ELEMENTS]; /* of the seeds in the elements, as bits; td_compress needs the rest */
 } td_follow_scratch;
 
-/* Closes up the first `count` lanes over the seeds that are finished, or whose event is over its limit on
+/* Closes up the first `count` elements over the seeds that are finished, or whose event is over its limit on
  * work. Returns how many are left. */
 TD_INLINE int td_keep_active(const td_follow_args *args, float *ranks, int count)
 {
-    td_sync_lanes();
-    TD_EACH_LANE (lane, count) {
-        td_followed *seed = &args->seeds[td_index_at(ranks, lane)];
+    td_sync_elements();
+    TD_EACH_ELEMENT (element, count) {
+        td_followed *seed = &args->seeds[td_index_at(ranks, element)];
         if (td_atomic_load64(&args->tallies[seed->event].work) > args->cuts.max_work)
             seed->stage = TD_SEED_DROPPED;
         if (seed->stage != TD_SEED_ACTIVE)
-            ranks[lane] = td_own(td_splat_index(-1));
+            ranks[element] = td_own(td_splat_index(-1));
     }
     const td_vf own = td_load_first(ranks, count);
-    const uint32_t active = td_mask_bits(td_first_lanes(count)) & ~td_sign_bits(td_to_bits(own));
-    td_sync_lanes();
+    const uint32_t active = td_mask_bits(td_first_elements(count)) & ~td_sign_bits(td_to_bits(own));
+    td_sync_elements();
     td_compress(ranks, own, active);
-    td_sync_lanes();
+    td_sync_elements();
     return td_count_bits(active);
 }
 
-/* An item is a worker. A seed keeps its lane until its last branch, and free lanes take new seeds, so no
- * branch waits for another launch. */
+/* An item is a worker. A seed keeps its element until its last branch, and free elements take new seeds, so
+ * no branch waits for another launch. */
 TD_INLINE void td_follow_seeds(const td_follow_args *args, int64_t worker, td_follow_scratch *scratch)
 {
     float *results = args->workspaces + worker * TD_FOLLOW_WORKSPACE(args), *ranks = scratch->ranks;
-    td_road road = {results + (int64_t)TD_BRANCH_FIELDS * TD_MAX_LANES, NULL, 0};
-    road.layers = road.marks + (int64_t)args->layer_count * TD_MAX_LANES;
+    td_road road = {results + (int64_t)TD_BRANCH_FIELDS * TD_MAX_ELEMENTS, NULL, 0};
+    road.layers = road.marks + (int64_t)args->layer_count * TD_MAX_ELEMENTS;
     const int32_t active = args->class_offsets[TD_TAU_CLASSES];
     for (int count = 0;;) {
         const int32_t at =
-            td_from_leader(td_is_leader() ? td_atomic_add(args->next_place, TD_LANES - count) : 0);
-        const int fresh = active - at < TD_LANES - count ? active - at : TD_LANES - count;
+            td_from_leader(td_is_leader() ? td_atomic_add(args->next_place, TD_ELEMENTS - count) : 0);
+        const int fresh = active - at < TD_ELEMENTS - count ? active - at : TD_ELEMENTS - count;
         if (fresh > 0) {
             td_store_first(ranks + count, td_load_first((const float *)args->order + at, fresh), fresh);
             count = td_keep_active(args, ranks, count + fresh);
@@ -132,11 +132,12 @@ TD_INLINE void td_follow_seeds(const td_follow_args *args, int64_t worker, td_fo
             return;
         if (count == 0)
             continue;
-        /* Spare lanes repeat the last seed. */
-        const td_vi lane = td_truncate(td_min(td_to_float(td_lane_index()), td_splat((float)(count - 1))));
-        td_follow_branches(args, td_to_bits(td_gather(ranks, lane)), &road, results, &scratch->search);
-        td_sync_lanes();
-        TD_EACH_LANE (own, count)
+        /* Spare elements repeat the last seed. */
+        const td_vi element =
+            td_truncate(td_min(td_to_float(td_element_index()), td_splat((float)(count - 1))));
+        td_follow_branches(args, td_to_bits(td_gather(ranks, element)), &road, results, &scratch->search);
+        td_sync_elements();
+        TD_EACH_ELEMENT (own, count)
             td_judge_branch(args, results + own, td_index_at(ranks, own));
         count = td_keep_active(args, ranks, count);
     }

@@ -1,4 +1,4 @@
-/* The Kalman filter of a track that is being followed. One track is in each lane. */
+/* The Kalman filter of a track that is being followed. One track is in each element. */
 #ifndef TD_KERNELS_FOLLOWING_FILTER_H
 #define TD_KERNELS_FOLLOWING_FILTER_H
 
@@ -87,7 +87,7 @@ TD_INLINE td_vf td_take_hit(const td_follow_args *args, td_follower *moved, cons
     return td_select(p->is_barrel, td_radius(point.x, point.y), point.z);
 }
 
-TD_INLINE void td_advance_lanes(td_follower *follower, const td_follower *moved, td_mask advances)
+TD_INLINE void td_advance_elements(td_follower *follower, const td_follower *moved, td_mask advances)
 {
     TD_UNROLL
     for (size_t i = 0; i < sizeof *follower / sizeof(td_vf); i++)

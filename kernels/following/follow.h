@@ -1,5 +1,5 @@
-/* Follows one branch of a seed in each lane: inward through the seed's hits and on to the beam, then outward
- * from the innermost hit. The outward pass lists the track's hits. */
+/* Follows one branch of a seed in each element: inward through the seed's hits and on to the beam, then
+ * outward from the innermost hit. The outward pass lists the track's hits. */
 #ifndef TD_KERNELS_FOLLOWING_FOLLOW_H
 #define TD_KERNELS_FOLLOWING_FOLLOW_H
 
@@ -17,7 +17,7 @@ typedef struct {
     td_vf is_alive, seed_hits_passed;
     td_vf layer, hits_here, stays; /* the last layer tried; whether it may have another of the track's hits */
     td_vf open_weight, open_holes; /* since the last hit */
-} td_branch_lanes;
+} td_branch_elements;
 
 #define TD_GATHER_INTS(structs, field, index)                                                                \
     td_gather_ints(&(structs)->field, (index) * (int32_t)(sizeof *(structs) / sizeof(int32_t)))
@@ -27,7 +27,7 @@ TD_INLINE td_vf td_flag(td_mask mask)
     return td_select(mask, td_splat(1), td_splat(0));
 }
 
-TD_INLINE void td_begin_branch(const td_follow_args *args, td_vi seed, td_branch_lanes *b)
+TD_INLINE void td_begin_branch(const td_follow_args *args, td_vi seed, td_branch_elements *b)
 {
     td_points points[3];
     TD_UNROLL
@@ -72,7 +72,7 @@ TD_INLINE td_vf td_is_hole(const td_follow_args *args, const td_prediction *p)
 }
 
 /* Goes to the next layer, unless the last may have another hit. */
-TD_INLINE td_crossing td_choose_crossing(const td_follow_args *args, td_branch_lanes *b, float sign,
+TD_INLINE td_crossing td_choose_crossing(const td_follow_args *args, td_branch_elements *b, float sign,
                                          const td_road *road)
 {
     const td_track_state *track = &b->follower.track;
@@ -96,7 +96,7 @@ typedef struct {
 } td_step_result;
 
 /* Counts a hit or a hole. Each pass weighs only the layers that it is the first to search. */
-TD_INLINE void td_weigh_step(const td_follow_args *args, td_branch_lanes *b, const td_prediction *p,
+TD_INLINE void td_weigh_step(const td_follow_args *args, td_branch_elements *b, const td_prediction *p,
                              bool is_outward, td_mask takes, td_mask was_read_out, td_vf weight)
 {
     const float overlap_weight = 3; /* the most: the track is known to be here already */
@@ -116,7 +116,7 @@ TD_INLINE void td_weigh_step(const td_follow_args *args, td_branch_lanes *b, con
     b->open_holes *= 1.0F - taken;
 }
 
-TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_lanes *b,
+TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_elements *b,
                                         const td_crossing *crossing, bool is_outward,
                                         td_search_columns *columns)
 {
@@ -142,7 +142,7 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_la
     b->seed_hits_passed += is_seed_hit;
 
     const td_vf depth = td_take_hit(args, &moved, &p, td_to_bits(best.hit));
-    td_advance_lanes(&b->follower, &moved, takes);
+    td_advance_elements(&b->follower, &moved, takes);
     TD_UNROLL
     for (int i = TD_CROSSING_HITS - 2; i >= 0; i--)
         b->excluded.depths[i] = i > 0 ? b->excluded.depths[i - 1] : depth;
@@ -168,8 +168,8 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_la
 }
 
 /* Writes the steps of `results`, and returns their number. */
-TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_lanes *b, bool is_outward, td_road *road,
-                             float *results, td_search_columns *columns)
+TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_elements *b, bool is_outward,
+                             td_road *road, float *results, td_search_columns *columns)
 {
     td_lay_road(args, &b->follower.track, b->first_bin, &b->given, road);
     b->is_alive = td_splat(1);
@@ -184,19 +184,19 @@ TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_lanes *b, boo
         if (!td_mask_bits(td_is_set(b->is_alive)))
             break;
         const td_step_result step = td_follow_step(args, b, &crossing, is_outward, columns);
-        td_store(results + (int64_t)(TD_BRANCH_HITS + steps) * TD_LANES, step.hit);
-        td_store(results + (int64_t)(TD_BRANCH_RIVALS + steps) * TD_LANES, step.rivals);
+        td_store(results + (int64_t)(TD_BRANCH_HITS + steps) * TD_ELEMENTS, step.hit);
+        td_store(results + (int64_t)(TD_BRANCH_RIVALS + steps) * TD_ELEMENTS, step.rivals);
     }
     /* A particle may stop in the material, so the layers beyond its last hit count against it only so far. */
     b->weight += is_outward ? td_max(b->open_weight, td_splat(args->cuts.stop_weight)) : b->open_weight;
     return steps;
 }
 
-/* Follows the next branch of each lane's seed, and fills in `results`: [TD_BRANCH_FIELDS][TD_LANES]. */
+/* Follows the next branch of each element's seed, and fills in `results`: [TD_BRANCH_FIELDS][TD_ELEMENTS]. */
 TD_INLINE void td_follow_branches(const td_follow_args *args, td_vi seeds, td_road *road, float *results,
                                   td_search_columns *columns)
 {
-    td_branch_lanes b;
+    td_branch_elements b;
     td_begin_branch(args, seeds, &b);
     int steps = 0;
     for (int is_outward = 0; is_outward < 2; is_outward++) {
@@ -205,7 +205,7 @@ TD_INLINE void td_follow_branches(const td_follow_args *args, td_vi seeds, td_ro
         steps = td_follow_pass(args, &b, is_outward, road, results, columns);
     }
     const td_vf fields[] = {b.weight, b.holes, b.work, td_splat((float)steps)};
-    td_store_columns((float(*)[TD_LANES])results, fields, sizeof fields);
+    td_store_columns((float(*)[TD_ELEMENTS])results, fields, sizeof fields);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* The layers that a seed's track may cross, and which of them it meets next. One track is in each lane. */
+/* The layers that a seed's track may cross, and which of them it meets next. One track is in each element. */
 #ifndef TD_KERNELS_FOLLOWING_ROAD_H
 #define TD_KERNELS_FOLLOWING_ROAD_H
 
@@ -12,9 +12,9 @@ typedef struct {
     td_vf hits[TD_GIVEN_HITS], layers[TD_GIVEN_HITS]; /* hits are indices, as bits */
 } td_given_hits;
 
-/* The layers that any lane may cross. */
+/* The layers that any element may cross. */
 typedef struct {
-    float *marks;  /* [count][TD_LANES] */
+    float *marks;  /* [count][TD_ELEMENTS] */
     float *layers; /* as bits */
     int count;
 } td_road;
@@ -41,7 +41,7 @@ TD_INLINE td_vf td_radius(td_vf x, td_vf y)
 
 TD_INLINE td_vf td_curvature_at(const td_fit_geometry *geometry, const td_track_state *track)
 {
-    return -TD_GEV_PER_TESLA_MM * td_sqrt(1.0F + track->tau * track->tau) * track->q_over_p *
+    return -(float)TD_GEV_PER_TESLA_MM * td_sqrt(1.0F + track->tau * track->tau) * track->q_over_p *
            td_field_at_rz(geometry, td_radius(track->x, track->y), track->z);
 }
 
@@ -54,7 +54,7 @@ TD_INLINE void td_lay_road(const td_follow_args *args, const td_track_state *tra
     const td_vf k = td_curvature_at(&args->geometry, track), k2 = k * k * (1.0F / 24),
                 r = td_radius(track->x, track->y);
     const td_vf z0 = track->z - track->tau * r * (1.0F + k2 * r * r), per_tau = 1.0F / track->tau;
-    td_sync_lanes(); /* every lane has finished with the last road */
+    td_sync_elements(); /* every element has finished with the last road */
     road->count = 0;
     for (int32_t layer = 0; layer < args->layer_count; layer++) {
         const td_fit_surface *surface = &args->geometry.surfaces[layer];
@@ -78,12 +78,12 @@ TD_INLINE void td_lay_road(const td_follow_args *args, const td_track_state *tra
         for (int i = 0; i < TD_GIVEN_HITS; i++)
             mark = td_select(td_same(given->layers[i], td_splat((float)layer)), td_splat(TD_HAS_GIVEN_HIT),
                              mark);
-        td_store(road->marks + (int64_t)road->count * TD_LANES, mark);
+        td_store(road->marks + (int64_t)road->count * TD_ELEMENTS, mark);
         if (td_is_leader())
             road->layers[road->count] = td_own(td_splat_index(layer));
         road->count += td_mask_bits(td_is_set(mark)) != 0;
     }
-    td_sync_lanes();
+    td_sync_elements();
 }
 
 typedef struct {
@@ -116,7 +116,7 @@ TD_INLINE td_crossing td_next_crossing(const td_follow_args *args, const td_trac
     const td_vf opening = 1.0F + k * (track->y * track->cos - track->x * track->sin);
     td_vf nearest = td_splat(INFINITY), chosen = td_splat(-1);
     for (int64_t i = 0; i < road->count; i++) {
-        td_vf mark = td_load(road->marks + i * TD_LANES);
+        td_vf mark = td_load(road->marks + i * TD_ELEMENTS);
         if (!td_mask_bits(td_is_set(mark)))
             continue;
         const int32_t layer = td_index_at(road->layers, i);
@@ -133,7 +133,7 @@ TD_INLINE td_crossing td_next_crossing(const td_follow_args *args, const td_trac
                                   td_same(mark, td_splat(TD_ON_ROAD));
         mark =
             td_select(td_same(last_layer, td_splat((float)layer)) | is_behind, td_splat(TD_OFF_ROAD), mark);
-        td_store(road->marks + i * TD_LANES, mark);
+        td_store(road->marks + i * TD_ELEMENTS, mark);
         if (!td_mask_bits(td_is_set(mark) & td_less(sign * u, nearest)))
             continue;
         const td_points point = td_point_ahead(track, k, u);

@@ -6,7 +6,7 @@
 #define TD_KERNELS_FOLLOWING_ROUNDS_H
 
 #include "kernels/following/args.h"
-#include "kernels/lanes.h"
+#include "kernels/vector.h"
 
 TD_INLINE void td_bid_for_seed_hits(const td_follow_args *args, int64_t rank)
 {

@@ -1,4 +1,4 @@
-/* Searches the layer that a followed track has been moved to. One track is in each lane. */
+/* Searches the layer that a followed track has been moved to. One track is in each element. */
 #ifndef TD_KERNELS_FOLLOWING_SEARCH_H
 #define TD_KERNELS_FOLLOWING_SEARCH_H
 
@@ -46,7 +46,7 @@ TD_INLINE td_vf td_reach_of(const td_follow_args *args, const td_prediction *p, 
     return sigmas * td_sqrt(p->var_left + sought->hit_var_phi) + along * td_abs(sought->radial_sin) + slack;
 }
 
-/* Searches in the lanes of `searches`. */
+/* Searches in the elements of `searches`. */
 TD_INLINE td_next_hit td_search_layer(const td_follow_args *args, const td_prediction *p,
                                       const td_exclusions *excluded, td_mask searches,
                                       td_search_columns *columns)

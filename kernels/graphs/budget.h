@@ -4,7 +4,7 @@
 #define TD_KERNELS_GRAPHS_BUDGET_H
 
 #include "kernels/graphs/budget_args.h"
-#include "kernels/lanes.h"
+#include "kernels/vector.h"
 
 /* One item's costs on one event, which it adds to the event's now and then. */
 typedef struct {

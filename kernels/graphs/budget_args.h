@@ -4,8 +4,7 @@
 
 #include <stdint.h>
 
-/* The widest TD_LANES. Arrays that vectors run over have this many spare values at the end. */
-enum { TD_GRAPH_SLACK = 32 };
+#include "kernels/max_elements.h"
 
 /* Work is counted in pairs compared. Starting a run of them costs this many more, on every device. */
 enum { TD_RUN_WORK = 16 };

@@ -4,7 +4,7 @@
 #define TD_KERNELS_GRAPHS_COMPONENTS_H
 
 #include "kernels/graphs/graph_args.h"
-#include "kernels/lanes.h"
+#include "kernels/vector.h"
 
 TD_INLINE void td_start_components(const td_component_args *args, int64_t node)
 {

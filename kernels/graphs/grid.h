@@ -69,14 +69,14 @@ TD_INLINE void td_gather_grid_position(const td_neighbour_args *args, int64_t at
 TD_INLINE int32_t td_rank_by_position(const td_neighbour_args *args, int32_t own, int32_t begin, int32_t end)
 {
     int32_t rank = 0;
-    for (int32_t at = begin; at < end; at += TD_LANES) {
-        td_mask before = td_first_lanes(own - at);
+    for (int32_t at = begin; at < end; at += TD_ELEMENTS) {
+        td_mask before = td_first_elements(own - at);
         for (int axis = 2; axis >= 0; axis--) {
             const td_vf other = td_load_padded(args->position[axis] + at, end - at),
                         value = td_splat(args->position[axis][own]);
             before = td_less(other, value) | (td_less_equal(other, value) & before);
         }
-        rank += td_count_bits(td_mask_bits(before & td_first_lanes(end - at)));
+        rank += td_count_bits(td_mask_bits(before & td_first_elements(end - at)));
     }
     return rank;
 }

@@ -3,9 +3,8 @@
 #define TD_KERNELS_GRAPHS_HIT_FEATURE_ARGS_H
 
 #include "kernels/hits.h"
+#include "kernels/max_elements.h"
 #include "kernels/network/args.h"
-
-enum { TD_POLAR_ROWS = 32 }; /* in an item of find_polar: the widest TD_LANES */
 
 typedef enum { TD_FROM_BEAM_SPOT, TD_FROM_ORIGIN } td_viewpoint;
 

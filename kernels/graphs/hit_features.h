@@ -10,12 +10,12 @@ TD_INLINE void td_find_polar(const td_polar_args *args, int64_t item, void *unus
     (void)unused;
     const td_hit_batch *hits = &args->hits;
     const float is_from_beam = args->viewpoint == TD_FROM_BEAM_SPOT ? 1 : 0;
-    const int32_t begin = (int32_t)item * TD_POLAR_ROWS;
-    const int32_t end = begin + TD_POLAR_ROWS < hits->hit_count ? begin + TD_POLAR_ROWS : hits->hit_count;
+    const int32_t begin = (int32_t)item * TD_MAX_ELEMENTS;
+    const int32_t end = begin + TD_MAX_ELEMENTS < hits->hit_count ? begin + TD_MAX_ELEMENTS : hits->hit_count;
     for (int32_t row = begin; row < end;) {
         const td_hit_event *event = &hits->events[td_event_of_row(hits, row)];
         const int32_t stop = event[1].first_hit < end ? event[1].first_hit : end;
-        for (; row < stop; row += TD_LANES) {
+        for (; row < stop; row += TD_ELEMENTS) {
             const int left = stop - row;
             const td_vf x = td_load_first(hits->x + row, left) - is_from_beam * event->beam[0];
             const td_vf y = td_load_first(hits->y + row, left) - is_from_beam * event->beam[1];

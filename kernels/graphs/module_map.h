@@ -46,11 +46,11 @@ TD_INLINE void td_gather_map_hit(const td_module_map_args *args, int64_t at)
     args->coordinates[TD_MAP_Z][at] = row < 0 ? 0 : args->hits.z[row];
 }
 
-/* An item is TD_GRAPH_SLACK of those places. */
+/* An item is TD_MAX_ELEMENTS of those places. */
 TD_INLINE void td_complete_map_hits(const td_module_map_args *args, int64_t item, void *unused)
 {
     (void)unused;
-    for (int64_t at = item * TD_GRAPH_SLACK; at < (item + 1) * TD_GRAPH_SLACK; at += TD_LANES) {
+    for (int64_t at = item * TD_MAX_ELEMENTS; at < (item + 1) * TD_MAX_ELEMENTS; at += TD_ELEMENTS) {
         td_vf hit[TD_MAP_COORDINATES];
         for (int i = TD_MAP_X; i <= TD_MAP_Z; i++)
             hit[i] = td_load(args->coordinates[i] + at);
@@ -67,12 +67,13 @@ TD_INLINE int32_t td_map_scan(const td_module_map_args *args, const td_map_range
     td_vf a[TD_MAP_COORDINATES], b[TD_MAP_COORDINATES], values[TD_MAP_VALUES];
     TD_UNROLL for (int i = 0; i < TD_MAP_COORDINATES; i++) a[i] = td_splat(args->coordinates[i][hit]);
     int32_t count = 0;
-    for (int32_t at = begin; at < end; at += TD_LANES) {
+    for (int32_t at = begin; at < end; at += TD_ELEMENTS) {
         TD_UNROLL for (int i = 0; i < TD_MAP_COORDINATES; i++) b[i] = td_load(args->coordinates[i] + at);
         td_map_doublet(a, b, values);
-        const td_vi others = td_lane_index() + at;
-        const uint32_t bits = td_mask_bits(td_map_doublet_passes(cuts, values) & td_first_lanes(end - at)) &
-                              ~td_mask_bits(td_equal(others, hit));
+        const td_vi others = td_element_index() + at;
+        const uint32_t bits =
+            td_mask_bits(td_map_doublet_passes(cuts, values) & td_first_elements(end - at)) &
+            ~td_mask_bits(td_equal(others, hit));
         if (store) {
             TD_UNROLL for (int i = 0; i < TD_MAP_VALUES; i++)
                 td_compress(args->values[i] + place + count, values[i], bits);
@@ -108,7 +109,7 @@ TD_INLINE void td_count_map_doublets(const td_module_map_args *args, int64_t ite
         need.runs += count > 0 ? (uint64_t)cell.hit_count + 1 : 0;
     }
     td_pay(&bill);
-    need.doublets += need.doublets > 0 ? TD_GRAPH_SLACK : 0; /* td_compress writes past the last */
+    need.doublets += need.doublets > 0 ? TD_MAX_ELEMENTS : 0; /* td_compress writes past the last */
     if (td_is_leader()) {
         args->needs[item] = need;
         td_atomic_add64(&args->cursors[cell.event].doublets, need.doublets);
@@ -149,7 +150,7 @@ TD_INLINE td_mask td_stored_doublets_pass(const td_module_map_args *args, const 
     td_vf values[TD_MAP_VALUES];
     TD_UNROLL for (int i = 0; i < TD_MAP_DOUBLET_CUTS; i++) values[i] =
         td_load_padded(args->values[i] + at, end - at);
-    return td_map_doublet_passes(cuts, values) & td_first_lanes(end - at);
+    return td_map_doublet_passes(cuts, values) & td_first_elements(end - at);
 }
 
 /* Tries one inner doublet with the outer ones from `at` up to `end`. */
@@ -167,9 +168,9 @@ TD_INLINE void td_map_extend(const td_module_map_args *args, const td_map_range 
         if (bits && td_is_leader()) {
             td_atomic_exchange(&args->is_edge[inner], 1);
             while (bits)
-                td_atomic_exchange(&args->is_edge[at + td_take_lane(&bits)], 1);
+                td_atomic_exchange(&args->is_edge[at + td_take_element(&bits)], 1);
         }
-        at += TD_LANES;
+        at += TD_ELEMENTS;
     } while (at < end);
 }
 
@@ -180,10 +181,10 @@ TD_INLINE bool td_map_join(const td_module_map_args *args, const td_map_triplet 
                            uint64_t *own)
 {
     enum { WORK_PER_OUTER = 4 }; /* each may have to be marked */
-    for (; at < end; at += TD_LANES) {
+    for (; at < end; at += TD_ELEMENTS) {
         uint64_t work = 0;
         for (uint32_t bits = td_mask_bits(td_stored_doublets_pass(args, triplet->cuts, at, end)); bits;) {
-            const int32_t inner = at + td_take_lane(&bits);
+            const int32_t inner = at + td_take_element(&bits);
             const int32_t *run = &runs[td_index_at(args->ends[1], inner) - first_middle];
             work += (uint64_t)(run[1] - run[0]) * WORK_PER_OUTER + TD_RUN_WORK;
             td_map_extend(args, triplet->cuts, inner, run[0], run[1]);

@@ -50,8 +50,8 @@ typedef struct {
 
 /* The candidates of one point, in the order of their places. */
 typedef struct {
-    float distance[TD_MAX_CANDIDATES + 2 * TD_GRAPH_SLACK]; /* squared */
-    float row[TD_MAX_CANDIDATES + 2 * TD_GRAPH_SLACK];
+    float distance[TD_MAX_CANDIDATES + 2 * TD_MAX_ELEMENTS]; /* squared */
+    float row[TD_MAX_CANDIDATES + 2 * TD_MAX_ELEMENTS];
 } td_candidate_scratch;
 
 #endif

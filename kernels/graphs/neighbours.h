@@ -16,7 +16,7 @@ typedef struct {
 TD_INLINE int32_t td_count_nearer(const td_query *query, td_vf bound)
 {
     int32_t count = 0;
-    for (int32_t at = 0; at < query->count; at += TD_LANES)
+    for (int32_t at = 0; at < query->count; at += TD_ELEMENTS)
         count += td_count_bits(td_mask_bits(td_less(td_load(query->candidates->distance + at), bound)));
     return count;
 }
@@ -26,7 +26,7 @@ TD_INLINE void td_keep_nearest(td_query *query, int32_t wanted)
 {
     td_candidate_scratch *list = query->candidates;
     td_store(list->distance + query->count, td_splat(INFINITY));
-    td_sync_lanes();
+    td_sync_elements();
     /* The greatest bound with fewer than `wanted` below it, bit by bit: floats above 0 sort as their bits do.
      */
     td_vi bound = td_to_bits(td_splat(0));
@@ -39,13 +39,13 @@ TD_INLINE void td_keep_nearest(td_query *query, int32_t wanted)
     query->bound = td_own(td_from_bits(bound));
 
     int32_t kept = 0, ties = wanted - nearer;
-    for (int32_t at = 0; at < query->count; at += TD_LANES) {
+    for (int32_t at = 0; at < query->count; at += TD_ELEMENTS) {
         const td_vf distance = td_load(list->distance + at), row = td_load(list->row + at);
         uint32_t bits = td_mask_bits(td_less(distance, td_from_bits(bound)));
         uint32_t tied = td_mask_bits(td_less_equal(distance, td_from_bits(bound))) & ~bits;
         for (; tied && ties > 0; ties--)
-            bits |= 1U << td_take_lane(&tied);
-        td_sync_lanes(); /* every lane has read what is now written over */
+            bits |= 1U << td_take_element(&tied);
+        td_sync_elements(); /* every element has read what is now written over */
         td_compress(list->distance + kept, distance, bits);
         td_compress(list->row + kept, row, bits);
         kept += td_count_bits(bits);
@@ -57,7 +57,7 @@ TD_INLINE void td_scan_places(const td_neighbour_args *args, td_query *query, in
 {
     const int32_t wanted = args->settings.neighbours, dimensions = args->settings.dimensions;
     const int32_t room = 2 * wanted + 64 < TD_MAX_CANDIDATES ? 2 * wanted + 64 : (int32_t)TD_MAX_CANDIDATES;
-    for (; at < end; at += TD_LANES) {
+    for (; at < end; at += TD_ELEMENTS) {
         const float *column = args->columns + at;
         td_vf distance = td_splat(0);
         for (int i = 0; i < dimensions; i++, column += args->column_stride) {
@@ -66,7 +66,7 @@ TD_INLINE void td_scan_places(const td_neighbour_args *args, td_query *query, in
         }
         const td_vf row = td_load_padded(column, end - at);
         const uint32_t bits =
-            td_mask_bits(td_less(distance, td_splat(query->bound)) & td_first_lanes(end - at)) &
+            td_mask_bits(td_less(distance, td_splat(query->bound)) & td_first_elements(end - at)) &
             ~td_mask_bits(td_equal(td_to_bits(row), query->row));
         td_compress(query->candidates->distance + query->count, distance, bits);
         td_compress(query->candidates->row + query->count, row, bits);
@@ -107,8 +107,8 @@ TD_INLINE void td_write_neighbours(const td_neighbour_args *args, const td_query
     const int32_t first = query->count > 0 ? td_reserve(args->edge_count, (uint64_t)query->count) : 0;
     if (first > args->edge_capacity - query->count)
         return;
-    td_sync_lanes();
-    for (int32_t at = 0; at < query->count; at += TD_LANES) {
+    td_sync_elements();
+    for (int32_t at = 0; at < query->count; at += TD_ELEMENTS) {
         td_store_first(args->ends[0] + first + at, td_splat_index(query->row), query->count - at);
         td_store_first(args->ends[1] + first + at, td_load(query->candidates->row + at), query->count - at);
     }
@@ -128,7 +128,7 @@ TD_INLINE void td_find_neighbours(const td_neighbour_args *args, int64_t item, t
         const int64_t node = args->node[place];
         td_query query = {args->points + node * args->stride, args->row[node],
                           args->settings.radius * args->settings.radius, 0, scratch};
-        td_sync_lanes(); /* every lane has finished with the last point's candidates */
+        td_sync_elements(); /* every element has finished with the last point's candidates */
         within = td_scan_grid(args, args->first_place + (int64_t)event * args->cell_count, &query, &bill);
         if (!within)
             continue;

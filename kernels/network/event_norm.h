@@ -12,7 +12,7 @@ TD_INLINE void td_chunk_moments(const td_event_norm_args *args, int64_t item, vo
     const int stride = args->stride;
     const float *values = args->values + (int64_t)chunk.first_row * stride;
     float *moments = args->chunk_moments + item * 2 * stride;
-    for (int column = 0; column < stride; column += TD_LANES) {
+    for (int column = 0; column < stride; column += TD_ELEMENTS) {
         /* Sums are of differences from the first row, so that a constant column has no variance at all. */
         const td_vf origin = td_columns_of(values, 0, stride, column);
         td_vf sum = td_splat(0), squares = td_splat(0);
@@ -57,7 +57,7 @@ TD_INLINE void td_normalise_chunk(const td_event_norm_args *args, int64_t item, 
     (void)unused;
     const td_row_chunk chunk = args->chunks[item];
     const int stride = args->stride;
-    for (int column = 0; column < stride; column += TD_LANES) {
+    for (int column = 0; column < stride; column += TD_ELEMENTS) {
         const td_vf mean = td_columns_of(args->event_moments, 2 * (int64_t)chunk.event, stride, column);
         const td_vf scale = td_columns_of(args->event_moments, 2 * (int64_t)chunk.event + 1, stride, column);
         const td_vf shift = td_columns_of(args->shift, 0, stride, column);

@@ -4,8 +4,8 @@
 #define TD_KERNELS_NETWORK_LOOKAHEAD_H
 
 #include "common/macros.h"
-#include "kernels/lanes.h"
 #include "kernels/network/stage.h"
+#include "kernels/vector.h"
 
 typedef struct {
     const td_stage *stage;

@@ -67,7 +67,7 @@ TD_INLINE td_vf td_round_to(td_precision precision, td_vf x)
     return td_from_bits(td_to_bits(rounded) | (td_to_bits(x) & INT32_MIN));
 }
 
-/* TD_LANES columns of a row of an array whose padded width is `stride`. */
+/* TD_ELEMENTS columns of a row of an array whose padded width is `stride`. */
 TD_INLINE td_vf td_columns_of(const float *rows, int64_t row, int stride, int column)
 {
     return td_load_padded(rows + row * stride + column, stride - column);
@@ -131,7 +131,7 @@ TD_INLINE td_vf td_weigh_neighbours(td_side sides, const float *input, const flo
     return sum;
 }
 
-/* TD_LANES columns of one term of one row. */
+/* TD_ELEMENTS columns of one term of one row. */
 TD_INLINE td_vf td_term_columns(td_term term, const float *input, const float *edge_weights,
                                 const td_graph *graph, int64_t row, int column)
 {

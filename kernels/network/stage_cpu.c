@@ -8,9 +8,9 @@
 /* A block of BLOCK_ROWS rows by one panel of columns fills the registers with sums. */
 enum {
     TILE_ROWS = 48,
-    BLOCK_ROWS = TD_LANES == 16 ? 8 : 6,
+    BLOCK_ROWS = TD_ELEMENTS == 16 ? 8 : 6,
     PANEL_VECTORS = 2,
-    PANEL = PANEL_VECTORS * TD_LANES
+    PANEL = PANEL_VECTORS * TD_ELEMENTS
 };
 
 typedef struct {
@@ -90,7 +90,7 @@ static size_t packed_bytes(const td_stage *stage)
 static float *pack_stretch(float *to, const float *from, int64_t stride, int width, int columns, bool pairs)
 {
     for (int64_t step = 0; step < steps_for(width, pairs); step++)
-        for (int column = 0; column < columns; column += TD_LANES, to += TD_LANES) {
+        for (int column = 0; column < columns; column += TD_ELEMENTS, to += TD_ELEMENTS) {
             if (!pairs) {
                 td_store(to, td_load(from + step * stride + column));
                 continue;
@@ -152,18 +152,18 @@ TD_INLINE void multiply_block(tile *t, const td_layer *layer, const float *weigh
     for (int r = 0; r < BLOCK_ROWS; r++)
 #pragma GCC unroll 2
         for (int64_t v = 0; v < vectors; v++)
-            sums[r][v] = td_load(layer->bias + column + v * TD_LANES);
+            sums[r][v] = td_load(layer->bias + column + v * TD_ELEMENTS);
 
     for (int i = 0; i < t->operand_count; i++) {
         const operand in = t->operands[i];
         const float *inputs = in.rows + row * in.stride;
-        for (int step = 0; step < in.steps; step++, inputs++, weights += (int64_t)vectors * TD_LANES)
+        for (int step = 0; step < in.steps; step++, inputs++, weights += (int64_t)vectors * TD_ELEMENTS)
 #pragma GCC unroll 8
             for (int r = 0; r < BLOCK_ROWS; r++)
 #pragma GCC unroll 2
                 for (int64_t v = 0; v < vectors; v++)
                     sums[r][v] = multiply_add(td_splat(inputs[r * in.stride]),
-                                              td_load(weights + v * TD_LANES), sums[r][v], pairs);
+                                              td_load(weights + v * TD_ELEMENTS), sums[r][v], pairs);
     }
 
 #pragma GCC unroll 8
@@ -171,7 +171,7 @@ TD_INLINE void multiply_block(tile *t, const td_layer *layer, const float *weigh
         td_vf squares = column ? t->squares[row + r] : td_splat(0);
 #pragma GCC unroll 2
         for (int64_t v = 0; v < vectors; v++) {
-            const int64_t at = column + v * TD_LANES;
+            const int64_t at = column + v * TD_ELEMENTS;
             if (t->parts)
                 sums[r][v] += td_load(t->parts[row + r][0] + at) + td_load(t->parts[row + r][1] + at);
             squares = td_fma(sums[r][v], sums[r][v], squares);
@@ -197,34 +197,34 @@ TD_INLINE void multiply_tile(tile *t, const td_layer *layer, bool pairs)
         }
 }
 
-/* The sums of neighbouring lanes: those of `a`, then those of `b`. */
+/* The sums of neighbouring elements: those of `a`, then those of `b`. */
 TD_INLINE td_vf add_neighbours(td_vf a, td_vf b)
 {
 #define EVEN(n) (2 * (n))
 #define ODD(n) (2 * (n) + 1)
 #ifdef __clang__
-    return __builtin_shufflevector(a, b, TD_LANE_NUMBERS(EVEN)) +
-           __builtin_shufflevector(a, b, TD_LANE_NUMBERS(ODD));
+    return __builtin_shufflevector(a, b, TD_ELEMENT_NUMBERS(EVEN)) +
+           __builtin_shufflevector(a, b, TD_ELEMENT_NUMBERS(ODD));
 #else
-    return __builtin_shuffle(a, b, (td_vi){TD_LANE_NUMBERS(EVEN)}) +
-           __builtin_shuffle(a, b, (td_vi){TD_LANE_NUMBERS(ODD)});
+    return __builtin_shuffle(a, b, (td_vi){TD_ELEMENT_NUMBERS(EVEN)}) +
+           __builtin_shuffle(a, b, (td_vi){TD_ELEMENT_NUMBERS(ODD)});
 #endif
 }
 
-/* Reduces TD_LANES rows at once, so that one square root and one division serve them all. */
+/* Reduces TD_ELEMENTS rows at once, so that one square root and one division serve them all. */
 TD_INLINE void find_norm_factors(tile *t, const td_layer *layer)
 {
-    for (int row = 0; row < TILE_ROWS; row += TD_LANES) {
+    for (int row = 0; row < TILE_ROWS; row += TD_ELEMENTS) {
         if (!layer->normalise) {
             td_store(t->factors + row, td_splat(1));
             continue;
         }
-        td_vf partial[TD_LANES];
+        td_vf partial[TD_ELEMENTS];
 #pragma GCC unroll 16
-        for (int i = 0; i < TD_LANES; i++)
+        for (int i = 0; i < TD_ELEMENTS; i++)
             partial[i] = t->squares[row + i];
 #pragma GCC unroll 4
-        for (int left = TD_LANES / 2; left > 0; left /= 2)
+        for (int left = TD_ELEMENTS / 2; left > 0; left /= 2)
 #pragma GCC unroll 8
             for (int64_t i = 0; i < left; i++)
                 partial[i] = add_neighbours(partial[2 * i], partial[2 * i + 1]);
@@ -239,7 +239,7 @@ TD_INLINE void finish_rows(const tile *t, const td_layer *layer, td_activation a
     const float *sums = t->sums, *scale = layer->scale, *shift = layer->shift;
     for (int row = 0; row < rows; row++, sums += stride, to += stride) {
         const td_vf factor = td_splat(t->factors[row]);
-        for (int column = 0; column < stride; column += TD_LANES) {
+        for (int column = 0; column < stride; column += TD_ELEMENTS) {
             td_vf value = td_load(sums + column) * factor;
             if (affine)
                 value = td_fma(value, td_load(scale + column), td_load(shift + column));
@@ -267,7 +267,7 @@ TD_INLINE void build_term(const tile *t, td_term term, td_term_op op, int index,
     const td_graph graph = t->args->graph;
     term.op = op;
     for (int64_t row = 0; row < t->rows; row++)
-        for (int column = 0; column < stride; column += TD_LANES)
+        for (int column = 0; column < stride; column += TD_ELEMENTS)
             store_operand(to + row * stride, column,
                           td_term_columns(term, input, weights, &graph, t->first_row + row, column),
                           precision);
@@ -308,7 +308,7 @@ static void add_residual(const tile *t, int64_t stride)
 {
     const float *residual = t->args->residual;
     float *output = t->args->output;
-    for (int64_t at = t->first_row * stride; at < (t->first_row + t->rows) * stride; at += TD_LANES)
+    for (int64_t at = t->first_row * stride; at < (t->first_row + t->rows) * stride; at += TD_ELEMENTS)
         td_store(output + at, td_load(output + at) + td_load(residual + at));
 }
 

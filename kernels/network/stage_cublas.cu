@@ -38,7 +38,7 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS)
     float *to = operands + row * stage.layers[0].depth;
     for (int i = 0; i < stage.term_count; i++) {
         const int stride = TD_PADDED(stage.terms[i].width);
-        for (int column = 0; column < stride; column += TD_LANES) {
+        for (int column = 0; column < stride; column += TD_ELEMENTS) {
             const td_vf value =
                 td_term_columns(stage.terms[i], step.args.inputs[i], step.args.edge_weights[i],
                                 &step.args.graph, step.first_row + row, column);
@@ -75,13 +75,13 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS)
     if (layer.normalise) {
         td_vf squares = 0;
 #pragma unroll 4
-        for (int column = 0; column < stride; column += TD_LANES) {
+        for (int column = 0; column < stride; column += TD_ELEMENTS) {
             const td_vf sum = linear_columns(step, layer, products, row, column);
             squares = td_fma(sum, sum, squares);
         }
-        factor = td_norm_factor(td_sum_lanes<TD_LANES>(squares), layer.width);
+        factor = td_norm_factor(td_sum_elements<TD_ELEMENTS>(squares), layer.width);
     }
-    for (int column = 0; column < stride; column += TD_LANES) {
+    for (int column = 0; column < stride; column += TD_ELEMENTS) {
         td_vf value = linear_columns(step, layer, products, row, column) * factor;
         if (layer.scale)
             value = td_fma(value, td_columns_of(layer.scale, 0, stride, column),
@@ -129,7 +129,7 @@ cudaError_t td_cublas_run(cudaStream_t stream, cublasHandle_t blas, const td_sta
     float *operands = workspace, *products = workspace + plan.operand_floats;
     for (int64_t first_row = 0; first_row < args->rows; first_row += plan.rows) {
         substep step = {*args, stage->precision, first_row, (int)TD_MIN(plan.rows, args->rows - first_row)};
-        const int64_t threads = (int64_t)step.rows * TD_LANES;
+        const int64_t threads = (int64_t)step.rows * TD_ELEMENTS;
         if (stage->term_count > 0)
             TD_CUDA_TRY(td_launch(build_terms, threads, stream, step, *stage, operands));
         for (int i = 0; i < stage->layer_count; i++) {

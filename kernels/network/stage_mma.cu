@@ -1,12 +1,12 @@
 /* A whole stage in one kernel, in BF16 or FP16. A warp takes a tile of 16 rows through every layer, with its
  * sums in registers.
  *
- * The tensor cores give each quad of lanes two rows, q and q + 8. Within a group of 16 columns, lane t of the
- * quad has columns 2t, 2t + 1, 2t + 8 and 2t + 9, both of an operand and of a pair of results. The weights
- * are permuted so that those stand for columns 4t to 4t + 3. So every access to memory is a float4, and one
- * layer's results are the next one's operands with no exchange between lanes.
+ * The tensor cores give each quad of elements two rows, q and q + 8. Within a group of 16 columns, element t
+ * of the quad has columns 2t, 2t + 1, 2t + 8 and 2t + 9, both of an operand and of a pair of results. The
+ * weights are permuted so that those stand for columns 4t to 4t + 3. So every access to memory is a float4,
+ * and one layer's results are the next one's operands with no exchange between elements.
  *
- * In a packed row, a lane's 16 bytes are its four columns of one group and of the next, as operands. */
+ * In a packed row, an element's 16 bytes are its four columns of one group and of the next, as operands. */
 #include "kernels/network/stage_cuda.h"
 
 #include <cuda_bf16.h>
@@ -18,7 +18,8 @@
 
 enum { TILE_ROWS = 16, OWN_ROWS = 2, GROUP = 16, QUAD = 4 };
 
-/* A lane's share of one row, and of a tile's operands. Loops over them are unrolled, to stay in registers. */
+/* An element's share of one row, and of a tile's operands. Loops over them are unrolled, to stay in
+ * registers. */
 template <int groups> using row_share = float4[groups];
 template <int groups> using tile_share = row_share<groups>[OWN_ROWS];
 template <int groups> using operand_share = uint2[OWN_ROWS][groups];
@@ -38,16 +39,16 @@ static __host__ __device__ __forceinline__ uint32_t round_pair(td_precision prec
     return bits;
 }
 
-/* For each group of inputs and each group of outputs, each lane has the operands of two products. */
+/* For each group of inputs and each group of outputs, each element has the operands of two products. */
 void td_mma_pack(td_precision precision, const td_layer *layer, int width, void *packed)
 {
     const int64_t stride = TD_PADDED(layer->width);
     uint32_t *to = (uint32_t *)packed;
     for (int inputs = 0; inputs < layer->depth; inputs += GROUP)
         for (int outputs = 0; outputs < width; outputs += GROUP)
-            for (int word = 0; word < TD_LANES * 4; word++) {
-                const int lane = word / 4, product = word / 2 % 2, pair = word % 2, quad = lane / QUAD;
-                const int input = inputs + 4 * (lane % QUAD) + 2 * pair;
+            for (int word = 0; word < TD_ELEMENTS * 4; word++) {
+                const int element = word / 4, product = word / 2 % 2, pair = word % 2, quad = element / QUAD;
+                const int input = inputs + 4 * (element % QUAD) + 2 * pair;
                 const int output = outputs + 4 * (quad / 2) + 2 * product + quad % 2;
                 *to++ = output < stride ? round_pair(precision, layer->weight[input * stride + output],
                                                      layer->weight[(input + 1) * stride + output])
@@ -55,10 +56,10 @@ void td_mma_pack(td_precision precision, const td_layer *layer, int width, void 
             }
 }
 
-/* This lane's first four columns of a row. Its next four are QUAD further on. */
+/* This element's first four columns of a row. Its next four are QUAD further on. */
 TD_INLINE const float4 *share_of(const float *rows, int64_t row, int stride)
 {
-    return (const float4 *)(rows + row * stride) + td_lane_index() % QUAD;
+    return (const float4 *)(rows + row * stride) + td_element_index() % QUAD;
 }
 
 TD_INLINE float4 add4(float4 a, float4 b)
@@ -175,18 +176,18 @@ TD_INLINE const uint4 *multiply(tile_share<groups> &sums, const operand_share<gr
         const uint4 a = {operands[0][input].x, operands[1][input].x, operands[0][input].y,
                          operands[1][input].y};
         UNROLLED (output, groups) {
-            const uint4 b = __ldg(weights + (input * groups + output) * TD_LANES);
+            const uint4 b = __ldg(weights + (input * groups + output) * TD_ELEMENTS);
             float4 &upper = sums[0][output], &lower = sums[1][output];
             mma(upper.x, upper.y, lower.x, lower.y, a, {b.x, b.y});
             mma(upper.z, upper.w, lower.z, lower.w, a, {b.z, b.w});
         }
     }
-    return weights + (ptrdiff_t)present * groups * TD_LANES;
+    return weights + (ptrdiff_t)present * groups * TD_ELEMENTS;
 }
 
 TD_INLINE const uint4 *share_of_weights(const float *weights)
 {
-    return (const uint4 *)weights + td_lane_index();
+    return (const uint4 *)weights + td_element_index();
 }
 
 template <bool packed, int groups>
@@ -268,7 +269,7 @@ template <int groups> TD_INLINE void normalise(row_share<groups> &row, int width
     UNROLLED (group, groups)
         squares = fma4(row[group], row[group], squares);
     const float factor =
-        td_norm_factor(td_sum_lanes<QUAD>((squares.x + squares.y) + (squares.z + squares.w)), width);
+        td_norm_factor(td_sum_elements<QUAD>((squares.x + squares.y) + (squares.z + squares.w)), width);
     UNROLLED (group, groups)
         row[group] = {row[group].x * factor, row[group].y * factor, row[group].z * factor,
                       row[group].w * factor};
@@ -343,7 +344,8 @@ TD_INLINE void store_tile(float *output, int stride, const tile_share<groups> &s
     }
 }
 
-/* The most blocks on a multiprocessor that leave a lane enough registers not to spill: 168 at the widest. */
+/* The most blocks on a multiprocessor that leave an element enough registers not to spill: 168 at the widest.
+ */
 template <int groups> constexpr int resident_blocks = groups == 8 ? 3 : groups == 4 ? 4 : 6;
 
 template <td_precision precision, int groups>
@@ -354,7 +356,7 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS, resident_blocks<group
     if (td_warp_number() * TILE_ROWS >= args.rows)
         return;
     /* Quads past the end repeat the last row, and store nothing. */
-    const int64_t upper_row = td_warp_number() * TILE_ROWS + td_lane_index() / QUAD;
+    const int64_t upper_row = td_warp_number() * TILE_ROWS + td_element_index() / QUAD;
     const int64_t rows[OWN_ROWS] = {TD_MIN(upper_row, args.rows - 1),
                                     TD_MIN(upper_row + TILE_ROWS / OWN_ROWS, args.rows - 1)};
     tile_share<groups> sums = {};
@@ -430,6 +432,6 @@ cudaError_t td_mma_plan(const td_stage *stage, int *width)
 cudaError_t td_mma_run(cudaStream_t stream, const td_stage *stage, int width, const td_stage_args *args,
                        const td_mma_parts *parts)
 {
-    return td_launch(kernel_for(stage->precision, width), TD_CEIL_DIV(args->rows, TILE_ROWS) * TD_LANES,
+    return td_launch(kernel_for(stage->precision, width), TD_CEIL_DIV(args->rows, TILE_ROWS) * TD_ELEMENTS,
                      stream, *stage, *args, *parts);
 }

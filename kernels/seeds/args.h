@@ -19,7 +19,6 @@ enum {
     TD_CONFIRMATION_WORK = 2,
     TD_VOTE_WORK = 64,
     TD_CHAIN_WORK = 1024,
-    TD_SEED_SLACK = TD_MAX_LANES, /* floats after each array that a vector may run into */
 };
 
 typedef enum { TD_INWARD, TD_OUTWARD } td_direction;
@@ -171,7 +170,7 @@ typedef struct {
     float *workspaces;
     int32_t doublet_capacity;              /* for each direction */
     int32_t enough_doublets, enough_pairs; /* a list that has this many is worked off */
-    int32_t chunk_hits;                    /* that a searcher takes at a time, if it has that many lanes */
+    int32_t chunk_hits;                    /* that a searcher takes at a time, if it has that many elements */
     bool is_second_pass;                   /* over the middle hits that did not fit the first */
     td_search_progress *progress;
     td_seed_tally *tallies; /* event_count + 1 */
@@ -180,7 +179,7 @@ typedef struct {
     int32_t *seed_count;
 
     /* Selection across the event. */
-    int32_t seed_items;            /* that share the seeds between them; a multiple of TD_MAX_LANES */
+    int32_t seed_items;            /* that share the seeds between them; a multiple of TD_MAX_ELEMENTS */
     int32_t *claims;               /* by sorted hit: the best quality of its seeds, as td_signed_sortable */
     int32_t *first_use, *next_use; /* lists of the seeds that use each sorted hit */
     int32_t *z0_votes;             /* [event][TD_Z0_BINS], and one more; NULL if they have no weight */
@@ -202,13 +201,13 @@ enum {
     TD_SEED_FIELDS = sizeof(td_seed) / sizeof(float),
 };
 
-#define TD_SEED_STRIDE(args, enough) ((args)->doublet_capacity + (enough) + 2 * TD_SEED_SLACK)
+#define TD_SEED_STRIDE(args, enough) ((args)->doublet_capacity + (enough) + 2 * TD_MAX_ELEMENTS)
 #define TD_SEED_WORKSPACE(args)                                                                              \
     ((int64_t)TD_SEED_STRIDE(args, (args)->enough_doublets) *                                                \
          (2 * TD_DOUBLET_FIELDS + TD_PROMISING_FIELDS) +                                                     \
      (int64_t)TD_SEED_STRIDE(args, (args)->enough_pairs) * (TD_PAIR_FIELDS + TD_TRIPLET_FIELDS) +            \
      (int64_t)((args)->most_links * 2 * TD_WINDOW_FIELDS +                                                   \
                (args)->cuts.candidates_per_middle * TD_SEED_FIELDS) *                                        \
-         TD_SEED_SLACK)
+         TD_MAX_ELEMENTS)
 
 #endif

@@ -31,17 +31,17 @@ TD_INLINE bool td_hit_precedes(const td_sorted_hits *hits, int32_t a, int32_t b)
     return hits->y[a] != hits->y[b] ? hits->y[a] < hits->y[b] : a < b;
 }
 
-/* Phi in units of bins, from 0 to phi_bins. An item is TD_SEED_SLACK rows, which may span events. */
+/* Phi in units of bins, from 0 to phi_bins. An item is TD_MAX_ELEMENTS rows, which may span events. */
 TD_INLINE void td_find_phi(const td_seed_args *args, int64_t item, void *unused)
 {
     (void)unused;
-    const int32_t begin = (int32_t)item * TD_SEED_SLACK;
+    const int32_t begin = (int32_t)item * TD_MAX_ELEMENTS;
     const int32_t end =
-        begin + TD_SEED_SLACK < args->batch.hit_count ? begin + TD_SEED_SLACK : args->batch.hit_count;
+        begin + TD_MAX_ELEMENTS < args->batch.hit_count ? begin + TD_MAX_ELEMENTS : args->batch.hit_count;
     for (int32_t row = begin; row < end;) {
         const td_hit_event *event = &args->batch.events[td_event_of_row(&args->batch, row)];
         const int32_t stop = event[1].first_hit < end ? event[1].first_hit : end;
-        for (; row < stop; row += TD_LANES) {
+        for (; row < stop; row += TD_ELEMENTS) {
             const td_vf x = td_load_first(args->batch.x + row, stop - row) - event->beam[0];
             const td_vf y = td_load_first(args->batch.y + row, stop - row) - event->beam[1];
             td_store_first(args->phi + row,
@@ -83,7 +83,7 @@ TD_INLINE float td_occupancy(const td_seed_args *args, int32_t bin)
 TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
 {
     const td_sorted_hits *hits = &args->hits;
-    if (at >= td_sorted_count(args) + TD_SEED_SLACK)
+    if (at >= td_sorted_count(args) + TD_MAX_ELEMENTS)
         return;
     if (at >= td_sorted_count(args)) { /* vectors run past the last hit */
         const td_quad nothing = {{0}};
@@ -125,36 +125,36 @@ TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
 }
 
 typedef struct {
-    float lanes[TD_LANES];
-} td_lane_scratch;
+    float elements[TD_ELEMENTS];
+} td_element_scratch;
 
-TD_INLINE float td_least_lane(td_vf values, td_lane_scratch *scratch)
+TD_INLINE float td_least_element(td_vf values, td_element_scratch *scratch)
 {
-    td_sync_lanes();
-    td_store(scratch->lanes, values);
-    td_sync_lanes();
+    td_sync_elements();
+    td_store(scratch->elements, values);
+    td_sync_elements();
     float result = INFINITY;
-    for (int lane = 0; lane < TD_LANES; lane++)
-        result = scratch->lanes[lane] < result ? scratch->lanes[lane] : result;
+    for (int element = 0; element < TD_ELEMENTS; element++)
+        result = scratch->elements[element] < result ? scratch->elements[element] : result;
     return result;
 }
 
 /* The hits' own extent is tighter than the detector's, and follows the beam spot. One warp goes through a
  * whole layer, so it does so only once. */
-TD_INLINE void td_measure_layer(const td_seed_args *args, int64_t group, td_lane_scratch *scratch)
+TD_INLINE void td_measure_layer(const td_seed_args *args, int64_t group, td_element_scratch *scratch)
 {
     const int32_t begin = td_group_start(args, group), end = td_group_start(args, group + 1);
     td_vf low_r = td_splat(INFINITY), high_r = -low_r, low_z = low_r, high_z = high_r;
-    for (int32_t at = begin; at < end; at += TD_LANES) {
-        const td_mask is_own = td_first_lanes(end - at);
+    for (int32_t at = begin; at < end; at += TD_ELEMENTS) {
+        const td_mask is_own = td_first_elements(end - at);
         const td_vf r = td_load(args->hits.r + at), z = td_load(args->hits.z + at);
         low_r = td_select(is_own, td_min(low_r, r), low_r);
         high_r = td_select(is_own, td_max(high_r, r), high_r);
         low_z = td_select(is_own, td_min(low_z, z), low_z);
         high_z = td_select(is_own, td_max(high_z, z), high_z);
     }
-    const td_layer_box box = {{td_least_lane(low_r, scratch), -td_least_lane(-high_r, scratch)},
-                              {td_least_lane(low_z, scratch), -td_least_lane(-high_z, scratch)}};
+    const td_layer_box box = {{td_least_element(low_r, scratch), -td_least_element(-high_r, scratch)},
+                              {td_least_element(low_z, scratch), -td_least_element(-high_z, scratch)}};
     if (td_is_leader())
         args->boxes[group] = box;
 }

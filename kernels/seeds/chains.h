@@ -1,6 +1,6 @@
 /* Chains further doublets to both ends of each seed, and adds the odds of their hits to its quality. A fake
  * seldom goes on, and looking where one seed points costs far less than pairing every doublet with those of a
- * fourth layer. One seed is in each lane. */
+ * fourth layer. One seed is in each element. */
 #ifndef TD_KERNELS_SEEDS_CHAINS_H
 #define TD_KERNELS_SEEDS_CHAINS_H
 
@@ -19,20 +19,22 @@ typedef struct {
     td_vf var_r, var_z; /* of the last hit */
 } td_chain_end;
 
-/* What is known of each lane's seed. */
+/* What is known of each element's seed. */
 typedef struct {
     td_vi hits[TD_ROLES];
     td_vi first_group; /* its event's */
     td_vf beam_shift;  /* what to add to a radius about the beam, for that about the detector's axis */
     td_vf softness;    /* 1 / pT, on the high side */
     td_vf found, work;
-    uint32_t lanes;
+    uint32_t elements;
 } td_chains;
 
 typedef struct {
     td_search_columns search;
-    float hits[TD_ROLES][TD_LANES], innermost[TD_LANES], events[TD_LANES], layers[TD_LANES]; /* as bits */
-    float beam_shift[TD_LANES], softness[TD_LANES], quality[TD_LANES], found[TD_LANES], work[TD_LANES];
+    float hits[TD_ROLES][TD_ELEMENTS], innermost[TD_ELEMENTS], events[TD_ELEMENTS],
+        layers[TD_ELEMENTS]; /* as bits */
+    float beam_shift[TD_ELEMENTS], softness[TD_ELEMENTS], quality[TD_ELEMENTS], found[TD_ELEMENTS],
+        work[TD_ELEMENTS];
 } td_chain_columns;
 
 typedef struct {
@@ -40,20 +42,20 @@ typedef struct {
     td_vf dr; /* to it, as a distance; infinite if there is none */
 } td_next_layer;
 
-/* The nearest layer after each lane's last, on the line through (r, z) with slope dz / dr. */
+/* The nearest layer after each element's last, on the line through (r, z) with slope dz / dr. */
 TD_INLINE td_next_layer td_find_next_layer(const td_seed_args *args, td_direction direction, td_vi last,
-                                           td_vf r, td_vf z, td_vf slope, uint32_t lanes, float *column)
+                                           td_vf r, td_vf z, td_vf slope, uint32_t elements, float *column)
 {
     const float sign = direction == TD_OUTWARD ? 1.0F : -1.0F;
     const td_vf per_slope = 1.0F / slope;
     td_vf nearest = td_splat(INFINITY), chosen = td_from_bits(last);
-    td_sync_lanes();
+    td_sync_elements();
     td_store(column, td_from_bits(last));
-    td_sync_lanes();
-    while (lanes) {
-        const int32_t from = td_index_at(column, td_take_lane(&lanes));
+    td_sync_elements();
+    while (elements) {
+        const int32_t from = td_index_at(column, td_take_element(&elements));
         const td_mask is_there = td_equal(last, from);
-        lanes &= ~td_mask_bits(is_there);
+        elements &= ~td_mask_bits(is_there);
         const int32_t *list = args->first_successor + 2 * from + direction;
         for (int32_t i = list[0]; i < list[1]; i++) {
             const td_seed_layer *layer = &args->layers[args->successors[i]];
@@ -70,7 +72,7 @@ TD_INLINE td_next_layer td_find_next_layer(const td_seed_args *args, td_directio
     return next;
 }
 
-/* td_scattering, for a layer in each lane. */
+/* td_scattering, for a layer in each element. */
 TD_INLINE td_vf td_layer_scattering(const td_seed_args *args, td_vi layer, td_vf tau)
 {
     const td_triplet_cuts *cuts = &args->cuts.triplet;
@@ -124,7 +126,7 @@ TD_INLINE td_sought_hit td_extrapolate(const td_seed_args *args, const td_chain_
     return s;
 }
 
-/* Makes `hit` the chain's last, in the lanes of `takes`. */
+/* Makes `hit` the chain's last, in the elements of `takes`. */
 TD_INLINE void td_append_hit(const td_seed_args *args, td_chain_end *end, td_vi hit, td_mask takes)
 {
     td_vf *coordinates[] = {end->x, end->y, end->z};
@@ -169,18 +171,18 @@ TD_INLINE td_vf td_grow_chain(const td_seed_args *args, td_chains *chains, td_di
     const td_vf zero = td_splat(0);
     td_chain_end end = td_begin_chain(args, chains, direction);
     td_vf weight = zero, missed = zero; /* the second is since the last hit */
-    uint32_t lanes = chains->lanes;
+    uint32_t elements = chains->elements;
     for (int step = 0; step < cuts->layers; step++) {
         const td_vf r = td_sqrt(end.x[2] * end.x[2] + end.y[2] * end.y[2]),
                     rise = r - td_sqrt(end.x[1] * end.x[1] + end.y[1] * end.y[1]);
         const td_vf bx = end.x[2] - end.x[1], by = end.y[2] - end.y[1], per_rise = 1.0F / rise;
         const td_vf slope = (end.z[2] - end.z[1]) * per_rise;
         const td_next_layer next = td_find_next_layer(args, direction, end.layer, r + chains->beam_shift,
-                                                      end.z[2], slope, lanes, columns->layers);
-        lanes &= td_mask_bits(td_less(next.dr, td_splat(INFINITY)));
-        if (!lanes)
+                                                      end.z[2], slope, elements, columns->layers);
+        elements &= td_mask_bits(td_less(next.dr, td_splat(INFINITY)));
+        if (!elements)
             break;
-        const td_mask is_alive = td_named_lanes(lanes);
+        const td_mask is_alive = td_named_elements(elements);
         const td_vf crossed = td_layer_scattering(args, end.layer, slope);
         const td_mask is_at_hit = td_less_equal(missed, zero);
         end.scattering = td_select(is_at_hit, crossed, end.scattering);
@@ -207,7 +209,7 @@ TD_INLINE td_vf td_grow_chain(const td_seed_args *args, td_chains *chains, td_di
             &index, first_bin, &window,
             td_mean_layer_hits(&index, chains->first_group * index.phi_bins, args->layer_count));
         const td_best_hit best =
-            td_search_hits(&index, &sought, &window, lanes, cuts->max_chi2, &columns->search);
+            td_search_hits(&index, &sought, &window, elements, cuts->max_chi2, &columns->search);
         chains->work += td_select(is_alive, td_search_work(&window, &best, args->cuts.max_work), zero);
 
         const td_vf gain =
@@ -228,26 +230,27 @@ TD_INLINE td_vf td_grow_chain(const td_seed_args *args, td_chains *chains, td_di
     return weight - (direction == TD_OUTWARD ? td_min(missed, td_splat(cuts->stop_penalty)) : missed);
 }
 
-/* Spare lanes repeat the last seed. */
+/* Spare elements repeat the last seed. */
 TD_INLINE td_chains td_load_chains(const td_seed_args *args, const td_seed *seeds, int count,
                                    td_chain_columns *columns)
 {
     const float least_softness = 0.3F; /* of that at min_pt: a track may look straight by chance */
-    td_sync_lanes();
-    TD_EACH_LANE (lane, TD_LANES) {
-        const td_seed *seed = &seeds[lane < count ? lane : count - 1];
+    td_sync_elements();
+    TD_EACH_ELEMENT (element, TD_ELEMENTS) {
+        const td_seed *seed = &seeds[element < count ? element : count - 1];
         const int32_t event = td_event_of_row(&args->batch, args->hits.row[seed->middle]);
         const float *beam = args->batch.events[event].beam;
-        columns->innermost[lane] = columns->hits[TD_INNER_ROLE][lane] = td_own(td_splat_index(seed->inner));
-        columns->hits[TD_MIDDLE_ROLE][lane] = td_own(td_splat_index(seed->middle));
-        columns->hits[TD_OUTER_ROLE][lane] = td_own(td_splat_index(seed->outer));
-        columns->events[lane] = td_own(td_splat_index(event));
-        columns->beam_shift[lane] =
+        columns->innermost[element] = columns->hits[TD_INNER_ROLE][element] =
+            td_own(td_splat_index(seed->inner));
+        columns->hits[TD_MIDDLE_ROLE][element] = td_own(td_splat_index(seed->middle));
+        columns->hits[TD_OUTER_ROLE][element] = td_own(td_splat_index(seed->outer));
+        columns->events[element] = td_own(td_splat_index(event));
+        columns->beam_shift[element] =
             (beam[0] * args->hits.x[seed->middle] + beam[1] * args->hits.y[seed->middle]) /
             args->hits.r[seed->middle];
-        columns->softness[lane] =
+        columns->softness[element] =
             fabsf(seed->q_over_pt) + td_layer_of(args, seed->middle)->weakness / args->cuts.triplet.min_pt;
-        columns->work[lane] = lane < count && !td_is_over_limit(args, event) ? 0 : -1;
+        columns->work[element] = element < count && !td_is_over_limit(args, event) ? 0 : -1;
     }
     const float softest = 1.0F / args->cuts.triplet.min_pt;
     td_chains chains;
@@ -258,18 +261,18 @@ TD_INLINE td_chains td_load_chains(const td_seed_args *args, const td_seed *seed
     chains.beam_shift = td_load(columns->beam_shift);
     chains.softness = td_min(td_load(columns->softness) + least_softness * softest, td_splat(softest));
     chains.found = chains.work = td_splat(0);
-    chains.lanes = td_mask_bits(td_less_equal(td_splat(0), td_load(columns->work)));
+    chains.elements = td_mask_bits(td_less_equal(td_splat(0), td_load(columns->work)));
     return chains;
 }
 
-/* Adds the lanes' work to their events', with one atomic for each run of lanes that share an event. */
+/* Adds the elements' work to their events', with one atomic for each run of elements that share an event. */
 TD_INLINE void td_charge_chains(const td_seed_args *args, const td_chain_columns *columns, int count)
 {
     uint64_t work = 0;
-    for (int lane = 0; td_is_leader() && lane < count; lane++) {
-        const int32_t event = td_index_at(columns->events, lane);
-        work += TD_CHAIN_WORK + TD_HIT_WORK * (uint64_t)columns->work[lane];
-        if (lane + 1 < count && td_index_at(columns->events, lane + 1) == event)
+    for (int element = 0; td_is_leader() && element < count; element++) {
+        const int32_t event = td_index_at(columns->events, element);
+        work += TD_CHAIN_WORK + TD_HIT_WORK * (uint64_t)columns->work[element];
+        if (element + 1 < count && td_index_at(columns->events, element + 1) == event)
             continue;
         td_atomic_add64(&args->tallies[event].work, work);
         work = 0;
@@ -298,25 +301,25 @@ TD_INLINE void td_chain_vector(const td_seed_args *args, td_seed *seeds, int cou
     td_store(columns->quality, weight);
     td_store(columns->found, chains.found);
     td_store(columns->work, chains.work);
-    td_sync_lanes();
-    TD_EACH_LANE (lane, count) {
-        const float gain = columns->quality[lane], most = args->cuts.quality.unconfirmed_penalty;
-        seeds[lane].quality -= gain;
-        seeds[lane].triplet_quality += gain < 0 ? most : gain < most ? most - gain : 0;
-        seeds[lane].innermost = td_index_at(columns->innermost, lane);
-        seeds[lane].confirmed = columns->found[lane] > 0;
+    td_sync_elements();
+    TD_EACH_ELEMENT (element, count) {
+        const float gain = columns->quality[element], most = args->cuts.quality.unconfirmed_penalty;
+        seeds[element].quality -= gain;
+        seeds[element].triplet_quality += gain < 0 ? most : gain < most ? most - gain : 0;
+        seeds[element].innermost = td_index_at(columns->innermost, element);
+        seeds[element].confirmed = columns->found[element] > 0;
     }
     td_charge_chains(args, columns, count);
 }
 
-/* An item stands for TD_MAX_LANES of the seed_items. */
+/* An item stands for TD_MAX_ELEMENTS of the seed_items. */
 TD_INLINE void td_chain_seeds(const td_seed_args *args, int64_t item, td_chain_columns *columns)
 {
     const int64_t total = td_seed_total(args);
-    for (int64_t first = item * TD_MAX_LANES; first < total; first += args->seed_items)
-        for (int64_t at = first; at < first + TD_MAX_LANES && at < total; at += TD_LANES)
-            td_chain_vector(args, args->seeds + at, total - at < TD_LANES ? (int)(total - at) : TD_LANES,
-                            columns);
+    for (int64_t first = item * TD_MAX_ELEMENTS; first < total; first += args->seed_items)
+        for (int64_t at = first; at < first + TD_MAX_ELEMENTS && at < total; at += TD_ELEMENTS)
+            td_chain_vector(args, args->seeds + at,
+                            total - at < TD_ELEMENTS ? (int)(total - at) : TD_ELEMENTS, columns);
 }
 
 #endif

@@ -14,16 +14,17 @@ typedef struct {
 
 /* Tests the sorted hits `begin` to `end` - 1, all in the window's layer, against the middle hit as if it were
  * at `phi`. Each cut is a difference that must not be negative: a chain of comparisons would take longer. */
-TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m, int lane, float phi,
+TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m, int element, float phi,
                                    td_direction direction, const td_window *window, int32_t begin,
                                    int32_t end, td_list *list)
 {
     const td_sorted_hits *hits = &args->hits;
-    const float bend = window->bend[lane], allowance = window->allowance[lane], max_dr = window->max_dr[lane];
+    const float bend = window->bend[element], allowance = window->allowance[element],
+                max_dr = window->max_dr[element];
     const float rounding = TD_PHI_ROUNDING * td_bins_per_radian(args);
     const bool has_cluster_cut = m->has_cluster_cut && args->layers[window->layer].is_barrel;
-    td_vi index = td_lane_index() + begin;
-    for (int32_t at = begin; at < end; at += TD_LANES, index += TD_LANES) {
+    td_vi index = td_element_index() + begin;
+    for (int32_t at = begin; at < end; at += TD_ELEMENTS, index += TD_ELEMENTS) {
         const td_vf r = td_load(hits->r + at), z = td_load(hits->z + at);
         const td_vf dr = direction == TD_OUTWARD ? r - m->r : m->r - r,
                     dz = direction == TD_OUTWARD ? z - m->z : m->z - z;
@@ -34,7 +35,7 @@ TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m,
             fails |= td_to_bits(td_abs(dz) - m->cluster_tau[0] * dr) |
                      td_to_bits(m->cluster_tau[1] * dr - td_abs(dz));
         const uint32_t bits = td_sign_bits(~(fails | td_to_bits(allowance * dr - unexplained * r)));
-        /* A full list only counts. Lanes would otherwise race to write past its end. */
+        /* A full list only counts. Elements would otherwise race to write past its end. */
         const bool has_room = list->count < args->doublet_capacity;
         td_compress(list->columns + (has_room ? list->count : args->doublet_capacity), td_from_bits(index),
                     has_room ? bits : 0);
@@ -43,62 +44,62 @@ TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m,
 }
 
 /* Returns its work. */
-TD_INLINE int64_t td_search_windows(const td_seed_args *args, const td_middle *m, int lane,
+TD_INLINE int64_t td_search_windows(const td_seed_args *args, const td_middle *m, int element,
                                     td_direction direction, const td_window *windows, int window_count,
                                     int32_t first_group, td_list *list)
 {
     const int32_t bins = args->cuts.phi_bins; /* a power of two */
     int64_t work = 0;
     for (const td_window *window = windows; window < windows + window_count; window++) {
-        if (!((window->lanes >> lane) & 1))
+        if (!((window->elements >> element) & 1))
             continue;
         const int32_t *offsets = args->bin_offsets + (int64_t)(first_group + window->layer) * bins;
-        const int32_t first = (int32_t)window->first_bin[lane], last = (int32_t)window->last_bin[lane];
+        const int32_t first = (int32_t)window->first_bin[element], last = (int32_t)window->last_bin[element];
         /* A window across the seam at phi = pi is two ranges, a turn apart. */
         for (int32_t turn = first & -bins; turn <= last; turn += bins) {
             const int32_t begin = offsets[first > turn ? first - turn : 0],
                           end = offsets[last - turn < bins ? last - turn + 1 : bins];
             const float phi = args->hits.phi[m->hit] + (float)(bins - turn);
-            td_collect_doublets(args, m, lane, phi, direction, window, begin, end, list);
+            td_collect_doublets(args, m, element, phi, direction, window, begin, end, list);
             work += TD_HIT_WORK * (int64_t)(end - begin);
         }
     }
     return work;
 }
 
-/* Takes middle hits from `*lanes` until it has enough doublets, and returns those that have some. Adds its
+/* Takes middle hits from `*elements` until it has enough doublets, and returns those that have some. Adds its
  * work. */
 TD_INLINE uint32_t td_collect_for_run(const td_seed_args *args, td_run *run, td_direction direction,
-                                      uint32_t *lanes, uint64_t *work)
+                                      uint32_t *elements, uint64_t *work)
 {
     td_list *all = &run->doublets[direction];
     uint32_t found = 0;
-    for (all->count = 0; *lanes && all->count < args->enough_doublets;) {
-        const int lane = td_take_lane(lanes);
+    for (all->count = 0; *elements && all->count < args->enough_doublets;) {
+        const int element = td_take_element(elements);
         td_list own = {all->columns + all->count, 0, 0};
         const td_run_columns *columns = run->columns;
-        const td_middle m = {run->first_hit + lane,
-                             columns->r[lane],
-                             columns->z[lane],
-                             {columns->tau[0][lane], columns->tau[1][lane]},
-                             columns->max_length[lane],
+        const td_middle m = {run->first_hit + element,
+                             columns->r[element],
+                             columns->z[element],
+                             {columns->tau[0][element], columns->tau[1][element]},
+                             columns->max_length[element],
                              columns->has_cluster_cut,
-                             {columns->cluster_tau[0][lane], columns->cluster_tau[1][lane]}};
-        *work += (uint64_t)td_search_windows(args, &m, lane, direction, columns->windows[direction],
+                             {columns->cluster_tau[0][element], columns->cluster_tau[1][element]}};
+        *work += (uint64_t)td_search_windows(args, &m, element, direction, columns->windows[direction],
                                              columns->window_counts[direction],
                                              run->event * args->layer_count, &own);
         if (td_is_leader()) {
-            run->columns->starts[direction][lane] = all->count;
-            run->columns->counts[direction][lane] = own.count;
+            run->columns->starts[direction][element] = all->count;
+            run->columns->counts[direction][element] = own.count;
         }
-        found |= (uint32_t)(own.count > 0) << lane;
+        found |= (uint32_t)(own.count > 0) << element;
         own.count = own.count < args->doublet_capacity ? own.count : args->doublet_capacity;
         td_pad_indices(&own, TD_DOUBLET_HIT);
-        float *owners = td_column(all, TD_DOUBLET_OWNER) + all->count / TD_LANES;
-        for (int32_t vector = 0; vector * TD_LANES <= own.count; vector += TD_LANES)
-            td_store(owners + vector, td_splat_index(lane));
-        td_sync_lanes(); /* the next middle hit overwrites the excess of both */
-        all->count += (own.count + TD_LANES - 1) & -TD_LANES;
+        float *owners = td_column(all, TD_DOUBLET_OWNER) + all->count / TD_ELEMENTS;
+        for (int32_t vector = 0; vector * TD_ELEMENTS <= own.count; vector += TD_ELEMENTS)
+            td_store(owners + vector, td_splat_index(element));
+        td_sync_elements(); /* the next middle hit overwrites the excess of both */
+        all->count += (own.count + TD_ELEMENTS - 1) & -TD_ELEMENTS;
     }
     return found;
 }

@@ -21,7 +21,7 @@ enum {
  * as large. */
 TD_INLINE td_vf td_scattering(const td_triplet_cuts *cuts, bool is_barrel, td_vf tau, td_vf secant)
 {
-    const float highland = 0.0136F; /* GeV */
+    const float highland = (float)TD_HIGHLAND_GEV;
     const td_vf head_on = td_splat(highland * highland * cuts->material[is_barrel ? 0 : 1]);
     if (!cuts->inclined_path)
         return head_on;
@@ -41,7 +41,7 @@ typedef struct {
 
 TD_INLINE int td_owner_of(const td_list *doublets, int32_t at)
 {
-    return td_index_at(td_column(doublets, TD_DOUBLET_OWNER), (uint32_t)at / TD_LANES);
+    return td_index_at(td_column(doublets, TD_DOUBLET_OWNER), (uint32_t)at / TD_ELEMENTS);
 }
 
 /* Past the end of the list, it repeats the last vector. */
@@ -50,20 +50,20 @@ TD_INLINE td_steps td_find_steps(const td_seed_args *args, const td_run *run, td
 {
     const td_list *list = &run->doublets[direction];
     const td_run_columns *m = run->columns;
-    at = at < list->count ? at : list->count - TD_LANES;
-    const int lane = td_owner_of(list, at);
+    at = at < list->count ? at : list->count - TD_ELEMENTS;
+    const int element = td_owner_of(list, at);
     td_vf point[4];
     td_gather_quads(args->hits.points, td_column(list, TD_DOUBLET_HIT) + at, point);
     const td_vf x = point[TD_POINT_X], y = point[TD_POINT_Y], z = point[TD_POINT_Z];
-    const td_vf along = x * m->cosine[lane] + y * m->sine[lane] - m->r[lane];
-    const td_vf across = direction == TD_OUTWARD ? y * m->cosine[lane] - x * m->sine[lane]
-                                                 : x * m->sine[lane] - y * m->cosine[lane];
+    const td_vf along = x * m->cosine[element] + y * m->sine[element] - m->r[element];
+    const td_vf across = direction == TD_OUTWARD ? y * m->cosine[element] - x * m->sine[element]
+                                                 : x * m->sine[element] - y * m->cosine[element];
     const td_steps steps = {along * along + across * across,
                             along,
                             across,
-                            direction == TD_OUTWARD ? z - m->z[lane] : m->z[lane] - z,
-                            point[TD_POINT_VARIANCE] + 2.0F * m->variance[lane],
-                            m->r[lane]};
+                            direction == TD_OUTWARD ? z - m->z[element] : m->z[element] - z,
+                            point[TD_POINT_VARIANCE] + 2.0F * m->variance[element],
+                            m->r[element]};
     return steps;
 }
 
@@ -87,7 +87,8 @@ TD_INLINE td_slopes td_find_slopes(const td_triplet_cuts *cuts, const td_seed_la
     return slopes;
 }
 
-/* Never decreasing, so ranges that overlap still do. It stays off the ends, which mark lanes with no doublet.
+/* Never decreasing, so ranges that overlap still do. It stays off the ends, which mark elements with no
+ * doublet.
  */
 TD_INLINE td_vi td_range_step(td_vf step)
 {
@@ -101,21 +102,21 @@ TD_INLINE void td_store_ranges(const td_triplet_cuts *cuts, const td_run *run, c
 {
     const td_list *list = &run->doublets[direction];
     const td_run_columns *m = run->columns;
-    const int lane = td_owner_of(list, at);
+    const int element = td_owner_of(list, at);
     td_vf turn = d.turn + (1.415F * cuts->margin_sigmas * cuts->phi_error) * d.inverse_s;
     if (direction == TD_INWARD) {
         const td_vf scattering = td_scattering(cuts, layer->is_barrel, d.tau, td_sqrt_bound(d.secant2));
         d.tau_variance += scattering * (d.secant2 * (1.0F / (cuts->min_pt * cuts->min_pt)));
         turn += (cuts->margin_sigmas / cuts->min_pt) * td_sqrt_bound(scattering);
     }
-    const float per_tau = TD_RANGE_STEPS * m->per_tau_span[lane], per_sine = 0.5F * TD_RANGE_STEPS;
-    const td_vf tau = (d.tau - (m->tau[0][lane] - TD_TAU_MARGIN)) * per_tau,
+    const float per_tau = TD_RANGE_STEPS * m->per_tau_span[element], per_sine = 0.5F * TD_RANGE_STEPS;
+    const td_vf tau = (d.tau - (m->tau[0][element] - TD_TAU_MARGIN)) * per_tau,
                 tau_reach = (1.001F * cuts->breaking_sigmas * per_tau) * td_sqrt_bound(d.tau_variance);
     const td_vf sine = d.heading * per_sine + per_sine,
                 sine_reach = turn * (1.001F * per_sine + 4.0F * per_sine * turn * turn);
     const td_vi high = td_range_step(tau + tau_reach) << TD_RANGE_SHIFT | td_range_step(sine + sine_reach);
     const td_vi is_real =
-        (td_lane_index() - (m->starts[direction][lane] + m->counts[direction][lane] - at)) >> 31;
+        (td_element_index() - (m->starts[direction][element] + m->counts[direction][element] - at)) >> 31;
     td_store(
         td_column(list, TD_DOUBLET_LOW) + at,
         td_from_bits(td_range_step(tau - tau_reach) << TD_RANGE_SHIFT | td_range_step(sine - sine_reach)));
@@ -129,16 +130,16 @@ TD_INLINE void td_find_ranges(const td_seed_args *args, const td_run *run, td_di
         return;
     const td_seed_layer layer = *run->layer; /* a copy, which no store can change */
     td_slopes slopes = td_find_slopes(&args->cuts.triplet, &layer, td_find_steps(args, run, direction, 0));
-    td_steps steps = td_find_steps(args, run, direction, TD_LANES);
-    for (int32_t at = 0; at < run->doublets[direction].count; at += TD_LANES) {
+    td_steps steps = td_find_steps(args, run, direction, TD_ELEMENTS);
+    for (int32_t at = 0; at < run->doublets[direction].count; at += TD_ELEMENTS) {
         const td_slopes ready = slopes;
         slopes = td_find_slopes(&args->cuts.triplet, &layer, steps);
-        steps = td_find_steps(args, run, direction, at + 2 * TD_LANES);
+        steps = td_find_steps(args, run, direction, at + 2 * TD_ELEMENTS);
         td_store_ranges(&args->cuts.triplet, run, &layer, direction, at, ready);
     }
 }
 
-/* Zero in the lanes of those doublets from `at` whose ranges overlap those of doublet `one` of the other
+/* Zero in the elements of those doublets from `at` whose ranges overlap those of doublet `one` of the other
  * list, and positive in the rest. */
 TD_INLINE td_vi td_range_misses(const td_list *many, int32_t at, const td_list *other, int32_t one)
 {

@@ -14,10 +14,10 @@ TD_INLINE bool td_seed_precedes(const td_sorted_hits *hits, const td_seed *a, co
 
 TD_INLINE void td_keep_if_among_best(const td_seed_args *args, const td_run *run, const td_seed *seed)
 {
-    const int most = args->cuts.candidates_per_middle, lane = seed->middle - run->first_hit;
-    td_seed *best = run->columns->seeds + (int64_t)lane * most;
-    int place = run->columns->seed_counts[lane];
-    run->columns->seed_counts[lane] += place < most;
+    const int most = args->cuts.candidates_per_middle, element = seed->middle - run->first_hit;
+    td_seed *best = run->columns->seeds + (int64_t)element * most;
+    int place = run->columns->seed_counts[element];
+    run->columns->seed_counts[element] += place < most;
     for (; place > 0 && td_seed_precedes(&args->hits, seed, &best[place - 1]); place--)
         if (place < most)
             best[place] = best[place - 1];
@@ -32,8 +32,8 @@ TD_INLINE bool td_share_doublet(const td_list *triplets, int32_t a, int32_t b)
            (td_index_at(middles, a) == td_index_at(middles, b));
 }
 
-/* For TD_LANES triplets, half the chi2 of the best that confirms each, or infinity. To confirm one, another
- * must have the same inner doublet, an outer hit on another layer, and a curvature that agrees. */
+/* For TD_ELEMENTS triplets, half the chi2 of the best that confirms each, or infinity. To confirm one,
+ * another must have the same inner doublet, an outer hit on another layer, and a curvature that agrees. */
 TD_INLINE td_vf td_best_confirmation(const td_confirmation_cuts *cuts, const td_list *triplets, int32_t at)
 {
     const float *inners = td_column(triplets, TD_INNER_ROLE), *middles = td_column(triplets, TD_MIDDLE_ROLE),
@@ -46,7 +46,7 @@ TD_INLINE td_vf td_best_confirmation(const td_confirmation_cuts *cuts, const td_
     const td_vf depth = td_load_first(depths + at, left), q_over_pt = td_load_first(curvatures + at, left),
                 variance = td_load_first(variances + at, left);
     /* The triplets of an inner doublet lie side by side. */
-    int32_t begin = at, end = left < TD_LANES ? triplets->count : at + TD_LANES;
+    int32_t begin = at, end = left < TD_ELEMENTS ? triplets->count : at + TD_ELEMENTS;
     while (begin > 0 && td_share_doublet(triplets, begin - 1, begin))
         begin--;
     while (end < triplets->count && td_share_doublet(triplets, end - 1, end))
@@ -67,7 +67,7 @@ TD_INLINE td_vf td_best_confirmation(const td_confirmation_cuts *cuts, const td_
     return 0.5F * best;
 }
 
-/* How many of the same TD_LANES triplets have each one's middle hit and a better quality. */
+/* How many of the same TD_ELEMENTS triplets have each one's middle hit and a better quality. */
 TD_INLINE td_vf td_count_better(const td_list *triplets, int32_t at, td_vf quality)
 {
     const float *middles = td_column(triplets, TD_MIDDLE_ROLE) + at,
@@ -75,7 +75,7 @@ TD_INLINE td_vf td_count_better(const td_list *triplets, int32_t at, td_vf quali
     const td_vi middle = td_to_bits(td_load(middles));
     td_vi better = td_to_bits(td_splat(0));
     TD_UNROLL
-    for (int other = 0; other < TD_LANES; other++)
+    for (int other = 0; other < TD_ELEMENTS; other++)
         better += td_to_bits(td_select(td_equal(middle, td_index_at(middles, other)) &
                                            td_less(td_splat(qualities[other]), quality),
                                        td_splat_index(1), td_splat(0)));
@@ -86,9 +86,9 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, con
 {
     const td_quality_cuts *cuts = &args->cuts.quality;
     float *qualities = td_column(triplets, TD_TRIPLET_QUALITY);
-    for (int32_t at = 0; at < triplets->count; at += TD_LANES) {
+    for (int32_t at = 0; at < triplets->count; at += TD_ELEMENTS) {
         td_vf quality = td_load_first(qualities + at, triplets->count - at);
-        td_mask passes = td_first_lanes(triplets->count - at), confirmed = td_first_lanes(0);
+        td_mask passes = td_first_elements(triplets->count - at), confirmed = td_first_elements(0);
         if (args->cuts.chain.layers == 0) { /* or else chaining confirms them, and sets their limits */
             const td_vf misfit = td_best_confirmation(&args->cuts.confirmation, triplets, at),
                         no_fourth_hit = td_splat(cuts->unconfirmed_penalty);
@@ -100,14 +100,14 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, con
                                                                td_splat(cuts->max_quality[false])));
         }
         td_store(qualities + at, td_select(passes, quality, td_splat(INFINITY)));
-        td_sync_lanes();
+        td_sync_elements();
         /* This only spares the scalar loop those that it would refuse. */
         const td_mask may_be_best = td_less(td_count_better(triplets, at, quality),
                                             td_splat((float)args->cuts.candidates_per_middle));
-        const uint32_t confirmed_lanes = td_mask_bits(confirmed);
-        uint32_t lanes = td_mask_bits(passes & may_be_best);
-        while (td_is_leader() && lanes) {
-            const int lane = td_take_lane(&lanes), i = at + lane;
+        const uint32_t confirmed_elements = td_mask_bits(confirmed);
+        uint32_t elements = td_mask_bits(passes & may_be_best);
+        while (td_is_leader() && elements) {
+            const int element = td_take_element(&elements), i = at + element;
             const td_seed seed = {td_index_at(td_column(triplets, TD_INNER_ROLE), i),
                                   td_index_at(td_column(triplets, TD_MIDDLE_ROLE), i),
                                   td_index_at(td_column(triplets, TD_OUTER_ROLE), i),
@@ -116,7 +116,7 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, con
                                   td_column(triplets, TD_TRIPLET_D0)[i],
                                   qualities[i],
                                   qualities[i],
-                                  (uint16_t)((confirmed_lanes >> lane) & 1),
+                                  (uint16_t)((confirmed_elements >> element) & 1),
                                   false};
             td_keep_if_among_best(args, run, &seed);
         }
@@ -127,18 +127,18 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, con
 TD_INLINE void td_publish_seeds(const td_seed_args *args, const td_run *run)
 {
     const int32_t *counts = run->columns->seed_counts;
-    td_sync_lanes();
-    uint32_t lanes = td_sign_bits(-td_to_bits(td_load((const float *)counts)));
-    if (!lanes || !td_is_leader())
+    td_sync_elements();
+    uint32_t elements = td_sign_bits(-td_to_bits(td_load((const float *)counts)));
+    if (!elements || !td_is_leader())
         return;
     int32_t total = 0;
-    for (int lane = 0; lane < TD_LANES; lane++)
-        total += counts[lane];
+    for (int element = 0; element < TD_ELEMENTS; element++)
+        total += counts[element];
     td_seed *to = args->seeds + td_atomic_add(args->seed_count, total);
-    while (lanes) {
-        const int lane = td_take_lane(&lanes);
-        for (int i = 0; i < counts[lane]; i++)
-            *to++ = run->columns->seeds[lane * args->cuts.candidates_per_middle + i];
+    while (elements) {
+        const int element = td_take_element(&elements);
+        for (int i = 0; i < counts[element]; i++)
+            *to++ = run->columns->seeds[element * args->cuts.candidates_per_middle + i];
     }
 }
 

@@ -1,6 +1,6 @@
-/* A run: up to TD_LANES middle hits of one layer of one event, which are searched together. Each step is done
- * for many of them before the next, so that a CPU need not wait for one step's last result to know what to do
- * in the next. */
+/* A run: up to TD_ELEMENTS middle hits of one layer of one event, which are searched together. Each step is
+ * done for many of them before the next, so that a CPU need not wait for one step's last result to know what
+ * to do in the next. */
 #ifndef TD_KERNELS_SEEDS_RUN_H
 #define TD_KERNELS_SEEDS_RUN_H
 
@@ -29,25 +29,25 @@ enum {
     TD_DOUBLET_HIT, /* the partner's sorted index, as bits */
     TD_DOUBLET_LOW, /* see ranges.h */
     TD_DOUBLET_HIGH,
-    TD_DOUBLET_OWNER, /* for each vector: the lane of its middle hit, as bits */
+    TD_DOUBLET_OWNER, /* for each vector: the element of its middle hit, as bits */
 };
 
 /* By middle hit. */
 typedef struct {
-    float r[TD_LANES], z[TD_LANES], cosine[TD_LANES], sine[TD_LANES], variance[TD_LANES];
-    float tau[2][TD_LANES], max_length[TD_LANES]; /* as td_middles */
-    float per_tau_span[TD_LANES];
-    float cluster_tau[2][TD_LANES]; /* the range of |tau| that its cluster's length allows */
-    int32_t starts[2][TD_LANES], counts[2][TD_LANES]; /* of its doublets, by direction */
-    int32_t promising[TD_LANES];                      /* how many of its inner doublets are */
-    int32_t seed_counts[TD_LANES];
+    float r[TD_ELEMENTS], z[TD_ELEMENTS], cosine[TD_ELEMENTS], sine[TD_ELEMENTS], variance[TD_ELEMENTS];
+    float tau[2][TD_ELEMENTS], max_length[TD_ELEMENTS]; /* as td_middles */
+    float per_tau_span[TD_ELEMENTS];
+    float cluster_tau[2][TD_ELEMENTS]; /* the range of |tau| that its cluster's length allows */
+    int32_t starts[2][TD_ELEMENTS], counts[2][TD_ELEMENTS]; /* of its doublets, by direction */
+    int32_t promising[TD_ELEMENTS];                         /* how many of its inner doublets are */
+    int32_t seed_counts[TD_ELEMENTS];
     /* Of the whole run, and here to spare a GPU's registers. */
     int32_t window_counts[2]; /* by direction, as the next */
     td_window *windows[2];
     bool has_cluster_cut;
     bool is_sparse;       /* some middle hit's occupancy is below 1 */
     uint64_t middle_work; /* so far, of the middle hit whose pairs are being added */
-    td_seed *seeds;       /* [lane][candidates_per_middle], best first */
+    td_seed *seeds;       /* [element][candidates_per_middle], best first */
 } td_run_columns;
 
 typedef struct {
@@ -59,11 +59,11 @@ typedef struct {
 
 #define TD_TAU_MARGIN 0.1F /* per_tau_span is of the range of tau with this on each side */
 
-TD_INLINE td_list td_doublets_of(const td_run *run, td_direction direction, int lane)
+TD_INLINE td_list td_doublets_of(const td_run *run, td_direction direction, int element)
 {
     const td_list all = run->doublets[direction];
-    const td_list own = {all.columns + run->columns->starts[direction][lane], all.stride,
-                         run->columns->counts[direction][lane]};
+    const td_list own = {all.columns + run->columns->starts[direction][element], all.stride,
+                         run->columns->counts[direction][element]};
     return own;
 }
 
@@ -73,7 +73,7 @@ TD_INLINE void td_limit_by_cluster(const td_seed_args *args, const td_run *run, 
     const td_hit_event *event = &args->batch.events[run->event];
     const td_vi rows = td_to_bits(td_load_first((const float *)args->hits.row + run->first_hit, count));
     const td_vi own_rows =
-        td_to_bits(td_select(td_first_lanes(count), td_from_bits(rows - event->first_hit), td_splat(0)));
+        td_to_bits(td_select(td_first_elements(count), td_from_bits(rows - event->first_hit), td_splat(0)));
     const td_vf width = td_gather(args->batch.cluster_width + event->first_width, own_rows);
     const td_vf length = width - cuts->cluster_pitch, zero = td_splat(0);
     const td_vf most = cuts->cluster_max_tau[0] + cuts->cluster_max_tau[1] / (width + cuts->cluster_pitch) +
@@ -83,14 +83,14 @@ TD_INLINE void td_limit_by_cluster(const td_seed_args *args, const td_run *run, 
     td_store(run->columns->cluster_tau[1], td_select(td_less(zero, width), most, td_splat(1e9F)));
 }
 
-/* Fills in a run that has its event, first hit and workspace. Returns the lanes with windows both ways. */
+/* Fills in a run that has its event, first hit and workspace. Returns the elements with windows both ways. */
 TD_INLINE uint32_t td_begin_run(const td_seed_args *args, const td_middles *middles, int count, td_run *run)
 {
     const int32_t first = run->first_hit, layer = args->hits.layer[first],
                   first_group = run->event * args->layer_count;
     td_run_columns *columns = run->columns;
     td_vf point[4];
-    td_store(columns->variance, td_from_bits(td_lane_index() + first));
+    td_store(columns->variance, td_from_bits(td_element_index() + first));
     td_gather_quads(args->hits.points, columns->variance, point);
     td_store((float *)columns->seed_counts, td_splat(0));
     td_store(columns->r, middles->r);
@@ -114,7 +114,7 @@ TD_INLINE uint32_t td_begin_run(const td_seed_args *args, const td_middles *midd
     }
     if (has_cluster_cut)
         td_limit_by_cluster(args, run, count);
-    uint32_t lanes = UINT32_MAX;
+    uint32_t elements = UINT32_MAX;
     TD_UNROLL
     for (int direction = TD_INWARD; direction <= TD_OUTWARD; direction++) {
         const td_window *windows = columns->windows[direction];
@@ -122,13 +122,13 @@ TD_INLINE uint32_t td_begin_run(const td_seed_args *args, const td_middles *midd
                                           columns->windows[direction]);
         if (td_is_leader())
             columns->window_counts[direction] = found;
-        td_sync_lanes();
+        td_sync_elements();
         uint32_t with_window = 0;
         for (int i = 0; i < found; i++)
-            with_window |= windows[i].lanes;
-        lanes &= with_window;
+            with_window |= windows[i].elements;
+        elements &= with_window;
     }
-    return lanes;
+    return elements;
 }
 
 #endif

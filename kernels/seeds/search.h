@@ -43,19 +43,19 @@ TD_INLINE bool td_can_afford(const td_seed_args *args, td_searcher *s, uint64_t 
 }
 
 /* Leaves the middle hits whose doublets did not fit to the second pass, and returns the rest. */
-TD_INLINE uint32_t td_defer_crowded(const td_seed_args *args, td_searcher *s, uint32_t lanes)
+TD_INLINE uint32_t td_defer_crowded(const td_seed_args *args, td_searcher *s, uint32_t elements)
 {
-    uint32_t kept = lanes;
-    while (lanes) {
-        const int lane = td_take_lane(&lanes);
-        const int32_t inner = s->run.columns->counts[TD_INWARD][lane],
-                      outer = s->run.columns->counts[TD_OUTWARD][lane];
+    uint32_t kept = elements;
+    while (elements) {
+        const int element = td_take_element(&elements);
+        const int32_t inner = s->run.columns->counts[TD_INWARD][element],
+                      outer = s->run.columns->counts[TD_OUTWARD][element];
         const int32_t most = inner > outer ? inner : outer;
         if (most <= args->doublet_capacity)
             continue;
-        kept &= ~(1U << lane);
+        kept &= ~(1U << element);
         if (td_is_leader()) {
-            args->is_pending[s->run.first_hit + lane] = 1;
+            args->is_pending[s->run.first_hit + element] = 1;
             td_atomic_min(&args->progress->minus_most_doublets, -most);
         }
     }
@@ -69,20 +69,20 @@ TD_INLINE uint64_t td_penalty_for(const td_seed_args *args, uint64_t middle_work
 }
 
 /* This and td_search_middles return false once the event is over its limit. */
-TD_INLINE bool td_find_promising_for_many(const td_seed_args *args, td_searcher *s, uint32_t lanes)
+TD_INLINE bool td_find_promising_for_many(const td_seed_args *args, td_searcher *s, uint32_t elements)
 {
-    while (lanes) {
-        const int lane = td_take_lane(&lanes);
-        const td_list inner = td_doublets_of(&s->run, TD_INWARD, lane),
-                      outer = td_doublets_of(&s->run, TD_OUTWARD, lane);
+    while (elements) {
+        const int element = td_take_element(&elements);
+        const td_list inner = td_doublets_of(&s->run, TD_INWARD, element),
+                      outer = td_doublets_of(&s->run, TD_OUTWARD, element);
         const uint64_t work = (uint64_t)inner.count * (uint64_t)outer.count;
         if (!td_can_afford(args, s, work + td_penalty_for(args, work)))
             return false;
-        td_list own = {s->promising.columns + s->run.columns->starts[TD_INWARD][lane], s->promising.stride,
+        td_list own = {s->promising.columns + s->run.columns->starts[TD_INWARD][element], s->promising.stride,
                        0};
         td_find_promising(&inner, &outer, &own);
         if (td_is_leader())
-            s->run.columns->promising[lane] = own.count;
+            s->run.columns->promising[element] = own.count;
     }
     return true;
 }
@@ -92,36 +92,36 @@ TD_INLINE void td_finish_pairs(const td_seed_args *args, td_searcher *s)
 {
     for (int role = 0; role < TD_ROLES; role++)
         td_pad_indices(&s->pairs, role);
-    td_sync_lanes(); /* each list is complete before it is read, and read before it is replaced */
+    td_sync_elements(); /* each list is complete before it is read, and read before it is replaced */
     td_fit_pairs(args, &s->run, &s->pairs, &s->triplets);
-    td_sync_lanes();
+    td_sync_elements();
     td_rank_triplets(args, &s->run, &s->triplets);
     s->pairs.count = 0;
 }
 
-/* Adds pairs until there are enough to fit, from promising doublet `*next` of the first of `*lanes`. All
+/* Adds pairs until there are enough to fit, from promising doublet `*next` of the first of `*elements`. All
  * the pairs of an inner doublet stay together. Returns the work that they will be. */
-TD_INLINE uint64_t td_add_pairs_for_many(const td_seed_args *args, td_searcher *s, uint32_t *lanes,
+TD_INLINE uint64_t td_add_pairs_for_many(const td_seed_args *args, td_searcher *s, uint32_t *elements,
                                          int32_t *next)
 {
     uint64_t work = 0;
-    for (; *lanes; *next = 0, *lanes &= *lanes - 1) {
-        uint32_t rest = *lanes;
-        const int lane = td_take_lane(&rest);
-        const td_list inner = td_doublets_of(&s->run, TD_INWARD, lane),
-                      outer = td_doublets_of(&s->run, TD_OUTWARD, lane);
-        const float *promising = s->promising.columns + s->run.columns->starts[TD_INWARD][lane];
+    for (; *elements; *next = 0, *elements &= *elements - 1) {
+        uint32_t rest = *elements;
+        const int element = td_take_element(&rest);
+        const td_list inner = td_doublets_of(&s->run, TD_INWARD, element),
+                      outer = td_doublets_of(&s->run, TD_OUTWARD, element);
+        const float *promising = s->promising.columns + s->run.columns->starts[TD_INWARD][element];
         const uint64_t before = work - (*next > 0 ? s->run.columns->middle_work : 0);
-        for (const int32_t count = s->run.columns->promising[lane]; *next < count; ++*next) {
+        for (const int32_t count = s->run.columns->promising[element]; *next < count; ++*next) {
             if (s->pairs.count >= args->enough_pairs) {
-                td_sync_lanes(); /* every lane has read the old value */
+                td_sync_elements(); /* every element has read the old value */
                 if (td_is_leader())
                     s->run.columns->middle_work = work - before;
                 return work + td_penalty_for(args, work - before);
             }
             const uint32_t vectors =
                 (uint32_t)td_index_at(promising + TD_PROMISING_VECTORS * s->promising.stride, *next);
-            work += td_add_pairs(&inner, td_index_at(promising, *next), vectors, s->run.first_hit + lane,
+            work += td_add_pairs(&inner, td_index_at(promising, *next), vectors, s->run.first_hit + element,
                                  &outer, &s->pairs);
         }
         work += td_penalty_for(args, work - before);
@@ -129,33 +129,33 @@ TD_INLINE uint64_t td_add_pairs_for_many(const td_seed_args *args, td_searcher *
     return work;
 }
 
-TD_INLINE bool td_search_middles(const td_seed_args *args, td_searcher *s, uint32_t lanes)
+TD_INLINE bool td_search_middles(const td_seed_args *args, td_searcher *s, uint32_t elements)
 {
-    for (uint32_t with_outer = 0; lanes | with_outer;) {
-        td_sync_lanes(); /* every lane has finished with the last doublets */
+    for (uint32_t with_outer = 0; elements | with_outer;) {
+        td_sync_elements(); /* every element has finished with the last doublets */
         if (!with_outer) {
-            with_outer = td_collect_for_run(args, &s->run, TD_OUTWARD, &lanes, &s->work);
+            with_outer = td_collect_for_run(args, &s->run, TD_OUTWARD, &elements, &s->work);
             td_find_ranges(args, &s->run, TD_OUTWARD);
         }
         uint32_t both =
             td_defer_crowded(args, s, td_collect_for_run(args, &s->run, TD_INWARD, &with_outer, &s->work));
         td_find_ranges(args, &s->run, TD_INWARD);
-        td_sync_lanes();
+        td_sync_elements();
         if (!td_find_promising_for_many(args, s, both))
             return false;
-        td_sync_lanes();
+        td_sync_elements();
         int32_t next = 0;
         do {
             if (!td_can_afford(args, s, td_add_pairs_for_many(args, s, &both, &next)))
                 return false;
-            if (s->pairs.count >= (both | lanes | with_outer ? args->enough_pairs : 1))
+            if (s->pairs.count >= (both | elements | with_outer ? args->enough_pairs : 1))
                 td_finish_pairs(args, s);
         } while (both);
     }
     return true;
 }
 
-/* Searches from up to TD_LANES hits of one layer of one event. */
+/* Searches from up to TD_ELEMENTS hits of one layer of one event. */
 TD_INLINE void td_search_run(const td_seed_args *args, td_searcher *s, int count)
 {
     const int32_t first = s->run.first_hit, layer = args->hits.layer[first];
@@ -169,11 +169,11 @@ TD_INLINE void td_search_run(const td_seed_args *args, td_searcher *s, int count
     if (!td_mask_bits(middles.active) || td_from_leader(td_is_over_limit(args, s->run.event)))
         return;
 
-    td_sync_lanes(); /* every lane has finished with the last run's windows */
-    const uint32_t lanes = td_begin_run(args, &middles, count, &s->run);
+    td_sync_elements(); /* every element has finished with the last run's windows */
+    const uint32_t elements = td_begin_run(args, &middles, count, &s->run);
     s->work = 0;
     s->pairs.count = 0;
-    if (!td_search_middles(args, s, lanes))
+    if (!td_search_middles(args, s, elements))
         return;
     td_publish_seeds(args, &s->run);
     if (td_is_leader())
@@ -206,7 +206,7 @@ TD_INLINE void td_search_seeds(const td_seed_args *args, int64_t item, td_run_co
     }
 
     const int32_t sorted = td_sorted_count(args),
-                  chunk = args->chunk_hits < TD_LANES ? args->chunk_hits : TD_LANES;
+                  chunk = args->chunk_hits < TD_ELEMENTS ? args->chunk_hits : TD_ELEMENTS;
     for (;;) {
         int32_t first =
             chunk * td_from_leader(td_is_leader() ? td_atomic_add(&args->progress->next_chunk, 1) : 0);

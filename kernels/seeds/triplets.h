@@ -167,7 +167,7 @@ TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_run *run, const t
 {
     const td_seed_cuts *cuts = &args->cuts;
     int32_t count = 0;
-    for (int32_t at = 0; at < pairs->count; at += TD_LANES) {
+    for (int32_t at = 0; at < pairs->count; at += TD_ELEMENTS) {
         const td_pivots m = td_load_pivots(&args->hits, run->layer, td_column(pairs, TD_MIDDLE_ROLE) + at);
         const td_doublets in = td_load_doublets(args, &m, TD_INWARD, td_column(pairs, TD_INNER_ROLE) + at),
                           out = td_load_doublets(args, &m, TD_OUTWARD, td_column(pairs, TD_OUTER_ROLE) + at);
@@ -183,7 +183,7 @@ TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_run *run, const t
 
         const uint32_t bits = td_mask_bits(
             in.passes & out.passes & fit.passes & td_is_short_enough(&cuts->doublet, fit.s_in, in.tau) &
-            td_is_short_enough(&cuts->doublet, fit.s_out, out.tau) & td_first_lanes(pairs->count - at) &
+            td_is_short_enough(&cuts->doublet, fit.s_out, out.tau) & td_first_elements(pairs->count - at) &
             td_less_equal(quality, td_splat(cuts->chain.max_triplet_quality)));
         TD_UNROLL
         for (int role = 0; role < TD_ROLES; role++)
@@ -197,7 +197,7 @@ TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_run *run, const t
         count += td_count_bits(bits);
     }
     triplets->count = count;
-    td_sync_lanes();
+    td_sync_elements();
     td_pad_indices(triplets, TD_MIDDLE_ROLE);
 }
 

@@ -1,11 +1,11 @@
-/* Finds, for up to TD_LANES middle hits of one layer at once, the phi bins of each other layer that could
+/* Finds, for up to TD_ELEMENTS middle hits of one layer at once, the phi bins of each other layer that could
  * hold a partner. Windows contain every hit of their layer that passes the doublet cuts. */
 #ifndef TD_KERNELS_SEEDS_WINDOWS_H
 #define TD_KERNELS_SEEDS_WINDOWS_H
 
 #include "kernels/seeds/binning.h"
 
-/* A lane for each middle hit. */
+/* An element for each middle hit. */
 typedef struct {
     td_vf r, z, phi;
     td_vf tau[2];     /* the slopes that lead back into the z0 window, within the eta range */
@@ -15,13 +15,13 @@ typedef struct {
 
 /* A layer that some of the middle hits reach. */
 typedef struct {
-    /* By lane. Bins are offset by a turn, so that they are positive. */
-    float first_bin[TD_SEED_SLACK], last_bin[TD_SEED_SLACK], max_dr[TD_SEED_SLACK];
+    /* By element. Bins are offset by a turn, so that they are positive. */
+    float first_bin[TD_MAX_ELEMENTS], last_bin[TD_MAX_ELEMENTS], max_dr[TD_MAX_ELEMENTS];
     /* A partner at radius r is within dr (bend + allowance / r) bins. */
-    float bend[TD_SEED_SLACK], allowance[TD_SEED_SLACK];
+    float bend[TD_MAX_ELEMENTS], allowance[TD_MAX_ELEMENTS];
     int32_t layer;
-    uint32_t lanes;
-    int32_t padding[TD_SEED_SLACK - 2];
+    uint32_t elements;
+    int32_t padding[TD_MAX_ELEMENTS - 2];
 } td_window;
 
 TD_INLINE td_vf td_max_doublet_length(const td_doublet_cuts *cuts, td_vf tau)
@@ -60,7 +60,7 @@ TD_INLINE td_middles td_load_middles(const td_seed_args *args, const td_seed_reg
     m.tau[1] = td_min((m.z - region->z0[0]) / m.r, td_splat(region->tau[1]));
     m.max_length =
         1.001F * td_max_doublet_length(&args->cuts.doublet, td_max(td_abs(m.tau[0]), td_abs(m.tau[1])));
-    m.active = td_first_lanes(count) &
+    m.active = td_first_elements(count) &
                td_between(td_splat(layer->middle_r[0]), m.r, td_splat(layer->middle_r[1])) &
                td_less_equal(m.tau[0], m.tau[1]) & td_near_region(args, region, layer, &m);
     return m;
@@ -142,15 +142,15 @@ TD_INLINE int td_find_windows(const td_seed_args *args, int32_t first_group, int
             continue;
         td_narrow(dr, m->tau[0], dz[1]);
         td_narrow(dr, -m->tau[1], -dz[0]);
-        const uint32_t lanes = td_mask_bits(near_enough & td_less_equal(dr[0], dr[1]));
-        if (!lanes)
+        const uint32_t elements = td_mask_bits(near_enough & td_less_equal(dr[0], dr[1]));
+        if (!elements)
             continue;
 
         td_window *window = &windows[count++];
         td_bound_window(args, &args->layers[own_layer], m, direction, dr, window);
         if (td_is_leader()) {
             window->layer = layer;
-            window->lanes = lanes;
+            window->elements = elements;
         }
     }
     return count;

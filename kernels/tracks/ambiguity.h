@@ -5,8 +5,8 @@
 #ifndef TD_KERNELS_TRACKS_AMBIGUITY_H
 #define TD_KERNELS_TRACKS_AMBIGUITY_H
 
-#include "kernels/lanes.h"
 #include "kernels/tracks/contest_args.h"
+#include "kernels/vector.h"
 
 /* A hit is shared if its mark is below the track's own place. */
 TD_INLINE bool td_shares_too_much(const td_contest_args *args, int64_t place, const int32_t *marks)

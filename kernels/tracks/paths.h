@@ -2,8 +2,8 @@
 #ifndef TD_KERNELS_TRACKS_PATHS_H
 #define TD_KERNELS_TRACKS_PATHS_H
 
-#include "kernels/lanes.h"
 #include "kernels/tracks/walk_args.h"
+#include "kernels/vector.h"
 
 /* A hit's path is worked out again when a track takes a hit beyond it, but only this often, which keeps the
  * time linear. After that its value may be out of date; tracks through it still use only free hits. */

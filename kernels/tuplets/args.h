@@ -94,7 +94,7 @@ typedef struct {
     int32_t *paths; /* [max_layers]: the links that a search has followed; registers cannot be indexed */
     int32_t *tuplet_offsets; /* and one more: counts, and then their scan */
 
-    float *doublets; /* [TD_PAIRED_FIELDS][doublet_room + TD_SEED_SLACK] */
+    float *doublets; /* [TD_PAIRED_FIELDS][doublet_room + TD_MAX_ELEMENTS] */
     td_link *links;
     int32_t doublet_room, link_room, doublet_block;
     bool only_counts; /* the search for doublets then needs no pool, and does the same work */

@@ -49,21 +49,21 @@ TD_INLINE void td_link_doublet(const td_tuplet_args *args, td_linker *outer, int
     const float secant2 = 1 + tau * tau, phi_weight = 0.5F * r * r * secant2,
                 limit = cuts->link_sigmas * cuts->link_sigmas * secant2;
     outer->work += (uint64_t)inner->count;
-    for (int32_t at = 0; at < inner->count; at += TD_LANES) {
+    for (int32_t at = 0; at < inner->count; at += TD_ELEMENTS) {
         const td_vf dtau = td_load_paired(inner, TD_PAIRED_TAU, at) - tau;
         const td_vf excess = td_max(td_abs(td_load_paired(inner, TD_PAIRED_BEND, at) - bend) -
                                         cuts->link_d0 * (td_load_paired(inner, TD_PAIRED_SKEW, at) - skew),
                                     td_splat(0));
-        uint32_t lanes =
-            td_mask_bits(td_first_lanes(inner->count - at) &
+        uint32_t elements =
+            td_mask_bits(td_first_elements(inner->count - at) &
                          td_less_equal(dtau * dtau + phi_weight * excess * excess,
                                        limit * (td_load_paired(inner, TD_PAIRED_VARIANCE, at) + variance)));
-        if (!lanes)
+        if (!elements)
             continue;
         if (td_gives_way(args, list, own, outer->r))
             return;
-        while (lanes) {
-            const int32_t other = at + td_take_lane(&lanes);
+        while (elements) {
+            const int32_t other = at + td_take_element(&elements);
             outer->work += (uint64_t)(inner->count + list->count);
             if (!td_gives_way(args, inner, other, r))
                 td_add_link(args, outer, own, inner, other);
@@ -72,7 +72,7 @@ TD_INLINE void td_link_doublet(const td_tuplet_args *args, td_linker *outer, int
 }
 
 typedef struct {
-    float lists[3][TD_LANES]; /* of the inner hits of some doublets */
+    float lists[3][TD_ELEMENTS]; /* of the inner hits of some doublets */
 } td_link_scratch;
 
 /* Searches pool their work this often. */
@@ -82,22 +82,22 @@ enum { TD_WORK_BETWEEN_CHECKS = 1 << 16 };
 TD_INLINE bool td_link_hit(const td_tuplet_args *args, td_linker *outer, td_link_scratch *scratch)
 {
     const td_list *list = &outer->doublets;
-    for (int32_t at = 0; at < list->count; at += TD_LANES) {
+    for (int32_t at = 0; at < list->count; at += TD_ELEMENTS) {
         td_vf parts[4];
-        td_sync_lanes(); /* every lane has finished with the last lists */
+        td_sync_elements(); /* every element has finished with the last lists */
         td_store(scratch->lists[0], td_load_first(list->columns + at, list->count - at));
         td_gather_quads(args->lists, scratch->lists[0], parts);
         TD_UNROLL
         for (int i = 0; i < 3; i++)
             td_store(scratch->lists[i], parts[i]);
-        td_sync_lanes();
-        uint32_t lanes =
-            td_mask_bits(td_first_lanes(list->count - at)) & ~td_mask_bits(td_equal(td_to_bits(parts[1]), 0));
-        while (lanes) {
-            const int lane = td_take_lane(&lanes);
-            const td_list inner = td_doublets_from(args, td_index_at(scratch->lists[0], lane),
-                                                   td_index_at(scratch->lists[1], lane));
-            td_link_doublet(args, outer, at + lane, &inner, scratch->lists[2][lane]);
+        td_sync_elements();
+        uint32_t elements = td_mask_bits(td_first_elements(list->count - at)) &
+                            ~td_mask_bits(td_equal(td_to_bits(parts[1]), 0));
+        while (elements) {
+            const int element = td_take_element(&elements);
+            const td_list inner = td_doublets_from(args, td_index_at(scratch->lists[0], element),
+                                                   td_index_at(scratch->lists[1], element));
+            td_link_doublet(args, outer, at + element, &inner, scratch->lists[2][element]);
             if (outer->work < TD_WORK_BETWEEN_CHECKS)
                 continue;
             if (!td_spend_together(&args->tallies[outer->event], outer->work))

@@ -1,4 +1,4 @@
-/* Blobel's broken line (Nucl. Instrum. Meth. A 566 (2006) 14), for one track in each lane.
+/* Blobel's broken line (Nucl. Instrum. Meth. A 566 (2006) 14), for one track in each element.
  *
  * The unknowns are the track's offset at each hit and, for a circle, a change of curvature. Hits measure the
  * offsets, and scattering limits the kinks between them, so the normal equations are a band with a border.
@@ -57,8 +57,9 @@ TD_INLINE void td_line_eliminate(td_broken_line *line, int unknown)
     }
 }
 
-/* Takes the next hit inwards, in the lanes that have one. `per_length` is 1 over the outer stretch of track,
- * and over the inner one. Returns the factor that the step gives the square of the likelihood's scale. */
+/* Takes the next hit inwards, in the elements that have one. `per_length` is 1 over the outer stretch of
+ * track, and over the inner one. Returns the factor that the step gives the square of the likelihood's scale.
+ */
 TD_INLINE td_vf td_line_extend(td_broken_line *line, const td_line_node *node, const td_vf per_length[2],
                                td_mask active)
 {

@@ -60,11 +60,11 @@ TD_INLINE td_sector td_sector_of(const td_tuplet_args *args, int64_t item)
 
 TD_INLINE td_list td_doublets_from(const td_tuplet_args *args, int32_t first, int32_t count)
 {
-    const td_list list = {args->doublets + first, args->doublet_room + TD_SEED_SLACK, count};
+    const td_list list = {args->doublets + first, args->doublet_room + TD_MAX_ELEMENTS, count};
     return list;
 }
 
-/* Of the helix from the beam line through each lane's point, and on to one hit. */
+/* Of the helix from the beam line through each element's point, and on to one hit. */
 typedef struct {
     td_vf r, tau, bend, skew;
     td_vf sine, inverse_s; /* of the angle between the two in phi; of the chord in x-y */
@@ -120,17 +120,17 @@ TD_INLINE int32_t td_refine_doublets(const td_tuplet_args *args, const td_middle
     const float max_bend = 0.5F * own_layer->bending / search->min_pt[0];
     int32_t kept = 0;
     td_pad_indices(found, TD_PAIRED_HIT);
-    for (int32_t at = 0; at < found->count; at += TD_LANES) {
+    for (int32_t at = 0; at < found->count; at += TD_ELEMENTS) {
         td_vf parts[4], columns[TD_PAIRED_FIELDS];
-        td_sync_lanes(); /* the indices are written before they are read, and read before they are moved */
+        td_sync_elements(); /* the indices are written before they are read, and read before they are moved */
         td_gather_quads(args->points, found->columns + at, parts);
         columns[TD_PAIRED_HIT] = td_load(found->columns + at);
-        td_sync_lanes();
+        td_sync_elements();
         const td_points inner = {parts[0], parts[1], parts[2]};
         const td_doublet_shape shape = td_shape_towards(inner, own.parts, outer->r);
         const td_vf dr = outer->r - shape.r;
         td_mask passes =
-            td_first_lanes(found->count - at) & td_less(td_splat(0), dr) &
+            td_first_elements(found->count - at) & td_less(td_splat(0), dr) &
             td_less_equal(td_abs(shape.bend),
                           max_bend + td_d0_allowance(search, own_layer, TD_INWARD, dr) * shape.skew) &
             td_less_equal(td_abs(shape.sine), td_splat(pair->max_sine)) &
@@ -148,38 +148,38 @@ TD_INLINE int32_t td_refine_doublets(const td_tuplet_args *args, const td_middle
             td_compress(td_column(found, field) + kept, columns[field], bits);
         kept += td_count_bits(bits);
     }
-    td_sync_lanes();
+    td_sync_elements();
     return kept;
 }
 
 typedef struct {
     td_window windows[TD_MAX_INNER_LAYERS];
-    float tau[2][TD_LANES];
-    float most[TD_LANES]; /* doublets that each hit could have */
-    float discarded[TD_LANES];
+    float tau[2][TD_ELEMENTS];
+    float most[TD_ELEMENTS]; /* doublets that each hit could have */
+    float discarded[TD_ELEMENTS];
 } td_doublet_scratch;
 
-/* Applies what the pair says of the outer hits and of phi. Returns the hits left in each lane's window. */
+/* Applies what the pair says of the outer hits and of phi. Returns the hits left in each element's window. */
 TD_INLINE td_vf td_narrow_window(const td_tuplet_args *args, const td_sector *sector, const td_middles *m,
                                  td_window *window)
 {
     const td_seed_args *seeding = &args->seeding;
     const int32_t bins = seeding->cuts.phi_bins;
     const td_layer_pair *pair = &args->pairs[window->layer * seeding->layer_count + sector->layer];
-    const uint32_t lanes =
-        window->lanes &
+    const uint32_t elements =
+        window->elements &
         td_mask_bits(td_between(td_splat(pair->outer_z[0]), m->z, td_splat(pair->outer_z[1])) &
                      td_between(td_splat(pair->outer_r[0]), m->r, td_splat(pair->outer_r[1])));
     const float half = (1.001F * pair->max_dphi + 1e-5F) * ((float)bins / (2 * TD_PI));
-    const td_vf centre = m->phi + (float)bins; /* a lane with no window may hold anything */
+    const td_vf centre = m->phi + (float)bins; /* an element with no window may hold anything */
     const td_vf first = td_min(td_max(td_load(window->first_bin), centre - half), centre),
                 last = td_max(td_min(td_load(window->last_bin), centre + half), centre);
-    td_sync_lanes(); /* every lane has read the old mask */
+    td_sync_elements(); /* every element has read the old mask */
     td_store(window->first_bin, first);
     td_store(window->last_bin, last);
     if (td_is_leader())
-        window->lanes = lanes;
-    if (!lanes)
+        window->elements = elements;
+    if (!elements)
         return td_splat(0);
 
     const int32_t *offsets =
@@ -189,8 +189,8 @@ TD_INLINE td_vf td_narrow_window(const td_tuplet_args *args, const td_sector *se
     const td_mask is_across_seam = td_less(td_to_float(to), td_to_float(from));
     const td_vf hits =
         between + td_select(is_across_seam, td_splat((float)(offsets[bins] - offsets[0])), td_splat(0));
-    return td_select(td_equal((td_to_bits(td_splat_index((int32_t)lanes)) >> td_lane_index()) & 1, 1), hits,
-                     td_splat(0));
+    return td_select(td_equal((td_to_bits(td_splat_index((int32_t)elements)) >> td_element_index()) & 1, 1),
+                     hits, td_splat(0));
 }
 
 /* The part of the pool that a search has taken and not yet filled. */
@@ -201,7 +201,7 @@ typedef struct {
 /* False if the pool is full. */
 TD_INLINE bool td_make_room(const td_tuplet_args *args, td_doublet_block *block, int32_t doublets)
 {
-    const int32_t needed = doublets + TD_SEED_SLACK;
+    const int32_t needed = doublets + TD_MAX_ELEMENTS;
     if (block->end - block->next >= needed)
         return true;
     const int32_t size = 2 * needed + args->doublet_block; /* so that at most half is left over */
@@ -214,15 +214,15 @@ TD_INLINE bool td_make_room(const td_tuplet_args *args, td_doublet_block *block,
 
 /* Returns how many the seeder's search found, and adds their work. That includes their square, for the links
  * and n-tuplets that they will make: a crowd is then refused before its doublets have to be held. */
-TD_INLINE int32_t td_list_doublets(const td_tuplet_args *args, const td_sector *sector, int32_t hit, int lane,
-                                   int window_count, td_doublet_scratch *scratch, td_doublet_block *block,
-                                   int64_t *work)
+TD_INLINE int32_t td_list_doublets(const td_tuplet_args *args, const td_sector *sector, int32_t hit,
+                                   int element, int window_count, td_doublet_scratch *scratch,
+                                   td_doublet_block *block, int64_t *work)
 {
     const td_seed_args *seeding = &args->seeding;
     const td_middle outer = {hit,
                              seeding->hits.r[hit],
                              seeding->hits.z[hit],
-                             {scratch->tau[0][lane], scratch->tau[1][lane]},
+                             {scratch->tau[0][element], scratch->tau[1][element]},
                              INFINITY,
                              false,
                              {0, 0}};
@@ -231,7 +231,7 @@ TD_INLINE int32_t td_list_doublets(const td_tuplet_args *args, const td_sector *
         td_list found = td_doublets_from(args, block->next + count, 0);
         if (args->only_counts)
             found.columns = scratch->discarded;
-        *work += td_search_windows(seeding, &outer, lane, TD_INWARD, window, 1,
+        *work += td_search_windows(seeding, &outer, element, TD_INWARD, window, 1,
                                    sector->event * seeding->layer_count, &found);
         likely += found.count;
         if (found.count > 0 && !args->only_counts)
@@ -247,24 +247,24 @@ TD_INLINE int32_t td_list_doublets(const td_tuplet_args *args, const td_sector *
     return likely;
 }
 
-/* Opens the windows of up to TD_LANES hits. Returns the lanes that have any hits in them. */
+/* Opens the windows of up to TD_ELEMENTS hits. Returns the elements that have any hits in them. */
 TD_INLINE uint32_t td_open_windows(const td_tuplet_args *args, const td_sector *sector, int32_t first,
                                    td_doublet_scratch *scratch, int *window_count)
 {
     const td_seed_args *seeding = &args->seeding;
     const td_middles m = td_load_middles(seeding, &seeding->regions[sector->event],
                                          &seeding->layers[sector->layer], first, sector->end - first);
-    td_sync_lanes(); /* every lane has finished with the last windows */
+    td_sync_elements(); /* every element has finished with the last windows */
     *window_count = td_find_windows(seeding, sector->event * seeding->layer_count, sector->layer, &m,
                                     TD_INWARD, scratch->windows);
-    td_sync_lanes();
+    td_sync_elements();
     td_vf most = td_splat(0);
     for (int i = 0; i < *window_count; i++)
         most += td_narrow_window(args, sector, &m, &scratch->windows[i]);
     td_store(scratch->most, most * 1.0001F); /* for the rounding of a large count */
     td_store(scratch->tau[0], m.tau[0]);
     td_store(scratch->tau[1], m.tau[1]);
-    td_sync_lanes();
+    td_sync_elements();
     return td_mask_bits(td_less(td_splat(0), most));
 }
 
@@ -276,15 +276,15 @@ TD_INLINE void td_find_doublets(const td_tuplet_args *args, int64_t item, td_dou
     td_doublet_block block = {0, 0};
     if (sector.begin == sector.end || td_from_leader(td_is_exhausted(tally)))
         return;
-    for (int32_t first = sector.begin; first < sector.end; first += TD_LANES) {
+    for (int32_t first = sector.begin; first < sector.end; first += TD_ELEMENTS) {
         int window_count = 0;
         int64_t work = 0, likely = 0;
-        for (uint32_t lanes = td_open_windows(args, &sector, first, scratch, &window_count); lanes;) {
-            const int lane = td_take_lane(&lanes);
-            if (!args->only_counts && !td_make_room(args, &block, (int32_t)scratch->most[lane]))
+        for (uint32_t elements = td_open_windows(args, &sector, first, scratch, &window_count); elements;) {
+            const int element = td_take_element(&elements);
+            if (!args->only_counts && !td_make_room(args, &block, (int32_t)scratch->most[element]))
                 return;
-            likely +=
-                td_list_doublets(args, &sector, first + lane, lane, window_count, scratch, &block, &work);
+            likely += td_list_doublets(args, &sector, first + element, element, window_count, scratch, &block,
+                                       &work);
         }
         if (args->only_counts && td_is_leader())
             td_atomic_add64(&tally->doublets, (uint64_t)likely);

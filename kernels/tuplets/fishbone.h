@@ -5,7 +5,7 @@
 
 #include "kernels/tuplets/doublets.h"
 
-/* A column of the doublets from `at` on. The caller masks the lanes past the end. */
+/* A column of the doublets from `at` on. The caller masks the elements past the end. */
 TD_INLINE td_vf td_load_paired(const td_list *list, int field, int32_t at)
 {
     return td_load_padded(td_column(list, field) + at, list->count - at);
@@ -29,16 +29,16 @@ TD_INLINE bool td_gives_way(const td_tuplet_args *args, const td_list *list, int
     const td_sorted_hits *hits = &args->seeding.hits;
     const int32_t hit = td_index_at(list->columns, own);
     const float *skews = td_column(list, TD_PAIRED_SKEW), r = hits->r[hit];
-    for (int32_t at = 0; at < list->count; at += TD_LANES) {
+    for (int32_t at = 0; at < list->count; at += TD_ELEMENTS) {
         const td_mask rivals =
-            td_first_lanes(list->count - at) &
+            td_first_elements(list->count - at) &
             td_less_equal(td_load_paired(list, TD_PAIRED_SKEW, at), td_splat(skews[own])) &
             td_are_aligned(&args->cuts, td_load_paired(list, TD_PAIRED_TAU, at),
                            td_load_paired(list, TD_PAIRED_BEND, at), td_column(list, TD_PAIRED_TAU)[own],
                            td_column(list, TD_PAIRED_BEND)[own], r, outer_r - r);
-        const uint32_t itself = (uint32_t)(own - at) < TD_LANES ? 1U << (own - at) : 0;
-        for (uint32_t lanes = td_mask_bits(rivals) & ~itself; lanes;) {
-            const int32_t place = at + td_take_lane(&lanes), rival = td_index_at(list->columns, place);
+        const uint32_t itself = (uint32_t)(own - at) < TD_ELEMENTS ? 1U << (own - at) : 0;
+        for (uint32_t elements = td_mask_bits(rivals) & ~itself; elements;) {
+            const int32_t place = at + td_take_element(&elements), rival = td_index_at(list->columns, place);
             if (hits->layer[rival] == hits->layer[hit] &&
                 (skews[place] < skews[own] || td_hit_precedes(hits, rival, hit)))
                 return true;
@@ -75,13 +75,13 @@ TD_INLINE void td_collect_overlaps(const td_tuplet_args *args, td_fishbone *bone
 {
     const td_sorted_hits *hits = &args->seeding.hits;
     const float r = hits->r[bone->hit], anchor_r = hits->r[bone->anchor];
-    for (int32_t at = begin; at < end && bone->count <= TD_HITS_PER_LAYER; at += TD_LANES) {
+    for (int32_t at = begin; at < end && bone->count <= TD_HITS_PER_LAYER; at += TD_ELEMENTS) {
         const td_points points = {td_load(hits->x + at), td_load(hits->y + at), td_load(hits->z + at)};
         const td_doublet_shape shape = td_shape_towards(points, args->points[bone->anchor].parts, anchor_r);
         const td_mask aligned =
             td_are_aligned(&args->cuts, shape.tau, shape.bend, bone->tau, bone->bend, r, anchor_r - r);
-        for (uint32_t lanes = td_mask_bits(td_first_lanes(end - at) & aligned); lanes;) {
-            const int32_t hit = at + td_take_lane(&lanes);
+        for (uint32_t elements = td_mask_bits(td_first_elements(end - at) & aligned); elements;) {
+            const int32_t hit = at + td_take_element(&elements);
             if (hit != bone->hit)
                 td_add_overlap(hits, bone, hit, merged);
         }
@@ -130,7 +130,7 @@ TD_INLINE void td_merge_overlaps(const td_tuplet_args *args, int64_t tuplet, voi
     int32_t *merged = args->merged + tuplet * args->max_layers * TD_HITS_PER_LAYER, count = 0;
     for (int i = has_won ? args->lengths[tuplet] - 1 : -1; i >= 0; i--)
         count += td_merge_layer(args, rival->event, hits[i], hits[i > 0 ? i - 1 : 1], merged + count);
-    td_sync_lanes(); /* every lane has read the stage */
+    td_sync_elements(); /* every element has read the stage */
     if (td_is_leader()) {
         rival->stage = has_won ? TD_RIVAL_OPEN : TD_RIVAL_OUT;
         rival->hit_count = count;

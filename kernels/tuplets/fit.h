@@ -1,4 +1,4 @@
-/* Fits n-tuplets, one in each lane: a pre-fit through three hits, then broken lines about it in s-z and in
+/* Fits n-tuplets, one in each element: a pre-fit through three hits, then broken lines about it in s-z and in
  * x-y. It also weighs each against the chance that its hits line up by accident. */
 #ifndef TD_KERNELS_TUPLETS_FIT_H
 #define TD_KERNELS_TUPLETS_FIT_H
@@ -9,8 +9,8 @@
 enum { TD_IN_SZ, TD_IN_XY, TD_PLANES };
 
 typedef struct {
-    const int32_t *hits; /* of the first lane */
-    td_vi starts;        /* of each lane's, from there */
+    const int32_t *hits; /* of the first element */
+    td_vi starts;        /* of each element's, from there */
     td_vf length;
     td_track_state track; /* the pre-fit, at the innermost hit */
     td_vf field, curvature, secant2;
@@ -27,7 +27,7 @@ typedef struct {
     td_line_node nodes[TD_PLANES];
 } td_passage;
 
-/* Places count from the outside. Past a lane's last hit, they repeat it. */
+/* Places count from the outside. Past an element's last hit, they repeat it. */
 TD_INLINE td_vi td_tuplet_hit(const td_prefit *fit, td_vf place)
 {
     return td_gather_ints(fit->hits, fit->starts + td_truncate(td_min(place, fit->length - 1.0F)));
@@ -59,7 +59,8 @@ TD_INLINE void td_prefit_tuplets(const td_tuplet_args *args, td_prefit *fit)
     fit->track = td_track_through(inner, middle, outer, fit->field);
     fit->track.q_over_p *= 1 - args->geometry.weakness;
     fit->secant2 = 1.0F + fit->track.tau * fit->track.tau;
-    const td_vf bending = TD_GEV_PER_TESLA_MM * fit->field * td_sqrt(fit->secant2), q = fit->track.q_over_p;
+    const td_vf bending = (float)TD_GEV_PER_TESLA_MM * fit->field * td_sqrt(fit->secant2),
+                q = fit->track.q_over_p;
     fit->curvature = -bending * q;
     /* The mean square of q/p, so that a short track which looks straight by chance still scatters. */
     const td_vf dx = outer.x - inner.x, dy = outer.y - inner.y,
@@ -135,7 +136,7 @@ TD_INLINE td_tuplet_fit td_fit_lines(const td_tuplet_args *args, const td_prefit
     td_vf scale = 1.0F / (stretch * stretch * outer.density * middle.density);
     scale *= scale;
     /* A line in s-z does not curve. Nor can one in x-y curve more than a weak field could bend it. */
-    const td_vf most_curvature = TD_UNKNOWN_Q_OVER_P * TD_GEV_PER_TESLA_MM * fit->field;
+    const td_vf most_curvature = TD_UNKNOWN_Q_OVER_P * (float)TD_GEV_PER_TESLA_MM * fit->field;
     td_line_start(&lines[TD_IN_SZ], td_splat(0), td_splat(1));
     td_line_start(&lines[TD_IN_XY], -fit->curvature,
                   args->geometry.weakness / (most_curvature * most_curvature * fit->secant2));
@@ -214,7 +215,7 @@ TD_INLINE void td_reach_perigee(const td_tuplet_args *args, const td_prefit *fit
     td_track_state track = fit->track;
     td_track_correct(&track, deviation);
     const td_vf secant2 = 1.0F + track.tau * track.tau, secant = td_sqrt(secant2);
-    const td_vf q_by_curvature = -1.0F / (TD_GEV_PER_TESLA_MM * fit->field * secant);
+    const td_vf q_by_curvature = -1.0F / ((float)TD_GEV_PER_TESLA_MM * fit->field * secant);
     track.q_over_p =
         args->geometry.weakness == 1 ? zero : (fit->curvature + in_xy.curvature) * q_by_curvature;
     const td_field_span field = {fit->field * first->field_share, zero, zero};
@@ -289,33 +290,34 @@ TD_INLINE td_vf td_weigh_tuplets(const td_tuplet_args *args, const td_prefit *fi
         result[TD_FIT_COVARIANCE + TD_VARIANCE_AT(TD_D0)] + cuts->beam_width * cuts->beam_width;
     const td_vf rate =
         (primaries / beam_length) * crowding * spectrum /
-        (TD_GEV_PER_TESLA_MM * td_abs(fit->field) * td_sqrt(2 * TD_PI * d0_variance * fit->secant2));
+        ((float)TD_GEV_PER_TESLA_MM * td_abs(fit->field) * td_sqrt(2 * TD_PI * d0_variance * fit->secant2));
     const td_vf holes = td_layers_crossed(args, result[TD_Z0], result[TD_FIT_TAU]) - fit->length;
     return log_odds + td_log(rate) + td_log_heavy_tailed(result[TD_FIT_CHI2], 2.0F * fit->length - 5.0F, 12) +
            td_log_heavy_tailed(result[TD_D0] * result[TD_D0] / d0_variance, td_splat(1), 5) +
            cuts->hole_weight * td_min(td_max(holes, td_splat(0)), td_splat(most_holes));
 }
 
-/* An item is TD_SEED_SLACK n-tuplets. */
+/* An item is TD_MAX_ELEMENTS n-tuplets. */
 TD_INLINE void td_fit_tuplets(const td_tuplet_args *args, int64_t item, void *unused)
 {
     (void)unused;
     const int64_t total = args->contest.count;
-    for (int64_t first = item * TD_SEED_SLACK; first < (item + 1) * TD_SEED_SLACK && first < total;
-         first += TD_LANES) {
-        const int count = (int)(total - first < TD_LANES ? total - first : TD_LANES);
-        /* Spare lanes repeat the last n-tuplet. */
-        const td_vi lane = td_truncate(td_min(td_to_float(td_lane_index()), td_splat((float)(count - 1))));
+    for (int64_t first = item * TD_MAX_ELEMENTS; first < (item + 1) * TD_MAX_ELEMENTS && first < total;
+         first += TD_ELEMENTS) {
+        const int count = (int)(total - first < TD_ELEMENTS ? total - first : TD_ELEMENTS);
+        /* Spare elements repeat the last n-tuplet. */
+        const td_vi element =
+            td_truncate(td_min(td_to_float(td_element_index()), td_splat((float)(count - 1))));
         td_prefit fit;
         fit.hits = args->tuplet_hits + first * args->max_layers;
-        fit.starts = lane * args->max_layers;
-        fit.length = td_to_float(td_gather_ints(args->lengths + first, lane));
+        fit.starts = element * args->max_layers;
+        fit.length = td_to_float(td_gather_ints(args->lengths + first, element));
         td_prefit_tuplets(args, &fit);
         const td_tuplet_fit lines = td_fit_lines(args, &fit);
 
         const td_passage innermost = td_pass_hit(args, &fit, TD_MAX_TUPLET_LAYERS);
         const td_vi event = td_gather_ints(&args->contest.rivals[first].event,
-                                           lane * (int32_t)(sizeof(td_rival) / sizeof(int32_t)));
+                                           element * (int32_t)(sizeof(td_rival) / sizeof(int32_t)));
         const td_hit_event *events = args->seeding.batch.events;
         const td_points beam = {TD_GATHER(events, beam[0], event), TD_GATHER(events, beam[1], event),
                                 td_splat(0)};

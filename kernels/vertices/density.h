@@ -27,11 +27,11 @@ TD_INLINE int32_t td_chunk_stop(const td_vertex_args *args, int64_t item, int32_
         return place;
     const int32_t event_end = args->first_place[td_event_at_place(args, place) + 1];
     const int32_t stop = event_end < end ? event_end : end;
-    return stop < place + TD_LANES ? stop : place + TD_LANES;
+    return stop < place + TD_ELEMENTS ? stop : place + TD_ELEMENTS;
 }
 
-/* The densities at places `begin` to `stop` - 1, one in each lane. Each adds up its own neighbours in order,
- * so the number of lanes does not change the sum. A vague track has none, and adds to none. */
+/* The densities at places `begin` to `stop` - 1, one in each element. Each adds up its own neighbours in
+ * order, so the number of elements does not change the sum. A vague track has none, and adds to none. */
 TD_INLINE td_vf td_sum_densities(const td_vertex_args *args, int32_t begin, int32_t stop)
 {
     const td_vertex_cuts *cuts = &args->cuts;
@@ -39,7 +39,7 @@ TD_INLINE td_vf td_sum_densities(const td_vertex_args *args, int32_t begin, int3
     const int32_t *bounds = args->first_place + td_event_at_place(args, begin);
     const td_vf z = td_load_first(args->z + begin, stop - begin);
     const td_vf spread = td_load_first(args->spreads + begin, stop - begin);
-    const td_mask is_sharp = td_first_lanes(stop - begin) & td_less_equal(spread, td_splat(max_spread));
+    const td_mask is_sharp = td_first_elements(stop - begin) & td_less_equal(spread, td_splat(max_spread));
     td_vf density = td_splat(0);
     int32_t other = begin;
     while (other > bounds[0] && args->z[begin] - args->z[other - 1] <= reach)

@@ -74,7 +74,7 @@ TD_INLINE void td_list_candidates(const td_vertex_args *args, int64_t cluster)
     args->choices[cluster] = td_own(td_splat_index(args->capacity));
 }
 
-/* The likeliest candidate for the track in each lane. Its score is the square of Student's t with three
+/* The likeliest candidate for the track in each element. Its score is the square of Student's t with three
  * degrees of freedom, times the candidate's number of tracks. */
 TD_INLINE td_vf td_best_candidates(const td_vertex_args *args, int32_t begin, int32_t stop)
 {

@@ -25,7 +25,7 @@ TD_INLINE td_vf td_sin_theta(td_vf theta)
 TD_INLINE td_mask td_is_covariance(const float *cov, td_vi first, td_vf variances[TD_PARAMETERS])
 {
     const float rounding = 1.001F;
-    td_mask is_sound = td_first_lanes(TD_LANES);
+    td_mask is_sound = td_first_elements(TD_ELEMENTS);
     TD_UNROLL
     for (int i = 0; i < TD_PARAMETERS; i++) {
         const td_vf given = td_gather(cov + TD_VARIANCE_AT(i), first);
@@ -70,14 +70,14 @@ TD_INLINE td_mask td_is_displaced(td_vf d0, td_vf variance)
     return td_less(td_max(td_splat(beam_offset * beam_offset), sigmas * sigmas * variance), d0 * d0);
 }
 
-/* Stores the weights of `count` tracks, one in each lane. Returns the lanes whose fit can be used. */
+/* Stores the weights of `count` tracks, one in each element. Returns the elements whose fit can be used. */
 TD_INLINE uint32_t td_weigh_tracks(const td_vertex_args *args, int64_t row, int count)
 {
     const float absurd_pt = 1e4F;     /* more than any collider gives */
     const float max_vague_pt = 2;     /* such a track may well be another vertex's */
     const float max_displaced_pt = 1; /* or two tracks of a decay would make the hardest vertex */
     const td_vertex_cuts *cuts = &args->cuts;
-    const td_vi own = td_min_ints(td_lane_index(), td_to_bits(td_splat_index(count - 1)));
+    const td_vi own = td_min_ints(td_element_index(), td_to_bits(td_splat_index(count - 1)));
     td_vf params[TD_PARAMETERS], variances[TD_PARAMETERS];
     TD_UNROLL
     for (int i = 0; i < TD_PARAMETERS; i++)
@@ -116,11 +116,12 @@ TD_INLINE void td_describe_tracks(const td_vertex_args *args, int64_t item, void
 {
     (void)unused;
     const int64_t end = (item + 1) * TD_VERTEX_CHUNK;
-    for (int64_t row = item * TD_VERTEX_CHUNK; row < end && row < args->track_count; row += TD_LANES) {
-        const int count = row + TD_LANES <= args->track_count ? TD_LANES : (int)(args->track_count - row);
+    for (int64_t row = item * TD_VERTEX_CHUNK; row < end && row < args->track_count; row += TD_ELEMENTS) {
+        const int count =
+            row + TD_ELEMENTS <= args->track_count ? TD_ELEMENTS : (int)(args->track_count - row);
         const uint32_t usable = td_weigh_tracks(args, row, count);
-        TD_EACH_LANE (lane, count)
-            td_describe_track(args, row + lane, usable >> lane & 1);
+        TD_EACH_ELEMENT (element, count)
+            td_describe_track(args, row + element, usable >> element & 1);
     }
 }
 

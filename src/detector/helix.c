@@ -2,11 +2,12 @@
 
 #include <math.h>
 
+#include "kernels/constants.h"
+
 double td_helix_curvature(double q_over_pt, double tesla)
 {
-    const double gev_per_tesla_mm = 0.299792458e-3;
     const double least = 1e-9; /* stands in for a straight line: 0.1 um of sagitta in a metre */
-    const double curvature = -gev_per_tesla_mm * tesla * q_over_pt;
+    const double curvature = -TD_GEV_PER_TESLA_MM * tesla * q_over_pt;
     return copysign(fmax(fabs(curvature), least), curvature);
 }
 
@@ -52,5 +53,5 @@ float td_tau_of(float eta)
 
 double td_highland(double path)
 {
-    return 0.0136 * sqrt(path) * (1 + 0.038 * log(path));
+    return TD_HIGHLAND_GEV * sqrt(path) * (1 + TD_HIGHLAND_LOG_FACTOR * log(path));
 }

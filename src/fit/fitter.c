@@ -8,7 +8,7 @@
 #include "src/detector/helix.h"
 #include "src/hits/beam.h"
 
-enum { MOST_HITS = 128, CPU_LANES = 16, GPU_LANES = 32, GPU_WORKERS = 512 };
+enum { MOST_HITS = 128, CPU_ELEMENTS = 16, GPU_WORKERS = 512 };
 enum { CPU_WORKER_TRACKS = 128 }; /* fewer are not worth waking a thread for */
 
 const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS] = {
@@ -234,8 +234,8 @@ static void fit_in_rounds(td_lane *lane, td_fit_args *args, int32_t hit_count)
     const td_device *device = lane->device;
     const int32_t count = args->count, lengths = args->cuts.max_hits + 1,
                   rounds = args->cuts.max_dropped_hits + 1;
-    args->lanes = device->is_cpu ? CPU_LANES : GPU_LANES;
-    const int32_t workers = TD_MIN(TD_CEIL_DIV(count, device->is_cpu ? CPU_WORKER_TRACKS : args->lanes),
+    args->elements = device->is_cpu ? CPU_ELEMENTS : TD_MAX_ELEMENTS;
+    const int32_t workers = TD_MIN(TD_CEIL_DIV(count, device->is_cpu ? CPU_WORKER_TRACKS : args->elements),
                                    device->is_cpu ? device->lanes : GPU_WORKERS);
     TD_SCRATCH(lane, args->tracks, count);
     TD_SCRATCH(lane, args->hits, hit_count);

@@ -18,12 +18,12 @@ static void index_hits(td_lane *lane, td_follow_args *args)
     td_hit_index *hits = &args->hits;
     float **columns[] = {&hits->x, &hits->y, &hits->z, &hits->var_r, &hits->var_z, &args->hit_layers};
     for (size_t i = 0; i < TD_COUNT(columns); i++)
-        TD_SCRATCH(lane, *columns[i], count + TD_MAX_LANES);
+        TD_SCRATCH(lane, *columns[i], count + TD_MAX_ELEMENTS);
     TD_SCRATCH(lane, hits->bin_offsets, bins + 1);
     hits->phi_bins = TD_FOLLOW_PHI_BINS;
     td_launch(lane, TD_KERNEL_bin_any_hit, args, count);
     lane->device->ops->group(lane, args->bins, count, bins, hits->bin_offsets, args->rows);
-    td_launch(lane, TD_KERNEL_place_hit, args, count + TD_MAX_LANES);
+    td_launch(lane, TD_KERNEL_place_hit, args, count + TD_MAX_ELEMENTS);
 }
 
 static void rank_seeds(td_lane *lane, td_follow_args *args)
@@ -47,7 +47,7 @@ static void follow_in_rounds(td_lane *lane, td_follow_args *args)
     const td_device *device = lane->device;
     const int32_t count = args->seed_count;
     const int32_t workers =
-        TD_MIN(TD_CEIL_DIV(count, TD_MAX_LANES), device->is_cpu ? device->lanes : GPU_WORKERS);
+        TD_MIN(TD_CEIL_DIV(count, TD_MAX_ELEMENTS), device->is_cpu ? device->lanes : GPU_WORKERS);
     TD_SCRATCH(lane, args->classes, count);
     TD_SCRATCH(lane, args->class_offsets, TD_TAU_CLASSES + 2);
     TD_SCRATCH(lane, args->order, count);

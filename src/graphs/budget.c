@@ -31,7 +31,7 @@ td_graph_cost *td_budget_review(td_lane *lane, const td_graph_budget *budget, td
 
 td_code td_budget_check_length(td_lane *lane, uint64_t length)
 {
-    if (!lane->error.code && length > INT32_MAX - 2 * TD_GRAPH_SLACK)
+    if (!lane->error.code && length > INT32_MAX - 2 * TD_MAX_ELEMENTS)
         td_error_set(&lane->error, TD_RESOURCE_EXHAUSTED,
                      "out of memory: building the graph needs an array of %" PRIu64 " values", length);
     return lane->error.code;

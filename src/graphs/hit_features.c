@@ -32,7 +32,7 @@ td_polar_args td_hit_polar(td_lane *lane, const td_hit_batch *hits, td_viewpoint
     TD_SCRATCH(lane, polar.r, hits->hit_count);
     TD_SCRATCH(lane, polar.phi, hits->hit_count);
     TD_SCRATCH(lane, polar.eta, hits->hit_count);
-    td_launch(lane, TD_KERNEL_find_polar, &polar, TD_CEIL_DIV(hits->hit_count, TD_POLAR_ROWS));
+    td_launch(lane, TD_KERNEL_find_polar, &polar, TD_CEIL_DIV(hits->hit_count, TD_MAX_ELEMENTS));
 
     return polar;
 }

@@ -145,14 +145,14 @@ static void fill_grid(td_lane *lane, td_neighbour_args *args)
 {
     const int32_t nodes = args->node_count, cells = args->hits.event_count * args->cell_count;
     /* An odd number of cache lines keeps the columns from evicting each other. */
-    args->column_stride = TD_ROUND_UP(nodes + TD_GRAPH_SLACK, TD_GRAPH_SLACK) + TD_GRAPH_SLACK / 2;
+    args->column_stride = TD_ROUND_UP(nodes + TD_MAX_ELEMENTS, TD_MAX_ELEMENTS) + TD_MAX_ELEMENTS / 2;
     TD_FILLED(lane, args->overflowed, NO_ROW & 0xFF, args->hits.event_count);
     TD_SCRATCH(lane, args->cell, nodes);
     TD_SCRATCH(lane, args->first_place, cells + 1);
     TD_SCRATCH(lane, args->grouped, nodes);
     TD_SCRATCH(lane, args->node, nodes);
     for (int axis = 0; axis < 3; axis++)
-        TD_SCRATCH(lane, args->position[axis], nodes + TD_GRAPH_SLACK);
+        TD_SCRATCH(lane, args->position[axis], nodes + TD_MAX_ELEMENTS);
     TD_SCRATCH(lane, args->columns, (args->settings.dimensions + 1) * args->column_stride);
 
     td_launch(lane, TD_KERNEL_find_grid_cell, args, nodes);

@@ -117,7 +117,7 @@ static td_code group_hits(const mapper *self, td_lane *lane, td_event *const *ev
                           td_module_map_args *args)
 {
     const int32_t hit_count = args->hits.hit_count,
-                  places = TD_ROUND_UP(hit_count, TD_GRAPH_SLACK) + TD_GRAPH_SLACK;
+                  places = TD_ROUND_UP(hit_count, TD_MAX_ELEMENTS) + TD_MAX_ELEMENTS;
     int32_t *cells = NULL;
     if (!TD_HOST_SCRATCH(lane, cells, hit_count))
         return lane->error.code;
@@ -131,7 +131,7 @@ static td_code group_hits(const mapper *self, td_lane *lane, td_event *const *ev
     lane->device->ops->group(lane, TD_SEND(lane, cells, hit_count), hit_count, cell_count + 1,
                              args->first_hit, args->row);
     td_launch(lane, TD_KERNEL_gather_map_hit, args, places);
-    td_launch(lane, TD_KERNEL_complete_map_hits, args, places / TD_GRAPH_SLACK);
+    td_launch(lane, TD_KERNEL_complete_map_hits, args, places / TD_MAX_ELEMENTS);
     return lane->error.code;
 }
 

@@ -112,7 +112,7 @@ static td_code add_product(compiler *c, td_step *step, const td_mlp_layer *from,
             if (inputs->list[i].place == place)
                 add_to_row(weight + (rows[i] + k) * stride, column, from->outputs, from->inputs,
                            from->layer_norm && !is_fixed(c));
-    for (int64_t at = 0; !is_fixed(c) && at < depth * stride; at += TD_LANES)
+    for (int64_t at = 0; !is_fixed(c) && at < depth * stride; at += TD_ELEMENTS)
         td_store(weight + at, td_round_to(c->precision, td_load(weight + at)));
     if (td_find_nonfinite(weight, depth * stride) >= 0)
         return td_fail(c->error, TD_INVALID_ARGUMENT, "a weight is too large for the model's precision");

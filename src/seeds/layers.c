@@ -4,9 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/constants.h"
 #include "src/core/settings.h"
-
-#define BENDING_PER_TESLA 0.29979e-3F /* 1 / radius in mm, at 1 GeV */
 
 /* Marks the detector's layers that an entry such as {"volume_id": 8, "layer_ids": [4, 6]} names, by giving
  * them its range of radii. */
@@ -65,7 +64,7 @@ static td_seed_layer describe_layer(const td_detector *detector, const td_detect
     return (td_seed_layer){
         .is_barrel = layer->is_barrel,
         .middle_r = {middle_r[0], middle_r[1] > 0 ? middle_r[1] : -1},
-        .bending = BENDING_PER_TESLA * assumed,
+        .bending = (float)TD_SEEDER_GEV_PER_TESLA_MM * assumed,
         .weakness = td_field_weakness(tesla),
         .charge_scale = tesla == 0 ? 0 : assumed / tesla,
         .var_r = errors[0] * errors[0],

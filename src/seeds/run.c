@@ -56,7 +56,7 @@ static void bin_hits(td_lane *lane, td_seed_args *args)
 {
     const int32_t groups = args->batch.event_count * args->layer_count,
                   bins = groups * args->cuts.phi_bins + 1;
-    const int32_t hits = args->batch.hit_count, with_slack = hits + TD_SEED_SLACK;
+    const int32_t hits = args->batch.hit_count, with_slack = hits + TD_MAX_ELEMENTS;
     td_sorted_hits *sorted = &args->hits;
     float **columns[] = {&sorted->x, &sorted->y, &sorted->z, &sorted->r, &sorted->phi};
     for (size_t i = 0; i < TD_COUNT(columns); i++)
@@ -76,7 +76,7 @@ static void bin_hits(td_lane *lane, td_seed_args *args)
     TD_SCRATCH(lane, args->bin_offsets, bins + 1);
     TD_SCRATCH(lane, args->boxes, groups);
 
-    td_launch(lane, TD_KERNEL_find_phi, args, TD_CEIL_DIV(hits, TD_SEED_SLACK));
+    td_launch(lane, TD_KERNEL_find_phi, args, TD_CEIL_DIV(hits, TD_MAX_ELEMENTS));
     td_launch(lane, TD_KERNEL_find_bin, args, hits);
     lane->device->ops->group(lane, args->bin, hits, bins, args->bin_offsets, sorted->row);
     td_launch(lane, TD_KERNEL_sort_hit, args, with_slack);
@@ -92,7 +92,7 @@ static void take_seed_memory(td_lane *lane, td_seed_args *args)
 {
     const int64_t candidates = (int64_t)args->batch.hit_count * args->cuts.candidates_per_middle;
 
-    args->seed_items = TD_ROUND_UP(TD_CEIL_DIV(args->batch.hit_count, HITS_FOR_A_SEED), TD_MAX_LANES);
+    args->seed_items = TD_ROUND_UP(TD_CEIL_DIV(args->batch.hit_count, HITS_FOR_A_SEED), TD_MAX_ELEMENTS);
     TD_FILLED(lane, args->is_pending, 0, args->batch.hit_count);
     TD_FILLED(lane, args->seed_count, 0, 1);
     if (args->cuts.quality.vertex_weight[false] > 0 || args->cuts.quality.vertex_weight[true] > 0)
@@ -106,12 +106,12 @@ static void take_seed_memory(td_lane *lane, td_seed_args *args)
     TD_SCRATCH(lane, args->seeds, candidates);
 }
 
-/* A chunk's hits each have a lane while their windows are found. But each searcher should get several chunks,
- * so that none is left with a long tail. */
+/* A chunk's hits each have an element while their windows are found. But each searcher should get several
+ * chunks, so that none is left with a long tail. */
 static int32_t gpu_chunk_hits(int32_t hit_count)
 {
     enum { LEAST_HITS = 8, CHUNKS_EACH = 4 };
-    int32_t hits = TD_MAX_LANES;
+    int32_t hits = TD_MAX_ELEMENTS;
     while (hits > LEAST_HITS && hit_count / hits < CHUNKS_EACH * GPU_SEARCHERS)
         hits /= 2;
     return hits;
@@ -122,10 +122,10 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
                                  td_seed_tally *tallies)
 {
     const td_device *device = lane->device;
-    args->doublet_capacity = TD_ROUND_UP(doublet_capacity, TD_SEED_SLACK);
+    args->doublet_capacity = TD_ROUND_UP(doublet_capacity, TD_MAX_ELEMENTS);
     /* Larger workspaces are fewer, so that together they stay the same size. */
     const int32_t affordable = TD_MAX(1, GPU_SEARCHERS * USUAL_DOUBLETS / args->doublet_capacity);
-    args->chunk_hits = device->is_cpu ? TD_SEED_SLACK : gpu_chunk_hits(args->batch.hit_count);
+    args->chunk_hits = device->is_cpu ? TD_MAX_ELEMENTS : gpu_chunk_hits(args->batch.hit_count);
     args->enough_doublets = device->is_cpu ? CPU_ENOUGH_DOUBLETS : GPU_ENOUGH_DOUBLETS;
     args->enough_pairs = device->is_cpu ? CPU_ENOUGH_PAIRS : GPU_ENOUGH_PAIRS;
     const int32_t useful =
@@ -137,7 +137,7 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
 
     td_launch(lane, TD_KERNEL_search_seeds, args, searchers);
     if (args->cuts.chain.layers > 0)
-        td_launch(lane, TD_KERNEL_chain_seeds, args, args->seed_items / TD_MAX_LANES);
+        td_launch(lane, TD_KERNEL_chain_seeds, args, args->seed_items / TD_MAX_ELEMENTS);
     td_launch(lane, TD_KERNEL_claim_hits, args, args->seed_items);
     if (args->z0_votes)
         device->ops->scan(lane, args->z0_votes, z0_bins(args));

@@ -2,10 +2,10 @@
  * planes, so each step has only three surfaces to choose from. */
 #include <stdlib.h>
 
+#include "kernels/constants.h"
 #include "src/simulation/simulator.h"
 
 static const double max_turn = M_PI; /* stands in for the energy loss that ends a real spiral */
-static const double pion_mass = 0.13957;
 
 static int compare_surfaces(const void *left, const void *right)
 {
@@ -114,7 +114,7 @@ static void scatter(td_random *random, td_flight *flight, double material)
     const double tail_share = 0.02, tail_width = 2.5, least_theta = 1e-4;
     td_helix *helix = &flight->helix;
     const double secant = hypot(1, helix->tau), momentum = flight->pt * secant;
-    const double beta = momentum / hypot(momentum, pion_mass);
+    const double beta = momentum / hypot(momentum, TD_PION_MASS);
     double sigma = td_highland(material) / (beta * momentum);
     if (td_random_chance(random, tail_share))
         sigma *= tail_width;

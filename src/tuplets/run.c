@@ -133,7 +133,7 @@ static td_code grow_pools(td_lane *lane, td_tuplet_args *args, td_pool_use wante
                        args->seeding.batch.hit_count);
     if (!args->doublets || wanted.doublets > (uint64_t)args->doublet_room) {
         args->doublet_room = (int32_t)wanted.doublets;
-        TD_SCRATCH(lane, args->doublets, (int64_t)TD_PAIRED_FIELDS * (args->doublet_room + TD_SEED_SLACK));
+        TD_SCRATCH(lane, args->doublets, (int64_t)TD_PAIRED_FIELDS * (args->doublet_room + TD_MAX_ELEMENTS));
     }
     if (!args->links || wanted.links > (uint64_t)args->link_room) {
         args->link_room = (int32_t)wanted.links;
@@ -149,7 +149,7 @@ static td_code search_until_it_fits(td_lane *lane, td_tuplet_args *args, td_tupl
     const int64_t hits = args->seeding.batch.hit_count;
     const int32_t events = args->seeding.batch.event_count;
     const uint64_t last_blocks =
-        (uint64_t)(TD_MIN(sector_count(args), hits) * (args->doublet_block + TD_SEED_SLACK));
+        (uint64_t)(TD_MIN(sector_count(args), hits) * (args->doublet_block + TD_MAX_ELEMENTS));
     td_pool_use wanted = {guessed_doublets + last_blocks, (uint64_t)(USUAL_LINKS * hits)};
     bool has_counted = false;
     for (int32_t refused = 0; refused < events; refused = count_over(tallies, events)) {
@@ -186,7 +186,7 @@ static void fit_and_select(td_lane *lane, td_tuplet_args *args, int32_t count)
                                       args->max_layers,   .hits = args->tuplet_hits};
     TD_SCRATCH(lane, args->contest.rivals, count);
     td_launch(lane, TD_KERNEL_write_tuplets, args, hits);
-    td_launch(lane, TD_KERNEL_fit_tuplets, args, TD_CEIL_DIV(count, TD_SEED_SLACK));
+    td_launch(lane, TD_KERNEL_fit_tuplets, args, TD_CEIL_DIV(count, TD_MAX_ELEMENTS));
     td_launch(lane, TD_KERNEL_judge_tuplet, args, count);
     td_contest_run(lane, &args->contest);
 }

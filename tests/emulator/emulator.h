@@ -60,10 +60,10 @@ void before_write(const void *to);
 cudaError_t launch(unsigned blocks, unsigned threads, size_t shared_bytes, cudaStream_t stream,
                    std::function<void()> thread);
 
-/* A warp's collective operations. Each returns once every lane has reached it. */
+/* A warp's collective operations. Each returns once every element has reached it. */
 void sync_warp(unsigned mask);
 uint32_t ballot(unsigned mask, bool vote);
-uint32_t shuffle(unsigned mask, uint32_t value, unsigned from_lane);
+uint32_t shuffle(unsigned mask, uint32_t value, unsigned from_element);
 void mma(bool bf16, uint4 a, uint2 b, float *const c[4]);
 
 extern void *shared_memory;
@@ -114,9 +114,9 @@ template <typename Value> static inline Value __ldg(const Value *from)
     return *from;
 }
 
-template <typename Value> static inline Value __shfl_sync(unsigned mask, Value value, int lane)
+template <typename Value> static inline Value __shfl_sync(unsigned mask, Value value, int element)
 {
-    return emulator::bit_cast<Value>(emulator::shuffle(mask, emulator::bit_cast<uint32_t>(value), lane));
+    return emulator::bit_cast<Value>(emulator::shuffle(mask, emulator::bit_cast<uint32_t>(value), element));
 }
 
 template <typename Value> static inline Value __shfl_xor_sync(unsigned mask, Value value, int distance)

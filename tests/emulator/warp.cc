@@ -1,8 +1,9 @@
-/* Runs a grid. Each lane is a fibre that runs until its next collective operation, leaves its contribution,
- * and hands over to the next lane of its warp. When the turn comes round again, all have contributed.
+/* Runs a grid. Each element is a fibre that runs until its next collective operation, leaves its
+ * contribution, and hands over to the next element of its warp. When the turn comes round again, all have
+ * contributed.
  *
- * In the shuffled order several warps are resident. After a random number of steps a lane is pre-empted, and
- * any lane that can run takes over. */
+ * In the shuffled order several warps are resident. After a random number of steps an element is pre-empted,
+ * and any element that can run takes over. */
 #include <cuda_fp16.h>
 
 #include <algorithm>
@@ -25,7 +26,8 @@ namespace
 {
 
 constexpr int RESIDENT_WARPS = 8;
-/* A collective operation is one step for each lane. So a lane is pre-empted at about one write in four. */
+/* A collective operation is one step for each element. So an element is pre-empted at about one write in
+ * four. */
 constexpr int MOST_STEPS = 128, WRITE_STEPS = 16;
 
 enum class order { forward, reversed, shuffled };
@@ -39,10 +41,10 @@ struct exchange {
 };
 
 struct warp {
-    fibre fibres[WARP];   /* by lane */
-    unsigned lanes[WARP]; /* in the order of their turns */
+    fibre fibres[WARP];      /* by element */
+    unsigned elements[WARP]; /* in the order of their turns */
     int turn;
-    /* Early lanes fill one in for the next operation while late lanes still read the other. */
+    /* Early elements fill one in for the next operation while late elements still read the other. */
     exchange exchanges[2], *filling;
     unsigned block, first_thread;
     std::shared_ptr<void> shared; /* its block's memory */
@@ -68,28 +70,28 @@ int random_below(int count)
     return (int)(randomness()() % count);
 }
 
-inline unsigned own_lane()
+inline unsigned own_element()
 {
-    return running->lanes[running->turn];
+    return running->elements[running->turn];
 }
 
 inline fibre *own_fibre()
 {
-    return &running->fibres[own_lane()];
+    return &running->fibres[own_element()];
 }
 
 inline __attribute__((always_inline)) void hand_over(fibre *from)
 {
-    threadIdx.x = running->first_thread + own_lane();
+    threadIdx.x = running->first_thread + own_element();
     switch_fibres(from, own_fibre());
 }
 
-/* Its turn goes to any lane that has yet to reach the warp's next collective operation. */
+/* Its turn goes to any element that has yet to reach the warp's next collective operation. */
 __attribute__((noinline)) void preempt()
 {
     fibre *self = own_fibre();
     const int turn = running->turn;
-    std::swap(running->lanes[turn], running->lanes[turn + random_below(WARP - turn)]);
+    std::swap(running->elements[turn], running->elements[turn + random_below(WARP - turn)]);
     switch_fibres(self, &scheduler);
 }
 
@@ -105,8 +107,9 @@ inline exchange &reach(operation reached, unsigned mask)
         filling->reached = reached;
         filling->votes = 0;
     } else if (filling->reached != reached) {
-        fault("a warp of block %u has diverged: lane %u is at %s, and lane %u at %s", blockIdx.x,
-              running->lanes[0], operation_names[filling->reached], own_lane(), operation_names[reached]);
+        fault("a warp of block %u has diverged: element %u is at %s, and element %u at %s", blockIdx.x,
+              running->elements[0], operation_names[filling->reached], own_element(),
+              operation_names[reached]);
     }
     return *filling;
 }
@@ -118,7 +121,7 @@ inline __attribute__((always_inline)) void pass_turn()
     hand_over(self);
 }
 
-void run_lane()
+void run_element()
 {
     arrive(nullptr);
     for (;;) {
@@ -167,9 +170,9 @@ class residents
     {
         warp &fresh = *places[count++];
         if (!fresh.fibres[0].stack)
-            for (fibre &lane : fresh.fibres)
-                create(&lane, run_lane);
-        arrange(fresh.lanes, fresh.lanes + WARP, chosen);
+            for (fibre &element : fresh.fibres)
+                create(&element, run_element);
+        arrange(fresh.elements, fresh.elements + WARP, chosen);
         fresh.turn = 0;
         fresh.block = block;
         fresh.first_thread = first_thread;
@@ -282,17 +285,17 @@ void sync_warp(unsigned mask)
 uint32_t ballot(unsigned mask, bool vote)
 {
     exchange &shared = reach(BALLOT, mask);
-    shared.votes |= (uint32_t)vote << own_lane();
+    shared.votes |= (uint32_t)vote << own_element();
     pass_turn();
     return shared.votes;
 }
 
-uint32_t shuffle(unsigned mask, uint32_t value, unsigned from_lane)
+uint32_t shuffle(unsigned mask, uint32_t value, unsigned from_element)
 {
     exchange &shared = reach(SHUFFLE, mask);
-    shared.values[own_lane()] = value;
+    shared.values[own_element()] = value;
     pass_turn();
-    return shared.values[from_lane % WARP];
+    return shared.values[from_element % WARP];
 }
 
 /* The layouts are those of CUTLASS's MMA_Traits<SM80_16x8x16_F16F16F16F16_TN>. */
@@ -301,7 +304,7 @@ void mma(bool bf16, uint4 a, uint2 b, float *const c[4])
     exchange &shared = reach(MMA, ~0U);
     if (bf16 && running->turn == 0 && capability() < 80)
         fault("BF16 tensor cores need sm_80");
-    const unsigned quad = own_lane() / 4, pair = 2 * (own_lane() % 4);
+    const unsigned quad = own_element() / 4, pair = 2 * (own_element() % 4);
     unpack(bf16, a.x, &shared.a[quad][pair]);
     unpack(bf16, a.y, &shared.a[quad + 8][pair]);
     unpack(bf16, a.z, &shared.a[quad][pair + 8]);

@@ -172,14 +172,15 @@ static void kernels_find_dead_patches_within_a_margin(void **state)
         td_points points;
         td_vi layers;
         uint32_t expected = 0;
-        for (int lane = 0; lane < TD_LANES; lane++) {
+        for (int element = 0; element < TD_ELEMENTS; element++) {
             const double r = td_random_uniform(&random, 30, 90),
                          phi = td_random_uniform(&random, -M_PI, M_PI);
-            points.x[lane] = (float)(r * cos(phi));
-            points.y[lane] = (float)(r * sin(phi));
-            points.z[lane] = (float)td_random_uniform(&random, -9, 9);
-            layers[lane] = td_random_chance(&random, 0.7);
-            expected |= (uint32_t)is_in_dead_patches(layers[lane], r, phi, points.z[lane], margin) << lane;
+            points.x[element] = (float)(r * cos(phi));
+            points.y[element] = (float)(r * sin(phi));
+            points.z[element] = (float)td_random_uniform(&random, -9, 9);
+            layers[element] = td_random_chance(&random, 0.7);
+            expected |= (uint32_t)is_in_dead_patches(layers[element], r, phi, points.z[element], margin)
+                        << element;
         }
         assert_int_equal(
             td_mask_bits(td_on_dead_module(own.geometry, layers, points, td_splat(margin), td_splat(margin))),

@@ -41,8 +41,8 @@ template <typename Body> void kernel(Body body)
 /* Runs one block, with a word of shared memory for each thread, and fetches `device`. */
 template <typename Body> void run_block(int warps, Body body)
 {
-    expect(td_launch_grid(kernel<Body>, 1, warps * TD_LANES, warps * TD_LANES * sizeof(int), stream, body) ==
-           cudaSuccess);
+    expect(td_launch_grid(kernel<Body>, 1, warps * TD_ELEMENTS, warps * TD_ELEMENTS * sizeof(int), stream,
+                          body) == cudaSuccess);
     cudaMemcpyAsync(host, device, COUNT * sizeof *host, cudaMemcpyDeviceToHost, stream);
     cudaStreamSynchronize(stream);
 }
@@ -54,21 +54,21 @@ template <typename Body> void run_warp(Body body)
 
 void global_overrun(bool bug)
 {
-    run_warp([=](int lane) { device[TD_LANES + lane + bug] = 1; });
+    run_warp([=](int element) { device[TD_ELEMENTS + element + bug] = 1; });
 }
 
 void shared_overrun(bool bug)
 {
-    run_warp([=](int lane) { ((int *)td_shared_memory())[lane + bug] = 1; });
+    run_warp([=](int element) { ((int *)td_shared_memory())[element + bug] = 1; });
 }
 
 void unset_shared_memory(bool bug)
 {
-    run_warp([=](int lane) {
+    run_warp([=](int element) {
         int *shared = (int *)td_shared_memory();
         if (!bug)
-            shared[lane] = 0;
-        device[lane] = shared[lane] + 1;
+            shared[element] = 0;
+        device[element] = shared[element] + 1;
     });
     expect(host[0] == 1);
 }
@@ -85,7 +85,7 @@ void unset_device_memory(bool bug)
     int *const counter = unset_memory();
     if (!bug)
         cudaMemsetAsync(counter, 0, sizeof *counter, stream);
-    run_warp([=](int lane) { device[lane] = atomicAdd(counter, 1); });
+    run_warp([=](int element) { device[element] = atomicAdd(counter, 1); });
     expect(host[0] == 0);
 }
 
@@ -95,9 +95,9 @@ void masked_read_past_a_list(bool bug)
     enum { LENGTH = 5 };
     float *const list = (float *)unset_memory();
     cudaMemsetAsync(list, 0, LENGTH * sizeof *list, stream);
-    run_warp([=](int lane) {
+    run_warp([=](int element) {
         const float value = bug ? td_load(list) : td_load_padded(list, LENGTH);
-        device[lane] = td_count_bits(td_mask_bits(td_less(value, 1) & td_first_lanes(LENGTH)));
+        device[element] = td_count_bits(td_mask_bits(td_less(value, 1) & td_first_elements(LENGTH)));
     });
     expect(host[0] == LENGTH);
 }
@@ -115,17 +115,17 @@ void misaligned_load(bool bug)
 
 void host_reads_device_memory(bool bug)
 {
-    run_warp([](int lane) { device[lane] = 7; });
+    run_warp([](int element) { device[element] = 7; });
     expect((bug ? device : host)[0] == 7);
 }
 
 void host_pointer_in_arguments(bool bug)
 {
-    int local[TD_LANES];
+    int local[TD_ELEMENTS];
     const struct {
         int value, *to;
     } args = {7, bug ? local : device};
-    run_warp([args](int lane) { args.to[lane] = args.value; });
+    run_warp([args](int element) { args.to[element] = args.value; });
 }
 
 void memory_of_another_gpu(bool bug)
@@ -133,7 +133,7 @@ void memory_of_another_gpu(bool bug)
     cudaSetDevice(bug);
     int *const memory = unset_memory();
     cudaSetDevice(0);
-    run_warp([=](int lane) { memory[lane] = 7; });
+    run_warp([=](int element) { memory[element] = 7; });
 }
 
 void another_gpu_is_current(bool bug)
@@ -144,24 +144,24 @@ void another_gpu_is_current(bool bug)
 
 void divergent_ballot(bool bug)
 {
-    run_warp([=](int lane) {
-        if (!bug || lane < 8)
+    run_warp([=](int element) {
+        if (!bug || element < 8)
             td_mask_bits(true);
     });
 }
 
 void missing_warp_sync(bool bug)
 {
-    run_warp([=](int lane) {
+    run_warp([=](int element) {
         int *shared = (int *)td_shared_memory();
         if (td_is_leader())
             shared[0] = 7;
         if (!bug)
-            td_sync_lanes();
-        device[lane] = shared[0];
+            td_sync_elements();
+        device[element] = shared[0];
     });
-    for (int lane = 0; lane < TD_LANES; lane++)
-        expect(host[lane] == 7);
+    for (int element = 0; element < TD_ELEMENTS; element++)
+        expect(host[element] == 7);
 }
 
 void place_by_arrival(int *counter, int *places, bool bug)
@@ -179,7 +179,7 @@ void expect_each_in_its_place()
 
 void order_of_atomics(bool bug)
 {
-    td_launch_grid(place_by_arrival, COUNT - 1, TD_LANES, 0, stream, device, device + 1, bug);
+    td_launch_grid(place_by_arrival, COUNT - 1, TD_ELEMENTS, 0, stream, device, device + 1, bug);
     run_warp([](int) {});
     expect_each_in_its_place();
 }
@@ -197,12 +197,12 @@ void count_threads(int *counter, bool leaders_only, bool bug)
 void missing_atomic_in_a_warp(bool bug)
 {
     run_warp([=](int) { count_threads(device, false, bug); });
-    expect(host[0] == TD_LANES);
+    expect(host[0] == TD_ELEMENTS);
 }
 
 void missing_atomic_between_blocks(bool bug)
 {
-    td_launch_grid(count_threads, COUNT, TD_LANES, 0, stream, device, true, bug);
+    td_launch_grid(count_threads, COUNT, TD_ELEMENTS, 0, stream, device, true, bug);
     run_warp([](int) {});
     expect(host[0] == COUNT);
 }
@@ -211,11 +211,11 @@ void missing_atomic_between_blocks(bool bug)
 void drain_queue(int *workspace, int *next, int *results)
 {
     for (int item; (item = td_from_leader(td_is_leader() ? atomicAdd(next, 1) : 0)) < COUNT - 1;) {
-        workspace[td_lane_index()] = item;
-        td_sync_lanes();
+        workspace[td_element_index()] = item;
+        td_sync_elements();
         if (td_is_leader())
-            results[item] = workspace[TD_LANES - 1];
-        td_sync_lanes();
+            results[item] = workspace[TD_ELEMENTS - 1];
+        td_sync_elements();
     }
 }
 
@@ -223,9 +223,9 @@ void blocks_share_a_workspace(bool bug)
 {
     int *const workspaces = unset_memory();
     const auto body = [=](int) {
-        drain_queue(workspaces + (bug ? 0 : blockIdx.x * TD_LANES), device, device + 1);
+        drain_queue(workspaces + (bug ? 0 : blockIdx.x * TD_ELEMENTS), device, device + 1);
     };
-    td_launch_grid(kernel<decltype(body)>, COUNT / TD_LANES, TD_LANES, 0, stream, body);
+    td_launch_grid(kernel<decltype(body)>, COUNT / TD_ELEMENTS, TD_ELEMENTS, 0, stream, body);
     run_warp([](int) {});
     expect_each_in_its_place();
 }
@@ -233,7 +233,8 @@ void blocks_share_a_workspace(bool bug)
 void warps_share_a_workspace(bool bug)
 {
     run_block(2, [=](int thread) {
-        drain_queue((int *)td_shared_memory() + (bug ? 0 : thread / TD_LANES * TD_LANES), device, device + 1);
+        drain_queue((int *)td_shared_memory() + (bug ? 0 : thread / TD_ELEMENTS * TD_ELEMENTS), device,
+                    device + 1);
     });
     expect_each_in_its_place();
 }
@@ -254,7 +255,8 @@ void pageable_copy(bool bug)
 
 void empty_grid(bool bug)
 {
-    expect(td_launch_grid(place_by_arrival, !bug, TD_LANES, 0, stream, device, device, false) == cudaSuccess);
+    expect(td_launch_grid(place_by_arrival, !bug, TD_ELEMENTS, 0, stream, device, device, false) ==
+           cudaSuccess);
 }
 
 /* Prints the order in which threads came. */

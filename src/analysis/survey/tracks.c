@@ -3,6 +3,7 @@
 
 #include "common/array.h"
 #include "common/ids.h"
+#include "kernels/constants.h"
 #include "src/analysis/scoring/track_score.h"
 #include "src/analysis/survey/stages.h"
 #include "src/detector/helix.h"
@@ -89,7 +90,7 @@ static double distance_xy(const point *a, const point *b)
 /* `at` is the middle one of three points. */
 static void add_bend(follower *own, const td_particle *particle, const point *at, bool is_exact)
 {
-    const double pion_mass = 0.13957, shortest = 3, sharpest = 0.6;
+    const double shortest = 3, sharpest = 0.6;
     const point *from = at - 1, *to = at + 1;
     const double in = distance_xy(from, at), out = distance_xy(at, to);
     const double heading = atan2(at->y - from->y, at->x - from->x);
@@ -112,7 +113,7 @@ static void add_bend(follower *own, const td_particle *particle, const point *at
         (float)(from->z + at->z + to->z) / 3,
         (float)turn,
         (float)(td_helix_curvature(particle->charge / particle->pt, 1) * (arc_in + arc_out) / 2),
-        (float)(secant * hypot(p, pion_mass) / (p * p)),
+        (float)(secant * hypot(p, TD_PION_MASS) / (p * p)),
         is_exact ? 0 : (float)per_mm,
         (float)fmin(secant / fabs(normal), TD_MAX_SLANT),
         (float)(kink / per_mm / (is_barrel ? 1 : fmax(fabs(tau), 0.1))),

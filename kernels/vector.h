@@ -1,12 +1,12 @@
 /* The vocabulary in which kernels are written once for every device.
  *
- * An item kernel is plain scalar C, and is one thread on a GPU. A wide kernel works on TD_LANES floats at a
- * time: a SIMD register on a CPU, a warp on a GPU. Its scalars and its control flow must be the same in every
- * lane, and it writes scalars to memory only under td_is_leader().
+ * An item kernel is plain scalar C, and is one thread on a GPU. A wide kernel works on TD_ELEMENTS floats at
+ * a time: a SIMD register on a CPU, a warp on a GPU. Its scalars and its control flow must be the same in
+ * every element, and it writes scalars to memory only under td_is_leader().
  *
  * Everything here but td_fma and td_exp gives the same bits on every device. */
-#ifndef TD_KERNELS_LANES_H
-#define TD_KERNELS_LANES_H
+#ifndef TD_KERNELS_VECTOR_H
+#define TD_KERNELS_VECTOR_H
 
 #include <math.h>
 #include <stdbool.h>
@@ -17,9 +17,9 @@
 #include "kernels/quad.h"
 
 #ifdef TD_CUDA
-#include "kernels/lanes_cuda.h"
+#include "kernels/vector_cuda.h"
 #else
-#include "kernels/lanes_cpu.h"
+#include "kernels/vector_cpu.h"
 #endif
 
 TD_INLINE td_mask td_between(td_vf low, td_vf value, td_vf high)
@@ -27,10 +27,10 @@ TD_INLINE td_mask td_between(td_vf low, td_vf value, td_vf high)
     return td_less_equal(low, value) & td_less_equal(value, high);
 }
 
-/* The first `count` lanes. */
-TD_INLINE td_mask td_first_lanes(int count)
+/* The first `count` elements. */
+TD_INLINE td_mask td_first_elements(int count)
 {
-    return td_less(td_to_float(td_lane_index()), td_splat((float)count));
+    return td_less(td_to_float(td_element_index()), td_splat((float)count));
 }
 
 TD_INLINE td_vf td_abs(td_vf value)
@@ -38,16 +38,16 @@ TD_INLINE td_vf td_abs(td_vf value)
     return td_from_bits(td_to_bits(value) & INT32_MAX);
 }
 
-/* The bits of an index in every lane, to be stored in a column of floats. */
+/* The bits of an index in every element, to be stored in a column of floats. */
 TD_INLINE td_vf td_splat_index(int32_t index)
 {
     return td_from_bits(td_to_bits(td_splat(0)) | index);
 }
 
 /* The inverse of td_mask_bits. */
-TD_INLINE td_mask td_named_lanes(uint32_t bits)
+TD_INLINE td_mask td_named_elements(uint32_t bits)
 {
-    return td_equal((td_to_bits(td_splat_index((int32_t)bits)) >> td_lane_index()) & 1, 1);
+    return td_equal((td_to_bits(td_splat_index((int32_t)bits)) >> td_element_index()) & 1, 1);
 }
 
 /* An index that td_from_bits put in a column of floats. */
@@ -59,12 +59,12 @@ TD_INLINE int32_t td_index_at(const float *column, int64_t at)
     return index;
 }
 
-/* The index of the lowest lane in `*bits`, which is then cleared. */
-TD_INLINE int td_take_lane(uint32_t *bits)
+/* The index of the lowest element in `*bits`, which is then cleared. */
+TD_INLINE int td_take_element(uint32_t *bits)
 {
-    const int lane = td_count_bits((*bits - 1) & ~*bits);
+    const int element = td_count_bits((*bits - 1) & ~*bits);
     *bits &= *bits - 1;
-    return lane;
+    return element;
 }
 
 #endif

@@ -1,10 +1,10 @@
-/* kernels/lanes.h on a warp. Blocks are one-dimensional, in whole warps. */
-#ifndef TD_KERNELS_LANES_CUDA_H
-#define TD_KERNELS_LANES_CUDA_H
+/* kernels/vector.h on a warp. Blocks are one-dimensional, in whole warps. */
+#ifndef TD_KERNELS_VECTOR_CUDA_H
+#define TD_KERNELS_VECTOR_CUDA_H
 
 #define TD_INLINE static __device__ __forceinline__
 #define TD_UNROLL _Pragma("unroll")
-#define TD_LANES 32
+#define TD_ELEMENTS 32
 #define TD_WHOLE_WARP 0xFFFFFFFFU
 
 typedef float td_vf;
@@ -12,21 +12,21 @@ typedef int32_t td_vi;
 typedef bool td_mask;
 
 // clang-format off
-TD_INLINE td_vi td_lane_index(void) { return (td_vi)(threadIdx.x % TD_LANES); }
-TD_INLINE bool td_is_leader(void) { return td_lane_index() == 0; }
-TD_INLINE bool td_runs_lane(int lane) { return td_lane_index() == lane; }
-TD_INLINE void td_sync_lanes(void) { __syncwarp(); }
-#define TD_EACH_LANE(lane, count) if (const int lane = td_lane_index(); (lane) < (count))
+TD_INLINE td_vi td_element_index(void) { return (td_vi)(threadIdx.x % TD_ELEMENTS); }
+TD_INLINE bool td_is_leader(void) { return td_element_index() == 0; }
+TD_INLINE bool td_runs_element(int element) { return td_element_index() == element; }
+TD_INLINE void td_sync_elements(void) { __syncwarp(); }
+#define TD_EACH_ELEMENT(element, count) if (const int element = td_element_index(); (element) < (count))
 TD_INLINE int32_t td_from_leader(int32_t value) { return __shfl_sync(TD_WHOLE_WARP, value, 0); }
 TD_INLINE float td_own(td_vf value) { return value; }
 
 TD_INLINE void td_prefetch(const void *) {}
 
 TD_INLINE td_vf td_splat(float value) { return value; }
-TD_INLINE td_vf td_load(const float *from) { return from[td_lane_index()]; }
-TD_INLINE void td_store(float *to, td_vf value) { to[td_lane_index()] = value; }
-TD_INLINE td_vf td_load_first(const float *from, int count) { return td_lane_index() < count ? td_load(from) : 0.0F; }
-TD_INLINE void td_store_first(float *to, td_vf value, int count) { if (td_lane_index() < count) td_store(to, value); }
+TD_INLINE td_vf td_load(const float *from) { return from[td_element_index()]; }
+TD_INLINE void td_store(float *to, td_vf value) { to[td_element_index()] = value; }
+TD_INLINE td_vf td_load_first(const float *from, int count) { return td_element_index() < count ? td_load(from) : 0.0F; }
+TD_INLINE void td_store_first(float *to, td_vf value, int count) { if (td_element_index() < count) td_store(to, value); }
 TD_INLINE td_vf td_load_padded(const float *from, int left) { return td_load_first(from, left); }
 TD_INLINE void td_store_padded(float *to, td_vf value, int left) { td_store_first(to, value, left); }
 TD_INLINE td_vf td_gather(const float *from, td_vi index) { return from[index]; }
@@ -71,7 +71,7 @@ TD_INLINE void td_gather_quads(const td_quad *from, const float *indices, td_vf 
 
 TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
 {
-    const uint32_t own = 1U << td_lane_index();
+    const uint32_t own = 1U << td_element_index();
     if (bits & own)
         to[__popc(bits & (own - 1))] = value;
 }

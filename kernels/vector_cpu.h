@@ -1,7 +1,7 @@
-/* kernels/lanes.h on the widest SIMD registers that the compiler's flags allow. Without AVX2 that is the
+/* kernels/vector.h on the widest SIMD registers that the compiler's flags allow. Without AVX2 that is the
  * compiler's own 128-bit vectors: SSE2 or NEON. */
-#ifndef TD_KERNELS_LANES_CPU_H
-#define TD_KERNELS_LANES_CPU_H
+#ifndef TD_KERNELS_VECTOR_CPU_H
+#define TD_KERNELS_VECTOR_CPU_H
 
 #include <string.h>
 
@@ -18,39 +18,39 @@
 #endif
 
 #if defined(__AVX512F__)
-#define TD_LANES 16
-#define TD_LANE_NUMBERS(f)                                                                                   \
+#define TD_ELEMENTS 16
+#define TD_ELEMENT_NUMBERS(f)                                                                                \
     f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
 #define TD_X86(operation) _mm512_##operation
 #elif defined(__AVX2__)
-#define TD_LANES 8
-#define TD_LANE_NUMBERS(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
+#define TD_ELEMENTS 8
+#define TD_ELEMENT_NUMBERS(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
 #define TD_X86(operation) _mm256_##operation
 #else
-#define TD_LANES 4
-#define TD_LANE_NUMBERS(f) f(0), f(1), f(2), f(3)
+#define TD_ELEMENTS 4
+#define TD_ELEMENT_NUMBERS(f) f(0), f(1), f(2), f(3)
 #ifdef __x86_64__
 #define TD_X86(operation) _mm_##operation
 #endif
 #endif
 
-typedef float td_vf __attribute__((vector_size(4 * TD_LANES)));
-typedef int32_t td_vi __attribute__((vector_size(4 * TD_LANES)));
-typedef float td_unaligned_vf __attribute__((vector_size(4 * TD_LANES), aligned(4)));
+typedef float td_vf __attribute__((vector_size(4 * TD_ELEMENTS)));
+typedef int32_t td_vi __attribute__((vector_size(4 * TD_ELEMENTS)));
+typedef float td_unaligned_vf __attribute__((vector_size(4 * TD_ELEMENTS), aligned(4)));
 
 #define TD_UNROLL _Pragma("GCC unroll 32")
 #define TD_ITSELF(n) (n)
 
 // clang-format off
-TD_INLINE td_vi td_lane_index(void) { return (td_vi){TD_LANE_NUMBERS(TD_ITSELF)}; }
+TD_INLINE td_vi td_element_index(void) { return (td_vi){TD_ELEMENT_NUMBERS(TD_ITSELF)}; }
 TD_INLINE bool td_is_leader(void) { return true; }
-/* Like td_is_leader, for scalar code that reads what that lane has just stored. */
-TD_INLINE bool td_runs_lane(int lane) { (void)lane; return true; }
-/* Must stand between one lane's write to memory and another lane's read or write of it. */
-TD_INLINE void td_sync_lanes(void) {}
-/* Scalar code for each of the first `count` lanes: in turn here, and side by side on a GPU. It may write
- * to memory and take its own branches, but may use nothing that works across lanes. */
-#define TD_EACH_LANE(lane, count) for (int32_t lane = 0; (lane) < (count); (lane)++)
+/* Like td_is_leader, for scalar code that reads what that element has just stored. */
+TD_INLINE bool td_runs_element(int element) { (void)element; return true; }
+/* Must stand between one element's write to memory and another element's read or write of it. */
+TD_INLINE void td_sync_elements(void) {}
+/* Scalar code for each of the first `count` elements: in turn here, and side by side on a GPU. It may write
+ * to memory and take its own branches, but may use nothing that works across elements. */
+#define TD_EACH_ELEMENT(element, count) for (int32_t element = 0; (element) < (count); (element)++)
 TD_INLINE int32_t td_from_leader(int32_t value) { return value; }
 /* The scalar result of a calculation on td_splat values. Item kernels may use it too. */
 TD_INLINE float td_own(td_vf value) { return value[0]; }
@@ -131,16 +131,17 @@ TD_INLINE int32_t td_atomic_min(int32_t *to, int32_t value)
     return seen;
 }
 
-/* These touch only the first `count` floats, which may be more than TD_LANES. Other lanes load as zero. */
+/* These touch only the first `count` floats, which may be more than TD_ELEMENTS. Other elements load as zero.
+ */
 TD_INLINE td_vf td_load_first(const float *from, int count)
 {
 #if defined(__AVX512F__)
-    return _mm512_maskz_loadu_ps(_mm512_cmplt_epi32_mask((__m512i)td_lane_index(), _mm512_set1_epi32(count)),
-                                 from);
+    return _mm512_maskz_loadu_ps(
+        _mm512_cmplt_epi32_mask((__m512i)td_element_index(), _mm512_set1_epi32(count)), from);
 #elif defined(__AVX2__)
-    return _mm256_maskload_ps(from, (__m256i)(td_lane_index() < count));
+    return _mm256_maskload_ps(from, (__m256i)(td_element_index() < count));
 #else
-    if (count >= TD_LANES)
+    if (count >= TD_ELEMENTS)
         return td_load(from);
     return (td_vf){count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
 #endif
@@ -148,25 +149,25 @@ TD_INLINE td_vf td_load_first(const float *from, int count)
 
 TD_INLINE void td_store_first(float *to, td_vf value, int count)
 {
-    if (count >= TD_LANES)
+    if (count >= TD_ELEMENTS)
         td_store(to, value);
     else
         memcpy(to, &value, (size_t)count * sizeof *to);
 }
 
-/* Each lane reads its own index. */
+/* Each element reads its own index. */
 TD_INLINE td_vf td_gather(const float *from, td_vi index)
 {
-#define TD_GATHERED(lane) from[index[lane]]
-    return (td_vf){TD_LANE_NUMBERS(TD_GATHERED)};
+#define TD_GATHERED(element) from[index[element]]
+    return (td_vf){TD_ELEMENT_NUMBERS(TD_GATHERED)};
 }
 
 TD_INLINE td_vi td_gather_ints(const int32_t *from, td_vi index)
 {
-    return (td_vi){TD_LANE_NUMBERS(TD_GATHERED)};
+    return (td_vi){TD_ELEMENT_NUMBERS(TD_GATHERED)};
 }
 
-/* `indices` is a column of floats with TD_LANES indices in it, as td_from_bits stores them. */
+/* `indices` is a column of floats with TD_ELEMENTS indices in it, as td_from_bits stores them. */
 TD_INLINE void td_gather_quads(const td_quad *from, const float *indices, td_vf parts[4])
 {
     typedef uint32_t __attribute__((may_alias)) stored_index;
@@ -176,11 +177,11 @@ TD_INLINE void td_gather_quads(const td_quad *from, const float *indices, td_vf 
     TD_UNROLL
     for (int i = 0; i < 4; i++) {
         const __m128 first = _mm_load_ps(from[index[i]].parts);
-#if TD_LANES == 16
+#if TD_ELEMENTS == 16
         rows[i] = _mm512_insertf32x4(_mm512_castps128_ps512(first), _mm_load_ps(from[index[4 + i]].parts), 1);
         rows[i] = _mm512_insertf32x4(rows[i], _mm_load_ps(from[index[8 + i]].parts), 2);
         rows[i] = _mm512_insertf32x4(rows[i], _mm_load_ps(from[index[12 + i]].parts), 3);
-#elif TD_LANES == 8
+#elif TD_ELEMENTS == 8
         rows[i] = _mm256_set_m128(_mm_load_ps(from[index[4 + i]].parts), first);
 #else
         rows[i] = first;
@@ -200,10 +201,10 @@ TD_INLINE void td_gather_quads(const td_quad *from, const float *indices, td_vf 
 #endif
 }
 
-/* The lanes that are negative. */
+/* The elements that are negative. */
 TD_INLINE uint32_t td_sign_bits(td_vi value)
 {
-#if TD_LANES == 16
+#if TD_ELEMENTS == 16
     return _mm512_movepi32_mask((__m512i)value);
 #elif defined(__x86_64__)
     return td_mask_bits(value);
@@ -214,28 +215,28 @@ TD_INLINE uint32_t td_sign_bits(td_vi value)
 
 TD_INLINE td_vi td_min_ints(td_vi a, td_vi b)
 {
-#if TD_LANES == 16
+#if TD_ELEMENTS == 16
     return (td_vi)_mm512_min_epi32((__m512i)a, (__m512i)b);
-#elif TD_LANES == 8
+#elif TD_ELEMENTS == 8
     return (td_vi)_mm256_min_epi32((__m256i)a, (__m256i)b);
 #else
     return (a & (a < b)) | (b & ~(a < b));
 #endif
 }
 
-/* Writes the lanes named in `bits` one after another. It may write rubbish up to to[TD_LANES - 1]. */
+/* Writes the elements named in `bits` one after another. It may write rubbish up to to[TD_ELEMENTS - 1]. */
 TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
 {
 #if defined(__AVX512F__)
     td_store(to, _mm512_maskz_compress_ps((__mmask16)bits, value));
 #elif defined(__AVX2__)
-    /* The lanes that each mask names, a byte for each. pext would give these, but takes hundreds of cycles on
-     * AMD's CPUs before Zen 3. */
-#define TD_LANE_AT(mask, lane)                                                                               \
-    ((uint64_t)((mask) >> (lane)&1) * (lane) << 8 * __builtin_popcount((mask) & ((1 << (lane)) - 1)))
+    /* The elements that each mask names, a byte for each. pext would give these, but takes hundreds of cycles
+     * on AMD's CPUs before Zen 3. */
+#define TD_ELEMENT_AT(mask, element)                                                                         \
+    ((uint64_t)((mask) >> (element)&1) * (element) << 8 * __builtin_popcount((mask) & ((1 << (element)) - 1)))
 #define TD_ORDER(m)                                                                                          \
-    (TD_LANE_AT(m, 1) | TD_LANE_AT(m, 2) | TD_LANE_AT(m, 3) | TD_LANE_AT(m, 4) | TD_LANE_AT(m, 5) |          \
-     TD_LANE_AT(m, 6) | TD_LANE_AT(m, 7))
+    (TD_ELEMENT_AT(m, 1) | TD_ELEMENT_AT(m, 2) | TD_ELEMENT_AT(m, 3) | TD_ELEMENT_AT(m, 4) |                 \
+     TD_ELEMENT_AT(m, 5) | TD_ELEMENT_AT(m, 6) | TD_ELEMENT_AT(m, 7))
 #define TD_4_ORDERS(m) TD_ORDER(m), TD_ORDER((m) + 1), TD_ORDER((m) + 2), TD_ORDER((m) + 3)
 #define TD_16_ORDERS(m) TD_4_ORDERS(m), TD_4_ORDERS((m) + 4), TD_4_ORDERS((m) + 8), TD_4_ORDERS((m) + 12)
 #define TD_64_ORDERS(m)                                                                                      \
@@ -246,14 +247,14 @@ TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
                      value, _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&orders[bits]))));
 #else
 #pragma GCC unroll 4
-    for (int lane = 0; lane < TD_LANES; lane++) {
-        *to = value[lane];
-        to += (bits >> lane) & 1;
+    for (int element = 0; element < TD_ELEMENTS; element++) {
+        *to = value[element];
+        to += (bits >> element) & 1;
     }
 #endif
 }
 
-/* Writes `value` once for each lane named in `bits`, and perhaps on up to to[TD_LANES - 1]. */
+/* Writes `value` once for each element named in `bits`, and perhaps on up to to[TD_ELEMENTS - 1]. */
 TD_INLINE void td_repeat(float *to, float value, uint32_t bits)
 {
     (void)bits;
