@@ -32,7 +32,7 @@ include server/Makefile.inc
 include client/library/Makefile.inc
 include client/trackctl/Makefile.inc
 include deploy/Makefile.inc
-include training/Makefile.inc
+include python/Makefile.inc
 include tests/Makefile.inc
 
 # The prefix is compiled into these, or linked in, so a new one must rebuild them.

@@ -5,7 +5,7 @@ TEST_MODULE_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
 
 # pytest finds its files by name, and so does the tarball.
 EXTRA_DIST += $(wildcard $(srcdir)/tests/*.py $(srcdir)/tests/*/*.py) \
-	tests/demo.sh tests/requirements.txt tests/requirements-lint.txt
+	tests/demo.sh tests/requirements.txt tests/requirements-all.txt tests/requirements-lint.txt
 
 include tests/support/Makefile.inc
 include tests/emulator/Makefile.inc

@@ -6,7 +6,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1]
 PAGES = [*sorted(SOURCE.glob("*.md")), *sorted((SOURCE / "docs").rglob("*.md"))]
-CODE_FOLDERS = (".ci", "client", "common", "deploy", "kernels", "m4", "proto", "server", "src", "tests", "training")
+CODE_FOLDERS = (".ci", "client", "common", "deploy", "kernels", "m4", "proto", "python", "server", "src", "tests")
 
 
 def prose(page):

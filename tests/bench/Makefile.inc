@@ -20,7 +20,7 @@ triton_echo_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 # TRACKD_DATA, ACTS_SEEDER, IGNN_PEER and BASELINE are optional; docs/performance.md explains them.
 BENCH_DEVICE = cpu
 BENCH_RUN = $(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' \
-	PYTHONPATH=$(srcdir)/tests/e2e:$(srcdir)/tests/training $(srcdir)/.venv/bin/python -u
+	PYTHONPATH=$(srcdir)/python:$(srcdir)/tests/e2e:$(srcdir)/tests/training $(srcdir)/.venv/bin/python -u
 BENCH_OPTIONS = --device '$(BENCH_DEVICE)' --data '$(TRACKD_DATA)'
 bench_parts = bench-kernels bench-peers bench-itk bench-interfaces bench-threads bench-beam bench-chores bench-trigger
 

@@ -10,7 +10,7 @@ import numpy as np
 from acts.examples.simulation import addDigitization
 
 from trackctl_process import DETECTORS
-from trackd_model import fatras
+from trackd.training import fatras
 
 EVENT = "event000000000"
 DETECTOR = DETECTORS / "trackml.json"

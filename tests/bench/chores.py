@@ -50,7 +50,7 @@ def main():
             words = ("simulate", "--detector", detector, "--force", "-o", options.scratch / "events")
             report(f"simulate and write an event of {detector.stem}", command, BUILD / "trackctl", *words)
         for checkpoint in sorted(options.data.glob("acorn/atlas-d128/*.ckpt")) if options.data else []:
-            words = ("-m", "trackd_model", "import", checkpoint, options.scratch / "imported", "--force")
+            words = ("-m", "trackd.training", "import", checkpoint, options.scratch / "imported", "--force")
             report("import a checkpoint of D=128", command, sys.executable, *words)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from daemon_process import BUILD, DEFAULT_MODELS
 from gnn_models import export
 from trackctl_process import simulate
-from trackd_model.cli import main as trackd_model
+from trackd.training.cli import main as trackd_model
 
 SCORES = ("magnitude", "gradient", "obd")
 # As in the thesis: hidden layers only, by small steps, and on the labels alone.

@@ -22,10 +22,10 @@ from random_networks import EDGE_FEATURES, hyper_parameters, state_dict
 from timing import add_device_option, best_cpu_ms, real_events, running
 from torch_zip import save_checkpoint
 from trackctl_process import evaluate, read_csv, simulate, trackctl
-from trackd_model.checkpoint import read_checkpoint
-from trackd_model.cli import main as trackd_model
-from trackd_model.folder_reader import read_network
-from trackd_model.train.module import Module
+from trackd.training.checkpoint import read_checkpoint
+from trackd.training.cli import main as trackd_model
+from trackd.training.folder_reader import read_network
+from trackd.training.train.module import Module
 
 ROUNDS = 3  # shared machines drift, so trackd and its peer take turns, and the best of each counts
 NETWORKS = {"D=32, concat": (32, True, 12_900, 48_000), "D=128": (128, False, 33_600, 91_500)}

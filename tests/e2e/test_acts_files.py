@@ -6,7 +6,6 @@ import os
 import re
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from safetensors.numpy import load_file
 import acts_files
 from daemon_process import BUILD, PATIENCE_S, SOURCE
 from event_tables import change, copy_event, load, save, sibling, without
+from extras import skip_without
 from trackctl_process import DETECTORS, LOCAL, data_folder, evaluate, read_csv, trackctl
 
 ID_BITS = {"pv": 52, "sv": 40, "part": 24, "gen": 16, "subpart": 0}
@@ -24,10 +24,9 @@ PITCHES = [{"volume_id": volume, "u": 0.05, "v": 0.05625} for volume in acts_fil
 ]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="module", params=[pytest.param("pyacts", marks=[pytest.mark.slow, skip_without("acts")])])
 def written(tmp_path_factory):
-    if not find_spec("acts"):
-        pytest.skip("pyacts has no build for this Python")
+    """The one parameter passes its marks to every test that uses these files."""
     folder = tmp_path_factory.mktemp("acts")
     subprocess.run([sys.executable, acts_files.__file__, folder], check=True, timeout=PATIENCE_S)
     return folder
@@ -157,8 +156,8 @@ def test_space_points_may_end_with_a_layer_but_not_within_one(points, tracks, tm
 
 
 def test_replay_takes_acts_particles_and_several_events(written, tmp_path):
-    from trackd_model.errors import RefusalError
-    from trackd_model.fatras import read_events
+    from trackd.training.errors import RefusalError
+    from trackd.training.fatras import read_events
 
     rows = load(written / "event000000000-particles.csv")
     rows = [row | {"particle_id_pv": 1 + i % 3, "event_id": 5 - i % 2} for i, row in enumerate(rows)]

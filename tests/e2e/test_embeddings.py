@@ -2,17 +2,17 @@
 
 import json
 import re
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
 from daemon_process import DEFAULT_MODELS
+from extras import skip_without
 from gnn_models import export, hit_columns, polar
 from random_networks import hyper_parameters, state_dict
 from torch_zip import save_checkpoint
 from trackctl_process import DETECTORS, simulate
-from trackd_model.cli import main
+from trackd.training.cli import main
 
 DETECTOR = ("--detector", DETECTORS / "trackml.json")
 SETTINGS = {
@@ -122,9 +122,10 @@ def test_a_bad_embedding_is_refused(changes, words, tmp_path, capsys):
 
 
 @pytest.mark.heavy
-@pytest.mark.skipif(not find_spec("torch"), reason="PyTorch needs Python 3.10")
+@pytest.mark.slow
+@skip_without("torch")
 def test_a_trained_embedding_resumes_and_keeps_what_it_reports(tmp_path, monkeypatch, capsys):
-    from trackd_model.train import embedding
+    from trackd.training.train import embedding
 
     def interrupt(*_):
         raise KeyboardInterrupt

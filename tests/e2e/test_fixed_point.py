@@ -9,9 +9,9 @@ import pytest
 
 from daemon_process import DEFAULT_MODELS, DEVICES, FailedToStart
 from fixed_reference import FixedReference
-from trackd_model.cli import main
-from trackd_model.folder import write_folder
-from trackd_model.network import Affine, Input, Layer, Network, Stage
+from trackd.training.cli import main
+from trackd.training.folder import write_folder
+from trackd.training.network import Affine, Input, Layer, Network, Stage
 from trigger_events import MODEL, export_graphs, graph_scores, in_fixed_point, simulate_belle2
 
 NODES, EDGES, WIDTH = 40, 110, 9

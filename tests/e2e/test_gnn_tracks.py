@@ -12,8 +12,8 @@ from gnn_models import export, hit_columns, served_scores, write_gnn
 from small_events import assert_identical, hits
 from torch_zip import save_checkpoint
 from trackctl_process import DETECTORS, data_folder, served_score, simulate
-from trackd_model.cli import main
-from trackd_model.folder_reader import read_network
+from trackd.training.cli import main
+from trackd.training.folder_reader import read_network
 
 
 def assert_within_half_a_point(pruned, whole):

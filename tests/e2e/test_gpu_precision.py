@@ -10,8 +10,8 @@ from daemon_process import DEFAULT_MODELS, FailedToStart
 from gnn_models import export, polar
 from small_events import assert_identical, write_network
 from trackctl_process import simulate
-from trackd_model.cli import main
-from trackd_model.folder_reader import read_network
+from trackd.training.cli import main
+from trackd.training.folder_reader import read_network
 
 DEFAULT = DEFAULT_MODELS / "edge_scores"
 

@@ -15,11 +15,11 @@ from random_networks import SWITCHES, hyper_parameters, state_dict
 from stored_cases import request
 from torch_zip import save_checkpoint
 from trackctl_process import data_folder
-from trackd_model.checkpoint import read_checkpoint
-from trackd_model.cli import main
-from trackd_model.folder import write_folder
-from trackd_model.folder_reader import read_network
-from trackd_model.network import Layer
+from trackd.training.checkpoint import read_checkpoint
+from trackd.training.cli import main
+from trackd.training.folder import write_folder
+from trackd.training.folder_reader import read_network
+from trackd.training.network import Layer
 
 SEEDS = range(10)  # enough to try every value of every switch
 LEAST_SPREAD = 0.02

@@ -2,20 +2,17 @@
 
 import json
 import os
-import subprocess
-import sys
-from importlib.util import find_spec
 
 import pytest
 
-from daemon_process import DEFAULT_MODELS, PATIENCE_S
+from daemon_process import DEFAULT_MODELS
+from extras import run_program, skip_without
 from gnn_models import export, write_gnn
 from trackctl_process import DETECTORS, beside, simulate
-from trackd_model.cli import main
+from trackd.training.cli import main
 
 NETWORK = DEFAULT_MODELS / "edge_scores"
 QUICK = ("--threads=1", "--device=cpu", "--steps=1")
-needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="PyTorch needs Python 3.10")
 
 
 @pytest.fixture(scope="module")
@@ -79,10 +76,9 @@ def test_control_characters_are_escaped(refusal, tmp_path, capsys):
 
 
 def test_output_that_is_lost_is_a_failure(tmp_path):
-    command = [sys.executable, "-m", "trackd_model", "convert", NETWORK, tmp_path / "net", "--precision=fp32"]
     with open("/dev/full", "w") as full:
-        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, timeout=PATIENCE_S, check=False)
-    assert done.returncode != 0 and b"trackd-model: [Errno 28]" in done.stderr
+        done = run_program("convert", NETWORK, tmp_path / "net", "--precision=fp32", stdout=full)
+    assert done.returncode != 0 and "trackd-model: [Errno 28]" in done.stderr
 
 
 def test_graphs_are_labelled_about_the_beam_of_their_detector(tmp_path):
@@ -93,10 +89,11 @@ def test_graphs_are_labelled_about_the_beam_of_their_detector(tmp_path):
     assert (graph["edge_labels"] == 1).sum() > 0.5 * graph["segments"].shape[1] > 100
 
 
-@needs_torch
+@pytest.mark.slow
+@skip_without("torch")
 @pytest.mark.heavy
 def test_a_second_pruning_run_is_refused(graphs, refusal, tmp_path, monkeypatch):
-    from trackd_model.prune import command
+    from trackd.training.prune import command
 
     def prune(folder, *options):
         quick = (*QUICK, "--steps=0", "--importance=magnitude", "--distil=0", "--one-shot", "--floor=0", "--trackd=/no")
@@ -113,17 +110,19 @@ def test_a_second_pruning_run_is_refused(graphs, refusal, tmp_path, monkeypatch)
     assert "from a run with other --seed" in refusal(*prune("b", "--work", tmp_path / "a.pruning", "--seed=2"))
 
 
-@needs_torch
+@pytest.mark.slow
+@skip_without("torch")
 @pytest.mark.heavy
 def test_pruning_that_nothing_would_stop_is_refused(graphs, refusal, tmp_path):
     assert "nothing would stop" in refusal("prune", NETWORK, tmp_path / "net", graphs, *QUICK, "--purity=0.001")
 
 
-@needs_torch
+@pytest.mark.slow
+@skip_without("torch")
 @pytest.mark.heavy
 @pytest.mark.parametrize("command", ["train", "train-embedding"])
 def test_a_second_training_run_is_refused(command, hits, graphs, refusal, tmp_path, monkeypatch):
-    from trackd_model.train import loop
+    from trackd.training.train import loop
 
     def train(folder, *options):
         return (command, tmp_path / folder, graphs, *QUICK, "--hidden=4", *options)
@@ -140,10 +139,11 @@ def test_a_second_training_run_is_refused(command, hits, graphs, refusal, tmp_pa
     assert "is not a checkpoint" in refusal(*train("b", "--checkpoint", tmp_path / "link"))
 
 
+@pytest.mark.slow
+@skip_without("acts")
 @pytest.mark.heavy
 def test_a_second_replay_is_refused_and_so_is_one_with_no_hits(hits, refusal, tmp_path, monkeypatch):
-    pytest.importorskip("acts", reason="pyacts has no build for this Python")
-    from trackd_model import fatras
+    from trackd.training import fatras
 
     def replay(particles, folder):
         return ("replay", particles, "--detector", DETECTORS / "trackml.json", "-o", tmp_path / folder)

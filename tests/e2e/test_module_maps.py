@@ -9,7 +9,7 @@ import pytest
 from daemon_process import DEFAULT_MODELS
 from gnn_models import export, hit_columns, polar
 from trackctl_process import DETECTORS, beside, data_folder, read_csv, simulate, trackctl
-from trackd_model.cli import main
+from trackd.training.cli import main
 
 DETECTOR = DETECTORS / "trackml.json"
 OPEN = " 1e3 -1e3" * 10

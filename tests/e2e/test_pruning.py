@@ -3,7 +3,6 @@
 import csv
 import json
 import shutil
-from importlib.util import find_spec
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,14 +10,15 @@ import pytest
 from safetensors.numpy import load_file
 
 from daemon_process import BUILD, DEFAULT_MODELS
+from extras import skip_without
 from gnn_models import export, hit_columns, served_scores, write_gnn
 from random_networks import hyper_parameters, state_dict
 from torch_zip import save_checkpoint
 from trackctl_process import simulate
-from trackd_model.cli import main
-from trackd_model.folder_reader import read_network
+from trackd.training.cli import main
+from trackd.training.folder_reader import read_network
 
-pytestmark = [pytest.mark.heavy, pytest.mark.skipif(not find_spec("torch"), reason="PyTorch needs Python 3.10")]
+pytestmark = [pytest.mark.heavy, pytest.mark.slow, skip_without("torch")]
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +32,8 @@ def event(tmp_path_factory):
 
 @pytest.fixture
 def prune(event, monkeypatch):
-    from trackd_model.prune import importance, timing
-    from trackd_model.train import examples
+    from trackd.training.prune import importance, timing
+    from trackd.training.train import examples
 
     monkeypatch.setattr(examples, "SECTORS_PER_STEP", 1)
     monkeypatch.setattr(importance, "BATCHES", 2)
@@ -102,8 +102,8 @@ def test_it_stops_at_the_floor_and_keeps_the_round_before(prune, tmp_path, capsy
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(prune, checkpoint, tmp_path, monkeypatch, capsys):
-    from trackd_model.prune import rounds, timing
-    from trackd_model.train import loop
+    from trackd.training.prune import rounds, timing
+    from trackd.training.train import loop
 
     def save_and_stop(*arguments):
         save(*arguments)
@@ -134,7 +134,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(prune, checkpoint, tmp_p
 
 def test_the_scan_finds_the_layer_that_can_be_spared(prune, tmp_path):
     """Nothing reads the last node network, once the weights from it are zero."""
-    from trackd_model.folder import write_folder
+    from trackd.training.folder import write_folder
 
     network = read_network(DEFAULT_MODELS / "edge_scores")
     network.mlps["edge_network_3"][0].weight[:, 64:] = 0
@@ -152,9 +152,9 @@ def test_training_sees_what_the_engine_serves(source, checkpoint, event, start_d
     """For undirected networks, whose features the graph files do not hold."""
     import torch
 
-    from trackd_model.train.examples import logits_of, make_examples
-    from trackd_model.train.graphs import list_files, read_graphs
-    from trackd_model.train.module import Module
+    from trackd.training.train.examples import logits_of, make_examples
+    from trackd.training.train.graphs import list_files, read_graphs
+    from trackd.training.train.module import Module
 
     folder = tmp_path / "models" / "net"
     if source == "checkpoint":

@@ -1,18 +1,17 @@
 """trackd-model train and replay, from simulated events to a served model."""
 
-from importlib.util import find_spec
-
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
 from daemon_process import DEFAULT_MODELS
+from extras import skip_without
 from gnn_models import export, served_scores, write_gnn
 from trackctl_process import DETECTORS, beside, read_csv, simulate
-from trackd_model.cli import main
+from trackd.training.cli import main
 from trigger_events import MODEL, copy_trigger, export_graphs, graph_scores, simulate_belle2
 
-pytestmark = [pytest.mark.heavy, pytest.mark.skipif(not find_spec("torch"), reason="PyTorch needs Python 3.10")]
+pytestmark = [pytest.mark.heavy, pytest.mark.slow, skip_without("torch")]
 SMALL = ("--latent=8", "--hidden=16", "--iterations=1", "--threads=1", "--device=cpu", "--learning-rate=0.02")
 
 
@@ -57,7 +56,7 @@ def test_an_attention_network_learns_from_tiny_events(tmp_path, capsys):
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(events, tmp_path, monkeypatch, capsys):
-    from trackd_model.train import edges
+    from trackd.training.train import edges
 
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -80,7 +79,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(events, tmp_path, monkey
 def test_the_loss_balances_the_classes_and_masks_the_rest():
     import torch
 
-    from trackd_model.train.edges import weighted_loss
+    from trackd.training.train.edges import weighted_loss
 
     logits, labels = torch.tensor([0.5, -1, 2, 9, -9], requires_grad=True), torch.tensor([1, 0, 0, 2, 3])
     loss = weighted_loss(logits, labels, 3)
@@ -106,8 +105,8 @@ def test_mistakes_are_named_before_any_training(events, tmp_path, capsys):
     assert (tmp_path / "notes.checkpoint").read_text() == "my notes"
 
 
+@skip_without("acts")
 def test_replayed_collisions_make_tracks_that_the_graph_keeps(tmp_path, capsys):
-    pytest.importorskip("acts", reason="pyacts has no build for this Python")
     (source,) = simulate(tmp_path, "--pileup=20", "--without=secondaries")
     command = ["replay", beside(source, "particles"), "--detector", DETECTORS / "trackml.json", "-o", tmp_path / "acts"]
     assert main(list(map(str, command))) == 0
@@ -121,9 +120,11 @@ def test_replayed_collisions_make_tracks_that_the_graph_keeps(tmp_path, capsys):
     assert "is not empty" in capsys.readouterr().err
 
 
+@skip_without("acts")
 def test_acts_is_given_the_field_of_the_detector_file(tmp_path):
-    acts = pytest.importorskip("acts", reason="pyacts has no build for this Python")
-    from trackd_model.fatras import field_map
+    import acts
+
+    from trackd.training.fatras import field_map
 
     field = field_map(DETECTORS / "trackml.json", tmp_path)
     cache = field.makeCache(acts.MagneticFieldContext())

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from torch_zip import Call, Global, View, attribute_dict, save, save_checkpoint
-from trackd_model import checkpoint
-from trackd_model.checkpoint import read_checkpoint
-from trackd_model.errors import RefusalError
+from trackd.training import checkpoint
+from trackd.training.checkpoint import read_checkpoint
+from trackd.training.errors import RefusalError
 
 SETTINGS = {"model": "IGNN3"}
 STORAGE = np.arange(24, dtype=np.float32)

@@ -2,19 +2,17 @@
 
 import json
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-import trackd_model
 from attention_reference import random_checkpoint
+from extras import run_program
 from random_networks import hyper_parameters, state_dict
 from torch_zip import Call, Global, save_checkpoint
-from trackd_model.cli import main
+from trackd.training.cli import main
 
 TWELVE_FEATURES = {"node_features": [f"f{i}" for i in range(12)], "node_scales": [1] * 12}
 
@@ -293,9 +291,7 @@ def test_a_failure_leaves_the_old_model(importer, monkeypatch, failing):
 
 def test_as_a_program(importer):
     def run():
-        command = [sys.executable, "-m", "trackd_model", "import", importer.checkpoint, importer.folder]
-        source = Path(trackd_model.__file__).parents[1]
-        return subprocess.run(command, cwd=source, umask=0o022, capture_output=True, text=True)
+        return run_program("import", importer.checkpoint, importer.folder, umask=0o022)
 
     missing = run()
     assert (missing.returncode, missing.stderr.count("\n")) == (1, 1)

@@ -7,14 +7,14 @@ import pytest
 
 import random_networks
 from acorn_reference import Reference
+from extras import skip_without
 from random_networks import hyper_parameters, state_dict
 from torch_zip import save_checkpoint
-from trackd_model.cli import main
-from trackd_model.errors import RefusalError
-from trackd_model.folder import network_files
-from trackd_model.folder_reader import read_network
+from trackd.training.cli import main
+from trackd.training.errors import RefusalError
+from trackd.training.folder import network_files
+from trackd.training.folder_reader import read_network
 
-torch = pytest.importorskip("torch", reason="PyTorch needs Python 3.10")
 CASES = [(model, seed) for model in ("InteractionGNN", "InteractionGNN2", "IGNN3") for seed in range(8)]
 
 
@@ -27,7 +27,9 @@ def imported(folder, model, seed, **changes):
 
 
 def module_inputs(network):
-    from trackd_model.train.features import edge_features
+    import torch
+
+    from trackd.training.train.features import edge_features
 
     hits, edges = random_networks.graph()
     raw, ends = {name: torch.tensor(column).double() for name, column in hits.items()}, torch.tensor(edges)
@@ -36,9 +38,11 @@ def module_inputs(network):
     return nodes, edge_features(network, raw, ends), ends
 
 
+@pytest.mark.slow
+@skip_without("torch")
 @pytest.mark.parametrize(("model", "seed"), CASES)
 def test_the_module_gives_the_references_scores(model, seed, tmp_path):
-    from trackd_model.train.module import Module
+    from trackd.training.train.module import Module
 
     network, reference = imported(tmp_path, model, seed, hidden=12)
     module = Module(network)

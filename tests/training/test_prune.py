@@ -6,23 +6,25 @@ import numpy as np
 import pytest
 
 if not find_spec("torch"):
-    pytest.skip("PyTorch needs Python 3.10", allow_module_level=True)
+    pytest.skip("torch, of tests/requirements-all.txt, is absent", allow_module_level=True)
 
 import torch
 
 import attention_reference
 from test_module import CASES, imported, module_inputs
-from trackd_model.acorn.attention import lower_attention
-from trackd_model.checkpoint import Checkpoint
-from trackd_model.network import Input, Layer, Network, Stage
-from trackd_model.prune import importance
-from trackd_model.prune.cuts import Cut, Cutter, next_width
-from trackd_model.prune.groups import count_parameters, find_groups, resize
-from trackd_model.prune.sensitivity import factors, neuron_masks
-from trackd_model.prune.tuning import Tuner, efficiency_at
-from trackd_model.train.edges import edge_weights
-from trackd_model.train.examples import Example, draw_batch, logits_of
-from trackd_model.train.module import Module, random_mlp
+from trackd.training.acorn.attention import lower_attention
+from trackd.training.checkpoint import Checkpoint
+from trackd.training.network import Input, Layer, Network, Stage
+from trackd.training.prune import importance
+from trackd.training.prune.cuts import Cut, Cutter, next_width
+from trackd.training.prune.groups import count_parameters, find_groups, resize
+from trackd.training.prune.sensitivity import factors, neuron_masks
+from trackd.training.prune.tuning import Tuner, efficiency_at
+from trackd.training.train.edges import edge_weights
+from trackd.training.train.examples import Example, draw_batch, logits_of
+from trackd.training.train.module import Module, random_mlp
+
+pytestmark = pytest.mark.slow
 
 
 def assert_resized_equals_masked(network, inputs):

@@ -5,7 +5,7 @@ import pytest
 
 import stored_cases
 from acorn_reference import Reference, scatter
-from trackd_model.checkpoint import read_checkpoint
+from trackd.training.checkpoint import read_checkpoint
 
 
 @pytest.mark.parametrize("case", stored_cases.CASES)

@@ -1,0 +1,1 @@
+EXTRA_DIST += $(wildcard $(srcdir)/python/trackd/training/*.py $(srcdir)/python/trackd/training/*/*.py)

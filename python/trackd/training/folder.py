@@ -1,0 +1,129 @@
+"""Writes a network as a model folder, which appears whole or not at all."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from trackd.training.destinations import check_folder_name
+from trackd.training.errors import RefusalError
+from trackd.training.network import Layer, Network, Stage
+
+SETTINGS_FILE = "model.json"
+WEIGHTS_FILE = "weights.safetensors"
+NETWORK_FILES = frozenset({SETTINGS_FILE, WEIGHTS_FILE})
+
+
+def _layer_settings(layer: Layer) -> dict[str, object]:
+    switches = {"layer_norm": layer.layer_norm, "affine": layer.affine, "event_norm": layer.event_norm}
+    return {**{name: True for name, value in switches.items() if value}, "activation": layer.activation}
+
+
+def _stage_settings(stage: Stage) -> dict[str, object]:
+    optional = {"activation": stage.activation != "identity" and stage.activation, "residual": stage.residual}
+    inputs = [str(source) for source in stage.inputs]
+    return {"name": stage.name, "mlp": stage.mlp, "inputs": inputs, **{k: v for k, v in optional.items() if v}}
+
+
+def network_settings(network: Network) -> dict[str, object]:
+    optional = {
+        "fixed_point": network.fixed_point,
+        "edge_features": network.edge_features,
+        "trained_field": network.trained_field,
+        "undirected": network.undirected,
+        "strip_endcap_overwrite": network.strip_endcap_overwrite,
+    }
+    return {
+        "weights": WEIGHTS_FILE,
+        "precision": network.precision,
+        **({} if network.gpu_precision == "fp32" else {"gpu_precision": network.gpu_precision}),
+        "node_features": [{"name": name, "scale": scale} for name, scale in network.node_features.items()],
+        **{key: value for key, value in optional.items() if value},
+        "mlps": {name: [_layer_settings(layer) for layer in layers] for name, layers in network.mlps.items()},
+        "stages": [_stage_settings(stage) for stage in network.stages],
+    }
+
+
+def _layout(value: object, indent: str, *, flat: bool = False) -> str:
+    """JSON with a line for each setting, feature, MLP and stage."""
+    inner = indent + "  "
+    if isinstance(value, dict):
+        lines = (
+            f"{inner}{json.dumps(k)}: {json.dumps(v) if flat else _layout(v, inner, flat=k == 'mlps')}"
+            for k, v in value.items()
+        )
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return "[\n" + ",\n".join(inner + json.dumps(item) for item in value) + f"\n{indent}]"
+    return json.dumps(value)
+
+
+def settings_file(settings: dict[str, object]) -> bytes:
+    return f"{_layout(settings, '')}\n".encode()
+
+
+def weights_file(network: Network) -> bytes:
+    tensors = {name: np.ascontiguousarray(tensor, np.float32) for name, tensor in network.tensors().items()}
+    return safetensors.numpy.save(tensors)
+
+
+def network_files(network: Network) -> dict[str, bytes]:
+    network.check()
+    settings = {"format": 1, "kind": "edge_scores", **network_settings(network)}
+    return {SETTINGS_FILE: settings_file(settings), WEIGHTS_FILE: weights_file(network)}
+
+
+def check_destination(folder: Path, replace: bool, own: Collection[str] = NETWORK_FILES) -> None:
+    """`own` is what the folder may hold, if it is to be replaced."""
+    check_folder_name(folder)
+    present = set(os.listdir(folder)) if folder.exists() else set()
+    present |= {
+        f"{name}/{inner}"
+        for name in present & set(own)
+        if (folder / name).is_dir()
+        for inner in os.listdir(folder / name)
+    }
+    foreign = sorted(present - set(own))
+    if foreign:
+        raise RefusalError(f"{folder} holds {foreign[0]!r}, which is no part of a network; name a new folder, DIR/NAME")
+    if present and not replace:
+        raise RefusalError(f"{folder} already holds a model; --force replaces it")
+
+
+def _swap_in(new: Path, folder: Path, old: Path) -> None:
+    try:
+        folder.rename(old)
+        new.rename(folder)
+    except BaseException:
+        if old.exists() and new.exists():
+            old.rename(folder)
+        raise
+
+
+def write_files(files: dict[str, bytes], folder: Path, *, replace: bool, own: Collection[str] = NETWORK_FILES) -> None:
+    check_destination(folder, replace, own)
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # The draft is one level too deep for a daemon that serves the parent to take it for a model.
+    with tempfile.TemporaryDirectory(prefix=".trackd-model-", dir=folder.parent) as staging:
+        draft = Path(staging, "new")
+        for name, contents in files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            with (draft / name).open("wb") as file:
+                file.write(contents)
+                file.flush()
+                os.fsync(file.fileno())
+        if replace and folder.exists():
+            _swap_in(draft, folder, Path(staging, "old"))
+        else:
+            draft.rename(folder)
+
+
+def write_folder(network: Network, folder: Path, *, replace: bool = False) -> None:
+    write_files(network_files(network), folder, replace=replace)

@@ -1,0 +1,59 @@
+"""The options that choose a network's precision, and the command that changes it."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+
+from trackd.training.errors import RefusalError
+from trackd.training.folder import SETTINGS_FILE, network_files, settings_file, write_files
+from trackd.training.folder_reader import LIMITS, read_network, read_settings
+from trackd.training.network import FIXED_POINT, GPU_PRECISIONS, PRECISIONS, Network
+from trackd.training.options import AddCommand
+from trackd.training.terminal import say
+
+_MEANINGS = {
+    "word_bits": "the length of a word",
+    "integer_bits": "those before the point, with the sign",
+    "table_bits": "the index of the sigmoid's table",
+}
+
+
+def add_options(parser: argparse.ArgumentParser, default: str) -> None:
+    add = parser.add_argument
+    add("--precision", choices=PRECISIONS, default=default, help="of the network's arithmetic (default: %(default)s)")
+    add("--gpu-precision", choices=GPU_PRECISIONS, default="fp32", help="for `fp32`: what a GPU uses in its place")
+    for key, setting in FIXED_POINT.items():
+        meaning = f"for `fixed`: {_MEANINGS[key]} (default: {setting.default})"
+        add(f"--{key.replace('_', '-')}", metavar="N", type=int, help=meaning)
+
+
+def apply(options: argparse.Namespace, network: Network) -> None:
+    given = {key: getattr(options, key) for key in FIXED_POINT if getattr(options, key) is not None}
+    if given and options.precision != "fixed":
+        raise RefusalError("--word-bits, --integer-bits and --table-bits need --precision fixed")
+    if options.gpu_precision != "fp32" and options.precision != "fp32":
+        raise RefusalError("--gpu-precision needs --precision fp32")
+    defaults = {key: setting.default for key, setting in FIXED_POINT.items()}
+    network.precision = options.precision
+    network.gpu_precision = options.gpu_precision
+    network.fixed_point = {**defaults, **given} if options.precision == "fixed" else {}
+
+
+def _convert(options: argparse.Namespace) -> None:
+    network = read_network(options.model)
+    apply(options, network)
+    files, given = network_files(network), read_settings(options.model, "edge_scores")
+    limits = {key: given[key] for key in LIMITS if key in given}
+    files[SETTINGS_FILE] = settings_file({**json.loads(files[SETTINGS_FILE]), **limits})
+    write_files(files, options.folder, replace=options.force)
+    say(f"wrote {options.folder}, in the precision {network.precision}")
+
+
+def add_commands(add_command: AddCommand) -> None:
+    parser = add_command("convert", "copy an edge_scores model in another precision", _convert)
+    parser.add_argument("model", metavar="MODEL", type=Path, help="the folder of an edge_scores model")
+    parser.add_argument("folder", metavar="DIR/NAME", type=Path, help="where the copy goes")
+    add_options(parser, "fixed")
+    parser.add_argument("--force", action="store_true", help="replace the model that is already in DIR/NAME")

@@ -1,0 +1,97 @@
+"""Decides how wide each group is after a cut."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from trackd.training.checkpoint import Array
+from trackd.training.prune.groups import Indices
+
+Scores = Mapping[str, Array]  # the importance of each channel, by group
+Widths = dict[str, int]
+
+
+def most_important(scores: Array, count: int) -> Indices:
+    return np.sort(np.argsort(-scores, kind="stable")[:count])
+
+
+def least_width(align: int) -> int:
+    """LayerNorm leaves nothing of a single value."""
+    return max(2, min(align, 4))
+
+
+def next_width(width: int, align: int) -> int:
+    """A multiple of `align`, or below that a power of two. It is `width` if there is none."""
+    lower = (width - 1) // align * align if width > align else 1 << max((width - 1).bit_length() - 1, 0)
+    return lower if lower >= least_width(align) else width
+
+
+class Cut(NamedTuple):
+    widths: Widths
+    wishes: dict[str, float]  # what the criterion asked for, before alignment
+
+
+@dataclass(frozen=True)
+class Cutter:
+    criterion: str
+    amount: float  # for top-K: neurons, or if below 1 a share of the group's first width
+    threshold: float
+    align: int
+    first_widths: Widths
+    factors: Mapping[str, float]  # from the sensitivity scan
+
+    def _top_k_wish(self, group: str, wish: float) -> float:
+        """Steps are halved once half the group has gone."""
+        first = self.first_widths[group]
+        amount = self.amount * self.factors.get(group, 1) / (1 if wish > first / 2 else 2)
+        return wish - (amount * first if self.amount < 1 else max(1, math.floor(amount)))
+
+    def _threshold_wish(self, group: str, scores: Array) -> float:
+        """The least important channel is at 0, so it always goes."""
+        normalised = (scores - scores.min()) / (np.ptp(scores) or 1)
+        return int(np.count_nonzero(normalised >= self.threshold * self.factors.get(group, 1))) or len(scores) - 1
+
+    def _lower_wishes(self, cut: Cut, scores: Scores) -> dict[str, float]:
+        wishes = {}
+        for group, width in cut.widths.items():
+            if self.criterion == "top-k":
+                wish = self._top_k_wish(group, cut.wishes[group])
+            else:
+                wish = self._threshold_wish(group, np.sort(scores[group])[-width:])
+            wishes[group] = max(wish, min(width, least_width(self.align)))
+        return wishes
+
+    def _align(self, cut: Cut, scores: Scores, is_enough: Callable[[Widths], bool]) -> Cut:
+        """Takes a tile at a time from the group that is furthest behind its wish, until the total is met."""
+        widths = dict(cut.widths)
+
+        def urgency(group: str) -> tuple[float, float]:
+            width, ranked = widths[group], np.sort(scores[group])[::-1]
+            lower = next_width(width, self.align)
+            lost = ranked[lower:width].sum() / (ranked.sum() or 1)
+            return round((width - cut.wishes[group]) / (width - lower), 6), -lost
+
+        while sum(widths.values()) > sum(cut.wishes.values()) + 1e-6 and not is_enough(widths):
+            group = max(self._open_groups(widths), key=urgency, default=None)
+            if group is None:
+                break
+            widths[group] = next_width(widths[group], self.align)
+        return Cut(widths, cut.wishes)
+
+    def _open_groups(self, widths: Widths) -> list[str]:
+        return [group for group, width in widths.items() if next_width(width, self.align) < width]
+
+    def can_cut(self, widths: Widths) -> bool:
+        return bool(self._open_groups(widths))
+
+    def cut(self, last: Cut, scores: Scores, is_enough: Callable[[Widths], bool]) -> Cut:
+        """Removes at least a tile, if there is one to spare, and stops as soon as the widths are small enough."""
+        cut = last
+        while cut.widths == last.widths and self.can_cut(cut.widths) and not is_enough(cut.widths):
+            cut = self._align(Cut(cut.widths, self._lower_wishes(cut, scores)), scores, is_enough)
+        return cut

@@ -1,0 +1,103 @@
+"""Trains an interaction or attention network to score edges."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from trackd.training.network import Input, Network, Stage
+from trackd.training.train import loop
+from trackd.training.train.attention import attention_network
+from trackd.training.train.examples import Example, draw_batch, logits_of, split_examples
+from trackd.training.train.graphs import FALSE_EDGE, TARGET_SEGMENT, GraphFiles
+from trackd.training.train.module import Module, random_mlp
+
+CUT = 0.5
+
+
+class Shape(NamedTuple):
+    latent: int
+    hidden: int
+    iterations: int
+    architecture: str = "interaction"
+
+
+def interaction_network(features: Network, shape: Shape, seed: int) -> Network:
+    """acorn's InteractionGNN2, with `concat` for the edges, and MLPs of two layers."""
+    random = np.random.default_rng(seed)
+    network = dataclasses.replace(features, mlps={}, stages=[])
+    widths = {"node_features": len(features.node_features), "edge_features": len(features.edge_features)}
+
+    def add(name: str, mlp: str, inputs: list[Input], width: int = shape.latent) -> None:
+        layers = [sum(widths[source.value] for source in inputs), shape.hidden, width]
+        network.mlps[mlp] = random_mlp(layers, "relu", random, bare_end=name == "logit")
+        network.stages.append(Stage(name, mlp, inputs))
+        widths[name] = width
+
+    def ends(step: int) -> list[Input]:
+        return [Input(f"x{step}", "source"), Input(f"x{step}", "target")]
+
+    add("x0", "node_encoder", [Input("node_features")])
+    add("e0", "edge_encoder", [*([Input("edge_features")] if features.edge_features else []), *ends(0)])
+    for step in range(shape.iterations):
+        edges = f"e{step}"
+        add(
+            f"x{step + 1}", f"node_network_{step}", [Input(edges, "sum_in"), Input(edges, "sum_out"), Input(f"x{step}")]
+        )
+        add(f"e{step + 1}", f"edge_network_{step}", [*map(Input, dict.fromkeys([edges, "e0"])), *ends(step + 1)])
+    add("logit", "head", [Input(f"e{shape.iterations}")], 1)
+    return network
+
+
+def edge_weights(labels: torch.Tensor, false_weight: float) -> torch.Tensor:
+    """Target segments are balanced against false edges. All others are masked."""
+    is_target, is_false = (labels == TARGET_SEGMENT).float(), (labels == FALSE_EDGE).float()
+    weights = is_target / is_target.sum().clamp(min=1) + false_weight * is_false / is_false.sum().clamp(min=1)
+    return weights / (1 + false_weight)
+
+
+def weighted_loss(logits: torch.Tensor, labels: torch.Tensor, false_weight: float) -> torch.Tensor:
+    targets, weights = (labels == TARGET_SEGMENT).float(), edge_weights(labels, false_weight)
+    return functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
+
+
+def _figures(module: Module, graphs: Sequence[Example], false_weight: float) -> str:
+    if not graphs:
+        return ""
+    logits, labels = torch.cat([logits_of(module, graph) for graph in graphs]), torch.cat([g.labels for g in graphs])
+    passed = labels[logits.sigmoid() > CUT]
+    found, wrong = int((passed == TARGET_SEGMENT).sum()), int((passed == FALSE_EDGE).sum())
+    return (
+        f"validation: loss {weighted_loss(logits, labels, false_weight):.4f}, "
+        f"efficiency {found / max(int((labels == TARGET_SEGMENT).sum()), 1):.2%}, "
+        f"masked purity {found / max(found + wrong, 1):.2%}"
+    )
+
+
+def train(
+    files: GraphFiles, held_out: int, shape: Shape, false_weight: float, device: torch.device, schedule: loop.Schedule
+) -> Network:
+    """The last `held_out` events are only for validation."""
+    # A detector is much the same all round, so phi would only let the network learn the events by heart.
+    has_edge_features = bool(files.features.edge_features)
+    blind = [column for column, name in enumerate(files.features.node_features) if name == "phi" and has_edge_features]
+    if shape.architecture == "attention":
+        network = attention_network(files.features, shape.latent, shape.hidden, shape.iterations, schedule.seed)
+    else:
+        network = interaction_network(files.features, shape, schedule.seed)
+    network.mlps[network.stages[0].mlp][0].weight[:, blind] = 0
+    network.check()
+    training, validation = split_examples(network, files, held_out, blind, device)
+    module = Module(network).to(device)
+
+    def loss_of(random: np.random.Generator) -> torch.Tensor:
+        batch = draw_batch(training, random)
+        return weighted_loss(logits_of(module, batch), batch.labels, false_weight)
+
+    loop.run(module, loss_of, lambda: _figures(module, validation, false_weight), schedule)
+    return module.trained()

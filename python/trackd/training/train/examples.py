@@ -1,0 +1,115 @@
+"""Labelled graphs, with the features that a network takes, and the batches that are drawn from them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from trackd.training.errors import RefusalError
+from trackd.training.network import Network
+from trackd.training.train import features
+from trackd.training.train.graphs import TARGET_SEGMENT, GraphFiles
+from trackd.training.train.module import Masks, Module
+
+SECTOR_EDGES = 3000
+SECTORS_PER_STEP = 3
+
+
+class Example(NamedTuple):
+    """Its edges are in order of phi, so that any run of them is a sector."""
+
+    node_features: torch.Tensor
+    isolated: torch.Tensor  # the features of hits with no edge, if the network's statistics count them
+    ends: torch.Tensor
+    edge_features: torch.Tensor  # [E, ways, G]: an undirected network has those of the reverse edge too
+    labels: torch.Tensor
+    parent_logits: torch.Tensor  # for pruning to fill in
+
+    def sector(self, first: int, most_edges: int) -> Example:
+        count = len(self.labels)
+        edges = (torch.arange(min(count, most_edges), device=self.ends.device) + first) % count
+        nodes, ends = torch.unique(self.ends[:, edges], return_inverse=True)
+        sectors = max(1, count // most_edges)
+        isolated = self.isolated[first % sectors :: sectors]
+        return Example(self.node_features[nodes], isolated, ends, *(column[edges] for column in self[3:]))
+
+
+def make_examples(
+    network: Network, held: Network, events: Sequence[dict[str, torch.Tensor]], blind: list[int], device: torch.device
+) -> list[Example]:
+    """`held` names the events' own features. The `blind` node features become 0."""
+    counts_every_hit = any(layer.event_norm for layers in network.mlps.values() for layer in layers)
+
+    def make(event: dict[str, torch.Tensor]) -> Example:
+        nodes = features.node_features(network, held, event).index_fill(1, torch.tensor(blind).long(), 0)
+        hits, ends = torch.unique(event["edge_index"].long(), return_inverse=True)
+        order = torch.atan2(event["y"], event["x"])[hits[ends[0]]].argsort(stable=True)
+        isolated = nodes[torch.full((len(nodes),), counts_every_hit).index_fill(0, hits, False)]
+        by_edge = (_edge_features(network, held, event), event["edge_labels"], torch.zeros(len(order)))
+        parts = (nodes[hits], isolated, ends[:, order], *(column[order] for column in by_edge))
+        return Example(*(part.to(device) for part in parts))
+
+    # An event that is listed twice is held once.
+    made = {key: make(event) for key, event in {id(event): event for event in events}.items()}
+    return [made[id(event)] for event in events if len(event["edge_labels"])]
+
+
+def split_examples(
+    network: Network, files: GraphFiles, held_out: int, blind: list[int], device: torch.device
+) -> tuple[list[Example], list[Example]]:
+    """For training, and from the last `held_out` events, for validation."""
+    count = len(files.events) - held_out
+    training, validation = (
+        make_examples(network, files.features, events, blind, device)
+        for events in (files.events[:count], files.events[count:])
+    )
+    if not has_segments(training):
+        raise RefusalError("the training graphs hold no segment of a target")
+    return _join_small(training), validation
+
+
+def has_segments(examples: Sequence[Example]) -> bool:
+    return any((example.labels == TARGET_SEGMENT).any() for example in examples)
+
+
+def _edge_features(network: Network, held: Network, event: dict[str, torch.Tensor]) -> torch.Tensor:
+    is_same = (network.node_features, network.edge_features) == (held.node_features, held.edge_features)
+    if is_same and not network.undirected:
+        return event["edge_features"][:, None]
+    ends, ways = event["edge_index"].long(), 1 + network.undirected
+    raw = features.raw_node_features(network, held, event)
+    values = features.edge_features(network, raw, torch.cat([ends, ends.flip(0)][:ways], 1))
+    return values.view(ways, ends.shape[1], len(network.edge_features)).transpose(0, 1)
+
+
+def _join(examples: Sequence[Example]) -> Example:
+    first_nodes = np.cumsum([0, *(len(example.node_features) for example in examples)])
+    moved = [example._replace(ends=example.ends + int(first)) for example, first in zip(examples, first_nodes)]
+    return Example(*(torch.cat(parts, int(name == "ends")) for name, parts in zip(Example._fields, zip(*moved))))
+
+
+def _join_small(examples: Sequence[Example]) -> list[Example]:
+    """Puts events end to end where several fit in a sector."""
+    groups: list[list[Example]] = []
+    for example in examples:
+        if not groups or sum(len(member.labels) for member in (*groups[-1], example)) > SECTOR_EDGES:
+            groups.append([])
+        groups[-1].append(example)
+    return [_join(group) if len(group) > 1 else group[0] for group in groups]
+
+
+def draw_batch(examples: Sequence[Example], random: np.random.Generator) -> Example:
+    drawn = [examples[index] for index in random.integers(len(examples), size=SECTORS_PER_STEP)]
+    return _join([example.sector(int(random.integers(len(example.labels))), SECTOR_EDGES) for example in drawn])
+
+
+def logits_of(module: Module, example: Example, masks: Masks | None = None) -> torch.Tensor:
+    ways = example.edge_features.shape[1]
+    nodes = torch.cat([example.node_features, example.isolated])
+    ends = torch.cat([example.ends, example.ends.flip(0)][:ways], 1)
+    return (
+        module.forward(nodes, example.edge_features.transpose(0, 1).flatten(0, 1), ends, masks).view(ways, -1).mean(0)
+    )

@@ -1,0 +1,168 @@
+"""Runs a network's stages in PyTorch, as the engine does, so that what is trained is what is served."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from trackd.training.network import Input, Layer, Network
+
+ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
+    "identity": lambda values: values,
+    "relu": torch.relu,
+    "leaky_relu": functional.leaky_relu,
+    "elu": functional.elu,
+    "gelu": functional.gelu,
+    "silu": functional.silu,
+    "sigmoid": torch.sigmoid,
+    "tanh": torch.tanh,
+}
+PAIRINGS: dict[str, Callable[[torch.Tensor, torch.Tensor], torch.Tensor]] = {
+    "product": torch.mul,
+    "abs_diff": lambda source, target: (source - target).abs(),
+    "ratio": lambda source, target: source / (target + 1e-8),
+}
+END_OF_EDGE = {"source": 0, "target": 1}
+ENDS_OF_SIDE = {"out": (0,), "in": (1,), "both": (1, 0)}
+EVENT_NORM_EPSILON = 6e-5
+LEAST_VARIANCE = 1e-5  # at or below it, `std` is 0
+
+# By MLP and layer, whether each neuron is kept. The others give 0, and have no part in LayerNorm.
+Masks = Mapping[tuple[str, int], torch.Tensor]
+
+
+def random_mlp(widths: Sequence[int], activation: str, random: np.random.Generator, *, bare_end: bool) -> list[Layer]:
+    """Each layer has LayerNorm and the activation, but for the last if `bare_end`."""
+    layers = []
+    for inputs, outputs in zip(widths, widths[1:]):
+        weight, bias = (random.uniform(-1, 1, shape) / np.sqrt(inputs) for shape in ((outputs, inputs), outputs))
+        layers.append(Layer(weight, bias, layer_norm=True, activation=activation))
+    if bare_end:
+        layers[-1] = Layer(layers[-1].weight, layers[-1].bias)
+    return layers
+
+
+def _reduce(operation: str, value: torch.Tensor, nodes: torch.Tensor, node_count: int) -> torch.Tensor:
+    zeros = value.new_zeros(node_count, value.shape[1])
+    if operation == "sum":
+        return zeros.index_add_(0, nodes, value)
+    if operation == "mean":
+        return zeros.index_add_(0, nodes, value) / nodes.bincount(minlength=node_count).clamp(min=1)[:, None]
+    if operation == "std":
+        deviations = value - _reduce("mean", value, nodes, node_count).index_select(0, nodes)
+        variance = _reduce("mean", deviations.square(), nodes, node_count)
+        return variance.clamp(min=LEAST_VARIANCE).sqrt() * (variance > LEAST_VARIANCE)
+    return zeros.scatter_reduce(0, nodes[:, None].expand_as(value), value, f"a{operation}", include_self=False)
+
+
+def _term(source: Input, values: dict[str, torch.Tensor], ends: torch.Tensor) -> torch.Tensor:
+    value = values[source.value]
+    if not source.operation:
+        return value
+    if source.operation in PAIRINGS:
+        return PAIRINGS[source.operation](value.index_select(0, ends[0]), value.index_select(0, ends[1]))
+    operation, side = source.operation.split("_")
+
+    def over_edges(end: int) -> torch.Tensor:
+        if source.weight:
+            return _reduce("sum", values[source.weight] * value.index_select(0, ends[1 - end]), ends[end], len(value))
+        return _reduce(operation, value, ends[end], len(values["node_features"]))
+
+    first, *second = map(over_edges, ENDS_OF_SIDE[side])
+    return sum(second, first)
+
+
+def _first_product(
+    weight: torch.Tensor, bias: torch.Tensor, inputs: list[Input], values: dict[str, torch.Tensor], ends: torch.Tensor
+) -> torch.Tensor:
+    """Multiplies at the nodes before gathering to the edges, which are more."""
+    total = bias
+    for source, part in zip(inputs, torch.split(weight, [values[source.value].shape[1] for source in inputs], dim=1)):
+        if source.operation in END_OF_EDGE:
+            at_nodes = functional.linear(values[source.value], part)
+            total = total + at_nodes.index_select(0, ends[END_OF_EDGE[source.operation]])
+        else:
+            total = torch.addmm(total, _term(source, values, ends), part.T)
+    return total
+
+
+def _masked(value: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
+    return value if mask is None else value * mask
+
+
+def _layer_norm(value: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
+    if mask is None:
+        return functional.layer_norm(value, value.shape[1:])
+    kept = mask.nonzero()[:, 0]
+    return torch.zeros_like(value).index_copy(1, kept, _layer_norm(value[:, kept], None))
+
+
+class LayerModule(torch.nn.Module):
+    """Its parameters have the names of the layer's tensors."""
+
+    weight: torch.nn.Parameter
+    bias: torch.nn.Parameter
+
+    def __init__(self, layer: Layer) -> None:
+        super().__init__()
+        self.layer = layer
+        for role, values in layer.tensors().items():
+            self.register_parameter(role, torch.nn.Parameter(torch.tensor(values, dtype=torch.float32)))
+
+    def finish(self, value: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
+        """All that follows the product."""
+        if self.layer.layer_norm:
+            value = _layer_norm(value, mask)
+        if self.layer.affine:
+            value = value * self.get_parameter("scale") + self.get_parameter("shift")
+        if self.layer.event_norm:
+            value = value - value.mean(0)
+            gain = self.get_parameter("event_scale") * (value.square().mean(0) + EVENT_NORM_EPSILON).rsqrt()
+            value = value * gain + self.get_parameter("event_shift")
+        return _masked(ACTIVATIONS[self.layer.activation](value), mask)
+
+    def trained(self) -> Layer:
+        return self.layer.with_tensors(
+            {role: values.cpu().numpy().copy() for role, values in self.state_dict().items()}
+        )
+
+
+class Module(torch.nn.Module):
+    """It runs on the graph as given: for an undirected network, the caller adds the reverse of each edge."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+        self.layers = {name: [LayerModule(layer) for layer in layers] for name, layers in network.mlps.items()}
+        # Not by name: torch allows no dots in one.
+        self.mlps = torch.nn.ModuleList(torch.nn.ModuleList(layers) for layers in self.layers.values())
+
+    def values(
+        self, node_features: torch.Tensor, edge_features: torch.Tensor, ends: torch.Tensor, masks: Masks | None = None
+    ) -> dict[str, torch.Tensor]:
+        """The result of every stage, by name."""
+        values = {"node_features": node_features, "edge_features": edge_features}
+        for stage in self.network.stages:
+            layers = self.layers[stage.mlp]
+            value = _first_product(layers[0].weight, layers[0].bias, stage.inputs, values, ends)
+            for index, layer in enumerate(layers):
+                value = functional.linear(value, layer.weight, layer.bias) if index else value
+                mask = masks.get((stage.mlp, index)) if masks else None
+                value = layer.finish(value, mask)
+            value = _masked(ACTIVATIONS[stage.activation](value), mask)
+            values[stage.name] = value + values[stage.residual] if stage.residual else value
+        return values
+
+    def forward(
+        self, node_features: torch.Tensor, edge_features: torch.Tensor, ends: torch.Tensor, masks: Masks | None = None
+    ) -> torch.Tensor:
+        return self.values(node_features, edge_features, ends, masks)[self.network.stages[-1].name]
+
+    def trained(self) -> Network:
+        """The network, with today's weights."""
+        mlps = {name: [layer.trained() for layer in layers] for name, layers in self.layers.items()}
+        return dataclasses.replace(self.network, mlps=mlps)
