@@ -12,10 +12,12 @@ libengine_la_SOURCES = \
 	src/core/kind.h \
 	src/core/model.c src/core/model.h \
 	src/core/plan_file.c src/core/plan_file.h \
+	src/core/safetensors.c src/core/safetensors.h \
 	src/core/settings.c src/core/settings.h \
 	src/core/transfer.c src/core/transfer.h \
 	src/core/api/answer.c src/core/api/answer.h \
 	src/core/api/engine.c src/core/api/engine.h \
+	src/core/api/host_state.h \
 	src/core/api/model.c \
 	src/datasets/acts_hits.c src/datasets/acts_hits.h \
 	src/datasets/acts_truth.c src/datasets/acts_truth.h \
@@ -69,7 +71,6 @@ libengine_la_SOURCES = \
 	src/io/event_file.c src/io/event_file.h \
 	src/io/files.c src/io/files.h \
 	src/io/number.c src/io/number.h \
-	src/io/safetensors.c src/io/safetensors.h \
 	src/io/table.c src/io/table.h \
 	src/kinds/echo.c \
 	src/kinds/edge_scores.c \
@@ -153,3 +154,11 @@ libanalysis_la_SOURCES = \
 	src/analysis/survey/stages.h \
 	src/analysis/survey/survey.c src/analysis/survey/survey.h \
 	src/analysis/survey/tracks.c
+
+# A kind's default settings are compiled in, as a list of bytes, so that no model needs an installed file for them.
+EXTRA_DIST += src/kinds/ftf_seeding.json
+BUILT_SOURCES += src/kinds/ftf_seeding.bytes
+CLEANFILES += src/kinds/ftf_seeding.bytes
+$(filter %ftf_tracks.lo,$(libengine_la_OBJECTS)): src/kinds/ftf_seeding.bytes
+src/kinds/%.bytes: src/kinds/%.json
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && od -An -v -tu1 $< | sed 's/[0-9]\+/&,/g' >$@

@@ -2,7 +2,7 @@
 
 import graphlib
 import re
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import pytest
 
@@ -12,11 +12,14 @@ MAY_USE = {
     "proto": {"common", "<protobuf-c"},
     "kernels": {"common", "<cuda", "<cub"},
     "src": {"common", "kernels", "<cuda", "<cub", "<jansson", "<libdeflate", "<xxhash", "<csv"},
-    "server": {"common", "proto", "src", "<microhttpd", "<jansson", "<zlib", "<xxhash", "<systemd"},
-    "client": {"common", "proto", "<curl"},
-    "client/trackctl": {"common", "proto", "client", "src", "kernels", "<jansson", "<libdeflate", "<zlib", "<xxhash"},
+    "src/analysis": {"common", "kernels", "src", "<jansson", "<xxhash"},
+    "server": {"common", "proto", "src", "<microhttpd", "<jansson", "<libdeflate", "<xxhash", "<systemd"},
+    "client/library": {"common", "proto", "<curl"},
+    "client/trackctl": {"common", "proto", "client/library", "src", "src/analysis", "kernels"}
+    | {"<jansson", "<libdeflate", "<xxhash"},
+    "python": {"common", "client/library", "src", "src/analysis", "kernels", "<jansson"},
 }
-LIBRARIES = {used for allowed in MAY_USE.values() for used in allowed if used.startswith("<")}
+LIBRARIES = {used for allowed in MAY_USE.values() for used in allowed if used.startswith("<")} | {"<zlib"}
 
 
 def layer_of(name):
@@ -24,15 +27,19 @@ def layer_of(name):
     return max((layer for layer in (*MAY_USE, *LIBRARIES, "tests") if name.startswith(layer)), key=len, default=None)
 
 
-def includes():
-    """Pairs of a file and what it includes, which starts with "<" if it is not ours."""
-    files = [
-        file for layer in MAY_USE for file in (SOURCE / layer).rglob("*") if file.suffix in (".c", ".h", ".cc", ".cu")
-    ]
+def sources():
+    files = {file for layer in MAY_USE for file in (SOURCE / layer).rglob("*")}
     return {
-        (str(file.relative_to(SOURCE)), name)
-        for file in files
-        for name in re.findall(r'^#include "?([^">\n]+)', file.read_text(), re.MULTILINE)
+        str(file.relative_to(SOURCE)): file.read_text() for file in files if file.suffix in (".c", ".h", ".cc", ".cu")
+    }
+
+
+def includes(texts):
+    """Pairs of a file and what it includes, which starts with "<" if it is not ours."""
+    return {
+        (file, name)
+        for file, text in texts.items()
+        for name in re.findall(r'^#include "?([^">\n]+)', text, re.MULTILINE)
     }
 
 
@@ -43,34 +50,72 @@ def trespasses(pairs):
     return sorted((file, name) for file, name in pairs if not is_allowed(layer_of(file), layer_of(name)))
 
 
-def check_for_cycles(pairs, layer):
-    """Among the folders of a layer. Its own top-level files are shared by them all."""
+def check_for_circles(pairs):
     order = graphlib.TopologicalSorter()
-    for pair in pairs:
-        user, used = (re.match(rf"{layer}/(\w+)/", name) for name in pair)
-        if user and used and user[1] != used[1]:
-            order.add(user[1], used[1])
+    for user, used in pairs:
+        if user != used:
+            order.add(user, used)
     order.prepare()
 
 
+def between_folders(pairs):
+    """Each pair as the two folders at which its paths part. A folder's own files are left to `between_modules`."""
+    for pair in pairs:
+        user, used = (PurePath(name).parent.parts for name in pair)
+        depth = next((i for i, (a, b) in enumerate(zip(user, used)) if a != b), None)
+        if depth is not None:
+            yield "/".join(user[: depth + 1]), "/".join(used[: depth + 1])
+
+
+def between_modules(texts):
+    """A module is a header, with the source file of its name and any that define what it declares."""
+    function = r"^(?!static|typedef|TD_INLINE)\w[^(;=\n]*?\b(\w+)\([^;{]*\)"
+    headers = {
+        (PurePath(file).parent, name): file
+        for file, text in texts.items()
+        if file.endswith(".h")
+        for name in re.findall(function + ";", text, re.MULTILINE)
+    }
+
+    def modules_of(file):
+        path = PurePath(file)
+        defined = [(path.parent, name) for name in re.findall(function + r"\n\{", texts[file], re.MULTILINE)]
+        return {headers[key] for key in defined if key in headers} | {str(path.with_suffix(".h"))}
+
+    modules = {file: modules_of(file) for file in texts}
+    return {(module, name) for file, name in includes(texts) for module in modules[file] if name not in modules[file]}
+
+
 def test_wrong_includes_are_noticed():
-    wrong = [("client/a.c", "client/trackctl/b.h"), ("client/a.c", "src/b.h"), ("kernels/a.h", "<jansson.h")]
+    wrong = [("client/library/a.c", "src/b.h"), ("kernels/a.h", "<jansson.h"), ("server/a.c", "src/analysis/b.h")]
     assert trespasses([*wrong, ("client/trackctl/a.c", "src/b.h"), ("src/a.c", "<math.h")]) == wrong
+
+
+def test_circles_are_noticed():
     with pytest.raises(graphlib.CycleError):
-        check_for_cycles([("src/a/a.c", "src/b/b.h"), ("src/b/b.c", "src/a/a.h")], "src")
+        check_for_circles(between_folders([("src/a/x/a.c", "src/b/b.h"), ("src/b/c.c", "src/a/d.h")]))
+    texts = {"a.h": "int f(void);", "b.h": '#include "a.h"', "part_of_a.c": '#include "b.h"\nint f(void)\n{}'}
+    with pytest.raises(graphlib.CycleError):
+        check_for_circles(between_modules(texts))
 
 
 def test_each_folder_uses_only_what_it_may():
-    assert ("src/core/model.c", "src/core/model.h") in includes()
-    assert trespasses(includes()) == []
+    pairs = includes(sources())
+    assert ("src/core/model.c", "src/core/model.h") in pairs
+    assert trespasses(pairs) == []
 
 
-@pytest.mark.parametrize("layer", ["kernels", "src"])
-def test_no_folders_need_each_other(layer):
-    check_for_cycles(includes(), layer)
+def test_no_folders_need_each_other():
+    check_for_circles(between_folders(includes(sources())))
 
 
-def test_the_daemon_knows_no_physics():
-    """Of the engine's folders, it sees only the devices."""
-    folders = {Path(name).parent for file, name in includes() if file.startswith("server/") and name.startswith("src/")}
-    assert folders == {Path("src"), Path("src/device")}
+def test_no_modules_need_each_other():
+    check_for_circles(between_modules(sources()))
+
+
+@pytest.mark.parametrize("user", ["server/", "src/core/"])
+def test_the_daemon_and_the_core_know_no_physics(user):
+    used = {
+        name.split("/")[1] for file, name in includes(sources()) if file.startswith(user) and name.startswith("src/")
+    }
+    assert used == {"core", "device", "io"}

@@ -1,4 +1,5 @@
-/* One event on its way through the engine. */
+/* One event on its way through the engine: the inputs that it came with, and the outputs or the error that it
+ * leaves with. */
 #ifndef TD_SRC_CORE_EVENT_H
 #define TD_SRC_CORE_EVENT_H
 
@@ -8,83 +9,89 @@
 #include "common/tensor.h"
 #include "src/core/input_values.h"
 
+/* The most inputs that a model or an event may have, and the most outputs. */
 enum { TD_MAX_TENSORS = 32 };
 
-/* In a spec's shape: a size that varies by event. Sizes with one letter must be equal. Negative. */
+/* In a spec's shape, a size that varies by event, such as TD_DIM('N'). All sizes of an event's inputs that
+ * have the same capital letter must be equal. */
 #define TD_DIM(letter) (-(int64_t)(letter))
 
+/* What a model demands of one input, or promises of one output. */
 typedef struct {
     const char *name;
     td_dtype dtype;
     int rank;
     int64_t shape[TD_MAX_RANK];
     bool optional;
-    td_dtype other_dtype;  /* a second integer type that the kind reads as it is */
-    bool may_be_nonfinite; /* the kind passes over a row with a NaN or an infinity */
+    td_dtype other_dtype;  /* a second integer type that the kind can read without conversion; or 0 */
+    bool may_be_nonfinite; /* a NaN or an infinity is no error, since the kind skips its row */
 } td_tensor_spec;
 
-/* The spec's name, type and shape, with no data. */
+/* A tensor with the spec's name, type and shape, and no data. */
 td_tensor td_spec_tensor(const td_tensor_spec *spec);
 
-/* What a set of tracks says of the beam line. */
+/* What the tracks of one search say of the beam line that the search assumed (src/hits/beam_fit.h). */
 typedef struct {
-    bool is_confirmed; /* the tracks surely come from the line that their d0 was measured from */
-    bool has_better;   /* more of them pass another line that could be a beam, `shift` away in x and y */
-    bool is_elsewhere; /* so many more that it is not chance */
-    double shift[2];
-    double support; /* about how many pass the line that their d0 was measured from */
+    bool is_confirmed; /* the tracks surely come from the assumed line */
+    bool has_better;   /* more of them pass another line, which could be a beam */
+    bool is_elsewhere; /* so many more pass the other line that it is not chance */
+    double shift[2];   /* from the assumed line to the other, in x and y; mm */
+    double support;    /* about how many tracks pass the assumed line */
 } td_beam_fit;
 
-/* Where the beam is taken to be; see src/hits/beam.h. */
+/* Where an event's beam is taken to be, and how far the search for it has come (src/hits/beam.h). */
 typedef struct {
-    float spot[3];
-    bool is_sought;       /* the next search must measure it */
-    int moves;            /* so far */
-    double usual_support; /* after a move: that which the first search gave the detector's line */
-    td_beam_fit fit;      /* of the last search's tracks */
+    float spot[3];        /* mm */
+    bool is_sought;       /* the finder must pass its tracks to td_beam_measure */
+    int moves;            /* the times that `spot` has been moved */
+    double usual_support; /* once it has moved: the fit's `support` for the detector's own line */
+    td_beam_fit fit;      /* from the latest search */
 } td_beam;
 
-/* Set `inputs` and `input_count`, perhaps `wanted` and `room`, zero the rest, then call td_model_check and
- * td_instance_run. */
+/* To run an event, set `inputs` and `input_count`, perhaps `wanted` and `room`, and zero the rest. Then call
+ * td_model_check, td_instance_run and td_event_release. */
 typedef struct {
     const td_tensor *inputs; /* borrowed */
     size_t input_count;
-    /* Borrowed names of outputs; none stands for all. Any other may be left with NULL for its data. */
+    /* Borrowed names of the outputs that the caller will read; an empty list stands for all. An output that
+     * is not wanted keeps its place and shape, but its data may be NULL. */
     const char *const *wanted;
     size_t wanted_count;
-    /* Borrowed for as long as `inputs`: td_event_room's bytes, aligned as by malloc. Without it, an integer
-     * input must have the model's type. */
+    /* Memory for converting integer inputs to the model's types: td_event_room's bytes, aligned as by malloc,
+     * and borrowed for as long as `inputs`. If it is NULL, an input of another type is refused. */
     void *room;
 
     const td_tensor *bound[TD_MAX_TENSORS]; /* the inputs in the model's order; NULL where not given */
-    const struct td_hit_batch *sent_hits;   /* the batch's hits on the device, if they were made there */
+    const struct td_hit_batch *sent_hits;   /* its batch's hits, if they were made from cells on the device */
     td_beam beam;
-    bool is_passed_over; /* see src/hits/notice.h */
-    int64_t rows;        /* hits, or nodes and edges: the measure by which batches are cut */
+    bool is_passed_over; /* too few of its hits are in layers where the model starts tracks */
+    int64_t rows;        /* its size, in units of about one hit, by which batches are limited */
 
     td_tensor outputs[TD_MAX_TENSORS]; /* in the model's order; owned until td_event_release */
     size_t output_count;
     td_error error;
-    /* If it failed for want of memory even in a batch of its own: the bytes that it had asked for, and
-     * whether it was the budget that refused them. */
-    size_t demand;
-    bool over_budget;
+    size_t demand; /* the bytes that it asked for, if it lacked memory even in a batch of its own; else 0 */
+    bool over_budget; /* that demand was refused by the device's budget, and not by the system */
 } td_event;
 
-/* The bytes that td_event_bind needs for integer inputs that are not of the model's types. Mostly 0. */
+/* The bytes that an event's `room` must have. It is 0 if every input has the model's type. */
 size_t td_event_room(const td_event *event, const td_tensor_spec *specs, size_t spec_count);
 /* Fills `bound`, after checking names, types, shapes, and that every FP32 value is finite. An optional input
- * that is empty or all zeros is not given, whatever its type and shape, since some clients must send every
- * input. An input that is only on the device has NULL for its data. */
+ * that is empty or all zeros counts as not given, whatever its type and shape, since some clients must send
+ * every input. An input that exists only on the device has NULL for its data. */
 td_code td_event_bind(td_event *event, const td_tensor_spec *specs, size_t spec_count);
-/* Appends an output whose varying size is `size`, and returns its memory. NULL sets the event's error. */
+
+/* Appends an output, with `size` for the size that varies by event, and returns its memory for the caller to
+ * fill. If memory runs out, it sets the event's error and returns NULL. */
 void *td_event_add_output(td_event *event, const td_tensor_spec *spec, int64_t size);
+/* Whether the event's caller will read that output. */
 bool td_event_wants(const td_event *event, const td_tensor_spec *output);
-/* Appends an output that has no data. */
+/* Appends an output that has a shape but no data, because it is not wanted. */
 void td_event_skip_output(td_event *event, const td_tensor_spec *spec, int64_t size);
-/* Gives memory to such an output. NULL sets the event's error. */
+/* Gives memory to a skipped output after all. If memory runs out, it sets the event's error and returns NULL.
+ */
 void *td_event_allocate_output(td_event *event, size_t index);
-/* Frees the outputs. The event can be run again. */
+/* Frees the event's outputs. It can then be run again. */
 void td_event_release(td_event *event);
 
 #endif

@@ -1,4 +1,4 @@
-/* A model that is resident on one device. */
+/* An instance is a model whose weights and tables have been copied to one device, ready to run events. */
 #ifndef TD_SRC_CORE_INSTANCE_H
 #define TD_SRC_CORE_INSTANCE_H
 
@@ -13,10 +13,11 @@ td_code td_instance_create(const td_model *model, td_device *device, td_instance
 /* Accepts NULL. */
 void td_instance_free(td_instance *instance);
 
+/* What a run showed about its device. Each event has its own error besides. */
 typedef struct {
-    td_error fault; /* of a GPU, which cannot be trusted afterwards. Events not finished by then carry it */
-    bool is_wrong;  /* the fault is a wrong answer, so those of finished events are worthless too */
-    bool ran_short; /* of memory, at least once */
+    td_error fault; /* set if a GPU failed, and so cannot be trusted. Unfinished events have this error too */
+    bool is_wrong;  /* the GPU gave a wrong answer, so the finished events' answers must be dropped too */
+    bool ran_short; /* memory ran out at least once, even if smaller batches then fitted */
 } td_run_report;
 
 /* Runs events that passed td_model_check, on a lane of the instance's device. Each ends with all of its

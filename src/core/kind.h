@@ -1,4 +1,4 @@
-/* What an algorithm provides in order to be served. */
+/* A kind is an algorithm that the engine can serve. This is the table of functions that one provides. */
 #ifndef TD_SRC_CORE_KIND_H
 #define TD_SRC_CORE_KIND_H
 
@@ -10,14 +10,14 @@ struct td_kind {
 
     /* Declares the tensors and sets `model->state`. `settings` is model.json less "format" and "kind". */
     td_code (*load)(td_model *model, json_t *settings, td_error *error);
-    /* Optional. Also called after a failed load, if there is a state. */
+    /* Optional. Frees `model->state`. It is also called after a failed load, if that is set. */
     void (*unload)(void *state);
 
-    /* Checks what the tensor specs cannot express, and sets `event->rows`. */
+    /* Refuses an event for what the tensor specs cannot express, such as its size, and sets `event->rows`. */
     td_code (*check)(const td_model *model, td_event *event);
 
-    /* Optional. Copies what `run` needs to a device. `evict` is also called after a failure, if `*resident`
-     * is set. */
+    /* Optional. `place` copies what `run` needs, such as weights, to a device, and `evict` frees that.
+     * `evict` is also called after a failed `place`, if `*resident` is set. */
     td_code (*place)(const td_model *model, td_device *device, void **resident, td_error *error);
     void (*evict)(const td_model *model, td_device *device, void *resident);
 
@@ -26,16 +26,17 @@ struct td_kind {
     td_code (*run)(const td_model *model, const void *resident, td_lane *lane, td_event *const *events,
                    size_t count);
 
-    /* Optional. Makes the inputs of the start-up event as the outputs of `sample`, which then owns them. */
+    /* Optional. Makes the start-up event, on which a GPU must give the CPU's answer before it serves. That
+     * event's inputs are added as the outputs of `sample`, which so owns their memory. */
     td_code (*sample)(const td_model *model, td_event *sample);
-    /* Optional; the default is equal bytes. Whether answers from two sorts of device are close enough. */
+    /* Optional. Whether two devices' answers to one event are close enough, though their bytes differ. */
     bool (*agree)(const td_model *model, const td_event *a, const td_event *b);
 
     bool linear_cost; /* its time is at most in proportion to its inputs, whatever they hold */
 };
 
-/* Every kind that a model.json may name, ending with NULL. It is in src/kinds/list.c. */
 enum { TD_MAX_KINDS = 32 };
+/* Every kind that a model.json may name, ending with NULL. It is defined in src/kinds/list.c. */
 extern const td_kind *const td_kinds[TD_MAX_KINDS + 1];
 
 /* Steps that several kinds share, and that run around the kind's own. A kind's `load` opts in by setting

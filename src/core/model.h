@@ -1,4 +1,5 @@
-/* A model folder, read into host memory. It never changes once loaded, so any thread may use it. */
+/* A model: a folder of settings and weights, read into host memory. It never changes once it is loaded, so
+ * any thread may use it. To run it on a device, make an instance of it (src/core/instance.h). */
 #ifndef TD_SRC_CORE_MODEL_H
 #define TD_SRC_CORE_MODEL_H
 
@@ -9,9 +10,10 @@
 
 #define TD_DEFAULT_MODELS TD_DATA_DIR "/models"
 
+/* The "format" that a model.json must state. */
 enum { TD_MODEL_FORMAT = 1 };
 
-/* What an event's inputs are, which tells a tool how to read or simulate one. */
+/* The sort of event that a model takes, which tells a tool how to read or simulate one. */
 typedef enum {
     TD_TAKES_BYTES,
     TD_TAKES_HITS,
@@ -22,7 +24,7 @@ typedef enum {
     TD_EVENT_SORTS
 } td_event_sort;
 
-/* As a model's metadata spells them. */
+/* The name of each sort of event in a model's metadata. */
 extern const char *const td_event_sort_names[TD_EVENT_SORTS];
 
 typedef struct td_kind td_kind;
@@ -32,30 +34,39 @@ typedef struct td_cell_intake td_cell_intake;
 typedef struct {
     char *name, *folder;
     const td_kind *kind;
-    const td_intake *intake; /* NULL if the kind has none */
     const char *kind_name;
+    const td_intake *intake; /* steps that run around the kind's own; or NULL */
+    void *state;             /* what the kind's `load` made */
+
     td_event_sort takes;
-    char *detector_name; /* of its detector's file, without folder or suffix; or NULL */
-    char hash[17];       /* of the settings and every file that they name */
     td_tensor_spec inputs[TD_MAX_TENSORS], outputs[TD_MAX_TENSORS];
     size_t input_count, output_count;
-    char *added_names[TD_MAX_TENSORS];
-    const struct td_detector *detector; /* of a model that takes hits or cells; the kind owns it */
-    bool is_finder, finds_beam;         /* of seeds or tracks; see src/hits/beam.h */
-    const int16_t *layer_index;         /* that of its seeder, if it has one */
-    td_cell_intake *cells;              /* NULL, unless it makes its hits from fired cells */
-    bool host_reads[TD_MAX_TENSORS];    /* by hit column: the kind reads its values on the host */
-    void *state;                        /* the kind's */
-    uint64_t digest;                    /* the hash so far, while loading */
+    char *added_names[TD_MAX_TENSORS]; /* owns the names of the inputs that td_model_require added */
+
+    char hash[17];   /* in hexadecimal, of model.json and every file that it names */
+    uint64_t digest; /* the hash of the files that have been read so far */
+
+    /* The rest is zero unless the model takes hits or cells. */
+    const struct td_detector *detector; /* which the kind's state owns */
+    char *detector_name;                /* that of the detector's file, without folder or suffix */
+    bool is_finder;                  /* it finds seeds or tracks, and so reports the beam line that it used */
+    bool finds_beam;                 /* it checks that line against its tracks (src/hits/beam.h) */
+    const int16_t *layer_index;      /* its seeder's table of layers, negative for one not used; or NULL */
+    td_cell_intake *cells;           /* NULL, unless it makes its hits from fired cells */
+    bool host_reads[TD_MAX_TENSORS]; /* for each hit column, whether the kind reads its values on the host */
 } td_model;
 
-/* Loads MODELS_DIR/NAME/model.json. */
+/* Loads MODELS_DIR/NAME/model.json. The caller frees `*model`, which is NULL on failure. */
 td_code td_model_load(const char *models_dir, const char *name, td_model **model, td_error *error);
-/* Accepts NULL. */
+/* Accepts NULL. The model's instances must have been freed. */
 void td_model_free(td_model *model);
 
-/* Checks an event's inputs, with no device. On failure `event->error` names the cause. */
+/* Checks an event's inputs, and readies it to be run. It needs no device, so a bad event is refused before it
+ * is queued. On failure `event->error` names the cause. */
 td_code td_model_check(const td_model *model, td_event *event);
+
+/* A checked event's input of that name, or NULL if it is not given. */
+const td_tensor *td_model_input(const td_model *model, const td_event *event, const char *name);
 
 /* The name of the reply's parameter that carries a notice. */
 #define TD_NOTICE "notice"
@@ -65,20 +76,20 @@ typedef struct {
     char text[200]; /* empty if there is nothing to say */
 } td_notice;
 
-/* For an answered event. It reads none of the inputs' values, so they may be gone. */
+/* The notice for an answered event. It reads none of the inputs' values, so those may have been freed. */
 td_notice td_notice_of(const td_model *model, const td_event *event);
 
-/* A checked event's input of that name, or NULL if it is not given. */
-const td_tensor *td_model_input(const td_model *model, const td_event *event, const char *name);
+/* The functions below are for a kind's `load`. */
 
-/* For kinds, while loading: td_file_read and td_file_read_json, relative to the folder and added to the hash.
- */
+/* Read a file whose path is relative to the model's folder, and add it to the model's hash. The caller frees
+ * `*bytes`, or releases `*object`. */
 td_code td_model_read_file(td_model *model, const char *path, char **bytes, size_t *size, td_error *error);
 td_code td_model_read_json(td_model *model, const char *path, json_t **object, td_error *error);
-/* For kinds, while loading: declares the tensors. */
+/* Sets the model's inputs and outputs. The specs are copied, but not their names. */
 void td_model_declare(td_model *model, const td_tensor_spec *inputs, size_t input_count,
                       const td_tensor_spec *outputs, size_t output_count);
-/* For kinds, after that: makes an input required, adding it with a copy of its name if the model lacks it. */
+/* After td_model_declare: makes an input required, and gives its place among the inputs in `*slot`. If the
+ * model has no input of that name, one is added. */
 td_code td_model_require(td_model *model, const td_tensor_spec *input, int *slot, td_error *error);
 
 #endif

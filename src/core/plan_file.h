@@ -8,8 +8,8 @@
 
 #define TD_PLAN_FILE "plan.json"
 
-/* Replaces the "goal" in model.json's `settings` by those of the plan. What model.json says itself prevails.
- * Fails if the plan was made for another goal. */
+/* Replaces the "goal" in `settings`, which are model.json's, by the plan's settings. Where both have a key,
+ * model.json wins. Fails if the plan was made for another goal. */
 td_code td_plan_apply(json_t *plan, json_t *settings, td_error *error);
 
 #endif

@@ -35,7 +35,7 @@ static bool is_precise(const td_sighting *track, float roughest)
 static float roughest_of(const td_sighting *tracks, int64_t count)
 {
     enum { ENOUGH = 100 };
-    const float usual = 0.25F, most = 1;
+    const float usual = 0.25F, most = 1; /* mm */
     int64_t precise = 0, rough = 0;
     for (int64_t i = 0; i < count && precise < ENOUGH; i++) {
         precise += is_precise(&tracks[i], usual);
@@ -44,13 +44,13 @@ static float roughest_of(const td_sighting *tracks, int64_t count)
     return precise >= ENOUGH || 2 * precise >= rough ? usual : most;
 }
 
-/* Has nothing to do with the order of the tracks, or with their physics. The most precise are too often
- * fakes. */
+/* A pseudo-random number for choosing among tracks, which does not depend on their order. Choosing the most
+ * precise instead would favour fakes. */
 static uint32_t lot_of(const td_sighting *track)
 {
     uint32_t bits;
     memcpy(&bits, &track->d0, sizeof bits);
-    return bits * 0x9E3779B1U;
+    return bits * 0x9E3779B1U; /* Knuth's multiplicative hash */
 }
 
 /* One track stands for each slice of phi. That bounds the work, and counts the several seeds of a track once.
@@ -86,8 +86,9 @@ static bool finds_better_line(const td_detector *detector, const td_beam *beam, 
     enum { MOST_MOVES = 2 };
     /* Rounding hides the last bits of a network's scores, which differ between devices. */
     const double steps_per_mm = 200;
-    const double least_step = 0.03,
-                 beam_sigmas = beam->moves == 0 ? 4 : 0; /* mm; one collision may lie so far off */
+    const double least_step = 0.03; /* mm: a smaller shift loses no tracks */
+    /* One collision may lie this many of the beam's widths from its centre, and is no reason to move. */
+    const double beam_sigmas = beam->moves == 0 ? 4 : 0;
     bool is_far = false;
     for (int axis = 0; axis < 2; axis++) {
         const double shift = beam->fit.shift[axis];
@@ -104,7 +105,7 @@ static bool finds_better_line(const td_detector *detector, const td_beam *beam, 
  * had. */
 static bool is_borne_out(const td_beam *beam)
 {
-    const double least_gain = 4.5;
+    const double least_gain = 4.5; /* tracks; empirical. With many, the count's own scatter is the bar */
     return beam->fit.is_confirmed &&
            beam->fit.support > beam->usual_support + fmax(least_gain, sqrt(beam->usual_support));
 }

@@ -1,5 +1,7 @@
 /* Each track is a line in the x-y plane, and those of the beam meet at a point. A vote on a grid finds it
  * among fakes and displaced tracks, and a fit that gives little weight to far tracks then refines it. */
+/* The thresholds here are empirical: lower ones find a moved beam from fewer tracks, but more often take
+ * displaced tracks for one. */
 #include "src/hits/beam_fit.h"
 
 #include <math.h>
@@ -7,6 +9,7 @@
 enum { HALF_GRID = 20, GRID = 2 * HALF_GRID + 1 };
 #define CELL (TD_BEAM_REACH / HALF_GRID) /* mm */
 
+/* The signed distance by which a track misses a point in x-y; mm. */
 static double miss_of(const td_sighting *track, const double point[2])
 {
     return track->d0 + point[0] * track->sin - point[1] * track->cos;
@@ -94,7 +97,8 @@ static double refine(const td_sighting *tracks, int count, double blur, double p
 /* The tracks of a decay meet off the beam too, but they run one way, from one place along it. */
 static bool may_be_a_decay(const supporters *tracks)
 {
-    const double one_way = 0.7, one_place = 5; /* the length of their mean direction; mm */
+    const double one_way = 0.7; /* the least length of the mean of their unit directions */
+    const double one_place = 5; /* the greatest spread of their z0; mm */
     const double z0 = tracks->z0 / tracks->count;
     return hypot(tracks->cos, tracks->sin) > one_way * tracks->count &&
            tracks->z0_squared / tracks->count - z0 * z0 < one_place * one_place;
@@ -103,7 +107,9 @@ static bool may_be_a_decay(const supporters *tracks)
 /* Whether more tracks pass the fit's point than pass `assumed`, beyond what the fit's own freedom gives. */
 static void compare_points(const td_sighting *tracks, int count, const double assumed[2], td_beam_fit *fit)
 {
-    const double least_gain = 2.5, sigmas = 3.5, nearly_all = 0.7; /* a few tracks must agree instead */
+    const double least_gain = 2.5, sigmas = 3.5; /* in tracks, and in standard deviations of the gain */
+    const double nearly_all =
+        0.7; /* a few tracks cannot reach `sigmas`, so this share of their changes must be gains instead */
     double gain = 0, changes = 0, variance = 0;
     for (int i = 0; i < count; i++) {
         const td_sighting *track = &tracks[i];
@@ -133,7 +139,8 @@ static bool are_enough(const supporters *tracks, int count)
 td_beam_fit td_fit_beam(const td_sighting *tracks, int count)
 {
     enum { ROUNDS = 5 };
-    const double assumed[2] = {0, 0}, most = 0.7; /* of the tracks */
+    const double assumed[2] = {0, 0};
+    const double most = 0.7; /* if this share of the tracks pass the assumed point, no vote is needed */
     const supporters before = find_supporters(tracks, count, assumed);
     td_beam_fit fit = {are_enough(&before, count), .support = before.count};
     if (before.count < most * count)

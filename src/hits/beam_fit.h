@@ -8,6 +8,8 @@
 /* The search reaches this far from the line that d0 was measured from, in x and in y. */
 #define TD_BEAM_REACH 3.0
 
+/* Finds the line that most of the tracks pass, and compares it with the one that their d0 was measured from.
+ */
 td_beam_fit td_fit_beam(const td_sighting *tracks, int count);
 
 #endif

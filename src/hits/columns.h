@@ -1,4 +1,4 @@
-/* What every kind that takes hit columns shares. */
+/* The input columns of a model that takes hits: their specs, their checks, and sending them to a device. */
 #ifndef TD_SRC_HITS_COLUMNS_H
 #define TD_SRC_HITS_COLUMNS_H
 
@@ -7,7 +7,7 @@
 #include "src/detector/detector.h"
 #include "src/device/device.h"
 
-/* The slots of a hit model's first inputs. */
+/* The places of the inputs that every hit model has. A kind's own inputs follow them. */
 enum {
     TD_HIT_X,
     TD_HIT_Y,
@@ -22,7 +22,7 @@ enum {
     TD_HIT_INPUTS
 };
 
-/* The columns, as inputs or as outputs. */
+/* The specs of the hit columns. They are inputs of most models, and outputs of one that takes cells. */
 // clang-format off
 #define TD_HIT_COLUMN_SPECS(are_extras_optional, other_id_dtype) \
     [TD_HIT_X] = {"x", TD_FP32, 1, {TD_DIM('N')}}, \
@@ -51,11 +51,14 @@ static inline int64_t td_hit_count(const td_event *event)
     return event->bound[TD_HIT_X]->shape[0];
 }
 
-/* For an FP32 column, which may be NULL. */
+/* Fails, naming the row, if an FP32 column has a negative value. A NULL column passes. */
 td_code td_check_not_negative(const td_tensor *input, td_error *error);
+/* Refuses an event with too many hits, a hit that is not in its layer, a negative width or variance, or a
+ * beam spot outside the innermost layer. */
 td_code td_hits_check(const td_detector *detector, int max_hits, td_event *event);
 
-/* Copies the hit columns of checked events into the lane's scratch, unless they were made there. */
+/* Copies the hit columns of checked events into the lane's scratch, on its device, unless they were made
+ * there from cells. */
 td_code td_hits_send(td_lane *lane, td_event *const *events, size_t count, td_hit_batch *batch);
 
 #endif

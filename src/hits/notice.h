@@ -1,4 +1,4 @@
-/* What a client should know about an answer that is right, but not what it may expect. */
+/* The notices that a model of hits gives: that the beam was found elsewhere, or that it could use no hit. */
 #ifndef TD_SRC_HITS_NOTICE_H
 #define TD_SRC_HITS_NOTICE_H
 
@@ -8,7 +8,7 @@
  * starts tracks. */
 bool td_is_passed_over(const td_model *model, const td_event *event);
 
-/* For an answered event. It reads none of the inputs' values, so they may be gone. */
+/* td_notice_of, for a model of hits. */
 td_notice td_hits_notice(const td_model *model, const td_event *event);
 
 #endif

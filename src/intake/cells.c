@@ -27,7 +27,7 @@ td_code td_cell_intake_declare(td_model *model, td_error *error)
     memcpy(intake->kind_inputs, model->inputs, sizeof model->inputs);
     intake->kind_input_count = model->input_count;
     memcpy(intake->clusterer.host_reads, model->host_reads, sizeof intake->clusterer.host_reads);
-    for (size_t slot = 0; slot < TD_MADE_COLUMNS; slot++) /* their zeros are measured, so they count */
+    for (size_t slot = 0; slot < TD_MADE_COLUMNS; slot++) /* or one of all zeros would count as not given */
         intake->kind_inputs[slot].optional = false;
     memcpy(model->inputs, td_cell_inputs, sizeof td_cell_inputs);
     model->input_count = TD_CELL_INPUTS;
@@ -71,7 +71,8 @@ static td_code view_as_hits(const td_model *model, const td_event *event, const 
 
 td_code td_cell_intake_check(const td_model *model, td_event *event)
 {
-    enum { CELLS_PER_ROW = 2, MODULES_PER_ROW = 16 }; /* even an empty event has its modules */
+    /* So many count as one hit in a batch's size. Even an empty event takes memory for each module. */
+    enum { CELLS_PER_ROW = 2, MODULES_PER_ROW = 16 };
     const td_clusterer *clusterer = &model->cells->clusterer;
     const int64_t cells = td_cell_count(event);
     if (cells > clusterer->max_cells)
@@ -99,7 +100,7 @@ static void take_answer(td_event *event, const td_event *view)
     event->output_count += view->output_count;
     event->error = view->error;
     if (event->error.code != TD_OK &&
-        event->error.row != TD_NO_ROW) /* of a hit, which is none of its inputs */
+        event->error.row != TD_NO_ROW) /* it is a row of the hits, which the client did not send */
         td_error_place(&event->error, "", TD_NO_ROW);
     event->beam = view->beam;
 }

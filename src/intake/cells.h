@@ -12,14 +12,16 @@ struct td_cell_intake {
     size_t kind_input_count;
 };
 
-/* While the kind loads: sets `model->cells`. */
+/* Reads a model's "cells" settings into `model->cells`. Call it while the kind loads. */
 td_code td_cell_intake_load(td_model *model, const td_detector *detector, json_t *settings, td_error *error);
-/* After it has loaded: puts the cell columns in place of the hit columns. */
+/* Once the kind has loaded: makes the model's inputs cells instead of hits, and adds the hits to its outputs.
+ */
 td_code td_cell_intake_declare(td_model *model, td_error *error);
 /* Accepts NULL. */
 void td_cell_intake_free(td_cell_intake *intake);
 
-/* These stand in for the kind's own `check`, `run` and `sample`. */
+/* A model that takes cells uses these three instead of its kind's `check`, `run` and `sample`. The first two
+ * call the kind's own, with the event's hits. */
 td_code td_cell_intake_check(const td_model *model, td_event *event);
 td_code td_cell_intake_run(const td_model *model, const void *placed_modules, const void *resident,
                            td_lane *lane, td_event *const *events, size_t count);

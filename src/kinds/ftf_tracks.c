@@ -11,7 +11,7 @@
 enum { ROI = TD_HIT_INPUTS };
 
 typedef struct {
-    td_seeder seeder; /* first, as in a seeds model */
+    td_seeder seeder;
     td_detector *detector;
     int max_hits;
     td_track_follower follower;
@@ -23,25 +23,15 @@ typedef struct {
     td_placed_fitter *fitter;
 } placed_ftf;
 
-/* Where this kind's seeding differs from a seeds model's: ATLAS's ranking needs four pixel hits, and gives no
- * weight. */
-static const char usual_seeding[] =
-    "{\"barrel_errors\": [0.002, 0.02], \"disc_errors\": [0.02, 0.002], \"z0_margin\": 15, \"eta_margin\": "
-    "0.05,"
-    " \"doublets\": {\"min_pt\": [0.85, 0.85], \"d0_allowance\": 0.5},"
-    " \"triplets\": {\"min_pt\": 0.88, \"max_d0\": 2, \"max_dtau\": 1, \"breaking_sigmas\": 4, "
-    "\"margin_sigmas\": 2.5,"
-    "  \"material\": [0.025, 0.025], \"inclined_path\": true, \"phi_error\": 0.015},"
-    " \"confirmation\": {\"max_dq_over_pt\": 0, \"sigmas\": 3, \"votes\": 0},"
-    " \"quality\": {\"rank_by\": \"likelihood\", \"max_d0_penalty\": 5.5, \"pt_penalty\": 1.5, "
-    "\"unconfirmed_penalty\": 5,"
-    "  \"trusted\": -0.5, \"max_unconfirmed\": 11, \"max_confirmed\": 16, \"max_unconfirmed_excess\": 3,"
-    "  \"max_confirmed_excess\": 4},"
-    " \"seeds_per_middle\": 2, \"phi_bins\": 1024}";
+/* The seeder's settings in which this kind's defaults differ from those of a seeds model. Those are ATLAS's,
+ * whose ranking needs four pixel hits and gives no likelihood for the follower to start from. */
+static const char default_seeding[] = {
+#include "src/kinds/ftf_seeding.bytes"
+};
 
 static td_code load_seeder(ftf_model *self, json_t *given, td_error *error)
 {
-    json_t *settings = json_loads(usual_seeding, 0, NULL);
+    json_t *settings = json_loadb(default_seeding, sizeof default_seeding, 0, NULL);
     self->seeder.gives_batch_rows = true;
     const td_code code = !settings || (given && json_object_update_recursive(settings, given) != 0)
                              ? td_fail_memory(error)
@@ -84,7 +74,8 @@ static void unload(void *state)
 
 static td_code check(const td_model *model, td_event *event)
 {
-    enum { BINS_PER_ROW = 8 }; /* even an empty event has its bins */
+    /* Even an empty event takes memory for its phi bins. This many count as one hit. */
+    enum { BINS_PER_ROW = 8 };
     const ftf_model *self = model->state;
     TD_TRY(td_hits_check(self->detector, self->max_hits, event));
     event->rows = td_hit_count(event) + self->follower.layer_count * TD_FOLLOW_PHI_BINS / BINS_PER_ROW;

@@ -20,7 +20,7 @@ static void unload(void *state)
 
 static td_code check(const td_model *model, td_event *event)
 {
-    enum { EMPTY_EVENT_ROWS = 1024 }; /* a builder's tables */
+    enum { EMPTY_EVENT_ROWS = 1024 }; /* even an empty event takes memory for the graph builder's tables */
     const td_gnn *gnn = model->state;
     event->rows = 2 * td_hit_count(event) + EMPTY_EVENT_ROWS; /* with about as many edges as hits */
     return td_hits_check(gnn->detector, gnn->max_hits, event);
@@ -56,8 +56,8 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
 static bool agree(const td_model *model, const td_event *a, const td_event *b)
 {
     const td_precision precision = ((const td_gnn *)model->state)->network.gpu_precision;
-    return precision != TD_PRECISION_FIXED &&
-           td_tracks_agree(a, b, precision == TD_PRECISION_FP32 ? 0.01 : 0.1);
+    const double share_that_may_differ = precision == TD_PRECISION_FP32 ? 0.01 : 0.1; /* of the tracks */
+    return precision != TD_PRECISION_FIXED && td_tracks_agree(a, b, share_that_may_differ);
 }
 
 const td_kind td_gnn_tracks_kind = {"gnn_tracks", load, unload,         check, place,

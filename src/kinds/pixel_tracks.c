@@ -8,10 +8,10 @@
 #include "src/tuplets/finder.h"
 
 typedef struct {
-    td_tuplet_finder finder; /* first, so that its seeder is where a seeds model has it */
+    td_tuplet_finder finder;
     td_detector *detector;
     int max_hits;
-    td_fitter fitter; /* for its geometry and its vertices */
+    td_fitter fitter; /* used only for its geometry and to find vertices: the finder has its own fit */
 } pixel_model;
 
 typedef struct {
@@ -50,7 +50,8 @@ static void unload(void *state)
 
 static td_code check(const td_model *model, td_event *event)
 {
-    enum { BINS_PER_ROW = 8 }; /* even an empty event has its bins */
+    /* Even an empty event takes memory for its phi bins. This many count as one hit. */
+    enum { BINS_PER_ROW = 8 };
     const pixel_model *self = model->state;
     const td_seeder *seeder = &self->finder.seeder;
     event->rows = td_hit_count(event) + seeder->layer_count * seeder->cuts.phi_bins / BINS_PER_ROW;

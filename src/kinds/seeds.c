@@ -17,7 +17,7 @@ static const td_tensor_spec outputs[] = {
 };
 
 typedef struct {
-    td_seeder seeder; /* first, so that the state is a seeder too */
+    td_seeder seeder; /* first, so that a test can read the state as a seeder */
     td_detector *detector;
     int max_hits;
 } seeds_model;
@@ -49,7 +49,8 @@ static td_code check(const td_model *model, td_event *event)
 {
     const seeds_model *self = model->state;
     TD_TRY(td_hits_check(self->detector, self->max_hits, event));
-    enum { BINS_PER_ROW = 16 }; /* even an empty event has its bins */
+    /* Even an empty event takes memory for its phi bins. This many count as one hit. */
+    enum { BINS_PER_ROW = 16 };
     event->rows = td_hit_count(event) + self->seeder.layer_count * self->seeder.cuts.phi_bins / BINS_PER_ROW;
     return td_roi_check(event->bound[ROI], &event->error);
 }

@@ -78,7 +78,7 @@ static void evict(const td_model *model, td_device *device, void *resident)
     free(resident);
 }
 
-/* ET is no greater than the energy, and the other columns are means. */
+/* Only a cluster's energy needs checking: its ET is no greater, and its other columns are means. */
 static void refuse_overflow(td_event *event)
 {
     const td_tensor *energies = &event->outputs[FIRST_COLUMN + TD_CLUSTER_ENERGY];

@@ -3,7 +3,7 @@
 #define TD_SRC_NETWORK_MLP_H
 
 #include "kernels/network/stage.h"
-#include "src/io/safetensors.h"
+#include "src/core/safetensors.h"
 
 enum { TD_MAX_LAYER_WIDTH = 4096 };
 

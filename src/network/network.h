@@ -4,8 +4,8 @@
 
 #include "common/arena.h"
 #include "src/core/model.h"
+#include "src/core/safetensors.h"
 #include "src/device/device.h"
-#include "src/io/safetensors.h"
 
 typedef enum { TD_NODES, TD_EDGES } td_domain;
 

@@ -9,7 +9,6 @@
 #include "src/gnn/pipeline.h"
 #include "src/io/files.h"
 #include "src/kinds/list.h"
-#include "src/seeds/seeder.h"
 #include "src/simulation/calorimeter.h"
 #include "src/simulation/digitise.h"
 #include "src/simulation/simulate.h"
@@ -60,8 +59,7 @@ void time_hits(const options *given, const char *name, int pileup, size_t batch)
         return;
     served model = serve_folder(given->models, name, given->device);
     const bool is_gnn = model.model->kind == &td_gnn_tracks_kind;
-    const td_detector *detector = is_gnn ? ((const td_gnn *)model.model->state)->detector
-                                         : ((const td_seeder *)model.model->state)->detector;
+    const td_detector *detector = model.model->detector;
     td_labelled_event event;
     td_error error;
     const td_simulation simulation = {.seed = 2027, .effects = TD_ALL_EFFECTS};

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/io/safetensors.h"
+#include "src/core/safetensors.h"
 #include "src/simulation/random.h"
 
 enum { NODE_FEATURES = 4, EDGE_FEATURES = 6, MLP_LAYERS = 3 };

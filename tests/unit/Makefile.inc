@@ -47,6 +47,7 @@ device_tests = \
 
 engine_tests = \
 	tests/unit/test_detector \
+	tests/unit/test_engine \
 	tests/unit/test_event_file \
 	tests/unit/test_fit_pulls \
 	tests/unit/test_graph_hubs \
@@ -56,6 +57,7 @@ engine_tests = \
 	tests/unit/test_score \
 	tests/unit/test_simulate \
 	tests/unit/test_slab
+tests_unit_test_engine_LDADD = libtrackd-engine.la $(LDADD)
 
 server_tests = \
 	tests/unit/test_address \

@@ -3,9 +3,9 @@
 #define TD_CLIENT_TRACKCTL_FORMATS_REQUEST_H
 
 #include "client/trackctl/formats/track_file.h"
+#include "src/core/safetensors.h"
 #include "src/datasets/cells.h"
 #include "src/datasets/read.h"
-#include "src/io/safetensors.h"
 
 typedef struct {
     tensor_list tensors;

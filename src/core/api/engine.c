@@ -5,6 +5,7 @@
 
 #include "common/array.h"
 #include "common/public.h"
+#include "src/core/api/host_state.h"
 #include "src/device/open.h"
 
 struct trackd_engine {
@@ -40,7 +41,9 @@ trackd_status trackd_engine_new(const char *device, int threads, trackd_engine *
     *engine = malloc(sizeof **engine);
     if (*engine)
         **engine = (trackd_engine){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    const td_host_state host = td_host_state_set_aside();
     const td_code code = *engine ? open_engine(*engine, device, threads, &error) : td_fail_memory(&error);
+    td_host_state_restore(&host);
     if (code != TD_OK) {
         trackd_engine_free(*engine);
         *engine = NULL;

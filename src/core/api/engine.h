@@ -7,7 +7,8 @@
 
 td_device *td_engine_device(const trackd_engine *engine);
 
-/* As td_instance_create. It waits for any event that has the device to itself. */
+/* As td_instance_create, on the engine's device. It first waits for any event that has the device to itself.
+ */
 td_code td_engine_place(trackd_engine *engine, const td_model *model, td_instance **instance,
                         td_error *error);
 

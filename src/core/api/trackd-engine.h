@@ -1,5 +1,6 @@
 /* libtrackd-engine: runs trackd's models in the caller's own process, on a CPU or a GPU. The library never
- * prints, exits or raises a signal. Its answers are the daemon's, to the last bit.
+ * prints, exits or raises a signal. Its answers are the daemon's, to the last bit, whatever the calling
+ * thread's locale and floating-point settings. That thread needs 1 MiB of stack.
  *
  * A function that returns a trackd_status fills in `fault`, which may be NULL, and on failure sets its handle
  * to NULL. Every _free function accepts NULL. Nothing that is passed in is used after the call returns,

@@ -1,4 +1,4 @@
-#include "src/io/safetensors.h"
+#include "src/core/safetensors.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The safetensors format: a length, a JSON header, then raw tensors. */
-#ifndef TD_SRC_IO_SAFETENSORS_H
-#define TD_SRC_IO_SAFETENSORS_H
+#ifndef TD_SRC_CORE_SAFETENSORS_H
+#define TD_SRC_CORE_SAFETENSORS_H
 
 #include <jansson.h>
 
