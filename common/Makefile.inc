@@ -3,6 +3,8 @@ libcommon_la_SOURCES = \
 	common/arena.c common/arena.h \
 	common/array.h \
 	common/budget.h \
+	common/buffer.c common/buffer.h \
+	common/command_line.h \
 	common/error.c common/error.h \
 	common/ids.c common/ids.h \
 	common/installed.c common/installed.h \

@@ -1,8 +1,5 @@
 #include "proto/memory.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum { MAX_PIECES = 1 << 14 }; /* a tensor takes about ten, and an entry in a list of models five */
 
 /* A tiny event has a hundred small pieces, which share blocks. AddressSanitizer needs them apart. */
@@ -16,44 +13,6 @@ struct td_heap_block {
     struct td_heap_block *next;
     max_align_t data[];
 };
-
-bool td_buffer_reserve(td_buffer *buffer, size_t more)
-{
-    if (buffer->bytes && more <= buffer->capacity - buffer->size)
-        return true;
-    const size_t capacity = TD_MAX(buffer->size + TD_MAX(more, 1), 2 * buffer->capacity);
-    uint8_t *bytes = td_slab_grow(buffer->slab, buffer->bytes, buffer->size, capacity);
-    if (!bytes)
-        return false;
-    buffer->bytes = bytes;
-    buffer->capacity = capacity;
-    return true;
-}
-
-bool td_buffer_append(td_buffer *buffer, const void *bytes, size_t size)
-{
-    if (!td_buffer_reserve(buffer, size))
-        return false;
-    if (size > 0)
-        memcpy(buffer->bytes + buffer->size, bytes, size);
-    buffer->size += size;
-    return true;
-}
-
-bool td_buffer_lend(td_buffer *buffer, const void *bytes, size_t size)
-{
-    td_loans *loans = buffer->loans;
-    if (!loans || loans->count == TD_MAX_LOANS || size < TD_MIN_LOAN_BYTES)
-        return td_buffer_append(buffer, bytes, size);
-    loans->items[loans->count++] = (__typeof__(*loans->items)){buffer->size, bytes, size};
-    return true;
-}
-
-void td_buffer_free(td_buffer *buffer)
-{
-    td_slab_give(buffer->slab, buffer->bytes);
-    *buffer = (td_buffer){0};
-}
 
 static void *add_block(td_heap *heap, size_t bytes)
 {

@@ -6,36 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/buffer.h"
 #include "common/error.h"
 #include "common/slab.h"
-
-enum { TD_MAX_LOANS = 32, TD_MIN_LOAN_BYTES = 64 << 10 };
-
-/* Large runs of bytes that belong in a buffer, but were left where they are. */
-typedef struct {
-    struct {
-        size_t at; /* the place in the buffer that they go before */
-        const void *bytes;
-        size_t size;
-    } items[TD_MAX_LOANS];
-    size_t count;
-} td_loans;
-
-/* Bytes that grow. Start from zeros. */
-typedef struct {
-    uint8_t *bytes;
-    size_t size, capacity;
-    td_loans *loans; /* optional */
-    td_slab *slab;   /* optional, and set before it has bytes: where they come from */
-} td_buffer;
-
-/* Makes room for `more` bytes after `size`. False if memory has run out. */
-bool td_buffer_reserve(td_buffer *buffer, size_t more);
-bool td_buffer_append(td_buffer *buffer, const void *bytes, size_t size);
-/* Appends, or notes a loan if the buffer takes them and the copy would be costly. */
-bool td_buffer_lend(td_buffer *buffer, const void *bytes, size_t size);
-/* The buffer can be used again. */
-void td_buffer_free(td_buffer *buffer);
 
 /* The allocations of one message, freed together. A few bytes on the wire can ask for a great deal of memory,
  * so their total and their number are capped. Set `budget`, in bytes, perhaps `slab`, and zero the rest. */

@@ -70,6 +70,7 @@ libengine_la_SOURCES = \
 	src/intake/hit_model.c src/intake/hit_model.h \
 	src/io/event_file.c src/io/event_file.h \
 	src/io/files.c src/io/files.h \
+	src/io/gzip.c src/io/gzip.h \
 	src/io/number.c src/io/number.h \
 	src/io/table.c src/io/table.h \
 	src/kinds/echo.c \

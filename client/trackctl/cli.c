@@ -50,37 +50,12 @@ td_code from_client(trackd_status status, const trackd_error *fault, td_error *e
     return status == TRACKD_OK ? TD_OK : td_fail(error, (td_code)status, "%s", fault->message);
 }
 
-int64_t option_integer(struct argp_state *state, const char *option, const char *text, int64_t min,
-                       int64_t max)
-{
-    char *end = NULL;
-    errno = 0;
-    const int64_t value = strtoll(text, &end, 10);
-    if (end == text || *end || errno || value < min || value > max)
-        argp_error(state, "%s must be a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option, min,
-                   max, text);
-    return value;
-}
-
-void option_floats(struct argp_state *state, const char *option, const char *text, float *values, int count)
-{
-    const char *at = text;
-    for (int i = 0; i < count; i++) {
-        char *end = NULL;
-        values[i] = strtof(at, &end);
-        if (end == at || *end != (i + 1 < count ? ',' : '\0') || !isfinite(values[i]))
-            argp_error(state, "%s needs %d number%s, not '%s'", option, count,
-                       count > 1 ? "s with commas between" : "", text);
-        at = end + 1;
-    }
-}
-
 int option_timeout_ms(struct argp_state *state, const char *seconds)
 {
     const float max_seconds = 1e6F;
     float value = 0;
-    option_floats(state, "--timeout", seconds, &value, 1);
+    td_option_floats(state, "--timeout", seconds, &value, 1);
     if (value < 0 || value > max_seconds)
-        argp_error(state, "--timeout must be from 0 to %.0f seconds", max_seconds);
+        td_usage_error(state, "--timeout must be from 0 to %.0f seconds", max_seconds);
     return (int)ceilf(1000 * value);
 }

@@ -2,19 +2,14 @@
 #ifndef TD_CLIENT_TRACKCTL_CLI_H
 #define TD_CLIENT_TRACKCTL_CLI_H
 
-#include <argp.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "client/library/trackd.h"
 #include "client/trackctl/terminal.h"
+#include "common/command_line.h"
 #include "common/error.h"
 #include "src/detector/modules.h"
-
-enum { EXIT_USAGE = 2 };
-
-/* Its messages quote the command line. */
-#define argp_error(state, ...) argp_error(state, "%s", escaped_format(__VA_ARGS__).text)
 
 /* Each returns the exit status. */
 int run_command(int argc, char **argv);
@@ -34,10 +29,6 @@ int report(td_code code, const td_error *error);
 /* Copies the client library's failure, if `status` is one. */
 td_code from_client(trackd_status status, const trackd_error *fault, td_error *error);
 
-/* These read an option's value, or exit with a usage message. */
-int64_t option_integer(struct argp_state *state, const char *option, const char *text, int64_t min,
-                       int64_t max);
-void option_floats(struct argp_state *state, const char *option, const char *text, float *values, int count);
 int option_timeout_ms(struct argp_state *state, const char *seconds);
 
 typedef struct {

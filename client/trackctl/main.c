@@ -59,7 +59,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
             return 0;
         }
     }
-    argp_error(state, "there is no command '%s'", text);
+    td_usage_error(state, "there is no command '%s'", text);
     return 0;
 }
 
@@ -67,9 +67,8 @@ int main(int argc, char **argv)
 {
     terminal_open();
     td_keep_freed_memory();
-    argp_err_exit_status = EXIT_USAGE;
     int status = EXIT_FAILURE;
-    argp_parse(&(struct argp){NULL, parse_option, "COMMAND [ARGUMENT...]", help}, argc, argv, ARGP_IN_ORDER,
-               NULL, &status);
+    td_command_line_parse(&(struct argp){NULL, parse_option, "COMMAND [ARGUMENT...]", help}, argc, argv,
+                          ARGP_IN_ORDER, &status);
     return status;
 }

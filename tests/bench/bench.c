@@ -1,10 +1,10 @@
 /* Times each kind in process, on any device, with inputs that it makes itself; or finds its slowest kernels;
  * or counts what it would ask of a GPU. */
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "common/command_line.h"
 #include "src/device/open.h"
 #include "tests/bench/cases.h"
 #include "tests/bench/costs.h"
@@ -94,55 +94,85 @@ static void time_everything(const options *given)
     }
 }
 
-static int write_ignn(const char *folder, const char *nodes, const char *edges)
+typedef struct {
+    options cases;
+    const char *device, *ignn_folder;
+    int threads;
+    int64_t nodes, edges;
+    bool counts, profiles;
+} command_line;
+
+enum { DEVICE = 256, THREADS, MODELS, ONLY, EVENT, MODULES, PROFILE, COSTS, WRITE_IGNN, NODES, EDGES };
+
+static const struct argp_option option_table[] = {
+    {"device", DEVICE, "DEVICE", 0, "auto (default), cpu, cuda or cuda:N"},
+    {"threads", THREADS, "N", 0, "CPU compute threads (default 1; 0: one for each CPU)"},
+    {"models", MODELS, "DIR", 0, "the default models"},
+    {"only", ONLY, "TEXT", 0, "run only the cases whose label has this in it"},
+    {"event", EVENT, "HITS", 0, "a real TrackML event, to run as well"},
+    {"modules", MODULES, "TABLE", 0, "TrackML's table of modules"},
+    {"profile", PROFILE, NULL, 0, "list the slowest kernels"},
+    {"costs", COSTS, NULL, 0, "count what each case would ask of a GPU"},
+    {"write-ignn", WRITE_IGNN, "NEW_FOLDER", 0, "only write a random network and a graph for it"},
+    {"nodes", NODES, "N", 0, "that graph's nodes (default 336000)"},
+    {"edges", EDGES, "N", 0, "that graph's edges (default 915000)"},
+    {0},
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-    if (mkdir(folder, 0777) != 0) {
-        perror(folder);
+    command_line *given = state->input;
+    if (key == DEVICE)
+        given->device = text;
+    else if (key == THREADS)
+        given->threads = (int)td_option_integer(state, "--threads", text, 0, 1024);
+    else if (key == MODELS)
+        given->cases.models = text;
+    else if (key == ONLY)
+        given->cases.only = text;
+    else if (key == EVENT)
+        given->cases.event = text;
+    else if (key == MODULES)
+        given->cases.modules = text;
+    else if (key == PROFILE)
+        given->profiles = true;
+    else if (key == COSTS)
+        given->counts = true;
+    else if (key == WRITE_IGNN)
+        given->ignn_folder = text;
+    else if (key == NODES)
+        given->nodes = td_option_integer(state, "--nodes", text, 1, INT32_MAX);
+    else if (key == EDGES)
+        given->edges = td_option_integer(state, "--edges", text, 0, INT32_MAX);
+    else if (key == ARGP_KEY_END && given->counts && given->profiles)
+        td_usage_error(state, "--costs and --profile cannot be used together");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static int write_ignn(const command_line *given)
+{
+    if (mkdir(given->ignn_folder, 0777) != 0) {
+        perror(given->ignn_folder);
         return 1;
     }
-    write_random_network(atlas_bf16, TD_MAX(strtol(nodes, NULL, 10), 1), TD_MAX(strtol(edges, NULL, 10), 0),
-                         folder);
+    write_random_network(atlas_bf16, given->nodes, given->edges, given->ignn_folder);
     return 0;
 }
 
 int main(int argc, char **argv)
 {
-    options given = {TD_DEFAULT_MODELS, "", "", ""};
-    const char *device = "auto", *threads = "1", *ignn = NULL, *nodes = "336000", *edges = "915000";
-    int counts = false, profiles = false;
-    const struct option known[] = {{"device", 1},
-                                   {"threads", 1},
-                                   {"models", 1},
-                                   {"only", 1},
-                                   {"event", 1},
-                                   {"modules", 1},
-                                   {"write-ignn", 1},
-                                   {"nodes", 1},
-                                   {"edges", 1},
-                                   {"costs", 0, &counts, true},
-                                   {"profile", 0, &profiles, true},
-                                   {0}};
-    const char **values[] = {&device,        &threads, &given.models, &given.only, &given.event,
-                             &given.modules, &ignn,    &nodes,        &edges};
-    for (int option, index = 0; (option = getopt_long(argc, argv, "", known, &index)) != -1;) {
-        if (option == '?' || (counts && profiles)) {
-            fputs(
-                "usage: trackd-bench [[--device DEVICE] [--profile] | --costs] [--threads N] [--models DIR]\n"
-                "                    [--only PART_OF_LABEL] [--event HITS] [--modules TABLE]\n"
-                "       trackd-bench --write-ignn NEW_FOLDER [--nodes N] [--edges N]\n",
-                stderr);
-            return 2;
-        }
-        if (known[index].has_arg)
-            *values[index] = optarg;
-    }
-    if (ignn)
-        return write_ignn(ignn, nodes, edges);
+    command_line given = {
+        {TD_DEFAULT_MODELS, "", "", ""}, "auto", .threads = 1, .nodes = 336000, .edges = 915000};
+    td_command_line_parse(&(struct argp){option_table, parse_option}, argc, argv, 0, &given);
+    if (given.ignn_folder)
+        return write_ignn(&given);
     td_devices devices;
     td_error error;
-    must(td_devices_open(counts ? "cpu" : device, (int)strtol(threads, NULL, 10), &devices, &error), &error);
-    given.device = devices.devices[0];
-    (counts ? count_everything : profiles ? profile_everything : time_everything)(&given);
+    must(td_devices_open(given.counts ? "cpu" : given.device, given.threads, &devices, &error), &error);
+    given.cases.device = devices.devices[0];
+    (given.counts ? count_everything : given.profiles ? profile_everything : time_everything)(&given.cases);
     td_devices_close(&devices);
     return 0;
 }

@@ -39,7 +39,7 @@ int main(int argc, char **argv)
     const int file_count = argc - 4;
     request *files = file_count > 0 ? calloc((size_t)file_count, sizeof *files) : NULL;
     if (!files)
-        return EXIT_USAGE;
+        return TD_EXIT_USAGE;
     backend runner;
     td_error error;
     const backend_options options = {argv[3], .local = true, .models = argv[2], .device = argv[1],

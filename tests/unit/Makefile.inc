@@ -51,6 +51,7 @@ engine_tests = \
 	tests/unit/test_event_file \
 	tests/unit/test_fit_pulls \
 	tests/unit/test_graph_hubs \
+	tests/unit/test_gzip \
 	tests/unit/test_host_memory \
 	tests/unit/test_maths \
 	tests/unit/test_read \

@@ -56,15 +56,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         state->child_inputs[0] = work->goal;
         return 0;
     case FIELD:
-        option_floats(state, "--field", text, &work->input.tesla, 1);
+        td_option_floats(state, "--field", text, &work->input.tesla, 1);
         if (fabsf(work->input.tesla) > 100)
-            argp_error(state, "--field must be in tesla, and at most 100");
+            td_usage_error(state, "--field must be in tesla, and at most 100");
         work->input.has_field = true;
         return 0;
     case STRIPS:
         work->input.is_strip_volume = work->is_strip_volume;
         for (const char *id = NULL; (id = strsep(&text, ",")) && strcmp(id, "none") != 0;)
-            work->is_strip_volume[option_integer(state, "--strips", id, 0, TD_MAX_VOLUME_ID)] = true;
+            work->is_strip_volume[td_option_integer(state, "--strips", id, 0, TD_MAX_VOLUME_ID)] = true;
         return 0;
     case ARGP_KEY_ARGS:
         work->files = state->argv + state->next;
@@ -72,7 +72,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case ARGP_KEY_END:
         if (!work->files || !work->output || !work->output[0])
-            argp_error(state, "name the events, and a folder with -o");
+            td_usage_error(state, "name the events, and a folder with -o");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -216,8 +216,8 @@ int detector_command(int argc, char **argv)
     const struct argp parser = {option_table, parse_option, "-o FOLDER FILE...", help, children};
     detector_work work = {.goal = json_object(), .input.tesla = 2};
     td_error error;
-    td_code code = argp_parse(&parser, argc, argv, 0, NULL, &work) == 0 ? write_folder(&work, &error)
-                                                                        : td_fail_memory(&error);
+    td_code code = td_command_line_parse(&parser, argc, argv, 0, &work) == 0 ? write_folder(&work, &error)
+                                                                             : td_fail_memory(&error);
     if (code == TD_OK)
         summarise(&work);
     if (code == TD_OK && !work.has_models)

@@ -65,10 +65,10 @@ static void take_arguments(struct argp_state *state, evaluation *work)
         work->result_path = arguments[files];
     }
     if (!work->hits_paths)
-        argp_error(state, "give the word 'seeds', 'tracks' or 'edges', a hits file and a result file; or "
-                          "'vertices', hits files and a result file");
+        td_usage_error(state, "give the word 'seeds', 'tracks' or 'edges', a hits file and a result file; or "
+                              "'vertices', hits files and a result file");
     if (work->has_cut && work->kind != EDGE_RESULT)
-        argp_error(state, "--cut is only for edges");
+        td_usage_error(state, "--cut is only for edges");
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -79,7 +79,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         state->child_inputs[0] = &work->truth;
         return 0;
     case CUT:
-        option_floats(state, "--cut", text, &work->cut, 1);
+        td_option_floats(state, "--cut", text, &work->cut, 1);
         work->has_cut = true;
         return 0;
     case ARGP_KEY_ARGS:
@@ -362,11 +362,11 @@ int eval_command(int argc, char **argv)
         "the other figures.";
     static const struct argp_child children[] = {{&truth_parser}, {0}};
     evaluation work = {.cut = 0.5F};
-    argp_parse(
+    td_command_line_parse(
         &(struct argp){option_table, parse_option,
                        "seeds|tracks|edges EVENT-hits.csv RESULT.csv\nvertices EVENT-hits.csv... RESULT.csv",
                        help, children},
-        argc, argv, 0, NULL, &work);
+        argc, argv, 0, &work);
 
     td_error error;
     const td_code code = evaluate(&work, &error);

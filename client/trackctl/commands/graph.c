@@ -39,16 +39,16 @@ static const struct argp_option option_table[] = {
 static void check_options(struct argp_state *state, const job *work)
 {
     if (work->file_count < 1)
-        argp_error(state, "give a model and at least one file");
+        td_usage_error(state, "give a model and at least one file");
     if (work->folder ? !work->folder[0] : work->as_csv)
-        argp_error(state, "--output must name a folder");
+        td_usage_error(state, "--output must name a folder");
     for (int i = 0; work->folder && i < work->file_count; i++) {
         const event_label name = event_name(work->files[i]);
         for (int other = 0; other < i; other++)
             if (strstr(work->files[other], name.text) &&
                 strcmp(name.text, event_name(work->files[other]).text) == 0)
-                argp_error(state, "%s and %s would have one graph file; write them to separate folders",
-                           work->files[other], work->files[i]);
+                td_usage_error(state, "%s and %s would have one graph file; write them to separate folders",
+                               work->files[other], work->files[i]);
     }
 }
 
@@ -63,10 +63,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         work->as_csv = true;
         return 0;
     case CUT:
-        option_floats(state, "--cut", text, &work->cut, 1);
+        td_option_floats(state, "--cut", text, &work->cut, 1);
         return 0;
     case BEAM_SPOT:
-        option_floats(state, "--beam-spot", text, work->beam_spot, TD_COUNT(work->beam_spot));
+        td_option_floats(state, "--beam-spot", text, work->beam_spot, TD_COUNT(work->beam_spot));
         work->has_beam_spot = true;
         return 0;
     case MODELS:
@@ -214,7 +214,8 @@ int graph_command(int argc, char **argv)
         "\vTruth is in the EVENT-particles file, and the EVENT-truth or EVENT-labels file, beside "
         "EVENT-hits.csv.";
     job work = {.models = TD_DEFAULT_MODELS, .cut = 0.5F};
-    argp_parse(&(struct argp){option_table, parse_option, "MODEL FILE...", help}, argc, argv, 0, NULL, &work);
+    td_command_line_parse(&(struct argp){option_table, parse_option, "MODEL FILE...", help}, argc, argv, 0,
+                          &work);
     td_error error;
     const td_code code = make_graphs(&work, &error);
     td_lane_close(work.lane);

@@ -44,9 +44,9 @@ static const struct argp_option option_table[] = {
 static double option_positive(struct argp_state *state, const char *option, const char *text)
 {
     float value = 0;
-    option_floats(state, option, text, &value, 1);
+    td_option_floats(state, option, text, &value, 1);
     if (value <= 0)
-        argp_error(state, "%s must be above 0", option);
+        td_usage_error(state, "%s must be above 0", option);
     return value;
 }
 
@@ -54,7 +54,7 @@ static void option_volumes(struct argp_state *state, char *text, td_map_selectio
 {
     memset(selection->skips_volume, true, sizeof selection->skips_volume);
     for (const char *id = NULL; (id = strsep(&text, ","));)
-        selection->skips_volume[option_integer(state, "--volumes", id, 0, TD_MAX_VOLUME_ID)] = false;
+        selection->skips_volume[td_option_integer(state, "--volumes", id, 0, TD_MAX_VOLUME_ID)] = false;
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -77,10 +77,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         option_volumes(state, text, &options->selection);
         return 0;
     case MIN_OCCURRENCE:
-        options->min_occurrence = option_integer(state, "--min-occurrence", text, 1, INT32_MAX);
+        options->min_occurrence = td_option_integer(state, "--min-occurrence", text, 1, INT32_MAX);
         return 0;
     case SIMULATE:
-        options->particles = option_integer(state, "--simulate", text, 1, INT32_MAX);
+        options->particles = td_option_integer(state, "--simulate", text, 1, INT32_MAX);
         return 0;
     case DETECTOR:
         options->detector = text;
@@ -89,7 +89,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         options->modules = text;
         return 0;
     case SEED:
-        options->seed = (uint64_t)option_integer(state, "--seed", text, 0, INT64_MAX);
+        options->seed = (uint64_t)td_option_integer(state, "--seed", text, 0, INT64_MAX);
         return 0;
     case ARGP_KEY_ARGS:
         options->files = state->argv + state->next;
@@ -97,9 +97,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case ARGP_KEY_END:
         if (options->file_count == 0 && options->particles == 0)
-            argp_error(state, "name the events to learn from, or give --simulate");
+            td_usage_error(state, "name the events to learn from, or give --simulate");
         if (options->modules && options->particles == 0)
-            argp_error(state, "--modules is for --simulate");
+            td_usage_error(state, "--modules is for --simulate");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -257,7 +257,8 @@ int learn_map_command(int argc, char **argv)
                                "\vEach FILE is an EVENT-hits.csv[.gz] with a module_id column, beside its "
                                "EVENT-particles file and its EVENT-truth or EVENT-labels file.";
     learn_options options = {.detector = "trackml", .selection = {1, 1}, .min_occurrence = 1, .seed = 1};
-    argp_parse(&(struct argp){option_table, parse_option, "[FILE...]", help}, argc, argv, 0, NULL, &options);
+    td_command_line_parse(&(struct argp){option_table, parse_option, "[FILE...]", help}, argc, argv, 0,
+                          &options);
 
     td_error error;
     td_map_learner learner = {options.selection};

@@ -29,7 +29,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     else if (key == ARGP_KEY_ARG && state->arg_num == 0)
         options->model = text;
     else if (key == ARGP_KEY_NO_ARGS)
-        argp_error(state, "name a model");
+        td_usage_error(state, "name a model");
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -82,7 +82,7 @@ int pbtxt_command(int argc, char **argv)
 {
     static const char help[] = "Writes a model's config.pbtxt, of which CMS's SONIC wants a local copy.";
     pbtxt_options options = {TD_DEFAULT_MODELS};
-    argp_parse(&(struct argp){option_table, parse_option, "MODEL", help}, argc, argv, 0, NULL, &options);
+    td_command_line_parse(&(struct argp){option_table, parse_option, "MODEL", help}, argc, argv, 0, &options);
 
     td_model *model = NULL;
     output_file file = {0};

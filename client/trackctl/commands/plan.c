@@ -44,7 +44,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     if (key == ARGP_KEY_INIT)
         state->child_inputs[0] = work->goal_changes;
     else if (key == ARGP_KEY_NO_ARGS)
-        argp_error(state, "name a model's folder");
+        td_usage_error(state, "name a model's folder");
     else if (key == ARGP_KEY_ARGS) {
         work->folder = state->argv[state->next];
         work->files = state->argv + state->next + 1;
@@ -238,8 +238,8 @@ int plan_command(int argc, char **argv)
     plan_work work = {.goal_changes = json_object()};
     td_error error;
     const struct argp parser = {NULL, parse_option, "FOLDER [FILE...]", help, children};
-    td_code code =
-        argp_parse(&parser, argc, argv, 0, NULL, &work) == 0 ? replan(&work, &error) : td_fail_memory(&error);
+    td_code code = td_command_line_parse(&parser, argc, argv, 0, &work) == 0 ? replan(&work, &error)
+                                                                             : td_fail_memory(&error);
     if (code == TD_OK)
         summarise(&work);
     if (code == TD_OK && !work.plan.is_reached)

@@ -29,13 +29,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     if (key < MIN_PT || key > EFFICIENCY)
         return ARGP_ERR_UNKNOWN;
     float value = 0;
-    option_floats(state, options[key - MIN_PT], text, &value, 1);
+    td_option_floats(state, options[key - MIN_PT], text, &value, 1);
     td_goal goal;
     td_error error;
     if (json_object_set_new(state->input, keys[key - MIN_PT], json_real(td_significant(value, FLT_DIG))) != 0)
         return ENOMEM;
     if (td_goal_read(state->input, &(td_detector){0}, &goal, &error) != TD_OK)
-        argp_error(state, "%s: %s", options[key - MIN_PT], error.message);
+        td_usage_error(state, "%s: %s", options[key - MIN_PT], error.message);
     return 0;
 }
 

@@ -45,14 +45,15 @@ static void take_arguments(struct argp_state *state, plotting *work)
     work->is_clusters = files >= 1 && strcmp(arguments[0], "clusters") == 0;
     if (!work->is_efficiency &&
         (files < 1 || files > 2 || (!work->is_clusters && strcmp(arguments[0], "event") != 0)))
-        argp_error(state, "give the word 'event', a hits file and perhaps a file of tracks; or 'efficiency', "
-                          "hits files and a file of tracks; or 'clusters' and a file of them");
+        td_usage_error(state,
+                       "give the word 'event', a hits file and perhaps a file of tracks; or 'efficiency', "
+                       "hits files and a file of tracks; or 'clusters' and a file of them");
     if (!work->output_path)
-        argp_error(state, "give the picture's name with --output");
+        td_usage_error(state, "give the picture's name with --output");
     if (work->is_clusters && (work->marks_fakes || work->truth.detector_path || work->truth.has_beam_spot))
-        argp_error(state, "--truth, --detector and --beam-spot are not for clusters");
+        td_usage_error(state, "--truth, --detector and --beam-spot are not for clusters");
     if (work->event_id && (work->is_clusters || work->is_efficiency))
-        argp_error(state, "--event is only for 'plot event'");
+        td_usage_error(state, "--event is only for 'plot event'");
     work->hits_paths = arguments + 1;
     work->file_count = TD_MAX(files - 1, 1);
     work->result_path = files > 1 || work->is_clusters ? arguments[files] : NULL;
@@ -74,9 +75,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         work->title = text;
         return 0;
     case MIN_PT:
-        option_floats(state, "--min-pt", text, &work->min_pt, 1);
+        td_option_floats(state, "--min-pt", text, &work->min_pt, 1);
         if (work->min_pt < 0)
-            argp_error(state, "--min-pt must not be negative");
+            td_usage_error(state, "--min-pt must not be negative");
         return 0;
     case EVENT:
         work->event_id = text;
@@ -225,7 +226,8 @@ int plot_command(int argc, char **argv)
                                "EVENT-particles.csv beside each hits file.";
     static const struct argp_child children[] = {{&truth_parser}, {0}};
     plotting work = {.min_pt = -1};
-    argp_parse(&(struct argp){option_table, parse_option, usage, help, children}, argc, argv, 0, NULL, &work);
+    td_command_line_parse(&(struct argp){option_table, parse_option, usage, help, children}, argc, argv, 0,
+                          &work);
 
     td_error error;
     const td_code code = plot(&work, &error);

@@ -44,7 +44,7 @@ static void give_floats(struct argp_state *state, const char *option, const char
                         float *values, int count)
 {
     tensor_list *given = &((run_options *)state->input)->given;
-    option_floats(state, option, text, values, count);
+    td_option_floats(state, option, text, values, count);
     if (!td_tensor_find(given->items, given->count, name))
         given->items[given->count++] = (td_tensor){name, TD_FP32, 1, {count}, values};
 }
@@ -53,13 +53,13 @@ static void check_options(struct argp_state *state, const run_options *options)
 {
     const backend_options *where = &options->backend;
     if (options->file_count < 1)
-        argp_error(state, "give a model and at least one file");
+        td_usage_error(state, "give a model and at least one file");
     if (options->output_path && !options->output_path[0])
-        argp_error(state, "--output is empty");
+        td_usage_error(state, "--output is empty");
     if (where->local && where->remote.servers)
-        argp_error(state, "--local and --server cannot be used together");
+        td_usage_error(state, "--local and --server cannot be used together");
     if (!where->local && (where->models || where->device || where->threads))
-        argp_error(state, "--models, --device and --threads need --local");
+        td_usage_error(state, "--models, --device and --threads need --local");
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -70,7 +70,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         options->output_path = strcmp(text, "-") == 0 ? NULL : text;
         return 0;
     case 'j':
-        options->jobs = (int)option_integer(state, "--jobs", text, 1, MAX_JOBS);
+        options->jobs = (int)td_option_integer(state, "--jobs", text, 1, MAX_JOBS);
         return 0;
     case ROI:
         give_floats(state, "--roi", text, "roi", options->roi, TD_COUNT(options->roi));
@@ -95,7 +95,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         options->backend.device = text;
         return 0;
     case THREADS:
-        options->backend.threads = (int)option_integer(state, "--threads", text, 1, MAX_THREADS);
+        options->backend.threads = (int)td_option_integer(state, "--threads", text, 1, MAX_THREADS);
         return 0;
     case ARGP_KEY_ARGS:
         options->backend.model = state->argv[state->next];
@@ -169,8 +169,8 @@ int run_command(int argc, char **argv)
         "apart. When several events go to one file, its last "
         "column names the event. A bad file is reported and passed over, and the exit status is then 1.";
     run_options options = {.backend.timeout_ms = DEFAULT_TIMEOUT_MS, .jobs = default_jobs()};
-    argp_parse(&(struct argp){option_table, parse_option, "MODEL FILE...", help, remote_parsers}, argc, argv,
-               0, NULL, &options);
+    td_command_line_parse(&(struct argp){option_table, parse_option, "MODEL FILE...", help, remote_parsers},
+                          argc, argv, 0, &options);
     options.backend.callers = TD_MIN(options.jobs, options.file_count);
 
     file_runs work = {&options,

@@ -87,7 +87,7 @@ static unsigned option_effects(struct argp_state *state, char *text)
         for (size_t i = 0; i < TD_COUNT(effects); i++)
             flag |= strcmp(name, effects[i].name) == 0 ? effects[i].flag : 0;
         if (!flag)
-            argp_error(state, "--without has no effect '%s'", name);
+            td_usage_error(state, "--without has no effect '%s'", name);
         flags |= flag;
     }
     return flags;
@@ -96,16 +96,17 @@ static unsigned option_effects(struct argp_state *state, char *text)
 static void check_options(struct argp_state *state, const simulate_options *options)
 {
     if (options->geometry && !options->calorimeter)
-        argp_error(state, "--geometry needs --calorimeter");
+        td_usage_error(state, "--geometry needs --calorimeter");
     if (options->geometry && options->describes_events)
-        argp_error(state, "--geometry writes no events, and takes only --calorimeter, --output and --force");
+        td_usage_error(state,
+                       "--geometry writes no events, and takes only --calorimeter, --output and --force");
     if (options->calorimeter &&
         (options->detector || options->modules || options->cells || options->simulation.beam_spot))
-        argp_error(state, "--detector, --modules, --cells and --beam-spot are not for a calorimeter");
+        td_usage_error(state, "--detector, --modules, --cells and --beam-spot are not for a calorimeter");
     if (options->calorimeter && (options->simulation.effects | TD_NOISE) != TD_ALL_EFFECTS)
-        argp_error(state, "a calorimeter can be simulated --without only noise");
+        td_usage_error(state, "a calorimeter can be simulated --without only noise");
     if (options->stereo && (!options->cells || options->modules))
-        argp_error(state, "--stereo needs --cells, and cannot be used with --modules");
+        td_usage_error(state, "--stereo needs --cells, and cannot be used with --modules");
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -116,7 +117,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     switch (key) {
     case 'o':
         if (!text[0])
-            argp_error(state, "--output is empty");
+            td_usage_error(state, "--output is empty");
         options->folder = text;
         return 0;
     case DETECTOR:
@@ -141,23 +142,23 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         check_options(state, options);
         return 0;
     case PILEUP:
-        options->pileup = (int)option_integer(state, "--pileup", text, 0, TD_MAX_PILEUP);
+        options->pileup = (int)td_option_integer(state, "--pileup", text, 0, TD_MAX_PILEUP);
         return 0;
     case 'n':
-        options->events = option_integer(state, "--events", text, 1, MAX_EVENTS);
+        options->events = td_option_integer(state, "--events", text, 1, MAX_EVENTS);
         return 0;
     case 'j':
-        options->jobs = (int)option_integer(state, "--jobs", text, 1, MAX_JOBS);
+        options->jobs = (int)td_option_integer(state, "--jobs", text, 1, MAX_JOBS);
         return 0;
     case FIRST:
-        options->first = option_integer(state, "--first", text, 0, MAX_EVENT_NUMBER);
+        options->first = td_option_integer(state, "--first", text, 0, MAX_EVENT_NUMBER);
         options->has_first = true;
         return 0;
     case SEED:
-        options->simulation.seed = (uint64_t)option_integer(state, "--seed", text, 0, INT64_MAX);
+        options->simulation.seed = (uint64_t)td_option_integer(state, "--seed", text, 0, INT64_MAX);
         return 0;
     case BEAM_SPOT:
-        option_floats(state, "--beam-spot", text, options->beam_spot, TD_COUNT(options->beam_spot));
+        td_option_floats(state, "--beam-spot", text, options->beam_spot, TD_COUNT(options->beam_spot));
         options->simulation.beam_spot = options->beam_spot;
         return 0;
     case WITHOUT:
@@ -410,7 +411,7 @@ int simulate_command(int argc, char **argv)
                                 .jobs = default_jobs(),
                                 .events = 1,
                                 .simulation = {.seed = 1, .effects = TD_ALL_EFFECTS}};
-    argp_parse(&(struct argp){option_table, parse_option, NULL, help}, argc, argv, 0, NULL, &options);
+    td_command_line_parse(&(struct argp){option_table, parse_option, NULL, help}, argc, argv, 0, &options);
 
     td_error error;
     if (options.calorimeter)

@@ -88,8 +88,8 @@ int status_command(int argc, char **argv)
     static const char help[] = "Shows whether each server is live and ready, and its models."
                                "\vThe exit status is 0 only if every server and model is ready.";
     status_options options = {.timeout_ms = DEFAULT_TIMEOUT_MS};
-    argp_parse(&(struct argp){option_table, parse_option, NULL, help, remote_parsers}, argc, argv, 0, NULL,
-               &options);
+    td_command_line_parse(&(struct argp){option_table, parse_option, NULL, help, remote_parsers}, argc, argv,
+                          0, &options);
 
     bool ready = true;
     do { /* with no --server, strsep's NULL picks the default one */

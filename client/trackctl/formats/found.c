@@ -31,7 +31,7 @@ static error_t parse_truth_option(int key, char *text, struct argp_state *state)
         options->detector_path = text;
         return 0;
     case BEAM_SPOT:
-        option_floats(state, "--beam-spot", text, options->beam_spot, TD_COUNT(options->beam_spot));
+        td_option_floats(state, "--beam-spot", text, options->beam_spot, TD_COUNT(options->beam_spot));
         options->has_beam_spot = true;
         return 0;
     default:

@@ -59,26 +59,16 @@ static const struct argp_option option_table[] = {
     {0},
 };
 
-static float option_number(struct argp_state *state, const char *option, const char *text, float min,
-                           float max)
-{
-    float value = 0;
-    option_floats(state, option, text, &value, 1);
-    if (value < min || value > max)
-        argp_error(state, "%s must be from %g to %g, not '%s'", option, min, max, text);
-    return value;
-}
-
 static level_list option_levels(struct argp_state *state, const char *option, char *text, bool whole)
 {
     level_list levels = {0};
     for (const char *item = NULL; (item = strsep(&text, ","));) {
         if (levels.count == MAX_STEPS)
-            argp_error(state, "%s takes at most %d values", option, MAX_STEPS);
+            td_usage_error(state, "%s takes at most %d values", option, MAX_STEPS);
         else
-            levels.values[levels.count++] = whole
-                                                ? (float)option_integer(state, option, item, 1, MAX_IN_FLIGHT)
-                                                : option_number(state, option, item, 1e-3F, 1e7F);
+            levels.values[levels.count++] =
+                whole ? (float)td_option_integer(state, option, item, 1, MAX_IN_FLIGHT)
+                      : td_option_float(state, option, item, 1e-3F, 1e7F);
     }
     return levels;
 }
@@ -89,12 +79,12 @@ static void option_models(struct argp_state *state, char *text, workload_options
         const char *name = strsep(&weight, ":");
         for (int i = 0; i < work->model_count; i++)
             if (strcmp(work->models[i], name) == 0)
-                argp_error(state, "model '%s' is named twice", name);
+                td_usage_error(state, "model '%s' is named twice", name);
         work->models[work->model_count] = name;
         work->weights[work->model_count++] =
-            weight ? option_number(state, "a weight", weight, 1e-6F, 1e6F) : 1;
+            weight ? td_option_float(state, "a weight", weight, 1e-6F, 1e6F) : 1;
         if (work->model_count == MAX_MODELS && text)
-            argp_error(state, "at most %d models can be mixed", MAX_MODELS);
+            td_usage_error(state, "at most %d models can be mixed", MAX_MODELS);
     }
 }
 
@@ -102,13 +92,13 @@ static void finish_options(struct argp_state *state, load_options *options)
 {
     load_plan *plan = &options->plan;
     if (options->work.model_count == 0)
-        argp_error(state, "give a model");
+        td_usage_error(state, "give a model");
     if (options->clients.count && (options->rates.count || plan->limit_us))
-        argp_error(state, "--concurrency cannot be used with --rate or --max-latency");
+        td_usage_error(state, "--concurrency cannot be used with --rate or --max-latency");
     if (plan->limit_us && options->rates.count > 1)
-        argp_error(state, "a search starts from one --rate");
+        td_usage_error(state, "a search starts from one --rate");
     if ((options->json_path && !options->json_path[0]) || (options->plot_path && !options->plot_path[0]))
-        argp_error(state, "the name of an output is empty");
+        td_usage_error(state, "the name of an output is empty");
     if (!options->clients.count && !options->rates.count && !plan->limit_us)
         options->clients = (level_list){{1}, 1};
     if (plan->duration_s == 0 && !plan->count)
@@ -118,21 +108,21 @@ static void finish_options(struct argp_state *state, load_options *options)
 static error_t parse_plan(int key, char *text, struct argp_state *state, load_plan *plan)
 {
     if (key == MAX_LATENCY)
-        plan->limit_us = llround(1e3 * option_number(state, "--max-latency", text, 1e-3F, 1e7F));
+        plan->limit_us = llround(1e3 * td_option_float(state, "--max-latency", text, 1e-3F, 1e7F));
     else if (key == PERCENTILE)
-        plan->percentile = round(1e4 * option_number(state, "--percentile", text, 1, 100)) / 1e4;
+        plan->percentile = round(1e4 * td_option_float(state, "--percentile", text, 1, 100)) / 1e4;
     else if (key == IN_FLIGHT)
-        plan->max_in_flight = (int)option_integer(state, "--max-in-flight", text, 1, MAX_IN_FLIGHT);
+        plan->max_in_flight = (int)td_option_integer(state, "--max-in-flight", text, 1, MAX_IN_FLIGHT);
     else if (key == DURATION)
-        plan->duration_s = option_number(state, "--duration", text, 1e-3F, 1e7F);
+        plan->duration_s = td_option_float(state, "--duration", text, 1e-3F, 1e7F);
     else if (key == COUNT)
-        plan->count = option_integer(state, "--count", text, 1, INT64_MAX);
+        plan->count = td_option_integer(state, "--count", text, 1, INT64_MAX);
     else if (key == WARMUP)
-        plan->warmup_s = option_number(state, "--warmup", text, 0, 1e7F);
+        plan->warmup_s = td_option_float(state, "--warmup", text, 0, 1e7F);
     else if (key == TIMEOUT)
         plan->timeout_ms = option_timeout_ms(state, text);
     else if (key == PRIORITY)
-        plan->priority = (int)option_integer(state, "--priority", text, 0, INT_MAX);
+        plan->priority = (int)td_option_integer(state, "--priority", text, 0, INT_MAX);
     else if (key == NO_CHECK)
         plan->check = false;
     else
@@ -145,13 +135,13 @@ static error_t parse_workload(int key, char *text, struct argp_state *state, wor
     if (key == DETECTOR) {
         work->detector = text;
     } else if (key == PILEUP) {
-        work->pileup = (int)option_integer(state, "--pileup", text, 0, TD_MAX_PILEUP);
+        work->pileup = (int)td_option_integer(state, "--pileup", text, 0, TD_MAX_PILEUP);
     } else if (key == EVENTS) {
-        work->events = (int)option_integer(state, "--events", text, 1, MAX_EVENTS);
+        work->events = (int)td_option_integer(state, "--events", text, 1, MAX_EVENTS);
     } else if (key == BYTES) {
-        work->bytes = option_integer(state, "--bytes", text, 0, MAX_BYTES);
+        work->bytes = td_option_integer(state, "--bytes", text, 0, MAX_BYTES);
     } else if (key == SEED) {
-        work->seed = (uint64_t)option_integer(state, "--seed", text, 0, INT64_MAX);
+        work->seed = (uint64_t)td_option_integer(state, "--seed", text, 0, INT64_MAX);
     } else if (key == ARGP_KEY_ARGS) {
         option_models(state, state->argv[state->next], work);
         work->files = &state->argv[state->next + 1];
@@ -172,7 +162,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     else if (key == RATE)
         options->rates = option_levels(state, "--rate", text, false);
     else if (key == ATTEMPT_TIMEOUT)
-        options->attempt_ms = (int)ceilf(1e3F * option_number(state, "--attempt-timeout", text, 0, 1e6F));
+        options->attempt_ms = (int)ceilf(1e3F * td_option_float(state, "--attempt-timeout", text, 0, 1e6F));
     else if (key == JSON)
         options->json_path = text;
     else if (key == PLOT)
@@ -194,7 +184,7 @@ void load_options_parse(load_options *options, int argc, char **argv)
     *options =
         (load_options){.work = {.pileup = TD_USUAL_PILEUP, .events = 4, .bytes = 100, .seed = 1},
                        .plan = {.max_in_flight = 256, .timeout_ms = 30000, .check = true, .percentile = 99}};
-    argp_parse(&(struct argp){option_table, parse_option, "MODEL[:WEIGHT][,MODEL...] [FILE...]", help,
-                              remote_parsers},
-               argc, argv, 0, NULL, options);
+    td_command_line_parse(&(struct argp){option_table, parse_option, "MODEL[:WEIGHT][,MODEL...] [FILE...]",
+                                         help, remote_parsers},
+                          argc, argv, 0, options);
 }
