@@ -1,4 +1,7 @@
-"""Counts the test cases that `./run test` ran in the given build folders, and fails unless all went well."""
+"""Counts the test cases that `./run test` ran, and fails unless all went well.
+
+Each argument is a step: FOLDER/check for `make check`, or FOLDER/NAME for a run of pytest that wrote FOLDER/NAME.xml.
+"""
 
 import re
 import sys
@@ -38,8 +41,7 @@ def check_cases(build):
     return counts
 
 
-def pytest_cases(build):
-    report = build / "pytest.xml"
+def pytest_cases(report):
     counts = Counter()
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
         tags = {child.tag for child in case}
@@ -47,15 +49,15 @@ def pytest_cases(build):
     return counts
 
 
-def main(builds):
+def main(steps):
     total = Counter()
-    for build in map(Path, builds):
-        for step, cases in (("check", check_cases(build)), ("pytest", pytest_cases(build))):
-            status = int((build / f"{step}.exit").read_text())
-            counts = with_exit(cases, status == 0 and bool(cases))
-            if counts["failed"]:
-                print(f"FAILED: {step} in {build} (exit status {status}, {sum(cases.values())} cases reported)")
-            total += counts
+    for step in map(Path, steps):
+        cases = check_cases(step.parent) if step.name == "check" else pytest_cases(step.with_suffix(".xml"))
+        status = int(step.with_suffix(".exit").read_text())
+        counts = with_exit(cases, status == 0 and bool(cases))
+        if counts["failed"]:
+            print(f"FAILED: {step} (exit status {status}, {sum(cases.values())} cases reported)")
+        total += counts
     print(f"{total['passed']} passed, {total['failed']} failed, {total['skipped']} skipped")
     return 1 if total["failed"] else 0
 

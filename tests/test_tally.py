@@ -36,5 +36,5 @@ def test_tally(tmp_path, capsys, changes, expected):
         (tmp_path / "pytest.xml").write_text(f"<testsuite>{run['report']}</testsuite>")
     for step in ("check", "pytest"):
         (tmp_path / f"{step}.exit").write_text(f"{run[step]}\n")
-    assert tally.main([tmp_path]) == (expected[1] > 0)
+    assert tally.main([tmp_path / "check", tmp_path / "pytest"]) == (expected[1] > 0)
     assert capsys.readouterr().out.splitlines()[-1] == "{} passed, {} failed, {} skipped".format(*expected)

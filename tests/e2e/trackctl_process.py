@@ -63,4 +63,7 @@ def read_csv(path):
 def data_folder(name):
     if "TRACKD_DATA" not in os.environ:
         pytest.skip("TRACKD_DATA is not set")
-    return Path(os.environ["TRACKD_DATA"]) / name
+    folder = Path(os.environ["TRACKD_DATA"]) / name
+    if not folder.exists():
+        pytest.skip(f"TRACKD_DATA has no {name}")
+    return folder

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "src/detector/detector.h"
 #include "tests/unit/testing.h"
@@ -33,6 +34,17 @@ static inline const char *source_folder(void)
 {
     const char *source = getenv("TRACKD_SOURCE");
     return source ? source : TD_SOURCE_DIR;
+}
+
+/* The folder TRACKD_DATA. Skips the test unless it has that subfolder. */
+static inline const char *data_with(const char *subfolder)
+{
+    const char *data = getenv("TRACKD_DATA");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", data ? data : "", subfolder);
+    if (!data || !data[0] || access(path, F_OK) != 0)
+        skip();
+    return data;
 }
 
 static inline char *shipped_detector_path(const char *name, char path[PATH_MAX])

@@ -66,9 +66,7 @@ static void pulls_of_real_events(void **state)
 {
     (void)state;
     static const char *const names[] = {"event000001000", "event000021000"};
-    const char *data = getenv("TRACKD_DATA");
-    if (!data || !data[0])
-        skip();
+    const char *data = data_with("trackml/pixel");
     td_detector *detector = shipped_detector("trackml");
     for (size_t i = 0; i < TD_COUNT(names); i++) {
         char path[PATH_MAX];
@@ -85,9 +83,7 @@ static void pulls_of_real_events(void **state)
 static void pulls_with_real_strips(void **state)
 {
     (void)state;
-    const char *data = getenv("TRACKD_DATA");
-    if (!data || !data[0])
-        skip();
+    const char *data = data_with("trackml/barrel-strips");
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/trackml/barrel-strips/event000001000-hits.csv.gz", data);
     td_detector *detector = shipped_detector("trackml");

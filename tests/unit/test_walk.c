@@ -232,9 +232,7 @@ static void tracks_are_those_of_acorn(void **state)
 {
     (void)state;
     enum { HITS = 3082, EDGES = 15127 };
-    const char *data = getenv("TRACKD_DATA");
-    if (!data || !data[0])
-        skip();
+    data_with("acorn");
     size_t sizes[2] = {0};
     char *ends = read_acorn_file("edges.npy", &sizes[0]),
          *scores = read_acorn_file("trained-d32/scores.npy", &sizes[1]);
