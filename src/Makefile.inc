@@ -26,18 +26,18 @@ libengine_la_SOURCES = \
 	src/datasets/labelled.c src/datasets/labelled.h \
 	src/datasets/particles.c src/datasets/particles.h \
 	src/datasets/read.c src/datasets/read.h \
-	src/datasets/truth.c \
+	src/datasets/truth.c src/datasets/truth.h \
 	src/detector/acts_geometry.h \
-	src/detector/dead.c \
+	src/detector/dead_file.c src/detector/dead_file.h \
 	src/detector/detector.c src/detector/detector.h \
 	src/detector/field.c \
-	src/detector/file.c \
+	src/detector/field_file.c src/detector/field_file.h \
+	src/detector/file.c src/detector/file.h \
 	src/detector/helix.c src/detector/helix.h \
 	src/detector/lines.c \
 	src/detector/module_file.c \
 	src/detector/module_layout.c \
 	src/detector/modules.c src/detector/modules.h \
-	src/detector/parts.h \
 	src/device/cpu.c src/device/cpu.h \
 	src/device/device.h \
 	src/device/host_memory.c src/device/host_memory.h \
@@ -45,7 +45,10 @@ libengine_la_SOURCES = \
 	src/device/pool.c src/device/pool.h \
 	src/device/radix_sort.c src/device/radix_sort.h \
 	src/device/sort.c src/device/sort.h \
+	src/fit/deliver.c \
 	src/fit/fitter.c src/fit/fitter.h \
+	src/fit/geometry.c src/fit/geometry.h \
+	src/fit/settings.c \
 	src/following/follower.h \
 	src/following/run.c \
 	src/following/settings.c \
@@ -83,37 +86,39 @@ libengine_la_SOURCES = \
 	src/kinds/seeds.c \
 	src/kinds/topo_clusters.c \
 	src/kinds/vertices.c \
-	src/network/buffers.c \
-	src/network/compile.c \
+	src/network/batch.c src/network/batch.h \
+	src/network/buffers.c src/network/buffers.h \
+	src/network/compile.c src/network/compile.h \
 	src/network/features.c src/network/features.h \
 	src/network/fixed.c src/network/fixed.h \
-	src/network/hubs.c \
 	src/network/inputs.c src/network/inputs.h \
-	src/network/load.c \
+	src/network/load.c src/network/load.h \
 	src/network/mlp.c src/network/mlp.h \
 	src/network/network.h \
-	src/network/run.c \
+	src/network/run.c src/network/run.h \
 	src/seeds/layers.c src/seeds/layers.h \
 	src/seeds/links.c src/seeds/links.h \
 	src/seeds/region.c \
 	src/seeds/run.c \
 	src/seeds/seeder.h \
-	src/seeds/settings.c \
+	src/seeds/settings.c src/seeds/settings.h \
 	src/simulation/calorimeter.c src/simulation/calorimeter.h \
 	src/simulation/digitise.c src/simulation/digitise.h \
+	src/simulation/generator.c src/simulation/generator.h \
 	src/simulation/random.h \
-	src/simulation/sensors.c \
+	src/simulation/sensors.c src/simulation/sensors.h \
+	src/simulation/settings.h \
 	src/simulation/showers.c \
 	src/simulation/simulate.c src/simulation/simulate.h \
-	src/simulation/simulator.h \
+	src/simulation/simulator.c src/simulation/simulator.h \
 	src/simulation/smeared_tracks.c src/simulation/smeared_tracks.h \
-	src/simulation/transport.c \
+	src/simulation/transport.c src/simulation/transport.h \
 	src/tracks/compare.c src/tracks/compare.h \
 	src/tracks/contest.c src/tracks/contest.h \
 	src/tracks/trigger.c src/tracks/trigger.h \
 	src/tracks/walk.c src/tracks/walk.h \
 	src/tuplets/finder.h \
-	src/tuplets/pairs.c \
+	src/tuplets/pairs.c src/tuplets/pairs.h \
 	src/tuplets/run.c \
 	src/tuplets/settings.c \
 	src/vertices/finder.c src/vertices/finder.h
@@ -134,12 +139,13 @@ EXTRA_DIST += src/core/api/trackd-engine.sym
 # For the tools. The daemon does not link it.
 noinst_LTLIBRARIES += libanalysis.la
 libanalysis_la_SOURCES = \
-	src/analysis/map_learner.c src/analysis/map_learner.h \
+	src/analysis/learning/map_learner.c src/analysis/learning/map_learner.h \
 	src/analysis/planning/cover.c src/analysis/planning/cover.h \
 	src/analysis/planning/cuts.c src/analysis/planning/cuts.h \
 	src/analysis/planning/goal.c src/analysis/planning/goal.h \
-	src/analysis/planning/occupancy.c \
+	src/analysis/planning/occupancy.c src/analysis/planning/occupancy.h \
 	src/analysis/planning/planner.c src/analysis/planning/planner.h \
+	src/analysis/planning/request.h \
 	src/analysis/planning/sample.c src/analysis/planning/sample.h \
 	src/analysis/planning/targets.c src/analysis/planning/targets.h \
 	src/analysis/planning/trial.c src/analysis/planning/trial.h \
@@ -148,7 +154,10 @@ libanalysis_la_SOURCES = \
 	src/analysis/scoring/segments.c src/analysis/scoring/segments.h \
 	src/analysis/scoring/track_score.c src/analysis/scoring/track_score.h \
 	src/analysis/scoring/vertex_score.c src/analysis/scoring/vertex_score.h \
+	src/analysis/statistics.c src/analysis/statistics.h \
 	src/analysis/survey/bending.c \
+	src/analysis/survey/describe.c \
+	src/analysis/survey/input.h \
 	src/analysis/survey/layers.c \
 	src/analysis/survey/paths.c \
 	src/analysis/survey/sensors.c \

@@ -193,11 +193,11 @@ static td_code take_particles(td_event_file *file, td_labelled_event *event, td_
             "file beside it",
             file->path);
     int64_t unused = 0;
-    return td_take_particles(file, path, is_unselected ? TD_LISTS_ACTS_PRIMARIES : TD_LISTS_ACTS_SELECTION,
+    return td_read_particles(file, path, is_unselected ? TD_LISTS_ACTS_PRIMARIES : TD_LISTS_ACTS_SELECTION,
                              event, &unused, error);
 }
 
-td_code td_take_acts_truth(td_event_file *file, const char *simulated_path, td_labelled_event *event,
+td_code td_read_acts_truth(td_event_file *file, const char *simulated_path, td_labelled_event *event,
                            td_error *error)
 {
     matching work = {event, simulated_path,

@@ -9,7 +9,7 @@
 bool td_find_acts_hits(const char *path, char simulated_path[PATH_MAX]);
 /* Gives each of the event's hits the particle and the position of a simulated hit, and reads the particles.
  */
-td_code td_take_acts_truth(td_event_file *file, const char *simulated_path, td_labelled_event *event,
+td_code td_read_acts_truth(td_event_file *file, const char *simulated_path, td_labelled_event *event,
                            td_error *error);
 
 #endif

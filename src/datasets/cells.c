@@ -104,7 +104,7 @@ static td_code take_cells(td_event_file *file, td_table *table, td_cells *cells,
     return TD_OK;
 }
 
-td_code td_take_cells(td_event_file *file, td_cells *cells, td_error *error)
+td_code td_read_current_cells(td_event_file *file, td_cells *cells, td_error *error)
 {
     *cells = (td_cells){0};
     td_table table = {{
@@ -129,7 +129,7 @@ td_code td_take_cells(td_event_file *file, td_cells *cells, td_error *error)
 td_code td_read_cells(const char *path, td_cells *cells, td_error *error)
 {
     td_event_file file = {path};
-    const td_code code = td_event_file_close_single(&file, td_take_cells(&file, cells, error), error);
+    const td_code code = td_event_file_close_single(&file, td_read_current_cells(&file, cells, error), error);
     if (code != TD_OK)
         td_cells_free(cells);
     return code;

@@ -23,7 +23,7 @@ size_t td_cell_tensors(const td_cells *cells, td_tensor tensors[TD_CELL_TENSORS]
 
 /* Reads a cell file of ACTS, or of TrackML, whose modules are in the EVENT-hits file beside it. The caller
  * frees the cells; they are zeroed on failure. */
-td_code td_take_cells(td_event_file *file, td_cells *cells, td_error *error);
+td_code td_read_current_cells(td_event_file *file, td_cells *cells, td_error *error);
 /* The same, for a file that must hold one event. */
 td_code td_read_cells(const char *path, td_cells *cells, td_error *error);
 

@@ -150,7 +150,7 @@ static td_code check_particles(const char *path, td_particle_list list, const ui
     return code;
 }
 
-td_code td_take_particles(td_event_file *file, const char *path, td_particle_list list,
+td_code td_read_particles(td_event_file *file, const char *path, td_particle_list list,
                           td_labelled_event *event, int64_t *listed_hits, td_error *error)
 {
     td_table table = {{[VERTEX] = {"vx", TD_FP64},

@@ -18,7 +18,7 @@ typedef enum {
 } td_particle_list;
 
 /* The event's hits must have their particle ids. `*listed_hits` is the sum of any column nhits, or -1. */
-td_code td_take_particles(td_event_file *file, const char *path, td_particle_list list,
+td_code td_read_particles(td_event_file *file, const char *path, td_particle_list list,
                           td_labelled_event *event, int64_t *listed_hits, td_error *error);
 
 #endif

@@ -116,7 +116,7 @@ static td_code take_hits(td_event_file *file, td_table *table, td_labelled_event
     return TD_OK;
 }
 
-td_code td_take_hits(td_event_file *file, td_labelled_event *event, td_table *more, td_error *error)
+td_code td_read_current_hits(td_event_file *file, td_labelled_event *event, td_table *more, td_error *error)
 {
     *event = (td_labelled_event){0};
     td_table table = {{
@@ -159,27 +159,17 @@ td_code td_take_hits(td_event_file *file, td_labelled_event *event, td_table *mo
     return code;
 }
 
-static td_code close_single(td_event_file *file, td_code code, td_labelled_event *event, td_error *error)
+td_code td_read_hits_and_columns(const char *path, td_labelled_event *event, td_table *more, td_error *error)
 {
-    code = td_event_file_close_single(file, code, error);
+    td_event_file file = {path};
+    const td_code code =
+        td_event_file_close_single(&file, td_read_current_hits(&file, event, more, error), error);
     if (code != TD_OK)
         td_labelled_event_free(event);
     return code;
 }
 
-td_code td_read_hits_and_columns(const char *path, td_labelled_event *event, td_table *more, td_error *error)
-{
-    td_event_file file = {path};
-    return close_single(&file, td_take_hits(&file, event, more, error), event, error);
-}
-
 td_code td_read_hits(const char *path, td_labelled_event *event, td_error *error)
 {
     return td_read_hits_and_columns(path, event, NULL, error);
-}
-
-td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, td_error *error)
-{
-    td_event_file file = {hits_path};
-    return close_single(&file, td_take_labelled_event(&file, event, error), event, error);
 }

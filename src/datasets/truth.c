@@ -1,4 +1,5 @@
-/* Finds the truth beside an event's hits, and reads it if it is in TrackML's layout. */
+#include "src/datasets/truth.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -80,7 +81,7 @@ static td_code take_truth(td_event_file *file, const char *path, const char *par
                        "%s: %" PRId64 " of %" PRId64 " true positions are far from their hits; it is of "
                        "another event, or not in mm",
                        path, positions.disagreeing, positions.compared);
-    const td_code code = td_take_particles(file, particles_path, TD_LISTS_ALL, event, &listed_hits, error);
+    const td_code code = td_read_particles(file, particles_path, TD_LISTS_ALL, event, &listed_hits, error);
     if (code == TD_OK && stops_in_a_layer(truth, event))
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "%s has only the first %" PRId64 " of the %" PRId64 " hits in %s; it is cut short",
@@ -98,7 +99,7 @@ static td_code add_truth(td_event_file *file, td_labelled_event *event, td_error
 {
     char path[PATH_MAX], particles_path[PATH_MAX];
     if (td_find_acts_hits(file->path, path))
-        return td_take_acts_truth(file, path, event, error);
+        return td_read_acts_truth(file, path, event, error);
     if (!td_path_beside(file->path, "hits", event->has_partial_truth ? "labels" : "truth", path) ||
         !td_path_beside(file->path, "hits", "particles", particles_path))
         return td_fail(error, TD_INVALID_ARGUMENT,
@@ -114,16 +115,16 @@ static td_code add_truth(td_event_file *file, td_labelled_event *event, td_error
     return code;
 }
 
-td_code td_take_labelled_event(td_event_file *file, td_labelled_event *event, td_error *error)
+td_code td_read_current_labelled_event(td_event_file *file, td_labelled_event *event, td_error *error)
 {
-    TD_TRY(td_take_hits(file, event, NULL, error));
+    TD_TRY(td_read_current_hits(file, event, NULL, error));
     const td_code code = add_truth(file, event, error);
     if (code != TD_OK)
         td_labelled_event_free(event);
     return code;
 }
 
-td_code td_take_any_truth(td_event_file *file, td_labelled_event *event, td_error *error)
+td_code td_read_current_truth(td_event_file *file, td_labelled_event *event, td_error *error)
 {
     char path[PATH_MAX];
     const bool is_whole =
@@ -132,4 +133,14 @@ td_code td_take_any_truth(td_event_file *file, td_labelled_event *event, td_erro
     event->has_partial_truth =
         !is_whole && td_path_beside(file->path, "hits", "labels", path) && td_find_either_form(path);
     return is_whole || event->has_partial_truth ? add_truth(file, event, error) : TD_OK;
+}
+
+td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, td_error *error)
+{
+    td_event_file file = {hits_path};
+    const td_code code =
+        td_event_file_close_single(&file, td_read_current_labelled_event(&file, event, error), error);
+    if (code != TD_OK)
+        td_labelled_event_free(event);
+    return code;
 }

@@ -11,9 +11,8 @@
 #include "kernels/envelope.h"
 #include "kernels/fit/field_map.h"
 
-#define TD_DEFAULT_DETECTORS TD_DATA_DIR "/detectors"
-
 enum { TD_MAX_LAYERS = 512, TD_MAX_FIELD_POINTS = 64, TD_MAX_FIELD_NODES = 1024 };
+enum { TD_MAX_LENGTH = 100000 }; /* mm */
 enum { TD_MAX_PILEUP = 2000 };
 enum { TD_MAX_DEAD_MODULES = 16384, TD_NO_MODULE = -1 };
 enum { TD_MAX_VOLUME_ID = 255, TD_MAX_LAYER_ID = 4095 }; /* what an ACTS geometry id holds */
@@ -99,12 +98,6 @@ typedef struct td_detector {
     uint32_t volume_limit, layer_limit;
 } td_detector;
 
-/* `path` is the file that `object` came from. If it is NULL, the object may name no other file. */
-td_code td_detector_parse(json_t *object, const char *path, td_detector **detector, td_error *error);
-/* A name with no slash or dot, such as "trackml", is an installed detector, whose path is put in `installed`.
- */
-const char *td_detector_path(const char *path_or_name, char installed[PATH_MAX]);
-td_code td_detector_load(const char *path_or_name, td_detector **detector, td_error *error);
 /* Accepts NULL. */
 void td_detector_free(td_detector *detector);
 
@@ -121,7 +114,7 @@ float td_detector_field(const td_detector *detector, float r, float z);
  * in no field: the share of a momentum that finders assume, and do not measure. */
 float td_field_weakness(float tesla);
 /* The cell of a map's axis that holds `value`, and how far through it that is. */
-int td_field_axis_cell(td_field_axis axis, float value, float *share);
+int td_field_axis_interval(td_field_axis axis, float value, float *share);
 /* Whether a hit would be on a dead module. With a `module_id`, modules that are listed by id go by that. */
 bool td_detector_is_dead(const td_detector *detector, int layer, int32_t module_id, const float point[3]);
 

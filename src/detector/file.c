@@ -1,4 +1,5 @@
-/* Reads detector files. docs/reference/detectors.md has the format. */
+#include "src/detector/file.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
@@ -8,7 +9,8 @@
 
 #include "common/installed.h"
 #include "src/core/settings.h"
-#include "src/detector/parts.h"
+#include "src/detector/dead_file.h"
+#include "src/detector/field_file.h"
 #include "src/io/files.h"
 
 enum { DETECTOR_FORMAT = 1 };

@@ -54,7 +54,7 @@ int32_t td_module_find(const td_module_table *table, int32_t volume_id, int32_t 
     return td_id_index_find(&table->index, key_of(volume_id, layer_id, module_id));
 }
 
-int32_t td_module_from(const td_module_layer *layer, double phi)
+int32_t td_module_after_phi(const td_module_layer *layer, double phi)
 {
     phi = remainder(phi, 2 * M_PI);
     int32_t low = 0, high = layer->count;

@@ -57,7 +57,7 @@ double td_module_half_size(const td_sensor_module *module, int axis);
 int32_t td_module_cells(const td_sensor_module *module, int axis);
 
 /* The first module at or after `phi`, going round. The layer must have one. */
-int32_t td_module_from(const td_module_layer *layer, double phi);
+int32_t td_module_after_phi(const td_module_layer *layer, double phi);
 /* The point at `along` times half the length, and `across` times half the width there. */
 void td_module_point(const td_sensor_module *module, double across, double along, double point[3]);
 /* The part of `point - centre` along one of the axes. */

@@ -9,11 +9,10 @@ typedef struct {
     td_follow_cuts cuts;
     td_follow_layer layers[TD_MAX_LAYERS];
     int layer_count;
-} td_track_follower;
+} td_follower;
 
 /* `settings` is a model's "following", or NULL. */
-td_code td_follower_load(td_track_follower *follower, const td_seeder *seeder, json_t *settings,
-                         td_error *error);
+td_code td_follower_load(td_follower *follower, const td_seeder *seeder, json_t *settings, td_error *error);
 
 /* What is on the device. */
 typedef struct {
@@ -22,7 +21,7 @@ typedef struct {
 } td_placed_follower;
 
 /* `seeds` name rows of the batch. An event that needs too much work gets its own error. */
-td_code td_follower_run(const td_track_follower *follower, td_placed_follower placed, td_lane *lane,
+td_code td_follower_run(const td_follower *follower, td_placed_follower placed, td_lane *lane,
                         td_event *const *events, const td_hit_batch *hits, const td_found_seeds *seeds,
                         td_candidates *candidates);
 

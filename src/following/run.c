@@ -82,7 +82,7 @@ static void resolve_ambiguities(td_lane *lane, td_follow_args *args)
     td_launch(lane, TD_KERNEL_tally_followed, args, args->batch.event_count + 1);
 }
 
-td_code td_follower_run(const td_track_follower *follower, td_placed_follower placed, td_lane *lane,
+td_code td_follower_run(const td_follower *follower, td_placed_follower placed, td_lane *lane,
                         td_event *const *events, const td_hit_batch *hits, const td_found_seeds *seeds,
                         td_candidates *candidates)
 {

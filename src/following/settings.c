@@ -17,8 +17,7 @@ static td_follow_layer describe_layer(const td_detector_layer *layer)
     };
 }
 
-td_code td_follower_load(td_track_follower *follower, const td_seeder *seeder, json_t *settings,
-                         td_error *error)
+td_code td_follower_load(td_follower *follower, const td_seeder *seeder, json_t *settings, td_error *error)
 {
     const double no_limit = 1e9;
     td_follow_cuts *cuts = &follower->cuts;

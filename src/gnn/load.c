@@ -1,4 +1,5 @@
 /* Reads a gnn_tracks model, and the edge_scores model that it names. */
+#include "src/network/load.h"
 #include "src/core/settings.h"
 #include "src/gnn/pipeline.h"
 #include "src/hits/beam.h"

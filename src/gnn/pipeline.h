@@ -3,7 +3,7 @@
 #define TD_SRC_GNN_PIPELINE_H
 
 #include "src/graphs/hit_features.h"
-#include "src/network/network.h"
+#include "src/network/run.h"
 #include "src/tracks/trigger.h"
 #include "src/tracks/walk.h"
 

@@ -3,6 +3,7 @@
 
 #include "src/graphs/builder.h"
 #include "src/seeds/seeder.h"
+#include "src/seeds/settings.h"
 
 static td_code load(td_model *model, const td_detector *detector, json_t *settings, void **state,
                     td_error *error)

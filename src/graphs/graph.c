@@ -3,7 +3,7 @@
 #include "src/core/settings.h"
 #include "src/device/sort.h"
 #include "src/graphs/hit_features.h"
-#include "src/network/network.h"
+#include "src/network/batch.h"
 
 static const td_graph_builder *const builders[] = {&td_geometric_builder, &td_module_map_builder,
                                                    &td_metric_learning_builder};

@@ -7,7 +7,8 @@
 #include "src/graphs/budget.h"
 #include "src/graphs/builder.h"
 #include "src/graphs/hit_features.h"
-#include "src/network/network.h"
+#include "src/network/load.h"
+#include "src/network/run.h"
 
 /* Room for the edges of an ordinary event; a batch with more is searched again. */
 enum { USUAL_NEIGHBOURS = 128 };
@@ -25,8 +26,8 @@ typedef struct {
  */
 static void choose_grid(td_neighbour_settings *search)
 {
-    enum { MOST_SIDES = 32, FINER = 3 };
-    const int sides = (int)fminf(fmaxf(2 / search->radius, 1), MOST_SIDES);
+    enum { MAX_SIDES = 32, FINER = 3 };
+    const int sides = (int)fminf(fmaxf(2 / search->radius, 1), MAX_SIDES);
     for (int axis = 0; axis < TD_GRID_AXES; axis++)
         search->sides[axis] = axis >= search->dimensions ? 1
                               : axis == TD_GRID_AXES - 1 ? FINER * sides

@@ -6,6 +6,7 @@
 
 #include "src/core/kind.h"
 #include "src/core/settings.h"
+#include "src/detector/file.h"
 #include "src/hits/beam.h"
 #include "src/hits/notice.h"
 #include "src/intake/cells.h"

@@ -6,7 +6,8 @@
 #include "src/core/kind.h"
 #include "src/core/settings.h"
 #include "src/core/transfer.h"
-#include "src/network/network.h"
+#include "src/network/load.h"
+#include "src/network/run.h"
 
 enum { NODE_FEATURES, EDGE_INDEX, REGION };
 

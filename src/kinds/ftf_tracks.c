@@ -7,6 +7,7 @@
 #include "src/following/follower.h"
 #include "src/hits/beam.h"
 #include "src/intake/hit_model.h"
+#include "src/seeds/settings.h"
 
 enum { ROI = TD_HIT_INPUTS };
 
@@ -14,7 +15,7 @@ typedef struct {
     td_seeder seeder;
     td_detector *detector;
     int max_hits;
-    td_track_follower follower;
+    td_follower follower;
     td_fitter fitter;
 } ftf_model;
 

@@ -6,6 +6,7 @@
 #include "src/hits/beam.h"
 #include "src/intake/hit_model.h"
 #include "src/seeds/seeder.h"
+#include "src/seeds/settings.h"
 
 enum { ROI = TD_HIT_INPUTS };
 

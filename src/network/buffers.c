@@ -1,4 +1,4 @@
-#include "src/network/network.h"
+#include "src/network/buffers.h"
 
 static bool step_reads(const td_step *step, int value)
 {

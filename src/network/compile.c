@@ -3,12 +3,15 @@
  *  - an input that stands twice is read once, with its weights added;
  *  - LayerNorm's subtraction of the mean is folded into the weights.
  * Each of these changes a rounding, so none is done in fixed point. */
+#include "src/network/compile.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "kernels/network/rows.h"
 #include "src/core/event.h"
 #include "src/core/settings.h"
+#include "src/network/buffers.h"
 #include "src/network/inputs.h"
 #include "src/network/mlp.h"
 
@@ -320,9 +323,4 @@ td_code td_network_compile(td_network *network, json_t *stages, json_t *mlps, co
     }
     td_network_assign_buffers(network);
     return TD_OK;
-}
-
-void td_network_release(td_network *network)
-{
-    td_arena_clear(&network->memory);
 }

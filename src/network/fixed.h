@@ -2,6 +2,8 @@
 #ifndef TD_SRC_NETWORK_FIXED_H
 #define TD_SRC_NETWORK_FIXED_H
 
+#include <jansson.h>
+
 #include "src/network/network.h"
 
 /* Reads a model's "fixed_point", which may be NULL. The format has no tables yet. */

@@ -2,6 +2,8 @@
 #ifndef TD_SRC_NETWORK_INPUTS_H
 #define TD_SRC_NETWORK_INPUTS_H
 
+#include <jansson.h>
+
 #include "src/network/network.h"
 
 typedef enum { TD_AT_SOURCE, TD_AT_TARGET, TD_AT_ROW } td_input_place;

@@ -1,7 +1,8 @@
-/* Reads a network from a model's settings. */
+#include "src/network/load.h"
 
 #include "src/core/settings.h"
 #include "src/io/files.h"
+#include "src/network/compile.h"
 #include "src/network/features.h"
 #include "src/network/fixed.h"
 

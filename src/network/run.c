@@ -1,3 +1,5 @@
+#include "src/network/run.h"
+
 #include <stdlib.h>
 
 #include "src/network/fixed.h"
@@ -102,19 +104,6 @@ static void take_buffers(pass *p, bool packs)
         else
             p->values[i] = p->values[values[i].buffer];
     }
-}
-
-td_graph td_list_edges(td_lane *lane, const int32_t *source, const int32_t *target, int32_t nodes,
-                       int32_t edges)
-{
-    td_graph graph = {source, target};
-    for (td_side side = TD_INCOMING; side <= TD_OUTGOING; side++) {
-        int32_t *offsets = NULL, *list = NULL;
-        graph.offsets[side] = TD_SCRATCH(lane, offsets, nodes + 1);
-        graph.edges[side] = TD_SCRATCH(lane, list, edges);
-        lane->device->ops->group(lane, side == TD_INCOMING ? target : source, edges, nodes, offsets, list);
-    }
-    return graph;
 }
 
 static void prepare_event_norm(pass *p, td_domain domain)

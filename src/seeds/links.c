@@ -7,7 +7,7 @@
 #include "src/core/settings.h"
 #include "src/detector/helix.h"
 
-enum { MOST_LINKS = 1 << 19 }; /* every layer with every other, both ways */
+enum { MAX_LINKS = 1 << 19 }; /* every layer with every other, both ways */
 
 typedef struct {
     int list; /* twice the middle layer, plus the direction */
@@ -74,9 +74,9 @@ static td_code read_zone(const td_seeder *seeder, json_t *zone, link_draft *draf
         for (size_t i = 0; i < json_array_size(partners[direction]); i++) {
             TD_TRY(read_layer(seeder, sides[direction], json_array_get(partners[direction], i), &link.layer,
                               error));
-            if (draft->count == MOST_LINKS)
+            if (draft->count == MAX_LINKS)
                 return td_fail(error, TD_INVALID_ARGUMENT, "the zones may name at most %d partners",
-                               MOST_LINKS);
+                               MAX_LINKS);
             if (middle >= 0 && link.layer >= 0)
                 add_link(seeder, middle, direction, link, draft);
         }
@@ -118,7 +118,7 @@ static td_code keep_links(td_seeder *seeder, link_draft *draft, td_error *error)
 
 td_code td_seeder_set_up_links(td_seeder *seeder, json_t *zones, td_error *error)
 {
-    link_draft draft = {malloc(MOST_LINKS * sizeof *draft.items)};
+    link_draft draft = {malloc(MAX_LINKS * sizeof *draft.items)};
     if (!draft.items)
         return td_fail_memory(error);
     for (int list = 0; !zones && list < 2 * seeder->layer_count; list++)

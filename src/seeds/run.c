@@ -110,9 +110,9 @@ static void take_seed_memory(td_lane *lane, td_seed_args *args)
  * chunks, so that none is left with a long tail. */
 static int32_t gpu_chunk_hits(int32_t hit_count)
 {
-    enum { LEAST_HITS = 8, CHUNKS_EACH = 4 };
+    enum { MIN_HITS = 8, CHUNKS_EACH = 4 };
     int32_t hits = TD_MAX_ELEMENTS;
-    while (hits > LEAST_HITS && hit_count / hits < CHUNKS_EACH * GPU_SEARCHERS)
+    while (hits > MIN_HITS && hit_count / hits < CHUNKS_EACH * GPU_SEARCHERS)
         hits /= 2;
     return hits;
 }

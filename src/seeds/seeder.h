@@ -28,10 +28,6 @@ static inline const td_detector_layer *td_seeder_layer(const td_seeder *seeder, 
     return &seeder->detector->layers[seeder->detector_layers[layer]];
 }
 
-/* Fills in a zeroed seeder. Call td_seeder_release afterwards, even on failure. */
-td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *settings, td_error *error);
-void td_seeder_release(td_seeder *seeder);
-
 /* As for a kind. */
 td_code td_seeder_place(const td_seeder *seeder, td_device *device, void **resident, td_error *error);
 void td_seeder_evict(td_device *device, void *resident);

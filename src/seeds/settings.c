@@ -1,4 +1,5 @@
-/* Reads a seeds model. The defaults are ATLAS's values for the ITk. */
+#include "src/seeds/settings.h"
+
 #include <math.h>
 #include <stdlib.h>
 

@@ -5,10 +5,10 @@
 
 #include <jansson.h>
 
-#include "src/simulation/simulate.h"
+#include "src/simulation/settings.h"
 
 enum { TD_MAX_CALO_LAYERS = 16, TD_MAX_CALO_REGIONS = 8 };
-enum { TD_PHOTON, TD_HADRON, TD_SHOWER_SORTS };
+enum { TD_PHOTON, TD_HADRON, TD_SHOWER_TYPES };
 
 /* Its cells are numbered round phi from -pi, then up in eta. */
 typedef struct {
@@ -19,8 +19,8 @@ typedef struct {
 } td_calo_region;
 
 typedef struct {
-    double shares[TD_SHOWER_SORTS];                  /* of a shower's energy; each sort's add up to 1 */
-    double widths[TD_SHOWER_SORTS];                  /* the mean distance from its axis, in eta and phi */
+    double shares[TD_SHOWER_TYPES];                  /* of a shower's energy; each sort's add up to 1 */
+    double widths[TD_SHOWER_TYPES];                  /* the mean distance from its axis, in eta and phi */
     td_calo_region regions[2 * TD_MAX_CALO_REGIONS]; /* by rising eta, with no gaps */
     int region_count;
 } td_calo_layer;

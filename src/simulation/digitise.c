@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/array.h"
+#include "src/simulation/simulate.h"
 
 /* A straight path through a sensor, in cells. */
 typedef struct {

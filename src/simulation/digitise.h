@@ -3,7 +3,7 @@
 #define TD_SRC_SIMULATION_DIGITISE_H
 
 #include "src/datasets/cells.h"
-#include "src/simulation/simulate.h"
+#include "src/simulation/settings.h"
 
 /* The caller frees the cells of these calls; they are zeroed on failure. */
 

@@ -1,4 +1,4 @@
-#include "src/simulation/simulator.h"
+#include "src/simulation/sensors.h"
 
 enum { SECTORS = 32 }; /* a simulated module is one sector in phi of one sheet of a layer */
 
@@ -92,7 +92,7 @@ static td_code record_on_modules(td_simulator *simulator, const td_detector_laye
     const double path = layer->is_barrel ? (layer->r_max - layer->r_min) / fabs(td_helix_radial_share(helix))
                                          : (layer->z_max - layer->z_min) / fabs(helix->tau);
     const double reach = fmin(list->reach + path / r, M_PI), depth = path * fabs(helix->tau);
-    const int32_t first = list->count > 0 ? td_module_from(list, phi - reach) : 0;
+    const int32_t first = list->count > 0 ? td_module_after_phi(list, phi - reach) : 0;
     for (int32_t i = 0; i < list->count; i++) {
         const td_sensor_module *module = &list->modules[(first + i) % list->count];
         const double turn = fabs(module->phi - phi);

@@ -3,9 +3,9 @@
 #ifndef TD_SRC_SIMULATION_SIMULATOR_H
 #define TD_SRC_SIMULATION_SIMULATOR_H
 
+#include "src/datasets/labelled.h"
 #include "src/detector/helix.h"
-#include "src/simulation/random.h"
-#include "src/simulation/simulate.h"
+#include "src/simulation/settings.h"
 
 /* The middle of a layer or support, extended without end. */
 typedef struct {
@@ -51,17 +51,8 @@ typedef struct {
     bool is_primary, stopped;
 } td_flight;
 
+td_code td_simulator_add_particle(td_simulator *simulator, const td_particle *particle);
 td_code td_simulator_add_hit(td_simulator *simulator, const td_simulated_hit *hit);
-/* Makes the particles, if any, that a primary knocks out of this many radiation lengths. */
-td_code td_simulator_interact(td_simulator *simulator, td_flight *flight, double material);
-
-void td_transport_prepare(td_simulator *simulator);
-td_code td_transport_particle(td_simulator *simulator, size_t index, bool is_primary);
-
-/* Records the hits of a particle that is in the middle of a layer. */
-td_code td_sensors_record(td_simulator *simulator, const td_detector_layer *layer, td_flight *flight);
-td_code td_sensors_add_noise(td_simulator *simulator, const td_detector_layer *layer);
-
 /* The field at this far along a helix. */
 static inline float td_field_ahead(const td_detector *detector, const td_helix *helix, double path)
 {

@@ -1,9 +1,12 @@
 /* Moves particles from surface to surface. A particle is always between two cylinders and between two
  * planes, so each step has only three surfaces to choose from. */
+#include "src/simulation/transport.h"
+
 #include <stdlib.h>
 
 #include "kernels/constants.h"
-#include "src/simulation/simulator.h"
+#include "src/simulation/generator.h"
+#include "src/simulation/sensors.h"
 
 static const double max_turn = M_PI; /* stands in for the energy loss that ends a real spiral */
 
@@ -141,7 +144,7 @@ static td_code cross(td_simulator *simulator, const td_surface *surface, td_flig
     if (simulator->effects & TD_SCATTERING && scatterer > 0)
         scatter(&simulator->random, flight, scatterer);
     if (simulator->effects & TD_SECONDARIES && flight->is_primary)
-        TD_TRY(td_simulator_interact(simulator, flight, material));
+        TD_TRY(td_generate_secondaries(simulator, flight, material));
     return TD_OK;
 }
 

@@ -4,18 +4,7 @@
 
 #include "src/fit/fitter.h"
 #include "src/seeds/seeder.h"
-
-/* The pairs of layers that doublets may join. */
-typedef struct {
-    td_layer_pair *cuts;       /* [inner][outer], of the layers below; all zero for two that are not a pair */
-    int layers[TD_MAX_LAYERS]; /* those of the detector that are in any pair, in its order */
-    int layer_count, longest_path;
-} td_layer_pairs;
-
-/* Fills in zeroed pairs from model.json's "layer_pairs". If that is NULL, they join the pixel layers that a
- * straight track within the limits crosses one after another. The caller frees `cuts`, even on failure. */
-td_code td_layer_pairs_load(td_layer_pairs *pairs, const td_detector *detector, json_t *list, float max_z0,
-                            float max_eta, td_error *error);
+#include "src/tuplets/pairs.h"
 
 typedef struct {
     td_seeder seeder; /* for its binning and its search */

@@ -1,9 +1,10 @@
+#include "src/tuplets/pairs.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "src/core/settings.h"
 #include "src/detector/helix.h"
-#include "src/tuplets/finder.h"
 
 #define NO_LIMIT 1e9F
 

@@ -6,8 +6,8 @@
 
 /* First guesses at the pools' sizes, for each hit. A batch that needs more is searched again. The guess for
  * one event has a limit, since a crowd fills it before it is refused. */
-enum { USUAL_DOUBLETS = 64, USUAL_LINKS = 8, MOST_GUESSED_DOUBLETS = 6000000 };
-enum { MOST_IN_A_POOL = INT32_MAX / 2 };
+enum { USUAL_DOUBLETS = 64, USUAL_LINKS = 8, MAX_GUESSED_DOUBLETS = 6000000 };
+enum { MAX_IN_A_POOL = INT32_MAX / 2 };
 /* A sector is a CPU thread's or a warp's share of a layer. It takes doublets from the pool in blocks. */
 enum { CPU_SECTOR_HITS = 256, GPU_SECTOR_HITS = 16, BLOCK_PER_HIT = 8 };
 
@@ -128,7 +128,7 @@ static td_code count_doublets(td_lane *lane, td_tuplet_args args, td_tuplet_tall
 /* Keeps a pool that is large enough already. */
 static td_code grow_pools(td_lane *lane, td_tuplet_args *args, td_pool_use wanted)
 {
-    if (wanted.doublets > MOST_IN_A_POOL || wanted.links > MOST_IN_A_POOL)
+    if (wanted.doublets > MAX_IN_A_POOL || wanted.links > MAX_IN_A_POOL)
         return td_fail(&lane->error, TD_RESOURCE_EXHAUSTED, "%d hits make too many doublets to hold",
                        args->seeding.batch.hit_count);
     if (!args->doublets || wanted.doublets > (uint64_t)args->doublet_room) {
@@ -231,7 +231,7 @@ td_code td_tuplet_finder_run(const td_tuplet_finder *finder, const td_placed_tup
     uint64_t guessed_doublets = 0;
     for (int32_t i = 0; i < hits->event_count; i++) {
         tallies[i] = (td_tuplet_tally){.max_work = work_limit(finder, events[i])};
-        guessed_doublets += (uint64_t)TD_MIN(USUAL_DOUBLETS * td_hit_count(events[i]), MOST_GUESSED_DOUBLETS);
+        guessed_doublets += (uint64_t)TD_MIN(USUAL_DOUBLETS * td_hit_count(events[i]), MAX_GUESSED_DOUBLETS);
     }
     cut_into_sectors(lane->device, &args);
     describe_hits(lane, &args);

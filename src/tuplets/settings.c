@@ -3,6 +3,7 @@
 
 #include "src/core/settings.h"
 #include "src/detector/helix.h"
+#include "src/seeds/settings.h"
 #include "src/tracks/contest.h"
 #include "src/tuplets/finder.h"
 

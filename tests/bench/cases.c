@@ -6,6 +6,7 @@
 
 #include "src/datasets/cells.h"
 #include "src/datasets/read.h"
+#include "src/detector/file.h"
 #include "src/gnn/pipeline.h"
 #include "src/io/files.h"
 #include "src/kinds/list.h"

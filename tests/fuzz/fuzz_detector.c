@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "src/detector/file.h"
 #include "src/detector/modules.h"
 #include "tests/fuzz/harness.h"
 

@@ -3,6 +3,7 @@
 
 #include "src/core/event.h"
 #include "src/datasets/read.h"
+#include "src/datasets/truth.h"
 #include "tests/fuzz/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

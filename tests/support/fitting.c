@@ -148,8 +148,9 @@ td_resolutions resolutions_of(const fit_case *own, double min_eta, double max_et
     td_track_match matched;
     td_resolutions resolutions;
     must(td_match_tracks(own->event, &tracks, &matched, &error), &error);
-    td_misses misses = {0};
-    must(td_add_misses(own->event, &tracks, &matched, (double[]){min_eta, max_eta}, &misses, &error), &error);
+    td_residuals misses = {0};
+    must(td_add_residuals(own->event, &tracks, &matched, (double[]){min_eta, max_eta}, &misses, &error),
+         &error);
     must(td_find_resolutions(&misses, &resolutions, &error), &error);
     free(misses.figures);
     if (match)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "src/detector/detector.h"
+#include "src/detector/file.h"
 #include "tests/unit/testing.h"
 
 static inline void expect_ok(td_code code, const td_error *error)

@@ -1,6 +1,6 @@
 /* Whether the fit's errors are honest, given the true hits of the targets. See docs/reference/fitting.md.
  */
-#include "src/datasets/read.h"
+#include "src/datasets/truth.h"
 #include "src/device/cpu.h"
 #include "src/simulation/simulate.h"
 #include "tests/support/fitting.h"

@@ -1,4 +1,4 @@
-#include "src/analysis/map_learner.h"
+#include "src/analysis/learning/map_learner.h"
 #include "src/analysis/scoring/segments.h"
 #include "tests/unit/building.h"
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "src/network/batch.h"
 #include "src/network/network.h"
 #include "tests/support/served.h"
 #include "tests/unit/devices.h"

@@ -16,6 +16,8 @@
 #include "client/trackctl/suffixes.h"
 #include "src/core/model.h"
 #include "src/datasets/read.h"
+#include "src/datasets/truth.h"
+#include "src/detector/file.h"
 
 enum { FIELD = 256, STRIPS };
 enum { MOST_HITS = 20000000 };
@@ -89,7 +91,7 @@ static td_code read_event(void *context, td_event_file *file, td_error *error)
     td_survey_event *event = &events[work->input.event_count++];
     *event = (td_survey_event){0};
     td_table more = {{{"var_r", TD_FP32, .optional = true}, {"var_z", TD_FP32, .optional = true}}};
-    const td_code code = td_take_hits(file, &event->labelled, &more, error);
+    const td_code code = td_read_current_hits(file, &event->labelled, &more, error);
     event->var_r = td_table_take(&more, 0);
     event->var_z = td_table_take(&more, 1);
     td_table_release(&more);
@@ -98,7 +100,7 @@ static td_code read_event(void *context, td_event_file *file, td_error *error)
     if (work->hits > MOST_HITS)
         return td_fail(error, TD_RESOURCE_EXHAUSTED,
                        "the events have more than %d hits; a few events are enough", MOST_HITS);
-    return td_take_any_truth(file, &event->labelled, error);
+    return td_read_current_truth(file, &event->labelled, error);
 }
 
 static td_code read_events(detector_work *work, td_error *error)

@@ -89,8 +89,8 @@ static td_code try_model(const workshop *shop, const char *kind, td_score *total
 td_code propose_models(const char *folder, const td_detector *detector, const td_survey_input *input,
                        json_t *goal, proposal *result, td_error *error)
 {
-    td_labelled_event events[TD_MOST_TRIAL_EVENTS];
-    td_plan_request request = {detector, .events = events, TD_MIN(input->event_count, TD_MOST_TRIAL_EVENTS)};
+    td_labelled_event events[TD_MAX_TRIAL_EVENTS];
+    td_plan_request request = {detector, .events = events, TD_MIN(input->event_count, TD_MAX_TRIAL_EVENTS)};
     for (int i = 0; i < request.event_count; i++)
         events[i] = input->events[i].labelled;
     TD_TRY(td_goal_read(goal, detector, &request.goal, error));

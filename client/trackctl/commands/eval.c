@@ -11,6 +11,7 @@
 #include "common/ids.h"
 #include "src/analysis/scoring/segments.h"
 #include "src/analysis/scoring/vertex_score.h"
+#include "src/datasets/truth.h"
 
 enum { CUT = 256 };
 
@@ -31,7 +32,7 @@ typedef struct {
     int64_t events;
     td_score score;
     double found, covered; /* targets; and the sum of their completeness */
-    td_misses misses;
+    td_residuals misses;
     td_edge_counts edges;
     td_vertex_score vertices;
 } evaluation;
@@ -154,7 +155,7 @@ static td_code add_tracks(evaluation *work, td_error *error)
         td_score_add(&work->score, &match.score);
         work->found += found;
         work->covered += found * match.completeness;
-        code = td_add_misses(&work->event, tracks, &match, (double[]){0, INFINITY}, &work->misses, error);
+        code = td_add_residuals(&work->event, tracks, &match, (double[]){0, INFINITY}, &work->misses, error);
     }
     td_track_match_free(&match);
     return code;
@@ -292,7 +293,7 @@ static void read_input(void *context, int64_t job, void *result)
     input->file.path = job == 0 ? NULL : work->hits_paths[job - 1];
     input->failure.code = job == 0
                               ? result_read(&work->result, work->result_path, work->kind, &input->failure)
-                              : td_take_labelled_event(&input->file, &input->event, &input->failure);
+                              : td_read_current_labelled_event(&input->file, &input->event, &input->failure);
 }
 
 static td_code pass_on(const td_error *failure, td_error *error)
@@ -327,7 +328,7 @@ static td_code add_file(void *context, int64_t job, void *result, td_error *erro
         TD_TRY(td_event_file_explain(&input->file, add_event(work, input, error), error));
         if (!td_event_file_next(&input->file))
             return TD_OK;
-        input->failure.code = td_take_labelled_event(&input->file, &input->event, &input->failure);
+        input->failure.code = td_read_current_labelled_event(&input->file, &input->event, &input->failure);
     }
 }
 

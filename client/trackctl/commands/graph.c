@@ -8,6 +8,7 @@
 #include "client/trackctl/formats/request.h"
 #include "client/trackctl/formats/results.h"
 #include "client/trackctl/output.h"
+#include "src/datasets/truth.h"
 #include "src/device/cpu.h"
 #include "src/gnn/pipeline.h"
 #include "src/kinds/list.h"
@@ -151,7 +152,7 @@ static td_code make_graph(job *work, td_event_file *source, request *file, td_se
         return td_fail(error, TD_INVALID_ARGUMENT, "%s: graphs are made from CSV files of hits", path);
     TD_TRY(request_read(file, source, &needs, &given, error));
     memcpy(file->event.beam_spot, work->beam_spot, sizeof work->beam_spot);
-    TD_TRY(td_take_any_truth(source, &file->event, error));
+    TD_TRY(td_read_current_truth(source, &file->event, error));
     const bool has_truth = file->event.particle_id != NULL;
     if (has_truth)
         TD_TRY(td_segments_find(&file->event, segments, error));

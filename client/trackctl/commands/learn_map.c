@@ -8,8 +8,9 @@
 #include "client/trackctl/cli.h"
 #include "client/trackctl/output.h"
 #include "client/trackctl/suffixes.h"
-#include "src/analysis/map_learner.h"
+#include "src/analysis/learning/map_learner.h"
 #include "src/datasets/read.h"
+#include "src/datasets/truth.h"
 #include "src/simulation/random.h"
 #include "src/simulation/simulate.h"
 
@@ -125,9 +126,9 @@ static td_code learn_event(void *context, td_event_file *file, td_error *error)
     const char *path = file->path;
     td_labelled_event event;
     td_table more = {{{"module_id", TD_INT64}}};
-    td_code code = td_take_hits(file, &event, &more, error);
+    td_code code = td_read_current_hits(file, &event, &more, error);
     if (code == TD_OK)
-        code = td_take_any_truth(file, &event, error);
+        code = td_read_current_truth(file, &event, error);
     if (code == TD_OK && !event.particle_id)
         code =
             td_fail(error, TD_NOT_FOUND, "%s: there is no EVENT-truth or EVENT-labels file beside it", path);

@@ -9,10 +9,13 @@
 #include "client/trackctl/folder.h"
 #include "client/trackctl/formats/json_file.h"
 #include "client/trackctl/output.h"
+#include "src/analysis/statistics.h"
 #include "src/analysis/survey/survey.h"
 #include "src/core/model.h"
 #include "src/core/settings.h"
 #include "src/datasets/read.h"
+#include "src/datasets/truth.h"
+#include "src/detector/file.h"
 #include "src/fit/fitter.h"
 #include "src/io/files.h"
 
@@ -29,7 +32,7 @@ typedef struct {
     int kind;
     td_detector *detector;
     td_fitter fitter;
-    td_labelled_event events[TD_MOST_TRIAL_EVENTS];
+    td_labelled_event events[TD_MAX_TRIAL_EVENTS];
     td_plan_request request;
     td_plan plan;
 } plan_work;
@@ -160,11 +163,11 @@ static td_code describe_model(plan_work *work, td_error *error)
 static td_code read_event(void *context, td_event_file *file, td_error *error)
 {
     plan_work *work = context;
-    if (work->request.event_count == TD_MOST_TRIAL_EVENTS)
+    if (work->request.event_count == TD_MAX_TRIAL_EVENTS)
         return TD_OK;
     td_labelled_event *event = &work->events[work->request.event_count++];
-    TD_TRY(td_take_hits(file, event, NULL, error));
-    TD_TRY(td_take_any_truth(file, event, error));
+    TD_TRY(td_read_current_hits(file, event, NULL, error));
+    TD_TRY(td_read_current_truth(file, event, error));
     return td_detector_check_hits(work->detector, &event->hits, error) == TD_OK
                ? TD_OK
                : td_error_context(error, "%s", file->path);

@@ -9,6 +9,7 @@
 #include "client/trackctl/cli.h"
 #include "client/trackctl/formats/json_file.h"
 #include "src/analysis/scoring/score.h"
+#include "src/analysis/statistics.h"
 #include "src/analysis/survey/survey.h"
 #include "src/core/model.h"
 #include "src/core/plan_file.h"
@@ -65,7 +66,7 @@ td_code write_plan(const char *folder, const char *kind, json_t *goal, const td_
 
 void print_plan(const td_goal *goal, const td_plan *plan)
 {
-    static const char *const sorts[TD_TARGET_SORTS] = {
+    static const char *const sorts[TD_TARGET_TYPES] = {
         [TD_GIVEN_TARGETS] = "of the given events",
         [TD_PROMPT_TARGETS] = "simulated",
         [TD_DAMAGED_TARGETS] = "with 3% of modules dead",
@@ -76,11 +77,11 @@ void print_plan(const td_goal *goal, const td_plan *plan)
     printf("planned for pT > %g GeV, |d0| < %g mm, |z0| < %g mm, |eta| < %g and an efficiency of %g: %.0f "
            "seeds an event\n",
            goal->min_pt, goal->max_d0, goal->max_z0, goal->max_eta, goal->efficiency, score->seeds);
-    for (int sort = 0; sort < TD_TARGET_SORTS; sort++)
+    for (int sort = 0; sort < TD_TARGET_TYPES; sort++)
         if (score->targets[sort] > 0)
             printf("  %.4f of %" PRId64 " targets %s\n", td_share(score->found[sort], score->targets[sort]),
                    score->targets[sort], sorts[sort]);
-    if (plan->is_truth_idle)
+    if (plan->truth_has_no_target)
         fputs("trackctl: warning: no particle of the given events is within the goal; check the detector's "
               "beam_spot\n",
               stderr);

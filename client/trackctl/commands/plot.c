@@ -6,6 +6,7 @@
 #include "client/trackctl/formats/results.h"
 #include "client/trackctl/plot/pictures.h"
 #include "common/array.h"
+#include "src/datasets/truth.h"
 
 enum { TITLE = 256, MIN_PT, TRUTH, EVENT };
 
@@ -98,8 +99,8 @@ static td_code read_event(plotting *work, td_event_file *file, bool with_truth, 
 {
     td_labelled_event_free(&work->event);
     td_track_match_free(&work->match);
-    TD_TRY(with_truth ? td_take_labelled_event(file, &work->event, error)
-                      : td_take_hits(file, &work->event, NULL, error));
+    TD_TRY(with_truth ? td_read_current_labelled_event(file, &work->event, error)
+                      : td_read_current_hits(file, &work->event, NULL, error));
     TD_TRY(truth_apply(&work->truth, file->path, &work->event, error));
     work->event_count++;
     if (!work->result_path)
@@ -111,7 +112,7 @@ static td_code read_event(plotting *work, td_event_file *file, bool with_truth, 
 static td_code read_chosen_event(plotting *work, td_event_file *file, td_error *error)
 {
     if (work->event_id)
-        TD_TRY(td_take_hits(file, &work->event, NULL, error)); /* which finds the file's events */
+        TD_TRY(td_read_current_hits(file, &work->event, NULL, error)); /* which finds the file's events */
     while (work->event_id && (!file->label || strcmp(file->label, work->event_id) != 0))
         if (!td_event_file_next(file))
             return td_fail(error, TD_NOT_FOUND, "%s has no event_id %s", file->path, work->event_id);

@@ -11,6 +11,7 @@
 #include "client/trackctl/formats/event_text.h"
 #include "client/trackctl/jobs.h"
 #include "client/trackctl/output.h"
+#include "src/detector/file.h"
 #include "src/io/files.h"
 #include "src/simulation/digitise.h"
 #include "src/simulation/simulate.h"

@@ -11,6 +11,7 @@
 #include "client/trackctl/formats/track_columns.h"
 #include "common/array.h"
 #include "src/datasets/agreement.h"
+#include "src/detector/file.h"
 
 enum { DETECTOR = 512, BEAM_SPOT };
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/array.h"
+#include "src/core/safetensors.h"
 
 static td_code write_with_header(gzFile stream, const td_gnn *gnn, const td_tensor *tensors, size_t count,
                                  td_error *error)

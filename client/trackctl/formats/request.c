@@ -55,7 +55,7 @@ static td_code read_csv(request *file, td_event_file *source, const model_needs 
     if (hit_count + column_count == 0)
         return td_fail(error, TD_INVALID_ARGUMENT, "%s: the model takes no columns", path);
 
-    TD_TRY(hit_count ? td_take_hits(source, &file->event, &file->table, error)
+    TD_TRY(hit_count ? td_read_current_hits(source, &file->event, &file->table, error)
                      : td_event_file_read(source, path, &file->table, error));
     td_hit_tensors(&file->event.hits, hits);
     TD_TRY(add_tensors(file, hits, hit_count, error));
@@ -70,7 +70,7 @@ static td_code read_csv(request *file, td_event_file *source, const model_needs 
 static td_code read_cells(request *file, td_event_file *source, td_error *error)
 {
     td_tensor columns[TD_CELL_TENSORS];
-    TD_TRY(td_take_cells(source, &file->cells, error));
+    TD_TRY(td_read_current_cells(source, &file->cells, error));
     return add_tensors(file, columns, td_cell_tensors(&file->cells, columns), error);
 }
 

@@ -7,8 +7,10 @@
 #include "common/array.h"
 #include "common/public.h"
 #include "kernels/fit/args.h"
+#include "src/detector/file.h"
 #include "src/simulation/calorimeter.h"
 #include "src/simulation/digitise.h"
+#include "src/simulation/simulate.h"
 #include "src/simulation/smeared_tracks.h"
 
 enum {

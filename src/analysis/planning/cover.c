@@ -5,7 +5,7 @@
 /* The chance that a middle hit with both partners still gives its track no seed. It is what makes a second
  * middle hit worth having. */
 #define MISS 0.04
-enum { MOST_COVERS = 8, SWEEPS = 3 };
+enum { MAX_COVERS = 8, SWEEPS = 3 };
 
 typedef struct {
     td_partner_set partners[2]; /* by direction */
@@ -13,10 +13,10 @@ typedef struct {
 
 typedef struct {
     const td_zones *zones;
-    choice *choices;               /* by zone */
-    double *yields;                /* by zone: at least that of its best step */
-    uint8_t *covers;               /* by target: the middle hits that it has */
-    double gains[MOST_COVERS + 1]; /* of one more, by how many it has; in targets */
+    choice *choices;              /* by zone */
+    double *yields;               /* by zone: at least that of its best step */
+    uint8_t *covers;              /* by target: the middle hits that it has */
+    double gains[MAX_COVERS + 1]; /* of one more, by how many it has; in targets */
     double cost;
 } cover_state;
 
@@ -81,7 +81,7 @@ typedef struct {
 
 /* What each inner partner would gain alone, each outer one alone, and each pair of them besides. */
 typedef struct {
-    double alone[2][TD_MOST_PARTNERS], together[TD_MOST_PARTNERS][TD_MOST_PARTNERS];
+    double alone[2][TD_MAX_PARTNERS], together[TD_MAX_PARTNERS][TD_MAX_PARTNERS];
 } gain_table;
 
 static void add_gain(double *row, td_partner_set partners, double gain)
@@ -95,7 +95,7 @@ static void find_gains(const cover_state *state, const td_zone *zone, choice now
     for (const td_visit *visit = zone->visits; visit < zone->visits + zone->visit_count; visit++) {
         if (is_covered(visit, now))
             continue;
-        const double gain = state->gains[TD_MIN(state->covers[visit->target], MOST_COVERS)];
+        const double gain = state->gains[TD_MIN(state->covers[visit->target], MAX_COVERS)];
         if (visit->partners[TD_INWARD] & now.partners[TD_INWARD])
             add_gain(table->alone[TD_OUTWARD], visit->partners[TD_OUTWARD], gain);
         else if (visit->partners[TD_OUTWARD] & now.partners[TD_OUTWARD])
@@ -162,7 +162,7 @@ static void give_up_if_idle(cover_state *state, int index, choice fewer, double 
     double loss = 0;
     for (const td_visit *visit = zone->visits; visit < zone->visits + zone->visit_count; visit++)
         if (is_covered(visit, now) && !is_covered(visit, fewer))
-            loss += state->gains[TD_MIN(state->covers[visit->target] - 1, MOST_COVERS)];
+            loss += state->gains[TD_MIN(state->covers[visit->target] - 1, MAX_COVERS)];
     if (loss < least_yield * (cost_of(zone, now) - cost_of(zone, fewer)))
         choose(state, index, fewer);
 }
@@ -250,7 +250,7 @@ td_code td_cover_targets(const td_seeder *seeder, const td_zones *zones, double 
                          td_new_array(zones->count, sizeof *state.yields),
                          td_new_array(zones->target_count, sizeof *state.covers),
                          {1 - MISS}};
-    for (int i = 1; i < MOST_COVERS; i++)
+    for (int i = 1; i < MAX_COVERS; i++)
         state.gains[i] = state.gains[i - 1] * MISS;
     td_code code = state.choices && state.yields && state.covers ? TD_OK : td_fail_memory(error);
     if (code == TD_OK) {

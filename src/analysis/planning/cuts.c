@@ -2,15 +2,15 @@
 
 #include <math.h>
 
-#include "src/analysis/survey/survey.h"
+#include "src/analysis/statistics.h"
 #include "src/core/settings.h"
 
-enum { MOST_NOTCHES = 10 };
+enum { MAX_NOTCHES = 10 };
 
 /* None of these depends on the detector: they are shares, standard deviations, counts and logs of odds. */
 static const struct {
     int count, usual;
-    double values[MOST_NOTCHES];
+    double values[MAX_NOTCHES];
 } scales[TD_DIALS] = {
     [TD_ZONE_PRICE] = {10, 1, {0.0003, 0.0015, 0.0022, 0.003, 0.004, 0.0055, 0.008, 0.015, 0.04, 0.1}},
     [TD_PT_SHARE] = {4, 2, {0.85, 0.9, 0.94, 0.98}},

@@ -1,6 +1,6 @@
-/* Estimates what the seeder would meet from each zone. Hits are even in phi, so that needs only r and z. */
+#include "src/analysis/planning/occupancy.h"
+
 #include "common/array.h"
-#include "src/analysis/planning/zones.h"
 
 enum { MIDDLES = 12, PARTNERS = 300 }; /* the hits that stand for a zone, and for a layer */
 

@@ -6,13 +6,15 @@
 
 #include "src/analysis/planning/cover.h"
 #include "src/analysis/planning/cuts.h"
+#include "src/analysis/planning/occupancy.h"
 #include "src/analysis/planning/trial.h"
 #include "src/device/cpu.h"
+#include "src/seeds/settings.h"
 
-enum { MOST_TRIALS = 100, MOST_PRICES = 10 };
+enum { MAX_TRIALS = 100, MAX_PRICES = 10 };
 /* Times, as in src/analysis/planning/cover.h. */
 #define SEED_COST 6000.0   /* of following one, which whoever asks for seeds pays too */
-#define MOST_COST 60e9     /* of all the trials */
+#define MAX_COST 60e9      /* of all the trials */
 enum { PREPARATION = 10 }; /* as trials, for the progress */
 
 typedef struct {
@@ -20,7 +22,7 @@ typedef struct {
     td_seeder widest;
     td_sample sample;
     td_zones zones;
-    td_cover covers[MOST_PRICES]; /* by notch; each is made when it is first needed */
+    td_cover covers[MAX_PRICES]; /* by notch; each is made when it is first needed */
     td_device *device;
     td_lane *lane;
     double efficiency; /* that the trials must show */
@@ -60,7 +62,7 @@ static json_t *plan_for(const planner *self, const td_dials *dials)
 static void show_progress(const planner *self, int done)
 {
     if (self->planning.request->progress)
-        self->planning.request->progress(done, PREPARATION + MOST_TRIALS);
+        self->planning.request->progress(done, PREPARATION + MAX_TRIALS);
 }
 
 static td_code try_dials(planner *self, const td_dials *dials, td_plan_score *score)
@@ -99,7 +101,7 @@ static double shortfall_of(const td_plan_score *score, double efficiency)
 
 static bool may_try(const planner *self)
 {
-    return self->trials < MOST_TRIALS && self->spent < MOST_COST;
+    return self->trials < MAX_TRIALS && self->spent < MAX_COST;
 }
 
 /* While the goal is missed, opens each dial that helps. Some do not, since fakes then push true seeds out.
@@ -126,10 +128,10 @@ static td_code loosen(planner *self, td_dials *dials, td_plan_score *score)
 
 /* The fewest targets of each sort that a plan may find. Where the start falls short of the goal,
  * next to none more may be lost. */
-static void set_floors(const td_plan_score *start, double efficiency, double floors[TD_TARGET_SORTS])
+static void set_floors(const td_plan_score *start, double efficiency, double floors[TD_TARGET_TYPES])
 {
     const double negligible = 0.001, least_margin = 0.01;
-    for (int sort = 0; sort < TD_TARGET_SORTS; sort++) {
+    for (int sort = 0; sort < TD_TARGET_TYPES; sort++) {
         const double targets = (double)start->targets[sort], found = (double)start->found[sort];
         /* Harder targets may lose a few times what the goal lets prompt ones. */
         floors[sort] = sort <= TD_PROMPT_TARGETS
@@ -140,12 +142,12 @@ static void set_floors(const td_plan_score *start, double efficiency, double flo
 
 /* The time saved for each target lost; or 0 if nothing is saved, or a floor is broken. */
 static double merit_of(const td_plan_score *from, const td_plan_score *to,
-                       const double floors[TD_TARGET_SORTS])
+                       const double floors[TD_TARGET_TYPES])
 {
     const double hard_weight = 0.25,
                  doubt = 1; /* in targets: even a step that lost none here may lose some */
     double lost = 0;
-    for (int sort = 0; sort < TD_TARGET_SORTS; sort++) {
+    for (int sort = 0; sort < TD_TARGET_TYPES; sort++) {
         if ((double)to->found[sort] < floors[sort])
             return 0;
         lost += (double)(from->found[sort] - to->found[sort]) * (sort <= TD_PROMPT_TARGETS ? 1 : hard_weight);
@@ -156,7 +158,7 @@ static double merit_of(const td_plan_score *from, const td_plan_score *to,
 /* A dial's merit seldom rises when another is turned, so only the leader is tried again. */
 static td_code tighten(planner *self, td_dials *dials, td_plan_score *score)
 {
-    double floors[TD_TARGET_SORTS], merits[TD_DIALS];
+    double floors[TD_TARGET_TYPES], merits[TD_DIALS];
     set_floors(score, self->efficiency, floors);
     for (int dial = 0; dial < TD_DIALS; dial++)
         merits[dial] = INFINITY;
@@ -193,6 +195,7 @@ static td_code make_plan(planner *self, td_plan *plan)
     TD_TRY(td_sample_make(&self->planning, &self->sample, self->error));
     show_progress(self, PREPARATION / 2);
     TD_TRY(td_zones_make(&self->planning, &self->sample, &self->zones, self->error));
+    TD_TRY(td_zones_count_hits(&self->widest, &self->sample, &self->zones, self->error));
     if (self->zones.target_count == 0)
         return td_fail(self->error, TD_INVALID_ARGUMENT,
                        "no track within the goal crosses three of the seeder's layers");
@@ -209,10 +212,11 @@ static td_code make_plan(planner *self, td_plan *plan)
         is_unchecked ? 1 - unchecked_share * (1 - request->goal.efficiency) : request->goal.efficiency;
     TD_TRY(loosen(self, &dials, &plan->score));
     TD_TRY(tighten(self, &dials, &plan->score));
-    show_progress(self, PREPARATION + MOST_TRIALS);
+    show_progress(self, PREPARATION + MAX_TRIALS);
 
     for (int i = 0; i < request->event_count; i++)
-        plan->is_truth_idle |= request->events[i].particle_id && plan->score.targets[TD_GIVEN_TARGETS] == 0;
+        plan->truth_has_no_target |=
+            request->events[i].particle_id && plan->score.targets[TD_GIVEN_TARGETS] == 0;
     plan->is_reached = true;
     for (int sort = 0; sort <= TD_PROMPT_TARGETS; sort++)
         plan->is_reached &=
@@ -229,7 +233,7 @@ td_code td_plan_seeding(const td_plan_request *request, td_plan *plan, td_error 
     td_lane_close(self.lane);
     if (self.device)
         self.device->ops->close(self.device);
-    for (int i = 0; i < MOST_PRICES; i++)
+    for (int i = 0; i < MAX_PRICES; i++)
         json_decref(self.covers[i].middle_zones);
     td_zones_release(&self.zones);
     td_sample_release(&self.sample);

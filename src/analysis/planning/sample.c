@@ -5,9 +5,9 @@
 
 #include "common/array.h"
 
-enum { LEAST_EVENTS = 3, ENOUGH_HITS = 1000000 }; /* one more event is damaged */
+enum { MIN_EVENTS = 3, ENOUGH_HITS = 1000000 }; /* one more event is damaged */
 /* Few enough to leave an event nearly as crowded as it was. */
-enum { HITS_FOR_A_TARGET = 150, LEAST_ADDED = 800, JETS = 3, JET_TRACKS = 100, DISPLACED = 300 };
+enum { HITS_FOR_A_TARGET = 150, MIN_ADDED = 800, JETS = 3, JET_TRACKS = 100, DISPLACED = 300 };
 
 typedef struct {
     const td_planning *planning;
@@ -53,7 +53,7 @@ static td_labelled_event append_hits(workshop *shop, const td_labelled_event *fr
 
 /* The targets among `from`'s particles are of `sorts`, or all of `usual` if that is NULL. */
 static td_code append_event(workshop *shop, const td_labelled_event *from, const uint8_t *sorts,
-                            td_target_sort usual)
+                            td_target_type usual)
 {
     td_sample *sample = shop->sample;
     int32_t *owners = shop->event->owners + shop->event->count;
@@ -71,7 +71,7 @@ static td_code append_event(workshop *shop, const td_labelled_event *from, const
         if (particle < 0)
             continue;
         if (numbers[particle] == 0) {
-            const td_target_sort sort = sorts ? sorts[particle] : usual;
+            const td_target_type sort = sorts ? sorts[particle] : usual;
             all_sorts[sample->target_count] =
                 shop->is_damaged && sort <= TD_PROMPT_TARGETS ? TD_DAMAGED_TARGETS : sort;
             numbers[particle] = ++sample->target_count;
@@ -161,7 +161,7 @@ static td_code join(workshop *shop, const td_labelled_event *base, const td_labe
 static td_code add_targets(workshop *shop, const td_labelled_event *base)
 {
     const int count =
-        JETS * JET_TRACKS + DISPLACED + (int)TD_MAX(base->hits.count / HITS_FOR_A_TARGET, LEAST_ADDED);
+        JETS * JET_TRACKS + DISPLACED + (int)TD_MAX(base->hits.count / HITS_FOR_A_TARGET, MIN_ADDED);
     td_particle *particles = td_new_array(count, sizeof *particles);
     uint8_t *sorts = td_new_array(count, sizeof *sorts);
     td_labelled_event added = {0};
@@ -206,8 +206,8 @@ td_code td_sample_make(const td_planning *planning, td_sample *sample, td_error 
     workshop shop = {planning, sample, .random = {TD_PLANNING_SEED}, error};
     int64_t hits = 0;
     while (
-        sample->event_count < LEAST_EVENTS ||
-        (hits < ENOUGH_HITS && sample->event_count < TD_MOST_TRIAL_EVENTS - 1 &&
+        sample->event_count < MIN_EVENTS ||
+        (hits < ENOUGH_HITS && sample->event_count < TD_MAX_TRIAL_EVENTS - 1 &&
          (sample->target_count < ENOUGH_TARGETS || sample->event_count < planning->request->event_count))) {
         TD_TRY(make_event(&shop));
         hits += shop.event->count;

@@ -15,9 +15,9 @@ typedef struct {
 } td_trial_event;
 
 typedef struct {
-    td_trial_event events[TD_MOST_TRIAL_EVENTS];
+    td_trial_event events[TD_MAX_TRIAL_EVENTS];
     int event_count;
-    uint8_t *sorts; /* a td_target_sort for each target */
+    uint8_t *sorts; /* a td_target_type for each target */
     int32_t target_count;
 } td_sample;
 

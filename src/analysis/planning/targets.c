@@ -2,6 +2,7 @@
 
 #include "common/array.h"
 #include "common/ids.h"
+#include "src/simulation/generator.h"
 
 int td_seeder_layer_of(const td_seeder *seeder, const td_hit_columns *hits, int64_t row)
 {

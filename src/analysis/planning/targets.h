@@ -2,7 +2,7 @@
 #ifndef TD_SRC_ANALYSIS_PLANNING_TARGETS_H
 #define TD_SRC_ANALYSIS_PLANNING_TARGETS_H
 
-#include "src/analysis/planning/planner.h"
+#include "src/analysis/planning/request.h"
 #include "src/seeds/seeder.h"
 #include "src/simulation/simulate.h"
 

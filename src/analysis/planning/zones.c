@@ -5,17 +5,17 @@
 #include "src/core/settings.h"
 #include "src/seeds/links.h"
 
-enum { MOST_SLICES = 16, TARGETS_AT_ONCE = 10000, TARGETS_FOR_A_ZONE = 150 };
+enum { MAX_SLICES = 16, TARGETS_AT_ONCE = 10000, TARGETS_FOR_A_ZONE = 150 };
 enum { REACH = 3 }; /* a doublet may skip two of its track's layers */
-enum { MOST_STOPS = 48 };
+enum { MAX_STOPS = 48 };
 
 static int slices_of(const td_seed_layer *layer)
 {
     const float eta_step = 0.08F;
     if (layer->is_barrel)
-        return MOST_SLICES;
+        return MAX_SLICES;
     return (int)fminf(fmaxf(ceilf(logf(layer->ends[1] / fmaxf(layer->ends[0], 1)) / eta_step), 1),
-                      MOST_SLICES);
+                      MAX_SLICES);
 }
 
 /* To a tenth of a mm. The outermost edges take in the hits that stray. */
@@ -59,7 +59,7 @@ typedef struct {
 } stop;
 
 typedef struct {
-    stop stops[MOST_STOPS]; /* from the beam outwards */
+    stop stops[MAX_STOPS]; /* from the beam outwards */
     int count;
 } path;
 
@@ -68,7 +68,7 @@ static void add_stop(path *way, stop new)
     for (int i = 0; i < way->count; i++)
         if (way->stops[i].layer == new.layer)
             return;
-    if (way->count == MOST_STOPS)
+    if (way->count == MAX_STOPS)
         return;
     int at = way->count++;
     for (; at > 0 && way->stops[at - 1].r > new.r; at--)
@@ -82,7 +82,7 @@ static td_partner_set partner_bit(td_zone *zone, td_direction direction, int lay
     int at = 0;
     while (at < zone->partner_counts[direction] && zone->partners[direction][at].layer != layer)
         at++;
-    if (at == TD_MOST_PARTNERS)
+    if (at == TD_MAX_PARTNERS)
         return 0;
     zone->partners[direction][at].layer = layer;
     zone->partner_counts[direction] = TD_MAX(zone->partner_counts[direction], at + 1);
@@ -162,7 +162,7 @@ static td_code add_simulated_paths(const td_planning *planning, int round, td_pa
         particles[i] = td_draw_target(request, vertex, &random);
     }
     td_labelled_event event;
-    TD_TRY(td_simulate_targets(detector, (uint64_t)TD_MOST_TRIAL_EVENTS + 1 + round, particles,
+    TD_TRY(td_simulate_targets(detector, (uint64_t)TD_MAX_TRIAL_EVENTS + 1 + round, particles,
                                TARGETS_AT_ONCE, &event, error));
     int32_t *owners = td_new_array(event.hits.count, sizeof *owners);
     td_code code = owners ? td_find_targets(planning, &event, owners, error) : td_fail_memory(error);
@@ -190,8 +190,7 @@ td_code td_zones_make(const td_planning *planning, const td_sample *sample, td_z
         code = add_paths(planning->widest, &hits, event->beam_spot, event->owners, sample->target_count, 0,
                          zones, error);
     }
-    TD_TRY(code);
-    return td_zones_count_hits(planning->widest, sample, zones, error);
+    return code;
 }
 
 void td_zones_release(td_zones *zones)

@@ -5,7 +5,7 @@
 
 #include "src/analysis/planning/sample.h"
 
-enum { TD_MOST_PARTNERS = 64 }; /* of a zone, in one direction: the bits of a td_partner_set */
+enum { TD_MAX_PARTNERS = 64 }; /* of a zone, in one direction: the bits of a td_partner_set */
 
 typedef uint64_t td_partner_set;
 
@@ -24,7 +24,7 @@ typedef struct {
     int layer;
     float along[2]; /* as in a td_seed_link */
     float hits;     /* in an event */
-    td_partner partners[2][TD_MOST_PARTNERS];
+    td_partner partners[2][TD_MAX_PARTNERS];
     int partner_counts[2];
     td_visit *visits;
     int32_t visit_count, visit_room;
@@ -43,9 +43,5 @@ void td_zones_release(td_zones *zones);
 
 /* The zone of a hit on one of the seeder's layers, at `r` from the beam. */
 td_zone *td_zone_of(const td_zones *zones, const td_seeder *seeder, int layer, float r, float z);
-
-/* A step of td_zones_make, once the partners are known: counts the hits, windows and doublets. */
-td_code td_zones_count_hits(const td_seeder *seeder, const td_sample *sample, td_zones *zones,
-                            td_error *error);
 
 #endif

@@ -5,7 +5,7 @@
 #include "common/array.h"
 #include "common/ids.h"
 
-enum { LEAST_HITS = 3, NOISE = -1 };
+enum { MIN_HITS = 3, NOISE = -1 };
 
 /* A particle goes by the row of its first hit, since a particles file need not list them all. */
 typedef struct {
@@ -74,7 +74,7 @@ static td_verdict judge(const workspace *work, const td_track_list *tracks, int3
         if (own.hits > largest.hits)
             largest = own;
     }
-    if (hits < LEAST_HITS)
+    if (hits < MIN_HITS)
         return TD_TRACK_TOO_SHORT;
     if (largest.owner == NOISE || largest.hits <= hits / 2)
         return TD_TRACK_FAKE;
@@ -147,28 +147,6 @@ void td_track_match_free(td_track_match *match)
     *match = (td_track_match){0};
 }
 
-static int compare_doubles(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double quantile(const double *sorted, int64_t count, double part)
-{
-    const double place = part * (double)(count - 1);
-    const int64_t below = (int64_t)place;
-    return sorted[below] + (sorted[TD_MIN(below + 1, count - 1)] - sorted[below]) * (place - (double)below);
-}
-
-td_spread td_find_spread(double *values, int64_t count)
-{
-    if (count == 0)
-        return (td_spread){0};
-    qsort(values, (size_t)count, sizeof *values, compare_doubles);
-    return (td_spread){count, quantile(values, count, 0.5),
-                       (quantile(values, count, 0.84) - quantile(values, count, 0.16)) / 2};
-}
-
 enum { RESIDUALS = 0, PULLS = TD_PARAMETERS, RELATIVE_PT = 2 * TD_PARAMETERS, FIGURES };
 
 /* What cannot be known is not finite. A target's vertex is so near the beam line that its path there is
@@ -192,9 +170,9 @@ static void compare_track(const td_labelled_event *event, const td_particle *par
     figures[RELATIVE_PT] = fitted[TD_Q_OVER_P] / sin((double)fitted[TD_THETA]) / q_over_pt - 1;
 }
 
-td_code td_add_misses(const td_labelled_event *event, const td_track_list *tracks,
-                      const td_track_match *match, const double eta_range[2], td_misses *misses,
-                      td_error *error)
+td_code td_add_residuals(const td_labelled_event *event, const td_track_list *tracks,
+                         const td_track_match *match, const double eta_range[2], td_residuals *misses,
+                         td_error *error)
 {
     if (!tracks->params || match->score.targets == 0)
         return TD_OK;
@@ -213,7 +191,7 @@ td_code td_add_misses(const td_labelled_event *event, const td_track_list *track
     return TD_OK;
 }
 
-static td_spread spread_of(const td_misses *misses, int figure, double *room)
+static td_spread spread_of(const td_residuals *misses, int figure, double *room)
 {
     int64_t count = 0;
     for (int64_t i = 0; i < misses->count; i++)
@@ -222,7 +200,7 @@ static td_spread spread_of(const td_misses *misses, int figure, double *room)
     return td_find_spread(room, count);
 }
 
-td_code td_find_resolutions(const td_misses *misses, td_resolutions *resolutions, td_error *error)
+td_code td_find_resolutions(const td_residuals *misses, td_resolutions *resolutions, td_error *error)
 {
     double *room = td_new_array(misses->count, sizeof *room);
     if (!room)

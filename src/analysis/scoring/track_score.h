@@ -4,6 +4,7 @@
 
 #include "kernels/fit/args.h"
 #include "src/analysis/scoring/score.h"
+#include "src/analysis/statistics.h"
 
 typedef struct {
     int64_t count;
@@ -34,15 +35,6 @@ td_code td_match_tracks(const td_labelled_event *event, const td_track_list *tra
                         td_error *error);
 void td_track_match_free(td_track_match *match);
 
-/* The median, and half of the distance between the 16th and 84th percentiles. */
-typedef struct {
-    int64_t count;
-    double median, width;
-} td_spread;
-
-/* Sorts the values. */
-td_spread td_find_spread(double *values, int64_t count);
-
 /* Fitted less true, over the best tracks of the targets. A pull is that over the fit's error. */
 typedef struct {
     td_spread residuals[TD_PARAMETERS], pulls[TD_PARAMETERS];
@@ -53,13 +45,13 @@ typedef struct {
 typedef struct {
     double *figures;
     int64_t count;
-} td_misses;
+} td_residuals;
 
 /* Adds the targets with |eta| from `eta_range[0]` up to `eta_range[1]`. */
-td_code td_add_misses(const td_labelled_event *event, const td_track_list *tracks,
-                      const td_track_match *match, const double eta_range[2], td_misses *misses,
-                      td_error *error);
+td_code td_add_residuals(const td_labelled_event *event, const td_track_list *tracks,
+                         const td_track_match *match, const double eta_range[2], td_residuals *misses,
+                         td_error *error);
 /* What the tracks or the truth cannot give has a count of 0. */
-td_code td_find_resolutions(const td_misses *misses, td_resolutions *resolutions, td_error *error);
+td_code td_find_resolutions(const td_residuals *misses, td_resolutions *resolutions, td_error *error);
 
 #endif

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "common/array.h"
-#include "src/analysis/scoring/track_score.h"
+#include "src/analysis/statistics.h"
 #include "src/analysis/survey/stages.h"
 #include "src/detector/helix.h"
 
@@ -10,7 +10,7 @@ enum { R_NODES = 6, Z_NODES = 13, NODES = R_NODES * Z_NODES, ROUNDS = 100 };
 
 static double turn_error(const td_detector *detector, const td_bend *bend, double path)
 {
-    const double scattered = td_highland(path) * bend->turn_per_power;
+    const double scattered = td_highland(path) * bend->turn_per_highland;
     const double measured = detector->layers[bend->layer].resolution[0] * bend->turn_per_mm;
     return sqrt(scattered * scattered + measured * measured);
 }
@@ -42,8 +42,8 @@ static void improve_map(const td_bends *bends, const double *errors, const td_de
         const double pull = excess_turn(detector, bend) / errors[i],
                      per_tesla = bend->turn_per_tesla / errors[i];
         float in_r, in_z;
-        const int cell = td_field_axis_cell(map->z, fabsf(bend->z), &in_z) * R_NODES +
-                         td_field_axis_cell(map->r, bend->r, &in_r);
+        const int cell = td_field_axis_interval(map->z, fabsf(bend->z), &in_z) * R_NODES +
+                         td_field_axis_interval(map->r, bend->r, &in_r);
         const double trust = per_tesla / (1 + pull * pull / freedom);
         for (int corner = 0; corner < 4; corner++) {
             const double share = (corner & 1 ? in_r : 1 - in_r) * (corner & 2 ? in_z : 1 - in_z) * trust;
@@ -171,7 +171,7 @@ td_code td_survey_material(const td_bends *bends, td_detector *detector, td_erro
         for (const td_bend *bend = bends->items; bend < bends->items + bends->count; bend++)
             if (bend->layer >= first && bend->layer < end)
                 scatters[count++] = (scatter){bend, excess_turn(detector, bend)};
-        if (count < TD_LEAST_SAMPLES)
+        if (count < TD_MIN_SAMPLES)
             continue;
         double slanted_misfit = 0, flat_misfit = 0;
         const float slanted = fit_thickness(detector, scatters, count, false, &slanted_misfit);

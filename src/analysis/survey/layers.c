@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "src/analysis/survey/stages.h"
+#include "src/detector/file.h"
 
 enum { R, Z, X, Y, AXES };
 
@@ -136,7 +137,7 @@ static bool overlap(const box *a, const box *b, int axis)
 static void absorb(box *whole, const box *layer, const box *other, int axis)
 {
     widen(whole->ends[axis], other->ends[axis][0], other->ends[axis][1]);
-    whole->hits += other == layer || layer->hits >= TD_LEAST_SAMPLES ? 0 : other->hits;
+    whole->hits += other == layer || layer->hits >= TD_MIN_SAMPLES ? 0 : other->hits;
 }
 
 /* Whether a volume has the mirror image of a disc, at some of the same radii. */
@@ -156,7 +157,7 @@ static box extend(const box_list *list, const box *layer)
 {
     const int axis = long_axis(list, layer);
     /* A layer with some dozens of hits shows roughly where it is, which may be a ring of its own. */
-    const bool is_lost = layer->hits < TD_LEAST_SAMPLES;
+    const bool is_lost = layer->hits < TD_MIN_SAMPLES;
     box whole = *layer;
     double least_r = INFINITY;
     for (const box *other = list->boxes; other < list->boxes + list->count; other++) {

@@ -2,7 +2,8 @@
 #include <math.h>
 
 #include "common/array.h"
-#include "src/analysis/scoring/track_score.h"
+#include "src/analysis/scoring/score.h"
+#include "src/analysis/statistics.h"
 #include "src/analysis/survey/stages.h"
 
 typedef enum { PHI_RESIDUAL, LONG_RESIDUAL, GIVEN_ERROR } quantity;
@@ -47,7 +48,7 @@ static td_spread spread_of(const sampler *own, quantity wanted, int volume_id)
             count += isfinite(own->values[count]) != 0;
         }
     }
-    return count < TD_LEAST_SAMPLES ? (td_spread){0} : td_find_spread(own->values, count);
+    return count < TD_MIN_SAMPLES ? (td_spread){0} : td_find_spread(own->values, count);
 }
 
 /* Along a strip, a track's kinks come mostly from the errors of its hits. */
@@ -59,7 +60,7 @@ static double strip_error_from_kinks(const sampler *own, int volume_id)
         if (own->detector->layers[bend->layer].volume_id == volume_id && bend->ends_in_volume &&
             bend->turn_per_mm > 0)
             own->values[count++] = bend->miss;
-    return count < TD_LEAST_SAMPLES ? usual : td_find_spread(own->values, count).width;
+    return count < TD_MIN_SAMPLES ? usual : td_find_spread(own->values, count).width;
 }
 
 static void measure_volume(const sampler *own, td_detector_layer *layers, int count)

@@ -2,9 +2,9 @@
 #ifndef TD_SRC_ANALYSIS_SURVEY_STAGES_H
 #define TD_SRC_ANALYSIS_SURVEY_STAGES_H
 
-#include "src/analysis/survey/survey.h"
+#include "src/analysis/survey/input.h"
 
-enum { TD_VOLUMES = TD_MAX_VOLUME_ID + 1, TD_LEAST_SAMPLES = 20 };
+enum { TD_VOLUMES = TD_MAX_VOLUME_ID + 1, TD_MIN_SAMPLES = 20 };
 
 /* A hit of a true track, with the points before and after it. */
 typedef struct {
@@ -13,10 +13,10 @@ typedef struct {
     float r, z;          /* the middle of the three */
     float turn;          /* from chord to chord, in phi */
     float turn_per_tesla;
-    float turn_per_power; /* how far a scatter turns it, over td_scattering_power */
-    float turn_per_mm;    /* how far errors of position do; 0 if the points are the true ones */
-    float slant;          /* its path through the layer, in thicknesses */
-    float miss;           /* the error in z (barrel) or r (disc) of each point that would explain its kink */
+    float turn_per_highland; /* how far a scatter turns it, over td_scattering_power */
+    float turn_per_mm;       /* how far errors of position do; 0 if the points are the true ones */
+    float slant;             /* its path through the layer, in thicknesses */
+    float miss; /* the error in z (barrel) or r (disc) of each point that would explain its kink */
 } td_bend;
 
 typedef struct {
@@ -32,7 +32,7 @@ td_code td_survey_tracks(const td_survey_input *input, td_survey *survey, td_ben
 /* Resolutions, and pixel or strip. */
 td_code td_survey_sensors(const td_survey_input *input, const td_bends *bends, td_detector *detector,
                           td_error *error);
-/* These two need TD_LEAST_SAMPLES bends. */
+/* These two need TD_MIN_SAMPLES bends. */
 td_code td_survey_field(const td_bends *bends, td_detector *detector, td_error *error);
 td_code td_survey_material(const td_bends *bends, td_detector *detector, td_error *error);
 /* Which layers follow which, and the middle layers. */

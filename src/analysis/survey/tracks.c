@@ -4,11 +4,11 @@
 #include "common/array.h"
 #include "common/ids.h"
 #include "kernels/constants.h"
-#include "src/analysis/scoring/track_score.h"
+#include "src/analysis/statistics.h"
 #include "src/analysis/survey/stages.h"
 #include "src/detector/helix.h"
 
-enum { MOST_BENDS = 200000, MOST_LAYERS = 64 };
+enum { MAX_BENDS = 200000, MAX_LAYERS = 64 };
 static const double min_pt = 0.7; /* softer tracks lose too much of their energy */
 
 typedef struct {
@@ -67,7 +67,7 @@ static td_code measure_beam(const td_survey_input *input, td_detector *detector,
                 if (step < 3 || is_near_beam(detector, &event->particles[j]))
                     values[count++] = event->particles[j].vertex[axis];
         }
-        if (count < TD_LEAST_SAMPLES)
+        if (count < TD_MIN_SAMPLES)
             break;
         const td_spread spread = td_find_spread(values, count);
         const double enough_collisions = 10; /* fewer do not show where along the beam the next will be */
@@ -96,7 +96,7 @@ static void add_bend(follower *own, const td_particle *particle, const point *at
     const double heading = atan2(at->y - from->y, at->x - from->x);
     const double turn = remainder(atan2(to->y - at->y, to->x - at->x) - heading, 2 * M_PI);
     if (in < shortest || out < shortest || fabs(turn) > sharpest || particle->charge == 0 ||
-        own->bends->count == MOST_BENDS)
+        own->bends->count == MAX_BENDS)
         return;
     const td_detector_layer *layers = own->survey->detector->layers;
     const bool is_barrel = layers[at->layer].is_barrel;
@@ -136,9 +136,9 @@ static void follow(follower *own, const td_labelled_event *event, const track_hi
 {
     const td_detector *detector = own->survey->detector;
     const td_particle *particle = &event->particles[hits->particle];
-    point points[1 + MOST_LAYERS] = {{particle->vertex[0], particle->vertex[1], particle->vertex[2], -1}};
+    point points[1 + MAX_LAYERS] = {{particle->vertex[0], particle->vertex[1], particle->vertex[2], -1}};
     int count = 1;
-    for (int64_t i = 0; i < hit_count && count <= MOST_LAYERS; i++) {
+    for (int64_t i = 0; i < hit_count && count <= MAX_LAYERS; i++) {
         const int32_t row = hits[i].row, layer = td_layer_of(detector, &event->hits, row);
         volume_tally *tally = &own->volumes[event->hits.volume_id[row]];
         tally->hits++;
@@ -209,7 +209,7 @@ td_code td_survey_tracks(const td_survey_input *input, td_survey *survey, td_ben
 {
     td_detector *detector = survey->detector;
     follower own = {survey, bends};
-    bends->items = td_new_array(MOST_BENDS, sizeof *bends->items);
+    bends->items = td_new_array(MAX_BENDS, sizeof *bends->items);
     if (!bends->items)
         return td_fail_memory(error);
     TD_TRY(measure_beam(input, detector, error));
@@ -228,7 +228,7 @@ td_code td_survey_tracks(const td_survey_input *input, td_survey *survey, td_ben
          layer++) {
         const volume_tally *tally = &own.volumes[layer->volume_id];
         layer->noise = fminf(layer->noise / (float)TD_MAX(whole_events, 1), 1e5F);
-        if (tally->inner_crossings < TD_LEAST_SAMPLES)
+        if (tally->inner_crossings < TD_MIN_SAMPLES)
             continue;
         layer->efficiency = (float)(tally->inner_crossings / (tally->inner_crossings + tally->holes));
         layer->overlap = (float)fmin(tally->hits / tally->crossings - 1, 3);

@@ -1,7 +1,7 @@
 /* Learns a module map. A triplet is any three hits of a particle on three layers that it crosses in turn, and
  * each cut is the range that the triplets cover. */
-#ifndef TD_SRC_ANALYSIS_MAP_LEARNER_H
-#define TD_SRC_ANALYSIS_MAP_LEARNER_H
+#ifndef TD_SRC_ANALYSIS_LEARNING_MAP_LEARNER_H
+#define TD_SRC_ANALYSIS_LEARNING_MAP_LEARNER_H
 
 #include "src/datasets/labelled.h"
 #include "src/graphs/map_file.h"

@@ -1,4 +1,4 @@
-#include "src/analysis/map_learner.h"
+#include "src/analysis/learning/map_learner.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -15,9 +15,9 @@ typedef struct {
 } track_hit;
 
 /* The hits that a particle leaves in crossing one layer. */
-enum { MOST_HITS = 32 };
+enum { MAX_HITS = 32 };
 typedef struct {
-    track_hit hits[MOST_HITS];
+    track_hit hits[MAX_HITS];
     int count;
 } crossing;
 
@@ -124,10 +124,10 @@ static td_code take_crossing(const lesson *from, int32_t *row, crossing *taken, 
     taken->count = 0;
     for (; *row >= 0 && hits->volume_id[*row] == volume_id && hits->layer_id[*row] == layer_id;
          *row = from->truth.next[*row]) {
-        if (taken->count == MOST_HITS)
+        if (taken->count == MAX_HITS)
             return td_fail(error, TD_INVALID_ARGUMENT,
                            "particle %" PRIu64 " has more than %d hits in one layer",
-                           from->truth.event->particle_id[*row], MOST_HITS);
+                           from->truth.event->particle_id[*row], MAX_HITS);
         taken->hits[taken->count++] =
             (track_hit){td_map_module_id(volume_id, layer_id, td_tensor_integer(from->module_ids, *row)),
                         {hits->x[*row], hits->y[*row], hits->z[*row]}};

@@ -1,10 +1,10 @@
-/* A detector's dead modules: reading them, and looking them up. */
+#include "src/detector/dead_file.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "src/core/settings.h"
 #include "src/detector/modules.h"
-#include "src/detector/parts.h"
 
 static td_code add_patch(td_detector *detector, td_dead_patch patch, td_error *error)
 {
@@ -116,21 +116,4 @@ td_code td_read_dead_modules(json_t *list, td_detector *detector, td_error *erro
         detector->first_dead[layer] = at;
     }
     return TD_OK;
-}
-
-bool td_detector_is_dead(const td_detector *detector, int layer, int32_t module_id, const float point[3])
-{
-    for (int32_t i = detector->first_dead[layer]; i < detector->first_dead[layer + 1]; i++) {
-        const td_dead_patch *patch = &detector->dead[i];
-        if (module_id != TD_NO_MODULE && patch->module_id != TD_NO_MODULE) {
-            if (patch->module_id == module_id)
-                return true;
-            continue;
-        }
-        const float place = detector->layers[layer].is_barrel ? point[2] : hypotf(point[0], point[1]);
-        if (place >= patch->ends[0] && place <= patch->ends[1] &&
-            fabsf(remainderf(atan2f(point[1], point[0]) - patch->phi, 2 * (float)M_PI)) <= patch->half_phi)
-            return true;
-    }
-    return false;
 }

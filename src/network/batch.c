@@ -1,4 +1,17 @@
-#include "src/network/network.h"
+#include "src/network/batch.h"
+
+td_graph td_list_edges(td_lane *lane, const int32_t *source, const int32_t *target, int32_t nodes,
+                       int32_t edges)
+{
+    td_graph graph = {source, target};
+    for (td_side side = TD_INCOMING; side <= TD_OUTGOING; side++) {
+        int32_t *offsets = NULL, *list = NULL;
+        graph.offsets[side] = TD_SCRATCH(lane, offsets, nodes + 1);
+        graph.edges[side] = TD_SCRATCH(lane, list, edges);
+        lane->device->ops->group(lane, side == TD_INCOMING ? target : source, edges, nodes, offsets, list);
+    }
+    return graph;
+}
 
 bool td_refuse_hubs(td_lane *lane, td_event *const *events, const td_graph_batch *batch)
 {

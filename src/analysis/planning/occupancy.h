@@ -1,0 +1,11 @@
+/* Estimates how many hits and doublets the seeder would meet from each zone. */
+#ifndef TD_SRC_ANALYSIS_PLANNING_OCCUPANCY_H
+#define TD_SRC_ANALYSIS_PLANNING_OCCUPANCY_H
+
+#include "src/analysis/planning/zones.h"
+
+/* A step of td_zones_make, once the partners are known: counts the hits, windows and doublets. */
+td_code td_zones_count_hits(const td_seeder *seeder, const td_sample *sample, td_zones *zones,
+                            td_error *error);
+
+#endif

@@ -1,0 +1,13 @@
+/* Turns the stages that a model lists into the steps that a device runs. */
+#ifndef TD_SRC_NETWORK_COMPILE_H
+#define TD_SRC_NETWORK_COMPILE_H
+
+#include "src/core/safetensors.h"
+#include "src/network/network.h"
+
+/* Fills in the steps of a zeroed network whose features and precisions are set. Call td_network_release
+ * afterwards, even on failure. */
+td_code td_network_compile(td_network *network, json_t *stages, json_t *mlps, const td_safetensors *weights,
+                           td_error *error);
+
+#endif
