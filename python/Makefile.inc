@@ -1,1 +1,28 @@
-EXTRA_DIST += $(wildcard $(srcdir)/python/trackd/training/*.py $(srcdir)/python/trackd/training/*/*.py)
+# The package's own library: the engine, with its public functions, and the calls of python/native/call.h.
+# Without -rpath, libtool would make an archive of a library that is not installed.
+noinst_LTLIBRARIES += libtrackd-python.la
+libtrackd_python_la_SOURCES = \
+	python/native/call.c python/native/call.h
+libtrackd_python_la_LIBADD = libanalysis.la libengine.la libcommon.la
+libtrackd_python_la_LDFLAGS = -avoid-version -no-undefined -rpath $(abs_builddir) \
+	-Wl,--version-script=$(srcdir)/python/native/exports.map
+EXTRA_libtrackd_python_la_DEPENDENCIES = python/native/exports.map
+
+# python/prefix is laid out as an installation, so that the library finds the default models beside itself.
+# The package uses it in place if TRACKD_BUILD names this build.
+python_libdir = python/prefix$(libdir:$(prefix)%=%)
+python_datadir = python/prefix$(pkgdatadir:$(prefix)%=%)
+noinst_DATA += python/staged
+python/staged: libtrackd-python.la libtrackd.la $(pkglib_LTLIBRARIES) defaults/linked
+	$(AM_V_GEN)rm -rf python/prefix && $(MKDIR_P) '$(python_libdir)/$(PACKAGE)' '$(dir $(python_datadir))' && \
+		ln -L .libs/libtrackd-python.so .libs/libtrackd.so '$(python_libdir)' && \
+		$(if $(pkglib_LTLIBRARIES),ln .libs/cuda.so '$(python_libdir)/$(PACKAGE)' &&) \
+		ln -s '$(abs_builddir)/defaults' '$(python_datadir)' && touch $@
+
+.PHONY: clean-python
+clean-local: clean-python
+clean-python:
+	rm -rf python/prefix python/staged
+
+EXTRA_DIST += pyproject.toml python/native/exports.map python/trackd/py.typed \
+	$(wildcard $(addprefix $(srcdir)/python/,*.py */*.py */*/*.py */*/*/*.py))

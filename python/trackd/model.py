@@ -1,0 +1,105 @@
+"""The interface that a model has, whether it runs in this process or on a server."""
+
+from __future__ import annotations
+
+import abc
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, overload
+
+import numpy as np
+
+from ._columns import Table, convert, names_of
+from ._native import DTYPES, Array, unpack_tensors
+from .errors import Error, InvalidArgument, Notice
+from .results import Result
+
+
+@dataclass(frozen=True)
+class TensorSpec:
+    """The type and shape of an input or an output. A size that varies by event is -1."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+
+def specs_of(function: Callable[..., int], address: int) -> dict[str, TensorSpec]:
+    return {name: TensorSpec(DTYPES[code], shape) for name, _, code, shape in unpack_tensors(function, address)}
+
+
+class Model(abc.ABC):
+    """A model that is ready to run. Threads may share it, and it may be used after a fork, or pickled."""
+
+    name: str
+    kind: str
+    takes: str | None  # the sort of event: "hits", "cells", "tracks", "graph", "energies" or "bytes"
+    detector: str | None  # the name of its detector file
+    inputs: dict[str, TensorSpec]  # the optional ones too
+    outputs: dict[str, TensorSpec]
+
+    def run(self, event: Table, /, **inputs: Any) -> Result:
+        """Runs one event: a dict, or a table of pandas, Arrow or Awkward. Columns that are no input are ignored.
+
+        Keywords give further inputs, such as `beam_spot` or `roi`, which have no place in a table of hits.
+        """
+        (outcome,) = self._run([self._take(event, inputs)])
+        return self._finish(outcome, event)
+
+    @overload
+    def run_batch(
+        self, events: Iterable[Table], /, *, return_errors: Literal[False] = False, **inputs: Any
+    ) -> list[Result]: ...
+
+    @overload
+    def run_batch(self, events: Iterable[Table], /, *, return_errors: bool, **inputs: Any) -> list[Result | Error]: ...
+
+    def run_batch(self, events: Iterable[Table], /, *, return_errors: bool = False, **inputs: Any) -> list[Any]:
+        """Runs events together, which is faster on a GPU or on servers. Each gets the result that it would alone.
+
+        The first failure is raised; or, with `return_errors`, each failure takes the place of its event's result.
+        """
+        if isinstance(events, Mapping):
+            raise TypeError("run_batch takes a list of events; give one event to run")
+        tables = list(events)
+        taken: list[dict[str, Array] | Error] = []
+        for event in tables:
+            try:
+                taken.append(self._take(event, inputs))
+            except InvalidArgument as error:
+                taken.append(error)
+        answers = iter(self._run([arrays for arrays in taken if not isinstance(arrays, Error)]))
+        outcomes = [arrays if isinstance(arrays, Error) else next(answers) for arrays in taken]
+        for place, (outcome, event) in enumerate(zip(outcomes, tables)):
+            if isinstance(outcome, Error):
+                outcome.args = (f"event {place}: {outcome}",)
+            if not (return_errors and isinstance(outcome, Error)):
+                self._finish(outcome, event)
+        return outcomes
+
+    def __repr__(self) -> str:
+        return f"<trackd model {self.name}: {self.kind}, takes {self.takes}>"
+
+    @abc.abstractmethod
+    def _run(self, events: Sequence[dict[str, Array]]) -> list[Result | Error]: ...
+
+    def _take(self, event: Table, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        for name in inputs:
+            if name not in self.inputs:
+                raise InvalidArgument(f"the model has no input '{name}'; it has {', '.join(self.inputs)}", name)
+        names = names_of(event)
+        arrays = {}
+        for name, spec in self.inputs.items():
+            column = inputs[name] if name in inputs else event[name] if name in names else None
+            if column is not None:
+                arrays[name] = convert(name, column, spec.dtype, any_integer=True)
+        return arrays
+
+    def _finish(self, outcome: Result | Error, event: Table) -> Result:
+        if isinstance(outcome, Error):
+            raise outcome
+        if self.takes == "hits" and "hit_id" in names_of(event):
+            outcome.hit_id = event["hit_id"]
+        if outcome.notice:
+            warnings.warn(outcome.notice, Notice, stacklevel=3)
+        return outcome
