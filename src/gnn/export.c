@@ -1,21 +1,12 @@
 #include "src/gnn/export.h"
 
-#include <string.h>
-
 #include "src/core/transfer.h"
-
-static void drop_padding(float *values, int64_t rows, int width)
-{
-    for (int64_t row = 1; row < rows; row++)
-        memmove(values + row * width, values + row * TD_PADDED(width), sizeof *values * (size_t)width);
-}
 
 /* Every hit becomes a node, and the edges keep their order, on which the kinks may depend. */
 static td_code export_features(const td_gnn_pass *pass, td_exported_graph *exported)
 {
     td_lane *lane = pass->lane;
     const td_gnn *gnn = pass->gnn;
-    const td_feature_settings *settings = &gnn->network.features;
     const int32_t hits = pass->hits.hit_count, edges = exported->edge_count;
     const int32_t first_hit[] = {0, hits}, *ends = TD_SEND(lane, exported->edge_index, 2 * edges);
     TD_TRY(lane->error.code);
@@ -24,17 +15,10 @@ static td_code export_features(const td_gnn_pass *pass, td_exported_graph *expor
     if (gnn->network.overwrites_strip_endcap)
         batch.region = TD_SEND(lane, (const int32_t *)pass->events[0]->bound[gnn->region_slot]->data, hits);
     batch.edges = td_list_edges(lane, ends, ends + edges, hits, edges);
-    const int64_t sizes[] = {(int64_t)hits * TD_PADDED(settings->node_count),
-                             (int64_t)edges * TD_PADDED(settings->edge_count)};
     float *values[2] = {NULL};
-    TD_SCRATCH(lane, values[TD_NODES], sizes[TD_NODES]);
-    TD_SCRATCH(lane, values[TD_EDGES], sizes[TD_EDGES]);
-    td_compute_features(lane, settings, &batch, values);
-    exported->hit_features = TD_RECEIVE(lane, values[TD_NODES], sizes[TD_NODES]);
-    exported->edge_features = TD_RECEIVE(lane, values[TD_EDGES], sizes[TD_EDGES]);
-    TD_TRY(lane->device->ops->wait(lane));
-    drop_padding(exported->hit_features, hits, settings->node_count);
-    drop_padding(exported->edge_features, edges, settings->edge_count);
+    TD_TRY(td_fetch_features(lane, &gnn->network.features, &batch, values));
+    exported->hit_features = values[TD_NODES];
+    exported->edge_features = values[TD_EDGES];
     return TD_OK;
 }
 

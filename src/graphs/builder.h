@@ -31,6 +31,10 @@ typedef struct {
                      const td_hit_batch *hits, td_edge_list *edges);
 } td_graph_builder;
 
+/* The range of the "radius" within which metric learning looks for a hit's neighbours. */
+#define TD_LEAST_SEARCH_RADIUS 1e-6
+#define TD_MOST_SEARCH_RADIUS 10.0
+
 extern const td_graph_builder td_geometric_builder, td_module_map_builder, td_metric_learning_builder;
 
 #endif

@@ -58,7 +58,8 @@ static td_code read_search(json_t *settings, const td_detector *detector, embedd
     json_t *volumes = NULL, *taken = NULL;
     self->limits = TD_DEFAULT_GRAPH_LIMITS;
     const td_setting fields[] = {
-        {"radius", TD_SETTING_FLOAT, &search->radius, 1e-6, 10, .required = true},
+        {"radius", TD_SETTING_FLOAT, &search->radius, TD_LEAST_SEARCH_RADIUS, TD_MOST_SEARCH_RADIUS,
+         .required = true},
         {"neighbours", TD_SETTING_INT, &search->neighbours, 1, TD_MAX_NEIGHBOURS, .required = true},
         {"two_heads", TD_SETTING_BOOL, &search->two_heads},
         {"volumes", TD_SETTING_ARRAY, &volumes},

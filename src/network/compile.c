@@ -184,9 +184,11 @@ static td_code add_mlp(compiler *c, const char *mlp, td_stage_inputs inputs)
             td_mlp_layer_read(mlp, i, json_array_get(layers, i), c->weights, inputs.width, &layer, c->error));
         if (layer.event_scale && is_fixed(c))
             return td_fail(c->error, TD_INVALID_ARGUMENT, "the precision 'fixed' has no 'event_norm'");
-        if (!step || step->event_norm.scale) /* statistics need every row, so they end a step */
-            TD_TRY(begin_steps(c, &layer, &inputs, &step));
-        TD_TRY(add_layer(c, step, &layer, &inputs));
+        /* An event's statistics need every row, so a layer that takes them ends its step. */
+        const bool needs_step = !step || step->event_norm.scale;
+        if ((needs_step && begin_steps(c, &layer, &inputs, &step) != TD_OK) ||
+            add_layer(c, step, &layer, &inputs) != TD_OK)
+            return td_error_context(c->error, "layer %zu of '%.100s'", i, mlp);
         inputs.list[0] = (td_stage_input){last_value(c), {.width = layer.outputs}, TD_AT_ROW, TD_NO_VALUE};
         inputs.count = 1;
         inputs.width = layer.outputs;

@@ -6,6 +6,9 @@
 #include "src/network/features.h"
 #include "src/network/fixed.h"
 
+const char *const td_precision_names[] = {"fp32", "bf16", "fp16", "fixed", NULL};
+const char *const td_gpu_precision_names[] = {"fp32", "bf16", "fp16", NULL};
+
 static td_code compile(td_network *network, td_model *model, const char *path, json_t *stages, json_t *mlps,
                        td_error *error)
 {
@@ -23,15 +26,12 @@ static td_code compile(td_network *network, td_model *model, const char *path, j
 td_code td_network_load(td_network *network, td_model *model, const char *folder, json_t *settings,
                         td_error *error)
 {
-    static const char *const precisions[] = {"fp32", "bf16", "fp16", "fixed", NULL};
-    static const char *const gpu_precisions[] = {"fp32", "bf16", "fp16", NULL};
-    enum { ITK_FEATURES = 12 };
     const char *weights = NULL;
     json_t *node_features = NULL, *edge_features = NULL, *mlps = NULL, *stages = NULL, *fixed = NULL;
     const td_setting fields[] = {
         {"weights", TD_SETTING_STRING, &weights, .required = true},
-        {"precision", TD_SETTING_CHOICE, &network->precision, .choices = precisions},
-        {"gpu_precision", TD_SETTING_CHOICE, &network->gpu_precision, .choices = gpu_precisions},
+        {"precision", TD_SETTING_CHOICE, &network->precision, .choices = td_precision_names},
+        {"gpu_precision", TD_SETTING_CHOICE, &network->gpu_precision, .choices = td_gpu_precision_names},
         {"fixed_point", TD_SETTING_OBJECT, &fixed},
         {"node_features", TD_SETTING_ARRAY, &node_features, .required = true},
         {"edge_features", TD_SETTING_ARRAY, &edge_features},
@@ -50,9 +50,9 @@ td_code td_network_load(td_network *network, td_model *model, const char *folder
         return td_fail(error, TD_INVALID_ARGUMENT, "'fixed_point' needs the precision 'fixed'");
     TD_TRY(td_fixed_format_read(fixed, &network->fixed, error));
     TD_TRY(td_features_read(node_features, edge_features, &network->features, error));
-    if (network->overwrites_strip_endcap && network->features.node_count < ITK_FEATURES)
+    if (network->overwrites_strip_endcap && network->features.node_count < TD_STRIP_ENDCAP_FEATURES)
         return td_fail(error, TD_INVALID_ARGUMENT, "'strip_endcap_overwrite' needs %d node features",
-                       ITK_FEATURES);
+                       TD_STRIP_ENDCAP_FEATURES);
     char path[PATH_MAX];
     TD_TRY(td_join_path(folder, weights, path, error));
     return compile(network, model, path, stages, mlps, error);

@@ -9,6 +9,13 @@ typedef enum { TD_NODES, TD_EDGES } td_domain;
 
 enum { TD_NO_VALUE = -1, TD_NODE_FEATURES_VALUE, TD_EDGE_FEATURES_VALUE };
 
+/* The strip-endcap overwrite needs this many node features: four of a hit, and four of each of its two
+ * clusters. */
+enum { TD_STRIP_ENDCAP_FEATURES = 12 };
+
+/* What a model may give as its "precision" and its "gpu_precision", by td_precision. Each ends with NULL. */
+extern const char *const td_precision_names[], *const td_gpu_precision_names[];
+
 /* An array with a row for each node or edge. */
 typedef struct {
     td_domain domain;

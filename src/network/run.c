@@ -1,7 +1,9 @@
 #include "src/network/run.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "src/core/transfer.h"
 #include "src/network/fixed.h"
 
 #define EVENT_NORM_EPSILON 6e-5F /* acorn's */
@@ -151,6 +153,31 @@ void td_compute_features(td_lane *lane, const td_feature_settings *settings, con
     args.output = values[TD_EDGES];
     if (settings->edge_count > 0)
         td_launch(lane, TD_KERNEL_edge_features, &args, edges);
+}
+
+static void drop_padding(float *values, int64_t rows, int width)
+{
+    for (int64_t row = 1; row < rows; row++)
+        memmove(values + row * width, values + row * TD_PADDED(width), sizeof *values * (size_t)width);
+}
+
+td_code td_fetch_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
+                          float *values[2])
+{
+    const int widths[] = {settings->node_count, settings->edge_count};
+    int64_t rows[2] = {0};
+    float *padded[2] = {NULL};
+    for (td_domain domain = TD_NODES; domain <= TD_EDGES; domain++) {
+        rows[domain] = batch->first_row[domain][batch->event_count];
+        TD_SCRATCH(lane, padded[domain], rows[domain] * TD_PADDED(widths[domain]));
+    }
+    td_compute_features(lane, settings, batch, padded);
+    for (td_domain domain = TD_NODES; domain <= TD_EDGES; domain++)
+        values[domain] = TD_RECEIVE(lane, padded[domain], rows[domain] * TD_PADDED(widths[domain]));
+    TD_TRY(lane->device->ops->wait(lane));
+    for (td_domain domain = TD_NODES; domain <= TD_EDGES; domain++)
+        drop_padding(values[domain], rows[domain], widths[domain]);
+    return TD_OK;
 }
 
 static const float *rows_of(const pass *p, int value)

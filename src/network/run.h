@@ -15,6 +15,10 @@ void td_network_evict(const td_network *network, td_device *device, td_placed_ne
 /* Fills `values` with the scaled node features, then the edge features, in padded rows. */
 void td_compute_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
                          float *const values[2]);
+/* Computes the same features, waits for them, and points `values` at rows with no padding in the lane's host
+ * scratch. */
+td_code td_fetch_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
+                          float *values[2]);
 
 /* Queues the whole network, and returns the scores in the lane's scratch: one for each edge or pair of edges.
  * An embedding returns its last value, in padded rows. */
