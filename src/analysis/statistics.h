@@ -4,16 +4,16 @@
 
 #include <stdint.h>
 
-/* The median, and half of the distance between the 16th and 84th percentiles. */
+/* The centre and width of some values, in a form that long tails do not disturb. */
 typedef struct {
     int64_t count;
-    double median, width;
+    double median, width; /* the width is half the distance from the 16th to the 84th percentile */
 } td_spread;
 
-/* Sorts the values. */
+/* Finds the spread of `values`, which it sorts in place. With none, the result is all zero. */
 td_spread td_find_spread(double *values, int64_t count);
 
-/* A number to that many significant digits. */
+/* Rounds a number to `digits` significant decimal digits. */
 double td_significant(double value, int digits);
 
 #endif

@@ -3,7 +3,7 @@
 #include "src/core/transfer.h"
 #include "src/device/sort.h"
 
-enum { HIGH_BYTE = 0x7F }; /* repeated, it is above any strength or node */
+enum { HIGH_BYTE = 0x7F }; /* in every byte of an int32_t, it is above any node's number */
 
 /* Turns counts into offsets, of which there is one more, and waits for their total. */
 static td_code add_up(td_lane *lane, int32_t *counts, int32_t count, int32_t *total)
@@ -17,6 +17,7 @@ static td_code add_up(td_lane *lane, int32_t *counts, int32_t count, int32_t *to
     return TD_OK;
 }
 
+/* Lists the "nodes": the cells that are far enough above their noise to seed or grow a cluster. */
 static td_code find_nodes(td_lane *lane, td_calo_args *args, int32_t words, int32_t *nodes)
 {
     TD_SCRATCH(lane, args->node_bits, words);
@@ -32,6 +33,7 @@ static td_code find_nodes(td_lane *lane, td_calo_args *args, int32_t words, int3
     return TD_OK;
 }
 
+/* Joins neighbouring nodes. Each connected set that has a seed is a cluster. */
 static td_code join_nodes(td_lane *lane, td_calo_args *args, int32_t nodes, int32_t *clusters)
 {
     TD_SCRATCH(lane, args->roots, nodes);
@@ -45,6 +47,8 @@ static td_code join_nodes(td_lane *lane, td_calo_args *args, int32_t nodes, int3
     return add_up(lane, args->first_found, nodes, clusters);
 }
 
+/* Numbers each event's clusters by their strongest seeds, and labels their cells, with those at their
+ * borders. */
 static void label_cells(td_lane *lane, td_calo_args *args, int32_t events, int32_t nodes, int32_t clusters)
 {
     TD_SCRATCH(lane, args->found_seeds, clusters);

@@ -52,7 +52,8 @@ static td_code count_neighbours(const td_table *table, int32_t cells, int32_t *f
     return TD_OK;
 }
 
-/* The relation is symmetric, so transposing the lists leaves them the same, but sorted. */
+/* Lists each cell's neighbours in rising order. Being neighbours is symmetric, so transposing the unsorted
+ * lists gives the same lists, sorted. */
 static void sort_neighbours(const td_table *table, const td_calo_geometry *geometry, int32_t *cursors,
                             int32_t *unsorted, int32_t *sorted)
 {

@@ -6,12 +6,14 @@
 #include "src/core/model.h"
 #include "src/device/device.h"
 
-/* Fills a zeroed geometry. Release it after a failure too. */
+/* Fills in a zeroed geometry from two CSV files, whose paths are relative to the model's folder: one of
+ * cells, and one of pairs of neighbours. Call td_calo_geometry_release afterwards, even on failure. */
 td_code td_calo_geometry_load(td_model *model, const char *cells, const char *neighbours,
                               td_calo_geometry *geometry, td_error *error);
 void td_calo_geometry_release(td_calo_geometry *geometry);
 
-/* Fills a zeroed copy, whose arrays are on the device. Evict it after a failure too. */
+/* Fills in `placed` as a copy of the geometry with its arrays on a device. Call td_calo_geometry_evict
+ * afterwards, even on failure. */
 td_code td_calo_geometry_place(const td_calo_geometry *geometry, td_device *device, td_calo_geometry *placed,
                                td_error *error);
 void td_calo_geometry_evict(td_device *device, td_calo_geometry *placed);

@@ -1,3 +1,4 @@
+/* Reads the settings of a model that takes cells, and describes its modules for the kernels. */
 #include <math.h>
 
 #include "common/array.h"
@@ -5,6 +6,7 @@
 #include "src/core/settings.h"
 #include "src/io/files.h"
 
+/* The choices of the setting "errors". */
 enum { FROM_PITCH, FROM_WIDTH, FROM_DETECTOR };
 
 static td_code read_shifts(json_t *list, float shifts[TD_MAX_VOLUME_ID + 1], td_error *error)
@@ -23,7 +25,7 @@ static td_code read_shifts(json_t *list, float shifts[TD_MAX_VOLUME_ID + 1], td_
     return TD_OK;
 }
 
-/* Later entries override earlier ones, and all override the table. */
+/* Applies the setting "pitches". Later entries override earlier ones, and all override the table. */
 static td_code set_pitches(json_t *list, const td_detector *detector, td_module_table *table, td_error *error)
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
@@ -63,7 +65,7 @@ static td_code read_table(td_model *model, const char *path, const td_detector *
                          "key 'modules' is missing, and not every layer of the detector has 'module_rings'");
     char resolved[PATH_MAX], *bytes = NULL;
     size_t size = 0;
-    TD_TRY(td_model_read_file(model, path, &bytes, &size, error)); /* for the model's hash */
+    TD_TRY(td_model_read_file(model, path, &bytes, &size, error)); /* only to add it to the model's hash */
     free(bytes);
     TD_TRY(td_join_path(model->folder, path, resolved, error));
     return td_module_table_load(resolved, detector, table, error);
@@ -80,6 +82,7 @@ static td_cell_module describe(const td_module_table *table, const td_sensor_mod
                            .is_barrel = layer->is_barrel};
     for (int axis = 0; axis < 2; axis++) {
         made.pitch[axis] = (float)module->pitch[axis];
+        /* A variance is a span squared over 12, as for a uniform distribution. */
         made.error_spans[axis] =
             source == FROM_DETECTOR ? layer->resolution[axis] * sqrtf(12) : made.pitch[axis];
         made.first[axis] = (float)(module->pitch[axis] / 2 - td_module_half_size(module, axis));

@@ -1,3 +1,5 @@
+/* Runs the clusterer on a batch. It sorts the cells, finds "runs" of adjacent cells in one row, joins runs
+ * that touch into clusters, and makes hits from those. A "group" is one module of one event. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -7,10 +9,11 @@
 #include "src/device/sort.h"
 #include "src/graphs/components.h"
 
-/* The pairs of strip clusters that an event may try. They keep its time linear in its cells, and the hits of
- * a batch within 32 bits. */
+/* An event may try this many pairs of strip clusters, plus so many for each cell. That keeps its time linear
+ * in its cells, and the hits of a batch within 32 bits. */
 enum { FREE_STRIP_PAIRS = 1 << 20, STRIP_PAIRS_PER_CELL = 16 };
-/* Repeats included. One thread sums a run of cells, and one a cluster. */
+/* The most cells that an event may have on one module, counting repeats. One thread sums a whole run or
+ * cluster, so this bounds its time. */
 enum { MAX_MODULE_CELLS = 1 << 20 };
 
 const td_tensor_spec td_cell_inputs[TD_CELL_INPUTS] = {
@@ -50,7 +53,8 @@ typedef struct {
     const uint32_t *row, *column;
 } cell_columns;
 
-/* Without branches, so that the compiler vectorises it for a fixed `count`. */
+/* Whether `count` cells from `first` on all name this module and lie within it. It has no branches, so that
+ * the compiler vectorises it for a fixed `count`. */
 static inline bool are_all_on(const td_cell_module *module, const cell_columns *cells, int64_t first,
                               int count)
 {
@@ -62,8 +66,9 @@ static inline bool are_all_on(const td_cell_module *module, const cell_columns *
     return strays == 0;
 }
 
-/* Cells mostly come module by module, so a module is looked up only when it changes. `fired` has room for a
- * count for each module, if the event has enough cells to need that. */
+/* Checks an event's cells, and gives each its group. Cells mostly come module by module, so a module is
+ * looked up only when it changes. `fired` needs room for a count for each module, but only if the event has
+ * over MAX_MODULE_CELLS cells. */
 static td_code find_groups(const td_clusterer *clusterer, td_event *event, int32_t first_group,
                            int32_t *groups, int32_t *fired)
 {
@@ -98,7 +103,7 @@ static td_code find_groups(const td_clusterer *clusterer, td_event *event, int32
     return TD_OK;
 }
 
-/* Sends the cells of the events that are sound. */
+/* Checks each event's cells, and sends those of the events that pass to the device. */
 static td_code send_cells(const td_clusterer *clusterer, td_lane *lane, td_event *const *events, size_t count,
                           td_cell_args *args)
 {
@@ -132,7 +137,7 @@ static td_code send_cells(const td_clusterer *clusterer, td_lane *lane, td_event
     return lane->error.code;
 }
 
-/* Scans `count` flags or sizes, and puts their sum after them. */
+/* Turns `count` flags or sizes into offsets, and puts their total after them. */
 static void add_up(td_lane *lane, int32_t *values, int32_t count)
 {
     if (lane->error.code)
@@ -141,7 +146,7 @@ static void add_up(td_lane *lane, int32_t *values, int32_t count)
     lane->device->ops->scan(lane, values, count + 1);
 }
 
-/* Likewise, and waits for the sum. */
+/* Does add_up, and waits for the total. */
 static td_code count_up(td_lane *lane, int32_t *values, int32_t count, int32_t *sum)
 {
     add_up(lane, values, count);
@@ -201,7 +206,8 @@ static td_code find_clusters(td_lane *lane, td_cell_args *args)
     return lane->error.code;
 }
 
-/* `tallies` is the host's copy of the events. */
+/* Makes the hits from the clusters. `tallies` is the host's copy of `args->events`, and gets each event's
+ * first hit. */
 static td_code make_points(const td_clusterer *clusterer, td_lane *lane, td_cell_event *tallies, size_t count,
                            td_cell_args *args)
 {

@@ -2,12 +2,13 @@
 
 #include <string.h>
 
-/* An item is a cell's place in its module, above its number in the batch. */
+/* What is sorted is an "item": a cell's place in its module in the top 32 bits, and its number in the batch
+ * below. */
 enum { PLACE_SHIFT = 32 };
-enum { FEW_CELLS = 48 };
+enum { FEW_CELLS = 48 }; /* up to this many, sort_few's quadratic count is the faster way */
 
-/* Stable, by the bits of `mask` after a shift. The digits are below `limit`, and `counts` has room for them.
- */
+/* A stable counting sort by one digit, which is (item >> shift) & mask. Every digit must be below `limit`,
+ * and `counts` must have room for that many. */
 static void sort_by_digit(const uint64_t *from, uint64_t *to, int32_t count, int shift, uint32_t mask,
                           uint32_t limit, int32_t *counts)
 {
@@ -24,9 +25,11 @@ static void sort_by_digit(const uint64_t *from, uint64_t *to, int32_t count, int
         to[counts[from[i] >> shift & mask]++] = from[i];
 }
 
-/* Gives up, with the items in some order, rather than take more than linear time. */
+/* Sorts items that are nearly in order. If that would take more than linear time, it gives up and returns
+ * false, with the items in some order. */
 static bool sort_by_insertion(uint64_t *items, int32_t count)
 {
+    /* This allowance is empirical. It changes no result, only when the radix sort takes over. */
     int64_t moves_left = 8 * (int64_t)count + 512;
     for (int32_t i = 1; i < count && moves_left >= 0; i++) {
         const uint64_t item = items[i];
@@ -39,7 +42,8 @@ static bool sort_by_insertion(uint64_t *items, int32_t count)
     return moves_left >= 0;
 }
 
-/* A cell's rank is the number with a lesser place, which vectors count with no branch to mispredict. */
+/* Sorts a few items by counting, for each, how many have a lesser place. That vectorises, and has no branch
+ * to mispredict. */
 static void sort_few(const uint64_t *items, uint64_t *sorted, int32_t count)
 {
     enum { BLOCK = 16 };
@@ -59,7 +63,9 @@ static void sort_few(const uint64_t *items, uint64_t *sorted, int32_t count)
     }
 }
 
-/* About a bucket for each cell leaves little to insertion. `items` is spoilt. */
+/* Sorts one module's items into `sorted`, and overwrites `items`. About one bucket for each cell leaves
+ * little for an insertion sort to do. If the cells are too bunched for that, a radix sort finishes the
+ * job. */
 static void sort_module(uint64_t *items, uint64_t *sorted, int32_t count, int32_t rows)
 {
     enum { MAX_BUCKETS = 4096, BYTE = 256 };
@@ -77,7 +83,8 @@ static void sort_module(uint64_t *items, uint64_t *sorted, int32_t count, int32_
     }
 }
 
-/* Leaves each group's end in `ends`. A stretch of cells in one group costs one visit to its counter. */
+/* Makes the items in order of group, and leaves each group's end in `ends`. Consecutive cells of one group
+ * cost only one visit to its counter. */
 static void group_items(const td_cell_args *args, int32_t group_count, int32_t *ends, uint64_t *items)
 {
     const int32_t *groups = args->group, *row = args->row, *column = args->column, count = args->cell_count;

@@ -7,8 +7,9 @@
 #include "common/array.h"
 #include "common/ids.h"
 
-enum { GEOMETRY_ID, LOCAL };                                                /* of a measurement */
-enum { BOUNDS_TYPE = 1, CENTRE, U_AXIS = CENTRE + 3, V_AXIS = U_AXIS + 3 }; /* of a surface */
+enum { GEOMETRY_ID, LOCAL }; /* columns of the measurements */
+/* Columns of detectors.csv, after GEOMETRY_ID. */
+enum { BOUNDS_TYPE = 1, CENTRE, U_AXIS = CENTRE + 3, V_AXIS = U_AXIS + 3 };
 
 td_code td_reread_hits(td_event_file *file, int64_t count, td_table *table, td_error *error)
 {
@@ -37,6 +38,7 @@ static double value_at(const td_table *table, int column, int64_t row)
     return ((const double *)table->columns[column].data)[row];
 }
 
+/* Turns one measurement's local coordinates into global ones. On a disc or an annulus they are r and phi. */
 static void place(const td_table *points, int64_t row, const td_table *surfaces, int32_t surface,
                   float **axes)
 {
@@ -103,7 +105,7 @@ td_code td_place_acts_measurements(td_event_file *file, td_hit_columns *hits, td
 
 static void name_pairs(const td_id_groups *firsts, const uint64_t *seconds, int64_t count, int64_t *names)
 {
-    const uint64_t base = 1000000000; /* so that a person can read both */
+    const uint64_t base = 1000000000; /* a power of ten, so that a person can read both ids in the result */
     const uint64_t *ids = firsts->index.ids;
     for (int64_t row = 0; row < count; row++) {
         const bool is_shared = firsts->next[td_id_index_find(&firsts->index, ids[row])] >= 0;

@@ -1,4 +1,5 @@
-/* What is particular to the space points and measurements that ACTS writes. */
+/* Reads the parts of a file of hits that are particular to ACTS, which writes them as space points or as
+ * measurements. */
 #ifndef TD_SRC_DATASETS_ACTS_HITS_H
 #define TD_SRC_DATASETS_ACTS_HITS_H
 
@@ -6,7 +7,8 @@
 #include "src/detector/detector.h"
 #include "src/io/event_file.h"
 
-/* Later versions number these, since a strip's space point has two measurements. */
+/* Initialisers of a td_column. Later versions of ACTS add _1 and _2 to these names, since a strip's space
+ * point has two measurements. */
 #define TD_ACTS_GEOMETRY_COLUMN(is_optional)                                                                 \
     {                                                                                                        \
         "geometry_id", TD_UINT64, is_optional, "geometry_id_1"                                               \
@@ -19,16 +21,20 @@
     {                                                                                                        \
         "measurement_id_2", TD_UINT64, .optional = true                                                      \
     }
+
+/* The second measurement of a space point that has only one. */
 #define TD_ACTS_NO_MEASUREMENT UINT64_MAX
 
-/* Reads the event in hand again, for further columns of its `count` hits. Call td_table_release afterwards.
- */
+/* Reads further columns of the current event from the file of hits itself. Fails unless there are still
+ * `count` rows. Call td_table_release afterwards, even on failure. */
 td_code td_reread_hits(td_event_file *file, int64_t count, td_table *table, td_error *error);
-/* Sets x, y and z of measurements that have only local coordinates, by the detectors.csv beside them. The
- * caller frees the three, even on failure. */
+
+/* Allocates and sets x, y and z for measurements that have only local coordinates, from the detectors.csv
+ * beside them. `hits->count` must be set. The caller frees the three columns, even on failure. */
 td_code td_place_acts_measurements(td_event_file *file, td_hit_columns *hits, td_error *error);
-/* A strip may be paired with several others. Each such space point gets an id from both of its measurements.
- */
+
+/* Gives distinct `ids` to space points that share their first measurement, as when one strip is paired with
+ * several others. Such a point's id is its first measurement plus 10^9 times its second. */
 td_code td_name_acts_stereo_points(td_event_file *file, int64_t *ids, int64_t count, td_error *error);
 
 #endif

@@ -8,19 +8,19 @@
 #include "src/datasets/acts_hits.h"
 #include "src/datasets/particles.h"
 
-enum { POINT_MODULE, MEASUREMENT, SECOND_MEASUREMENT };       /* of a space point or measurement */
-enum { SIMULATED_MODULE = TD_PARTICLE_ID_COLUMNS, POSITION }; /* of a simulated hit */
-enum { LINKED_MEASUREMENT, LINKED_HIT };
+enum { POINT_MODULE, MEASUREMENT, SECOND_MEASUREMENT }; /* columns of the space points or measurements */
+enum { SIMULATED_MODULE = TD_PARTICLE_ID_COLUMNS, POSITION }; /* columns of the simulated hits */
+enum { LINKED_MEASUREMENT, LINKED_HIT }; /* columns of the links: ACTS's measurement-simhit-map */
 
 typedef struct {
     td_labelled_event *event;
     const char *simulated_path;
     char links_path[PATH_MAX];
     td_table points, simulated, links;
-    /* A point's candidates: the links of its measurement, or without links the simulated hits of its module.
-     */
+    /* The simulated hits that a point may be from. With a file of links, these are the links, grouped by
+     * measurement. Without one, they are the simulated hits, grouped by module. */
     td_id_groups candidates;
-    const uint64_t *linked_hits; /* or NULL */
+    const uint64_t *linked_hits; /* each link's simulated hit; NULL if there is no file of links */
 } matching;
 
 static bool path_beside(const char *path, const char *kind, char beside[PATH_MAX])
@@ -58,7 +58,8 @@ static td_true_hit true_hit(const matching *work, int64_t row)
     return hit;
 }
 
-/* Two strips that different particles fired make a ghost. */
+/* Whether a particle also made a point's second measurement, if it has one. Two strips that different
+ * particles fired make a ghost, which is noise. */
 static bool is_on_both_sides(const matching *work, int64_t point, uint64_t particle_id)
 {
     if (!work->linked_hits || !work->points.columns[SECOND_MEASUREMENT].data)
@@ -70,7 +71,8 @@ static bool is_on_both_sides(const matching *work, int64_t point, uint64_t parti
     return second == TD_ACTS_NO_MEASUREMENT;
 }
 
-/* Takes the nearest of the candidates from `first` on. */
+/* Gives a point the truth of the nearest of its candidates, whose list starts at `first`. Without links, that
+ * must be within TD_HIT_TOLERANCE. */
 static td_code match_point(const matching *work, int64_t point, int32_t first, bool *is_matched,
                            td_error *error)
 {
@@ -98,8 +100,9 @@ static td_code match_point(const matching *work, int64_t point, int32_t first, b
     return TD_OK;
 }
 
-/* Both files of candidates have rising keys. So noise lies among the keys, and what a cut has lost, beyond.
- */
+/* Matches every point, and fails if those left over cannot be noise. Candidates are written in rising order
+ * of key. Noise is scattered among the keys, while what a truncated file has lost all lies beyond its last.
+ * More than half left over means another event. */
 static td_code match_points(const matching *work, int64_t candidate_count, td_error *error)
 {
     const td_id_index *index = &work->candidates.index;
@@ -123,8 +126,8 @@ static td_code match_points(const matching *work, int64_t candidate_count, td_er
                    is_cut_short ? "cut short" : "of another event");
 }
 
-/* Space points may be made in only some layers. But ones that follow the measurements one for one, and stop
- * half way through a layer, are cut short. */
+/* Whether the file of points seems cut short. It may rightly cover only some layers, but not follow the
+ * measurements one for one and then stop part of the way through a layer. */
 static bool stops_in_a_layer(const matching *work)
 {
     const int64_t count = work->points.rows;
@@ -180,8 +183,9 @@ static td_code match(td_event_file *file, matching *work, td_error *error)
                : TD_OK;
 }
 
-/* The file's name has changed between versions, and the older files may hold only selected particles. */
-static td_code take_particles(td_event_file *file, td_labelled_event *event, td_error *error)
+/* Reads the particles, from whichever of its names this version of ACTS gave their file. Under the older
+ * names it may hold only a selection. */
+static td_code find_particles(td_event_file *file, td_labelled_event *event, td_error *error)
 {
     char path[PATH_MAX];
     const bool is_unselected = find_beside(file->path, "particles_simulated", path);
@@ -213,5 +217,5 @@ td_code td_read_acts_truth(td_event_file *file, const char *simulated_path, td_l
     td_table_release(&work.points);
     td_table_release(&work.simulated);
     td_table_release(&work.links);
-    return code == TD_OK ? take_particles(file, event, error) : code;
+    return code == TD_OK ? find_particles(file, event, error) : code;
 }

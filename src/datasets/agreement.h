@@ -1,4 +1,6 @@
-/* Tells whether two files are of one event, by things that point the same way from the beam if they are. */
+/* Notices when two files that should describe one event do not. Things that belong together, such as a
+ * particle and its first hit, lie in nearly the same direction from the beam. In mismatched files many do
+ * not. */
 #ifndef TD_SRC_DATASETS_AGREEMENT_H
 #define TD_SRC_DATASETS_AGREEMENT_H
 
@@ -6,12 +8,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A tally of comparisons. Start with it zeroed. */
 typedef struct {
     int64_t compared, disagreeing;
 } td_agreement;
 
-/* Two directions in x and y agree if they are within 45 degrees. A quarter do by chance, and more than half
- * may if they are of hits with one id in two events, since ids follow the modules. */
+/* Compares two directions in x and y, which agree if they are within 45 degrees. A quarter agree by chance.
+ * More than half may if they are those of hits with the same id in two events, since ids follow the order of
+ * the modules. */
 static inline void td_compare_bearings(td_agreement *tally, double x, double y, double other_x,
                                        double other_y)
 {
@@ -19,7 +23,8 @@ static inline void td_compare_bearings(td_agreement *tally, double x, double y, 
     tally->disagreeing += fabs(x * other_y - y * other_x) > x * other_x + y * other_y;
 }
 
-/* Whether more than one in `one_in` disagree. Too few cannot tell. */
+/* Whether more than one comparison in `one_in` disagreed. A handful never counts, since a small event may
+ * have that many by chance. */
 static inline bool td_often_disagree(td_agreement tally, int one_in)
 {
     const int64_t least = 6;

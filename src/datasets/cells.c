@@ -7,7 +7,8 @@
 #include "src/datasets/acts_hits.h"
 
 enum { VOLUME_ID, LAYER_ID, MODULE_ID, ROW, COLUMN, CHARGE, HIT_ID, GEOMETRY_ID };
-enum { SOURCE_ID = MODULE_ID + 1 }; /* in a hits file, after the first three of those */
+/* In a table of hits, the column hit_id, after the three ids of its module. */
+enum { SOURCE_ID = MODULE_ID + 1 };
 
 void td_cells_free(td_cells *cells)
 {

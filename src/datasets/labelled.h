@@ -1,16 +1,18 @@
-/* An event's hits with their truth, whether simulated or read from files. */
+/* An event's hits with their truth, whether simulated or read from files. Lengths are in mm and momenta in
+ * GeV. */
 #ifndef TD_SRC_DATASETS_LABELLED_H
 #define TD_SRC_DATASETS_LABELLED_H
 
 #include "common/tensor.h"
 #include "src/detector/detector.h"
 
+/* A true particle. */
 typedef struct {
-    double pt, eta, phi; /* where it was made */
-    int charge;
-    double vertex[3];
-    uint64_t id; /* never 0 */
-    int hit_count;
+    double pt, eta, phi; /* its momentum where it was made */
+    int charge;          /* 0 if a file does not say */
+    double vertex[3];    /* where it was made */
+    uint64_t id;         /* never 0, which stands for noise */
+    int hit_count;       /* set only by the simulator */
 } td_particle;
 
 /* Where a hit's particle really crossed the sensor. */
@@ -18,31 +20,35 @@ typedef struct {
     float position[3], momentum[3];
 } td_true_hit;
 
-/* Owns all of its arrays. */
+/* It owns all of its arrays, including the hits' columns. An event without truth has no `particle_id` and no
+ * particles. */
 typedef struct {
     td_hit_columns hits;
-    int64_t *hit_id;
-    uint64_t *particle_id;  /* of each hit; 0 is noise */
-    int32_t *module_id;     /* simulated events only */
-    td_true_hit *true_hits; /* or NULL. Those read from files have no momenta */
+    int64_t *hit_id;        /* for each hit, the id by which files name it */
+    uint64_t *particle_id;  /* for each hit, the id of its particle, or 0 for noise */
+    int32_t *module_id;     /* for each hit; NULL unless the event was simulated */
+    td_true_hit *true_hits; /* for each hit, or NULL; those read from files have no momenta */
     td_particle *particles;
     int64_t particle_count;
-    float beam_spot[3];     /* the origin, for an event that was read from files */
-    bool has_partial_truth; /* a hit with no particle may then belong to one that is not listed */
+    float beam_spot[3];     /* the readers leave it at the origin */
+    bool has_partial_truth; /* a hit marked as noise may belong to a particle that is not listed */
 } td_labelled_event;
 
-/* Leaves the event zeroed. Accepts a zeroed one. */
+/* Frees the event's arrays, and zeroes it. Accepts a zeroed event. */
 void td_labelled_event_free(td_labelled_event *event);
 
-/* Made within 1 mm of the beam line, with |eta| < 4. */
+/* Whether a particle was made within 1 mm of the event's beam line, with |eta| below 4. */
 bool td_is_primary(const td_labelled_event *event, const td_particle *particle);
-/* Such a particle with pT > 1 GeV. It is a target if it has hits on TD_TARGET_LAYERS layers. */
+
+/* Whether a particle is a primary with pT above 1 GeV. Efficiencies are measured on these. */
 bool td_is_hard_primary(const td_labelled_event *event, const td_particle *particle);
 
+/* A particle needs hits on this many layers to be a target, since fewer do not define a helix. */
 enum { TD_TARGET_LAYERS = 3 };
+
 enum { TD_HIT_TENSORS = 5 };
 
-/* Views the hits as a request's inputs: x, y, z, volume_id, layer_id. */
+/* Fills in tensors that view the hits as a model's inputs: x, y, z, volume_id and layer_id. */
 void td_hit_tensors(const td_hit_columns *hits, td_tensor tensors[TD_HIT_TENSORS]);
 
 #endif

@@ -9,9 +9,11 @@
 #include "src/datasets/agreement.h"
 
 enum { VERTEX = TD_PARTICLE_ID_COLUMNS, MOMENTUM = VERTEX + 3, CHARGE = MOMENTUM + 3, HIT_COUNT };
+/* ACTS's particle id has five parts. The last two, in the lowest DESCENT_BITS, are 0 for a primary. */
 enum { ID_PARTS = TD_PARTICLE_ID_COLUMNS - 1, DESCENT_BITS = 24 };
 
-/* The number that ACTS wrote up to version 43; or a hash, if a part has outgrown its bits there. */
+/* Packs the parts into the one number that ACTS wrote up to version 43. If a part is too large for its bits
+ * there, the id is a hash instead, made odd so that it is neither 0 nor a primary's. */
 static uint64_t join_id(const uint64_t parts[ID_PARTS])
 {
     static const int bits[ID_PARTS] = {12, 12, 16, 8, 16};
@@ -82,8 +84,8 @@ static float squared_radius(const td_hit_columns *hits, int64_t row)
     return hits->x[row] * hits->x[row] + hits->y[row] * hits->y[row];
 }
 
-/* Sets each particle's innermost hit, as its row plus 1. Fails if one is missing that the file should list.
- */
+/* Sets `first_hits` to the row plus 1 of each particle's innermost hit. Fails if a hit names a particle that
+ * the file should list and does not. */
 static td_code find_first_hits(const char *path, td_particle_list list, const td_id_index *index,
                                const td_labelled_event *event, int32_t *first_hits, td_error *error)
 {
@@ -110,11 +112,15 @@ static td_code find_first_hits(const char *path, td_particle_list list, const td
                    path, orphans, least_missing);
 }
 
+/* Fails if too many particles point away from their first hits, as those of another event would. */
 static td_code check_directions(const char *path, const td_labelled_event *event, const int32_t *first_hits,
                                 td_error *error)
 {
-    const double least_pt = 0.5, beam_reach = 10,
-                 hit_reach = 400; /* GeV and mm: others may have turned far */
+    /* Only stiff particles from near the beam, with an early hit, are compared. Others may have turned far.
+     */
+    const double least_pt = 0.5;                   /* GeV */
+    const double beam_reach = 10, hit_reach = 400; /* mm from the axis */
+    const int one_in = 20;                         /* a few in the right file do scatter hard */
     td_agreement tally = {0};
     for (int64_t i = 0; i < event->particle_count; i++) {
         const td_particle *particle = &event->particles[i];
@@ -126,7 +132,7 @@ static td_code check_directions(const char *path, const td_labelled_event *event
                                 event->hits.x[hit] - particle->vertex[0],
                                 event->hits.y[hit] - particle->vertex[1]);
     }
-    return td_often_disagree(tally, 20)
+    return td_often_disagree(tally, one_in)
                ? td_fail(error, TD_INVALID_ARGUMENT,
                          "%s: %" PRId64 " of %" PRId64 " particles point away from their hits; it or the "
                          "hits' truth is of another event",

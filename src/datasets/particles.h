@@ -1,23 +1,30 @@
-/* An event's particles file, and whether it fits the hits that name them. */
+/* Reads an event's particles, and checks that they fit the hits that name them. */
 #ifndef TD_SRC_DATASETS_PARTICLES_H
 #define TD_SRC_DATASETS_PARTICLES_H
 
 #include "src/datasets/labelled.h"
 #include "src/io/event_file.h"
 
-/* A table starts with these, to name a particle as TrackML does or as ACTS has since version 44. */
+/* The columns that may identify a particle: TrackML's particle_id, and the five parts that ACTS has written
+ * since version 44. */
 enum { TD_PARTICLE_ID_COLUMNS = 6 };
-/* Fills in those columns, and reads the event in hand. The ids are then in the first. */
+
+/* Reads the current event from a file whose rows name particles. The caller leaves the table's first
+ * TD_PARTICLE_ID_COLUMNS columns empty, and names its own after them. Column 0 then has the ids as UINT64,
+ * whichever form the file has. Call td_table_release afterwards, even on failure. */
 td_code td_read_particle_table(td_event_file *file, const char *path, td_table *table, td_error *error);
 
-/* Which of the particles that have hits a file may leave out. */
+/* Which particles a file must list, of those that have hits. A missing one shows that it is cut short, or of
+ * another event. */
 typedef enum {
     TD_LISTS_ALL,
-    TD_LISTS_ACTS_PRIMARIES,
-    TD_LISTS_ACTS_SELECTION, /* any; but its ids rise, so it shows if only the last are missing */
+    TD_LISTS_ACTS_PRIMARIES, /* secondaries may be left out */
+    TD_LISTS_ACTS_SELECTION, /* any may be left out; but ids rise, so it fails if only the last are */
 } td_particle_list;
 
-/* The event's hits must have their particle ids. `*listed_hits` is the sum of any column nhits, or -1. */
+/* Reads the particles at `path` into an event whose hits already have their particle ids. Fails if some are
+ * missing that `list` requires, or if they point away from their hits. `*listed_hits` is set to the sum of
+ * the column nhits, or to -1 if there is none. */
 td_code td_read_particles(td_event_file *file, const char *path, td_particle_list list,
                           td_labelled_event *event, int64_t *listed_hits, td_error *error);
 

@@ -54,7 +54,7 @@ static td_code unpack_modules(const td_table *table, td_column *column, td_error
     return column->data ? TD_OK : td_fail_memory(error);
 }
 
-/* ACTS leaves zeros where it has no position to write. */
+/* Whether every row has a global position. ACTS writes zeros where it has none. */
 static bool has_global_positions(const td_table *table)
 {
     const td_column *global = table->columns + GLOBAL_X;
@@ -98,6 +98,7 @@ static td_code take_hits(td_event_file *file, td_table *table, td_labelled_event
     if (!columns[ids].data)
         return fail_header(file->path, table, "hit_id", "measurement_id", error);
     td_code code = td_table_check_unique(file->path, table, ids, error);
+    /* A measurement's id repeats if its strip is in several space points. */
     if (code == TD_INVALID_ARGUMENT && ids == MEASUREMENT_ID) {
         TD_TRY(td_name_acts_stereo_points(file, columns[ids].data, table->rows, error));
         code = td_table_check_unique(file->path, table, ids, error);

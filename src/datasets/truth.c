@@ -13,7 +13,8 @@
 
 enum { HIT_ID = TD_PARTICLE_ID_COLUMNS, POSITION };
 
-/* Counts the hits that have no row, and those that are far from their true positions. */
+/* Gives each hit its particle and true position. It counts in `*unlabelled` the hits that have no row of
+ * truth, and in `positions` those that are far from their true positions. */
 static td_code label_hits(const td_table *truth, td_labelled_event *event, int64_t *unlabelled,
                           td_agreement *positions, td_error *error)
 {
@@ -44,7 +45,8 @@ static td_code label_hits(const td_table *truth, td_labelled_event *event, int64
     return TD_OK;
 }
 
-/* A truth file may leave noise out, if the particles' own counts show that nothing else is missing. */
+/* Whether the hits without a row of truth can only be noise. That is so if the truth lists no noise, and has
+ * exactly as many rows as the particles say that they have hits. */
 static bool lacks_only_noise(const td_table *truth, int64_t listed_hits)
 {
     const uint64_t *particle_ids = truth->columns[0].data;
@@ -54,8 +56,8 @@ static bool lacks_only_noise(const td_table *truth, int64_t listed_hits)
     return real == listed_hits && real == truth->rows && real > 0;
 }
 
-/* The hits may be a part of the event, such as its pixels. But one that is the truth's first rows, and stops
- * half way through a layer, is cut short. */
+/* Whether the file of hits seems cut short. It may rightly be a part of the event, such as its pixels, but
+ * not be the truth's first rows and stop part of the way through a layer. */
 static bool stops_in_a_layer(const td_table *truth, const td_labelled_event *event)
 {
     const int64_t count = event->hits.count;

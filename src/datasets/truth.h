@@ -5,13 +5,18 @@
 #include "src/datasets/labelled.h"
 #include "src/io/event_file.h"
 
-/* Likewise, with the EVENT-truth and EVENT-particles files beside them; or with ACTS's simulated hits and
- * particles. Particles come without their hit counts, and with a charge of 0 if the file has no column q. */
+/* Reads the hits of a file's current event, and their truth: from TrackML's EVENT-truth and EVENT-particles
+ * files, or from ACTS's simulated hits and particles. Fails if those are missing or do not fit the hits. The
+ * caller frees `event` with td_labelled_event_free. On failure it is zeroed. */
 td_code td_read_current_labelled_event(td_event_file *file, td_labelled_event *event, td_error *error);
-/* Adds to an event's hits whatever truth is beside them: as above, or partial truth from an EVENT-labels
- * file. If there is none, `particle_id` stays NULL. */
+
+/* Adds whatever truth there is to hits that td_read_current_hits has read. Without whole truth, an
+ * EVENT-labels file gives partial truth. With neither, it succeeds and `particle_id` stays NULL. The caller
+ * still frees the event after a failure. */
 td_code td_read_current_truth(td_event_file *file, td_labelled_event *event, td_error *error);
 
+/* Opens a file, reads it with td_read_current_labelled_event, and closes it. Fails if it holds several
+ * events. */
 td_code td_read_labelled_event(const char *hits_path, td_labelled_event *event, td_error *error);
 
 #endif

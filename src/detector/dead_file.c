@@ -15,7 +15,7 @@ static td_code add_patch(td_detector *detector, td_dead_patch patch, td_error *e
     return TD_OK;
 }
 
-/* The least patch that holds the module's corners and the middles of its edges. */
+/* The smallest patch that holds the module's corners and the middles of its edges. */
 static td_dead_patch patch_around(const td_sensor_module *module, bool is_barrel)
 {
     double turns[2] = {0, 0}, ends[2] = {INFINITY, -INFINITY};
@@ -65,7 +65,7 @@ static td_code read_entry(json_t *object, const td_module_table *table, td_detec
         {"volume_id", TD_SETTING_INT, &volume_id, 0, TD_MAX_VOLUME_ID, .required = true},
         {"layer_id", TD_SETTING_INT, &layer_id, 0, TD_MAX_LAYER_ID, .required = true},
         {"module_ids", TD_SETTING_ARRAY, &ids},
-        {"phi", TD_SETTING_FLOAT, phi, -3.15, 6.29, 2},
+        {"phi", TD_SETTING_FLOAT, phi, -3.15, 6.29, 2}, /* from -pi to 2 pi, with room for rounding */
         {"r", TD_SETTING_FLOAT, ends, 0, TD_MAX_LENGTH, 2},
         {"z", TD_SETTING_FLOAT, ends, -TD_MAX_LENGTH, TD_MAX_LENGTH, 2},
     };
@@ -74,7 +74,7 @@ static td_code read_entry(json_t *object, const td_module_table *table, td_detec
     if (layer < 0)
         return td_fail(error, TD_INVALID_ARGUMENT, "the detector has no layer %d in volume %d", layer_id,
                        volume_id);
-    if (ids && json_object_size(object) > 3)
+    if (ids && json_object_size(object) > 3) /* it has more keys than its layer's two ids and the list */
         return td_fail(error, TD_INVALID_ARGUMENT, "give 'module_ids' or a patch, but not both");
     if (ids)
         return table

@@ -4,6 +4,8 @@
 
 #include "src/detector/detector.h"
 
+/* Sets a detector's dead patches from `list`, which may be NULL. Its layers must be indexed already, and its
+ * `module_table` set if the file names one. td_detector_free frees the patches, even after a failure. */
 td_code td_read_dead_modules(json_t *list, td_detector *detector, td_error *error);
 
 #endif

@@ -1,3 +1,4 @@
+/* The questions that can be asked of a detector's layers, and the check of an event's hits against them. */
 #include "src/detector/detector.h"
 
 #include <inttypes.h>
@@ -56,9 +57,12 @@ static inline int is_inside(td_envelope bounds, const td_hit_columns *hits, int6
     return TD_IS_INSIDE(bounds, r2, z);
 }
 
-enum { BLOCK = 32 }; /* a fixed length without early exits, so that the compiler vectorises it */
+/* Hits are checked in blocks of a fixed length with no early exit, so that the compiler vectorises the
+ * loop. */
+enum { BLOCK = 32 };
 
-/* Whether a block of rows all belong to the first one's layer, and lie in it. Files are usually sorted so. */
+/* The fast check: whether all the rows of a block belong to the first one's layer, and lie in it. Hits
+ * usually come sorted by layer. */
 static bool block_is_inside(td_envelope bounds, const td_hit_columns *hits, int64_t first)
 {
     const int32_t *volumes = hits->volume_id + first, *layers = hits->layer_id + first;
@@ -88,7 +92,7 @@ static td_code fail_hit(const td_detector *detector, const td_hit_columns *hits,
                       layer->r_min, layer->r_max, layer->z_min, layer->z_max);
 }
 
-/* The same, for a block of mixed layers. */
+/* Whether every row of a block lies in its own layer, where the block has several. */
 static bool mixed_block_is_inside(const td_detector *detector, const td_envelope *envelopes,
                                   const td_hit_columns *hits, int64_t first)
 {

@@ -5,7 +5,7 @@
 
 #include "src/core/settings.h"
 
-enum { MAX_TESLA = 100 };
+enum { MAX_TESLA = 100 }; /* beyond any detector's magnet, so a field in gauss is refused */
 
 td_code td_read_field_points(json_t *points, td_detector *detector, td_error *error)
 {
@@ -51,7 +51,8 @@ static float node_place(td_field_axis axis, int node)
     return axis.start + (float)node / axis.per_mm;
 }
 
-/* A track from the origin moves z / r along the beam for each mm outwards, so Bz - Br z / r bends it. */
+/* Folds the radial field into the map. A track from the origin moves z / r along the beam for each mm
+ * outwards, so the field that bends it in phi is Bz - Br z / r. */
 static td_code fold_in_radial(json_t *rows, const td_field_map *map, float *tesla, td_error *error)
 {
     if (json_array_size(rows) != (size_t)map->z.count)
@@ -60,8 +61,8 @@ static td_code fold_in_radial(json_t *rows, const td_field_map *map, float *tesl
         float radial[TD_MAX_FIELD_NODES];
         TD_TRY(read_row("br", rows, row, map->r.count, radial, error));
         for (int i = 0; i < map->r.count; i++) {
-            const int node =
-                node_place(map->r, i) < 0.5F / map->r.per_mm ? 1 : i; /* Br / r is even near the axis */
+            /* On the axis Br / r is 0 / 0. It is nearly constant there, so the next node stands in. */
+            const int node = node_place(map->r, i) < 0.5F / map->r.per_mm ? 1 : i;
             *tesla++ -= radial[node] * node_place(map->z, row) / node_place(map->r, node);
         }
     }

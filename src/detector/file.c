@@ -18,7 +18,8 @@ enum { UNSET = -1 };
 enum { BARREL, DISC };
 enum { PIXEL, STRIP };
 
-/* A layer as written. Its volume gives the defaults. */
+/* A layer, volume or support as the file gives it. A layer starts as a copy of its volume, which so gives its
+ * defaults. */
 typedef struct {
     td_detector_layer layer;
     int shape, sensor, mirror_volume_id, mirror_layer_id;
@@ -28,6 +29,7 @@ typedef struct {
 
 typedef enum { SUPPORT, LAYER, VOLUME } entry_role;
 
+/* The defaults are those of a typical pixel layer. */
 static const layer_entry default_entry = {
     .layer = {.material = 0.02F, .resolution = {0.015F, 0.015F}, .efficiency = 1},
     .shape = UNSET,
@@ -95,6 +97,7 @@ static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, t
         {"mirror_volume_id", TD_SETTING_INT, &entry->mirror_volume_id, 0, TD_MAX_VOLUME_ID},
         {"layers", TD_SETTING_ARRAY, &entry->layers, .required = true},
     };
+    /* Each role takes only the first so many of the keys above. */
     const size_t key_counts[] = {[SUPPORT] = 5, [LAYER] = 17, [VOLUME] = TD_COUNT(settings)};
     TD_TRY(td_settings_read(object, settings, key_counts[role], error));
     return rings ? read_rings(rings, &layer->modules, error) : TD_OK;
@@ -185,7 +188,14 @@ static td_code find_module_table(const char *table, const char *path, td_detecto
 
 static td_code read_collisions(json_t *object, td_collision_settings *collisions, td_error *error)
 {
-    *collisions = (td_collision_settings){45, 4, 0.1F, 0.672F, 5.44F, 1, 200};
+    /* Soft proton collisions at the High-Luminosity LHC. */
+    *collisions = (td_collision_settings){.particles = 45,
+                                          .max_eta = 4,
+                                          .min_pt = 0.1F,
+                                          .pt_scale = 0.672F,
+                                          .pt_exponent = 5.44F,
+                                          .secondaries = 1,
+                                          .pileup = 200};
     const td_setting settings[] = {
         {"particles", TD_SETTING_FLOAT, &collisions->particles, 0, 30000},
         {"max_eta", TD_SETTING_FLOAT, &collisions->max_eta, 0, 8},
@@ -248,6 +258,7 @@ static td_code read_detector(json_t *object, const char *path, td_detector *dete
     const char *description = NULL, *table = NULL;
     json_t *field = NULL, *map = NULL, *dead = NULL, *pairs = NULL, *middle = NULL;
     json_t *collisions = NULL, *background = NULL, *supports = NULL, *volumes = NULL;
+    /* By default the beam spot is about the LHC's: 15 um wide and 50 mm long. */
     memcpy(detector->beam_size, (float[]){0.015F, 0.015F, 50}, sizeof detector->beam_size);
     const td_setting settings[] = {
         {"format", TD_SETTING_INT, &format, DETECTOR_FORMAT, DETECTOR_FORMAT},

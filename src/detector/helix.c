@@ -6,7 +6,7 @@
 
 double td_helix_curvature(double q_over_pt, double tesla)
 {
-    const double least = 1e-9; /* stands in for a straight line: 0.1 um of sagitta in a metre */
+    const double least = 1e-9; /* 1/mm: stands in for a straight line, with 0.1 um of sagitta in a metre */
     const double curvature = -TD_GEV_PER_TESLA_MM * tesla * q_over_pt;
     return copysign(fmax(fabs(curvature), least), curvature);
 }
@@ -39,19 +39,21 @@ double td_helix_path_to_radius(const td_helix *helix, td_helix_offset offset, do
     const double root = outwards ? sqrt(discriminant) : -sqrt(discriminant);
     const double t = b * root > 0 ? -c / (b + root) : (root - b) / a;
     const double path = 2 * atan(fabs(k) * t / 2) / fabs(k);
-    const double rounding = 1e-6; /* for two surfaces at one radius */
+    /* A crossing up to this many mm behind the helix is where it stands, not a whole turn ahead. */
+    const double rounding = 1e-6;
     return path > -rounding ? fmax(path, 0) : path + 2 * M_PI / fabs(k);
 }
 
 float td_tau_of(float eta)
 {
+    enum { LAST_POWER = 79 }; /* enough for any |eta| up to 20, which is the most that settings allow */
     double term = eta, sum = eta;
-    for (int n = 2; n < 80; n += 2)
+    for (int n = 2; n < LAST_POWER; n += 2)
         sum += term *= (double)eta * eta / (n * (n + 1));
     return (float)sum;
 }
 
-double td_highland(double path)
+double td_highland(double radiation_lengths)
 {
-    return TD_HIGHLAND_GEV * sqrt(path) * (1 + TD_HIGHLAND_LOG_FACTOR * log(path));
+    return TD_HIGHLAND_GEV * sqrt(radiation_lengths) * (1 + TD_HIGHLAND_LOG_FACTOR * log(radiation_lengths));
 }

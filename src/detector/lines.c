@@ -1,4 +1,4 @@
-/* A detector's layers as straight lines in r and z meet them. */
+/* The geometry of a detector's layers in the r-z plane, where a stiff track is nearly a straight line. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -36,7 +36,8 @@ int td_detector_cross(const td_detector *detector, double z0, double tau, double
     return count;
 }
 
-/* A double's logarithm, rounded to a float, is the same on every host. */
+/* The logarithm is taken in double precision and then rounded, so that the float is the same with every C
+ * library. */
 float td_layer_area(const td_detector_layer *layer)
 {
     const double r = (layer->r_min + layer->r_max) / 2, dz = layer->z_max - layer->z_min;
@@ -45,7 +46,7 @@ float td_layer_area(const td_detector_layer *layer)
 
 float td_layer_half_thickness(const td_detector_layer *layer)
 {
-    const double stagger = 0.5; /* mm */
+    const double stagger = 0.5; /* mm more, for hits just beyond the layer's extents */
     return (float)((double)(layer->is_barrel ? layer->r_max - layer->r_min : layer->z_max - layer->z_min) /
                        2 +
                    stagger);

@@ -6,15 +6,16 @@
 #include "src/detector/modules.h"
 #include "src/io/table.h"
 
+/* The columns that are read, in the order of `names` in td_module_table_load. */
 enum {
     VOLUME_ID,
     LAYER_ID,
     MODULE_ID,
     CENTRE,
     AXES = CENTRE + 3,
-    HALF_WIDTHS = AXES + 9, /* from here on they are optional */
+    HALF_WIDTHS = AXES + 9, /* this and all later columns are optional */
     HALF_LENGTH = HALF_WIDTHS + 2,
-    BOUNDS, /* ACTS has these in place of those three */
+    BOUNDS, /* ACTS gives these four in place of the half widths and half length */
     THICKNESS = BOUNDS + 4,
     PITCHES,
     PARTNER_ID = PITCHES + 2,
@@ -23,10 +24,11 @@ enum {
 
 static bool has_unit_axes(const td_sensor_module *module)
 {
+    const double rounding = 1e-3; /* a table may give only a few digits */
     for (int a = 0; a < 3; a++) {
         for (int b = 0; b <= a; b++) {
             const double *u = module->axes[a], *v = module->axes[b];
-            if (fabs(u[0] * v[0] + u[1] * v[1] + u[2] * v[2] - (a == b)) > 1e-3)
+            if (fabs(u[0] * v[0] + u[1] * v[1] + u[2] * v[2] - (a == b)) > rounding)
                 return false;
         }
     }
@@ -47,8 +49,10 @@ static bool is_from_acts(const td_table *table)
 static td_code take_acts_bounds(int32_t type, const double bounds[4], td_sensor_module *module,
                                 td_error *error)
 {
-    module->thickness = fmax(module->thickness, 0);                         /* it is -1 if unknown */
-    if (type == TD_ACTS_TRAPEZOID && (bounds[3] == 0 || bounds[3] == -1)) { /* its turn, in later versions */
+    module->thickness = fmax(module->thickness, 0); /* ACTS writes -1 if it is not known */
+    /* Later versions of ACTS give a trapezoid's rotation as its fourth bound. Only an unrotated one is
+     * taken. */
+    if (type == TD_ACTS_TRAPEZOID && (bounds[3] == 0 || bounds[3] == -1)) {
         module->half_widths[0] = bounds[0];
         module->half_widths[1] = bounds[1];
         module->half_length = bounds[2];

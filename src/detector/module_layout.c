@@ -5,17 +5,18 @@
 #include "src/detector/modules.h"
 
 typedef struct {
-    double half_width, half_length; /* at most */
+    double half_width, half_length; /* mm: the largest that a tile may be */
     double thickness, pitch[2];
 } sensor_type;
 
-/* As in TrackML's pixels and short strips. */
+/* The sizes, in mm, of TrackML's pixel and short-strip modules. */
 static const sensor_type pixels = {8.4, 36, 0.15, {0.05, 0.05625}}, strips = {24, 54, 0.25, {0.08, 1.2}};
-static const double stereo_angle = 0.04, stereo_gap = 2; /* between the sides of a pair */
-static const double margin = 1.04;                       /* by which neighbours overlap */
+/* The angle, in radians, and the gap, in mm, between the two sides of a stereo pair. */
+static const double stereo_angle = 0.04, stereo_gap = 2;
+static const double margin = 1.04; /* a tile is this much wider than its share, so that neighbours overlap */
 
 typedef struct {
-    td_module_table *table; /* only counted while it has no modules */
+    td_module_table *table; /* while its `modules` is NULL, modules are only counted */
     int layer;
     int32_t last_id;
     const sensor_type *sensor;
@@ -30,13 +31,15 @@ static void append(layout *out, td_sensor_module module)
     out->table->count++;
 }
 
+/* Rounds a half size up, so that the module is a whole number of cells long. */
 static double in_whole_cells(double half_size, double pitch)
 {
     const double rounding = 1e-9;
     return ceil(2 * half_size / pitch - rounding) * pitch / 2;
 }
 
-/* `module` has its place, axes u and v, and sizes. */
+/* Completes a module that has its centre, its axes u and v, and its sizes, and appends it; or appends the two
+ * sides of a stereo pair in its place. */
 static void add_module(layout *out, td_sensor_module module)
 {
     const double *u = module.axes[0], *v = module.axes[1];
@@ -68,19 +71,22 @@ static void add_module(layout *out, td_sensor_module module)
     }
 }
 
-/* An even number, so that neighbours alternate all the way round. */
+/* How many tiles go round at radius `r`. It is even, so that their depths alternate all the way round, and at
+ * least 8. */
 static int modules_around(double r, double half_width)
 {
     return (int)fmin(2 * fmax(ceil(M_PI * r * margin / half_width / 2), 4), TD_MAX_MODULES);
 }
 
-/* Neighbours lie at four depths, from -1 to 1. */
+/* Staggers a tile by its numbers around and along the layer. Neighbours get four different depths between -1
+ * and 1. */
 static double depth_of(int around, int along)
 {
     return (around % 2 - 0.5) + (along % 2 - 0.5) / 2;
 }
 
-/* `along` is z in a barrel, or r on a disc; `depth` is the other. */
+/* A module's centre and axes. In a barrel, `along` is z and `depth` is r. On a disc it is the other way
+ * round. */
 static td_sensor_module module_at(const td_detector_layer *layer, double phi, double along, double depth)
 {
     const double x = cos(phi), y = sin(phi), r = layer->is_barrel ? depth : along;
@@ -124,7 +130,8 @@ static void tile_layer(layout *out, const td_detector_layer *layer)
     const int rings =
         (int)fmin(fmax(ceil((span[1] - span[0]) / (2 * out->sensor->half_length)), 1), TD_MAX_MODULES);
     const double half = (span[1] - span[0]) / (2 * rings), middle = (depths[0] + depths[1]) / 2;
-    const double stagger = fmin((depths[1] - depths[0]) / 4, 3);
+    const double max_stagger = 3; /* mm: a thick layer's tiles still lie close together */
+    const double stagger = fmin((depths[1] - depths[0]) / 4, max_stagger);
     for (int ring = 0; ring < rings; ring++) {
         const double along = span[0] + (2 * ring + 1) * half;
         const double ends[] = {layer->is_barrel ? middle : along - half,

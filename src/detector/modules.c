@@ -37,7 +37,7 @@ double td_module_half_size(const td_sensor_module *module, int axis)
 
 int32_t td_module_cells(const td_sensor_module *module, int axis)
 {
-    const double rounding = 0.01; /* of a cell, in a table with few digits */
+    const double rounding = 0.01; /* of a cell: a table with few digits must not gain a row of them */
     const double cells = ceil(2 * td_module_half_size(module, axis) / module->pitch[axis] - rounding);
     return (int32_t)fmin(fmax(cells, 1), TD_MAX_MODULE_CELLS + 1);
 }
@@ -96,7 +96,7 @@ static td_code fail_module(const td_module_table *table, int64_t at, const char 
 
 static td_code find_partner(td_module_table *table, int32_t at, const td_detector *detector, td_error *error)
 {
-    const double least_sine = 1e-3;
+    const double least_sine = 1e-3; /* of the stereo angle: strips more nearly parallel fix no point */
     td_sensor_module *module = &table->modules[at];
     const td_detector_layer *layer = &detector->layers[module->layer];
     module->partner = -1;
@@ -137,11 +137,11 @@ td_code td_module_table_index(td_module_table *table, const td_detector *detecto
 
 td_code td_module_table_check_cells(const td_module_table *table, td_error *error)
 {
-    const double most = 1e4; /* mm */
+    const double max_pitch = 1e4; /* mm: a larger pitch is not finite, or is in other units */
     for (int32_t i = 0; i < table->count; i++) {
         const td_sensor_module *module = &table->modules[i];
         for (int axis = 0; axis < 2; axis++) {
-            if (!(module->pitch[axis] > 0 && module->pitch[axis] < most))
+            if (!(module->pitch[axis] > 0 && module->pitch[axis] < max_pitch))
                 return fail_module(table, i,
                                    "needs a 'pitch_u' and a 'pitch_v' above 0, in mm: in the table, or from "
                                    "a model's setting 'pitches'",

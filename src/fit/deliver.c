@@ -13,6 +13,8 @@ const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS] = {
     [TD_TRACK_CHI2] = {"track_chi2", TD_FP32, 1, {TD_DIM('T')}},
 };
 
+/* Queues the downloads of the columns that an event wants. The trigger and the search for the beam read some
+ * of them on the host, so those are fetched even if it does not. */
 static void fetch(const td_fitter *fitter, td_lane *lane, const td_fitted_tracks *columns,
                   const td_fit_tally *tallies, int32_t number, td_event *event)
 {

@@ -1,11 +1,14 @@
+/* Runs the fit's kernels on a batch's candidates. */
 #include "src/fit/fitter.h"
 
 #include <stdlib.h>
 
 #include "src/fit/geometry.h"
 
-enum { CPU_ELEMENTS = 16, GPU_WORKERS = 512 };
-enum { CPU_WORKER_TRACKS = 128 }; /* fewer are not worth waking a thread for */
+enum { CPU_ELEMENTS = 16 }; /* the floats in a CPU's widest vector: a worker fits that many tracks at once */
+enum { GPU_WORKERS = 512 }; /* the most warps that fit at once, each with a workspace */
+/* A CPU gets one worker for this many candidates, since fewer are not worth waking a thread for. */
+enum { CPU_WORKER_TRACKS = 128 };
 
 struct td_placed_fitter {
     td_fitter fitter;
@@ -34,7 +37,8 @@ const td_fit_geometry *td_fitter_geometry(const td_placed_fitter *placed)
     return &placed->detector.geometry;
 }
 
-/* A round fits the candidates that are still open, and may take one hit from each. */
+/* Queues the fit. Each round fits the candidates that are still undecided, and may drop the worst hit of
+ * each, which sends it on to the next round. */
 static void fit_in_rounds(td_lane *lane, td_fit_args *args, int32_t hit_count)
 {
     const td_device *device = lane->device;
@@ -62,6 +66,7 @@ static void fit_in_rounds(td_lane *lane, td_fit_args *args, int32_t hit_count)
         td_launch(lane, TD_KERNEL_fit_candidates, args, workers);
 }
 
+/* Queues the copying of the accepted tracks into columns without gaps. */
 static void compact(td_lane *lane, td_fit_args *args, int32_t hit_count)
 {
     const int64_t count = args->count, bounds = args->batch.event_count + 1;
@@ -80,7 +85,8 @@ td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hi
                       const td_candidates *candidates, td_event *const *events)
 {
     const size_t bounds = (size_t)batch->event_count + 1;
-    if (candidates->hit_count > INT32_MAX / (int32_t)(sizeof(td_fit_hit) / sizeof(float))) /* for TD_GATHER */
+    /* Kernels gather the hits' fields with 32-bit indices. */
+    if (candidates->hit_count > INT32_MAX / (int32_t)(sizeof(td_fit_hit) / sizeof(float)))
         return td_fail(&lane->error, TD_RESOURCE_EXHAUSTED, "%d hits on track candidates are too many to fit",
                        candidates->hit_count);
     td_fit_args args = {placed->fitter.cuts,

@@ -1,5 +1,5 @@
-/* The Kalman fit, for every kind that finds tracks: candidates in, track columns out.
- * docs/reference/fitting.md describes it. */
+/* The Kalman fit with which a track finder ends. It takes lists of hits, drops wrong hits and fake tracks,
+ * and gives each event its track columns. docs/reference/fitting.md describes it. */
 #ifndef TD_SRC_FIT_FITTER_H
 #define TD_SRC_FIT_FITTER_H
 
@@ -8,49 +8,61 @@
 #include "src/device/device.h"
 #include "src/vertices/finder.h"
 
+/* The track columns, which are the first outputs of every kind that finds tracks. docs/models.md describes
+ * them. */
 enum { TD_TRACK_OFFSETS, TD_TRACK_HITS, TD_TRACK_PARAMS, TD_TRACK_COV, TD_TRACK_CHI2, TD_TRACK_OUTPUTS };
 
 extern const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS];
 
-/* It owns nothing. */
+/* The fit's settings. It owns nothing, so it needs no release. */
 typedef struct {
     const td_detector *detector;
     td_fit_cuts cuts;
-    bool finds_vertices;
-    bool feeds_trigger; /* which reads the offsets and parameters on the host */
+    bool finds_vertices; /* the tracks go on to the vertex finder */
+    bool feeds_trigger;  /* offsets and parameters are always copied to the host, for a trigger to read */
     td_vertex_cuts vertex_cuts;
 } td_fitter;
 
+/* A fitter with its detector's tables on one device. */
 typedef struct td_placed_fitter td_placed_fitter;
 
-/* Lists of hits to fit, grouped by event. A list may have any length, and need not make sense as a track. */
+/* Candidates are the lists of hits to fit, grouped by event. A list may have any length, and need not make
+ * sense as a track. */
 typedef struct {
-    const int32_t *offsets;       /* device: an entry for each candidate, and one more, into `hits` */
+    const int32_t *offsets;       /* device: candidate i has hits[offsets[i]] up to hits[offsets[i + 1]] */
     const int32_t *hits;          /* device: rows in the batch, from the inside out */
-    int32_t hit_count;            /* the last offset, or more */
+    int32_t hit_count;            /* no less than the last offset */
     const int32_t *event_offsets; /* host: each event's first candidate, then the number of candidates */
-    const int32_t *holes;         /* device, or NULL: the layers that each crossed without a hit */
+    const int32_t *holes;         /* device, or NULL: how many layers each crossed without a hit */
 } td_candidates;
 
-/* `section` is model.json's "fit", or NULL. The detector must outlast the fitter. */
+/* Fills in a fitter from a model's "fit", or with the defaults if `section` is NULL. The detector must
+ * outlast the fitter. */
 td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *section, td_error *error);
-/* After that: `section` is model.json's "vertices". Unless it is NULL, the model gives vertices too. */
+
+/* Makes a loaded fitter find vertices too, and adds their outputs to the model. `section` is the model's
+ * "vertices". If it is NULL, the fitter finds none. */
 td_code td_fitter_add_vertices(td_fitter *fitter, td_model *model, json_t *section, td_error *error);
 
-/* Evict it after a failure too. */
+/* Copies a fitter's tables to a device. Call td_fitter_evict on `*placed` afterwards, even on failure. */
 td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fitter **placed,
                         td_error *error);
-/* Accepts NULL. */
+
+/* Frees a placed fitter and its device memory. Accepts NULL. */
 void td_fitter_evict(td_device *device, td_placed_fitter *placed);
 
-/* For other kernels that follow tracks. Its arrays are on the device. */
+/* The placed detector, for other kernels that follow tracks through it. The struct is on the host and its
+ * arrays are on the device. It lasts until td_fitter_evict. */
 const td_fit_geometry *td_fitter_geometry(const td_placed_fitter *placed);
 
-/* Appends td_track_outputs, and any vertices, to each of the batch's events that has no error, and waits for
- * the lane. Tracks keep the order of their candidates. */
+/* Fits a batch's candidates, and ends with td_fitter_deliver. The tracks that pass keep the order of their
+ * candidates. Returns a failure of the whole batch. */
 td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hit_batch *batch,
                       const td_candidates *candidates, td_event *const *events);
-/* Its last step, for tracks that another fit has left on the device. */
+
+/* Appends td_track_outputs, and any vertices, to each of `count` events that has no error. Where an event's
+ * beam is sought, it also measures that. It waits for the lane. A finder with a fit of its own calls this
+ * directly, with `columns` in device memory. */
 td_code td_fitter_deliver(const td_fitter *fitter, td_lane *lane, const td_fitted_tracks *columns,
                           td_event *const *events, size_t count);
 

@@ -22,9 +22,11 @@ static td_fit_surface describe_surface(const td_detector_layer *layer)
     };
 }
 
+/* Gives the first of each block of surfaces a box in r and z about them all, so that kernels can skip a block
+ * that a step does not touch. */
 static void bound_blocks(td_fit_surface *surfaces, int count)
 {
-    const float rounding = 1; /* mm */
+    const float rounding = 1; /* mm added to the box, so that rounding never skips a surface */
     for (int i = 0; i < count; i++) {
         td_fit_surface *first = &surfaces[i - i % TD_SURFACE_BLOCK];
         const td_fit_surface own = surfaces[i];

@@ -4,7 +4,7 @@
 #include "src/detector/helix.h"
 #include "src/fit/fitter.h"
 
-enum { MAX_HITS = 128 };
+enum { MAX_HITS = 128 }; /* the longest track that settings may allow */
 
 static td_code read_eta_range(json_t *entry, td_fit_cuts *cuts, td_error *error)
 {
@@ -34,6 +34,9 @@ td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *s
 {
     const double no_limit = 1e30;
     float max_eta = 4.5F;
+    /* The default cuts are loose, and reject only what is surely not a track from near the beam. A true hit
+     * has a chi2 above 25, with its two degrees of freedom, about 4 times in a million if its errors are
+     * Gaussian. */
     *fitter = (td_fitter){detector,
                           {.max_hit_chi2 = 25,
                            .max_chi2_per_dof = 10,

@@ -1,3 +1,5 @@
+/* Runs track following on a batch: indexes its hits, ranks its seeds, follows them in rounds, and picks among
+ * the tracks. */
 #include <inttypes.h>
 
 #include "src/device/sort.h"
@@ -5,7 +7,8 @@
 #include "src/graphs/hit_features.h"
 #include "src/tracks/contest.h"
 
-enum { GPU_WORKERS = 1024, NO_MARK = 0x7F };
+enum { GPU_WORKERS = 1024 }; /* the most warps that follow at once, each with a workspace */
+enum { NO_MARK = 0x7F };     /* in every byte of an int32_t, it is above any seed's rank */
 
 static void index_hits(td_lane *lane, td_follow_args *args)
 {
@@ -42,6 +45,8 @@ static void rank_seeds(td_lane *lane, td_follow_args *args)
     td_launch(lane, TD_KERNEL_start_seed, args, count);
 }
 
+/* Each round follows the seeds that rank first on all of their hits, and drops those whose track has been
+ * found. The last round follows all that are left. */
 static void follow_in_rounds(td_lane *lane, td_follow_args *args)
 {
     const td_device *device = lane->device;

@@ -1,13 +1,16 @@
+/* Reads the section "following" of a model. docs/reference/ftf.md lists its settings. */
 #include <math.h>
 
 #include "src/core/settings.h"
 #include "src/following/follower.h"
 #include "src/tracks/contest.h"
 
-/* A double's logarithm, rounded to a float, is the same on every host. */
+/* The logarithm is taken in double precision and then rounded, so that the float is the same with every C
+ * library. */
 static td_follow_layer describe_layer(const td_detector_layer *layer)
 {
-    const double best_efficiency = 0.995, reliable = 0.9;
+    const double best_efficiency = 0.995; /* no layer is trusted more, or one miss would rule a track out */
+    const double reliable = 0.9; /* in a less efficient layer, a miss is too common to count as a hole */
     return (td_follow_layer){
         .is_barrel = layer->is_barrel,
         .half_thickness = td_layer_half_thickness(layer),
@@ -21,17 +24,20 @@ td_code td_follower_load(td_follower *follower, const td_seeder *seeder, json_t 
 {
     const double no_limit = 1e9;
     td_follow_cuts *cuts = &follower->cuts;
+    /* The defaults are empirical. Weights are logs of odds, so 0 is an even chance. A true hit with Gaussian
+     * errors fails the cut on chi2 about 4 times in a million. */
     *cuts = (td_follow_cuts){.max_chi2 = 25,
-                             .road_width = 20,
-                             .edge = 2,
-                             .doubtful_weight = 0,
+                             .road_width = 20, /* mm: skips a layer that the seed's helix misses by more */
+                             .edge = 2,        /* mm: this near a layer's end, a missing hit is not a hole */
+                             .doubtful_weight = 0, /* a lighter hit is also tried without, in a branch */
+                             /* The most that a track loses for ending early, as real ones may. */
                              .stop_weight = -4,
-                             .contest = {.min_weight = -7,
+                             .contest = {.min_weight = -7, /* drops a lighter track as a fake */
                                          .trusted_weight = 3,
                                          .vertex_weight = 1.5F,
                                          .vertex_reach = {0.08F, 0.05F},
                                          .max_shared = 0.25F},
-                             .max_holes = 2,
+                             .max_holes = 2, /* drops a track with more, which real ones seldom have */
                              .max_holes_in_a_row = 2,
                              .max_branches = 4,
                              .rounds = 3,

@@ -2,7 +2,8 @@
 
 #include "src/core/transfer.h"
 
-/* Every hit becomes a node, and the edges keep their order, on which the kinks may depend. */
+/* Computes the features again with every hit as a node. The edges keep their order, on which the features of
+ * kinks may depend. */
 static td_code export_features(const td_gnn_pass *pass, td_exported_graph *exported)
 {
     td_lane *lane = pass->lane;

@@ -1,19 +1,21 @@
-/* Copies an event's graph out of the pipeline, to train on or to inspect. */
+/* Copies an event's graph out of a gnn_tracks model, to train on or to inspect. */
 #ifndef TD_SRC_GNN_EXPORT_H
 #define TD_SRC_GNN_EXPORT_H
 
 #include "src/gnn/pipeline.h"
 
-/* In the lane's host scratch. Features are as the network sees them, after scaling. */
+/* Its arrays are in the lane's host scratch, and last until the lane is reset. Features are as the network
+ * sees them, after scaling. */
 typedef struct {
     int32_t edge_count;
-    int32_t *edge_index; /* [2][edge_count]: rows of the event */
-    float *hit_features; /* of every hit, with or without edges */
-    float *edge_features;
-    float *scores; /* NULL if the network has no weights */
+    int32_t *edge_index;  /* [2][edge_count]: sources, then targets, as rows of the event */
+    float *hit_features;  /* [hit][node feature], for every hit, whether or not it has an edge */
+    float *edge_features; /* [edge][edge feature] */
+    float *scores;        /* one for each edge; NULL if the network has no weights */
 } td_exported_graph;
 
-/* `event` has been checked. On failure it has the error. */
+/* Builds one event's graph, and scores it if the network has weights. The event must have passed the model's
+ * check. A failure is left in `event->error`, and its code returned. */
 td_code td_gnn_export(const td_gnn *gnn, const td_placed_gnn *placed, td_lane *lane, td_event *event,
                       td_exported_graph *exported);
 

@@ -11,7 +11,7 @@ static td_code compile_network(td_gnn *gnn, td_model *model, const char *folder,
 {
     static const char *const kinds[] = {"edge_scores", NULL};
     json_t *settings = gnn->network_settings, *node_features = json_object_get(settings, "node_features");
-    int checked = 0; /* the graph has limits of its own */
+    int checked = 0; /* these keys are checked and then ignored: the graph has limits of its own */
     const td_setting of_kind[] = {
         {"format", TD_SETTING_INT, &checked, TD_MODEL_FORMAT, TD_MODEL_FORMAT, .required = true},
         {"kind", TD_SETTING_CHOICE, &checked, .choices = kinds, .required = true},

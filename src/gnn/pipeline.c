@@ -65,9 +65,11 @@ static td_code add_reverse_edges(td_lane *lane, td_graph_batch *batch)
     return TD_OK;
 }
 
+/* How to turn the curvatures that the detector's field gives into those that the network was trained on. */
 static td_field_change field_change_of(const td_gnn *gnn)
 {
-    const float alike = 0.05F, assumed_pt = 1.5F; /* a share of the field; GeV */
+    const float alike = 0.05F;     /* fields within this share of each other need no change */
+    const float assumed_pt = 1.5F; /* GeV: given to tracks where the field is too weak to measure theirs */
     const float trained = gnn->network.trained_field, tesla = fabsf(td_detector_field(gnn->detector, 0, 0));
     if (trained == 0 || fabsf(tesla - trained) < alike * trained)
         return (td_field_change){0};

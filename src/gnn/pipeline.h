@@ -1,4 +1,6 @@
-/* GNN4ITk's pipeline: hits, graph, scores, candidates, fitted tracks, all on one device. */
+/* The stages of the kind gnn_tracks, which follow ATLAS's GNN4ITk. They join hits into a graph, score its
+ * edges with a network, walk it for track candidates, and fit those, all on one device. docs/reference/gnn.md
+ * describes them. */
 #ifndef TD_SRC_GNN_PIPELINE_H
 #define TD_SRC_GNN_PIPELINE_H
 
@@ -7,27 +9,28 @@
 #include "src/tracks/trigger.h"
 #include "src/tracks/walk.h"
 
-/* The state of a gnn_tracks model. */
+/* A loaded gnn_tracks model. It owns its members. */
 typedef struct {
     td_detector *detector;
     int max_hits;
     td_graph_maker graph;
-    json_t *network_settings;
-    td_network network; /* has no steps if its settings are only features, to train on */
+    json_t *network_settings; /* the network's model.json, whose features a graph file records */
+    td_network network;       /* has no steps if its settings give only features, for making training data */
     td_hit_features features;
-    int region_slot; /* if the network needs one */
+    int region_slot; /* the slot of the input "region", if the network needs that */
     td_walk_cuts walk;
     td_fitter fitter;
     td_trigger trigger;
 } td_gnn;
 
-/* Fills in a zeroed state, and declares the model's tensors. Call td_gnn_release afterwards, even on failure.
- */
+/* Fills in a zeroed `gnn` from a model's settings, and declares the model's tensors. Call td_gnn_release
+ * afterwards, even on failure. */
 td_code td_gnn_load(td_gnn *gnn, td_model *model, json_t *settings, td_error *error);
 void td_gnn_release(td_gnn *gnn);
 
+/* A model's tables and weights on one device. */
 typedef struct {
-    void *graph;
+    void *graph; /* from the graph builder's `place` */
     td_placed_network *network;
     td_placed_fitter *fitter;
 } td_placed_gnn;
@@ -36,7 +39,8 @@ typedef struct {
 td_code td_gnn_place(const td_gnn *gnn, td_device *device, td_placed_gnn *placed, td_error *error);
 void td_gnn_evict(const td_gnn *gnn, td_device *device, td_placed_gnn *placed);
 
-/* One batch on its way. The caller sets the first five members; each stage adds its result. */
+/* One batch on its way through the stages. The caller sets the first five members and zeroes the rest. Each
+ * stage adds its result, in the lane's scratch. */
 typedef struct {
     const td_gnn *gnn;
     const td_placed_gnn *placed;
@@ -53,12 +57,14 @@ typedef struct {
 
 enum { TD_GNN_GRAPH, TD_GNN_FEATURES, TD_GNN_NETWORK, TD_GNN_WALK, TD_GNN_FIT, TD_GNN_STAGES };
 
-/* A stage returns the failure of the whole batch. */
+/* A stage returns a failure of the whole batch, and leaves that of one event in the event. */
 typedef struct {
     const char *name;
     td_code (*run)(td_gnn_pass *pass);
 } td_gnn_stage;
 
+/* The stages in the order in which they must run. They are apart so that a caller can time each, or stop
+ * early. */
 extern const td_gnn_stage td_gnn_stages[TD_GNN_STAGES];
 
 #endif

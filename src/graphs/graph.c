@@ -32,7 +32,8 @@ void td_graph_maker_release(td_graph_maker *maker)
         maker->builder->unload(maker->state);
 }
 
-/* Phi comes first, so that the ends of an edge are close in memory. */
+/* Numbers the nodes by event, phi, z and r. Phi leads, so that the two ends of an edge are close in
+ * memory. */
 static void order_nodes(td_lane *lane, td_graph_order_args *args)
 {
     const int32_t rows = args->hits.hit_count;
@@ -65,6 +66,8 @@ static void order_edges(td_lane *lane, td_graph_order_args *args)
     td_launch(lane, TD_KERNEL_tally_edges, args, args->hits.event_count + 1);
 }
 
+/* Orders the nodes and edges, and waits for each event's numbers of them. It leaves out events with an error,
+ * so it is called again after more are refused. */
 static td_code put_in_order(td_lane *lane, td_event *const *events, td_graph_order_args *args,
                             td_hit_graph *graph)
 {

@@ -95,6 +95,7 @@ td_code td_map_parse(char *text, size_t size, double tolerance, td_map_rows *row
     size_t lines = 1;
     for (const char *at = text; (at = strchr(at, '\n')); at++)
         lines++;
+    /* A row takes at least a digit and a blank for each column, so blank lines cannot ask for much memory. */
     const size_t most_rows = TD_MIN(lines, size / (2 * (size_t)COLUMNS) + 1);
     if (most_rows > TD_MAX_MAP_ROWS)
         return td_fail(error, TD_RESOURCE_EXHAUSTED, "it has more than %d lines", TD_MAX_MAP_ROWS);
@@ -102,6 +103,7 @@ td_code td_map_parse(char *text, size_t size, double tolerance, td_map_rows *row
     if (!rows->rows)
         return td_fail_memory(error);
 
+    /* A UTF-8 byte order mark is skipped. */
     char *rest = text + (strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
     for (size_t number = 1; rest; number++)
         if (read_line(strsep(&rest, "\n"), tolerance, rows, error) != TD_OK)
@@ -111,7 +113,8 @@ td_code td_map_parse(char *text, size_t size, double tolerance, td_map_rows *row
 
 void td_map_format(const td_map_row *row, char line[TD_MAP_LINE_BYTES])
 {
-    const double rounding = 6e-6; /* more than printing six digits can take away */
+    /* Printing six digits can move a bound by 5e-6 of itself, so it is first widened by a little more. */
+    const double rounding = 6e-6;
     int length = snprintf(line, TD_MAP_LINE_BYTES, "%" PRId64 " %" PRId64 " %" PRId64 " %" PRIu64,
                           (int64_t)row->modules[0], (int64_t)row->modules[1], (int64_t)row->modules[2],
                           row->occurrence);

@@ -29,10 +29,10 @@ static td_code list_distinct(const uint64_t *keys, int64_t count, uint64_t **dis
     return td_id_index_build(list, *distinct_count, index, error);
 }
 
-/* A pair's key is its first module, then its second, in 32 bits each. */
+/* A pair's key has the number of its first module in its top 32 bits, and that of its second below. */
 typedef struct {
-    uint64_t *keys; /* of each row: three module ids, and then two pairs' keys */
-    uint64_t *pair_keys;
+    uint64_t *keys;      /* for each row: at first its three modules' ids, and later its two pairs' keys */
+    uint64_t *pair_keys; /* the distinct ones, rising */
     td_id_index pairs;
 } workspace;
 
@@ -64,6 +64,8 @@ static void lay_out_pairs(td_module_map *map, const workspace *work)
         map->first_pair[module + 1] += map->first_pair[module];
 }
 
+/* Widens a pair's cuts to take in those of one of its triplets. A doublet that fails them can then be in no
+ * triplet, so it is safe to drop. */
 static void loosen(td_map_pair *pair, const td_map_range *cuts)
 {
     for (int cut = 0; cut < TD_MAP_DOUBLET_CUTS; cut++)

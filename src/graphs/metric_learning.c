@@ -10,9 +10,9 @@
 #include "src/network/load.h"
 #include "src/network/run.h"
 
-/* Room for the edges of an ordinary event; a batch with more is searched again. */
+/* The edges for each hit that the first search has room for. A batch with more is searched again. */
 enum { USUAL_NEIGHBOURS = 128 };
-enum { NO_ROW = 0x7F7F7F7F };
+enum { NO_ROW = 0x7F7F7F7F }; /* above any row, and made by filling every byte alike */
 
 typedef struct {
     td_network network;
@@ -22,8 +22,9 @@ typedef struct {
     bool skips_volume[TD_MAX_VOLUME_ID + 1];
 } embedder;
 
-/* Cells are about as wide as the radius. They are finer on the last axis, where more cells cost no more runs.
- */
+/* Chooses the grid over the points' first dimensions, which run from -1 to 1. Its cells are about as wide as
+ * the radius. They are finer on the last axis, where neighbouring cells are adjacent in memory, so that more
+ * of them cost no more scans. */
 static void choose_grid(td_neighbour_settings *search)
 {
     enum { MAX_SIDES = 32, FINER = 3 };
@@ -163,7 +164,8 @@ static void fill_grid(td_lane *lane, td_neighbour_args *args)
     td_launch(lane, TD_KERNEL_sort_grid_cell, args, TD_CEIL_DIV(nodes, TD_POINTS_PER_ITEM));
 }
 
-/* Returns the room that the edges need. If that is more than `capacity`, it is ready to search again. */
+/* Searches with room for `capacity` edges, and returns the room that they need. If that is more, it also
+ * resets the budgets of the events within their limits, ready for another search. */
 static uint64_t search(td_lane *lane, td_event *const *events, uint64_t capacity, td_neighbour_args *args)
 {
     const size_t count = (size_t)args->hits.event_count;

@@ -7,7 +7,8 @@
 #include "src/graphs/builder.h"
 #include "src/graphs/map_index.h"
 
-/* If none of this many hits is in the map, it is not chance: the map numbers its modules in another way. */
+/* If an event has this many hits and none is in the map, that is not chance: the map numbers its modules in
+ * another way. */
 enum { TELLING_HITS = 5000 };
 
 typedef struct {
@@ -91,9 +92,10 @@ static void evict(const void *state, td_device *device, void *resident)
     free(placed);
 }
 
-/* On the host, since the events of one batch may have ids of different widths. */
-static void find_cells(const td_map_index *index, td_event *event, int32_t first_cell, int32_t no_cell,
-                       int32_t *cells)
+/* Gives each hit of an event its "group", which is one module of one event; or `no_group` if the map lacks
+ * its module. This runs on the host, since the events of one batch may have ids of different widths. */
+static void find_groups(const td_map_index *index, td_event *event, int32_t first_group, int32_t no_group,
+                        int32_t *groups)
 {
     const int32_t *volume_id = event->bound[TD_HIT_VOLUME_ID]->data,
                   *layer_id = event->bound[TD_HIT_LAYER_ID]->data;
@@ -103,7 +105,7 @@ static void find_cells(const td_map_index *index, td_event *event, int32_t first
     for (int64_t row = 0; row < count; row++) {
         const int32_t module =
             td_map_index_find(index, volume_id[row], layer_id[row], td_tensor_integer(ids, row));
-        cells[row] = module < 0 ? no_cell : first_cell + module;
+        groups[row] = module < 0 ? no_group : first_group + module;
         knows_any |= module >= 0;
     }
     if (!knows_any && count >= TELLING_HITS)
@@ -113,22 +115,22 @@ static void find_cells(const td_map_index *index, td_event *event, int32_t first
                      td_tensor_integer(ids, 0), index->ids[0]);
 }
 
-static td_code group_hits(const mapper *self, td_lane *lane, td_event *const *events, int32_t cell_count,
+static td_code group_hits(const mapper *self, td_lane *lane, td_event *const *events, int32_t group_count,
                           td_module_map_args *args)
 {
     const int32_t hit_count = args->hits.hit_count,
                   places = TD_ROUND_UP(hit_count, TD_MAX_ELEMENTS) + TD_MAX_ELEMENTS;
-    int32_t *cells = NULL;
-    if (!TD_HOST_SCRATCH(lane, cells, hit_count))
+    int32_t *groups = NULL;
+    if (!TD_HOST_SCRATCH(lane, groups, hit_count))
         return lane->error.code;
     for (int32_t i = 0, row = 0; i < args->hits.event_count; row += (int32_t)td_hit_count(events[i++]))
-        find_cells(&self->index, events[i], i * args->map.module_count, cell_count, cells + row);
+        find_groups(&self->index, events[i], i * args->map.module_count, group_count, groups + row);
 
-    TD_SCRATCH(lane, args->first_hit, cell_count + 2);
+    TD_SCRATCH(lane, args->first_hit, group_count + 2);
     TD_SCRATCH(lane, args->row, hit_count);
     for (int i = 0; i < TD_MAP_COORDINATES; i++)
         TD_SCRATCH(lane, args->coordinates[i], places);
-    lane->device->ops->group(lane, TD_SEND(lane, cells, hit_count), hit_count, cell_count + 1,
+    lane->device->ops->group(lane, TD_SEND(lane, groups, hit_count), hit_count, group_count + 1,
                              args->first_hit, args->row);
     td_launch(lane, TD_KERNEL_gather_map_hit, args, places);
     td_launch(lane, TD_KERNEL_complete_map_hits, args, places / TD_MAX_ELEMENTS);
@@ -136,16 +138,16 @@ static td_code group_hits(const mapper *self, td_lane *lane, td_event *const *ev
 }
 
 /* Counts the doublets, and shares out room among the events that are within their limits. */
-static td_code count_doublets(td_lane *lane, td_event *const *events, int32_t cell_count,
+static td_code count_doublets(td_lane *lane, td_event *const *events, int32_t group_count,
                               td_module_map_args *args, td_map_cursor *total)
 {
     const size_t count = (size_t)args->hits.event_count;
     td_map_cursor *cursors = NULL;
     TD_HOST_SCRATCH(lane, cursors, count);
     TD_FILLED(lane, args->cursors, 0, count);
-    TD_SCRATCH(lane, args->needs, cell_count);
+    TD_SCRATCH(lane, args->needs, group_count);
     TD_SCRATCH(lane, args->first_run, count * (size_t)args->map.pair_count);
-    td_launch(lane, TD_KERNEL_count_map_doublets, args, cell_count);
+    td_launch(lane, TD_KERNEL_count_map_doublets, args, group_count);
     lane->device->ops->download(lane, cursors, args->cursors, count * sizeof *cursors);
     const td_graph_cost *spent = td_budget_review(lane, &args->budget, events, count);
     if (!spent)
@@ -184,10 +186,10 @@ static td_code build(const void *state, const void *resident, td_lane *lane, td_
     td_module_map_args args = {*(const td_module_map *)resident, *hits,
                                td_budget_open(lane, self->limits, count)};
     TD_TRY(td_budget_check_length(lane, count * (size_t)args.map.module_count));
-    const int32_t cell_count = hits->event_count * args.map.module_count;
-    TD_TRY(group_hits(self, lane, events, cell_count, &args));
+    const int32_t group_count = hits->event_count * args.map.module_count;
+    TD_TRY(group_hits(self, lane, events, group_count, &args));
     td_map_cursor total = {0};
-    TD_TRY(count_doublets(lane, events, cell_count, &args, &total));
+    TD_TRY(count_doublets(lane, events, group_count, &args, &total));
 
     for (int i = 0; i < TD_MAP_VALUES; i++)
         TD_SCRATCH(lane, args.values[i], total.doublets);
@@ -195,8 +197,8 @@ static td_code build(const void *state, const void *resident, td_lane *lane, td_
     TD_SCRATCH(lane, args.ends[1], total.doublets);
     TD_SCRATCH(lane, args.runs, total.runs);
     TD_FILLED(lane, args.is_edge, 0, total.doublets + 1);
-    td_launch(lane, TD_KERNEL_store_map_doublets, &args, cell_count);
-    td_launch(lane, TD_KERNEL_join_map_doublets, &args, cell_count);
+    td_launch(lane, TD_KERNEL_store_map_doublets, &args, group_count);
+    td_launch(lane, TD_KERNEL_join_map_doublets, &args, group_count);
     return list_edges(lane, events, (int32_t)total.doublets, &args, edges);
 }
 

@@ -8,7 +8,7 @@ static bool step_reads(const td_step *step, int value)
     return reads;
 }
 
-/* What `buffer` holds just before step `now`. */
+/* The value that `buffer` holds just before step `now`. */
 static int value_in(const td_network *network, int buffer, int now)
 {
     int held = td_step_output(now) - 1;
@@ -17,7 +17,8 @@ static int value_in(const td_network *network, int buffer, int now)
     return held;
 }
 
-/* Whether the step reads a row of `value`, which is in its own domain, after it may have written that row. */
+/* Whether the step may read a row of `value` after it has written its own row of that number. The two cannot
+ * then share memory. */
 static bool reads_late(const td_step *step, int value)
 {
     bool reads = step->residual == value;

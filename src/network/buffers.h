@@ -4,7 +4,8 @@
 
 #include "src/network/network.h"
 
-/* Gives each value a buffer, reusing those whose values will not be read again. */
+/* Sets each value's `buffer`. A value takes over the memory of an earlier one of its shape that will not be
+ * read again. */
 void td_network_assign_buffers(td_network *network);
 
 #endif

@@ -56,7 +56,7 @@ static void add_to_row(float *row, const float *values, int count, int64_t strid
         row[i] += (float)(values[i * stride] - mean);
 }
 
-/* A NULL `values` gives NULL. */
+/* Sets `*padded` to a copy of `values` in a padded row. If `values` is NULL, it leaves `*padded` as it is. */
 static td_code pad_vector(compiler *c, const float *values, int count, bool centred, const float **padded)
 {
     if (!values)
@@ -69,8 +69,8 @@ static td_code pad_vector(compiler *c, const float *values, int count, bool cent
     return TD_OK;
 }
 
-/* Where an input's rows start in the weights of the step's first layer. It becomes a term if it is not one
- * yet. */
+/* Returns the first of an input's rows in the weights of the step's first layer. The input becomes a new term
+ * of the step, unless an equal term is there already. */
 static int first_weight_row(td_step *step, const td_stage_input *input)
 {
     td_stage *stage = &step->stage;
@@ -86,7 +86,8 @@ static int first_weight_row(td_step *step, const td_stage_input *input)
     return row;
 }
 
-/* Both node parts have the same terms, with zero weights for one that only the other end reads. */
+/* Whether an input is a term of the product at `place`. The products at the source and at the target both
+ * have every input from either end, with zero weights for those of the other end. */
 static bool is_term_at(const td_stage_input *input, td_input_place place)
 {
     return (input->place == TD_AT_ROW) == (place == TD_AT_ROW);
@@ -141,7 +142,8 @@ static int last_value(const compiler *c)
     return td_step_output(c->network->step_count - 1);
 }
 
-/* Begins the step that `layer` is first in, after steps for its node parts if it has any. */
+/* Begins a step with `layer` as its first. If the inputs include source(x) or target(x), two steps on nodes
+ * come before it, for the layer's products with those. */
 static td_code begin_steps(compiler *c, const td_mlp_layer *layer, const td_stage_inputs *inputs,
                            td_step **step)
 {
@@ -203,7 +205,7 @@ static td_code name_value(compiler *c, const char *name, int value)
     return json_object_set_new(c->names, name, json_integer(value)) == 0 ? TD_OK : td_fail_memory(c->error);
 }
 
-/* Each edge then reads its own ends. */
+/* In fixed point no products are moved to the nodes, so each edge reads its source and target itself. */
 static td_code suit_inputs_to_fixed(compiler *c, td_stage_inputs *inputs)
 {
     for (td_stage_input *input = inputs->list; input < inputs->list + inputs->count; input++) {
@@ -283,7 +285,8 @@ static td_code add_stages(compiler *c, json_t *stages)
     return TD_OK;
 }
 
-/* Rounded features would be the largest error of a half precision that stands in for FP32. */
+/* Where a half precision stands in for FP32, rounding the features would be its largest error. So terms that
+ * read them also keep what the rounding leaves over. */
 static void keep_remainders_of_features(td_network *network)
 {
     for (td_step *step = network->steps; step < network->steps + network->step_count; step++)
@@ -292,9 +295,10 @@ static void keep_remainders_of_features(td_network *network)
                 step->stage.terms[i].op == TD_TERM_VALUE && step->inputs[i] <= TD_EDGE_FEATURES_VALUE;
 }
 
-/* Replaces the network's steps and values. */
+/* Compiles the stages in one precision, replacing the network's steps and values. */
 static td_code compile_in(compiler *c, td_precision precision, json_t *stages)
 {
+    /* At worst a stage has a step for each layer, and two more on nodes. */
     enum { MAX_STEPS_PER_STAGE = TD_MAX_STAGE_LAYERS + 2 };
     td_network *network = c->network;
     const int most_steps = (int)json_array_size(stages) * MAX_STEPS_PER_STAGE;

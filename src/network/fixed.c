@@ -5,12 +5,12 @@
 #include "kernels/network/fixed.h"
 #include "src/core/settings.h"
 
-enum { WORKSPACE_WORDS = 1 << 24 }; /* a step with more rows than fit takes several launches */
+enum { WORKSPACE_WORDS = 1 << 24 }; /* 64 MiB; a step with more rows than fit takes several launches */
 
 struct td_placed_fixed {
     void *words; /* on the device: the tables, then each layer's arrays */
     td_fixed_format format;
-    int room;
+    int room; /* the most words that a row of any step has */
     td_fixed_stage_args steps[];
 };
 
@@ -48,6 +48,8 @@ static double curve(td_activation activation, double x)
     }
 }
 
+/* Tabulates each smooth activation at the middles of even intervals. For one that is shaped like ReLU, the
+ * table has only its difference from ReLU. Returns the end of what it wrote. */
 static int32_t *write_tables(const td_fixed_format *format, int32_t *to)
 {
     const int size = 1 << format->table_bits;
@@ -67,7 +69,8 @@ static int32_t *write_words(const td_fixed_format *format, const float *values, 
     return to + count;
 }
 
-/* Writes each layer's bias, scale, shift and weights, and describes the step but for its arrays. */
+/* Writes each layer's bias, scale, shift and weights as words, and fills in `step` except for its pointers.
+ * Returns the end of what it wrote. */
 static int32_t *write_step(td_placed_fixed *placed, const td_stage *stage, td_fixed_stage_args *step,
                            int32_t *to)
 {
@@ -94,7 +97,8 @@ static int32_t *write_step(td_placed_fixed *placed, const td_stage *stage, td_fi
     return to;
 }
 
-/* Follows the order in which the words were written. */
+/* Points each step at its words on the device, in the order in which write_tables and write_step wrote
+ * them. */
 static void point_at_words(td_placed_fixed *placed, const td_network *network)
 {
     placed->format.tables = placed->words;

@@ -44,7 +44,7 @@ static td_code take_weights(char *arguments, json_t *names, const td_value *valu
     return TD_OK;
 }
 
-/* Also gives the domain of a stage that could take this input. */
+/* Parses one input. It also sets `*domain` to that of a stage which could take it. */
 static td_code read_input(const char *text, json_t *names, const td_value *values, td_stage_input *input,
                           td_domain *domain, td_error *error)
 {

@@ -5,8 +5,9 @@
 #include "src/core/model.h"
 #include "src/network/network.h"
 
-/* Fills in a zeroed network from settings and the weights that they name, which are relative to `folder` of
- * the model, or to the model itself if that is NULL. Call td_network_release afterwards, even on failure. */
+/* Fills in a network that is zeroed, except perhaps for `is_embedding`. The file of weights that `settings`
+ * names is sought in `folder`, which is relative to the model's own, or in the model's own if that is NULL.
+ * Call td_network_release afterwards, even on failure. */
 td_code td_network_load(td_network *network, td_model *model, const char *folder, json_t *settings,
                         td_error *error);
 

@@ -6,22 +6,27 @@
 #include "src/core/transfer.h"
 #include "src/network/fixed.h"
 
-#define EVENT_NORM_EPSILON 6e-5F /* acorn's */
+/* What BatchNorm adds to a variance. It is acorn's value, so that acorn's models give the same scores
+ * here. */
+#define EVENT_NORM_EPSILON                                                                                   \
+    6e-5F /* added to BatchNorm's variance; acorn's value, so that its models import                         \
+           */
 
 typedef struct {
     void *stage;
     void *event_scale, *event_shift;
-    bool projects; /* it does the next two steps as well */
+    bool projects; /* it also does the work of the next two steps */
 } placed_step;
 
 struct td_placed_network {
-    td_placed_fixed *fixed; /* in that precision, it stands for all the steps */
-    bool packs;
+    td_placed_fixed *fixed; /* in fixed point, this replaces `steps`; otherwise NULL */
+    bool packs;             /* values are stored in half precision between steps */
     placed_step steps[];
 };
 
-/* Packing halves the memory and its traffic, but only stages read and write packed rows. A residual is left
- * in FP32, or its rounding errors would add up from step to step. */
+/* Whether values can be stored in half precision, which halves the memory and its traffic. Only stages read
+ * and write such rows, so the features, the output and BatchNorm must not meet one. A network with a residual
+ * is left in FP32, or its rounding errors would add up from step to step. */
 static bool can_pack(const td_network *network, const td_device *device, const placed_step *placed)
 {
     _Static_assert(!TD_CAN_PACK(TD_PADDED(TD_MAX_EDGE_FEATURES)), "edge features are never packed");
@@ -33,8 +38,9 @@ static bool can_pack(const td_network *network, const td_device *device, const p
     return can;
 }
 
-/* Whether the next two steps are node parts of this one's result and nothing else, and may be written while
- * it runs. They may share a buffer with its inputs, so it must read only a row's own, and those first. */
+/* Whether the next two steps only multiply this step's result by a matrix, as the `parts` of the one after,
+ * and so can be done in the same pass. Their outputs may share a buffer with this step's inputs. It must
+ * therefore read only each row's own inputs, and before it writes. */
 static bool is_projected(const td_network *network, int index)
 {
     const td_step *step = &network->steps[index];
@@ -91,7 +97,7 @@ typedef struct {
     td_lane *lane;
     int32_t rows[2]; /* by domain */
     float **values;
-    td_event_norm_args norms[2]; /* by domain; the chunks and the room for moments */
+    td_event_norm_args norms[2]; /* by domain: the chunks of rows, and room for their moments */
     int32_t chunk_counts[2];
     int32_t *fixed_workspace;
 } pass;
@@ -108,6 +114,8 @@ static void take_buffers(pass *p, bool packs)
     }
 }
 
+/* Cuts each event's rows into chunks for BatchNorm. A chunk never spans two events, so an event's sums do not
+ * depend on its batch. */
 static void prepare_event_norm(pass *p, td_domain domain)
 {
     int stride = 0;

@@ -7,12 +7,16 @@
 /* A network's weights on one device. */
 typedef struct td_placed_network td_placed_network;
 
-/* Call td_network_evict afterwards, even on failure. */
+/* Copies a network's weights to a device, in the layout that suits it. Call td_network_evict on `*placed`
+ * afterwards, even on failure. */
 td_code td_network_place(const td_network *network, td_device *device, td_placed_network **placed,
                          td_error *error);
+
+/* Frees the weights on the device, and `placed` itself, which may be NULL. */
 void td_network_evict(const td_network *network, td_device *device, td_placed_network *placed);
 
-/* Fills `values` with the scaled node features, then the edge features, in padded rows. */
+/* Queues only the first part of td_network_run. It fills values[TD_NODES] with the scaled node features, and
+ * values[TD_EDGES] with the edge features. Both are device memory, in rows of TD_PADDED width. */
 void td_compute_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
                          float *const values[2]);
 /* Computes the same features, waits for them, and points `values` at rows with no padding in the lane's host
@@ -20,8 +24,9 @@ void td_compute_features(td_lane *lane, const td_feature_settings *settings, con
 td_code td_fetch_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
                           float *values[2]);
 
-/* Queues the whole network, and returns the scores in the lane's scratch: one for each edge or pair of edges.
- * An embedding returns its last value, in padded rows. */
+/* Queues the whole network, without waiting, and returns its result in the lane's scratch. That is a score
+ * from 0 to 1 for each edge, or for each pair of edges if it is undirected. For an embedding it is the last
+ * value, in rows of TD_PADDED width. A failure is left in `lane->error`. */
 float *td_network_run(const td_network *network, const td_placed_network *placed, td_lane *lane,
                       const td_graph_batch *batch);
 

@@ -7,8 +7,8 @@
 #include "kernels/constants.h"
 #include "src/core/settings.h"
 
-/* Marks the detector's layers that an entry such as {"volume_id": 8, "layer_ids": [4, 6]} names, by giving
- * them its range of radii. */
+/* Marks the detector's layers that an entry such as {"volume_id": 8, "layer_ids": [4, 6]} names. A layer is
+ * marked by setting its `radii` to the entry's "r", or to all radii. */
 static td_code mark_layers(const td_detector *detector, json_t *entry, bool takes_radii, float (*radii)[2],
                            td_error *error)
 {
@@ -42,7 +42,8 @@ static td_code mark_layers(const td_detector *detector, json_t *entry, bool take
     return found ? TD_OK : td_fail(error, TD_INVALID_ARGUMENT, "the detector has no volume %d", volume);
 }
 
-/* An absent list means every pixel layer. Layers that are not chosen keep a range that ends at zero. */
+/* Marks the layers that a list of such entries names, or every pixel layer if `list` is NULL. `radii` starts
+ * zeroed, so a layer is chosen if its range ends above 0. */
 static td_code choose_layers(const td_detector *detector, const char *key, json_t *list, bool takes_radii,
                              float (*radii)[2], td_error *error)
 {
@@ -78,13 +79,17 @@ static td_seed_layer describe_layer(const td_detector *detector, const td_detect
     };
 }
 
-/* Whether the cut on d0 leaves a triplet less freedom to bend than that on pT. Comparing doublets by it
- * shaves the margins of tracks that turn far, so it is left to models that chain. */
+/* Whether, at this middle layer, the cut on d0 leaves a triplet less freedom to bend than the cut on pT does.
+ * The search then compares doublets by d0, which rejects more pairs early. That shaves the margins of tracks
+ * that turn far, so it is done only for models that chain. */
 static bool is_d0_tighter(const td_seed_cuts *cuts, const td_seed_layer *layer)
 {
     const float r = layer->is_barrel ? layer->position : (layer->ends[0] + layer->ends[1]) / 2;
+    /* With R the radius of a track at the least pT, the two cuts are equally tight at a d0 of 0.5 r^2 / R.
+     * This lower share is empirical. */
+    const float share = 0.3F;
     return cuts->chain.layers > 0 &&
-           cuts->triplet.max_d0 < 0.3F * r * r * layer->bending / cuts->triplet.min_pt;
+           cuts->triplet.max_d0 < share * r * r * layer->bending / cuts->triplet.min_pt;
 }
 
 td_code td_seeder_set_up_layers(td_seeder *seeder, const td_seed_layer_settings *settings, td_error *error)
@@ -133,7 +138,8 @@ td_code td_seeder_set_up_layers(td_seeder *seeder, const td_seed_layer_settings 
     return TD_OK;
 }
 
-/* Marks the seeder's layers that one side of a pair names. The detector's pairs may name others too. */
+/* Marks the seeder's layers that one side of a pair names. A layer that the seeder does not use is an error
+ * in the model's own pairs, and is ignored in the detector's. */
 static td_code mark_side(const td_seeder *seeder, const char *key, json_t *entry, bool is_own, bool *marked,
                          td_error *error)
 {

@@ -7,7 +7,7 @@
 #include "src/core/settings.h"
 #include "src/detector/helix.h"
 
-enum { MAX_LINKS = 1 << 19 }; /* every layer with every other, both ways */
+enum { MAX_LINKS = 1 << 19 }; /* enough to link each of TD_MAX_LAYERS with every other, both ways */
 
 typedef struct {
     int list; /* twice the middle layer, plus the direction */
@@ -24,9 +24,12 @@ bool td_seeder_may_link(const td_seeder *seeder, int middle, int partner, td_dir
     const int inner = direction == TD_OUTWARD ? middle : partner, outer = middle + partner - inner;
     const td_detector_layer *in = td_seeder_layer(seeder, inner), *out = td_seeder_layer(seeder, outer);
     const td_doublet_cuts *cuts = &seeder->cuts.doublet;
-    /* Hits may stray from both layers, and radii are about a beam that may be anywhere inside the first. */
+    /* The tests below reject only layers that can share no doublet. So they allow for hits that stray from
+     * both layers, and for radii that are measured from a beam anywhere inside the first layer. */
     const float stray = 2 * TD_HIT_TOLERANCE, beam = 2 * seeder->least_radius;
     const float gap = fmaxf(in->z_min - out->z_max, out->z_min - in->z_max);
+    /* The inner layer must reach inside the outer one, and the gap in z must be one that a doublet can span,
+     * with 1% to spare. Two discs must also be within the model's limit on their distance. */
     return seeder->layers[middle].middle_r[1] > 0 && seeder->pairs[inner * seeder->layer_count + outer] &&
            in->r_min < out->r_max + stray + beam && gap < 1.01F * cuts->max_length + stray &&
            (in->is_barrel || out->is_barrel ||
@@ -40,7 +43,8 @@ static void add_link(const td_seeder *seeder, int middle, td_direction direction
         draft->items[draft->count++] = (listed_link){2 * middle + (int)direction, link};
 }
 
-/* Reads [volume_id, layer_id] as one of the seeder's layers; negative if it does not use that one. */
+/* Reads [volume_id, layer_id], and sets `*own` to that layer's index among the seeder's, or to -1 if it is
+ * not used. */
 static td_code read_layer(const td_seeder *seeder, const char *key, json_t *name, int *own, td_error *error)
 {
     double ids[2] = {0};
@@ -93,7 +97,8 @@ static int compare_links(const void *left, const void *right)
     return (a->link.along[0] > b->link.along[0]) - (a->link.along[0] < b->link.along[0]);
 }
 
-/* Joins the ranges of a partner that touch, so that no middle hit looks at a layer twice. */
+/* Sorts the links into the seeder's lists. Ranges that touch and have the same partner are joined, so that no
+ * middle hit searches a layer twice. */
 static td_code keep_links(td_seeder *seeder, link_draft *draft, td_error *error)
 {
     seeder->links = td_new_array((int64_t)draft->count, sizeof *seeder->links);
@@ -152,7 +157,7 @@ static void mark_successors(const td_seeder *seeder, double z0, double tau, uint
 
 td_code td_seeder_set_up_successors(td_seeder *seeder, td_error *error)
 {
-    enum { Z0_STEPS = 6, ETA_STEPS = 300 }; /* on either side of zero */
+    enum { Z0_STEPS = 6, ETA_STEPS = 300 }; /* the lines that are tried, on either side of zero */
     const int layers = seeder->layer_count;
     uint8_t *follows = td_new_array(layers * layers, sizeof *follows);
     seeder->successors = td_new_array(2 * layers * layers, sizeof *seeder->successors);

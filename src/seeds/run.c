@@ -1,16 +1,21 @@
+/* Runs the seeder on a batch: bins its hits, searches from each middle hit, and selects among the seeds. A
+ * "searcher" is a CPU thread or a GPU warp, with a workspace of its own. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "src/seeds/seeder.h"
 
-/* Room for the doublets of any middle hit in an ordinary event; those with more get a second pass. */
+/* A workspace has room for the doublets of any middle hit in an ordinary event. Hits with more get a second
+ * pass, with larger workspaces. */
 enum { USUAL_DOUBLETS = 512 };
-enum { GPU_SEARCHERS = 2048 };     /* an H100 holds 2112 at once */
-enum { HITS_FOR_A_SEED = 4 };      /* in an ordinary event, at the least */
-enum { CPU_SEARCHER_HITS = 2048 }; /* fewer are not worth waking a thread for */
+enum { GPU_SEARCHERS = 2048 }; /* an H100 holds 2112 of them at once */
+enum { HITS_FOR_A_SEED = 4 };  /* an ordinary event has this many or more; it only sizes launches */
+/* A CPU gets a searcher for this many: fewer are not worth waking a thread. */
+enum { CPU_SEARCHER_HITS = 2048 };
 
-/* Long lists let a CPU overlap its steps. A GPU has other warps for that, and thousands of workspaces. */
+/* A searcher gathers doublets, and pairs of them, until it has this many, and then works them off. Long lists
+ * let a CPU overlap its steps. A GPU has other warps for that, and must hold thousands of workspaces. */
 enum {
     CPU_ENOUGH_DOUBLETS = 1024,
     CPU_ENOUGH_PAIRS = 256,
@@ -98,16 +103,17 @@ static void take_seed_memory(td_lane *lane, td_seed_args *args)
     if (args->cuts.quality.vertex_weight[false] > 0 || args->cuts.quality.vertex_weight[true] > 0)
         TD_FILLED(lane, args->z0_votes, 0, z0_bins(args));
     TD_FILLED(lane, args->output_offsets, 0, args->batch.hit_count + 1);
-    TD_FILLED(lane, args->claims, 0x7F, args->batch.hit_count);
+    TD_FILLED(lane, args->claims, 0x7F, args->batch.hit_count); /* worse than any quality */
     if (args->cuts.confirmation.votes > 0) {
-        TD_FILLED(lane, args->first_use, 0xFF, args->batch.hit_count);
+        TD_FILLED(lane, args->first_use, 0xFF, args->batch.hit_count); /* -1: an empty list */
         TD_SCRATCH(lane, args->next_use, 3 * candidates);
     }
     TD_SCRATCH(lane, args->seeds, candidates);
 }
 
-/* A chunk's hits each have an element while their windows are found. But each searcher should get several
- * chunks, so that none is left with a long tail. */
+/* How many middle hits a GPU's searcher takes at a time. A full warp's worth is the most efficient, since
+ * each hit has a thread while its windows are found. But each searcher should get several chunks, so that
+ * none is left working long after the rest. */
 static int32_t gpu_chunk_hits(int32_t hit_count)
 {
     enum { MIN_HITS = 8, CHUNKS_EACH = 4 };
@@ -117,7 +123,8 @@ static int32_t gpu_chunk_hits(int32_t hit_count)
     return hits;
 }
 
-/* Returns the doublet capacity that a second pass needs, or 0 if the seeds are complete. */
+/* Makes one pass of the search, and waits for the events' tallies. Returns the room for doublets that a
+ * second pass needs, or 0 if the seeds are complete. */
 static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doublet_capacity,
                                  td_seed_tally *tallies)
 {
@@ -173,7 +180,8 @@ static bool is_beam_sought(td_event *const *events, int32_t count)
 
 uint64_t td_seeder_work_limit(const td_seeder *seeder, const td_event *event)
 {
-    const int64_t least_hits = 50000; /* room for a dense jet on its own */
+    /* A smaller event counts as this large, so that a lone dense jet passes. */
+    const int64_t least_hits = 50000;
     return (uint64_t)fmin((double)seeder->cuts.max_work,
                           seeder->max_work_per_hit * (double)TD_MAX(td_hit_count(event), least_hits));
 }
@@ -211,6 +219,7 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
     if (!TD_HOST_SCRATCH(lane, tallies, hits->event_count + 1))
         return lane->error.code;
     tallies[hits->event_count] = (td_seed_tally){0};
+    /* Kernels know only max_work, so an event with a lower limit starts with the difference already spent. */
     for (int32_t i = 0; i < hits->event_count; i++)
         tallies[i] = (td_seed_tally){seeder->cuts.max_work - td_seeder_work_limit(seeder, events[i])};
     td_seed_args args = {0};

@@ -1,3 +1,5 @@
+/* Reads a seeder's settings. Where ATLAS's Fast Track Finder has a cut, its default here is ATLAS's value for
+ * the ITk. docs/reference/seeding.md says what each cut rejects. */
 #include "src/seeds/settings.h"
 
 #include <math.h>
@@ -10,16 +12,17 @@
 static td_code read_doublet_cuts(json_t *section, td_doublet_cuts *cuts, td_error *error)
 {
     *cuts = (td_doublet_cuts){
-        .min_length = 10,
-        .max_length = 1300,
+        .min_length = 10,   /* mm: closer hits give a poor direction */
+        .max_length = 1300, /* mm */
+        /* mm: 169 at eta 0 and 1159 at eta 3, where discs are far apart. */
         .length_by_eta = {168.54F, 92.297F, 1.9757F},
-        .max_barrel_dr = {150, 150},
-        .min_pt = {0.93F, 0.805F},
+        .max_barrel_dr = {150, 150}, /* mm */
+        .min_pt = {0.93F, 0.805F},   /* GeV; looser in the forward region */
         .max_disc_dz = {TD_NO_LIMIT, TD_NO_LIMIT},
         .forward_tau = 4,
         .long_dr = {TD_NO_LIMIT, TD_NO_LIMIT},
-        .max_disc_cluster_width = 0.2F,
-        .cluster_pitch = 0.2F,
+        .max_disc_cluster_width = 0.2F, /* mm: tracks from the beam meet a disc nearly head on */
+        .cluster_pitch = 0.2F, /* this and the next two tie a barrel cluster's length to its track's slope */
         .cluster_min_tau = 6.7F,
         .cluster_max_tau = {1.6F, 0.15F, 6.1F},
     };
@@ -69,6 +72,7 @@ static td_code read_triplet_cuts(json_t *section, td_triplet_cuts *cuts, td_erro
 
 static td_code read_confirmation(json_t *section, td_confirmation_cuts *cuts, td_error *error)
 {
+    /* The limit on q/pT is in 1/GeV, and the gap in mm. */
     *cuts = (td_confirmation_cuts){.max_dq_over_pt = 0.15243F, .layer_gap = 20, .votes = 2};
     const td_setting fields[] = {
         {"max_dq_over_pt", TD_SETTING_FLOAT, &cuts->max_dq_over_pt, 0, TD_NO_LIMIT},
@@ -82,6 +86,8 @@ static td_code read_confirmation(json_t *section, td_confirmation_cuts *cuts, td
 static td_code read_quality_cuts(json_t *section, td_quality_cuts *cuts, td_error *error)
 {
     static const char *const rankings[] = {"d0", "likelihood", NULL};
+    /* An unconfirmed seed's penalty is far above its limit of 0. So by default, as in ATLAS, every seed needs
+     * a fourth hit. */
     *cuts = (td_quality_cuts){.max_d0_penalty = 6,
                               .pt_penalty = 1,
                               .trusted = -TD_NO_LIMIT,
@@ -109,6 +115,8 @@ static td_code read_quality_cuts(json_t *section, td_quality_cuts *cuts, td_erro
 static td_code read_chaining(json_t *section, td_seed_cuts *all, td_error *error)
 {
     td_chain_cuts *cuts = &all->chain;
+    /* The defaults are empirical. Qualities and penalties are logs of odds. A true hit fails the cut on chi2,
+     * with its two degrees of freedom, about once in a thousand. */
     *cuts = (td_chain_cuts){.layers = section ? 2 : 0,
                             .candidates = 6,
                             .max_triplet_quality = 8,
@@ -143,6 +151,7 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
     seeder->max_z0 = 200;
     seeder->detector = detector;
     seeder->max_eta = 4;
+    /* For scale, a simulated TrackML event needs about 8e7 at pile-up 200, and 4e10 at 2000. */
     double max_work = 1e11;
     seeder->max_work_per_hit = 2e5;
     json_t *pairs = NULL, *doublets = NULL, *triplets = NULL, *confirmation = NULL, *quality = NULL;
@@ -174,13 +183,17 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
     if (cuts->phi_bins & (cuts->phi_bins - 1))
         return td_fail(error, TD_INVALID_ARGUMENT, "'phi_bins' must be a power of two");
     cuts->max_work = (uint64_t)max_work;
-    const double usual_middle_work = 2e8, middle_share = 2e-3; /* a tenth of a second of a GPU's warp */
+    /* One warp searches from a middle hit, so that hit has a limit of its own: about a tenth of a second of a
+     * GPU's warp, or more in proportion if max_work is raised. */
+    const double usual_middle_work = 2e8, middle_share = 2e-3;
     cuts->max_middle_work = (uint64_t)TD_MAX(usual_middle_work, middle_share * max_work);
     TD_TRY(read_doublet_cuts(doublets, &cuts->doublet, error));
     TD_TRY(read_triplet_cuts(triplets, &cuts->triplet, error));
     TD_TRY(read_confirmation(confirmation, &cuts->confirmation, error));
     TD_TRY(read_quality_cuts(quality, &cuts->quality, error));
     TD_TRY(read_chaining(chaining, cuts, error));
+    /* The likelihood counts each layer's hits by sectors of phi, and a sector must be a whole number of
+     * bins. */
     if (cuts->quality.ranking == TD_RANK_BY_LIKELIHOOD)
         cuts->phi_bins = TD_MAX(cuts->phi_bins, TD_PHI_SECTORS);
     layers.has_zones = zones != NULL;

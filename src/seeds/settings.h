@@ -4,8 +4,11 @@
 
 #include "src/seeds/seeder.h"
 
-/* Fills in a zeroed seeder. Call td_seeder_release afterwards, even on failure. */
+/* Fills in a zeroed seeder. `settings` may be NULL, for the defaults. The detector must outlast the seeder.
+ * Call td_seeder_release afterwards, even on failure. */
 td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *settings, td_error *error);
+
+/* Frees the seeder's tables, but not the struct. Accepts a zeroed one. */
 void td_seeder_release(td_seeder *seeder);
 
 #endif

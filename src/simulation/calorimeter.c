@@ -10,7 +10,7 @@
 #include "src/core/settings.h"
 #include "src/io/files.h"
 
-/* The file gives the regions at positive eta; the others are their mirror images. */
+/* The file gives only the regions at positive eta. Those at negative eta are their mirror images. */
 static td_code read_regions(json_t *list, td_calo_layer *layer, td_error *error)
 {
     const int count = (int)TD_MIN(json_array_size(list), TD_MAX_CALO_REGIONS + 1);
@@ -121,10 +121,12 @@ void td_calorimeter_visit_cells(const td_calorimeter *calorimeter, td_calo_cell_
 typedef struct {
     td_calo_pair_visitor *visit;
     void *context;
-    double margin; /* in cells: above zero to take those that touch, below to take only those that overlap */
+    /* In cells: how far a cell is widened before it is compared. Just above 0 pairs cells that touch, and
+     * just below 0 only those that overlap. */
+    double margin;
 } pairing;
 
-/* Pairs one row of `own` with the higher cells of `other`. */
+/* Visits the pairs between one row of eta in `own` and the cells of `other` that have higher ids. */
 static void pair_row(const pairing *pairs, const td_calo_region *own, int row, const td_calo_region *other)
 {
     const double rows_per_eta = other->eta_cells / (other->max_eta - other->min_eta);

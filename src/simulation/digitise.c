@@ -5,13 +5,13 @@
 #include "common/array.h"
 #include "src/simulation/simulate.h"
 
-/* A straight path through a sensor, in cells. */
+/* A particle's straight path through a sensor. */
 typedef struct {
-    double entry[2], step[2];
-    double length; /* mm */
+    double entry[2], step[2]; /* where it enters, and how far it moves, along u and v in cells */
+    double length;            /* mm */
 } sensor_path;
 
-/* A noise hit has no momentum, and goes straight through. */
+/* A noise hit has no momentum, so it is taken to cross at right angles. */
 static sensor_path path_through(const td_sensor_module *module, const td_true_hit *truth)
 {
     const double point[] = {truth->position[0], truth->position[1], truth->position[2]};
@@ -31,7 +31,8 @@ static sensor_path path_through(const td_sensor_module *module, const td_true_hi
     return path;
 }
 
-/* Counts a hit's cells, and writes them if there is room. */
+/* Steps along a hit's path from cell to cell. It counts them, and also writes them once `cells` has its
+ * columns. */
 static void fire_cells(const td_labelled_event *event, int64_t hit, const td_sensor_module *module,
                        td_cells *cells)
 {

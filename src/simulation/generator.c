@@ -1,10 +1,11 @@
 #include "src/simulation/generator.h"
 
-/* As in TrackML, a particle's id packs its collision, its primary, and its number among the secondaries. */
+/* As in TrackML, a particle's id packs the numbers of its collision, of its primary, and of itself among that
+ * primary's secondaries. */
 enum { COLLISION_SHIFT = 52, PRIMARY_SHIFT = 36, SECONDARY_SHIFT = 24 };
 
-/* Draws from (1 + pT / scale)^(1 - exponent) above the least pT, then keeps pT / (pT + scale) of the draws.
- */
+/* Draws from pT (1 + pT / scale)^-exponent above the least pT, by rejection. It draws from (1 + pT /
+ * scale)^(1 - exponent), which can be inverted, and keeps a share pT / (pT + scale) of the draws. */
 static double draw_pt(td_random *random, const td_collision_settings *collisions, double scale)
 {
     for (;;) {
@@ -22,8 +23,11 @@ static int draw_charge(td_random *random)
 
 td_code td_generate_secondaries(td_simulator *simulator, td_flight *flight, double material)
 {
-    const double softening = 0.15, spread = 0.5;   /* of the pT spectrum; in eta and phi */
-    const double eta_share = 0.5;                  /* slow fragments fly at wider angles than their parent */
+    /* The first four numbers are empirical. They set how crowded an event is, and model no real interaction.
+     */
+    const double softening = 0.15; /* the secondaries' pt_scale, as a share of the primaries' */
+    const double spread = 0.5;     /* of their directions, in eta and in phi */
+    const double eta_share = 0.5;  /* of the parent's eta: slow fragments fly at wider angles */
     const double stops_per_radiation_length = 0.5; /* by interactions and decays */
     const double clearance = 0.01;                 /* mm, so as not to cross this surface again */
     const td_collision_settings *collisions = &simulator->detector->collisions;
@@ -45,9 +49,9 @@ td_code td_generate_secondaries(td_simulator *simulator, td_flight *flight, doub
 void td_draw_primary(td_random *random, const td_collision_settings *collisions, td_particle *particle)
 {
     particle->eta = td_random_uniform(random, -collisions->max_eta, collisions->max_eta);
-    /* Forward particles are softer. */
-    particle->pt =
-        draw_pt(random, collisions, collisions->pt_scale / (1 + 0.015 * particle->eta * particle->eta));
+    const double forward_softening = 0.015; /* empirical: it lowers the scale of pT by 19% at eta 4 */
+    particle->pt = draw_pt(random, collisions,
+                           collisions->pt_scale / (1 + forward_softening * particle->eta * particle->eta));
     particle->phi = td_random_uniform(random, -M_PI, M_PI);
     particle->charge = draw_charge(random);
 }
@@ -60,7 +64,7 @@ td_code td_generate_collision(td_simulator *simulator, uint64_t number)
     for (int axis = 0; axis < 3; axis++)
         particle.vertex[axis] =
             simulator->beam_spot[axis] + td_random_normal(random, simulator->detector->beam_size[axis]);
-    const double activity = td_random_uniform(random, 0.6, 1.4);
+    const double activity = td_random_uniform(random, 0.6, 1.4); /* some collisions are busier than others */
     const int count = td_random_poisson(random, activity * collisions->particles);
     for (int i = 1; i <= count; i++) {
         particle.id = number << COLLISION_SHIFT | (uint64_t)i << PRIMARY_SHIFT;
@@ -72,7 +76,7 @@ td_code td_generate_collision(td_simulator *simulator, uint64_t number)
 
 td_code td_generate_background(td_simulator *simulator)
 {
-    const uint64_t collision = TD_MAX_PILEUP + 1; /* in the ids */
+    const uint64_t collision = TD_MAX_PILEUP + 1; /* a number for their ids that no collision can have */
     const td_collision_settings *collisions = &simulator->detector->collisions;
     const td_background_settings *background = &simulator->detector->background;
     td_random *random = &simulator->random;

@@ -1,16 +1,17 @@
-/* Seeded random numbers (SplitMix64). Each draw is a statement of its own wherever order matters, since C
- * leaves the order of arguments and initialisers open. */
+/* Seeded random numbers, from the SplitMix64 generator. C leaves the order of a call's arguments and of
+ * initialisers open, so give each draw a statement of its own, or events will differ between compilers. */
 #ifndef TD_SRC_SIMULATION_RANDOM_H
 #define TD_SRC_SIMULATION_RANDOM_H
 
 #include <math.h>
 #include <stdint.h>
 
-/* Any state is a valid seed. */
+/* A generator. Any state is a valid seed. */
 typedef struct {
     uint64_t state;
 } td_random;
 
+/* 64 random bits. The constants are those that define SplitMix64. */
 static inline uint64_t td_random_bits(td_random *random)
 {
     uint64_t bits = random->state += 0x9E3779B97F4A7C15U;
@@ -19,7 +20,7 @@ static inline uint64_t td_random_bits(td_random *random)
     return bits ^ (bits >> 31);
 }
 
-/* From `low` up to, but without, `high`. */
+/* Uniform from `low` up to, but not including, `high`. It uses the 53 bits that a double can hold. */
 static inline double td_random_uniform(td_random *random, double low, double high)
 {
     return low + (high - low) * 0x1p-53 * (double)(td_random_bits(random) >> 11);
@@ -30,18 +31,20 @@ static inline int td_random_chance(td_random *random, double probability)
     return td_random_uniform(random, 0, 1) < probability;
 }
 
+/* Exponential, with a mean of 1. */
 static inline double td_random_exponential(td_random *random)
 {
     return -log(1 - td_random_uniform(random, 0, 1));
 }
 
+/* Gaussian about 0, by the Box-Muller method. */
 static inline double td_random_normal(td_random *random, double sigma)
 {
     const double radius = sqrt(2 * td_random_exponential(random));
     return sigma * radius * cos(td_random_uniform(random, 0, 2 * M_PI));
 }
 
-/* Takes time in proportion to the mean. */
+/* A Poisson count. It takes time in proportion to the mean. */
 static inline int td_random_poisson(td_random *random, double mean)
 {
     int count = 0;

@@ -1,6 +1,8 @@
 #include "src/simulation/sensors.h"
 
-enum { SECTORS = 32 }; /* a simulated module is one sector in phi of one sheet of a layer */
+/* Without a module table, a hit's module_id numbers a sector in phi of a "sheet". A layer has a sheet for
+ * each hit that one crossing leaves in it. */
+enum { SECTORS = 32 };
 
 static td_simulated_hit hit_at(const td_detector_layer *layer, int sheet, double x, double y, double z)
 {
@@ -28,8 +30,8 @@ static void smear(td_random *random, td_simulated_hit *hit)
     position[2] = (float)z;
 }
 
-/* Moves from the middle of the layer to `depth`, where -1 and 1 are its faces. False if that is off its edge.
- */
+/* Moves a helix from the middle of the layer to `depth`, where -1 and 1 are its two faces. Returns false, and
+ * leaves it where it was, if that point is beyond the layer's edge. */
 static bool move_to_depth(const td_detector_layer *layer, double depth, td_helix *helix)
 {
     const double path = layer->is_barrel ? (layer->r_max - layer->r_min) / 2 / td_helix_radial_share(helix)
@@ -48,7 +50,7 @@ static bool is_dead(const td_simulator *simulator, const td_simulated_hit *hit)
                                simulator->modules ? hit->module_id : TD_NO_MODULE, hit->position);
 }
 
-/* `hit` is where the particle crosses a sensor, going along `at`. */
+/* Adds the hit that a particle makes at `at`, unless the module is dead. `hit` has its true position. */
 static td_code record(td_simulator *simulator, td_flight *flight, const td_helix *at, td_simulated_hit hit)
 {
     if (is_dead(simulator, &hit))
@@ -63,11 +65,12 @@ static td_code record(td_simulator *simulator, td_flight *flight, const td_helix
     return td_simulator_add_hit(simulator, &hit);
 }
 
-/* Moves to the module's plane by Newton's method. False if that is outside the module. */
+/* Moves a helix to the module's plane by Newton's method. Returns false if it does not get there, or misses
+ * the module. */
 static bool move_to_module(const td_sensor_module *module, td_helix *helix)
 {
-    enum { STEPS = 3 };
-    const double *normal = module->axes[2], near = 1e-3; /* mm */
+    enum { STEPS = 3 }; /* a helix is nearly straight across a layer, so few are needed */
+    const double *normal = module->axes[2], near = 1e-3; /* mm: this near counts as on the plane */
     for (int step = 0; step <= STEPS; step++) {
         const double point[] = {helix->x, helix->y, helix->z}, height = td_module_offset(module, 2, point);
         if (fabs(height) < near)
@@ -121,6 +124,7 @@ td_code td_sensors_record(td_simulator *simulator, const td_detector_layer *laye
     for (int sheet = 0; sheet < sheets; sheet++) {
         td_helix at = flight->helix;
         if (staggered) {
+            /* Each sheet has a slice of the layer's depth. Keeping off its faces keeps two hits apart. */
             const double depth = 2 * (sheet + td_random_uniform(random, 0.1, 0.9)) / sheets - 1;
             if (!move_to_depth(layer, depth, &at) && sheet > 0)
                 continue;

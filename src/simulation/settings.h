@@ -5,36 +5,41 @@
 #include "src/detector/modules.h"
 #include "src/simulation/random.h"
 
-/* With none of these, a particle leaves one exact hit in the middle of each layer that it crosses. */
+/* The effects that a simulation can include. With none, a particle leaves one exact hit in the middle of each
+ * layer that it crosses. */
 typedef enum {
-    TD_SMEARING = 1 << 0,
-    TD_SCATTERING = 1 << 1,
-    TD_HOLES = 1 << 2,
-    TD_OVERLAPS =
-        1 << 3, /* modules are staggered through a layer's thickness, and a crossing may meet several */
-    TD_NOISE = 1 << 4,       /* and the detector's background particles */
+    TD_SMEARING = 1 << 0,    /* hits are moved by their layer's resolution and phi_shift */
+    TD_SCATTERING = 1 << 1,  /* material deflects particles */
+    TD_HOLES = 1 << 2,       /* a crossing may leave no hit, by the layer's efficiency */
+    TD_OVERLAPS = 1 << 3,    /* modules are staggered in depth, and a crossing may meet several */
+    TD_NOISE = 1 << 4,       /* noise hits, and the detector's background particles */
     TD_SECONDARIES = 1 << 5, /* material makes new particles, and stops some */
     TD_ALL_EFFECTS = (1 << 6) - 1,
 } td_effect;
 
-enum { TD_USUAL_PILEUP = -1 }; /* the detector's */
+/* In place of a number of collisions, this asks for the number that the detector file gives. */
+enum { TD_USUAL_PILEUP = -1 };
 
-/* For what has no detector file. */
+/* Resolves TD_USUAL_PILEUP where there is no detector file to ask. 200 is the pile-up of the High-Luminosity
+ * LHC. */
 static inline int td_pileup_or_200(int pileup)
 {
     return pileup == TD_USUAL_PILEUP ? 200 : pileup;
 }
 
+/* Which event to simulate, and how. Its pointers are borrowed. */
 typedef struct {
     uint64_t seed;
-    uint64_t event_number;  /* each gives another event from one seed */
+    uint64_t event_number;  /* each number gives another event from the same seed */
     unsigned effects;       /* td_effect flags */
-    const float *beam_spot; /* x, y, z; NULL for the detector's. Given particles keep their own vertices */
-    /* NULL for smooth layers. With a table, hits lie on its modules, which alone decide where they overlap.
-     */
+    const float *beam_spot; /* x, y and z of the collisions' centre; NULL for the detector's */
+    /* With a table, hits lie on its modules, whose shapes alone decide where they overlap. With NULL, layers
+     * are smooth cylinders and planes. */
     const td_module_table *modules;
 } td_simulation;
 
+/* The generator for this seed and event number. Both are hashed, so that nearby numbers give unrelated
+ * events. */
 static inline td_random td_event_random(const td_simulation *simulation)
 {
     td_random mixer = {simulation->seed};

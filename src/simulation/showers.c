@@ -9,9 +9,9 @@ typedef struct {
     td_random random;
     double max_eta;
     float *energy;
-} showering;
+} shower_event;
 
-/* -1 if the layer does not reach that far. */
+/* The id of the layer's cell in this direction, or -1 if the layer does not reach that eta. */
 static int32_t cell_at(const td_calo_layer *layer, double eta, double phi)
 {
     for (const td_calo_region *region = layer->regions; region < layer->regions + layer->region_count;
@@ -26,14 +26,15 @@ static int32_t cell_at(const td_calo_layer *layer, double eta, double phi)
     return -1;
 }
 
-/* A spot that misses its layer goes to the next one out that is there, if any is. */
-static void add_spot(showering *event, int sort, double eta, double phi, double energy)
+/* Puts one spot in a layer drawn by the layers' shares. If that layer does not reach the spot's eta, the next
+ * one out that does takes it. */
+static void add_spot(shower_event *event, int type, double eta, double phi, double energy)
 {
     const td_calo_layer *layer = event->calorimeter->layers, *end = layer + event->calorimeter->layer_count;
     double depth = td_random_uniform(&event->random, 0, 1);
-    while (layer < end && (depth -= layer->shares[sort]) >= 0)
+    while (layer < end && (depth -= layer->shares[type]) >= 0)
         layer++;
-    const double distance = layer < end ? layer->widths[sort] * td_random_exponential(&event->random) : 0;
+    const double distance = layer < end ? layer->widths[type] * td_random_exponential(&event->random) : 0;
     const double angle = td_random_uniform(&event->random, 0, 2 * M_PI);
     int32_t cell = -1;
     for (; layer < end && cell < 0; layer++)
@@ -42,21 +43,24 @@ static void add_spot(showering *event, int sort, double eta, double phi, double 
         event->energy[cell] += (float)energy;
 }
 
-static void add_shower(showering *event, double et, double eta, double phi)
+static void add_shower(shower_event *event, double et, double eta, double phi)
 {
-    const double photon_share = 0.3, spots_per_gev = 30,
-                 most_spots = 2000; /* hadrons' are fewer, so lumpier */
-    const int sort = td_random_chance(&event->random, photon_share) ? TD_PHOTON : TD_HADRON;
-    const int spots = 1 + (int)fmin(et * spots_per_gev * (sort == TD_PHOTON ? 3 : 1), most_spots);
+    const double photon_share = 0.3; /* about a third of pions are neutral, and decay to photons */
+    /* These are empirical. Fewer spots make a lumpier shower, as a hadron's is, and the limit bounds the
+     * time. */
+    const double spots_per_gev = 30, photon_smoothness = 3, most_spots = 2000;
+    const int type = td_random_chance(&event->random, photon_share) ? TD_PHOTON : TD_HADRON;
+    const int spots =
+        1 + (int)fmin(et * spots_per_gev * (type == TD_PHOTON ? photon_smoothness : 1), most_spots);
     const double energy = et * cosh(eta) / spots;
     for (int i = 0; i < spots; i++)
-        add_spot(event, sort, eta, phi, energy);
+        add_spot(event, type, eta, phi, energy);
 }
 
-static void add_jet(showering *event)
+static void add_jet(shower_event *event)
 {
     enum { PARTICLES = 20 };
-    const double radius = 0.12;
+    const double radius = 0.12; /* the spread of a jet's particles, in eta and in phi */
     td_random *random = &event->random;
     const double et = event->calorimeter->jet_et * td_random_uniform(random, 0.3, 1.7);
     const double eta = td_random_normal(random, event->max_eta / 4);
@@ -71,14 +75,14 @@ static void add_jet(showering *event)
 static void add_noise(void *context, int32_t cell, double eta, double phi, float noise)
 {
     (void)eta, (void)phi;
-    showering *event = context;
+    shower_event *event = context;
     event->energy[cell] += (float)td_random_normal(&event->random, noise);
 }
 
 void td_simulate_showers(const td_calorimeter *calorimeter, const td_simulation *simulation, int pileup,
                          float *energy)
 {
-    showering event = {calorimeter, td_event_random(simulation), .energy = energy};
+    shower_event event = {calorimeter, td_event_random(simulation), .energy = energy};
     td_random *random = &event.random;
     for (int i = 0; i < calorimeter->layer_count; i++)
         event.max_eta = fmax(event.max_eta, -calorimeter->layers[i].regions[0].min_eta);

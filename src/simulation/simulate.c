@@ -9,7 +9,8 @@
 #include "src/simulation/sensors.h"
 #include "src/simulation/transport.h"
 
-/* An order that says nothing of which hits share a particle. */
+/* Orders hits by layer, module and position, so that their order does not give away which share a
+ * particle. */
 static int compare_hits(const void *left, const void *right)
 {
     const td_simulated_hit *a = left, *b = right;
@@ -66,7 +67,8 @@ static td_simulator start(const td_detector *detector, const td_simulation *simu
                           .error = error};
 }
 
-/* Unless `code` is a failure, follows the particles and fills the event. Frees the simulator's arrays. */
+/* Unless `code` is a failure, follows the particles and fills in the event. Either way, the simulator's
+ * arrays are freed or pass to the event. */
 static td_code finish(td_simulator *simulator, td_code code, td_labelled_event *event)
 {
     td_transport_prepare(simulator);

@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
+/* The most hits, or particles, in one event. It bounds the memory that a detector file can ask for. */
 enum { MAX_ITEMS = 1 << 23, FIRST_CAPACITY = 256 };
 
-/* `items`, moved if need be, with room for one more. NULL sets the error. */
+/* Returns `items` with room for one more, moved if need be. On failure it sets the error and returns NULL. */
 static void *with_room(void *items, size_t count, size_t *capacity, size_t item_size, td_error *error)
 {
     if (count < *capacity)

@@ -1,5 +1,5 @@
-/* Moves particles from surface to surface. A particle is always between two cylinders and between two
- * planes, so each step has only three surfaces to choose from. */
+/* Moves particles from surface to surface. A particle is always between two cylinders and between two planes.
+ * So each step has only three surfaces to choose from: the cylinders on either side, and the plane ahead. */
 #include "src/simulation/transport.h"
 
 #include <stdlib.h>
@@ -40,10 +40,10 @@ void td_transport_prepare(td_simulator *simulator)
     qsort(simulator->planes.surfaces, (size_t)simulator->planes.count, sizeof(td_surface), compare_surfaces);
 }
 
-/* A particle's place: how many cylinders lie inside it, and how many planes at lower z. */
+/* Which surfaces a particle is between: `shell` cylinders lie inside it, and `slab` planes at lower z. */
 typedef struct {
     int shell, slab;
-} cell;
+} gap;
 
 static int count_below(const td_surface_list *list, double position)
 {
@@ -56,7 +56,7 @@ static int count_below(const td_surface_list *list, double position)
 typedef struct {
     double path;
     const td_surface *surface; /* NULL if the particle has escaped */
-    cell beyond;
+    gap beyond;                /* where it is once it has crossed that surface */
 } step;
 
 static void keep_shorter(step *best, step other)
@@ -65,7 +65,7 @@ static void keep_shorter(step *best, step other)
         *best = other;
 }
 
-static step next_step(const td_simulator *simulator, const td_helix *helix, td_helix_offset offset, cell at)
+static step next_step(const td_simulator *simulator, const td_helix *helix, td_helix_offset offset, gap at)
 {
     step best = {td_helix_path_to_radius(helix, offset, simulator->r_limit + 1, true)};
     const td_surface *cylinders = simulator->cylinders.surfaces;
@@ -88,8 +88,8 @@ static step next_step(const td_simulator *simulator, const td_helix *helix, td_h
     return best;
 }
 
-/* Bends the helix by the field half way along the step. */
-static step plan_step(const td_simulator *simulator, td_flight *flight, cell at)
+/* Finds the next step, and sets the helix's curvature by the field half way along it. */
+static step plan_step(const td_simulator *simulator, td_flight *flight, gap at)
 {
     td_helix *helix = &flight->helix;
     const double q_over_pt = flight->origin.charge / flight->pt;
@@ -111,10 +111,12 @@ static double material_crossed(const td_detector_layer *layer, const td_helix *h
     return layer->material / fmax(fabs(normal) / hypot(1, helix->tau), 1.0 / TD_MAX_SLANT);
 }
 
-/* Highland's formula for a pion, with a wider Gaussian for the tail of single scatters. */
+/* Deflects a pion by Highland's formula. A small share of kinks are made wider, for the tail that single hard
+ * scatters give. */
 static void scatter(td_random *random, td_flight *flight, double material)
 {
-    const double tail_share = 0.02, tail_width = 2.5, least_theta = 1e-4;
+    const double tail_share = 0.02, tail_width = 2.5; /* empirical */
+    const double least_theta = 1e-4;                  /* radians from the beam, which keeps tau finite */
     td_helix *helix = &flight->helix;
     const double secant = hypot(1, helix->tau), momentum = flight->pt * secant;
     const double beta = momentum / hypot(momentum, TD_PION_MASS);
@@ -156,8 +158,8 @@ td_code td_transport_particle(td_simulator *simulator, size_t index, bool is_pri
                         .pt = origin.pt,
                         .origin = origin,
                         .is_primary = is_primary};
-    cell at = {count_below(&simulator->cylinders, hypot(vertex[0], vertex[1])),
-               count_below(&simulator->planes, vertex[2])};
+    gap at = {count_below(&simulator->cylinders, hypot(vertex[0], vertex[1])),
+              count_below(&simulator->planes, vertex[2])};
     double turn = 0;
     while (!flight.stopped) {
         const step next = plan_step(simulator, &flight, at);

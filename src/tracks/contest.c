@@ -2,8 +2,13 @@
 
 #include "src/device/sort.h"
 
-enum { PASSES = 6, NO_MARK = 0x7F };
+/* A fixed number of passes needs no wait to see whether all is decided. Only a candidate at the end of a
+ * longer chain of rivals is left undecided, and loses. */
+enum { PASSES = 6 };
+enum { NO_MARK = 0x7F }; /* in every byte of an int32_t, it is above any place */
 
+/* Raises the weight of a candidate whose z0 is near those of trusted ones, since real tracks share vertices
+ * and fakes do not. */
 static void weigh_by_vertices(td_lane *lane, td_contest_args *args)
 {
     const int32_t bins = args->event_count * TD_Z0_BINS + 1;

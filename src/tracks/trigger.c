@@ -28,6 +28,7 @@ td_code td_trigger_load(td_trigger *trigger, td_model *model, json_t *settings, 
     return TD_OK;
 }
 
+/* The cut on pT is multiplied out, so that a track with a q/p of 0 passes it. */
 static int32_t count_prompt_tracks(const td_trigger *trigger, const td_event *event)
 {
     const int32_t *offsets = event->outputs[TD_TRACK_OFFSETS].data;

@@ -5,14 +5,22 @@
 #include "src/graphs/components.h"
 #include "src/hits/columns.h"
 
-/* One thread walks a component. Past this size, a GPU's would take longer than the host does for the batch;
- * and past a few million, so long that the GPU would seem to have hung. */
+/* One thread walks each component. Past this size, in nodes and ends of edges, a GPU's thread would take
+ * longer than the host does for the whole batch. Past a few million it would take so long that the GPU would
+ * seem to have hung. */
 enum { LARGEST_GPU_COMPONENT = 1 << 15 };
 
 td_code td_walk_cuts_read(json_t *settings, td_walk_cuts *cuts, td_error *error)
 {
     static const char *const methods[] = {"best_first", "longest_in_order", "components", NULL};
-    *cuts = (td_walk_cuts){TD_BEST_FIRST, 0.1F, 0.1F, 0.6F, 3, 0, {0.08F, 0.03F}};
+    /* Scores run from 0 to 1. The cuts on them are low, since a lost edge breaks a track, while the walk and
+     * the fit can still reject a false one. */
+    *cuts = (td_walk_cuts){.method = TD_BEST_FIRST,
+                           .component_cut = 0.1F,
+                           .min_score = 0.1F,
+                           .branch_score = 0.6F,
+                           .min_hits = 3,
+                           .overlap = {0.08F, 0.03F}};
     const td_setting fields[] = {
         {"method", TD_SETTING_CHOICE, &cuts->method, .choices = methods},
         {"component_cut", TD_SETTING_FLOAT, &cuts->component_cut, 0, 1},
@@ -49,7 +57,7 @@ static void walk_components(td_lane *lane, td_walk_args *args, int32_t nodes, in
     td_launch(lane, TD_KERNEL_write_candidate, args, nodes + 1);
 }
 
-/* `tallies` is host memory. */
+/* Walks the batch on this lane, and waits for each event's tally in `tallies`, which is host memory. */
 static td_code walk_and_tally(td_lane *lane, td_walk_args *args, const td_hit_graph *graph,
                               td_walk_tally *tallies)
 {
@@ -94,7 +102,8 @@ static td_code fetch_inputs(td_lane *lane, td_walk_args *args, int32_t nodes, in
     return lane->device->ops->wait(lane);
 }
 
-/* Walks a GPU's batch again with the same kernels, and puts the tracks where the GPU would have. */
+/* Walks a GPU's batch again on the CPU, with the same kernels, because a component was too large. It uploads
+ * the tracks to where the GPU would have put them. */
 static td_code walk_on_host(td_lane *lane, const td_walk_args *on_gpu, const td_hit_graph *graph,
                             td_walk_tally *tallies)
 {

@@ -8,12 +8,14 @@
 
 #define NO_LIMIT 1e9F
 
-/* While they are read, pairs are between the detector's own layers. */
+/* The pairs while they are read: [inner][outer], by the detector's own indices of the layers. */
 typedef struct {
     const td_detector *detector;
     td_layer_pair *cuts;
 } pair_table;
 
+/* A pair that cuts nothing. Its max_dphi is just under a right angle, beyond which the sine would fall
+ * again. */
 static const td_layer_pair open_pair = {1.5F, 1, {-NO_LIMIT, NO_LIMIT}, {-NO_LIMIT, NO_LIMIT}, {0, NO_LIMIT}};
 
 static td_layer_pair *pair_at(const pair_table *table, int inner, int outer)
@@ -32,7 +34,7 @@ static td_code read_layer(const td_detector *detector, const char *key, const do
                                  key, ids[1], ids[0]);
 }
 
-/* A barrel is its own mirror image. */
+/* Changes `*layer` to its mirror image in z. A barrel that is centred on the origin is its own. */
 static td_code find_mirror(const td_detector *detector, int *layer, td_error *error)
 {
     const td_detector_layer *own = &detector->layers[*layer];
@@ -78,8 +80,8 @@ static td_code read_pair(const pair_table *table, json_t *entry, td_error *error
     if (pair.inner_z[0] >= pair.inner_z[1] || pair.outer_z[0] >= pair.outer_z[1] ||
         pair.outer_r[0] >= pair.outer_r[1])
         return td_fail(error, TD_INVALID_ARGUMENT, "a window must be a range, from low to high");
-    pair.max_sine =
-        (float)sin((double)pair.max_dphi); /* in doubles, so that every C library rounds it alike */
+    /* The sine is taken in double precision, so that the float is the same with every C library. */
+    pair.max_sine = (float)sin((double)pair.max_dphi);
     TD_TRY(add_pair(table, inner, outer, pair, error));
     if (!mirror)
         return TD_OK;
@@ -93,7 +95,8 @@ static td_code read_pair(const pair_table *table, json_t *entry, td_error *error
     return add_pair(table, inner, outer, image, error);
 }
 
-/* The next pixel layer that a straight track crosses beyond radius `*r`, or -1. */
+/* Returns the next pixel layer that a straight track crosses beyond radius `*r`, or -1, and moves `*r` to
+ * there. */
 static int cross_next(const td_detector *detector, float z0, float tau, float *r)
 {
     int next = -1;
@@ -116,7 +119,7 @@ static int cross_next(const td_detector *detector, float z0, float tau, float *r
 
 static void pair_neighbours(const pair_table *table, float max_z0, float max_eta)
 {
-    enum { Z0_STEPS = 8, ETA_STEPS = 200 };
+    enum { Z0_STEPS = 8, ETA_STEPS = 200 }; /* the tracks that are tried, on either side of zero */
     for (int i = -Z0_STEPS; i <= Z0_STEPS; i++)
         for (int j = -ETA_STEPS; j <= ETA_STEPS; j++) {
             const float z0 = max_z0 * (float)i / Z0_STEPS, tau = td_tau_of(max_eta * (float)j / ETA_STEPS);
@@ -142,7 +145,8 @@ static td_code keep_paired_layers(td_layer_pairs *pairs, const pair_table *table
         if (inside + outside > 0)
             pairs->layers[pairs->layer_count++] = layer;
     }
-    for (int i = 0; i < pairs->layer_count; i++) /* in place: nothing moves to a later slot */
+    /* The table shrinks in place, which is safe because no entry moves to a later slot. */
+    for (int i = 0; i < pairs->layer_count; i++)
         for (int j = 0; j < pairs->layer_count; j++)
             pairs->cuts[i * pairs->layer_count + j] = *pair_at(table, pairs->layers[i], pairs->layers[j]);
     return TD_OK;

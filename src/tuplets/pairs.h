@@ -7,13 +7,14 @@
 
 /* The pairs of layers that doublets may join. */
 typedef struct {
-    td_layer_pair *cuts;       /* [inner][outer], of the layers below; all zero for two that are not a pair */
-    int layers[TD_MAX_LAYERS]; /* those of the detector that are in any pair, in its order */
-    int layer_count, longest_path;
+    td_layer_pair *cuts;       /* [inner][outer], counted in `layers`; all zero for two that are not a pair */
+    int layers[TD_MAX_LAYERS]; /* the detector's index of each layer that is in a pair, in rising order */
+    int layer_count, longest_path; /* the second is the most layers that a track can have */
 } td_layer_pairs;
 
-/* Fills in zeroed pairs from model.json's "layer_pairs". If that is NULL, they join the pixel layers that a
- * straight track within the limits crosses one after another. The caller frees `cuts`, even on failure. */
+/* Fills in zeroed pairs from a model's "layer_pairs". If `list` is NULL, it pairs the pixel layers that any
+ * straight track within `max_z0` and `max_eta` crosses one after the other. The caller frees `pairs->cuts`,
+ * even on failure. */
 td_code td_layer_pairs_load(td_layer_pairs *pairs, const td_detector *detector, json_t *list, float max_z0,
                             float max_eta, td_error *error);
 

@@ -1,14 +1,17 @@
+/* Runs the pixel track finder on a batch. Doublets and their links go into two pools that the whole batch
+ * shares. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "src/tracks/contest.h"
 #include "src/tuplets/finder.h"
 
-/* First guesses at the pools' sizes, for each hit. A batch that needs more is searched again. The guess for
- * one event has a limit, since a crowd fills it before it is refused. */
+/* First guesses at the pools' sizes, for each hit. A batch that needs more is searched again. One event's
+ * guess is capped, since an overcrowded event would fill all of it before being refused. */
 enum { USUAL_DOUBLETS = 64, USUAL_LINKS = 8, MAX_GUESSED_DOUBLETS = 6000000 };
-enum { MAX_IN_A_POOL = INT32_MAX / 2 };
-/* A sector is a CPU thread's or a warp's share of a layer. It takes doublets from the pool in blocks. */
+enum { MAX_IN_A_POOL = INT32_MAX / 2 }; /* leaves room to spare in 32-bit indices */
+/* A sector is the slice in phi of a layer that one CPU thread or GPU warp works on, and has about this many
+ * hits. It takes room from the pool in blocks, of BLOCK_PER_HIT doublets for each of its hits. */
 enum { CPU_SECTOR_HITS = 256, GPU_SECTOR_HITS = 16, BLOCK_PER_HIT = 8 };
 
 td_code td_tuplet_finder_place(const td_tuplet_finder *finder, td_device *device,
@@ -30,10 +33,12 @@ void td_tuplet_finder_evict(td_device *device, td_placed_tuplet_finder *placed)
     device->ops->discard(device, placed->pairs);
 }
 
-/* A small event is not given the time of the largest. */
+/* The most work that an event may take. It grows with the hits, so that a small event cannot hold a device
+ * for as long as the largest may. */
 static uint64_t work_limit(const td_tuplet_finder *finder, const td_event *event)
 {
-    const int64_t least_hits = 10000; /* room for a dense jet on its own */
+    /* A smaller event counts as this large, so that a lone dense jet passes. */
+    const int64_t least_hits = 10000;
     return (uint64_t)fmin(finder->max_work,
                           finder->max_work_per_hit * (double)TD_MAX(td_hit_count(event), least_hits));
 }
@@ -77,7 +82,8 @@ static int64_t sector_count(const td_tuplet_args *args)
     return (int64_t)args->seeding.batch.event_count * args->seeding.layer_count * args->sectors;
 }
 
-/* The kernels pass over events that an earlier search took over their limits. */
+/* Zeroes the tallies for a new search. An event that is already over its limit keeps its work, so that the
+ * kernels skip it. */
 static void restart_tallies(td_lane *lane, td_tuplet_args *args, td_tuplet_tally *tallies)
 {
     const int32_t events = args->seeding.batch.event_count;
@@ -93,7 +99,8 @@ static td_code fetch_tallies(td_lane *lane, const td_tuplet_args *args, td_tuple
     return lane->device->ops->wait(lane);
 }
 
-/* Goes from hits to the number of n-tuplets at each, in the pools that `args` has. */
+/* Finds the doublets and links, counts each hit's n-tuplets, and waits. `*used` is what was asked of the
+ * pools. If that is more than they hold, the search must be made again. */
 static td_code search(td_lane *lane, td_tuplet_args *args, td_tuplet_tally *tallies, td_pool_use *used)
 {
     const int32_t hits = args->seeding.batch.hit_count;
@@ -112,7 +119,7 @@ static td_code search(td_lane *lane, td_tuplet_args *args, td_tuplet_tally *tall
     return fetch_tallies(lane, args, tallies);
 }
 
-/* Adds up the doublets of the events that can afford theirs, without holding any. */
+/* Adds to `*count` the doublets of the events that are within their limits, without storing any. */
 static td_code count_doublets(td_lane *lane, td_tuplet_args args, td_tuplet_tally *tallies, uint64_t *count)
 {
     args.only_counts = true;
@@ -125,7 +132,7 @@ static td_code count_doublets(td_lane *lane, td_tuplet_args args, td_tuplet_tall
     return TD_OK;
 }
 
-/* Keeps a pool that is large enough already. */
+/* Makes each pool at least as large as `wanted`. Its contents are not kept. */
 static td_code grow_pools(td_lane *lane, td_tuplet_args *args, td_pool_use wanted)
 {
     if (wanted.doublets > MAX_IN_A_POOL || wanted.links > MAX_IN_A_POOL)
@@ -142,13 +149,14 @@ static td_code grow_pools(td_lane *lane, td_tuplet_args *args, td_pool_use wante
     return lane->error.code;
 }
 
-/* The events' limits on work bound how far the pools grow. */
+/* Searches with ever larger pools until they hold everything. This ends, because an event that needs too much
+ * is refused by its limit on work. */
 static td_code search_until_it_fits(td_lane *lane, td_tuplet_args *args, td_tuplet_tally *tallies,
                                     uint64_t guessed_doublets)
 {
     const int64_t hits = args->seeding.batch.hit_count;
     const int32_t events = args->seeding.batch.event_count;
-    const uint64_t last_blocks =
+    const uint64_t last_blocks = /* each sector's last block is partly empty */
         (uint64_t)(TD_MIN(sector_count(args), hits) * (args->doublet_block + TD_MAX_ELEMENTS));
     td_pool_use wanted = {guessed_doublets + last_blocks, (uint64_t)(USUAL_LINKS * hits)};
     bool has_counted = false;
@@ -191,10 +199,11 @@ static void fit_and_select(td_lane *lane, td_tuplet_args *args, int32_t count)
     td_contest_run(lane, &args->contest);
 }
 
-/* Two winners may turn out to be one particle, seen by different modules of the same layers. */
+/* Two winners may be one particle, seen by overlapping modules of the same layers. So each winner takes in
+ * the hits that are aligned with its own, and the contest is decided again. */
 static void merge_overlaps(td_lane *lane, td_tuplet_args *args)
 {
-    enum { PASSES = 3 };
+    enum { PASSES = 3 }; /* few rivals are left, so fewer than in a whole contest */
     td_contest_args *contest = &args->contest;
     contest->stride = args->max_layers * TD_HITS_PER_LAYER;
     contest->hits = TD_SCRATCH(lane, args->merged, (int64_t)contest->count * contest->stride);

@@ -1,3 +1,4 @@
+/* Reads a pixel_tracks model. docs/reference/pixel-tracks.md says what each cut rejects. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -11,7 +12,9 @@
 typedef struct {
     int phi_bins;
     float max_z0, max_eta, min_pt;
-    float d0_allowance[2], long_dr; /* for short doublets, whose bend is mostly error, and for long ones */
+    /* The cut on pT is loosened by a d0, in mm. The first is for doublets up to `long_dr` long in r, whose
+     * bend is mostly error, and the second for the rest. */
+    float d0_allowance[2], long_dr;
 } search_cuts;
 
 static td_code read_doublet_cuts(json_t *section, search_cuts *search, td_tuplet_cuts *cuts, td_error *error)
@@ -64,7 +67,9 @@ static td_code read_ambiguity_cuts(json_t *section, td_tuplet_cuts *cuts, td_err
         TD_CONTEST_SETTINGS(&cuts->contest),
     };
     TD_TRY(td_settings_read_section("ambiguity", section, fields, TD_COUNT(fields), error));
-    if (cuts->ranking == TD_RANK_TUPLETS_BY_CHI2) /* its weights are not odds */
+    /* Ranking by chi2 gives weights that are not logs of odds, so the settings that take them as such are
+     * turned off. */
+    if (cuts->ranking == TD_RANK_TUPLETS_BY_CHI2)
         cuts->contest.vertex_weight = cuts->contest.min_weight = 0;
     return TD_OK;
 }
@@ -75,7 +80,7 @@ static json_t *name_layer(const td_detector *detector, int index)
     return json_pack("{si s[i]}", "volume_id", layer->volume_id, "layer_ids", layer->layer_id);
 }
 
-/* A seeder of the paired layers, with no cuts on doublets but ours. */
+/* Loads a seeder on the paired layers, and replaces its cuts on doublets with this finder's. */
 static td_code load_seeder(td_tuplet_finder *finder, const td_detector *detector, const search_cuts *search,
                            td_error *error)
 {
@@ -113,10 +118,10 @@ static td_code load_seeder(td_tuplet_finder *finder, const td_detector *detector
     return TD_OK;
 }
 
-/* In doubles, so that every C library rounds it alike. */
+/* It works in double precision and then rounds, so that the floats are the same with every C library. */
 static td_tuplet_layer describe_layer(const td_detector *detector, int index)
 {
-    const double least_eta = 0.1;
+    const double least_eta = 0.1; /* a narrower layer would seem to have a huge density of hits */
     const td_detector_layer *layer = &detector->layers[index];
     const double power = td_highland(fmax(layer->scattering > 0 ? layer->scattering : layer->material, 1e-6));
     const float error = fmaxf(layer->resolution[0], layer->resolution[1]);
@@ -127,19 +132,24 @@ static td_tuplet_layer describe_layer(const td_detector *detector, int index)
                              (float)(2 * M_PI * fmax(eta, least_eta))};
 }
 
+/* The defaults are empirical. Weights are logs of odds, so 0 is an even chance. */
 static td_tuplet_cuts usual_cuts(const td_detector *detector)
 {
-    return (td_tuplet_cuts){.cluster_tolerance = {0.3F, 0.5F},
+    return (td_tuplet_cuts){.cluster_tolerance = {0.3F, 0.5F}, /* mm */
+                            /* mm: closer hits are one track's, in overlapping modules. */
                             .fishbone_distance = 0.08F,
+                            /* Rejects a kink that scattering and errors would seldom give. */
                             .link_sigmas = 4,
+                            /* mm: rejects a triplet that misses the beam by more, beyond its errors. */
                             .link_d0 = 0.2F,
-                            .curvature_sigmas = 4,
+                            .curvature_sigmas = 4, /* rejects a chain whose bend changes along it */
                             .min_layers = 3,
                             .max_chi2_per_dof = 10,
+                            /* GeV: below the doublets' cut, so that a poor measurement loses no track. */
                             .min_pt = 0.5F,
-                            .max_d0 = 3,
+                            .max_d0 = 3, /* mm */
                             .beam_width = fmaxf(detector->beam_size[0], detector->beam_size[1]),
-                            .hole_weight = -3,
+                            .hole_weight = -3, /* about the log of a 5% chance to miss a layer */
                             .contest = {.min_weight = 1,
                                         .trusted_weight = 5,
                                         .vertex_weight = 1,

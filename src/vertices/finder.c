@@ -16,20 +16,20 @@ const td_tensor_spec td_vertex_outputs[TD_VERTEX_OUTPUTS] = {
 
 td_code td_vertices_load(td_vertex_cuts *cuts, td_model *model, json_t *settings, td_error *error)
 {
-    *cuts = (td_vertex_cuts){.min_hits = 4,
+    *cuts = (td_vertex_cuts){.min_hits = 4, /* a track of three hits is too often a fake */
                              .min_tracks = 2,
-                             .min_pt = 0.5F,
-                             .max_pt = 20,
-                             .max_d0 = 2.5F, /* the beam may be 2 mm from where the tracks were told */
-                             .max_z0 = 1000,
-                             .max_joining_z_error = 10,
-                             .min_z_error = 0.01F,
-                             .z_error_per_gev = 0.005F,
-                             .max_z_error = 0.6F,
-                             .max_dz = 0.7F,
-                             .max_chi2 = 9,
-                             .split_chi2_per_dof = 4,
-                             .max_track_chi2 = 16};
+                             .min_pt = 0.5F, /* GeV: softer tracks scatter too much to fix a vertex */
+                             .max_pt = 20, /* GeV: caps a track's pT, so that one straight fake cannot win */
+                             .max_d0 = 2.5F, /* mm: the real beam may be 2 mm from the one that was assumed */
+                             .max_z0 = 1000, /* mm */
+                             .max_joining_z_error = 10, /* mm: a less precise track is not used at all */
+                             .min_z_error = 0.01F,      /* mm, added to every track's error */
+                             .z_error_per_gev = 0.005F, /* mm: hard tracks often come from b decays nearby */
+                             .max_z_error = 0.6F,       /* mm: a less precise one only joins vertices */
+                             .max_dz = 0.7F,            /* mm: tracks further apart are not neighbours */
+                             .max_chi2 = 9,             /* nor are those over three errors apart */
+                             .split_chi2_per_dof = 4, /* a cluster this wide is taken to be two collisions */
+                             .max_track_chi2 = 16}; /* a track over four errors from its vertex is left out */
     const td_setting fields[] = {
         {"min_hits", TD_SETTING_INT, &cuts->min_hits, 0, 128},
         {"min_tracks", TD_SETTING_INT, &cuts->min_tracks, 2, 1000},
@@ -65,7 +65,8 @@ static void sort_tracks(td_lane *lane, td_vertex_args *args)
     TD_SCRATCH(lane, args->track_events, count);
     TD_SCRATCH(lane, args->track_vertex, count);
     td_launch(lane, TD_KERNEL_describe_tracks, args, TD_CEIL_DIV(count, TD_VERTEX_CHUNK));
-    /* Spreads break ties, so that the order of the rows does not matter. */
+    /* Tracks are sorted by event and z0. Their spreads break ties, so that the order of the rows does not
+     * matter. */
     const td_sort_key keys[] = {
         {args->track_spreads}, {args->z_keys}, {args->track_events, args->event_count + 1}};
     args->rows = td_sort_rows(lane, keys, TD_COUNT(keys), count, &args->first_place);
@@ -76,6 +77,8 @@ static void sort_tracks(td_lane *lane, td_vertex_args *args)
     td_launch(lane, TD_KERNEL_place_track, args, count);
 }
 
+/* Links each track to a denser neighbour. Each cluster of linked tracks gives one candidate vertex, or two if
+ * it is split. */
 static void find_candidates(td_lane *lane, td_vertex_args *args)
 {
     const int32_t count = args->track_count;
@@ -97,6 +100,7 @@ static void find_candidates(td_lane *lane, td_vertex_args *args)
     td_launch(lane, TD_KERNEL_list_candidates, args, count);
 }
 
+/* Lets each track choose a candidate, fits those, and ranks each event's vertices by hardness. */
 static void fit_vertices(td_lane *lane, td_vertex_args *args)
 {
     const int32_t count = args->track_count, capacity = args->capacity;

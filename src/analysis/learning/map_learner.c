@@ -14,8 +14,10 @@ typedef struct {
     float position[3];
 } track_hit;
 
-/* The hits that a particle leaves in crossing one layer. */
+/* Even where modules overlap, a particle with more hits than this in one layer shows that the truth is
+ * wrong. */
 enum { MAX_HITS = 32 };
+/* The hits that a particle leaves in crossing one layer. */
 typedef struct {
     track_hit hits[MAX_HITS];
     int count;
@@ -24,7 +26,7 @@ typedef struct {
 typedef struct {
     td_segments truth;
     const td_tensor *module_ids;
-} lesson;
+} training_event;
 
 static int32_t *find_slot(const td_map_learner *learner, const uint64_t modules[3])
 {
@@ -36,7 +38,7 @@ static int32_t *find_slot(const td_map_learner *learner, const uint64_t modules[
     return &learner->slots[at];
 }
 
-/* There is room for half as many rows as there are slots. */
+/* Makes room for one more row. The hash table is kept at most half full, so that probes are short. */
 static td_code make_room(td_map_learner *learner, td_error *error)
 {
     if (learner->learnt.count < learner->slot_count / 2)
@@ -102,7 +104,8 @@ static td_code add_triplet(td_map_learner *learner, const track_hit hits[3], td_
     }
     row->occurrence++;
     learner->triplets++;
-    learner->missed += (is_new - learner->missed) * fmin(1, 10 / (double)learner->triplets);
+    const double horizon = 10; /* the running mean looks back over the last tenth of the triplets */
+    learner->missed += (is_new - learner->missed) * fmin(1, horizon / (double)learner->triplets);
     return TD_OK;
 }
 
@@ -116,8 +119,9 @@ static td_code add_triplets(td_map_learner *learner, const crossing *a, const cr
     return TD_OK;
 }
 
-/* Takes a particle's hits from `*row` on, while they are in one layer. `*row` ends as -1 after its last. */
-static td_code take_crossing(const lesson *from, int32_t *row, crossing *taken, td_error *error)
+/* Gathers a particle's hits from `*row` on, for as long as they are in one layer. It leaves `*row` at the
+ * particle's next hit, or -1 if there is none. */
+static td_code take_crossing(const training_event *from, int32_t *row, crossing *taken, td_error *error)
 {
     const td_hit_columns *hits = &from->truth.event->hits;
     const int32_t volume_id = hits->volume_id[*row], layer_id = hits->layer_id[*row];
@@ -135,7 +139,7 @@ static td_code take_crossing(const lesson *from, int32_t *row, crossing *taken, 
     return TD_OK;
 }
 
-static td_code add_particle(td_map_learner *learner, const lesson *from, int32_t row, td_error *error)
+static td_code add_particle(td_map_learner *learner, const training_event *from, int32_t row, td_error *error)
 {
     crossing last[3];
     int count = 0;
@@ -157,7 +161,7 @@ static td_code add_particle(td_map_learner *learner, const lesson *from, int32_t
 td_code td_map_learn(td_map_learner *learner, const td_labelled_event *event, const td_tensor *module_ids,
                      td_error *error)
 {
-    lesson from = {.module_ids = module_ids};
+    training_event from = {.module_ids = module_ids};
     td_id_index first_hit = {0};
     td_code code = td_segments_find(event, &from.truth, error);
     if (code == TD_OK)

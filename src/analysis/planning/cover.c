@@ -2,31 +2,35 @@
 
 #include "common/array.h"
 
-/* The chance that a middle hit with both partners still gives its track no seed. It is what makes a second
- * middle hit worth having. */
-#define MISS 0.04
-enum { MAX_COVERS = 8, SWEEPS = 3 };
+/* The chance that a covered target still gets no seed from that middle hit. It is an estimate, and is what
+ * makes a second middle hit worth having: each further one gains this share of the one before. */
+#define MISS_CHANCE 0.04
+enum { MAX_COVERS = 8 }; /* further middle hits on one target gain nothing */
+enum { SWEEPS = 3 };     /* rounds of adding partners and then dropping the needless ones */
 
+/* The partners that a zone searches. With none, its hits are not middle hits. */
 typedef struct {
     td_partner_set partners[2]; /* by direction */
 } choice;
 
 typedef struct {
     const td_zones *zones;
-    choice *choices;              /* by zone */
-    double *yields;               /* by zone: at least that of its best step */
-    uint8_t *covers;              /* by target: the middle hits that it has */
-    double gains[MAX_COVERS + 1]; /* of one more, by how many it has; in targets */
-    double cost;
+    choice *choices; /* by zone */
+    double *yields;  /* by zone: an upper bound on the yield of its best step */
+    uint8_t *covers; /* by target: how many zones cover it */
+    /* In targets: the gain from covering one that already has this many covers. */
+    double gains[MAX_COVERS + 1];
+    double cost; /* ns per event, of all the choices */
 } cover_state;
 
+/* What one middle hit meets in one direction, summed over partners. td_partner explains the members. */
 typedef struct {
     double windows, scanned, doublets;
-} load;
+} search_load;
 
-static load load_of(const td_zone *zone, td_direction direction, td_partner_set partners)
+static search_load search_load_of(const td_zone *zone, td_direction direction, td_partner_set partners)
 {
-    load sum = {0};
+    search_load sum = {0};
     for (; partners; partners &= partners - 1) {
         const td_partner *partner = &zone->partners[direction][__builtin_ctzll(partners)];
         sum.windows += partner->windows;
@@ -36,9 +40,10 @@ static load load_of(const td_zone *zone, td_direction direction, td_partner_set 
     return sum;
 }
 
-static double overhead_of(const td_zone *zone, load in, load out)
+/* The ns per event that a zone takes besides the work that the seeder counts. */
+static double overhead_of(const td_zone *zone, search_load in, search_load out)
 {
-    const double per_middle = 50, per_window = 25, per_doublet = 2.5;
+    const double per_middle = 50, per_window = 25, per_doublet = 2.5; /* empirical ns for each */
     if (in.windows == 0)
         return 0;
     return zone->hits *
@@ -46,13 +51,14 @@ static double overhead_of(const td_zone *zone, load in, load out)
             per_doublet * (in.doublets + out.doublets));
 }
 
-/* Combinations count for more than their own time: they lead to fits and fakes, and they grow fastest with
- * the pile-up. */
+/* The ns per event that a zone takes in all. */
 static double cost_of(const td_zone *zone, choice chosen)
 {
+    /* The seeder counts 1 for each combination of an inner and an outer doublet. They weigh more here, since
+     * they lead to fits and fakes, and grow fastest with the pile-up. */
     const double combination_work = 6;
-    const load in = load_of(zone, TD_INWARD, chosen.partners[TD_INWARD]),
-               out = load_of(zone, TD_OUTWARD, chosen.partners[TD_OUTWARD]);
+    const search_load in = search_load_of(zone, TD_INWARD, chosen.partners[TD_INWARD]),
+                      out = search_load_of(zone, TD_OUTWARD, chosen.partners[TD_OUTWARD]);
     const double work =
         TD_HIT_WORK * (in.scanned + out.scanned) + combination_work * in.doublets * out.doublets;
     return overhead_of(zone, in, out) + zone->hits * TD_WORK_COST * work;
@@ -79,7 +85,8 @@ typedef struct {
     double yield; /* targets gained over time added */
 } step;
 
-/* What each inner partner would gain alone, each outer one alone, and each pair of them besides. */
+/* The targets that a zone would gain by adding partners. `alone` is what one partner gains with those already
+ * chosen. `together` is what only a new inner and a new outer one gain between them. */
 typedef struct {
     double alone[2][TD_MAX_PARTNERS], together[TD_MAX_PARTNERS][TD_MAX_PARTNERS];
 } gain_table;
@@ -106,7 +113,8 @@ static void find_gains(const cover_state *state, const td_zone *zone, choice now
     }
 }
 
-/* The best inner and outer partner for a zone to add, of which it may have one already. */
+/* The inner and outer partner whose addition to a zone has the best yield. One of the two may be chosen
+ * already. */
 static step best_step(const cover_state *state, int index)
 {
     const td_zone *zone = &state->zones->zones[index];
@@ -128,8 +136,9 @@ static step best_step(const cover_state *state, int index)
     return best;
 }
 
-/* Takes the best step until none has `least_yield`, or `most_gain` targets are gained. Others' steps only
- * lower a zone's yield, so only the leader's has to be found again. */
+/* Keeps taking the best step of any zone, until none yields more than `least_yield`, or `most_gain` targets
+ * are gained. A step in one zone can only lower the yields of the others, so only the leader's needs working
+ * out again. */
 static void add_partners(cover_state *state, double least_yield, double most_gain)
 {
     double *yields = state->yields;
@@ -152,8 +161,9 @@ static void add_partners(cover_state *state, double least_yield, double most_gai
     }
 }
 
-/* Goes over to `fewer` if what that loses is not worth its time. */
-static void give_up_if_idle(cover_state *state, int index, choice fewer, double least_yield)
+/* Changes a zone's choice to `fewer`, if the targets that this loses are worth less than the time that it
+ * saves. */
+static void drop_if_not_worth_it(cover_state *state, int index, choice fewer, double least_yield)
 {
     const td_zone *zone = &state->zones->zones[index];
     const choice now = state->choices[index];
@@ -167,7 +177,7 @@ static void give_up_if_idle(cover_state *state, int index, choice fewer, double 
         choose(state, index, fewer);
 }
 
-/* An early step may have been made idle by later ones. */
+/* Drops the partners that later steps have made needless. */
 static void remove_partners(cover_state *state, double least_yield)
 {
     for (int i = 0; i < state->zones->count; i++) {
@@ -175,9 +185,9 @@ static void remove_partners(cover_state *state, double least_yield)
             for (td_partner_set left = state->choices[i].partners[direction]; left; left &= left - 1) {
                 choice fewer = state->choices[i];
                 fewer.partners[direction] &= ~(left & -left);
-                give_up_if_idle(state, i, fewer, least_yield);
+                drop_if_not_worth_it(state, i, fewer, least_yield);
             }
-        give_up_if_idle(state, i, (choice){0}, least_yield);
+        drop_if_not_worth_it(state, i, (choice){0}, least_yield);
     }
 }
 
@@ -187,7 +197,8 @@ static json_t *name_layer(const td_seeder *seeder, int layer)
                      td_seeder_layer(seeder, layer)->layer_id);
 }
 
-/* In the order of the layers, so that like zones have equal lists. NULL if memory runs out. */
+/* Lists the chosen partners in the order of the layers, so that zones with the same ones have equal lists.
+ * Returns NULL if memory runs out. */
 static json_t *name_partners(const td_seeder *seeder, const td_zone *zone, td_direction direction,
                              choice chosen)
 {
@@ -203,7 +214,8 @@ static json_t *name_partners(const td_seeder *seeder, const td_zone *zone, td_di
     return names;
 }
 
-/* Appends the zone to the list, or widens the last entry if that is its like. Nonzero if memory runs out. */
+/* Appends the zone to the list. If it adjoins the last entry and has the same partners, that entry is widened
+ * instead. Returns nonzero if memory runs out. */
 static int list_zone(const td_seeder *seeder, const td_zone *zone, choice chosen, json_t *list)
 {
     const double far = 1e4; /* mm: beyond any layer */
@@ -234,8 +246,8 @@ static td_code describe(const td_seeder *seeder, const cover_state *state, td_co
         if (!chosen.partners[TD_INWARD])
             continue;
         failures = list_zone(seeder, zone, chosen, cover->middle_zones);
-        cover->overhead += overhead_of(zone, load_of(zone, TD_INWARD, chosen.partners[TD_INWARD]),
-                                       load_of(zone, TD_OUTWARD, chosen.partners[TD_OUTWARD]));
+        cover->overhead += overhead_of(zone, search_load_of(zone, TD_INWARD, chosen.partners[TD_INWARD]),
+                                       search_load_of(zone, TD_OUTWARD, chosen.partners[TD_OUTWARD]));
     }
     return failures ? td_fail_memory(error) : TD_OK;
 }
@@ -243,18 +255,20 @@ static td_code describe(const td_seeder *seeder, const cover_state *state, td_co
 td_code td_cover_targets(const td_seeder *seeder, const td_zones *zones, double price, td_cover *cover,
                          td_error *error)
 {
-    const double most = 0.9; /* of the targets: what they take is the time that prices are shares of */
+    /* A price is relative to the time that seeding takes. That is taken to be the time of covering this share
+     * of the targets. */
+    const double bulk = 0.9;
     *cover = (td_cover){0};
     cover_state state = {zones,
                          td_new_array(zones->count, sizeof *state.choices),
                          td_new_array(zones->count, sizeof *state.yields),
                          td_new_array(zones->target_count, sizeof *state.covers),
-                         {1 - MISS}};
+                         {1 - MISS_CHANCE}};
     for (int i = 1; i < MAX_COVERS; i++)
-        state.gains[i] = state.gains[i - 1] * MISS;
+        state.gains[i] = state.gains[i - 1] * MISS_CHANCE;
     td_code code = state.choices && state.yields && state.covers ? TD_OK : td_fail_memory(error);
     if (code == TD_OK) {
-        add_partners(&state, 0, most * zones->target_count);
+        add_partners(&state, 0, bulk * zones->target_count);
         const double least_yield = price * zones->target_count / fmax(state.cost, 1);
         for (int sweep = 0; sweep < SWEEPS; sweep++) {
             add_partners(&state, least_yield, INFINITY);

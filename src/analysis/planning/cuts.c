@@ -7,7 +7,8 @@
 
 enum { MAX_NOTCHES = 10 };
 
-/* None of these depends on the detector: they are shares, standard deviations, counts and logs of odds. */
+/* The values at each dial's notches, and the notch to start from. They are empirical steps from loose to
+ * tight. They are shares, standard deviations, counts and logs of odds, so they suit any detector. */
 static const struct {
     int count, usual;
     double values[MAX_NOTCHES];
@@ -47,15 +48,15 @@ double td_dial_value(const td_dials *dials, td_dial dial)
     return scales[dial].values[dials->notches[dial]];
 }
 
-/* The mean over the pixel layers of one shape. */
+/* The mean errors, in mm, and material of the pixel barrels, or of the pixel discs. */
 typedef struct {
     double phi_error, long_error, material;
-    int flat_layers; /* that scatter alike at any angle, less those that do not */
+    int flat_layers; /* those that scatter alike at any angle, less those that do not */
 } pixel_summary;
 
 static pixel_summary summarise(const td_detector *detector, bool is_barrel)
 {
-    const double least_error = 1e-3; /* mm */
+    const double least_error = 1e-3; /* mm: a detector file may give a resolution of 0 */
     pixel_summary sum = {0};
     int count = 0;
     for (const td_detector_layer *layer = detector->layers; layer < detector->layers + detector->layer_count;
@@ -68,13 +69,14 @@ static pixel_summary summarise(const td_detector *detector, bool is_barrel)
         sum.material += layer->scattering > 0 ? layer->scattering : layer->material;
         sum.flat_layers += layer->scattering > 0 ? 1 : -1;
     }
+    /* With no such layers, the values are a detector file's defaults. */
     return count ? (pixel_summary){td_significant(sum.phi_error / count, 2),
                                    td_significant(sum.long_error / count, 2),
                                    td_significant(sum.material / count, 2), sum.flat_layers}
                  : (pixel_summary){0.015, 0.015, 0.02};
 }
 
-/* The zones stand in for cuts on a doublet's length. */
+/* A doublet's length is left open, since the zones already say which layers it may join. */
 static json_t *doublet_cuts(double min_pt, double d0_allowance)
 {
     const int any = 100000; /* mm */
@@ -83,6 +85,8 @@ static json_t *doublet_cuts(double min_pt, double d0_allowance)
                      d0_allowance);
 }
 
+/* "unconfirmed_penalty" is not a dial. With chaining it matters only to track following, which the planner
+ * does not try. */
 static json_t *quality_cuts(const td_dials *dials)
 {
     const double excess = td_dial_value(dials, TD_EXCESS),
@@ -98,10 +102,12 @@ static json_t *quality_cuts(const td_dials *dials)
 json_t *td_cuts_for(const td_detector *detector, const td_goal *goal, double usual_hits,
                     const td_dials *dials)
 {
-    const double flat = 0.002; /* mm: a hit's error across its sensor */
+    /* A hit's error through its sensor, in mm. That is along r in a barrel, and along z on a disc. */
+    const double depth_error = 0.002;
     const double min_pt = td_significant(goal->min_pt * td_dial_value(dials, TD_PT_SHARE), 3);
     const double d0_allowance = td_significant(goal->max_d0 * td_dial_value(dials, TD_D0_SHARE), 3);
     const pixel_summary barrel = summarise(detector, true), disc = summarise(detector, false);
+    /* "max_dtau" is so large that it never cuts: "breaking_sigmas" limits the same angle by its own error. */
     json_t *triplets = json_pack(
         "{sf sf si sf sf s[ff] sb sf}", "min_pt", min_pt, "max_d0", fmax(d0_allowance, goal->max_d0),
         "max_dtau", 10, "breaking_sigmas", td_dial_value(dials, TD_BREAKING_SIGMAS), "margin_sigmas",
@@ -111,8 +117,8 @@ json_t *td_cuts_for(const td_detector *detector, const td_goal *goal, double usu
                                  "late_penalty", td_dial_value(dials, TD_LATE_PENALTY), "candidates",
                                  (int)td_dial_value(dials, TD_CANDIDATES), "max_triplet_quality",
                                  td_dial_value(dials, TD_TRIPLET_LIMIT));
-    return json_pack("{s[ff] s[ff] sf sf si sf so so s{si} so so si si}", "barrel_errors", flat,
-                     barrel.long_error, "disc_errors", disc.long_error, flat, "max_z0", goal->max_z0,
+    return json_pack("{s[ff] s[ff] sf sf si sf so so s{si} so so si si}", "barrel_errors", depth_error,
+                     barrel.long_error, "disc_errors", disc.long_error, depth_error, "max_z0", goal->max_z0,
                      "max_eta", goal->max_eta, "z0_margin", 5, "eta_margin", 0.05, "doublets",
                      doublet_cuts(min_pt, d0_allowance), "triplets", triplets, "confirmation", "votes", 0,
                      "chaining", chaining, "quality", quality_cuts(dials), "seeds_per_middle",

@@ -6,7 +6,8 @@
 
 td_code td_goal_read(json_t *section, const td_detector *detector, td_goal *goal, td_error *error)
 {
-    const double beam_lengths = 4, least_z0 = 40;
+    const double beam_lengths = 4; /* standard deviations, which hold all but 1 in 16,000 collisions */
+    const double least_z0 = 40;    /* mm: for a very short beam spot */
     *goal = (td_goal){.min_pt = 1,
                       .max_d0 = 0.5,
                       .max_z0 = fmax(ceil(beam_lengths * detector->beam_size[2]), least_z0),

@@ -1,4 +1,4 @@
-/* The tracks that a model is to find. */
+/* A model's goal: which tracks it is to find, and what share of them. */
 #ifndef TD_SRC_ANALYSIS_PLANNING_GOAL_H
 #define TD_SRC_ANALYSIS_PLANNING_GOAL_H
 
@@ -8,12 +8,13 @@ typedef struct {
     double min_pt;         /* GeV */
     double max_d0, max_z0; /* mm, from the beam spot */
     double max_eta;
-    double efficiency; /* of the seeds, for prompt tracks */
+    double efficiency; /* the share of prompt targets that must have a seed */
 } td_goal;
 
-/* `section` is model.json's "goal", or NULL. */
+/* Reads a model's "goal". Keys that it lacks take their defaults, as all do if `section` is NULL. */
 td_code td_goal_read(json_t *section, const td_detector *detector, td_goal *goal, td_error *error);
-/* The inverse, or NULL if memory runs out. */
+
+/* Returns the goal as a new JSON object that td_goal_read would accept, or NULL if memory runs out. */
 json_t *td_goal_describe(const td_goal *goal);
 
 #endif

@@ -1,14 +1,16 @@
+/* Estimates what a search from each zone would meet. Hits are even in phi, so a sample of their r and z is
+ * enough. */
 #include "src/analysis/planning/occupancy.h"
 
 #include "common/array.h"
 
-enum { MIDDLES = 12, PARTNERS = 300 }; /* the hits that stand for a zone, and for a layer */
+enum { MIDDLES = 12, PARTNERS = 300 }; /* the sampled hits that stand for a zone, and for a layer */
 
 typedef struct {
     float r, z;
 } place;
 
-/* A fair choice of up to PARTNERS among the hits seen. */
+/* An even random sample of the hits that have been offered, by reservoir sampling. */
 typedef struct {
     place places[PARTNERS];
     int64_t seen;
@@ -23,7 +25,8 @@ static void offer(reservoir *pool, int room, place hit, td_random *random)
         pool->places[at] = hit;
 }
 
-/* Adds to `counts` what one middle hit meets in a layer of `layer_hits`. */
+/* Adds to `counts` what one middle hit meets in a partner layer. `others` is a sample of that layer's
+ * `layer_hits` hits. */
 static void look(const td_seeder *seeder, int layer, place middle, td_direction direction,
                  const reservoir *others, float layer_hits, td_partner *counts)
 {
@@ -33,7 +36,9 @@ static void look(const td_seeder *seeder, int layer, place middle, td_direction 
     const float least_tau = fmaxf((middle.z - region.z0[1]) / middle.r, region.tau[0]),
                 most_tau = fminf((middle.z - region.z0[0]) / middle.r, region.tau[1]);
     const int count = (int)TD_MIN(others->seen, PARTNERS);
-    float widest = 0, sum = 0; /* of the partners' windows, as shares of a turn */
+    /* A sampled hit makes a doublet if it is within some range of phi. These are the widest range and the sum
+     * of them all, in turns. */
+    float widest = 0, sum = 0;
     for (const place *other = others->places; other < others->places + count; other++) {
         const float dr = other->r - middle.r, tau = (other->z - middle.z) / dr;
         if ((direction == TD_OUTWARD ? dr : -dr) <= 0 || tau < least_tau || tau > most_tau)
@@ -55,7 +60,8 @@ static void count_zone(const td_seeder *seeder, const reservoir *own, const rese
                        td_zone *zone)
 {
     const int middles = (int)TD_MIN(own->seen, MIDDLES);
-    zone->hits = (float)(own->seen + 1) / (float)events; /* no zone is free for having been empty */
+    /* One hit is added, so that a zone that happened to be empty is not free. */
+    zone->hits = (float)(own->seen + 1) / (float)events;
     for (int direction = TD_INWARD; direction <= TD_OUTWARD; direction++)
         for (int i = 0; i < zone->partner_counts[direction]; i++) {
             td_partner *partner = &zone->partners[direction][i];
@@ -64,7 +70,9 @@ static void count_zone(const td_seeder *seeder, const reservoir *own, const rese
                 look(seeder, zone->layer, own->places[middle], direction, others,
                      (float)others->seen / (float)events, partner);
             const float share = 1.0F / (float)TD_MAX(middles, 1);
-            partner->windows = fmaxf(partner->windows, 0.5F) * share; /* some target came that way */
+            /* Some target did come this way, so the partner is never free, even if no sampled hit could see
+             * it. */
+            partner->windows = fmaxf(partner->windows, 0.5F) * share;
             partner->scanned *= share;
             partner->doublets *= share;
         }

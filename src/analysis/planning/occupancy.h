@@ -4,7 +4,8 @@
 
 #include "src/analysis/planning/zones.h"
 
-/* A step of td_zones_make, once the partners are known: counts the hits, windows and doublets. */
+/* Sets each zone's `hits`, and its partners' `windows`, `scanned` and `doublets`, from the sample's events.
+ * Call it once, after td_zones_make. */
 td_code td_zones_count_hits(const td_seeder *seeder, const td_sample *sample, td_zones *zones,
                             td_error *error);
 

@@ -1,5 +1,5 @@
-/* Starts from cuts that are loose enough, and keeps turning the dial that saves most time for each target
- * that it loses, for as long as the goal holds. */
+/* The planner starts from cuts that are loose enough. It then keeps turning the dial that saves the most time
+ * for each target that it loses, for as long as the goal still holds. */
 #include "src/analysis/planning/planner.h"
 
 #include <string.h>
@@ -11,27 +11,33 @@
 #include "src/device/cpu.h"
 #include "src/seeds/settings.h"
 
-enum { MAX_TRIALS = 100, MAX_PRICES = 10 };
-/* Times, as in src/analysis/planning/cover.h. */
-#define SEED_COST 6000.0   /* of following one, which whoever asks for seeds pays too */
-#define MAX_COST 60e9      /* of all the trials */
-enum { PREPARATION = 10 }; /* as trials, for the progress */
+enum { MAX_PRICES = 10 }; /* the notches of the dial TD_ZONE_PRICE */
+
+/* The search ends after this many trials, or when they have cost this many estimated ns: about a minute. */
+enum { MAX_TRIALS = 100 };
+#define MAX_COST 60e9
+
+/* The estimated ns to follow one seed. Charging for it is what keeps a plan's fake seeds few. */
+#define SEED_COST 6000.0
+
+enum { PREPARATION = 10 }; /* the progress that comes before the first trial, counted in trials */
 
 typedef struct {
     td_planning planning;
     td_seeder widest;
     td_sample sample;
     td_zones zones;
-    td_cover covers[MAX_PRICES]; /* by notch; each is made when it is first needed */
+    td_cover covers[MAX_PRICES]; /* by notch of the price; each is made when it is first needed */
     td_device *device;
     td_lane *lane;
-    double efficiency; /* that the trials must show */
+    double efficiency; /* what the trials must show, which may be above the goal's */
     int trials;
-    double spent;
+    double spent; /* the estimated ns of the trials so far */
     td_error *error;
 } planner;
 
-/* Takes the reference to `planned`, which may be NULL for a lack of memory. Release the seeder afterwards. */
+/* Loads a seeder from `planned` with the request's overrides. It releases `planned`, and takes NULL there to
+ * mean that memory ran out. Call td_seeder_release afterwards. */
 static td_code load_seeder(const planner *self, json_t *planned, td_seeder *seeder)
 {
     const td_plan_request *request = self->planning.request;
@@ -43,7 +49,8 @@ static td_code load_seeder(const planner *self, json_t *planned, td_seeder *seed
     return code;
 }
 
-/* Takes the reference to `zones`. NULL if memory runs out. */
+/* A plan's settings at these dials, which take over the reference to `zones`. Returns NULL if memory runs
+ * out. */
 static json_t *settings_for(const planner *self, const td_dials *dials, json_t *zones)
 {
     const td_plan_request *request = self->planning.request;
@@ -82,20 +89,20 @@ static td_code try_dials(planner *self, const td_dials *dials, td_plan_score *sc
     return code;
 }
 
-/* What `targets` must show for their efficiency on other events to be `efficiency`: two standard deviations
- * more. */
+/* How many of `targets` must be found here, for the efficiency on other events to be `efficiency`. It adds
+ * two standard deviations of a binomial count. */
 static double needed_of(int64_t targets, double efficiency)
 {
     const double count = (double)targets;
     return count * efficiency + 2 * sqrt(count * efficiency * (1 - efficiency));
 }
 
-/* How many more prompt targets it must find to show the efficiency. */
+/* How many more given and prompt targets a trial would have to find to show the efficiency. */
 static double shortfall_of(const td_plan_score *score, double efficiency)
 {
     double missing = 0;
-    for (int sort = 0; sort <= TD_PROMPT_TARGETS; sort++)
-        missing += fmax(needed_of(score->targets[sort], efficiency) - (double)score->found[sort], 0);
+    for (int type = 0; type <= TD_PROMPT_TARGETS; type++)
+        missing += fmax(needed_of(score->targets[type], efficiency) - (double)score->found[type], 0);
     return missing;
 }
 
@@ -104,8 +111,9 @@ static bool may_try(const planner *self)
     return self->trials < MAX_TRIALS && self->spent < MAX_COST;
 }
 
-/* While the goal is missed, opens each dial that helps. Some do not, since fakes then push true seeds out.
- * The last dials cost least, and some of the first help only once those are open. */
+/* While the goal is missed, opens each dial fully, and keeps that if it helps. It may not, since more fakes
+ * push true seeds out. It goes from the last dial to the first, because the last cost least, and some of the
+ * first help only once those are open. */
 static td_code loosen(planner *self, td_dials *dials, td_plan_score *score)
 {
     enum { SWEEPS = 2 };
@@ -126,16 +134,16 @@ static td_code loosen(planner *self, td_dials *dials, td_plan_score *score)
     return TD_OK;
 }
 
-/* The fewest targets of each sort that a plan may find. Where the start falls short of the goal,
- * next to none more may be lost. */
+/* Sets the fewest targets of each type that a tighter plan must find. Where the starting cuts already miss
+ * the goal, almost none more may be lost. */
 static void set_floors(const td_plan_score *start, double efficiency, double floors[TD_TARGET_TYPES])
 {
-    const double negligible = 0.001, least_margin = 0.01;
-    for (int sort = 0; sort < TD_TARGET_TYPES; sort++) {
-        const double targets = (double)start->targets[sort], found = (double)start->found[sort];
-        /* Harder targets may lose a few times what the goal lets prompt ones. */
-        floors[sort] = sort <= TD_PROMPT_TARGETS
-                           ? fmin(needed_of(start->targets[sort], efficiency), found - negligible * targets)
+    const double negligible = 0.001, least_margin = 0.01; /* shares of the targets */
+    for (int type = 0; type < TD_TARGET_TYPES; type++) {
+        const double targets = (double)start->targets[type], found = (double)start->found[type];
+        /* Harder targets may lose one point, and twice what the goal lets prompt ones lose. */
+        floors[type] = type <= TD_PROMPT_TARGETS
+                           ? fmin(needed_of(start->targets[type], efficiency), found - negligible * targets)
                            : found - (least_margin + 2 * (1 - efficiency)) * targets;
     }
 }
@@ -144,18 +152,19 @@ static void set_floors(const td_plan_score *start, double efficiency, double flo
 static double merit_of(const td_plan_score *from, const td_plan_score *to,
                        const double floors[TD_TARGET_TYPES])
 {
-    const double hard_weight = 0.25,
-                 doubt = 1; /* in targets: even a step that lost none here may lose some */
+    const double hard_weight = 0.25; /* of a damaged, jet or displaced target, against a prompt one */
+    const double doubt = 1; /* in targets: a step that lost none here may still lose some elsewhere */
     double lost = 0;
-    for (int sort = 0; sort < TD_TARGET_TYPES; sort++) {
-        if ((double)to->found[sort] < floors[sort])
+    for (int type = 0; type < TD_TARGET_TYPES; type++) {
+        if ((double)to->found[type] < floors[type])
             return 0;
-        lost += (double)(from->found[sort] - to->found[sort]) * (sort <= TD_PROMPT_TARGETS ? 1 : hard_weight);
+        lost += (double)(from->found[type] - to->found[type]) * (type <= TD_PROMPT_TARGETS ? 1 : hard_weight);
     }
     return fmax(from->cost - to->cost, 0) / (fmax(lost, 0) + doubt);
 }
 
-/* A dial's merit seldom rises when another is turned, so only the leader is tried again. */
+/* Keeps turning the dial of greatest merit by one notch. A dial's merit seldom rises when another is turned,
+ * so old merits serve as bounds, and only the leader is tried again. */
 static td_code tighten(planner *self, td_dials *dials, td_plan_score *score)
 {
     double floors[TD_TARGET_TYPES], merits[TD_DIALS];
@@ -204,8 +213,8 @@ static td_code make_plan(planner *self, td_plan *plan)
     TD_TRY(try_dials(self, &dials, &plan->score));
     if (plan->score.refusal.code)
         return (*self->error = plan->score.refusal).code;
-    /* Real events without truth cannot show what the simulation leaves out, so most of the loss is kept for
-     * that. */
+    /* Real events without truth cannot show what the simulation leaves out. So simulated targets may then
+     * lose only this share of what the goal allows, and the rest is kept in reserve. */
     const double unchecked_share = 0.3;
     const bool is_unchecked = request->event_count > 0 && plan->score.targets[TD_GIVEN_TARGETS] == 0;
     self->efficiency =
@@ -218,9 +227,9 @@ static td_code make_plan(planner *self, td_plan *plan)
         plan->truth_has_no_target |=
             request->events[i].particle_id && plan->score.targets[TD_GIVEN_TARGETS] == 0;
     plan->is_reached = true;
-    for (int sort = 0; sort <= TD_PROMPT_TARGETS; sort++)
+    for (int type = 0; type <= TD_PROMPT_TARGETS; type++)
         plan->is_reached &=
-            (double)plan->score.found[sort] >= (double)plan->score.targets[sort] * request->goal.efficiency;
+            (double)plan->score.found[type] >= (double)plan->score.targets[type] * request->goal.efficiency;
     plan->seeding = plan_for(self, &dials);
     return plan->seeding ? TD_OK : td_fail_memory(self->error);
 }

@@ -28,26 +28,27 @@ void td_draw_vertex(const td_detector *detector, const float beam[3], td_random 
 td_code td_simulate_targets(const td_detector *detector, uint64_t number, const td_particle *particles,
                             int64_t count, td_labelled_event *event, td_error *error)
 {
-    td_detector barren = *detector;
-    barren.collisions.secondaries = 0;
-    /* No real layer is perfect: a file that says so has not been measured. */
+    td_detector without_secondaries = *detector;
+    without_secondaries.collisions.secondaries = 0;
+    /* No real layer is perfect. One that claims to be has not been measured, so it is given this
+     * efficiency. */
     const float usual_efficiency = 0.99F;
     td_detector_layer layers[TD_MAX_LAYERS];
     for (int i = 0; i < detector->layer_count; i++) {
         layers[i] = detector->layers[i];
         layers[i].efficiency = layers[i].efficiency < 1 ? layers[i].efficiency : usual_efficiency;
     }
-    barren.layers = layers;
+    without_secondaries.layers = layers;
     const td_simulation simulation = {TD_PLANNING_SEED + 1, number, TD_ALL_EFFECTS & ~TD_NOISE};
-    return td_simulate_particles(&barren, &simulation, particles, count, event, error);
+    return td_simulate_particles(&without_secondaries, &simulation, particles, count, event, error);
 }
 
 typedef struct {
     int pixel_hits, strip_hits;
-    int layers[TD_TARGET_LAYERS], layer_count; /* the first of the seeder's that it was seen on */
-} trail;
+    int layers[TD_TARGET_LAYERS], layer_count; /* the first few of the seeder's layers that it has hits on */
+} particle_hits;
 
-static void note_hit(const td_seeder *seeder, const td_hit_columns *hits, int64_t row, trail *seen)
+static void note_hit(const td_seeder *seeder, const td_hit_columns *hits, int64_t row, particle_hits *seen)
 {
     const td_detector *detector = seeder->detector;
     const bool is_pixel =
@@ -63,7 +64,8 @@ static void note_hit(const td_seeder *seeder, const td_hit_columns *hits, int64_
         seen->layers[seen->layer_count++] = layer;
 }
 
-static bool has_hits_enough(const td_fit_cuts *cuts, const td_particle *particle, const trail *seen)
+/* Whether a track with all of the particle's hits would pass the fit's cuts on their number. */
+static bool has_hits_enough(const td_fit_cuts *cuts, const td_particle *particle, const particle_hits *seen)
 {
     if (seen->pixel_hits + seen->strip_hits < TD_MAX(cuts->min_hits, cuts->min_layers))
         return false;
@@ -75,9 +77,9 @@ static bool has_hits_enough(const td_fit_cuts *cuts, const td_particle *particle
 }
 
 static bool is_target(const td_plan_request *request, const float beam[3], const td_particle *particle,
-                      const trail *seen)
+                      const particle_hits *seen)
 {
-    const double beam_width = 0.1; /* mm: more than any collider's */
+    const double beam_width = 0.1; /* mm: more than any collider's, so that a prompt particle always passes */
     const td_goal *goal = &request->goal;
     const double *vertex = particle->vertex;
     return seen->layer_count == TD_TARGET_LAYERS && particle->pt >= goal->min_pt &&
@@ -90,23 +92,23 @@ td_code td_find_targets(const td_planning *planning, const td_labelled_event *ev
                         td_error *error)
 {
     uint64_t *ids = td_new_array(event->particle_count, sizeof *ids);
-    trail *trails = td_new_array(event->particle_count, sizeof *trails);
+    particle_hits *seen = td_new_array(event->particle_count, sizeof *seen);
     for (int64_t i = 0; ids && i < event->particle_count; i++)
         ids[i] = event->particles[i].id;
     td_id_index index = {0};
     const td_code code =
-        ids && trails ? td_id_index_build(ids, event->particle_count, &index, error) : td_fail_memory(error);
+        ids && seen ? td_id_index_build(ids, event->particle_count, &index, error) : td_fail_memory(error);
     for (int64_t row = 0; code == TD_OK && row < event->hits.count; row++) {
         owners[row] = event->particle_id ? td_id_index_find(&index, event->particle_id[row]) : -1;
         if (owners[row] >= 0)
-            note_hit(planning->widest, &event->hits, row, &trails[owners[row]]);
+            note_hit(planning->widest, &event->hits, row, &seen[owners[row]]);
     }
     for (int64_t row = 0; code == TD_OK && row < event->hits.count; row++)
         if (owners[row] >= 0 && !is_target(planning->request, event->beam_spot,
-                                           &event->particles[owners[row]], &trails[owners[row]]))
+                                           &event->particles[owners[row]], &seen[owners[row]]))
             owners[row] = -1;
     free(index.slots);
-    free(trails);
+    free(seen);
     free(ids);
     return code;
 }

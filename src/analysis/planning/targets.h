@@ -1,4 +1,5 @@
-/* The particles that a plan is to find: making them, and telling them in an event. */
+/* Targets, which are the particles that a plan must find: simulating them, and picking them out of an
+ * event. */
 #ifndef TD_SRC_ANALYSIS_PLANNING_TARGETS_H
 #define TD_SRC_ANALYSIS_PLANNING_TARGETS_H
 
@@ -6,28 +7,34 @@
 #include "src/seeds/seeder.h"
 #include "src/simulation/simulate.h"
 
-/* What every stage of planning is told. */
+/* What every stage of planning is given. Both pointers are borrowed. */
 typedef struct {
     const td_plan_request *request;
-    const td_seeder *widest; /* with every layer and pair that a plan may use, and its loosest cuts */
+    const td_seeder *widest; /* a seeder with every layer and pair that a plan may use */
 } td_planning;
 
-#define TD_PLANNING_SEED 0x706C616E0000U /* far from any that a person would simulate with */
-#define TD_DEAD_SHARE 0.03               /* of the modules: what a plan must bear */
+#define TD_PLANNING_SEED 0x706C616E0000U /* "plan" in ASCII: no user is likely to simulate with it */
+#define TD_DEAD_SHARE 0.03               /* the share of dead modules that a plan must tolerate */
 
-/* The seeder's own index for a hit's layer, or a negative number. */
+/* The index among the seeder's layers of the layer that a hit is on, or a negative number if the seeder does
+ * not use it. The hits must have passed td_detector_check_hits. */
 int td_seeder_layer_of(const td_seeder *seeder, const td_hit_columns *hits, int64_t row);
 
-/* A particle from `vertex` that is within the goal's ranges, with a collision's spectrum. */
+/* Draws a particle that starts at `vertex`, with a collision's spectrum but within the goal's limits on pT
+ * and eta. */
 td_particle td_draw_target(const td_plan_request *request, const double vertex[3], td_random *random);
-/* A point where the beams collide. */
+
+/* Sets `vertex` to a random collision point, for a beam spot of the detector's size centred on `beam`. */
 void td_draw_vertex(const td_detector *detector, const float beam[3], td_random *random, double vertex[3]);
-/* Simulates just those particles, with ids from 1. Material may stop them, but makes no others. */
+
+/* Simulates just these particles, with ids from 1. There is no noise, and material may stop them but makes no
+ * others. Each `number` gives different random numbers. The caller frees `event`. */
 td_code td_simulate_targets(const td_detector *detector, uint64_t number, const td_particle *particles,
                             int64_t count, td_labelled_event *event, td_error *error);
 
-/* Sets owners[row] to the index of the hit's particle if that is a target, and otherwise to -1. A target is
- * within the goal, crosses three of the seeder's layers, and has hits enough for the selection. */
+/* Sets `owners[row]`, for each hit, to the index of its particle if that is a target, and otherwise to -1. A
+ * target is within the goal, has hits on three of the seeder's layers, and has enough hits for the request's
+ * `selection`. */
 td_code td_find_targets(const td_planning *planning, const td_labelled_event *event, int32_t *owners,
                         td_error *error);
 

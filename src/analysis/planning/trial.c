@@ -5,7 +5,8 @@
 #include "common/array.h"
 #include "src/analysis/planning/cover.h"
 
-/* The lane is the CPU's, whose memory the host may read. */
+/* Marks the targets that have a seed, and counts the seeds whose middle hit is the original event's. It reads
+ * device memory, which only a CPU's lane allows. */
 static void count_seeds(const td_trial_event *event, const td_found_seeds *seeds, bool *is_found,
                         td_plan_score *score)
 {
@@ -32,6 +33,8 @@ static td_code try_event(const td_seeder *seeder, const void *resident, const td
     TD_TRY(td_hits_send(lane, batch, 1, &hits));
     TD_TRY(td_seeder_run(seeder, resident, lane, batch, &hits, TD_NO_ROI, &seeds));
     const uint64_t limit = td_seeder_work_limit(seeder, &event);
+    /* The event's tally of work started at max_work less its own limit. A refused event is charged that
+     * limit. */
     score->cost +=
         TD_WORK_COST *
         (double)(event.error.code ? limit : seeds.tallies[0].work - (seeder->cuts.max_work - limit));
@@ -58,8 +61,8 @@ td_code td_try_seeder(const td_seeder *seeder, const td_sample *sample, td_lane 
         lane->device->ops->reset(lane);
     }
     for (int32_t i = 0; i < sample->target_count; i++) {
-        score->targets[sample->sorts[i]]++;
-        score->found[sample->sorts[i]] += is_found[i];
+        score->targets[sample->types[i]]++;
+        score->found[sample->types[i]] += is_found[i];
     }
     score->seeds /= sample->event_count;
     score->cost = score->cost / sample->event_count;

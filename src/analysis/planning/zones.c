@@ -1,16 +1,19 @@
-/* Slices the layers, and follows many targets through the slices. */
+/* Slices the seeder's layers into zones, and follows many simulated targets through them. */
 #include "src/analysis/planning/zones.h"
 
 #include "common/array.h"
 #include "src/core/settings.h"
 #include "src/seeds/links.h"
 
+/* A layer has up to MAX_SLICES zones. Targets are simulated in rounds, until there are TARGETS_FOR_A_ZONE for
+ * each zone. */
 enum { MAX_SLICES = 16, TARGETS_AT_ONCE = 10000, TARGETS_FOR_A_ZONE = 150 };
-enum { REACH = 3 }; /* a doublet may skip two of its track's layers */
-enum { MAX_STOPS = 48 };
+enum { REACH = 3 };      /* a doublet may skip up to two of its track's layers */
+enum { MAX_STOPS = 48 }; /* the layers of one track that are used */
 
 static int slices_of(const td_seed_layer *layer)
 {
+    /* The width of a disc's slice; far from the origin, eta changes as ln(r) does. */
     const float eta_step = 0.08F;
     if (layer->is_barrel)
         return MAX_SLICES;
@@ -18,7 +21,8 @@ static int slices_of(const td_seed_layer *layer)
                       MAX_SLICES);
 }
 
-/* To a tenth of a mm. The outermost edges take in the hits that stray. */
+/* Where a slice starts, to a tenth of a mm, as plans are written. The two outer edges are open, to take in
+ * hits beyond the layer's ends. */
 static float edge_of(const td_seed_layer *layer, int edge, int slices)
 {
     if (edge == 0 || edge == slices)
@@ -76,7 +80,8 @@ static void add_stop(path *way, stop new)
     way->stops[at] = new;
 }
 
-/* Its bit among the zone's partners, which it joins if there is room; or else no bit. */
+/* A layer's bit among the zone's partners in one direction. A new layer is added to them. Returns 0 if there
+ * is no room for it. */
 static td_partner_set partner_bit(td_zone *zone, td_direction direction, int layer)
 {
     int at = 0;
@@ -103,6 +108,7 @@ static td_code add_visit(td_zone *zone, td_visit visit, td_error *error)
     return TD_OK;
 }
 
+/* Offers each hit of a target as a middle hit, with the layers of its nearby hits as partners. */
 static td_code add_path(const td_seeder *seeder, const path *way, td_zones *zones, td_error *error)
 {
     for (int middle = 1; middle + 1 < way->count; middle++) {
@@ -124,7 +130,8 @@ static td_code add_path(const td_seeder *seeder, const path *way, td_zones *zone
     return TD_OK;
 }
 
-/* `owners` name up to `target_count` targets. A share of their hits is lost, as if to dead modules. */
+/* Adds the paths of an event's targets. `owners` gives each hit's target, from 0 up to `target_count`, or -1.
+ * `lost_share` of the hits are ignored at random, as if on dead modules. */
 static td_code add_paths(const td_seeder *seeder, const td_hit_columns *hits, const float beam[3],
                          const int32_t *owners, int32_t target_count, double lost_share, td_zones *zones,
                          td_error *error)
@@ -146,8 +153,9 @@ static td_code add_paths(const td_seeder *seeder, const td_hit_columns *hits, co
     return code;
 }
 
-/* A trial's events have too few targets to show every rare way through the layers. A quarter of these start
- * anywhere in the goal's range of z0, since one event's hard collision may lie in the beam's tail. */
+/* Adds one round of simulated targets, since the sample's events have too few to show every rare way through
+ * the layers. A quarter start anywhere in the goal's range of z0, because an event's hard collision may lie
+ * in the beam's tail. One round in three has dead modules. */
 static td_code add_simulated_paths(const td_planning *planning, int round, td_particle *particles,
                                    td_zones *zones, td_error *error)
 {

@@ -14,7 +14,8 @@ typedef struct {
     bool found;
 } tally;
 
-/* A particle goes by the row of its first hit, since a particles file need not list them all. */
+/* A particle is known by its "owner", the row of its first hit, since a file of particles need not list them
+ * all. */
 typedef struct {
     td_id_index first_hit;
     int64_t hit_count;
@@ -23,7 +24,8 @@ typedef struct {
     int32_t (*seeds)[3];
 } workspace;
 
-/* By way of whole numbers, so that one event's shares come back exactly. */
+/* The share over two events together. It goes back to whole counts, so that adding one event to an empty
+ * total changes no digit. */
 static double pool(double share, int64_t whole, double other_share, int64_t other_whole)
 {
     return td_share(llround(share * (double)whole) + llround(other_share * (double)other_whole),
@@ -85,7 +87,8 @@ static int compare_seeds(const void *left, const void *right)
     return memcmp(left, right, sizeof(int32_t[3]));
 }
 
-/* Writes each seed as a set: in rising order, and with the least row in the middle if a row is repeated. */
+/* Puts each seed's rows in rising order, and sorts the seeds, so that repeats are neighbours. A seed with a
+ * row twice gets equal first and second rows, by which match_seeds knows it. */
 static void sort_seeds(const int32_t *seeds, int64_t count, int32_t (*sorted)[3])
 {
     for (int64_t i = 0; i < count; i++) {

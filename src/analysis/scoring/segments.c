@@ -24,7 +24,8 @@ static bool share_layer(const td_hit_columns *hits, int32_t a, int32_t b)
     return hits->volume_id[a] == hits->volume_id[b] && hits->layer_id[a] == hits->layer_id[b];
 }
 
-/* Links the hits of one particle, which are in order. */
+/* Links the hits of one particle, which are in order from its vertex, and counts its segments if it is a
+ * target. */
 static void link_particle(td_segments *segments, const placed_hit *hits, int64_t count, bool is_primary)
 {
     int32_t crossing = 0;
@@ -119,9 +120,12 @@ void td_segments_list(const td_segments *segments, int32_t *rows)
             }
 }
 
-/* Partial truth lists one hit a layer, so an unlisted hit in line with that one may be the particle's too. */
+/* Partial truth lists only one of a particle's hits on each layer. Returns whether the hit `unlisted` may be
+ * another, from an overlapping module, of the particle that made `listed`. It may if it is in line with that
+ * particle's hit on its own layer. */
 static bool may_be_overlap(const td_segments *segments, int32_t listed, int32_t unlisted)
 {
+    /* It may be this many mm off that line, and more for each mm along it. A walk has the same defaults. */
     const double reach = 0.08, reach_per_mm = 0.03;
     const td_hit_columns *hits = &segments->event->hits;
     for (int32_t own = segments->innermost[segments->owner[listed]]; own >= 0; own = segments->next[own]) {

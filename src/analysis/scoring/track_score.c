@@ -5,14 +5,16 @@
 #include "common/array.h"
 #include "common/ids.h"
 
-enum { MIN_HITS = 3, NOISE = -1 };
+enum { MIN_HITS = 3 }; /* a shorter track is not scored */
+enum { NOISE = -1 };   /* the owner of a hit that no particle made */
 
-/* A particle goes by the row of its first hit, since a particles file need not list them all. */
+/* A hit, in a form that sorts by particle and layer. Its particle is known by its "owner", the row of that
+ * particle's first hit, since a file of particles need not list them all. */
 typedef struct {
     int32_t owner, volume_id, layer_id, row;
 } mark;
 
-/* The marks of one owner, with repeats counted once. */
+/* What one particle has among some sorted marks. A repeated hit counts once. */
 typedef struct {
     int32_t owner;
     int hits, layers;
@@ -37,7 +39,7 @@ static int compare_marks(const void *left, const void *right)
     return 0;
 }
 
-/* Marks the given rows, or the first `count` if `rows` is NULL. */
+/* Fills `marks` with these rows of the event, or with its first `count` if `rows` is NULL, and sorts them. */
 static void sort_marks(const workspace *work, const int32_t *rows, int64_t count)
 {
     const td_labelled_event *event = work->event;
@@ -147,10 +149,11 @@ void td_track_match_free(td_track_match *match)
     *match = (td_track_match){0};
 }
 
+/* The layout of one track's figures in td_residuals. */
 enum { RESIDUALS = 0, PULLS = TD_PARAMETERS, RELATIVE_PT = 2 * TD_PARAMETERS, FIGURES };
 
-/* What cannot be known is not finite. A target's vertex is so near the beam line that its path there is
- * straight. */
+/* Works out one track's figures. Those that cannot be known are not finite. A target's vertex is so near the
+ * beam line that its path to there is taken to be straight. */
 static void compare_track(const td_labelled_event *event, const td_particle *particle,
                           const td_track_list *tracks, int64_t track, double figures[FIGURES])
 {
@@ -171,45 +174,45 @@ static void compare_track(const td_labelled_event *event, const td_particle *par
 }
 
 td_code td_add_residuals(const td_labelled_event *event, const td_track_list *tracks,
-                         const td_track_match *match, const double eta_range[2], td_residuals *misses,
+                         const td_track_match *match, const double eta_range[2], td_residuals *residuals,
                          td_error *error)
 {
     if (!tracks->params || match->score.targets == 0)
         return TD_OK;
-    double *figures = reallocarray(misses->figures, (size_t)(misses->count + match->score.targets),
+    double *figures = reallocarray(residuals->figures, (size_t)(residuals->count + match->score.targets),
                                    FIGURES * sizeof *figures);
     if (!figures)
         return td_fail_memory(error);
-    misses->figures = figures;
+    residuals->figures = figures;
     for (int64_t i = 0; i < event->particle_count; i++) {
         const td_particle *particle = &event->particles[i];
         if (match->particles[i].track >= 0 && td_is_hard_primary(event, particle) &&
             fabs(particle->eta) >= eta_range[0] && fabs(particle->eta) < eta_range[1])
             compare_track(event, particle, tracks, match->particles[i].track,
-                          figures + FIGURES * misses->count++);
+                          figures + FIGURES * residuals->count++);
     }
     return TD_OK;
 }
 
-static td_spread spread_of(const td_residuals *misses, int figure, double *room)
+static td_spread spread_of(const td_residuals *residuals, int figure, double *room)
 {
     int64_t count = 0;
-    for (int64_t i = 0; i < misses->count; i++)
-        if (isfinite(misses->figures[FIGURES * i + figure]))
-            room[count++] = misses->figures[FIGURES * i + figure];
+    for (int64_t i = 0; i < residuals->count; i++)
+        if (isfinite(residuals->figures[FIGURES * i + figure]))
+            room[count++] = residuals->figures[FIGURES * i + figure];
     return td_find_spread(room, count);
 }
 
-td_code td_find_resolutions(const td_residuals *misses, td_resolutions *resolutions, td_error *error)
+td_code td_find_resolutions(const td_residuals *residuals, td_resolutions *resolutions, td_error *error)
 {
-    double *room = td_new_array(misses->count, sizeof *room);
+    double *room = td_new_array(residuals->count, sizeof *room);
     if (!room)
         return td_fail_memory(error);
     for (int i = 0; i < TD_PARAMETERS; i++) {
-        resolutions->residuals[i] = spread_of(misses, RESIDUALS + i, room);
-        resolutions->pulls[i] = spread_of(misses, PULLS + i, room);
+        resolutions->residuals[i] = spread_of(residuals, RESIDUALS + i, room);
+        resolutions->pulls[i] = spread_of(residuals, PULLS + i, room);
     }
-    resolutions->relative_pt = spread_of(misses, RELATIVE_PT, room);
+    resolutions->relative_pt = spread_of(residuals, RELATIVE_PT, room);
     free(room);
     return TD_OK;
 }

@@ -4,8 +4,10 @@
 
 #include "common/array.h"
 
-enum { TARGET_PARTICLES = 3 };
-static const double match_window = 0.5, hardest_window = 0.2; /* mm */
+enum { TARGET_PARTICLES = 3 }; /* the hard primaries that make a collision a target */
+/* In mm: how near a collision a vertex must be to match it, and the first vertex to count as the hardest
+ * collision. */
+static const double match_window = 0.5, hardest_window = 0.2;
 
 typedef struct {
     double z, sum_pt2;
@@ -18,7 +20,8 @@ static int compare_collisions(const void *left, const void *right)
     return (a->z > b->z) - (a->z < b->z);
 }
 
-/* Primaries that were made at one z. `collisions` has room for one for each particle. */
+/* Groups the primaries into collisions, by their having exactly the same z. `collisions` needs room for one
+ * for each particle. Returns their number. */
 static int64_t find_collisions(const td_labelled_event *event, collision *collisions)
 {
     int64_t primaries = 0, count = 0;

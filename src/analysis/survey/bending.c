@@ -6,8 +6,11 @@
 #include "src/analysis/survey/stages.h"
 #include "src/detector/helix.h"
 
+/* The grid of the fitted field map in r and |z|, and the rounds that fit it. */
 enum { R_NODES = 6, Z_NODES = 13, NODES = R_NODES * Z_NODES, ROUNDS = 100 };
 
+/* The expected RMS of a bend's turn about the field's, from scattering in `path` radiation lengths and from
+ * the hits' errors. */
 static double turn_error(const td_detector *detector, const td_bend *bend, double path)
 {
     const double scattered = td_highland(path) * bend->turn_per_highland;
@@ -24,17 +27,18 @@ static double excess_turn(const td_detector *detector, const td_bend *bend)
  * freedom. */
 static const double freedom = 4;
 
-static double misfit(double pull)
+/* Minus the log of the likelihood of a pull, but for a constant. */
+static double student_loss(double pull)
 {
     return (freedom + 1) / 2 * log1p(pull * pull / freedom);
 }
 
-/* One round of reweighted least squares, in which neighbouring nodes also pull on each other. `errors` are
- * the bends'. */
+/* Improves the map by one round of reweighted least squares. Neighbouring nodes are tied together, which
+ * fills in those that few tracks pass. `errors` has the turn_error of each bend. */
 static void improve_map(const td_bends *bends, const double *errors, const td_detector *detector,
                         float *tesla)
 {
-    const double tie = 1 / (0.1 * 0.1); /* neighbours differ by about 0.1 T */
+    const double tie = 1 / (0.1 * 0.1); /* the weight of a tie, for neighbours that differ by about 0.1 T */
     const td_field_map *map = &detector->field_map;
     double pulls[NODES] = {0}, weights[NODES] = {0};
     for (int64_t i = 0; i < bends->count; i++) {
@@ -67,11 +71,12 @@ static double total_misfit(const td_bends *bends, const double *errors, const td
 {
     double sum = 0;
     for (int64_t i = 0; i < bends->count; i++)
-        sum += misfit(excess_turn(detector, &bends->items[i]) / errors[i]);
+        sum += student_loss(excess_turn(detector, &bends->items[i]) / errors[i]);
     return sum;
 }
 
-/* Starts from the median, and leaves the bends' errors in `errors`. */
+/* Fits one field for the whole detector, starting from the bends' median. It leaves each bend's turn_error in
+ * `errors`. */
 static void fit_even_field(const td_bends *bends, double *errors, td_detector *detector)
 {
     for (int64_t i = 0; i < bends->count; i++)
@@ -91,11 +96,13 @@ static void fit_even_field(const td_bends *bends, double *errors, td_detector *d
         }
         detector->field[0][1] += (float)(pulls / weights);
     }
-    const double sigmas = 5, least_tesla = 0.005; /* short of which the magnet is taken to be off */
+    /* A field within this many errors of zero, or below this many tesla, is taken to be off. */
+    const double sigmas = 5, least_tesla = 0.005;
     if (fabsf(detector->field[0][1]) < fmax(sigmas / sqrt(weights), least_tesla))
         detector->field[0][1] = 0;
 }
 
+/* An axis from 0 to at least `end`, with its nodes a multiple of 10 mm apart. */
 static td_field_axis axis_to(float end, int count)
 {
     const float step = 10 * ceilf(fmaxf(end, 1) / (float)(10 * (count - 1)));
@@ -122,7 +129,9 @@ td_code td_survey_field(const td_bends *bends, td_detector *detector, td_error *
     detector->field_map = (td_field_map){tesla, axis_to(r_end, R_NODES), axis_to(z_end, Z_NODES)};
     for (int round = 0; round < ROUNDS; round++)
         improve_map(bends, errors, detector, tesla);
-    if (total_misfit(bends, errors, detector) > even_misfit - NODES) { /* chance alone gains half of that */
+    /* The map is kept only if it gains 1 in the log of the likelihood for each node. Chance alone gains half
+     * of that. */
+    if (total_misfit(bends, errors, detector) > even_misfit - NODES) {
         detector->field_map = (td_field_map){0};
         free(tesla);
     }
@@ -140,11 +149,13 @@ static double error_of(const td_detector *detector, const scatter *own, double t
     return turn_error(detector, own->bend, thickness * (is_flat ? 1 : own->bend->slant));
 }
 
-/* The radiation lengths at which 68% of the scatters are within their errors. Adds to their misfit. */
+/* Finds, by bisection, the radiation lengths at which 68% of the scatters are within their errors, as for a
+ * Gaussian. With `is_flat`, the material does not grow with a track's slant. It adds minus the log of their
+ * likelihood to `*total`. */
 static float fit_thickness(const td_detector *detector, const scatter *scatters, int64_t count, bool is_flat,
                            double *total)
 {
-    double low = 1e-3, high = 0.5;
+    double low = 1e-3, high = 0.5; /* radiation lengths; ten steps narrow this range to 0.6% */
     for (int step = 0; step < 10; step++) {
         const double middle = sqrt(low * high);
         int64_t within = 0;
@@ -154,14 +165,16 @@ static float fit_thickness(const td_detector *detector, const scatter *scatters,
     }
     for (int64_t i = 0; i < count; i++) {
         const double error = error_of(detector, &scatters[i], high, is_flat);
-        *total += log(error) + misfit(scatters[i].excess / error);
+        *total += log(error) + student_loss(scatters[i].excess / error);
     }
     return (float)high;
 }
 
 td_code td_survey_material(const td_bends *bends, td_detector *detector, td_error *error)
 {
-    const double clear_gain = 10; /* in the log of the likelihood */
+    /* Material usually grows with the slant. It is taken not to only if that gains this much in the log of
+     * the likelihood. */
+    const double clear_gain = 10;
     scatter *scatters = td_new_array(bends->count, sizeof *scatters);
     if (!scatters)
         return td_fail_memory(error);

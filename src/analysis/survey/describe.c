@@ -4,7 +4,8 @@
 #include "src/analysis/survey/stages.h"
 #include "src/analysis/survey/survey.h"
 
-/* jansson's constructors take NULL for a failure, and pass it on. */
+/* Appends `value` and returns the array, or NULL if memory has run out. jansson's functions pass a NULL on,
+ * so only the final result needs checking. */
 static json_t *appended(json_t *array, json_t *value)
 {
     if (json_array_append_new(array, value) == 0)

@@ -7,6 +7,7 @@
 
 enum { R, Z, X, Y, AXES };
 
+/* The bounds of one layer's hits. */
 typedef struct {
     int volume_id, layer_id;
     int64_t hits;
@@ -16,7 +17,7 @@ typedef struct {
 typedef struct {
     box boxes[TD_MAX_LAYERS];
     int count;
-    int16_t places[TD_VOLUMES][TD_MAX_LAYER_ID + 1]; /* in `boxes`, plus 1 */
+    int16_t places[TD_VOLUMES][TD_MAX_LAYER_ID + 1]; /* by ids: the layer's index in `boxes` plus 1, or 0 */
 } box_list;
 
 static void widen(double ends[2], double least, double greatest)
@@ -35,7 +36,7 @@ static td_code add_hits(const td_hit_columns *hits, box_list *list, td_error *er
                            volume, layer, TD_MAX_VOLUME_ID, TD_MAX_LAYER_ID);
         const double x = hits->x[row], y = hits->y[row], z = hits->z[row],
                      r = hypotf(hits->x[row], hits->y[row]);
-        const double farthest = 5e4;
+        const double farthest = 5e4; /* mm: larger than any tracker */
         if (!(r < farthest && fabs(z) < farthest))
             return td_fail(error, TD_INVALID_ARGUMENT, "a hit is at r = %g, z = %g; lengths must be in mm", r,
                            z);
@@ -61,7 +62,8 @@ static double span(const box *layer, int axis)
     return layer->ends[axis][1] - layer->ends[axis][0];
 }
 
-/* Z for a barrel, and R for a disc. A lone hit is taken to face the origin. */
+/* The axis along which a layer's hits spread further: Z for a barrel, and R for a disc. A lone hit is taken
+ * to be on a barrel if |z| is below 3 r, which is an |eta| of 1.8. */
 static int longer_axis(const box *layer)
 {
     if (layer->hits == 1)
@@ -69,17 +71,19 @@ static int longer_axis(const box *layer)
     return span(layer, Z) > span(layer, R) ? Z : R;
 }
 
-/* Hits that lie close together may differ only by the stagger of their modules. */
+/* Whether a layer's hits can tell a barrel from a disc. A few that lie close together may differ only by the
+ * stagger of their modules. */
 static bool shows_its_shape(const box *layer)
 {
     const double stagger = 30; /* mm */
     return layer->hits >= TD_FEW_HITS || fmax(span(layer, Z), span(layer, R)) > stagger;
 }
 
-/* The same, but a layer that does not show its shape has that of most others in its volume. */
+/* Z for a barrel, and R for a disc. A layer that does not show its own shape takes that of most others in its
+ * volume. */
 static int long_axis(const box_list *list, const box *layer)
 {
-    int lead = 0; /* of barrels over discs */
+    int lead = 0; /* barrels less discs */
     for (const box *other = list->boxes; !shows_its_shape(layer) && other < list->boxes + list->count;
          other++)
         if (other->volume_id == layer->volume_id && shows_its_shape(other))
@@ -90,7 +94,7 @@ static int long_axis(const box_list *list, const box *layer)
 /* Whether every layer is a plane across one axis, as in a telescope. */
 static bool is_stacked_along(const box_list *list, int axis)
 {
-    const double flat = 0.02; /* of its width */
+    const double flat = 0.02; /* a plane is at most this thick, as a share of its width */
     for (const box *layer = list->boxes; layer < list->boxes + list->count; layer++)
         if (!(span(layer, axis) < flat * fmax(span(layer, X), span(layer, Y))))
             return false;
@@ -133,7 +137,8 @@ static bool overlap(const box *a, const box *b, int axis)
     return a->ends[axis][0] <= b->ends[axis][1] && a->ends[axis][1] >= b->ends[axis][0];
 }
 
-/* Makes `whole`, which started as `layer`, as long as `other` too. */
+/* Widens `whole`, which began as a copy of `layer`, to reach as far as `other` along one axis. If `layer` has
+ * very few hits, it also counts those of `other`. */
 static void absorb(box *whole, const box *layer, const box *other, int axis)
 {
     widen(whole->ends[axis], other->ends[axis][0], other->ends[axis][1]);
@@ -143,7 +148,7 @@ static void absorb(box *whole, const box *layer, const box *other, int axis)
 /* Whether a volume has the mirror image of a disc, at some of the same radii. */
 static bool has_image_of(const box_list *list, int volume_id, const box *disc)
 {
-    const double slack = 15; /* mm */
+    const double slack = 15; /* mm in z */
     for (const box *image = list->boxes; image < list->boxes + list->count; image++)
         if (image->volume_id == volume_id && fabs(image->ends[Z][0] + disc->ends[Z][0]) < slack &&
             overlap(image, disc, R))
@@ -151,23 +156,26 @@ static bool has_image_of(const box_list *list, int volume_id, const box *disc)
     return false;
 }
 
-/* A few hits stop short of a layer's ends. It is then taken to be as long as its like in the volume, and in
- * the mirror image of that, and a few of the gaps between its hits longer. */
+/* Guesses a layer's true extents, since a few hits stop short of its ends. A sparse layer is made as long as
+ * the others of its shape in its volume, and a very sparse disc as those at the opposite z too. Each end then
+ * gains three mean gaps between hits, but no more than a quarter of the length. */
 static box extend(const box_list *list, const box *layer)
 {
     const int axis = long_axis(list, layer);
-    /* A layer with some dozens of hits shows roughly where it is, which may be a ring of its own. */
-    const bool is_lost = layer->hits < TD_MIN_SAMPLES;
+    /* A layer with some dozens of hits shows roughly where it is. It may be a ring of its own, so it takes
+     * only from layers that overlap it. */
+    const bool is_very_sparse = layer->hits < TD_MIN_SAMPLES;
     box whole = *layer;
     double least_r = INFINITY;
     for (const box *other = list->boxes; other < list->boxes + list->count; other++) {
         least_r = fmin(least_r, other->ends[R][0]);
         if (layer->hits < TD_FEW_HITS && other->volume_id == layer->volume_id &&
-            long_axis(list, other) == axis && (is_lost || overlap(other, layer, axis)))
+            long_axis(list, other) == axis && (is_very_sparse || overlap(other, layer, axis)))
             absorb(&whole, layer, other, axis);
     }
     const box own = whole;
-    for (const box *other = list->boxes; is_lost && axis == R && other < list->boxes + list->count; other++)
+    for (const box *other = list->boxes; is_very_sparse && axis == R && other < list->boxes + list->count;
+         other++)
         if (long_axis(list, other) == R && has_image_of(list, other->volume_id, &own))
             absorb(&whole, layer, other, R);
     const double gaps = span(&whole, axis) * fmin(3.0 / (double)whole.hits, 0.25);
@@ -177,6 +185,7 @@ static box extend(const box_list *list, const box *layer)
     return whole;
 }
 
+/* The ends, rounded outwards to a tenth of a mm. */
 static json_t *describe_ends(const double ends[2])
 {
     return json_pack("[ff]", floor(ends[0] * 10) / 10, ceil(ends[1] * 10) / 10);

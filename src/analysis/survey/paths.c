@@ -5,7 +5,7 @@
 
 #include "src/analysis/survey/stages.h"
 
-enum { Z0_STEPS = 20, ETA_STEPS = 500 }; /* on either side of zero */
+enum { Z0_STEPS = 20, ETA_STEPS = 500 }; /* the lines that are tried, on either side of zero */
 enum { REACH = 2 };                      /* a pair may skip one layer */
 
 typedef struct {
@@ -13,7 +13,8 @@ typedef struct {
     double middle_r[TD_MAX_LAYERS]; /* the greatest at which a layer is a middle one, or 0 */
 } paths;
 
-/* The middle layers are the second and third pixel layers, so that a seed survives any one hole. */
+/* Notes the pairs of layers along one line, and its middle layers. Those are its second and third pixel
+ * layers, so that a track keeps a seed if it loses any one hit. */
 static void follow_line(const td_detector *detector, double z0, double eta, double margin, paths *found)
 {
     td_line_crossing met[TD_MAX_LAYERS];
@@ -34,7 +35,8 @@ static json_t *name_layer(const td_detector_layer *layer)
     return json_pack("{si s[i]}", "volume_id", layer->volume_id, "layer_ids", layer->layer_id);
 }
 
-/* One entry for each volume that has a layer which follows `inner`. Returns 0 unless memory runs out. */
+/* Appends an entry of "layer_pairs" for each volume that has a layer which follows `inner`. Returns nonzero
+ * if memory runs out. */
 static int list_pairs(const td_detector *detector, const paths *found, int inner, json_t *list)
 {
     int failures = 0;
@@ -53,9 +55,11 @@ static int list_pairs(const td_detector *detector, const paths *found, int inner
     return failures;
 }
 
+/* Appends an entry of "middle_layers". A disc that is a middle layer only up to radius `r` is limited to
+ * that. */
 static int list_middle(const td_detector_layer *layer, double r, json_t *list)
 {
-    const double spare = 5; /* mm */
+    const double spare = 5; /* mm more, since real tracks are not straight */
     json_t *entry = name_layer(layer);
     const bool is_partial = !layer->is_barrel && r + spare < layer->r_max;
     const int failed =
@@ -65,7 +69,10 @@ static int list_middle(const td_detector_layer *layer, double r, json_t *list)
 
 td_code td_survey_paths(td_detector *detector, td_error *error)
 {
-    const double max_eta = 5, edge = 3; /* mm: near a layer's end, a track may or may not leave a hit */
+    /* Near a layer's end a track may or may not leave a hit. So the lines take turns at seeing the layers
+     * `edge` mm longer and shorter. */
+    const double max_eta = 5, edge = 3;
+    /* The lines start within the seeder's default of 200 mm, or within four beam lengths if that is more. */
     const double max_z0 = fmax(200, 4 * detector->beam_size[2]);
     paths *found = calloc(1, sizeof *found);
     if (!found)

@@ -8,7 +8,8 @@
 
 typedef enum { PHI_RESIDUAL, LONG_RESIDUAL, GIVEN_ERROR } quantity;
 
-/* NAN if the event does not have it. "Long" is z in a barrel, and r on a disc. */
+/* One hit's residual from its true position, or its given error, in mm; or NAN if the event does not have it.
+ * "Long" is along z in a barrel, and along r on a disc. */
 static double quantity_of(quantity wanted, const td_survey_event *event, int64_t row, bool is_barrel)
 {
     const td_labelled_event *own = &event->labelled;
@@ -32,7 +33,7 @@ typedef struct {
     double *values; /* room for every hit */
 } sampler;
 
-enum { ENOUGH_SAMPLES = 20000 };
+enum { ENOUGH_SAMPLES = 20000 }; /* once a volume has this many, later events are not read */
 
 static td_spread spread_of(const sampler *own, quantity wanted, int volume_id)
 {
@@ -51,21 +52,24 @@ static td_spread spread_of(const sampler *own, quantity wanted, int volume_id)
     return count < TD_MIN_SAMPLES ? (td_spread){0} : td_find_spread(own->values, count);
 }
 
-/* Along a strip, a track's kinks come mostly from the errors of its hits. */
+/* The error along a volume's strips, where there are no true positions. A strip is so coarse that a track's
+ * kinks in r-z come mostly from that error. */
 static double strip_error_from_kinks(const sampler *own, int volume_id)
 {
-    const double usual = 1; /* mm */
+    const double usual = 1; /* mm: assumed if there are too few kinks */
     int64_t count = 0;
     for (const td_bend *bend = own->bends->items; bend < own->bends->items + own->bends->count; bend++)
         if (own->detector->layers[bend->layer].volume_id == volume_id && bend->ends_in_volume &&
             bend->turn_per_mm > 0)
-            own->values[count++] = bend->miss;
+            own->values[count++] = bend->long_error;
     return count < TD_MIN_SAMPLES ? usual : td_find_spread(own->values, count).width;
 }
 
 static void measure_volume(const sampler *own, td_detector_layer *layers, int count)
 {
-    const double coarsest_pixel = 0.1, usual_strip = 0.025, most = 100; /* mm */
+    const double coarsest_pixel = 0.1; /* mm: a larger error along z or r means strips */
+    const double usual_strip = 0.025;  /* mm: a strip's error along phi, if it cannot be measured */
+    const double max_error = 100;      /* mm: the largest resolution that a detector file may give */
     const int id = layers->volume_id;
     const td_spread across = spread_of(own, PHI_RESIDUAL, id), along = spread_of(own, LONG_RESIDUAL, id);
     double error = along.count ? along.width : spread_of(own, GIVEN_ERROR, id).median, r_max = 0;
@@ -77,11 +81,12 @@ static void measure_volume(const sampler *own, td_detector_layer *layers, int co
     if (error == 0)
         error = is_pixel ? layers->resolution[1] : strip_error_from_kinks(own, id);
     const double phi_error = across.width > 0 ? across.width : is_pixel ? layers->resolution[0] : usual_strip;
+    /* A shift along phi is kept only if it is four standard errors from zero. */
     const bool is_shifted = fabs(across.median) * sqrt((double)across.count) > 4 * across.width;
     for (int i = 0; i < count; i++) {
         layers[i].is_pixel = is_pixel;
-        layers[i].resolution[0] = (float)fmin(phi_error, most);
-        layers[i].resolution[1] = (float)fmin(error, most);
+        layers[i].resolution[0] = (float)fmin(phi_error, max_error);
+        layers[i].resolution[1] = (float)fmin(error, max_error);
         layers[i].phi_shift = is_shifted ? (float)fmax(fmin(across.median, 1), -1) : 0;
     }
 }

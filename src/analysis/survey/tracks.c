@@ -8,8 +8,8 @@
 #include "src/analysis/survey/stages.h"
 #include "src/detector/helix.h"
 
-enum { MAX_BENDS = 200000, MAX_LAYERS = 64 };
-static const double min_pt = 0.7; /* softer tracks lose too much of their energy */
+enum { MAX_BENDS = 200000, MAX_LAYERS = 64 }; /* enough for the fits, and more layers than a track crosses */
+static const double min_pt = 0.7; /* GeV: softer tracks lose too much of their energy on the way */
 
 typedef struct {
     int32_t particle, row;
@@ -29,15 +29,17 @@ typedef struct {
     td_survey *survey;
     td_bends *bends;
     volume_tally volumes[TD_VOLUMES];
-} follower;
+} track_survey;
 
 static bool is_near_beam(const td_detector *detector, const td_particle *particle)
 {
+    const double reach = 1; /* mm, as for a primary */
     return hypot(particle->vertex[0] - detector->beam_spot[0], particle->vertex[1] - detector->beam_spot[1]) <
-           1;
+           reach;
 }
 
-/* How many equally busy collisions the particles amount to, from their z in order. */
+/* The effective number of collisions among particles with these z, which are sorted. A collision with few
+ * particles counts for less than one. */
 static double count_collisions(const double *z, int64_t count)
 {
     double squares = 0;
@@ -49,7 +51,8 @@ static double count_collisions(const double *z, int64_t count)
     return (double)count * (double)count / squares;
 }
 
-/* The first round finds the beam among all vertices, and the second measures those on it. */
+/* Measures the beam spot from the particles' vertices, in two rounds of x, y and z. The first uses all of
+ * them, and the second only those near the beam that the first found. */
 static td_code measure_beam(const td_survey_input *input, td_detector *detector, td_error *error)
 {
     int64_t total = 0;
@@ -87,9 +90,12 @@ static double distance_xy(const point *a, const point *b)
     return hypot(b->x - a->x, b->y - a->y);
 }
 
-/* `at` is the middle one of three points. */
-static void add_bend(follower *own, const td_particle *particle, const point *at, bool is_exact)
+/* Adds the bend at `at`, whose neighbours in its array are the points before and after it. `is_exact` says
+ * that they are true positions. */
+static void add_bend(track_survey *own, const td_particle *particle, const point *at, bool is_exact)
 {
+    /* A bend is left out if a chord is shorter than this many mm, and so gives no direction; or if it turns
+     * by more than this many radians, where the series for its arcs below would be poor. */
     const double shortest = 3, sharpest = 0.6;
     const point *from = at - 1, *to = at + 1;
     const double in = distance_xy(from, at), out = distance_xy(at, to);
@@ -120,9 +126,10 @@ static void add_bend(follower *own, const td_particle *particle, const point *at
     };
 }
 
-static void count_holes(follower *own, const point *from, const point *to)
+/* Counts a hole for each layer that lies between two successive points of a track. */
+static void count_holes(track_survey *own, const point *from, const point *to)
 {
-    const double clear_of_ends = -5; /* mm, since a track is not quite straight in r and z */
+    const double clear_of_ends = -5; /* mm: only well inside a layer, since a track is not straight in r-z */
     const td_detector *detector = own->survey->detector;
     const double a[] = {hypot(from->x, from->y), from->z}, b[] = {hypot(to->x, to->y), to->z};
     for (int i = 0; i < detector->layer_count; i++) {
@@ -132,7 +139,8 @@ static void count_holes(follower *own, const point *from, const point *to)
     }
 }
 
-static void follow(follower *own, const td_labelled_event *event, const track_hit *hits, int64_t hit_count)
+static void follow(track_survey *own, const td_labelled_event *event, const track_hit *hits,
+                   int64_t hit_count)
 {
     const td_detector *detector = own->survey->detector;
     const td_particle *particle = &event->particles[hits->particle];
@@ -184,7 +192,7 @@ static int64_t list_hits(const td_detector *detector, const td_labelled_event *e
     return count;
 }
 
-static td_code follow_event(follower *own, const td_labelled_event *event, td_error *error)
+static td_code follow_event(track_survey *own, const td_labelled_event *event, td_error *error)
 {
     uint64_t *ids = td_new_array(event->particle_count, sizeof *ids);
     track_hit *hits = td_new_array(event->hits.count, sizeof *hits);
@@ -208,7 +216,7 @@ static td_code follow_event(follower *own, const td_labelled_event *event, td_er
 td_code td_survey_tracks(const td_survey_input *input, td_survey *survey, td_bends *bends, td_error *error)
 {
     td_detector *detector = survey->detector;
-    follower own = {survey, bends};
+    track_survey own = {survey, bends};
     bends->items = td_new_array(MAX_BENDS, sizeof *bends->items);
     if (!bends->items)
         return td_fail_memory(error);
@@ -227,6 +235,7 @@ td_code td_survey_tracks(const td_survey_input *input, td_survey *survey, td_ben
     for (td_detector_layer *layer = detector->layers; layer < detector->layers + detector->layer_count;
          layer++) {
         const volume_tally *tally = &own.volumes[layer->volume_id];
+        /* Here and for the overlap, the limit is the most that a detector file may give. */
         layer->noise = fminf(layer->noise / (float)TD_MAX(whole_events, 1), 1e5F);
         if (tally->inner_crossings < TD_MIN_SAMPLES)
             continue;
