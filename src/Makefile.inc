@@ -23,6 +23,8 @@ libengine_la_SOURCES = \
 	src/datasets/acts_truth.c src/datasets/acts_truth.h \
 	src/datasets/agreement.h \
 	src/datasets/cells.c src/datasets/cells.h \
+	src/datasets/energies.c src/datasets/energies.h \
+	src/datasets/track_file.c src/datasets/track_file.h \
 	src/datasets/labelled.c src/datasets/labelled.h \
 	src/datasets/particles.c src/datasets/particles.h \
 	src/datasets/read.c src/datasets/read.h \
@@ -107,6 +109,7 @@ libengine_la_SOURCES = \
 	src/simulation/generator.c src/simulation/generator.h \
 	src/simulation/random.h \
 	src/simulation/sensors.c src/simulation/sensors.h \
+	src/simulation/setup.c src/simulation/setup.h \
 	src/simulation/settings.h \
 	src/simulation/showers.c \
 	src/simulation/simulate.c src/simulation/simulate.h \
@@ -150,11 +153,17 @@ libanalysis_la_SOURCES = \
 	src/analysis/planning/targets.c src/analysis/planning/targets.h \
 	src/analysis/planning/trial.c src/analysis/planning/trial.h \
 	src/analysis/planning/zones.c src/analysis/planning/zones.h \
+	src/analysis/scoring/efficiency.c src/analysis/scoring/efficiency.h \
+	src/analysis/scoring/found.c src/analysis/scoring/found.h \
+	src/analysis/scoring/hit_sources.c src/analysis/scoring/hit_sources.h \
 	src/analysis/scoring/score.c src/analysis/scoring/score.h \
 	src/analysis/scoring/segments.c src/analysis/scoring/segments.h \
+	src/analysis/scoring/totals.c src/analysis/scoring/totals.h \
 	src/analysis/scoring/track_score.c src/analysis/scoring/track_score.h \
+	src/analysis/scoring/true_beam.c src/analysis/scoring/true_beam.h \
 	src/analysis/scoring/vertex_score.c src/analysis/scoring/vertex_score.h \
 	src/analysis/statistics.c src/analysis/statistics.h \
+	src/analysis/track_drawing.c src/analysis/track_drawing.h \
 	src/analysis/survey/bending.c \
 	src/analysis/survey/describe.c \
 	src/analysis/survey/input.h \

@@ -35,7 +35,6 @@ trackctl_SOURCES = \
 	client/trackctl/formats/request.c client/trackctl/formats/request.h \
 	client/trackctl/formats/results.c client/trackctl/formats/results.h \
 	client/trackctl/formats/track_columns.c client/trackctl/formats/track_columns.h \
-	client/trackctl/formats/track_file.c client/trackctl/formats/track_file.h \
 	client/trackctl/load/command.c \
 	client/trackctl/load/drive.c client/trackctl/load/drive.h \
 	client/trackctl/load/histogram.c client/trackctl/load/histogram.h \

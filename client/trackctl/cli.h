@@ -10,6 +10,7 @@
 #include "common/command_line.h"
 #include "common/error.h"
 #include "src/detector/modules.h"
+#include "src/simulation/setup.h"
 
 /* Each returns the exit status. */
 int run_command(int argc, char **argv);
@@ -31,13 +32,8 @@ td_code from_client(trackd_status status, const trackd_error *fault, td_error *e
 
 int option_timeout_ms(struct argp_state *state, const char *seconds);
 
-typedef struct {
-    const char *table;       /* --modules, or NULL for the detector's own */
-    bool are_needed, stereo; /* for a detector that has none, they are then made up */
-} module_choice;
-
-/* Loads what --detector names, and its modules if it has any. The caller frees both, even on failure. */
-td_code load_simulated_detector(const char *name, module_choice choice, td_detector **detector,
+/* As td_load_simulated_detector, for the option --detector. */
+td_code load_simulated_detector(const char *name, td_module_choice choice, td_detector **detector,
                                 td_module_table **modules, td_error *error);
 
 /* Draws a bar on standard error, if that is a terminal and there is more than one item. It is erased when

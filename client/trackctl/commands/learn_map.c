@@ -200,7 +200,7 @@ static td_code learn(td_map_learner *learner, const learn_options *options, td_e
         return TD_OK;
     td_detector *detector = NULL;
     td_module_table *modules = NULL;
-    td_code code = load_simulated_detector(options->detector, (module_choice){options->modules}, &detector,
+    td_code code = load_simulated_detector(options->detector, (td_module_choice){options->modules}, &detector,
                                            &modules, error);
     for (int i = 0; modules && i < detector->layer_count; i++)
         if (options->selection.skips_volume[detector->layers[i].volume_id])

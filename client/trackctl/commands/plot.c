@@ -23,7 +23,7 @@ typedef struct {
     result_file result;
     td_labelled_event event;
     td_track_match match;
-    efficiency_counts counts;
+    td_efficiency_counts counts;
     int event_count; /* that have been read */
 } plotting;
 
@@ -155,13 +155,13 @@ static td_code count_event(void *context, td_event_file *file, td_error *error)
 {
     plotting *work = context;
     TD_TRY(read_event(work, file, true, error));
-    count_efficiency(&work->counts, &work->event, &work->match);
+    td_count_efficiency(&work->counts, &work->event, &work->match);
     return TD_OK;
 }
 
 static td_code plot_efficiency(plotting *work, td_error *error)
 {
-    work->counts = (efficiency_counts){work->min_pt};
+    work->counts = (td_efficiency_counts){work->min_pt};
     for (int i = 0; i < work->file_count; i++) {
         show_progress(i, work->file_count);
         TD_TRY(td_visit_events(work->hits_paths[i], count_event, work, error));

@@ -77,16 +77,9 @@ static const struct argp_option option_table[] = {
 
 static unsigned option_effects(struct argp_state *state, char *text)
 {
-    static const struct {
-        const char *name;
-        td_effect flag;
-    } effects[] = {{"smearing", TD_SMEARING}, {"scattering", TD_SCATTERING}, {"holes", TD_HOLES},
-                   {"overlaps", TD_OVERLAPS}, {"noise", TD_NOISE},           {"secondaries", TD_SECONDARIES}};
     unsigned flags = 0;
     for (const char *name = NULL; (name = strsep(&text, ","));) {
-        unsigned flag = 0;
-        for (size_t i = 0; i < TD_COUNT(effects); i++)
-            flag |= strcmp(name, effects[i].name) == 0 ? effects[i].flag : 0;
+        const unsigned flag = td_effect_named(name);
         if (!flag)
             td_usage_error(state, "--without has no effect '%s'", name);
         flags |= flag;
@@ -386,19 +379,13 @@ static td_code simulate_calorimeter(const simulate_options *options, td_error *e
     return TD_OK;
 }
 
-td_code load_simulated_detector(const char *name, module_choice choice, td_detector **detector,
+td_code load_simulated_detector(const char *name, td_module_choice choice, td_detector **detector,
                                 td_module_table **modules, td_error *error)
 {
-    if (td_detector_load(name, detector, error) == TD_OK) {
-        if (choice.table)
-            return td_module_table_load(choice.table, *detector, modules, error);
-        return choice.are_needed || td_detector_has_modules(*detector)
-                   ? td_module_table_make(*detector, choice.stereo, modules, error)
-                   : TD_OK;
-    }
-    if (error->code == TD_NOT_FOUND)
+    const td_code code = td_load_simulated_detector(name, choice, detector, modules, error);
+    if (code == TD_NOT_FOUND && !*detector)
         td_error_context(error, "--detector needs a detector file, or the name of an installed one");
-    return error->code;
+    return code;
 }
 
 int simulate_command(int argc, char **argv)
@@ -420,7 +407,7 @@ int simulate_command(int argc, char **argv)
     td_detector *detector = NULL;
     td_module_table *modules = NULL;
     td_code code = load_simulated_detector(options.detector ? options.detector : DEFAULT_DETECTOR,
-                                           (module_choice){options.modules, options.cells, options.stereo},
+                                           (td_module_choice){options.modules, options.cells, options.stereo},
                                            &detector, &modules, &error);
     options.simulation.modules = modules;
     if (code == TD_OK)

@@ -10,7 +10,5 @@
 td_code write_calorimeter_model(const td_calorimeter *calorimeter, const char *folder, bool force,
                                 td_error *error);
 void write_energies(text_buffer *text, const float *energy, int32_t count);
-/* The energies are the table's first column. Call td_table_release afterwards, even on failure. */
-td_code read_energies(td_event_file *file, td_table *table, td_error *error);
 
 #endif

@@ -10,7 +10,7 @@
 #include "client/trackctl/formats/results.h"
 #include "client/trackctl/formats/track_columns.h"
 #include "common/array.h"
-#include "src/datasets/agreement.h"
+#include "src/analysis/scoring/true_beam.h"
 #include "src/detector/file.h"
 
 enum { DETECTOR = 512, BEAM_SPOT };
@@ -42,43 +42,14 @@ static error_t parse_truth_option(int key, char *text, struct argp_state *state)
 
 const struct argp truth_parser = {truth_table, parse_truth_option};
 
-/* If most of the particles from near the beam line start on another line, that is where the beam was. */
-static td_code follow_true_beam(td_labelled_event *event, td_error *error)
-{
-    const double reach = 10, widest_beam = 0.2, least_shift = 0.5; /* mm; a smaller shift loses no target */
-    const int64_t least_particles = 10;
-    double *x = td_new_array(2 * event->particle_count, sizeof *x);
-    if (!x)
-        return td_fail_memory(error);
-    double *y = x + event->particle_count;
-    int64_t near = 0, on_line = 0;
-    for (int64_t i = 0; i < event->particle_count; i++) {
-        x[near] = event->particles[i].vertex[0];
-        y[near] = event->particles[i].vertex[1];
-        near += hypot(x[near] - event->beam_spot[0], y[near] - event->beam_spot[1]) < reach;
-    }
-    const double line[] = {td_find_spread(x, near).median, td_find_spread(y, near).median};
-    free(x);
-    for (const td_particle *particle = event->particles; particle < event->particles + event->particle_count;
-         particle++)
-        on_line += hypot(particle->vertex[0] - line[0], particle->vertex[1] - line[1]) < widest_beam;
-    if (on_line >= least_particles && 2 * on_line > near &&
-        hypot(line[0] - event->beam_spot[0], line[1] - event->beam_spot[1]) > least_shift)
-        for (int axis = 0; axis < 2; axis++)
-            event->beam_spot[axis] = (float)line[axis];
-    return TD_OK;
-}
-
 td_code truth_apply(truth_options *options, const char *hits_path, td_labelled_event *event, td_error *error)
 {
     if (options->detector_path && !options->detector)
         TD_TRY(td_detector_load(options->detector_path, &options->detector, error));
     if (options->detector && td_detector_check_hits(options->detector, &event->hits, error) != TD_OK)
         return td_error_context(error, "%s", hits_path);
-    memcpy(event->beam_spot,
-           options->detector && !options->has_beam_spot ? options->detector->beam_spot : options->beam_spot,
-           sizeof event->beam_spot);
-    return options->has_beam_spot || !event->particles ? TD_OK : follow_true_beam(event, error);
+    return td_settle_true_beam(options->detector, options->has_beam_spot ? options->beam_spot : NULL, event,
+                               error);
 }
 
 /* The columns that name hits come first. */
@@ -102,7 +73,7 @@ td_code result_read(result_file *result, const char *path, result_kind kind, td_
     *result = (result_file){path, kind, tables[kind]};
     td_column *columns = result->table.columns;
     for (int i = 0; kind == TRACK_RESULT && i < TD_PARAMETERS; i++) {
-        columns[PARAMETERS + i] = (td_column){parameter_names[i], TD_FP32, .optional = true};
+        columns[PARAMETERS + i] = (td_column){td_parameter_names[i], TD_FP32, .optional = true};
         columns[VARIANCES + i] = (td_column){variance_names[i], TD_FP32, .optional = true};
     }
     for (int axis = 0; kind == TRACK_RESULT && axis < 2; axis++)
@@ -203,37 +174,6 @@ static td_code find_hits(result_file *result, const char *hits_path, const td_la
                          strangers, result->path, hits_path, result->table.lines[result->lines[first]]);
 }
 
-/* Most events number their hits alike, so only their places show that a result is another's. */
-static td_code check_bearings(const result_file *result, const char *hits_path,
-                              const td_labelled_event *event, td_error *error)
-{
-    const td_hit_columns *hits = &event->hits;
-    const uint64_t *owners = event->particle_id;
-    const td_track_list *tracks = &result->tracks;
-    const int64_t width = hits_in_line[result->kind];
-    const bool of_tracks = result->kind == TRACK_RESULT;
-    const int32_t *rows = of_tracks ? tracks->rows : result->hits;
-    td_agreement tally = {0};
-    int64_t true_pairs = 0;
-    for (int64_t item = 0; item < (of_tracks ? tracks->count : result->count); item++) {
-        const int64_t end = of_tracks ? tracks->offsets[item + 1] : width * (item + 1);
-        for (int64_t i = 1 + (of_tracks ? tracks->offsets[item] : width * item); i < end; i++) {
-            true_pairs +=
-                owners && rows[i - 1] != rows[i] && owners[rows[i]] && owners[rows[i - 1]] == owners[rows[i]];
-            td_compare_bearings(&tally, hits->x[rows[i - 1]], hits->y[rows[i - 1]], hits->x[rows[i]],
-                                hits->y[rows[i]]);
-        }
-    }
-    /* A poor finder may make wild pairs, or false ones, but hardly both and nothing else. */
-    const bool has_true_pairs = 20 * true_pairs > tally.compared;
-    return !has_true_pairs && td_often_disagree(tally, owners ? 10 : 4)
-               ? td_fail(error, TD_INVALID_ARGUMENT,
-                         "%s is of another event than %s: of %" PRId64
-                         " pairs of hits that it joins, %" PRId64 " are over 45 degrees apart",
-                         result->path, hits_path, tally.compared, tally.disagreeing)
-               : TD_OK;
-}
-
 /* Five columns from each track's first line, if the file has them all. */
 static td_code take_fits(const result_file *result, int first_column, const int32_t *first_lines,
                          const float **taken, td_error *error)
@@ -320,7 +260,9 @@ td_code result_select(result_file *result, const td_event_file *source, int file
     TD_TRY(find_hits(result, source->path, event, error));
     if (result->kind == TRACK_RESULT)
         TD_TRY(find_tracks(result, error));
-    return check_bearings(result, source->path, event, error);
+    return td_check_found(
+        &(td_found){(td_found_sort)result->kind, result->count, result->hits, .tracks = result->tracks},
+        result->path, event, source->path, error);
 }
 
 void result_release(result_file *result)

@@ -5,7 +5,7 @@
 #include <argp.h>
 
 #include "common/ids.h"
-#include "src/analysis/scoring/track_score.h"
+#include "src/analysis/scoring/found.h"
 #include "src/datasets/read.h"
 
 /* The options --detector and --beam-spot. A command gives this parser a zeroed truth_options. */
@@ -22,7 +22,13 @@ extern const struct argp truth_parser;
  * shows it. */
 td_code truth_apply(truth_options *options, const char *hits_path, td_labelled_event *event, td_error *error);
 
-typedef enum { SEED_RESULT, EDGE_RESULT, TRACK_RESULT, VERTEX_RESULT, CLUSTER_RESULT } result_kind;
+typedef enum {
+    SEED_RESULT = TD_FOUND_SEEDS,
+    EDGE_RESULT = TD_FOUND_EDGES,
+    TRACK_RESULT = TD_FOUND_TRACKS,
+    VERTEX_RESULT = TD_FOUND_VERTICES,
+    CLUSTER_RESULT
+} result_kind;
 enum { EDGE_SCORE = 2 }; /* its column, after those of the hits */
 
 /* Release it after a failure too. */

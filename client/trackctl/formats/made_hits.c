@@ -3,65 +3,8 @@
 #include <string.h>
 
 #include "common/array.h"
+#include "src/analysis/scoring/hit_sources.h"
 #include "src/cells/clusterer.h"
-
-typedef struct {
-    int32_t cluster;
-    float charge;
-    int64_t hit_id;
-} deposit;
-
-static int compare_deposits(const void *left, const void *right)
-{
-    const deposit *a = left, *b = right;
-    if (a->cluster != b->cluster)
-        return a->cluster < b->cluster ? -1 : 1;
-    if (a->hit_id != b->hit_id)
-        return a->hit_id < b->hit_id ? -1 : 1;
-    return (a->charge > b->charge) - (a->charge < b->charge);
-}
-
-/* Sets each cluster's id to that of the hit that gave it the most charge. */
-static void choose_sources(deposit *deposits, int64_t count, int64_t *sources)
-{
-    qsort(deposits, (size_t)count, sizeof *deposits, compare_deposits);
-    double sum = 0, best = 0;
-    for (int64_t i = 0; i < count; i++) {
-        const bool is_new = i == 0 || deposits[i].cluster != deposits[i - 1].cluster;
-        sum = deposits[i].charge + (is_new || deposits[i].hit_id != deposits[i - 1].hit_id ? 0 : sum);
-        if (is_new || sum > best) {
-            best = sum;
-            sources[deposits[i].cluster] = deposits[i].hit_id;
-        }
-    }
-}
-
-static td_code name_hits(const td_tensor *made, const td_cells *cells, int64_t *ids, td_error *error)
-{
-    const int32_t *cell_cluster = made[TD_CELL_CLUSTER].data, *hit_clusters = made[TD_HIT_CLUSTERS].data;
-    const int64_t hits = made[TD_HIT_X].shape[0];
-    bool fits = made[TD_CELL_CLUSTER].shape[0] == cells->count;
-    for (int64_t i = 0; fits && i < cells->count; i++)
-        fits = cell_cluster[i] >= 0 && cell_cluster[i] < cells->count;
-    for (int64_t i = 0; fits && i < hits; i++)
-        fits = hit_clusters[2 * i] >= 0 && hit_clusters[2 * i] < cells->count;
-    if (!fits)
-        return td_fail(error, TD_INTERNAL, "the reply's clusters do not fit the cells that were sent");
-
-    deposit *deposits = td_new_array(cells->count, sizeof *deposits);
-    int64_t *sources = td_new_array(cells->count, sizeof *sources);
-    const td_code code = deposits && sources ? TD_OK : td_fail_memory(error);
-    if (deposits && sources) {
-        for (int64_t i = 0; i < cells->count; i++)
-            deposits[i] = (deposit){cell_cluster[i], cells->charge ? cells->charge[i] : 1, cells->hit_id[i]};
-        choose_sources(deposits, cells->count, sources);
-        for (int64_t i = 0; i < hits; i++)
-            ids[i] = sources[hit_clusters[2 * i]];
-    }
-    free(sources);
-    free(deposits);
-    return code;
-}
 
 static bool are_made_hits(const td_tensor *outputs)
 {
@@ -100,7 +43,9 @@ td_code made_hits_take(made_hits *made, tensor_list *outputs, const td_cells *ce
     for (int i = 0; i < TD_MADE_COLUMNS; i++)
         columns->items[columns->count++] = hits[i];
     columns->items[columns->count++] = (td_tensor){SOURCE_ID_COLUMN, TD_INT64, 1, {count}, ids};
-    return cells->hit_id ? name_hits(hits, cells, ids, error) : TD_OK;
+    return cells->hit_id
+               ? td_find_hit_sources(cells, &hits[TD_CELL_CLUSTER], &hits[TD_HIT_CLUSTERS], ids, error)
+               : TD_OK;
 }
 
 void made_hits_release(made_hits *made)

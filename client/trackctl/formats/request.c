@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/trackctl/formats/calorimeter_files.h"
 #include "client/trackctl/output.h"
+#include "src/datasets/energies.h"
 #include "src/io/files.h"
 
 static td_code add_tensors(request *file, const td_tensor *tensors, size_t count, td_error *error)
@@ -76,7 +76,7 @@ static td_code read_cells(request *file, td_event_file *source, td_error *error)
 
 static td_code read_energy_file(request *file, td_event_file *source, td_error *error)
 {
-    TD_TRY(read_energies(source, &file->table, error));
+    TD_TRY(td_read_current_energies(source, &file->table, error));
     const td_column *energy = &file->table.columns[0];
     return add_tensors(file, &(td_tensor){energy->name, TD_FP32, 1, {file->table.rows}, energy->data}, 1,
                        error);
@@ -84,9 +84,9 @@ static td_code read_energy_file(request *file, td_event_file *source, td_error *
 
 static td_code read_tracks(request *file, td_event_file *source, td_error *error)
 {
-    td_tensor columns[TRACK_FILE_TENSORS];
-    TD_TRY(track_file_read(&file->tracks, source, error));
-    return add_tensors(file, columns, track_file_tensors(&file->tracks, columns), error);
+    td_tensor columns[TD_TRACK_FILE_TENSORS];
+    TD_TRY(td_read_current_tracks(&file->tracks, source, error));
+    return add_tensors(file, columns, td_track_file_tensors(&file->tracks, columns), error);
 }
 
 td_code request_read(request *file, td_event_file *source, const model_needs *needs, const tensor_list *given,
@@ -117,7 +117,7 @@ void request_release(request *file)
 {
     td_labelled_event_free(&file->event);
     td_cells_free(&file->cells);
-    track_file_release(&file->tracks);
+    td_track_file_release(&file->tracks);
     td_table_release(&file->table);
     td_safetensors_release(&file->named);
 }

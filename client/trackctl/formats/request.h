@@ -2,16 +2,17 @@
 #ifndef TD_CLIENT_TRACKCTL_FORMATS_REQUEST_H
 #define TD_CLIENT_TRACKCTL_FORMATS_REQUEST_H
 
-#include "client/trackctl/formats/track_file.h"
+#include "client/trackctl/backend.h"
 #include "src/core/safetensors.h"
 #include "src/datasets/cells.h"
 #include "src/datasets/read.h"
+#include "src/datasets/track_file.h"
 
 typedef struct {
     tensor_list tensors;
     td_labelled_event event; /* zeroed, unless the model takes hits and the file is CSV */
     td_cells cells;          /* likewise, if it takes cells */
-    track_file tracks;       /* likewise, if it takes tracks */
+    td_track_file tracks;    /* likewise, if it takes tracks */
     td_table table;
     td_safetensors named;
 } request;

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-const char *const parameter_names[TD_PARAMETERS] = {"d0", "z0", "phi", "theta", "q_over_p"};
-
 static bool offsets_rise(const int32_t *offsets, int64_t count, int64_t hit_count)
 {
     bool rise = offsets[0] == 0 && offsets[count] == hit_count;
@@ -51,12 +49,12 @@ void track_columns_write_header(text_buffer *text, const track_columns *tracks)
 {
     text_add_string(text, "track_id,hit_id,");
     for (int i = 0; i < TD_PARAMETERS; i++)
-        text_word_cell(text, parameter_names[i], "");
+        text_word_cell(text, td_parameter_names[i], "");
     text_add_string(text, "chi2,");
     for (int i = 0; i < TD_PARAMETERS; i++) {
         for (int j = i; j < TD_PARAMETERS; j++) {
             char name[32];
-            snprintf(name, sizeof name, "cov_%s_%s", parameter_names[i], parameter_names[j]);
+            snprintf(name, sizeof name, "cov_%s_%s", td_parameter_names[i], td_parameter_names[j]);
             text_word_cell(text, name, "");
         }
     }

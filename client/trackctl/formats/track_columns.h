@@ -4,10 +4,8 @@
 
 #include "client/trackctl/backend.h"
 #include "client/trackctl/formats/text.h"
+#include "src/datasets/track_file.h"
 #include "src/fit/fitter.h"
-
-/* The names of their columns. A covariance's is "cov_", and two of these with "_" between. */
-extern const char *const parameter_names[TD_PARAMETERS];
 
 typedef struct {
     const td_tensor *outputs[TD_TRACK_OUTPUTS];

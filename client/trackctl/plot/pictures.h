@@ -3,7 +3,7 @@
 #define TD_CLIENT_TRACKCTL_PLOT_PICTURES_H
 
 #include "client/trackctl/plot/gnuplot.h"
-#include "src/analysis/scoring/track_score.h"
+#include "src/analysis/scoring/efficiency.h"
 
 enum { EVENT_WIDTH = 1400, EVENT_HEIGHT = 560, EFFICIENCY_WIDTH = 1100, EFFICIENCY_HEIGHT = 460 };
 
@@ -21,20 +21,7 @@ typedef struct {
 void draw_clusters(const gnuplot *plot, const char *title, const cluster_point *clusters, int64_t count,
                    double min_et);
 
-enum { ETA_BINS = 16, PT_BINS = 16 };
-
-typedef struct {
-    int64_t particles, found;
-} efficiency_bin;
-
-/* Set `min_pt` and zero the rest. */
-typedef struct {
-    double min_pt;
-    efficiency_bin all, by_eta[ETA_BINS], by_pt[PT_BINS];
-} efficiency_counts;
-
-void count_efficiency(efficiency_counts *counts, const td_labelled_event *event, const td_track_match *match);
 /* There must be a particle in `counts`. */
-void draw_efficiency(const gnuplot *plot, const char *title, const efficiency_counts *counts);
+void draw_efficiency(const gnuplot *plot, const char *title, const td_efficiency_counts *counts);
 
 #endif

@@ -1,10 +1,12 @@
-#include "client/trackctl/formats/track_file.h"
+#include "src/datasets/track_file.h"
 
 #include <stdio.h>
 
-#include "client/trackctl/formats/track_columns.h"
 #include "common/array.h"
 #include "common/ids.h"
+#include "src/fit/fitter.h"
+
+const char *const td_parameter_names[TD_PARAMETERS] = {"d0", "z0", "phi", "theta", "q_over_p"};
 
 /* The parameters and covariances come twice: with q/p in 1/GeV, and as in ACTS's vertexing files, in 1/MeV.
  */
@@ -27,11 +29,11 @@ static void name_columns(track_table *file)
     const size_t room = sizeof file->names[0][0];
     td_column *columns = file->table.columns;
     for (int i = 0, field = TD_PARAMETERS; i < TD_PARAMETERS; i++) {
-        columns[i] = (td_column){parameter_names[i], TD_FP32, .optional = i == TD_Q_OVER_P, acts[i]};
+        columns[i] = (td_column){td_parameter_names[i], TD_FP32, .optional = i == TD_Q_OVER_P, acts[i]};
         for (int j = i; j < TD_PARAMETERS; j++, field++) {
             char *own = file->names[field][0], *other = file->names[field][1];
             char *old = file->names[column_in_mev(field)][0];
-            snprintf(own, room, "cov_%s_%s", parameter_names[i], parameter_names[j]);
+            snprintf(own, room, "cov_%s_%s", td_parameter_names[i], td_parameter_names[j]);
             snprintf(other, room, "%s_%s%s", i == j ? "var" : "cov", acts[i], i == j ? "" : acts[j]);
             snprintf(old, room, "cov%s%s", in_mev[i], in_mev[j]);
             columns[field] = (td_column){own, TD_FP32, .optional = true, other};
@@ -60,7 +62,7 @@ static float field_at(const track_table *file, int field, int64_t row, double un
     return values ? (float)(values[row] * unit) : 0;
 }
 
-static void add_track(track_file *tracks, const track_table *file, int64_t row)
+static void add_track(td_track_file *tracks, const track_table *file, int64_t row)
 {
     const double units[TD_PARAMETERS] = {1, 1, 1, 1, is_in_mev(file) ? 1000 : 1};
     float *params = tracks->params + tracks->count * TD_PARAMETERS,
@@ -74,7 +76,7 @@ static void add_track(track_file *tracks, const track_table *file, int64_t row)
 }
 
 /* Takes each track from the first of its rows, and counts them. With no `groups`, each row is a track. */
-static td_code gather_tracks(track_file *tracks, const track_table *file, const td_id_groups *groups,
+static td_code gather_tracks(td_track_file *tracks, const track_table *file, const td_id_groups *groups,
                              td_error *error)
 {
     const int32_t *lines = file->table.lines;
@@ -96,7 +98,7 @@ static td_code gather_tracks(track_file *tracks, const track_table *file, const 
     return TD_OK;
 }
 
-static td_code take_tracks(track_file *tracks, const track_table *file, td_error *error)
+static td_code take_tracks(td_track_file *tracks, const track_table *file, td_error *error)
 {
     static const int needed[] = {TD_Q_OVER_P, TD_PARAMETERS + TD_VARIANCE_AT(TD_Z0)};
     const int64_t rows = file->table.rows;
@@ -119,9 +121,9 @@ static td_code take_tracks(track_file *tracks, const track_table *file, td_error
     return code;
 }
 
-td_code track_file_read(track_file *tracks, td_event_file *file, td_error *error)
+td_code td_read_current_tracks(td_track_file *tracks, td_event_file *file, td_error *error)
 {
-    *tracks = (track_file){0};
+    *tracks = (td_track_file){0};
     track_table columns = {0};
     name_columns(&columns);
     td_code code = td_event_file_read(file, file->path, &columns.table, error);
@@ -133,7 +135,7 @@ td_code track_file_read(track_file *tracks, td_event_file *file, td_error *error
     return code;
 }
 
-size_t track_file_tensors(const track_file *tracks, td_tensor tensors[TRACK_FILE_TENSORS])
+size_t td_track_file_tensors(const td_track_file *tracks, td_tensor tensors[TD_TRACK_FILE_TENSORS])
 {
     const td_tensor_spec *specs = td_track_outputs;
     const int64_t count = tracks->count;
@@ -141,10 +143,10 @@ size_t track_file_tensors(const track_file *tracks, td_tensor tensors[TRACK_FILE
     tensors[1] = (td_tensor){specs[TD_TRACK_COV].name, TD_FP32, 2, {count, TD_COVARIANCES}, tracks->cov};
     tensors[2] = (td_tensor){specs[TD_TRACK_OFFSETS].name, TD_INT32, 1, {count + 1}, tracks->offsets};
     const bool has_row_for_each_hit = tracks->offsets[count] > count;
-    return has_row_for_each_hit ? TRACK_FILE_TENSORS : 2;
+    return has_row_for_each_hit ? TD_TRACK_FILE_TENSORS : 2;
 }
 
-void track_file_release(track_file *tracks)
+void td_track_file_release(td_track_file *tracks)
 {
     free(tracks->params);
     free(tracks->cov);

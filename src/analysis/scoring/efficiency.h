@@ -1,0 +1,36 @@
+/* The share of primary particles that are found, in bins of eta and of pT. */
+#ifndef TD_SRC_ANALYSIS_SCORING_EFFICIENCY_H
+#define TD_SRC_ANALYSIS_SCORING_EFFICIENCY_H
+
+#include "src/analysis/scoring/track_score.h"
+
+#define TD_MAX_BINNED_ETA 4.0
+enum { TD_ETA_BINS = 16, TD_PT_BINS = 16 };
+
+typedef struct {
+    int64_t particles, found;
+} td_efficiency_bin;
+
+/* Set `min_pt` and zero the rest. */
+typedef struct {
+    double min_pt;
+    td_efficiency_bin all, by_eta[TD_ETA_BINS], by_pt[TD_PT_BINS];
+} td_efficiency_counts;
+
+/* Adds the particles of one event. */
+void td_count_efficiency(td_efficiency_counts *counts, const td_labelled_event *event,
+                         const td_track_match *match);
+
+/* A bin as it is drawn. `least` and `most` bound Wilson's interval of one standard deviation about `share`.
+ */
+typedef struct {
+    int64_t particles;
+    double middle, low, high; /* of the bin */
+    double share, least, most;
+} td_efficiency_point;
+
+/* Each of these two gives a point for every bin that has particles, and returns their number. */
+int td_efficiency_by_eta(const td_efficiency_counts *counts, td_efficiency_point points[TD_ETA_BINS]);
+int td_efficiency_by_pt(const td_efficiency_counts *counts, td_efficiency_point points[TD_PT_BINS]);
+
+#endif
