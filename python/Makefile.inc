@@ -2,7 +2,10 @@
 # Without -rpath, libtool would make an archive of a library that is not installed.
 noinst_LTLIBRARIES += libtrackd-python.la
 libtrackd_python_la_SOURCES = \
-	python/native/call.c python/native/call.h
+	python/native/analysis.c \
+	python/native/call.c python/native/call.h \
+	python/native/events.c \
+	python/native/labelled.c python/native/labelled.h
 libtrackd_python_la_LIBADD = libanalysis.la libengine.la libcommon.la
 libtrackd_python_la_LDFLAGS = -avoid-version -no-undefined -rpath $(abs_builddir) \
 	-Wl,--version-script=$(srcdir)/python/native/exports.map
@@ -19,10 +22,24 @@ python/staged: libtrackd-python.la libtrackd.la $(pkglib_LTLIBRARIES) defaults/l
 		$(if $(pkglib_LTLIBRARIES),ln .libs/cuda.so '$(python_libdir)/$(PACKAGE)' &&) \
 		ln -s '$(abs_builddir)/defaults' '$(python_datadir)' && touch $@
 
+# The same without links or debugging symbols, as a wheel holds it. python/build_hook.py builds only this.
+.PHONY: wheel-prefix wheel
+wheel-prefix: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) python/staged $(nodist_topo_clustersmodel_DATA)
+	rm -rf python/wheel && $(MKDIR_P) python/wheel && cp -rL python/prefix python/wheel/prefix
+	find python/wheel -name linked -delete -o -name '*.so' -exec $(STRIP) --strip-debug {} +
+
+WHEEL_TOOLS = python/wheel-tools
+$(WHEEL_TOOLS)/bin/auditwheel:
+	python3 -m venv $(WHEEL_TOOLS)
+	$(WHEEL_TOOLS)/bin/python -m pip install -q 'hatchling>=1.21' 'auditwheel>=6.2' 'patchelf>=0.14.5'
+wheel: wheel-prefix $(WHEEL_TOOLS)/bin/auditwheel
+	$(srcdir)/python/make-wheel $(srcdir) $(WHEEL_TOOLS) python/wheel/prefix dist
+
 .PHONY: clean-python
 clean-local: clean-python
 clean-python:
-	rm -rf python/prefix python/staged
+	rm -rf python/prefix python/staged python/wheel python/wheel-tools dist/trackd-*.whl
 
-EXTRA_DIST += pyproject.toml python/native/exports.map python/trackd/py.typed \
+EXTRA_DIST += pyproject.toml python/make-wheel python/native/exports.map python/trackd/py.typed \
 	$(wildcard $(addprefix $(srcdir)/python/,*.py */*.py */*/*.py */*/*/*.py))

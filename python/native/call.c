@@ -1,5 +1,3 @@
-#include "config.h"
-
 #include "python/native/call.h"
 
 #include <inttypes.h>
@@ -7,17 +5,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/installed.h"
+
 static const struct {
     const char *name;
     td_python_function *function;
 } functions[] = {
-    {"version", td_python_version},
+    {"data_folder", td_python_data_folder},
+    {"read_csv", td_python_read_csv},
+    {"unpack_geometry", td_python_unpack_geometry},
+    {"simulate", td_python_simulate},
+    {"simulate_showers", td_python_simulate_showers},
+    {"scorer_new", td_python_scorer_new},
+    {"scorer_add", td_python_scorer_add},
+    {"scorer_figures", td_python_scorer_figures},
+    {"scorer_free", td_python_scorer_free},
+    {"trace_tracks", td_python_trace_tracks},
+    {"hit_sources", td_python_hit_sources},
 };
 
-td_code td_python_version(td_python_call *call, json_t *result, td_error *error)
+td_code td_python_data_folder(td_python_call *call, json_t *result, td_error *error)
 {
     (void)error;
-    td_python_set(call, result, "version", json_string(PACKAGE_VERSION));
+    td_python_set(call, result, "path", json_string(td_installed_path(TD_DATA_DIR).text));
     return TD_OK;
 }
 
@@ -29,6 +39,11 @@ td_code td_python_unpack(const td_python_call *call, td_error *error, const char
     const int failed = json_vunpack_ex(call->arguments, &why, 0, format, places);
     va_end(places);
     return failed ? td_fail(error, TD_INVALID_ARGUMENT, "an argument is wrong: %s", why.text) : TD_OK;
+}
+
+bool td_python_has(const td_python_call *call, const char *name)
+{
+    return td_tensor_find(call->inputs, call->input_count, name);
 }
 
 td_code td_python_input(const td_python_call *call, const char *name, td_dtype dtype, int64_t elements,

@@ -24,6 +24,7 @@ typedef td_code td_python_function(td_python_call *call, json_t *result, td_erro
 
 /* Reads the arguments, as json_unpack does. */
 td_code td_python_unpack(const td_python_call *call, td_error *error, const char *format, ...);
+bool td_python_has(const td_python_call *call, const char *name);
 /* Finds an input. Fails unless it has that type and that many elements; -1 allows any number. */
 td_code td_python_input(const td_python_call *call, const char *name, td_dtype dtype, int64_t elements,
                         const td_tensor **input, td_error *error);
@@ -38,7 +39,13 @@ void td_python_give(td_python_call *call, json_t *object, td_tensor tensor);
 /* The same, with a copy of the data. */
 void td_python_give_copy(td_python_call *call, json_t *object, td_tensor tensor);
 
-td_python_function td_python_version;
+td_python_function td_python_data_folder;
+/* In events.c. */
+td_python_function td_python_read_csv, td_python_unpack_geometry, td_python_simulate,
+    td_python_simulate_showers;
+/* In analysis.c. */
+td_python_function td_python_scorer_new, td_python_scorer_add, td_python_scorer_figures,
+    td_python_scorer_free, td_python_trace_tracks, td_python_hit_sources;
 
 /* The two functions that Python calls. It frees `*result`, and the data of each array in that. */
 trackd_status trackd_python_call(const char *name, const char *arguments, const trackd_tensor *inputs,

@@ -5,7 +5,8 @@ Those libraries are told apart by their modules' names, so that none is imported
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import importlib
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,14 @@ def library_of(thing: object) -> str:
     """The library whose class this is, or derives from; or else an empty string."""
     libraries = (parent.__module__.partition(".")[0] for parent in type(thing).__mro__)
     return next((library for library in libraries if library in ("pandas", "pyarrow", "awkward")), "")
+
+
+def needed(module: str, extra: str) -> Any:
+    """Imports what only an extra installs."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(f"{error}; it comes with the extra trackd[{extra}]", name=error.name) from error
 
 
 def names_of(table: Table) -> Collection[str]:
@@ -151,3 +160,12 @@ def convert(name: str, column: Any, dtype: np.dtype[Any], any_integer: bool = Fa
         raise InvalidArgument(f"'{name}' has {array.ndim} axes, but a tensor has at most {MAX_RANK}", name)
     flags = array.flags
     return array if flags.c_contiguous and flags.aligned else array.copy()
+
+
+def beam_spot_input(beam_spot: Sequence[float] | None) -> dict[str, Array]:
+    """The input by which the native calls take a beam spot, if one is given."""
+    if beam_spot is None:
+        return {}
+    array = convert("beam_spot", beam_spot, np.dtype("f4"))
+    refuse("beam_spot", ~np.isfinite(array), "not finite")
+    return {"beam_spot": array}

@@ -22,7 +22,8 @@ Array = NDArray[Any]
 Signatures = Mapping[str, tuple[Any, ...]]  # by function: the type of its result, then those of its arguments
 
 # By the numbers of trackd_dtype.
-DTYPES: dict[int, np.dtype[Any]] = dict(enumerate(map(np.dtype, "? u1 u2 u4 u8 i1 i2 i4 i8 f2 f4 f8".split()), 1))
+_NAMES = "?", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8"
+DTYPES: dict[int, np.dtype[Any]] = {code: np.dtype(name) for code, name in enumerate(_NAMES, 1)}
 DTYPE_CODES = {dtype: code for code, dtype in DTYPES.items()}
 MAX_RANK = 4
 _TENSOR = struct.Struct(f"Pii{MAX_RANK}qP")  # trackd_tensor; packing is several times quicker than ctypes.Structure
@@ -60,6 +61,11 @@ def c_text(text: str | os.PathLike[str]) -> bytes:
     if b"\0" in encoded:
         raise InvalidArgument("a name or path has a NUL in it")
     return encoded
+
+
+def name_or_path(given: str | os.PathLike[str]) -> str:
+    """C takes a bare word for the name of a default file, which a Path never is."""
+    return given if isinstance(given, str) else os.path.abspath(given)
 
 
 def text_of(text: bytes | None) -> str | None:
@@ -193,11 +199,12 @@ def call(name: str, arguments: Mapping[str, Any] | None = None, arrays: Mapping[
         return view(Memory(address, library.trackd_python_free), address, code, tuple(shape))
 
     inputs = {key: np.require(array, requirements="CA") for key, array in (arrays or {}).items()}
-    text = json.dumps(dict(arguments or {}), default=_plain).encode()
+    text = json.dumps(dict(arguments or {}), default=plain_json).encode()
     address = created(library.trackd_python_call, name.encode(), text, pack_tensors(inputs), len(inputs))
     result = Memory(address, library.trackd_python_free)
     return json.loads(ctypes.string_at(result.address), object_hook=with_arrays)
 
 
-def _plain(argument: Any) -> Any:
-    return argument.tolist() if isinstance(argument, (np.generic, np.ndarray)) else os.fspath(argument)
+def plain_json(argument: Any) -> Any:
+    """Lets json.dumps take NumPy's numbers, and paths."""
+    return argument.tolist() if isinstance(argument, (np.generic, np.ndarray)) else os.path.abspath(argument)

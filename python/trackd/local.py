@@ -2,14 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
+import json
 import operator
 import os
+import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from ._native import Array, Fault, Handle, Memory, c_text, created, engine_library, pack_tensors, text_of, view_tensors
+from ._native import (
+    Array,
+    Fault,
+    Handle,
+    Memory,
+    c_text,
+    call,
+    created,
+    engine_library,
+    pack_tensors,
+    plain_json,
+    text_of,
+    view_tensors,
+)
 from .errors import Error, FailedPrecondition
 from .model import Model, specs_of
 from .results import Result
@@ -41,6 +58,22 @@ def _engine(device: str, threads: int) -> Handle:
     return engine
 
 
+@contextlib.contextmanager
+def _name_or_folder(source: str | dict[str, Any]) -> Iterator[str]:
+    """The engine loads only folders, so settings go into one for as long as that takes."""
+    if isinstance(source, str):
+        yield source
+        return
+    with tempfile.TemporaryDirectory() as parent:
+        folder, settings = Path(parent) / "model", dict(source)
+        folder.mkdir()
+        if isinstance(settings.get("detector"), dict):
+            (folder / "detector.json").write_text(json.dumps(settings["detector"]))
+            settings["detector"] = "detector.json"
+        (folder / "model.json").write_text(json.dumps(settings))
+        yield str(folder)
+
+
 class _BatchEvent(ctypes.Structure):
     _fields_ = (
         ("inputs", ctypes.c_char_p),
@@ -56,9 +89,13 @@ class LocalModel(Model):
     device: str  # such as "cpu" or "cuda:0"
     model_hash: str
 
-    def __init__(self, model: str | os.PathLike[str], device: str, threads: int) -> None:
-        is_name = isinstance(model, str) and "/" not in model and model not in (".", "..")
-        self._source = os.fspath(model) if is_name else os.path.abspath(model)
+    def __init__(self, model: str | os.PathLike[str] | Mapping[str, Any], device: str, threads: int) -> None:
+        self._source: str | dict[str, Any]
+        if isinstance(model, Mapping):
+            self._source = json.loads(json.dumps({"format": 1, **model}, default=plain_json))
+        else:
+            is_name = isinstance(model, str) and "/" not in model and model not in (".", "..")
+            self._source = os.fspath(model) if is_name else os.path.abspath(model)
         self._engine_key = device, operator.index(threads)
         self._handle: Handle | None = None
         library = engine_library()
@@ -81,12 +118,13 @@ class LocalModel(Model):
         if handle is not None and handle.finalizer.alive:
             return handle
         library, engine = engine_library(), _engine(*self._engine_key)
-        address = created(library.trackd_model_load, engine.address, c_text(self._source))
+        with _name_or_folder(self._source) as source:
+            address = created(library.trackd_model_load, engine.address, c_text(source))
         handle = Handle(address, library.trackd_model_free, needs=engine)
         _handles.add(handle)
         model_hash = self._text(address, b"model_hash") or ""
         if getattr(self, "model_hash", model_hash) != model_hash:
-            raise FailedPrecondition(f"{self._source} has changed since the process that this one copies loaded it")
+            raise FailedPrecondition(f"the files of {self.name} have changed since it was first loaded")
         self.model_hash, self.device = model_hash, library.trackd_engine_device(engine.address).decode()
         self._handle = handle
         return handle
@@ -106,10 +144,17 @@ class LocalModel(Model):
         return result
 
 
-def load(model: str | os.PathLike[str], device: str = "auto", threads: int | None = None) -> LocalModel:
-    """Loads a default model by its name, or a model folder: a Path, or a string with a slash in it.
+def load(
+    model: str | os.PathLike[str] | Mapping[str, Any], device: str = "auto", threads: int | None = None
+) -> LocalModel:
+    """Loads a default model by its name; a folder, as a Path or a string with a slash; or a model.json's settings.
 
     `device` is "cpu", "cuda:N", or "auto" for the first GPU if there is one. `threads` is how many the CPU
     computes with; the default is one for each CPU that the process may use.
     """
     return LocalModel(model, device, threads or 0)
+
+
+def data_folder() -> Path:
+    """The folder that has the default `models`, `detectors` and `calorimeters`."""
+    return Path(call("data_folder")["path"])

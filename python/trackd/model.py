@@ -13,6 +13,7 @@ import numpy as np
 from ._columns import Table, convert, names_of
 from ._native import DTYPES, Array, unpack_tensors
 from .errors import Error, InvalidArgument, Notice
+from .events import Event
 from .results import Result
 
 
@@ -98,8 +99,12 @@ class Model(abc.ABC):
     def _finish(self, outcome: Result | Error, event: Table) -> Result:
         if isinstance(outcome, Error):
             raise outcome
-        if self.takes == "hits" and "hit_id" in names_of(event):
-            outcome.hit_id = event["hit_id"]
+        names = names_of(event)
+        if self.takes in ("hits", "cells") and "hit_id" in names:
+            outcome._hit_id = event["hit_id"]
+            outcome._charge = event["charge"] if self.takes == "cells" and "charge" in names else None
+        if isinstance(event, Event):
+            outcome.name = event.name
         if outcome.notice:
             warnings.warn(outcome.notice, Notice, stacklevel=3)
         return outcome

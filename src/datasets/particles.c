@@ -104,7 +104,8 @@ static td_code find_first_hits(const char *path, td_particle_list list, const td
             least_missing = TD_MIN(least_missing, id);
         }
     }
-    if (orphans == 0 || (list == TD_LISTS_ACTS_SELECTION && least_missing < last_listed))
+    if (orphans == 0 || list == TD_LISTS_ANY ||
+        (list == TD_LISTS_ACTS_SELECTION && least_missing < last_listed))
         return TD_OK;
     return td_fail(error, TD_INVALID_ARGUMENT,
                    "%s lacks the particles of %" PRId64 " hits, such as %" PRIu64
@@ -180,4 +181,15 @@ td_code td_read_particles(td_event_file *file, const char *path, td_particle_lis
         *listed_hits += (int64_t)fminf(fmaxf(counts[i], 0), INT16_MAX);
     td_table_release(&table);
     return code;
+}
+
+td_code td_set_particles(const char *name, const uint64_t *ids,
+                         const double *const numbers[TD_PARTICLE_NUMBERS], int64_t count,
+                         td_labelled_event *event, td_error *error)
+{
+    td_table view = {{{.data = (void *)ids}}, .rows = count};
+    for (int i = 0; i < TD_PARTICLE_NUMBERS; i++)
+        view.columns[VERTEX + i].data = (void *)numbers[i];
+    TD_TRY(take_rows(&view, event, error));
+    return check_particles(name, TD_LISTS_ANY, ids, event, error);
 }

@@ -20,6 +20,7 @@ typedef enum {
     TD_LISTS_ALL,
     TD_LISTS_ACTS_PRIMARIES, /* secondaries may be left out */
     TD_LISTS_ACTS_SELECTION, /* any may be left out; but ids rise, so it fails if only the last are */
+    TD_LISTS_ANY,            /* any, so none can be missed */
 } td_particle_list;
 
 /* Reads the particles at `path` into an event whose hits already have their particle ids. Fails if some are
@@ -27,5 +28,13 @@ typedef enum {
  * the column nhits, or to -1 if there is none. */
 td_code td_read_particles(td_event_file *file, const char *path, td_particle_list list,
                           td_labelled_event *event, int64_t *listed_hits, td_error *error);
+
+enum { TD_PARTICLE_NUMBERS = 7 }; /* vx, vy, vz, px, py, pz and q */
+
+/* The same, for columns that are in memory, which may list any of the particles. `name` is for messages. The
+ * caller frees the event's particles, even on failure. */
+td_code td_set_particles(const char *name, const uint64_t *ids,
+                         const double *const numbers[TD_PARTICLE_NUMBERS], int64_t count,
+                         td_labelled_event *event, td_error *error);
 
 #endif

@@ -1,0 +1,168 @@
+"""Scores results against truth, by the code of `trackctl eval`."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _native
+from ._columns import Table, beam_spot_input, convert, names_of, refuse
+from ._native import Array
+from .errors import InvalidArgument
+from .events import Event
+from .results import COVARIANCES, PARAMETERS, Result
+
+Sort = Literal["seeds", "edges", "tracks", "vertices"]
+Outputs = Mapping[str, Any]  # a Result, or arrays with the names of a model's outputs
+
+_SORTS: tuple[Sort, ...] = ("seeds", "edges", "tracks", "vertices")  # as td_found_sort
+# The output that shows each sort, in the order of preference.
+_SHOWN_BY: dict[Sort, str] = {"tracks": "track_hits", "seeds": "seeds", "vertices": "vertex_z", "edges": "edge_index"}
+_VARIANCES = [COVARIANCES.index(f"cov_{name}_{name}") for name in PARAMETERS]
+
+
+def _column(table: Table, name: str, dtype: str, *shape: int) -> Array:
+    """A column of finite numbers. A size of -1 allows any."""
+    if name not in names_of(table):
+        raise InvalidArgument(f"'{name}' is missing", name)
+    array = convert(name, table[name], np.dtype(dtype))
+    if len(shape) != array.ndim or any(size not in (-1, own) for size, own in zip(shape, array.shape)):
+        raise InvalidArgument(f"'{name}' has shape {array.shape}, but must have {shape}, where -1 is any size", name)
+    if array.dtype.kind == "f":
+        refuse(name, ~np.isfinite(array), "not finite")
+    return array
+
+
+def _refuse_repeats(name: str, ids: Array) -> None:
+    repeats = np.ones(len(ids), bool)
+    repeats[np.unique(ids, return_index=True)[1]] = False
+    refuse(name, repeats, "which an earlier row has too", ids)
+
+
+def event_inputs(event: Table, with_truth: bool) -> dict[str, Array]:
+    """An event, as td_python_view_event takes it."""
+    arrays = {name: _column(event, name, "f4", -1) for name in "xyz"}
+    arrays.update({name: _column(event, name, "i4", -1) for name in ("volume_id", "layer_id")})
+    if not with_truth:
+        return arrays
+    if not isinstance(event, Event) or event.particles is None:
+        raise InvalidArgument("the event has no truth; read it with its particles, or make an Event(hits, particles)")
+    arrays["particle_id"] = _column(event, "particle_id", "u8", -1)
+    arrays["listed_id"] = ids = _column(event.particles, "particle_id", "u8", -1)
+    _refuse_repeats("particle_id", ids)
+    particles = {"q": np.zeros(len(ids)), **event.particles}
+    arrays.update({name: _column(particles, name, "f8", -1) for name in ("vx", "vy", "vz", "px", "py", "pz", "q")})
+    return arrays
+
+
+def _event_rows(name: str, rows: Array, result: Outputs, event: Table) -> Array:
+    """The event's rows for a result's. They differ if it was made from some of the hits, or from their cells."""
+    hit_count = len(event["x"])
+    ids = result.hit_id if isinstance(result, Result) else None
+    if "cell_cluster" in result and (ids is None or "hit_id" not in names_of(event)):
+        raise InvalidArgument("to score hits that were made from cells, the cells and the event need 'hit_id'")
+    limit = hit_count if ids is None else len(ids)
+    refuse(name, (rows < 0) | (rows >= limit), f"but the event has {limit} hits", rows)
+    if ids is None:
+        return rows
+    known = _column(event, "hit_id", "i8", hit_count) if "hit_id" in names_of(event) else np.arange(hit_count)
+    _refuse_repeats("hit_id", known)
+    wanted = convert("hit_id", ids, np.dtype("i8"))[rows]
+    refuse(name, ~np.isin(wanted, known), "an id that the event lacks; the result is of another event", wanted)
+    order = np.argsort(known)
+    return np.asarray(order[np.searchsorted(known, wanted, sorter=order)], "i4")
+
+
+def _track_inputs(result: Outputs, event: Table) -> tuple[int, dict[str, Array]]:
+    offsets, rows = _column(result, "track_offsets", "i4", -1), _column(result, "track_hits", "i4", -1)
+    if len(offsets) == 0 or offsets[0] != 0 or offsets[-1] != len(rows) or (offsets[1:] < offsets[:-1]).any():
+        raise InvalidArgument("'track_offsets' must rise from 0 to the length of 'track_hits'", "track_offsets")
+    count = len(offsets) - 1
+    arrays = {"offsets": offsets, "rows": _event_rows("track_hits", rows, result, event)}
+    if "track_params" in result:
+        arrays["params"] = _column(result, "track_params", "f4", count, len(PARAMETERS))
+    if "track_cov" in result:
+        with np.errstate(invalid="ignore"):  # a negative variance gives no pull
+            arrays["errors"] = np.sqrt(_column(result, "track_cov", "f4", count, len(COVARIANCES))[:, _VARIANCES])
+    if "beam_spot_used" in result:
+        arrays["beam_spot_used"] = _column(result, "beam_spot_used", "f4", 3)
+    return count, arrays
+
+
+def found_inputs(sort: Sort, result: Outputs, event: Table) -> tuple[int, dict[str, Array]]:
+    """How many things a result has, and the arrays of a td_found. C trusts their sizes and rows."""
+    if sort == "tracks":
+        return _track_inputs(result, event)
+    if sort == "vertices":
+        z = _column(result, "vertex_z", "f4", -1)
+        return len(z), {"values": z}
+    rows = _column(result, "seeds", "i4", -1, 3) if sort == "seeds" else _column(result, "edge_index", "i4", 2, -1).T
+    arrays = {"rows": _event_rows(_SHOWN_BY[sort], rows, result, event)}
+    if sort == "edges" and "scores" in result:
+        arrays["values"] = _column(result, "scores", "f4", len(rows))
+    return len(rows), arrays
+
+
+def _pairs(events: Table | Iterable[Table], results: Outputs | Iterable[Outputs]) -> Iterator[tuple[Table, Outputs]]:
+    if isinstance(events, Mapping) != isinstance(results, Mapping):
+        raise InvalidArgument("give one Event and one result, or a list of each")
+    if isinstance(results, Mapping):
+        yield events, results
+        return
+    for event, result in itertools.zip_longest(events, results):
+        if event is None or result is None:
+            raise InvalidArgument(
+                f"there are fewer {'events than results' if event is None else 'results than events'}"
+            )
+        yield event, result
+
+
+def run_scorer(
+    events: Event | Iterable[Event],
+    results: Outputs | Iterable[Outputs],
+    sort: Sort | None,
+    detector: str | os.PathLike[str] | None,
+    beam_spot: Sequence[float] | None,
+    **settings: Any,
+) -> Any:
+    """What td_python_scorer_figures gives for the events."""
+    pairs = _pairs(events, results)
+    first = next(pairs, None)
+    if first is None:
+        raise InvalidArgument("there are no events to score")
+    sort = sort or next((sort for sort, output in _SHOWN_BY.items() if output in first[1]), None)
+    if sort is None or sort not in _SORTS:
+        raise InvalidArgument(f"only {', '.join(_SORTS)} can be scored")
+    if detector is not None:
+        settings["detector"] = _native.name_or_path(detector)
+    scorer = _native.call("scorer_new", {"sort": _SORTS.index(sort), **settings})
+    try:
+        for event, result in itertools.chain([first], pairs):
+            arrays = {**event_inputs(event, with_truth=True), **beam_spot_input(beam_spot)}
+            count, found = found_inputs(sort, result, event)
+            _native.call("scorer_add", {**scorer, "count": count}, {**arrays, **found})
+        return _native.call("scorer_figures", scorer)
+    finally:
+        _native.call("scorer_free", scorer)
+
+
+def score(
+    events: Event | Iterable[Event],
+    results: Outputs | Iterable[Outputs],
+    sort: Sort | None = None,
+    *,
+    detector: str | os.PathLike[str] | None = None,
+    beam_spot: Sequence[float] | None = None,
+    cut: float = 0.5,
+) -> dict[str, Any]:
+    """The figures of `trackctl eval`, for one event and its result or summed over many.
+
+    `sort` is by default the first that the result has of tracks, seeds, vertices and edges. `detector` says
+    which layers are pixels, for seeds. `cut` is the score that an edge must pass.
+    """
+    return dict(json.loads(run_scorer(events, results, sort, detector, beam_spot, cut=cut)["text"]))
