@@ -82,13 +82,13 @@ td_code td_request_check_tensor_parameter(const char *role, const char *name, co
                                           td_error *error)
 {
     static const char shared[] = "shared_memory_";
-    const bool is_zero = !parameter->text && parameter->number == 0; /* as clients leave these unset */
+    const bool is_zero = !parameter->text && parameter->number == 0; /* clients send 0 for "not set" */
     const bool classifies = strcmp(parameter->name, "classification") == 0;
     if (is_zero || (!classifies && strncmp(parameter->name, shared, strlen(shared)) != 0))
         return TD_OK;
-    return td_fail(error, TD_INVALID_ARGUMENT,
-                   "%s '%.100s' has the parameter '%.100s', but %s is not supported", role, name,
-                   parameter->name, classifies ? "classification" : "shared memory");
+    return td_fail_at(error, strcmp(role, "input") == 0 ? name : "", TD_NO_ROW,
+                      "%s '%.100s' has the parameter '%.100s', but %s is not supported", role, name,
+                      parameter->name, classifies ? "classification" : "shared memory");
 }
 
 static td_code decode_request_parameter(const Inference__Parameter *entry, td_heap *heap,
@@ -97,7 +97,7 @@ static td_code decode_request_parameter(const Inference__Parameter *entry, td_he
     *parameter = (td_parameter){.number = -1};
     TD_TRY(td_wire_text(heap, entry->key, "a parameter's name", &parameter->name, error));
     const Inference__Value *value = entry->value;
-    /* Text that is passed over may be of any length. */
+    /* Overlong text is skipped, not refused, since the parameter may be one that trackd ignores. */
     if (value && value->choice_case == INFERENCE__VALUE__CHOICE_TEXT && value->text.len <= TD_MAX_TEXT)
         TD_TRY(td_wire_text(heap, value->text, "a parameter's value", &parameter->text, error));
     read_integer(value, &parameter->number);

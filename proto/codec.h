@@ -1,74 +1,83 @@
-/* The messages that hold tensors, in plain C, and their protobuf form.
+/* The protocol's messages that hold tensors, as plain C structs, and their conversion to and from protobuf.
  *
- * Encoders append to `out`, and use `heap` for scratch. What a decoder gives has been checked, lives in
- * `heap` and does not point into `in`: the one copy that unpacking makes is also what aligns each tensor. */
+ * An encoder appends to `out`, and uses `heap` for scratch. A decoder checks the message and builds its
+ * result in `heap`. The result never points into `in`, so `in` may be freed at once, and every tensor is
+ * aligned. */
 #ifndef TD_PROTO_CODEC_H
 #define TD_PROTO_CODEC_H
 
 #include "common/tensor.h"
 #include "proto/memory.h"
 
+/* Where the daemon listens, and clients connect, unless told otherwise. */
 #define TD_DEFAULT_ADDRESS "127.0.0.1:8000"
-/* A model has one version. Its hash tells one set of weights from another. */
+/* The protocol gives models versions, and every model here has just this one. Its hash, not its version,
+ * tells one set of settings and weights from another. */
 #define TD_MODEL_VERSION "1"
-/* Where a model's configuration has that hash. CMS's SONIC compares with its local copy the entries whose
- * keys start with its `modelVersion` and a slash. That version is empty by default. */
+/* A model's Triton configuration gives the hash as parameters of a "checksum" agent. CMS's SONIC client
+ * checks those whose key starts with its `modelVersion` and a slash. That version is empty by default, so the
+ * hash is given under both keys. */
 #define TD_HASH_AGENT "checksum"
 #define TD_UNVERSIONED_HASH_KEY "/model_hash"
 #define TD_HASH_KEY TD_MODEL_VERSION TD_UNVERSIONED_HASH_KEY
 
+/* A request to run one event through a model. */
 typedef struct {
-    const char *model, *version, *id; /* may be NULL when encoding */
+    const char *model, *version, *id; /* the encoder takes NULL as "", and the decoder never gives NULL */
     const td_tensor *inputs;
     size_t input_count;
-    const char *model_hash; /* which the model must have; NULL for any */
-    int64_t priority;       /* 1 is the highest; 0 for the default */
-    /* These are only decoded. */
-    const char **wanted; /* names of outputs; none means all */
+    const char *model_hash; /* the hash that the model must have; NULL accepts any */
+    int64_t priority;       /* 1 is the highest; 0 asks for the default */
+    /* The decoder sets the rest, and the encoder ignores them. */
+    const char **wanted; /* the names of the outputs to send; an empty list means all */
     size_t wanted_count;
-    int64_t timeout_us; /* 0 for none */
+    int64_t timeout_us; /* 0 for no deadline */
 } td_infer_request;
 
+/* A named value, which is text or a whole number. */
 typedef struct {
     const char *name;
-    const char *text; /* NULL if it is a number */
+    const char *text; /* NULL if the value is `number` */
     int64_t number;
 } td_parameter;
 
+/* The answer to a td_infer_request. */
 typedef struct {
-    const char *model, *id;
-    const td_parameter *parameters;
+    const char *model, *id;         /* as in the request */
+    const td_parameter *parameters; /* facts about the run, such as "device" and "compute_us" */
     size_t parameter_count;
     const td_tensor *outputs;
     size_t output_count;
 } td_infer_reply;
 
-/* The tensors have no data, and a size that varies is -1. */
+/* A model's metadata. Its tensors have no data, and a size that varies from event to event is -1. */
 typedef struct {
-    const char *name, *kind;
+    const char *name, *kind; /* the protocol calls the kind "platform" */
     const td_tensor *inputs, *outputs;
     size_t input_count, output_count;
-    const td_parameter *properties; /* each has text */
+    const td_parameter *properties; /* "takes", and "detector" if the model has one; the values are text */
     size_t property_count;
 } td_model_info;
 
-/* Takes one of a request's parameters, however it was encoded. A value that is neither text nor a whole
- * number is given as -1. Names that mean nothing here are passed over: Triton's clients send several unasked.
- */
+/* Applies one parameter to a request, from either JSON or protobuf. Pass a value that is neither text nor a
+ * whole number as -1. An unknown name is ignored, since Triton's clients add several of their own. */
 td_code td_request_set_parameter(td_infer_request *request, const td_parameter *parameter, td_error *error);
 
-/* Likewise for a parameter of the input or output `name`; `role` says which. It refuses those that would
- * change what the tensor holds, or where. */
+/* Checks a parameter of the tensor `name`, whose `role` is "input" or "output". It refuses Triton's
+ * parameters for shared memory and classification, since ignoring those would give a wrong answer. It ignores
+ * the rest. */
 td_code td_request_check_tensor_parameter(const char *role, const char *name, const td_parameter *parameter,
                                           td_error *error);
 
+/* These convert the request of ModelInfer. */
 td_code td_request_encode(const td_infer_request *request, td_heap *heap, td_buffer *out, td_error *error);
 td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *request, td_error *error);
 
+/* These convert the reply of ModelInfer. The decoder leaves out parameters that are not integers or text. */
 td_code td_reply_encode(const td_infer_reply *reply, td_heap *heap, td_buffer *out, td_error *error);
-/* Parameters that are neither integers nor text are left out. */
 td_code td_reply_decode(const td_buffer *in, td_heap *heap, td_infer_reply *reply, td_error *error);
 
+/* These convert the reply of ModelMetadata. */
 td_code td_model_info_encode(const td_model_info *info, td_heap *heap, td_buffer *out, td_error *error);
 td_code td_model_info_decode(const td_buffer *in, td_heap *heap, td_model_info *info, td_error *error);
 

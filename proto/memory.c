@@ -1,8 +1,10 @@
 #include "proto/memory.h"
 
-enum { MAX_PIECES = 1 << 14 }; /* a tensor takes about ten, and an entry in a list of models five */
+/* The most allocations in one heap. A tensor takes about ten, and an entry in a list of models five. */
+enum { MAX_PIECES = 1 << 14 };
 
-/* A tiny event has a hundred small pieces, which share blocks. AddressSanitizer needs them apart. */
+/* Even a tiny event makes about a hundred small allocations, so those share blocks to save calls to malloc.
+ * Under AddressSanitizer each has its own, so that an overrun is caught. */
 #ifdef __SANITIZE_ADDRESS__
 enum { SMALL_PIECE_BYTES = 1, SHARED_BLOCK_BYTES = 16 };
 #else

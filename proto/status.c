@@ -8,7 +8,8 @@ typedef struct {
     const char *name;
 } status;
 
-/* Where codes share an HTTP status, the first is its meaning. The last row stands for any other code. */
+/* Look-ups in either direction take the first row that matches. The 502 and 429 come only from proxies. The
+ * last row stands for any other code. */
 static const status statuses[] = {
     {TD_INVALID_ARGUMENT, 400, "invalid_argument"},
     {TD_FAILED_PRECONDITION, 400, "failed_precondition"},

@@ -1,23 +1,27 @@
-/* How a status code is spelt over HTTP. */
+/* How a failure travels over HTTP: its headers, and the names and HTTP statuses of the td_code values. */
 #ifndef TD_PROTO_STATUS_H
 #define TD_PROTO_STATUS_H
 
 #include "common/error.h"
 
+/* The td_code as a number, and the message, percent-encoded. */
 #define TD_GRPC_STATUS_HEADER "grpc-status"
 #define TD_GRPC_MESSAGE_HEADER "grpc-message"
-/* These come with a failure that one input, or one row of it, caused. */
+/* The name of the input that caused a failure, percent-encoded, and the row at fault, counted from 0. Each is
+ * sent only if it is known. */
 #define TD_TENSOR_HEADER "trackd-tensor"
 #define TD_ROW_HEADER "trackd-row"
 
-/* Starts the message of a TD_UNAVAILABLE for an event that was running when a server's last device failed. It
- * may be the cause, so it is worth one more try, and no more. */
+/* The message of a TD_UNAVAILABLE starts with this if a device failed while running the event, and no other
+ * could take it. The event may be the cause, so a client should retry it only once. */
 #define TD_DEVICE_LOST "device lost: "
 
-/* The Connect protocol's name, such as "not_found". */
+/* Returns the Connect protocol's name for a failure's code, such as "not_found". */
 const char *td_status_name(td_code code);
+/* Returns the HTTP status for a failure's code, such as 404. */
 unsigned td_status_to_http(td_code code);
-/* The code of a failed call, from its gRPC status number if that is one of ours, or else its HTTP status. */
+/* Returns the code of a failed call. It goes by `grpc_status` if that is a failure that td_code has, and
+ * otherwise by `http_status`, which is all that a proxy's own failure gives. */
 td_code td_status_of_failure(long grpc_status, long http_status);
 
 #endif

@@ -50,7 +50,9 @@ td_code td_integer_store(td_dtype dtype, void *array, size_t index, int64_t valu
 
 td_code td_tensor_context(const td_tensor *tensor, const char *role, td_error *error)
 {
-    return td_error_context(error, "%s '%.100s'", role, tensor->name);
+    td_error_context(error, "%s '%.100s'", role, tensor->name);
+    const bool blames_input = error->code == TD_INVALID_ARGUMENT && strcmp(role, "input") == 0;
+    return blames_input ? td_error_place(error, tensor->name, TD_NO_ROW) : error->code;
 }
 
 td_code td_tensors_encode(const td_tensor *tensors, size_t count, td_tensor_detail detail, td_heap *heap,
@@ -144,7 +146,7 @@ static bool is_empty(const Inference__Tensor *item)
     return empty;
 }
 
-/* `raw` is NULL if it has no raw contents. */
+/* `raw` is NULL for a tensor that has no raw contents. */
 static td_code decode_one(const Inference__Tensor *item, const ProtobufCBinaryData *raw,
                           td_tensor_detail detail, td_heap *heap, td_tensor *tensor, td_error *error)
 {
@@ -169,8 +171,8 @@ static td_code decode_one(const Inference__Tensor *item, const ProtobufCBinaryDa
 td_code td_tensors_decode(const td_wire_tensors *wire, td_tensor_detail detail, const char *role,
                           td_heap *heap, const td_tensor **tensors, td_error *error)
 {
-    size_t filled =
-        0; /* Triton's Python client sends no raw contents for an input that it was given none for */
+    /* Triton's Python client may send no raw contents for an empty input, so those may all be missing. */
+    size_t filled = 0;
     for (size_t i = 0; i < wire->count; i++)
         filled += !is_empty(wire->items[i]);
     if (wire->raw_count != 0 && wire->raw_count != wire->count && wire->raw_count != filled)

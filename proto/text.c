@@ -17,7 +17,7 @@ static size_t sequence_length(const char *text)
             return 0;
         point = point << 6 | (bytes[i] & 0x3fU);
     }
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000}; /* below is an overlong form */
     const bool is_surrogate = point >= 0xd800 && point <= 0xdfff;
     return point < least[length] || point > 0x10ffff || is_surrogate ? 0 : length;
 }
@@ -47,6 +47,7 @@ td_code td_text_copy(td_heap *heap, const void *bytes, size_t size, const char *
 size_t td_text_printable_length(const char *text)
 {
     const uint8_t *bytes = (const uint8_t *)text;
+    /* 0xc2 0x80 to 0xc2 0x9f are the C1 control characters. */
     const bool is_control = bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
     return is_control ? 0 : sequence_length(text);
 }

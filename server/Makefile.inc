@@ -1,9 +1,13 @@
-SERVER_CPPFLAGS = $(AM_CPPFLAGS) $(MHD_CFLAGS) $(GNUTLS_CFLAGS) $(PROTOBUF_C_CFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)
+SERVER_CPPFLAGS = $(AM_CPPFLAGS) $(MHD_CFLAGS) $(GNUTLS_CFLAGS) $(PROTOBUF_C_CFLAGS) $(XXHASH_CFLAGS)
 SERVER_LIBS = libserver.la libproto.la libengine.la libcommon.la
 
 noinst_LTLIBRARIES += libserver.la
 libserver_la_SOURCES = \
+	server/json.c server/json.h \
 	server/options.c server/options.h \
+	server/ticker.c server/ticker.h \
+	server/timeouts.c server/timeouts.h \
+	server/http/adapter.h \
 	server/http/address.c server/http/address.h \
 	server/http/call.c server/http/call.h \
 	server/http/certificate.c server/http/certificate.h \
@@ -14,10 +18,10 @@ libserver_la_SOURCES = \
 	server/http/http.c server/http/http.h \
 	server/http/json_tensor.c server/http/json_tensor.h \
 	server/http/prometheus.c server/http/prometheus.h \
-	server/http/protobuf_adapter.c \
+	server/http/protobuf_adapter.c server/http/protobuf_adapter.h \
 	server/http/request_log.c server/http/request_log.h \
 	server/http/response.c server/http/response.h \
-	server/http/rest_adapter.c \
+	server/http/rest_adapter.c server/http/rest_adapter.h \
 	server/http/security.c server/http/security.h \
 	server/http/tokens.c server/http/tokens.h \
 	server/http/upload.c server/http/upload.h \
@@ -27,23 +31,24 @@ libserver_la_SOURCES = \
 	server/runtime/model_folders.c server/runtime/model_folders.h \
 	server/runtime/repository.c server/runtime/repository.h \
 	server/runtime/workers.c server/runtime/workers.h \
-	server/schedule/batches.c \
+	server/schedule/admission.c server/schedule/admission.h \
+	server/schedule/batches.c server/schedule/batches.h \
+	server/schedule/executor.c server/schedule/executor.h \
 	server/schedule/identity.c server/schedule/identity.h \
 	server/schedule/job.h \
-	server/schedule/line.c server/schedule/line.h \
+	server/schedule/outcomes.c server/schedule/outcomes.h \
 	server/schedule/pace.c server/schedule/pace.h \
 	server/schedule/queue.c server/schedule/queue.h \
-	server/schedule/reruns.c \
+	server/schedule/reruns.c server/schedule/reruns.h \
 	server/schedule/schedule.c server/schedule/schedule.h \
-	server/schedule/station.c server/schedule/station.h \
+	server/schedule/state.c server/schedule/state.h \
 	server/schedule/suspects.c server/schedule/suspects.h \
-	server/schedule/watch.c server/schedule/watch.h \
+	server/schedule/waitlist.c server/schedule/waitlist.h \
 	server/telemetry/log.c server/telemetry/log.h \
 	server/telemetry/metrics.c server/telemetry/metrics.h \
-	server/telemetry/nvml.c server/telemetry/nvml.h \
-	server/telemetry/ticker.c server/telemetry/ticker.h
+	server/telemetry/nvml.c server/telemetry/nvml.h
 libserver_la_CPPFLAGS = $(SERVER_CPPFLAGS)
-libserver_la_LIBADD = $(MHD_LIBS) $(GNUTLS_LIBS) $(ZLIB_LIBS)
+libserver_la_LIBADD = $(MHD_LIBS) $(GNUTLS_LIBS)
 
 bin_PROGRAMS += trackd
 trackd_SOURCES = server/main.c

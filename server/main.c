@@ -6,19 +6,19 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "common/command_line.h"
 #include "common/process.h"
 #include "server/http/http.h"
 #include "server/telemetry/log.h"
 
 enum {
-    EXIT_USAGE = 2,
-    NO_DEVICE_SIGNAL = SIGUSR1,    /* from the queue's thread to the main one */
-    LAST_BATCHES_US = TD_US_PER_S, /* for those still running when the drain has timed out */
+    NO_DEVICE_SIGNAL = SIGUSR1,    /* tells the main thread that the last device has failed */
+    LAST_BATCHES_US = TD_US_PER_S, /* the time that running batches get after the drain */
 };
 
 static atomic_bool stopping;
 
-/* Before any thread starts, so that all inherit the mask and only sigwait sees these. */
+/* Call this before starting threads, so that they inherit the mask and only sigwait sees these signals. */
 static sigset_t block_signals(void)
 {
     sigset_t signals;
@@ -63,7 +63,7 @@ static void reload(const td_service *service, td_security *security)
     td_repository_reload(service->repository, stale);
 }
 
-/* Returns the signal to stop for. */
+/* Reloads on each SIGHUP, until a signal comes that stops the daemon. Returns that signal. */
 static int handle_signals(const td_service *service, td_security *security, const sigset_t *signals)
 {
     for (;;) {
@@ -102,8 +102,8 @@ static td_code serve_until_stopped(const td_service *service, td_security *secur
     return TD_OK;
 }
 
-/* Clears `*tidy` if threads are left that cannot be stopped. */
-static td_code serve(const td_options *options, bool *tidy, td_error *error)
+/* Clears `*can_exit_normally` if threads are left that cannot be stopped. */
+static td_code serve(const td_options *options, bool *can_exit_normally, td_error *error)
 {
     td_address address;
     TD_TRY(td_log_start(options->log_format, error));
@@ -127,7 +127,7 @@ static td_code serve(const td_options *options, bool *tidy, td_error *error)
         code = serve_until_stopped(&service, &security, &address, &signals, error);
     }
     td_security_close(&security);
-    *tidy = td_repository_close(service.repository);
+    *can_exit_normally = td_repository_close(service.repository);
     return code;
 }
 
@@ -136,17 +136,17 @@ int main(int argc, char **argv)
     td_options options;
     td_error error = {0};
     int status = EXIT_SUCCESS;
-    bool tidy = true;
+    bool can_exit_normally = true;
     if (td_options_read(argc, argv, &options, &error) != TD_OK)
-        status = EXIT_USAGE;
+        status = TD_EXIT_USAGE;
     else if (options.to_print)
         fputs(options.to_print, stdout);
-    else if (serve(&options, &tidy, &error) != TD_OK)
+    else if (serve(&options, &can_exit_normally, &error) != TD_OK)
         status = EXIT_FAILURE;
     if (status != EXIT_SUCCESS)
         td_log("%s", error.message);
     td_log_flush();
-    if (!tidy) /* CUDA's exit handlers would wait for a hung GPU */
+    if (!can_exit_normally) /* CUDA's exit handlers would wait for a hung GPU */
         _exit(status);
     td_options_release(&options);
     return status;

@@ -2,12 +2,12 @@
 
 #include "server/options.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/command_line.h"
 #include "proto/codec.h"
 #include "src/core/model.h"
 #include "src/core/settings.h"
@@ -47,7 +47,7 @@ static const td_options defaults = {
     .listen = TD_DEFAULT_ADDRESS,
     .models = TD_DEFAULT_MODELS,
     .device = "auto",
-    .max_request_mib = 128, /* 583,000 nodes of 12 features, with 3.2 million INT64 edges, take 76 */
+    .max_request_mib = 128, /* ITk's largest graph, with 3.2 million INT64 edges, takes 76 MiB */
     .max_json_mib = 32,
     .max_queue_events = 1024,
     .max_queue_mib = 1024,
@@ -55,7 +55,7 @@ static const td_options defaults = {
     .max_batch_ms = 100,
     .device_timeout_ms = 30000,
     .idle_release_s = 10,
-    .gpu_pinned_mib = 256, /* about 40 ITk events, of which three lanes run 9 at once */
+    .gpu_pinned_mib = 256, /* holds about 40 ITk events; three lanes run 9 at once */
     .connection_kib = 32,
     .max_connections = 4096,
     .idle_timeout_s = 60,
@@ -64,8 +64,8 @@ static const td_options defaults = {
     .drain_timeout_s = 30,
 };
 
-/* Half of the memory is for batches. Replies may take the queue to twice its limit, and JSON takes 16 times
- * its size to parse. */
+/* Shrinks the default limits on a host with little memory, half of which is for batches. The queue gets an
+ * eighth, since replies may double it. JSON gets a 128th, since parsing takes up to 16 times its size. */
 static void fit_defaults_to(size_t memory, td_options *options)
 {
     const int mib = (int)TD_MIN(memory >> 20, INT_MAX), eighth = TD_MAX(mib / 8, 1);
@@ -154,7 +154,8 @@ static td_code apply_file(const char *path, td_options *options, td_error *error
     return apply(options->file, options, error) == TD_OK ? TD_OK : td_error_context(error, "%s", path);
 }
 
-/* A key of `a` that `b` lacks or has otherwise, and that the command line does not override; or NULL. */
+/* Returns a key of `a` that is absent or different in `b`, and that the command line does not override; or
+ * NULL. */
 static const char *find_difference(json_t *a, const json_t *b, const json_t *given)
 {
     const char *key = NULL;
@@ -179,78 +180,123 @@ td_code td_options_check_current(const td_options *options, td_error *error)
     return code;
 }
 
-/* An option of the first three sorts sets the key of the same name. */
-enum { TEXT = 1, NUMBER, FLAG, CONFIG, CHECK, SHOW_VERSION, HELP = 'h' };
+/* argp's keys. The options from LISTEN on set the configuration key of the same name. */
+enum {
+    HELP = 'h',
+    SHOW_VERSION = 0x100,
+    CONFIG,
+    CHECK,
+    LISTEN,
+    MODELS,
+    DEVICE,
+    THREADS,
+    TOKEN_FILE,
+    TRUSTED_NETWORK,
+    TLS_CERT,
+    TLS_KEY,
+    LOG_FORMAT,
+    LOG_REQUESTS
+};
 
-static const struct option known[] = {
-    {"listen", required_argument, NULL, TEXT},
-    {"models", required_argument, NULL, TEXT},
-    {"device", required_argument, NULL, TEXT},
-    {"threads", required_argument, NULL, NUMBER},
-    {"token-file", required_argument, NULL, TEXT},
-    {"trusted-network", no_argument, NULL, FLAG},
-    {"tls-cert", required_argument, NULL, TEXT},
-    {"tls-key", required_argument, NULL, TEXT},
-    {"log-format", required_argument, NULL, TEXT},
-    {"log-requests", no_argument, NULL, FLAG},
-    {"config", required_argument, NULL, CONFIG},
-    {"check", no_argument, NULL, CHECK},
-    {"help", no_argument, NULL, HELP},
-    {"version", no_argument, NULL, SHOW_VERSION},
+static const struct argp_option known[] = {
+    {"listen", LISTEN, "HOST:PORT"},
+    {"models", MODELS, "DIR"},
+    {"device", DEVICE, "DEVICE"},
+    {"threads", THREADS, "N"},
+    {"token-file", TOKEN_FILE, "FILE"},
+    {"trusted-network", TRUSTED_NETWORK},
+    {"tls-cert", TLS_CERT, "FILE"},
+    {"tls-key", TLS_KEY, "FILE"},
+    {"log-format", LOG_FORMAT, "FORMAT"},
+    {"log-requests", LOG_REQUESTS},
+    {"config", CONFIG, "FILE"},
+    {"check", CHECK},
+    {"help", HELP},
+    {"version", SHOW_VERSION},
     {NULL},
 };
 
-static td_code set_key(const struct option *option, const char *text, json_t *given, td_error *error)
+/* The state of reading the command line. */
+typedef struct {
+    td_options *options;
+    const char *file;       /* the value of --config, or NULL */
+    const char *unexpected; /* an argument that is not an option, or NULL */
+    int next;               /* the index of the first word that has not been accepted */
+} command_line;
+
+/* Values are checked later, by the same table as the file's. Returns false if memory has run out. */
+static bool set_key(const struct argp_option *option, const char *text, json_t *given)
 {
     char key[32];
     snprintf(key, sizeof key, "%s", option->name);
     for (char *dash = key; (dash = strchr(dash, '-'));)
         *dash = '_';
     json_t *value = json_true();
-    if (option->val == TEXT) {
-        value = json_string_nocheck(text); /* a path need not be UTF-8 */
-    } else if (option->val == NUMBER) {
+    if (option->key == THREADS) {
         char *end = NULL;
         const long long number = strtoll(text, &end, 10);
         value = json_integer(end == text || *end ? -1 : number);
+    } else if (option->arg) {
+        value = json_string_nocheck(text); /* a path need not be UTF-8 */
     }
-    return json_object_set_new(given, key, value) == 0 ? TD_OK : td_fail_memory(error);
+    return json_object_set_new(given, key, value) == 0;
 }
 
-static td_code scan(int argc, char **argv, td_options *options, const char **file, td_error *error)
+static error_t take_option(int key, char *text, struct argp_state *state)
 {
-    for (;;) {
-        const char *word = argv[optind];
-        int index = 0;
-        switch (getopt_long(argc, argv, "+:h", known, &index)) {
-        case -1:
-            return optind == argc ? TD_OK
-                                  : td_fail(error, TD_INVALID_ARGUMENT,
-                                            "unexpected argument '%.100s'; see trackd --help", argv[optind]);
-        case ':':
-            return td_fail(error, TD_INVALID_ARGUMENT, "%s needs a value; see trackd --help", word);
-        case '?':
-            return td_fail(error, TD_INVALID_ARGUMENT, "unknown option '%.100s'; see trackd --help", word);
-        case CONFIG:
-            *file = optarg;
-            break;
-        case CHECK:
-            options->check = true;
-            break;
-        case HELP:
-            options->to_print = help;
-            break;
-        case SHOW_VERSION:
-            options->to_print = PACKAGE_STRING "\n";
-            break;
-        default:
-            TD_TRY(set_key(&known[index], optarg, options->given, error));
-        }
+    command_line *words = state->input;
+    if (key == ARGP_KEY_ARG) {
+        words->unexpected = text;
+        return EINVAL;
     }
+    const struct argp_option *option = known;
+    while (option->name && option->key != key)
+        option++;
+    if (!option->name)
+        return ARGP_ERR_UNKNOWN;
+    words->next = state->next;
+    if (key == CONFIG)
+        words->file = text;
+    else if (key == CHECK)
+        words->options->check = true;
+    else if (key == HELP || key == SHOW_VERSION)
+        words->options->to_print = key == HELP ? help : PACKAGE_STRING "\n";
+    else if (!set_key(option, text, words->options->given))
+        return ENOMEM;
+    return 0;
 }
 
-/* The other half of the CPUs is for the lanes' threads. A few are needed even on one CPU, so that a large
- * body does not hold up every other connection. */
+/* Whether a word that argp rejected names exactly one option, in full or abbreviated. Then it lacks a
+ * value. */
+static bool names_one_option(const char *word)
+{
+    int matches = 0;
+    for (const struct argp_option *option = known; option->name && strncmp(word, "--", 2) == 0; option++)
+        matches += strncmp(option->name, word + 2, strlen(word + 2)) == 0;
+    return matches == 1;
+}
+
+/* argp prints nothing here, so that a mistake goes to the log as one line, like any other failure to
+ * start. */
+static td_code scan(int argc, char **argv, command_line *words, td_error *error)
+{
+    const error_t failure = td_command_line_parse(&(struct argp){known, take_option}, argc, argv,
+                                                  ARGP_IN_ORDER | ARGP_NO_ERRS | ARGP_NO_HELP, words);
+    if (!failure)
+        return TD_OK;
+    if (failure == ENOMEM)
+        return td_fail_memory(error);
+    if (words->unexpected)
+        return td_fail(error, TD_INVALID_ARGUMENT, "unexpected argument '%.100s'; see trackd --help",
+                       words->unexpected);
+    const char *word = argv[words->next];
+    if (names_one_option(word))
+        return td_fail(error, TD_INVALID_ARGUMENT, "%s needs a value; see trackd --help", word);
+    return td_fail(error, TD_INVALID_ARGUMENT, "unknown option '%.100s'; see trackd --help", word);
+}
+
+/* HTTP gets half of the CPUs, and leaves the rest for computing. A few threads are needed even on one CPU, so
+ * that a large body does not hold up every other connection. */
 static int http_threads_for(int cpus)
 {
     enum { FEWEST = 4, MOST = 64 };
@@ -262,12 +308,12 @@ td_code td_options_read(int argc, char **argv, td_options *options, td_error *er
     *options = defaults;
     fit_defaults_to(td_host_memory(), options);
     options->given = json_object();
-    const char *file = NULL;
-    TD_TRY(scan(argc, argv, options, &file, error));
+    command_line words = {options, .next = 1};
+    TD_TRY(scan(argc, argv, &words, error));
     if (options->to_print)
         return TD_OK;
-    if (file)
-        TD_TRY(apply_file(file, options, error));
+    if (words.file)
+        TD_TRY(apply_file(words.file, options, error));
     TD_TRY(apply(options->given, options, error));
 
     if (!options->tls_cert != !options->tls_key)

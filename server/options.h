@@ -1,4 +1,5 @@
-/* The daemon's settings: the defaults, then the configuration file, then the command line. */
+/* The daemon's options. The configuration file overrides the defaults, and the command line overrides
+ * both. */
 #ifndef TD_SERVER_OPTIONS_H
 #define TD_SERVER_OPTIONS_H
 
@@ -6,15 +7,20 @@
 #include <stdbool.h>
 
 #include "common/error.h"
-#include "server/telemetry/log.h"
 
+/* Converts an option in MiB to bytes. */
 #define TD_MIB(count) ((size_t)(count) << 20)
 
+/* The largest value of max_batch_events. The metrics keep a count for each size of batch up to this. */
 enum { TD_MAX_BATCH_EVENTS = 1024 };
 
+typedef enum { TD_LOG_TEXT, TD_LOG_JSON } td_log_format;
+
+/* Each member but the last group is the configuration key of the same name, which docs/reference/daemon.md
+ * describes. */
 typedef struct {
     const char *listen, *models, *device;
-    int threads; /* 0: one for each CPU */
+    int threads; /* for computing on the CPU; 0 means one for each CPU */
     bool trusted_network;
     const char *token_file, *tls_cert, *tls_key; /* NULL if not given */
     td_log_format log_format;
@@ -24,21 +30,25 @@ typedef struct {
     int max_queue_events, max_queue_mib;
     int max_batch_events, batch_delay_us;
     int max_batch_ms, device_timeout_ms, idle_release_s;
-    int gpu_lanes;                      /* 0: the device's own choice */
-    int gpu_memory_mib, cpu_memory_mib; /* 0: a share of what there is */
-    int gpu_pinned_mib;                 /* for each GPU */
-    int connection_kib; /* less slows large bodies; more slows small ones, as it is cleared for each */
+    int gpu_lanes;                      /* 0 leaves the number to the device */
+    int gpu_memory_mib, cpu_memory_mib; /* 0 means 90% of a GPU's memory, and half of the host's */
+    int gpu_pinned_mib;                 /* host memory to pin for each GPU */
+    /* libmicrohttpd's buffer for each connection. A smaller one slows large bodies. A larger one slows small
+     * ones, since it is cleared for each request. */
+    int connection_kib;
     int http_threads, max_connections, idle_timeout_s, transfer_timeout_s, stall_timeout_ms, drain_timeout_s;
 
-    const char *to_print; /* set by --help and --version */
-    bool check;           /* set by --check */
-    const char *config;   /* the file's path; NULL if there is none, or it was a pipe */
-    json_t *file, *given; /* own the strings from the file and from the command line */
+    const char *to_print; /* the text for --help or --version, to print instead of serving; or NULL */
+    bool check;           /* --check was given */
+    const char *config;   /* the configuration file's path; NULL if there is none that can be read again */
+    json_t *file, *given; /* the keys from the file and from the command line, which own the strings above */
 } td_options;
 
-/* Release the options even after a failure. */
+/* Reads the command line and any configuration file that it names. `argv` must outlive the options. Call
+ * td_options_release even after a failure. */
 td_code td_options_read(int argc, char **argv, td_options *options, td_error *error);
-/* Fails if the configuration file no longer says what these options do. */
+/* Reads the configuration file again, and fails if it is unreadable or a key in effect has changed. The
+ * daemon cannot apply such a change without a restart, so a reload reports it. */
 td_code td_options_check_current(const td_options *options, td_error *error);
 void td_options_release(td_options *options);
 

@@ -53,7 +53,7 @@ static td_code find_model(td_call *call, td_error *error)
     size_t index = 0;
     TD_TRY(td_catalog_find(call->catalog, request->model, &index, error));
     call->model = call->catalog->models[index];
-    call->job.line = &call->catalog->served[index]->line;
+    call->job.waitlist = &call->catalog->served[index]->waitlist;
     if (*request->version && strcmp(request->version, TD_MODEL_VERSION) != 0)
         return td_fail(error, TD_NOT_FOUND, "model '%s' has no version '%.40s', only " TD_MODEL_VERSION,
                        call->model->name, request->version);

@@ -1,4 +1,5 @@
-/* One request, and the handlers that answer it whichever way it was encoded. */
+/* A call is one use of a method of the protocol, such as ModelInfer, whichever way it was encoded. These
+ * functions check a call and build its answer. One thread at a time may use a call. */
 #ifndef TD_SERVER_HTTP_CALL_H
 #define TD_SERVER_HTTP_CALL_H
 
@@ -9,6 +10,7 @@
 #include "server/telemetry/metrics.h"
 #include "server/telemetry/nvml.h"
 
+/* The extensions of Triton's that the server's metadata lists. */
 #define TD_EXTENSIONS "binary_tensor_data", "model_configuration", "statistics"
 
 typedef enum {
@@ -25,77 +27,74 @@ typedef enum {
     TD_METRICS,
 } td_method;
 
+/* The parts of the daemon that all calls share. */
 typedef struct {
     const td_options *options;
     td_repository *repository;
     td_queue *queue;
 
-    /* Set by td_http_start, in its own copy. */
-    td_tokens *tokens; /* NULL if anyone may call */
+    /* td_http_start sets this group, in its own copy of the service. */
+    td_tokens *tokens; /* NULL if clients need no token */
     td_metrics *metrics;
     td_connections *connections;
-    td_nvml *nvml; /* by the queue's order of devices; NULL without GPUs or NVML */
+    td_nvml *nvml; /* has a reading for each of the queue's devices; NULL without GPUs or NVML */
 } td_service;
 
 typedef struct {
-    /* Set by the transport. */
+    /* The exchange (exchange.h) sets this group. */
     const td_service *service;
-    bool ready; /* whether the server was taking events when the request began */
-    int64_t began_us;
-    size_t reserved; /* of the queue's bytes */
-    td_heap heap;
-    td_buffer body;
-    size_t body_start;  /* padding, which aligns the tensors that follow the JSON */
-    int64_t json_bytes; /* of the request, and then of the reply; -1 if no binary tensors follow */
+    bool ready;        /* the server was taking events when the request began */
+    int64_t began_us;  /* when the headers arrived */
+    size_t reserved;   /* the bytes of max_queue_mib that the call holds */
+    td_heap heap;      /* holds what the body is decoded into, and the parts of the answer */
+    td_buffer body;    /* the request's message, from `body_start` on */
+    size_t body_start; /* bytes of padding before the message, which align the tensors after its JSON */
+    /* The length of the JSON that binary tensors follow, first in the request and later in the reply; or -1
+     * if there are no such tensors. */
+    int64_t json_bytes;
 
-    /* Set by the adapter. */
+    /* The adapter (adapter.h) sets this group. */
     td_method method;
-    td_infer_request request; /* `model` and `version` serve every method that names a model */
-    bool binary_outputs[TD_MAX_TENSORS];
+    td_infer_request request;            /* every method that names a model uses its `model` and `version` */
+    bool binary_outputs[TD_MAX_TENSORS]; /* for REST: which of the reply's outputs are binary, not JSON */
     td_buffer reply;
-    const char *content_type;
+    const char *content_type; /* of the reply */
 
-    /* Set by the handlers. */
-    const td_catalog *catalog;
-    const td_model *model;
-    size_t chosen_outputs[TD_MAX_TENSORS], chosen_count;
+    /* td_call_check sets this group. */
+    const td_catalog *catalog;             /* keeps the models loaded until td_call_release */
+    const td_model *model;                 /* the model that the call names, or NULL */
+    size_t chosen_outputs[TD_MAX_TENSORS]; /* the indices of the outputs to send, in order */
+    size_t chosen_count;
     td_job job;
 } td_call;
 
-/* One way onto the wire. */
-typedef struct {
-    /* Sets the method from the path, before the body has come. `*posted` says that it must be a POST. */
-    td_code (*route)(td_call *call, const char *path, bool *posted, td_error *error);
-    td_code (*decode)(td_call *call, td_error *error);
-    td_code (*encode)(td_call *call, td_error *error);
-} td_adapter;
-
-extern const td_adapter td_protobuf_adapter, td_rest_adapter;
-bool td_is_protobuf_path(const char *path);
-
-/* Raises an event's share of the queue's bytes to `total`, or fails because the queue is full. */
+/* Raises the bytes of max_queue_mib that the call holds to `total`, or fails with TD_UNAVAILABLE because the
+ * queue is full. Only inference calls are charged: the others are small. */
 td_code td_call_reserve(td_call *call, size_t total, td_error *error);
-/* Lowers that share to `kept`, if it is more. */
+/* Gives back all but `kept` of the bytes of max_queue_mib that the call holds. */
 void td_call_unreserve(td_call *call, size_t kept);
-/* Makes it what the encoded reply holds, or fails because the queue is full. */
+/* Charges the call for its encoded reply in place of its request, or fails because the queue is full. */
 td_code td_call_reserve_reply(td_call *call, td_error *error);
 
-/* Brings the deadline forward to this long after the request began. */
+/* Sets the job's deadline to `timeout_us` after the request began, unless it has an earlier one. */
 void td_call_limit_time(td_call *call, int64_t timeout_us);
-/* Checks a decoded request. For TD_MODEL_INFER, `job` is then ready for the queue. */
+/* Finds the model that a decoded call names. For TD_MODEL_INFER it also checks the event, and makes `job`
+ * ready for the queue. */
 td_code td_call_check(td_call *call, td_error *error);
 
-/* The answers to TD_MODEL_METADATA, and to TD_MODEL_INFER once its job has succeeded. They live in the call.
- */
+/* Builds the answer to TD_MODEL_METADATA. It is valid until td_call_release. */
 td_code td_call_model_info(td_call *call, td_model_info *info, td_error *error);
+/* Builds the answer to a TD_MODEL_INFER whose job has succeeded. It is valid until td_call_release. */
 td_code td_call_infer_reply(td_call *call, td_infer_reply *reply, td_error *error);
-/* Of every model, for TD_REPOSITORY_INDEX. */
+/* Returns the state that TD_REPOSITORY_INDEX gives every model: "READY", or "UNLOADING" during shutdown. */
 const char *td_call_model_state(const td_call *call);
 
-/* The name of the served model that the request was for, even if it failed early; or else "". */
+/* Returns the name under which to count and log the call: that of its model, even if the call failed before
+ * td_call_check, or "" if it names no model that is served. */
 const char *td_call_model_name(td_call *call);
 
-/* Frees all but the outputs, the reply and the share of the queue's bytes. It may be repeated. */
+/* Frees the request and lets go of the catalog. The event's outputs, the reply and the reserved bytes stay,
+ * since the reply may still be on its way. It may be called again. */
 void td_call_release(td_call *call);
 
 #endif

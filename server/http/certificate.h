@@ -4,21 +4,21 @@
 
 #include "common/error.h"
 
-/* Connections borrow it, so it leads on to every one that it has replaced. */
 typedef struct td_certificate {
-    char *chain, *key; /* PEM */
-    void *credentials; /* GnuTLS's */
+    char *chain, *key; /* the contents of the two PEM files */
+    void *credentials; /* a gnutls_certificate_credentials_t made from them */
+    /* The certificate that this one replaced. Open connections may still use it, so it is kept until exit. */
     struct td_certificate *replaced;
 } td_certificate;
 
-/* Reads the files, and checks that the key is the certificate's and that the whole chain is valid now.
- * Replaces
- * `*current`, which may be NULL, unless that fails or they are unchanged. */
+/* Reads a certificate chain and its key, and checks that they match and that the whole chain is valid now.
+ * The new certificate replaces `*current`, which may be NULL. If the check fails or the chain is unchanged,
+ * `*current` stays. */
 td_code td_certificate_read(const char *chain_path, const char *key_path, td_certificate **current,
                             td_error *error);
-/* Has a GnuTLS session that has not begun its handshake present this certificate. */
+/* Makes a gnutls_session_t present the certificate. The session must not have begun its handshake. */
 void td_certificate_present(const td_certificate *certificate, void *session);
-/* With those that it replaced. Accepts NULL. */
+/* Frees a certificate and all that it replaced. Accepts NULL. */
 void td_certificate_free(td_certificate *certificate);
 
 #endif

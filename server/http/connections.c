@@ -8,14 +8,18 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
-#include "server/telemetry/ticker.h"
+#include "server/ticker.h"
 
 enum {
-    /* A sweep costs a request nothing, where registering each socket would cost it two system calls. */
+    /* The time between sweeps. Polling all sockets this often costs a request nothing, whereas registering
+     * each with epoll would cost it two system calls. */
     SWEEP_US = 20 * TD_US_PER_MS,
-    EVICTABLE_US = TD_US_PER_S,   /* idle for this long, a connection gives way to a new one */
-    SUSPENDED_US = 10 * SWEEP_US, /* a longer gap between sweeps is the daemon's doing, and no client's */
-    EVICTED_SHARE = 16,           /* of the limit, in one sweep */
+    /* At the limit of connections, one that has been idle for this long is closed to make room. */
+    CLOSABLE_IDLE_US = TD_US_PER_S,
+    /* One sweep closes no more idle connections than the limit over this number. */
+    CLOSED_PER_SWEEP_DIVISOR = 16,
+    /* A gap between sweeps beyond this means that the daemon was suspended, which no client is blamed for. */
+    SUSPENDED_US = 10 * SWEEP_US,
 };
 
 struct td_connection {
@@ -27,7 +31,7 @@ struct td_connection {
     atomic_size_t held;
     int64_t measured_us; /* when a sweep last read `moved`, the bytes in both directions */
     uint64_t moved;
-    td_job *_Atomic job; /* cleared only under the lock */
+    td_job *_Atomic job; /* cleared only under the lock, so that a sweep never cancels a freed job */
     TAILQ_ENTRY(td_connection) link;
 };
 
@@ -36,13 +40,13 @@ struct td_connections {
     size_t limit;
     int64_t transfer_timeout_us, stall_timeout_us;
     td_ticker ticker;
-    pthread_mutex_t lock; /* taken before the queue's */
+    pthread_mutex_t lock; /* guards the list; a sweep takes the queue's lock while holding this one */
     TAILQ_HEAD(, td_connection) list;
     atomic_size_t count;
     struct pollfd *polls;
     td_connection **polled;
     int64_t swept_us;
-    _Atomic int64_t suspended_us; /* in all */
+    _Atomic int64_t suspended_us; /* the total time for which the process has been suspended */
 };
 
 /* The clock by which clients are timed. It stands still while the process is suspended. */
@@ -51,7 +55,8 @@ static int64_t waking_us(const td_connections *all)
     return td_now_us() - all->suspended_us;
 }
 
-/* If not, it is the daemon that is behind. */
+/* Whether the client is what holds up a transfer. If the socket has unread bytes, or has sent all that it was
+ * given, it is the daemon that is behind. */
 static bool waits_for_peer(const td_connection *connection, td_phase phase)
 {
     int queued = 0;
@@ -59,8 +64,8 @@ static bool waits_for_peer(const td_connection *connection, td_phase phase)
     return phase == TD_RECEIVING ? queued == 0 : queued > 0;
 }
 
-/* Whether, since it was last measured, a transfer has been too slow to move what it holds in the time
- * allowed. */
+/* Whether a transfer, at its speed since it was last measured, would need longer than transfer_timeout_s to
+ * move the bytes that it holds. */
 static bool has_stalled(td_connection *connection, td_phase phase, int64_t now_us)
 {
     const td_connections *all = connection->all;
@@ -77,25 +82,27 @@ static bool has_stalled(td_connection *connection, td_phase phase, int64_t now_u
     return measured && (double)moved < due && waits_for_peer(connection, phase);
 }
 
-/* Shutting a socket down makes its own thread close it. Returns how many are to be polled. */
+/* Shuts down the sockets that are too slow or are in the way, which makes their HTTP threads close them.
+ * Lists in `polls` those that must be checked for a client that has gone, and returns their number. */
 static size_t close_overdue(td_connections *all)
 {
     const int64_t gap_us = td_now_us() - all->swept_us;
     all->swept_us += gap_us;
     all->suspended_us += TD_MAX(gap_us - SUSPENDED_US, 0);
     const int64_t now_us = waking_us(all);
-    size_t polled = 0, evictions = td_connections_full(all) ? TD_CEIL_DIV(all->limit, EVICTED_SHARE) : 0;
-    const bool crowded = td_queue_is_crowded(all->queue);
+    size_t polled = 0,
+           to_close = td_connections_full(all) ? TD_CEIL_DIV(all->limit, CLOSED_PER_SWEEP_DIVISOR) : 0;
+    const bool is_tight = td_queue_is_over_half_full(all->queue);
     td_connection *each = NULL;
     TAILQ_FOREACH(each, &all->list, link)
     {
         const td_phase phase = each->phase;
         const int64_t age_us = now_us - each->since_us;
-        if (phase == TD_IDLE && evictions > 0 && age_us > EVICTABLE_US) {
-            evictions--;
+        if (phase == TD_IDLE && to_close > 0 && age_us > CLOSABLE_IDLE_US) {
+            to_close--;
             shutdown(each->socket, SHUT_RDWR);
         } else if ((phase == TD_RECEIVING || phase == TD_SENDING) &&
-                   (age_us > all->transfer_timeout_us || (crowded && has_stalled(each, phase, now_us)))) {
+                   (age_us > all->transfer_timeout_us || (is_tight && has_stalled(each, phase, now_us)))) {
             shutdown(each->socket, SHUT_RDWR);
         } else if ((phase == TD_RECEIVING || phase == TD_WORKING) && polled < all->limit) {
             all->polls[polled] = (struct pollfd){each->socket, POLLRDHUP};
@@ -115,7 +122,7 @@ static void sweep(void *context)
         td_job *job = all->polled[i]->job;
         if (all->polls[i].revents && job)
             td_queue_cancel(all->queue, job);
-        else if (all->polls[i].revents) /* a close that came with the last bytes raised no edge of its own */
+        else if (all->polls[i].revents) /* wakes libmicrohttpd, which misses a close that comes with data */
             shutdown(all->polls[i].fd, SHUT_RD);
     }
     pthread_mutex_unlock(&all->lock);
@@ -207,8 +214,8 @@ void td_connection_enter(td_connection *connection, td_phase phase)
         pthread_mutex_unlock(&connection->all->lock);
     }
     td_connection_hold(connection, 0);
-    connection->since_us =
-        waking_us(connection->all); /* first, or a sweep might see a new phase with an old time */
+    /* The time is set first, or a sweep might see the new phase with the old time. */
+    connection->since_us = waking_us(connection->all);
     connection->phase = phase;
 }
 

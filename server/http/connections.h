@@ -1,6 +1,6 @@
-/* Watches the connections for what libmicrohttpd does not notice: a client that has gone while its event
- * waits, or in the middle of an upload; a transfer that drags on, or stalls in a crowded queue; and idle
- * connections that keep new ones out. */
+/* A thread that sweeps the open connections for trouble that libmicrohttpd does not notice. It cancels the
+ * job of a client that has gone. It closes transfers that are too slow, and idle connections that keep new
+ * ones out. */
 #ifndef TD_SERVER_HTTP_CONNECTIONS_H
 #define TD_SERVER_HTTP_CONNECTIONS_H
 
@@ -12,27 +12,34 @@
 typedef struct td_connections td_connections;
 typedef struct td_connection td_connection;
 
+/* What a connection is doing. TD_WORKING lasts from the end of a request's body until its reply is ready. */
 typedef enum { TD_IDLE, TD_RECEIVING, TD_WORKING, TD_SENDING } td_phase;
 
-/* No more than `limit` connections may be added at once. */
+/* Starts the sweeping thread. The caller must keep no more than `limit` connections open at once. */
 td_code td_connections_create(td_queue *queue, size_t limit, const td_options *options,
                               td_connections **connections, td_error *error);
-/* Accepts NULL. */
+/* Stops the thread and frees the list, which must be empty. Accepts NULL. */
 void td_connections_free(td_connections *connections);
+/* Returns the number of open connections. */
 size_t td_connections_count(const td_connections *connections);
+/* Whether the open connections have reached the limit. */
 bool td_connections_full(const td_connections *connections);
 
-/* NULL if memory has run out. Remove a connection before its socket is closed. Removing accepts NULL. */
+/* Adds an accepted socket to the sweep, in the phase TD_IDLE. Returns NULL if memory has run out. */
 td_connection *td_connection_add(td_connections *connections, int socket, const struct sockaddr *peer);
+/* Frees a connection. Call it before the socket is closed, or a sweep might shut down another socket that has
+ * been given the same descriptor. Accepts NULL. */
 void td_connection_remove(td_connection *connection);
-/* Its peer's address, with no port. */
+/* Returns the numeric address of the connection's peer, with no port. */
 const char *td_connection_peer(const td_connection *connection);
 
-/* Only a connection's own thread calls these. The job is cancelled if the client goes, until the next phase.
- */
+/* Only the HTTP thread that serves a connection may call the next three functions. */
+
+/* Starts a phase and its time limit, and undoes td_connection_await and td_connection_hold. */
 void td_connection_enter(td_connection *connection, td_phase phase);
+/* Has `job` cancelled if the client goes away before the next phase. */
 void td_connection_await(td_connection *connection, td_job *job);
-/* Says how many of the queue's bytes its transfer holds, until the next phase. */
+/* Says how many bytes of max_queue_mib the transfer holds. The more it holds, the faster it must move. */
 void td_connection_hold(td_connection *connection, size_t bytes);
 
 #endif

@@ -6,15 +6,16 @@
 
 #include "proto/status.h"
 #include "proto/wire.h"
-#include "server/http/json_tensor.h"
-#include "server/http/request_log.h"
+#include "server/http/protobuf_adapter.h"
+#include "server/http/rest_adapter.h"
+#include "server/json.h"
 #include "server/telemetry/metrics.h"
 
 #define GRPC_TYPE "application/grpc"
 
 enum {
-    HEAP_SLACK_MIB = 1, /* for everything in a call but its tensors */
-    TENSOR_ALIGNMENT = 8,
+    HEAP_SLACK_MIB = 1,   /* added to max_decoded_mib, for a call's names and messages */
+    TENSOR_ALIGNMENT = 8, /* bytes: the size of the widest datatype */
     /* Closing on a client that is still sending loses the status, so a refused body is read and dropped, if
      * it is within this much of the limit. */
     MAX_EXCESS_MIB = 128,
@@ -46,7 +47,7 @@ static td_code identify_client(td_exchange *exchange)
     const char *address = td_headers_client(&exchange->headers);
     call->job.client = XXH3_64bits_withSeed(address, strlen(address), token_line);
     const char *path = exchange->headers.path;
-    call->job.claim = XXH3_64bits_withSeed(path, strlen(path), call->job.client);
+    call->job.sender = XXH3_64bits_withSeed(path, strlen(path), call->job.client);
     return TD_OK;
 }
 
@@ -91,7 +92,7 @@ static bool is_worth_reading(const td_exchange *exchange, size_t size)
     return size <= TD_MIB(exchange->call.service->options->max_request_mib + MAX_EXCESS_MIB);
 }
 
-/* The body of a streaming call does not end until the call has been answered. */
+/* A streaming call must be refused at once, since its body does not end until it has been answered. */
 static bool is_stream(const char *path)
 {
     return strcmp(path, TD_WIRE_PATH "ModelStreamInfer") == 0 || strstr(path, ".ServerReflection/");
@@ -165,9 +166,10 @@ static bool encode_error(td_exchange *exchange)
 {
     td_call *call = &exchange->call;
     td_error *error = &exchange->error, unreportable;
-    if (td_error_is_memory(error)) /* through no fault of the request's */
+    if (td_error_is_memory(error)) /* the request is not at fault, so it is worth retrying */
         error->code = TD_UNAVAILABLE;
     td_text_clean(error->message);
+    td_text_clean(error->tensor); /* a long name may have been cut in the middle of a character */
     td_buffer_free(&call->reply);
     td_call_unreserve(call, 0);
     exchange->loans.count = 0;
@@ -186,8 +188,8 @@ static unsigned http_status_of(const td_exchange *exchange)
         return MHD_HTTP_OK;
     if (!exchange->upload.framed)
         return exchange->http_status ? exchange->http_status : td_status_to_http(error->code);
-    /* gRPC has its own status. A 503 besides lets HAProxy try another daemon, unless the event may harm it.
-     */
+    /* gRPC carries its status in a header, and normally says 200. A 503 lets HAProxy try another daemon,
+     * which is safe unless the event may be what brought a device down. */
     const bool harmless = strncmp(error->message, TD_DEVICE_LOST, strlen(TD_DEVICE_LOST)) != 0;
     return error->code == TD_UNAVAILABLE && harmless ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK;
 }
@@ -200,7 +202,7 @@ static void count(td_exchange *exchange)
     if (call->method == TD_MODEL_INFER)
         td_metrics_count(call->service->metrics, td_call_model_name(call), exchange->error.code, &call->job,
                          elapsed_us);
-    td_log_request(exchange, elapsed_us);
+    td_log_request(call, &exchange->headers, &exchange->error, elapsed_us, &exchange->id);
 }
 
 bool td_exchange_answer(td_exchange *exchange)

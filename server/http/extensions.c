@@ -2,7 +2,7 @@
 
 #include "server/http/extensions.h"
 
-#include "server/http/json_tensor.h"
+#include "server/json.h"
 
 /* Points `pointer` at a new message with its defaults, or returns from the calling function. */
 #define NEW_MESSAGE(heap, pointer, type, error)                                                              \
@@ -62,7 +62,7 @@ static td_code describe_hash(td_call *call, Inference__Config *config, td_error 
 }
 
 /* max_batch_size stays 0, which tells clients that a request is one event, with no dimension for a batch. */
-td_code td_call_config(td_call *call, Inference__ConfigReply *reply, td_error *error)
+td_code td_triton_config(td_call *call, Inference__ConfigReply *reply, td_error *error)
 {
     inference__config_reply__init(reply);
     NEW_MESSAGE(&call->heap, reply->config, config, error);
@@ -125,7 +125,7 @@ static td_code describe_batches(const td_model_counts *counts, td_heap *heap, In
     return TD_OK;
 }
 
-td_code td_call_statistics(td_call *call, Inference__StatisticsReply *reply, td_error *error)
+td_code td_triton_statistics(td_call *call, Inference__StatisticsReply *reply, td_error *error)
 {
     inference__statistics_reply__init(reply);
     reply->n_model_stats = call->model ? 1 : call->catalog->model_count;
@@ -146,7 +146,8 @@ td_code td_call_statistics(td_call *call, Inference__StatisticsReply *reply, td_
     return TD_OK;
 }
 
-/* Element `index` of an array of the field's type, which is one that those messages have. */
+/* Converts element `index` of an array of the field's type. It knows only the types that the configuration
+ * and the statistics use. */
 static json_t *element_json(const ProtobufCFieldDescriptor *field, const void *array, size_t index)
 {
     switch (field->type) {

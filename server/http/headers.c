@@ -15,7 +15,8 @@ static const char *const names[TD_HEADER_COUNT] = {
     [TD_REQUEST_ID] = TD_REQUEST_ID_HEADER,
 };
 
-/* Of a repeated header, the first counts, as in libmicrohttpd; but a proxy adds its own address line last. */
+/* If a header is repeated, the first counts, as in libmicrohttpd. X-Forwarded-For is the exception, since a
+ * proxy adds its own line last. */
 void td_headers_add(td_headers *headers, const char *name, const char *value)
 {
     for (int i = 0; i < TD_HEADER_COUNT; i++)

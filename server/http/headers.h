@@ -25,21 +25,26 @@ typedef enum {
     TD_HEADER_COUNT,
 } td_header;
 
-/* Borrows its text, which must last as long as the request. Start from zeros. */
+/* All the text is borrowed, and must last as long as the request. Set the first three members, zero the rest,
+ * and call td_headers_add for each header. */
 typedef struct {
-    const char *verb, *path;
-    const char *peer;                    /* its address, with no port */
-    const char *values[TD_HEADER_COUNT]; /* NULL where absent */
+    const char *verb, *path;             /* the HTTP method, such as "POST", and the URL's decoded path */
+    const char *peer;                    /* the address of the connection's other end, with no port */
+    const char *values[TD_HEADER_COUNT]; /* by td_header; NULL for a header that is absent */
 } td_headers;
 
+/* Keeps a header's value if trackd reads that header, and otherwise ignores it. */
 void td_headers_add(td_headers *headers, const char *name, const char *value);
 
-/* Each gives -1 if the request does not say. */
+/* Reads the length of the JSON that binary tensors follow. `*bytes` is -1 if the header is absent. */
 td_code td_headers_json_length(const td_headers *headers, int64_t *bytes, td_error *error);
+/* Reads the shorter of grpc-timeout and Connect-Timeout-Ms. `*timeout_us` is -1 if both are absent. */
 td_code td_headers_timeout(const td_headers *headers, int64_t *timeout_us, td_error *error);
 
+/* Whether Content-Type is `media_type`, ignoring case and any parameters such as a charset. */
 bool td_headers_have_type(const td_headers *headers, const char *media_type);
-/* The address that a proxy says the request came from, or else the peer's. It is not proof of anything. */
+/* Returns the client's address: the last one in X-Forwarded-For, or else the peer's. A client can forge that
+ * header, so use the address for fair shares and logs, never for access. */
 const char *td_headers_client(const td_headers *headers);
 
 #endif

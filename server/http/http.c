@@ -8,16 +8,17 @@
 #include <unistd.h>
 
 #include "server/http/response.h"
+#include "server/telemetry/log.h"
 
 #define TLS_VERSIONS "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 
 enum {
-    GRACE_US = TD_US_PER_S, /* for bodies and replies in transit at shutdown, which may never finish */
-    POLL_US = 2000,
-    TINY_BYTES = 64 << 10,
-    BUSY_BATCH = 4,         /* events */
-    SPARE_DESCRIPTORS = 32, /* for reloads and drivers */
-    THREAD_DESCRIPTORS = 2, /* its epoll, and what wakes it */
+    GRACE_US = TD_US_PER_S, /* how long a shutdown waits for bodies and replies that are in transit */
+    POLL_US = 2000,         /* how often a shutdown looks to see if they have finished */
+    TINY_BYTES = 64 << 10,  /* the largest event for which adapt_thread_policy chooses SCHED_BATCH */
+    BUSY_BATCH = 4,         /* the events in a batch from which it does so */
+    SPARE_DESCRIPTORS = 32, /* file descriptors kept back for reloads and GPU drivers */
+    THREAD_DESCRIPTORS = 2, /* each HTTP thread has an epoll descriptor, and one by which it is woken */
 };
 
 struct td_http {
@@ -26,55 +27,58 @@ struct td_http {
     struct MHD_Daemon *daemon;
     atomic_bool draining;
     atomic_int open;     /* requests that began before draining, until their response has gone */
-    atomic_int accepted; /* requests that reached the queue, likewise */
+    atomic_int accepted; /* requests that were queued, until their response has gone */
 };
 
+/* An exchange, with the connection that it belongs to. libmicrohttpd keeps one for each request. */
 typedef struct {
     td_exchange exchange;
     td_http *http;
     struct MHD_Connection *connection;
-    td_connection *watched;
+    td_connection *monitored;
     bool accepted;
-} request;
+} open_exchange;
 
-static request *request_of(td_job *job)
+static open_exchange *exchange_of(td_job *job)
 {
-    return (request *)((char *)job - offsetof(request, exchange.call.job));
+    return (open_exchange *)((char *)job - offsetof(open_exchange, exchange.call.job));
 }
 
 static void suspend(td_job *job)
 {
-    request *self = request_of(job);
+    open_exchange *self = exchange_of(job);
     self->accepted = true;
     self->http->accepted++;
-    td_connection_await(self->watched, job);
+    td_connection_await(self->monitored, job);
     MHD_suspend_connection(self->connection);
 }
 
 static void resume(td_job *job)
 {
-    MHD_resume_connection(request_of(job)->connection);
+    MHD_resume_connection(exchange_of(job)->connection);
 }
 
-/* While tiny events come in batches, this thread stops interrupting others each time that it wakes, and so
- * handles several for one switch. A lone or large event ends that. An operator's own policy is left alone. */
-static void suit_policy_to(const td_job *job)
+/* While tiny events come in batches, this HTTP thread takes Linux's SCHED_BATCH policy. It then waits for a
+ * busy core instead of interrupting it on each wake-up, and handles several events for one switch. A lone or
+ * large event restores the usual policy. A policy that an operator has set is left alone. */
+static void adapt_thread_policy(const td_job *job)
 {
-    static _Thread_local bool is_patient;
-    const bool patient = job->bytes <= TINY_BYTES && job->batch_size >= (is_patient ? 2 : BUSY_BATCH);
-    if (patient != is_patient && (is_patient || sched_getscheduler(0) == SCHED_OTHER) &&
-        sched_setscheduler(0, patient ? SCHED_BATCH : SCHED_OTHER, &(struct sched_param){0}) == 0)
-        is_patient = patient;
+    static _Thread_local bool is_batch_policy;
+    const bool wants_batch_policy =
+        job->bytes <= TINY_BYTES && job->batch_size >= (is_batch_policy ? 2 : BUSY_BATCH);
+    if (wants_batch_policy != is_batch_policy && (is_batch_policy || sched_getscheduler(0) == SCHED_OTHER) &&
+        sched_setscheduler(0, wants_batch_policy ? SCHED_BATCH : SCHED_OTHER, &(struct sched_param){0}) == 0)
+        is_batch_policy = wants_batch_policy;
 }
 
-/* With every place taken, a connection ends with its response, so that clients waiting to connect get a turn.
- */
-static enum MHD_Result respond(request *self)
+/* At the limit of connections, each one closes after its response, so that clients waiting to connect get a
+ * turn. */
+static enum MHD_Result respond(open_exchange *self)
 {
-    td_connection_enter(self->watched, TD_SENDING);
+    td_connection_enter(self->monitored, TD_SENDING);
     const enum MHD_Result result =
         td_respond(&self->exchange, self->connection, td_connections_full(self->http->service.connections));
-    td_connection_hold(self->watched, self->exchange.call.reserved);
+    td_connection_hold(self->monitored, self->exchange.call.reserved);
     return result;
 }
 
@@ -88,50 +92,51 @@ static enum MHD_Result add_header(void *headers, enum MHD_ValueKind kind, const 
 static enum MHD_Result begin(td_http *http, struct MHD_Connection *connection, const char *path,
                              const char *verb, void **state)
 {
-    td_connection *watched =
+    td_connection *monitored =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    request *self = watched ? calloc(1, sizeof *self) : NULL;
+    open_exchange *self = monitored ? calloc(1, sizeof *self) : NULL;
     if (!self)
         return MHD_NO;
     *state = self;
     self->http = http;
     self->connection = connection;
-    self->watched = watched;
-    td_connection_enter(watched, TD_RECEIVING);
+    self->monitored = monitored;
+    td_connection_enter(monitored, TD_RECEIVING);
     td_exchange *exchange = &self->exchange;
     exchange->call.job.on_queued = suspend;
     exchange->call.job.on_done = resume;
-    exchange->headers = (td_headers){verb, path, td_connection_peer(watched)};
+    exchange->headers = (td_headers){verb, path, td_connection_peer(monitored)};
     MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, &exchange->headers);
     const bool ready = !http->draining && td_queue_ready(http->service.queue);
     http->open += ready;
     if (!td_exchange_begin(exchange, &http->service, ready))
         return respond(self);
-    td_connection_hold(watched, exchange->call.reserved);
+    td_connection_hold(monitored, exchange->call.reserved);
     return MHD_YES;
 }
 
-/* Called for the headers, for each part of the body, at its end, and again on being resumed. */
+/* libmicrohttpd calls this for the headers, for each part of the body, at the body's end, and again when a
+ * suspended connection is resumed. */
 static enum MHD_Result advance(void *http, struct MHD_Connection *connection, const char *path,
                                const char *verb, const char *version, const char *bytes, size_t *size,
                                void **state)
 {
     (void)version;
-    request *self = *state;
+    open_exchange *self = *state;
     if (!self)
         return begin(http, connection, path, verb, state);
     td_exchange *exchange = &self->exchange;
     if (*size > 0) {
         const bool go_on = td_exchange_receive(exchange, bytes, *size);
-        td_connection_hold(self->watched, exchange->call.reserved);
+        td_connection_hold(self->monitored, exchange->call.reserved);
         *size = 0;
         return go_on ? MHD_YES : MHD_NO;
     }
     if (self->accepted) {
-        suit_policy_to(&exchange->call.job);
+        adapt_thread_policy(&exchange->call.job);
         return respond(self);
     }
-    td_connection_enter(self->watched, TD_WORKING);
+    td_connection_enter(self->monitored, TD_WORKING);
     const bool queued = td_exchange_prepare(exchange) &&
                         td_repository_submit(self->http->service.repository, &exchange->call.job);
     return queued ? MHD_YES : respond(self);
@@ -141,10 +146,10 @@ static void end(void *unused, struct MHD_Connection *connection, void **state,
                 enum MHD_RequestTerminationCode reason)
 {
     (void)unused, (void)connection, (void)reason;
-    request *self = *state;
+    open_exchange *self = *state;
     if (!self)
         return;
-    td_connection_enter(self->watched, TD_IDLE);
+    td_connection_enter(self->monitored, TD_IDLE);
     td_exchange_end(&self->exchange);
     self->http->open -= self->exchange.call.ready;
     self->http->accepted -= self->accepted;
@@ -152,34 +157,34 @@ static void end(void *unused, struct MHD_Connection *connection, void **state,
     *state = NULL;
 }
 
-/* A decoded NUL would cut the path short, and so name something else. */
+/* Leaves a path with %00 undecoded, since a NUL would cut it short and make it name something else. */
 static size_t unescape(void *unused, struct MHD_Connection *connection, char *text)
 {
     (void)unused, (void)connection;
     return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
 }
 
-static void watch(void *context, struct MHD_Connection *connection, void **watched,
-                  enum MHD_ConnectionNotificationCode change)
+static void note_connection(void *context, struct MHD_Connection *connection, void **monitored,
+                            enum MHD_ConnectionNotificationCode change)
 {
     if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
-        td_connection_remove(*watched);
+        td_connection_remove(*monitored);
         return;
     }
     const td_http *http = context;
-    const td_certificate *certificate = http->security->certificate; /* perhaps newer than libmicrohttpd's */
+    const td_certificate *certificate = http->security->certificate; /* a reload may have renewed it */
     if (certificate)
         td_certificate_present(
             certificate,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
     const int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    *watched = td_connection_add(
+    *monitored = td_connection_add(
         http->service.connections, socket,
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
 }
 
-/* Out of descriptors, libmicrohttpd spins and a reload fails, so connections must run out first. The listener
- * took the lowest descriptor that was free, which counts those in use. */
+/* Lowers the limit on connections to fit the limit on open files. Without descriptors, libmicrohttpd spins
+ * and a reload fails. The listener took the lowest free descriptor, so its number counts those in use. */
 static td_code limit_connections(const td_options *options, int listener, int *limit, td_error *error)
 {
     struct rlimit files = {RLIM_INFINITY};
@@ -228,7 +233,7 @@ static td_code start(td_http *http, int *listener, td_error *error)
         {MHD_OPTION_CONNECTION_TIMEOUT, options->idle_timeout_s},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, (intptr_t)options->connection_kib << 10},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end},
-        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)watch, http},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)note_connection, http},
         {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)unescape},
         {certificate ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
          certificate ? certificate->chain : NULL},

@@ -2,163 +2,9 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "proto/tensors.h"
-
-enum {
-    LIMIT_BYTES_PER_VALUE = 8, /* a coordinate is written in more, so a real event meets the size first */
-    PARSED_BYTES_PER_LIMIT_BYTE = 16, /* a list of coordinates takes about 5 */
-};
-
-/* Three bytes of JSON can cost jansson two hundred, and it has one allocator for the whole process. */
-static _Thread_local size_t parse_budget = SIZE_MAX;
-static _Thread_local bool ran_out;
-
-static void *allocate_within_budget(size_t size)
-{
-    parse_budget -= TD_MIN(size, parse_budget);
-    void *memory = parse_budget > 0 ? malloc(size) : NULL;
-    ran_out = ran_out || (!memory && parse_budget > 0);
-    return memory;
-}
-
-__attribute__((constructor)) static void install_allocator(void)
-{
-    json_set_alloc_funcs(allocate_within_budget, free);
-}
-
-bool td_json_ran_out(void)
-{
-    const bool did = ran_out;
-    ran_out = false;
-    return did;
-}
-
-#define TOO_MANY_VALUES "the JSON has too many values for max_json_mib; send tensors as binary data"
-
-/* What parsing would cost, in numbers, judged by the punctuation. */
-static size_t count_values(const uint8_t *text, size_t size)
-{
-    static const uint8_t weights[UINT8_MAX + 1] = {[','] = 1, ['"'] = 1, [':'] = 2, ['['] = 3, ['{'] = 6};
-    size_t values = 0;
-    for (size_t i = 0; i < size; i++)
-        values += weights[text[i]];
-    return values;
-}
-
-td_code td_json_parse(const uint8_t *text, size_t size, size_t limit, json_t **value, td_error *error)
-{
-    if (count_values(text, size) > limit / LIMIT_BYTES_PER_VALUE)
-        return td_fail(error, TD_RESOURCE_EXHAUSTED, TOO_MANY_VALUES);
-    json_error_t failure;
-    parse_budget = PARSED_BYTES_PER_LIMIT_BYTE * limit;
-    ran_out = false;
-    *value = json_loadb(size ? (const char *)text : "", size, JSON_REJECT_DUPLICATES, &failure);
-    const bool spent = parse_budget == 0;
-    parse_budget = SIZE_MAX;
-    if (ran_out) {
-        json_decref(*value);
-        *value = NULL;
-        return td_fail_memory(error);
-    }
-    if (*value)
-        return TD_OK;
-    if (spent)
-        return td_fail(error, TD_RESOURCE_EXHAUSTED, TOO_MANY_VALUES);
-    return td_fail(error, TD_INVALID_ARGUMENT, "the body is not valid JSON: %s, at byte %d", failure.text,
-                   failure.position);
-}
-
-const json_t *td_json_optional(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    return json_is_null(value) ? NULL : value;
-}
-
-td_code td_json_text(const json_t *value, td_heap *heap, const char *what, const char **text, td_error *error)
-{
-    if (!json_is_string(value))
-        return td_fail(error, TD_INVALID_ARGUMENT, "%s must be a string", what);
-    return td_text_copy(heap, json_string_value(value), json_string_length(value), what, text, error);
-}
-
-static int append(const char *text, size_t size, void *out)
-{
-    ran_out = ran_out || !td_buffer_append(out, text, size);
-    return ran_out ? -1 : 0;
-}
-
-td_code td_json_write(json_t *value, td_buffer *out, td_error *error)
-{
-    ran_out = false;
-    const int failed = json_dump_callback(value, append, out, JSON_COMPACT);
-    json_decref(value);
-    return failed ? td_fail_memory(error) : TD_OK;
-}
-
-static bool print_string(const char *text, td_buffer *out)
-{
-    if (!td_buffer_reserve(out, strlen("\\u0000") * strlen(text) + sizeof "\"\""))
-        return false;
-    char *at = (char *)out->bytes + out->size;
-    *at++ = '"';
-    for (; *text; text++) {
-        if ((unsigned char)*text < ' ' || *text == '"' || *text == '\\')
-            at += snprintf(at, sizeof "\\u0000", "\\u%04x", *text);
-        else
-            *at++ = *text;
-    }
-    *at++ = '"';
-    out->size = (size_t)(at - (char *)out->bytes);
-    return true;
-}
-
-static bool print_integer(intmax_t value, td_buffer *out)
-{
-    char digits[sizeof "-9223372036854775808"];
-    return td_buffer_append(out, digits, (size_t)snprintf(digits, sizeof digits, "%jd", value));
-}
-
-td_code td_json_print(td_buffer *out, td_error *error, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    bool written = true;
-    while (written && *format) {
-        const size_t plain = strcspn(format, "%");
-        if (plain > 0) {
-            written = td_buffer_append(out, format, plain);
-            format += plain;
-        } else if (format[1] == 's') {
-            written = print_string(va_arg(values, const char *), out);
-            format += strlen("%s");
-        } else {
-            written = print_integer(va_arg(values, intmax_t), out);
-            format += strlen("%jd");
-        }
-    }
-    va_end(values);
-    return written ? TD_OK : td_fail_memory(error);
-}
-
-json_t *td_json_with_item(json_t *list, json_t *item)
-{
-    if (json_array_append_new(list, item) == 0)
-        return list;
-    json_decref(list);
-    return NULL;
-}
-
-json_t *td_json_with_member(json_t *object, const char *key, json_t *value)
-{
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
 
 static td_code store_number(const json_t *value, td_dtype dtype, void *array, size_t index, td_error *error)
 {
@@ -177,7 +23,7 @@ static td_code store_number(const json_t *value, td_dtype dtype, void *array, si
             return TD_OK;
     } else if (json_is_integer(value)) {
         return td_integer_store(dtype, array, index, json_integer_value(value), error);
-    } else if (number == trunc(number) && fabs(number) < 0x1p53) { /* above which digits may have been lost */
+    } else if (number == trunc(number) && fabs(number) < 0x1p53) { /* a larger double may have lost digits */
         return td_integer_store(dtype, array, index, (int64_t)number, error);
     }
     return td_fail(error, TD_INVALID_ARGUMENT, "value %zu is %.15g, which does not fit %s", index, number,
@@ -287,9 +133,9 @@ json_t *td_json_tensor_describe(const td_tensor *tensor)
                      shape);
 }
 
-enum { NUMBER_ROOM = 32 };
+enum { NUMBER_ROOM = 32 }; /* bytes; the longest number is a double, of 24 characters */
 
-/* The length of the text, or -1 if JSON cannot hold the value. */
+/* Returns the length of the text, or -1 if JSON cannot hold the value. */
 static int print_real(char *text, double value, int digits)
 {
     if (value == 0) /* parsers read "-0" as an integer, and lose its sign */

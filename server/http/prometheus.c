@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "proto/status.h"
+#include "server/telemetry/log.h"
 
 #define VERSION_LABEL ",version=\"" TD_MODEL_VERSION "\""
 
@@ -16,34 +17,34 @@ typedef struct {
 } model_state;
 
 typedef struct {
-    FILE *out;
+    td_buffer *out;
     const char *family;
     const td_service *service;
     td_queue_state queue;
-    size_t model_count; /* after which comes one with no name, for the requests whose model is not known */
+    size_t model_count; /* `models` has one more, named "", for requests to unknown models */
     model_state models[];
 } page;
 
 static void begin_family(page *self, const char *name, const char *type, const char *help)
 {
     self->family = name;
-    fprintf(self->out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+    td_buffer_print(self->out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-/* `more` is further labels, each after a comma. */
+/* Writes one sample of the current family. `more` holds any further labels, each after a comma. */
 static void put(const page *self, const char *suffix, const char *label, const char *text, const char *more,
                 double value)
 {
-    fprintf(self->out, "%s%s{%s=\"", self->family, suffix, label);
+    td_buffer_print(self->out, "%s%s{%s=\"", self->family, suffix, label);
     for (; *text; text++) /* no name has a control character */
-        fprintf(self->out, *text == '"' || *text == '\\' ? "\\%c" : "%c", *text);
-    fprintf(self->out, "\"%s} %.15g\n", more, value);
+        td_buffer_print(self->out, *text == '"' || *text == '\\' ? "\\%c" : "%c", *text);
+    td_buffer_print(self->out, "\"%s} %.15g\n", more, value);
 }
 
 static void put_gauge(page *self, const char *name, const char *help, size_t value)
 {
     begin_family(self, name, "gauge", help);
-    fprintf(self->out, "%s %zu\n", name, value);
+    td_buffer_print(self->out, "%s %zu\n", name, value);
 }
 
 /* A family with Triton's labels. `value` is an expression in `model`. */
@@ -91,7 +92,8 @@ static void put_triton_models(page *self)
                    model->waiting);
 }
 
-/* Statuses that alerts watch are there from the start, since a rate misses a series' first step. */
+/* The statuses that alerts use are written even at zero, since Prometheus's rate() misses a series' first
+ * step. */
 static void put_statuses(page *self)
 {
     begin_family(self, "trackd_requests_total", "counter", "Requests for inference that have ended.");
@@ -222,7 +224,7 @@ static void put_daemon(page *self, bool ready)
     put_gauge(self, "trackd_connections", "Open connections.",
               td_connections_count(self->service->connections));
     begin_family(self, "trackd_log_dropped_total", "counter", "Lines that the log had no room for.");
-    fprintf(self->out, "%s %" PRIu64 "\n", self->family, td_log_dropped());
+    td_buffer_print(self->out, "%s %" PRIu64 "\n", self->family, td_log_dropped());
     uint64_t succeeded = 0, failed = 0;
     td_repository_reloads(self->service->repository, &succeeded, &failed);
     begin_family(self, "trackd_reloads_total", "counter",
@@ -250,14 +252,9 @@ td_code td_prometheus_encode(td_call *call, td_error *error)
 {
     call->content_type = "text/plain; version=0.0.4; charset=utf-8";
     page *self = malloc(sizeof *self + (call->catalog->model_count + 1) * sizeof *self->models);
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = self ? open_memstream(&text, &size) : NULL;
-    if (!out) {
-        free(self);
+    if (!self)
         return td_fail_memory(error);
-    }
-    self->out = out;
+    self->out = &call->reply;
     observe(call, self);
     put_daemon(self, call->ready);
     put_triton_models(self);
@@ -267,8 +264,5 @@ td_code td_prometheus_encode(td_call *call, td_error *error)
     if (call->service->nvml)
         put_gpus(self);
     free(self);
-    const bool cut_short = ferror(out) != 0;
-    const bool closed = fclose(out) == 0;
-    call->reply = (td_buffer){(uint8_t *)text, size, size};
-    return closed && text && !cut_short ? TD_OK : td_fail_memory(error);
+    return call->reply.failed ? td_fail_memory(error) : TD_OK;
 }

@@ -1,6 +1,6 @@
-/* POST /inference.GRPCInferenceService/METHOD, with one protobuf message each way: Connect, or gRPC once
- * unframed. */
 #include "config.h"
+
+#include "server/http/protobuf_adapter.h"
 
 #include "server/http/extensions.h"
 
@@ -93,7 +93,8 @@ static td_code encode_server_info(td_call *call, td_error *error)
     return td_wire_pack(&message.base, &call->reply, error);
 }
 
-/* Messages laid end to end are one message with all of their entries. */
+/* Packs one message for each model. In protobuf, messages laid end to end read as one with all their
+ * entries. */
 static td_code encode_index(td_call *call, td_error *error)
 {
     const td_catalog *catalog = call->catalog;
@@ -121,10 +122,10 @@ static td_code encode(td_call *call, td_error *error)
     case TD_HEALTH_CHECK:
         return encode_health(call, error);
     case TD_MODEL_CONFIG:
-        TD_TRY(td_call_config(call, &config, error));
+        TD_TRY(td_triton_config(call, &config, error));
         return td_wire_pack(&config.base, &call->reply, error);
     case TD_MODEL_STATISTICS:
-        TD_TRY(td_call_statistics(call, &statistics, error));
+        TD_TRY(td_triton_statistics(call, &statistics, error));
         return td_wire_pack(&statistics.base, &call->reply, error);
     case TD_SERVER_METADATA:
         return encode_server_info(call, error);

@@ -6,6 +6,7 @@
 
 #include "proto/status.h"
 #include "proto/text.h"
+#include "server/telemetry/log.h"
 
 enum { FAILURES_PER_SECOND = 20 }; /* under overload, logging each refusal would cost more than making it */
 
@@ -18,17 +19,17 @@ static bool is_within_rate(void)
     return ++logged <= FAILURES_PER_SECOND;
 }
 
-static void choose_id(td_exchange *exchange)
+static void choose_id(const td_call *call, const td_headers *headers, td_request_id *id)
 {
     static _Atomic uint64_t serial;
-    const char *given = exchange->call.request.id;
+    const char *given = call->request.id;
     if (!given || !*given)
-        given = exchange->headers.values[TD_REQUEST_ID];
+        given = headers->values[TD_REQUEST_ID];
     if (given && *given)
-        snprintf(exchange->id, sizeof exchange->id, "%s", given);
+        snprintf(id->text, sizeof id->text, "%s", given);
     else
-        snprintf(exchange->id, sizeof exchange->id, "trackd-%" PRIu64, ++serial);
-    td_text_clean(exchange->id);
+        snprintf(id->text, sizeof id->text, "trackd-%" PRIu64, ++serial);
+    td_text_clean(id->text);
 }
 
 static json_t *clean_string(const char *text)
@@ -39,22 +40,22 @@ static json_t *clean_string(const char *text)
     return json_string(clean);
 }
 
-void td_log_request(td_exchange *exchange, int64_t elapsed_us)
+void td_log_request(td_call *call, const td_headers *headers, const td_error *error, int64_t elapsed_us,
+                    td_request_id *id)
 {
-    td_call *call = &exchange->call;
-    const td_code code = exchange->error.code;
+    const td_code code = error->code;
     const bool wanted = call->service->options->log_requests && call->method == TD_MODEL_INFER;
     if (code == TD_OK && !wanted)
         return;
-    choose_id(exchange);
-    const bool is_probe = call->method == TD_SERVER_READY;
-    if (!wanted && code != TD_INTERNAL && (is_probe || !is_within_rate()))
+    choose_id(call, headers, id);
+    const bool is_readiness_check = call->method == TD_SERVER_READY;
+    if (!wanted && code != TD_INTERNAL && (is_readiness_check || !is_within_rate()))
         return;
 
     json_t *fields =
-        json_pack("{ss so ss ss sI}", "id", exchange->id, "client",
-                  clean_string(td_headers_client(&exchange->headers)), "model", td_call_model_name(call),
-                  "status", code == TD_OK ? "ok" : td_status_name(code), "total_us", (json_int_t)elapsed_us);
+        json_pack("{ss so ss ss sI}", "id", id->text, "client", clean_string(td_headers_client(headers)),
+                  "model", td_call_model_name(call), "status", code == TD_OK ? "ok" : td_status_name(code),
+                  "total_us", (json_int_t)elapsed_us);
     const td_job *job = &call->job;
     if (job->device) {
         json_object_set_new(fields, "queue_us", json_integer(job->started_us - job->queued_us));
@@ -63,6 +64,6 @@ void td_log_request(td_exchange *exchange, int64_t elapsed_us)
         json_object_set_new(fields, "device", json_string(job->device));
     }
     if (code != TD_OK)
-        json_object_set_new(fields, "error", clean_string(exchange->error.message));
+        json_object_set_new(fields, "error", clean_string(error->message));
     td_log_with(fields, "request");
 }

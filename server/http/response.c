@@ -14,7 +14,8 @@ static bool add_number(field_adder *add, struct MHD_Response *response, const ch
     return add(response, name, text);
 }
 
-/* Percent-encoded, as gRPC has it, which also keeps a client's text from ending the line. */
+/* Adds a header or trailer, percent-encoded as gRPC requires. That also keeps a client's text from ending the
+ * line and forging another header. */
 static bool add_text(field_adder *add, struct MHD_Response *response, const char *name, const char *text)
 {
     static const char hex[] = "0123456789ABCDEF";
@@ -44,7 +45,7 @@ static bool add_status(field_adder *add, struct MHD_Response *response, const td
            (error->code == TD_OK || add_text(add, response, TD_GRPC_MESSAGE_HEADER, error->message));
 }
 
-static bool add_place(struct MHD_Response *response, const td_error *error)
+static bool add_faulty_input(struct MHD_Response *response, const td_error *error)
 {
     return !error->tensor[0] ||
            (add_text(MHD_add_response_header, response, TD_TENSOR_HEADER, error->tensor) &&
@@ -55,7 +56,7 @@ static bool add_place(struct MHD_Response *response, const td_error *error)
 static bool add_error(struct MHD_Response *response, const td_exchange *exchange)
 {
     return add_status(MHD_add_response_header, response, &exchange->error) &&
-           add_place(response, &exchange->error) &&
+           add_faulty_input(response, &exchange->error) &&
            add_if(exchange->allowed_verbs, response, MHD_HTTP_HEADER_ALLOW, exchange->allowed_verbs) &&
            add_if(exchange->error.code == TD_UNAUTHENTICATED, response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
                   "Bearer");
@@ -71,7 +72,7 @@ static bool add_grpc(struct MHD_Response *response, const td_error *error)
              add_status(MHD_add_response_footer, response, error)));
 }
 
-/* It borrows the bytes, which last until the exchange ends. */
+/* The response borrows the reply and the outputs lent to it, which last until the exchange ends. */
 static struct MHD_Response *create_response(const td_buffer *reply, const td_loans *loans)
 {
 #if TD_SENDS_PIECES
@@ -102,8 +103,8 @@ enum MHD_Result td_respond(td_exchange *exchange, struct MHD_Connection *connect
                         add_if(last, response, MHD_HTTP_HEADER_CONNECTION, "close") &&
                         (call->json_bytes < 0 || add_number(MHD_add_response_header, response,
                                                             TD_JSON_LENGTH_HEADER, call->json_bytes)) &&
-                        (!exchange->id[0] ||
-                         add_text(MHD_add_response_header, response, TD_REQUEST_ID_HEADER, exchange->id)) &&
+                        (!exchange->id.text[0] || add_text(MHD_add_response_header, response,
+                                                           TD_REQUEST_ID_HEADER, exchange->id.text)) &&
                         (exchange->error.code == TD_OK || add_error(response, exchange)) &&
                         (!exchange->upload.framed || add_grpc(response, &exchange->error)) &&
                         MHD_queue_response(connection, exchange->http_status, response);

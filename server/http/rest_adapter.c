@@ -1,5 +1,6 @@
-/* The /v2 routes: JSON, which binary tensors may follow. */
 #include "config.h"
+
+#include "server/http/rest_adapter.h"
 
 #include <string.h>
 
@@ -84,7 +85,8 @@ static td_code read_flag(const json_t *owner, const char *key, bool *flag, td_er
     return TD_OK;
 }
 
-/* Of the request if `role` is NULL, and otherwise of an input or an output. */
+/* Reads the parameters of `owner`, which is the request if `role` is NULL, and otherwise an input or an
+ * output. */
 static td_code read_parameters(td_call *call, const json_t *owner, const char *role, td_error *error)
 {
     const char *name = NULL, *tensor = json_string_value(json_object_get(owner, "name"));
@@ -188,11 +190,7 @@ static json_t *describe_properties(const td_model_info *info)
 {
     json_t *object = json_object();
     for (size_t i = 0; i < info->property_count; i++)
-        if (json_object_set_new(object, info->properties[i].name, json_string(info->properties[i].text)) !=
-            0) {
-            json_decref(object);
-            return NULL;
-        }
+        object = td_json_with_member(object, info->properties[i].name, json_string(info->properties[i].text));
     return object;
 }
 
@@ -236,7 +234,7 @@ static td_code write_output(const td_tensor *tensor, bool binary, td_buffer *out
     return write_text(out, "}", error);
 }
 
-/* All that comes before the first output. */
+/* Writes the reply's JSON up to its first output. */
 static td_code write_preamble(const td_infer_reply *reply, td_buffer *out, td_error *error)
 {
     TD_TRY(
@@ -286,10 +284,10 @@ static td_code encode(td_call *call, td_error *error)
     case TD_METRICS:
         return td_prometheus_encode(call, error);
     case TD_MODEL_CONFIG:
-        TD_TRY(td_call_config(call, &config, error));
+        TD_TRY(td_triton_config(call, &config, error));
         return td_json_write(td_message_json(&config.config->base), &call->reply, error);
     case TD_MODEL_STATISTICS:
-        TD_TRY(td_call_statistics(call, &statistics, error));
+        TD_TRY(td_triton_statistics(call, &statistics, error));
         return td_json_write(td_message_json(&statistics.base), &call->reply, error);
     case TD_SERVER_LIVE:
         return write_text(&call->reply, "{\"live\":true}", error);

@@ -2,6 +2,8 @@
 
 #include <microhttpd.h>
 
+#include "server/telemetry/log.h"
+
 static td_code read_certificate(const td_options *options, td_security *security, td_error *error)
 {
     td_certificate *certificate = security->certificate;

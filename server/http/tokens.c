@@ -12,7 +12,7 @@
 
 enum { MAX_TOKEN_BYTES = 512, MAX_TOKENS = 256 };
 
-/* Padded with zeros to one size, so that comparing does not show its length. */
+/* Every token is padded with zeros to one size, so that the time to compare does not show its length. */
 typedef struct {
     uint64_t words[MAX_TOKEN_BYTES / sizeof(uint64_t)];
     size_t line;
@@ -21,7 +21,7 @@ typedef struct {
 struct td_tokens {
     const char *path;
     pthread_rwlock_t lock;
-    td_buffer list; /* of token */
+    td_buffer list; /* an array of `token` */
 };
 
 static bool is_blank(char letter)
@@ -104,8 +104,8 @@ void td_tokens_free(td_tokens *tokens)
     free(tokens);
 }
 
-/* Its line if they are equal, and otherwise 0. `volatile` keeps the compiler from stopping at a difference.
- */
+/* Returns the known token's line if the two are equal, and otherwise 0. `volatile` keeps the compiler from
+ * stopping at the first difference, which would show in the time taken. */
 static size_t line_if_equal(const token *known, const token *given)
 {
     const volatile uint64_t *words = known->words;
@@ -122,7 +122,7 @@ td_code td_tokens_check(td_tokens *tokens, const char *authorization, size_t *li
                        "this server needs the header 'Authorization: Bearer TOKEN'");
     const char *text = authorization + strlen(SCHEME);
     text += strspn(text, " ");
-    token given = {0}; /* which, left empty, equals none */
+    token given = {0}; /* text that is too long leaves this empty, which matches no token */
     if (strlen(text) <= MAX_TOKEN_BYTES)
         memcpy(given.words, text, strlen(text));
 

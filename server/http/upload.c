@@ -2,14 +2,12 @@
 
 #include <arpa/inet.h>
 #include <string.h>
-#define ZLIB_CONST
-#include <zlib.h>
+
+#include "src/io/gzip.h"
 
 enum {
-    MAX_QUERY_BYTES = 16 << 10, /* of a request that carries no event, and so is not paid for */
-    CREDIT_BYTES = 16 << 20,    /* of the queue, that a body may hold beyond what has arrived */
-    FIRST_INFLATED_BYTES = 64 << 10,
-    GZIP_WRAPPER = 16, /* added to zlib's window bits */
+    MAX_QUERY_BYTES = 16 << 10, /* the limit for a request with no event, which is not charged */
+    CREDIT_BYTES = 16 << 20,    /* how far a body is charged ahead of what has arrived */
 };
 
 td_code td_compression_from_name(const char *name, td_compression *compression, td_error *error)
@@ -48,7 +46,7 @@ static td_code check_size(limit most, size_t size, td_error *error)
                    most.bytes >> 20, most.key);
 }
 
-/* For a body of `size` bytes in all. The padding comes first. */
+/* Checks, charges and allocates for a body of `size` bytes in all, after the padding. */
 static td_code make_room(td_call *call, size_t size, td_error *error)
 {
     TD_TRY(check_size(limit_of(call, false), size, error));
@@ -59,7 +57,8 @@ static td_code make_room(td_call *call, size_t size, td_error *error)
     return TD_OK;
 }
 
-/* A body that would not fit is refused unread. But a mere promise must not keep others out. */
+/* Refuses a body by its declared size if that would not fit. Otherwise only CREDIT_BYTES stay charged, so
+ * that a client that declares much and sends nothing cannot keep others out. */
 static td_code declare(td_upload *upload, td_call *call, size_t size, td_error *error)
 {
     upload->message_size = size;
@@ -68,7 +67,8 @@ static td_code declare(td_upload *upload, td_call *call, size_t size, td_error *
     return code;
 }
 
-/* Tensors that follow JSON are used where they lie. All others are decoded into the call's heap. */
+/* Binary tensors after JSON are used where they lie, so such a body goes in pinned memory. All other tensors
+ * are decoded into the call's heap, which is pinned instead. */
 static td_slab *slab_for_plain_body(const td_call *call)
 {
     return call->json_bytes >= 0 ? call->heap.slab : NULL;
@@ -109,29 +109,41 @@ td_code td_upload_add(td_upload *upload, td_call *call, const uint8_t *bytes, si
     return td_buffer_append(&call->body, bytes, size) ? TD_OK : td_fail_memory(error);
 }
 
-/* Each step is paid for before it is taken, and the last has room for one byte over the limit. */
-static td_code inflate_all(z_stream *stream, bool gzip, td_call *call, td_buffer *out, td_error *error)
+typedef struct {
+    td_call *call;
+    td_error *error;
+} charge;
+
+/* The compressed body and the room for its inflated form are both in memory, so both are charged. */
+static bool charge_for_room(void *context, size_t room)
 {
+    const charge *to = context;
+    return td_call_reserve(to->call, to->call->body.size + room, to->error) == TD_OK;
+}
+
+static td_code inflate_body(td_compression compression, td_call *call, td_buffer *out, td_error *error)
+{
+    if (!td_buffer_reserve(out, call->body_start))
+        return td_fail_memory(error);
+    out->size = call->body_start;
     const limit most = limit_of(call, true);
-    for (size_t size = 0;;) {
-        const size_t step = TD_MIN(TD_MAX(size / 2, FIRST_INFLATED_BYTES), most.bytes + 1 - size);
-        TD_TRY(td_call_reserve(call, call->body.size + size + step, error));
-        if (!td_buffer_reserve(out, call->body_start + size + step - out->size))
-            return td_fail_memory(error);
-        stream->next_out = out->bytes + call->body_start + size;
-        stream->avail_out = (uInt)step;
-        const int status = inflate(stream, Z_NO_FLUSH);
-        size += step - stream->avail_out;
-        out->size = call->body_start + size;
-        TD_TRY(check_size(most, size, error));
-        if (status == Z_STREAM_END && stream->avail_in == 0)
-            return TD_OK;
-        if (status == Z_STREAM_END && gzip) /* which may have several members */
-            inflateReset(stream);
-        else if (status == Z_MEM_ERROR)
-            return td_fail_memory(error);
-        else if (status != Z_OK)
-            return td_fail(error, TD_INVALID_ARGUMENT, "the compressed body is damaged or cut short");
+    const td_inflation packed = {.bytes = call->body.bytes + call->body_start,
+                                 .size = call->body.size - call->body_start,
+                                 .is_zlib = compression == TD_DEFLATE,
+                                 .limit = most.bytes,
+                                 .may_use = charge_for_room,
+                                 .context = &(charge){call, error}};
+    switch (td_inflate(&packed, out)) {
+    case TD_INFLATE_DONE:
+        return TD_OK;
+    case TD_INFLATE_OVER_LIMIT:
+        return check_size(most, most.bytes + 1, error);
+    case TD_INFLATE_REFUSED:
+        return error->code;
+    case TD_INFLATE_NO_MEMORY:
+        return td_fail_memory(error);
+    default:
+        return td_fail(error, TD_INVALID_ARGUMENT, "the compressed body is damaged or cut short");
     }
 }
 
@@ -143,14 +155,10 @@ td_code td_upload_end(const td_upload *upload, td_call *call, td_error *error)
     if (upload->compression == TD_UNCOMPRESSED || size == 0)
         return TD_OK;
 
-    const bool gzip = upload->compression == TD_GZIP;
-    z_stream stream = {.next_in = call->body.bytes + call->body_start, .avail_in = (uInt)size};
-    if (inflateInit2(&stream, MAX_WBITS + (gzip ? GZIP_WRAPPER : 0)) != Z_OK)
-        return td_fail_memory(error);
     td_buffer plain = {.slab = slab_for_plain_body(call)};
-    const td_code code = inflate_all(&stream, gzip, call, &plain, error);
-    inflateEnd(&stream);
+    const td_code code = inflate_body(upload->compression, call, &plain, error);
     td_buffer_free(&call->body);
     call->body = plain;
+    td_call_unreserve(call, plain.size); /* the room was only a guess, and may have been far too much */
     return code;
 }

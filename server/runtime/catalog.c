@@ -7,12 +7,12 @@
 #include <string.h>
 
 #include "proto/text.h"
-#include "server/http/json_tensor.h"
+#include "server/json.h"
 #include "server/runtime/model_folders.h"
 #include "server/telemetry/log.h"
 #include "src/core/kind.h"
 
-static void drop(td_served *served, const td_catalog_hooks *hooks)
+static void drop(td_served_model *served, const td_catalog_hooks *hooks)
 {
     hooks->evict(hooks->context, served);
     if (served->kept_for_ever)
@@ -21,7 +21,7 @@ static void drop(td_served *served, const td_catalog_hooks *hooks)
     free(served);
 }
 
-static td_served *find_served(const td_catalog *catalog, const char *name)
+static td_served_model *find_served(const td_catalog *catalog, const char *name)
 {
     for (size_t i = 0; catalog && i < catalog->model_count; i++)
         if (strcmp(catalog->models[i]->name, name) == 0)
@@ -29,6 +29,8 @@ static td_served *find_served(const td_catalog *catalog, const char *name)
     return NULL;
 }
 
+/* Loads a model, and rejects it if jansson ran out of memory meanwhile, as its settings may then be
+ * incomplete. */
 static td_code read_model(const char *models_dir, const char *name, td_model **model, td_error *error)
 {
     td_json_ran_out();
@@ -41,7 +43,7 @@ static td_code read_model(const char *models_dir, const char *name, td_model **m
 
 /* Replaces `*served`, which may be NULL, unless the model is unchanged or cannot be loaded. */
 static td_code load_model(const char *models_dir, const char *name, const td_catalog_hooks *hooks,
-                          td_served **served, td_error *error)
+                          td_served_model **served, td_error *error)
 {
     char cleaned[NAME_MAX + 1];
     snprintf(cleaned, sizeof cleaned, "%s", name);
@@ -52,16 +54,16 @@ static td_code load_model(const char *models_dir, const char *name, const td_cat
     td_model *model = NULL;
     TD_TRY(read_model(models_dir, name, &model, error));
     const bool unchanged = *served && (*served)->model->digest == model->digest;
-    td_served *fresh = unchanged ? NULL : calloc(1, sizeof *fresh);
+    td_served_model *fresh = unchanged ? NULL : calloc(1, sizeof *fresh);
     if (!fresh) {
         td_model_free(model);
         return unchanged ? TD_OK : td_fail_memory(error);
     }
     fresh->model = model;
-    td_line_init(&fresh->line, model->name, model->digest);
-    fresh->line.linear_cost = model->kind->linear_cost;
+    td_waitlist_init(&fresh->waitlist, model->name, model->digest);
+    fresh->waitlist.linear_cost = model->kind->linear_cost;
     for (size_t slot = 0; slot < model->input_count; slot++)
-        fresh->line.optional_inputs |= (uint32_t)model->inputs[slot].optional << slot;
+        fresh->waitlist.optional_inputs |= (uint32_t)model->inputs[slot].optional << slot;
     if (hooks->place && hooks->place(hooks->context, fresh, error) != TD_OK) {
         drop(fresh, hooks);
         return error->code;
@@ -81,7 +83,7 @@ typedef struct {
 
 static td_code add_model(reading *from, const char *name, td_catalog *catalog, td_error *error)
 {
-    td_served *served = find_served(from->previous, name);
+    td_served_model *served = find_served(from->previous, name);
     if (load_model(from->models_dir, name, from->hooks, &served, error) != TD_OK) {
         if (!from->previous)
             return error->code;
@@ -104,7 +106,7 @@ static td_code add_models(reading *from, td_catalog *catalog, td_error *error)
     if (count < 0)
         return td_fail(error, TD_NOT_FOUND, "cannot read the models folder %s: %m", from->models_dir);
     catalog->models = calloc((size_t)count + 1, sizeof(td_model *));
-    catalog->served = calloc((size_t)count + 1, sizeof(td_served *));
+    catalog->served = calloc((size_t)count + 1, sizeof(td_served_model *));
     td_code code = catalog->models && catalog->served ? TD_OK : td_fail_memory(error);
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;

@@ -4,12 +4,14 @@
 #include <string.h>
 
 #include "server/runtime/audit.h"
-#include "server/schedule/watch.h"
 #include "server/telemetry/log.h"
+#include "server/timeouts.h"
 
-enum { LOADING_TIMEOUTS = 10 }; /* a first launch may have to compile the kernels */
+/* Loading a model may take this many times device_timeout_ms, as a GPU's first launch may compile the
+ * kernels. */
+enum { LOADING_TIMEOUTS = 10 };
 
-/* Something to do to a device. */
+/* The arguments and results of a call to a device, which run_task makes under a timeout. */
 typedef struct {
     td_device *device;
     td_shared_lane *lanes;
@@ -18,18 +20,18 @@ typedef struct {
     td_slab *slab;
     td_code code;
     td_error error;
-} errand;
+} device_task;
 
-static errand errand_for(const td_fleet *fleet, size_t device)
+static device_task task_for(const td_fleet *fleet, size_t device)
 {
-    return (errand){fleet->devices.devices[device], fleet->lanes[device]};
+    return (device_task){fleet->devices.devices[device], fleet->lanes[device]};
 }
 
-static td_code run_errand(int64_t timeout_us, void *(*task)(void *), errand *self, td_error *error)
+static td_code run_task(int64_t timeout_us, void *(*function)(void *), device_task *self, td_error *error)
 {
     if (self->device->is_cpu)
-        task(self);
-    else if (td_watch(task, self, sizeof *self, timeout_us, error) != TD_OK)
+        function(self);
+    else if (td_run_with_timeout(function, self, sizeof *self, timeout_us, error) != TD_OK)
         return td_error_context(error, "%s", self->device->name);
     if (self->code != TD_OK)
         *error = self->error;
@@ -38,20 +40,20 @@ static td_code run_errand(int64_t timeout_us, void *(*task)(void *), errand *sel
 
 static void *probe(void *argument)
 {
-    errand *self = argument;
+    device_task *self = argument;
     self->code = td_audit_idle(self->device, &self->error);
     return NULL;
 }
 
 td_code td_fleet_probe(const td_fleet *fleet, size_t device, int64_t timeout_us, td_error *error)
 {
-    errand self = errand_for(fleet, device);
-    return run_errand(timeout_us, probe, &self, error);
+    device_task self = task_for(fleet, device);
+    return run_task(timeout_us, probe, &self, error);
 }
 
 static void *place(void *argument)
 {
-    errand *self = argument;
+    device_task *self = argument;
     self->code = td_instance_create(self->model, self->device, &self->instance, &self->error);
     if (self->code != TD_RESOURCE_EXHAUSTED || !self->lanes)
         return NULL;
@@ -65,12 +67,12 @@ static void *place(void *argument)
     return NULL;
 }
 
-td_code td_fleet_place(const td_fleet *fleet, size_t device, td_served *served, td_error *error)
+td_code td_fleet_place(const td_fleet *fleet, size_t device, td_served_model *served, td_error *error)
 {
-    errand self = errand_for(fleet, device);
+    device_task self = task_for(fleet, device);
     self.model = served->model;
     const int64_t began_us = td_now_us();
-    const td_code code = run_errand(fleet->patience_us, place, &self, error);
+    const td_code code = run_task(fleet->loading_timeout_us, place, &self, error);
     td_audit_postpone(served, device, began_us);
     served->instances[device] = self.instance;
     served->kept_for_ever = served->kept_for_ever || code == TD_DEADLINE_EXCEEDED;
@@ -79,18 +81,18 @@ td_code td_fleet_place(const td_fleet *fleet, size_t device, td_served *served, 
 
 static void *evict(void *argument)
 {
-    td_instance_free(((errand *)argument)->instance);
+    td_instance_free(((device_task *)argument)->instance);
     return NULL;
 }
 
-td_code td_fleet_evict(const td_fleet *fleet, size_t device, td_served *served, td_error *error)
+td_code td_fleet_evict(const td_fleet *fleet, size_t device, td_served_model *served, td_error *error)
 {
-    errand self = errand_for(fleet, device);
+    device_task self = task_for(fleet, device);
     self.instance = served->instances[device];
-    const td_code code = self.instance ? run_errand(fleet->patience_us, evict, &self, error) : TD_OK;
+    const td_code code = self.instance ? run_task(fleet->loading_timeout_us, evict, &self, error) : TD_OK;
     if (code == TD_DEADLINE_EXCEEDED)
         served->kept_for_ever = true;
-    else if (code != TD_OK) /* there was no thread to watch it */
+    else if (code != TD_OK) /* no thread could be started, so do it here with no timeout */
         evict(&self);
     served->instances[device] = NULL;
     return code;
@@ -134,7 +136,8 @@ static void close_last(td_fleet *fleet)
     device->ops->close(device);
 }
 
-/* The rest of a GPU is for CUDA's own needs, and the rest of the host for the queue and the replies. */
+/* By default a GPU keeps a tenth of its memory for CUDA's own needs, and the host half for the queue and the
+ * replies. */
 static size_t budget_of(const td_device *device, const td_options *options)
 {
     if (!device->is_cpu)
@@ -163,7 +166,7 @@ static td_code add_device(td_device *device, const td_options *options, td_catal
     if (code == TD_OK) {
         td_log("using %s (%s), with a budget of %zu MiB", device->name, device->description,
                device->memory.limit >> 20);
-    } else if (code == TD_DEADLINE_EXCEEDED) { /* it must not be touched again */
+    } else if (code == TD_DEADLINE_EXCEEDED) { /* the device has hung, and must not be touched again */
         for (size_t i = 0; i < catalog->model_count; i++)
             catalog->served[i]->instances[index] = NULL;
         fleet->devices.count--;
@@ -216,12 +219,13 @@ static td_code add_devices(const char *choice, const td_options *options, td_cat
 
 static void *pin(void *argument)
 {
-    errand *self = argument;
+    device_task *self = argument;
     self->code = self->device->ops->pin(self->device, self->slab->base, self->slab->bytes, &self->error);
     return NULL;
 }
 
-/* Requests can do without, so a failure is only logged. The CPU, if it serves, is the last device. */
+/* Requests work without pinned memory, so a failure is only logged. The CPU, if it serves, is the last
+ * device. */
 static void pin_for_requests(const td_options *options, td_fleet *fleet)
 {
     td_device **devices = fleet->devices.devices;
@@ -229,14 +233,15 @@ static void pin_for_requests(const td_options *options, td_fleet *fleet)
     const size_t bytes = TD_MIN(gpus * TD_MIB(options->gpu_pinned_mib), TD_MIB(options->max_queue_mib));
     if (bytes == 0 || !devices[0]->ops->pin)
         return;
-    errand self = errand_for(fleet, 0);
+    device_task self = task_for(fleet, 0);
     td_slab *slab = self.slab = td_slab_create(bytes);
     td_error error;
-    const td_code code = slab ? run_errand(fleet->patience_us, pin, &self, &error) : td_fail_memory(&error);
+    const td_code code =
+        slab ? run_task(fleet->loading_timeout_us, pin, &self, &error) : td_fail_memory(&error);
     if (code != TD_OK) {
         td_log("requests will be copied once more, as %zu MiB could not be pinned (gpu_pinned_mib): %s",
                bytes >> 20, error.message);
-        if (code != TD_DEADLINE_EXCEEDED) /* or the thread may yet wake */
+        if (code != TD_DEADLINE_EXCEEDED) /* an abandoned thread may yet use the slab */
             td_slab_destroy(slab);
         return;
     }
@@ -250,7 +255,7 @@ static void pin_for_requests(const td_options *options, td_fleet *fleet)
 td_code td_fleet_open(const td_options *options, td_catalog *catalog, td_fleet *fleet, td_error *error)
 {
     const int64_t timeout_us = (int64_t)options->device_timeout_ms * TD_US_PER_MS;
-    *fleet = (td_fleet){.timeout_us = timeout_us, .patience_us = timeout_us * LOADING_TIMEOUTS};
+    *fleet = (td_fleet){.timeout_us = timeout_us, .loading_timeout_us = timeout_us * LOADING_TIMEOUTS};
     TD_TRY(add_devices(options->device, options, catalog, fleet, error));
     if (fleet->devices.count > 0) {
         pin_for_requests(options, fleet);

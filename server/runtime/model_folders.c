@@ -22,7 +22,7 @@ static bool settings_mention(const char *models_dir, const char *model, const ch
     return mentions;
 }
 
-/* Whether a model names a file in it, such as a detector that several share. */
+/* Whether some model's settings name a file in the folder `name`, such as a detector that several share. */
 static bool holds_shared_files(const char *models_dir, const char *name)
 {
     char reference[NAME_MAX + sizeof "//"];

@@ -5,10 +5,14 @@
 #include <string.h>
 
 #include "server/runtime/workers.h"
-#include "server/schedule/watch.h"
 #include "server/telemetry/log.h"
+#include "server/timeouts.h"
 
-enum { SWEEP_US = 100 * TD_US_PER_MS, PROBE_US = TD_US_PER_S, CLOSING_US = 10 * TD_US_PER_S };
+enum {
+    FREE_RETRY_US = 100 * TD_US_PER_MS, /* between tries to free old catalogs that requests still hold */
+    PROBE_US = TD_US_PER_S,             /* between probes of an idle GPU */
+    CLOSING_US = 10 * TD_US_PER_S,      /* after which a shutdown assumes that a device has hung */
+};
 
 /* Old models are freed by the reloading thread, not by the request that was the last to use them, because
  * freeing a GPU's memory waits for that GPU. */
@@ -19,15 +23,15 @@ struct td_repository {
     td_fleet fleet;
     td_queue *queue;
     td_workers workers;
-    SLIST_HEAD(, td_catalog) retired;
+    SLIST_HEAD(, td_catalog) retired; /* old catalogs, which requests may still hold */
     pthread_t reloader;
     bool reloader_runs;
 
-    pthread_mutex_t lock; /* over all that follows */
+    pthread_mutex_t lock; /* guards all the members below */
     pthread_cond_t reloader_wanted;
     td_catalog *current;
     bool reload_wanted, closing;
-    const char *stale; /* as the latest request for a reload gave it */
+    const char *stale; /* the argument of the latest td_repository_reload */
     uint64_t reloads_succeeded, reloads_failed;
 };
 
@@ -66,24 +70,24 @@ static void probe_idle_gpus(const td_repository *self)
             still_works(self, device, self->fleet.timeout_us);
 }
 
-/* It stops at the first failure, in case the model is what brought the device down. */
-static td_code place_everywhere(void *context, td_served *served, td_error *error)
+/* Stops at the first device that fails, in case the model is what brought it down. */
+static td_code place_everywhere(void *context, td_served_model *served, td_error *error)
 {
     const td_repository *self = context;
     for (size_t device = 0; device < self->fleet.devices.count; device++) {
-        const td_code code = still_works(self, device, self->fleet.patience_us)
+        const td_code code = still_works(self, device, self->fleet.loading_timeout_us)
                                  ? td_fleet_place(&self->fleet, device, served, error)
                                  : TD_OK;
         if (code == TD_OK)
             continue;
         if (!lose_if_hung(self, device, code, error))
-            still_works(self, device, self->fleet.patience_us);
+            still_works(self, device, self->fleet.loading_timeout_us);
         return code;
     }
     return TD_OK;
 }
 
-static void evict_everywhere(void *context, td_served *served)
+static void evict_everywhere(void *context, td_served_model *served)
 {
     const td_repository *self = context;
     for (size_t device = 0; device < self->fleet.devices.count; device++) {
@@ -143,7 +147,7 @@ static void *reload_when_asked(void *argument)
     while (!self->closing) {
         if (!self->reload_wanted)
             td_wait_until(&self->reloader_wanted, &self->lock,
-                          SLIST_EMPTY(&self->retired) ? probe_at_us : td_now_us() + SWEEP_US);
+                          SLIST_EMPTY(&self->retired) ? probe_at_us : td_now_us() + FREE_RETRY_US);
         const bool wanted = self->reload_wanted;
         const char *stale = self->stale;
         self->reload_wanted = false;
@@ -191,7 +195,7 @@ td_code td_repository_open(const td_options *options, const td_repository_handle
         return td_fail_memory(error);
     self->options = options;
     self->handlers = *handlers;
-    self->hooks = (td_catalog_hooks){NULL, evict_everywhere, self}; /* there is nowhere to place them yet */
+    self->hooks = (td_catalog_hooks){NULL, evict_everywhere, self}; /* no device is open yet */
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->reloader_wanted, NULL);
     int failures = 0;
@@ -206,7 +210,7 @@ static bool has_hung(const td_repository *self)
     for (size_t device = 0; device < self->fleet.devices.count; device++)
         if (state_of(self, device).hung)
             return true;
-    return td_watch_left_a_thread();
+    return td_a_thread_was_abandoned();
 }
 
 static bool abandon_if_hung(const td_repository *self)
@@ -217,7 +221,8 @@ static bool abandon_if_hung(const td_repository *self)
     return hung;
 }
 
-/* Clears the pointer that it is given, if it gets to the end. */
+/* Stops the threads and frees the repository. It clears the pointer at `argument` only if it gets to the end,
+ * which a hung device prevents. */
 static void *dismantle(void *argument)
 {
     td_repository **repository = argument, *self = *repository;
@@ -249,7 +254,8 @@ bool td_repository_close(td_repository *repository)
         td_queue_close(repository->queue, TD_NEVER);
     td_error error;
     return !abandon_if_hung(repository) &&
-           td_watch(dismantle, &repository, sizeof(td_repository *), CLOSING_US, &error) == TD_OK &&
+           td_run_with_timeout(dismantle, &repository, sizeof(td_repository *), CLOSING_US, &error) ==
+               TD_OK &&
            !repository;
 }
 

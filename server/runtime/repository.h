@@ -1,5 +1,5 @@
-/* All that computes: the models, the devices, their queue and their workers; and the thread that reloads and
- * probes. */
+/* The repository owns everything that computes: the models, the devices, the queue and the workers. Its own
+ * thread reloads the models and probes idle GPUs. Any thread may use an open repository. */
 #ifndef TD_SERVER_RUNTIME_REPOSITORY_H
 #define TD_SERVER_RUNTIME_REPOSITORY_H
 
@@ -16,26 +16,28 @@ typedef struct {
     void (*on_reloaded)(void);
 } td_repository_handlers;
 
-/* Loads the models, opens and checks the devices, and starts the workers. The options must outlive it. Close
- * it even after a failure. */
+/* Loads the models, opens and checks the devices, and starts the threads. The options must outlive the
+ * repository. Call td_repository_close even after a failure. */
 td_code td_repository_open(const td_options *options, const td_repository_handlers *handlers,
                            td_repository **repository, td_error *error);
-/* No catalog may still be in use. False if a hung device's threads made that impossible: then the process can
- * only call _exit. Accepts NULL. */
+/* Stops the threads and frees everything. No catalog may still be in use. Returns false if a thread is stuck
+ * on a hung device: the process must then end with _exit, as exit handlers would hang too. Accepts NULL. */
 bool td_repository_close(td_repository *repository);
 
+/* Returns the repository's queue, which lasts until td_repository_close. */
 td_queue *td_repository_queue(const td_repository *repository);
-/* Where the tensors of requests are best kept. NULL if no GPU serves, or nothing could be pinned. */
+/* Returns the pinned memory in which requests should keep their tensors, or NULL if there is none. */
 td_slab *td_repository_pinned(const td_repository *repository);
-/* Queues a job, as td_workers_submit does. */
+/* Submits a job. Returns true if it was queued, so that its `on_done` will be called. Returns false if it has
+ * already ended: it was refused, or was so small that it ran on this thread. */
 bool td_repository_submit(const td_repository *repository, td_job *job);
-/* The current models, which stay loaded until td_catalog_release. */
+/* Returns the current catalog, whose models stay loaded until td_catalog_release. */
 const td_catalog *td_repository_acquire(td_repository *repository);
 
-/* Starts reading the models again. Requests go on meanwhile. `stale` is NULL, or a literal that names
- * something else that this reload could not renew. */
+/* Asks for the models to be read again, and returns at once. `stale` is NULL, or a string literal such as
+ * "tokens" that names something else that could not be renewed; the reload is then reported as failed. */
 void td_repository_reload(td_repository *repository, const char *stale);
-/* How many reloads have left nothing stale, and how many have. */
+/* Counts the reloads that renewed everything, and those that did not. */
 void td_repository_reloads(td_repository *repository, uint64_t *succeeded, uint64_t *failed);
 
 #endif

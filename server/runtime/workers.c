@@ -9,35 +9,36 @@
 typedef struct td_worker {
     td_queue *queue;
     const td_fleet *fleet;
-    size_t device, number; /* among all lanes */
+    size_t device, number; /* the device's index, and the lane's number among all lanes */
     td_shared_lane *shared;
     int64_t idle_us;
     pthread_t thread;
-    td_audit audit; /* under the lane's `in_use` */
+    td_audit audit; /* guarded by the lane's `in_use` */
 } td_worker;
 
-static td_run_report run(td_worker *worker, const td_work *work)
+static td_run_report run(td_worker *worker, const td_batch_copy *copy)
 {
-    if (work->alone)
+    if (copy->alone)
         td_fleet_trim(worker->fleet, worker->device, true);
-    if (work->needs_probe) {
+    if (copy->needs_probe) {
         td_run_report probed = {0};
         const td_code code =
             td_fleet_probe(worker->fleet, worker->device, worker->fleet->timeout_us, &probed.fault);
         if (code == TD_INTERNAL || code == TD_DEADLINE_EXCEEDED)
             return probed;
-        td_queue_vouch(worker->queue, worker->number);
+        td_queue_probe_passed(worker->queue, worker->number);
     }
     pthread_mutex_lock(&worker->shared->in_use);
-    const td_run_report report = td_audit_run(&worker->audit, td_served_of(work->line), worker->device,
-                                              worker->shared->lane, work->events, work->count);
+    const td_run_report report =
+        td_audit_run(&worker->audit, td_served_model_of(copy->waitlist), worker->device, worker->shared->lane,
+                     copy->events, copy->count);
     pthread_mutex_unlock(&worker->shared->in_use);
     if (report.ran_short)
         td_fleet_trim(worker->fleet, worker->device, false);
     return report;
 }
 
-static void rest(const td_worker *worker)
+static void free_idle_memory(const td_worker *worker)
 {
     pthread_mutex_lock(&worker->shared->in_use);
     worker->shared->lane->device->ops->trim(worker->shared->lane);
@@ -49,15 +50,15 @@ static void rest(const td_worker *worker)
 static void *work_until_closed(void *argument)
 {
     td_worker *worker = argument;
-    td_work work;
-    for (int64_t rest_us = TD_NEVER; td_queue_take(worker->queue, worker->number, rest_us, &work);) {
-        if (work.count > 0) {
-            const td_run_report report = run(worker, &work);
-            td_queue_finish(worker->queue, worker->number, &work, &report);
+    td_batch_copy copy;
+    for (int64_t idle_at_us = TD_NEVER; td_queue_take(worker->queue, worker->number, idle_at_us, &copy);) {
+        if (copy.count > 0) {
+            const td_run_report report = run(worker, &copy);
+            td_queue_finish(worker->queue, worker->number, &copy, &report);
         } else {
-            rest(worker);
+            free_idle_memory(worker);
         }
-        rest_us = work.count > 0 && worker->idle_us > 0 ? td_now_us() + worker->idle_us : TD_NEVER;
+        idle_at_us = copy.count > 0 && worker->idle_us > 0 ? td_now_us() + worker->idle_us : TD_NEVER;
     }
     return NULL;
 }
@@ -99,10 +100,10 @@ void td_workers_abandon(const td_workers *workers)
 bool td_workers_submit(const td_workers *workers, td_job *job)
 {
     td_queue *queue = workers->workers->queue;
-    td_claim claim = {0};
-    const td_code code = td_queue_submit(queue, job, &claim);
-    if (claim.work.count == 0)
+    td_inline_run inline_run = {0};
+    const td_code code = td_queue_submit(queue, job, &inline_run);
+    if (inline_run.copy.count == 0)
         return code == TD_OK;
-    const td_run_report report = run(&workers->workers[claim.lane], &claim.work);
-    return !td_queue_finish_claim(queue, &claim, job, &report);
+    const td_run_report report = run(&workers->workers[inline_run.lane], &inline_run.copy);
+    return !td_queue_finish_inline(queue, &inline_run, job, &report);
 }

@@ -1,4 +1,4 @@
-/* A thread for each lane of each device, which runs batches from the queue. */
+/* A worker is the thread that runs one lane's batches, which it takes from the queue. */
 #ifndef TD_SERVER_RUNTIME_WORKERS_H
 #define TD_SERVER_RUNTIME_WORKERS_H
 
@@ -6,19 +6,20 @@
 #include "server/schedule/queue.h"
 
 typedef struct {
-    struct td_worker *workers;
+    struct td_worker *workers; /* by the lane's number among the lanes of all devices */
     size_t count;
 } td_workers;
 
-/* A lane frees its memory after `idle_us` without work. Stop them even after a failure. */
+/* Starts a worker for each lane of the fleet. A worker frees its lane's memory after `idle_us` without a
+ * batch, or never if that is 0. Call td_workers_stop even after a failure. */
 td_code td_workers_start(const td_fleet *fleet, td_queue *queue, int64_t idle_us, td_workers *workers,
                          td_error *error);
-/* Waits for them to end, which they do once the queue is closed. Accepts zeros. */
+/* Waits for the workers to end, which they do once the queue is closed. Accepts a zeroed td_workers. */
 void td_workers_stop(td_workers *workers);
-/* In its place, if some may never end. */
+/* Detaches the workers. Call it instead of td_workers_stop if a device has hung, as its workers never end. */
 void td_workers_abandon(const td_workers *workers);
-/* True if the job was queued, so `on_done` will be called. Otherwise it has ended already: it was refused, or
- * was so small that it has been run on this thread. */
+/* Submits a job to the workers' queue. Returns true if it was queued, so that its `on_done` will be called.
+ * Returns false if it has already ended: it was refused, or was so small that it ran on this thread. */
 bool td_workers_submit(const td_workers *workers, td_job *job);
 
 #endif

@@ -5,76 +5,77 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/schedule/suspects.h"
-#include "server/schedule/watch.h"
+#include "server/timeouts.h"
 
-/* A request names its model and priority only in its body, so while events fill the queue, bodies may take
- * this fraction more. One that then proves to have the better claim displaces an event. */
-enum { DOORWAY_FRACTION = 8 };
-enum { CHEAP_BYTES = 64 << 10 }; /* of a body that costs little more to read than to refuse */
+/* A protobuf request names its model, and any request its priority, only in its body. So bodies on their way
+ * in may exceed max_queue_mib by the accepted jobs' bytes over this number. Otherwise a full queue could
+ * never learn that a newcomer deserves to displace a job. */
+enum { ARRIVAL_MARGIN_DIVISOR = 8 };
+/* A body of up to this size costs little more to read than to refuse, so it is never screened. */
+enum { CHEAP_BYTES = 64 << 10 };
 
-/* Handing an event to a worker and back costs tens of microseconds, so a small one may be run by the thread
- * that brings it. Under load the limit is lower, since lanes outnumber those threads, and batches share the
- * cost. */
-enum { CLAIM_BYTES = 16 << 10, CLAIM_IF_IDLE_US = 200, CLAIM_US = 20 };
+/* Handing a job to a worker and back costs tens of microseconds. So the submitter runs a job of up to
+ * INLINE_BYTES itself, if that should take under INLINE_US, or INLINE_IF_IDLE_US while no other lane is busy.
+ * The limit is lower under load, where lanes outnumber the HTTP threads and a batch shares the cost. */
+enum { INLINE_BYTES = 16 << 10, INLINE_IF_IDLE_US = 200, INLINE_US = 20 };
 
 typedef struct {
     pthread_cond_t wanted;
-    bool has_batch; /* that its worker has not taken yet */
-    td_event *copies, **events;
+    bool has_batch;             /* a batch has started that the lane's worker has not yet taken */
+    td_event *copies, **events; /* room for copies of a full batch, and a pointer to each */
 } lane_state;
 
 struct td_queue {
     td_budget reserved;
-    atomic_size_t doorway_bytes;
+    atomic_size_t arrival_margin_bytes;
     atomic_bool ready;
     td_loss_handler *on_loss;
     pthread_t timer;
     bool timer_runs;
 
-    pthread_mutex_t lock; /* over all that follows */
+    pthread_mutex_t lock; /* guards all the members below */
     pthread_cond_t timer_wanted;
     td_schedule schedule;
     int64_t timer_wakes_us, give_up_us;
     bool closing;
-    size_t delivering; /* threads that are calling on_done */
-    size_t claims;     /* batches that their submitters are running */
-    uint64_t losses_told;
+    size_t delivering;        /* threads that are calling on_done */
+    size_t inline_runs;       /* batches that their submitters are running */
+    uint64_t losses_reported; /* bit N is set once on_loss has been called for device N */
     size_t lane_count;
     lane_state lanes[];
 };
 
-static bool is_worth_claiming(const td_batch *batch, const td_job *job)
+static bool is_worth_running_inline(const td_batch *batch, const td_job *job)
 {
-    const td_station *station = batch->station;
-    return batch->count == 1 && batch->jobs[0] == job && job->bytes <= CLAIM_BYTES &&
-           station->device->is_cpu && batch->line->linear_cost && batch->expected_us > 0 &&
-           batch->expected_us < (station->busy_lanes == 1 ? CLAIM_IF_IDLE_US : CLAIM_US);
+    const td_executor *executor = batch->executor;
+    return batch->count == 1 && batch->jobs[0] == job && job->bytes <= INLINE_BYTES &&
+           executor->device->is_cpu && batch->waitlist->linear_cost && batch->expected_us > 0 &&
+           batch->expected_us < (executor->busy_lanes == 1 ? INLINE_IF_IDLE_US : INLINE_US);
 }
 
-static td_work copy_batch(td_queue *queue, const td_batch *batch)
+static td_batch_copy copy_batch(td_queue *queue, const td_batch *batch)
 {
     lane_state *state = &queue->lanes[batch->lane];
     for (size_t i = 0; i < batch->count; i++)
         state->copies[i] = batch->jobs[i]->event;
-    return (td_work){batch->line, state->events, batch->count, batch->alone, batch->needs_probe};
+    return (td_batch_copy){batch->waitlist, state->events, batch->count, batch->alone, batch->needs_probe};
 }
 
-/* Lets the schedule act on a change, and wakes the lanes that it gave work to. `claim` may be NULL. */
-static int64_t advance_for(td_queue *queue, const td_job *job, td_claim *claim)
+/* Lets the schedule act on a change, and wakes the lanes that it gave work to. `inline_run` may be NULL. */
+static int64_t advance_for(td_queue *queue, const td_job *job, td_inline_run *inline_run)
 {
     td_schedule *schedule = &queue->schedule;
     const int64_t next_us = td_schedule_advance(schedule, td_now_us());
     for (const td_batch *batch = SLIST_FIRST(&schedule->started); batch; batch = SLIST_NEXT(batch, link)) {
-        if (claim && is_worth_claiming(batch, job)) {
-            *claim = (td_claim){batch->lane, copy_batch(queue, batch)};
+        if (inline_run && is_worth_running_inline(batch, job)) {
+            *inline_run = (td_inline_run){batch->lane, copy_batch(queue, batch)};
             continue;
         }
         queue->lanes[batch->lane].has_batch = true;
         pthread_cond_signal(&queue->lanes[batch->lane].wanted);
     }
     SLIST_INIT(&schedule->started);
-    queue->doorway_bytes = schedule->bytes / DOORWAY_FRACTION;
+    queue->arrival_margin_bytes = schedule->bytes / ARRIVAL_MARGIN_DIVISOR;
     queue->ready = schedule->closed.code == TD_OK;
     return next_us;
 }
@@ -84,16 +85,17 @@ static int64_t advance(td_queue *queue)
     return advance_for(queue, NULL, NULL);
 }
 
-static bool has_news(const td_queue *queue)
+static bool has_losses_or_ends(const td_queue *queue)
 {
     const td_schedule *schedule = &queue->schedule;
-    return !TAILQ_EMPTY(&schedule->ended) ||
-           (size_t)__builtin_popcountll(queue->losses_told) < schedule->station_count - schedule->stations_up;
+    return !TAILQ_EMPTY(&schedule->ended) || (size_t)__builtin_popcountll(queue->losses_reported) <
+                                                 schedule->executors.count - schedule->executors.up;
 }
 
+/* Wakes the timer thread if it must act before it meant to wake, or has something to report. */
 static void leave_rest_to_timer(td_queue *queue, int64_t next_us)
 {
-    if (next_us < queue->timer_wakes_us || has_news(queue) || queue->closing) {
+    if (next_us < queue->timer_wakes_us || has_losses_or_ends(queue) || queue->closing) {
         queue->timer_wakes_us = TD_MIN(queue->timer_wakes_us, next_us);
         pthread_cond_signal(&queue->timer_wanted);
     }
@@ -105,7 +107,7 @@ static void advance_and_unlock(td_queue *queue)
     pthread_mutex_unlock(&queue->lock);
 }
 
-/* Called with the lock held, which it lets go of meanwhile. */
+/* Calls `on_done` for each job. The caller holds the lock, and this releases it meanwhile. */
 static void deliver(td_queue *queue, td_job_list *jobs)
 {
     queue->delivering++;
@@ -118,17 +120,17 @@ static void deliver(td_queue *queue, td_job_list *jobs)
     queue->delivering--;
 }
 
-static void tell_news(td_queue *queue)
+static void report_losses_and_ends(td_queue *queue)
 {
     td_schedule *schedule = &queue->schedule;
-    for (size_t i = 0; i < schedule->station_count; i++) {
-        const td_station *station = &schedule->stations[i];
-        if (td_station_is_up(station) || (queue->losses_told >> i & 1))
+    for (size_t i = 0; i < schedule->executors.count; i++) {
+        const td_executor *executor = &schedule->executors.items[i];
+        if (td_executor_is_up(executor) || (queue->losses_reported >> i & 1))
             continue;
-        queue->losses_told |= UINT64_C(1) << i;
-        const size_t left = schedule->station_count - (size_t)__builtin_popcountll(queue->losses_told);
+        queue->losses_reported |= UINT64_C(1) << i;
+        const size_t left = schedule->executors.count - (size_t)__builtin_popcountll(queue->losses_reported);
         pthread_mutex_unlock(&queue->lock);
-        queue->on_loss(station->device, &station->fault, left);
+        queue->on_loss(executor->device, &executor->fault, left);
         pthread_mutex_lock(&queue->lock);
     }
     td_job_list ended = TAILQ_HEAD_INITIALIZER(ended);
@@ -138,29 +140,32 @@ static void tell_news(td_queue *queue)
 
 static bool is_busy(const td_queue *queue)
 {
-    for (size_t i = 0; i < queue->schedule.station_count; i++)
-        if (queue->schedule.stations[i].busy_lanes > 0)
+    for (size_t i = 0; i < queue->schedule.executors.count; i++)
+        if (queue->schedule.executors.items[i].busy_lanes > 0)
             return true;
     return queue->delivering > 0;
 }
 
+/* The timer thread. It advances the schedule when a time that it asked for has come, and makes the callbacks
+ * that other threads could not. */
 static void *keep_time(void *argument)
 {
     td_queue *queue = argument;
     pthread_mutex_lock(&queue->lock);
     for (;;) {
-        if (td_now_us() >= queue->give_up_us && queue->claims == 0) {
+        if (td_now_us() >= queue->give_up_us && queue->inline_runs == 0) {
             td_schedule_give_up(&queue->schedule, td_now_us());
             queue->give_up_us = TD_NEVER;
         }
         queue->timer_wakes_us = advance(queue);
-        if (has_news(queue))
-            tell_news(queue);
+        if (has_losses_or_ends(queue))
+            report_losses_and_ends(queue);
         else if (queue->closing && !is_busy(queue))
             break;
-        else /* a claim cannot be given up on, and wakes this thread when it ends */
-            td_wait_until(&queue->timer_wanted, &queue->lock,
-                          TD_MIN(queue->timer_wakes_us, queue->claims > 0 ? TD_NEVER : queue->give_up_us));
+        else /* an inline run cannot be given up on; its end wakes this thread */
+            td_wait_until(
+                &queue->timer_wanted, &queue->lock,
+                TD_MIN(queue->timer_wakes_us, queue->inline_runs > 0 ? TD_NEVER : queue->give_up_us));
     }
     pthread_mutex_unlock(&queue->lock);
     return NULL;
@@ -229,8 +234,8 @@ void td_queue_free(td_queue *queue)
 
 bool td_queue_reserve(td_queue *queue, size_t held, size_t more)
 {
-    return more == 0 ||
-           td_budget_take_within(&queue->reserved, more, queue->reserved.limit + queue->doorway_bytes, &held);
+    return more == 0 || td_budget_take_within(&queue->reserved, more,
+                                              queue->reserved.limit + queue->arrival_margin_bytes, &held);
 }
 
 td_code td_queue_screen(td_queue *queue, const td_job *job, size_t held, size_t bytes, td_error *error)
@@ -248,7 +253,7 @@ bool td_queue_reserve_reply(td_queue *queue, size_t held, size_t more)
     return td_budget_take_within(&queue->reserved, more, 2 * queue->reserved.limit, &held);
 }
 
-bool td_queue_is_crowded(const td_queue *queue)
+bool td_queue_is_over_half_full(const td_queue *queue)
 {
     return td_budget_used(&queue->reserved) > queue->reserved.limit / 2;
 }
@@ -264,14 +269,14 @@ td_code td_fail_queue_full(const td_queue *queue, td_error *error)
                    queue->reserved.limit >> 20);
 }
 
-td_code td_queue_submit(td_queue *queue, td_job *job, td_claim *claim)
+td_code td_queue_submit(td_queue *queue, td_job *job, td_inline_run *inline_run)
 {
-    td_suspects_prepare(&queue->schedule, job);
+    td_suspects_prepare(&queue->schedule.suspects, job);
     pthread_mutex_lock(&queue->lock);
     const td_code code = td_schedule_admit(&queue->schedule, job, td_now_us());
-    leave_rest_to_timer(queue, advance_for(queue, job, claim));
-    if (claim && claim->work.count > 0)
-        queue->claims++;
+    leave_rest_to_timer(queue, advance_for(queue, job, inline_run));
+    if (inline_run && inline_run->copy.count > 0)
+        queue->inline_runs++;
     else if (code == TD_OK)
         job->on_queued(job);
     pthread_mutex_unlock(&queue->lock);
@@ -285,45 +290,46 @@ void td_queue_cancel(td_queue *queue, td_job *job)
     advance_and_unlock(queue);
 }
 
-bool td_queue_take(td_queue *queue, size_t lane, int64_t until_us, td_work *work)
+bool td_queue_take(td_queue *queue, size_t lane, int64_t until_us, td_batch_copy *copy)
 {
     lane_state *state = &queue->lanes[lane];
     pthread_mutex_lock(&queue->lock);
-    const td_batch *batch = &queue->schedule.batches[lane];
+    const td_batch *batch = &queue->schedule.executors.batches[lane];
     while (!state->has_batch && !queue->closing && td_now_us() < until_us)
         td_wait_until(&state->wanted, &queue->lock, until_us);
-    *work = state->has_batch ? copy_batch(queue, batch) : (td_work){0};
+    *copy = state->has_batch ? copy_batch(queue, batch) : (td_batch_copy){0};
     state->has_batch = false;
-    const bool go_on = work->count > 0 || (!queue->closing && !batch->station->hung);
+    const bool go_on = copy->count > 0 || (!queue->closing && !batch->executor->hung);
     pthread_mutex_unlock(&queue->lock);
     return go_on;
 }
 
-void td_queue_vouch(td_queue *queue, size_t lane)
+void td_queue_probe_passed(td_queue *queue, size_t lane)
 {
     pthread_mutex_lock(&queue->lock);
-    queue->schedule.batches[lane].needs_probe = false;
+    queue->schedule.executors.batches[lane].needs_probe = false;
     pthread_mutex_unlock(&queue->lock);
 }
 
-static void take_back(td_queue *queue, size_t lane, const td_work *work, const td_run_report *report)
+static void take_back(td_queue *queue, size_t lane, const td_batch_copy *copy, const td_run_report *report)
 {
-    td_batch *batch = &queue->schedule.batches[lane];
-    for (size_t i = 0; i < work->count; i++) {
+    td_batch *batch = &queue->schedule.executors.batches[lane];
+    for (size_t i = 0; i < copy->count; i++) {
         if (batch->count > 0)
-            batch->jobs[i]->event = *work->events[i];
-        else /* it was given up on */
-            td_event_release(work->events[i]);
+            batch->jobs[i]->event = *copy->events[i];
+        else /* the batch was abandoned, and its jobs have moved on */
+            td_event_release(copy->events[i]);
     }
     if (batch->count > 0)
         td_schedule_finish(&queue->schedule, batch, report, td_now_us());
 }
 
-bool td_queue_finish_claim(td_queue *queue, const td_claim *claim, td_job *job, const td_run_report *report)
+bool td_queue_finish_inline(td_queue *queue, const td_inline_run *inline_run, td_job *job,
+                            const td_run_report *report)
 {
     pthread_mutex_lock(&queue->lock);
-    queue->claims--;
-    take_back(queue, claim->lane, &claim->work, report);
+    queue->inline_runs--;
+    take_back(queue, inline_run->lane, &inline_run->copy, report);
     td_job *ended = TAILQ_FIRST(&queue->schedule.ended);
     while (ended && ended != job)
         ended = TAILQ_NEXT(ended, link);
@@ -335,10 +341,10 @@ bool td_queue_finish_claim(td_queue *queue, const td_claim *claim, td_job *job, 
     return ended;
 }
 
-void td_queue_finish(td_queue *queue, size_t lane, const td_work *work, const td_run_report *report)
+void td_queue_finish(td_queue *queue, size_t lane, const td_batch_copy *copy, const td_run_report *report)
 {
     pthread_mutex_lock(&queue->lock);
-    take_back(queue, lane, work, report);
+    take_back(queue, lane, copy, report);
     const int64_t next_us = advance(queue);
     td_job_list ended = TAILQ_HEAD_INITIALIZER(ended);
     TAILQ_CONCAT(&ended, &queue->schedule.ended, link);
@@ -358,20 +364,20 @@ void td_queue_observe(td_queue *queue, td_queue_state *state)
     pthread_mutex_lock(&queue->lock);
     td_schedule *schedule = &queue->schedule;
     *state = (td_queue_state){td_budget_used(&queue->reserved), queue->reserved.limit, schedule->waiting,
-                              .device_count = schedule->station_count};
-    for (size_t i = 0; i < schedule->station_count; i++) {
-        td_station *station = &schedule->stations[i];
-        td_station_tick(station, td_now_us());
+                              .device_count = schedule->executors.count};
+    for (size_t i = 0; i < schedule->executors.count; i++) {
+        td_executor *executor = &schedule->executors.items[i];
+        td_executor_tick(executor, td_now_us());
         state->devices[i] = (td_device_state){
-            .device = station->device,
-            .up = td_station_is_up(station),
-            .hung = station->hung,
-            .memory_used = td_budget_used(&station->device->memory),
-            .memory_limit = station->device->memory.limit,
-            .events = station->events_run,
-            .batches = station->batches_run,
-            .busy_us = station->busy_us,
-            .idle_us = station->idle_us,
+            .device = executor->device,
+            .up = td_executor_is_up(executor),
+            .hung = executor->hung,
+            .memory_used = td_budget_used(&executor->device->memory),
+            .memory_limit = executor->device->memory.limit,
+            .events = executor->events_run,
+            .batches = executor->batches_run,
+            .busy_us = executor->busy_us,
+            .idle_us = executor->idle_us,
         };
     }
     pthread_mutex_unlock(&queue->lock);
@@ -388,7 +394,7 @@ size_t td_queue_waiting(td_queue *queue, const char *model_name)
 void td_queue_lose(td_queue *queue, size_t device, const td_error *fault, bool hung)
 {
     pthread_mutex_lock(&queue->lock);
-    td_schedule_lose(&queue->schedule, &queue->schedule.stations[device], fault, hung, td_now_us());
+    td_schedule_lose(&queue->schedule, &queue->schedule.executors.items[device], fault, hung, td_now_us());
     advance_and_unlock(queue);
 }
 

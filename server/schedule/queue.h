@@ -1,4 +1,6 @@
-/* Events on their way to a lane: the schedule, with a lock and a timer. Any thread may call these. */
+/* The queue carries jobs from the HTTP threads to the workers. It is the schedule (schedule.h) with a lock
+ * and a timer thread, and it keeps count of the memory that requests hold. Any thread may call these
+ * functions. */
 #ifndef TD_SERVER_SCHEDULE_QUEUE_H
 #define TD_SERVER_SCHEDULE_QUEUE_H
 
@@ -6,96 +8,111 @@
 
 typedef struct td_queue td_queue;
 
-/* Told, on the queue's thread, of each device that leaves the pool. */
+/* Called once for each device that stops serving, on the queue's timer thread, with no lock held. */
 typedef void td_loss_handler(const td_device *device, const td_error *fault, size_t devices_left);
 
-/* The devices must outlive the queue. */
+/* Makes a queue and starts its timer thread. The devices must outlive the queue. */
 td_code td_queue_create(const td_schedule_settings *settings, const td_devices *devices,
                         td_loss_handler *on_loss, td_queue **queue, td_error *error);
-/* Closes it first. No lane may still be using it. Accepts NULL. */
+/* Closes the queue and frees it. No worker may still be using it. Accepts NULL. */
 void td_queue_free(td_queue *queue);
 
-/* For requests. */
+/* What a thread is given to run a batch. The events are copies of the jobs' own, so that the jobs can go to
+ * another device if this one hangs while it still points at them. */
+typedef struct {
+    td_waitlist *waitlist; /* of the model to run */
+    td_event **events;
+    size_t count;
+    bool alone;       /* the device's other lanes will stay idle, so their memory may be freed first */
+    bool needs_probe; /* probe the device before running, and call td_queue_probe_passed if it works */
+} td_batch_copy;
 
-/* Pays for memory that a request will hold, before it arrives. False if the queue is full; but an empty one
- * takes any one request. `held` is what the same request has reserved already. */
+/* Functions for the threads that handle requests. */
+
+/* Reserves `more` bytes of max_queue_mib for a request that has reserved `held` already. Returns false if the
+ * queue is full; but a request that is the only one may go over the limit. */
 bool td_queue_reserve(td_queue *queue, size_t held, size_t more);
-/* Before a request's body grows from `held` to `bytes`. Reading and checking a large event only to refuse it
- * would take the CPU from those accepted, so this refuses it unread if others with its `claim` have just
- * been. */
-td_code td_queue_screen(td_queue *queue, const td_job *job, size_t held, size_t bytes, td_error *error);
-/* As td_queue_reserve, for a reply. Its work is done, so it may take the queue to twice its limit. */
+/* Reserves bytes for a reply, as td_queue_reserve does for a request. Replies may take the queue to twice its
+ * limit, since refusing one wastes work that has been done. */
 bool td_queue_reserve_reply(td_queue *queue, size_t held, size_t more);
-/* Whether over half of its bytes are taken. */
-bool td_queue_is_crowded(const td_queue *queue);
+/* Gives back bytes that were reserved for a request or a reply. */
 void td_queue_release(td_queue *queue, size_t bytes);
+/* Whether requests and replies have reserved more than half of max_queue_mib. */
+bool td_queue_is_over_half_full(const td_queue *queue);
+/* Call this before a request's reservation grows from `held` to `bytes`. It fails with TD_UNAVAILABLE if the
+ * body is large, the queue is full and `job->sender` has just been refused. Reading such a body only to
+ * refuse it would take CPU time from the jobs that were accepted. */
+td_code td_queue_screen(td_queue *queue, const td_job *job, size_t held, size_t bytes, td_error *error);
+/* Sets the error for a reservation that was refused, and returns TD_UNAVAILABLE. */
 td_code td_fail_queue_full(const td_queue *queue, td_error *error);
 #define TD_DRAINING "the server is shutting down"
+/* Sets the error for an event that came after shutdown began, and returns TD_UNAVAILABLE. */
 #define td_fail_draining(error) td_fail(error, TD_UNAVAILABLE, TD_DRAINING)
 
-typedef struct td_claim td_claim;
+/* A batch of one tiny job that its submitter runs itself, on a CPU lane, to save waking that lane's
+ * worker. */
+typedef struct {
+    size_t lane;
+    td_batch_copy copy;
+} td_inline_run;
 
-/* Queues a job, or refuses it in `job->event.error`. It never calls any job's `on_done`. But if there is a
- * zeroed `claim`, and the job is sure to be quick and starts at once on a CPU lane, this fills the claim and
- * does not call `on_queued`. The caller must then run that work in place of the lane's worker. */
-td_code td_queue_submit(td_queue *queue, td_job *job, td_claim *claim);
-/* Ends a job with TD_CANCELLED if it is waiting, or when it next would. It never calls `on_done` itself. */
+/* Queues a job and calls its `on_queued`, or refuses it in `job->event.error`. It never calls `on_done`.
+ *
+ * `inline_run` is NULL, or is zeroed by a caller that is willing to run the job. If the job is sure to be
+ * quick and can start at once, this fills `inline_run` instead of calling `on_queued`. The caller sees that
+ * `copy.count` is 1, runs the copy, and calls td_queue_finish_inline. */
+td_code td_queue_submit(td_queue *queue, td_job *job, td_inline_run *inline_run);
+/* Hands back an inline run. Returns true if the job has ended, in which case neither callback is called.
+ * Returns false if it must run again: `on_queued` has then been called, and `on_done` will be. */
+bool td_queue_finish_inline(td_queue *queue, const td_inline_run *inline_run, td_job *job,
+                            const td_run_report *report);
+/* Has a job ended with TD_CANCELLED if it is waiting, or if it would have to wait again. Another thread calls
+ * its `on_done`. */
 void td_queue_cancel(td_queue *queue, td_job *job);
 
-/* For workers. Lanes are counted across all devices, in order. */
+/* Functions for workers. A lane's number counts the lanes of all devices, in the devices' order. */
 
-typedef struct {
-    td_line *line;
-    td_event **events; /* copies, so that the jobs can go elsewhere if the device hangs */
-    size_t count;
-    bool alone;       /* no other lane of the device has work, or will have */
-    bool needs_probe; /* the device must be probed first, and td_queue_vouch called if it works */
-} td_work;
+/* Waits for a lane's next batch. If `until_us` comes first, `copy->count` is 0. Returns false when the worker
+ * should end, because the queue is closed or the lane's device has hung. */
+bool td_queue_take(td_queue *queue, size_t lane, int64_t until_us, td_batch_copy *copy);
+/* Reports that the lane's device has passed its probe, so a fault from now on is blamed on the lane's
+ * batch. */
+void td_queue_probe_passed(td_queue *queue, size_t lane);
+/* Hands back a batch that has been run, and calls `on_done` on this thread for the jobs that have ended. */
+void td_queue_finish(td_queue *queue, size_t lane, const td_batch_copy *copy, const td_run_report *report);
 
-struct td_claim {
-    size_t lane;
-    td_work work;
-};
-
-/* True if the job has ended, with no callback. If it must run again, it is now queued as any other. */
-bool td_queue_finish_claim(td_queue *queue, const td_claim *claim, td_job *job, const td_run_report *report);
-
-/* Waits for a lane's next batch, until `until_us`, when `count` is 0. False once it will never have one. */
-bool td_queue_take(td_queue *queue, size_t lane, int64_t until_us, td_work *work);
-/* Says that the lane's device has passed its probe, so the batch is to blame for a fault from now on. */
-void td_queue_vouch(td_queue *queue, size_t lane);
-/* Hands back a batch that has been run. */
-void td_queue_finish(td_queue *queue, size_t lane, const td_work *work, const td_run_report *report);
-
-/* For the daemon as a whole. */
+/* Functions for monitoring and shutdown. */
 
 typedef struct {
     const td_device *device;
-    bool up;
-    bool hung; /* then nothing may call it, and nothing that its threads use may be freed */
-    size_t memory_used, memory_limit;
-    uint64_t events, batches;
-    int64_t busy_us, idle_us; /* in all; and since its last batch */
+    bool up;   /* the device has not failed */
+    bool hung; /* nothing may call the device, and nothing that its threads use may be freed */
+    size_t memory_used, memory_limit; /* bytes of the device's budget */
+    uint64_t events, batches;         /* run since the daemon started */
+    int64_t busy_us;                  /* the total time for which any lane had a batch */
+    int64_t idle_us;                  /* the time since the last batch ended */
 } td_device_state;
 
 typedef struct {
-    size_t reserved_bytes, max_bytes, waiting;
+    size_t reserved_bytes, max_bytes; /* what requests and replies have reserved, and max_queue_mib */
+    size_t waiting;                   /* the jobs in all waitlists */
     td_device_state devices[TD_MAX_DEVICES];
     size_t device_count;
 } td_queue_state;
 
-/* False once it has been closed, or has no device left. */
+/* Whether the queue takes jobs. It stops when it is closed, or has lost its last device. */
 bool td_queue_ready(const td_queue *queue);
+/* Takes a snapshot of the queue and its devices. */
 void td_queue_observe(td_queue *queue, td_queue_state *state);
-/* For any version of the model. */
+/* Counts the jobs that wait for any version of a model. */
 size_t td_queue_waiting(td_queue *queue, const char *model_name);
-/* Takes a device out of the pool, for a fault that was found outside any batch. */
+/* Takes the device of that index out of service, for a fault that was found outside any batch. */
 void td_queue_lose(td_queue *queue, size_t device, const td_error *fault, bool hung);
 
-/* Stops waiting for batches to fill. */
+/* Stops holding jobs back for their batches to fill (batch_delay_us), so that a shutdown need not wait. */
 void td_queue_hurry(td_queue *queue);
-/* Refuses the jobs that are waiting and any that come later, and those still running at `give_up_us`. Returns
- * when every job is done. It may be repeated, by the same thread. */
+/* Refuses the jobs that are waiting and any that come later. Jobs still running at `give_up_us` are refused
+ * too. Returns when every job has had its `on_done`. The same thread may call it again, to no effect. */
 void td_queue_close(td_queue *queue, int64_t give_up_us);
 
 #endif

@@ -15,10 +15,10 @@
 #include "proto/text.h"
 
 enum {
-    MAX_MESSAGE = 1024,
-    BACKLOG_BYTES = 256 << 10,
-    LINE_WAIT_US = 250 * TD_US_PER_MS,
-    FLUSH_WAIT_US = 2 * TD_US_PER_S,
+    MAX_MESSAGE = 1024,        /* bytes; a longer message is cut short */
+    BACKLOG_BYTES = 256 << 10, /* the room for unwritten lines; further ones are dropped and counted */
+    LINE_WAIT_US = 250 * TD_US_PER_MS, /* the longest that td_log waits for its line to be written */
+    FLUSH_WAIT_US = 2 * TD_US_PER_S,   /* the longest that td_log_flush waits */
 };
 
 static td_log_format log_format;
@@ -30,10 +30,11 @@ static struct {
     char bytes[BACKLOG_BYTES];
     size_t size;
     uint64_t added, written, dropped; /* lines */
-    bool stalled;                     /* nobody waits for the writer until it has caught up */
+    bool stalled;                     /* a wait timed out, so nobody waits until the writer catches up */
 } backlog;
 
-/* Of fixed size, since running out of memory may be the very thing to report. */
+/* A line has a fixed size, since running out of memory may be the very thing to report. JSON escapes can make
+ * a message six times as long. */
 typedef struct {
     size_t size;
     char bytes[8 * MAX_MESSAGE];
@@ -95,7 +96,8 @@ static bool compose(const char *message, json_t *fields, log_line *line)
            append_text(line, "\n");
 }
 
-/* In whole lines of up to PIPE_BUF, which a pipe that several daemons share does not interleave. */
+/* Writes whole lines, up to PIPE_BUF bytes at a time, so that daemons sharing a pipe do not mix their
+ * lines. */
 static void write_lines(const char *bytes, size_t size)
 {
     while (size > 0) {
@@ -158,10 +160,10 @@ td_code td_log_start(td_log_format format, td_error *error)
     return TD_OK;
 }
 
-/* Under the lock. */
-static void wait_for_writer(int64_t patience_us)
+/* Waits until the lines added so far have been written. The caller holds the lock. */
+static void wait_for_writer(int64_t timeout_us)
 {
-    const struct timespec end = td_timespec(td_now_us() + patience_us);
+    const struct timespec end = td_timespec(td_now_us() + timeout_us);
     for (const uint64_t added = backlog.added; backlog.written < added && !backlog.stalled;)
         backlog.stalled |= pthread_cond_clockwait(&progressed, &lock, CLOCK_MONOTONIC, &end) == ETIMEDOUT;
 }

@@ -38,7 +38,7 @@ void td_metrics_free(td_metrics *metrics)
     free(metrics);
 }
 
-/* Where the model's entry is, or would be. */
+/* Returns the link that points to the model's entry, or the null link at the end of the list. */
 static entry **find(td_metrics *metrics, const char *model)
 {
     entry **place = &metrics->entries;

@@ -1,5 +1,5 @@
-/* Counts of requests, kept by the name of their model so that they outlast a reload. Any thread may call
- * these. */
+/* Counts and times of inference requests. They are kept by the model's name, so they outlast a reload. Any
+ * thread may call these functions. */
 #ifndef TD_SERVER_TELEMETRY_METRICS_H
 #define TD_SERVER_TELEMETRY_METRICS_H
 
@@ -8,38 +8,44 @@
 
 enum { TD_CODE_COUNT = TD_UNAUTHENTICATED + 1, TD_TIME_BUCKETS = 18 };
 
-/* The upper bound of each bucket. */
+/* The longest time that each bucket of a histogram holds, in microseconds, in rising order. */
 extern const int64_t td_bucket_us[TD_TIME_BUCKETS];
 
+/* A number of durations, and their sum in microseconds. */
 typedef struct {
     uint64_t count, us;
 } td_total;
 
+/* A duration is counted in the first bucket that holds it. One that is too long for all is only in
+ * `total`. */
 typedef struct {
     td_total total;
-    uint64_t buckets[TD_TIME_BUCKETS]; /* not cumulative; longer times are only in the total */
+    uint64_t buckets[TD_TIME_BUCKETS];
 } td_histogram;
 
 typedef struct {
-    uint64_t by_code[TD_CODE_COUNT];
-    td_histogram request, queue, compute; /* of those that succeeded */
-    td_total failed;
-    td_total batches[TD_MAX_BATCH_EVENTS + 1]; /* by size */
-    int64_t last_request_ms;                   /* since 1970 */
+    uint64_t by_code[TD_CODE_COUNT]; /* the requests that ended with each td_code */
+    /* For requests that succeeded: the time from headers to answer, the wait, and the batch's time. */
+    td_histogram request, queue, compute;
+    td_total failed;                           /* the time from headers to answer of requests that failed */
+    td_total batches[TD_MAX_BATCH_EVENTS + 1]; /* the batches' times, by their number of events */
+    int64_t last_request_ms;                   /* when the last request ended, in Unix time */
 } td_model_counts;
 
 typedef struct td_metrics td_metrics;
 
 td_code td_metrics_create(td_metrics **metrics, td_error *error);
-/* Accepts NULL. */
+/* Frees the metrics. Accepts NULL. */
 void td_metrics_free(td_metrics *metrics);
 
-/* Counts a request for inference that has ended. `model` is the name of one that is served, or else empty. */
+/* Counts an inference request that ended with `code` after `elapsed_us`. `model` must be the name of a served
+ * model, or "": each new name takes memory for good, so it must never be a client's own text. */
 void td_metrics_count(td_metrics *metrics, const char *model, td_code code, const td_job *job,
                       int64_t elapsed_us);
+/* Copies a model's counts, which are all zero if it has had no request. */
 void td_metrics_read(td_metrics *metrics, const char *model, td_model_counts *counts);
 
-/* The batches of sizes up to `most`. */
+/* Sums the batches that had up to `most` events. */
 td_total td_batches_up_to(const td_model_counts *counts, size_t most);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "proto/clock.h"
-#include "server/telemetry/ticker.h"
+#include "server/ticker.h"
 
 /* The part of nvml.h that is used, so that building needs no toolkit. Each call gives 0 for success. */
 typedef struct {
@@ -32,14 +32,14 @@ typedef struct {
     void *handle;          /* NULL if NVML does not know it */
     double first_energy_j; /* NVML counts from the loading of the driver */
     td_gpu_reading reading;
-} watched_gpu;
+} known_gpu;
 
 struct td_nvml {
     nvml_calls calls;
     td_ticker ticker;
-    pthread_mutex_t lock; /* of the readings */
+    pthread_mutex_t lock; /* guards the readings */
     size_t count;
-    watched_gpu gpus[];
+    known_gpu gpus[];
 };
 
 static td_code load(nvml_calls *calls, td_error *error)
@@ -71,7 +71,7 @@ static td_code load(nvml_calls *calls, td_error *error)
     return failure ? td_fail(error, TD_UNAVAILABLE, "NVML did not start: error %d", failure) : TD_OK;
 }
 
-static void measure(const nvml_calls *calls, watched_gpu *gpu, double figures[TD_GPU_FIGURES])
+static void measure(const nvml_calls *calls, known_gpu *gpu, double figures[TD_GPU_FIGURES])
 {
     nvml_utilisation rates;
     if (calls->utilisation(gpu->handle, &rates) == 0)
@@ -96,7 +96,7 @@ static void measure(const nvml_calls *calls, watched_gpu *gpu, double figures[TD
 static void measure_all(void *context)
 {
     td_nvml *nvml = context;
-    for (watched_gpu *gpu = nvml->gpus; gpu < nvml->gpus + nvml->count; gpu++) {
+    for (known_gpu *gpu = nvml->gpus; gpu < nvml->gpus + nvml->count; gpu++) {
         td_gpu_reading reading = gpu->reading;
         for (int i = 0; i < TD_GPU_FIGURES; i++)
             reading.figures[i] = NAN;
@@ -119,7 +119,7 @@ td_code td_nvml_open(const char *const *pci_bus_ids, size_t count, td_nvml **nvm
     }
     *made = (td_nvml){calls, {measure_all, made, TD_US_PER_S}, PTHREAD_MUTEX_INITIALIZER, count};
     for (size_t i = 0; i < count; i++) {
-        watched_gpu *gpu = &made->gpus[i];
+        known_gpu *gpu = &made->gpus[i];
         gpu->first_energy_j = INFINITY;
         if (!*pci_bus_ids[i] || calls.find(pci_bus_ids[i], &gpu->handle) != 0 ||
             calls.uuid(gpu->handle, gpu->reading.uuid, sizeof gpu->reading.uuid) != 0)

@@ -37,7 +37,11 @@ def test_the_manuals_have_every_option_and_key():
     [
         ("--port=1", "unknown option '--port=1'"),
         ("-xy", "unknown option '-xy'"),
+        ("-hx", "unknown option '-hx'"),
+        ("--tls", "unknown option '--tls'"),
+        ("--check=1", "unknown option '--check=1'"),
         ("--threads", "--threads needs a value"),
+        ("--thr", "--thr needs a value"),
         ("--threads=two", "'threads' must be a whole number from 0 to"),
         ("--threads=-1", "'threads' must be a whole number from 0 to"),
         ("serve", "unexpected argument 'serve'"),

@@ -52,6 +52,7 @@ def test_success_has_its_status_in_the_trailers(daemon):
         (frame(gzip.compress(MESSAGE), 1), "deflate", 3, "damaged"),
         (frame(gzip.compress(MESSAGE)[:-1], 1), "gzip", 3, "cut short"),
         (frame(zlib.compress(MESSAGE) + b"x", 1), "deflate", 3, "damaged"),
+        (frame(gzip.compress(MESSAGE) + b"x", 1), "gzip", 3, "damaged"),
         (frame(MESSAGE, 1), "snappy", 12, "'snappy' is not supported"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,5 +1,6 @@
 """Limits on the size of a request."""
 
+import gzip
 import json
 import zlib
 
@@ -62,12 +63,13 @@ def test_the_default_takes_as_many_json_values_as_a_real_event_has(start_daemon)
 
 
 @pytest.mark.parametrize("config", [{"max_request_mib": 2}, {"max_inflated_mib": 2}])
-def test_the_inflated_size_has_an_exact_limit(start_daemon, config):
+@pytest.mark.parametrize(("encoding", "compress"), [("deflate", zlib.compress), ("gzip", gzip.compress)])
+def test_the_inflated_size_has_an_exact_limit(start_daemon, config, encoding, compress):
     daemon = start_daemon(config=config)
 
     def send(size):
         body, headers = encode_binary({"data": np.zeros(size, "u1")}, parameters={"binary_data_output": True})
-        return len(body), daemon.request(ECHO, zlib.compress(body), {**headers, "Content-Encoding": "deflate"})
+        return len(body), daemon.request(ECHO, compress(body), {**headers, "Content-Encoding": encoding})
 
     room = 2 * MIB - (send(2_000_000)[0] - 2_000_000)
     assert send(room)[1].status == 200

@@ -13,7 +13,7 @@ FUZZ_OPTIONS = -max_total_time=$(FUZZ_SECONDS) -max_len=20000 -timeout=60 -print
 fuzzed_sources = $(filter-out src/device/% src/simulation/sim% src/simulation/sensors.c src/simulation/transport.c \
 	%/run.c, $(filter %.c, $(libcommon_la_SOURCES) $(libproto_la_SOURCES) $(libengine_la_SOURCES))) \
 	$(patsubst %, server/http/%.c, call exchange extensions headers json_tensor protobuf_adapter request_log \
-	rest_adapter tokens upload) server/options.c tests/fuzz/harness.c tests/fuzz/request.c
+	rest_adapter tokens upload) server/json.c server/options.c tests/fuzz/harness.c tests/fuzz/request.c
 fuzzed_objects = $(fuzzed_sources:%.c=fuzz/%.o)
 
 # An ordinary library is rebuilt when a header changes, so that stands for the dependencies.

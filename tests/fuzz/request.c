@@ -1,7 +1,6 @@
 #include "tests/fuzz/request.h"
 
 #include <assert.h>
-#include <getopt.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,7 +29,6 @@ static void start_service(void)
     char *arguments[] = {"trackd", "--device=cpu", "--threads=1", "--models", getenv("TRACKD_FUZZ_MODELS"),
                          NULL};
     td_error error = {0};
-    optind = 1;
     td_code code = td_options_read(arguments[4] ? 5 : 4, arguments, &options, &error);
     options.max_request_mib = options.max_json_mib = options.max_decoded_mib = options.max_inflated_mib = 1;
     service.options = &options;

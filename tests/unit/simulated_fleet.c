@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "server/schedule/suspects.h"
-
 simulation sim;
 
 void begin_simulation(td_schedule_settings settings, int lanes, size_t count, const double *us_per_row)
@@ -18,21 +16,21 @@ void begin_simulation(td_schedule_settings settings, int lanes, size_t count, co
         devices.devices[i] = &sim.devices[i];
     }
     for (size_t i = 0; i < MODELS; i++)
-        td_line_init(&sim.lines[i], i == 2 ? "other" : "versioned", i);
+        td_waitlist_init(&sim.waitlists[i], i == 2 ? "other" : "versioned", i);
     td_error error;
     assert_int_equal(td_schedule_init(&sim.schedule, &settings, &devices, &error), TD_OK);
 }
 
 static int sharers(const td_batch *batch)
 {
-    return batch->station->device->is_cpu ? 1 : batch->station->busy_lanes;
+    return batch->executor->device->is_cpu ? 1 : batch->executor->busy_lanes;
 }
 
 static void note_start(td_batch *batch)
 {
-    const mark broken = sim.broken[batch->station->index];
+    const mark broken = sim.broken[batch->executor->index];
     batch->needs_probe = batch->needs_probe && broken;
-    sim.left_us[batch->lane] = sim.us_per_row[batch->station->index] * (double)batch->rows;
+    sim.left_us[batch->lane] = sim.us_per_row[batch->executor->index] * (double)batch->rows;
     size_t used = strlen(sim.order);
     for (size_t i = 0; i < batch->count; i++) {
         const ptrdiff_t index = batch->jobs[i] - sim.jobs;
@@ -59,11 +57,11 @@ void settle_schedule(void)
 
 static void finish(td_batch *batch)
 {
-    td_run_report report = {batch->station->fault};
-    const size_t room = td_device_room(batch->station->device);
+    td_run_report report = {batch->executor->fault};
+    const size_t room = td_device_room(batch->executor->device);
     size_t total = 0;
     for (size_t i = 0; i < batch->count; i++)
-        if (sim.marks[batch->jobs[i] - sim.jobs] == CRASHES || sim.broken[batch->station->index] == CRASHES)
+        if (sim.marks[batch->jobs[i] - sim.jobs] == CRASHES || sim.broken[batch->executor->index] == CRASHES)
             td_error_set(&report.fault, TD_INTERNAL, "it crashed");
     for (size_t i = 0; i < batch->count; i++) {
         td_event *event = &batch->jobs[i]->event;
@@ -81,8 +79,8 @@ static void finish(td_batch *batch)
 static bool step(int64_t limit_us)
 {
     double step_us = (double)(TD_MIN(limit_us, sim.next_us) - sim.now_us);
-    td_batch *batches = sim.schedule.batches, *first = NULL;
-    for (size_t i = 0; i < sim.schedule.lane_count; i++) {
+    td_batch *batches = sim.schedule.executors.batches, *first = NULL;
+    for (size_t i = 0; i < sim.schedule.executors.lane_count; i++) {
         const double end_us = ceil(fmax(sim.left_us[i], 0) * sharers(&batches[i]));
         if (batches[i].count > 0 && end_us <= step_us) {
             step_us = end_us;
@@ -91,7 +89,7 @@ static bool step(int64_t limit_us)
     }
     if (step_us > 1e18)
         return false;
-    for (size_t i = 0; i < sim.schedule.lane_count; i++)
+    for (size_t i = 0; i < sim.schedule.executors.lane_count; i++)
         if (batches[i].count > 0)
             sim.left_us[i] -= step_us / sharers(&batches[i]);
     sim.now_us += (int64_t)step_us;
@@ -126,7 +124,7 @@ td_job *submit(request wanted)
     assert_true(index < JOBS);
     td_job *job = &sim.jobs[index];
     *job = (td_job){.event.rows = wanted.rows ? wanted.rows : 1000,
-                    .line = &sim.lines[wanted.model],
+                    .waitlist = &sim.waitlists[wanted.model],
                     wanted.bytes,
                     wanted.timeout_us ? sim.now_us + wanted.timeout_us : TD_NEVER,
                     wanted.priority,
@@ -137,7 +135,7 @@ td_job *submit(request wanted)
     sim.identities[index] = wanted.identity ? wanted.identity : own;
     sim.inputs[index] = (td_tensor){"identity", TD_INT32, 1, {1}, &sim.identities[index]};
     job->event.bound[0] = &sim.inputs[index];
-    td_suspects_prepare(&sim.schedule, job);
+    td_suspects_prepare(&sim.schedule.suspects, job);
     sim.ends[index] = td_schedule_admit(&sim.schedule, job, sim.now_us) != TD_OK;
     settle_schedule();
     return job;
@@ -157,9 +155,9 @@ void warm_up(void)
             SUBMIT_MANY(100, .model = model);
             run_all();
         }
-        sim.lines[model].served_us = 0;
+        sim.waitlists[model].device_time_us = 0;
     }
-    sim.schedule.turn_us = 0;
+    sim.schedule.fair_clock_us = 0;
     sim.submitted = 0;
     memset(sim.ends, 0, sizeof sim.ends);
     memset(sim.starts, 0, sizeof sim.starts);

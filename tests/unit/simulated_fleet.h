@@ -14,7 +14,7 @@ typedef struct {
     td_schedule schedule;
     td_device devices[DEVICES];
     double us_per_row[DEVICES], left_us[DEVICES * LANES];
-    td_line lines[MODELS];
+    td_waitlist waitlists[MODELS];
     td_job jobs[JOBS];
     mark marks[JOBS], broken[DEVICES];
     int32_t identities[JOBS];

@@ -12,7 +12,7 @@ static const int64_t an_hour_us = 3600LL * TD_US_PER_S;
 static const td_schedule_settings roomy = {JOBS, 1000, MAX_BATCH, 0, an_hour_us, an_hour_us};
 
 static td_device gpus[GPUS];
-static td_line lines[MODELS];
+static td_waitlist waitlists[MODELS];
 static td_queue *queue;
 static td_job jobs[JOBS];
 static size_t submitted;
@@ -44,7 +44,7 @@ static void open_queue(td_schedule_settings settings, size_t gpu_count, int lane
         devices.devices[i] = &gpus[i];
     }
     for (size_t i = 0; i < MODELS; i++)
-        td_line_init(&lines[i], "model", i);
+        td_waitlist_init(&waitlists[i], "model", i);
     td_error error;
     submitted = 0;
     losses = 0;
@@ -70,7 +70,7 @@ static int close_queue(void **state)
 static td_code submit(size_t model, size_t bytes, int64_t deadline_us)
 {
     td_job *job = &jobs[submitted++];
-    *job = (td_job){.line = &lines[model], bytes, deadline_us, .on_queued = count_queued, count_done};
+    *job = (td_job){.waitlist = &waitlists[model], bytes, deadline_us, .on_queued = count_queued, count_done};
     return td_queue_submit(queue, job, NULL);
 }
 
@@ -97,20 +97,20 @@ static void a_delay_ends(void **state)
     settings.batch_delay_us = 3000;
     open_queue(settings, 1, 1);
     submit(0, 1, TD_NEVER);
-    td_work work;
-    assert_true(td_queue_take(queue, 0, TD_NEVER, &work));
-    assert_int_equal(work.count, 1);
+    td_batch_copy copy;
+    assert_true(td_queue_take(queue, 0, TD_NEVER, &copy));
+    assert_int_equal(copy.count, 1);
     assert_true(jobs[0].started_us - jobs[0].queued_us >= settings.batch_delay_us);
 }
 
-static td_claim submit_or_claim(size_t bytes)
+static td_inline_run submit_or_run_inline(size_t bytes)
 {
     td_job *job = &jobs[submitted++];
-    *job = (td_job){.line = &lines[0], bytes, TD_NEVER, .on_queued = count_queued, count_done};
-    lines[0].paces[0] = (td_pace){.us = 5, .rows = 1, .batches = 2};
-    td_claim claim = {0};
-    assert_int_equal(td_queue_submit(queue, job, &claim), TD_OK);
-    return claim;
+    *job = (td_job){.waitlist = &waitlists[0], bytes, TD_NEVER, .on_queued = count_queued, count_done};
+    waitlists[0].paces[0] = (td_pace){.us = 5, .rows = 1, .batches = 2};
+    td_inline_run inline_run = {0};
+    assert_int_equal(td_queue_submit(queue, job, &inline_run), TD_OK);
+    return inline_run;
 }
 
 static void a_tiny_event_on_an_idle_cpu_lane_is_left_to_its_submitter(void **state)
@@ -119,23 +119,23 @@ static void a_tiny_event_on_an_idle_cpu_lane_is_left_to_its_submitter(void **sta
     td_schedule_settings settings = roomy;
     settings.max_bytes = 1 << 20;
     open_queue(settings, 1, 1);
-    td_work work;
+    td_batch_copy copy;
     enum { ON_A_GPU, NOT_LINEAR, LARGE };
     for (int obstacle = ON_A_GPU; obstacle <= LARGE; obstacle++) {
         gpus[0].is_cpu = obstacle != ON_A_GPU;
-        lines[0].linear_cost = obstacle != NOT_LINEAR;
-        assert_int_equal(submit_or_claim(obstacle == LARGE ? 100000 : 1).work.count, 0);
-        assert_true(td_queue_take(queue, 0, TD_NEVER, &work));
-        td_queue_finish(queue, 0, &work, &(td_run_report){0});
+        waitlists[0].linear_cost = obstacle != NOT_LINEAR;
+        assert_int_equal(submit_or_run_inline(obstacle == LARGE ? 100000 : 1).copy.count, 0);
+        assert_true(td_queue_take(queue, 0, TD_NEVER, &copy));
+        td_queue_finish(queue, 0, &copy, &(td_run_report){0});
     }
 
-    const td_claim claim = submit_or_claim(1);
-    assert_int_equal(claim.work.count, 1);
-    assert_true(td_queue_take(queue, 0, 0, &work) && work.count == 0);
-    assert_int_equal(submit_or_claim(1).work.count, 0);
-    assert_true(td_queue_finish_claim(queue, &claim, &jobs[3], &(td_run_report){0}));
+    const td_inline_run inline_run = submit_or_run_inline(1);
+    assert_int_equal(inline_run.copy.count, 1);
+    assert_true(td_queue_take(queue, 0, 0, &copy) && copy.count == 0);
+    assert_int_equal(submit_or_run_inline(1).copy.count, 0);
+    assert_true(td_queue_finish_inline(queue, &inline_run, &jobs[3], &(td_run_report){0}));
     assert_true(jobs[3].batch_size == 1 && times_queued[3] == 0);
-    assert_true(td_queue_take(queue, 0, TD_NEVER, &work) && work.count == 1);
+    assert_true(td_queue_take(queue, 0, TD_NEVER, &copy) && copy.count == 1);
 }
 
 static void *close_at_once(void *argument)
@@ -144,18 +144,18 @@ static void *close_at_once(void *argument)
     return argument;
 }
 
-static void closing_sleeps_until_a_claim_ends(void **state)
+static void closing_sleeps_until_an_inline_run_ends(void **state)
 {
     (void)state;
     open_queue(roomy, 1, 1);
-    gpus[0].is_cpu = lines[0].linear_cost = true;
-    const td_claim claim = submit_or_claim(1);
+    gpus[0].is_cpu = waitlists[0].linear_cost = true;
+    const td_inline_run inline_run = submit_or_run_inline(1);
     pthread_t closer;
     const clock_t before = clock();
     assert_int_equal(pthread_create(&closer, NULL, close_at_once, NULL), 0);
     nanosleep(&(struct timespec){.tv_nsec = 300000000}, NULL);
     const clock_t used = clock() - before;
-    assert_true(td_queue_finish_claim(queue, &claim, &jobs[0], &(td_run_report){0}));
+    assert_true(td_queue_finish_inline(queue, &inline_run, &jobs[0], &(td_run_report){0}));
     pthread_join(closer, NULL);
     assert_in_range(used, 0, CLOCKS_PER_SEC / 50);
 }
@@ -178,8 +178,8 @@ static void closing_refuses_what_is_left(void **state)
     open_queue(roomy, 1, 1);
     submit(0, 1, TD_NEVER);
     submit(1, 1, TD_NEVER);
-    td_work work;
-    assert_true(td_queue_take(queue, 0, TD_NEVER, &work));
+    td_batch_copy copy;
+    assert_true(td_queue_take(queue, 0, TD_NEVER, &copy));
     td_queue_close(queue, td_now_us() + 1000);
     for (size_t i = 0; i < 2; i++) {
         assert_int_equal(times_done[i], 1);
@@ -189,9 +189,9 @@ static void closing_refuses_what_is_left(void **state)
     assert_false(td_queue_ready(queue));
     assert_int_equal(submit(0, 1, TD_NEVER), TD_UNAVAILABLE);
 
-    td_queue_finish(queue, 0, &work, &(td_run_report){0}); /* too late to count */
+    td_queue_finish(queue, 0, &copy, &(td_run_report){0}); /* too late to count */
     assert_int_equal(jobs[0].event.error.code, TD_UNAVAILABLE);
-    assert_false(td_queue_take(queue, 0, TD_NEVER, &work));
+    assert_false(td_queue_take(queue, 0, TD_NEVER, &copy));
 }
 
 /* The first GPU fails in its twentieth batch. */
@@ -199,14 +199,14 @@ static void *run_lane(void *argument)
 {
     static atomic_int batches_on_first;
     const size_t lane = *(const size_t *)argument;
-    for (td_work work; td_queue_take(queue, lane, TD_NEVER, &work);) {
+    for (td_batch_copy copy; td_queue_take(queue, lane, TD_NEVER, &copy);) {
         td_run_report report = {0};
-        td_queue_vouch(queue, lane);
+        td_queue_probe_passed(queue, lane);
         if (lane < LANES_EACH && ++batches_on_first >= 20)
             td_error_set(&report.fault, TD_INTERNAL, "it failed");
-        for (size_t i = 0; i < work.count; i++)
-            work.events[i]->error = report.fault;
-        td_queue_finish(queue, lane, &work, &report);
+        for (size_t i = 0; i < copy.count; i++)
+            copy.events[i]->error = report.fault;
+        td_queue_finish(queue, lane, &copy, &report);
     }
     return NULL;
 }
@@ -248,7 +248,7 @@ int main(void)
         cmocka_unit_test_teardown(bodies_are_paid_for_before_they_arrive, close_queue),
         cmocka_unit_test_teardown(a_delay_ends, close_queue),
         cmocka_unit_test_teardown(a_tiny_event_on_an_idle_cpu_lane_is_left_to_its_submitter, close_queue),
-        cmocka_unit_test_teardown(closing_sleeps_until_a_claim_ends, close_queue),
+        cmocka_unit_test_teardown(closing_sleeps_until_an_inline_run_ends, close_queue),
         cmocka_unit_test_teardown(deadlines_pass_with_no_lane_free, close_queue),
         cmocka_unit_test_teardown(closing_refuses_what_is_left, close_queue),
         cmocka_unit_test_teardown(racing_lanes_deadlines_cancellations_and_faults_lose_nothing, close_queue),

@@ -116,7 +116,7 @@ CASE(slow_events_leave_a_lane_to_a_quick_model)
         run_for(100L * MS);
     }
     run_for(7000L * MS);
-    assert_int_equal(sim.schedule.stations[0].slow_lanes, 2);
+    assert_int_equal(sim.schedule.executors.items[0].slow_lanes, 2);
 }
 
 CASE(a_full_queue_displaces_whoever_holds_most)
@@ -147,16 +147,17 @@ CASE(bytes_are_shared_out_too)
     assert_int_equal(count_with(TD_UNAVAILABLE, NULL), 3);
 }
 
-static int count_let_in(uint64_t claim)
+static int count_let_in(uint64_t sender)
 {
     int count = 0;
     td_error error;
     for (int i = 0; i < 64; i++)
-        count += td_schedule_screen(&sim.schedule, &(td_job){.claim = claim}, 1, sim.now_us, &error) == TD_OK;
+        count +=
+            td_schedule_screen(&sim.schedule, &(td_job){.sender = sender}, 1, sim.now_us, &error) == TD_OK;
     return count;
 }
 
-CASE(a_claim_that_was_refused_is_turned_away_unread)
+CASE(a_sender_that_was_refused_is_turned_away_unread)
 {
     BEGIN(USUAL_BUT(max_events, 4), 1, 1);
     SUBMIT_MANY(5, .model = 0);
@@ -216,7 +217,7 @@ CASE(a_burst_after_light_load_has_every_cpu_lane)
     assert_int_equal(count_with(TD_OK, NULL), 20 + 3 * LANES);
     SUBMIT_MANY(100, .model = 0);
     run_all();
-    assert_int_equal(td_pace_us_per_row(&sim.lines[0].paces[0]), 20);
+    assert_int_equal(td_pace_us_per_row(&sim.waitlists[0].paces[0]), 20);
 }
 
 CASE(a_client_cannot_hide_among_priorities)
@@ -282,7 +283,7 @@ int main(void)
         TEST(slow_events_leave_a_lane_to_a_quick_model),
         TEST(a_full_queue_displaces_whoever_holds_most),
         TEST(bytes_are_shared_out_too),
-        TEST(a_claim_that_was_refused_is_turned_away_unread),
+        TEST(a_sender_that_was_refused_is_turned_away_unread),
         TEST(a_cancelled_event_never_starts_again),
         TEST(at_ten_times_capacity_answers_are_still_in_time),
         TEST(a_burst_that_just_fits_its_deadline_is_all_run),

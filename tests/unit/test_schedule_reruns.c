@@ -23,7 +23,7 @@ static void expect_only_the_culprit_refused(mark fault)
     }
     assert_true(rerun > 1);
     assert_failed_with(&SUBMIT(.mark = fault)->event.error, TD_INTERNAL, "already");
-    assert_int_equal(sim.schedule.stations_up, 2);
+    assert_int_equal(sim.schedule.executors.up, 2);
 }
 
 CASE(a_crashing_event_takes_two_devices_and_no_more)
@@ -37,13 +37,13 @@ CASE(a_hanging_event_takes_two_devices_and_no_more)
 }
 
 /* Each request is given up on, and sent again, long before the device's timeout. */
-static void resend_a_hanging_event(bool cancels, int64_t patience_us)
+static void resend_a_hanging_event(bool cancels, int64_t loading_timeout_us)
 {
     BEGIN(usual, 3, 1, 1, 1, 1);
     warm_up();
     for (int i = 0; i < 20; i++) {
         td_job *culprit = SUBMIT(.mark = HANGS), *mate = SUBMIT(.identity = 1);
-        run_for(patience_us);
+        run_for(loading_timeout_us);
         if (cancels) {
             td_schedule_cancel(&sim.schedule, culprit);
             td_schedule_cancel(&sim.schedule, mate);
@@ -51,7 +51,7 @@ static void resend_a_hanging_event(bool cancels, int64_t patience_us)
     }
     run_all();
     run_for(usual.timeout_us);
-    assert_int_equal(sim.schedule.stations_up, 2);
+    assert_int_equal(sim.schedule.executors.up, 2);
     assert_failed_with(&SUBMIT(.mark = HANGS)->event.error, TD_INTERNAL, "already");
     const td_job *innocent = SUBMIT(.identity = 1);
     run_all();
@@ -60,9 +60,9 @@ static void resend_a_hanging_event(bool cancels, int64_t patience_us)
 
 CASE(a_resent_event_takes_two_devices_and_no_more)
 {
-    const int64_t patience_us[] = {20L * MS, 300L * MS, 25000L * MS, 70000L * MS};
-    for (size_t i = 0; i < TD_COUNT(patience_us); i++) {
-        resend_a_hanging_event(true, patience_us[i]);
+    const int64_t loading_timeout_us[] = {20L * MS, 300L * MS, 25000L * MS, 70000L * MS};
+    for (size_t i = 0; i < TD_COUNT(loading_timeout_us); i++) {
+        resend_a_hanging_event(true, loading_timeout_us[i]);
         end_simulation(NULL);
     }
     resend_a_hanging_event(false, 300L * MS);
@@ -90,8 +90,8 @@ static void resend_at_random(uint64_t seed)
     }
     SUBMIT(.mark = fault);
     run_all();
-    if (sim.schedule.stations_up != 3)
-        fail_msg("seed %d left %zu of 5 devices", (int)seed, sim.schedule.stations_up);
+    if (sim.schedule.executors.up != 3)
+        fail_msg("seed %d left %zu of 5 devices", (int)seed, sim.schedule.executors.up);
     for (size_t i = 0; i < sim.submitted; i++)
         assert_int_equal(sim.jobs[i].event.error.code == TD_OK, sim.marks[i] == PLAIN);
 }
@@ -131,7 +131,7 @@ CASE(success_with_one_model_does_not_clear_another)
     SUBMIT_MANY(4, .mark = CRASHES, .identity = 1);
     run_all();
     assert_int_equal(count_with(TD_OK, NULL), 20);
-    assert_int_equal(sim.schedule.stations_up, 2);
+    assert_int_equal(sim.schedule.executors.up, 2);
 }
 
 CASE(time_spent_suspended_does_not_count_towards_a_hang)
@@ -145,9 +145,9 @@ CASE(time_spent_suspended_does_not_count_towards_a_hang)
     }
     run_for(usual.timeout_us - 1000L * MS);
     assert_int_equal(count_with(TD_OK, "0"), 1);
-    assert_int_equal(sim.schedule.stations_up, 2);
+    assert_int_equal(sim.schedule.executors.up, 2);
     run_for(1000L * MS);
-    assert_int_equal(sim.schedule.stations_up, 1);
+    assert_int_equal(sim.schedule.executors.up, 1);
 }
 
 CASE(an_event_twice_in_bad_company_is_not_banned)
@@ -161,11 +161,11 @@ CASE(an_event_twice_in_bad_company_is_not_banned)
         assert_int_equal(innocent->batch_size, 2);
         td_schedule_cancel(&sim.schedule, mate);
         if (culprit == 2)
-            sim.schedule.batches[innocent->device[0] - '0'].expected_us =
+            sim.schedule.executors.batches[innocent->device[0] - '0'].expected_us =
                 1e9; /* so that it does not seem to have stalled */
     }
     run_all();
-    assert_int_equal(sim.schedule.stations_up, 3);
+    assert_int_equal(sim.schedule.executors.up, 3);
     assert_int_equal(count_with(TD_OK, NULL), 4);
 }
 
@@ -189,7 +189,7 @@ CASE(devices_that_died_while_idle_are_not_blamed_on_an_event)
     SUBMIT(.model = 0);
     run_all();
     assert_int_equal(count_with(TD_OK, "3"), 1);
-    assert_int_equal(sim.schedule.stations_up, 1);
+    assert_int_equal(sim.schedule.executors.up, 1);
 }
 
 CASE(a_suspect_stays_off_the_cpu_while_a_gpu_is_left)

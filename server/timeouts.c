@@ -1,4 +1,4 @@
-#include "server/schedule/watch.h"
+#include "server/timeouts.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "proto/clock.h"
 
-static atomic_bool left_a_thread;
+static atomic_bool abandoned_a_thread;
 
 void td_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t time_us)
 {
@@ -19,18 +19,19 @@ void td_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t tim
 
 static bool join_within(pthread_t thread, int64_t timeout_us)
 {
-    const int64_t interval_us = td_watch_interval_us(timeout_us);
-    for (int64_t waited_us = 0; waited_us < timeout_us; waited_us += interval_us) {
-        struct timespec until; /* ThreadSanitizer knows no join by the monotonic clock */
+    const int64_t step_us = td_timeout_step_us(timeout_us);
+    for (int64_t waited_us = 0; waited_us < timeout_us; waited_us += step_us) {
+        struct timespec until; /* by the real-time clock, as ThreadSanitizer knows no other timed join */
         clock_gettime(CLOCK_REALTIME, &until);
-        until = td_timespec(until.tv_sec * TD_US_PER_S + until.tv_nsec / TD_NS_PER_US + interval_us);
+        until = td_timespec(until.tv_sec * TD_US_PER_S + until.tv_nsec / TD_NS_PER_US + step_us);
         if (pthread_timedjoin_np(thread, NULL, &until) == 0)
             return true;
     }
     return false;
 }
 
-td_code td_watch(void *(*task)(void *), void *argument, size_t size, int64_t timeout_us, td_error *error)
+td_code td_run_with_timeout(void *(*task)(void *), void *argument, size_t size, int64_t timeout_us,
+                            td_error *error)
 {
     void *copy = malloc(size);
     if (!copy)
@@ -43,7 +44,7 @@ td_code td_watch(void *(*task)(void *), void *argument, size_t size, int64_t tim
     }
     if (!join_within(thread, timeout_us)) {
         pthread_detach(thread);
-        left_a_thread = true;
+        abandoned_a_thread = true;
         return td_fail(error, TD_DEADLINE_EXCEEDED, "no answer within %.1f s",
                        (double)timeout_us / TD_US_PER_S);
     }
@@ -52,7 +53,7 @@ td_code td_watch(void *(*task)(void *), void *argument, size_t size, int64_t tim
     return TD_OK;
 }
 
-bool td_watch_left_a_thread(void)
+bool td_a_thread_was_abandoned(void)
 {
-    return left_a_thread;
+    return abandoned_a_thread;
 }

@@ -1,11 +1,11 @@
-#include "server/telemetry/ticker.h"
+#include "server/ticker.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "proto/clock.h"
 
-enum { STOP_PATIENCE_S = 5 };
+enum { STOP_TIMEOUT_S = 5 };
 
 static void *run(void *argument)
 {
@@ -43,6 +43,6 @@ bool td_ticker_stop(td_ticker *ticker)
     ticker->running = false;
     pthread_cond_signal(&ticker->stopped);
     pthread_mutex_unlock(&ticker->lock);
-    const struct timespec end = {time(NULL) + STOP_PATIENCE_S};
+    const struct timespec end = {time(NULL) + STOP_TIMEOUT_S};
     return pthread_timedjoin_np(ticker->thread, NULL, &end) == 0;
 }

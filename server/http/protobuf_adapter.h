@@ -1,0 +1,13 @@
+/* The protobuf encoding: POST /inference.GRPCInferenceService/METHOD, with one message each way. It serves
+ * both Connect and gRPC, whose frames the exchange removes and adds. */
+#ifndef TD_SERVER_HTTP_PROTOBUF_ADAPTER_H
+#define TD_SERVER_HTTP_PROTOBUF_ADAPTER_H
+
+#include "server/http/adapter.h"
+
+extern const td_adapter td_protobuf_adapter;
+
+/* Whether a URL's path is under the inference service or gRPC's health service. */
+bool td_is_protobuf_path(const char *path);
+
+#endif
