@@ -3,6 +3,7 @@ libengine_la_SOURCES = \
 	src/calo/clusters.c src/calo/clusters.h \
 	src/calo/geometry.c src/calo/geometry.h \
 	src/cells/clusterer.h \
+	src/cells/inputs.c src/cells/inputs.h \
 	src/cells/load.c \
 	src/cells/run.c \
 	src/cells/sort.c src/cells/sort.h \
@@ -24,10 +25,10 @@ libengine_la_SOURCES = \
 	src/datasets/agreement.h \
 	src/datasets/cells.c src/datasets/cells.h \
 	src/datasets/energies.c src/datasets/energies.h \
-	src/datasets/track_file.c src/datasets/track_file.h \
 	src/datasets/labelled.c src/datasets/labelled.h \
 	src/datasets/particles.c src/datasets/particles.h \
 	src/datasets/read.c src/datasets/read.h \
+	src/datasets/track_file.c src/datasets/track_file.h \
 	src/datasets/truth.c src/datasets/truth.h \
 	src/detector/acts_geometry.h \
 	src/detector/dead_file.c src/detector/dead_file.h \
@@ -96,7 +97,7 @@ libengine_la_SOURCES = \
 	src/network/inputs.c src/network/inputs.h \
 	src/network/load.c src/network/load.h \
 	src/network/mlp.c src/network/mlp.h \
-	src/network/network.h \
+	src/network/network.c src/network/network.h \
 	src/network/run.c src/network/run.h \
 	src/seeds/layers.c src/seeds/layers.h \
 	src/seeds/links.c src/seeds/links.h \
@@ -105,12 +106,13 @@ libengine_la_SOURCES = \
 	src/seeds/seeder.h \
 	src/seeds/settings.c src/seeds/settings.h \
 	src/simulation/calorimeter.c src/simulation/calorimeter.h \
+	src/simulation/calorimeter_file.c \
 	src/simulation/digitise.c src/simulation/digitise.h \
 	src/simulation/generator.c src/simulation/generator.h \
 	src/simulation/random.h \
 	src/simulation/sensors.c src/simulation/sensors.h \
-	src/simulation/setup.c src/simulation/setup.h \
 	src/simulation/settings.h \
+	src/simulation/setup.c src/simulation/setup.h \
 	src/simulation/showers.c \
 	src/simulation/simulate.c src/simulation/simulate.h \
 	src/simulation/simulator.c src/simulation/simulator.h \
@@ -156,6 +158,7 @@ libanalysis_la_SOURCES = \
 	src/analysis/scoring/efficiency.c src/analysis/scoring/efficiency.h \
 	src/analysis/scoring/found.c src/analysis/scoring/found.h \
 	src/analysis/scoring/hit_sources.c src/analysis/scoring/hit_sources.h \
+	src/analysis/scoring/resolutions.c src/analysis/scoring/resolutions.h \
 	src/analysis/scoring/score.c src/analysis/scoring/score.h \
 	src/analysis/scoring/segments.c src/analysis/scoring/segments.h \
 	src/analysis/scoring/totals.c src/analysis/scoring/totals.h \
@@ -163,7 +166,6 @@ libanalysis_la_SOURCES = \
 	src/analysis/scoring/true_beam.c src/analysis/scoring/true_beam.h \
 	src/analysis/scoring/vertex_score.c src/analysis/scoring/vertex_score.h \
 	src/analysis/statistics.c src/analysis/statistics.h \
-	src/analysis/track_drawing.c src/analysis/track_drawing.h \
 	src/analysis/survey/bending.c \
 	src/analysis/survey/describe.c \
 	src/analysis/survey/input.h \
@@ -172,7 +174,8 @@ libanalysis_la_SOURCES = \
 	src/analysis/survey/sensors.c \
 	src/analysis/survey/stages.h \
 	src/analysis/survey/survey.c src/analysis/survey/survey.h \
-	src/analysis/survey/tracks.c
+	src/analysis/survey/tracks.c \
+	src/analysis/track_drawing.c src/analysis/track_drawing.h
 
 # A kind's default settings are compiled in, as a list of bytes, so that no model needs an installed file for them.
 EXTRA_DIST += src/kinds/ftf_seeding.json

@@ -3,26 +3,15 @@
 #ifndef TD_SRC_CELLS_CLUSTERER_H
 #define TD_SRC_CELLS_CLUSTERER_H
 
-#include "src/detector/modules.h"
+#include "src/cells/inputs.h"
 #include "src/hits/columns.h"
-
-/* The slots of the first inputs of a model that takes cells. */
-enum {
-    TD_CELL_VOLUME_ID,
-    TD_CELL_LAYER_ID,
-    TD_CELL_MODULE_ID,
-    TD_CELL_ROW,
-    TD_CELL_COLUMN,
-    TD_CELL_CHARGE,
-    TD_CELL_INPUTS
-};
 
 /* The slots of the outputs. The hit columns come first, in the slots that they have as a hit model's
  * inputs. */
 enum { TD_MADE_COLUMNS = TD_HIT_VAR_Z + 1 };
 enum { TD_HIT_CLUSTERS = TD_MADE_COLUMNS, TD_CELL_CLUSTER, TD_CELL_OUTPUTS };
 
-extern const td_tensor_spec td_cell_inputs[TD_CELL_INPUTS], td_cell_outputs[TD_CELL_OUTPUTS];
+extern const td_tensor_spec td_cell_outputs[TD_CELL_OUTPUTS];
 
 /* A loaded clusterer. It owns `table` and `modules`. */
 typedef struct {
@@ -45,11 +34,6 @@ void td_clusterer_release(td_clusterer *clusterer);
 
 /* Copies the modules to a device. Free `*placed` with the device's `discard`. */
 td_code td_clusterer_place(const td_clusterer *clusterer, td_device *device, void **placed, td_error *error);
-
-static inline int64_t td_cell_count(const td_event *event)
-{
-    return event->bound[TD_CELL_ROW]->shape[0];
-}
 
 /* The hits that were made from a batch's cells, in the lane's scratch. An event that the clusterer refused
  * has none. */

@@ -6,9 +6,6 @@
 #include "src/network/features.h"
 #include "src/network/fixed.h"
 
-const char *const td_precision_names[] = {"fp32", "bf16", "fp16", "fixed", NULL};
-const char *const td_gpu_precision_names[] = {"fp32", "bf16", "fp16", NULL};
-
 static td_code compile(td_network *network, td_model *model, const char *path, json_t *stages, json_t *mlps,
                        td_error *error)
 {

@@ -72,9 +72,6 @@ static inline const td_value *td_network_output(const td_network *network)
 }
 
 /* Frees what a network owns, but not the struct. Accepts a zeroed one. */
-static inline void td_network_release(td_network *network)
-{
-    td_arena_clear(&network->memory);
-}
+void td_network_release(td_network *network);
 
 #endif

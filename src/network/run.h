@@ -19,8 +19,9 @@ void td_network_evict(const td_network *network, td_device *device, td_placed_ne
  * values[TD_EDGES] with the edge features. Both are device memory, in rows of TD_PADDED width. */
 void td_compute_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
                          float *const values[2]);
-/* Computes the same features, waits for them, and points `values` at rows with no padding in the lane's host
- * scratch. */
+
+/* Computes a batch's features as td_compute_features does, and waits for them. It points values[TD_NODES] and
+ * values[TD_EDGES] at rows without padding, in the lane's host scratch. */
 td_code td_fetch_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
                           float *values[2]);
 

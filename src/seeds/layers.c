@@ -149,7 +149,7 @@ static td_code mark_side(const td_seeder *seeder, const char *key, json_t *entry
         return td_error_context(error, "%s", key);
     for (int i = 0; i < detector->layer_count; i++) {
         const td_detector_layer *layer = &detector->layers[i];
-        const int own = seeder->layer_index[layer->volume_id * detector->layer_limit + layer->layer_id];
+        const int own = td_seeder_find_layer(seeder, layer->volume_id, layer->layer_id);
         if (radii[i][1] > 0 && own < 0 && is_own)
             return td_fail(error, TD_INVALID_ARGUMENT, "layer %d of volume %d is not in 'layers'",
                            layer->layer_id, layer->volume_id);

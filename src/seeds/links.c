@@ -54,7 +54,7 @@ static td_code read_layer(const td_seeder *seeder, const char *key, json_t *name
     if (volume != ids[0] || layer != ids[1] || td_detector_find_layer(seeder->detector, volume, layer) < 0)
         return td_fail(error, TD_INVALID_ARGUMENT, "%s: the detector has no layer %g in volume %g", key,
                        ids[1], ids[0]);
-    *own = seeder->layer_index[volume * seeder->detector->layer_limit + layer];
+    *own = td_seeder_find_layer(seeder, volume, layer);
     return TD_OK;
 }
 
@@ -148,7 +148,7 @@ static void mark_successors(const td_seeder *seeder, double z0, double tau, uint
     const int count = td_detector_cross(detector, z0, tau, 0, met);
     for (int i = 0, last = -1; i < count; i++) {
         const td_detector_layer *layer = &detector->layers[met[i].layer];
-        const int own = seeder->layer_index[layer->volume_id * detector->layer_limit + layer->layer_id];
+        const int own = td_seeder_find_layer(seeder, layer->volume_id, layer->layer_id);
         if (own >= 0 && last >= 0)
             follows[last * seeder->layer_count + own] = true;
         last = own >= 0 ? own : last;

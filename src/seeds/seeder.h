@@ -34,6 +34,13 @@ static inline const td_detector_layer *td_seeder_layer(const td_seeder *seeder, 
     return &seeder->detector->layers[seeder->detector_layers[layer]];
 }
 
+/* The index among the seeder's layers of one of the detector's, or -1 if the seeder does not use it. The
+ * detector must have a layer with these ids. */
+static inline int td_seeder_find_layer(const td_seeder *seeder, int32_t volume_id, int32_t layer_id)
+{
+    return seeder->layer_index[volume_id * seeder->detector->layer_limit + layer_id];
+}
+
 /* Copies the seeder's tables to a device. Unless `*resident` is NULL afterwards, pass it to td_seeder_evict,
  * even on failure. */
 td_code td_seeder_place(const td_seeder *seeder, td_device *device, void **resident, td_error *error);

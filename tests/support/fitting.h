@@ -2,6 +2,7 @@
 #ifndef TD_TESTS_SUPPORT_FITTING_H
 #define TD_TESTS_SUPPORT_FITTING_H
 
+#include "src/analysis/scoring/resolutions.h"
 #include "src/analysis/scoring/track_score.h"
 #include "src/fit/fitter.h"
 

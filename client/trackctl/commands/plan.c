@@ -149,11 +149,11 @@ static td_code describe_model(plan_work *work, td_error *error)
     work->request.detector = work->detector;
     TD_TRY(set_goal(work, error));
 
-    work->request.typed = seeding_of(work) ? json_deep_copy(seeding_of(work)) : json_object();
-    if (!json_is_object(work->request.typed))
+    work->request.overrides = seeding_of(work) ? json_deep_copy(seeding_of(work)) : json_object();
+    if (!json_is_object(work->request.overrides))
         return td_fail(error, TD_INVALID_ARGUMENT, "'seeding' must be an object");
     for (const char *const *key = model_keys; work->kind == SEEDS && *key; key++)
-        json_object_del(work->request.typed, *key);
+        json_object_del(work->request.overrides, *key);
     if (work->kind == SEEDS)
         return TD_OK;
     work->request.selection = &work->fitter.cuts;
@@ -224,7 +224,7 @@ static void summarise(const plan_work *work)
         puts("model.json now has a goal in place of its cuts; what it said is in " UNPLANNED_FILE);
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach (work->request.typed, key, value)
+    json_object_foreach (work->request.overrides, key, value)
         printf("model.json's '%s' overrides the plan\n", escaped(key).text);
 }
 
@@ -249,7 +249,7 @@ int plan_command(int argc, char **argv)
         code = td_fail(&error, TD_FAILED_PRECONDITION, GOAL_MISSED);
     for (int i = 0; i < work.request.event_count; i++)
         td_labelled_event_free(&work.events[i]);
-    json_t *owned[] = {work.plan.seeding, work.request.typed, work.model, work.goal_changes};
+    json_t *owned[] = {work.plan.seeding, work.request.overrides, work.model, work.goal_changes};
     for (size_t i = 0; i < TD_COUNT(owned); i++)
         json_decref(owned[i]);
     td_detector_free(work.detector);

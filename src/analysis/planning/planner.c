@@ -41,8 +41,8 @@ typedef struct {
 static td_code load_seeder(const planner *self, json_t *planned, td_seeder *seeder)
 {
     const td_plan_request *request = self->planning.request;
-    json_t *typed = request->typed;
-    const td_code code = planned && (!typed || json_object_update_recursive(planned, typed) == 0)
+    json_t *overrides = request->overrides;
+    const td_code code = planned && (!overrides || json_object_update_recursive(planned, overrides) == 0)
                              ? td_seeder_load(seeder, request->detector, planned, self->error)
                              : td_fail_memory(self->error);
     json_decref(planned);

@@ -27,7 +27,7 @@ typedef struct {
     /* Hits of this detector, with or without truth; with none, events are simulated. */
     const td_labelled_event *events;
     int event_count;
-    json_t *typed; /* seeding settings from model.json, which override the plan's; or NULL */
+    json_t *overrides; /* seeding settings from model.json, which override the plan's; or NULL */
     /* The cuts of the fit that will follow the seeder, or NULL. A particle with too few hits to pass them is
      * not a target. */
     const td_fit_cuts *selection;

@@ -6,7 +6,7 @@
 
 int td_seeder_layer_of(const td_seeder *seeder, const td_hit_columns *hits, int64_t row)
 {
-    return seeder->layer_index[hits->volume_id[row] * seeder->detector->layer_limit + hits->layer_id[row]];
+    return td_seeder_find_layer(seeder, hits->volume_id[row], hits->layer_id[row]);
 }
 
 td_particle td_draw_target(const td_plan_request *request, const double vertex[3], td_random *random)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "src/analysis/scoring/found.h"
+#include "src/analysis/scoring/resolutions.h"
 #include "src/analysis/scoring/segments.h"
 #include "src/analysis/scoring/vertex_score.h"
 

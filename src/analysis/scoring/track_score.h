@@ -1,11 +1,10 @@
-/* Scores tracks against an event's truth, and measures the resolution of their parameters. A track belongs to
- * a particle that made more than half of its hits. docs/reference/trackctl.md defines the figures. */
+/* Scores tracks against an event's truth. A track belongs to the particle that made more than half of its
+ * hits. docs/reference/trackctl.md defines the figures. */
 #ifndef TD_SRC_ANALYSIS_SCORING_TRACK_SCORE_H
 #define TD_SRC_ANALYSIS_SCORING_TRACK_SCORE_H
 
 #include "kernels/fit/args.h"
 #include "src/analysis/scoring/score.h"
-#include "src/analysis/statistics.h"
 
 /* A view of the tracks to be scored. */
 typedef struct {
@@ -40,29 +39,5 @@ typedef struct {
 td_code td_match_tracks(const td_labelled_event *event, const td_track_list *tracks, td_track_match *match,
                         td_error *error);
 void td_track_match_free(td_track_match *match);
-
-/* How far the targets' best tracks are from the truth. A residual is a fitted parameter less the true one,
- * and a pull is a residual over the fit's error. */
-typedef struct {
-    td_spread residuals[TD_PARAMETERS], pulls[TD_PARAMETERS];
-    td_spread relative_pt; /* the residual of 1 / pT, over 1 / pT */
-} td_resolutions;
-
-/* The residuals and pulls of many tracks, gathered over events. Start with it zeroed, and free `figures` at
- * the end. */
-typedef struct {
-    double *figures;
-    int64_t count;
-} td_residuals;
-
-/* Adds the best tracks of the targets with |eta| from `eta_range[0]` up to `eta_range[1]`. It adds nothing if
- * the tracks have no parameters. */
-td_code td_add_residuals(const td_labelled_event *event, const td_track_list *tracks,
-                         const td_track_match *match, const double eta_range[2], td_residuals *residuals,
-                         td_error *error);
-
-/* Summarises the residuals. A figure that the tracks or the truth cannot give, such as a pull without errors,
- * has a count of 0. */
-td_code td_find_resolutions(const td_residuals *residuals, td_resolutions *resolutions, td_error *error);
 
 #endif
