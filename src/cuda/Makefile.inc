@@ -15,6 +15,7 @@ libcudahost_la_SOURCES = \
 	src/cuda/device.c src/cuda/device.h \
 	src/cuda/lane.c src/cuda/lane.h \
 	src/cuda/marks.c src/cuda/marks.h \
+	src/cuda/module.c \
 	src/cuda/stage.c src/cuda/stage.h
 libcudahost_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 endif

@@ -7,16 +7,18 @@
 #include "kernels/cuda_sort.h"
 #include "kernels/network/stage_cuda.h"
 
-/* Bytes on their way to pageable memory, which a GPU cannot write to while the host goes on. */
+/* A download into pageable memory, which a GPU cannot write to asynchronously. It goes to pinned memory
+ * first, and the lane's next wait copies it on. */
 typedef struct td_download {
     STAILQ_ENTRY(td_download) link;
     void *host;
     const char *device;
     size_t bytes;
-    char *staged; /* NULL until the copy is queued */
+    char *staged; /* its place in pinned memory; NULL until the copy is queued */
 } td_download;
 
-/* The arena may go on with a smaller block, so the next launch must not report that this one did not fit. */
+/* Also clears CUDA's last error if memory ran out. The arena may go on with a smaller block, and the next
+ * launch must not then report this failure. */
 static bool was_allocated(cudaError_t status)
 {
     if (status == cudaErrorMemoryAllocation)
@@ -60,7 +62,8 @@ static bool is_usable(td_lane *lane)
     return !lane->error.code && td_gpu_select(lane->device, &lane->error) == TD_OK;
 }
 
-/* One copy must not span two allocations, even if they touch. */
+/* Whether one of the arena's allocations starts at `address`. One copy must not span two, even if they
+ * touch. */
 static bool starts_block(const td_arena *arena, const char *address)
 {
     for (int i = 0; i < arena->block_count; i++)
@@ -69,8 +72,8 @@ static bool starts_block(const td_arena *arena, const char *address)
     return false;
 }
 
-/* The bytes that `first` and later downloads take from one unbroken stretch of the GPU's memory. Unless
- * `staged` is NULL, each is given its place there. */
+/* Finds the later downloads that continue `first` in the GPU's memory, and returns the bytes of them all. If
+ * `staged` is not NULL, each is given its place in that. */
 static size_t join_downloads(const td_gpu_lane *self, td_download *first, char *staged)
 {
     size_t bytes = 0;
@@ -111,7 +114,7 @@ td_gpu_lane *td_gpu_begin(td_lane *lane)
     return lane->error.code ? NULL : self;
 }
 
-/* Sleeps on an event, where cudaStreamSynchronize would spin. */
+/* Waits for the stream. It sleeps on an event, because cudaStreamSynchronize would spin. */
 static td_code drain(td_gpu_lane *self, td_error *error)
 {
     TD_TRY(td_gpu_select(self->base.device, error));
@@ -215,6 +218,7 @@ void td_gpu_trim(td_lane *lane)
         release_all_scratch((td_gpu_lane *)lane);
 }
 
+/* Sets the lane's error after an allocation has failed. */
 static void report_shortage(td_gpu_lane *self, bool over_budget, const char *action)
 {
     const cudaError_t status = cudaGetLastError(); /* a GPU that has crashed also refuses to allocate */
@@ -252,6 +256,7 @@ void *td_gpu_workspace(td_gpu_lane *self, size_t bytes)
         return NULL;
     self->busy = true;
     release_workspace(self);
+    /* An eighth more, in whole MiB, so that it seldom grows. */
     bytes = TD_ROUND_UP(bytes + bytes / 8 + 1, 1 << 20);
     void *grown = NULL;
     const bool paid = td_budget_take(&self->base.device->memory, bytes);
@@ -263,12 +268,13 @@ void *td_gpu_workspace(td_gpu_lane *self, size_t bytes)
     }
     self->workspace = grown;
     self->workspace_bytes = bytes;
-    /* A substep multiplies rows that it never wrote, which compute-sanitizer would report. */
+    /* A cuBLAS substep multiplies rows that it never wrote, which compute-sanitizer would report unless they
+     * are set. */
     td_gpu_fill(&self->base, grown, 0, bytes);
     return self->base.error.code ? NULL : grown;
 }
 
-/* NULL after a failure. */
+/* Pinned memory with these bytes in it: their own if it is pinned, or else a copy. NULL after a failure. */
 static const void *pinned_source(td_lane *lane, const void *host, size_t bytes)
 {
     if ((uintptr_t)host - (uintptr_t)lane->device->pinned < lane->device->pinned_bytes)

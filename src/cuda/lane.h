@@ -11,22 +11,24 @@
 typedef struct {
     td_lane base;
     cudaStream_t stream;
-    cudaEvent_t drained;
-    bool busy; /* something was queued since the last wait */
-    td_arena memory, pinned;
-    STAILQ_HEAD(, td_download) downloads;
-    struct td_download *held; /* the first of those that is not yet on the stream */
-    void *workspace;
+    cudaEvent_t drained;                  /* what a wait sleeps on */
+    bool busy;                            /* something was queued since the last wait */
+    td_arena memory, pinned;              /* the device scratch and the host scratch */
+    STAILQ_HEAD(, td_download) downloads; /* those into pageable memory, which the next wait completes */
+    struct td_download *held;             /* the first of those that is not yet on the stream */
+    void *workspace;                      /* see td_gpu_workspace */
     size_t workspace_bytes;
     cublasHandle_t blas;
     void *blas_workspace;
 } td_gpu_lane;
 
-/* Gets ready to queue work. NULL if the lane has failed. */
+/* Call this before queueing work on the stream. It selects the GPU, and queues the downloads that are held.
+ * Returns NULL if the lane has failed. */
 td_gpu_lane *td_gpu_begin(td_lane *lane);
-/* Keeps a failure as the lane's error. Returns whether there was none. */
+/* Returns whether `status` is cudaSuccess. If not, it becomes the lane's error. */
 bool td_gpu_succeeded(td_gpu_lane *self, cudaError_t status, const char *action);
-/* Device memory for one operation, which the next one uses again. NULL after a failure. */
+/* Device memory for one operation, such as a sort. The lane's next operation uses the same memory. Growing it
+ * waits for the stream. Returns NULL after a failure. */
 void *td_gpu_workspace(td_gpu_lane *self, size_t bytes);
 
 /* Entries of td_device_ops. */

@@ -7,9 +7,9 @@
 #include "src/cuda/lane.h"
 
 typedef struct {
-    td_stage stage; /* its arrays are in `arrays` */
-    float *arrays;  /* device memory */
-    int fused_width;
+    td_stage stage;       /* its arrays are in `arrays` */
+    float *arrays;        /* device memory */
+    int fused_width;      /* 0 if it cannot be fused */
     td_substeps substeps; /* if fused_width is 0 */
 } gpu_stage;
 
@@ -150,7 +150,7 @@ void td_gpu_stage_run(td_lane *lane, const void *loaded, const td_stage_args *ar
                          "run a stage through cuBLAS");
 }
 
-/* FP16 would overflow where FP32 does not. */
+/* Only BF16 rows are packed. FP16 would overflow where FP32 does not. */
 bool td_gpu_stage_can_pack(const void *loaded)
 {
     const gpu_stage *self = loaded;

@@ -1,4 +1,5 @@
-/* Entries of td_device_ops. A stage is fused if it can be, and otherwise goes through cuBLAS. */
+/* The entries of td_device_ops that run a network's stages. A stage is fused into one kernel if it can be,
+ * and otherwise goes through cuBLAS: see kernels/network/stage_cuda.h. */
 #ifndef TD_SRC_CUDA_STAGE_H
 #define TD_SRC_CUDA_STAGE_H
 
