@@ -73,7 +73,7 @@ kernel_headers = \
 	kernels/seeds/pairs.h \
 	kernels/seeds/ranges.h \
 	kernels/seeds/ranking.h \
-	kernels/seeds/run.h \
+	kernels/seeds/bundle.h \
 	kernels/seeds/search.h \
 	kernels/seeds/selection.h \
 	kernels/seeds/sighting.h \

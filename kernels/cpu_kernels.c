@@ -1,3 +1,5 @@
+/* Wraps each kernel of kernels/list.h in a loop over its items. It is compiled once for each instruction
+ * set. */
 #include "kernels/cpu_kernels.h"
 
 #include "kernels/bodies.h"

@@ -1,5 +1,5 @@
-/* Everything in the .cu files that is not C++: launches, shared memory and PTX. The tests' emulator has its
- * own version of each. */
+/* Everything in the .cu files that a plain C++ compiler would refuse: launches, shared memory and PTX. The
+ * emulator in tests/emulator has its own version of each, so that the same files run without a GPU. */
 #ifndef TD_KERNELS_CUDA_DIALECT_H
 #define TD_KERNELS_CUDA_DIALECT_H
 
@@ -19,13 +19,14 @@ static cudaError_t td_launch_grid(void (*kernel)(Parameters...), unsigned blocks
     return cudaGetLastError();
 }
 
+/* The block's shared memory, whose size the launch gave. */
 TD_INLINE void *td_shared_memory()
 {
     extern __shared__ __align__(64) char td_shared_bytes[];
     return td_shared_bytes;
 }
 
-/* For data that is read once, and so should leave the L1 cache to the weights. */
+/* Loads data that is read only once, past the L1 cache, which then keeps a network's weights. */
 TD_INLINE float4 td_load_once(const float4 *from)
 {
     float4 value;
@@ -80,7 +81,7 @@ TD_INLINE int64_t td_warp_number()
     return td_thread_number() / TD_ELEMENTS;
 }
 
-/* Starts at least `threads` threads, which must be more than none. */
+/* Starts at least `threads` threads, in whole blocks. `threads` must be positive. */
 template <typename Kernel, typename... Arguments>
 static cudaError_t td_launch(Kernel kernel, int64_t threads, cudaStream_t stream,
                              const Arguments &...arguments)
@@ -89,7 +90,7 @@ static cudaError_t td_launch(Kernel kernel, int64_t threads, cudaStream_t stream
                           stream, arguments...);
 }
 
-/* The sum over each run of `elements` elements, with the same bits in all of them. */
+/* Sums over each aligned group of `elements` threads, a power of two. All of a group get the same bits. */
 template <int elements> TD_INLINE float td_sum_elements(float value)
 {
 #pragma unroll

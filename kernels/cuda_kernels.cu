@@ -5,16 +5,17 @@
 #include "kernels/bodies.h"
 #include "kernels/cuda_dialect.h"
 
+/* A block may have 48 KiB of shared memory without asking for more. */
 enum { MAX_SHARED_BYTES = 48 << 10, LARGE_SCRATCH = 2 << 10 };
 
-/* Where shared memory limits the number of warps, each has a block to itself, so that a slow item does not
- * hold its neighbours' scratch. */
+/* The warps in a block. Where large scratch limits how many warps fit, each has a block to itself, so that a
+ * slow item does not keep its finished neighbours' shared memory in use. */
 template <typename Scratch> constexpr int block_warps = sizeof(Scratch) >= LARGE_SCRATCH ? 1 : TD_BLOCK_WARPS;
 
 /* The blocks that must fit on a multiprocessor. Asking for only one stops the compiler spilling to fit more.
  * Seed searchers mostly wait for memory, and left alone would take so many registers that only 8 fit. */
 template <typename Scratch> constexpr int resident_blocks = 1;
-template <> constexpr int resident_blocks<td_run_columns> = 16;
+template <> constexpr int resident_blocks<td_bundle_columns> = 16;
 
 #define ITEM_KERNEL(name, arguments, grain)                                                                  \
     static __global__ void __launch_bounds__(TD_BLOCK_THREADS)                                               \

@@ -1,4 +1,4 @@
-/* The only file that includes CUB, which is slow to compile. */
+/* Scans and sorts with CUB. No other file includes CUB, because it is slow to compile. */
 #include "kernels/cuda_sort.h"
 
 #include <cub/device/device_radix_sort.cuh>
@@ -11,6 +11,7 @@ cudaError_t td_cuda_scan(cudaStream_t stream, void *workspace, size_t *bytes, in
     return cub::DeviceScan::ExclusiveSum(workspace, *bytes, values, values, count, stream);
 }
 
+/* Joins a row's keys into one integer. */
 TD_INLINE uint64_t wide_key_of(const td_sort_args *sort, int32_t row)
 {
     uint64_t key = 0;
@@ -31,13 +32,14 @@ static __global__ void make_keys(const __grid_constant__ td_sort_args sort, Key 
     keys[at] = (Key)wide_key_of(&sort, row);
 }
 
-/* The value of the last key, which has a limit. */
+/* Takes the last, most significant key out of a wide key. */
 TD_INLINE int32_t last_key(const td_sort_args *sort, uint64_t wide_key)
 {
     return sort->last_bits > 0 ? (int32_t)(wide_key >> (sort->bits - sort->last_bits)) : 0;
 }
 
-/* A search for each value takes the same time however many values have no rows. */
+/* Finds where each value of the last key starts among the sorted rows. A binary search for each value takes
+ * the same time however many values have no rows. */
 template <typename Key>
 static __global__ void find_offsets(const __grid_constant__ td_sort_args sort, const Key *sorted)
 {

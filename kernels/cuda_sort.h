@@ -1,5 +1,5 @@
-/* A device's `scan` and `sort`, for one row or more. As in CUB, a call with a NULL `workspace` queues
- * nothing, and sets `*bytes` to the size that it needs. */
+/* The `scan` and `sort` of src/device/device.h on a GPU, for one row or more. As in CUB, a call with a NULL
+ * `workspace` queues nothing, and sets `*bytes` to the size of the workspace that it needs. */
 #ifndef TD_KERNELS_CUDA_SORT_H
 #define TD_KERNELS_CUDA_SORT_H
 

@@ -6,11 +6,13 @@
 
 #include "kernels/max_elements.h"
 
-enum { TD_PHI_SECTORS = 64 }; /* in which hits are counted to judge a layer's occupancy; each is whole bins */
+/* A layer's occupancy is judged from its hits in this many equal sectors of phi. Each sector is whole
+ * bins. */
+enum { TD_PHI_SECTORS = 64 };
 
 typedef struct {
-    float *x, *y, *z, *var_r, *var_z; /* each ends with TD_MAX_ELEMENTS zeros, for a vector to run into */
-    int32_t *bin_offsets;             /* [event][layer][phi bin], and one more */
+    float *x, *y, *z, *var_r, *var_z; /* mm and mm^2. Each ends with TD_MAX_ELEMENTS zeros */
+    int32_t *bin_offsets;             /* [event][layer][phi bin]: the bin's first hit; then the total */
     int32_t phi_bins;                 /* a power of two */
 } td_hit_index;
 

@@ -5,6 +5,7 @@
 #include "kernels/hits.h"
 #include "kernels/vector.h"
 
+/* The number of the event that a row of the batch belongs to. */
 TD_INLINE int32_t td_event_of_row(const td_hit_batch *batch, int64_t row)
 {
     int32_t low = 0, high = batch->event_count - 1;
@@ -18,11 +19,12 @@ TD_INLINE int32_t td_event_of_row(const td_hit_batch *batch, int64_t row)
     return low;
 }
 
-/* A variance that the request gives, if it is above zero. */
+/* A hit's variance, in mm^2: the request's if that is above zero, or else `otherwise`. `first` is where the
+ * event starts in `column`, or TD_NO_COLUMN. */
 TD_INLINE float td_variance(const float *column, int32_t first, int32_t row_in_event, float otherwise)
 {
     const float given = first == TD_NO_COLUMN ? 0 : column[first + row_in_event];
-    const float least = 1e-8F; /* about the rounding of a position */
+    const float least = 1e-8F; /* mm^2; about the rounding error of a position, squared */
     return given > least ? given : given > 0 ? least : otherwise;
 }
 

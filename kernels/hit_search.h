@@ -1,39 +1,57 @@
-/* Finds the hit of a layer that best continues a track. One track is in each element. */
+/* Finds the hit in a layer that best continues a track. The seeder's chaining and track following both use
+ * it.
+ *
+ * The caller has a track in each element. td_open_window finds the phi bins that each track could reach.
+ * td_search_hits then takes the tracks in turn, and tests each against a vector of its window's hits at a
+ * time. td_hit_weight says how much likelier the best hit is to be the track's than to be there by chance.
+ *
+ * A hit's residual has two parts, where the track passes it: `left`, across the track in x-y, and `up`, in
+ * z. */
 #ifndef TD_KERNELS_HIT_SEARCH_H
 #define TD_KERNELS_HIT_SEARCH_H
 
 #include "kernels/hit_index.h"
 #include "kernels/maths.h"
 
+/* The most hits, and the most depths, that one search can exclude. */
 enum { TD_SEARCH_BANS = 2, TD_SEARCH_DEPTHS = 3 };
-/* Compatible hits are weighed one by one. A real track has a few; a heap of them would hold a GPU for
- * minutes. */
-enum { TD_USUAL_MATCHES = 16, TD_MOST_MATCHES = 4096, TD_MATCH_WORK = 64 };
 
-/* A track where it meets a layer. Variances are in mm^2. */
+/* Hits that match a track are weighed one by one. A real track has a few, but a heap of hits at one point
+ * could hold a GPU for minutes. */
+enum {
+    TD_USUAL_MATCHES = 16,  /* this many count as no extra work */
+    TD_MOST_MATCHES = 4096, /* beyond this, the search gives up and the event is refused */
+    TD_MATCH_WORK = 64,     /* of each further match, in hits tried */
+};
+
+/* The hit that a track predicts in a layer. Lengths are in mm, and variances in mm^2. */
 typedef struct {
-    td_vf x, y, z, cos, sin, tau; /* of phi; cot(theta) */
-    td_vf curvature;              /* positive to the left */
-    td_vf radial_cos, radial_sin; /* of its angle to the radius */
-    td_vf var_left, var_z, covariance;
-    td_vf hit_var_phi;
-    td_vf is_barrel; /* 0 or 1 */
-    /* What it may not take: these hits, as bits, and those at these depths (r in a barrel, z on a disc). */
+    td_vf x, y, z, cos, sin, tau;      /* the track's position; cos(phi), sin(phi) and cot(theta) */
+    td_vf curvature;                   /* 1/mm; positive to the left */
+    td_vf radial_cos, radial_sin;      /* of the track's angle to the radius */
+    td_vf var_left, var_z, covariance; /* of the prediction */
+    td_vf hit_var_phi;                 /* of the layer's hits, along phi */
+    td_vf is_barrel;                   /* 0 or 1 */
+    /* The search passes over these hits, given as bits, and over hits at these depths. A depth is r in a
+     * barrel and z on a disc, so it stands for a module that the track has a hit in already. */
     td_vf bans[TD_SEARCH_BANS], depths[TD_SEARCH_DEPTHS];
 } td_sought_hit;
 
-/* The hits within reach are `count` from `begin`, going on from the layer's first hit after its last. */
+/* The hits within a track's reach in phi: `count` of them from `begin`. A window across phi = pi wraps round
+ * from the layer's last hit to its first. */
 typedef struct {
     td_vi begin, count, layer_end, layer_hits;
-    td_vi centre_bin; /* plus a turn */
+    td_vi centre_bin; /* the predicted phi's bin, plus phi_bins */
 } td_hit_window;
 
 typedef struct {
     td_vf hit; /* an index, as bits */
+    /* The determinant is of the residual's covariance; `compatible` counts all matches. */
     td_vf chi2, determinant, compatible;
 } td_best_hit;
 
-/* The three structs above, with a column for each field. */
+/* A search's scratch: td_sought_hit, td_hit_window and td_best_hit in memory, with a row for each field, so
+ * that one track's values can be read alone. */
 typedef struct {
     float sought[sizeof(td_sought_hit) / sizeof(td_vf)][TD_ELEMENTS];
     float window[sizeof(td_hit_window) / sizeof(td_vi)][TD_ELEMENTS];
@@ -43,14 +61,17 @@ typedef struct {
 
 #define TD_COLUMN_OF(type, field) (offsetof(type, field) / sizeof(td_vf))
 
-/* The hits within `reach` mm of (x, y) along phi. `first_bin` is the layer's. */
+/* Finds the hits within `reach` mm along phi of (x, y), whose radius is r. `first_bin` is the layer's
+ * first. */
 TD_INLINE td_hit_window td_open_window(const td_hit_index *index, td_vi first_bin, td_vf x, td_vf y, td_vf r,
                                        td_vf reach)
 {
     const int32_t bins = index->phi_bins;
     const float per_radian = (float)bins / (2 * TD_PI);
-    const td_vf half = td_min(1.1F * per_radian * reach / r, td_splat((float)bins / 8));
-    /* A turn is added to keep it positive, and the bounds catch a NaN. */
+    const float widening = 1.1F; /* a margin, since reach / r is the angle only while that is small */
+    const float widest = (float)bins / 8; /* 45 degrees to each side, which bounds a vague track's work */
+    const td_vf half = td_min(widening * per_radian * reach / r, td_splat(widest));
+    /* A whole turn of bins is added to keep the bin positive. The bounds catch a NaN. */
     const td_vf turn = td_splat((float)bins);
     const td_vf centre = turn + td_min(td_max((td_atan2(y, x) + TD_PI) * per_radian, td_splat(0)), turn);
     const td_vi first = td_truncate(centre - half) & (bins - 1),
@@ -66,7 +87,7 @@ TD_INLINE td_hit_window td_open_window(const td_hit_index *index, td_vi first_bi
     return window;
 }
 
-/* The mean number of hits in an event's layers. */
+/* The mean number of hits in a layer of the event whose bins start at `first_bin`. */
 TD_INLINE td_vf td_mean_layer_hits(const td_hit_index *index, td_vi first_bin, int32_t layer_count)
 {
     const td_vi hits = td_gather_ints(index->bin_offsets + layer_count * index->phi_bins, first_bin) -
@@ -74,21 +95,23 @@ TD_INLINE td_vf td_mean_layer_hits(const td_hit_index *index, td_vi first_bin, i
     return td_to_float(hits) * (1 / (float)layer_count);
 }
 
-/* Whether a track that has no hit in a window should have left one. A layer, or a sector of one, with next to
- * no hits for so busy an event was not read out: what it has is noise, or is for another region of interest.
- */
+/* Whether the layer was read out where a window is, so that a missing hit counts against a track. A layer, or
+ * a sector of one, with next to no hits for so busy an event was not: what it has is noise, or belongs to
+ * another region of interest. */
 TD_INLINE td_mask td_was_read_out(const td_hit_index *index, td_vi first_bin, const td_hit_window *window,
                                   td_vf mean_layer_hits)
 {
+    /* Empirical: the least share of the mean layer's hits in a live layer, and in a live sector. */
+    const float least_in_layer = 1.0F / 40, least_in_sector = 1.0F / (15 * TD_PHI_SECTORS);
     const int32_t width = index->phi_bins / TD_PHI_SECTORS;
     const td_vi sector = first_bin + (window->centre_bin & (index->phi_bins - width));
     const td_vi sector_hits =
         td_gather_ints(index->bin_offsets + width, sector) - td_gather_ints(index->bin_offsets, sector);
-    return td_less(mean_layer_hits * (1.0F / 40), td_to_float(window->layer_hits)) &
-           td_less(mean_layer_hits * (1.0F / (15 * TD_PHI_SECTORS)), td_to_float(sector_hits + 1));
+    return td_less(mean_layer_hits * least_in_layer, td_to_float(window->layer_hits)) &
+           td_less(mean_layer_hits * least_in_sector, td_to_float(sector_hits + 1));
 }
 
-/* One element's track, in every element. */
+/* Copies the track of one element to all, to test it against a vector of hits. */
 TD_INLINE td_sought_hit td_spread_sought(const td_search_columns *columns, int element)
 {
     td_sought_hit sought;
@@ -98,11 +121,12 @@ TD_INLINE td_sought_hit td_spread_sought(const td_search_columns *columns, int e
     return sought;
 }
 
-/* The elements of the vector of hits from `at` that are near enough in z alone. That is a few in a hundred.
- */
+/* Rejects the hits, of the vector from `at`, that are too far from the track in z alone. That is safe,
+ * because the chi2 of one part of a residual is never more than that of both, and the variance here is an
+ * upper bound. Only a few in a hundred are left for td_match_hits. */
 TD_INLINE td_mask td_is_level(const td_hit_index *index, const td_sought_hit *s, int32_t at, float max_chi2)
 {
-    const float rounding = 1.05F;
+    const float rounding = 1.05F; /* a margin, so that rounding never rejects a match */
     const td_vf along = (td_load(index->x + at) - s->x) * s->cos + (td_load(index->y + at) - s->y) * s->sin;
     const td_vf up = td_load(index->z + at) - s->z - s->tau * along, tau2 = s->tau * s->tau;
     const td_vf var_up = s->var_z + tau2 * s->hit_var_phi * s->radial_sin * s->radial_sin +
@@ -110,11 +134,12 @@ TD_INLINE td_mask td_is_level(const td_hit_index *index, const td_sought_hit *s,
     return td_less_equal(up * up, (rounding * max_chi2) * var_up);
 }
 
-/* The elements of that vector that the track may take. Leaves their chi2 and determinant in the columns. */
+/* Tests the vector of hits from `at` in full. It rejects those whose chi2, with two degrees of freedom, is
+ * over max_chi2, and those that the track excludes. Leaves each hit's chi2 and determinant in `columns`. */
 TD_INLINE td_mask td_match_hits(const td_hit_index *index, const td_sought_hit *s, int32_t at, float max_chi2,
                                 td_search_columns *columns)
 {
-    const float module_gap = 0.2F; /* mm */
+    const float module_gap = 0.2F; /* mm; hits closer than this in depth are taken to be on one module */
     const td_vf x = td_load(index->x + at), y = td_load(index->y + at), z = td_load(index->z + at);
     const td_vf var_phi = s->hit_var_phi, var_r = td_load(index->var_r + at);
     const td_vf cos = s->radial_cos, sin = s->radial_sin, along = (x - s->x) * s->cos + (y - s->y) * s->sin;
@@ -143,7 +168,8 @@ TD_INLINE td_mask td_match_hits(const td_hit_index *index, const td_sought_hit *
     return is_allowed;
 }
 
-/* Counts the hit in element `match` for the track of `element`, and keeps it if it is the best so far. */
+/* Counts a hit as a match for the track of `element`, and keeps it if it is the best so far. `match` is the
+ * hit's own element. */
 TD_INLINE void td_weigh_match(td_search_columns *columns, int element, int match, int32_t hit)
 {
     columns->best[TD_COLUMN_OF(td_best_hit, compatible)][element] += 1;
@@ -165,7 +191,7 @@ TD_INLINE void td_search_range(const td_hit_index *index, td_search_columns *col
         if (!level)
             continue;
         const bool gives_up = columns->best[TD_COLUMN_OF(td_best_hit, compatible)][element] > TD_MOST_MATCHES;
-        td_sync_elements(); /* every element has read that before one adds to it */
+        td_sync_elements(); /* every element reads the count before one adds to it */
         if (gives_up)
             return;
         for (uint32_t matches = level & td_mask_bits(td_match_hits(index, &sought, at, max_chi2, columns));
@@ -178,6 +204,7 @@ TD_INLINE void td_search_range(const td_hit_index *index, td_search_columns *col
     }
 }
 
+/* Stores a struct of vectors, `bytes` long, with a row for each field. */
 TD_INLINE void td_store_columns(float (*columns)[TD_ELEMENTS], const td_vf *fields, size_t bytes)
 {
     TD_UNROLL
@@ -185,7 +212,8 @@ TD_INLINE void td_store_columns(float (*columns)[TD_ELEMENTS], const td_vf *fiel
         td_store(columns[i], fields[i]);
 }
 
-/* Each element's hits lie far from the last one's, in five columns. */
+/* Starts loading each track's first hits. The windows lie far apart, so each would miss the cache five
+ * times. */
 TD_INLINE void td_prefetch_windows(const td_hit_index *index, const td_search_columns *columns,
                                    uint32_t elements)
 {
@@ -200,7 +228,8 @@ TD_INLINE void td_prefetch_windows(const td_hit_index *index, const td_search_co
     }
 }
 
-/* Searches for each of `elements` in turn. The chi2 is infinite where no hit is compatible. */
+/* Finds the best hit for each track whose bit is set in `elements`. Its chi2 is infinite where no hit
+ * matches. */
 TD_INLINE td_best_hit td_search_hits(const td_hit_index *index, const td_sought_hit *sought,
                                      const td_hit_window *window, uint32_t elements, float max_chi2,
                                      td_search_columns *columns)
@@ -232,7 +261,8 @@ TD_INLINE td_best_hit td_search_hits(const td_hit_index *index, const td_sought_
     return best;
 }
 
-/* What a search counts for, in hits tried. One that gave up counts for more than `max_work`. */
+/* The work of a search, in hits tried. A search that gave up costs more than `max_work`, so its event is
+ * refused. */
 TD_INLINE td_vf td_search_work(const td_hit_window *window, const td_best_hit *best, uint64_t max_work)
 {
     const td_vf extra = td_max(best->compatible - (float)TD_USUAL_MATCHES, td_splat(0));
@@ -240,14 +270,18 @@ TD_INLINE td_vf td_search_work(const td_hit_window *window, const td_best_hit *b
                      td_to_float(window->count) + (float)TD_MATCH_WORK * extra);
 }
 
-/* The log of the density of the track's hit over that of the layer's hits. `area` is that of a barrel; for a
- * disc, whose hits thin out as 1 / r^2, it is per r^2, and z stands for r times tau. */
+/* The log of the odds that the best hit is the track's: the density that the track predicts there, over the
+ * density of the layer's hits.
+ *
+ * For a barrel, `area` is its surface in mm^2. A disc's hits thin out as 1 / r^2, so its `area` is per r^2;
+ * the factor tau turns a residual in z into one in r. */
 TD_INLINE td_vf td_hit_weight(const td_sought_hit *sought, const td_hit_window *window,
                               const td_best_hit *best, td_vf area, td_vf r)
 {
     area *= td_select(td_less(td_splat(0), sought->is_barrel), td_splat(1), r * r * td_abs(sought->tau));
     const td_vf odds = area / (2 * TD_PI * td_sqrt(best->determinant) * td_to_float(window->layer_hits));
-    return td_log(td_min(td_max(odds, td_splat(1e-9F)), td_splat(1e9F))) - 0.5F * best->chi2;
+    const float least_odds = 1e-9F, most_odds = 1e9F; /* keep td_log's argument normal and finite */
+    return td_log(td_min(td_max(odds, td_splat(least_odds)), td_splat(most_odds))) - 0.5F * best->chi2;
 }
 
 #endif

@@ -3,8 +3,9 @@
  *   ITEM(name, arguments, grain)            void td_name(const arguments *, int64_t item)
  *   WIDE(name, arguments, grain, scratch)   void td_name(const arguments *, int64_t item, scratch *)
  *
- * kernels/vector.h explains the two sorts. `grain` is the number of items that a CPU thread takes at a time.
- * `scratch` is on the stack of a CPU thread, or in the shared memory of a warp; it starts as rubbish. */
+ * kernels/vector.h explains the two sorts. A launch calls the function once for each item, in any order.
+ * `grain` is the number of items that a CPU thread takes at a time.
+ * `scratch` is on the stack of a CPU thread, or in the shared memory of a warp; it is not initialised. */
 #ifndef TD_KERNELS_LIST_H
 #define TD_KERNELS_LIST_H
 
@@ -133,7 +134,7 @@ typedef char td_no_scratch;
     ITEM(find_bin, td_seed_args, 32768)                                                                      \
     ITEM(sort_hit, td_seed_args, 8192)                                                                       \
     WIDE(measure_layer, td_seed_args, 64, td_element_scratch)                                                \
-    WIDE(search_seeds, td_seed_args, 1, td_run_columns)                                                      \
+    WIDE(search_seeds, td_seed_args, 1, td_bundle_columns)                                                   \
     WIDE(chain_seeds, td_seed_args, 16, td_chain_columns)                                                    \
     ITEM(claim_hits, td_seed_args, 4096)                                                                     \
     ITEM(select_seeds, td_seed_args, 4096)                                                                   \

@@ -1,10 +1,17 @@
-/* The vocabulary in which kernels are written once for every device.
+/* The vector operations in which a kernel is written once for every device.
  *
- * An item kernel is plain scalar C, and is one thread on a GPU. A wide kernel works on TD_ELEMENTS floats at
- * a time: a SIMD register on a CPU, a warp on a GPU. Its scalars and its control flow must be the same in
- * every element, and it writes scalars to memory only under td_is_leader().
+ * There are two sorts of kernel. An item kernel is plain scalar C, and is one thread on a GPU. A wide kernel
+ * works on vectors of TD_ELEMENTS values: a SIMD register on a CPU, or a warp on a GPU, with one thread for
+ * each element. td_vf is a vector of floats, td_vi one of 32-bit integers, and td_mask one of truth values.
+ * C's arithmetic operators work on them element by element.
  *
- * Everything here but td_fma and td_exp gives the same bits on every device. */
+ * On a GPU, every thread of the warp runs a wide kernel's scalar code too. So its scalars and its control
+ * flow must be the same in every element, and it writes scalars to memory only under td_is_leader().
+ *
+ * A column of floats may hold integer indices, bit for bit. Comments call these "indices as bits".
+ *
+ * kernels/vector_cpu.h documents the operations that each device defines. All but td_fma, and td_exp which
+ * uses it, give the same bits on every device. */
 #ifndef TD_KERNELS_VECTOR_H
 #define TD_KERNELS_VECTOR_H
 
@@ -22,12 +29,13 @@
 #include "kernels/vector_cpu.h"
 #endif
 
+/* Whether low <= value <= high. It is false for a NaN. */
 TD_INLINE td_mask td_between(td_vf low, td_vf value, td_vf high)
 {
     return td_less_equal(low, value) & td_less_equal(value, high);
 }
 
-/* The first `count` elements. */
+/* A mask that is true in the first `count` elements. */
 TD_INLINE td_mask td_first_elements(int count)
 {
     return td_less(td_to_float(td_element_index()), td_splat((float)count));
@@ -38,19 +46,19 @@ TD_INLINE td_vf td_abs(td_vf value)
     return td_from_bits(td_to_bits(value) & INT32_MAX);
 }
 
-/* The bits of an index in every element, to be stored in a column of floats. */
+/* A vector with `index` in every element, as bits. */
 TD_INLINE td_vf td_splat_index(int32_t index)
 {
     return td_from_bits(td_to_bits(td_splat(0)) | index);
 }
 
-/* The inverse of td_mask_bits. */
+/* A mask that is true in element i if bit i is set: the inverse of td_mask_bits. */
 TD_INLINE td_mask td_named_elements(uint32_t bits)
 {
     return td_equal((td_to_bits(td_splat_index((int32_t)bits)) >> td_element_index()) & 1, 1);
 }
 
-/* An index that td_from_bits put in a column of floats. */
+/* Reads an index that is stored as bits in a column of floats. */
 TD_INLINE int32_t td_index_at(const float *column, int64_t at)
 {
     const float bits = column[at]; /* one load; nvcc would copy from `column` byte by byte */
@@ -59,7 +67,7 @@ TD_INLINE int32_t td_index_at(const float *column, int64_t at)
     return index;
 }
 
-/* The index of the lowest element in `*bits`, which is then cleared. */
+/* Clears the lowest bit that is set in `*bits`, and returns its number. `*bits` must not be zero. */
 TD_INLINE int td_take_element(uint32_t *bits)
 {
     const int element = td_count_bits((*bits - 1) & ~*bits);

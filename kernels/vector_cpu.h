@@ -1,5 +1,7 @@
-/* kernels/vector.h on the widest SIMD registers that the compiler's flags allow. Without AVX2 that is the
- * compiler's own 128-bit vectors: SSE2 or NEON. */
+/* The operations of kernels/vector.h, on the widest SIMD registers that the compiler's flags allow. Without
+ * AVX2, those are the compiler's own 128-bit vectors: SSE2 or NEON.
+ *
+ * The comments here give each operation's contract on every device. */
 #ifndef TD_KERNELS_VECTOR_CPU_H
 #define TD_KERNELS_VECTOR_CPU_H
 
@@ -13,7 +15,7 @@
 
 #ifdef __OPTIMIZE__
 #define TD_INLINE static inline __attribute__((always_inline))
-#else /* inlining all would take minutes */
+#else /* without optimisation, inlining everything would take minutes to compile */
 #define TD_INLINE static inline
 #endif
 
@@ -42,36 +44,46 @@ typedef float td_unaligned_vf __attribute__((vector_size(4 * TD_ELEMENTS), align
 #define TD_ITSELF(n) (n)
 
 // clang-format off
+/* The vector 0, 1, 2, and so on. */
 TD_INLINE td_vi td_element_index(void) { return (td_vi){TD_ELEMENT_NUMBERS(TD_ITSELF)}; }
+/* Guards scalar code that must run once for the whole vector. On a GPU, only the warp's first thread
+ * passes. */
 TD_INLINE bool td_is_leader(void) { return true; }
-/* Like td_is_leader, for scalar code that reads what that element has just stored. */
+/* Like td_is_leader, but on a GPU the thread of `element` passes, so it can read what it has just stored. */
 TD_INLINE bool td_runs_element(int element) { (void)element; return true; }
-/* Must stand between one element's write to memory and another element's read or write of it. */
+/* A barrier. It must stand between one element's write to memory and another's read or write of that
+ * memory. */
 TD_INLINE void td_sync_elements(void) {}
-/* Scalar code for each of the first `count` elements: in turn here, and side by side on a GPU. It may write
- * to memory and take its own branches, but may use nothing that works across elements. */
+/* Runs scalar code for each of the first `count` elements: in turn on a CPU, and side by side on a GPU. That
+ * code may write to memory and take its own branches, but may use no operation that works across elements. */
 #define TD_EACH_ELEMENT(element, count) for (int32_t element = 0; (element) < (count); (element)++)
+/* Gives every element the value that the leader has. */
 TD_INLINE int32_t td_from_leader(int32_t value) { return value; }
-/* The scalar result of a calculation on td_splat values. Item kernels may use it too. */
+/* The scalar in a vector whose elements are all equal, as after td_splat. Item kernels may use it too. */
 TD_INLINE float td_own(td_vf value) { return value[0]; }
 
-/* A GPU hides the wait with other warps, and does nothing. */
+/* Starts loading memory that will be read soon. It does nothing on a GPU, where other warps hide the wait. */
 TD_INLINE void td_prefetch(const void *soon) { __builtin_prefetch(soon); }
 
+/* A vector with `value` in every element. */
 TD_INLINE td_vf td_splat(float value) { return value - (td_vf){0}; }
+/* Load and store TD_ELEMENTS floats, which need no alignment. */
 TD_INLINE td_vf td_load(const float *from) { return *(const td_unaligned_vf *)from; }
 TD_INLINE void td_store(float *to, td_vf value) { *(td_unaligned_vf *)to = value; }
-/* For rows and lists padded for a CPU's vector, of which `left` floats remain. A warp touches only those. */
+/* Load and store in an array that is padded to a CPU's vector, but not to a warp. `left` floats remain in it.
+ * A CPU touches a whole vector, and a GPU only those floats. */
 TD_INLINE td_vf td_load_padded(const float *from, int left) { (void)left; return td_load(from); }
 TD_INLINE void td_store_padded(float *to, td_vf value, int left) { (void)left; td_store(to, value); }
 
+/* td_to_bits and td_from_bits keep the bits. td_to_float and td_truncate convert the value. */
 TD_INLINE td_vi td_to_bits(td_vf value) { return (td_vi)value; }
 TD_INLINE td_vf td_from_bits(td_vi bits) { return (td_vf)bits; }
 TD_INLINE td_vf td_to_float(td_vi value) { return __builtin_convertvector(value, td_vf); }
 TD_INLINE td_vi td_truncate(td_vf value) { return __builtin_convertvector(value, td_vi); }
 TD_INLINE int td_count_bits(uint32_t bits) { return __builtin_popcount(bits); }
 
-/* Comparisons are false for NaN. Masks combine with & and |. */
+/* Comparisons are false for a NaN. Masks combine with & and |. td_select gives `yes` where its mask is true,
+ * and td_mask_bits sets bit i where element i is. */
 #ifdef __AVX512F__
 typedef __mmask16 td_mask;
 TD_INLINE td_mask td_less(td_vf a, td_vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
@@ -103,7 +115,8 @@ TD_INLINE td_vf td_max(td_vf a, td_vf b) { return td_select(a > b, a, b); }
 TD_INLINE td_vf td_sqrt(td_vf value) { return vsqrtq_f32(value); }
 #endif
 
-/* Rounds once or twice, by instruction set: for networks, never for cuts. */
+/* a * b + c, rounded once or twice, depending on the instruction set. So networks may use it, but cuts may
+ * not. */
 #if defined(__FMA__)
 TD_INLINE td_vf td_fma(td_vf a, td_vf b, td_vf c) { return TD_X86(fmadd_ps)(a, b, c); }
 #elif defined(__aarch64__)
@@ -121,7 +134,7 @@ TD_INLINE uint64_t td_atomic_add64(uint64_t *to, uint64_t value) { return __atom
 TD_INLINE uint64_t td_atomic_load64(const uint64_t *from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
 // clang-format on
 
-/* Returns the value from before. */
+/* Lowers `*to` to `value` if that is less, and returns the old value. */
 TD_INLINE int32_t td_atomic_min(int32_t *to, int32_t value)
 {
     int32_t seen = __atomic_load_n(to, __ATOMIC_RELAXED);
@@ -131,8 +144,8 @@ TD_INLINE int32_t td_atomic_min(int32_t *to, int32_t value)
     return seen;
 }
 
-/* These touch only the first `count` floats, which may be more than TD_ELEMENTS. Other elements load as zero.
- */
+/* td_load_first and td_store_first touch only the first `count` floats, or a whole vector if `count` is more.
+ * The other elements load as zero. */
 TD_INLINE td_vf td_load_first(const float *from, int count)
 {
 #if defined(__AVX512F__)
@@ -155,7 +168,7 @@ TD_INLINE void td_store_first(float *to, td_vf value, int count)
         memcpy(to, &value, (size_t)count * sizeof *to);
 }
 
-/* Each element reads its own index. */
+/* Loads from[index] in each element. */
 TD_INLINE td_vf td_gather(const float *from, td_vi index)
 {
 #define TD_GATHERED(element) from[index[element]]
@@ -167,7 +180,8 @@ TD_INLINE td_vi td_gather_ints(const int32_t *from, td_vi index)
     return (td_vi){TD_ELEMENT_NUMBERS(TD_GATHERED)};
 }
 
-/* `indices` is a column of floats with TD_ELEMENTS indices in it, as td_from_bits stores them. */
+/* Loads a quad for each element, and gives part i of all of them in parts[i]. `indices` points to TD_ELEMENTS
+ * indices, as bits. */
 TD_INLINE void td_gather_quads(const td_quad *from, const float *indices, td_vf parts[4])
 {
     typedef uint32_t __attribute__((may_alias)) stored_index;
@@ -201,7 +215,7 @@ TD_INLINE void td_gather_quads(const td_quad *from, const float *indices, td_vf 
 #endif
 }
 
-/* The elements that are negative. */
+/* Sets bit i if element i is negative. */
 TD_INLINE uint32_t td_sign_bits(td_vi value)
 {
 #if TD_ELEMENTS == 16
@@ -224,14 +238,15 @@ TD_INLINE td_vi td_min_ints(td_vi a, td_vi b)
 #endif
 }
 
-/* Writes the elements named in `bits` one after another. It may write rubbish up to to[TD_ELEMENTS - 1]. */
+/* Stores the elements whose bits are set in `bits`, one after another. It may write rubbish after them, up to
+ * to[TD_ELEMENTS - 1]. */
 TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
 {
 #if defined(__AVX512F__)
     td_store(to, _mm512_maskz_compress_ps((__mmask16)bits, value));
 #elif defined(__AVX2__)
-    /* The elements that each mask names, a byte for each. pext would give these, but takes hundreds of cycles
-     * on AMD's CPUs before Zen 3. */
+/* `orders` lists the elements of each 8-bit mask, with a byte for each. The pext instruction would give
+ * these, but takes hundreds of cycles on AMD's CPUs before Zen 3. */
 #define TD_ELEMENT_AT(mask, element)                                                                         \
     ((uint64_t)((mask) >> (element)&1) * (element) << 8 * __builtin_popcount((mask) & ((1 << (element)) - 1)))
 #define TD_ORDER(m)                                                                                          \
@@ -254,7 +269,7 @@ TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
 #endif
 }
 
-/* Writes `value` once for each element named in `bits`, and perhaps on up to to[TD_ELEMENTS - 1]. */
+/* Stores `value` once for each bit that is set in `bits`. It may write on, up to to[TD_ELEMENTS - 1]. */
 TD_INLINE void td_repeat(float *to, float value, uint32_t bits)
 {
     (void)bits;

@@ -1,4 +1,5 @@
-/* kernels/vector.h on a warp. Blocks are one-dimensional, in whole warps. */
+/* The operations of kernels/vector.h on a GPU, where a vector is a warp and each thread holds one element.
+ * kernels/vector_cpu.h documents them. Blocks must be one-dimensional, and made of whole warps. */
 #ifndef TD_KERNELS_VECTOR_CUDA_H
 #define TD_KERNELS_VECTOR_CUDA_H
 

@@ -1,8 +1,12 @@
-/* What the kernels of topological clustering work on.
+/* The arrays of topological clustering in a calorimeter. docs/reference/calorimeter.md explains the method.
  *
- * Few cells matter, so they are found by bit masks, and only they are visited. A "word" is 32 cells of one
- * event. A "node" is a seed or growing cell, numbered through the batch. A "run" is consecutive cells of one
- * word and one cluster. */
+ * A cell's |energy| / noise makes it a seed, a growing cell, a terminal cell or none. grow.h joins
+ * neighbouring seed and growing cells into clusters, which the terminal cells beside them then join. sums.h
+ * adds up each cluster.
+ *
+ * Few cells matter, so bit masks find them, and only they are visited. A "word" is 32 cells of one event. A
+ * "node" is a seed or growing cell, numbered through the batch. A "run" is consecutive cells of one word and
+ * one cluster. */
 #ifndef TD_KERNELS_CALO_ARGS_H
 #define TD_KERNELS_CALO_ARGS_H
 
@@ -15,12 +19,13 @@ typedef struct {
 } td_cell_direction;
 
 typedef struct {
-    const float *noise;
+    const float *noise; /* GeV, by cell */
     const td_cell_direction *directions;
-    const int32_t *first_neighbour, *neighbours; /* each cell's, in rising order */
+    const int32_t *first_neighbour, *neighbours; /* each cell's neighbours are in rising order */
     int32_t cell_count;
 } td_calo_geometry;
 
+/* Limits on |energy| / noise. */
 typedef struct {
     float seed, grow, terminal;
 } td_calo_thresholds;
@@ -30,7 +35,8 @@ typedef struct {
     int32_t first_neighbour, neighbour_count;
 } td_calo_node;
 
-/* Weights are absolute energies. phi is measured from the cluster's strongest seed. */
+/* Sums over cells. A cell's weight is its |energy|, and `eta` and `phi` are weighted by that. phi is measured
+ * from the cluster's strongest seed, so that it does not wrap round. */
 typedef struct {
     double energy, weight, eta, phi;
 } td_calo_sums;
@@ -44,23 +50,26 @@ typedef struct {
     const float *energy; /* [event][cell] */
 
     /* By word. Each `first_` array has one more entry, and holds counts until it is scanned. */
-    uint32_t *node_bits, *valid_bits;
-    uint32_t *run_bits,
-        *labelled_bits; /* where runs start; and the cells that were claimed, even if invalid */
+    uint32_t *node_bits, *valid_bits; /* the cells above the growing threshold, and above the terminal one */
+    uint32_t *run_bits;               /* the cells that start a run */
+    uint32_t *labelled_bits;          /* the cells that a cluster claimed, even if they are not valid */
     int32_t *first_node, *first_run;
 
-    /* By node. A strength is minus the bits of a seed's signal over noise, so the least is the strongest. */
+    /* By node. A seed's strength is minus the bits of its |energy| / noise, so that td_atomic_min finds the
+     * strongest. A growing cell's is 0. */
     int32_t node_count;
     td_calo_node *nodes;
     int32_t *parents, *roots, *strengths;
-    int32_t *best_strengths, *best_seeds,
-        *numbers; /* only at roots; a number is a place in `ranked`, or -1 */
-    int32_t *first_found;
+    int32_t *best_strengths, *best_seeds; /* at a root: of its component */
+    int32_t *numbers;                     /* at a root: its cluster's place in `ranked`, or -1 */
+    int32_t *first_found;                 /* 1 at each cluster's root, and then the scan of that */
 
-    int32_t *found_seeds, *found_strengths, *found_events; /* by cluster, in order of root: its sort keys */
-    const int32_t *ranked, *first_cluster; /* those in their final order; by event, with one more */
-    float *seed_phis;                      /* by number */
-    int32_t *labels; /* [event][cell], with one more in front: the number within the event, or -1 */
+    /* The sort keys of each cluster, in order of root. */
+    int32_t *found_seeds, *found_strengths, *found_events;
+    /* The clusters in their final order; each event's first, then the end. */
+    const int32_t *ranked, *first_cluster;
+    float *seed_phis; /* by number */
+    int32_t *labels;  /* [event][cell]: its cluster's number in the event, or -1; labels[-1] is readable */
 
     td_calo_sums *run_sums;
     int32_t *run_clusters, *runs, *first_cluster_run; /* the last two group the runs by cluster */

@@ -1,11 +1,14 @@
-/* Which cluster each cell is in. It is the result of Topo-Automaton Clustering (Fernandes, 2023), found by
- * union-find in one pass, and not by passing tags on until they settle. */
+/* Finds which cluster each calorimeter cell is in.
+ *
+ * The result is that of Topo-Automaton Clustering (Fernandes, 2023). It is found by union-find in one pass,
+ * and not by passing tags between neighbours until they settle. */
 #ifndef TD_KERNELS_CALO_GROW_H
 #define TD_KERNELS_CALO_GROW_H
 
 #include "kernels/calo/args.h"
 #include "kernels/graphs/components.h"
 
+/* The cells of one word. */
 typedef struct {
     int32_t event, first_cell, count;
     int64_t first_row; /* in arrays of [event][cell] */
@@ -21,13 +24,14 @@ TD_INLINE td_word_cells td_cells_of_word(const td_calo_args *args, int64_t word)
     return cells;
 }
 
+/* Marks a word's cells that are above the growing and terminal thresholds, and counts its nodes. */
 TD_INLINE void td_classify_cells(const td_calo_args *args, int64_t word, void *unused)
 {
     (void)unused;
     const td_word_cells cells = td_cells_of_word(args, word);
     uint32_t nodes = 0, valid = 0;
     for (int at = 0; at < cells.count; at += TD_ELEMENTS) {
-        /* Past the last cell this is a NaN, which is above nothing. */
+        /* Past the last cell this is 0 / 0, and a NaN is above no threshold. */
         const td_vf ratio = td_abs(td_load_first(args->energy + cells.first_row + at, cells.count - at)) /
                             td_load_first(args->geometry.noise + cells.first_cell + at, cells.count - at);
         nodes |= td_mask_bits(td_less(td_splat(args->thresholds.grow), ratio)) << at;
@@ -40,6 +44,7 @@ TD_INLINE void td_classify_cells(const td_calo_args *args, int64_t word, void *u
     args->first_node[word] = td_count_bits(nodes);
 }
 
+/* Describes a word's nodes, and starts each as a component of its own. */
 TD_INLINE void td_list_nodes(const td_calo_args *args, int64_t word)
 {
     const td_word_cells cells = td_cells_of_word(args, word);
@@ -55,7 +60,8 @@ TD_INLINE void td_list_nodes(const td_calo_args *args, int64_t word)
     }
 }
 
-/* The lists are far larger than a CPU's cache, and a node's is seldom next to the last one's. */
+/* A node's list of neighbours. It also prefetches a later node's, since the lists are far larger than a CPU's
+ * cache, and one node's is seldom next to the last one's. */
 TD_INLINE const int32_t *td_neighbours_of(const td_calo_args *args, int64_t node)
 {
     enum { AHEAD = 32 };
@@ -65,8 +71,8 @@ TD_INLINE const int32_t *td_neighbours_of(const td_calo_args *args, int64_t node
     return args->geometry.neighbours + args->nodes[node].first_neighbour;
 }
 
-/* Joins a node to its neighbours of lower id. Which of them are nodes is found with no branch, 32 at a time.
- */
+/* Joins a node to those of its neighbours that are nodes too, and have a lower id. They are found 32 at a
+ * time, as a mask, which avoids a branch that cannot be predicted. */
 TD_INLINE void td_join_cells(const td_calo_args *args, int64_t node)
 {
     const td_calo_node own = args->nodes[node];
@@ -84,20 +90,22 @@ TD_INLINE void td_join_cells(const td_calo_args *args, int64_t node)
             const uint32_t other = (uint32_t)neighbours[td_take_element(&found)],
                            word = other / TD_WORD_CELLS;
             const uint32_t before = node_bits[word] & ((1U << other % TD_WORD_CELLS) - 1);
-            /* In a shower, its parent is mostly the root that this node has already found. */
+            /* In a shower, the neighbour's parent is mostly the root that this node has already found. */
             const int32_t parent = td_atomic_load(&args->parents[first_node[word] + td_count_bits(before)]);
             root = td_join_nodes(args->parents, root, parent);
         }
     }
 }
 
+/* Finds a node's root, and the strength of its component's strongest seed. */
 TD_INLINE void td_bid_strength(const td_calo_args *args, int64_t node)
 {
     const int32_t root = args->roots[node] = td_find_root(args->parents, (int32_t)node);
     td_atomic_min(&args->best_strengths[root], args->strengths[node]);
 }
 
-/* Of equal seeds, the lower cell wins. A component with no seed is no cluster. */
+/* Finds which node that strongest seed is; of equal ones, the lowest. Also flags the roots of clusters. A
+ * component with no seed is noise, and no cluster. */
 TD_INLINE void td_bid_seed(const td_calo_args *args, int64_t node)
 {
     const int32_t root = args->roots[node], best = args->best_strengths[root];
@@ -107,6 +115,7 @@ TD_INLINE void td_bid_seed(const td_calo_args *args, int64_t node)
     args->numbers[node] = -1;
 }
 
+/* Writes the sort keys of the cluster whose root is `node`, if there is one. */
 TD_INLINE void td_list_found(const td_calo_args *args, int64_t node)
 {
     const int32_t found = args->first_found[node];
@@ -117,6 +126,7 @@ TD_INLINE void td_list_found(const td_calo_args *args, int64_t node)
     args->found_events[found] = args->nodes[node].event;
 }
 
+/* Records a cluster's final number at its root. */
 TD_INLINE void td_number_cluster(const td_calo_args *args, int64_t number)
 {
     const int32_t seed = args->found_seeds[args->ranked[number]];
@@ -124,6 +134,7 @@ TD_INLINE void td_number_cluster(const td_calo_args *args, int64_t number)
     args->seed_phis[number] = args->geometry.directions[args->nodes[seed].cell].phi;
 }
 
+/* What a node needs to label itself and its neighbours. */
 typedef struct {
     int32_t label;   /* negative if the node is in no cluster */
     int32_t *labels; /* its event's */
@@ -140,7 +151,7 @@ TD_INLINE td_claim td_claim_of(const td_calo_args *args, int64_t node)
     return claim;
 }
 
-/* Labels a node and all of its neighbours. Where clusters meet, any of them may win for now. */
+/* Labels a node and all of its neighbours. Where clusters meet, any of them may win until td_settle_cells. */
 TD_INLINE void td_claim_cells(const td_calo_args *args, int64_t node)
 {
     const td_claim claim = td_claim_of(args, node);
@@ -151,8 +162,8 @@ TD_INLINE void td_claim_cells(const td_calo_args *args, int64_t node)
         td_atomic_store(&claim.labels[claim.neighbours[i]], claim.label);
 }
 
-/* Gives those few cells to the lowest label, which has the strongest seed. Only they cost a locked operation.
- */
+/* Gives each cell that several clusters claimed to the lowest label, which has the strongest seed. Only those
+ * few cells cost an atomic minimum. */
 TD_INLINE void td_settle_cells(const td_calo_args *args, int64_t node)
 {
     const td_claim claim = td_claim_of(args, node);

@@ -1,4 +1,4 @@
-/* Each cluster's energy and direction. Cells are added up in runs, and the runs in order of cell, so that
+/* Adds up each cluster's energy and direction. Cells are summed in runs, and the runs in order of cell, so
  * every device rounds alike. */
 #ifndef TD_KERNELS_CALO_SUMS_H
 #define TD_KERNELS_CALO_SUMS_H
@@ -6,6 +6,7 @@
 #include "kernels/calo/grow.h"
 #include "kernels/maths.h"
 
+/* Finds where runs start in a word, and counts them. Cells below the terminal threshold are in none. */
 TD_INLINE void td_mark_runs(const td_calo_args *args, int64_t word, void *unused)
 {
     (void)unused;
@@ -27,14 +28,14 @@ TD_INLINE void td_mark_runs(const td_calo_args *args, int64_t word, void *unused
     args->first_run[word] = td_count_bits(starts);
 }
 
-/* For angles from -2 pi to 2 pi. */
+/* Brings an angle from within 2 pi of zero to within pi. */
 TD_INLINE float td_wrap_phi(float phi)
 {
     return phi > TD_PI ? phi - 2 * TD_PI : phi < -TD_PI ? phi + 2 * TD_PI : phi;
 }
 
-/* Runs are short, and a branch at the end of each would be mispredicted. So every cell stores its run's sums
- * so far. */
+/* Sums each run of a word, and takes the labels off cells below the terminal threshold. Runs are short, and a
+ * branch at the end of each would be mispredicted, so every cell stores its run's sums so far. */
 TD_INLINE void td_sum_runs(const td_calo_args *args, int64_t word)
 {
     const td_word_cells cells = td_cells_of_word(args, word);
@@ -63,11 +64,12 @@ TD_INLINE void td_sum_runs(const td_calo_args *args, int64_t word)
     }
 }
 
-/* For |x| up to 20: a series at x / 256, then eight doublings. */
+/* cosh(x) for |x| up to 20, with the same bits on every device: Taylor's series at x / 256, and then eight
+ * doublings of the angle. */
 TD_INLINE double td_cosh(double x)
 {
     const double x2 = x * x * 0x1p-16;
-    double excess = x2 / 2 * (1 + x2 / 12 * (1 + x2 / 30 * (1 + x2 / 56))); /* over 1 */
+    double excess = x2 / 2 * (1 + x2 / 12 * (1 + x2 / 30 * (1 + x2 / 56))); /* the cosh, less 1 */
     for (int i = 0; i < 8; i++)
         excess = 2 * excess * (excess + 2);
     return 1 + excess;

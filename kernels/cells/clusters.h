@@ -1,4 +1,7 @@
-/* From sorted cells to clusters. */
+/* Joins sorted cells into clusters. Cells that share an edge or a corner belong together.
+ *
+ * Joining runs, and not single cells, makes the graph small. Its connected components
+ * (kernels/graphs/components.h) are the clusters. */
 #ifndef TD_KERNELS_CELLS_CLUSTERS_H
 #define TD_KERNELS_CELLS_CLUSTERS_H
 
@@ -21,13 +24,14 @@ TD_INLINE int32_t td_key_column(uint64_t key)
     return (int32_t)(key % TD_ROW_STEP) - 1;
 }
 
+/* Flags a sorted cell that starts a run: it neither repeats the cell before it nor lies next to it. */
 TD_INLINE void td_flag_runs(const td_cell_args *args, int64_t at)
 {
     args->run_numbers[at] = at == 0 || args->keys[at] > args->keys[at - 1] + 1;
 }
 
-/* An item is a sorted cell, or the end of the last one. A cell that starts no run writes to a place of its
- * own beyond the runs, which is faster than a branch that cannot be predicted. */
+/* Records where each run starts; one more item records the end. A cell that starts no run writes to a spare
+ * place of its own, which is faster than a branch that cannot be predicted. */
 TD_INLINE void td_start_runs(const td_cell_args *args, int64_t item)
 {
     const int32_t at = (int32_t)item, run = args->run_numbers[at];
@@ -35,10 +39,11 @@ TD_INLINE void td_start_runs(const td_cell_args *args, int64_t item)
     args->run_starts[run + ((starts - 1) & (args->run_count + 1 + at - 2 * run))] = at;
 }
 
-/* A repeated cell counts once, with its largest charge. */
+/* Sums a run's charge, and records its first and last keys. A repeated cell counts once, with its largest
+ * charge. */
 TD_INLINE void td_measure_run(const td_cell_args *args, int64_t run)
 {
-    const double least = 1e-60; /* so that cells with no charge weigh the same */
+    const double least = 1e-60; /* far below any float, so it matters only if no cell has a charge */
     const int32_t begin = args->run_starts[run], end = args->run_starts[run + 1];
     td_run_sums sums = {0, 0};
     for (int32_t at = begin; at < end; at++) {
@@ -69,8 +74,8 @@ TD_INLINE int32_t td_run_reaching(const td_cell_args *args, int32_t low, int32_t
     return low;
 }
 
-/* The first run that touches `run` in the row before, or `run` itself. The search takes doubling steps from
- * `run`, so its cost depends on the length of a row and not on the event. */
+/* The first run in the row before that touches `run`, or else `run` itself. The search takes doubling steps
+ * from `run`, so its cost depends on the length of a row, and not on the size of the event. */
 TD_INLINE int32_t td_run_before(const td_cell_args *args, int32_t run)
 {
     const uint64_t from = args->run_first[run] - TD_ROW_STEP - 1, to = args->run_last[run] - TD_ROW_STEP + 1;
@@ -81,6 +86,7 @@ TD_INLINE int32_t td_run_before(const td_cell_args *args, int32_t run)
     return args->run_first[found] <= to ? found : run;
 }
 
+/* The same as td_run_before, for the row after. */
 TD_INLINE int32_t td_run_after(const td_cell_args *args, int32_t run)
 {
     const uint64_t from = args->run_first[run] + TD_ROW_STEP - 1, to = args->run_last[run] + TD_ROW_STEP + 1;
@@ -92,13 +98,15 @@ TD_INLINE int32_t td_run_after(const td_cell_args *args, int32_t run)
     return found < args->run_count && args->run_first[found] <= to ? found : run;
 }
 
-/* Of two runs that touch, at least one is the other's first in its row. So two edges for each run suffice. */
+/* Writes a run's two edges: to the first run that it touches in the row before, and in the row after. That is
+ * enough, because of two runs that touch, at least one is the first in its row to touch the other. */
 TD_INLINE void td_link_run(const td_cell_args *args, int64_t item)
 {
     const int32_t run = (int32_t)item, before = td_run_before(args, run);
     args->source[2 * item] = args->source[2 * item + 1] = run;
     args->target[2 * item] = before;
-    /* A run below is joined by its own first edge, unless an earlier run of this row touches it too. */
+    /* A run in the row after joins this one by its own first edge, unless an earlier run of this row touches
+     * it too. */
     const bool may_share =
         run > 0 && args->run_last[run - 1] / TD_ROW_STEP == args->run_first[run] / TD_ROW_STEP;
     args->target[2 * item + 1] = may_share ? td_run_after(args, run) : run;
@@ -114,6 +122,7 @@ TD_INLINE void td_number_runs(const td_cell_args *args, int64_t run)
     args->run_cluster[run] = args->cluster_numbers[args->labels[run]];
 }
 
+/* Finds a cluster's charge-weighted centre in space, and its extent. */
 TD_INLINE void td_measure_cluster(const td_cell_args *args, int64_t item)
 {
     const int32_t begin = args->cluster_offsets[item], end = args->cluster_offsets[item + 1];
@@ -141,7 +150,7 @@ TD_INLINE void td_measure_cluster(const td_cell_args *args, int64_t item)
     cluster->length[1] = module->pitch[1] * (float)(high - low + 1);
 }
 
-/* An item is a sorted cell. Clusters are numbered within their event. */
+/* Writes a sorted cell's cluster, numbered within its event, to the output. */
 TD_INLINE void td_name_cell(const td_cell_args *args, int64_t at)
 {
     const td_cell_event *event =

@@ -1,4 +1,7 @@
-/* From clusters to hits. */
+/* Makes hits from clusters.
+ *
+ * A pixel cluster is one hit. A strip measures only one coordinate, so strip modules come in stereo pairs, at
+ * a small angle to each other. There, a hit is where a cluster on the front crosses one on the back. */
 #ifndef TD_KERNELS_CELLS_POINTS_H
 #define TD_KERNELS_CELLS_POINTS_H
 
@@ -7,7 +10,7 @@
 
 typedef struct {
     float position[3];
-    float variances[2]; /* along u and v */
+    float variances[2]; /* mm^2, along the module's u and v */
 } td_space_point;
 
 TD_INLINE float td_dot3(const float a[3], const float b[3])
@@ -35,6 +38,8 @@ TD_INLINE int32_t td_first_cluster(const td_cell_args *args, int64_t group)
     return low;
 }
 
+/* The variance of a cluster's position along one axis of its module: that of a flat distribution, span^2 /
+ * 12. */
 TD_INLINE float td_cluster_variance(const td_cell_args *args, const td_cell_module *module,
                                     const td_cluster *cluster, int axis)
 {
@@ -42,9 +47,10 @@ TD_INLINE float td_cluster_variance(const td_cell_args *args, const td_cell_modu
     return span * span * (1.0F / 12);
 }
 
-/* Finds where a straight line from the beam spot meets both strips. A track that bends crosses the gap at
- * another angle, which moves the point along the strip; so a point somewhat past an end is kept, at that end.
- */
+/* Finds the point on the front strip where a straight line from the beam spot meets both strips. Returns
+ * false if that is beyond the end of either, so that one particle cannot have made both. A track that bends
+ * crosses the gap at another angle, which moves the point along the strip. So a point up to three standard
+ * deviations past an end is kept, at that end. */
 TD_INLINE bool td_cross_strips(const td_cell_args *args, const td_cluster *front, const td_cluster *back,
                                const float beam[3], td_space_point *point)
 {
@@ -76,6 +82,8 @@ TD_INLINE bool td_cross_strips(const td_cell_args *args, const td_cluster *front
     return true;
 }
 
+/* Writes a hit, with its errors and its cluster's length projected on r and z. It counts the hit as a stray
+ * if it is outside its layer, or not finite. */
 TD_INLINE void td_write_point(const td_cell_args *args, int32_t hit, const td_cell_module *module,
                               const td_cluster *cluster, const td_space_point *point)
 {
@@ -103,7 +111,7 @@ TD_INLINE void td_write_point(const td_cell_args *args, int32_t hit, const td_ce
         args->ids[i][hit] = ids[i];
 }
 
-/* The clusters that one on the front of a stereo pair may be paired with. */
+/* Finds the range of clusters on the back of a stereo pair, given a cluster on its front. */
 TD_INLINE void td_find_backs(const td_cell_args *args, const td_cluster *front, int32_t range[2])
 {
     const int32_t module = front->group % args->module_count;
@@ -112,6 +120,7 @@ TD_INLINE void td_find_backs(const td_cell_args *args, const td_cluster *front, 
     range[1] = td_first_cluster(args, group + 1);
 }
 
+/* Counts the pairs that a front cluster will try, so that an event with too many is refused before any is. */
 TD_INLINE void td_count_strip_pairs(const td_cell_args *args, int64_t item)
 {
     const td_cluster *cluster = &args->clusters[item];
@@ -157,7 +166,7 @@ TD_INLINE void td_count_points(const td_cell_args *args, int64_t cluster)
     args->hit_offsets[cluster] = td_make_points(args, (int32_t)cluster, false);
 }
 
-/* An item is an event, or the end of the last one. */
+/* Records where an event's clusters and hits start. One more item records the end of the last event's. */
 TD_INLINE void td_tally_points(const td_cell_args *args, int64_t event)
 {
     const int32_t first = td_first_cluster(args, event * args->module_count);

@@ -1,4 +1,8 @@
-/* What the kernels of the track fit work on. Lengths in mm, momenta in GeV. */
+/* The cuts and arrays of the track fit. docs/reference/fitting.md explains the method and the cuts.
+ *
+ * The fit takes candidates, which are lists of hits. selection.h looks their hits up, and fit.h fits them in
+ * rounds: a candidate that loses its worst hit is fitted again in the next round. selection.h then cuts on
+ * the results, and writes the tracks. Lengths are in mm, momenta in GeV, and variances in mm^2. */
 #ifndef TD_KERNELS_FIT_ARGS_H
 #define TD_KERNELS_FIT_ARGS_H
 
@@ -8,18 +12,18 @@
 #include "kernels/hits.h"
 #include "kernels/max_elements.h"
 
-/* The columns of track_params, and the size of a row of track_cov. */
+/* The columns of the output track_params. A row of track_cov is the upper triangle of their covariance. */
 enum { TD_D0, TD_Z0, TD_PHI, TD_THETA, TD_Q_OVER_P, TD_PARAMETERS, TD_COVARIANCES = 15 };
 
 /* Where a row of track_cov has the variance of a parameter. */
 #define TD_VARIANCE_AT(parameter) ((parameter) * (2 * TD_PARAMETERS + 1 - (parameter)) / 2)
 
-/* The fields of a fit's result. */
+/* The fields of a fit's result, after the parameters. */
 enum {
     TD_FIT_COVARIANCE = TD_PARAMETERS,
     TD_FIT_CHI2 = TD_FIT_COVARIANCE + TD_COVARIANCES,
     TD_FIT_TAU,        /* cot(theta) */
-    TD_FIT_WORST_CHI2, /* what the track's chi2 would lose with its worst hit */
+    TD_FIT_WORST_CHI2, /* how much the chi2 would fall without the track's worst hit */
     TD_FIT_WORST_HIT,  /* that hit's place on the track */
     TD_FIT_FIELDS
 };
@@ -27,16 +31,18 @@ enum {
 /* The error of q/p, in 1/GeV, where no field measures it. */
 #define TD_UNKNOWN_Q_OVER_P 50.0F
 
-enum { TD_FIT_NODE_FIELDS = 64 }; /* floats of workspace for each hit of each element */
+enum { TD_FIT_NODE_FIELDS = 64 }; /* floats of workspace for each hit of a track; see td_node */
 
 enum { TD_MAX_ETA_RANGES = 8 };
 
-/* For tracks up to `max_tau`, and beyond the range before. */
+/* One entry of the setting "by_eta". It applies where |tau| is up to `max_tau`, and above the entry
+ * before's. */
 typedef struct {
     float max_tau, min_pt, max_d0, max_z0;
     int min_hits, min_pixel_hits, max_holes;
 } td_eta_cuts;
 
+/* The settings in "fit". max_tau is sinh(max_eta). */
 typedef struct {
     float max_hit_chi2, max_chi2_per_dof;
     float min_pt, max_d0, max_z0, max_tau;
@@ -45,20 +51,23 @@ typedef struct {
     td_eta_cuts by_eta[TD_MAX_ETA_RANGES];
 } td_fit_cuts;
 
-/* A layer or a support. */
+/* A layer, or a support: material without sensors. */
 typedef struct {
-    float position;  /* the middle: r of a barrel, z of a disc */
-    float ends[2];   /* z of a barrel, r of a disc */
-    float material;  /* radiation lengths, at normal incidence */
-    float max_slant; /* of the path through it, in thicknesses */
-    float phi_shift, var_phi, var_r, var_z;
+    float position;                         /* of its middle: r of a barrel, z of a disc */
+    float ends[2];                          /* its extent: in z for a barrel, in r for a disc */
+    float material;                         /* radiation lengths, at normal incidence */
+    float max_slant;                        /* the longest path through it, in thicknesses */
+    float phi_shift, var_phi, var_r, var_z; /* the bias of its hits along phi, in mm; and their variances */
     bool is_barrel, is_pixel;
-    float block_r[2], block_z[2]; /* in the first of each TD_SURFACE_BLOCK: a box about them all */
+    /* Set only in the first of each TD_SURFACE_BLOCK surfaces: a box around them all, so that they can be
+     * skipped together. */
+    float block_r[2], block_z[2];
 } td_fit_surface;
 
 enum { TD_SURFACE_BLOCK = 8 };
 
-/* The field changes by `slope` a mm, for `length` from |z| = `start`. */
+/* One straight piece of the field's profile along z. The field changes by `slope` tesla for each mm, over
+ * `length` mm from |z| = `start`. */
 typedef struct {
     float start, length, slope;
 } td_field_piece;
@@ -69,30 +78,32 @@ typedef struct {
     float ends[2], is_barrel;
 } td_fit_dead_patch;
 
+/* A detector, as the fit and track following need it, in device memory. */
 typedef struct {
     const td_fit_surface *surfaces; /* the detector's layers, then its supports */
     const td_field_piece *field;
-    const int16_t *layer_index; /* as td_detector's */
+    const int16_t *layer_index; /* [volume_id][layer_id], with layer_limit entries in a row */
     int32_t surface_count, field_count, layer_limit;
     float central_field;                   /* tesla */
     td_field_map field_map;                /* if there is one, it replaces `field` */
     const td_fit_dead_patch *dead_patches; /* by layer; NULL if there are none */
-    const int32_t *first_dead;             /* for each layer, and one more */
+    const int32_t *first_dead;             /* where each layer's dead patches start, then the end */
     float weakness;                        /* of the field at the centre: see td_field_weakness */
 } td_fit_geometry;
 
-/* Fields that wide kernels gather are floats. */
+/* A hit of a candidate. `layer` and `is_barrel` are floats so that TD_GATHER can load them. */
 typedef struct {
     float x, y, z, var_phi, var_r, var_z;
     float layer, material, max_slant, is_barrel;
-    int32_t row;
+    int32_t row; /* in its event */
 } td_fit_hit;
 
 typedef struct {
     float beam[3];
-    int32_t event, hit_count;
+    int32_t event, hit_count; /* hit_count falls as hits are dropped */
 } td_fit_track;
 
+/* Where an event's tracks and their hits start in the output. */
 typedef struct {
     int32_t first_track, first_hit;
 } td_fit_tally;
@@ -109,27 +120,30 @@ typedef struct {
     td_fit_cuts cuts;
     td_fit_geometry geometry;
     td_hit_batch batch;
-    const int32_t *offsets, *rows, *event_offsets; /* as in td_candidates */
-    int32_t count;
+    const int32_t *offsets, *rows, *event_offsets; /* the candidates, as in td_candidates */
+    int32_t count;                                 /* of candidates */
 
-    const int32_t *holes;
+    const int32_t *holes; /* by candidate; NULL if the finder does not count them */
 
     td_fit_track *tracks;
     td_fit_hit *hits;   /* each candidate's remaining hits, from its own offset */
     int32_t *lengths;   /* of the candidates, before any hit is dropped; 0 for those not worth a fit */
     int32_t *by_length; /* where each of those lengths starts in a row of `order` */
-    /* [round][count]: the candidates to fit. After round 0, each length fills only the start of its span, in
-     * no fixed order. Those in one span have lost as many hits, so they need no sorting again. */
+    /* [round][count]: the candidates to fit, grouped by their first length. After round 0, each length fills
+     * only the start of its span, in no fixed order. Those in one span have all lost as many hits, so they
+     * need no sorting again. */
     int32_t *order;
     int32_t *refits;     /* [round][max_hits + 1]: how many of each length go on to the next round */
-    int32_t *next_chunk; /* by round: of `order`, for a worker to take */
+    int32_t *next_chunk; /* by round: the next vector of `order` for a worker to take */
     float *workspaces;   /* TD_FIT_WORKSPACE floats for each worker */
-    int32_t elements;    /* TD_ELEMENTS, or more */
+    int32_t elements;    /* that the workspaces have room for: at least the device's TD_ELEMENTS */
     int32_t round;
     float *fresh;   /* [TD_FIT_FIELDS][count]: this round's results, by place in `order` */
     float *results; /* [count][TD_FIT_FIELDS], of accepted candidates */
 
-    int32_t *kept_tracks, *kept_hits; /* count + 1: what each candidate gives, then what those before it do */
+    /* count + 1 each: the tracks (0 or 1) and hits that each candidate gives. A scan turns them into
+     * offsets. */
+    int32_t *kept_tracks, *kept_hits;
     td_fitted_tracks output;
 } td_fit_args;
 

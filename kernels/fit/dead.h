@@ -4,9 +4,9 @@
 
 #include "kernels/fit/field.h"
 
-/* The elements whose crossing is on a dead module of their layer, or within the margins of one. Those are in
- * mm: along phi; and along z in a barrel, or r on a disc. Every element's layer must be one of the
- * detector's. */
+/* Whether each crossing is on a dead module of its layer, or within a margin of one, where a missing hit must
+ * not count against the track. The margins are in mm: `phi_margin` along phi, and `end_margin` along z in a
+ * barrel or r on a disc. Every element's `layer` must be valid, even if its result is not used. */
 TD_INLINE td_mask td_on_dead_module(const td_fit_geometry *geometry, td_vi layer, td_points crossing,
                                     td_vf phi_margin, td_vf end_margin)
 {
@@ -26,7 +26,8 @@ TD_INLINE td_mask td_on_dead_module(const td_fit_geometry *geometry, td_vi layer
         const td_vf half_cos = TD_GATHER(patches, half_cos, at), half_sin = TD_GATHER(patches, half_sin, at);
         const td_vf along = crossing.x * cos + crossing.y * sin,
                     across = td_abs(crossing.y * cos - crossing.x * sin);
-        /* r times the sine and the cosine of the angle by which it lies beyond the nearer edge in phi */
+        /* These are r times the sine and the cosine of the angle by which the crossing lies past the nearer
+         * edge in phi. */
         const td_vf beyond = across * half_cos - along * half_sin,
                     facing = along * half_cos + across * half_sin;
         const td_vf place = td_select(td_less(zero, TD_GATHER(patches, is_barrel, at)), crossing.z, r);

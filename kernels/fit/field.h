@@ -1,11 +1,12 @@
-/* The field that bends a track, in tesla, for one track in each element. */
+/* Looks up the magnetic field along z, in tesla, for one track in each element. It comes from a map in r and
+ * z if the detector has one, and otherwise from a profile in |z|. */
 #ifndef TD_KERNELS_FIT_FIELD_H
 #define TD_KERNELS_FIT_FIELD_H
 
 #include "kernels/fit/args.h"
 #include "kernels/maths.h"
 
-/* A float field of the struct that each element names. */
+/* Loads structs[index].field in each element. The field must be a float. */
 #define TD_GATHER(structs, field, index)                                                                     \
     td_gather(&(structs)->field, (index) * (int32_t)(sizeof *(structs) / sizeof(float)))
 
@@ -13,22 +14,24 @@ typedef struct {
     td_vf x, y, z;
 } td_points;
 
-/* The cell of a map's axis that holds `value`, and how far through it that is. A NaN is at the start. */
-TD_INLINE td_vi td_field_cell(td_field_axis axis, td_vf value, td_vf *share)
+/* Finds the interval of a map's axis that holds `value`, and in `*share` how far through it that is, from 0
+ * to 1. Values off the map are clamped to it, and a NaN goes to its start. */
+TD_INLINE td_vi td_field_interval(td_field_axis axis, td_vf value, td_vf *share)
 {
     const td_vf steps = (value - axis.start) * axis.per_mm, zero = td_splat(0);
     const td_vf place =
         td_select(td_less(zero, steps), td_min(steps, td_splat((float)(axis.count - 1))), zero);
-    const td_vi cell = td_truncate(td_min(place, td_splat((float)(axis.count - 2))));
-    *share = place - td_to_float(cell);
-    return cell;
+    const td_vi interval = td_truncate(td_min(place, td_splat((float)(axis.count - 2))));
+    *share = place - td_to_float(interval);
+    return interval;
 }
 
+/* Interpolates linearly in both r and z. */
 TD_INLINE td_vf td_field_from_map(const td_field_map *map, td_vf r, td_vf z)
 {
     td_vf in_r, in_z;
-    const td_vi at = td_field_cell(map->z, map->z.start < 0 ? z : td_abs(z), &in_z) * map->r.count +
-                     td_field_cell(map->r, r, &in_r);
+    const td_vi at = td_field_interval(map->z, map->z.start < 0 ? z : td_abs(z), &in_z) * map->r.count +
+                     td_field_interval(map->r, r, &in_r);
     td_vf rows[2];
     TD_UNROLL
     for (int i = 0; i < 2; i++) {
@@ -51,7 +54,8 @@ TD_INLINE td_vf td_field_at_rz(const td_fit_geometry *geometry, td_vf r, td_vf z
     return field;
 }
 
-/* 1 / pT, for a cut on it. A weak field's may be all error, and then must not lose the track. */
+/* A track's 1 / pT, for a cut on pT. In a weak field the measured value may be all error, so up to four
+ * standard deviations are taken off it. `variance` is that of q/p. */
 TD_INLINE float td_sure_inverse_pt(const td_fit_geometry *geometry, float q_over_p, float variance, float tau)
 {
     const float sigmas = 4,
@@ -66,11 +70,13 @@ TD_INLINE td_vf td_radius_of(td_points point)
 
 /* The field along a stretch of track. */
 typedef struct {
-    td_vf mean, rise; /* the rise is from its start to its end */
-    /* The same, for a filter's Jacobian; or 0 to leave it out. It matters where a map's field dies away. */
+    td_vf mean, rise; /* the rise is the field at the end less that at the start */
+    /* The rise again, for a filter's Jacobian, or 0 to leave it out. It matters only where a map's field dies
+     * away. */
     td_vf steep_rise;
 } td_field_span;
 
+/* The mean is by Simpson's rule. */
 TD_INLINE td_field_span td_field_between_rz(const td_fit_geometry *geometry, td_vf from_r, td_vf from_z,
                                             td_vf to_r, td_vf to_z)
 {

@@ -1,8 +1,9 @@
-/* Fits candidates of one length, one in each element.
+/* The Kalman fit of candidates. A vector holds candidates with the same number of hits, one in each element.
  *
- * A track has a node at the beam line and one at each hit. The filters are linear about a reference helix,
- * which is first one through three of the hits, and then the result of a fit about that. The second fit runs
- * in both directions, so that each hit can be compared with what all of the others say. */
+ * A track has a node at the beam line, which is node 0, and one at each hit. The filters are linear about a
+ * reference helix. The first pass takes one through three of the hits, and the second takes the first's
+ * result. The second pass filters in both directions, so that each hit can be compared with what all of the
+ * others say. */
 #ifndef TD_KERNELS_FIT_FIT_H
 #define TD_KERNELS_FIT_FIT_H
 
@@ -19,28 +20,31 @@ typedef struct {
     td_vf var_phi, var_r, var_z, layer, material, max_slant, is_barrel;
 } td_node_hit;
 
-/* From a node to the next. */
+/* The stretch of track from one node to the next. */
 typedef struct {
     td_field_span field;
+    /* td_scattering_power of the first node's layer, and of the td_gap. */
     td_vf layer_power, gap_power, gap_place;
     td_arc arc;
 } td_node_step;
 
-/* The layout of a workspace's node. On a GPU, each td_vf of it is spread over a warp. */
+/* The layout of a node in a workspace. Each td_vf takes TD_ELEMENTS floats there, so on a GPU the struct only
+ * gives the offsets: use TD_PUT and TD_GET. */
 typedef struct {
     td_node_hit hit;
     td_node_step step;
     td_measurement measurement;
-    td_filter inner_hits;
+    td_filter inner_hits; /* what the hits before this one say of the track here */
 } td_node;
 
 static_assert(sizeof(td_node) <= TD_FIT_NODE_FIELDS * sizeof(td_vf), "a node must fit its workspace");
 
+/* A vector of candidates that are being fitted. */
 typedef struct {
     float *workspace;
     int hit_count;
-    td_track_state perigee; /* of the reference */
-    td_vf softness;
+    td_track_state perigee; /* the reference helix, at the beam line */
+    td_vf softness;         /* see td_softness */
 } td_fitting;
 
 TD_INLINE void td_put_elements(float *to, const void *from, size_t bytes)
@@ -60,6 +64,7 @@ TD_INLINE void td_get_elements(void *to, const float *from, size_t bytes)
 #define TD_NODE_PART(fit, node, part)                                                                        \
     ((fit)->workspace +                                                                                      \
      ((size_t)(node)*TD_FIT_NODE_FIELDS + offsetof(td_node, part) / sizeof(td_vf)) * TD_ELEMENTS)
+/* Copy a struct of vectors to and from one part of a node. */
 #define TD_PUT(fit, node, part, value) td_put_elements(TD_NODE_PART(fit, node, part), &(value), sizeof(value))
 #define TD_GET(fit, node, part, value) td_get_elements(&(value), TD_NODE_PART(fit, node, part), sizeof(value))
 
@@ -70,6 +75,7 @@ TD_INLINE td_points td_node_point(const td_fitting *fit, int node)
     return point;
 }
 
+/* Loads each element's beam spot and hits into the nodes. */
 TD_INLINE void td_gather_nodes(const td_fit_args *args, const td_fitting *fit, td_vi candidate)
 {
     const td_vf zero = td_splat(0);
@@ -99,6 +105,7 @@ TD_INLINE void td_gather_nodes(const td_fit_args *args, const td_fitting *fit, t
     }
 }
 
+/* The squared distance in x-y. */
 TD_INLINE td_vf td_distance2(td_points a, td_points b)
 {
     return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y);
@@ -112,7 +119,7 @@ TD_INLINE td_arc td_move_to_beam(const td_fit_geometry *geometry, td_fitting *fi
                          td_field_along(geometry, td_node_point(fit, 1), beam));
 }
 
-/* The helix through the end hits and the one farthest from both. */
+/* Starts the reference as the helix through the two end hits and the hit that is farthest from both. */
 TD_INLINE void td_seed_reference(const td_fit_geometry *geometry, td_fitting *fit)
 {
     const td_points first = td_node_point(fit, 1), last = td_node_point(fit, fit->hit_count);
@@ -132,7 +139,8 @@ TD_INLINE void td_seed_reference(const td_fit_geometry *geometry, td_fitting *fi
     td_move_to_beam(geometry, fit);
 }
 
-/* Follows the reference past every hit. The field and the material are looked up the first time. */
+/* Moves the reference past every hit, and stores each node's step and measurement. The field and the material
+ * are looked up only in the first pass. */
 TD_INLINE void td_follow_reference(const td_fit_geometry *geometry, const td_fitting *fit, bool is_first)
 {
     td_track_state track = fit->perigee;
@@ -167,8 +175,8 @@ TD_INLINE void td_follow_reference(const td_fit_geometry *geometry, const td_fit
     }
 }
 
-/* A step's scattering, for a filter at its start. An element with no material keeps its very bits, whatever
- * the other elements have. */
+/* Adds a step's scattering to a filter at the step's start. An element with no material keeps its filter bit
+ * for bit, so that a track's result does not depend on the others in its vector. */
 TD_INLINE void td_scatter_step(td_filter *filter, const td_node_step *step, td_vf softness)
 {
     for (int is_gap = 0; is_gap < 2; is_gap++) {
@@ -188,7 +196,7 @@ TD_INLINE void td_scatter_step(td_filter *filter, const td_node_step *step, td_v
     }
 }
 
-/* Leaves at each node what the hits before it say. */
+/* Filters from the first hit to the last, and stores each node's `inner_hits`. */
 TD_INLINE void td_filter_outwards(const td_fitting *fit)
 {
     td_filter filter = td_filter_start();
@@ -206,8 +214,9 @@ TD_INLINE void td_filter_outwards(const td_fitting *fit)
     }
 }
 
-/* Returns the filter at the beam line, and sets the chi2 in `result`. After td_filter_outwards, it can also
- * find the worst hit. */
+/* Filters from the last hit to the beam line, returns the filter there, and sets the chi2 in `result`. With
+ * `finds_worst`, which needs td_filter_outwards first, it also finds the hit that agrees least with all the
+ * others. */
 TD_INLINE td_filter td_filter_inwards(const td_fitting *fit, bool finds_worst, td_vf result[TD_FIT_FIELDS])
 {
     td_filter filter = td_filter_start();
@@ -234,7 +243,7 @@ TD_INLINE td_filter td_filter_inwards(const td_fitting *fit, bool finds_worst, t
     return filter;
 }
 
-/* `root` is td_filter_solve's. */
+/* Writes the perigee parameters and their covariance to `result`. `root` is from td_filter_solve. */
 TD_INLINE void td_describe_perigee(const td_fitting *fit, td_vf curvature,
                                    td_vf root[TD_DEVIATIONS][TD_DEVIATIONS], td_vf result[TD_FIT_FIELDS])
 {
@@ -268,6 +277,7 @@ TD_INLINE void td_describe_perigee(const td_fitting *fit, td_vf curvature,
         }
 }
 
+/* Runs both passes on the candidates in the nodes. */
 TD_INLINE void td_fit_elements(const td_fit_geometry *geometry, td_fitting *fit, td_vf result[TD_FIT_FIELDS])
 {
     td_seed_reference(geometry, fit);
@@ -284,8 +294,11 @@ TD_INLINE void td_fit_elements(const td_fit_geometry *geometry, td_fitting *fit,
             td_describe_perigee(fit, arc.curvature, root, result);
             return;
         }
-        /* The mean square of q/p, so that a short track which looks straight by chance still scatters. */
-        const td_vf q = fit->perigee.q_over_p, error = td_min(td_abs(root[TD_DQ][TD_DQ]), td_splat(1));
+        /* The second pass scatters by the mean square of q/p, since a short track may look straight by
+         * chance. */
+        const float most_error = 1;
+        const td_vf q = fit->perigee.q_over_p,
+                    error = td_min(td_abs(root[TD_DQ][TD_DQ]), td_splat(most_error));
         fit->softness = td_softness(geometry, q * q + error * error, fit->perigee.tau);
     }
 }
@@ -300,13 +313,14 @@ TD_INLINE void td_fit_places(const td_fit_args *args, td_fitting *fit, int32_t a
     td_fit_elements(&args->geometry, fit, result);
     for (int field = 0; field < TD_FIT_FIELDS; field++)
         td_store_first(args->fresh + (int64_t)field * args->count + at, result[field], count);
-    td_sync_elements(); /* spare elements have read the hits that another may now move */
+    td_sync_elements(); /* td_judge_track moves hits that the spare elements have been reading */
     TD_EACH_ELEMENT (own, count)
         td_judge_track(args, at + own);
     td_sync_elements();
 }
 
-/* Each worker takes chunks of `order` until none is left. */
+/* One round of the fit. An item is a worker, which takes a vector's worth of `order` at a time until none is
+ * left. A chunk that spans several lengths is fitted in parts. */
 TD_INLINE void td_fit_candidates(const td_fit_args *args, int64_t worker, td_no_scratch *scratch)
 {
     (void)scratch;

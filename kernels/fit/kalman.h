@@ -1,29 +1,33 @@
-/* The steps of a Kalman filter, for one track in each element.
+/* The steps of a Kalman filter, which the fit and track following share. Each element of a vector has one
+ * track.
  *
  * It is a square-root information filter (Bierman, "Factorization Methods for Discrete Sequential
- * Estimation", 1977). What is known of a track's deviation x from a reference is a triangular system R x = y
- * with errors of 1, and every step is a few plane rotations. So it needs no starting covariance, subtracts no
- * variances, and is sound in single precision. */
+ * Estimation", 1977). What is known of a track's deviation x from a reference track is a triangular system R
+ * x = y, each of whose rows has an error of 1. Every step is a few plane rotations of those rows. So the
+ * filter needs no starting covariance, subtracts no variances, and is sound in single precision. */
 #ifndef TD_KERNELS_FIT_KALMAN_H
 #define TD_KERNELS_FIT_KALMAN_H
 
 #include "kernels/fit/helix.h"
 
-enum { TD_KNOWN = TD_DEVIATIONS, TD_ROW }; /* a row is five coefficients, then the value of their sum */
+/* A row has TD_ROW entries: five of R, and then that of y, at TD_KNOWN. */
+enum { TD_KNOWN = TD_DEVIATIONS, TD_ROW };
 
 typedef struct {
     td_vf rows[TD_DEVIATIONS][TD_ROW];
 } td_filter;
 
-/* A hit as two rows with errors of 1: left / left_error, and (z - shear * left) / z_error. */
+/* A hit as two independent measurements with errors of 1: left * left_weight, and (z - shear * left) *
+ * z_weight. `shear` removes the correlation between the two. */
 typedef struct {
-    td_vf left, z; /* from the reference */
+    td_vf left, z; /* the hit's offset from the reference track, in mm */
     td_vf left_weight, z_weight, shear;
 } td_measurement;
 
-/* Knows only that the track is within 10 m of the reference, and so on, which keeps R invertible. */
+/* A filter that knows next to nothing, but enough to keep R invertible. */
 TD_INLINE td_filter td_filter_start(void)
 {
+    /* 1 over the errors: 10 m in position, 100 radians in phi, and 1000 in tau. */
     const float weights[TD_DEVIATIONS] = {1e-4F, 1e-4F, 1e-2F, 1e-3F, 1 / TD_UNKNOWN_Q_OVER_P};
     td_filter filter;
     TD_UNROLL
@@ -35,8 +39,8 @@ TD_INLINE td_filter td_filter_start(void)
     return filter;
 }
 
-/* Finds the rotation that moves all of `lost` into `*kept`, and applies it to two rows from column `first`.
- */
+/* One Givens rotation. It finds the rotation that moves all of `lost` into `*kept`, and applies it to the
+ * rows `keeper` and `loser`, from column `first` on. */
 TD_INLINE void td_rotate_rows(td_vf *kept, td_vf lost, td_vf *keeper, td_vf *loser, int first)
 {
     const td_vf length = td_sqrt(*kept * *kept + lost * lost), scale = 1.0F / length;
@@ -52,7 +56,8 @@ TD_INLINE void td_rotate_rows(td_vf *kept, td_vf lost, td_vf *keeper, td_vf *los
     }
 }
 
-/* Takes in a row that is zero before column `first`, and spoils it. Returns what it adds to the chi2. */
+/* Adds the information in a row that is zero before column `first`. The row is overwritten. Returns what it
+ * adds to the chi2. */
 TD_INLINE td_vf td_filter_absorb(td_filter *filter, td_vf row[TD_ROW], int first)
 {
     TD_UNROLL
@@ -70,7 +75,8 @@ TD_INLINE void td_filter_merge(td_filter *filter, td_filter other)
         td_filter_absorb(filter, other.rows[i], i);
 }
 
-/* A hit, seen along a reference that has been moved to it. Its variances, along phi, r and z, are in mm^2. */
+/* Expresses a hit as a measurement of a reference track that has been moved to it. The hit's variances along
+ * phi, r and z are in mm^2, and are projected along the track. */
 TD_INLINE td_measurement td_measure(const td_track_state *track, td_points hit, td_vf var_phi, td_vf var_r,
                                     td_vf var_z)
 {
@@ -86,7 +92,7 @@ TD_INLINE td_measurement td_measure(const td_track_state *track, td_points hit, 
     return measurement;
 }
 
-/* Returns what the hit adds to the chi2, with two degrees of freedom. */
+/* Adds a hit to the filter. Returns what it adds to the chi2, with two degrees of freedom. */
 TD_INLINE td_vf td_filter_update(td_filter *filter, const td_measurement *m)
 {
     const td_vf zero = td_splat(0), sheared = m->shear * m->z_weight;
@@ -96,13 +102,13 @@ TD_INLINE td_vf td_filter_update(td_filter *filter, const td_measurement *m)
     return chi2 + td_filter_absorb(filter, z, TD_DZ);
 }
 
-/* Takes the filter from the end of an arc to its start, by multiplying R by the arc's Jacobian. To go with a
- * move, reverse its arc. */
+/* Takes the filter from the end of an arc to its start, by multiplying R by the arc's Jacobian. To go
+ * forwards with a move, pass the reversed arc. */
 TD_INLINE void td_filter_carry_back(td_filter *filter, const td_arc *arc)
 {
     const td_vf k = arc->curvature, sag = td_arc_sag(arc), sin = k * arc->ahead;
     const td_vf turn = k * arc->length, turn2 = turn * turn;
-    /* (length - ahead) / k, by its series */
+    /* (length - ahead) / k, by its Taylor series, since the difference would cancel for a stiff track. */
     const td_vf lag = arc->length * arc->length * turn *
                       (1.0F / 6 - turn2 * (1.0F / 120 - turn2 * (1.0F / 5040 - turn2 * (1.0F / 362880))));
     TD_UNROLL
@@ -115,12 +121,14 @@ TD_INLINE void td_filter_carry_back(td_filter *filter, const td_arc *arc)
         row[TD_DTAU] += row[TD_DZ] * arc->length + by_curvature * arc->by_tau;
         row[TD_DQ] += by_curvature * arc->by_q + left * arc->left_by_q;
     }
+    /* The product has one entry below the diagonal, which a rotation removes. */
     td_vf *left = filter->rows[TD_DLEFT], *phi = filter->rows[TD_DPHI];
     td_rotate_rows(&left[TD_DLEFT], phi[TD_DLEFT], left, phi, TD_DPHI);
     phi[TD_DLEFT] = td_splat(0);
 }
 
-/* Adds a random deviation, of which `spread` is one standard deviation. It is zero after entry `last`. */
+/* Adds process noise: a random deviation along `spread`, which is one standard deviation of it. Entries after
+ * `last` are zero, and are not read. */
 TD_INLINE void td_filter_blur(td_filter *filter, const td_vf *spread, int last)
 {
     td_vf weight = td_splat(1), row[TD_ROW];
@@ -140,8 +148,8 @@ TD_INLINE void td_filter_blur(td_filter *filter, const td_vf *spread, int last)
     }
 }
 
-/* Scatters by `angle`, a standard deviation in each plane, `ahead` mm along an arc from where the filter is.
- */
+/* Adds multiple scattering at a point `ahead` mm along the arc from where the filter is. `angle` is its
+ * standard deviation in each of two planes, in radians. */
 TD_INLINE void td_filter_scatter(td_filter *filter, const td_arc *arc, td_vf angle, td_vf ahead)
 {
     const td_vf secant2 = 1.0F + arc->tau * arc->tau, sag = 0.5F * ahead * ahead;
@@ -152,7 +160,8 @@ TD_INLINE void td_filter_scatter(td_filter *filter, const td_arc *arc, td_vf ang
     td_filter_blur(filter, upwards, TD_DTAU);
 }
 
-/* Gives R^-1, upper triangular. The covariance is that times its transpose. */
+/* Solves for the best deviation from the reference. `root` receives R^-1, which is upper triangular. The
+ * covariance is `root` times its transpose. */
 TD_INLINE void td_filter_solve(const td_filter *filter, td_vf deviation[TD_DEVIATIONS],
                                td_vf root[TD_DEVIATIONS][TD_DEVIATIONS])
 {

@@ -1,18 +1,22 @@
-/* Multiple scattering, by Highland's formula for a pion. */
+/* Finds the material that a track crosses, and how much it scatters there, by Highland's formula for a pion.
+ *
+ * The scattering angle is a product of two factors: td_scattering_power, from the material, and td_softness,
+ * from the track. So a refit with a better momentum need not look up the material again. */
 #ifndef TD_KERNELS_FIT_MATERIAL_H
 #define TD_KERNELS_FIT_MATERIAL_H
 
 #include "kernels/fit/helix.h"
 
-/* The scattering angle, times momentum and speed, for a path in radiation lengths. */
+/* The RMS scattering angle times momentum and speed, in GeV, for a path in radiation lengths. */
 TD_INLINE td_vf td_scattering_power(td_vf path)
 {
+    const float least_path = 1e-6F; /* keeps the logarithm finite where there is no material */
     return (float)TD_HIGHLAND_GEV * td_sqrt(path) *
-           (1.0F + (float)TD_HIGHLAND_LOG_FACTOR * td_log(td_max(path, td_splat(1e-6F))));
+           (1.0F + (float)TD_HIGHLAND_LOG_FACTOR * td_log(td_max(path, td_splat(least_path))));
 }
 
-/* 1 / (momentum times speed), from the measured (q/p)^2. So far as the field is weak, a pT of 1 GeV is
- * assumed instead. */
+/* 1 / (momentum times speed), in 1/GeV, from the measured (q/p)^2. A weak field measures that badly, so the
+ * result moves towards that for a pT of 1 GeV as the field's weakness goes from 0 to 1. */
 TD_INLINE td_vf td_softness(const td_fit_geometry *geometry, td_vf measured2, td_vf tau)
 {
     const float pion_mass2 = (float)TD_PION_MASS * (float)TD_PION_MASS, assumed = geometry->weakness;
@@ -21,7 +25,7 @@ TD_INLINE td_vf td_softness(const td_fit_geometry *geometry, td_vf measured2, td
     return td_sqrt(q_over_p2 * (1.0F + pion_mass2 * q_over_p2));
 }
 
-/* The path through the layer of a hit that the track has been moved to, in thicknesses. */
+/* The length of a track's path through a layer, in thicknesses of the layer. The track must be at `hit`. */
 TD_INLINE td_vf td_slant(const td_track_state *track, td_points hit, td_mask is_barrel)
 {
     const td_vf radial = (hit.x * track->cos + hit.y * track->sin) / td_sqrt(hit.x * hit.x + hit.y * hit.y);
@@ -29,10 +33,10 @@ TD_INLINE td_vf td_slant(const td_track_state *track, td_points hit, td_mask is_
     return td_sqrt(1.0F + track->tau * track->tau) / normal;
 }
 
-/* The supports between two points of a track, and the layers that have no hit on it, as one scatterer. */
+/* The material between two points of a track, as one scatterer: supports, and layers where it has no hit. */
 typedef struct {
     td_vf path;  /* radiation lengths */
-    td_vf place; /* from 0 at the first point to 1 at the second */
+    td_vf place; /* its centre, from 0 at the first point to 1 at the second */
 } td_gap;
 
 /* Whether any of `range` lies between `a` and `b`. */
@@ -41,7 +45,8 @@ TD_INLINE td_mask td_overlaps(td_vf a, td_vf b, const float range[2])
     return td_less_equal(td_min(a, b), td_splat(range[1])) & td_less_equal(td_splat(range[0]), td_max(a, b));
 }
 
-/* The points are `length` apart along the track, and their own layers are left out. */
+/* Sums the material that the straight line in r-z between two points crosses, apart from the points' own
+ * layers. `length` is the distance between them along the track, in mm. */
 TD_INLINE td_gap td_find_gap(const td_fit_geometry *geometry, td_points from, td_points to, td_vi from_layer,
                              td_vi to_layer, td_vf length)
 {
@@ -69,7 +74,8 @@ TD_INLINE td_gap td_find_gap(const td_fit_geometry *geometry, td_points from, td
         path += td_select(crossed, met, zero);
         moment += td_select(crossed, met * place, zero);
     }
-    const td_gap gap = {path, moment / td_max(path, td_splat(1e-20F))};
+    const float tiny = 1e-20F; /* avoids 0 / 0 in an empty gap */
+    const td_gap gap = {path, moment / td_max(path, td_splat(tiny))};
     return gap;
 }
 

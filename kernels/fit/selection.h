@@ -1,10 +1,12 @@
-/* What comes before and after the fit itself: looking hits up, dropping hits and tracks, and writing out. */
+/* The steps around the Kalman fit: looking up each candidate's hits, dropping wrong hits, cutting on the
+ * result, and writing the tracks. */
 #ifndef TD_KERNELS_FIT_SELECTION_H
 #define TD_KERNELS_FIT_SELECTION_H
 
 #include "kernels/fit/field.h"
 #include "kernels/hit_lookup.h"
 
+/* Loads a row with its layer's errors and material. The position is corrected for the layer's phi_shift. */
 TD_INLINE td_fit_hit td_look_up_hit(const td_hit_batch *batch, const td_fit_geometry *geometry,
                                     const td_hit_event *event, int32_t row)
 {
@@ -27,7 +29,8 @@ TD_INLINE td_fit_hit td_look_up_hit(const td_hit_batch *batch, const td_fit_geom
     return hit;
 }
 
-/* Whether a track would have enough hits and layers without hit `left_out`, which may be -1. */
+/* Whether a track has min_hits hits on min_layers layers, without its hit number `left_out`. Pass -1 to count
+ * all. */
 TD_INLINE bool td_is_long_enough(const td_fit_cuts *cuts, const td_fit_hit *hits, int count, int left_out)
 {
     int layers = 0;
@@ -40,6 +43,8 @@ TD_INLINE bool td_is_long_enough(const td_fit_cuts *cuts, const td_fit_hit *hits
     return layers >= cuts->min_layers && count - (left_out >= 0) >= cuts->min_hits;
 }
 
+/* Loads a candidate's hits, counting a repeated row once. A candidate that is too short to fit, or so long
+ * that it is taken for a fake, gets a length of 0. */
 TD_INLINE void td_begin_track(const td_fit_args *args, int64_t candidate)
 {
     const int32_t first = args->offsets[candidate], given = args->offsets[candidate + 1] - first;
@@ -69,7 +74,9 @@ TD_INLINE float td_fitted_inverse_pt(const td_fit_geometry *geometry, const floa
                               result[TD_FIT_COVARIANCE + TD_VARIANCE_AT(TD_Q_OVER_P)], result[TD_FIT_TAU]);
 }
 
-/* Hits that define no helix give a NaN or an infinity, and so fail. */
+/* Rejects a track with too large a chi2 for its degrees of freedom, which is likely a fake, and one outside
+ * the wanted range of pT, eta, d0 or z0. Hits that define no helix give a NaN or an infinity, and are
+ * rejected too. */
 TD_INLINE bool td_passes_cuts(const td_fit_args *args, const td_fit_track *track, const float *result)
 {
     const td_fit_cuts *cuts = &args->cuts;
@@ -83,7 +90,8 @@ TD_INLINE bool td_passes_cuts(const td_fit_args *args, const td_fit_track *track
            fabsf(result[TD_D0]) <= cuts->max_d0 && fabsf(result[TD_Z0] - track->beam[2]) <= cuts->max_z0;
 }
 
-/* A track beyond the last range of eta fails. */
+/* Applies the cuts of the track's range in "by_eta". A track beyond the last range fails, unless there are
+ * none. */
 TD_INLINE bool td_passes_eta_cuts(const td_fit_args *args, int32_t candidate, const float *result)
 {
     const td_fit_track *track = &args->tracks[candidate];
@@ -109,12 +117,14 @@ TD_INLINE int32_t *td_fit_order(const td_fit_args *args, int32_t round)
     return args->order + (int64_t)round * args->count;
 }
 
+/* Points to the number of candidates of a first `length` that `round` sends on to the next. */
 TD_INLINE int32_t *td_refits(const td_fit_args *args, int32_t round, int32_t length)
 {
     return &args->refits[round * (args->cuts.max_hits + 1) + length];
 }
 
-/* Sends a fitted candidate to the next round without its worst hit, or else accepts or rejects it. */
+/* Decides on the candidate at `place` in this round's order. If its worst hit is over max_hit_chi2 and can be
+ * spared, it goes to the next round without that hit. Otherwise it is accepted or rejected now. */
 TD_INLINE void td_judge_track(const td_fit_args *args, int32_t place)
 {
     const int32_t candidate = td_fit_order(args, args->round)[place];
@@ -141,6 +151,7 @@ TD_INLINE void td_judge_track(const td_fit_args *args, int32_t place)
     }
 }
 
+/* Records where an event's tracks start in the output, and writes its first offset. */
 TD_INLINE void td_tally_tracks(const td_fit_args *args, int64_t event)
 {
     const int32_t first = args->event_offsets[event];
@@ -149,7 +160,8 @@ TD_INLINE void td_tally_tracks(const td_fit_args *args, int64_t event)
     args->output.offsets[tally.first_track + event] = 0;
 }
 
-/* An item is a candidate, and also an event or the end of the last one, as far as there are those. */
+/* Writes a candidate, if it was accepted. The first event_count + 1 items also tally an event each, which
+ * saves a launch. */
 TD_INLINE void td_write_track(const td_fit_args *args, int64_t candidate)
 {
     if (candidate <= args->batch.event_count)

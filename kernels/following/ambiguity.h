@@ -1,4 +1,5 @@
-/* Enters the followed seeds in the contest for hits, and writes its winners. */
+/* Enters the followed tracks in the contest for hits (kernels/tracks/ambiguity.h), and writes the winners as
+ * candidates for the fit. */
 #ifndef TD_KERNELS_FOLLOWING_AMBIGUITY_H
 #define TD_KERNELS_FOLLOWING_AMBIGUITY_H
 
@@ -7,14 +8,14 @@
 TD_INLINE void td_enter_followed(const td_follow_args *args, int64_t rank)
 {
     const td_followed *seed = &args->seeds[rank];
-    const td_rival rival = {seed->event,     seed->stage == TD_SEED_TRACK ? TD_RIVAL_OPEN : TD_RIVAL_OUT,
+    const td_rival rival = {seed->event,     seed->state == TD_SEED_TRACK ? TD_RIVAL_OPEN : TD_RIVAL_OUT,
                             seed->hit_count, 0,
                             seed->weight,    seed->tau,
                             seed->z0};
     args->contest.rivals[rank] = rival;
 }
 
-/* An item is a place in the contest, or the end of the last track. */
+/* Writes the track at a place in the contest's order, if it won. One more item writes the last offset. */
 TD_INLINE void td_write_followed(const td_follow_args *args, int64_t place)
 {
     const int32_t number = args->contest.kept_tracks[place], first = args->contest.kept_hits[place];
@@ -29,7 +30,7 @@ TD_INLINE void td_write_followed(const td_follow_args *args, int64_t place)
         args->output_rows[first + i] = args->rows[args->track_places[(int64_t)rank * TD_MAX_TRACK_HITS + i]];
 }
 
-/* An item is an event, or the end of the last one. */
+/* Records where an event's tracks start. One more item records the end of the last event's. */
 TD_INLINE void td_tally_followed(const td_follow_args *args, int64_t event)
 {
     args->tallies[event].first_track = args->contest.kept_tracks[args->contest.first_place[event]];

@@ -1,4 +1,14 @@
-/* What the kernels of track following work on. docs/reference/ftf.md explains the method and the cuts. */
+/* The cuts and arrays of track following, which grows each seed into a track with a combinatorial Kalman
+ * filter. docs/reference/ftf.md explains the method and the cuts. The steps are:
+ *
+ * - index.h sorts the hits, and ranks the seeds by quality.
+ * - rounds.h chooses the seeds to follow in each round, and skips those whose track has been found.
+ * - branches.h follows each chosen seed a few times, with different hits banned, and keeps its best track.
+ *   follow.h does each of those, with road.h, filter.h and search.h.
+ * - ambiguity.h drops tracks that share too many hits, and writes the rest.
+ *
+ * A weight is the log of the odds that hits are one particle's, and not there by chance. A hole is a layer
+ * that a track crosses without the hit that it should have left. */
 #ifndef TD_KERNELS_FOLLOWING_ARGS_H
 #define TD_KERNELS_FOLLOWING_ARGS_H
 
@@ -10,45 +20,48 @@ enum {
     TD_MAX_TRACK_HITS = 48,
     TD_MAX_FOLLOW_STEPS = 64, /* in one direction: hits, and layers without one */
     TD_MAX_BRANCHES = 16,
-    TD_BRANCH_BANS = 2,
+    TD_BRANCH_BANS = 2,        /* so a branch may itself branch once */
     TD_FOLLOW_PHI_BINS = 1024, /* a power of two */
 };
 
-/* A weight is the log of the odds that hits are one particle's, and not there by chance. */
+/* The settings in "following". */
 typedef struct {
     float max_chi2, road_width, edge;
     float doubtful_weight, stop_weight;
     td_contest_cuts contest;
     int max_holes, max_holes_in_a_row, max_branches, rounds;
-    bool weighs_seeds;
+    bool weighs_seeds; /* whether a seed's quality is a log of odds, and so can start its track's weight */
     uint64_t max_work;
 } td_follow_cuts;
 
-/* Floats, to be gathered. */
+/* What following needs of a layer, besides its td_fit_surface. All are floats, so that TD_GATHER can load
+ * them. */
 typedef struct {
     float is_barrel, half_thickness;
-    float area;        /* as td_hit_weight takes it */
-    float hole_weight; /* of crossing it without a hit */
-    float counts_holes;
+    float area;         /* as td_hit_weight takes it */
+    float hole_weight;  /* the log of its inefficiency */
+    float counts_holes; /* 1 if it is efficient enough for a miss to count towards max_holes, or else 0 */
 } td_follow_layer;
 
-/* A branch follows the best hit at each layer, but may not take these. Negative for none. */
+/* One attempt at following a seed. It takes the best hit at each layer, but never one in `bans`. A negative
+ * entry bans nothing. */
 typedef struct {
     int32_t bans[TD_BRANCH_BANS];
 } td_branch;
 
-typedef enum { TD_SEED_WAITING, TD_SEED_ACTIVE, TD_SEED_DROPPED, TD_SEED_TRACK } td_seed_stage;
+typedef enum { TD_SEED_WAITING, TD_SEED_ACTIVE, TD_SEED_DROPPED, TD_SEED_TRACK } td_seed_state;
 
-/* A seed, and the best track from it so far. Hits are places in td_follow_args' `hits`. */
+/* A seed, and the best track from it so far. Its hits are places in td_follow_args.hits. */
 typedef struct {
     int32_t seed_hits[3], event;
-    td_branch branch; /* to follow next */
-    int32_t stage, branches_run, branch_count;
+    td_branch branch;                          /* to follow next */
+    int32_t state, branches_run, branch_count; /* the state is a td_seed_state */
     int32_t hit_count, holes;
     float seed_weight, weight, tau, z0; /* z0 is from the beam spot */
 } td_followed;
 
-/* The fields of a branch's result. Each step gives its hit or -1, and how many hits could have been taken. */
+/* The fields of a branch's result. Each step has an entry from TD_BRANCH_HITS, which is its hit as bits or
+ * -1, and one from TD_BRANCH_RIVALS, which is the number of choices that it had. */
 enum {
     TD_BRANCH_WEIGHT,
     TD_BRANCH_HOLES,
@@ -59,8 +72,9 @@ enum {
     TD_BRANCH_FIELDS = TD_BRANCH_RIVALS + TD_MAX_FOLLOW_STEPS
 };
 
-enum { TD_TAU_CLASSES = 64 };
+enum { TD_TAU_CLASSES = 64 }; /* see td_tau_class */
 
+/* An event's work so far, in hits tried, and where its tracks start in the output. */
 typedef struct {
     uint64_t work;
     int32_t first_track;
@@ -74,12 +88,13 @@ typedef struct {
     td_hit_batch batch;
 
     /* Every hit, by event, layer and phi. */
-    const float *phi; /* by row */
-    int32_t *bins, *rows, *places;
+    const float *phi;              /* by row */
+    int32_t *bins, *rows, *places; /* each row's bin; the row at each sorted place; each row's place */
     td_hit_index hits;
-    float *hit_layers;
+    float *hit_layers; /* by place */
 
-    /* The seeder's seeds, then these in order of event and quality. */
+    /* `found_` arrays are as the seeder gave them. `seeds` are sorted by event and quality, and a seed's
+     * index there is its rank. */
     int32_t seed_count;
     const int32_t *found_hits, *found_order;
     const float *found_quality;
@@ -87,23 +102,24 @@ typedef struct {
     uint32_t *sort_keys[3];
     td_followed *seeds;
     td_branch *branches;   /* [seed][cuts.max_branches] */
-    int32_t *track_places; /* [seed][TD_MAX_TRACK_HITS] */
+    int32_t *track_places; /* [seed][TD_MAX_TRACK_HITS]: the hits of its best track */
 
-    /* By hit: the lowest rank that bids for it, and whether a track has it. */
+    /* By hit: the lowest rank among the waiting seeds that use it, and whether a trusted track has it. */
     int32_t *bids, *is_taken;
     bool is_last_round;
 
-    /* The active seeds. Like ones are side by side, so that elements cross the same layers. */
+    /* `order` lists the active seeds by class of tau, so that the tracks in one vector cross the same
+     * layers. */
     int32_t *classes, *class_offsets, *order;
     int32_t *next_place; /* in `order`, for a worker to take */
     float *workspaces;   /* TD_FOLLOW_WORKSPACE floats for each worker */
 
-    td_contest_args contest; /* of the seeds */
+    td_contest_args contest; /* its rivals are the seeds, by rank */
     int32_t *output_offsets, *output_rows, *output_holes;
     td_follow_tally *tallies; /* event_count + 1 */
 } td_follow_args;
 
-/* A worker's columns: its branches' results, and its road's marks; then the road's layers. */
+/* The floats in a worker's workspace: its branches' results, then its road's marks and layers. */
 #define TD_FOLLOW_WORKSPACE(args)                                                                            \
     ((int64_t)TD_BRANCH_FIELDS * TD_MAX_ELEMENTS + (int64_t)(args)->layer_count * (TD_MAX_ELEMENTS + 1))
 

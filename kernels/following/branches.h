@@ -1,10 +1,13 @@
-/* Follows each active seed branch after branch, and keeps its best track. */
+/* Follows each active seed, one branch after another, and keeps its heaviest track.
+ *
+ * The first branch takes the best hit at every layer. Where it had another choice, a later branch starts
+ * afresh from the seed with that hit banned. So no filter's state needs to be stored at a fork. */
 #ifndef TD_KERNELS_FOLLOWING_BRANCHES_H
 #define TD_KERNELS_FOLLOWING_BRANCHES_H
 
 #include "kernels/following/follow.h"
 
-/* `result` is one element's place in the columns that td_follow_branches fills. */
+/* Reads one branch's result. `result` points to its element of the columns that td_follow_branches fills. */
 TD_INLINE float td_branch_field(const float *result, int field)
 {
     return result[(int64_t)field * TD_ELEMENTS];
@@ -15,8 +18,8 @@ TD_INLINE int32_t td_branch_hit(const float *result, int step)
     return td_index_at(result, (int64_t)(TD_BRANCH_HITS + step) * TD_ELEMENTS);
 }
 
-/* Queues a branch for each layer that had more compatible hits than the track took, beyond where this one
- * forked. */
+/* Queues a branch for each hit in a layer that had more choices than the track took. Layers before this
+ * branch's own fork are skipped, since its parent has queued those. */
 TD_INLINE void td_queue_branches(const td_follow_args *args, const float *result, int32_t rank, int steps)
 {
     td_followed *seed = &args->seeds[rank];
@@ -48,7 +51,8 @@ TD_INLINE bool td_is_met_first(const td_follow_args *args, int32_t a, int32_t b,
                : (z[a] - z[b]) * tau < 0;
 }
 
-/* Overlap hits were taken best first, but the fit wants them from the inside out. */
+/* Stores a branch's hits as its seed's track. Hits in one layer were taken best first, so they are sorted
+ * into the order along the track, which the fit needs. */
 TD_INLINE void td_keep_branch(const td_follow_args *args, const float *result, int32_t rank, int steps)
 {
     int32_t *kept = args->track_places + (int64_t)rank * TD_MAX_TRACK_HITS, count = 0;
@@ -66,6 +70,8 @@ TD_INLINE void td_keep_branch(const td_follow_args *args, const float *result, i
     args->seeds[rank].hit_count = count;
 }
 
+/* Keeps a finished branch if it is its seed's heaviest so far and has few enough holes, and sets up the next.
+ * After the last, a trusted track marks its hits as taken, so that later rounds skip its other seeds. */
 TD_INLINE void td_judge_branch(const td_follow_args *args, const float *result, int32_t rank)
 {
     td_followed *seed = &args->seeds[rank];
@@ -83,26 +89,27 @@ TD_INLINE void td_judge_branch(const td_follow_args *args, const float *result, 
         seed->branch = args->branches[(int64_t)rank * args->cuts.max_branches + seed->branches_run];
         return;
     }
-    seed->stage = seed->hit_count > 0 ? TD_SEED_TRACK : TD_SEED_DROPPED;
+    seed->state = seed->hit_count > 0 ? TD_SEED_TRACK : TD_SEED_DROPPED;
     for (int i = 0; seed->weight >= args->cuts.contest.trusted_weight && i < seed->hit_count; i++)
         td_atomic_store(&args->is_taken[args->track_places[(int64_t)rank * TD_MAX_TRACK_HITS + i]], 1);
 }
 
 typedef struct {
     td_search_columns search;
-    float ranks[2 * TD_ELEMENTS]; /* of the seeds in the elements, as bits; td_compress needs the rest */
+    /* Of the elements' seeds, as bits; the second half is room for td_compress. */
+    float ranks[2 * TD_ELEMENTS];
 } td_follow_scratch;
 
-/* Closes up the first `count` elements over the seeds that are finished, or whose event is over its limit on
- * work. Returns how many are left. */
+/* Removes from the first `count` ranks the seeds that are finished, or whose event is over its limit on work.
+ * Returns how many are left. */
 TD_INLINE int td_keep_active(const td_follow_args *args, float *ranks, int count)
 {
     td_sync_elements();
     TD_EACH_ELEMENT (element, count) {
         td_followed *seed = &args->seeds[td_index_at(ranks, element)];
         if (td_atomic_load64(&args->tallies[seed->event].work) > args->cuts.max_work)
-            seed->stage = TD_SEED_DROPPED;
-        if (seed->stage != TD_SEED_ACTIVE)
+            seed->state = TD_SEED_DROPPED;
+        if (seed->state != TD_SEED_ACTIVE)
             ranks[element] = td_own(td_splat_index(-1));
     }
     const td_vf own = td_load_first(ranks, count);
@@ -113,8 +120,8 @@ TD_INLINE int td_keep_active(const td_follow_args *args, float *ranks, int count
     return td_count_bits(active);
 }
 
-/* An item is a worker. A seed keeps its element until its last branch, and free elements take new seeds, so
- * no branch waits for another launch. */
+/* One round of following. An item is a worker. A seed keeps its element until its last branch, and free
+ * elements take new seeds, so no branch waits for another launch. */
 TD_INLINE void td_follow_seeds(const td_follow_args *args, int64_t worker, td_follow_scratch *scratch)
 {
     float *results = args->workspaces + worker * TD_FOLLOW_WORKSPACE(args), *ranks = scratch->ranks;

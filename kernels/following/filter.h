@@ -1,18 +1,21 @@
-/* The Kalman filter of a track that is being followed. One track is in each element. */
+/* The Kalman filter of a track that is being followed: predicting it at the next layer, and updating it with
+ * a hit. Each element of a vector has one track. */
 #ifndef TD_KERNELS_FOLLOWING_FILTER_H
 #define TD_KERNELS_FOLLOWING_FILTER_H
 
 #include "kernels/following/search.h"
 
-/* At its last hit. The reference is the best estimate, so the filter expects no deviation from it. */
+/* A track at its last hit. Unlike in the fit, the reference `track` is corrected after every hit, so the
+ * filter's own deviation is always zero. */
 typedef struct {
     td_track_state track;
     td_filter filter;
-    td_vf layer, path; /* of that hit; in radiation lengths */
-    td_vf softness;
+    td_vf layer, path; /* that hit's layer, and the path through it in radiation lengths */
+    td_vf softness;    /* see td_softness */
 } td_follower;
 
-/* Moves a copy of the follower to a crossing, through the material on the way. */
+/* Moves a follower to a crossing, with the scattering on the way, and returns its position and errors there.
+ * The caller passes a copy, and keeps it only if the track takes a hit. */
 TD_INLINE td_prediction td_predict(const td_follow_args *args, td_follower *moved,
                                    const td_crossing *crossing, td_vi first_bin)
 {
@@ -56,10 +59,13 @@ TD_INLINE td_points td_hit_point(const td_follow_args *args, td_vi hit)
     return point;
 }
 
-/* Takes a follower that is at a layer on to one of its hits, and updates it. Returns the hit's depth. */
+/* Moves a follower that is at a layer on to one of its hits, and updates it with that hit. Returns the hit's
+ * depth: r in a barrel, z on a disc. */
 TD_INLINE td_vf td_take_hit(const td_follow_args *args, td_follower *moved, const td_prediction *p, td_vi hit)
 {
-    const float doubt = 0.3F; /* of q/pT: the most that is added for a track that looks straight by chance */
+    /* A track may look straight by chance, so its scattering allows for the error of q/pT, up to this many
+     * per GeV. */
+    const float doubt = 0.3F;
     const td_fit_surface *surfaces = args->geometry.surfaces;
     const td_points point = td_hit_point(args, hit);
     const td_field_span field = {td_field_at_rz(&args->geometry, td_radius_of(point), point.z), td_splat(0),
@@ -87,6 +93,7 @@ TD_INLINE td_vf td_take_hit(const td_follow_args *args, td_follower *moved, cons
     return td_select(p->is_barrel, td_radius(point.x, point.y), point.z);
 }
 
+/* Replaces the follower by `moved` in the elements of `advances`. */
 TD_INLINE void td_advance_elements(td_follower *follower, const td_follower *moved, td_mask advances)
 {
     TD_UNROLL
@@ -94,10 +101,11 @@ TD_INLINE void td_advance_elements(td_follower *follower, const td_follower *mov
         ((td_vf *)follower)[i] = td_select(advances, ((const td_vf *)moved)[i], ((td_vf *)follower)[i]);
 }
 
-/* The outward pass meets the inward pass's hits again, so it keeps only enough of them to steer by. */
+/* Weakens the filter between the passes. The outward pass meets the inward pass's hits again, and would count
+ * them twice, so it keeps only enough of their information to steer by. */
 TD_INLINE void td_turn_around(td_follower *follower)
 {
-    const float trust = 0.2F;
+    const float trust = 0.2F; /* empirical; it makes the errors five times as large */
     TD_UNROLL
     for (int i = 0; i < TD_DEVIATIONS; i++) {
         TD_UNROLL

@@ -1,22 +1,25 @@
-/* Follows one branch of a seed in each element: inward through the seed's hits and on to the beam, then
- * outward from the innermost hit. The outward pass lists the track's hits. */
+/* Follows one branch of a seed in each element, a layer at each step.
+ *
+ * The inward pass starts at the seed's outer hit, goes through its other two, and searches on towards the
+ * beam. The outward pass starts again at the innermost hit, searches every layer on its way out, and lists
+ * the track's hits. */
 #ifndef TD_KERNELS_FOLLOWING_FOLLOW_H
 #define TD_KERNELS_FOLLOWING_FOLLOW_H
 
 #include "kernels/fit/dead.h"
 #include "kernels/following/filter.h"
 
-/* Flags are 0 or 1. */
+/* The state of a vector of branches. Flags are floats, 0 or 1, so that they can be multiplied. */
 typedef struct {
     td_follower follower;
     td_given_hits given;
     td_exclusions excluded;
-    td_vi first_bin; /* the event's */
+    td_vi first_bin; /* its event's first, in the hit index */
     td_vf weight, holes, work;
 
-    td_vf is_alive, seed_hits_passed;
-    td_vf layer, hits_here, stays; /* the last layer tried; whether it may have another of the track's hits */
-    td_vf open_weight, open_holes; /* since the last hit */
+    td_vf is_alive, seed_hits_passed; /* whether this pass goes on; how many of the seed's hits it has met */
+    td_vf layer, hits_here, stays;    /* the last layer tried; its steps there; whether to search it again */
+    td_vf open_weight, open_holes; /* of the holes since the last hit, which count once another hit follows */
 } td_branch_elements;
 
 #define TD_GATHER_INTS(structs, field, index)                                                                \
@@ -27,6 +30,7 @@ TD_INLINE td_vf td_flag(td_mask mask)
     return td_select(mask, td_splat(1), td_splat(0));
 }
 
+/* Starts each branch at its seed's outer hit, on the helix through the seed's three. */
 TD_INLINE void td_begin_branch(const td_follow_args *args, td_vi seed, td_branch_elements *b)
 {
     td_points points[3];
@@ -55,23 +59,26 @@ TD_INLINE void td_begin_branch(const td_follow_args *args, td_vi seed, td_branch
     follower->path = follower->softness = td_splat(0);
 }
 
-/* A flag for whether a hit was to be expected: well inside the layer, and clear of dead modules. */
+/* A flag for whether a track should have left a hit where it is predicted: well inside the layer, and clear
+ * of dead modules. */
 TD_INLINE td_vf td_is_hole(const td_follow_args *args, const td_prediction *p)
 {
     const td_points point = {p->track.x, p->track.y, p->track.z};
     const td_vf slope = td_abs(td_select(p->is_barrel, p->track.tau, 1.0F / p->track.tau));
     const td_vf error = td_sqrt(p->var_z) * td_select(p->is_barrel, td_splat(1), slope);
+    const float sigmas = 3; /* of the prediction, by which it must be clear of edges and dead modules */
     const td_vf margin =
-        3.0F * error + TD_GATHER(args->layers, half_thickness, p->layer) * slope + args->cuts.edge;
+        sigmas * error + TD_GATHER(args->layers, half_thickness, p->layer) * slope + args->cuts.edge;
     const td_mask is_inside = td_between(TD_GATHER(args->geometry.surfaces, ends[0], p->layer) + margin,
                                          td_select(p->is_barrel, point.z, td_radius_of(point)),
                                          TD_GATHER(args->geometry.surfaces, ends[1], p->layer) - margin);
     const td_mask is_dead = td_on_dead_module(&args->geometry, p->layer, point,
-                                              3.0F * td_sqrt(p->var_left) + args->cuts.edge, margin);
+                                              sigmas * td_sqrt(p->var_left) + args->cuts.edge, margin);
     return td_select(is_dead, td_splat(0), td_flag(is_inside));
 }
 
-/* Goes to the next layer, unless the last may have another hit. */
+/* Chooses where each track searches next. That is the next layer of its road, unless it stays for a further
+ * hit in overlapping modules. A track with no layer left ends. */
 TD_INLINE td_crossing td_choose_crossing(const td_follow_args *args, td_branch_elements *b, float sign,
                                          const td_road *road)
 {
@@ -90,16 +97,19 @@ TD_INLINE td_crossing td_choose_crossing(const td_follow_args *args, td_branch_e
     return crossing;
 }
 
-/* The hit is an index, as bits, or -1. */
+/* The hit that a step took, as bits, or -1; and the number of choices that it had. */
 typedef struct {
     td_vf hit, rivals;
 } td_step_result;
 
-/* Counts a hit or a hole. Each pass weighs only the layers that it is the first to search. */
+/* Adds a step's hit or hole to the track's weight. Each pass weighs only the layers that it is the first to
+ * search, so that nothing counts twice. */
 TD_INLINE void td_weigh_step(const td_follow_args *args, td_branch_elements *b, const td_prediction *p,
                              bool is_outward, td_mask takes, td_mask was_read_out, td_vf weight)
 {
-    const float overlap_weight = 3; /* the most: the track is known to be here already */
+    /* The most that a further hit in the same layer adds. It is weak evidence, as the track is known to be
+     * there. Empirical. */
+    const float overlap_weight = 3;
     const td_vf zero = td_splat(0), taken = td_flag(takes);
     const td_mask is_new =
         is_outward ? td_is_set(b->seed_hits_passed) : td_less(td_splat(2), b->seed_hits_passed);
@@ -116,6 +126,7 @@ TD_INLINE void td_weigh_step(const td_follow_args *args, td_branch_elements *b, 
     b->open_holes *= 1.0F - taken;
 }
 
+/* Takes one step: predicts each track at its crossing, searches there, and updates those that take a hit. */
 TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_elements *b,
                                         const td_crossing *crossing, bool is_outward,
                                         td_search_columns *columns)
@@ -123,6 +134,7 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_el
     const td_vf zero = td_splat(0), goes_on = b->is_alive * (1.0F - b->stays);
     td_follower moved = b->follower;
     const td_prediction p = td_predict(args, &moved, crossing, b->first_bin);
+    /* The inward pass does not search until it has passed the seed's three hits. */
     const td_vf is_steered = is_outward ? td_splat(1) : td_flag(td_less(td_splat(2), b->seed_hits_passed));
     td_next_hit best = td_search_layer(args, &p, &b->excluded, td_is_set(b->is_alive * is_steered), columns);
     b->work += best.tried;
@@ -135,6 +147,7 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_el
         is_given = td_max(is_given, td_flag(here));
         is_seed_hit = i < TD_INNERMOST ? is_given : is_seed_hit;
     }
+    /* A hit is taken only if it weighs more than going without it. */
     const td_vf least = td_select(td_is_set(b->stays), zero, TD_GATHER(args->layers, hole_weight, p.layer));
     const td_mask takes = td_is_set(is_given) | (td_is_set(b->is_alive) & td_less(least, best.weight));
     td_weigh_step(args, b, &p, is_outward, takes, best.was_read_out,
@@ -158,7 +171,7 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_el
                             td_less(td_splat(2), b->seed_hits_passed);
     b->is_alive *= 1.0F - td_flag(is_lost);
 
-    /* A doubtful hit has no hit at all for a rival. */
+    /* For a doubtful hit, taking no hit is one more choice. A seed's own hit has no rivals. */
     const td_vf rivals =
         best.compatible +
         td_flag(td_less(best.weight, td_splat(args->cuts.doubtful_weight)) & td_same(is_given, zero));
@@ -167,7 +180,8 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_el
     return result;
 }
 
-/* Writes the steps of `results`, and returns their number. */
+/* Follows the branches in one direction until all have ended. Writes each step to `results`, and returns the
+ * number of steps. */
 TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_elements *b, bool is_outward,
                              td_road *road, float *results, td_search_columns *columns)
 {
@@ -187,7 +201,8 @@ TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_elements *b, 
         td_store(results + (int64_t)(TD_BRANCH_HITS + steps) * TD_ELEMENTS, step.hit);
         td_store(results + (int64_t)(TD_BRANCH_RIVALS + steps) * TD_ELEMENTS, step.rivals);
     }
-    /* A particle may stop in the material, so the layers beyond its last hit count against it only so far. */
+    /* A particle may stop in the material, so the holes beyond its outermost hit cost no more than
+     * stop_weight. */
     b->weight += is_outward ? td_max(b->open_weight, td_splat(args->cuts.stop_weight)) : b->open_weight;
     return steps;
 }

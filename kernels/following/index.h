@@ -1,4 +1,5 @@
-/* Sorts every hit by event, layer and phi, and every seed by event and quality. */
+/* Prepares for following. It sorts every hit by event, layer and phi, and every seed by event and quality.
+ * The seeder's own sorted hits will not do, since they may cover only some of the layers. */
 #ifndef TD_KERNELS_FOLLOWING_INDEX_H
 #define TD_KERNELS_FOLLOWING_INDEX_H
 
@@ -18,7 +19,7 @@ TD_INLINE void td_bin_any_hit(const td_follow_args *args, int64_t row)
     args->bins[row] = (td_event_of_row(batch, row) * args->layer_count + layer) * TD_FOLLOW_PHI_BINS + bin;
 }
 
-/* An item is a place among the sorted hits, or in the zeros after them. */
+/* Copies a hit to its sorted place. Items beyond the last hit write the padding. */
 TD_INLINE void td_place_hit(const td_follow_args *args, int64_t place)
 {
     td_fit_hit hit = {0};
@@ -36,7 +37,8 @@ TD_INLINE void td_place_hit(const td_follow_args *args, int64_t place)
     args->hit_layers[place] = hit.layer;
 }
 
-/* Seeds of equal quality go by where their hits are, and not by their rows. */
+/* Gives a seed its sort keys. Ties in quality go by the hits' positions, so the order of the rows does not
+ * matter. */
 TD_INLINE void td_key_seed(const td_follow_args *args, int64_t seed)
 {
     const int32_t *rows = args->found_hits + 3 * seed;
@@ -46,6 +48,7 @@ TD_INLINE void td_key_seed(const td_follow_args *args, int64_t seed)
     args->sort_keys[2][seed] = (uint32_t)td_event_of_row(&args->batch, rows[0]);
 }
 
+/* Sets up the seed of a given rank. Its tau and z0 are from the line through its first two hits. */
 TD_INLINE void td_start_seed(const td_follow_args *args, int64_t rank)
 {
     const int32_t found = args->found_order[rank], *rows = args->found_hits + (int64_t)3 * found;

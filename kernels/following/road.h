@@ -1,21 +1,25 @@
-/* The layers that a seed's track may cross, and which of them it meets next. One track is in each element. */
+/* Finds a track's road, which is the set of layers that it may cross, and which of those it meets next.
+ *
+ * The road is laid once for each pass, so that a step need not try every layer of the detector. Each element
+ * of a vector has one track. */
 #ifndef TD_KERNELS_FOLLOWING_ROAD_H
 #define TD_KERNELS_FOLLOWING_ROAD_H
 
 #include "kernels/fit/fit.h"
 #include "kernels/following/args.h"
 
-/* The hits that a track must take: its seed's, and the innermost that it has found. */
+/* A track must take its given hits: its seed's three and, at index TD_INNERMOST, the innermost that it has
+ * found. */
 enum { TD_GIVEN_HITS = 4, TD_INNERMOST = 3 };
 
 typedef struct {
     td_vf hits[TD_GIVEN_HITS], layers[TD_GIVEN_HITS]; /* hits are indices, as bits */
 } td_given_hits;
 
-/* The layers that any element may cross. */
+/* The layers that any of a vector's tracks may cross. */
 typedef struct {
-    float *marks;  /* [count][TD_ELEMENTS] */
-    float *layers; /* as bits */
+    float *marks;  /* [count][TD_ELEMENTS]: what each layer is to each track */
+    float *layers; /* [count]: their numbers, as bits */
     int count;
 } td_road;
 
@@ -24,6 +28,7 @@ typedef struct {
 #define TD_ON_ROAD 1.0F
 #define TD_HAS_GIVEN_HIT 2.0F
 
+/* Whether a == b. */
 TD_INLINE td_mask td_same(td_vf a, td_vf b)
 {
     return td_between(a, b, a);
@@ -39,18 +44,21 @@ TD_INLINE td_vf td_radius(td_vf x, td_vf y)
     return td_sqrt(x * x + y * y);
 }
 
+/* A track's curvature in the field where it is, in 1/mm, positive to the left. */
 TD_INLINE td_vf td_curvature_at(const td_fit_geometry *geometry, const td_track_state *track)
 {
     return -(float)TD_GEV_PER_TESLA_MM * td_sqrt(1.0F + track->tau * track->tau) * track->q_over_p *
            td_field_at_rz(geometry, td_radius(track->x, track->y), track->z);
 }
 
-/* Takes the track for a helix from the beam line, so the road must be wide. Layers with no hits in the event
- * are left out. */
+/* Marks the layers that each track may cross. It rejects a layer that the track misses by more than
+ * road_width plus a tenth of the distance. That margin is wide because the track is taken for a helix from
+ * the beam line. It also rejects layers with no hits in the event. A layer with a given hit is always on the
+ * road. */
 TD_INLINE void td_lay_road(const td_follow_args *args, const td_track_state *track, td_vi first_bin,
                            const td_given_hits *given, td_road *road)
 {
-    const float widening = 0.1F; /* per mm of path */
+    const float widening = 0.1F; /* mm of road for each mm travelled */
     const td_vf k = td_curvature_at(&args->geometry, track), k2 = k * k * (1.0F / 24),
                 r = td_radius(track->x, track->y);
     const td_vf z0 = track->z - track->tau * r * (1.0F + k2 * r * r), per_tau = 1.0F / track->tau;
@@ -60,7 +68,10 @@ TD_INLINE void td_lay_road(const td_follow_args *args, const td_track_state *tra
         const td_fit_surface *surface = &args->geometry.surfaces[layer];
         const td_vf along =
             surface->is_barrel ? td_splat(surface->position) : (surface->position - z0) * per_tau;
-        const td_vf bend = td_min(k2 * along * along, td_splat(0.3F));
+        /* An arc is longer than its chord by about k^2 chord^2 / 24 of it. That fails for a track that curls
+         * up, so it is capped. */
+        const float most_bend = 0.3F;
+        const td_vf bend = td_min(k2 * along * along, td_splat(most_bend));
         const td_vf across =
             surface->is_barrel ? z0 + track->tau * along * (1.0F + bend) : along * (1.0F - bend);
         const td_vf width =
@@ -86,31 +97,35 @@ TD_INLINE void td_lay_road(const td_follow_args *args, const td_track_state *tra
     td_sync_elements();
 }
 
+/* Where a track meets its next layer. */
 typedef struct {
     td_vf layer; /* negative if there is none */
     td_points point;
 } td_crossing;
 
-/* `u` is 2 tan(turn / 2) / curvature, in which a circle is rational, and which is near the path length. */
+/* The point that a track of curvature k reaches after `u` = 2 tan(turn / 2) / k. A circle is a rational
+ * function of u, and for a small turn u is the path length in x-y. */
 TD_INLINE td_points td_point_ahead(const td_track_state *track, td_vf k, td_vf u)
 {
     const td_vf w2 = 0.25F * k * k * u * u, ahead = u / (1.0F + w2), left = 0.5F * k * u * ahead;
-    const td_vf length =
-        u * (15.0F + 4.0F * w2) / (15.0F + 9.0F * w2); /* by a Pade form of the arc tangent */
+    /* The path length, by a Pade approximant of the arc tangent. */
+    const td_vf length = u * (15.0F + 4.0F * w2) / (15.0F + 9.0F * w2);
     const td_points point = {track->x + ahead * track->cos - left * track->sin,
                              track->y + ahead * track->sin + left * track->cos,
                              track->z + track->tau * length};
     return point;
 }
 
-/* Takes `last_layer` and those behind off the road, and finds the nearest of the rest, inward if `sign` is
- * -1. */
+/* Finds the nearest layer of the road that each track meets: outward if `sign` is 1, and inward if it is -1.
+ * A layer with a given hit counts even if the track seems to miss it. It first takes `last_layer` off the
+ * road, and the layers that the track has left behind. */
 TD_INLINE td_crossing td_next_crossing(const td_follow_args *args, const td_track_state *track, float sign,
                                        td_vf last_layer, const td_road *road)
 {
-    /* In mm of path: no hit moves a track back so far. Further still, a turning track may yet come round. */
+    /* A layer between these distances behind the track, in mm, is dropped. A nearer one may be ahead again
+     * once a hit has corrected the track, and a turning track may yet come round to a farther one. */
     const float behind = 20, far_behind = 1000;
-    const float longest = 3; /* u times curvature: a turn of two radians */
+    const float longest = 3; /* the most for u times curvature, which is a turn of two radians */
     const td_vf k = td_curvature_at(&args->geometry, track), r2 = track->x * track->x + track->y * track->y;
     const td_vf radial = track->x * track->cos + track->y * track->sin, per_tau = 1.0F / track->tau;
     const td_vf opening = 1.0F + k * (track->y * track->cos - track->x * track->sin);
@@ -127,7 +142,9 @@ TD_INLINE td_crossing td_next_crossing(const td_follow_args *args, const td_trac
             u = rise / (radial + td_sqrt(radial * radial + (opening - 0.25F * k * k * rise) * rise));
         } else {
             const td_vf length = (surface->position - track->z) * per_tau, turn2 = k * k * length * length;
-            u = length * (60.0F - turn2) / td_max(60.0F - 6.0F * turn2, td_splat(1e-3F));
+            /* A Pade approximant of the tangent, kept positive past its pole near half a turn. */
+            const float least_divisor = 1e-3F;
+            u = length * (60.0F - turn2) / td_max(60.0F - 6.0F * turn2, td_splat(least_divisor));
         }
         const td_mask is_behind = td_between(td_splat(-far_behind), sign * u, td_splat(-behind)) &
                                   td_same(mark, td_splat(TD_ON_ROAD));

@@ -1,4 +1,5 @@
-/* Searches the layer that a followed track has been moved to. One track is in each element. */
+/* Searches the layer that a followed track has been moved to, by kernels/hit_search.h. Each element of a
+ * vector has one track. */
 #ifndef TD_KERNELS_FOLLOWING_SEARCH_H
 #define TD_KERNELS_FOLLOWING_SEARCH_H
 
@@ -6,14 +7,14 @@
 #include "kernels/following/road.h"
 #include "kernels/hit_search.h"
 
-enum { TD_CROSSING_HITS = TD_SEARCH_DEPTHS + 1 }; /* the most that overlapping modules give */
+enum { TD_CROSSING_HITS = TD_SEARCH_DEPTHS + 1 }; /* the most hits in one layer, where modules overlap */
 
-/* A track, moved to a layer. */
+/* A track that has been moved to a layer, with the covariance of its position there, in mm^2. */
 typedef struct {
     td_track_state track;
     td_vf curvature;
     td_vf var_left, var_z, covariance;
-    td_vi layer, first_bin; /* the layer's */
+    td_vi layer, first_bin; /* first_bin is that layer's, in the hit index */
     td_mask is_barrel;
 } td_prediction;
 
@@ -24,13 +25,13 @@ typedef struct {
 } td_exclusions;
 
 typedef struct {
-    td_vf hit;    /* an index, as bits */
-    td_vf weight; /* minus infinity where no hit is compatible */
-    td_vf compatible, tried;
+    td_vf hit;               /* an index, as bits */
+    td_vf weight;            /* minus infinity where no hit is compatible */
+    td_vf compatible, tried; /* the number of hits that match, and the work of the search */
     td_mask was_read_out;
 } td_next_hit;
 
-/* How far along phi a compatible hit can be, in mm. */
+/* How far along phi from the prediction a matching hit can be, in mm. Hits further off are not tried. */
 TD_INLINE td_vf td_reach_of(const td_follow_args *args, const td_prediction *p, const td_sought_hit *sought,
                             td_vf r)
 {
@@ -46,7 +47,7 @@ TD_INLINE td_vf td_reach_of(const td_follow_args *args, const td_prediction *p, 
     return sigmas * td_sqrt(p->var_left + sought->hit_var_phi) + along * td_abs(sought->radial_sin) + slack;
 }
 
-/* Searches in the elements of `searches`. */
+/* Finds the best hit, and its weight, for each track where `searches` is true. */
 TD_INLINE td_next_hit td_search_layer(const td_follow_args *args, const td_prediction *p,
                                       const td_exclusions *excluded, td_mask searches,
                                       td_search_columns *columns)

@@ -1,4 +1,4 @@
-/* What an event has cost a graph builder so far, and what it may cost. */
+/* The limits on what building one event's graph may cost, and what it has cost so far. */
 #ifndef TD_KERNELS_GRAPHS_BUDGET_ARGS_H
 #define TD_KERNELS_GRAPHS_BUDGET_ARGS_H
 
@@ -6,15 +6,17 @@
 
 #include "kernels/max_elements.h"
 
-/* Work is counted in pairs compared. Starting a run of them costs this many more, on every device. */
+/* Work is counted in pairs of hits compared. Starting a loop over such pairs costs this much more, on every
+ * device. */
 enum { TD_RUN_WORK = 16 };
 
-/* The hits of one module may take this much work, or this share of the limit if that is more. */
+/* The hits of one module may take TD_FREE_MODULE_WORK, or 1 / TD_MODULE_WORK_SHARE of the event's limit if
+ * that is more. */
 enum { TD_FREE_MODULE_WORK = 125000000, TD_MODULE_WORK_SHARE = 32 };
 
 typedef struct {
     uint64_t work;
-    uint64_t pairs; /* of hits: those that are found, and take memory */
+    uint64_t pairs; /* of hits that are found, and so take memory */
 } td_graph_cost;
 
 typedef struct {

@@ -1,4 +1,5 @@
-/* Puts the points of an embedding on the unit sphere, and sorts them into a grid. */
+/* Scales the points of an embedding to unit length, and sorts them into a grid, so that the search in
+ * neighbours.h need try only the nearby ones. */
 #ifndef TD_KERNELS_GRAPHS_GRID_H
 #define TD_KERNELS_GRAPHS_GRID_H
 
@@ -6,7 +7,8 @@
 #include "kernels/graphs/neighbour_args.h"
 #include "kernels/hit_lookup.h"
 
-/* Never falls as `value` rises. */
+/* The grid cell along one axis that holds `value`. It never falls as `value` rises, so a range of values maps
+ * to a range of cells. */
 TD_INLINE int32_t td_grid_step(const td_neighbour_settings *settings, int axis, float value)
 {
     const float sides = (float)settings->sides[axis], step = (value + 1) * (0.5F * sides);
@@ -23,12 +25,14 @@ TD_INLINE float td_grid_coordinate(const td_neighbour_settings *settings, const 
     return axis < settings->dimensions ? point[axis] : 0;
 }
 
+/* The point at which other hits find a node. */
 TD_INLINE float *td_point_to_find(const td_neighbour_args *args, int64_t node)
 {
     return args->points + node * args->stride + (args->settings.two_heads ? args->settings.dimensions : 0);
 }
 
-/* As PyTorch's normalize. Returns false if the length is not finite. */
+/* Scales a point as PyTorch's normalize does, with the same least divisor. Returns false if its length is not
+ * finite. */
 TD_INLINE bool td_make_unit_length(float *point, int dimensions)
 {
     float squares = 0;
@@ -40,7 +44,7 @@ TD_INLINE bool td_make_unit_length(float *point, int dimensions)
     return squares < INFINITY;
 }
 
-/* An item is a node. */
+/* Scales a node's points, and finds its grid cell. */
 TD_INLINE void td_find_grid_cell(const td_neighbour_args *args, int64_t node)
 {
     const td_neighbour_settings *settings = &args->settings;
@@ -56,7 +60,7 @@ TD_INLINE void td_find_grid_cell(const td_neighbour_args *args, int64_t node)
     args->cell[node] = event * args->cell_count + td_grid_cell(settings, steps[0], steps[1], steps[2]);
 }
 
-/* An item is an entry of `grouped`. */
+/* Copies the position of one entry of `grouped`. */
 TD_INLINE void td_gather_grid_position(const td_neighbour_args *args, int64_t at)
 {
     const int32_t row = args->row[args->grouped[at]];
@@ -65,7 +69,8 @@ TD_INLINE void td_gather_grid_position(const td_neighbour_args *args, int64_t at
     args->position[2][at] = args->hits.z[row];
 }
 
-/* How many of the entries from `begin` up to `end` come before entry `own`. */
+/* How many of the entries of `grouped` from `begin` up to `end` come before entry `own`, in order of x, y and
+ * z. */
 TD_INLINE int32_t td_rank_by_position(const td_neighbour_args *args, int32_t own, int32_t begin, int32_t end)
 {
     int32_t rank = 0;
@@ -81,7 +86,8 @@ TD_INLINE int32_t td_rank_by_position(const td_neighbour_args *args, int32_t own
     return rank;
 }
 
-/* Moves a bill on to the event of an item's next entry, and says whether that event is within its limits. */
+/* Moves a bill to `event`, and pays it first if it was another's. Returns whether that event is within its
+ * limits; `within` is the answer from before, for when the event is the same. */
 TD_INLINE bool td_bill_event(const td_neighbour_args *args, td_bill *bill, int32_t event, bool within)
 {
     if (bill->spent == &args->budget.spent[event])
@@ -92,8 +98,8 @@ TD_INLINE bool td_bill_event(const td_neighbour_args *args, td_bill *bill, int32
     return td_pay(bill);
 }
 
-/* Sorts each cell by position, so that no place depends on the order of the rows. An item is
- * TD_POINTS_PER_ITEM entries of `grouped`. */
+/* Copies each point to its place. Within a grid cell, places go by the hits' positions, so the order of the
+ * rows does not matter. An item is TD_POINTS_PER_ITEM entries of `grouped`. */
 TD_INLINE void td_sort_grid_cell(const td_neighbour_args *args, int64_t item, void *unused)
 {
     (void)unused;

@@ -1,4 +1,4 @@
-/* Arguments of the kernels that turn hit columns into a network's node features. */
+/* The arguments of the kernels in hit_features.h. */
 #ifndef TD_KERNELS_GRAPHS_HIT_FEATURE_ARGS_H
 #define TD_KERNELS_GRAPHS_HIT_FEATURE_ARGS_H
 
@@ -6,16 +6,16 @@
 #include "kernels/max_elements.h"
 #include "kernels/network/args.h"
 
+/* The point that polar coordinates are measured from. */
 typedef enum { TD_FROM_BEAM_SPOT, TD_FROM_ORIGIN } td_viewpoint;
 
-/* r, phi and eta of every hit. */
 typedef struct {
     td_hit_batch hits;
     td_viewpoint viewpoint;
-    float *r, *phi, *eta;
+    float *r, *phi, *eta; /* by row */
 } td_polar_args;
 
-/* Items are nodes. Values are copied as bits, so a column may hold integers. */
+/* A column may hold integers too, since values are only copied. */
 typedef struct {
     const float *columns[TD_MAX_NODE_FEATURES];
     int column_count;

@@ -1,3 +1,4 @@
+/* Turns hit columns into a network's node features. */
 #ifndef TD_KERNELS_GRAPHS_HIT_FEATURES_H
 #define TD_KERNELS_GRAPHS_HIT_FEATURES_H
 
@@ -5,6 +6,7 @@
 #include "kernels/hit_lookup.h"
 #include "kernels/maths.h"
 
+/* Finds each hit's r, phi and eta. An item is TD_MAX_ELEMENTS rows, which may span events. */
 TD_INLINE void td_find_polar(const td_polar_args *args, int64_t item, void *unused)
 {
     (void)unused;
@@ -29,6 +31,7 @@ TD_INLINE void td_find_polar(const td_polar_args *args, int64_t item, void *unus
     }
 }
 
+/* Copies one node's value from each column into its row of the output. */
 TD_INLINE void td_gather_columns(const td_gather_args *args, int64_t node)
 {
     const int64_t row = args->rows ? args->rows[node] : node;

@@ -1,11 +1,14 @@
-/* A module map as its kernels read it, and their arguments. docs/reference/gnn.md defines the cuts. */
+/* A module map in device memory, and the arguments of its kernels. docs/reference/gnn.md defines the cuts.
+ *
+ * A module map lists the triplets of modules that particles cross, each with cuts on its hits. Two hits are
+ * joined by an edge if they are among three that pass all the cuts of one triplet. */
 #ifndef TD_KERNELS_GRAPHS_MODULE_MAP_ARGS_H
 #define TD_KERNELS_GRAPHS_MODULE_MAP_ARGS_H
 
 #include "kernels/graphs/budget_args.h"
 #include "kernels/hits.h"
 
-/* What is known of a doublet. The first four have cuts, in the order of a map's columns. */
+/* The values of a doublet. The first four have cuts, in the order of a map file's columns. */
 enum { TD_MAP_Z0, TD_MAP_DPHI, TD_MAP_PHI_SLOPE, TD_MAP_DETA, TD_MAP_DZ_DR, TD_MAP_DY_DX, TD_MAP_VALUES };
 enum { TD_MAP_DOUBLET_CUTS = TD_MAP_DZ_DR };
 /* Where a triplet's cuts start: on its inner doublet, on its outer one, and on the two together. */
@@ -23,14 +26,14 @@ typedef struct {
 
 /* Two modules that follow each other in some triplet. */
 typedef struct {
-    td_map_range cuts[TD_MAP_DOUBLET_CUTS]; /* the loosest of all those triplets */
+    td_map_range cuts[TD_MAP_DOUBLET_CUTS]; /* the loosest of all those triplets' cuts */
     int32_t to;                             /* the second module */
-    int32_t first_triplet;                  /* of those that start with it; they end at the next pair's */
+    int32_t first_triplet; /* the triplets that start with this pair end at the next pair's first */
 } td_map_pair;
 
 typedef struct {
     td_map_range cuts[TD_MAP_TRIPLET_CUTS];
-    int32_t outer_pair;
+    int32_t outer_pair; /* its second and third modules */
 } td_map_triplet;
 
 typedef struct {
@@ -48,25 +51,27 @@ typedef struct {
     uint64_t doublets, runs;
 } td_map_cursor;
 
-/* A "cell" is a module of one event: event * module_count + module. */
+/* A "group" is the hits of one module in one event, and is numbered event * module_count + module. A "run" is
+ * the doublets from one hit to one other module. */
 typedef struct {
     td_module_map map;
     td_hit_batch hits;
     td_graph_budget budget;
 
-    int32_t *first_hit, *row; /* the hits by cell; those in no module come last */
-    float *coordinates[TD_MAP_COORDINATES];
+    int32_t *first_hit, *row; /* where each group starts in `row`; hits in no module come last */
+    float *coordinates[TD_MAP_COORDINATES]; /* in the order of `row` */
 
-    td_map_cursor *cursors; /* by event: first the room that it needs, then the next that is free */
-    td_map_cursor *needs;   /* by cell */
-    /* [event][pair], for pairs whose first module has hits: where the pair's runs start. The doublets from
-     * that module's hit i are runs[start + i] up to runs[start + i + 1]. */
+    td_map_cursor *cursors; /* by event: first the room that it needs, then its next free place */
+    td_map_cursor *needs;   /* by group */
+    /* first_run is [event][pair], and is set only where the pair's first module has hits. It is
+     * TD_MAP_NO_DOUBLETS, or a place `start` in `runs`. The doublets from that module's hit i are then
+     * runs[start + i] up to runs[start + i + 1]. */
     int32_t *first_run, *runs;
 
-    float *values[TD_MAP_VALUES];
-    float *ends[2];   /* the bits of the two hits' places in `row` */
-    int32_t *is_edge; /* starts as zeros, with one to spare */
-    int32_t *edge_ends[2];
+    float *values[TD_MAP_VALUES]; /* by doublet */
+    float *ends[2];               /* by doublet: its two hits' places in `row`, as bits */
+    int32_t *is_edge;             /* by doublet, with one more for the scan; starts as zeros */
+    int32_t *edge_ends[2];        /* the result: each edge's two rows */
 } td_module_map_args;
 
 #endif

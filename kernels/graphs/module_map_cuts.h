@@ -1,5 +1,5 @@
-/* The quantities that a module map cuts on, as acorn defines them. Learning a map and using it share these.
- */
+/* The quantities that a module map cuts on, as acorn defines them. Learning a map and applying it both use
+ * these, so a hit that a map was learnt from passes its cuts. */
 #ifndef TD_KERNELS_GRAPHS_MODULE_MAP_CUTS_H
 #define TD_KERNELS_GRAPHS_MODULE_MAP_CUTS_H
 
@@ -15,11 +15,13 @@ TD_INLINE void td_map_complete_hit(td_vf hit[TD_MAP_COORDINATES])
     hit[TD_MAP_ETA] = td_eta(hit[TD_MAP_R], hit[TD_MAP_Z]);
 }
 
+/* Gives 0 in place of a quotient whose divisor was 0. */
 TD_INLINE td_vf td_zero_where_zero(td_vf divisor, td_vf value)
 {
     return td_select(td_less(td_splat(0), td_abs(divisor)), value, td_splat(0));
 }
 
+/* Finds the values of the doublets from hits `a` to hits `b`. */
 TD_INLINE void td_map_doublet(const td_vf a[TD_MAP_COORDINATES], const td_vf b[TD_MAP_COORDINATES],
                               td_vf values[TD_MAP_VALUES])
 {
@@ -41,8 +43,8 @@ TD_INLINE td_vf td_diff_dz_dr(td_vf inner, td_vf outer)
     return inner - outer;
 }
 
-/* acorn's is (y2 - y1) / (x1 - x2) - (y2 - y3) / (x2 - x3), which adds the slopes. Its maps depend on that.
- */
+/* This adds the two slopes, despite its name. acorn's formula is (y2 - y1) / (x1 - x2) - (y2 - y3) / (x2 -
+ * x3), and its maps depend on that. */
 TD_INLINE td_vf td_diff_dy_dx(td_vf inner, td_vf outer)
 {
     return -inner - outer;

@@ -1,14 +1,15 @@
-/* Joins each point of an embedding to its nearest neighbours within a radius. Of two at the same distance,
- * the nearer is the one at the earlier place. */
+/* Joins each point of an embedding to its nearest neighbours within a radius. The search is exact. Of two
+ * points at the same distance, the one at the earlier place counts as nearer. */
 #ifndef TD_KERNELS_GRAPHS_NEIGHBOURS_H
 #define TD_KERNELS_GRAPHS_NEIGHBOURS_H
 
 #include "kernels/graphs/grid.h"
 
+/* The search from one point. */
 typedef struct {
     const float *point;
     int32_t row;
-    float bound; /* a candidate's squared distance is below this */
+    float bound; /* a candidate's squared distance must be below this */
     int32_t count;
     td_candidate_scratch *candidates;
 } td_query;
@@ -21,14 +22,15 @@ TD_INLINE int32_t td_count_nearer(const td_query *query, td_vf bound)
     return count;
 }
 
-/* Drops all but the nearest `wanted`, of which there must be as many. */
+/* Drops all but the nearest `wanted` candidates, keeping their order, and lowers the query's bound to match.
+ * There must be at least that many. */
 TD_INLINE void td_keep_nearest(td_query *query, int32_t wanted)
 {
     td_candidate_scratch *list = query->candidates;
     td_store(list->distance + query->count, td_splat(INFINITY));
     td_sync_elements();
-    /* The greatest bound with fewer than `wanted` below it, bit by bit: floats above 0 sort as their bits do.
-     */
+    /* Finds, bit by bit, the greatest bound that has fewer than `wanted` below it. Positive floats sort as
+     * their bits do. */
     td_vi bound = td_to_bits(td_splat(0));
     int32_t nearer = 0;
     for (int32_t bit = 1 << 30; bit; bit >>= 1) {
@@ -53,10 +55,13 @@ TD_INLINE void td_keep_nearest(td_query *query, int32_t wanted)
     query->count = kept;
 }
 
+/* Adds the points at places `at` up to `end` that are within the query's bound, apart from its own hit. */
 TD_INLINE void td_scan_places(const td_neighbour_args *args, td_query *query, int32_t at, int32_t end)
 {
     const int32_t wanted = args->settings.neighbours, dimensions = args->settings.dimensions;
-    const int32_t room = 2 * wanted + 64 < TD_MAX_CANDIDATES ? 2 * wanted + 64 : (int32_t)TD_MAX_CANDIDATES;
+    enum { SPARE = 64 }; /* so that td_keep_nearest runs seldom, even if few neighbours are wanted */
+    const int32_t room =
+        2 * wanted + SPARE < TD_MAX_CANDIDATES ? 2 * wanted + SPARE : (int32_t)TD_MAX_CANDIDATES;
     for (; at < end; at += TD_ELEMENTS) {
         const float *column = args->columns + at;
         td_vf distance = td_splat(0);
@@ -76,13 +81,16 @@ TD_INLINE void td_scan_places(const td_neighbour_args *args, td_query *query, in
     }
 }
 
-/* The cells along the grid's last axis lie side by side. Returns false once the event is over its limit. */
+/* Searches the grid cells within the radius. The rest cannot hold a neighbour, since a distance is no less
+ * than its part along any axis. Cells along the last axis lie side by side, and are searched as one. Returns
+ * false once the event is over its limit. */
 TD_INLINE bool td_scan_grid(const td_neighbour_args *args, const int32_t *first_place, td_query *query,
                             td_bill *bill)
 {
     enum { DIMENSIONS_PER_WORK = 8 };
     const td_neighbour_settings *settings = &args->settings;
-    const float reach = settings->radius * 1.0001F + 1e-6F; /* allows for rounding */
+    const float relative_rounding = 1.0001F, absolute_rounding = 1e-6F;
+    const float reach = settings->radius * relative_rounding + absolute_rounding;
     const uint64_t weight = (uint64_t)(settings->dimensions + DIMENSIONS_PER_WORK - 1) / DIMENSIONS_PER_WORK;
     int32_t low[TD_GRID_AXES], high[TD_GRID_AXES];
     TD_UNROLL for (int axis = 0; axis < TD_GRID_AXES; axis++)
@@ -102,6 +110,7 @@ TD_INLINE bool td_scan_grid(const td_neighbour_args *args, const int32_t *first_
     return true;
 }
 
+/* Appends an edge to each candidate. If there is no room, the edges are only counted. */
 TD_INLINE void td_write_neighbours(const td_neighbour_args *args, const td_query *query)
 {
     const int32_t first = query->count > 0 ? td_reserve(args->edge_count, (uint64_t)query->count) : 0;
@@ -114,7 +123,7 @@ TD_INLINE void td_write_neighbours(const td_neighbour_args *args, const td_query
     }
 }
 
-/* An item is TD_POINTS_PER_ITEM places. */
+/* An item searches from TD_POINTS_PER_ITEM places. */
 TD_INLINE void td_find_neighbours(const td_neighbour_args *args, int64_t item, td_candidate_scratch *scratch)
 {
     const int32_t first = (int32_t)item * TD_POINTS_PER_ITEM;
@@ -140,7 +149,8 @@ TD_INLINE void td_find_neighbours(const td_neighbour_args *args, int64_t item, t
     td_pay(&bill);
 }
 
-/* By distance from the origin; then by x, y, z and row, so that a pair found from both ends is one edge. */
+/* Orders two rows by distance from the origin, and then by x, y, z and row. So a pair that is found from both
+ * ends gives the same edge twice. */
 TD_INLINE bool td_is_further_out(const td_hit_batch *hits, int32_t a, int32_t b)
 {
     const float xa = hits->x[a], ya = hits->y[a], za = hits->z[a];
@@ -151,7 +161,7 @@ TD_INLINE bool td_is_further_out(const td_hit_batch *hits, int32_t a, int32_t b)
     return xa != xb ? xa > xb : ya != yb ? ya > yb : za != zb ? za > zb : a > b;
 }
 
-/* An item is an edge. */
+/* Turns an edge to point away from the origin. */
 TD_INLINE void td_point_outward(const td_neighbour_args *args, int64_t edge)
 {
     const int32_t from = td_index_at(args->ends[0], edge), to = td_index_at(args->ends[1], edge);

@@ -1,4 +1,8 @@
-/* Gives a graph an order that depends on where its hits are, and not on their rows. */
+/* Gives a graph an order that depends on where its hits are, and not on their rows. A network sums over edges
+ * in that order, so its scores then have the same bits however the request's rows were shuffled.
+ *
+ * The host sorts the hits that have edges by position, which numbers the nodes. It then sorts the edges by
+ * their nodes, and repeats are dropped. */
 #ifndef TD_KERNELS_GRAPHS_ORDER_H
 #define TD_KERNELS_GRAPHS_ORDER_H
 
@@ -13,6 +17,7 @@ TD_INLINE void td_triplet_edges(const td_triplet_edge_args *args, int64_t triple
     }
 }
 
+/* Makes a hit a node if isolated hits are kept. td_mark_nodes adds those that have an edge. */
 TD_INLINE void td_start_nodes(const td_graph_order_args *args, int64_t row)
 {
     const int32_t event = td_event_of_row(&args->hits, row);
@@ -43,7 +48,8 @@ TD_INLINE bool td_are_one_hit(const td_graph_order_args *args, int32_t a, int32_
     return same;
 }
 
-/* Repeats of a hit give their edges to the first, or they would vouch for each other. */
+/* Records each row's node. Hits at the same point all get the first one's, found by a binary search.
+ * Otherwise a repeated hit would double its edges, and the copies would support each other's scores. */
 TD_INLINE void td_number_nodes(const td_graph_order_args *args, int64_t node)
 {
     const int32_t row = args->node_rows[node];
@@ -57,6 +63,8 @@ TD_INLINE void td_number_nodes(const td_graph_order_args *args, int64_t node)
     args->row_nodes[row] = first;
 }
 
+/* Turns a raw edge's rows into nodes. An edge from a node to itself, or in a failed event, is sent to the
+ * end. */
 TD_INLINE void td_renumber_edges(const td_graph_order_args *args, int64_t edge)
 {
     const bool is_kept = td_is_real_edge(args, edge) &&
@@ -66,7 +74,7 @@ TD_INLINE void td_renumber_edges(const td_graph_order_args *args, int64_t edge)
     args->ends[1][edge] = is_kept ? args->row_nodes[args->raw_target[edge]] : args->hits.hit_count;
 }
 
-/* An item is a sorted edge, or the end of the last one. */
+/* Flags a sorted edge that differs from the one before. One more item writes a zero, for the scan. */
 TD_INLINE void td_flag_distinct(const td_graph_order_args *args, int64_t at)
 {
     bool is_new = at < args->source_offsets[args->hits.hit_count];
@@ -85,7 +93,7 @@ TD_INLINE void td_write_distinct(const td_graph_order_args *args, int64_t at)
     args->target[args->places[at]] = args->ends[1][args->edge_order[at]];
 }
 
-/* An item is an event, or the end of the last one. */
+/* Records where an event's edges start. One more item records the end of the last event's. */
 TD_INLINE void td_tally_edges(const td_graph_order_args *args, int64_t event)
 {
     args->first_edge[event] = args->places[args->source_offsets[args->first_node[event]]];

@@ -1,4 +1,5 @@
-/* Arguments of the kernels that surround a network's stages. */
+/* The arguments of the kernels around a network's stages (stage.h): its input features, BatchNorm over an
+ * event, and its scores. docs/reference/networks.md defines the features. */
 #ifndef TD_KERNELS_NETWORK_ARGS_H
 #define TD_KERNELS_NETWORK_ARGS_H
 
@@ -13,7 +14,7 @@ typedef enum {
     TD_EDGE_DETA,
     TD_EDGE_PHISLOPE,
     TD_EDGE_RPHISLOPE,
-    /* These come from the edge's helix. */
+    /* The rest come from the edge's helix: see kinks.h. */
     TD_EDGE_CURVATURE,
     TD_EDGE_Z0,
     TD_EDGE_INVERSE_CHORD,
@@ -25,11 +26,11 @@ typedef enum {
 } td_edge_feature;
 
 typedef struct {
-    int node_count, edge_count; /* features */
-    double scales[TD_MAX_NODE_FEATURES];
-    int r, phi, z, eta; /* where these are among the node features */
+    int node_count, edge_count;          /* the numbers of features */
+    double scales[TD_MAX_NODE_FEATURES]; /* each node feature is divided by its scale */
+    int r, phi, z, eta;                  /* where these are among the node features */
     td_edge_feature edge[TD_MAX_EDGE_FEATURES];
-    bool uses_helices;
+    bool uses_helices; /* some edge feature needs one */
 } td_feature_settings;
 
 /* The helix through an edge and the beam line, in mm. tau is dz per mm travelled in x-y. */
@@ -37,28 +38,26 @@ typedef struct {
     float curvature, tau, z0, inverse_chord;
 } td_edge_helix_fit;
 
-/* Turns an edge's curvature into that of its particle in the field that the network was trained in: it is
- * `gain` times itself more, and `assumed` more, per mm. All zero in that field. */
+/* Turns an edge's curvature into what its particle would have in the field that the network was trained in:
+ * curvature * (1 + gain) + assumed, in 1/mm. Both are zero in that field. */
 typedef struct {
     float gain, assumed;
 } td_field_change;
 
-/* Items are nodes or edges. */
 typedef struct {
     td_feature_settings settings;
-    const float *raw; /* [nodes][settings.node_count] */
-    const int32_t
-        *region; /* by node; NULL unless strip-endcap hits have their cluster features overwritten */
+    const float *raw;      /* [nodes][settings.node_count] */
+    const int32_t *region; /* by node, or NULL; see td_node_features */
     td_graph graph;
     float *output;
     td_edge_helix_fit *helices; /* by edge, if the settings use them */
     td_field_change field_change;
 } td_feature_args;
 
-/* The edges on each side of a node. One warp sums them in series, at every step. */
+/* The most edges on one side of a node. A node with more is a "hub", and its event is refused, because one
+ * warp sums a node's edges in series at every step. */
 enum { TD_MAX_DEGREE = 1 << 17 };
 
-/* Items are nodes. */
 typedef struct {
     td_graph graph;
     const int32_t *first_node; /* by event */
@@ -66,8 +65,8 @@ typedef struct {
     int32_t *has_hub; /* by event */
 } td_hub_args;
 
-/* A run of rows of one event. Runs start at fixed distances from the event's first row, so that sums over
- * them do not depend on the event's place in its batch. */
+/* Up to TD_CHUNK_ROWS consecutive rows of one event. Chunks start at fixed distances from the event's first
+ * row, so that sums over them do not depend on the event's place in its batch. */
 typedef struct {
     int32_t first_row, rows, event;
 } td_row_chunk;
@@ -78,7 +77,7 @@ enum { TD_CHUNK_ROWS = 128 };
 typedef struct {
     const td_row_chunk *chunks;
     const int32_t *event_chunks; /* [events + 1]: offsets into `chunks` */
-    int stride;
+    int stride;                  /* the padded width of a row of `values` */
     float epsilon;
     const float *scale, *shift;
     td_activation activation;
@@ -87,9 +86,8 @@ typedef struct {
     float *event_moments; /* [events][2][stride]: mean, scale / standard deviation */
 } td_event_norm_args;
 
-/* Items are the caller's edges. */
 typedef struct {
-    const float *logits; /* column 0 of padded rows */
+    const float *logits; /* in column 0 of padded rows */
     bool undirected;     /* rows 2i and 2i + 1 are then edge i and its reverse */
     float *scores;
 } td_score_args;

@@ -1,4 +1,7 @@
-/* BatchNorm without running statistics, in three passes: over chunks, over events, over chunks again. */
+/* BatchNorm without running statistics: each column is normalised by its own event's mean and variance.
+ *
+ * It takes three launches. td_chunk_moments sums each chunk of rows, td_event_moments combines an event's
+ * chunks, and td_normalise_chunk applies the result. */
 #ifndef TD_KERNELS_NETWORK_EVENT_NORM_H
 #define TD_KERNELS_NETWORK_EVENT_NORM_H
 
@@ -28,7 +31,7 @@ TD_INLINE void td_chunk_moments(const td_event_norm_args *args, int64_t item, vo
     }
 }
 
-/* An item is one column of one event. */
+/* Combines the chunks' moments. An item is one column of one event. */
 TD_INLINE void td_event_moments(const td_event_norm_args *args, int64_t item)
 {
     const int64_t stride = args->stride, event = item / stride, column = item % stride;
@@ -48,7 +51,8 @@ TD_INLINE void td_event_moments(const td_event_norm_args *args, int64_t item)
     }
     float *result = args->event_moments + 2 * event * stride + column;
     result[0] = (float)mean;
-    const float variance = (float)(squares / rows); /* as in td_norm_factor, an overflow gives NaN */
+    /* 0 times an infinite variance is a NaN, so an overflow is reported, and does not become a scale of 0. */
+    const float variance = (float)(squares / rows);
     result[stride] = (args->scale[column] + 0.0F * variance) / sqrtf(variance + args->epsilon);
 }
 

@@ -1,5 +1,7 @@
-/* acorn's node and edge features. As there, they are computed in double precision: phislope divides two
- * small differences, and single precision would move scores by up to 7e-4. */
+/* Computes a network's input features for nodes and edges, as acorn defines them.
+ *
+ * As in acorn, they are computed in double precision: phislope divides two small differences, and single
+ * precision would move scores by up to 7e-4. */
 #ifndef TD_KERNELS_NETWORK_FEATURES_H
 #define TD_KERNELS_NETWORK_FEATURES_H
 
@@ -10,11 +12,15 @@ TD_INLINE double td_scaled_feature(const td_feature_args *args, int64_t node, in
     return (double)args->raw[node * args->settings.node_count + feature] / args->settings.scales[feature];
 }
 
+/* Writes a node's scaled features as a padded row. If `region` is given, a hit in a strip endcap has the four
+ * features of each of its two clusters replaced by its own, as acorn does. */
 TD_INLINE void td_node_features(const td_feature_args *args, int64_t node)
 {
     enum { HIT_FEATURES = 4, WITH_BOTH_CLUSTERS = 12 };
+    enum { STRIP_ENDCAP = 2, OTHER_STRIP_ENDCAP = 6 }; /* acorn's numbers for those regions of the ITk */
     const int count = args->settings.node_count, stride = TD_PADDED(count);
-    const bool in_strip_endcap = args->region && (args->region[node] == 2 || args->region[node] == 6);
+    const bool in_strip_endcap =
+        args->region && (args->region[node] == STRIP_ENDCAP || args->region[node] == OTHER_STRIP_ENDCAP);
     float *output = args->output + node * stride;
     for (int i = 0; i < stride; i++) {
         const int from = in_strip_endcap && i < WITH_BOTH_CLUSTERS ? i % HIT_FEATURES : i;
@@ -22,13 +28,15 @@ TD_INLINE void td_node_features(const td_feature_args *args, int64_t node)
     }
 }
 
+/* The change in a scaled node feature from an edge's source to its target. */
 TD_INLINE double td_feature_step(const td_feature_args *args, int64_t edge, int feature)
 {
     return td_scaled_feature(args, args->graph.target[edge], feature) -
            td_scaled_feature(args, args->graph.source[edge], feature);
 }
 
-/* In units of pi, whatever the model's scale for phi is. */
+/* The change in scaled phi along an edge, wrapped to -1 to 1. As in acorn, that takes phi to be in units of
+ * pi, whatever the model's scale is. */
 TD_INLINE double td_edge_dphi(const td_feature_args *args, int64_t edge)
 {
     const double dphi = td_feature_step(args, edge, args->settings.phi);
@@ -37,11 +45,13 @@ TD_INLINE double td_edge_dphi(const td_feature_args *args, int64_t edge)
 
 TD_INLINE double td_edge_phislope(const td_feature_args *args, int64_t edge)
 {
-    const double limit = 100, dphi = td_edge_dphi(args, edge);
+    const double limit = 100; /* acorn's; the slope is unbounded as dr goes to 0 */
+    const double dphi = td_edge_dphi(args, edge);
     const double slope = dphi == 0 ? 0 : dphi / td_feature_step(args, edge, args->settings.r);
     return slope > limit ? limit : slope < -limit ? -limit : slope;
 }
 
+/* One of the features that need no helix. The default case is TD_EDGE_RPHISLOPE. */
 TD_INLINE double td_one_edge_feature(const td_feature_args *args, int64_t edge, td_edge_feature feature)
 {
     const td_feature_settings *settings = &args->settings;

@@ -1,4 +1,5 @@
-/* A stage in saturating fixed point. It is all integer arithmetic, so every device gives the same bits. */
+/* Runs a network's stage (stage.h) in saturating fixed point, as an FPGA would. It is all integer arithmetic,
+ * so every device gives the same bits. Rounding is always to the nearest, with halves going upward. */
 #ifndef TD_KERNELS_NETWORK_FIXED_H
 #define TD_KERNELS_NETWORK_FIXED_H
 
@@ -21,24 +22,27 @@ TD_INLINE int32_t td_saturate(const td_fixed_format *format, int64_t value)
     return (int32_t)td_limit(value, -limit, limit - 1);
 }
 
-/* These three round to the nearest, and halves upward. NaN becomes the least word. */
+/* The word nearest to a value. A NaN becomes the least word. */
 TD_INLINE int32_t td_quantise(const td_fixed_format *format, double value)
 {
     const double limit = 1 << TD_MAX_WORD_BITS, scaled = value * (double)td_fixed_one(format) + 0.5;
     return td_saturate(format, (int64_t)floor(scaled > limit ? limit : scaled > -limit ? scaled : -limit));
 }
 
+/* Brings a product of two words back to a word's scale, without saturating it. */
 TD_INLINE int64_t td_rescale(const td_fixed_format *format, int64_t product)
 {
     return (product + td_fixed_one(format) / 2) >> format->fraction_bits;
 }
 
+/* A rounded quotient. The divisor must be positive. */
 TD_INLINE int64_t td_divide(int64_t dividend, int64_t divisor)
 {
     const int64_t shifted = 2 * dividend + divisor;
     return shifted / (2 * divisor) - (shifted % (2 * divisor) < 0);
 }
 
+/* The square root, rounded down. The result is exact, whichever way sqrt rounded. */
 TD_INLINE int64_t td_whole_root(int64_t square)
 {
     const int64_t near = (int64_t)sqrt((double)square);
@@ -56,7 +60,8 @@ TD_INLINE float td_word_value(const td_fixed_format *format, int32_t word)
     return (float)word * (1.0F / (float)td_fixed_one(format));
 }
 
-/* The table of a curve that is unbounded holds its difference from ReLU. */
+/* Whether an activation's table holds its difference from ReLU. Those that grow without bound do, so that
+ * they stay right beyond the table's ends. */
 TD_INLINE bool td_is_beside_relu(td_activation activation)
 {
     return activation == TD_ELU || activation == TD_GELU || activation == TD_SILU;
@@ -68,13 +73,14 @@ TD_INLINE int32_t td_activate_word(const td_fixed_format *format, td_activation 
     if (activation == TD_IDENTITY || activation == TD_RELU)
         return activation == TD_RELU ? positive : word;
     if (activation == TD_LEAKY_RELU)
-        return word > 0 ? word : (int32_t)td_divide(word, 100);
+        return word > 0 ? word : (int32_t)td_divide(word, TD_LEAKY_RELU_DIVISOR);
     const int64_t size = (int64_t)1 << format->table_bits, reach = TD_TABLE_REACH * td_fixed_one(format);
     const int64_t index = td_limit((word + reach) * size / (2 * reach), 0, size - 1);
     const int32_t entry = format->tables[((int)activation - TD_FIRST_TABLED) * size + index];
     return td_is_beside_relu(activation) ? td_saturate(format, (int64_t)entry + positive) : entry;
 }
 
+/* One column of term `index` of a node, reduced over its edges on one side. */
 TD_INLINE int64_t td_reduce_words(const td_fixed_stage_args *args, int index, int side, int64_t node,
                                   int column)
 {
@@ -99,7 +105,7 @@ TD_INLINE int64_t td_reduce_words(const td_fixed_stage_args *args, int index, in
     return term.op == TD_TERM_MEAN && begin < end ? td_divide(result, end - begin) : result;
 }
 
-/* Before saturation. */
+/* One column of term `index` of a row, before it is saturated. */
 TD_INLINE int64_t td_term_word(const td_fixed_stage_args *args, int index, int64_t row, int column)
 {
     const td_term term = args->terms[index];
@@ -138,10 +144,12 @@ TD_INLINE void td_multiply_words(const td_fixed_format *format, const td_fixed_l
     }
 }
 
+/* LayerNorm, without its scale and shift. */
 TD_INLINE void td_normalise_words(const td_fixed_format *format, int width, int32_t *words)
 {
-    const int64_t guard = 64; /* six more bits of the standard deviation */
-    const int64_t one = td_fixed_one(format), epsilon = td_divide(one * one, 100000);
+    const int64_t guard = 64;           /* keeps six more bits of the standard deviation */
+    const int64_t per_epsilon = 100000; /* 1 / TD_LAYER_NORM_EPSILON */
+    const int64_t one = td_fixed_one(format), epsilon = td_divide(one * one, per_epsilon);
     int64_t sum = 0, squares = 0;
     for (int i = 0; i < width; i++)
         sum += words[i];
@@ -164,6 +172,7 @@ TD_INLINE void td_finish_words(const td_fixed_format *format, const td_fixed_lay
         words[i] = td_activate_word(format, layer->activation, words[i]);
 }
 
+/* Takes one row through all of a stage's layers. */
 TD_INLINE void td_fixed_stage(const td_fixed_stage_args *args, int64_t item)
 {
     const td_fixed_format format = args->format;
@@ -188,6 +197,7 @@ TD_INLINE void td_fixed_stage(const td_fixed_stage_args *args, int64_t item)
     }
 }
 
+/* The fixed-point form of td_edge_score. */
 TD_INLINE void td_fixed_score(const td_fixed_score_args *args, int64_t edge)
 {
     const td_fixed_format *format = &args->format;

@@ -1,4 +1,5 @@
-/* What the fixed-point kernels work on. docs/reference/networks.md defines their arithmetic. */
+/* The arguments of the fixed-point kernels in fixed.h. docs/reference/networks.md defines their
+ * arithmetic. */
 #ifndef TD_KERNELS_NETWORK_FIXED_ARGS_H
 #define TD_KERNELS_NETWORK_FIXED_ARGS_H
 
@@ -6,25 +7,26 @@
 
 /* With at most 24 bits, a word is exact as a float, and the sums of the widest layer fit in 64 bits. */
 enum { TD_MAX_WORD_BITS = 24 };
-enum { TD_TABLE_REACH = 8 };   /* tables run from minus this to plus this */
-enum { TD_FIXED_COLUMNS = 8 }; /* outputs that are summed together; it divides any padded width */
+enum { TD_TABLE_REACH = 8 };   /* an activation's table spans the inputs from minus this to plus this */
+enum { TD_FIXED_COLUMNS = 8 }; /* outputs that are summed together; it must divide every padded width */
 enum { TD_FIRST_TABLED = TD_ELU, TD_TABLES = TD_TANH - TD_FIRST_TABLED + 1 };
 
-/* A word w stands for w / 2^fraction_bits. */
+/* A "word" is a signed integer w of word_bits bits, which stands for w / 2^fraction_bits. */
 typedef struct {
     int word_bits, fraction_bits, table_bits;
     const int32_t *tables; /* [TD_TABLES][1 << table_bits], by activation */
 } td_fixed_format;
 
-/* As a td_layer, in words. Its weights have no rows of padding. */
+/* A td_layer whose numbers are words. Its weights have no rows of padding. */
 typedef struct {
     int depth, width;
     const int32_t *weight, *bias, *scale, *shift;
-    bool normalise; /* the whole of LayerNorm, with its mean */
+    bool normalise; /* applies all of LayerNorm; the mean is not folded into the weights */
     td_activation activation;
 } td_fixed_layer;
 
-/* Items are rows, from `first_row`. Between stages, words are kept as the floats that they stand for. */
+/* An item is a row, counted from `first_row`. Between stages, words are stored as the floats that they stand
+ * for. */
 typedef struct {
     td_fixed_format format;
     int term_count, layer_count;
@@ -32,7 +34,7 @@ typedef struct {
     td_fixed_layer layers[TD_MAX_STAGE_LAYERS];
     td_stage_args arrays;
     int64_t first_row;
-    int room;           /* words: the most that a layer takes or gives */
+    int room;           /* the most words that a layer takes or gives */
     int32_t *workspace; /* [items][2][room] */
 } td_fixed_stage_args;
 

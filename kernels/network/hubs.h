@@ -1,3 +1,4 @@
+/* Flags each event that has a node with more than TD_MAX_DEGREE edges on one side. An item is a node. */
 #ifndef TD_KERNELS_NETWORK_HUBS_H
 #define TD_KERNELS_NETWORK_HUBS_H
 

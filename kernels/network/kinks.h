@@ -1,5 +1,6 @@
-/* Edge features that treat an edge as part of a helix from the beam line. They take r and z in mm, and phi in
- * radians, before scaling. docs/reference/networks.md gives the formulas. */
+/* Edge features that treat an edge as part of a helix from the beam line. The "kinks" say how smoothly the
+ * best neighbouring edge continues that helix. They take r and z in mm, and phi in radians, before scaling.
+ * docs/reference/networks.md gives the formulas. Trained networks depend on every constant here. */
 #ifndef TD_KERNELS_NETWORK_KINKS_H
 #define TD_KERNELS_NETWORK_KINKS_H
 
@@ -11,7 +12,7 @@ TD_INLINE float td_raw_feature(const td_feature_args *args, int64_t node, int fe
     return args->raw[node * args->settings.node_count + feature];
 }
 
-/* Good to 4e-6 from -pi/2 to pi/2. */
+/* The sine by Taylor's series, good to 4e-6 from -pi/2 to pi/2. */
 TD_INLINE float td_near_sine(float angle)
 {
     const float a2 = angle * angle;
@@ -23,16 +24,18 @@ TD_INLINE float td_clamp(float value, float limit)
     return value > limit ? limit : value < -limit ? -limit : value;
 }
 
-/* The length of the arc over a chord, to second order. */
+/* The length of the arc over a chord, to second order. A chord is at most a diameter, hence the limit of
+ * 2. */
 TD_INLINE float td_arc_over(float chord, float curvature)
 {
     const float turn = td_clamp(chord * curvature, 2);
     return chord * (1 + turn * turn * (1.0F / 24));
 }
 
+/* Finds the helix through an edge's two hits and the beam line. */
 TD_INLINE void td_edge_helix(const td_feature_args *args, int64_t edge)
 {
-    const float shortest = 0.01F; /* mm; keeps hits in one place finite */
+    const float shortest = 0.01F; /* mm; keeps the chord above zero for two hits at one point */
     const td_feature_settings *at = &args->settings;
     const int32_t source = args->graph.source[edge], target = args->graph.target[edge];
     const float r1 = td_raw_feature(args, source, at->r), r2 = td_raw_feature(args, target, at->r);
@@ -49,19 +52,20 @@ TD_INLINE void td_edge_helix(const td_feature_args *args, int64_t edge)
     args->helices[edge] = fit;
 }
 
-/* A network reads a curvature as a momentum. */
+/* The curvature that the same particle would have in the training field. A network reads a curvature as a
+ * momentum. */
 TD_INLINE float td_trained_curvature(td_field_change change, float curvature)
 {
     return curvature * (1 + change.gain) + change.assumed;
 }
 
-/* The squared angles between two edges at their common hit, in phi and in theta, each over its rough variance
- * in a silicon tracker. */
+/* The squared angles, in phi and in theta, between two edges at their common hit, which is at radius `r`.
+ * Each is divided by its rough variance in a silicon tracker. */
 TD_INLINE void td_kink_chi2(td_field_change change, const td_edge_helix_fit *a, const td_edge_helix_fit *b,
                             float r, float chi2[2])
 {
-    const float scattering = 2.5F;  /* mm: radians per unit of curvature */
-    const float resolution = 0.02F; /* mm */
+    const float scattering = 2.5F;  /* mm; the scattering angle, in radians, over the curvature */
+    const float resolution = 0.02F; /* mm; a typical hit's error */
     const float bend = scattering * td_trained_curvature(change, 0.5F * (a->curvature + b->curvature)),
                 both = a->inverse_chord + b->inverse_chord;
     const float variance = bend * bend + resolution * resolution * both * both;
@@ -70,12 +74,12 @@ TD_INLINE void td_kink_chi2(td_field_change change, const td_edge_helix_fit *a, 
     chi2[1] = in_tau * in_tau / (variance * (1 + fabsf(a->tau * b->tau)));
 }
 
-/* The smoothest way onward from one end of an edge: its kinks as fourth roots of chi2, or -1 if there is
- * none. */
+/* The kinks, as fourth roots of their chi2, to the edge that continues this one most smoothly on one side.
+ * Both are -1 if no edge continues it. */
 TD_INLINE void td_least_kinks(const td_feature_args *args, int64_t edge, td_side side, float kinks[2])
 {
-    enum { MOST_NEIGHBOURS = 64 }; /* or a hub would cost the square of its edges */
-    const float largest = 1e4F;
+    enum { MOST_NEIGHBOURS = 64 }; /* or else a busy node would cost the square of its edges */
+    const float largest = 1e4F;    /* the cap on a chi2, which makes a kink at most 10 */
     const int32_t node = side == TD_INCOMING ? args->graph.source[edge] : args->graph.target[edge];
     const int32_t first = args->graph.offsets[side][node], end = args->graph.offsets[side][node + 1];
     const float r = td_raw_feature(args, node, args->settings.r);
@@ -92,14 +96,16 @@ TD_INLINE void td_least_kinks(const td_feature_args *args, int64_t edge, td_side
     kinks[1] = first < end ? sqrtf(sqrtf(best[1])) : -1;
 }
 
-/* In the order of td_edge_feature, from TD_EDGE_CURVATURE. */
+/* Writes an edge's helix features, in the order of td_edge_feature from TD_EDGE_CURVATURE. */
 TD_INLINE void td_helix_features(const td_feature_args *args, int64_t edge, float *features)
 {
-    const float limit = 10;
+    /* The scales make the features of order 1: per metre, in 100 mm, and per 10 mm. */
+    const float curvature_scale = 1000, z0_scale = 0.01F, chord_scale = 10, limit = 10;
     const td_edge_helix_fit *helix = &args->helices[edge];
-    features[0] = td_clamp(1000 * td_trained_curvature(args->field_change, helix->curvature), limit);
-    features[1] = td_clamp(0.01F * helix->z0, limit);
-    features[2] = td_clamp(10 * helix->inverse_chord, limit);
+    features[0] =
+        td_clamp(curvature_scale * td_trained_curvature(args->field_change, helix->curvature), limit);
+    features[1] = td_clamp(z0_scale * helix->z0, limit);
+    features[2] = td_clamp(chord_scale * helix->inverse_chord, limit);
     td_least_kinks(args, edge, TD_INCOMING, features + 3);
     td_least_kinks(args, edge, TD_OUTGOING, features + 5);
 }

@@ -1,5 +1,7 @@
-/* Prefetches what a stage's next tile will touch, a few rows at a time between the current tile's products.
- * Gathers are scattered over arrays larger than the caches, and would otherwise stall the multipliers. */
+/* Prefetches, on a CPU, what a stage's next tile of rows will read and write.
+ *
+ * It does a few rows at a time, between the current tile's products. A stage's gathers are scattered over
+ * arrays larger than the caches, and would otherwise stall the multiplications. */
 #ifndef TD_KERNELS_NETWORK_LOOKAHEAD_H
 #define TD_KERNELS_NETWORK_LOOKAHEAD_H
 
@@ -10,13 +12,13 @@
 typedef struct {
     const td_stage *stage;
     const td_stage_args *args;
-    int64_t next, end; /* rows */
+    int64_t next, end; /* the rows that are yet to be prefetched */
     int rows_at_a_time;
 } td_lookahead;
 
 TD_INLINE void td_prefetch_floats(const float *start, int64_t count)
 {
-    enum { LINE = 16 };
+    enum { LINE = 16 }; /* floats in a cache line */
     for (int64_t at = 0; at < count; at += LINE)
         __builtin_prefetch(start + at);
 }

@@ -1,4 +1,5 @@
-/* What a stage does to a row besides matrix products, for every device's driver. */
+/* What a stage (stage.h) does to a row besides matrix products: building its terms, norms, activations and
+ * rounding. The CPU's and the GPU's drivers share these. A vector holds neighbouring columns of one row. */
 #ifndef TD_KERNELS_NETWORK_ROWS_H
 #define TD_KERNELS_NETWORK_ROWS_H
 
@@ -16,11 +17,12 @@ TD_INLINE td_vf td_normal_cdf(td_vf x)
     const td_vf t = 1.0F / (1.0F + 0.2316419F * td_abs(x));
     const td_vf series =
         ((((1.330274429F * t - 1.821255978F) * t + 1.781477937F) * t - 0.356563782F) * t + 0.319381530F) * t;
-    const td_vf tail = 0.39894228F * td_exp(-0.5F * x * x) * series;
+    const float peak = 0.39894228F; /* 1 / sqrt(2 pi) */
+    const td_vf tail = peak * td_exp(-0.5F * x * x) * series;
     return td_select(td_less(x, td_splat(0)), tail, 1.0F - tail);
 }
 
-/* NaN stays NaN, so that an overflow reaches the scores and is reported. */
+/* Applies an activation. A NaN stays a NaN, so that an overflow reaches the scores and is reported. */
 TD_INLINE td_vf td_activate(td_activation activation, td_vf x)
 {
     const td_vf zero = td_splat(0);
@@ -28,7 +30,7 @@ TD_INLINE td_vf td_activate(td_activation activation, td_vf x)
     case TD_RELU:
         return td_max(zero, x);
     case TD_LEAKY_RELU:
-        return td_max(0.01F * x, x);
+        return td_max((1.0F / (float)TD_LEAKY_RELU_DIVISOR) * x, x);
     case TD_ELU:
         return td_select(td_less(zero, x), x, td_exp(x) - 1.0F);
     case TD_GELU:
@@ -44,14 +46,16 @@ TD_INLINE td_vf td_activate(td_activation activation, td_vf x)
     }
 }
 
-/* What LayerNorm multiplies a centred row by. After an overflow it is NaN: zero would hide the fault. */
+/* What LayerNorm multiplies a centred row by. If the sum overflowed, 0 times it makes the result a NaN, where
+ * a factor of 0 would hide the fault. */
 TD_INLINE td_vf td_norm_factor(td_vf sum_of_squares, int width)
 {
     return (1.0F + 0.0F * sum_of_squares) /
            td_sqrt(sum_of_squares * (1.0F / (float)width) + TD_LAYER_NORM_EPSILON);
 }
 
-/* To the nearest BF16 or FP16 value, ties to even, kept as FP32. */
+/* Rounds to the nearest BF16 or FP16 value, with ties to even, and returns that as a float. Values beyond the
+ * format's range become infinite. */
 TD_INLINE td_vf td_round_to(td_precision precision, td_vf x)
 {
     if (precision == TD_PRECISION_FP32)
@@ -61,13 +65,14 @@ TD_INLINE td_vf td_round_to(td_precision precision, td_vf x)
     const td_vi bits = td_to_bits(td_min(size, td_splat(INFINITY)));
     td_vf rounded =
         td_from_bits((bits + ((1 << (dropped - 1)) - 1) + ((bits >> dropped) & 1)) & -(1 << dropped));
-    if (precision == TD_PRECISION_FP16) /* its subnormals are spaced as floats are above one half */
+    /* FP16's subnormals are 2^-24 apart, as floats are just above 0.5, so adding 0.5 rounds to them. */
+    if (precision == TD_PRECISION_FP16)
         rounded = td_select(td_less(size, td_splat(0x1p-14F)), (size + 0.5F) - 0.5F, rounded);
     rounded = td_select(td_less_equal(rounded, largest), rounded, size + INFINITY);
     return td_from_bits(td_to_bits(rounded) | (td_to_bits(x) & INT32_MIN));
 }
 
-/* TD_ELEMENTS columns of a row of an array whose padded width is `stride`. */
+/* Loads a vector of columns from one row of an array whose padded width is `stride`. */
 TD_INLINE td_vf td_columns_of(const float *rows, int64_t row, int stride, int column)
 {
     return td_load_padded(rows + row * stride + column, stride - column);
@@ -83,12 +88,14 @@ TD_INLINE int td_last_side(td_side sides)
     return sides == TD_INCOMING ? TD_INCOMING : TD_OUTGOING;
 }
 
-/* By edge: the neighbour of a node that has the edge on this side. */
+/* An array by edge, which gives the far end of an edge that is on this side of a node. */
 TD_INLINE const int32_t *td_other_ends(const td_graph *graph, int side)
 {
     return side == TD_INCOMING ? graph->source : graph->target;
 }
 
+/* The sum, mean, maximum, minimum or standard deviation of a node's edges on one side, or 0 if it has
+ * none. */
 TD_INLINE td_vf td_reduce_edges(td_term_op op, const float *input, int stride, const td_graph *graph,
                                 td_side side, int64_t node, int column)
 {
@@ -115,7 +122,8 @@ TD_INLINE td_vf td_reduce_edges(td_term_op op, const float *input, int stride, c
         squares += deviation * deviation;
     }
     const td_vf variance = squares / (float)(end - begin);
-    return td_select(td_less_equal(variance, td_splat(1e-5F)), td_splat(0), td_sqrt(variance)); /* as PyG */
+    const float least_variance = 1e-5F; /* PyTorch Geometric gives 0 up to this */
+    return td_select(td_less_equal(variance, td_splat(least_variance)), td_splat(0), td_sqrt(variance));
 }
 
 TD_INLINE td_vf td_weigh_neighbours(td_side sides, const float *input, const float *weights, int stride,
@@ -131,7 +139,7 @@ TD_INLINE td_vf td_weigh_neighbours(td_side sides, const float *input, const flo
     return sum;
 }
 
-/* TD_ELEMENTS columns of one term of one row. */
+/* A vector of columns of one term of one row. */
 TD_INLINE td_vf td_term_columns(td_term term, const float *input, const float *edge_weights,
                                 const td_graph *graph, int64_t row, int column)
 {
@@ -146,11 +154,12 @@ TD_INLINE td_vf td_term_columns(td_term term, const float *input, const float *e
         return td_reduce_edges(term.op, input, stride, graph, TD_INCOMING, row, column) +
                td_reduce_edges(term.op, input, stride, graph, TD_OUTGOING, row, column);
     }
+    const float tiny = 1e-8F; /* keeps a ratio finite where the target's value is 0 */
     const td_vf source = td_columns_of(input, graph->source[row], stride, column);
     const td_vf target = td_columns_of(input, graph->target[row], stride, column);
     return term.op == TD_TERM_PRODUCT    ? source * target
            : term.op == TD_TERM_ABS_DIFF ? td_abs(source - target)
-                                         : source / (target + 1e-8F);
+                                         : source / (target + tiny);
 }
 
 #endif

@@ -5,7 +5,8 @@
 #include "kernels/network/lookahead.h"
 #include "kernels/network/rows.h"
 
-/* A block of BLOCK_ROWS rows by one panel of columns fills the registers with sums. */
+/* A tile is split into blocks of BLOCK_ROWS rows by one panel of columns. One block's sums fill the
+ * registers. */
 enum {
     TILE_ROWS = 48,
     BLOCK_ROWS = TD_ELEMENTS == 16 ? 8 : 6,
@@ -15,8 +16,8 @@ enum {
 
 typedef struct {
     _Alignas(64) td_stage stage; /* its weights are in panels: [panel][step][column] */
-    int widest;                  /* padded, of any layer */
-    int blocks;                  /* in a tile, over all layers */
+    int widest;                  /* the padded width of the widest layer */
+    int blocks;                  /* the number in a tile, over all layers */
 } packed_stage;
 
 /* One stretch of a layer's input, for the rows of a tile. */
@@ -32,9 +33,9 @@ typedef struct {
     int rows;
     operand operands[TD_MAX_TERMS];
     int operand_count;
-    float *sums; /* [TILE_ROWS][padded width] */
-    td_vf squares[TILE_ROWS];
-    _Alignas(64) float factors[TILE_ROWS];
+    float *sums;              /* [TILE_ROWS][padded width] */
+    td_vf squares[TILE_ROWS]; /* each row's sum of squares, still to be added across the vector */
+    _Alignas(64) float factors[TILE_ROWS]; /* what LayerNorm multiplies each row by */
     /* Node parts of each row, or NULL after the first layer. */
     const float *(*parts)[2];
     td_lookahead ahead;
@@ -143,6 +144,7 @@ static size_t workspace_bytes(const void *memory)
     return sizeof(float) * TILE_ROWS * (size_t)(2 * packed->widest + packed->stage.layers[0].depth);
 }
 
+/* Multiplies one block, which is `vectors` wide, adds its bias and node parts, and stores its sums. */
 TD_INLINE void multiply_block(tile *t, const td_layer *layer, const float *weights, int row, int column,
                               int vectors, bool pairs)
 {
@@ -283,6 +285,7 @@ static __attribute__((noinline)) void build_any_term(const tile *t, td_term term
         build_term(t, term, term.op, index, precision, to);
 }
 
+/* Builds the first layer's input in `space`. A whole tile of an FP32 value is read where it lies. */
 TD_INLINE void gather_operands(tile *t, const td_stage *stage, td_precision precision, float *space)
 {
     t->operand_count = stage->term_count;

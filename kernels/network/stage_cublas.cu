@@ -1,10 +1,11 @@
-/* A stage in substeps that fit the L2 cache: build the terms, then for each layer multiply and finish.
- * A warp works on a row. */
+/* Runs a stage through cuBLAS, in substeps of few enough rows to fit the L2 cache. Each substep builds its
+ * terms, and then multiplies and finishes each layer. In the kernels, a warp works on one row. */
 #include "kernels/network/stage_cuda.h"
 
 #include "kernels/cuda_dialect.h"
 #include "kernels/network/rows.h"
 
+/* A substep has a multiple of ROW_GRAIN rows, and as few as keep every multiprocessor busy. */
 enum { ROW_GRAIN = 128, ROWS_PER_MULTIPROCESSOR = 2 * ROW_GRAIN, MAX_WORKSPACE_FLOATS = 24 << 20 };
 
 typedef struct {

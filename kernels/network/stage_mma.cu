@@ -1,12 +1,12 @@
-/* A whole stage in one kernel, in BF16 or FP16. A warp takes a tile of 16 rows through every layer, with its
- * sums in registers.
+/* Runs a whole stage in one kernel, on tensor cores, in BF16 or FP16. A warp takes a tile of 16 rows through
+ * every layer, with its sums in registers.
  *
- * The tensor cores give each quad of elements two rows, q and q + 8. Within a group of 16 columns, element t
- * of the quad has columns 2t, 2t + 1, 2t + 8 and 2t + 9, both of an operand and of a pair of results. The
- * weights are permuted so that those stand for columns 4t to 4t + 3. So every access to memory is a float4,
- * and one layer's results are the next one's operands with no exchange between elements.
+ * The tensor cores give each quad, which is four neighbouring threads, two rows: q and q + 8. Within a group
+ * of 16 columns, thread t of the quad has columns 2t, 2t + 1, 2t + 8 and 2t + 9, both of an operand and of a
+ * pair of results. The weights are permuted so that those stand for columns 4t to 4t + 3. So every access to
+ * memory is a float4, and one layer's results are the next one's operands with no exchange between threads.
  *
- * In a packed row, an element's 16 bytes are its four columns of one group and of the next, as operands. */
+ * In a packed row, a thread's 16 bytes are its four columns of one group and of the next, as operands. */
 #include "kernels/network/stage_cuda.h"
 
 #include <cuda_bf16.h>
@@ -18,8 +18,8 @@
 
 enum { TILE_ROWS = 16, OWN_ROWS = 2, GROUP = 16, QUAD = 4 };
 
-/* An element's share of one row, and of a tile's operands. Loops over them are unrolled, to stay in
- * registers. */
+/* One thread's share of a row, of a tile, and of a tile's operands. Loops over them are unrolled, so that
+ * they stay in registers. */
 template <int groups> using row_share = float4[groups];
 template <int groups> using tile_share = row_share<groups>[OWN_ROWS];
 template <int groups> using operand_share = uint2[OWN_ROWS][groups];
@@ -39,7 +39,7 @@ static __host__ __device__ __forceinline__ uint32_t round_pair(td_precision prec
     return bits;
 }
 
-/* For each group of inputs and each group of outputs, each element has the operands of two products. */
+/* For each group of inputs and each group of outputs, each thread gets the operands of two products. */
 void td_mma_pack(td_precision precision, const td_layer *layer, int width, void *packed)
 {
     const int64_t stride = TD_PADDED(layer->width);
@@ -56,7 +56,7 @@ void td_mma_pack(td_precision precision, const td_layer *layer, int width, void 
             }
 }
 
-/* This element's first four columns of a row. Its next four are QUAD further on. */
+/* This thread's first four columns of a row. Its next four are QUAD further on. */
 TD_INLINE const float4 *share_of(const float *rows, int64_t row, int stride)
 {
     return (const float4 *)(rows + row * stride) + td_element_index() % QUAD;
@@ -344,8 +344,8 @@ TD_INLINE void store_tile(float *output, int stride, const tile_share<groups> &s
     }
 }
 
-/* The most blocks on a multiprocessor that leave an element enough registers not to spill: 168 at the widest.
- */
+/* The most blocks on a multiprocessor that leave a thread enough registers not to spill: 168 at the
+ * widest. */
 template <int groups> constexpr int resident_blocks = groups == 8 ? 3 : groups == 4 ? 4 : 6;
 
 template <td_precision precision, int groups>

@@ -1,5 +1,15 @@
-/* What the seeding kernels share. Units: mm, GeV, radians. tau is cot(theta), or dz per mm travelled in x-y.
- * docs/reference/seeding.md explains each cut. */
+/* The cuts and arrays that the seeding kernels share. docs/reference/seeding.md explains each cut.
+ *
+ * A seed is three hits that may lie on one track: an inner, a middle and an outer one. The steps are:
+ *
+ * - binning.h sorts the hits by layer and phi.
+ * - search.h takes each middle hit through windows.h, doublets.h, ranges.h, pairs.h, triplets.h and
+ *   ranking.h, which leave its best few seeds.
+ * - chains.h looks for further hits at both ends of each seed.
+ * - selection.h drops the seeds that others in the event make redundant, and writes the rest.
+ *
+ * Units are mm, GeV and radians. tau is cot(theta), which is dz for each mm travelled in x-y. s is the
+ * distance between two hits in x-y. Arrays "by direction" are indexed by td_direction. */
 #ifndef TD_KERNELS_SEEDS_ARGS_H
 #define TD_KERNELS_SEEDS_ARGS_H
 
@@ -13,58 +23,65 @@
 
 enum {
     TD_MAX_SEEDS_PER_MIDDLE = 16,
-    /* Work is counted in tests of an inner against an outer doublet. Roughly what other things cost: */
-    TD_HIT_WORK = 4,
-    TD_FIT_WORK = 128,
-    TD_CONFIRMATION_WORK = 2,
-    TD_VOTE_WORK = 64,
-    TD_CHAIN_WORK = 1024,
+    /* Work is counted in tests of an inner against an outer doublet. These are the rough costs of other
+     * steps. */
+    TD_HIT_WORK = 4,          /* trying a hit in a window */
+    TD_FIT_WORK = 128,        /* fitting a pair of doublets */
+    TD_CONFIRMATION_WORK = 2, /* comparing two triplets */
+    TD_VOTE_WORK = 64,        /* comparing two seeds that share a hit */
+    TD_CHAIN_WORK = 1024,     /* chaining a seed, apart from the hits tried */
 };
 
+/* From a middle hit towards its partner. */
 typedef enum { TD_INWARD, TD_OUTWARD } td_direction;
 
+/* The settings in "doublets". */
 typedef struct {
-    float min_length, max_length;
-    float max_disc_dz[2];   /* between two discs, by direction */
-    float length_by_eta[3]; /* the limit is [0] + [1] eta^2 + [2] eta^4 */
-    float max_barrel_dr[2]; /* by direction */
-    float min_pt[2];        /* below and above forward_tau */
+    float min_length, max_length; /* between the two hits, in space */
+    float max_disc_dz[2];         /* between two discs, by direction */
+    float length_by_eta[3];       /* a further limit on length: [0] + [1] eta^2 + [2] eta^4 */
+    float max_barrel_dr[2];       /* the step in r to a barrel hit, by direction */
+    float min_pt[2];              /* for |tau| below and above forward_tau */
     float forward_tau;
-    float d0_allowance, long_d0_allowance;
-    float long_dr[2]; /* by direction: past this, a doublet is long */
+    float d0_allowance, long_d0_allowance; /* widen the cut on pT, for tracks that miss the beam line */
+    float long_dr[2];                      /* by direction: a larger step in r gets long_d0_allowance */
     float max_disc_cluster_width;
-    float cluster_pitch, cluster_min_tau, cluster_max_tau[3];
+    float cluster_pitch, cluster_min_tau, cluster_max_tau[3]; /* see td_limit_by_cluster */
 } td_doublet_cuts;
 
+/* The settings in "triplets". */
 typedef struct {
     float min_pt, max_d0, max_dtau;
-    float breaking_sigmas, margin_sigmas;
-    float material[2];  /* radiation lengths of a barrel layer and of a disc */
-    bool inclined_path; /* whether material grows with the angle of incidence */
-    float phi_error;
+    float breaking_sigmas, margin_sigmas; /* the limit on the change in tau; the margin on pT and d0 */
+    float material[2];                    /* radiation lengths of a barrel layer and of a disc */
+    bool inclined_path;                   /* whether material grows with the angle of incidence */
+    float phi_error;                      /* a hit's error across the track, in mm */
 } td_triplet_cuts;
 
+/* The settings in "confirmation". */
 typedef struct {
     float max_dq_over_pt, sigmas, layer_gap;
     int votes;
 } td_confirmation_cuts;
 
+/* The settings in "chaining". */
 typedef struct {
-    int layers;     /* that are tried at each end of a seed; 0 for no chaining */
+    int layers;     /* to try at each end of a seed; 0 for no chaining */
     int candidates; /* triplets of each middle hit that are chained */
     float max_triplet_quality, max_chi2, hole_penalty, stop_penalty, late_penalty;
-    float usual_hits; /* in the seeder's layers, of the events that the limits on quality suit; or 0 */
+    float usual_hits; /* in an event that the limits on quality suit; 0 to ignore crowding */
 } td_chain_cuts;
 
 typedef enum { TD_RANK_BY_D0, TD_RANK_BY_LIKELIHOOD } td_seed_ranking;
 
-/* Lower quality is better. Pairs are for unconfirmed seeds, then confirmed ones. */
+/* The settings in "quality". A lower quality is better. max_quality, max_excess and vertex_weight are indexed
+ * by whether a fourth hit confirms the seed. */
 typedef struct {
     td_seed_ranking ranking;
     float max_d0_penalty, pt_penalty, unconfirmed_penalty;
     float max_quality[2];
-    float trusted, soft_pt;
-    float max_excess[2]; /* over the best seed that shares a hit */
+    float trusted, soft_pt; /* see td_is_outdone */
+    float max_excess[2];    /* over the best seed that shares a hit */
     float vertex_weight[2];
     float vertex_reach[2]; /* in mm: [0] + [1] |tau| */
 } td_quality_cuts;
@@ -75,41 +92,44 @@ typedef struct {
     td_confirmation_cuts confirmation;
     td_chain_cuts chain;
     td_quality_cuts quality;
-    int seeds_per_middle, candidates_per_middle; /* the second is what the search keeps */
+    int seeds_per_middle, candidates_per_middle; /* kept in the end, and by the search */
     int phi_bins;
-    uint64_t max_work, max_middle_work; /* of an event; of one middle hit, which is one warp's to do */
+    uint64_t max_work, max_middle_work; /* for an event, and for one middle hit */
 } td_seed_cuts;
 
 typedef struct {
     bool is_barrel;
     bool is_prompt;    /* all the doublets of its middle hits count as long */
-    bool compares_d0;  /* see ranges.h */
+    bool compares_d0;  /* its doublets are paired by the cut on d0, not on pT; see ranges.h */
     float middle_r[2]; /* the radii at which its hits are middle hits; an empty range for none */
-    /* 1 / radius of a 1 GeV track in the field that the search assumes: this layer's, without its sign, but
-     * no less than TD_WEAK_FIELD. The search's q/pT is a curvature over this. */
+    /* The curvature, in 1/mm, of a 1 GeV track in the field that the search assumes. That is this layer's
+     * field without its sign, but no less than TD_WEAK_FIELD. The search's q/pT is a curvature over this. */
     float bending;
-    float weakness;     /* of the layer's own field: see td_field_weakness */
-    float charge_scale; /* turns the search's q/pT into the true one; 0 in no field */
-    float var_r, var_z;
-    float depth;                /* a barrel layer's r, or a disc's z plus TD_DISC_DEPTH */
+    float weakness;             /* of the layer's own field: see td_field_weakness */
+    float charge_scale;         /* turns the search's q/pT into the true one; 0 in no field */
+    float var_r, var_z;         /* mm^2, for hits whose request gives none */
+    float depth;                /* tells layers apart: a barrel's r, or a disc's z plus TD_DISC_DEPTH */
     float position, ends[2];    /* r and the range of z in a barrel; z and the range of r on a disc */
     float half_thickness, area; /* see src/detector/detector.h */
 } td_seed_layer;
 
-#define TD_DISC_DEPTH 1e5F /* no barrel layer is as deep as a disc */
+#define TD_DISC_DEPTH 1e5F /* mm; far beyond any barrel's radius */
 
-/* A layer in which a middle layer's hits seek partners. */
+/* A layer in which some of a middle layer's hits seek partners. */
 typedef struct {
     int32_t layer;
-    float along[2]; /* those hits' z in a barrel, or r on a disc: from the first, and below the second */
+    float along[2]; /* those hits have [0] <= along < [1], where along is z in a barrel and r on a disc */
 } td_seed_link;
 
+/* Where an event's tracks may start, and in which directions: its region of interest, or the whole
+ * detector. */
 typedef struct {
     float z0[2], tau[2];
     float phi_centre, phi_half_width;
 } td_seed_region;
 
-/* Hits by event, layer and phi bin, with x and y measured from the beam line. */
+/* The hits in order of event, layer and phi bin. x, y, r and phi are measured from the beam line, and phi is
+ * in bins. A "sorted hit" is an index in these arrays. */
 typedef struct {
     float *x, *y, *z, *r, *phi;
     float *var_r, *var_z; /* only for chaining */
@@ -127,21 +147,25 @@ typedef struct {
 
 typedef struct {
     int32_t inner, middle, outer; /* sorted hits */
-    int32_t innermost;            /* of its chain, or else `inner` */
+    int32_t innermost;            /* the innermost hit of its chain, or else `inner` */
     float q_over_pt, d0, quality;
-    float
-        triplet_quality; /* without the odds of chained hits, but with unconfirmed_penalty if those are few */
-    uint16_t confirmed, kept; /* flags, as wide as leaves no padding */
+    /* The quality for track following, which weighs chained hits itself: that of the three hits, plus as much
+     * of unconfirmed_penalty as the chain did not earn. */
+    float triplet_quality;
+    uint16_t confirmed, kept; /* flags, 16 bits wide so that the struct has no padding */
 } td_seed;
 
+/* An event's work so far, and where its seeds start in the output. */
 typedef struct {
     uint64_t work;
     int32_t first_seed;
 } td_seed_tally;
 
 typedef struct {
-    int32_t next_chunk;
-    int32_t minus_most_doublets; /* of any middle hit that did not fit its workspace, negated */
+    int32_t next_chunk; /* of sorted hits, for a searcher to take */
+    /* Minus the most doublets of any middle hit that overflowed its workspace, or 0. It is negated so that
+     * td_atomic_min finds the largest. The host sizes a second pass by it. */
+    int32_t minus_most_doublets;
 } td_search_progress;
 
 typedef struct {
@@ -150,7 +174,8 @@ typedef struct {
     /* The detector. */
     const td_seed_layer *layers;
     const int16_t *layer_index; /* [volume_id][layer_id]; negative for a layer that is passed over */
-    /* Two lists for each layer and direction, which start at first_*[2 * layer + direction]. */
+    /* `links` and `successors` each hold a list for every layer and direction. A list starts at first_link or
+     * first_successor[2 * layer + direction]. */
     const td_seed_link *links;
     const int32_t *successors; /* the layers that a chain may meet next */
     const int32_t *first_link, *first_successor;
@@ -168,10 +193,10 @@ typedef struct {
 
     /* The search. */
     float *workspaces;
-    int32_t doublet_capacity;              /* for each direction */
-    int32_t enough_doublets, enough_pairs; /* a list that has this many is worked off */
-    int32_t chunk_hits;                    /* that a searcher takes at a time, if it has that many elements */
-    bool is_second_pass;                   /* over the middle hits that did not fit the first */
+    int32_t doublet_capacity;              /* the most for one middle hit, in each direction */
+    int32_t enough_doublets, enough_pairs; /* a list is processed and emptied once it has this many */
+    int32_t chunk_hits;  /* the middle hits that a searcher takes at a time, up to TD_ELEMENTS */
+    bool is_second_pass; /* over the middle hits that did not fit the first */
     td_search_progress *progress;
     td_seed_tally *tallies; /* event_count + 1 */
     float *is_pending;      /* by sorted hit: 1 if it is left to the second pass */
@@ -179,19 +204,18 @@ typedef struct {
     int32_t *seed_count;
 
     /* Selection across the event. */
-    int32_t seed_items;            /* that share the seeds between them; a multiple of TD_MAX_ELEMENTS */
+    int32_t seed_items;            /* the items that share out the seeds; a multiple of TD_MAX_ELEMENTS */
     int32_t *claims;               /* by sorted hit: the best quality of its seeds, as td_signed_sortable */
-    int32_t *first_use, *next_use; /* lists of the seeds that use each sorted hit */
+    int32_t *first_use, *next_use; /* linked lists of the seeds that use each sorted hit */
     int32_t *z0_votes;             /* [event][TD_Z0_BINS], and one more; NULL if they have no weight */
-    int32_t *output_offsets;       /* by row in the batch, and one more */
-    bool gives_batch_rows;
+    int32_t *output_offsets; /* by row: the number of seeds with that middle hit, then where they start */
+    bool gives_batch_rows;   /* or else rows are numbered within each event */
     int32_t *output_hits;
     float *output_q_over_pt, *output_d0, *output_quality, *output_triplet_quality;
     td_sighting *output_sightings; /* or NULL */
 } td_seed_args;
 
-/* The floats in a searcher's workspace: lists, windows, then seeds. A list is emptied once it has enough, and
- * has room for one more middle hit's share. */
+/* The columns of each list in a searcher's workspace. */
 enum {
     TD_DOUBLET_FIELDS = 4,
     TD_PROMISING_FIELDS = 2,
@@ -201,7 +225,10 @@ enum {
     TD_SEED_FIELDS = sizeof(td_seed) / sizeof(float),
 };
 
+/* The length of a list's columns. A list is emptied once it has `enough`, so it needs room for that many and
+ * one more middle hit's share. */
 #define TD_SEED_STRIDE(args, enough) ((args)->doublet_capacity + (enough) + 2 * TD_MAX_ELEMENTS)
+/* The floats in a searcher's workspace: its lists, then its windows, then its seeds. */
 #define TD_SEED_WORKSPACE(args)                                                                              \
     ((int64_t)TD_SEED_STRIDE(args, (args)->enough_doublets) *                                                \
          (2 * TD_DOUBLET_FIELDS + TD_PROMISING_FIELDS) +                                                     \

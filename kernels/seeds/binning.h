@@ -1,4 +1,8 @@
-/* Sorts hits by event, layer and phi, so that the hits near any direction lie side by side. */
+/* The first step of seeding. It sorts the hits by event, layer and phi bin, so that those near any direction
+ * lie side by side.
+ *
+ * td_find_phi and td_find_bin give each row its bin, the host groups the rows by bin, and td_sort_hit copies
+ * the hits into that order. A "group" is one layer of one event: event * layer_count + layer. */
 #ifndef TD_KERNELS_SEEDS_BINNING_H
 #define TD_KERNELS_SEEDS_BINNING_H
 
@@ -6,22 +10,24 @@
 #include "kernels/maths.h"
 #include "kernels/seeds/args.h"
 
+/* The parts of td_sorted_hits' `points` and `details`. */
 enum { TD_POINT_X, TD_POINT_Y, TD_POINT_Z, TD_POINT_VARIANCE };
 enum { TD_DETAIL_R, TD_DETAIL_VAR_R, TD_DETAIL_VAR_Z, TD_DETAIL_DEPTH };
 
-/* The number of hits that are not passed over. */
+/* The number of sorted hits, which leaves out those that td_find_bin passes over. */
 TD_INLINE int32_t td_sorted_count(const td_seed_args *args)
 {
     return args->bin_offsets[(int64_t)args->batch.event_count * args->layer_count * args->cuts.phi_bins];
 }
 
-/* Where the hits of an event's layer start among the sorted hits. */
+/* The first sorted hit of a group. */
 TD_INLINE int32_t td_group_start(const td_seed_args *args, int64_t group)
 {
     return args->bin_offsets[group * args->cuts.phi_bins];
 }
 
-/* By position first, so that the order of the request's rows decides only between repeats of one hit. */
+/* An order for breaking ties. It goes by position, so the order of a request's rows decides only between hits
+ * at the same point. */
 TD_INLINE bool td_hit_precedes(const td_sorted_hits *hits, int32_t a, int32_t b)
 {
     if (hits->z[a] != hits->z[b])
@@ -31,7 +37,8 @@ TD_INLINE bool td_hit_precedes(const td_sorted_hits *hits, int32_t a, int32_t b)
     return hits->y[a] != hits->y[b] ? hits->y[a] < hits->y[b] : a < b;
 }
 
-/* Phi in units of bins, from 0 to phi_bins. An item is TD_MAX_ELEMENTS rows, which may span events. */
+/* Finds each hit's phi about its event's beam line, in bins from 0 to phi_bins. An item is TD_MAX_ELEMENTS
+ * rows, which may span events. */
 TD_INLINE void td_find_phi(const td_seed_args *args, int64_t item, void *unused)
 {
     (void)unused;
@@ -51,6 +58,8 @@ TD_INLINE void td_find_phi(const td_seed_args *args, int64_t item, void *unused)
     }
 }
 
+/* Finds a row's bin. It passes over hits on layers that the seeder does not use, and long clusters on discs:
+ * a track from the beam meets a disc nearly head on, and leaves a short one. */
 TD_INLINE void td_find_bin(const td_seed_args *args, int64_t row)
 {
     const int32_t event_index = td_event_of_row(&args->batch, row), bins = args->cuts.phi_bins;
@@ -67,11 +76,11 @@ TD_INLINE void td_find_bin(const td_seed_args *args, int64_t row)
                          : (event_index * args->layer_count + layer) * bins + (bin < bins ? bin : bins - 1);
 }
 
-/* The hits of a bin's layer in its sector of phi and the two beside it, as a share of the fewest that a busy
- * event has there; at most 1. */
+/* How busy a layer is around a bin, from 0 to 1. It counts the hits in the bin's sector of phi and the two
+ * beside it. */
 TD_INLINE float td_occupancy(const td_seed_args *args, int32_t bin)
 {
-    const float busy = 32;
+    const float busy = 32; /* empirical: the fewest hits that a busy event has in three sectors */
     const int32_t bins = args->cuts.phi_bins, width = bins / TD_PHI_SECTORS, own = bin & (bins - width);
     const int32_t *offsets = args->bin_offsets + (bin & -bins);
     const int32_t first = (own - width) & (bins - 1), last = (own + width) & (bins - 1);
@@ -80,6 +89,7 @@ TD_INLINE float td_occupancy(const td_seed_args *args, int32_t bin)
     return (float)hits < busy ? (float)hits / busy : 1;
 }
 
+/* Fills in sorted hit `at` from its row. Items beyond the last hit write the padding. */
 TD_INLINE void td_sort_hit(const td_seed_args *args, int64_t at)
 {
     const td_sorted_hits *hits = &args->hits;
@@ -128,6 +138,7 @@ typedef struct {
     float elements[TD_ELEMENTS];
 } td_element_scratch;
 
+/* The least of a vector's values. */
 TD_INLINE float td_least_element(td_vf values, td_element_scratch *scratch)
 {
     td_sync_elements();
@@ -139,8 +150,8 @@ TD_INLINE float td_least_element(td_vf values, td_element_scratch *scratch)
     return result;
 }
 
-/* The hits' own extent is tighter than the detector's, and follows the beam spot. One warp goes through a
- * whole layer, so it does so only once. */
+/* Finds the extent in r and z of a group's hits. That is tighter than the layer's own, and is measured from
+ * the event's beam line. */
 TD_INLINE void td_measure_layer(const td_seed_args *args, int64_t group, td_element_scratch *scratch)
 {
     const int32_t begin = td_group_start(args, group), end = td_group_start(args, group + 1);

@@ -1,48 +1,53 @@
-/* Chains further doublets to both ends of each seed, and adds the odds of their hits to its quality. A fake
- * seldom goes on, and looking where one seed points costs far less than pairing every doublet with those of a
- * fourth layer. One seed is in each element. */
+/* Looks for further hits at both ends of each seed, and improves its quality by the odds of those that it
+ * finds.
+ *
+ * A fake seldom continues, and looking only where a seed points costs far less than pairing every doublet
+ * with those of a fourth layer. A chain is a seed with these hits; the seed that is returned still has three.
+ * Each element of a vector has one seed. */
 #ifndef TD_KERNELS_SEEDS_CHAINS_H
 #define TD_KERNELS_SEEDS_CHAINS_H
 
 #include "kernels/hit_search.h"
 #include "kernels/seeds/search.h"
 
+/* Gathers a float field of each element's td_seed_layer. */
 #define TD_SEED_LAYER_FIELD(args, field, layer)                                                              \
     td_gather(&(args)->layers->field, (layer) * (int32_t)(sizeof(td_seed_layer) / sizeof(float)))
 
 /* The last three hits of a chain, in the order in which it grows. */
 typedef struct {
     td_vf x[TD_ROLES], y[TD_ROLES], z[TD_ROLES];
-    td_vi layer;        /* the last that was tried */
-    td_vf scattering;   /* as td_scattering, in the last hit's layer */
-    td_vf passed;       /* the same, in the layers that it has missed since */
+    td_vi layer;        /* the last layer that was tried */
+    td_vf scattering;   /* td_scattering in the last hit's layer */
+    td_vf passed;       /* its sum over the layers that were crossed without a hit since then */
     td_vf var_r, var_z; /* of the last hit */
 } td_chain_end;
 
 /* What is known of each element's seed. */
 typedef struct {
     td_vi hits[TD_ROLES];
-    td_vi first_group; /* its event's */
-    td_vf beam_shift;  /* what to add to a radius about the beam, for that about the detector's axis */
-    td_vf softness;    /* 1 / pT, on the high side */
-    td_vf found, work;
-    uint32_t elements;
+    td_vi first_group; /* the group of its event's first layer */
+    td_vf beam_shift;  /* turns a radius about the beam line into one about the detector's axis */
+    td_vf softness;    /* 1 / pT, on the high side, for the scattering */
+    td_vf found, work; /* the hits that were chained, and that were tried */
+    uint32_t elements; /* a bit for each seed that is to be chained */
 } td_chains;
 
+/* The kernel's scratch. `hits`, `innermost`, `events` and `layers` are indices, as bits. */
 typedef struct {
     td_search_columns search;
-    float hits[TD_ROLES][TD_ELEMENTS], innermost[TD_ELEMENTS], events[TD_ELEMENTS],
-        layers[TD_ELEMENTS]; /* as bits */
+    float hits[TD_ROLES][TD_ELEMENTS], innermost[TD_ELEMENTS], events[TD_ELEMENTS], layers[TD_ELEMENTS];
     float beam_shift[TD_ELEMENTS], softness[TD_ELEMENTS], quality[TD_ELEMENTS], found[TD_ELEMENTS],
         work[TD_ELEMENTS];
 } td_chain_columns;
 
 typedef struct {
     td_vi layer;
-    td_vf dr; /* to it, as a distance; infinite if there is none */
+    td_vf dr; /* the step in r to that layer, unsigned; infinite if there is none */
 } td_next_layer;
 
-/* The nearest layer after each element's last, on the line through (r, z) with slope dz / dr. */
+/* Finds the nearest successor of each element's `last` layer that the line through (r, z) meets. `slope` is
+ * dz / dr. Elements with the same last layer are done together. `column` is scratch. */
 TD_INLINE td_next_layer td_find_next_layer(const td_seed_args *args, td_direction direction, td_vi last,
                                            td_vf r, td_vf z, td_vf slope, uint32_t elements, float *column)
 {
@@ -82,7 +87,8 @@ TD_INLINE td_vf td_layer_scattering(const td_seed_args *args, td_vi layer, td_vf
                      td_scattering(cuts, false, tau, secant));
 }
 
-/* Carries the circle through the chain's last three hits on by `length` in x-y, with its errors. */
+/* Predicts a hit, with its errors, `length` mm further in x-y along the circle through the chain's last three
+ * hits. */
 TD_INLINE td_sought_hit td_extrapolate(const td_seed_args *args, const td_chain_end *end, td_vf length,
                                        td_vf softness)
 {
@@ -103,13 +109,15 @@ TD_INLINE td_sought_hit td_extrapolate(const td_seed_args *args, const td_chain_
     s.cos = cos - last_turn * sin;
     s.sin = sin + last_turn * cos;
 
-    /* The weights of the three hits in that point are Lagrange's. A scatter at the middle one counts too, as
-     * it passes for curvature. */
+    /* The prediction is nearly a parabola's, so the three hits' errors enter with Lagrange's weights.
+     * Scattering at the middle one counts too, because it was taken for curvature. */
     const td_vf beyond = length * per_b, lever = (length + b) * per_span;
     const td_vf first = length * per_a * lever, last = (1.0F + beyond) * (1.0F + length * per_span),
                 middle = first + last - 1.0F;
+    /* Missed layers are taken to lie halfway along the step, so their variance counts (1/2)^2 as much. */
+    const float halfway2 = 0.25F;
     const td_vf spread = softness * softness * length * length,
-                scattering = end->scattering + 0.25F * end->passed;
+                scattering = end->scattering + halfway2 * end->passed;
     s.hit_var_phi = td_splat(args->cuts.triplet.phi_error * args->cuts.triplet.phi_error);
     s.var_left = s.hit_var_phi * (first * first + middle * middle + last * last) +
                  spread * (scattering + end->scattering * lever * lever);
@@ -161,7 +169,8 @@ TD_INLINE td_chain_end td_begin_chain(const td_seed_args *args, const td_chains 
     return end;
 }
 
-/* Tries the next layers in one direction. Returns the log of the odds that they give a track. */
+/* Tries the next few layers in one direction. A layer's best hit joins the chain if it weighs more than a
+ * hole would. Returns the log of the odds that what was found, and not found, comes from a track. */
 TD_INLINE td_vf td_grow_chain(const td_seed_args *args, td_chains *chains, td_direction direction,
                               td_chain_columns *columns)
 {
@@ -170,7 +179,7 @@ TD_INLINE td_vf td_grow_chain(const td_seed_args *args, td_chains *chains, td_di
                                 args->hits.var_z, args->bin_offsets, args->cuts.phi_bins};
     const td_vf zero = td_splat(0);
     td_chain_end end = td_begin_chain(args, chains, direction);
-    td_vf weight = zero, missed = zero; /* the second is since the last hit */
+    td_vf weight = zero, missed = zero; /* `missed` is the penalty for the holes since the last hit */
     uint32_t elements = chains->elements;
     for (int step = 0; step < cuts->layers; step++) {
         const td_vf r = td_sqrt(end.x[2] * end.x[2] + end.y[2] * end.y[2]),
@@ -216,25 +225,29 @@ TD_INLINE td_vf td_grow_chain(const td_seed_args *args, td_chains *chains, td_di
             td_hit_weight(&sought, &window, &best, TD_SEED_LAYER_FIELD(args, area, next.layer), radius);
         const td_mask takes = is_alive & td_less(td_splat(-cuts->hole_penalty), gain);
         weight += td_select(takes, gain - missed, zero);
-        if (direction == TD_INWARD) /* most tracks that go further in have a seed there */
+        if (direction == TD_INWARD) /* a track with hits further in usually has a better seed there */
             weight -= td_select(is_alive & was_read_out, td_splat(cuts->late_penalty), zero);
         chains->found += td_select(takes, td_splat(1), zero);
-        /* A layer that was not read out costs next to nothing. */
-        const td_vf penalty = td_select(was_read_out, td_splat(cuts->hole_penalty), td_splat(1e-6F));
+        /* A layer that was not read out is no hole. Its penalty is not quite zero, so that `missed` shows the
+         * crossing. */
+        const float negligible = 1e-6F;
+        const td_vf penalty = td_select(was_read_out, td_splat(cuts->hole_penalty), td_splat(negligible));
         missed = td_select(takes, zero, missed + td_select(is_alive, penalty, zero));
         td_append_hit(args, &end, td_to_bits(best.hit), takes);
         if (direction == TD_INWARD)
             td_store(columns->innermost, td_select(takes, best.hit, td_load(columns->innermost)));
     }
-    /* A particle may stop in the material, so the layers beyond its last hit count against it only so far. */
+    /* A particle may stop in the material, so the holes beyond its outermost hit cost at most
+     * stop_penalty. */
     return weight - (direction == TD_OUTWARD ? td_min(missed, td_splat(cuts->stop_penalty)) : missed);
 }
 
-/* Spare elements repeat the last seed. */
+/* Loads `count` seeds. Spare elements repeat the last seed, and are left out of `elements`, as are the seeds
+ * of an event that is over its limit on work. */
 TD_INLINE td_chains td_load_chains(const td_seed_args *args, const td_seed *seeds, int count,
                                    td_chain_columns *columns)
 {
-    const float least_softness = 0.3F; /* of that at min_pt: a track may look straight by chance */
+    const float least_softness = 0.3F; /* of 1 / min_pt, added since a track may look straight by chance */
     td_sync_elements();
     TD_EACH_ELEMENT (element, TD_ELEMENTS) {
         const td_seed *seed = &seeds[element < count ? element : count - 1];
@@ -265,7 +278,8 @@ TD_INLINE td_chains td_load_chains(const td_seed_args *args, const td_seed *seed
     return chains;
 }
 
-/* Adds the elements' work to their events', with one atomic for each run of elements that share an event. */
+/* Adds each chain's work to its event's tally. Neighbouring elements of one event share one atomic
+ * addition. */
 TD_INLINE void td_charge_chains(const td_seed_args *args, const td_chain_columns *columns, int count)
 {
     uint64_t work = 0;
@@ -279,11 +293,11 @@ TD_INLINE void td_charge_chains(const td_seed_args *args, const td_chain_columns
     }
 }
 
-/* What the crowding of an event adds to a triplet's quality. Chance triplets grow with the cube of the hits,
- * and tracks only in proportion. */
+/* What an event's crowding adds to a triplet's quality. Chance triplets grow with the cube of the number of
+ * hits, and tracks only in proportion, so the odds fall with its square. */
 TD_INLINE td_vf td_crowding(const td_seed_args *args, td_vi first_group)
 {
-    const float sparsest = 0.2F; /* of the usual: the few hits of an event may all be in one jet */
+    const float sparsest = 0.2F; /* a floor on the ratio, since an event's few hits may all be in one jet */
     if (args->cuts.chain.usual_hits == 0)
         return td_splat(0);
     const int32_t bins = args->cuts.phi_bins;
@@ -292,6 +306,7 @@ TD_INLINE td_vf td_crowding(const td_seed_args *args, td_vi first_group)
     return 2.0F * td_log(td_max(td_to_float(hits) / args->cuts.chain.usual_hits, td_splat(sparsest)));
 }
 
+/* Chains `count` seeds, up to a vector of them, in both directions, and updates them. */
 TD_INLINE void td_chain_vector(const td_seed_args *args, td_seed *seeds, int count, td_chain_columns *columns)
 {
     td_chains chains = td_load_chains(args, seeds, count, columns);
@@ -312,7 +327,7 @@ TD_INLINE void td_chain_vector(const td_seed_args *args, td_seed *seeds, int cou
     td_charge_chains(args, columns, count);
 }
 
-/* An item stands for TD_MAX_ELEMENTS of the seed_items. */
+/* An item chains TD_MAX_ELEMENTS seeds out of every seed_items. */
 TD_INLINE void td_chain_seeds(const td_seed_args *args, int64_t item, td_chain_columns *columns)
 {
     const int64_t total = td_seed_total(args);

@@ -1,19 +1,30 @@
-/* Collects the likely partners of a run of middle hits, in one direction: all that pass the doublet cuts, and
- * a few that td_passes_doublet_cuts will refuse. */
+/* Collects the doublets of a bundle's middle hits, in one direction, from the hits in their windows.
+ *
+ * This loop sees every hit in every window, so its cuts are quick and loose. It keeps every partner that
+ * passes the doublet cuts, and a few more that td_passes_doublet_cuts rejects later. */
 #ifndef TD_KERNELS_SEEDS_DOUBLETS_H
 #define TD_KERNELS_SEEDS_DOUBLETS_H
 
-#include "kernels/seeds/run.h"
+#include "kernels/seeds/bundle.h"
 
+/* One middle hit. The fields are as in td_bundle_columns. */
 typedef struct {
     int32_t hit;
-    float r, z, tau[2], max_length; /* as td_middles */
+    float r, z, tau[2], max_length;
     bool has_cluster_cut;
     float cluster_tau[2];
 } td_middle;
 
-/* Tests the sorted hits `begin` to `end` - 1, all in the window's layer, against the middle hit as if it were
- * at `phi`. Each cut is a difference that must not be negative: a chain of comparisons would take longer. */
+/* Adds to `list` the partners among sorted hits `begin` to `end` - 1, which are all in the window's layer.
+ * `phi` is the middle hit's, in bins, moved by a whole turn if those hits are across phi = pi. It rejects a
+ * hit that:
+ *
+ * - is too far away in r or z, and so fails the limits on length;
+ * - has a slope dz / dr outside the middle hit's range, and so points outside the region's z0 or eta;
+ * - has a slope that the middle hit's cluster rules out;
+ * - is further off in phi than the least pT and the allowance for d0 can explain.
+ *
+ * Each cut is a difference that must not be negative. Joining their sign bits is quicker than comparing. */
 TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m, int element, float phi,
                                    td_direction direction, const td_window *window, int32_t begin,
                                    int32_t end, td_list *list)
@@ -35,7 +46,7 @@ TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m,
             fails |= td_to_bits(td_abs(dz) - m->cluster_tau[0] * dr) |
                      td_to_bits(m->cluster_tau[1] * dr - td_abs(dz));
         const uint32_t bits = td_sign_bits(~(fails | td_to_bits(allowance * dr - unexplained * r)));
-        /* A full list only counts. Elements would otherwise race to write past its end. */
+        /* A full list is only counted. On a GPU, the elements would otherwise race to write past its end. */
         const bool has_room = list->count < args->doublet_capacity;
         td_compress(list->columns + (has_room ? list->count : args->doublet_capacity), td_from_bits(index),
                     has_room ? bits : 0);
@@ -43,7 +54,7 @@ TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m,
     }
 }
 
-/* Returns its work. */
+/* Collects one middle hit's doublets from all of its windows. Returns the work done. */
 TD_INLINE int64_t td_search_windows(const td_seed_args *args, const td_middle *m, int element,
                                     td_direction direction, const td_window *windows, int window_count,
                                     int32_t first_group, td_list *list)
@@ -67,18 +78,18 @@ TD_INLINE int64_t td_search_windows(const td_seed_args *args, const td_middle *m
     return work;
 }
 
-/* Takes middle hits from `*elements` until it has enough doublets, and returns those that have some. Adds its
- * work. */
-TD_INLINE uint32_t td_collect_for_run(const td_seed_args *args, td_run *run, td_direction direction,
-                                      uint32_t *elements, uint64_t *work)
+/* Refills the bundle's list of doublets in one direction. It takes middle hits out of `*elements` until the
+ * list has enough, and adds to `*work`. Returns a bit for each of those hits that has a doublet. */
+TD_INLINE uint32_t td_collect_for_bundle(const td_seed_args *args, td_bundle *bundle, td_direction direction,
+                                         uint32_t *elements, uint64_t *work)
 {
-    td_list *all = &run->doublets[direction];
+    td_list *all = &bundle->doublets[direction];
     uint32_t found = 0;
     for (all->count = 0; *elements && all->count < args->enough_doublets;) {
         const int element = td_take_element(elements);
         td_list own = {all->columns + all->count, 0, 0};
-        const td_run_columns *columns = run->columns;
-        const td_middle m = {run->first_hit + element,
+        const td_bundle_columns *columns = bundle->columns;
+        const td_middle m = {bundle->first_hit + element,
                              columns->r[element],
                              columns->z[element],
                              {columns->tau[0][element], columns->tau[1][element]},
@@ -87,10 +98,10 @@ TD_INLINE uint32_t td_collect_for_run(const td_seed_args *args, td_run *run, td_
                              {columns->cluster_tau[0][element], columns->cluster_tau[1][element]}};
         *work += (uint64_t)td_search_windows(args, &m, element, direction, columns->windows[direction],
                                              columns->window_counts[direction],
-                                             run->event * args->layer_count, &own);
+                                             bundle->event * args->layer_count, &own);
         if (td_is_leader()) {
-            run->columns->starts[direction][element] = all->count;
-            run->columns->counts[direction][element] = own.count;
+            bundle->columns->starts[direction][element] = all->count;
+            bundle->columns->counts[direction][element] = own.count;
         }
         found |= (uint32_t)(own.count > 0) << element;
         own.count = own.count < args->doublet_capacity ? own.count : args->doublet_capacity;
@@ -98,7 +109,7 @@ TD_INLINE uint32_t td_collect_for_run(const td_seed_args *args, td_run *run, td_
         float *owners = td_column(all, TD_DOUBLET_OWNER) + all->count / TD_ELEMENTS;
         for (int32_t vector = 0; vector * TD_ELEMENTS <= own.count; vector += TD_ELEMENTS)
             td_store(owners + vector, td_splat_index(element));
-        td_sync_elements(); /* the next middle hit overwrites the excess of both */
+        td_sync_elements(); /* the next middle hit's stores overlap the ends of these */
         all->count += (own.count + TD_ELEMENTS - 1) & -TD_ELEMENTS;
     }
     return found;

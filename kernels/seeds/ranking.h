@@ -1,9 +1,13 @@
-/* Confirms triplets against each other, and keeps the best of each middle hit as its seeds. */
+/* Confirms triplets against each other, and keeps the best few of each middle hit as its seeds.
+ *
+ * A track that crosses four layers gives two triplets with the same inner doublet and the same curvature,
+ * which chance seldom does. Where chains.h is in use, it does the confirming instead. */
 #ifndef TD_KERNELS_SEEDS_RANKING_H
 #define TD_KERNELS_SEEDS_RANKING_H
 
 #include "kernels/seeds/triplets.h"
 
+/* Orders the seeds of one middle hit, best first. Ties go by the hits' positions. */
 TD_INLINE bool td_seed_precedes(const td_sorted_hits *hits, const td_seed *a, const td_seed *b)
 {
     if (a->quality != b->quality)
@@ -12,12 +16,13 @@ TD_INLINE bool td_seed_precedes(const td_sorted_hits *hits, const td_seed *a, co
                                 : td_hit_precedes(hits, a->outer, b->outer);
 }
 
-TD_INLINE void td_keep_if_among_best(const td_seed_args *args, const td_run *run, const td_seed *seed)
+/* Inserts a seed in its middle hit's sorted list, which keeps the best candidates_per_middle. */
+TD_INLINE void td_keep_if_among_best(const td_seed_args *args, const td_bundle *bundle, const td_seed *seed)
 {
-    const int most = args->cuts.candidates_per_middle, element = seed->middle - run->first_hit;
-    td_seed *best = run->columns->seeds + (int64_t)element * most;
-    int place = run->columns->seed_counts[element];
-    run->columns->seed_counts[element] += place < most;
+    const int most = args->cuts.candidates_per_middle, element = seed->middle - bundle->first_hit;
+    td_seed *best = bundle->columns->seeds + (int64_t)element * most;
+    int place = bundle->columns->seed_counts[element];
+    bundle->columns->seed_counts[element] += place < most;
     for (; place > 0 && td_seed_precedes(&args->hits, seed, &best[place - 1]); place--)
         if (place < most)
             best[place] = best[place - 1];
@@ -25,6 +30,7 @@ TD_INLINE void td_keep_if_among_best(const td_seed_args *args, const td_run *run
         best[place] = *seed;
 }
 
+/* Whether two triplets have the same inner and middle hits. */
 TD_INLINE bool td_share_doublet(const td_list *triplets, int32_t a, int32_t b)
 {
     const float *inners = td_column(triplets, TD_INNER_ROLE), *middles = td_column(triplets, TD_MIDDLE_ROLE);
@@ -32,8 +38,9 @@ TD_INLINE bool td_share_doublet(const td_list *triplets, int32_t a, int32_t b)
            (td_index_at(middles, a) == td_index_at(middles, b));
 }
 
-/* For TD_ELEMENTS triplets, half the chi2 of the best that confirms each, or infinity. To confirm one,
- * another must have the same inner doublet, an outer hit on another layer, and a curvature that agrees. */
+/* For the vector of triplets from `at`, half the chi2 of the best triplet that confirms each, or infinity if
+ * none does. To confirm one, another must have the same inner doublet, and a curvature that agrees. Its outer
+ * hit must be on another layer, since a second hit in overlapping modules is little evidence. */
 TD_INLINE td_vf td_best_confirmation(const td_confirmation_cuts *cuts, const td_list *triplets, int32_t at)
 {
     const float *inners = td_column(triplets, TD_INNER_ROLE), *middles = td_column(triplets, TD_MIDDLE_ROLE),
@@ -67,7 +74,8 @@ TD_INLINE td_vf td_best_confirmation(const td_confirmation_cuts *cuts, const td_
     return 0.5F * best;
 }
 
-/* How many of the same TD_ELEMENTS triplets have each one's middle hit and a better quality. */
+/* For each of the vector of triplets from `at`, how many others in that vector have the same middle hit and a
+ * better quality. */
 TD_INLINE td_vf td_count_better(const td_list *triplets, int32_t at, td_vf quality)
 {
     const float *middles = td_column(triplets, TD_MIDDLE_ROLE) + at,
@@ -82,14 +90,16 @@ TD_INLINE td_vf td_count_better(const td_list *triplets, int32_t at, td_vf quali
     return td_to_float(better);
 }
 
-TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, const td_list *triplets)
+/* Adds each triplet's confirmation to its quality, rejects those that are then over max_quality, and offers
+ * the rest to their middle hits' lists. */
+TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_bundle *bundle, const td_list *triplets)
 {
     const td_quality_cuts *cuts = &args->cuts.quality;
     float *qualities = td_column(triplets, TD_TRIPLET_QUALITY);
     for (int32_t at = 0; at < triplets->count; at += TD_ELEMENTS) {
         td_vf quality = td_load_first(qualities + at, triplets->count - at);
         td_mask passes = td_first_elements(triplets->count - at), confirmed = td_first_elements(0);
-        if (args->cuts.chain.layers == 0) { /* or else chaining confirms them, and sets their limits */
+        if (args->cuts.chain.layers == 0) { /* with chaining, this and the limits come later */
             const td_vf misfit = td_best_confirmation(&args->cuts.confirmation, triplets, at),
                         no_fourth_hit = td_splat(cuts->unconfirmed_penalty);
             confirmed = td_less(misfit, td_splat(INFINITY));
@@ -101,7 +111,8 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, con
         }
         td_store(qualities + at, td_select(passes, quality, td_splat(INFINITY)));
         td_sync_elements();
-        /* This only spares the scalar loop those that it would refuse. */
+        /* A triplet with a full list's worth of better ones beside it cannot be kept, so the scalar loop is
+         * spared it. */
         const td_mask may_be_best = td_less(td_count_better(triplets, at, quality),
                                             td_splat((float)args->cuts.candidates_per_middle));
         const uint32_t confirmed_elements = td_mask_bits(confirmed);
@@ -118,15 +129,16 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_run *run, con
                                   qualities[i],
                                   (uint16_t)((confirmed_elements >> element) & 1),
                                   false};
-            td_keep_if_among_best(args, run, &seed);
+            td_keep_if_among_best(args, bundle, &seed);
         }
     }
 }
 
-/* Adds the run's seeds to the batch's. */
-TD_INLINE void td_publish_seeds(const td_seed_args *args, const td_run *run)
+/* Appends a bundle's seeds to the batch's. Bundles arrive in any order, and td_write_seeds puts that
+ * right. */
+TD_INLINE void td_publish_seeds(const td_seed_args *args, const td_bundle *bundle)
 {
-    const int32_t *counts = run->columns->seed_counts;
+    const int32_t *counts = bundle->columns->seed_counts;
     td_sync_elements();
     uint32_t elements = td_sign_bits(-td_to_bits(td_load((const float *)counts)));
     if (!elements || !td_is_leader())
@@ -138,7 +150,7 @@ TD_INLINE void td_publish_seeds(const td_seed_args *args, const td_run *run)
     while (elements) {
         const int element = td_take_element(&elements);
         for (int i = 0; i < counts[element]; i++)
-            *to++ = run->columns->seeds[element * args->cuts.candidates_per_middle + i];
+            *to++ = bundle->columns->seeds[element * args->cuts.candidates_per_middle + i];
     }
 }
 

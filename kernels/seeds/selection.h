@@ -1,5 +1,9 @@
-/* Judges each seed against the others in its event, and writes those that remain. The host does not know how
- * many there are, so each item takes every seed_items-th seed. */
+/* The last step of seeding. It judges each seed against the others in its event, and writes those that
+ * remain.
+ *
+ * td_claim_hits records on each hit the best seed that uses it. td_select_seeds then applies the cuts, and
+ * td_write_seeds writes the output in order of middle hit. The host does not know how many seeds there are,
+ * so each item takes every seed_items-th one. */
 #ifndef TD_KERNELS_SEEDS_SELECTION_H
 #define TD_KERNELS_SEEDS_SELECTION_H
 
@@ -8,13 +12,14 @@
 #include "kernels/sortable.h"
 #include "kernels/z0_votes.h"
 
-/* A chain can leave a seed past its limit. */
+/* Rejects a seed whose quality is over the limit. The search applies that limit only if there is no
+ * chaining. */
 TD_INLINE bool td_is_good_enough(const td_seed_args *args, const td_seed *seed)
 {
     return seed->quality <= args->cuts.quality.max_quality[seed->confirmed];
 }
 
-/* How many seeds of the same middle hit go before this one. */
+/* How many seeds of the same middle hit are better than seed `index`. They lie next to it. */
 TD_INLINE int td_place_in_middle(const td_seed_args *args, int64_t index, int64_t total,
                                  bool counts_only_kept)
 {
@@ -28,16 +33,16 @@ TD_INLINE int td_place_in_middle(const td_seed_args *args, int64_t index, int64_
     return place;
 }
 
-/* Where the line through a seed's first two hits meets the beam. */
+/* Where the line through a seed's first two hits meets the beam line. z0 is from the beam spot. */
 typedef struct {
     int32_t event;
     float z0, tau;
-    bool has_vote;
+    bool has_vote; /* it is sure enough to mark a collision; see kernels/z0_votes.h */
 } td_seed_origin;
 
 TD_INLINE td_seed_origin td_origin_of(const td_seed_args *args, const td_seed *seed)
 {
-    const float max_voting_tau = 6; /* beyond which z0 is too rough to tell collisions apart */
+    const float max_voting_tau = 6; /* |eta| = 2.5; beyond it, z0 is too rough to tell collisions apart */
     const td_quad inner = args->hits.points[seed->inner], middle = args->hits.points[seed->middle];
     const float dx = middle.parts[TD_POINT_X] - inner.parts[TD_POINT_X],
                 dy = middle.parts[TD_POINT_Y] - inner.parts[TD_POINT_Y];
@@ -51,6 +56,8 @@ TD_INLINE td_seed_origin td_origin_of(const td_seed_args *args, const td_seed *s
     return origin;
 }
 
+/* Each seed that is good enough records its quality on its hits, joins their lists of users, and votes for
+ * its z0. */
 TD_INLINE void td_claim_hits(const td_seed_args *args, int64_t item)
 {
     for (int64_t index = item, total = td_seed_total(args); index < total; index += args->seed_items) {
@@ -72,8 +79,9 @@ TD_INLINE void td_claim_hits(const td_seed_args *args, int64_t item)
     }
 }
 
-/* Whether enough other seeds share two of its hits and agree in curvature. As in ATLAS's seeder, one that
- * starts at this seed's middle hit has no vote. */
+/* Rejects a seed with a hit on a disc, unless enough other seeds share two of its hits and agree in
+ * curvature. A forward track crosses many discs, so it gives several such seeds. As in ATLAS's seeder, a seed
+ * that starts at this one's middle hit has no vote. */
 TD_INLINE bool td_wins_vote(const td_seed_args *args, const td_seed *seed)
 {
     const int32_t middle = seed->middle;
@@ -103,7 +111,7 @@ TD_INLINE bool td_wins_vote(const td_seed_args *args, const td_seed *seed)
     return votes >= cuts->votes;
 }
 
-/* How many of a seed's hits belong to a seed whose quality is below `bar`. */
+/* How many of a seed's hits belong to a seed whose quality is better than `bar`. */
 TD_INLINE int td_hits_claimed(const td_seed_args *args, const td_seed *seed, float bar)
 {
     const int32_t key = td_signed_sortable(bar);
@@ -111,9 +119,13 @@ TD_INLINE int td_hits_claimed(const td_seed_args *args, const td_seed *seed, flo
            (args->claims[seed->outer] < key);
 }
 
-/* A much better seed on one of its hits contradicts it. Better seeds that can be trusted, on two of its hits,
- * have found its track already. Against a soft seed any better one is trusted; against the stiff tracks of a
- * jet, they are too often fakes. */
+/* Rejects a seed for either of two reasons.
+ *
+ * - One of its hits is in a seed that is better by more than max_excess, so it is most likely a fake.
+ * - Two of its hits are in better seeds that can be trusted, so its track has been found already.
+ *
+ * Against a seed below soft_pt, every better seed is trusted. Against a stiffer one, only those better than
+ * `trusted` are, because in a jet the better seeds are too often fakes. */
 TD_INLINE bool td_is_outdone(const td_seed_args *args, const td_seed *seed)
 {
     const td_quality_cuts *cuts = &args->cuts.quality;
@@ -122,11 +134,13 @@ TD_INLINE bool td_is_outdone(const td_seed_args *args, const td_seed *seed)
            (td_hits_claimed(args, seed, trusts_all ? seed->quality : cuts->trusted) >= 2);
 }
 
-/* Whether it misses the limit on quality, once that allows for how many tracks start where it does. */
+/* Rejects a seed that is over the limit on quality once the odds of its z0 are counted. That drops doubtful
+ * seeds which start far from any collision. A seed that would pass at the worst possible odds skips the
+ * look-up. */
 TD_INLINE bool td_is_stray(const td_seed_args *args, const td_seed *seed)
 {
     const td_quality_cuts *cuts = &args->cuts.quality;
-    const float least_odds = -18; /* with as many votes elsewhere as can be counted */
+    const float least_odds = -18; /* below log(50 / 2^31), the least that td_z0_log_odds can give */
     if (seed->quality - cuts->vertex_weight[seed->confirmed] * least_odds <=
         cuts->max_quality[seed->confirmed])
         return false;
@@ -136,6 +150,7 @@ TD_INLINE bool td_is_stray(const td_seed_args *args, const td_seed *seed)
     return seed->quality - cuts->vertex_weight[seed->confirmed] * odds > cuts->max_quality[seed->confirmed];
 }
 
+/* Decides which seeds are kept, and counts them by the row of their middle hit. */
 TD_INLINE void td_select_seeds(const td_seed_args *args, int64_t item)
 {
     for (int64_t index = item, total = td_seed_total(args); index < total; index += args->seed_items) {
@@ -149,6 +164,8 @@ TD_INLINE void td_select_seeds(const td_seed_args *args, int64_t item)
     }
 }
 
+/* Writes the kept seeds, by middle hit and then best first. The counts in output_offsets have been
+ * scanned. */
 TD_INLINE void td_write_seeds(const td_seed_args *args, int64_t item)
 {
     const int32_t *rows = args->hits.row;
@@ -175,7 +192,7 @@ TD_INLINE void td_write_seeds(const td_seed_args *args, int64_t item)
     }
 }
 
-/* An item is an event, or the end of the last one. */
+/* Records where an event's seeds start in the output. One more item records the end of the last event's. */
 TD_INLINE void td_tally_seeds(const td_seed_args *args, int64_t event)
 {
     args->tallies[event].first_seed = args->output_offsets[args->batch.events[event].first_hit];

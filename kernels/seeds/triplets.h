@@ -1,4 +1,9 @@
-/* Fits pairs of doublets, cuts on the fit, and gives the triplets that pass a quality. */
+/* Fits a helix to each pair of doublets, applies the exact cuts, and gives a quality to the triplets that
+ * pass.
+ *
+ * The fit uses a conformal map about the middle hit: a partner at a step (along, across) goes to (u, v) =
+ * (along, across) / s^2. A circle through the middle hit is then a straight line. Each element of a vector
+ * has one pair. */
 #ifndef TD_KERNELS_SEEDS_TRIPLETS_H
 #define TD_KERNELS_SEEDS_TRIPLETS_H
 
@@ -14,23 +19,25 @@ enum {
     TD_TRIPLET_QUALITY,
 };
 
-/* Middle hits, all of one layer. */
+/* A vector of middle hits, all of one layer. `cosine` and `sine` are of their phi. */
 typedef struct {
     const td_seed_layer *layer;
     td_vf r, z, cosine, sine, var_r, var_z;
 } td_pivots;
 
+/* A vector of doublets, each from the middle hit in the same element. */
 typedef struct {
-    td_vf depth, tau, tau_variance, inverse_s;
+    td_vf depth, tau, tau_variance, inverse_s; /* depth is that of the partner's layer */
     td_vf u, v; /* conformal coordinates about the middle hit, u along its radius */
     td_mask passes;
 } td_doublets;
 
 typedef struct {
-    td_vf q_over_pt, d0, dtau;
+    td_vf q_over_pt, d0, dtau; /* dtau is the breaking angle: the change in tau at the middle hit */
     td_vf q_over_pt_variance, turn_variance, dtau_variance;
-    td_vf s_in, s_out, radii; /* the lengths in x-y, and the product of the inner and outer radii */
-    td_vf d0_per_q_over_pt;   /* how an error in the curvature moves d0 */
+    /* The doublets' lengths in x-y; roughly the inner hit's r times the outer hit's. */
+    td_vf s_in, s_out, radii;
+    td_vf d0_per_q_over_pt; /* how an error in the curvature moves d0 */
     td_mask passes;
 } td_triplet_fits;
 
@@ -51,8 +58,13 @@ TD_INLINE td_pivots td_load_pivots(const td_sorted_hits *hits, const td_seed_lay
     return m;
 }
 
-/* The cuts that td_collect_doublets leaves, or applies loosely. `radial` and `across` place the partner,
- * along the middle hit's radius and at right angles to it. */
+/* The doublet cuts that td_collect_doublets leaves out, or applies loosely. (`radial`, `across`) is the
+ * partner's position along the middle hit's radius and at right angles to it. It rejects a partner that:
+ *
+ * - lies the wrong way in r, or over a right angle away in phi, as only on a track that curls back;
+ * - is closer than min_length, where the hits' errors leave the direction unknown;
+ * - makes with the middle hit and the beam line a circle too tight for min_pt, even after the allowance for
+ *   d0. */
 TD_INLINE td_mask td_passes_doublet_cuts(const td_doublet_cuts *cuts, const td_pivots *m,
                                          td_direction direction, td_vf r, td_vf radial, td_vf across,
                                          td_vf dz)
@@ -92,6 +104,12 @@ TD_INLINE td_doublets td_load_doublets(const td_seed_args *args, const td_pivots
     return doublets;
 }
 
+/* Fits a vector of triplets. It rejects one that:
+ *
+ * - turns back at the middle hit, so that its hits are not in order along a track;
+ * - changes its tau by more than max_dtau, or by more than breaking_sigmas of what errors and scattering
+ *   explain, since a helix is straight in s-z;
+ * - has too low a pT, or too large a |d0|, by more than margin_sigmas of their errors. */
 TD_INLINE td_triplet_fits td_fit(const td_triplet_cuts *cuts, const td_pivots *m, const td_doublets *in,
                                  const td_doublets *out)
 {
@@ -116,6 +134,7 @@ TD_INLINE td_triplet_fits td_fit(const td_triplet_cuts *cuts, const td_pivots *m
     const td_vf at_one_gev =
         td_scattering(cuts, m->layer->is_barrel, in->tau, td_sqrt(1.0F + in->tau * in->tau));
     const td_vf worst_error = per_turn * td_sqrt(measured + at_one_gev * (max_q_over_pt * max_q_over_pt));
+    /* The 1 / pT at which to reckon the scattering. It is on the high side, but never beyond the cut's. */
     const td_vf softest =
         td_min(td_abs(fit.q_over_pt) + (cuts->margin_sigmas > 0 ? worst_error : td_splat(0)) +
                    m->layer->weakness * max_q_over_pt,
@@ -137,44 +156,51 @@ TD_INLINE td_triplet_fits td_fit(const td_triplet_cuts *cuts, const td_pivots *m
     return fit;
 }
 
-/* Minus the log of the odds that a triplet is a prompt track and not three unrelated hits, less the breaking
- * angle's part. Chance triplets grow with the patch of detector that the errors allow, where the density of
- * hits falls as 1 / r^2, and with the square of the `occupancy` about the middle hit. */
+/* Minus the log of the odds that a triplet is a prompt track, and not three unrelated hits. The caller adds
+ * the breaking angle's part. The three terms are:
+ *
+ * - The patch of detector in which a chance hit would fit as well. It is weighted by the density of hits,
+ *   which falls as 1 / r^2, and by the square of the `occupancy` around the middle hit.
+ * - Half the chi2 of d0, up to a limit that lets displaced tracks survive.
+ * - A penalty on 1 / pT, with pT as if d0 were zero, since chance triplets are mostly soft. */
 TD_INLINE td_vf td_unlikelihood(const td_seed_cuts *cuts, const td_triplet_fits *fit, td_vf tau,
                                 td_vf occupancy)
 {
-    const float per_typical_patch = 2e4F; /* per mm; puts a perfect triplet in a pixel barrel near 0 */
+    const float per_typical_patch = 2e4F; /* 1/mm; puts a perfect triplet in a pixel barrel near 0 */
     const td_vf spans = fit->s_in * fit->s_out / fit->radii,
                 patch =
                     spans * spans * (fit->s_in + fit->s_out) * per_typical_patch * (occupancy * occupancy);
     const td_vf patch2 = patch * patch * fit->turn_variance * fit->dtau_variance / (1.0F + tau * tau);
     const td_vf excess = fit->d0 / fit->d0_per_q_over_pt, prompt_q_over_pt = fit->q_over_pt + excess;
-    return 0.5F * td_log(td_max(patch2, td_splat(1e-30F))) +
+    const float tiny = 1e-30F; /* keeps td_log's argument normal */
+    return 0.5F * td_log(td_max(patch2, td_splat(tiny))) +
            td_min(0.5F * excess * excess / fit->q_over_pt_variance, td_splat(cuts->quality.max_d0_penalty)) +
            cuts->quality.pt_penalty * td_min(td_abs(prompt_q_over_pt), td_splat(2 / cuts->triplet.min_pt));
 }
 
-/* This doublet cut needs a logarithm, so it waits until few doublets are left. */
+/* Rejects a doublet that is longer in space than the limit for its eta. This cut needs a logarithm, so it
+ * waits until few doublets are left. */
 TD_INLINE td_mask td_is_short_enough(const td_doublet_cuts *cuts, td_vf s, td_vf tau)
 {
     const td_vf limit = td_max_doublet_length(cuts, tau);
     return td_less_equal(s * s * (1.0F + tau * tau), limit * limit);
 }
 
-/* The pairs' indices have been padded. */
-TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_run *run, const td_list *pairs,
+/* Fits all of `pairs`, and replaces `triplets` with those that pass every cut. The pairs' columns must have
+ * been padded with td_pad_indices. */
+TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_bundle *bundle, const td_list *pairs,
                             td_list *triplets)
 {
     const td_seed_cuts *cuts = &args->cuts;
     int32_t count = 0;
     for (int32_t at = 0; at < pairs->count; at += TD_ELEMENTS) {
-        const td_pivots m = td_load_pivots(&args->hits, run->layer, td_column(pairs, TD_MIDDLE_ROLE) + at);
+        const td_pivots m = td_load_pivots(&args->hits, bundle->layer, td_column(pairs, TD_MIDDLE_ROLE) + at);
         const td_doublets in = td_load_doublets(args, &m, TD_INWARD, td_column(pairs, TD_INNER_ROLE) + at),
                           out = td_load_doublets(args, &m, TD_OUTWARD, td_column(pairs, TD_OUTER_ROLE) + at);
         const td_triplet_fits fit = td_fit(&cuts->triplet, &m, &in, &out);
         const td_vf breaking_chi2 = fit.dtau * fit.dtau / fit.dtau_variance;
         const td_vf occupancy =
-            run->columns->is_sparse
+            bundle->columns->is_sparse
                 ? td_gather(args->hits.occupancy, td_to_bits(td_load(td_column(pairs, TD_MIDDLE_ROLE) + at)))
                 : td_splat(1);
         const td_vf quality = cuts->quality.ranking == TD_RANK_BY_D0

@@ -1,14 +1,17 @@
-/* Drops tracks that share too many hits with heavier ones. An item is a place in `by_weight`.
+/* Ambiguity resolution: drops the tracks that share too many hits with heavier ones. An item is a place in
+ * `by_weight`.
  *
- * A track is accepted once it would pass even if every heavier track that is still open were accepted too.
- * That gives what going through them one by one would, but in a few passes. */
+ * Going through the tracks one by one, heaviest first, would be serial. Instead the host repeats
+ * td_bid_for_track_hits and td_accept_track for a few passes. A track is accepted once it would pass even if
+ * every heavier track that is still open were accepted too, so each decision is the serial one. A track that
+ * is still open after the last pass is dropped. */
 #ifndef TD_KERNELS_TRACKS_AMBIGUITY_H
 #define TD_KERNELS_TRACKS_AMBIGUITY_H
 
 #include "kernels/tracks/contest_args.h"
 #include "kernels/vector.h"
 
-/* A hit is shared if its mark is below the track's own place. */
+/* Whether more than max_shared of a track's hits are marked by heavier tracks, which have lower places. */
 TD_INLINE bool td_shares_too_much(const td_contest_args *args, int64_t place, const int32_t *marks)
 {
     const int32_t number = args->by_weight[place], count = args->rivals[number].hit_count;
@@ -25,21 +28,24 @@ TD_INLINE void td_mark_track_hits(const td_contest_args *args, int64_t place, in
         td_atomic_min(&marks[args->hits[(int64_t)number * args->stride + i]], (int32_t)place);
 }
 
+/* Drops an open track that shares too much with those accepted. Every track that remains bids for its
+ * hits. */
 TD_INLINE void td_bid_for_track_hits(const td_contest_args *args, int64_t place)
 {
     td_rival *rival = &args->rivals[args->by_weight[place]];
-    if (rival->stage == TD_RIVAL_OPEN && td_shares_too_much(args, place, args->owners))
-        rival->stage = TD_RIVAL_OUT;
-    if (rival->stage >= TD_RIVAL_OPEN)
+    if (rival->state == TD_RIVAL_OPEN && td_shares_too_much(args, place, args->owners))
+        rival->state = TD_RIVAL_OUT;
+    if (rival->state >= TD_RIVAL_OPEN)
         td_mark_track_hits(args, place, args->bids);
 }
 
+/* Accepts an open track that shares little enough with all the heavier bidders. */
 TD_INLINE void td_accept_track(const td_contest_args *args, int64_t place)
 {
     td_rival *rival = &args->rivals[args->by_weight[place]];
-    if (rival->stage != TD_RIVAL_OPEN || td_shares_too_much(args, place, args->bids))
+    if (rival->state != TD_RIVAL_OPEN || td_shares_too_much(args, place, args->bids))
         return;
-    rival->stage = TD_RIVAL_ACCEPTED;
+    rival->state = TD_RIVAL_ACCEPTED;
     td_mark_track_hits(args, place, args->owners);
     args->kept_tracks[place] = 1;
     args->kept_hits[place] = rival->hit_count;

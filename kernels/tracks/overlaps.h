@@ -1,5 +1,7 @@
-/* Where modules overlap, a track leaves several hits on one layer. A path takes one of them; the others would
- * make a second track if it left them free. */
+/* Adds to a path the hits in overlapping modules.
+ *
+ * Where modules overlap, a track leaves several hits on one layer. A path takes only one of them, and the
+ * others would make a second track if they were left free. */
 #ifndef TD_KERNELS_TRACKS_OVERLAPS_H
 #define TD_KERNELS_TRACKS_OVERLAPS_H
 
@@ -22,6 +24,8 @@ TD_INLINE float td_offset_product(td_offset a, td_offset b)
     return a.x * b.x + a.y * b.y + a.z * b.z;
 }
 
+/* Whether `other` is on the same layer as `node`, and near the line through it along `heading`. The limit
+ * widens with the distance along that line, since the heading is only roughly known. */
 TD_INLINE bool td_is_overlap(const td_walk_args *args, int32_t node, int32_t other, td_offset heading)
 {
     const int32_t a = args->node_rows[node], b = args->node_rows[other];
@@ -34,12 +38,13 @@ TD_INLINE bool td_is_overlap(const td_walk_args *args, int32_t node, int32_t oth
     return td_offset_product(offset, offset) - along * along < reach * reach;
 }
 
-/* Writes a path's node, and the free hits beside it that have edges to its neighbours, in the order that the
- * track meets them. A neighbour is negative at an end of the path. Returns how many it wrote. */
+/* Writes a path's node to `found`, with the free hits that overlap it, in the order that the track meets
+ * them. Such a hit must have an edge from `before` or to `after`, which are the node's neighbours on the
+ * path, or negative at its ends. Returns how many it wrote. */
 TD_INLINE int32_t td_write_crossing(const td_walk_args *args, int32_t before, int32_t node, int32_t after,
                                     int32_t *found)
 {
-    enum { MOST_HITS = 8 }; /* of one crossing; a disc's corner has four */
+    enum { MOST_HITS = 8 }; /* in one crossing of a layer; a corner of a disc's modules gives four */
     int32_t count = 0;
     found[count++] = node;
     if (args->cuts.overlap[0] == 0 && args->cuts.overlap[1] == 0)

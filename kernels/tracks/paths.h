@@ -1,23 +1,29 @@
-/* Keeps, for each hit of a component, the best path outward over hits that no track has yet. */
+/* Keeps, for each node of a component, its best path outward over nodes that no track has yet.
+ *
+ * The paths are first found in reverse topological order. When a track takes nodes, the paths that led to
+ * them are marked stale, and are found again only when they are next needed. */
 #ifndef TD_KERNELS_TRACKS_PATHS_H
 #define TD_KERNELS_TRACKS_PATHS_H
 
 #include "kernels/tracks/walk_args.h"
 #include "kernels/vector.h"
 
-/* A hit's path is worked out again when a track takes a hit beyond it, but only this often, which keeps the
- * time linear. After that its value may be out of date; tracks through it still use only free hits. */
+/* A node's path is marked stale at most this often, which keeps the time linear in the size of the component.
+ * After that its value may be out of date, but tracks through it still use only free nodes. */
 enum { TD_MOST_REFRESHES = 16 };
 
+/* Loops over a node's incoming or outgoing edges. `at` is an index in graph.edges[side]. */
 #define TD_EACH_EDGE(at, graph, side, node)                                                                  \
     for (int32_t at = (graph).offsets[side][node]; (at) < (graph).offsets[side][(node) + 1]; (at)++)
 
+/* Whether an edge is part of its component. */
 TD_INLINE bool td_is_kept(const td_walk_args *args, int32_t edge)
 {
     return args->scores[edge] > args->cuts.component_cut;
 }
 
-/* The hit at the far end of one of a node's edges, if a path may go there; or -1. */
+/* The node at the far end of one of a node's edges, if a path may go there, or else -1. A path may not use an
+ * edge that scores too low or that closes a cycle, nor a node that a track has. */
 TD_INLINE int32_t td_free_neighbour(const td_walk_args *args, td_side side, int32_t at)
 {
     const int32_t edge = args->graph.edges[side][at];
@@ -28,8 +34,9 @@ TD_INLINE int32_t td_free_neighbour(const td_walk_args *args, td_side side, int3
     return args->walkers[source].rank < args->walkers[target].rank && !args->walkers[far].is_used ? far : -1;
 }
 
-/* Kahn's order, first in and first out, into `order`. A cycle is broken at the lowest node that is left, and
- * edges that then run backwards are never followed. Returns whether any node branches. */
+/* Sorts a component's nodes topologically into `order`, by Kahn's algorithm with a first-in, first-out queue,
+ * and resets their walkers. A cycle is broken at the lowest node that is left, and edges that then run
+ * backwards are never followed. Returns whether any node has two edges on one side. */
 TD_INLINE bool td_sort_component(const td_walk_args *args, const int32_t *members, int32_t count,
                                  int32_t *order)
 {
@@ -72,9 +79,11 @@ TD_INLINE float td_best_free_score(const td_walk_args *args, int32_t node)
     return best;
 }
 
-/* Takes the edge that starts the best path. Squared scores make one sure edge worth more than two doubtful
- * ones. Between paths of one length, acorn keeps the last that it finds, which starts with the lowest score.
- */
+/* Sets a node's `next` and `value` from the best of its successors' paths.
+ *
+ * TD_BEST_FIRST sums squared scores, so that one sure edge is worth more than two doubtful ones.
+ * TD_LONGEST_IN_ORDER follows the best edge and any above branch_score. Between paths of equal value it takes
+ * the one that starts with the lower score, as acorn does. */
 TD_INLINE void td_choose_next(const td_walk_args *args, int32_t node)
 {
     const bool by_weight = args->cuts.method == TD_BEST_FIRST;
@@ -98,7 +107,7 @@ TD_INLINE void td_choose_next(const td_walk_args *args, int32_t node)
     }
 }
 
-/* Brings the paths of a node, and of those beyond it, up to date: depth first, and outermost first. */
+/* Brings the stale paths of a node, and of the nodes beyond it, up to date, outermost first. */
 TD_INLINE void td_refresh(const td_walk_args *args, int32_t node, int32_t *stack)
 {
     td_walker *walkers = args->walkers;
@@ -118,7 +127,7 @@ TD_INLINE void td_refresh(const td_walk_args *args, int32_t node, int32_t *stack
     }
 }
 
-/* Marks the paths that may have led to a hit that a track has taken. */
+/* Marks as stale the paths that may lead to `node`, which a track has just taken. */
 TD_INLINE void td_spoil_paths_to(const td_walk_args *args, int32_t node, int32_t *stack)
 {
     int32_t depth = 0;

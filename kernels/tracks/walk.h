@@ -1,12 +1,13 @@
-/* Splits each connected component into tracks, and writes them end to end. */
+/* Splits each connected component of a scored graph into track candidates, and writes them end to end. */
 #ifndef TD_KERNELS_TRACKS_WALK_H
 #define TD_KERNELS_TRACKS_WALK_H
 
 #include "kernels/hit_lookup.h"
 #include "kernels/tracks/overlaps.h"
 
-enum { TD_SHORTEST_CHAIN = 3 };
+enum { TD_SHORTEST_CHAIN = 3 }; /* nodes, for TD_LONGEST_IN_ORDER to take an unbranched component whole */
 
+/* The order of the heap of starting nodes: by the value of their paths, and then by number. */
 TD_INLINE bool td_starts_before(const td_walker *walkers, int32_t a, int32_t b)
 {
     return walkers[a].queued != walkers[b].queued ? walkers[a].queued > walkers[b].queued : a < b;
@@ -32,7 +33,8 @@ TD_INLINE int32_t td_accept_candidate(const td_walk_args *args, int32_t place, i
     return place + count;
 }
 
-/* Takes the best path from a free node. Returns where the next track goes. */
+/* Takes the best path from a free node, with its overlaps. A path that is too short or too light is rejected
+ * as a likely fake, but still uses up its nodes. Returns where the next track goes in args->found. */
 TD_INLINE int32_t td_take_path(const td_walk_args *args, int32_t start, int32_t place, int32_t *stack)
 {
     td_walker *walkers = args->walkers;
@@ -59,6 +61,8 @@ TD_INLINE void td_take_in_order(const td_walk_args *args, int32_t first, int32_t
     }
 }
 
+/* Takes a component's paths in order of value, from a heap. A value can only fall, so the top is the best
+ * once it is refreshed and has not fallen. If it has, it sinks and the new top is tried. */
 TD_INLINE void td_take_best_first(const td_walk_args *args, int32_t first, int32_t count)
 {
     td_walker *walkers = args->walkers;
@@ -80,6 +84,7 @@ TD_INLINE void td_take_best_first(const td_walk_args *args, int32_t first, int32
     }
 }
 
+/* Whether a component's nodes and ends of edges number more than largest_component. */
 TD_INLINE bool td_is_giant(const td_walk_args *args, int32_t first, int32_t count)
 {
     int32_t size = count;
@@ -90,7 +95,8 @@ TD_INLINE bool td_is_giant(const td_walk_args *args, int32_t first, int32_t coun
     return size > args->largest_component;
 }
 
-/* An item is a node, which has members if it is the lowest of its component. */
+/* Finds the tracks of one component. An item is a node, and does nothing unless it is its component's
+ * lowest. */
 TD_INLINE void td_walk_component(const td_walk_args *args, int64_t root)
 {
     const int32_t first = args->member_offsets[root], count = args->member_offsets[root + 1] - first;
@@ -116,7 +122,8 @@ TD_INLINE void td_walk_component(const td_walk_args *args, int64_t root)
         td_take_in_order(args, first, count);
 }
 
-/* An item is a place in `found`, or the end of them. */
+/* Writes the track that starts at a place in args->found, if one does. One more item writes the last
+ * offset. */
 TD_INLINE void td_write_candidate(const td_walk_args *args, int64_t place)
 {
     const int32_t first = args->hit_places[place];
@@ -128,14 +135,16 @@ TD_INLINE void td_write_candidate(const td_walk_args *args, int64_t place)
         args->track_hits[first + i] = args->node_rows[args->found[place + i]];
 }
 
-/* An item is an event, or the end of the last one. */
+/* Records where an event's tracks start. One more item records the end of the last event's. */
 TD_INLINE void td_tally_candidates(const td_walk_args *args, int64_t event)
 {
     args->tallies[event].tracks = args->track_places[args->first_node[event]];
 }
 
-/* A network doubts a short track as much as chance ones were common in its training events. Those fall with
- * the square of the hits, so in a sparse event an edge that has no rival at either end is more likely. */
+/* In a sparse event, raises the score of an edge that has no rival at either end.
+ *
+ * A network doubts a short track as much as chance ones were common in its training events. Their share falls
+ * with the square of the number of hits, so the edge's odds are multiplied by (sparse_hits / hits)^2. */
 TD_INLINE void td_raise_lone_edge(const td_walk_args *args, int64_t edge)
 {
     const int32_t source = args->graph.source[edge], target = args->graph.target[edge];
@@ -148,6 +157,7 @@ TD_INLINE void td_raise_lone_edge(const td_walk_args *args, int64_t edge)
     args->raised_scores[edge] = is_raised ? score / (score + (1 - score) / (ratio * ratio)) : score;
 }
 
+/* Flags the event of an edge whose score is negative or a NaN, which shows that the network overflowed. */
 TD_INLINE void td_flag_overflow(const td_walk_args *args, int64_t edge)
 {
     if (args->scores[edge] >= 0)

@@ -1,11 +1,15 @@
-/* The cellular automaton. Doublets are its cells, and two that share a hit are linked if they could be one
- * track from the beam line. A depth-first search from each end of the links then gives the n-tuplets. */
+/* The cellular automaton of pixel_tracks, which turns doublets into n-tuplets.
+ *
+ * Two doublets that share a hit are linked if they could be one track from the beam line. Two links lead on
+ * from each other if they share a doublet and agree in curvature. A depth-first search goes inwards from each
+ * link that no other continues, and each path that it finds is an n-tuplet. The search runs twice: to count
+ * them, and to write them. */
 #ifndef TD_KERNELS_TUPLETS_AUTOMATON_H
 #define TD_KERNELS_TUPLETS_AUTOMATON_H
 
 #include "kernels/tuplets/fishbone.h"
 
-/* One outer hit's doublets, and its links so far. */
+/* An outer hit that is being linked: its doublets, its radius, and its list of links so far. */
 typedef struct {
     td_list doublets;
     float r;
@@ -13,6 +17,8 @@ typedef struct {
     uint64_t work;
 } td_linker;
 
+/* Links doublet `own` of the outer hit to doublet `other` of `inner`. The difference between their bends
+ * gives d0, and so the true curvature. If the pool is full, the link is only counted. */
 TD_INLINE void td_add_link(const td_tuplet_args *args, td_linker *outer, int32_t own, const td_list *inner,
                            int32_t other)
 {
@@ -35,8 +41,10 @@ TD_INLINE void td_add_link(const td_tuplet_args *args, td_linker *outer, int32_t
     }
 }
 
-/* Tries doublet `own` with those that end at its inner hit, which is at radius `r`. The two must be aligned
- * in s-z, and their circle must pass the beam line, each within what scattering allows. */
+/* Tries to link doublet `own` to each doublet that ends at its inner hit, which is at radius `r`. It rejects
+ * a pair with a kink in s-z, or whose circle misses the beam line by more than link_d0, beyond what
+ * scattering and the hits' errors allow. A prompt track has neither. Redundant doublets (td_gives_way) make
+ * no links. */
 TD_INLINE void td_link_doublet(const td_tuplet_args *args, td_linker *outer, int32_t own,
                                const td_list *inner, float r)
 {
@@ -45,7 +53,8 @@ TD_INLINE void td_link_doublet(const td_tuplet_args *args, td_linker *outer, int
     const float tau = td_column(list, TD_PAIRED_TAU)[own], bend = td_column(list, TD_PAIRED_BEND)[own],
                 skew = td_column(list, TD_PAIRED_SKEW)[own],
                 variance = td_column(list, TD_PAIRED_VARIANCE)[own];
-    /* Scattering in the inner layer and the beam pipe doubles the variance in phi. */
+    /* The factor 0.5 is there because scattering in the inner layer and the beam pipe doubles the variance in
+     * phi. */
     const float secant2 = 1 + tau * tau, phi_weight = 0.5F * r * r * secant2,
                 limit = cuts->link_sigmas * cuts->link_sigmas * secant2;
     outer->work += (uint64_t)inner->count;
@@ -72,13 +81,13 @@ TD_INLINE void td_link_doublet(const td_tuplet_args *args, td_linker *outer, int
 }
 
 typedef struct {
-    float lists[3][TD_ELEMENTS]; /* of the inner hits of some doublets */
+    float lists[3][TD_ELEMENTS]; /* td_tuplet_args.lists, for the inner hits of a vector of doublets */
 } td_link_scratch;
 
-/* Searches pool their work this often. */
+/* A search adds its work to its event's tally once it has this much. */
 enum { TD_WORK_BETWEEN_CHECKS = 1 << 16 };
 
-/* False once the event is over its limit. */
+/* Makes all the links that end at one outer hit. Returns false if the event goes over its limit. */
 TD_INLINE bool td_link_hit(const td_tuplet_args *args, td_linker *outer, td_link_scratch *scratch)
 {
     const td_list *list = &outer->doublets;
@@ -108,7 +117,7 @@ TD_INLINE bool td_link_hit(const td_tuplet_args *args, td_linker *outer, td_link
     return true;
 }
 
-/* An item is a sector. */
+/* Links the doublets of each hit of a sector. It does nothing if the pool of doublets overflowed. */
 TD_INLINE void td_link_doublets(const td_tuplet_args *args, int64_t item, td_link_scratch *scratch)
 {
     const td_sector sector = td_sector_of(args, item);
@@ -131,21 +140,23 @@ TD_INLINE void td_link_doublets(const td_tuplet_args *args, int64_t item, td_lin
     td_spend_together(&args->tallies[sector.event], outer.work);
 }
 
-/* From here on, an item is a hit with the links that end at it. */
+/* In the kernels below, an item is a hit, with the links that end at it. */
 
-/* If the pool was full, the batch will be searched again, and no work is counted for it now. */
-TD_INLINE int32_t td_chain_of(const td_tuplet_args *args, int64_t hit)
+/* The first link that ends at a hit. If the pool of links overflowed, there are none: the batch will be
+ * searched again, and its work must not count twice. */
+TD_INLINE int32_t td_links_of(const td_tuplet_args *args, int64_t hit)
 {
     return args->used->links <= (uint64_t)args->link_room ? args->first_link[hit] : TD_NO_LINK;
 }
 
-/* What a hit's thread has done: in all, and what of that its event's tally has. */
+/* The work that a hit's thread has done, and how much of that is in its event's tally. */
 typedef struct {
     uint32_t done, counted;
 } td_item_work;
 
-/* Counts an item's work once there is enough to matter. False if its event is over the limit. A hit may take
- * only so much, or its one thread would hold a GPU for minutes. */
+/* Adds an item's work to its event's, once there is enough to matter. Returns false if the event is over its
+ * limit. A hit that needs more than TD_MOST_HIT_WORK takes its event over, or its one thread could hold a GPU
+ * for minutes. */
 TD_INLINE bool td_spend_alone(const td_tuplet_args *args, int64_t hit, td_item_work *work)
 {
     if (work->counted > TD_MOST_HIT_WORK)
@@ -169,11 +180,12 @@ TD_INLINE bool td_has_detour(const td_tuplet_args *args, int32_t inner, int64_t 
     return false;
 }
 
-/* A doublet that skips a layer is for tracks that have no hit there. */
+/* Marks the links with a doublet that skips a hit it could have had. Doublets that skip a layer are for
+ * tracks with no hit there. Where there is one, the longer n-tuplet through it is found anyway. */
 TD_INLINE void td_mark_shortcuts(const td_tuplet_args *args, int64_t hit)
 {
     td_item_work work = {0, 0};
-    for (int32_t at = td_chain_of(args, hit); at != TD_NO_LINK && td_spend_alone(args, hit, &work);
+    for (int32_t at = td_links_of(args, hit); at != TD_NO_LINK && td_spend_alone(args, hit, &work);
          at = args->links[at].next) {
         td_link *link = &args->links[at];
         link->is_shortcut = td_has_detour(args, link->middle, hit, &work) ||
@@ -181,11 +193,14 @@ TD_INLINE void td_mark_shortcuts(const td_tuplet_args *args, int64_t hit)
     }
 }
 
-/* The first link, from `at` along its chain, that leads on inwards from `link`. */
+/* Finds the first link, from `at` along its list, that leads on inwards from `link`; or TD_NO_LINK. It
+ * rejects a link whose curvature differs by more than the errors and the field allow, since one track keeps
+ * its curvature. */
 TD_INLINE int32_t td_next_inwards(const td_tuplet_args *args, const td_link *link, int32_t at,
                                   td_item_work *work)
 {
-    const float sigmas = args->cuts.curvature_sigmas, field_change = 0.1F;
+    const float sigmas = args->cuts.curvature_sigmas;
+    const float field_change = 0.1F; /* the share by which an uneven field may change the curvature */
     for (; at != TD_NO_LINK; at = args->links[at].next) {
         const td_link *inner = &args->links[at];
         work->done += TD_STEP_WORK;
@@ -198,11 +213,11 @@ TD_INLINE int32_t td_next_inwards(const td_tuplet_args *args, const td_link *lin
     return at;
 }
 
-/* The links that this leaves unmarked are the roots of the search. */
+/* Marks each link that an outer one leads on to. The links that stay unmarked are the roots of the search. */
 TD_INLINE void td_mark_continued(const td_tuplet_args *args, int64_t hit)
 {
     td_item_work work = {0, 0};
-    for (int32_t at = td_chain_of(args, hit); at != TD_NO_LINK && td_spend_alone(args, hit, &work);
+    for (int32_t at = td_links_of(args, hit); at != TD_NO_LINK && td_spend_alone(args, hit, &work);
          at = args->links[at].next) {
         const td_link *link = &args->links[at];
         if (link->is_shortcut)
@@ -213,6 +228,7 @@ TD_INLINE void td_mark_continued(const td_tuplet_args *args, int64_t hit)
     }
 }
 
+/* Writes the hits of a path of links that ends at `hit`, from the outside in. */
 TD_INLINE void td_write_tuplet(const td_tuplet_args *args, int64_t tuplet, int64_t hit, const int32_t *path,
                                int links)
 {
@@ -225,8 +241,8 @@ TD_INLINE void td_write_tuplet(const td_tuplet_args *args, int64_t tuplet, int64
         hits[2 + i] = args->links[path[i]].inner;
 }
 
-/* Follows every path from a root to its end. Returns `count` plus their number, and writes them if `writes`.
- */
+/* Follows every path from link `root` to its inner end. Each with min_layers hits is an n-tuplet, and is
+ * written if `writes`. Returns `count` plus their number. */
 TD_INLINE int32_t td_search_from(const td_tuplet_args *args, int64_t hit, int32_t root, int32_t count,
                                  bool writes, td_item_work *work)
 {
@@ -254,6 +270,7 @@ TD_INLINE int32_t td_search_from(const td_tuplet_args *args, int64_t hit, int32_
     return count;
 }
 
+/* Searches from every root that ends at a hit, and returns the number of n-tuplets. */
 TD_INLINE int32_t td_search_tuplets(const td_tuplet_args *args, int64_t hit, bool writes)
 {
     td_item_work work = {0, 0};
@@ -267,11 +284,11 @@ TD_INLINE int32_t td_search_tuplets(const td_tuplet_args *args, int64_t hit, boo
 TD_INLINE void td_count_tuplets(const td_tuplet_args *args, int64_t hit)
 {
     const bool has_links =
-        td_chain_of(args, hit) != TD_NO_LINK && !td_is_exhausted(&args->tallies[td_event_of_hit(args, hit)]);
+        td_links_of(args, hit) != TD_NO_LINK && !td_is_exhausted(&args->tallies[td_event_of_hit(args, hit)]);
     args->tuplet_offsets[hit] = has_links ? td_search_tuplets(args, hit, false) : 0;
 }
 
-/* An event that went over its limit keeps none. */
+/* Adds a hit's n-tuplets to its event's total. An event that went over its limit keeps none. */
 TD_INLINE void td_tally_tuplets(const td_tuplet_args *args, int64_t hit)
 {
     if (args->tuplet_offsets[hit] == 0)

@@ -1,15 +1,19 @@
-/* Blobel's broken line (Nucl. Instrum. Meth. A 566 (2006) 14), for one track in each element.
+/* Blobel's broken-line fit (Nucl. Instrum. Meth. A 566 (2006) 14), in one plane. Each element of a vector has
+ * one track.
  *
- * The unknowns are the track's offset at each hit and, for a circle, a change of curvature. Hits measure the
- * offsets, and scattering limits the kinks between them, so the normal equations are a band with a border.
- * Going inwards, each offset is eliminated as soon as its kinks are in. That leaves the two innermost ones,
- * which are all that the perigee needs, and stores nothing for each hit. */
+ * The track is a line with a kink at each hit. The unknowns are its offset from a pre-fit at each hit and,
+ * for a circle, a change of curvature. Hits measure the offsets and scattering limits the kinks, so the
+ * normal equations are a band with a border.
+ *
+ * Going inwards, each offset is eliminated as soon as all its kinks are in. That leaves the two innermost
+ * offsets, which are all that the perigee needs, and stores nothing for each hit. */
 #ifndef TD_KERNELS_TUPLETS_BROKEN_LINE_H
 #define TD_KERNELS_TUPLETS_BROKEN_LINE_H
 
 #include "kernels/maths.h"
 
-/* The unknowns in play, and the right-hand side. */
+/* The unknowns at one step: the offsets at three hits in a row, and the curvature. Then the right-hand
+ * side. */
 enum { TD_LINE_OUTER, TD_LINE_MIDDLE, TD_LINE_INNER, TD_LINE_CURVATURE, TD_LINE_VALUE, TD_LINE_TERMS };
 
 /* The upper triangle of the normal equations, whose last corner is chi2. Between steps, it has no terms for
@@ -18,13 +22,15 @@ typedef struct {
     td_vf terms[TD_LINE_TERMS][TD_LINE_TERMS];
 } td_broken_line;
 
-/* A hit, with the kink at the one before it. */
+/* A hit, with the kink at the hit just outside it. A weight is 1 over a variance. */
 typedef struct {
-    td_vf offset, weight; /* as measured */
+    td_vf offset, weight; /* the hit's measured offset from the pre-fit, in mm */
     td_vf kink_weight;
-    td_vf by_curvature, turn; /* the kink that a change of curvature explains; and that the field's does */
+    /* The kink for each unit of curvature; the kink that an uneven field explains. */
+    td_vf by_curvature, turn;
 } td_line_node;
 
+/* Adds a direct measurement of one unknown. */
 TD_INLINE void td_line_measure(td_broken_line *line, int unknown, const td_line_node *node)
 {
     line->terms[unknown][unknown] += node->weight;
@@ -32,7 +38,7 @@ TD_INLINE void td_line_measure(td_broken_line *line, int unknown, const td_line_
     line->terms[TD_LINE_VALUE][TD_LINE_VALUE] += node->weight * node->offset * node->offset;
 }
 
-/* Knows only that the change of curvature is near `curvature`, with that weight, which may be 0. */
+/* Starts a fit that knows only that the change of curvature is near `curvature`. Its `weight` may be 0. */
 TD_INLINE void td_line_start(td_broken_line *line, td_vf curvature, td_vf weight)
 {
     TD_UNROLL
@@ -45,6 +51,7 @@ TD_INLINE void td_line_start(td_broken_line *line, td_vf curvature, td_vf weight
     td_line_measure(line, TD_LINE_CURVATURE, &prior);
 }
 
+/* One step of Gaussian elimination. The unknown's own row stays, for back-substitution. */
 TD_INLINE void td_line_eliminate(td_broken_line *line, int unknown)
 {
     const td_vf inverse = 1.0F / line->terms[unknown][unknown];
@@ -57,9 +64,9 @@ TD_INLINE void td_line_eliminate(td_broken_line *line, int unknown)
     }
 }
 
-/* Takes the next hit inwards, in the elements that have one. `per_length` is 1 over the outer stretch of
- * track, and over the inner one. Returns the factor that the step gives the square of the likelihood's scale.
- */
+/* Adds the next hit inwards in the `active` elements, and eliminates the outermost offset. `per_length` is 1
+ * over the length of the outer stretch of track, and of the inner one. Returns the step's factor in the
+ * square of the likelihood's normalisation. */
 TD_INLINE td_vf td_line_extend(td_broken_line *line, const td_line_node *node, const td_vf per_length[2],
                                td_mask active)
 {
@@ -92,11 +99,12 @@ typedef struct {
 } td_line_shift;
 
 typedef struct {
-    td_line_shift best, errors[3]; /* independent, each of one standard deviation */
+    td_line_shift best, errors[3]; /* the errors are independent, and each is one standard deviation */
     td_vf chi2, determinant;
 } td_line_result;
 
-/* Back-substitutes. `last` is the stretch of track between the two innermost hits, with its turn. */
+/* Back-substitutes with the right-hand sides `outer`, `middle` and `curvature`. The last two arguments are as
+ * for td_line_solve. */
 TD_INLINE td_line_shift td_line_shift_of(const td_broken_line *line, td_vf outer, td_vf middle,
                                          td_vf curvature, td_vf per_length, td_vf by_curvature)
 {
@@ -111,7 +119,8 @@ TD_INLINE td_line_shift td_line_shift_of(const td_broken_line *line, td_vf outer
     return shift;
 }
 
-/* `per_length` and `by_curvature` are of the innermost stretch of track, from its chord to its tangent. */
+/* Finishes the fit. `per_length` is 1 over the length of the innermost stretch of track. `by_curvature` is
+ * the angle from that stretch's chord to its tangent, for each unit of curvature. */
 TD_INLINE td_line_result td_line_solve(td_broken_line *line, td_vf per_length, td_vf by_curvature)
 {
     td_line_eliminate(line, TD_LINE_OUTER);

@@ -1,5 +1,7 @@
-/* Lists each hit's doublets with the layers inside it. The seeder's search applies the cuts on phi bins, z0
- * and roughly on momentum. The rest are here. */
+/* The first step of pixel_tracks. It lists each hit's doublets with the layers inside it.
+ *
+ * The seeder's windows and search (kernels/seeds/doublets.h) find the likely partners, by phi, z0 and a loose
+ * cut on pT. This file applies the exact cuts, and stores what linking needs of each doublet. */
 #ifndef TD_KERNELS_TUPLETS_DOUBLETS_H
 #define TD_KERNELS_TUPLETS_DOUBLETS_H
 
@@ -13,9 +15,10 @@ TD_INLINE int32_t td_event_of_hit(const td_tuplet_args *args, int64_t hit)
     return td_event_of_row(&args->seeding.batch, args->seeding.hits.row[hit]);
 }
 
+/* Fills in a sorted hit's `points`, `hits` and `crowding`. */
 TD_INLINE void td_describe_hit(const td_tuplet_args *args, int64_t hit)
 {
-    const float least_hits = 100; /* so that chance is not ruled out in a sparse event */
+    const float least_hits = 100; /* added to each layer's, so that even a sparse event allows for chance */
     const td_seed_args *seeding = &args->seeding;
     const td_sorted_hits *sorted = &seeding->hits;
     if (hit >= td_sorted_count(seeding))
@@ -33,12 +36,13 @@ TD_INLINE void td_describe_hit(const td_tuplet_args *args, int64_t hit)
     args->crowding[hit] = ((float)in_layer + least_hits) / args->layers[layer].area;
 }
 
+/* Whether an event has spent more than its limit on work. It is then refused. */
 TD_INLINE bool td_is_exhausted(const td_tuplet_tally *tally)
 {
     return td_atomic_load64(&tally->work) > tally->max_work;
 }
 
-/* For wide kernels: counts work, and says whether the event is still within its limit. */
+/* Adds to an event's work from a wide kernel, and returns whether the event is still within its limit. */
 TD_INLINE bool td_spend_together(td_tuplet_tally *tally, uint64_t work)
 {
     return td_from_leader(td_is_leader() && td_atomic_add64(&tally->work, work) + work <= tally->max_work);
@@ -64,10 +68,10 @@ TD_INLINE td_list td_doublets_from(const td_tuplet_args *args, int32_t first, in
     return list;
 }
 
-/* Of the helix from the beam line through each element's point, and on to one hit. */
+/* The helix from the beam line through a vector of points and on to one outer hit. */
 typedef struct {
-    td_vf r, tau, bend, skew;
-    td_vf sine, inverse_s; /* of the angle between the two in phi; of the chord in x-y */
+    td_vf r, tau, bend, skew; /* r is each point's; the rest are as the TD_PAIRED_ columns */
+    td_vf sine, inverse_s;    /* the sine of the angle in phi between the two; 1 over their distance in x-y */
 } td_doublet_shape;
 
 TD_INLINE td_doublet_shape td_shape_towards(td_points from, const float to[3], float to_r)
@@ -80,11 +84,13 @@ TD_INLINE td_doublet_shape td_shape_towards(td_points from, const float to[3], f
     shape.skew = inverse * s;
     shape.sine = (from.x * dy - from.y * dx) * shape.skew;
     shape.bend = shape.sine * shape.inverse_s;
+    /* The last factor allows, roughly, for the arc being longer than its chord. */
     shape.tau = (to[2] - from.z) * shape.inverse_s * (1.0F - shape.sine * shape.sine * (1.0F / 6));
     return shape;
 }
 
-/* A track crosses a barrel sensor in a length of z that its slope predicts. Zero is not given. */
+/* Rejects a doublet whose slope disagrees with a hit's cluster. A track crosses a barrel sensor over a length
+ * in z of its thickness times |tau|. A `length` of zero was not given, and passes. */
 TD_INLINE td_mask td_suits_cluster(const td_tuplet_cuts *cuts, td_vf length, td_vf tau)
 {
     return td_less_equal(length, td_splat(0)) |
@@ -92,24 +98,33 @@ TD_INLINE td_mask td_suits_cluster(const td_tuplet_cuts *cuts, td_vf length, td_
                       td_splat(cuts->cluster_tolerance[1]));
 }
 
-/* Half of the scattering at a hit is each doublet's, and all of its own ends' errors. */
+/* A doublet's share of the variance of the kink in phi where it meets another, in radians^2: half of the
+ * scattering at the hit that they share, and the errors of its own two hits. */
 TD_INLINE td_vf td_kink_variance(const td_tuplet_args *args, int layer, const td_doublet_shape *shape)
 {
-    const float stiffest = 0.2F; /* 1 / pT; a doublet cannot tell that it is less */
+    const float stiffest = 0.2F; /* the least 1 / pT, since two hits cannot show that it is smaller */
     const td_tuplet_layer *own = &args->layers[layer];
     const td_fit_surface *surface = &args->geometry.surfaces[own->surface];
     const td_seed_layer *searched = &args->seeding.layers[layer];
     const float least = stiffest + searched->weakness * (1 - stiffest);
     const td_vf q_over_pt = shape->bend * (2.0F / searched->bending);
-    const td_vf steep = td_abs(shape->tau); /* a barrel's path is within 12% of sqrt(1 + tau^2) */
-    const td_vf slant = surface->is_barrel
-                            ? td_min(td_max(steep + 0.25F, 1.0F + 0.3F * steep), td_splat(surface->max_slant))
-                            : td_splat(1);
+    /* A barrel's slant is sqrt(1 + tau^2). The larger of two straight lines is within 12% of that. */
+    const float steep_offset = 0.25F, shallow_slope = 0.3F;
+    /* A hit's variance enters a kink twice if it is the middle hit, and once otherwise. */
+    const float error_shares = 3.0F;
+    const td_vf steep = td_abs(shape->tau);
+    const td_vf slant =
+        surface->is_barrel
+            ? td_min(td_max(steep + steep_offset, 1.0F + shallow_slope * steep), td_splat(surface->max_slant))
+            : td_splat(1);
     return (0.5F * own->scattering) * slant * (q_over_pt * q_over_pt + least * least) +
-           (3.0F * own->variance) * shape->inverse_s * shape->inverse_s;
+           (error_shares * own->variance) * shape->inverse_s * shape->inverse_s;
 }
 
-/* `found` has only inner hits, of one layer. Keeps those that pass, in place, with their other columns. */
+/* Applies the exact cuts to `found`, which lists inner hits of one layer. It rejects a doublet that does not
+ * go outwards, that bends too much for min_pt even after the allowance for d0, that is outside its layer
+ * pair's limits, or that a cluster rules out. The rest are closed up, with all their columns. Returns their
+ * number. */
 TD_INLINE int32_t td_refine_doublets(const td_tuplet_args *args, const td_middle *outer, int layer,
                                      const td_layer_pair *pair, const td_list *found)
 {
@@ -122,7 +137,7 @@ TD_INLINE int32_t td_refine_doublets(const td_tuplet_args *args, const td_middle
     td_pad_indices(found, TD_PAIRED_HIT);
     for (int32_t at = 0; at < found->count; at += TD_ELEMENTS) {
         td_vf parts[4], columns[TD_PAIRED_FIELDS];
-        td_sync_elements(); /* the indices are written before they are read, and read before they are moved */
+        td_sync_elements(); /* the indices are written before they are read, and read before they move */
         td_gather_quads(args->points, found->columns + at, parts);
         columns[TD_PAIRED_HIT] = td_load(found->columns + at);
         td_sync_elements();
@@ -155,11 +170,12 @@ TD_INLINE int32_t td_refine_doublets(const td_tuplet_args *args, const td_middle
 typedef struct {
     td_window windows[TD_MAX_INNER_LAYERS];
     float tau[2][TD_ELEMENTS];
-    float most[TD_ELEMENTS]; /* doublets that each hit could have */
-    float discarded[TD_ELEMENTS];
+    float most[TD_ELEMENTS];      /* an upper bound on each hit's doublets */
+    float discarded[TD_ELEMENTS]; /* takes the stores of a search that only counts */
 } td_doublet_scratch;
 
-/* Applies what the pair says of the outer hits and of phi. Returns the hits left in each element's window. */
+/* Narrows a window by its layer pair's limits on the outer hit and on phi. Returns the number of hits that
+ * are left in each element's window. */
 TD_INLINE td_vf td_narrow_window(const td_tuplet_args *args, const td_sector *sector, const td_middles *m,
                                  td_window *window)
 {
@@ -170,11 +186,11 @@ TD_INLINE td_vf td_narrow_window(const td_tuplet_args *args, const td_sector *se
         window->elements &
         td_mask_bits(td_between(td_splat(pair->outer_z[0]), m->z, td_splat(pair->outer_z[1])) &
                      td_between(td_splat(pair->outer_r[0]), m->r, td_splat(pair->outer_r[1])));
-    const float half = (1.001F * pair->max_dphi + 1e-5F) * ((float)bins / (2 * TD_PI));
-    const td_vf centre = m->phi + (float)bins; /* an element with no window may hold anything */
+    const float half = (TD_ROUNDING_MARGIN * pair->max_dphi + TD_PHI_ROUNDING) * ((float)bins / (2 * TD_PI));
+    const td_vf centre = m->phi + (float)bins; /* the bounds keep it inside, even where there is no window */
     const td_vf first = td_min(td_max(td_load(window->first_bin), centre - half), centre),
                 last = td_max(td_min(td_load(window->last_bin), centre + half), centre);
-    td_sync_elements(); /* every element has read the old mask */
+    td_sync_elements(); /* every element reads the old mask before it is replaced */
     td_store(window->first_bin, first);
     td_store(window->last_bin, last);
     if (td_is_leader())
@@ -193,18 +209,19 @@ TD_INLINE td_vf td_narrow_window(const td_tuplet_args *args, const td_sector *se
                      hits, td_splat(0));
 }
 
-/* The part of the pool that a search has taken and not yet filled. */
+/* The part of the pool that a search has reserved, and not yet filled. */
 typedef struct {
     int32_t next, end;
 } td_doublet_block;
 
-/* False if the pool is full. */
+/* Makes sure that `block` has room for `doublets` more, by reserving a new one if need be. Returns false if
+ * the pool is full. */
 TD_INLINE bool td_make_room(const td_tuplet_args *args, td_doublet_block *block, int32_t doublets)
 {
     const int32_t needed = doublets + TD_MAX_ELEMENTS;
     if (block->end - block->next >= needed)
         return true;
-    const int32_t size = 2 * needed + args->doublet_block; /* so that at most half is left over */
+    const int32_t size = 2 * needed + args->doublet_block; /* twice, so that at most half is wasted */
     const uint64_t first = td_is_leader() ? td_atomic_add64(&args->used->doublets, (uint64_t)size) : 0;
     block->next =
         td_from_leader(first + (uint64_t)size <= (uint64_t)args->doublet_room ? (int32_t)first : -1);
@@ -212,8 +229,9 @@ TD_INLINE bool td_make_room(const td_tuplet_args *args, td_doublet_block *block,
     return block->next >= 0;
 }
 
-/* Returns how many the seeder's search found, and adds their work. That includes their square, for the links
- * and n-tuplets that they will make: a crowd is then refused before its doublets have to be held. */
+/* Finds and stores one outer hit's doublets. Returns how many the loose search found, and adds their work.
+ * That includes the square of their number, for the links and n-tuplets that they will make, so a crowd is
+ * refused before its doublets have to be stored. */
 TD_INLINE int32_t td_list_doublets(const td_tuplet_args *args, const td_sector *sector, int32_t hit,
                                    int element, int window_count, td_doublet_scratch *scratch,
                                    td_doublet_block *block, int64_t *work)
@@ -247,7 +265,8 @@ TD_INLINE int32_t td_list_doublets(const td_tuplet_args *args, const td_sector *
     return likely;
 }
 
-/* Opens the windows of up to TD_ELEMENTS hits. Returns the elements that have any hits in them. */
+/* Finds the windows of a vector of outer hits, from `first`. Returns a bit for each that has any hit in
+ * them. */
 TD_INLINE uint32_t td_open_windows(const td_tuplet_args *args, const td_sector *sector, int32_t first,
                                    td_doublet_scratch *scratch, int *window_count)
 {
@@ -261,14 +280,16 @@ TD_INLINE uint32_t td_open_windows(const td_tuplet_args *args, const td_sector *
     td_vf most = td_splat(0);
     for (int i = 0; i < *window_count; i++)
         most += td_narrow_window(args, sector, &m, &scratch->windows[i]);
-    td_store(scratch->most, most * 1.0001F); /* for the rounding of a large count */
+    const float round_up = 1.0001F; /* a float may hold a large count as a little too few */
+    td_store(scratch->most, most * round_up);
     td_store(scratch->tau[0], m.tau[0]);
     td_store(scratch->tau[1], m.tau[1]);
     td_sync_elements();
     return td_mask_bits(td_less(td_splat(0), most));
 }
 
-/* An item is a sector. */
+/* Lists the doublets of each hit of a sector. It stops if the pool is full, or the event is over its
+ * limit. */
 TD_INLINE void td_find_doublets(const td_tuplet_args *args, int64_t item, td_doublet_scratch *scratch)
 {
     const td_sector sector = td_sector_of(args, item);

@@ -1,18 +1,22 @@
-/* Where modules overlap, a particle leaves several hits in one layer. Of the aligned doublets that those make
- * with one outer hit, only the shortest is used; the other hits join the track once it has been accepted. */
+/* Deals with the several hits that one particle leaves in a layer where modules overlap. This is Patatrack's
+ * "fishbone".
+ *
+ * Those hits make nearly identical doublets with one outer hit, and each would grow into its own n-tuplet. So
+ * only the shortest doublet is used. The other hits join the track once it has been accepted. */
 #ifndef TD_KERNELS_TUPLETS_FISHBONE_H
 #define TD_KERNELS_TUPLETS_FISHBONE_H
 
 #include "kernels/tuplets/doublets.h"
 
-/* A column of the doublets from `at` on. The caller masks the elements past the end. */
+/* Loads a vector of one column of doublets, from `at`. The caller must mask the elements past the list's
+ * end. */
 TD_INLINE td_vf td_load_paired(const td_list *list, int field, int32_t at)
 {
     return td_load_padded(td_column(list, field) + at, list->count - at);
 }
 
-/* Whether doublets that share a hit with one of this `tau` and `bend` pass close to its other hit, which is
- * at radius `r`, and `dr` from the shared one. */
+/* Which of a vector of doublets pass within fishbone_distance of a hit at radius `r`. That hit's own doublet
+ * has `tau` and `bend`. All the doublets share their other hit, which is `dr` away in r. */
 TD_INLINE td_mask td_are_aligned(const td_tuplet_cuts *cuts, td_vf taus, td_vf bends, float tau, float bend,
                                  float r, float dr)
 {
@@ -22,8 +26,9 @@ TD_INLINE td_mask td_are_aligned(const td_tuplet_cuts *cuts, td_vf taus, td_vf b
                    td_splat(cuts->fishbone_distance * cuts->fishbone_distance * secant2));
 }
 
-/* Whether doublet `own` of a hit at `outer_r` gives way to a shorter one. Hits in one row of a sensor make
- * doublets that are as long as each other. It is asked only of doublets that connect, which few do. */
+/* Whether doublet `own`, of a hit at radius `outer_r`, is redundant: another from the same layer is aligned
+ * with it, and shorter. Ties go by position, since hits in one row of a sensor make doublets of equal length.
+ * It is asked only of doublets that link, which few do. */
 TD_INLINE bool td_gives_way(const td_tuplet_args *args, const td_list *list, int32_t own, float outer_r)
 {
     const td_sorted_hits *hits = &args->seeding.hits;
@@ -47,13 +52,14 @@ TD_INLINE bool td_gives_way(const td_tuplet_args *args, const td_list *list, int
     return false;
 }
 
-/* A hit that is on a track, as seen from the track's hit in the next layer. */
+/* A track's hit whose overlaps are being collected. `anchor` is the track's hit in a neighbouring layer, and
+ * `tau` and `bend` are of the doublet between them. `count` is the hits found in the layer so far. */
 typedef struct {
     int32_t hit, anchor, count;
     float tau, bend;
 } td_fishbone;
 
-/* Puts a hit among those of one layer, which go outwards. Too many are only counted. */
+/* Inserts a hit in `merged`, which is in order of r. Hits beyond TD_HITS_PER_LAYER are only counted. */
 TD_INLINE void td_add_overlap(const td_sorted_hits *hits, td_fishbone *bone, int32_t hit, int32_t *merged)
 {
     int at = bone->count++;
@@ -69,7 +75,7 @@ TD_INLINE void td_add_overlap(const td_sorted_hits *hits, td_fishbone *bone, int
     merged[at] = hit;
 }
 
-/* Takes those of the hits `begin` to `end` - 1 that are aligned. */
+/* Adds those of the sorted hits `begin` to `end` - 1 that are aligned with the track's. */
 TD_INLINE void td_collect_overlaps(const td_tuplet_args *args, td_fishbone *bone, int32_t begin, int32_t end,
                                    int32_t *merged)
 {
@@ -88,8 +94,8 @@ TD_INLINE void td_collect_overlaps(const td_tuplet_args *args, td_fishbone *bone
     }
 }
 
-/* Writes a track's hits in the layer of `hit`, and returns their number. More than modules can explain leave
- * `hit` alone. */
+/* Writes all of a track's hits in the layer of `hit` to `merged`, and returns their number. If there are more
+ * than overlapping modules can explain, it keeps only `hit`. */
 TD_INLINE int32_t td_merge_layer(const td_tuplet_args *args, int32_t event, int32_t hit, int32_t anchor,
                                  int32_t *merged)
 {
@@ -105,12 +111,14 @@ TD_INLINE int32_t td_merge_layer(const td_tuplet_args *args, int32_t event, int3
     const td_layer_box box = seeding->boxes[group];
     const float depth =
         seeding->layers[layer].is_barrel ? box.r[1] - box.r[0] : (box.z[1] - box.z[0]) / fabsf(bone.tau);
-    const float turn = 1.2F * fabsf(bone.bend) * depth + args->cuts.fishbone_distance / hits->r[hit];
+    /* How far in phi a track turns while it crosses the layer's depth, with a fifth more as a margin. */
+    const float margin = 1.2F;
+    const float turn = margin * fabsf(bone.bend) * depth + args->cuts.fishbone_distance / hits->r[hit];
     const float half = (turn < 1 ? turn : 1) * ((float)bins / (2 * TD_PI)),
                 centre = hits->phi[hit] + (float)bins;
     const int32_t first = (int32_t)(centre - half) & (bins - 1), last = (int32_t)(centre + half) & (bins - 1);
     const int32_t *offsets = seeding->bin_offsets + group * bins;
-    if (first > last) /* across the seam */
+    if (first > last) /* the range wraps round at phi = pi */
         td_collect_overlaps(args, &bone, offsets[first], offsets[bins], merged);
     td_collect_overlaps(args, &bone, offsets[first > last ? 0 : first], offsets[last + 1], merged);
     if (bone.count <= TD_HITS_PER_LAYER)
@@ -120,19 +128,20 @@ TD_INLINE int32_t td_merge_layer(const td_tuplet_args *args, int32_t event, int3
     return 1;
 }
 
-/* An item is an n-tuplet. Those that won the contest enter it again, with their merged hits. */
+/* Adds the overlaps to an n-tuplet that won the contest, and opens it for a second one. Two winners may then
+ * turn out to be one particle. */
 TD_INLINE void td_merge_overlaps(const td_tuplet_args *args, int64_t tuplet, void *unused)
 {
     (void)unused;
     td_rival *rival = &args->contest.rivals[tuplet];
-    const bool has_won = rival->stage == TD_RIVAL_ACCEPTED;
+    const bool has_won = rival->state == TD_RIVAL_ACCEPTED;
     const int32_t *hits = args->tuplet_hits + tuplet * args->max_layers;
     int32_t *merged = args->merged + tuplet * args->max_layers * TD_HITS_PER_LAYER, count = 0;
     for (int i = has_won ? args->lengths[tuplet] - 1 : -1; i >= 0; i--)
         count += td_merge_layer(args, rival->event, hits[i], hits[i > 0 ? i - 1 : 1], merged + count);
-    td_sync_elements(); /* every element has read the stage */
+    td_sync_elements(); /* every element reads the state before it changes */
     if (td_is_leader()) {
-        rival->stage = has_won ? TD_RIVAL_OPEN : TD_RIVAL_OUT;
+        rival->state = has_won ? TD_RIVAL_OPEN : TD_RIVAL_OUT;
         rival->hit_count = count;
     }
 }

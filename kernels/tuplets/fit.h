@@ -1,5 +1,8 @@
-/* Fits n-tuplets, one in each element: a pre-fit through three hits, then broken lines about it in s-z and in
- * x-y. It also weighs each against the chance that its hits line up by accident. */
+/* Fits and weighs n-tuplets, one in each element of a vector.
+ *
+ * A helix through three of the hits is the pre-fit. Two broken lines (broken_line.h), in s-z and in x-y, then
+ * correct it. The weight is the log of the odds that the hits are one particle's, against their lining up by
+ * chance. */
 #ifndef TD_KERNELS_TUPLETS_FIT_H
 #define TD_KERNELS_TUPLETS_FIT_H
 
@@ -8,12 +11,13 @@
 
 enum { TD_IN_SZ, TD_IN_XY, TD_PLANES };
 
+/* A vector of n-tuplets, with the helix that each is fitted about. */
 typedef struct {
-    const int32_t *hits; /* of the first element */
-    td_vi starts;        /* of each element's, from there */
-    td_vf length;
-    td_track_state track; /* the pre-fit, at the innermost hit */
-    td_vf field, curvature, secant2;
+    const int32_t *hits;             /* the first element's */
+    td_vi starts;                    /* where each element's hits start in `hits` */
+    td_vf length;                    /* the number of hits */
+    td_track_state track;            /* the pre-fit, at the innermost hit */
+    td_vf field, curvature, secant2; /* tesla at the middle hit; 1/mm; 1 + tau^2 */
     td_vf scattering; /* the variance in phi that a unit of td_scattering_power squared gives */
 } td_prefit;
 
@@ -21,13 +25,13 @@ typedef struct {
 typedef struct {
     td_points point;
     td_vi layer;
-    td_vf s, field_share; /* from the innermost hit; of the pre-fit's field */
-    td_vf power2;         /* of the scattering that is counted here */
-    td_vf crowding, density;
+    td_vf s, field_share;    /* mm from the innermost hit; the field here over the pre-fit's */
+    td_vf power2;            /* td_scattering_power squared, of the material that is counted here */
+    td_vf crowding, density; /* the layer's hits for each unit of eta and phi; and for each mm^2 */
     td_line_node nodes[TD_PLANES];
 } td_passage;
 
-/* Places count from the outside. Past an element's last hit, they repeat it. */
+/* The hit at a place in each n-tuplet, counted from the outside. Places past the innermost hit repeat it. */
 TD_INLINE td_vi td_tuplet_hit(const td_prefit *fit, td_vf place)
 {
     return td_gather_ints(fit->hits, fit->starts + td_truncate(td_min(place, fit->length - 1.0F)));
@@ -40,7 +44,7 @@ TD_INLINE td_points td_hit_points(const td_tuplet_args *args, td_vi hit)
     return points;
 }
 
-/* The fit divides by the field, so a faint one stands in for none. */
+/* In tesla. The fit divides by the field, so this stands in for none. */
 #define TD_FAINT_FIELD 1e-4F
 
 TD_INLINE td_vf td_tuplet_field(const td_tuplet_args *args, td_vf r, td_vf z)
@@ -49,6 +53,7 @@ TD_INLINE td_vf td_tuplet_field(const td_tuplet_args *args, td_vf r, td_vf z)
     return td_select(td_less(td_abs(tesla), faint), faint, tesla);
 }
 
+/* Finds the helix through the inner, middle and outer hits, and how much that track scatters. */
 TD_INLINE void td_prefit_tuplets(const td_tuplet_args *args, td_prefit *fit)
 {
     const td_vi middle_hit = td_tuplet_hit(fit, 0.5F * (fit->length - 1.0F));
@@ -62,12 +67,13 @@ TD_INLINE void td_prefit_tuplets(const td_tuplet_args *args, td_prefit *fit)
     const td_vf bending = (float)TD_GEV_PER_TESLA_MM * fit->field * td_sqrt(fit->secant2),
                 q = fit->track.q_over_p;
     fit->curvature = -bending * q;
-    /* The mean square of q/p, so that a short track which looks straight by chance still scatters. */
+    /* The scattering goes by the mean square of q/p, since a short track may look straight by chance. */
+    const float sagitta_factor = 10.0F;
     const td_vf dx = outer.x - inner.x, dy = outer.y - inner.y,
-                per_sagitta = 10.0F / ((dx * dx + dy * dy) * bending);
+                per_sagitta = sagitta_factor / ((dx * dx + dy * dy) * bending);
     const td_vf error2 =
         td_min(per_sagitta * per_sagitta * TD_GATHER(args->hits, var_phi, middle_hit), 1.0F / fit->secant2);
-    const float stiffest = 0.02F; /* 1 / pT, which keeps the kinks' weights within a float's precision */
+    const float stiffest = 0.02F; /* the least 1 / pT; keeps the kinks' weights within a float's precision */
     const td_vf softness =
         td_softness(&args->geometry, q * q + error2 + stiffest * stiffest / fit->secant2, fit->track.tau);
     fit->scattering = softness * softness * fit->secant2;
@@ -79,6 +85,7 @@ TD_INLINE td_vf td_power_squared(td_vf path)
     return power * power;
 }
 
+/* Measures the hit at `place` against the pre-fit, in both planes. */
 TD_INLINE td_passage td_pass_hit(const td_tuplet_args *args, const td_prefit *fit, int place)
 {
     const td_vf zero = td_splat(0);
@@ -95,7 +102,7 @@ TD_INLINE td_passage td_pass_hit(const td_tuplet_args *args, const td_prefit *fi
     at.power2 = td_power_squared(TD_GATHER(args->hits, material, hit) *
                                  td_min(slant, TD_GATHER(args->hits, max_slant, hit)));
     at.crowding = td_gather(args->crowding, hit);
-    at.density = at.crowding / (r * r * td_sqrt(fit->secant2)); /* for each mm^2 of the two offsets */
+    at.density = at.crowding / (r * r * td_sqrt(fit->secant2));
 
     const td_vf radial = (at.point.x * track.cos + at.point.y * track.sin) / r, cos2 = radial * radial;
     const td_vf var_phi = TD_GATHER(args->hits, var_phi, hit), var_r = TD_GATHER(args->hits, var_r, hit);
@@ -110,7 +117,7 @@ TD_INLINE td_passage td_pass_hit(const td_tuplet_args *args, const td_prefit *fi
     return at;
 }
 
-/* Shares the material between two hits out among them. */
+/* Shares the material between two hits out between them, since a broken line has kinks only at hits. */
 TD_INLINE void td_share_gap(const td_tuplet_args *args, const td_prefit *fit, td_passage *inner,
                             td_passage *outer)
 {
@@ -121,12 +128,14 @@ TD_INLINE void td_share_gap(const td_tuplet_args *args, const td_prefit *fit, td
     inner->power2 += power2 * (1.0F - gap.place);
 }
 
-/* The fits at the innermost hit, and the log of their likelihood but for chi2, over that of chance. */
+/* The two fits, at the innermost hit. `log_odds` is the log of their likelihood, without its chi2, over that
+ * of chance hits. */
 typedef struct {
     td_line_result planes[TD_PLANES];
     td_vf log_odds;
 } td_tuplet_fit;
 
+/* Fits both planes, from the outermost hit inwards. */
 TD_INLINE td_tuplet_fit td_fit_lines(const td_tuplet_args *args, const td_prefit *fit)
 {
     td_passage outer = td_pass_hit(args, fit, 0), middle = td_pass_hit(args, fit, 1);
@@ -135,7 +144,8 @@ TD_INLINE td_tuplet_fit td_fit_lines(const td_tuplet_args *args, const td_prefit
     td_broken_line lines[TD_PLANES];
     td_vf scale = 1.0F / (stretch * stretch * outer.density * middle.density);
     scale *= scale;
-    /* A line in s-z does not curve. Nor can one in x-y curve more than a weak field could bend it. */
+    /* A line in s-z has no use for its curvature, so any prior will do. In a weak field, the prior in x-y
+     * keeps the curvature within what that field could cause. */
     const td_vf most_curvature = TD_UNKNOWN_Q_OVER_P * (float)TD_GEV_PER_TESLA_MM * fit->field;
     td_line_start(&lines[TD_IN_SZ], td_splat(0), td_splat(1));
     td_line_start(&lines[TD_IN_XY], -fit->curvature,
@@ -153,7 +163,7 @@ TD_INLINE td_tuplet_fit td_fit_lines(const td_tuplet_args *args, const td_prefit
         td_share_gap(args, fit, &inner, &middle);
         const td_vf next = middle.s - inner.s, per_length[2] = {1.0F / stretch, 1.0F / next},
                     around = 0.5F * (stretch + next);
-        const float least = 1e-10F; /* rad^2, for a layer with no material */
+        const float least = 1e-10F; /* radians^2; keeps the weight finite in a layer with no material */
         const td_vf kink_weight = 1.0F / (middle.power2 * fit->scattering + least);
         inner.nodes[TD_IN_SZ].kink_weight = kink_weight / fit->secant2;
         inner.nodes[TD_IN_XY].kink_weight = kink_weight;
@@ -188,12 +198,12 @@ TD_INLINE void td_add_error(td_vf *covariance, const td_vf error[TD_PARAMETERS])
     }
 }
 
-/* What carries an error back to the perigee. */
+/* The derivatives that turn a td_line_shift into a change of the perigee parameters. */
 typedef struct {
     td_vf field_share, theta_by_tau, q_by_tau, q_by_curvature;
 } td_perigee_slopes;
 
-/* `distance` is from the perigee to where the shift is made. */
+/* Adds to the covariance an error in one plane, which arises `distance` mm from the perigee. */
 TD_INLINE void td_carry_error(const td_perigee_slopes *slopes, int plane, td_line_shift shift, td_vf distance,
                               td_vf *covariance)
 {
@@ -205,7 +215,8 @@ TD_INLINE void td_carry_error(const td_perigee_slopes *slopes, int plane, td_lin
     td_add_error(covariance, plane == TD_IN_SZ ? in_sz : in_xy);
 }
 
-/* Applies the fits to the pre-fit, and takes that back through the innermost layer and the beam pipe. */
+/* Corrects the pre-fit by the two fits, and moves it to the beam line. Writes the parameters to `result`, and
+ * their covariance, which includes the scattering in the innermost layer and the beam pipe. */
 TD_INLINE void td_reach_perigee(const td_tuplet_args *args, const td_prefit *fit, const td_tuplet_fit *lines,
                                 const td_passage *first, td_points beam, td_vf result[TD_TUPLET_FIELDS])
 {
@@ -251,10 +262,10 @@ TD_INLINE void td_reach_perigee(const td_tuplet_args *args, const td_prefit *fit
     }
 }
 
-/* The layers that a straight line in r-z crosses well within their edges. */
+/* The number of layers that a straight line in r-z crosses well within their edges. */
 TD_INLINE td_vf td_layers_crossed(const td_tuplet_args *args, td_vf z0, td_vf tau)
 {
-    const float margin = 3;
+    const float margin = 3; /* mm from an edge; more in a barrel, for a steep track */
     const td_vf per_tau = 1.0F / tau;
     td_vf count = td_splat(0);
     for (int i = 0; i < args->seeding.layer_count; i++) {
@@ -268,22 +279,29 @@ TD_INLINE td_vf td_layers_crossed(const td_tuplet_args *args, td_vf z0, td_vf ta
     return count;
 }
 
-/* The log of a Student's distribution, with its peak at 0. Its tails stand for hard scatters and decays. */
+/* The log of a Student's t density, relative to its peak. Its tails allow for hard scatters and decays. */
 TD_INLINE td_vf td_log_heavy_tailed(td_vf chi2, td_vf dimensions, float freedom)
 {
     return -0.5F * (dimensions + freedom) * td_log(1.0F + chi2 * (1 / freedom));
 }
 
-/* Completes the log of the odds with how often collisions make such a track. */
+/* An n-tuplet's weight: `log_odds` from the fits, plus how often collisions make such a track, how well it
+ * fits, how near it passes to the beam line, and a penalty for holes. */
 TD_INLINE td_vf td_weigh_tuplets(const td_tuplet_args *args, const td_prefit *fit, td_vf log_odds,
                                  td_vf crowding, const td_vf result[TD_TUPLET_FIELDS])
 {
-    const float primaries = 0.5F, beam_length = 150, most_holes = 2;
+    /* These are empirical, and shift the weights that min_weight is set against. */
+    const float primaries = 0.5F;                  /* the share of a layer's hits that prompt tracks make */
+    const float beam_length = 150;                 /* mm over which they start */
+    const float most_holes = 2;                    /* that count against a track */
+    const float chi2_freedom = 12, d0_freedom = 5; /* the fewer, the heavier the tails */
+    /* Their spectrum in x = q/pT is scale (x^2 + stiff) / (1 + falloff x^2): stiff tracks are rare. */
+    const float scale = 0.125F, stiff = 0.05F, falloff = 0.3F;
     const td_tuplet_cuts *cuts = &args->cuts;
     const float weakness = args->geometry.weakness;
     const td_vf x2 = result[TD_Q_OVER_P] * result[TD_Q_OVER_P] * fit->secant2 + weakness;
-    td_vf spectrum = 0.125F * (x2 + 0.05F) / (1.0F + 0.3F * x2); /* the share for each unit of q/pT */
-    if (weakness > 0)                                            /* its errors spread that out */
+    td_vf spectrum = scale * (x2 + stiff) / (1.0F + falloff * x2); /* the share for each unit of q/pT */
+    if (weakness > 0) /* in a weak field, the error of q/pT flattens the spectrum */
         spectrum /= td_sqrt(1.0F + (2 * TD_PI * weakness) * spectrum * spectrum * fit->secant2 *
                                        result[TD_FIT_COVARIANCE + TD_VARIANCE_AT(TD_Q_OVER_P)]);
     const td_vf d0_variance =
@@ -292,12 +310,13 @@ TD_INLINE td_vf td_weigh_tuplets(const td_tuplet_args *args, const td_prefit *fi
         (primaries / beam_length) * crowding * spectrum /
         ((float)TD_GEV_PER_TESLA_MM * td_abs(fit->field) * td_sqrt(2 * TD_PI * d0_variance * fit->secant2));
     const td_vf holes = td_layers_crossed(args, result[TD_Z0], result[TD_FIT_TAU]) - fit->length;
-    return log_odds + td_log(rate) + td_log_heavy_tailed(result[TD_FIT_CHI2], 2.0F * fit->length - 5.0F, 12) +
-           td_log_heavy_tailed(result[TD_D0] * result[TD_D0] / d0_variance, td_splat(1), 5) +
+    return log_odds + td_log(rate) +
+           td_log_heavy_tailed(result[TD_FIT_CHI2], 2.0F * fit->length - (float)TD_PARAMETERS, chi2_freedom) +
+           td_log_heavy_tailed(result[TD_D0] * result[TD_D0] / d0_variance, td_splat(1), d0_freedom) +
            cuts->hole_weight * td_min(td_max(holes, td_splat(0)), td_splat(most_holes));
 }
 
-/* An item is TD_MAX_ELEMENTS n-tuplets. */
+/* An item fits TD_MAX_ELEMENTS n-tuplets. */
 TD_INLINE void td_fit_tuplets(const td_tuplet_args *args, int64_t item, void *unused)
 {
     (void)unused;

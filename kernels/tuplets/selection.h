@@ -1,4 +1,5 @@
-/* Enters fitted n-tuplets in the contest for hits, and writes its winners. */
+/* Cuts on the fitted n-tuplets, enters them in the contest for hits (kernels/tracks/contest_args.h), and
+ * writes the winners. */
 #ifndef TD_KERNELS_TUPLETS_SELECTION_H
 #define TD_KERNELS_TUPLETS_SELECTION_H
 
@@ -10,7 +11,8 @@ TD_INLINE float td_tuplet_result(const td_tuplet_args *args, int64_t tuplet, int
     return args->results[(int64_t)field * args->contest.count + tuplet];
 }
 
-/* Hits that define no helix give a NaN or an infinity, and so fail. */
+/* Makes an n-tuplet a rival. It rejects one with too large a chi2, as a likely fake, and one outside the
+ * wanted range of pT or d0. Hits that define no helix give a NaN or an infinity, and are rejected too. */
 TD_INLINE void td_judge_tuplet(const td_tuplet_args *args, int64_t tuplet)
 {
     const td_tuplet_cuts *cuts = &args->cuts;
@@ -27,8 +29,9 @@ TD_INLINE void td_judge_tuplet(const td_tuplet_args *args, int64_t tuplet)
     const bool passes =
         fabsf(sum) < INFINITY && chi2 <= cuts->max_chi2_per_dof * (float)(2 * layers - TD_PARAMETERS) &&
         td_sure_inverse_pt(&args->geometry, q, variance, tau) * cuts->min_pt <= 1 && d0 <= cuts->max_d0;
-    rival->stage = passes ? TD_RIVAL_OPEN : TD_RIVAL_OUT;
+    rival->state = passes ? TD_RIVAL_OPEN : TD_RIVAL_OUT;
     rival->hit_count = layers;
+    /* The low bits of the results break ties, since they do not depend on the order of the rows. */
     rival->tie = passes ? td_index_at(&sum, 0) & (TD_TIE_LIMIT - 1) : 0;
     rival->weight = !passes ? -INFINITY
                     : cuts->ranking == TD_RANK_TUPLETS_BY_CHI2
@@ -38,7 +41,7 @@ TD_INLINE void td_judge_tuplet(const td_tuplet_args *args, int64_t tuplet)
     rival->z0 = td_tuplet_result(args, tuplet, TD_Z0) - args->seeding.batch.events[rival->event].beam[2];
 }
 
-/* An item is an event, or the end of the last one. */
+/* Records where an event's tracks start in the output. One more item records the end of the last event's. */
 TD_INLINE void td_tally_pixel_tracks(const td_tuplet_args *args, int64_t event)
 {
     const int32_t first = args->contest.first_place[event];
@@ -47,7 +50,7 @@ TD_INLINE void td_tally_pixel_tracks(const td_tuplet_args *args, int64_t event)
     args->output.offsets[tally.first_track + event] = 0;
 }
 
-/* An item is a place in the contest. */
+/* Writes the track at a place in the contest's order, if it won. */
 TD_INLINE void td_write_pixel_track(const td_tuplet_args *args, int64_t place)
 {
     const td_contest_args *contest = &args->contest;

@@ -1,10 +1,14 @@
-/* From tracks to clusters in z0: each track is linked to the nearest one where tracks are denser. After
- * Bocci et al., "Heterogeneous reconstruction of tracks and primary vertices with the CMS pixel tracker". */
+/* Clusters tracks in z0. Each track gets a density from its neighbours, and is linked to the nearest denser
+ * one. The connected components of those links are the clusters.
+ *
+ * This follows Bocci et al., "Heterogeneous reconstruction of tracks and primary vertices with the CMS pixel
+ * tracker". */
 #ifndef TD_KERNELS_VERTICES_DENSITY_H
 #define TD_KERNELS_VERTICES_DENSITY_H
 
 #include "kernels/vertices/tracks.h"
 
+/* Copies a track to its sorted place, and links it to itself. */
 TD_INLINE void td_place_track(const td_vertex_args *args, int64_t place)
 {
     const int64_t row = args->rows[place];
@@ -18,8 +22,8 @@ TD_INLINE int32_t td_event_at_place(const td_vertex_args *args, int32_t place)
     return args->track_events[args->rows[place]];
 }
 
-/* The end of the places, from `place` on, that are of one event and within a wide kernel's item. `place`
- * itself if there are no more. */
+/* The end of the next vector of places from `place`, which stays within one event and within the item. It is
+ * `place` itself if the item has no more. */
 TD_INLINE int32_t td_chunk_stop(const td_vertex_args *args, int64_t item, int32_t place)
 {
     const int32_t end = (int32_t)(item + 1) * TD_VERTEX_CHUNK;
@@ -30,8 +34,9 @@ TD_INLINE int32_t td_chunk_stop(const td_vertex_args *args, int64_t item, int32_
     return stop < place + TD_ELEMENTS ? stop : place + TD_ELEMENTS;
 }
 
-/* The densities at places `begin` to `stop` - 1, one in each element. Each adds up its own neighbours in
- * order, so the number of elements does not change the sum. A vague track has none, and adds to none. */
+/* The densities at places `begin` to `stop` - 1, one in each element. Each element adds up its own neighbours
+ * in order, so the vector's width does not change the sum. A track whose spread is over max_z_error is too
+ * vague to mark a vertex: it has no density, and adds to none. */
 TD_INLINE td_vf td_sum_densities(const td_vertex_args *args, int32_t begin, int32_t stop)
 {
     const td_vertex_cuts *cuts = &args->cuts;
@@ -50,7 +55,7 @@ TD_INLINE td_vf td_sum_densities(const td_vertex_args *args, int32_t begin, int3
         const td_vf dz = z - args->z[other], variance = spread + args->spreads[other];
         const td_mask is_near = is_sharp & td_less_equal(td_abs(dz), td_splat(reach)) &
                                 td_less(dz * dz, variance * cuts->max_chi2);
-        /* Close to a Gaussian, and zero at the cut. */
+        /* The kernel is closeness^4, which is near a Gaussian but falls to zero at the cut. */
         const td_vf inverse = 1.0F / variance, closeness = 1.0F - dz * dz * inverse * (1 / cuts->max_chi2);
         const td_vf squared = closeness * closeness;
         density = density + td_select(is_near, squared * squared * td_sqrt(inverse), td_splat(0));
@@ -66,7 +71,9 @@ TD_INLINE void td_find_densities(const td_vertex_args *args, int64_t item, void 
         td_store_first(args->densities + place, td_sum_densities(args, place, stop), stop - place);
 }
 
-/* A vaguer partner does not widen a track's reach: such links would chain distinct vertices together. */
+/* Links a track to the nearest denser one that is compatible with it. Of equal densities, the lower place
+ * counts as denser. A partner's spread counts for no more than the track's own, or a vague track could join
+ * two distinct vertices. */
 TD_INLINE void td_link_track(const td_vertex_args *args, int64_t item)
 {
     const int32_t place = (int32_t)item, event = td_event_at_place(args, place);

@@ -1,5 +1,5 @@
-/* From clusters of tracks to vertices: a mean for each, or two; then each track's choice among them; then the
- * final means, in order of hardness. */
+/* Makes vertices from clusters of tracks. Each cluster gives one candidate, or two if it is too wide. Every
+ * track then chooses its likeliest candidate, and the candidates are fitted again from those tracks. */
 #ifndef TD_KERNELS_VERTICES_FIT_H
 #define TD_KERNELS_VERTICES_FIT_H
 
@@ -10,7 +10,8 @@ typedef struct {
     int32_t count;
 } td_z_mean;
 
-/* Of one or more members, weighted by their spreads. */
+/* The mean z0 of args->members from `begin` up to `end`, which must not be empty. Each weighs 1 over its
+ * spread. */
 TD_INLINE td_z_mean td_mean_of_members(const td_vertex_args *args, int32_t begin, int32_t end)
 {
     const double origin = (double)args->z[args->members[begin]];
@@ -26,7 +27,8 @@ TD_INLINE td_z_mean td_mean_of_members(const td_vertex_args *args, int32_t begin
     return mean;
 }
 
-/* k-means with k = 2. Members are in order of z, so a split is the first member of the upper half. */
+/* Splits a cluster in two by k-means, starting from `boundary`. The members are in order of z, so a split is
+ * just the first member of the upper half. */
 TD_INLINE void td_split_members(const td_vertex_args *args, int32_t begin, int32_t end, double boundary,
                                 td_z_mean halves[2])
 {
@@ -44,6 +46,8 @@ TD_INLINE void td_split_members(const td_vertex_args *args, int32_t begin, int32
     }
 }
 
+/* Makes a cluster's candidates. One whose chi2 is too large for a single collision is split. A cluster, or a
+ * half, with fewer than min_tracks gives none. */
 TD_INLINE void td_fit_cluster(const td_vertex_args *args, int64_t cluster)
 {
     const int32_t begin = args->first_member[cluster], end = args->first_member[cluster + 1],
@@ -66,6 +70,7 @@ TD_INLINE void td_fit_cluster(const td_vertex_args *args, int64_t cluster)
     args->first_candidate[cluster] = count;
 }
 
+/* Copies a cluster's candidates to their scanned places, and clears the choice at its place. */
 TD_INLINE void td_list_candidates(const td_vertex_args *args, int64_t cluster)
 {
     const int32_t first = args->first_candidate[cluster];
@@ -74,10 +79,12 @@ TD_INLINE void td_list_candidates(const td_vertex_args *args, int64_t cluster)
     args->choices[cluster] = td_own(td_splat_index(args->capacity));
 }
 
-/* The likeliest candidate for the track in each element. Its score is the square of Student's t with three
- * degrees of freedom, times the candidate's number of tracks. */
+/* The likeliest candidate for the track at each of the places `begin` to `stop` - 1, as bits; or `capacity`
+ * if none is within max_track_chi2. The score is the square of a Student's t density with three degrees of
+ * freedom, times the candidate's number of tracks. */
 TD_INLINE td_vf td_best_candidates(const td_vertex_args *args, int32_t begin, int32_t stop)
 {
+    const float freedom = 3;
     const int32_t *bounds = args->first_place + td_event_at_place(args, begin);
     const td_vf z = td_load_first(args->z + begin, stop - begin);
     const td_vf spread = td_load_first(args->spreads + begin, stop - begin);
@@ -88,7 +95,7 @@ TD_INLINE td_vf td_best_candidates(const td_vertex_args *args, int32_t begin, in
         const td_mask is_near = td_less_equal(dz * dz, variance * args->cuts.max_track_chi2);
         if (!td_mask_bits(is_near))
             continue;
-        const td_vf inverse = 1.0F / (3.0F * variance + dz * dz), ratio = variance * inverse;
+        const td_vf inverse = 1.0F / (freedom * variance + dz * dz), ratio = variance * inverse;
         const td_vf score = candidate->track_count * inverse * ratio * ratio * ratio;
         const td_mask is_better = is_near & td_less(best_score, score);
         best_score = td_select(is_better, score, best_score);
@@ -105,8 +112,8 @@ TD_INLINE void td_choose_vertices(const td_vertex_args *args, int64_t item, void
         td_store_first(args->choices + place, td_best_candidates(args, place, stop), stop - place);
 }
 
-/* The position is from the fitted errors alone. A track that they put far off, as from a decay in flight,
- * still counts in the sum of pT squared. */
+/* Fits a candidate from the tracks that chose it, by their fitted errors alone. A track that those put far
+ * off, as from a decay in flight, is left out of the position, but still counts in the sum of pT squared. */
 TD_INLINE void td_fit_vertex(const td_vertex_args *args, int64_t candidate)
 {
     const int32_t begin = args->first_member[candidate], end = args->first_member[candidate + 1];
@@ -132,6 +139,7 @@ TD_INLINE void td_fit_vertex(const td_vertex_args *args, int64_t candidate)
     args->vertex_events[candidate] = args->candidates[candidate].event;
 }
 
+/* Writes the vertex of a given rank, and its number on each of its tracks. */
 TD_INLINE void td_write_vertex(const td_vertex_args *args, int64_t rank)
 {
     const int32_t candidate = args->ranked[rank], event = args->vertex_events[candidate];

@@ -1,4 +1,5 @@
-/* Which tracks the vertex finder uses, and what each weighs. Every test here fails for a NaN. */
+/* Chooses the tracks that the vertex finder uses, and weighs each. A client may send any numbers, so every
+ * test here fails for a NaN. */
 #ifndef TD_KERNELS_VERTICES_TRACKS_H
 #define TD_KERNELS_VERTICES_TRACKS_H
 
@@ -10,7 +11,7 @@
 #include "kernels/sortable.h"
 #include "kernels/vertices/args.h"
 
-/* Taylor's series. 0 outside 0 to pi. */
+/* sin(theta) by Taylor's series, or 0 if theta is outside 0 to pi. */
 TD_INLINE td_vf td_sin_theta(td_vf theta)
 {
     const td_vf x = td_min(theta, TD_PI - theta), x2 = x * x;
@@ -19,12 +20,12 @@ TD_INLINE td_vf td_sin_theta(td_vf theta)
                      td_splat(0));
 }
 
-/* No variance is negative, and no correlation is beyond 1. A variance of zero is one that was not given, and
- * that of q/p may be infinite, since a track in no field has no momentum. `first` is where each row starts.
- */
+/* Rejects a covariance with a negative or infinite variance, or a correlation beyond 1. A variance of zero
+ * was not given. That of q/p may be infinite, since a track in no field has no momentum. `first` is where
+ * each element's row starts in `cov`. Also loads the `variances`. */
 TD_INLINE td_mask td_is_covariance(const float *cov, td_vi first, td_vf variances[TD_PARAMETERS])
 {
-    const float rounding = 1.001F;
+    const float rounding = 1.001F; /* lets a correlation of exactly 1 pass */
     td_mask is_sound = td_first_elements(TD_ELEMENTS);
     TD_UNROLL
     for (int i = 0; i < TD_PARAMETERS; i++) {
@@ -41,11 +42,13 @@ TD_INLINE td_mask td_is_covariance(const float *cov, td_vi first, td_vf variance
     return is_sound;
 }
 
-/* The pT that a track has for certain, which is no more than its curvature can tell from a straight line.
- * Tracks with no measured curvature all count the same, so the vertex with most of them comes first. */
+/* The pT that a track surely has. It is capped where the curvature could no longer be told from a straight
+ * line, so a fake that happens to be straight adds little. Tracks with no measured curvature all count the
+ * same, so the vertex with most of them comes first. */
 TD_INLINE td_vf td_certain_pt(td_vf sin_theta, td_vf inverse_p, td_vf variance)
 {
-    const float least_sigmas = 2, unmeasured_pt = 0.5F;
+    const float least_sigmas = 2;     /* by which a curvature must differ from zero to count as measured */
+    const float unmeasured_pt = 0.5F; /* GeV; typical of a collision's tracks */
     const td_vf resolved = least_sigmas * td_sqrt(td_abs(variance));
     const td_vf pt = sin_theta / td_max(inverse_p, resolved);
     const td_mask is_measured = td_less(resolved, inverse_p) |
@@ -53,6 +56,8 @@ TD_INLINE td_vf td_certain_pt(td_vf sin_theta, td_vf inverse_p, td_vf variance)
     return td_select(is_measured, pt, td_splat(unmeasured_pt));
 }
 
+/* Rejects a track that starts too far from the beam spot to be a collision's, or whose z0 is too vague to say
+ * which. */
 TD_INLINE td_mask td_is_from_beam(const td_vertex_cuts *cuts, const td_vf params[TD_PARAMETERS],
                                   td_vf z_variance)
 {
@@ -62,20 +67,21 @@ TD_INLINE td_mask td_is_from_beam(const td_vertex_cuts *cuts, const td_vf params
            td_less_equal(z_variance, td_splat(cuts->max_joining_z_error * cuts->max_joining_z_error));
 }
 
-/* Clearly further from the beam line than a beam is from the axis, from which a client may have measured d0.
- */
+/* Whether a track clearly misses the beam line, as one from a decay does. */
 TD_INLINE td_mask td_is_displaced(td_vf d0, td_vf variance)
 {
-    const float beam_offset = 0.9F, sigmas = 6; /* mm */
+    const float beam_offset = 0.9F; /* mm; a client may have measured d0 from the axis, and not the beam */
+    const float sigmas = 6;
     return td_less(td_max(td_splat(beam_offset * beam_offset), sigmas * sigmas * variance), d0 * d0);
 }
 
-/* Stores the weights of `count` tracks, one in each element. Returns the elements whose fit can be used. */
+/* Stores the variance, pT squared and spread of `count` tracks from `row`, one in each element. Returns a bit
+ * for each track whose fit can be used. */
 TD_INLINE uint32_t td_weigh_tracks(const td_vertex_args *args, int64_t row, int count)
 {
-    const float absurd_pt = 1e4F;     /* more than any collider gives */
-    const float max_vague_pt = 2;     /* such a track may well be another vertex's */
-    const float max_displaced_pt = 1; /* or two tracks of a decay would make the hardest vertex */
+    const float absurd_pt = 1e4F;     /* GeV; more than any collider gives, so the fit is wrong */
+    const float max_vague_pt = 2;     /* GeV; a track with a vague z0 may well be another vertex's */
+    const float max_displaced_pt = 1; /* GeV; or two tracks of a decay could make the hardest vertex */
     const td_vertex_cuts *cuts = &args->cuts;
     const td_vi own = td_min_ints(td_element_index(), td_to_bits(td_splat_index(count - 1)));
     td_vf params[TD_PARAMETERS], variances[TD_PARAMETERS];
@@ -102,6 +108,7 @@ TD_INLINE uint32_t td_weigh_tracks(const td_vertex_args *args, int64_t row, int 
                         td_less_equal(certain_pt, td_splat(absurd_pt)));
 }
 
+/* Writes a track's sort keys. A track that is not used gets an event after the last. */
 TD_INLINE void td_describe_track(const td_vertex_args *args, int64_t row, bool has_usable_fit)
 {
     const int32_t event = td_range_of(args->first_track, args->event_count, (int32_t)row);
@@ -112,6 +119,7 @@ TD_INLINE void td_describe_track(const td_vertex_args *args, int64_t row, bool h
     args->track_vertex[row] = -1;
 }
 
+/* An item is TD_VERTEX_CHUNK tracks. */
 TD_INLINE void td_describe_tracks(const td_vertex_args *args, int64_t item, void *unused)
 {
     (void)unused;

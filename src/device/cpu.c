@@ -13,8 +13,11 @@
 #include "src/device/pool.h"
 #include "src/device/radix_sort.h"
 
-/* Events that together overflow the L2 cache are faster one by one. */
-enum { BATCH_ROWS = 8192, MAX_THREADS = 1024, CACHE_LINE = 64 };
+enum {
+    BATCH_ROWS = 8192, /* events that together overflow the L2 cache are faster one by one */
+    MAX_THREADS = 1024,
+    CACHE_LINE = 64, /* bytes */
+};
 
 typedef struct {
     const char *name;
@@ -40,7 +43,7 @@ typedef struct {
 typedef struct {
     td_lane base;
     td_arena arena;
-    bool occupies_core;
+    bool occupies_core; /* from a batch's first scratch until its reset; see td_pool_occupy */
 } cpu_lane;
 
 static cpu_device *device_of(const td_lane *lane)

@@ -1,4 +1,8 @@
-/* The table that model kinds are written against. The CPU fills it in, and so does the CUDA module. */
+/* A device runs kernels, and has memory of its own. Model kinds are written once against this interface,
+ * which the CPU (cpu.c) and the CUDA module (src/cuda) both implement.
+ *
+ * A batch runs on a lane. A kind takes scratch, uploads its inputs, launches kernels, asks for downloads and
+ * waits. Its caller then resets the lane. */
 #ifndef TD_SRC_DEVICE_DEVICE_H
 #define TD_SRC_DEVICE_DEVICE_H
 
@@ -22,42 +26,45 @@ typedef struct {
     char description[288]; /* the instruction set and threads, or the card */
     bool is_cpu;
     bool has_tensor_cores; /* networks then run in their `gpu_precision` */
-    int lanes;             /* batches worth having in flight at once */
-    int64_t batch_rows;    /* a batch with more rows runs in parts; one event is never cut */
+    int lanes;             /* the number of batches that are worth running at once */
+    int64_t batch_rows;    /* a batch with more rows runs in parts, but an event is never split */
     char pci_bus_id[32];   /* "0000:3B:00.0"; empty on the CPU */
-    size_t memory_bytes;   /* free on a GPU when it was opened; on the CPU, td_host_memory then */
-    td_budget memory;      /* pays for all device memory. Its limit may be set before the device is used */
-    td_budget lasting;     /* counts the part of that which is not scratch */
-    /* Host memory that `pin` has pinned, or none. Set it before any lane uses that memory. */
+    size_t memory_bytes;   /* a GPU's free memory when it was opened, or the CPU's td_host_memory */
+    td_budget memory;      /* all device memory is charged to this; set its limit before any use */
+    td_budget lasting;     /* counts the part of `memory` that outlasts a batch, such as weights */
+    /* A range of host memory that `pin` has pinned, or NULL. Uploads from it need no copy on the host. Set it
+     * before any lane uses that memory. */
     const char *pinned;
     size_t pinned_bytes;
 } td_device;
 
-enum {
-    TD_GPU_BATCH_ROWS = 1 << 20
-}; /* fills the largest card, and keeps a lane of a D=128 network near 1.3 GB */
+/* A GPU's batch_rows. It fills the largest card, and keeps a lane near 1.3 GB for a network of width 128. */
+enum { TD_GPU_BATCH_ROWS = 1 << 20 };
 
+/* Why an allocation failed: the device's budget refused it, or the device itself did. */
 typedef enum { TD_NO_SHORTAGE, TD_OVER_BUDGET, TD_OUT_OF_MEMORY } td_shortage;
 
-/* An ordered queue of work with its own scratch memory, for one thread at a time. The first failure is kept
- * in `error`, and makes every later call do nothing until `reset`; so a kind needs to check only at `wait`.
- */
+/* A lane is an ordered queue of work on a device, with its own scratch memory. One thread may use it at a
+ * time. Its first failure is kept in `error`, and makes every later call do nothing until `reset`. So a kind
+ * needs to check only what `wait` returns. */
 typedef struct {
     td_device *device;
     td_error error;
-    td_shortage shortage; /* if that is what the error is */
-    size_t demand;        /* bytes of device memory that this batch has asked for, given or not */
+    td_shortage shortage; /* set if the error is a lack of memory */
+    size_t demand;        /* bytes of device memory that this batch has asked for, granted or not */
 } td_lane;
 
-/* The source's and the target's node parts of one value: two loaded stages that each multiply it by one
- * matrix, and do no more. */
+/* Two loaded stages that each only multiply a node's value by one matrix. Their results are the node parts of
+ * a later stage, for an edge's source and target: see td_stage_args. */
 typedef struct {
     const void *loaded[2];
-    float *outputs[2]; /* may be what the `output` of the stage that makes the value may be, or that output */
+    float *outputs[2]; /* each may be the projected stage's `output`, or any array that that may be */
 } td_projections;
 
-/* "Device memory" must not be read or written by the host. Zero sizes and counts are valid everywhere. */
+/* The operations of a device. The host must never read or write device memory itself. Zero sizes and counts
+ * are valid everywhere. Work on a lane may still be under way when a call returns, until `wait`. */
 struct td_device_ops {
+    /* Frees the device. Its lanes, and all that it keeps, must have been freed first. */
     void (*close)(td_device *device);
     td_code (*lane_open)(td_device *device, td_lane **lane, td_error *error);
     void (*lane_close)(td_lane *lane);
@@ -65,57 +72,59 @@ struct td_device_ops {
     /* Copies host bytes into device memory that lasts until `discard`, which accepts NULL. */
     td_code (*keep)(td_device *device, const void *host, size_t bytes, void **kept, td_error *error);
     void (*discard)(td_device *device, void *kept);
-    /* Copies them back. */
+    /* Copies bytes that were kept back to the host. */
     td_code (*recall)(td_device *device, void *host, const void *kept, size_t bytes, td_error *error);
 
     /* Pins whole pages of host memory for every GPU, until `unpin`. Both are NULL on the CPU. */
     td_code (*pin)(td_device *device, void *host, size_t bytes, td_error *error);
     void (*unpin)(td_device *device, void *host);
 
-    /* Device memory that lasts until `reset`, aligned to 256 bytes. NULL after a failure. */
+    /* Uninitialised device memory that lasts until `reset`, aligned to 256 bytes. NULL after a failure. */
     void *(*scratch)(td_lane *lane, size_t bytes);
     /* Host memory that lasts until `reset`. NULL after a failure. */
     void *(*host_scratch)(td_lane *lane, size_t bytes);
-    /* Ends a batch: drops downloads not waited for, takes back all scratch, and clears the error. */
+    /* Ends a batch. It drops the downloads that were not waited for, takes back all scratch, and clears the
+     * error. */
     void (*reset)(td_lane *lane);
-    /* Between batches: frees the memory that the lane keeps for its next one. */
+    /* Frees the memory that the lane keeps for its next batch. Call it only between batches. */
     void (*trim)(td_lane *lane);
 
-    /* `host` may be changed as soon as this returns; unless it is in the device's `pinned`, which is read in
-     * place at any time up to the next `wait` or `reset`. */
+    /* Copies to the device. `host` may be changed as soon as this returns, unless it is in the device's
+     * `pinned` range. That is read in place, at any time up to the next `wait` or `reset`. */
     void (*upload)(td_lane *lane, void *device, const void *host, size_t bytes);
-    /* `host` is filled by the time that `wait` returns. */
+    /* Copies from the device. `host` is filled by the time that `wait` returns. */
     void (*download)(td_lane *lane, void *host, const void *device, size_t bytes);
     void (*fill)(td_lane *lane, void *device, int byte, size_t bytes);
+    /* Blocks until the lane's work is done, and returns the code of its first error. */
     td_code (*wait)(td_lane *lane);
 
     /* Runs a kernel of kernels/list.h on items 0 to count - 1, in any order. `args` is copied. */
     void (*launch)(td_lane *lane, td_kernel kernel, const void *args, int64_t count);
-    /* Replaces each value by the sum of those before it. */
+    /* An exclusive prefix sum: replaces each value by the sum of those before it. */
     void (*scan)(td_lane *lane, int32_t *values, int32_t count);
-    /* Stable sort of rows by a key below `key_count`: those with key k are order[offsets[k]] up to, but not
-     * including, order[offsets[k + 1]]. `offsets` has key_count + 1 entries. */
+    /* Sorts rows stably by a key that is below `key_count`. Those with key k are in `order`, from offsets[k]
+     * up to offsets[k + 1]. So `offsets` has key_count + 1 entries. */
     void (*group)(td_lane *lane, const int32_t *keys, int32_t count, int32_t key_count, int32_t *offsets,
                   int32_t *order);
-    /* The same by a wide key. Kinds use it through src/device/sort.h. */
+    /* Sorts rows stably by a key of up to 64 bits. Kinds use it through src/device/sort.h. */
     void (*sort)(td_lane *lane, const td_sort_args *sort);
 
-    /* A network stage, with its weights copied and laid out as the device likes. `stage_free` accepts NULL.
-     */
+    /* Copies a network's stage to the device, with its weights laid out as the device prefers. They last
+     * until `stage_free`, which accepts NULL. */
     td_code (*stage_load)(td_device *device, const td_stage *stage, void **loaded, td_error *error);
     void (*stage_free)(td_device *device, void *loaded);
     void (*stage_run)(td_lane *lane, const void *loaded, const td_stage_args *args);
-    /* Whether the stage can be run with `packs`. NULL on a device where none can. */
+    /* Whether a loaded stage can be run with td_stage_args.packs. This is NULL on a device where none can. */
     bool (*stage_can_pack)(const void *loaded);
-    /* Runs a stage with no residual and then the projections of its result, which is not read back. Both are
-     * NULL on a device that never can. */
+    /* `stage_project` runs a stage that has no residual, and projects its result without reading it back from
+     * memory. Ask `stage_can_project` first. Both are NULL on a device that never can. */
     bool (*stage_can_project)(const void *loaded, const void *projection);
     void (*stage_project)(td_lane *lane, const void *loaded, const td_stage_args *args,
                           const td_projections *projections);
 
-    /* For profiles; NULL on a device that has done its work by the time that a call returns. A mark is the
-     * moment when the work queued before it ends, or NULL after a failure. `ms_between` waits for two and
-     * frees them. */
+    /* For profiling. A mark is the moment when the work queued before it ends, or NULL after a failure.
+     * `ms_between` waits for two marks, and frees them. Both are NULL on a device whose calls are complete
+     * when they return. */
     void *(*mark)(td_lane *lane);
     double (*ms_between)(td_lane *lane, void *start, void *end);
 };
@@ -129,7 +138,8 @@ typedef struct {
 
 #define TD_MODULE_SYMBOL "td_cuda_module"
 
-/* For devices: pays for memory that outlasts a batch, and takes the payment back. */
+/* For a device's own use. td_device_charge counts memory that outlasts a batch against the budget, and fails
+ * if there is no room. td_device_refund undoes that. */
 static inline td_code td_device_charge(td_device *device, size_t bytes, td_error *error)
 {
     if (!td_budget_take(&device->memory, bytes))
@@ -147,7 +157,7 @@ static inline void td_device_refund(td_device *device, size_t bytes)
     td_budget_give(&device->memory, bytes);
 }
 
-/* For devices, at the end of `reset`. */
+/* For a device's own use, at the end of its `reset`. */
 static inline void td_lane_clear(td_lane *lane)
 {
     lane->error.code = TD_OK;
@@ -155,7 +165,7 @@ static inline void td_lane_clear(td_lane *lane)
     lane->demand = 0;
 }
 
-/* The most scratch that one batch could have, with the device to itself. */
+/* The most bytes of scratch that one batch could have, if it had the device to itself. */
 static inline size_t td_device_room(const td_device *device)
 {
     return (device->memory.limit ? device->memory.limit : SIZE_MAX) - td_budget_used(&device->lasting);
@@ -166,20 +176,20 @@ static inline td_code td_lane_open(td_device *device, td_lane **lane, td_error *
     return device->ops->lane_open(device, lane, error);
 }
 
-/* Accepts NULL. */
+/* Frees a lane. It accepts NULL. */
 static inline void td_lane_close(td_lane *lane)
 {
     if (lane)
         lane->device->ops->lane_close(lane);
 }
 
-/* Points `pointer` at device scratch for `count` elements. */
+/* Point `pointer` at scratch for `count` values of its type, on the device or on the host. */
 #define TD_SCRATCH(lane, pointer, count)                                                                     \
     ((pointer) = (lane)->device->ops->scratch(lane, (size_t)(count) * sizeof *(pointer)))
 #define TD_HOST_SCRATCH(lane, pointer, count)                                                                \
     ((pointer) = (lane)->device->ops->host_scratch(lane, (size_t)(count) * sizeof *(pointer)))
 
-/* A copy in device scratch. */
+/* Returns a copy of host memory in device scratch. TD_SEND takes a count of values, not of bytes. */
 static inline void *td_send(td_lane *lane, const void *host, size_t bytes)
 {
     void *copy = lane->device->ops->scratch(lane, bytes);
@@ -189,7 +199,8 @@ static inline void *td_send(td_lane *lane, const void *host, size_t bytes)
 
 #define TD_SEND(lane, host, count) td_send(lane, host, (size_t)(count) * sizeof *(host))
 
-/* Device scratch with every byte set. */
+/* Returns device scratch with every byte set to `byte`. TD_FILLED takes a count of values, and sets
+ * `pointer`. */
 static inline void *td_filled(td_lane *lane, int byte, size_t bytes)
 {
     void *memory = lane->device->ops->scratch(lane, bytes);

@@ -34,7 +34,8 @@ static size_t read_number(const char *folder, const char *name, const char *key)
     return number;
 }
 
-/* Past memory.high a process is slowed to a crawl. Version 1 also tells of the groups above the mount. */
+/* The least limit in one cgroup's folder. memory.high counts, because a process beyond it is slowed to a
+ * crawl. Version 1's memory.stat also covers the groups above the mount. */
 static size_t limit_of_group(const char *folder)
 {
     static const char *const sources[][2] = {{"memory.max", ""},
@@ -70,7 +71,8 @@ static char *unescape(char *path)
     return path;
 }
 
-/* Of the group and those above it, as far as one line of mountinfo shows them. */
+/* The least limit of `group` and the groups above it, as far as the mount in one line of mountinfo shows
+ * them. */
 static size_t limit_in_mount(const char *root, char *line, const char *group, bool is_unified)
 {
     char *fields[5] = {NULL}, *rest = strstr(line, " - ");
@@ -132,6 +134,7 @@ size_t td_cgroup_memory(const char *root)
     return least;
 }
 
+/* The bytes left under a resource limit. `used_key` names the usage in /proc/self/status. */
 static size_t left_under(int resource, const char *used_key)
 {
     struct rlimit limit;

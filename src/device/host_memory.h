@@ -4,10 +4,11 @@
 
 #include <stddef.h>
 
-/* The least of the host's memory, its cgroups' limits, and what `ulimit -v` and `ulimit -d` leave it. */
+/* In bytes, the least of the host's memory, the process's cgroup limits, and what `ulimit -v` and `ulimit -d`
+ * leave. */
 size_t td_host_memory(void);
-/* The least limit on its cgroups, of either version, and on those above them; or SIZE_MAX. `root` goes before
- * every path. */
+/* The least memory limit, in bytes, of the process's cgroups and those above them, in either version of
+ * cgroups; or SIZE_MAX. `root` goes before every path that it reads: "" for the real ones. */
 size_t td_cgroup_memory(const char *root);
 
 #endif

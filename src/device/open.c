@@ -12,13 +12,14 @@
 #include "common/installed.h"
 #include "src/device/cpu.h"
 
-/* Libraries stay loaded: the CUDA runtime cannot be unloaded safely. */
+/* Libraries are never unloaded, because that is not safe for the CUDA runtime. */
 static td_code load_cuda_module(const td_device_module **module, td_error *error)
 {
     const char *path = secure_getenv("TRACKD_CUDA_MODULE");
     const td_path installed = td_installed_path(TD_MODULE_DIR "/cuda.so");
     if (!path || !*path) {
-        /* The module costs 200 MB with cuBLAS, which a node without a driver is spared. */
+        /* Loading the module and cuBLAS takes 200 MB, so first check that there is a driver to use them
+         * with. */
         if (!dlopen("libcuda.so.1", RTLD_LAZY))
             return td_fail(error, TD_NOT_FOUND, "no NVIDIA driver is installed (libcuda.so.1 was not found)");
         path = installed.text;
@@ -48,7 +49,7 @@ static td_code parse_gpu_list(const char *list, bool chosen[TD_MAX_GPUS], td_err
     }
 }
 
-/* Every GPU, if `list` is NULL. If they are `optional`, it is enough that one opens. */
+/* Opens the GPUs in `list`, or all if it is NULL. If they are `optional`, it is enough that one opens. */
 static td_code open_gpus(const char *list, bool optional, td_devices *devices, td_error *error)
 {
     bool chosen[TD_MAX_GPUS] = {false};

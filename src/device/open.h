@@ -1,3 +1,4 @@
+/* Opens the devices that a user names, and loads the CUDA module if they include a GPU. */
 #ifndef TD_SRC_DEVICE_OPEN_H
 #define TD_SRC_DEVICE_OPEN_H
 
@@ -20,9 +21,9 @@ typedef struct {
  * `threads` counts CPU compute threads; 0 means one for each CPU that the process may use.
  * The variable TRACKD_CUDA_MODULE, if set, is the path of the CUDA module. */
 td_code td_devices_open(const char *choice, int threads, td_devices *devices, td_error *error);
-/* Of all of them together. */
+/* The total of all the devices' lanes. */
 size_t td_devices_lanes(const td_devices *devices);
-/* Their lanes and instances must have gone first. */
+/* Closes every device. Their lanes, and the model instances on them, must have been freed first. */
 void td_devices_close(td_devices *devices);
 
 #endif

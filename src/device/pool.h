@@ -1,6 +1,7 @@
-/* A parallel-for that shares a fixed number of cores among several callers. Each caller works on its own
- * loop, and helper threads join in only while fewer than that number are busy. So a lone event uses every
- * core, and under load each core has an event to itself. */
+/* A parallel for-loop that shares a fixed number of cores among several callers.
+ *
+ * Each caller works on its own loop, and the pool's threads join in only while some cores are idle. So a lone
+ * event uses every core, and under load each core has an event to itself. */
 #ifndef TD_SRC_DEVICE_POOL_H
 #define TD_SRC_DEVICE_POOL_H
 
@@ -12,13 +13,16 @@ typedef struct td_pool td_pool;
  * share it. */
 typedef void td_pool_body(const void *context, int64_t begin, int64_t end, int worker);
 
-/* NULL if memory or threads have run out. */
+/* Makes a pool for `threads` cores. It starts one thread fewer, since a caller works too. Returns NULL if
+ * memory or threads run out. */
 td_pool *td_pool_create(int threads);
+/* Stops the threads. No loop may be running. */
 void td_pool_free(td_pool *pool);
 
-/* Says that a caller has started (+1) or ended (-1) a run of loops, and so occupies a core. */
+/* Tells the pool that a caller has begun (+1) or ended (-1) a batch, and so takes up a core or frees it. */
 void td_pool_occupy(td_pool *pool, int change);
-/* Returns when every item has run. Ranges start at multiples of `grain`. */
+/* Runs `body` on items 0 to count - 1, in ranges that start at multiples of `grain`, and returns when all are
+ * done. Several threads may call it at once. */
 void td_pool_for(td_pool *pool, int64_t count, int64_t grain, td_pool_body *body, const void *context);
 
 #endif

@@ -1,4 +1,5 @@
-/* It takes one column at a time. A row and its value share one word, so that a pass moves only that. */
+/* It sorts by one column at a time. A row and its value share one 64-bit word, so that a pass moves only
+ * that. */
 #include "src/device/radix_sort.h"
 
 #include <string.h>
@@ -7,8 +8,8 @@
 
 enum { ROW_BITS = 32, MOST_DIGITS = 4 };
 
-/* In bits. A wider digit saves passes, but its counts must stay in the L1 cache, and not outnumber the rows.
- */
+/* The most bits in a digit. A wider digit saves passes, but its counts must stay in the L1 cache, and should
+ * not outnumber the rows. */
 static int widest_digit(int32_t rows)
 {
     enum { FEW_ROWS = 2048, NARROW = 8, WIDE = 11 };
@@ -29,7 +30,8 @@ static void counts_to_places(int32_t *counts, int32_t values)
     }
 }
 
-/* `order` may be `given`. Each loop over the rows also counts the digit that the next one sorts by. */
+/* `order` may be the same array as `given`. Each loop over the rows also counts the digit that the next one
+ * sorts by. */
 static void sort_by_column(const void *column, int bits, int32_t rows, const int32_t *given, int32_t *order,
                            uint64_t *workspace)
 {
@@ -73,7 +75,7 @@ static void find_offsets(const td_sort_args *sort)
         return;
     }
     const int32_t *values = sort->columns[sort->column_count - 1], *order = sort->order;
-    for (int32_t at = 0; at < rows; at++) /* a count would wait for its own last store */
+    for (int32_t at = 0; at < rows; at++) /* storing ends beats counting, where each store waits */
         ends[values[order[at]]] = at + 1;
     for (int32_t value = 0, end = 0; value < limit; value++)
         end = ends[value] = TD_MAX(ends[value], end);

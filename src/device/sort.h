@@ -4,9 +4,9 @@
 
 #include "src/device/device.h"
 
-/* A stable sort, by the last key first. Returns the rows in order, in the lane's scratch. If the last key has
- * a limit, `*offsets` is where each of its values starts, and one more. It takes one of the device's sorts
- * for each run of keys that fits in 64 bits. */
+/* Sorts rows stably by `keys`, of which the last is the most significant. Returns the rows in order, in the
+ * lane's scratch. If the last key has a limit, `*offsets` is set to where each of its values starts, and then
+ * the end; otherwise to NULL. Keys that fit in 64 bits together take one of the device's sorts. */
 int32_t *td_sort_rows(td_lane *lane, const td_sort_key *keys, size_t key_count, int32_t rows,
                       const int32_t **offsets);
 

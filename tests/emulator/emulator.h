@@ -27,10 +27,12 @@ constexpr int WARP = 32;
 [[noreturn]] __attribute__((format(printf, 1, 2))) void fault(const char *format, ...);
 /* The number in the variable TRACKD_EMULATOR_<name>. */
 long setting(const char *name, long fallback);
+/* The emulated GPUs' compute capability, such as 80, and their memory. */
 int capability();
 size_t memory_bytes();
 
-/* Work runs when someone waits for its stream, one piece at a time in the whole process. */
+/* Queues work on a stream. It runs when someone waits for that stream, one piece at a time in the whole
+ * process. */
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work);
 /* Sets the thread's last error, as the runtime does, and returns it. */
 cudaError_t failed(cudaError_t status);
@@ -39,7 +41,8 @@ int current_device();
 /* Whether all of these bytes are in one allocation on the current device. */
 bool is_device_memory(const void *start, size_t bytes);
 bool is_pinned_memory(const void *start, size_t bytes);
-/* In the words that are all ones in `mask`. */
+/* Faults if a kernel's argument holds a pointer to host memory. Only words that are all ones in `mask` are
+ * checked. */
 void refuse_host_pointers(const void *argument, const void *mask, size_t bytes);
 /* A device's memory can be touched only while its work runs. */
 void set_accessible(int device, bool accessible);
@@ -54,9 +57,10 @@ size_t allocated_bytes(int device);
 
 /* Where reads are watched, faults if the code at `reader` takes device memory that nothing has written. */
 void refuse_unset(const void *from, size_t bytes, const void *reader);
-/* May let other threads of the grid run first. */
+/* Called before a kernel's write. It may let other threads of the grid run first, to expose races. */
 void before_write(const void *to);
 
+/* Queues a grid, which calls `thread` once for each of its threads. */
 cudaError_t launch(unsigned blocks, unsigned threads, size_t shared_bytes, cudaStream_t stream,
                    std::function<void()> thread);
 
@@ -66,6 +70,7 @@ uint32_t ballot(unsigned mask, bool vote);
 uint32_t shuffle(unsigned mask, uint32_t value, unsigned from_element);
 void mma(bool bf16, uint4 a, uint2 b, float *const c[4]);
 
+/* The running block's shared memory. */
 extern void *shared_memory;
 
 template <typename To, typename From> To bit_cast(From from)
@@ -76,9 +81,9 @@ template <typename To, typename From> To bit_cast(From from)
     return to;
 }
 
-/* Padding may hold what is left of an old pointer, so this needs a compiler that can find it. A word with any
- * is passed over whole: GCC 12 misplaces the padding of some arrays, and a pointer with a hole would seem the
- * host's. */
+/* Checks a kernel's argument for host pointers. Its padding may hold part of an old pointer, so this needs a
+ * compiler that can find the padding. A word with any padding is skipped whole, because GCC 12 misplaces that
+ * of some arrays. */
 template <typename Argument> void check_argument([[maybe_unused]] const Argument &argument)
 {
 #if __has_builtin(__builtin_clear_padding)

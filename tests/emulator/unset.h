@@ -1,4 +1,4 @@
-/* Tells device memory that nothing has written, by what it holds. */
+/* Detects reads of device memory that nothing has written, by the pattern that new memory is filled with. */
 #ifndef TD_TESTS_EMULATOR_UNSET_H
 #define TD_TESTS_EMULATOR_UNSET_H
 

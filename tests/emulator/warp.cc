@@ -1,8 +1,8 @@
-/* Runs a grid. Each element is a fibre that runs until its next collective operation, leaves its
- * contribution, and hands over to the next element of its warp. When the turn comes round again, all have
- * contributed.
+/* Runs a grid. Each element of a warp, which is one CUDA thread, is a fibre. It runs until its next
+ * collective operation, leaves its contribution, and hands over to the next element. When its turn comes
+ * round again, all have contributed.
  *
- * In the shuffled order several warps are resident. After a random number of steps an element is pre-empted,
+ * In the shuffled order, several warps are resident. After a random number of steps an element is pre-empted,
  * and any element that can run takes over. */
 #include <cuda_fp16.h>
 
@@ -235,7 +235,7 @@ const std::vector<float> halves = [] {
     return values;
 }();
 
-/* The two elements of a register. */
+/* The two 16-bit numbers in a register. */
 inline void unpack(bool bf16, uint32_t pair, float *to)
 {
     to[0] = bf16 ? bit_cast<float>(pair << 16) : halves[pair & 0xFFFF];
