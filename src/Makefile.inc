@@ -144,6 +144,7 @@ EXTRA_DIST += src/core/api/trackd-engine.sym
 # For the tools. The daemon does not link it.
 noinst_LTLIBRARIES += libanalysis.la
 libanalysis_la_SOURCES = \
+	src/analysis/drawing/track_drawing.c src/analysis/drawing/track_drawing.h \
 	src/analysis/learning/map_learner.c src/analysis/learning/map_learner.h \
 	src/analysis/planning/cover.c src/analysis/planning/cover.h \
 	src/analysis/planning/cuts.c src/analysis/planning/cuts.h \
@@ -174,8 +175,7 @@ libanalysis_la_SOURCES = \
 	src/analysis/survey/sensors.c \
 	src/analysis/survey/stages.h \
 	src/analysis/survey/survey.c src/analysis/survey/survey.h \
-	src/analysis/survey/tracks.c \
-	src/analysis/track_drawing.c src/analysis/track_drawing.h
+	src/analysis/survey/tracks.c
 
 # A kind's default settings are compiled in, as a list of bytes, so that no model needs an installed file for them.
 EXTRA_DIST += src/kinds/ftf_seeding.json

@@ -4,10 +4,10 @@
 
 #include "common/array.h"
 #include "python/native/labelled.h"
+#include "src/analysis/drawing/track_drawing.h"
 #include "src/analysis/scoring/efficiency.h"
 #include "src/analysis/scoring/hit_sources.h"
 #include "src/analysis/scoring/totals.h"
-#include "src/analysis/track_drawing.h"
 #include "src/detector/file.h"
 
 /* Python holds one of these by its address, from td_python_scorer_new to td_python_scorer_free. */

@@ -8,8 +8,9 @@
 unsigned td_effect_named(const char *name);
 
 typedef struct {
-    const char *table;       /* the path of a module table, or NULL for the detector's own */
-    bool are_needed, stereo; /* for a detector that has none, they are then made up */
+    const char *table; /* the path of a module table, or NULL for the detector's own */
+    bool are_needed;   /* lay out modules even for a detector whose file describes none */
+    bool stereo;       /* as td_module_table_make takes it */
 } td_module_choice;
 
 /* Loads a detector file or an installed detector, and its modules if it has any. The caller frees both, even

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "client/trackctl/plot/pictures.h"
-#include "src/analysis/track_drawing.h"
+#include "src/analysis/drawing/track_drawing.h"
 
 #define USED_HITS "rgb '#1A2A3A'"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* The last bin also takes what lies beyond it. */
+/* In GeV. The last bin also takes the particles beyond it. */
 static const double pt_edges[TD_PT_BINS + 1] = {0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1,
                                                 1.25, 1.5, 2,   3,   5,   10,  30,   100};
 

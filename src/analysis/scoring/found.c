@@ -24,7 +24,9 @@ td_code td_check_found(const td_found *found, const char *found_name, const td_l
                                 hits->y[rows[i]]);
         }
     }
-    /* A poor finder may make wild pairs, or false ones, but hardly both and nothing else. */
+    /* A poor finder may join hits that are far apart, or that are of different particles. But a result with
+     * under 5% true pairs and many far apart is of another event. Without truth, more must be far apart. The
+     * shares are empirical. */
     const bool has_true_pairs = 20 * true_pairs > tally.compared;
     return !has_true_pairs && td_often_disagree(tally, owners ? 10 : 4)
                ? td_fail(error, TD_INVALID_ARGUMENT,

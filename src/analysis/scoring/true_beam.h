@@ -4,8 +4,9 @@
 
 #include "src/datasets/labelled.h"
 
-/* Sets the event's beam spot to `given`. If that is NULL, it is the detector's, or the origin if that is NULL
- * too; unless the event's particles plainly start on another line. */
+/* Sets the event's beam spot to `given`. If that is NULL, it starts from the detector's beam spot, or from
+ * the origin if `detector` is NULL too. It then moves to another line if most of the nearby particles plainly
+ * start there. */
 td_code td_settle_true_beam(const td_detector *detector, const float *given, td_labelled_event *event,
                             td_error *error);
 

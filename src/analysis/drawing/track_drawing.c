@@ -1,4 +1,4 @@
-#include "src/analysis/track_drawing.h"
+#include "src/analysis/drawing/track_drawing.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* The path and the look of each track in a picture of an event, for whatever program draws it. */
-#ifndef TD_SRC_ANALYSIS_TRACK_DRAWING_H
-#define TD_SRC_ANALYSIS_TRACK_DRAWING_H
+#ifndef TD_SRC_ANALYSIS_DRAWING_TRACK_DRAWING_H
+#define TD_SRC_ANALYSIS_DRAWING_TRACK_DRAWING_H
 
 #include "src/analysis/scoring/track_score.h"
 
