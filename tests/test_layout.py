@@ -68,12 +68,15 @@ def between_folders(pairs):
 
 
 def between_modules(texts):
-    """A module is a header, with the source file of its name and any that define what it declares."""
+    """A module is a header, with the source file of its name and any that define what it declares.
+
+    A public header is the face of a whole library, whose modules all need its types, so it is none of them.
+    """
     function = r"^(?!static|typedef|TD_INLINE)\w[^(;=\n]*?\b(\w+)\([^;{]*\)"
     headers = {
         (PurePath(file).parent, name): file
         for file, text in texts.items()
-        if file.endswith(".h")
+        if file.endswith(".h") and not PurePath(file).name.startswith("trackd")
         for name in re.findall(function + ";", text, re.MULTILINE)
     }
 

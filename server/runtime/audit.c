@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "src/core/kind.h"
+#include "src/core/model.h"
 
 /* A canary costs two calls to the GPU, so a lane sends at most one in each CANARY_INTERVAL_US. Its host
  * buffer starts as UNFILLED, a byte that no canary has, which shows if the download never happened. */

@@ -10,7 +10,7 @@
 #include "server/json.h"
 #include "server/runtime/model_folders.h"
 #include "server/telemetry/log.h"
-#include "src/core/kind.h"
+#include "src/core/model.h"
 
 static void drop(td_served_model *served, const td_catalog_hooks *hooks)
 {

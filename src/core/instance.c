@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/core/kind.h"
 #include "src/device/cpu.h"
 
 struct td_instance {

@@ -2,10 +2,14 @@
 #ifndef TD_SRC_CORE_KIND_H
 #define TD_SRC_CORE_KIND_H
 
-#include "src/core/model.h"
+#include "src/core/event.h"
+#include <jansson.h>
+
 #include "src/device/device.h"
 
-struct td_kind {
+typedef struct td_model td_model; /* see src/core/model.h */
+
+typedef struct {
     const char *name;
 
     /* Declares the tensors and sets `model->state`. `settings` is model.json less "format" and "kind". */
@@ -33,15 +37,20 @@ struct td_kind {
     bool (*agree)(const td_model *model, const td_event *a, const td_event *b);
 
     bool linear_cost; /* its time is at most in proportion to its inputs, whatever they hold */
-};
+} td_kind;
 
 enum { TD_MAX_KINDS = 32 };
 /* Every kind that a model.json may name, ending with NULL. It is defined in src/kinds/list.c. */
 extern const td_kind *const td_kinds[TD_MAX_KINDS + 1];
 
+/* What a user should know about an answer that is right, but may not be what they expect. */
+typedef struct {
+    char text[200]; /* empty if there is nothing to say */
+} td_notice;
+
 /* Steps that several kinds share, and that run around the kind's own. A kind's `load` opts in by setting
  * `model->intake`. All kinds that take hits have the one in src/intake/hit_model.h. */
-struct td_intake {
+typedef struct {
     /* After the kind has loaded: may change the model's inputs and outputs. */
     td_code (*declare)(td_model *model, td_error *error);
     /* Also called after a failed load. */
@@ -61,6 +70,6 @@ struct td_intake {
     bool (*wants_rerun)(const td_model *model, td_event *event);
 
     td_notice (*notice)(const td_model *model, const td_event *event);
-};
+} td_intake;
 
 #endif

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "src/core/kind.h"
 #include "src/core/plan_file.h"
 #include "src/core/settings.h"
 #include "src/io/files.h"

@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <limits.h>
 
-#include "src/core/event.h"
+#include "src/core/kind.h"
 
 #define TD_DEFAULT_MODELS TD_DATA_DIR "/models"
 
@@ -27,11 +27,9 @@ typedef enum {
 /* The name of each sort of event in a model's metadata. */
 extern const char *const td_event_sort_names[TD_EVENT_SORTS];
 
-typedef struct td_kind td_kind;
-typedef struct td_intake td_intake;
 typedef struct td_cell_intake td_cell_intake;
 
-typedef struct {
+struct td_model {
     char *name, *folder;
     const td_kind *kind;
     const char *kind_name;
@@ -54,7 +52,7 @@ typedef struct {
     const int16_t *layer_index;      /* its seeder's table of layers, negative for one not used; or NULL */
     td_cell_intake *cells;           /* NULL, unless it makes its hits from fired cells */
     bool host_reads[TD_MAX_TENSORS]; /* for each hit column, whether the kind reads its values on the host */
-} td_model;
+};
 
 /* Loads MODELS_DIR/NAME/model.json. The caller frees `*model`, which is NULL on failure. */
 td_code td_model_load(const char *models_dir, const char *name, td_model **model, td_error *error);
@@ -70,11 +68,6 @@ const td_tensor *td_model_input(const td_model *model, const td_event *event, co
 
 /* The name of the reply's parameter that carries a notice. */
 #define TD_NOTICE "notice"
-
-/* What a user should know about an answer that is right, but may not be what they expect. */
-typedef struct {
-    char text[200]; /* empty if there is nothing to say */
-} td_notice;
 
 /* The notice for an answered event. It reads none of the inputs' values, so those may have been freed. */
 td_notice td_notice_of(const td_model *model, const td_event *event);

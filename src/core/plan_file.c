@@ -1,6 +1,5 @@
 #include "src/core/plan_file.h"
 
-#include "src/core/model.h"
 #include "src/core/settings.h"
 
 /* By value, since an editor may save 1.0 as 1. */
@@ -23,7 +22,7 @@ td_code td_plan_apply(json_t *plan, json_t *settings, td_error *error)
     const char *note = NULL;
     json_t *goal = NULL, *planned = NULL;
     const td_setting fields[] = {
-        {"format", TD_SETTING_INT, &format, TD_MODEL_FORMAT, TD_MODEL_FORMAT, .required = true},
+        {"format", TD_SETTING_INT, &format, TD_PLAN_FORMAT, TD_PLAN_FORMAT, .required = true},
         {"description", TD_SETTING_STRING, &note},
         {"goal", TD_SETTING_OBJECT, &goal, .required = true},
         {"settings", TD_SETTING_OBJECT, &planned, .required = true},

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/core/kind.h"
+#include "src/core/model.h"
 #include "src/datasets/cells.h"
 #include "src/simulation/digitise.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/core/kind.h"
+#include "src/core/model.h"
 #include "src/core/settings.h"
 #include "src/detector/file.h"
 #include "src/hits/beam.h"

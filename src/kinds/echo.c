@@ -1,7 +1,7 @@
 /* Returns its input, so that transport and scheduling can be measured alone. */
 #include <string.h>
 
-#include "src/core/kind.h"
+#include "src/core/model.h"
 #include "src/core/settings.h"
 
 static const td_tensor_spec data_spec = {"data", TD_UINT8, 1, {TD_DIM('N')}};

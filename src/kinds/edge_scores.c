@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "src/core/kind.h"
+#include "src/core/model.h"
 #include "src/core/settings.h"
 #include "src/core/transfer.h"
 #include "src/network/load.h"

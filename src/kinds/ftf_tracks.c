@@ -2,7 +2,7 @@
  * filter. */
 #include <stdlib.h>
 
-#include "src/core/kind.h"
+#include "src/core/model.h"
 #include "src/core/settings.h"
 #include "src/following/follower.h"
 #include "src/hits/beam.h"

@@ -1,7 +1,7 @@
 /* Hits in, fitted tracks out, by way of a graph and a network that scores its edges. */
 #include <stdlib.h>
 
-#include "src/core/kind.h"
+#include "src/core/model.h"
 #include "src/gnn/pipeline.h"
 #include "src/intake/hit_model.h"
 #include "src/tracks/compare.h"

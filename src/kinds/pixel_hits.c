@@ -1,7 +1,7 @@
 /* Fired cells in, hits out. It is a hit model that takes cells and adds nothing to their hits. */
 #include <stdlib.h>
 
-#include "src/core/kind.h"
+#include "src/core/model.h"
 #include "src/intake/cells.h"
 #include "src/intake/hit_model.h"
 

@@ -1,7 +1,7 @@
 /* Pixel hits in, tracks and vertices out, as in CMS's Patatrack (Bocci et al., arXiv:2008.13461). */
 #include <stdlib.h>
 
-#include "src/core/kind.h"
+#include "src/core/model.h"
 #include "src/core/settings.h"
 #include "src/hits/beam.h"
 #include "src/intake/hit_model.h"

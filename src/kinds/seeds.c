@@ -1,7 +1,7 @@
 /* Hits in, triplets of hits out: the seeding of ATLAS's Fast Track Finder. */
 #include <stdlib.h>
 
-#include "src/core/kind.h"
+#include "src/core/model.h"
 #include "src/core/transfer.h"
 #include "src/hits/beam.h"
 #include "src/intake/hit_model.h"

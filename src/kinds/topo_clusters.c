@@ -3,7 +3,7 @@
 
 #include "src/calo/clusters.h"
 #include "src/calo/geometry.h"
-#include "src/core/kind.h"
+#include "src/core/model.h"
 #include "src/core/settings.h"
 #include "src/core/transfer.h"
 #include "src/simulation/random.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "src/core/kind.h"
+#include "src/core/model.h"
 #include "src/device/open.h"
 #include "src/device/sort.h"
 #include "tests/support/counting.h"

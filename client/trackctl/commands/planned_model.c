@@ -58,7 +58,7 @@ td_code write_plan(const char *folder, const char *kind, json_t *goal, const td_
     json_t *settings =
         strcmp(kind, "seeds") == 0 ? json_incref(plan->seeding) : json_pack("{sO}", "seeding", plan->seeding);
     return write_json(folder, TD_PLAN_FILE,
-                      json_pack("{si ss sO so}", "format", TD_MODEL_FORMAT, "description",
+                      json_pack("{si ss sO so}", "format", TD_PLAN_FORMAT, "description",
                                 "Written by 'trackctl plan'. To change a setting, give it in model.json.",
                                 "goal", goal, "settings", settings),
                       error);
