@@ -5,7 +5,8 @@ libtrackd_python_la_SOURCES = \
 	python/native/analysis.c \
 	python/native/call.c python/native/call.h \
 	python/native/events.c \
-	python/native/labelled.c python/native/labelled.h
+	python/native/labelled.c python/native/labelled.h \
+	python/native/training.c
 libtrackd_python_la_LIBADD = libanalysis.la libengine.la libcommon.la
 libtrackd_python_la_LDFLAGS = -avoid-version -no-undefined -rpath $(abs_builddir) \
 	-Wl,--version-script=$(srcdir)/python/native/exports.map

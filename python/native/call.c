@@ -22,6 +22,9 @@ static const struct {
     {"scorer_free", td_python_scorer_free},
     {"trace_tracks", td_python_trace_tracks},
     {"hit_sources", td_python_hit_sources},
+    {"grammar", td_python_grammar},
+    {"check_model", td_python_check_model},
+    {"graph_features", td_python_graph_features},
 };
 
 td_code td_python_data_folder(td_python_call *call, json_t *result, td_error *error)

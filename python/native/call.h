@@ -46,6 +46,8 @@ td_python_function td_python_read_csv, td_python_unpack_geometry, td_python_simu
 /* In analysis.c. */
 td_python_function td_python_scorer_new, td_python_scorer_add, td_python_scorer_figures,
     td_python_scorer_free, td_python_trace_tracks, td_python_hit_sources;
+/* In training.c. */
+td_python_function td_python_grammar, td_python_check_model, td_python_graph_features;
 
 /* The two functions that Python calls. It frees `*result`, and the data of each array in that. */
 trackd_status trackd_python_call(const char *name, const char *arguments, const trackd_tensor *inputs,

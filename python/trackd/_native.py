@@ -77,7 +77,9 @@ def prefix() -> Path:
     package = Path(__file__).resolve().parent
     if (package / "_prefix").is_dir():
         return package / "_prefix"
-    return Path(os.environ.get("TRACKD_BUILD") or package.parents[1] / "build").resolve() / "python" / "prefix"
+    # Python cannot load a sanitized library, so the tests of such a build name a plain one for the package.
+    build = os.environ.get("TRACKD_PYTHON_BUILD") or os.environ.get("TRACKD_BUILD")
+    return Path(build or package.parents[1] / "build").resolve() / "python" / "prefix"
 
 
 def open_library(name: str, signatures: Signatures) -> ctypes.CDLL:

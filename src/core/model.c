@@ -133,6 +133,19 @@ td_code td_model_load(const char *models_dir, const char *name, td_model **model
     return code;
 }
 
+td_code td_model_load_folder(const char *folder, td_model **model, td_error *error)
+{
+    char parent[PATH_MAX];
+    TD_TRY(td_join_path(NULL, folder, parent, error));
+    for (size_t length = strlen(parent); length > 1 && parent[length - 1] == '/';)
+        parent[--length] = '\0';
+    char *slash = strrchr(parent, '/');
+    if (!slash)
+        return td_model_load(".", parent, model, error);
+    *slash = '\0';
+    return td_model_load(parent, slash + 1, model, error);
+}
+
 void td_model_free(td_model *model)
 {
     if (!model)

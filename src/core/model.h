@@ -56,6 +56,8 @@ struct td_model {
 
 /* Loads MODELS_DIR/NAME/model.json. The caller frees `*model`, which is NULL on failure. */
 td_code td_model_load(const char *models_dir, const char *name, td_model **model, td_error *error);
+/* Loads FOLDER/model.json, and names the model after the last part of the path. */
+td_code td_model_load_folder(const char *folder, td_model **model, td_error *error);
 /* Accepts NULL. The model's instances must have been freed. */
 void td_model_free(td_model *model);
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from daemon_process import BUILD, DEFAULT_MODELS
+from daemon_process import DEFAULT_MODELS
 from gnn_models import export
 from trackctl_process import simulate
 from trackd.training.cli import main as trackd_model
@@ -32,7 +32,7 @@ def prune(folder, score, seed, steps):
     command = ["prune", DEFAULT_MODELS / "edge_scores", name, folder / "training", "--validate", folder / "validation"]
     command += [*RECIPE, f"--importance={score}", f"--seed={seed}", f"--steps={steps}", "--threads=1"]
     with contextlib.redirect_stdout(io.StringIO()) as log, contextlib.redirect_stderr(log):
-        status = trackd_model([*map(str, command), f"--trackd={BUILD / 'trackd'}"])
+        status = trackd_model(list(map(str, command)))
     assert status == 0, log.getvalue()
     with Path(f"{name}.pruning/table.csv").open() as file:
         columns = ("share", "efficiency_after_cut", "efficiency")

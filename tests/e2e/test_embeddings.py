@@ -112,13 +112,33 @@ def test_assembled_models_stand_alone(event, start_daemon, tmp_path):
         ({"r_infer": None}, "'r_train' is missing"),
         ({"knn_infer": 5000}, "'knn_infer' is 5000"),
         ({"nb_layer": 3}, "has weights for 3 layers"),
-        ({"node_features": ["r", "z"], "node_scales": [1, 1]}, "takes 3 values, but is given 2"),
+        ({"node_features": ["r", "z"], "node_scales": [1, 1]}, "'embedding.0.weight' must have 2 columns"),
     ],
 )
 def test_a_bad_embedding_is_refused(changes, words, tmp_path, capsys):
     assert command("import", checkpoint(tmp_path, **changes), tmp_path / "learnt") == 1
     assert words in capsys.readouterr().err
     assert not (tmp_path / "learnt").exists()
+
+
+def test_a_detector_is_checked_and_brings_its_module_table(tmp_path, capsys):
+    embedding, own = checkpoint(tmp_path), tmp_path / "own"
+    assert command("import", embedding, tmp_path / "learnt", "--detector=trakml") == 1
+    assert "trakml.json" in capsys.readouterr().err
+    own.mkdir()
+    for text in ("{", "[1]", '{"module_table": 1}'):
+        (own / "mine.json").write_text(text)
+        assert command("import", embedding, tmp_path / "learnt", "--detector", own / "mine.json") == 1
+        assert "detector.json" in capsys.readouterr().err
+
+    simulate(own, "--pileup=1", "--cells")
+    table = own / "detectors.csv"
+    detector = json.loads((DETECTORS / "trackml.json").read_text()) | {"module_table": table.name}
+    (own / "mine.json").write_text(json.dumps(detector))
+    for _ in range(2):
+        assert command("import", embedding, tmp_path / "learnt", "--detector", own / "mine.json", "--force") == 0
+    copy = json.loads((tmp_path / "learnt" / "detector.json").read_text())["module_table"]
+    assert (tmp_path / "learnt" / copy).read_bytes() == table.read_bytes()
 
 
 @pytest.mark.heavy
@@ -136,6 +156,8 @@ def test_a_trained_embedding_resumes_and_keeps_what_it_reports(tmp_path, monkeyp
     options = (tmp_path / "graphs", *DETECTOR, *small, "--steps=60", "--report-every=30", "--learning-rate=0.03")
     with monkeypatch.context() as patch:
         patch.setattr(embedding, "_figures", interrupt)
+        assert command("train-embedding", tmp_path / "resumed", *options, "--volumes=7,99") == 1  # before it trains
+        assert "'volumes' has 99" in capsys.readouterr().err
         assert command("train-embedding", tmp_path / "resumed", *options) == 130
     for name in ("resumed", "whole"):
         assert command("train-embedding", tmp_path / name, *options) == 0

@@ -96,7 +96,7 @@ def test_a_second_pruning_run_is_refused(graphs, refusal, tmp_path, monkeypatch)
     from trackd.training.prune import command
 
     def prune(folder, *options):
-        quick = (*QUICK, "--steps=0", "--importance=magnitude", "--distil=0", "--one-shot", "--floor=0", "--trackd=/no")
+        quick = (*QUICK, "--steps=0", "--importance=magnitude", "--distil=0", "--one-shot", "--floor=0")
         return ("prune", NETWORK, tmp_path / folder, graphs, *quick, *options)
 
     def try_others():

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from daemon_process import BUILD, DEFAULT_MODELS
+import trackd
+from daemon_process import DEFAULT_MODELS
 from extras import skip_without
 from gnn_models import export, hit_columns, served_scores, write_gnn
 from random_networks import hyper_parameters, state_dict
@@ -40,7 +41,7 @@ def prune(event, monkeypatch):
     monkeypatch.setattr(timing, "REPEATS", 1)
 
     def run(model, folder, *options):
-        given = [model, folder, event.parent / "graphs", "--threads=1", "--device=cpu", f"--trackd={BUILD / 'trackd'}"]
+        given = [model, folder, event.parent / "graphs", "--threads=1", "--device=cpu"]
         return main(["prune", *map(str, [*given, *options])])
 
     return run
@@ -88,7 +89,7 @@ def test_a_pipeline_is_pruned_to_its_target_and_served(prune, event, start_daemo
 
 def test_it_stops_at_the_floor_and_keeps_the_round_before(prune, tmp_path, capsys):
     options = ("--steps=0", "--amount=0.25", "--align=8", "--keep-latent", "--importance=obd", "--target=0.1")
-    assert prune(DEFAULT_MODELS / "edge_scores", tmp_path / "net", *options, "--floor=0.9", "--trackd=/none") == 0
+    assert prune("edge_scores", tmp_path / "net", *options, "--floor=0.9", "--trackd-device=abacus") == 0
     assert "fell below the floor" in capsys.readouterr().err
     *_, chosen, last = table(tmp_path / "net")
     assert chosen["chosen"] == "1" and float(chosen["efficiency"]) >= 0.9 > float(last["efficiency"])
@@ -102,7 +103,7 @@ def test_it_stops_at_the_floor_and_keeps_the_round_before(prune, tmp_path, capsy
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(prune, checkpoint, tmp_path, monkeypatch, capsys):
-    from trackd.training.prune import rounds, timing
+    from trackd.training.prune import command, rounds
     from trackd.training.train import loop
 
     def save_and_stop(*arguments):
@@ -121,7 +122,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(prune, checkpoint, tmp_p
     assert prune(checkpoint, tmp_path / "resumed", *options, "--norm=l1", "--force") == 1
     assert "with other --norm" in capsys.readouterr().err
     with monkeypatch.context() as patch:
-        patch.setattr(timing, "_compute_ms", stop)
+        patch.setattr(command, "time_models", stop)
         assert prune(checkpoint, tmp_path / "resumed", *options) == 130
     assert "resuming from round 2" in capsys.readouterr().err
     assert prune(checkpoint, tmp_path / "resumed", *options) == 0
@@ -190,6 +191,20 @@ def test_mistakes_are_named_before_any_training(prune, tmp_path, capsys):
         assert prune(model, tmp_path / folder) == 1
         assert words in capsys.readouterr().err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["charged", "lost", "notes.pruning"]
+
+
+def test_a_name_finds_a_model_of_the_daemons_installation(prune, event, tmp_path):
+    """The model takes cells, so it names a table of modules, which the result must hold too."""
+    daemon, mine = tmp_path / "bin" / "trackd", tmp_path / "share" / "trackd" / "models" / "mine"
+    daemon.parent.mkdir()
+    daemon.touch(0o755)
+    simulate(tmp_path / "cells", "--pileup=1", "--cells")
+    write_gnn(mine, cells={"modules": "../../../../cells/detectors.csv"})
+    options = ("--steps=0", "--one-shot", "--floor=0", "--importance=magnitude")
+    assert prune("mine", tmp_path / "small", *options) == 1
+    assert prune("mine", tmp_path / "small", *options, "--trackd", daemon) == 0
+    shutil.rmtree(tmp_path / "cells")
+    assert trackd.load(tmp_path / "small", "cpu").takes == "cells"
 
 
 def test_the_source_is_never_replaced(prune, tmp_path, capsys):

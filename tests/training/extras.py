@@ -10,16 +10,15 @@ import pytest
 
 import trackd.training
 
+# For a process that is to import the same copy of the package as the tests do.
+ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(trackd.training.__file__).parents[2])}
+
 
 def skip_without(module):
     """Mark such a test as slow too, so that the quick suite leaves it out."""
-    return pytest.mark.skipif(
-        not find_spec(module), reason=f"{module}, of tests/requirements-all.txt, is absent"
-    )
+    return pytest.mark.skipif(not find_spec(module), reason=f"{module}, of tests/requirements-all.txt, is absent")
 
 
 def run_program(*arguments, **options):
-    """Runs the copy of trackd-model that the tests import, in a process of its own."""
-    environment = {**os.environ, "PYTHONPATH": str(Path(trackd.training.__file__).parents[2])}
     command = [sys.executable, "-m", "trackd.training", *arguments]
-    return subprocess.run(command, env=environment, stderr=subprocess.PIPE, text=True, timeout=600, **options)
+    return subprocess.run(command, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True, timeout=600, **options)

@@ -132,14 +132,14 @@ def test_a_forks_output_norm_is_found(importer):
         ("InteractionGNN2", {"hidden_activation": "Mish"}, "'hidden_activation' is 'Mish'"),
         ("InteractionGNN2", {"output_activation": "PReLU"}, "'output_activation' is 'PReLU'"),
         ("InteractionGNN2", {"concat": Call(Global("os", "getcwd"))}, "'concat' is <os.getcwd>"),
-        ("InteractionGNN2", {"concat": True}, "'edge_network.0' takes 24 values, but is given 48"),
+        ("InteractionGNN2", {"concat": True}, "'edge_network.0.0.weight' must have 48 columns"),
         ("InteractionGNN2", {"layernorm": False}, "next Linear is 'node_encoder.2'"),
         ("InteractionGNN2", {"n_graph_iters": 3}, "'edge_network.2.0.weight' is missing"),
         ("InteractionGNN2", {"n_graph_iters": 1}, "no place for 'edge_network.1.0.bias'"),
         ("InteractionGNN2", {"n_graph_iters": 101}, "from 1 to 100"),
         ("InteractionGNN2", {"n_edge_decoder_layers": 3}, "'edge_decoder' has weights for 2 layers"),
-        ("InteractionGNN2", {"edge_features": ["edge_dx"]}, "edge feature 'dx' is not supported"),
-        ("InteractionGNN2", {"edge_features": ["deta"], "node_features": list("rabc")}, "node feature 'eta'"),
+        ("InteractionGNN2", {"edge_features": ["edge_dx"]}, "'edge_features' is 'dx'"),
+        ("InteractionGNN2", {"edge_features": ["deta"], "node_features": list("rabc")}, "node feature named 'eta'"),
         ("InteractionGNN2", {"node_features": ["r", "hit_r", "z", "phi"]}, "a feature twice"),
         ("InteractionGNN2", {"node_features": None}, "'node_features' is missing"),
         ("InteractionGNN2", {"node_features": ["r", "z", "phi", "\x1b[2J"]}, "a list of names"),
@@ -175,11 +175,11 @@ def test_missing_hyper_parameter(importer):
         ({"node_encoder.0.bias": np.ones(8, np.int64)}, "not floating-point"),
         ({"node_encoder.0.bias": np.full(8, np.nan)}, "'node_encoder.0.bias' holds a NaN"),
         ({"node_encoder.0.weight": np.full((8, 4), np.inf)}, "'node_encoder.0.weight' holds a NaN or an infinity"),
-        ({"node_encoder.0.bias": np.full(8, 1e39)}, "overflows fp32"),
+        ({"node_encoder.0.bias": np.full(8, 1e39)}, "'node_encoder.0.bias' holds a NaN or an infinite value"),
         ({"node_encoder.2.running_var": -np.ones(8)}, "negative variance"),
         (
             {"edge_output_transform.4.weight": np.ones((2, 8)), "edge_output_transform.4.bias": np.ones(2)},
-            "not one logit",
+            "the last stage must give one value for each edge",
         ),
     ],
 )
@@ -202,9 +202,14 @@ def test_an_attention_network_needs_no_name(importer):
         ({"n_graph_iters": 81}, {}, (), "from 0 to 80"),
         ({"layernorm": False}, {}, (), "the next Linear is"),
         ({}, {"extra.weight": np.ones(2, "f4")}, (), "no place for 'extra.weight'"),
-        ({}, {"node_network.network.0.weight": np.ones((14, 5), "f4")}, (), "takes 5 values, but is given 34"),
+        (
+            {},
+            {"node_network.network.0.weight": np.ones((14, 5), "f4")},
+            (),
+            "'node_network.0.weight' must have 34 columns",
+        ),
         ({}, {}, ("--word-bits=8",), "need --precision fixed"),
-        ({}, {}, ("--precision=fixed", "--word-bits=4"), "6 integer bits do not fit"),
+        ({}, {}, ("--precision=fixed", "--word-bits=4"), "6 'integer_bits' do not fit"),
     ],
 )
 def test_refused_attention_networks(importer, changes, tensors, options, cause):
@@ -218,23 +223,25 @@ def test_a_layer_pruned_away(importer):
     assert "every neuron in layer 0 of 'edge_decoder'" in importer.refusal(settings, state)
 
 
-@pytest.mark.parametrize("column", [[70000] * 8, [60000] + [-60000] * 7], ids=["as stored", "once centred"])
-def test_fp16_overflow(importer, column):
-    settings = hyper_parameters()
+@pytest.mark.parametrize(
+    ("layer_norm", "column"), [(False, [70000] * 8), (True, [60000] + [-60000] * 7)], ids=["as stored", "once centred"]
+)
+def test_fp16_overflow(importer, layer_norm, column):
+    settings = hyper_parameters(layernorm=layer_norm)
     state = state_dict(settings)
     state["node_encoder.0.weight"][:, 0] = column
     assert "layer 0 of 'node_encoder'" in importer.refusal(settings, state, "--precision", "fp16")
-    assert "overflows fp16" in importer.err
+    assert "too large for the model's precision" in importer.err
     assert importer.run(settings, state, "--precision", "bf16") == 0
 
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        (hyper_parameters(node_features=[f"f{i}" for i in range(65)], node_scales=[1] * 65), "65 node features"),
-        (hyper_parameters(edge_features=["dr"] * 17), "17 edge features"),
-        (hyper_parameters("InteractionGNN", aggregation=["sum"] * 8), "17 inputs"),
-        (hyper_parameters("InteractionGNN2Pruning", n_node_net_layers=17), "17 layers"),
+        (hyper_parameters(node_features=[f"f{i}" for i in range(65)], node_scales=[1] * 65), "1 to 64 'node_features'"),
+        (hyper_parameters(edge_features=["dr"] * 17), "at most 16 'edge_features'"),
+        (hyper_parameters("InteractionGNN", aggregation=["sum"] * 8), "'inputs' must have 1 to 16"),
+        (hyper_parameters("InteractionGNN2Pruning", n_node_net_layers=17), "a list of 1 to 16 layers"),
     ],
 )
 def test_limits(importer, settings, cause):
@@ -246,12 +253,23 @@ def test_widest_layer(importer):
         shapes = {"0.weight": (width, 4), "0.bias": (width,), "3.weight": (8, width)}
         return {**state_dict(hyper_parameters()), **{f"node_encoder.{k}": np.ones(v) for k, v in shapes.items()}}
 
-    assert "4097 outputs" in importer.refusal(hyper_parameters(), widened(4097))
+    assert "1 to 4096 rows" in importer.refusal(hyper_parameters(), widened(4097))
     assert importer.run(hyper_parameters(), widened(4096)) == 0
 
 
 def test_overwrite_needs_twelve_features(importer):
     assert "needs 12 node features" in importer.refusal(hyper_parameters(), None, "--strip-endcap-overwrite")
+
+
+def test_a_refusal_names_no_temporary_folder(importer):
+    message = importer.refusal(hyper_parameters(edge_features=["dr"] * 17))
+    assert message.startswith("trackd-model: trackd could not load the model: there must be")
+
+
+def test_a_path_need_not_be_utf8(importer):
+    importer.folder = importer.checkpoint.with_name(os.fsdecode(b"\xff")) / "net"
+    importer.folder.parent.mkdir()
+    assert importer.model(hyper_parameters())[0]["kind"] == "edge_scores"
 
 
 def test_a_model_is_replaced_only_by_force(importer):

@@ -14,10 +14,11 @@ import attention_reference
 from test_module import CASES, imported, module_inputs
 from trackd.training.acorn.attention import lower_attention
 from trackd.training.checkpoint import Checkpoint
+from trackd.training.folder import check_files, network_files
 from trackd.training.network import Input, Layer, Network, Stage
 from trackd.training.prune import importance
 from trackd.training.prune.cuts import Cut, Cutter, next_width
-from trackd.training.prune.groups import count_parameters, find_groups, resize
+from trackd.training.prune.groups import find_groups, resize
 from trackd.training.prune.sensitivity import factors, neuron_masks
 from trackd.training.prune.tuning import Tuner, efficiency_at
 from trackd.training.train.edges import edge_weights
@@ -31,9 +32,9 @@ def assert_resized_equals_masked(network, inputs):
     random, groups = np.random.default_rng(0), find_groups(network)
     kept = {group.name: np.sort(random.permutation(group.width)[: group.width * 2 // 3]) for group in groups}
     smaller = resize(network, groups, kept)
-    smaller.check()
+    check_files(network_files(smaller))
     assert {group.name: group.width for group in find_groups(smaller)} == {name: len(at) for name, at in kept.items()}
-    assert count_parameters(smaller) < 0.7 * count_parameters(network)
+    assert smaller.count_parameters() < 0.7 * network.count_parameters()
     inputs = (inputs[0].double(), inputs[1].double(), inputs[2])
     with torch.no_grad():
         masked = Module(network).double()(*inputs, neuron_masks(network, groups, kept, torch.device("cpu")))

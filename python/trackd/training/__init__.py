@@ -1,3 +1,1 @@
-"""Makes model folders for trackd."""
-
-__version__ = "0.1.0"
+"""The trackd-model command, which imports, trains and prunes networks and writes them as model folders."""

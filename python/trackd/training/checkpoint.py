@@ -67,7 +67,7 @@ class Record(dict[Any, Any]):
         pass
 
 
-# The C unpickler sizes its memo by the largest index in the file, which may be 2^32.
+# This is the unpickler written in Python. The C one allocates for the largest memo index in a file, up to 2^32.
 class _InertUnpickler(pickle._Unpickler):
     def find_class(self, module: str, name: str) -> type[Record]:
         return type("Record", (Record,), {"name": f"{module}.{name}"})

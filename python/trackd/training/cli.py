@@ -6,23 +6,24 @@ import argparse
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from trackd.training import __version__, graph_cli, precision_cli, prune_cli, train_cli
+import trackd
+from trackd.training import graph_cli, precision_cli, prune_cli, train_cli
 from trackd.training.acorn import attention
 from trackd.training.acorn.classes import lower
 from trackd.training.acorn.embedding import is_embedding, lower_embedding
 from trackd.training.checkpoint import Checkpoint, read_checkpoint
+from trackd.training.engine import grammar
 from trackd.training.errors import RefusalError, naming
 from trackd.training.folder import write_folder
-from trackd.training.network import STRIP_ENDCAP_FEATURES, Network
+from trackd.training.network import Network
 from trackd.training.terminal import Parser, note, say
 
-EXTRAS = {"torch": "train", "acts": "replay"}  # by the module that each brings
+EXTRAS = {"torch": "train", "acts": "replay"}  # the extra of the package that installs each module
 
 
 def _describe(network: Network) -> list[str]:
-    parameters = sum(tensor.size for tensor in network.tensors().values())
     lines = [
-        f"  {len(network.stages)} stages, {parameters:,} parameters, {network.precision}",
+        f"  {len(network.stages)} stages, {network.count_parameters():,} parameters, {network.precision}",
         "inputs:",
         f"  node_features  FP32 [N, {len(network.node_features)}], unscaled: {', '.join(network.node_features)}",
         "  edge_index     INT64 or INT32 [2, E]: sources, then targets",
@@ -59,14 +60,14 @@ def _import_classifier(options: argparse.Namespace, checkpoint: Checkpoint) -> N
 
     acorn_class = attention.CLASS if is_attention else checkpoint.hyper_parameters["model"]
     say(f"imported {acorn_class} as {options.folder}", *_describe(network))
-    may_need_overwrite = acorn_class == "InteractionGNN2" and len(network.node_features) == STRIP_ENDCAP_FEATURES
-    if may_need_overwrite and not network.strip_endcap_overwrite:
+    has_cluster_features = len(network.node_features) == grammar().strip_endcap_features
+    if acorn_class == "InteractionGNN2" and has_cluster_features and not network.strip_endcap_overwrite:
         note("note: if acorn of 2024 or earlier trained this, it needs --strip-endcap-overwrite")
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = Parser(prog="trackd-model", description="Makes model folders for trackd.")
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {trackd.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add_command(name: str, summary: str, run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
@@ -94,10 +95,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
     try:
+        options = _parser().parse_args(arguments)
         options.run(options)
-    except (RefusalError, OSError) as error:
+    except (RefusalError, OSError, trackd.Error) as error:
         note(f"trackd-model: {error}")
         return 1
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""Keeps a second run out of what one is writing, and a name from promising another format."""
+"""Guards the places that commands write: two runs may not share one, and a name may not suggest another format."""
 
 from __future__ import annotations
 
@@ -37,10 +37,10 @@ def _locked(path: Path, flags: int, shown: Path) -> Iterator[None]:
         is_ours = True
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_ours = os.path.samestat(os.fstat(descriptor), path.stat())  # or its last holder has just removed it
+            is_ours = os.path.samestat(os.fstat(descriptor), path.stat())  # false if its holder just removed it
         except (BlockingIOError, FileNotFoundError):
             is_ours = False
-        except OSError:  # a file system with no locks stops no one
+        except OSError:  # the file system has no locks, so the run goes on without one
             pass
         if not is_ours:
             raise RefusalError(f"another run is writing {shown}")
@@ -51,7 +51,7 @@ def _locked(path: Path, flags: int, shown: Path) -> Iterator[None]:
 
 @contextmanager
 def holding_folder(folder: Path) -> Iterator[None]:
-    """Makes the folder. trackctl heeds the same lock."""
+    """Makes the folder and locks it against other runs. trackctl takes the same lock on the folders that it writes."""
     check_folder_name(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with _locked(folder, os.O_RDONLY, folder):
@@ -60,7 +60,7 @@ def holding_folder(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def holding_name(path: Path) -> Iterator[None]:
-    """For a file or folder that will be renamed into place, and so cannot carry a lock itself."""
+    """Locks a file beside the path. The path itself cannot carry the lock, since a rename will replace it."""
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     lock = target.parent / f".{target.name}.lock"

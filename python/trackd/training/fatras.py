@@ -22,7 +22,7 @@ Table = dict[str, NDArray[Any]]
 
 PIXEL_VOLUMES = (7, 8, 9)
 RESOLUTION = 0.012  # mm, along each direction of a sensor
-NOISE = 0.06  # of the hits
+NOISE = 0.06  # noise hits for each real one
 PION_MASS = 0.13957
 COLLISION_SHIFT = 52  # a TrackML particle id starts with the number of its collision
 KINEMATICS = ("vx", "vy", "vz", "px", "py", "pz", "q")
@@ -68,7 +68,7 @@ def _turn(table: Table, x: str, y: str, angle: NDArray[Any]) -> None:
 
 
 def _shuffle_collisions(particles: Table, beam_length: float, random: np.random.Generator) -> Table:
-    """Gives each collision a new turn, place along the beam and, perhaps, the opposite charges."""
+    """Gives each collision a random rotation in phi and place along the beam, and flips the charges of half of them."""
     _, collision = np.unique(particles["collision"], return_inverse=True)
     count = collision.max(initial=-1) + 1
     moved = {name: particles[name] for name in KINEMATICS}
@@ -82,7 +82,7 @@ def _shuffle_collisions(particles: Table, beam_length: float, random: np.random.
 
 
 def _jets(count: int, beam_length: float, random: np.random.Generator) -> Table:
-    """Each has 10 to 150 particles of 1 to 100 GeV, in a cone of 0.015 to 0.1."""
+    """Dense jets, each with 10 to 150 particles of 1 to 100 GeV, in a cone of radius 0.015 to 0.1 in eta and phi."""
 
     def spread(low: float, high: float, size: int) -> NDArray[Any]:
         return np.asarray(np.exp(random.uniform(np.log(low), np.log(high), size)))
@@ -109,7 +109,7 @@ def acts_particles(particles: Table) -> Table:
 
 
 def field_map(detector: Path, folder: Path) -> Any:
-    """The field on the axis, everywhere."""
+    """An ACTS field map that has, at every radius, the detector file's field on the beam axis."""
     settings = json.loads(detector.read_text())
     if "field_map" in settings:
         tesla = np.array(settings["field_map"]["bz"])[:, 0]
@@ -156,7 +156,7 @@ def particle_numbers(hits: Table) -> NDArray[Any]:
 
 
 def _measure(path: Path, random: np.random.Generator) -> tuple[Table, NDArray[Any]]:
-    """The smeared pixel hits, with noise, and their particles."""
+    """The smeared pixel hits, with noise added, and each hit's particle number, which is 0 for noise."""
     true = read_table(path, ("geometry_id", "tx", "ty", "tz", ACTS_ID[0], ACTS_ID[2]))
     geometry = true["geometry_id"]
     real = np.flatnonzero(np.isin(geometry >> np.uint64(56), PIXEL_VOLUMES))

@@ -1,17 +1,18 @@
-"""Writes a network as a model folder, which appears whole or not at all."""
+"""Writes model folders. One appears whole or not at all, and only if the engine can read it."""
 
 from __future__ import annotations
 
 import json
 import os
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
 from trackd.training.destinations import check_folder_name
+from trackd.training.engine import check_model, grammar
 from trackd.training.errors import RefusalError
 from trackd.training.network import Layer, Network, Stage
 
@@ -31,6 +32,11 @@ def _stage_settings(stage: Stage) -> dict[str, object]:
     return {"name": stage.name, "mlp": stage.mlp, "inputs": inputs, **{k: v for k, v in optional.items() if v}}
 
 
+def feature_settings(network: Network) -> dict[str, object]:
+    nodes = [{"name": name, "scale": scale} for name, scale in network.node_features.items()]
+    return {"node_features": nodes, "edge_features": network.edge_features}
+
+
 def network_settings(network: Network) -> dict[str, object]:
     optional = {
         "fixed_point": network.fixed_point,
@@ -43,7 +49,7 @@ def network_settings(network: Network) -> dict[str, object]:
         "weights": WEIGHTS_FILE,
         "precision": network.precision,
         **({} if network.gpu_precision == "fp32" else {"gpu_precision": network.gpu_precision}),
-        "node_features": [{"name": name, "scale": scale} for name, scale in network.node_features.items()],
+        "node_features": feature_settings(network)["node_features"],
         **{key: value for key, value in optional.items() if value},
         "mlps": {name: [_layer_settings(layer) for layer in layers] for name, layers in network.mlps.items()},
         "stages": [_stage_settings(stage) for stage in network.stages],
@@ -69,18 +75,23 @@ def settings_file(settings: dict[str, object]) -> bytes:
 
 
 def weights_file(network: Network) -> bytes:
-    tensors = {name: np.ascontiguousarray(tensor, np.float32) for name, tensor in network.tensors().items()}
+    with np.errstate(over="ignore"):  # the engine refuses the infinity, and names its tensor
+        tensors = {name: np.ascontiguousarray(tensor, np.float32) for name, tensor in network.tensors().items()}
     return safetensors.numpy.save(tensors)
 
 
-def network_files(network: Network) -> dict[str, bytes]:
-    network.check()
-    settings = {"format": 1, "kind": "edge_scores", **network_settings(network)}
+def model_settings(kind: str, settings: Mapping[str, object]) -> dict[str, object]:
+    return {"format": grammar().format, "kind": kind, **settings}
+
+
+def network_files(network: Network, limits: Mapping[str, int] | None = None) -> dict[str, bytes]:
+    """The files of an edge_scores model, by name. `limits` are more settings for its model.json."""
+    settings = model_settings("edge_scores", {**network_settings(network), **(limits or {})})
     return {SETTINGS_FILE: settings_file(settings), WEIGHTS_FILE: weights_file(network)}
 
 
 def check_destination(folder: Path, replace: bool, own: Collection[str] = NETWORK_FILES) -> None:
-    """`own` is what the folder may hold, if it is to be replaced."""
+    """Refuses a folder that holds any path that is not in `own`, or that holds a model and is not to be replaced."""
     check_folder_name(folder)
     present = set(os.listdir(folder)) if folder.exists() else set()
     present |= {
@@ -97,6 +108,7 @@ def check_destination(folder: Path, replace: bool, own: Collection[str] = NETWOR
 
 
 def _swap_in(new: Path, folder: Path, old: Path) -> None:
+    """Moves `folder` to `old` and `new` into its place. After a failure, `folder` is put back."""
     try:
         folder.rename(old)
         new.rename(folder)
@@ -106,19 +118,35 @@ def _swap_in(new: Path, folder: Path, old: Path) -> None:
         raise
 
 
+def _write_draft(files: dict[str, bytes], draft: Path) -> None:
+    """Writes the files in a temporary folder, and has the engine read them."""
+    for name, contents in files.items():
+        (draft / name).parent.mkdir(parents=True, exist_ok=True)
+        with (draft / name).open("wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+    try:
+        check_model(draft)
+    except RefusalError as error:
+        cause = str(error).replace(f"{draft}/", "").removeprefix(f"{SETTINGS_FILE}: ")
+        raise RefusalError(f"trackd could not load the model: {cause}") from None
+
+
+def check_files(files: dict[str, bytes]) -> None:
+    """Refuses what write_files would. It lets a long run fail before it starts."""
+    with tempfile.TemporaryDirectory() as draft:
+        _write_draft(files, Path(draft))
+
+
 def write_files(files: dict[str, bytes], folder: Path, *, replace: bool, own: Collection[str] = NETWORK_FILES) -> None:
     check_destination(folder, replace, own)
     folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    # The draft is one level too deep for a daemon that serves the parent to take it for a model.
-    with tempfile.TemporaryDirectory(prefix=".trackd-model-", dir=folder.parent) as staging:
-        draft = Path(staging, "new")
-        for name, contents in files.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            with (draft / name).open("wb") as file:
-                file.write(contents)
-                file.flush()
-                os.fsync(file.fileno())
+    nearest = next(parent for parent in folder.parents if parent.exists())  # a refusal must leave no new folders
+    with tempfile.TemporaryDirectory(prefix=".trackd-model-", dir=nearest) as staging:
+        draft = Path(staging, "new")  # one level down, so that a daemon that serves `nearest` does not see it
+        _write_draft(files, draft)
+        folder.parent.mkdir(parents=True, exist_ok=True)
         if replace and folder.exists():
             _swap_in(draft, folder, Path(staging, "old"))
         else:

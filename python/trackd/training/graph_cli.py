@@ -9,19 +9,19 @@ from trackd.training import gnn_folder
 from trackd.training.acorn.classes import lower
 from trackd.training.acorn.embedding import lower_embedding
 from trackd.training.checkpoint import read_checkpoint
+from trackd.training.engine import grammar
 from trackd.training.errors import RefusalError, naming
-from trackd.training.folder import write_files
-from trackd.training.gnn_folder import MAX_NEIGHBOURS, OWN_FILES, RADIUS_RANGE, Embedding, Part
+from trackd.training.folder import check_files, write_files
+from trackd.training.gnn_folder import OWN_FILES, Embedding, Part
 from trackd.training.options import AddCommand, at_least, between
 from trackd.training.terminal import note, say
 from trackd.training.train_cli import add_training_options, training_run
 
 DEFAULT_DETECTOR = "trackml"
-MAX_VOLUME_ID = 255
 
 
 def volumes(text: str) -> list[int]:
-    return [between(0, MAX_VOLUME_ID)(word) for word in text.split(",")]
+    return [between(0, grammar().max_volume_id)(word) for word in text.split(",")]
 
 
 def _write(options: argparse.Namespace, detector: Part, graph: Part, network: Part | None) -> None:
@@ -41,7 +41,7 @@ def write_embedding(options: argparse.Namespace, embedding: Embedding) -> None:
 
 
 def _embedding_part(options: argparse.Namespace) -> tuple[Part, str]:
-    """Also returns the detector."""
+    """The embedding of --embedding, and the detector to use unless --detector names one."""
     path = options.embedding
     if not path.is_dir():
         with naming(path):
@@ -77,9 +77,11 @@ def _train_embedding(options: argparse.Namespace) -> None:
     device = loop.choose_device(options.device, options.threads)
     detector = gnn_folder.detector_part(options.detector or DEFAULT_DETECTOR)
     shape = embedding.Shape(options.hidden, options.layers, options.dimensions)
-    search = embedding.Search(options.keep, options.neighbours, options.volumes)
     with training_run(options, {"widths": shape, "volumes": options.volumes}, OWN_FILES) as (files, held_out, schedule):
-        _write(options, detector, embedding.train(files, held_out, shape, search, device, schedule).part(), None)
+        untrained = embedding.untrained(files.features, shape, options.neighbours, options.volumes, schedule.seed)
+        check_files(gnn_folder.gnn_tracks_files(detector, untrained.part(), None))
+        trained = embedding.train(untrained, files, held_out, options.keep, device, schedule)
+        _write(options, detector, trained.part(), None)
 
 
 def _add_detector_option(parser: argparse.ArgumentParser) -> None:
@@ -88,8 +90,9 @@ def _add_detector_option(parser: argparse.ArgumentParser) -> None:
 
 def add_embedding_options(parser: argparse.ArgumentParser) -> None:
     _add_detector_option(parser)
-    parser.add_argument("--radius", type=between(*RADIUS_RANGE), help="of an embedding's search (default: its own)")
-    parser.add_argument("--neighbours", type=between(1, MAX_NEIGHBOURS), help="the most for a hit (default: its own)")
+    radius, neighbours = between(grammar().least_radius, grammar().most_radius), between(1, grammar().max_neighbours)
+    parser.add_argument("--radius", type=radius, help="of an embedding's search (default: its own)")
+    parser.add_argument("--neighbours", type=neighbours, help="the most for a hit (default: its own)")
 
 
 def add_commands(add_command: AddCommand) -> None:
@@ -103,7 +106,8 @@ def add_commands(add_command: AddCommand) -> None:
     add("--layers", type=at_least(1), default=4, help="hidden layers (default: %(default)s)")
     add("--dimensions", type=at_least(2), default=8, help="of the embedding (default: %(default)s)")
     add("--keep", type=between(0.01, 1.0), default=0.98, help="share of segments in the radius (default: %(default)s)")
-    add("--neighbours", type=between(1, MAX_NEIGHBOURS), default=500, help="the most for a hit (default: %(default)s)")
+    neighbours = between(1, grammar().max_neighbours)
+    add("--neighbours", type=neighbours, default=500, help="the most for a hit (default: %(default)s)")
     add("--volumes", type=volumes, metavar="ID,...", help="use only the hits in these volumes (default: all)")
 
     parser = add_command("assemble", "put an embedding or a module map with an edge network", _assemble)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import json
 from pathlib import Path
 
+from trackd.training.engine import grammar
 from trackd.training.errors import RefusalError
-from trackd.training.folder import SETTINGS_FILE, network_files, settings_file, write_files
-from trackd.training.folder_reader import LIMITS, read_network, read_settings
-from trackd.training.network import FIXED_POINT, GPU_PRECISIONS, PRECISIONS, Network
+from trackd.training.folder import network_files, write_files
+from trackd.training.folder_reader import limits_of, read_network, read_settings
+from trackd.training.network import Network
 from trackd.training.options import AddCommand
 from trackd.training.terminal import say
 
@@ -21,21 +21,22 @@ _MEANINGS = {
 
 
 def add_options(parser: argparse.ArgumentParser, default: str) -> None:
-    add = parser.add_argument
-    add("--precision", choices=PRECISIONS, default=default, help="of the network's arithmetic (default: %(default)s)")
-    add("--gpu-precision", choices=GPU_PRECISIONS, default="fp32", help="for `fp32`: what a GPU uses in its place")
-    for key, setting in FIXED_POINT.items():
-        meaning = f"for `fixed`: {_MEANINGS[key]} (default: {setting.default})"
+    add, on_any, on_gpu = parser.add_argument, grammar().precisions, grammar().gpu_precisions
+    add("--precision", choices=on_any, default=default, help="of the network's arithmetic (default: %(default)s)")
+    add("--gpu-precision", choices=on_gpu, default="fp32", help="for `fp32`: what a GPU uses in its place")
+    for key, bits in grammar().fixed_point.items():
+        meaning = f"for `fixed`: {_MEANINGS[key]} (default: {bits})"
         add(f"--{key.replace('_', '-')}", metavar="N", type=int, help=meaning)
 
 
 def apply(options: argparse.Namespace, network: Network) -> None:
-    given = {key: getattr(options, key) for key in FIXED_POINT if getattr(options, key) is not None}
+    """Sets the network's precision as the options ask."""
+    defaults = grammar().fixed_point
+    given = {key: getattr(options, key) for key in defaults if getattr(options, key) is not None}
     if given and options.precision != "fixed":
         raise RefusalError("--word-bits, --integer-bits and --table-bits need --precision fixed")
     if options.gpu_precision != "fp32" and options.precision != "fp32":
         raise RefusalError("--gpu-precision needs --precision fp32")
-    defaults = {key: setting.default for key, setting in FIXED_POINT.items()}
     network.precision = options.precision
     network.gpu_precision = options.gpu_precision
     network.fixed_point = {**defaults, **given} if options.precision == "fixed" else {}
@@ -44,9 +45,7 @@ def apply(options: argparse.Namespace, network: Network) -> None:
 def _convert(options: argparse.Namespace) -> None:
     network = read_network(options.model)
     apply(options, network)
-    files, given = network_files(network), read_settings(options.model, "edge_scores")
-    limits = {key: given[key] for key in LIMITS if key in given}
-    files[SETTINGS_FILE] = settings_file({**json.loads(files[SETTINGS_FILE]), **limits})
+    files = network_files(network, limits_of(read_settings(options.model, "edge_scores")))
     write_files(files, options.folder, replace=options.force)
     say(f"wrote {options.folder}, in the precision {network.precision}")
 

@@ -24,7 +24,7 @@ def _share(*, ends: bool) -> Callable[[str], float]:
 
 
 def _fill_in(options: argparse.Namespace) -> None:
-    """Refuses an option that would have no effect."""
+    """Gives the options that depend on others their defaults, and refuses one that would have no effect."""
     for name, default, applies, need in (
         ("amount", AMOUNT, options.criterion == "top-k", "--criterion top-k"),
         ("threshold", THRESHOLD, options.criterion == "threshold", "--criterion threshold"),
@@ -109,8 +109,8 @@ def add_commands(add_command: AddCommand) -> None:
         type=Path,
         help="for the rounds and the report; resumed if it exists (default: DIR/NAME.pruning)",
     )
-    add("--trackd", metavar="PATH", default="trackd", help=f"the engine that times each round {DEFAULT}")
-    add("--trackd-device", metavar="DEVICE", default="cpu", help=f"its --device {DEFAULT}")
+    add("--trackd", metavar="PATH", default="trackd", help=f"whose installed models MODEL may name {DEFAULT}")
+    add("--trackd-device", metavar="DEVICE", default="cpu", help=f"where the engine times each round {DEFAULT}")
     add("--force", action="store_true", help="replace the model that is already in DIR/NAME, and a finished run's work")
     _add_cutting_options(parser)
 

@@ -1,4 +1,4 @@
-"""Messages, which show names that others may have chosen."""
+"""Prints messages with control characters escaped, since a name from a file or a checkpoint may hold any."""
 
 from __future__ import annotations
 
@@ -23,11 +23,12 @@ def escaped(text: str) -> str:
 
 
 def say(*lines: str) -> None:
-    """On standard output. A failure to write is raised here, and not at the exit."""
+    """Prints on standard output. It flushes, so that a failed write raises an error here and not at exit."""
     print(*map(escaped, lines), sep="\n", flush=True)
 
 
 def note(line: str) -> None:
+    """Prints progress or a warning on standard error."""
     print(escaped(line), file=sys.stderr)
 
 

@@ -37,7 +37,10 @@ def add_training_options(parser: argparse.ArgumentParser, steps: int, learning_r
 def training_run(
     options: argparse.Namespace, recipe: dict[str, object], own: Collection[str] = NETWORK_FILES
 ) -> Iterator[tuple[GraphFiles, int, Schedule]]:
-    """Gives the events, how many at their end are for validation, and the schedule. The caller writes the model."""
+    """Locks the run's files, and yields the events, how many at their end are for validation, and the schedule.
+
+    The caller writes the model inside the block, after which the checkpoint is removed.
+    """
     from trackd.training.train.graphs import list_files, read_graphs
     from trackd.training.train.loop import Schedule
 
@@ -69,7 +72,7 @@ def _train(options: argparse.Namespace) -> None:
             files.target_all_true_edges()
         network = edges.train(files, held_out, shape, options.false_weight, device, schedule)
         write_folder(network, options.folder, replace=options.force)
-    say(f"wrote {options.folder}: {sum(tensor.size for tensor in network.tensors().values()):,} parameters")
+    say(f"wrote {options.folder}: {network.count_parameters():,} parameters")
 
 
 def _replay(options: argparse.Namespace) -> None:

@@ -9,7 +9,6 @@
 #include "src/core/api/answer.h"
 #include "src/core/api/engine.h"
 #include "src/core/api/host_state.h"
-#include "src/io/files.h"
 
 struct trackd_model {
     trackd_engine *engine;
@@ -24,15 +23,7 @@ static td_code read_model(const char *name_or_folder, td_model **model, td_error
         return td_fail(error, TD_INVALID_ARGUMENT, "no model is named");
     if (!strchr(name_or_folder, '/'))
         return td_model_load(td_installed_path(TD_DEFAULT_MODELS).text, name_or_folder, model, error);
-    char parent[PATH_MAX];
-    TD_TRY(td_join_path(NULL, name_or_folder, parent, error));
-    for (size_t length = strlen(parent); length > 1 && parent[length - 1] == '/';)
-        parent[--length] = '\0';
-    char *slash = strrchr(parent, '/');
-    if (!slash)
-        return td_model_load(".", parent, model, error);
-    *slash = '\0';
-    return td_model_load(parent, slash + 1, model, error);
+    return td_model_load_folder(name_or_folder, model, error);
 }
 
 static void describe(const td_tensor_spec *specs, size_t count, trackd_tensor *tensors)

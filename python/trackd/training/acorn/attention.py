@@ -1,4 +1,4 @@
-"""Lowers the attention GNN of Exa.TrkX, acorn's forerunner, to stages.
+"""Rewrites the attention GNN of Exa.TrkX, acorn's forerunner, as a network of stages.
 
 ResAGNN's state is [h, x], for the raw features x, and each step adds [node_network(...), x] to it. Here the two parts
 are separate values, and an identity MLP named "skip" does the adding of x.
@@ -13,11 +13,12 @@ from trackd.training.acorn.hyper_parameters import HyperParameters
 from trackd.training.acorn.mlp import Recipe, Tail, read_mlp
 from trackd.training.acorn.state import State
 from trackd.training.checkpoint import Checkpoint
+from trackd.training.engine import grammar
 from trackd.training.errors import RefusalError
-from trackd.training.network import MAX_NODE_FEATURES, Input, Layer, Network, Stage
+from trackd.training.network import Input, Layer, Network, Stage
 
 CLASS = "ResAGNN"
-MAX_STEPS = 80  # of three stages each
+MAX_STEPS = 80  # a step takes three stages, and the engine limits those
 
 
 def is_attention(checkpoint: Checkpoint) -> bool:
@@ -29,10 +30,11 @@ def is_attention(checkpoint: Checkpoint) -> bool:
 
 def _node_features(settings: HyperParameters, count: int) -> dict[str, float]:
     """Exa.TrkX scales its features beforehand, and does not name them."""
+    most = grammar().max_node_features
+    if count > most:  # refused here, since the "skip" MLP would take memory for count x count weights
+        raise RefusalError(f"the network has {count} node features; it must have 1 to {most}")
     if settings.names("node_features"):
         return read_node_features(settings)
-    if count > MAX_NODE_FEATURES:
-        raise RefusalError(f"the network has {count} node features; it must have 1 to {MAX_NODE_FEATURES}")
     return {f"feature_{column}": 1.0 for column in range(count)}
 
 

@@ -1,4 +1,4 @@
-"""Lowers acorn's edge classifiers to stages."""
+"""Rewrites ("lowers") each of acorn's edge classifiers as a network of stages."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from trackd.training.acorn.mlp import Recipe, Tail, drop_pruned_neurons, read_ml
 from trackd.training.acorn.state import State
 from trackd.training.checkpoint import Checkpoint
 from trackd.training.errors import RefusalError
-from trackd.training.network import MAX_LAYERS, Input, Network, Stage
+from trackd.training.network import Input, Network, Stage
 
 MAX_STEPS = 100
 
@@ -33,10 +33,13 @@ class _Builder:
         self.pruned = False
 
     def depth(self, key: str, extra: int = 0) -> int | None:
-        """The pruned form takes its layers from `mlp_sizes`, which the tensors repeat."""
+        """The number of layers that a hyper-parameter gives an MLP, or None if the tensors alone must tell.
+
+        InteractionGNN2Pruning ignores these hyper-parameters: its `mlp_sizes` lists the layers, as the tensors do.
+        """
         if self.pruned or self.settings.get(key, None) is None:
             return None
-        return self.settings.count(key, 1 - extra, MAX_LAYERS - extra) + extra
+        return self.settings.count(key, 1 - extra) + extra
 
     def recipe(self, *, batch_norm: bool, output: Tail) -> Recipe:
         settings = self.settings

@@ -1,4 +1,4 @@
-"""Lowers acorn's metric-learning models to an embedding."""
+"""Rewrites acorn's metric-learning models as embeddings."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from trackd.training.acorn.hyper_parameters import HyperParameters
 from trackd.training.acorn.mlp import Recipe, Tail, read_mlp
 from trackd.training.acorn.state import State
 from trackd.training.checkpoint import Checkpoint
+from trackd.training.engine import grammar
 from trackd.training.errors import RefusalError
-from trackd.training.gnn_folder import MAX_NEIGHBOURS, RADIUS_RANGE, Embedding
-from trackd.training.network import MAX_LAYERS, Input, Layer, Network, Stage
+from trackd.training.gnn_folder import Embedding
+from trackd.training.network import Input, Layer, Network, Stage
 
 CLASSES = ("MetricLearning", "DoubleMetricLearning")
 DEFAULT_KNN = 500
@@ -33,7 +34,7 @@ def lower_embedding(checkpoint: Checkpoint, radius: float | None, neighbours: in
     settings, state = HyperParameters(checkpoint.hyper_parameters), State(checkpoint)
     two_heads = settings.choice("model", CLASSES) == "DoubleMetricLearning"
     hidden = Tail(settings.activation("activation"), layer_norm=True)
-    depth = settings.count("nb_layer", int(two_heads), MAX_LAYERS - 1)
+    depth = settings.count("nb_layer", int(two_heads))
     bare = Recipe(hidden, Tail(), running_statistics=False, dropout=False)
     if two_heads:
         trunk = read_mlp(state, "network", Recipe(hidden, hidden, running_statistics=False, dropout=False), depth)
@@ -43,9 +44,10 @@ def lower_embedding(checkpoint: Checkpoint, radius: float | None, neighbours: in
     state.check_all_taken()
 
     stage = Stage("point", "embedding", [Input("node_features")])
-    network = Network(read_node_features(settings), mlps={stage.mlp: layers}, stages=[stage], is_embedding=True)
+    network = Network(read_node_features(settings), mlps={stage.mlp: layers}, stages=[stage])
     if radius is None:  # acorn's r_infer is often only in the configuration for inference
-        radius = settings.number("r_train" if settings.get("r_infer", None) is None else "r_infer", *RADIUS_RANGE)
-    if neighbours is None:  # acorn counts the hit itself
-        neighbours = settings.count("knn_infer", 2, MAX_NEIGHBOURS + 1, DEFAULT_KNN) - 1
+        key = "r_train" if settings.get("r_infer", None) is None else "r_infer"
+        radius = settings.number(key, grammar().least_radius, grammar().most_radius)
+    if neighbours is None:  # acorn's count includes the hit itself
+        neighbours = settings.count("knn_infer", 2, grammar().max_neighbours + 1, DEFAULT_KNN) - 1
     return Embedding(network, radius, neighbours, two_heads)

@@ -45,10 +45,10 @@ class HyperParameters:
             raise _wrong(key, value, "true or false")
         return bool(value)
 
-    def count(self, key: str, least: int, most: int, default: int = _REQUIRED) -> int:
+    def count(self, key: str, least: int, most: int | None = None, default: int = _REQUIRED) -> int:
         value = self.get(key, default)
-        if not isinstance(value, int) or not least <= value <= most:
-            raise _wrong(key, value, f"a whole number from {least} to {most}")
+        if not isinstance(value, int) or value < least or (most is not None and value > most):
+            raise _wrong(key, value, f"a whole number from {least} {'up' if most is None else f'to {most}'}")
         return value
 
     def number(self, key: str, least: float, most: float) -> float:

@@ -42,6 +42,8 @@ class Tail:
 
 @dataclass(frozen=True)
 class Recipe:
+    """How the hyper-parameters say that an MLP was built."""
+
     hidden: Tail
     output: Tail
     running_statistics: bool
@@ -80,7 +82,7 @@ def _read_layer(state: State, mlp: str, position: int, tail: Tail, running_stati
 
 
 def _output_tail(state: State, mlp: str, position: int, recipe: Recipe) -> Tail:
-    """Forks repeat the hidden layers' norms on the output. That shows wherever a norm has tensors."""
+    """What follows the last Linear. Some forks of acorn add the hidden layers' norms there, which tensors reveal."""
     hidden, output = recipe.hidden, recipe.output
     first, second = (state.has(f"{mlp}.{position + step}.weight") for step in (1, 2))
     layer_norm = output.layer_norm or (hidden.layer_norm and (second or (first and not output.batch_norm)))
@@ -113,7 +115,7 @@ def read_mlp(state: State, mlp: str, recipe: Recipe, depth: int | None) -> list[
 
 
 def _pruned_outputs(layer: Layer) -> Array:
-    """What each neuron gives if its weights are all zero. The pruned form's LayerNorm gives such neurons 0."""
+    """What each neuron gives if its weights are all zero. InteractionGNN2Pruning's LayerNorm sets those to 0."""
     values = np.zeros_like(layer.bias) if layer.layer_norm else layer.bias
     if layer.affine:
         values = values * layer.affine.scale + layer.affine.shift

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import hashlib
-import http.client
 from pathlib import Path
 
 import torch
 
+import trackd
 from trackd.training.destinations import holding_folder, holding_name
 from trackd.training.errors import RefusalError
 from trackd.training.folder import NETWORK_FILES, check_destination, network_files, write_files
@@ -57,7 +57,7 @@ def _examples(
 
 
 def _work_folder(options: argparse.Namespace, source: Source) -> Path:
-    """The source must outlast the run: a second run would take the result for it, and throw away round 0."""
+    """The folder for the rounds. Neither it nor the result may overwrite the source, which a second run reads again."""
     folder = options.folder.resolve()
     work: Path = options.work or folder.with_name(folder.name + ".pruning")
     if work.resolve().is_relative_to(folder) or folder.is_relative_to(work.resolve()):
@@ -79,12 +79,12 @@ def _identity(recipe: Recipe, network: Network, training: list[Path], validation
 
 
 def _times(options: argparse.Namespace, journal: Journal, network: Network, example: Example) -> list[float]:
-    """A missing engine must not cost the user a finished run."""
+    """Each round's time in the engine. If that fails there are none, but the user keeps the finished run."""
     folders = [journal.model_folder(number) for number in range(len(journal.rounds))]
     try:
-        return time_models(options.trackd, options.trackd_device, folders, network, example)
-    except (RefusalError, OSError, http.client.HTTPException) as error:
-        note(f"note: no times ({error}); to add them, run this again with --force and --trackd PATH")
+        return time_models(options.trackd_device, folders, network, example)
+    except trackd.Error as error:
+        note(f"note: no times ({error}); to add them, run this again with --force and another --trackd-device")
         return []
 
 
@@ -116,7 +116,7 @@ def prune(options: argparse.Namespace) -> None:
         Pruner(recipe, tuner, validation, journal).run()
         say(*write_report(journal, _times(options, journal, source.network, validation[0])).splitlines())
         say(f"wrote {journal.folder / TABLE_FILE} and {journal.folder / PLOT_FILE}")
-        if journal.best():  # last, since the same command is refused once the model is there
+        if journal.best():  # the model comes last: once it is there, the command cannot be repeated to resume
             write_files(source.files(journal.network(journal.best())), options.folder, replace=options.force, own=own)
         journal.is_finished = True
         journal.save()

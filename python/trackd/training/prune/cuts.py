@@ -1,4 +1,8 @@
-"""Decides how wide each group is after a cut."""
+"""Decides how wide each group of channels (see groups.py) is after a cut.
+
+The criterion gives each group a "wish", the width that it would have with no alignment. Real widths go down by
+"tiles", the steps between aligned widths, until their total is no more than that of the wishes.
+"""
 
 from __future__ import annotations
 
@@ -21,12 +25,12 @@ def most_important(scores: Array, count: int) -> Indices:
 
 
 def least_width(align: int) -> int:
-    """LayerNorm leaves nothing of a single value."""
+    """The narrowest that a group may be. It is at least 2, since LayerNorm turns a single value into 0."""
     return max(2, min(align, 4))
 
 
 def next_width(width: int, align: int) -> int:
-    """A multiple of `align`, or below that a power of two. It is `width` if there is none."""
+    """The next aligned width down: a multiple of `align`, or below that a power of two. `width` if there is none."""
     lower = (width - 1) // align * align if width > align else 1 << max((width - 1).bit_length() - 1, 0)
     return lower if lower >= least_width(align) else width
 
@@ -43,16 +47,16 @@ class Cutter:
     threshold: float
     align: int
     first_widths: Widths
-    factors: Mapping[str, float]  # from the sensitivity scan
+    factors: Mapping[str, float]  # by group, from the sensitivity scan: they multiply the amount or the threshold
 
     def _top_k_wish(self, group: str, wish: float) -> float:
-        """Steps are halved once half the group has gone."""
+        """Lowers a wish by the amount, or by half of it once half the group has gone."""
         first = self.first_widths[group]
         amount = self.amount * self.factors.get(group, 1) / (1 if wish > first / 2 else 2)
         return wish - (amount * first if self.amount < 1 else max(1, math.floor(amount)))
 
     def _threshold_wish(self, group: str, scores: Array) -> float:
-        """The least important channel is at 0, so it always goes."""
+        """Counts the channels that reach the threshold. Scores are scaled to 0-1, so the least important never does."""
         normalised = (scores - scores.min()) / (np.ptp(scores) or 1)
         return int(np.count_nonzero(normalised >= self.threshold * self.factors.get(group, 1))) or len(scores) - 1
 

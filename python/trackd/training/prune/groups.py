@@ -18,7 +18,7 @@ from trackd.training.network import Network
 
 Indices = NDArray[np.intp]
 ROWS, COLUMNS = 0, 1  # axes of a weight matrix
-FIXED = -1  # in place of an axis, for the features, the weights of edges and the score
+FIXED = -1  # in place of an axis, for what cannot be pruned: the features, the weights of edges and the score
 
 
 class Side(NamedTuple):
@@ -48,7 +48,10 @@ def _places(side: Side, count: int) -> list[_Place]:
 
 
 def _couplings(network: Network) -> Iterable[tuple[_Place, _Place]]:
-    """Every operation between layers works on each column by itself, so it passes channels on as they are."""
+    """Yields each pair of rows or columns that must stay or go together.
+
+    Gathers and aggregations work on each column by itself, so a layer's columns pair with the rows that feed them.
+    """
     values = {
         name: _places(Side(FIXED, name, 0), len(features))
         for name, features in (("node_features", network.node_features), ("edge_features", network.edge_features))
@@ -67,6 +70,7 @@ def _couplings(network: Network) -> Iterable[tuple[_Place, _Place]]:
 
 
 def _channels(network: Network) -> list[list[_Place]]:
+    """The connected components of the couplings, by union-find."""
     parents: dict[_Place, _Place] = {}
 
     def root(place: _Place) -> _Place:
@@ -84,7 +88,7 @@ def _channels(network: Network) -> list[list[_Place]]:
 
 
 def find_groups(network: Network) -> list[Group]:
-    """Those that can be pruned, in the order of the stages. Each is named after a layer that makes it."""
+    """The groups that can be pruned, in the order of the stages. Each is named after a layer that computes it."""
     alike = defaultdict(list)
     for channel in _channels(network):
         sides, indices = zip(*channel)
@@ -104,7 +108,7 @@ def unread_node_features(network: Network) -> list[int]:
     """Columns of `node_features` whose weights are all zero: the network was kept blind to them."""
 
     def is_read(side: Side, index: int) -> bool:
-        """A row shares the channel if the feature is added to it."""
+        """A feature is read by a column that has a weight, or by a row that it is added to as a residual."""
         if side.axis != COLUMNS:
             return side.axis == ROWS
         return bool(network.mlps[side.mlp][side.layer].weight[:, index].any())
@@ -137,7 +141,3 @@ def resize(network: Network, groups: Iterable[Group], kept: Kept) -> Network:
         }
         mlps[side.mlp][side.layer] = layer.with_tensors(tensors)
     return dataclasses.replace(network, mlps=mlps)
-
-
-def count_parameters(network: Network) -> int:
-    return sum(tensor.size for tensor in network.tensors().values())

@@ -15,13 +15,13 @@ from trackd.training.train.edges import edge_weights, weighted_loss
 from trackd.training.train.examples import Example, draw_batch, logits_of
 from trackd.training.train.module import Module
 
-BATCHES = 16
+BATCHES = 16  # over which gradients are averaged
 ORDERS = {"l1": 1, "l2": 2}
 WeightScores = dict[tuple[str, int], Array]  # by MLP and layer
 
 
 def _probe(logits: torch.Tensor, batch: Example, false_weight: float, random: np.random.Generator) -> torch.Tensor:
-    """The square of its gradient is, on average, the diagonal of the loss's Gauss-Newton Hessian."""
+    """A random sum of logits whose squared gradient is, on average, the diagonal of the loss's Gauss-Newton Hessian."""
     curvature = edge_weights(batch.labels, false_weight) * logits.sigmoid() * (-logits).sigmoid()
     signs = logits.new_tensor(random.choice([-1.0, 1.0], len(logits)))
     return (signs * curvature.detach().sqrt() * logits).sum()
@@ -42,7 +42,7 @@ def score_weights(method: str, module: Module, tuner: Tuner, random: np.random.G
         gradients = torch.autograd.grad(loss, list(weights.values()), materialize_grads=True)
         for (key, weight), gradient in zip(weights.items(), gradients):
             product = (weight.detach() * gradient).double().cpu().numpy()
-            # Each batch's size counts: at a minimum of the loss, their signs would cancel.
+            # Magnitudes are averaged, since near a minimum of the loss the batches' signed gradients cancel.
             scores[key] += (product**2 / 2 if method == "obd" else abs(product)) / BATCHES
     if not all(np.isfinite(values).all() for values in scores.values()):
         raise RefusalError("the network overflows on the training graphs")

@@ -20,14 +20,14 @@ TABLE_FILE, PLOT_FILE, SENSITIVITY_FILE = "table.csv", "plot.svg", "sensitivity.
 
 @dataclass
 class Round:
-    """The first is the network as it came."""
+    """One cut and its fine-tuning. Round 0 is the unpruned network."""
 
     parameters: int
     widths: dict[str, int]
     wishes: dict[str, float]
     steps: int
     efficiency_after_cut: float
-    efficiency: float | None = None  # until its fine-tuning is done
+    efficiency: float | None = None  # None until its fine-tuning is done
     final_of: int | None = None  # the round that it fine-tunes further, with no cut
 
 
@@ -37,7 +37,7 @@ class Journal:
     recipe: dict[str, Any]
     purity: float = 0
     floor: float = 0
-    spared: dict[str, int] = field(default_factory=dict)  # by the sensitivity scan
+    spared: dict[str, int] = field(default_factory=dict)  # by group, the eighths that the sensitivity scan could remove
     rounds: list[Round] = field(default_factory=list)
     is_finished: bool = False
 

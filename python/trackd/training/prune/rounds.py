@@ -12,15 +12,15 @@ from trackd.training.folder import write_folder
 from trackd.training.network import Network
 from trackd.training.prune import importance, sensitivity
 from trackd.training.prune.cuts import Cut, Cutter, Scores, Widths, most_important
-from trackd.training.prune.groups import Group, count_parameters, find_groups, resize
+from trackd.training.prune.groups import Group, find_groups, resize
 from trackd.training.prune.journal import Journal, Round
 from trackd.training.prune.tuning import Tuner, efficiency_at, judged_edges
 from trackd.training.terminal import note
 from trackd.training.train.examples import Example
 from trackd.training.train.loop import Schedule
 
-HIGHEST_DEFAULT_PURITY = 0.99  # above it, a few edges would decide the efficiency
-DEFAULT_LOSS = 0.005  # of efficiency, from the unpruned network to the floor
+HIGHEST_DEFAULT_PURITY = 0.99  # at a higher purity, a few false edges would decide the efficiency
+DEFAULT_LOSS = 0.005  # how far the default floor is below the unpruned network's efficiency
 REPORT_EVERY = 200  # steps
 
 
@@ -54,7 +54,7 @@ class Pruner:
     def __init__(self, recipe: Recipe, tuner: Tuner, validation: Sequence[Example], journal: Journal) -> None:
         self.recipe, self.tuner, self.validation, self.journal = recipe, tuner, validation, journal
         self.first_widths = {group.name: group.width for group in self._groups(tuner.parent)}
-        self.most_parameters = (recipe.target or 0) * count_parameters(tuner.parent)
+        self.most_parameters = (recipe.target or 0) * tuner.parent.count_parameters()
 
     def _groups(self, network: Network) -> list[Group]:
         return [group for group in find_groups(network) if not (group.is_latent and self.recipe.keep_latent)]
@@ -91,7 +91,7 @@ class Pruner:
             note("note: passing every edge is pure enough, so no floor can stop this; raise --purity")
         journal.save()
         widths = self.first_widths
-        journal.add(Round(count_parameters(parent), widths, dict(widths), 0, efficiency, efficiency), parent)
+        journal.add(Round(parent.count_parameters(), widths, dict(widths), 0, efficiency, efficiency), parent)
 
     def _scan(self) -> None:
         journal, parent = self.journal, self.tuner.parent
@@ -114,13 +114,13 @@ class Pruner:
             return resize(network, groups, {name: most_important(scores[name], widths[name]) for name in widths})
 
         def is_enough(widths: Widths) -> bool:
-            return bool(self.most_parameters) and count_parameters(resized(widths)) <= self.most_parameters
+            return bool(self.most_parameters) and resized(widths).count_parameters() <= self.most_parameters
 
         cut = cutter.cut(Cut(last.widths, last.wishes), scores, is_enough)
         while self.recipe.one_shot and self.recipe.target and cutter.can_cut(cut.widths) and not is_enough(cut.widths):
             cut = cutter.cut(cut, scores, is_enough)
         smaller = resized(cut.widths)
-        self.journal.add(Round(count_parameters(smaller), *cut, self.recipe.steps, self._efficiency(smaller)), smaller)
+        self.journal.add(Round(smaller.count_parameters(), *cut, self.recipe.steps, self._efficiency(smaller)), smaller)
 
     def _tune(self) -> None:
         """Fine-tunes the last round."""
@@ -146,7 +146,11 @@ class Pruner:
         return self.recipe.one_shot or is_small_enough or not self._cutter().can_cut(last.widths)
 
     def _add_final_round(self) -> None:
-        """A round that reached the goal, or the only one, gets the chance to climb back over the floor."""
+        """Adds a round that only fine-tunes the network to be kept.
+
+        That is the best round so far. But if the last one reached the goal, or none passed, it is the last one, which
+        may then climb back over the floor.
+        """
         journal = self.journal
         number = len(journal.rounds) - 1 if self._is_at_the_goal() or not journal.best() else journal.best()
         origin = journal.rounds[number]

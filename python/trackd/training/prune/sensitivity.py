@@ -16,8 +16,8 @@ from trackd.training.train.loop import Schedule
 from trackd.training.train.module import Masks
 
 PARTS = 8  # a group is scanned by eighths
-HALVING = 3  # each so many eighths fewer than the hardiest group halve the amount
-SAMPLE_EDGES = 60_000
+HALVING = 3  # a group that spares this many eighths fewer than the best group is cut half as fast
+SAMPLE_EDGES = 60_000  # of the validation graphs, on which the scan measures efficiency
 
 
 def neuron_masks(network: Network, groups: Iterable[Group], kept: Kept, device: torch.device) -> Masks:

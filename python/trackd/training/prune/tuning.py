@@ -18,11 +18,11 @@ from trackd.training.train.examples import Example, draw_batch, logits_of
 from trackd.training.train.graphs import FALSE_EDGE, TARGET_SEGMENT
 from trackd.training.train.module import Masks, Module
 
-TEMPERATURE = 2.0  # softens the parent's scores, so that its doubts count
+TEMPERATURE = 2.0  # distillation divides logits by this, so that scores near 0 or 1 still teach something
 
 
 def efficiency_at(purity: float, logits: torch.Tensor, is_segment: torch.Tensor) -> float:
-    """The most that any cut on the score gives, with at least that purity."""
+    """The highest efficiency of any cut on the score that has at least that purity."""
     _, places = torch.unique(-logits, return_inverse=True)  # no cut can part equal scores
     passed, found = places.bincount().cumsum(0), places.bincount(is_segment.double()).cumsum(0)
     return float((found * (found / passed >= purity)).max() / found[-1])
@@ -42,7 +42,7 @@ def judged_edges(
 
 
 def _distillation_loss(logits: torch.Tensor, parent_logits: torch.Tensor) -> torch.Tensor:
-    """Over every edge, the masked ones too: track building reads their scores as well."""
+    """How far the scores are from the unpruned network's. Masked edges count too, since track building reads them."""
     parent = parent_logits / TEMPERATURE
     ours, least = (
         functional.binary_cross_entropy_with_logits(of, parent.sigmoid()) for of in (logits / TEMPERATURE, parent)
@@ -52,7 +52,7 @@ def _distillation_loss(logits: torch.Tensor, parent_logits: torch.Tensor) -> tor
 
 @dataclass
 class Tuner:
-    parent: Network
+    parent: Network  # the unpruned network
     examples: Sequence[Example]
     device: torch.device
     false_weight: float

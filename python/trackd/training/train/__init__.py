@@ -1,1 +1,1 @@
-"""Training, which alone needs PyTorch."""
+"""Training. Only this folder and prune/ import PyTorch."""

@@ -10,7 +10,7 @@ from trackd.training.network import Input, Layer, Network, Stage
 
 
 def attention_network(features: Network, latent: int, hidden: int, iterations: int, seed: int) -> Network:
-    """Every step shares one edge network and one node network. There are no norms, so it suits fixed point."""
+    """Every step shares one edge network and one node network. Having no norms, it suits fixed point."""
     random = np.random.default_rng(seed)
 
     def mlp(widths: list[int], last_activation: str) -> list[Layer]:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from trackd.training.folder import check_files, network_files
 from trackd.training.network import Input, Network, Stage
 from trackd.training.train import loop
 from trackd.training.train.attention import attention_network
@@ -17,7 +18,7 @@ from trackd.training.train.examples import Example, draw_batch, logits_of, split
 from trackd.training.train.graphs import FALSE_EDGE, TARGET_SEGMENT, GraphFiles
 from trackd.training.train.module import Module, random_mlp
 
-CUT = 0.5
+CUT = 0.5  # the score above which validation counts an edge as passed
 
 
 class Shape(NamedTuple):
@@ -55,7 +56,7 @@ def interaction_network(features: Network, shape: Shape, seed: int) -> Network:
 
 
 def edge_weights(labels: torch.Tensor, false_weight: float) -> torch.Tensor:
-    """Target segments are balanced against false edges. All others are masked."""
+    """Each edge's weight in the loss. False edges weigh `false_weight` times the segments in all, and the rest 0."""
     is_target, is_false = (labels == TARGET_SEGMENT).float(), (labels == FALSE_EDGE).float()
     weights = is_target / is_target.sum().clamp(min=1) + false_weight * is_false / is_false.sum().clamp(min=1)
     return weights / (1 + false_weight)
@@ -91,7 +92,7 @@ def train(
     else:
         network = interaction_network(files.features, shape, schedule.seed)
     network.mlps[network.stages[0].mlp][0].weight[:, blind] = 0
-    network.check()
+    check_files(network_files(network))
     training, validation = split_examples(network, files, held_out, blind, device)
     module = Module(network).to(device)
 

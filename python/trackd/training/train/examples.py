@@ -10,23 +10,23 @@ import torch
 
 from trackd.training.errors import RefusalError
 from trackd.training.network import Network
-from trackd.training.train import features
+from trackd.training.train.features import event_features
 from trackd.training.train.graphs import TARGET_SEGMENT, GraphFiles
 from trackd.training.train.module import Masks, Module
 
-SECTOR_EDGES = 3000
+SECTOR_EDGES = 3000  # a sector is a slice of an event in phi; a training step takes a few
 SECTORS_PER_STEP = 3
 
 
 class Example(NamedTuple):
-    """Its edges are in order of phi, so that any run of them is a sector."""
+    """A labelled graph. Its edges are sorted by the phi of their source, so consecutive edges form a sector."""
 
     node_features: torch.Tensor
     isolated: torch.Tensor  # the features of hits with no edge, if the network's statistics count them
     ends: torch.Tensor
     edge_features: torch.Tensor  # [E, ways, G]: an undirected network has those of the reverse edge too
     labels: torch.Tensor
-    parent_logits: torch.Tensor  # for pruning to fill in
+    parent_logits: torch.Tensor  # the unpruned network's, which pruning fills in
 
     def sector(self, first: int, most_edges: int) -> Example:
         count = len(self.labels)
@@ -38,17 +38,18 @@ class Example(NamedTuple):
 
 
 def make_examples(
-    network: Network, held: Network, events: Sequence[dict[str, torch.Tensor]], blind: list[int], device: torch.device
+    network: Network, stored: Network, events: Sequence[dict[str, torch.Tensor]], blind: list[int], device: torch.device
 ) -> list[Example]:
-    """`held` names the events' own features. The `blind` node features become 0."""
+    """`stored` has the features that the events' files hold. The columns `blind` of the node features become 0."""
     counts_every_hit = any(layer.event_norm for layers in network.mlps.values() for layer in layers)
 
     def make(event: dict[str, torch.Tensor]) -> Example:
-        nodes = features.node_features(network, held, event).index_fill(1, torch.tensor(blind).long(), 0)
+        nodes, edges = event_features(network, stored, event)
+        nodes = nodes.index_fill(1, torch.tensor(blind).long(), 0)
         hits, ends = torch.unique(event["edge_index"].long(), return_inverse=True)
         order = torch.atan2(event["y"], event["x"])[hits[ends[0]]].argsort(stable=True)
         isolated = nodes[torch.full((len(nodes),), counts_every_hit).index_fill(0, hits, False)]
-        by_edge = (_edge_features(network, held, event), event["edge_labels"], torch.zeros(len(order)))
+        by_edge = (edges, event["edge_labels"], torch.zeros(len(order)))
         parts = (nodes[hits], isolated, ends[:, order], *(column[order] for column in by_edge))
         return Example(*(part.to(device) for part in parts))
 
@@ -60,7 +61,7 @@ def make_examples(
 def split_examples(
     network: Network, files: GraphFiles, held_out: int, blind: list[int], device: torch.device
 ) -> tuple[list[Example], list[Example]]:
-    """For training, and from the last `held_out` events, for validation."""
+    """The examples for training, and those for validation, which come from the last `held_out` events."""
     count = len(files.events) - held_out
     training, validation = (
         make_examples(network, files.features, events, blind, device)
@@ -75,16 +76,6 @@ def has_segments(examples: Sequence[Example]) -> bool:
     return any((example.labels == TARGET_SEGMENT).any() for example in examples)
 
 
-def _edge_features(network: Network, held: Network, event: dict[str, torch.Tensor]) -> torch.Tensor:
-    is_same = (network.node_features, network.edge_features) == (held.node_features, held.edge_features)
-    if is_same and not network.undirected:
-        return event["edge_features"][:, None]
-    ends, ways = event["edge_index"].long(), 1 + network.undirected
-    raw = features.raw_node_features(network, held, event)
-    values = features.edge_features(network, raw, torch.cat([ends, ends.flip(0)][:ways], 1))
-    return values.view(ways, ends.shape[1], len(network.edge_features)).transpose(0, 1)
-
-
 def _join(examples: Sequence[Example]) -> Example:
     first_nodes = np.cumsum([0, *(len(example.node_features) for example in examples)])
     moved = [example._replace(ends=example.ends + int(first)) for example, first in zip(examples, first_nodes)]
@@ -92,7 +83,7 @@ def _join(examples: Sequence[Example]) -> Example:
 
 
 def _join_small(examples: Sequence[Example]) -> list[Example]:
-    """Puts events end to end where several fit in a sector."""
+    """Joins small events into graphs of up to one sector, so that a step sees about as many edges as usual."""
     groups: list[list[Example]] = []
     for example in examples:
         if not groups or sum(len(member.labels) for member in (*groups[-1], example)) > SECTOR_EDGES:

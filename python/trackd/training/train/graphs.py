@@ -11,14 +11,17 @@ import safetensors
 import torch
 
 from trackd.training.errors import RefusalError
+from trackd.training.folder_reader import features_of
 from trackd.training.network import Network
 
-FALSE_EDGE, TARGET_SEGMENT, OTHER_TRUE_EDGE = 0, 1, 2  # in `edge_labels`; all but the first two are masked
+# Values of `edge_labels`. A segment joins successive hits of a particle that is to be found, a target. The loss
+# and the efficiency count only segments and false edges; other edges are "masked".
+FALSE_EDGE, TARGET_SEGMENT, OTHER_TRUE_EDGE = 0, 1, 2
 
 
 @dataclass
 class GraphFiles:
-    features: Network  # with no stages yet
+    features: Network  # names the features that the files hold, and has no stages
     events: list[dict[str, torch.Tensor]]
 
     def target_all_true_edges(self) -> None:
@@ -57,5 +60,4 @@ def read_graphs(files: Sequence[Path]) -> GraphFiles:
     for path, (features, _) in read.items():
         if json.loads(features) != named:
             raise RefusalError(f"{path} has other features than {files[0]}")
-    scales = {feature["name"]: feature.get("scale", 1) for feature in named["node_features"]}
-    return GraphFiles(Network(scales, named.get("edge_features", [])), [read[path][1] for path in files])
+    return GraphFiles(features_of(named), [read[path][1] for path in files])

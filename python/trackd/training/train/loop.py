@@ -16,9 +16,9 @@ import torch
 from trackd.training.errors import RefusalError
 from trackd.training.terminal import note
 
-WARM_UP = 0.02  # of the steps
+WARM_UP = 0.02  # the share of the steps over which the learning rate rises to its peak
 WEIGHT_DECAY = 0.02
-LARGEST_GRADIENT = 1.0
+LARGEST_GRADIENT = 1.0  # a gradient with a larger norm is scaled down to this
 
 
 @dataclass
@@ -44,12 +44,13 @@ def _rate(schedule: Schedule, step: int) -> float:
 
 
 def _identity(schedule: Schedule) -> dict[str, object]:
+    """What a checkpoint must share with this run to be resumed, in plain types."""
     settings = {"steps": schedule.steps, "learning rate": schedule.learning_rate, "seed": schedule.seed}
     return dict(json.loads(json.dumps({**settings, **schedule.recipe})))
 
 
 def _resume(schedule: Schedule, module: torch.nn.Module, optimizers: list[torch.optim.Optimizer]) -> int:
-    """Returns the number of steps that are done."""
+    """Loads the checkpoint, if there is one. Returns the number of steps that are done."""
     path = schedule.checkpoint
     if not path.exists():
         return 0

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from trackd.training.acorn.mlp import BATCH_NORM_EPSILON
 from trackd.training.network import Input, Layer, Network
 
 ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
@@ -28,7 +29,6 @@ PAIRINGS: dict[str, Callable[[torch.Tensor, torch.Tensor], torch.Tensor]] = {
 }
 END_OF_EDGE = {"source": 0, "target": 1}
 ENDS_OF_SIDE = {"out": (0,), "in": (1,), "both": (1, 0)}
-EVENT_NORM_EPSILON = 6e-5
 LEAST_VARIANCE = 1e-5  # at or below it, `std` is 0
 
 # By MLP and layer, whether each neuron is kept. The others give 0, and have no part in LayerNorm.
@@ -79,7 +79,7 @@ def _term(source: Input, values: dict[str, torch.Tensor], ends: torch.Tensor) ->
 def _first_product(
     weight: torch.Tensor, bias: torch.Tensor, inputs: list[Input], values: dict[str, torch.Tensor], ends: torch.Tensor
 ) -> torch.Tensor:
-    """Multiplies at the nodes before gathering to the edges, which are more."""
+    """The first layer's product. For source() and target() it multiplies once for each node, not for each edge."""
     total = bias
     for source, part in zip(inputs, torch.split(weight, [values[source.value].shape[1] for source in inputs], dim=1)):
         if source.operation in END_OF_EDGE:
@@ -114,14 +114,14 @@ class LayerModule(torch.nn.Module):
             self.register_parameter(role, torch.nn.Parameter(torch.tensor(values, dtype=torch.float32)))
 
     def finish(self, value: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
-        """All that follows the product."""
+        """Applies the norms and the activation that follow the layer's matrix product."""
         if self.layer.layer_norm:
             value = _layer_norm(value, mask)
         if self.layer.affine:
             value = value * self.get_parameter("scale") + self.get_parameter("shift")
         if self.layer.event_norm:
             value = value - value.mean(0)
-            gain = self.get_parameter("event_scale") * (value.square().mean(0) + EVENT_NORM_EPSILON).rsqrt()
+            gain = self.get_parameter("event_scale") * (value.square().mean(0) + BATCH_NORM_EPSILON).rsqrt()
             value = value * gain + self.get_parameter("event_shift")
         return _masked(ACTIVATIONS[self.layer.activation](value), mask)
 
@@ -132,13 +132,13 @@ class LayerModule(torch.nn.Module):
 
 
 class Module(torch.nn.Module):
-    """It runs on the graph as given: for an undirected network, the caller adds the reverse of each edge."""
+    """A network to train. If it is undirected, the caller must add the reverse of each edge to the graph."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
         self.layers = {name: [LayerModule(layer) for layer in layers] for name, layers in network.mlps.items()}
-        # Not by name: torch allows no dots in one.
+        # This registers the parameters. It is a list since MLPs' names may hold dots, which a ModuleDict refuses.
         self.mlps = torch.nn.ModuleList(torch.nn.ModuleList(layers) for layers in self.layers.values())
 
     def values(
@@ -163,6 +163,6 @@ class Module(torch.nn.Module):
         return self.values(node_features, edge_features, ends, masks)[self.network.stages[-1].name]
 
     def trained(self) -> Network:
-        """The network, with today's weights."""
+        """The network, with the weights as they are now."""
         mlps = {name: [layer.trained() for layer in layers] for name, layers in self.layers.items()}
         return dataclasses.replace(self.network, mlps=mlps)
