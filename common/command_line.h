@@ -30,7 +30,7 @@ static inline error_t td_command_line_parse(const struct argp *parser, int argc,
 __attribute__((format(printf, 2, 3))) static inline void td_usage_error(const struct argp_state *state,
                                                                         const char *format, ...)
 {
-    char raw[PATH_MAX], shown[sizeof raw * sizeof "\\xff"] = "", *end = shown;
+    char raw[PATH_MAX], shown[PATH_MAX * sizeof "\\xff"] = "", *end = shown;
     va_list values;
     va_start(values, format);
     vsnprintf(raw, sizeof raw, format, values);

@@ -270,9 +270,12 @@ static error_t take_option(int key, char *text, struct argp_state *state)
  * value. */
 static bool names_one_option(const char *word)
 {
+    if (strncmp(word, "--", strlen("--")) != 0)
+        return false;
+    const char *name = word + strlen("--");
     int matches = 0;
-    for (const struct argp_option *option = known; option->name && strncmp(word, "--", 2) == 0; option++)
-        matches += strncmp(option->name, word + 2, strlen(word + 2)) == 0;
+    for (const struct argp_option *option = known; option->name; option++)
+        matches += strncmp(option->name, name, strlen(name)) == 0;
     return matches == 1;
 }
 

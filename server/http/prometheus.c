@@ -99,12 +99,12 @@ static void put_statuses(page *self)
     begin_family(self, "trackd_requests_total", "counter", "Requests for inference that have ended.");
     for (const model_state *model = self->models; model <= self->models + self->model_count; model++) {
         for (int code = TD_OK; code < TD_CODE_COUNT; code++) {
-            const bool watched = code == TD_OK || code == TD_UNAVAILABLE || code == TD_DEADLINE_EXCEEDED ||
-                                 code == TD_INTERNAL;
+            const bool is_alerted_on = code == TD_OK || code == TD_UNAVAILABLE ||
+                                       code == TD_DEADLINE_EXCEEDED || code == TD_INTERNAL;
             char label[48];
             snprintf(label, sizeof label, ",status=\"%s\"",
                      code == TD_OK ? "ok" : td_status_name((td_code)code));
-            if (watched || model->counts.by_code[code] > 0)
+            if (is_alerted_on || model->counts.by_code[code] > 0)
                 put(self, "", "model", model->name, label, (double)model->counts.by_code[code]);
         }
     }

@@ -28,9 +28,9 @@ static td_code check_still_wanted(const td_schedule *schedule, td_job *job, int6
     return TD_OK;
 }
 
-static size_t measure(td_tally tally, bool by_bytes)
+static size_t measure(td_holding holding, bool by_bytes)
 {
-    return by_bytes ? tally.bytes : tally.events;
+    return by_bytes ? holding.bytes : holding.events;
 }
 
 /* Picks the job to end so that `job` can join a full queue, or returns NULL if `job` should be refused. It
@@ -56,7 +56,7 @@ static td_job *find_job_to_displace(const td_schedule *schedule, const td_job *j
     if (!largest)
         return NULL;
     if (waitlist == job->waitlist) {
-        const td_tally *own = td_waitlist_client_total(job);
+        const td_holding *own = td_waitlist_client_total(job);
         const bool outranks = largest->priority > job->priority;
         const size_t held = own ? measure(*own, by_bytes) : 0;
         if (own == largest->client_total

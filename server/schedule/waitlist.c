@@ -19,7 +19,7 @@ static void insert_behind_equals(td_waitlist *waitlist, td_flow *flow)
         TAILQ_INSERT_HEAD(&waitlist->flows, flow, link);
 }
 
-td_tally *td_waitlist_client_total(const td_job *job)
+td_holding *td_waitlist_client_total(const td_job *job)
 {
     for (const td_flow *flow = TAILQ_FIRST(&job->waitlist->flows); flow; flow = TAILQ_NEXT(flow, link))
         if (flow->client == job->client)
@@ -41,20 +41,21 @@ bool td_waitlist_add(td_job *job)
     td_flow *flow = find_flow(job);
     if (!flow) {
         flow = malloc(sizeof *flow);
-        td_tally *tally = td_waitlist_client_total(job);
-        if (flow && !tally)
-            tally = calloc(1, sizeof *tally);
-        if (!flow || !tally) {
+        td_holding *holding = td_waitlist_client_total(job);
+        if (flow && !holding)
+            holding = calloc(1, sizeof *holding);
+        if (!flow || !holding) {
             free(flow);
             return false;
         }
-        *flow = (td_flow){job->client, job->priority, TAILQ_HEAD_INITIALIZER(flow->jobs), tally};
+        *flow = (td_flow){job->client, job->priority, TAILQ_HEAD_INITIALIZER(flow->jobs), holding};
         insert_behind_equals(waitlist, flow);
     }
     TAILQ_INSERT_TAIL(&flow->jobs, job, link);
     job->flow = flow;
-    *flow->client_total = (td_tally){flow->client_total->events + 1, flow->client_total->bytes + job->bytes};
-    waitlist->total = (td_tally){waitlist->total.events + 1, waitlist->total.bytes + job->bytes};
+    *flow->client_total =
+        (td_holding){flow->client_total->events + 1, flow->client_total->bytes + job->bytes};
+    waitlist->total = (td_holding){waitlist->total.events + 1, waitlist->total.bytes + job->bytes};
     waitlist->rows += td_job_rows(job);
     return true;
 }
@@ -65,8 +66,9 @@ void td_waitlist_remove(td_job *job)
     td_flow *flow = job->flow;
     TAILQ_REMOVE(&flow->jobs, job, link);
     job->flow = NULL;
-    *flow->client_total = (td_tally){flow->client_total->events - 1, flow->client_total->bytes - job->bytes};
-    waitlist->total = (td_tally){waitlist->total.events - 1, waitlist->total.bytes - job->bytes};
+    *flow->client_total =
+        (td_holding){flow->client_total->events - 1, flow->client_total->bytes - job->bytes};
+    waitlist->total = (td_holding){waitlist->total.events - 1, waitlist->total.bytes - job->bytes};
     waitlist->rows -= td_job_rows(job);
     if (flow->client_total->events == 0)
         free(flow->client_total);

@@ -11,13 +11,13 @@
 /* A number of waiting jobs, and the sum of their `bytes`. */
 typedef struct {
     size_t events, bytes;
-} td_tally;
+} td_holding;
 
 /* The jobs that one client has in a waitlist at one priority. A flow is freed when its last job leaves. */
 typedef struct td_flow {
     uint64_t client, priority;
-    td_job_list jobs;       /* oldest first */
-    td_tally *client_total; /* the client's jobs in this waitlist at all priorities; its flows share this */
+    td_job_list jobs;         /* oldest first */
+    td_holding *client_total; /* the client's jobs in this waitlist at all priorities; its flows share this */
     TAILQ_ENTRY(td_flow) link;
 } td_flow;
 
@@ -29,7 +29,7 @@ struct td_waitlist {
     uint32_t optional_inputs; /* bit N is set if the model's input N is optional */
     bool linear_cost;         /* the model's time grows only with an event's size, so a small one is quick */
     TAILQ_HEAD(td_flow_list, td_flow) flows; /* highest priority first, then in the order of their turns */
-    td_tally total;                          /* of all the waiting jobs */
+    td_holding total;                        /* of all the waiting jobs */
     int64_t rows;                            /* of all the waiting jobs */
 
     size_t running;          /* the model's jobs that are in batches now */
@@ -53,6 +53,6 @@ td_job *td_waitlist_next(const td_waitlist *waitlist);
 /* Returns the oldest job of a lower priority (a larger number) than `priority`, or NULL if there is none. */
 td_job *td_waitlist_oldest_below(const td_waitlist *waitlist, uint64_t priority);
 /* Returns what the job's client has in the job's waitlist at all priorities, or NULL if it has nothing. */
-td_tally *td_waitlist_client_total(const td_job *job);
+td_holding *td_waitlist_client_total(const td_job *job);
 
 #endif
