@@ -156,11 +156,11 @@ def view(owner: Memory, address: int, code: int, shape: tuple[int, ...]) -> Arra
     return np.asarray(_View(owner, address, code, shape)) if address else np.empty(shape, DTYPES[code])
 
 
-@functools.cache
-def _c_name(name: str) -> tuple[int, object]:
-    """The address of a tensor's name, and the buffer, which the cache keeps alive."""
-    buffer = ctypes.create_string_buffer(c_text(name))
-    return ctypes.addressof(buffer), buffer
+_names: dict[str, ctypes.Array[c_char]] = {}  # never dropped, since tensors point into them
+
+
+def _name_address(name: str) -> int:
+    return ctypes.addressof(_names.get(name) or _names.setdefault(name, ctypes.create_string_buffer(c_text(name))))
 
 
 def pack_tensors(arrays: Mapping[str, Array]) -> bytes:
@@ -168,7 +168,7 @@ def pack_tensors(arrays: Mapping[str, Array]) -> bytes:
     pack = _TENSOR.pack
     return b"".join(
         [
-            pack(_c_name(name)[0], DTYPE_CODES[a.dtype], a.ndim, *a.shape, *_NO_SIZES[a.ndim :], a.ctypes.data)
+            pack(_name_address(name), DTYPE_CODES[a.dtype], a.ndim, *a.shape, *_NO_SIZES[a.ndim :], a.ctypes.data)
             for name, a in arrays.items()
         ]
     )

@@ -50,7 +50,7 @@ class Result(dict[str, Array]):
         """
         if self._hit_id is None:
             return None
-        if "cell_cluster" not in self:
+        if "hit_clusters" not in self:
             ids = to_numpy("hit_id", self._hit_id)
             return ids if ids.dtype.kind in "iu" else convert("hit_id", ids, np.dtype("i8"))
         cells = {name: self[name] for name in ("cell_cluster", "hit_clusters")}
@@ -136,7 +136,7 @@ class Result(dict[str, Array]):
         """Those beside the tracks, the beam, and any hits that were made from cells."""
         held = (*_TRACK_OUTPUTS, _BEAM) if "track_hits" in self else (_BEAM,)
         names = [name for name in self if name not in held]
-        if "cell_cluster" not in self:
+        if "hit_clusters" not in self:
             return {name: self[name] for name in names}
         made = names[names.index("x") : names.index("cell_cluster") + 1]
         if len(made) < len(self):

@@ -64,7 +64,7 @@ def _event_rows(name: str, rows: Array, result: Outputs, event: Table) -> Array:
     """The event's rows for a result's. They differ if it was made from some of the hits, or from their cells."""
     hit_count = len(event["x"])
     ids = result.hit_id if isinstance(result, Result) else None
-    if "cell_cluster" in result and (ids is None or "hit_id" not in names_of(event)):
+    if "hit_clusters" in result and (ids is None or "hit_id" not in names_of(event)):
         raise InvalidArgument("to score hits that were made from cells, the cells and the event need 'hit_id'")
     limit = hit_count if ids is None else len(ids)
     refuse(name, (rows < 0) | (rows >= limit), f"but the event has {limit} hits", rows)

@@ -22,7 +22,7 @@ BENCH_DEVICE = cpu
 BENCH_RUN = $(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' \
 	PYTHONPATH=$(srcdir)/python:$(srcdir)/tests/e2e:$(srcdir)/tests/training $(srcdir)/.venv/bin/python -u
 BENCH_OPTIONS = --device '$(BENCH_DEVICE)' --data '$(TRACKD_DATA)'
-bench_parts = bench-kernels bench-peers bench-itk bench-interfaces bench-threads bench-beam bench-chores bench-trigger
+bench_parts = bench-kernels bench-peers bench-itk bench-interfaces bench-threads bench-beam bench-chores bench-trigger bench-python
 
 # One after another, even under -j.
 .PHONY: bench bench-programs $(bench_parts)
@@ -50,6 +50,9 @@ bench-serving: all
 	$(MAKE) $(AM_MAKEFLAGS) tests/bench/in_process triton_echo.la
 	$(srcdir)/run venv
 	$(PYTHON_RUN) $(srcdir)/tests/bench/serving.py --data '$(TRACKD_DATA)' --triton '$(TRITON_SERVER)'
+
+bench-python: bench-programs
+	$(BENCH_RUN) $(srcdir)/tests/bench/python_overhead.py $(BENCH_OPTIONS)
 
 bench-trigger: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/trigger.py
