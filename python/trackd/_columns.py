@@ -52,9 +52,7 @@ def refuse(name: str, bad: Array, fault: str, values: Array | None = None) -> No
 
 
 def _from_arrow(name: str, column: Any) -> Array:
-    import pyarrow as pa
-
-    if isinstance(column, pa.ChunkedArray):
+    if hasattr(column, "num_chunks"):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if column.null_count:
         refuse(name, column.is_null().to_numpy(zero_copy_only=False), "null")

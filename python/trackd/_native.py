@@ -200,7 +200,7 @@ def call(name: str, arguments: Mapping[str, Any] | None = None, arrays: Mapping[
         address, code, shape = described
         return view(Memory(address, library.trackd_python_free), address, code, tuple(shape))
 
-    inputs = {key: np.require(array, requirements="CA") for key, array in (arrays or {}).items()}
+    inputs = {key: np.require(array, requirements=("C", "A")) for key, array in (arrays or {}).items()}
     text = json.dumps(dict(arguments or {}), default=plain_json).encode()
     address = created(library.trackd_python_call, name.encode(), text, pack_tensors(inputs), len(inputs))
     result = Memory(address, library.trackd_python_free)

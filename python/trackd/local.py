@@ -131,7 +131,7 @@ class LocalModel(Model):
 
     def _run(self, events: Sequence[dict[str, Array]]) -> list[Result | Error]:
         handle = self._open()
-        batch = (_BatchEvent * len(events))(*[(pack_tensors(arrays), len(arrays)) for arrays in events])
+        batch = (_BatchEvent * len(events))(*[_BatchEvent(pack_tensors(arrays), len(arrays)) for arrays in events])
         engine_library().trackd_model_run_batch(handle.address, batch, len(events))
         return [self._result(event.answer) if event.answer else event.fault.error() for event in batch]
 

@@ -195,7 +195,8 @@ def _tracks_of(path: Path, columns: Columns) -> Result:
         lists = columns["hit_ids"]
         hits = lists.tolist() if isinstance(lists, np.ndarray) else _formats.to_list(lists)
         counts = np.array([len(track or ()) for track in hits], "i8")
-        ids, firsts = [hit for track in hits for hit in track or ()], np.arange(len(hits))
+        ids: Any = [hit for track in hits for hit in track or ()]
+        firsts = np.arange(len(hits))
     elif "track_id" in columns and "hit_id" in columns:  # a row for each hit of each track
         tracks = to_numpy("track_id", columns["track_id"])
         order = np.argsort(tracks, kind="stable")

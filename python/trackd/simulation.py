@@ -26,7 +26,7 @@ def simulate(
     `pileup` and `beam_spot` are the detector's unless given. `without` names any of smearing, scattering, holes,
     overlaps, noise and secondaries. `modules` is a table of modules, and `cells` fills in the event's `cells`.
     """
-    arguments = {
+    arguments: dict[str, object] = {
         "detector": _native.name_or_path(detector),
         "pileup": pileup,
         "seed": seed,
@@ -51,6 +51,11 @@ def simulate_calorimeter(
     noise: bool = True,
 ) -> Event:
     """One event of `energy` by cell, in a default calorimeter or that of a file."""
-    arguments = {"pileup": pileup, "seed": seed, "number": number, "without": [] if noise else ["noise"]}
+    arguments: dict[str, object] = {
+        "pileup": pileup,
+        "seed": seed,
+        "number": number,
+        "without": [] if noise else ["noise"],
+    }
     arguments["calorimeter"] = _native.name_or_path(calorimeter)
     return Event(_native.call("simulate_showers", arguments), name=number)
