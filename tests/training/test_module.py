@@ -1,6 +1,5 @@
 """The network in PyTorch, read back from its folder, against the float64 reference."""
 
-
 import numpy as np
 import pytest
 
