@@ -11,8 +11,8 @@ enum { GAP = 0 };
 #endif
 
 enum {
-    BLOCK_GRAIN = 2 << 20, /* a huge page */
-    SHRINK_AFTER_RESETS = 256,
+    BLOCK_GRAIN = 2 << 20,     /* a huge page */
+    SHRINK_AFTER_RESETS = 256, /* enough batches that a few small ones do not shrink an arena */
 };
 
 static size_t capacity(const td_arena *arena)
@@ -43,7 +43,7 @@ static int add_block(td_arena *arena, size_t needed)
     size_t size = TD_MAX(least, TD_ROUND_UP(roomy, BLOCK_GRAIN));
     arena->next_size = 0;
     char *base = acquire(arena, size);
-    if (!base && size > least) { /* what fits must not fail for want of room to spare */
+    if (!base && size > least) { /* room to spare is not worth a failure */
         size = least;
         base = acquire(arena, size);
     }

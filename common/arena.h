@@ -1,4 +1,5 @@
-/* A bump allocator over any sort of memory: host, pinned or GPU. It never touches that memory. */
+/* Scratch memory that is handed out in order and taken back all at once. The arena never reads or writes that
+ * memory, so it may be on the host, pinned, or on a GPU. One thread may use an arena at a time. */
 #ifndef TD_COMMON_ARENA_H
 #define TD_COMMON_ARENA_H
 
@@ -9,28 +10,32 @@
 
 TD_BEGIN_C
 
-enum { TD_ARENA_ALIGNMENT = 256, TD_ARENA_BLOCKS = 128 };
+enum {
+    TD_ARENA_ALIGNMENT = 256, /* bytes, as cudaMalloc gives */
+    TD_ARENA_BLOCKS = 128,    /* the most blocks that an arena holds between resets */
+};
 
-/* Set `acquire` and `release`, perhaps `budget`, and zero the rest. */
+/* The owner sets `acquire` and `release`, and perhaps `budget`, and zeroes the rest. */
 typedef struct {
-    void *(*acquire)(size_t bytes); /* aligned to TD_ARENA_ALIGNMENT; NULL on failure */
+    void *(*acquire)(size_t bytes); /* gets a block aligned to TD_ARENA_ALIGNMENT, or NULL */
     void (*release)(void *block, size_t bytes);
-    td_budget *budget; /* pays for every block */
+    td_budget *budget; /* is charged for every block; NULL for no limit */
     struct {
         char *base;
         size_t size, used;
     } blocks[TD_ARENA_BLOCKS];
     int block_count;
-    size_t next_size; /* the least size of the next block */
-    bool over_budget; /* why the last block was refused */
-    size_t recent_peak;
+    size_t next_size;   /* the least size of the next block */
+    bool over_budget;   /* the last block was refused by `budget`, and not by `acquire` */
+    size_t recent_peak; /* the most bytes in use over the last `recent_resets` resets */
     int recent_resets;
 } td_arena;
 
-/* NULL if memory has run out, and only then: zero bytes is a valid size. */
+/* Returns uninitialised memory that lasts until the next reset, or NULL if there is no more. Zero bytes is a
+ * valid size. */
 void *td_arena_take(td_arena *arena, size_t bytes);
-/* Takes back every allocation. An arena that had to grow is replaced by one block with room to spare,
- * so a steady load stops calling `acquire`. So is one that has long been more than half empty. */
+/* Takes back every allocation. If the arena had to grow, its blocks give way to a single one with room to
+ * spare, so a steady load stops calling `acquire`. An arena that has long been over half empty shrinks. */
 void td_arena_reset(td_arena *arena);
 /* Releases every block. The arena can be used again. */
 void td_arena_clear(td_arena *arena);

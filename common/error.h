@@ -1,3 +1,5 @@
+/* How failures are passed up. A function that can fail returns a td_code, and takes a td_error as its last
+ * argument, which it fills in unless it returns TD_OK. */
 #ifndef TD_COMMON_ERROR_H
 #define TD_COMMON_ERROR_H
 
@@ -26,36 +28,37 @@ typedef enum {
 
 typedef struct {
     td_code code;
-    char message[512];
-    char tensor[64]; /* the input at fault, or empty */
-    int64_t row;     /* of that input, or TD_NO_ROW. It means nothing without a tensor */
+    char message[512]; /* one sentence for the user, which names the cause */
+    char tensor[64];   /* the name of the input that caused the failure, or empty */
+    int64_t row;       /* the row of that input, from 0, or TD_NO_ROW; it is ignored if `tensor` is empty */
 } td_error;
 
 enum { TD_NO_ROW = -1 };
 
-/* Records a failure. Call it through td_fail. */
+/* Sets an error's code and message, and clears its tensor and row. Most callers want td_fail. */
 __attribute__((format(printf, 3, 4))) void td_error_set(td_error *error, td_code code, const char *format,
                                                         ...);
 
-/* Records a failure and yields its code. A macro, so that static analysis sees that it is not TD_OK. */
+/* Sets an error and yields its code, as in `return td_fail(error, TD_NOT_FOUND, "...")`. It is a macro so
+ * that static analysis can see that the result is not TD_OK. */
 #define td_fail(error, code, ...) (td_error_set(error, code, __VA_ARGS__), (code))
 #define TD_OUT_OF_MEMORY_TEXT "out of memory"
 #define td_fail_memory(error) td_fail(error, TD_RESOURCE_EXHAUSTED, TD_OUT_OF_MEMORY_TEXT)
 
-/* Whether it is that failure, with or without a context. */
+/* Whether an error came from td_fail_memory, even if contexts have been put before its message. */
 bool td_error_is_memory(const td_error *error);
 
 /* Puts "CONTEXT: " before the message of a failure, and returns its code. */
 __attribute__((format(printf, 2, 3))) td_code td_error_context(td_error *error, const char *format, ...);
 
-/* Adds the input and the row that caused a failure, and returns its code. */
+/* Records which input and row caused a failure that is already set, and returns its code. */
 td_code td_error_place(td_error *error, const char *tensor, int64_t row);
-/* td_fail, for a fault in an input. */
+/* As td_fail with TD_INVALID_ARGUMENT, and also records the input and the row that are at fault. */
 #define td_fail_at(error, tensor, row, ...)                                                                  \
     (td_error_set(error, TD_INVALID_ARGUMENT, __VA_ARGS__), td_error_place(error, tensor, row),              \
      TD_INVALID_ARGUMENT)
 
-/* Returns from the calling function if `call` fails. */
+/* Evaluates `call`, and returns its code from the calling function unless that is TD_OK. */
 #define TD_TRY(call)                                                                                         \
     do {                                                                                                     \
         const td_code td_tried = (call);                                                                     \

@@ -9,6 +9,7 @@
 static int32_t *find_slot(const td_id_index *index, uint64_t id)
 {
     const uint64_t mask = (UINT64_C(1) << index->bits) - 1;
+    /* Fibonacci hashing: the multiplier is 2^64 over the golden ratio. */
     uint64_t at = (id ^ id >> 32) * 0x9E3779B97F4A7C15U >> (64 - index->bits);
     while (index->slots[at] && index->ids[index->slots[at] - 1] != id)
         at = (at + 1) & mask;
@@ -65,9 +66,10 @@ void td_id_groups_free(td_id_groups *groups)
 
 int64_t td_find_rounded_id(const uint64_t *ids, int64_t count)
 {
-    /* Ids that are made of bit fields are even, so each digit is a zero once in five times. */
+    /* An id made of bit fields is often even, so each of its last digits is zero one time in five. Eight such
+     * zeros happen by chance once in 390,000 times. */
     enum { TELLING_ZEROS = 8 };
-    const uint64_t least_long = 1000000000000000;
+    const uint64_t least_long = 1000000000000000; /* the first number with 16 digits */
     int64_t witnesses[TELLING_ZEROS];
     int witness_count = 0, zeros = 0;
     for (int64_t row = 0; row < count; row++) {

@@ -8,8 +8,8 @@ typedef struct {
     char text[PATH_MAX];
 } td_path;
 
-/* Where a path that was configured, such as TD_DATA_DIR, is now. It has moved if this code is in the shared
- * library, and the whole prefix was moved with that. */
+/* Returns where a path that was compiled in, such as TD_DATA_DIR, is now. It differs only in a shared library
+ * whose whole prefix has been moved since it was installed. */
 td_path td_installed_path(const char *configured);
 
 #endif

@@ -1,4 +1,5 @@
-/* Settings of the whole process, so for a program's main and never for a library. */
+/* Tuning of malloc and of resource limits. It affects the whole process, so only a program's main may call
+ * it, and never a library. */
 #ifndef TD_COMMON_PROCESS_H
 #define TD_COMMON_PROCESS_H
 
@@ -7,17 +8,18 @@
 
 #include "common/macros.h"
 
-/* Otherwise glibc returns each event's buffers to the kernel, and faulting them in again costs more than
- * filling them. */
+/* Makes malloc keep freed memory. By default glibc returns each event's buffers to the kernel, and faulting
+ * them in again costs more than filling them. */
 static inline void td_keep_freed_memory(void)
 {
-    mallopt(M_MMAP_THRESHOLD, 32 << 20); /* the most that it allows */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20); /* the highest value that glibc allows */
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
     mallopt(M_TOP_PAD, 64 << 20); /* or a thread's heap is unmapped whenever it falls empty */
 }
 
-/* Each thread reserves a heap of 64 MiB. Under `ulimit -v` or `ulimit -d` those count in full,
- * and a few threads would leave nothing for events. Call it after td_keep_freed_memory. */
+/* Makes malloc reserve less under a `ulimit -v` or `ulimit -d` below 64 GiB. Each thread's heap reserves 64
+ * MiB, which those limits count in full, so a few threads could leave nothing for events. Call it after
+ * td_keep_freed_memory. */
 static inline void td_spare_address_space(void)
 {
     enum { LIMIT_PER_HEAP = 1 << 30 };
@@ -32,7 +34,8 @@ static inline void td_spare_address_space(void)
     mallopt(M_TRIM_THRESHOLD, (int)TD_MIN(limit / 32, 64 << 20));
 }
 
-/* The usual soft limit of 1024 is there for select(), and is too few for a connection to each event. */
+/* Raises the soft limit on open files to the hard one. The usual 1024 exists for the sake of select(), and is
+ * too few when each event in flight has a connection. */
 static inline void td_allow_all_descriptors(void)
 {
     struct rlimit limit;

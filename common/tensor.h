@@ -1,3 +1,4 @@
+/* A tensor is a named array of up to four dimensions. Every input and output of a model is one. */
 #ifndef TD_COMMON_TENSOR_H
 #define TD_COMMON_TENSOR_H
 
@@ -9,7 +10,7 @@
 
 TD_BEGIN_C
 
-/* Numbered as in Triton's model configuration. */
+/* The type of a tensor's elements. The numbers are those of Triton's model configuration. */
 typedef enum {
     TD_NO_TYPE,
     TD_BOOL,
@@ -39,8 +40,9 @@ typedef struct {
 
 /* The protocol's name for a type, such as "FP32". */
 const char *td_dtype_name(td_dtype dtype);
-/* TD_NO_TYPE if no type has that name. */
+/* Returns the type that td_dtype_name calls `name`, or TD_NO_TYPE if there is none. */
 td_dtype td_dtype_from_name(const char *name);
+/* Returns the bytes in one element. */
 size_t td_dtype_size(td_dtype dtype);
 
 static inline bool td_dtype_is_integer(td_dtype dtype)
@@ -52,20 +54,20 @@ typedef struct {
     int64_t least, most;
 } td_integer_range;
 
-/* What BOOL or an integer type holds, as far as INT64 goes. */
+/* Returns the least and greatest values of BOOL or an integer type. UINT64 is cut off at INT64_MAX. */
 td_integer_range td_dtype_range(td_dtype dtype);
 
-/* -1 if a dimension is negative, or the size in bytes would overflow. */
+/* Returns the number of elements; or -1 if a dimension is negative, or the size in bytes would overflow. */
 int64_t td_tensor_elements(const td_tensor *tensor);
-/* The shape must be one that td_tensor_elements accepts. */
+/* Returns the size of the data. The shape must be one that td_tensor_elements accepts. */
 size_t td_tensor_bytes(const td_tensor *tensor);
-/* An element of an INT32 or INT64 tensor. */
+/* Returns element `at` of a tensor that is INT32 or INT64. */
 static inline int64_t td_tensor_integer(const td_tensor *tensor, int64_t at)
 {
     return tensor->dtype == TD_INT64 ? ((const int64_t *)tensor->data)[at]
                                      : ((const int32_t *)tensor->data)[at];
 }
-/* NULL if none has that name. */
+/* Returns the first of `count` tensors that has that name, or NULL. */
 const td_tensor *td_tensor_find(const td_tensor *tensors, size_t count, const char *name);
 
 TD_END_C

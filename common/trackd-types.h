@@ -21,6 +21,7 @@ typedef enum {
     TRACKD_UNAUTHENTICATED = 16
 } trackd_status;
 
+/* The outcome of a call. After a failure, `message` is a NUL-terminated sentence that names the cause. */
 typedef struct {
     trackd_status status;
     char message[512];
@@ -33,6 +34,7 @@ typedef struct {
     int64_t row;     /* of that input, from 0; -1 if the cause is no single row */
 } trackd_fault;
 
+/* The type of a tensor's elements. */
 typedef enum {
     TRACKD_NO_TYPE,
     TRACKD_BOOL,
