@@ -2,8 +2,11 @@
 
 #include "client/library/attempt.h"
 
+#include <ctype.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "proto/clock.h"
 #include "proto/status.h"
@@ -13,7 +16,8 @@ enum {
     CONNECT_TIMEOUT_MS = 3000, /* allows for one lost SYN */
     KEEPALIVE_S = 2,           /* with Linux's nine probes, a host that has lost power is noticed in 20 s */
     TRANSFER_BUFFER = 256 << 10,
-    /* Above this, the server is asked before the body is sent. Below it, the round trip is not worth it. */
+    /* A body above these sizes waits for "100 Continue", so that a refusal does not cost its upload. For a
+     * smaller one, the extra round trip costs more. */
     ASK_FIRST_BYTES = 16 << 20,
     ASK_FIRST_AFTER_FAILURE_BYTES = 64 << 10,
     HTTP_OK = 200,
@@ -49,7 +53,7 @@ static size_t on_header(char *bytes, size_t one, size_t size, void *argument)
     if (tensor)
         snprintf(call->tensor, sizeof call->tensor, "%.*s", (int)strcspn(tensor, "\r\n"), tensor);
     if (row)
-        call->row = strtoll(row, NULL, 10);
+        call->row = isdigit((unsigned char)*row) ? strtoll(row, NULL, 10) : TD_NO_ROW;
     if (status)
         call->grpc_status = strtol(status, NULL, 10);
     if (message)
@@ -58,8 +62,9 @@ static size_t on_header(char *bytes, size_t one, size_t size, void *argument)
     return size;
 }
 
-/* Noted as it happens: when a kept connection dies, libcurl starts afresh on a new one, and forgets. It sends
- * nothing on one that was closed beforehand. */
+/* Records that the whole request has left. This cannot be asked afterwards: when a kept connection dies,
+ * libcurl starts again on a new one and resets its counts. On a connection that was already closed, it sends
+ * nothing. */
 static int on_progress(void *argument, curl_off_t expected, curl_off_t received, curl_off_t size,
                        curl_off_t sent)
 {
@@ -69,7 +74,7 @@ static int on_progress(void *argument, curl_off_t expected, curl_off_t received,
     return 0;
 }
 
-CURL *td_handle_new(void)
+CURL *td_transfer_new(void)
 {
     CURL *curl = curl_easy_init();
     if (!curl)
@@ -87,9 +92,9 @@ CURL *td_handle_new(void)
     return curl;
 }
 
-static CURL *new_handle(td_call *call)
+static CURL *new_transfer(td_call *call)
 {
-    CURL *curl = td_handle_new();
+    CURL *curl = td_transfer_new();
     if (!curl)
         return NULL;
     curl_easy_setopt(curl, CURLOPT_PRIVATE, call);
@@ -125,8 +130,8 @@ static bool set_headers(td_call *call, const char *authorization, long limit_ms)
     return curl_easy_setopt(call->curl, CURLOPT_HTTPHEADER, call->headers) == CURLE_OK;
 }
 
-bool td_handle_aim(CURL *curl, const td_server *server, const char *folder, const char *name,
-                   const char *ca_file)
+bool td_transfer_aim(CURL *curl, const td_server *server, const char *folder, const char *name,
+                     const char *ca_file)
 {
     char *url = NULL;
     if (asprintf(&url, "%s%s%s", server->url, folder, name) < 0)
@@ -145,9 +150,9 @@ td_code td_attempt_prepare(td_call *call, const td_client_settings *settings, lo
 {
     const bool cut_short = settings->attempt_ms && (!left_ms || settings->attempt_ms < left_ms);
     if (!call->curl)
-        call->curl = new_handle(call);
+        call->curl = new_transfer(call);
     if (!call->curl || !set_headers(call, settings->authorization, left_ms) ||
-        !td_handle_aim(call->curl, call->server, TD_WIRE_PATH, call->question.method, settings->ca_file))
+        !td_transfer_aim(call->curl, call->server, TD_WIRE_PATH, call->spec.method, settings->ca_file))
         return td_fail_memory(error);
 
     /* A server that does not answer at all must leave time for the others. */
@@ -206,7 +211,7 @@ static td_code read_response(td_call *call, td_error *error)
     if (!type || strncasecmp(type, TD_WIRE_CONTENT_TYPE, strlen(TD_WIRE_CONTENT_TYPE)) != 0)
         return td_fail(error, TD_INTERNAL,
                        "the reply is not " TD_WIRE_CONTENT_TYPE "; is this a trackd server?");
-    const td_code code = call->question.read(call, error);
+    const td_code code = call->spec.read(call, error);
     if (code != TD_INVALID_ARGUMENT)
         return code;
     error->code = TD_INTERNAL;
@@ -228,7 +233,7 @@ td_harm td_attempt_harm(const td_call *call, CURLcode outcome)
         return TD_DEVICE_FAILED;
     long http_status = 0;
     curl_easy_getinfo(call->curl, CURLINFO_RESPONSE_CODE, &http_status);
-    return http_status == HTTP_BAD_GATEWAY ? TD_CONNECTION_LOST : TD_UNHARMED; /* a proxy's, to its daemon */
+    return http_status == HTTP_BAD_GATEWAY ? TD_CONNECTION_LOST : TD_UNHARMED; /* a proxy lost its daemon */
 }
 
 bool td_attempt_is_hopeless(CURLcode outcome)

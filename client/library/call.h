@@ -1,4 +1,6 @@
-/* One request on its way to whichever server will answer it. Calls are reused, so their pages stay mapped. */
+/* A call is one request to the servers, from when it is made until one of them answers it or it fails. It may
+ * take several attempts. Calls are reused, so that their buffers need not be allocated and faulted in again.
+ */
 #ifndef TD_CLIENT_LIBRARY_CALL_H
 #define TD_CLIENT_LIBRARY_CALL_H
 
@@ -8,55 +10,65 @@
 #include <sys/queue.h>
 
 #include "client/library/servers.h"
-#include "client/library/trackd.h"
-#include "proto/memory.h"
+#include "common/buffer.h"
 
 typedef struct td_call td_call;
 
-/* Reads the body of a successful response into `call->result`. TD_UNAVAILABLE moves on to another server, and
- * TD_INVALID_ARGUMENT means that the body is malformed. */
+/* How a submitted call ended. */
+typedef struct {
+    uint64_t ticket;
+    void *result; /* that of its td_call_spec, which whoever gets this must release, even after a failure */
+    td_error error;
+} td_call_end;
+
+/* Decodes the body of a successful response into `call->spec.result`. If it returns TD_UNAVAILABLE, another
+ * server is tried. TD_INVALID_ARGUMENT means that the body is malformed. */
 typedef td_code td_response_reader(td_call *call, td_error *error);
 
-/* What is asked, and who is told. */
+/* What a call asks for, and what to do with the response. */
 typedef struct {
-    const char *method;
+    const char *method; /* the protocol's name for it, such as "ModelInfer" */
     td_response_reader *read;
-    void *result; /* a trackd_reply, if the call is submitted */
-    int timeout_ms;
-    bool retries;
-    trackd_callback *callback;
-    void *context;
-} td_question;
+    void *result;   /* where `read` puts what it decodes */
+    int timeout_ms; /* over all attempts; 0 means no limit */
+    bool retries;   /* a server that has failed may be tried again */
+    /* For a submitted call. `on_end` runs on the loop's thread; if it is NULL, the call waits for
+     * td_loop_collect. `release` frees the result of a call that is never collected. */
+    void (*on_end)(const td_call_end *end);
+    void (*release)(void *result);
+} td_call_spec;
 
 struct td_call {
-    TAILQ_ENTRY(td_call) link;
-    LIST_ENTRY(td_call) by_ticket;
+    TAILQ_ENTRY(td_call) link;     /* in whichever td_calls holds it now */
+    LIST_ENTRY(td_call) by_ticket; /* in the list of submitted calls, through which it can be cancelled */
     td_servers *servers;
-    td_question question;
-    td_buffer request, response;
-    trackd_ticket ticket; /* 0 if a thread is waiting for `ended` */
-    sem_t ended;
+    td_call_spec spec;
+    td_buffer request, response; /* the HTTP bodies */
+    uint64_t ticket;             /* 0 unless it was submitted */
+    sem_t ended;                 /* wakes the thread that waits for a call with no ticket */
     atomic_bool cancelled;
-    int64_t started_us, deadline_us;
-    int attempts, harm;
-    bool met_busy_server;
-    td_error error;
-    td_error refusal; /* the latest that another server might not repeat; TD_OK if there was none */
+    int64_t started_us, deadline_us; /* on td_now_us's clock; the deadline may be TD_NEVER */
+    int attempts;
+    int harm;             /* grows each time a server fails while it holds this call; see td_attempt_harm */
+    bool met_busy_server; /* some server answered that it was full or draining */
+    td_error error;       /* the outcome of the latest attempt, and in the end of the call */
+    td_error refusal; /* the latest refusal that another server might not repeat; its code is TD_OK if none */
 
-    /* Of the latest attempt. */
+    /* The latest attempt. */
     td_server *server;
     int64_t sent_us;
-    bool sent_whole;
+    bool sent_whole; /* all of the request has left, so the server may have acted on it */
     CURL *curl;
     struct curl_slist *headers;
-    long grpc_status;
-    char grpc_message[3 * sizeof((td_error){0}.message)];
-    char
-        tensor[3 * sizeof((td_error){0}.tensor)]; /* that a refusal names, percent-encoded like the message */
-    int64_t row;
     char curl_message[CURL_ERROR_SIZE];
 
-    td_trial trials[]; /* one for each server */
+    /* The headers of a refusal. The texts are percent-encoded, which takes up to three bytes for one. */
+    long grpc_status;
+    char grpc_message[3 * sizeof((td_error){0}.message)];
+    char tensor[3 * sizeof((td_error){0}.tensor)];
+    int64_t row;
+
+    td_trial trials[]; /* how each of `servers` has treated this call */
 };
 
 typedef TAILQ_HEAD(td_calls, td_call) td_calls;

@@ -1,68 +1,43 @@
-/* A client's life, its settings, and what becomes of it in a fork. */
-#include "client/library/client.h"
+/* Making and freeing clients, their settings, and carrying them across a fork. */
+#include "client/library/trackd.h"
 
-#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "client/library/loop.h"
+#include "client/library/handles.h"
 #include "proto/clock.h"
 #include "proto/codec.h"
-#include "proto/text.h"
 
-enum { DEFAULT_MAX_IN_FLIGHT = 256, MAX_TOKEN_BYTES = 4096 };
+enum { MAX_TOKEN_BYTES = 4096 };
 
+/* Every client in the process, for the fork handlers. This lock is taken before any loop's. */
 static pthread_mutex_t clients_lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, trackd_client) clients;
-
-trackd_status td_report(td_code code, const td_error *failure, trackd_error *error)
-{
-    if (error) {
-        error->status = (trackd_status)code;
-        snprintf(error->message, sizeof error->message, "%s", code == TD_OK ? "" : failure->message);
-        td_text_clean(error->message);
-    }
-    return (trackd_status)code;
-}
 
 static void before_fork(void)
 {
     pthread_mutex_lock(&clients_lock);
-    for (trackd_client *client = LIST_FIRST(&clients); client; client = LIST_NEXT(client, link)) {
-        pthread_mutex_lock(&client->working);
-        pthread_mutex_lock(&client->lock);
-    }
+    for (trackd_client *client = LIST_FIRST(&clients); client; client = LIST_NEXT(client, link))
+        td_loop_lock(&client->loop);
 }
 
 static void after_fork(void)
 {
-    for (trackd_client *client = LIST_FIRST(&clients); client; client = LIST_NEXT(client, link)) {
-        pthread_mutex_unlock(&client->lock);
-        pthread_mutex_unlock(&client->working);
-    }
+    for (trackd_client *client = LIST_FIRST(&clients); client; client = LIST_NEXT(client, link))
+        td_loop_unlock(&client->loop);
     pthread_mutex_unlock(&clients_lock);
 }
 
 static void in_child(void)
 {
-    for (trackd_client *client = LIST_FIRST(&clients); client; client = LIST_NEXT(client, link)) {
-        td_loop_abandon(client->loop);
-        client->loop = NULL;
-        td_servers_restart(&client->servers);
-        if (client->results_ready < 0)
-            continue;
-        const int own = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-        if (dup3(own, client->results_ready, O_CLOEXEC) < 0) {
-            close(client->results_ready);
-            client->results_ready = -1;
-        }
-        close(own);
-    }
+    for (trackd_client *client = LIST_FIRST(&clients); client; client = LIST_NEXT(client, link))
+        td_loop_restart_in_child(&client->loop);
     after_fork();
 }
 
-/* If libcurl cannot start, curl_url and curl_multi_init fail. */
+/* A failure to start libcurl needs no check here, since curl_url and curl_multi_init then fail. */
 static void start_library(void)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
@@ -73,12 +48,7 @@ static td_code open_client(trackd_client *client, const char *urls, td_error *er
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
-    *client = (trackd_client){.working = PTHREAD_MUTEX_INITIALIZER,
-                              .settings.retry_ms = -1,
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .max_in_flight = DEFAULT_MAX_IN_FLIGHT,
-                              .results_ready = -1};
-    const td_code code = td_servers_open(&client->servers, urls, error);
+    const td_code code = td_loop_open(&client->loop, urls, error);
     pthread_mutex_lock(&clients_lock);
     LIST_INSERT_HEAD(&clients, client, link);
     pthread_mutex_unlock(&clients_lock);
@@ -102,23 +72,19 @@ void trackd_client_free(trackd_client *client)
 {
     if (!client)
         return;
-    td_loop_stop(client);
+    td_loop_stop(&client->loop);
     pthread_mutex_lock(&clients_lock);
     LIST_REMOVE(client, link);
     pthread_mutex_unlock(&clients_lock);
-    if (client->results_ready >= 0)
-        close(client->results_ready);
-    td_servers_close(&client->servers);
-    free(client->settings.authorization);
-    free(client->settings.ca_file);
+    td_loop_close(&client->loop);
     free(client);
 }
 
 const char *trackd_client_url(const trackd_client *client)
 {
-    pthread_mutex_t *working = (pthread_mutex_t *)&client->working;
+    pthread_mutex_t *working = (pthread_mutex_t *)&client->loop.working;
     pthread_mutex_lock(working);
-    td_servers unchanged = client->servers;
+    td_servers unchanged = client->loop.servers;
     int64_t unused = 0;
     const td_server *server = td_servers_choose(&unchanged, NULL, td_now_us(), 0, &unused);
     pthread_mutex_unlock(working);
@@ -131,10 +97,10 @@ static td_code replace_text(trackd_client *client, char **setting, const char *p
     char *joined = NULL;
     if (text && asprintf(&joined, "%s%s", prefix, text) < 0)
         return td_fail_memory(error);
-    pthread_mutex_lock(&client->working);
+    pthread_mutex_lock(&client->loop.working);
     free(*setting);
     *setting = joined;
-    pthread_mutex_unlock(&client->working);
+    pthread_mutex_unlock(&client->loop.working);
     return TD_OK;
 }
 
@@ -152,8 +118,8 @@ trackd_status trackd_client_set_token(trackd_client *client, const char *token, 
     const td_code code = token && !is_token(token)
                              ? td_fail(&failure, TD_INVALID_ARGUMENT,
                                        "a token is 1 to %d visible ASCII characters", MAX_TOKEN_BYTES)
-                             : replace_text(client, &client->settings.authorization, "Authorization: Bearer ",
-                                            token, &failure);
+                             : replace_text(client, &client->loop.settings.authorization,
+                                            "Authorization: Bearer ", token, &failure);
     return td_report(code, &failure, error);
 }
 
@@ -164,7 +130,7 @@ trackd_status trackd_client_set_ca_file(trackd_client *client, const char *path,
     const td_code code = !realpath(path, whole) || access(whole, R_OK) != 0
                              ? td_fail(&failure, TD_INVALID_ARGUMENT,
                                        "cannot read the certificates in %.300s: %m", path ? path : "NULL")
-                             : replace_text(client, &client->settings.ca_file, "", whole, &failure);
+                             : replace_text(client, &client->loop.settings.ca_file, "", whole, &failure);
     return td_report(code, &failure, error);
 }
 
@@ -173,9 +139,9 @@ static td_code set_limit(trackd_client *client, trackd_limit limit, int value, t
     const struct {
         int *setting, least;
         pthread_mutex_t *guard;
-    } limits[] = {[TRACKD_MAX_IN_FLIGHT] = {&client->max_in_flight, 1, &client->lock},
-                  [TRACKD_RETRY_MS] = {&client->settings.retry_ms, -1, &client->working},
-                  [TRACKD_ATTEMPT_MS] = {&client->settings.attempt_ms, 0, &client->working}};
+    } limits[] = {[TRACKD_MAX_IN_FLIGHT] = {&client->loop.max_in_flight, 1, &client->loop.lock},
+                  [TRACKD_RETRY_MS] = {&client->loop.settings.retry_ms, -1, &client->loop.working},
+                  [TRACKD_ATTEMPT_MS] = {&client->loop.settings.attempt_ms, 0, &client->loop.working}};
     if ((size_t)limit >= TD_COUNT(limits))
         return td_fail(error, TD_INVALID_ARGUMENT, "there is no limit number %d", (int)limit);
     if (value < limits[limit].least)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/library/vigil.h"
+#include "client/library/liveness.h"
 #include "proto/clock.h"
 
 static void move(td_call *call, td_calls *from, td_calls *to)
@@ -36,11 +36,12 @@ void td_dispatch_cancel(td_dispatcher *dispatcher, bool all)
     cancel_in(dispatcher, &dispatcher->waiting, all);
     cancel_in(dispatcher, &dispatcher->running, all);
     if (all)
-        td_vigil_stop(dispatcher->servers, &dispatcher->transport);
+        td_liveness_stop(dispatcher->servers, &dispatcher->transport);
 }
 
-/* Without this, one bad event could bring down every server in turn. A lost connection weighs less, since
- * restarts cause those too. */
+/* Whether a call has harmed servers so often that it must be given up, or one bad event could bring down
+ * every server in turn. That takes two failed devices or timeouts, or three lost connections, which restarts
+ * cause too. */
 static bool is_deadly(td_call *call, CURLcode outcome)
 {
     enum { MAX_HARM = 6 };
@@ -48,7 +49,7 @@ static bool is_deadly(td_call *call, CURLcode outcome)
                                   [TD_DEVICE_FAILED] = MAX_HARM / 2,
                                   [TD_TIMED_OUT] = MAX_HARM / 2};
     call->harm += weights[td_attempt_harm(call, outcome)];
-    return call->question.retries && call->harm >= MAX_HARM;
+    return call->spec.retries && call->harm >= MAX_HARM;
 }
 
 /* Servers may differ in their models and tokens. */
@@ -64,7 +65,7 @@ static void note_trial(td_servers *servers, td_call *call, td_trial trial)
     call->trials[call->server - servers->items] = trial;
 }
 
-/* Returns whether the call goes on to another attempt. */
+/* For a server that answered the call or refused it. Returns whether the call goes on to another attempt. */
 static bool take_answer(td_servers *servers, td_call *call)
 {
     td_servers_note_answer(servers, call->server, call->error.code == TD_OK);
@@ -75,7 +76,8 @@ static bool take_answer(td_servers *servers, td_call *call)
     return true;
 }
 
-/* Likewise. A call that has been refused does not wait for a dead server to return. */
+/* For a server that was busy or gave no response. Returns whether the call goes on to another attempt. A call
+ * that another server has refused does not wait for a dead one to return. */
 static bool take_failure(td_servers *servers, td_call *call, CURLcode outcome)
 {
     const bool answered = outcome == CURLE_OK, unavailable = call->error.code == TD_UNAVAILABLE;
@@ -121,17 +123,18 @@ static void give_up(const td_servers *servers, td_call *call)
     else if (tried_all)
         td_error_set(&call->error, TD_UNAVAILABLE, "%s", reasons + strlen("; "));
     else
-        td_error_set(&call->error, TD_DEADLINE_EXCEEDED, "no answer in %d ms%s", call->question.timeout_ms,
+        td_error_set(&call->error, TD_DEADLINE_EXCEEDED, "no answer in %d ms%s", call->spec.timeout_ms,
                      reasons);
 }
 
 static int64_t retry_until_us(const td_call *call, int retry_ms)
 {
-    if (!call->question.retries || (retry_ms < 0 && call->deadline_us == TD_NEVER))
+    if (!call->spec.retries || (retry_ms < 0 && call->deadline_us == TD_NEVER))
         return 0;
-    /* An attempt needs some time, or the status would tell of the deadline and not of its cause. */
+    /* Retries stop a tenth of the timeout early, or at most 100 ms. A later attempt would only time out, and
+     * the status would then hide why the earlier ones failed. */
     const int64_t last_us =
-        call->deadline_us - TD_MIN(call->question.timeout_ms / 10, 100) * (int64_t)TD_US_PER_MS;
+        call->deadline_us - TD_MIN(call->spec.timeout_ms / 10, 100) * (int64_t)TD_US_PER_MS;
     return retry_ms < 0 ? last_us : TD_MIN(last_us, call->started_us + (int64_t)retry_ms * TD_US_PER_MS);
 }
 
@@ -167,7 +170,8 @@ static int64_t place(td_dispatcher *dispatcher, td_call *call)
     return TD_NEVER;
 }
 
-/* It may yet thaw, so a call stays if it has nowhere else to go, and may come back. */
+/* Moves calls away from a frozen server. The server may yet recover, so a call stays if it has nowhere else
+ * to go, and one that leaves may be sent there again. */
 static void leave_frozen(td_dispatcher *dispatcher, const td_server *frozen)
 {
     for (td_call *call = TAILQ_FIRST(&dispatcher->running), *next = NULL; call; call = next) {
@@ -190,7 +194,7 @@ int64_t td_dispatch(td_dispatcher *dispatcher)
         const td_server *frozen = NULL;
         if (call)
             conclude(dispatcher, (td_call *)call, outcome);
-        else if ((frozen = td_vigil_conclude(dispatcher->servers, &dispatcher->transport, curl, outcome)))
+        else if ((frozen = td_liveness_conclude(dispatcher->servers, &dispatcher->transport, curl, outcome)))
             leave_frozen(dispatcher, frozen);
     }
     int64_t due_us = TD_NEVER;
@@ -201,6 +205,7 @@ int64_t td_dispatch(td_dispatcher *dispatcher)
     }
     if (TAILQ_EMPTY(&dispatcher->running) && TAILQ_EMPTY(&dispatcher->waiting))
         return due_us;
-    const int64_t ask_us = td_vigil_ask(dispatcher->servers, dispatcher->settings, &dispatcher->transport);
+    const int64_t ask_us =
+        td_liveness_check(dispatcher->servers, dispatcher->settings, &dispatcher->transport);
     return TD_MIN(due_us, ask_us);
 }

@@ -1,4 +1,5 @@
-/* Takes calls from server to server until each has ended. For one thread. */
+/* Sends each call to a server, and on to others when that fails, until the call has ended. Only the loop's
+ * thread may use a dispatcher. */
 #ifndef TD_CLIENT_LIBRARY_DISPATCH_H
 #define TD_CLIENT_LIBRARY_DISPATCH_H
 
@@ -9,14 +10,15 @@ typedef struct {
     td_servers *servers;
     const td_client_settings *settings;
     td_transport transport;
-    td_calls waiting; /* for a server; new calls are put here */
-    td_calls running;
-    td_calls ended; /* to be taken away; each has its `error` set */
+    td_calls waiting; /* calls that have no attempt under way; the owner adds new ones here */
+    td_calls running; /* calls that are with a server */
+    td_calls ended;   /* calls for the owner to take away, each with its `error` set */
 } td_dispatcher;
 
-/* Ends the calls that are marked as cancelled, or all. */
+/* Ends the calls that are marked as cancelled, or every call if `all`. */
 void td_dispatch_cancel(td_dispatcher *dispatcher, bool all);
-/* Does what can be done without waiting, and returns when there will next be more. */
+/* Moves bytes, and concludes and starts attempts, without waiting. Returns the time at which it must be
+ * called again even if the network is quiet, or TD_NEVER. */
 int64_t td_dispatch(td_dispatcher *dispatcher);
 
 #endif

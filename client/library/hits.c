@@ -1,8 +1,8 @@
 /* Hits in, and seeds or tracks out, as typed columns that are safe to index. */
 #include <inttypes.h>
 
-#include "client/library/client.h"
-#include "client/library/reply.h"
+#include "client/library/handles.h"
+#include "client/library/trackd.h"
 
 enum { REQUIRED_TENSORS = 5, ANY = -1 };
 

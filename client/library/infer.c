@@ -1,8 +1,8 @@
-/* Events: each is encoded as a request, and its reply is checked and wrapped. */
+/* Sending events: each is encoded as a request, and its reply is checked and handed over. */
 #include <stdlib.h>
 
-#include "client/library/loop.h"
-#include "client/library/reply.h"
+#include "client/library/handles.h"
+#include "client/library/trackd.h"
 #include "common/public.h"
 #include "proto/clock.h"
 #include "proto/tensors.h"
@@ -28,24 +28,6 @@ static td_code import_tensor(const trackd_tensor *given, td_tensor *tensor, td_e
         return td_fail(error, TD_RESOURCE_EXHAUSTED, "it is over protobuf's limit of 2 GiB");
     if (!tensor->data && td_tensor_elements(tensor) > 0)
         return td_fail(error, TD_INVALID_ARGUMENT, "its data is NULL");
-    return TD_OK;
-}
-
-td_code td_export_tensors(const td_tensor *tensors, size_t count, td_heap *heap, td_public_tensors *list,
-                          td_error *error)
-{
-    TD_HEAP_TRY(heap, list->items, count, error);
-    list->count = count;
-    for (size_t i = 0; i < count; i++)
-        list->items[i] = td_tensor_to_public(&tensors[i]);
-    return TD_OK;
-}
-
-td_code td_check_model_name(const char *asked, const char *answered, td_error *error)
-{
-    if (strcmp(asked ? asked : "", answered) != 0)
-        return td_fail(error, TD_INTERNAL, "the reply is for model '%.100s', which was not asked for",
-                       answered);
     return TD_OK;
 }
 
@@ -83,7 +65,7 @@ static td_code copy_text(td_heap *heap, const char *text, const char *what, cons
 static td_code read_reply(td_call *call, td_error *error)
 {
     const int64_t now_us = td_now_us();
-    trackd_reply *reply = call->question.result;
+    trackd_reply *reply = call->spec.result;
     TD_TRY(td_reply_decode(&call->response, &reply->heap, &reply->decoded, error));
     TD_TRY(td_check_model_name(reply->model, reply->decoded.model, error));
     reply->own[0] = (td_parameter){"attempts", .number = call->attempts};
@@ -100,11 +82,12 @@ static td_code read_reply(td_call *call, td_error *error)
                              &reply->outputs, error);
 }
 
-/* The question's result is a reply that knows what was asked. The caller frees it, even on failure. */
-static td_code pose(const trackd_request *request, td_question *question, td_error *error)
+/* Describes the call for an event. `spec->result` is a new reply, which the caller frees, even after a
+ * failure. */
+static td_code prepare_call(const trackd_request *request, td_call_spec *spec, td_error *error)
 {
     trackd_reply *reply = calloc(1, sizeof *reply);
-    *question = (td_question){"ModelInfer", read_reply, reply, request->timeout_ms, .retries = true};
+    *spec = (td_call_spec){"ModelInfer", read_reply, reply, request->timeout_ms, .retries = true};
     if (!reply)
         return td_fail_memory(error);
     reply->heap = TD_EMPTY_HEAP;
@@ -119,21 +102,29 @@ static td_code pose(const trackd_request *request, td_question *question, td_err
     return copy_text(&reply->heap, request->model_hash, "the model_hash", &reply->model_hash, error);
 }
 
+/* As td_report, with the input and the row too. */
+static trackd_status report_fault(td_code code, const td_error *failure, trackd_fault *fault)
+{
+    td_fault_to_public(code, failure, fault);
+    if (fault) {
+        td_text_clean(fault->error.message);
+        td_text_clean(fault->tensor);
+    }
+    return (trackd_status)code;
+}
+
 trackd_status trackd_run_with_fault(trackd_client *client, const trackd_request *request,
                                     trackd_reply **reply, trackd_fault *fault)
 {
     td_error failure;
-    td_question question;
-    td_code code = pose(request, &question, &failure);
+    td_call_spec spec;
+    td_code code = prepare_call(request, &spec, &failure);
     if (code == TD_OK)
-        code = td_loop_ask(client, &question, write_event, request, &failure);
-    *reply = code == TD_OK ? question.result : NULL;
-    if (code != TD_OK) {
-        trackd_reply_free(question.result);
-        td_text_clean(failure.message);
-        td_text_clean(failure.tensor);
-    }
-    return td_fault_to_public(code, &failure, fault);
+        code = td_loop_call(&client->loop, &spec, write_event, request, &failure);
+    *reply = code == TD_OK ? spec.result : NULL;
+    if (code != TD_OK)
+        trackd_reply_free(spec.result);
+    return report_fault(code, &failure, fault);
 }
 
 trackd_status trackd_run(trackd_client *client, const trackd_request *request, trackd_reply **reply,
@@ -152,6 +143,30 @@ trackd_status trackd_infer(trackd_client *client, const char *model, const track
     return trackd_run(client, &(trackd_request){model, inputs, input_count, timeout_ms}, reply, error);
 }
 
+static void release_reply(void *reply)
+{
+    trackd_reply_free(reply);
+}
+
+/* Takes over the ended call's reply, and frees it if the call failed. */
+static trackd_result result_of(const td_call_end *end)
+{
+    trackd_reply *reply = end->result;
+    trackd_result result = {end->ticket, reply->context, reply};
+    if (td_report(end->error.code, &end->error, &result.error) != TRACKD_OK) {
+        trackd_reply_free(reply);
+        result.reply = NULL;
+    }
+    return result;
+}
+
+static void call_back(const td_call_end *end)
+{
+    trackd_callback *callback = ((trackd_reply *)end->result)->callback;
+    const trackd_result result = result_of(end);
+    callback(&result);
+}
+
 trackd_status trackd_submit(trackd_client *client, const trackd_request *request, trackd_callback *callback,
                             void *context, trackd_ticket *ticket, trackd_error *error)
 {
@@ -159,54 +174,43 @@ trackd_status trackd_submit(trackd_client *client, const trackd_request *request
     ticket = ticket ? ticket : &unwanted;
     *ticket = 0;
     td_error failure;
-    td_question question;
-    td_code code = pose(request, &question, &failure);
-    question.callback = callback;
-    question.context = context;
-    if (code == TD_OK)
-        code = td_loop_submit(client, &question, write_event, request, ticket, &failure);
+    td_call_spec spec;
+    td_code code = prepare_call(request, &spec, &failure);
+    if (code == TD_OK) {
+        trackd_reply *reply = spec.result;
+        reply->callback = callback;
+        reply->context = context;
+        spec.on_end = callback ? call_back : NULL;
+        spec.release = release_reply;
+        code = td_loop_submit(&client->loop, &spec, write_event, request, ticket, &failure);
+    }
     if (code != TD_OK)
-        trackd_reply_free(question.result);
+        trackd_reply_free(spec.result);
     return td_report(code, &failure, error);
 }
 
-void trackd_reply_free(trackd_reply *reply)
+void trackd_cancel(trackd_client *client, trackd_ticket ticket)
 {
-    if (reply)
-        td_heap_free(&reply->heap);
-    free(reply);
+    td_loop_cancel(&client->loop, ticket);
 }
 
-const trackd_tensor *trackd_reply_outputs(const trackd_reply *reply, size_t *count)
+int trackd_collect_with_fault(trackd_client *client, int wait_ms, trackd_result *result, trackd_fault *fault)
 {
-    *count = reply->outputs.count;
-    return reply->outputs.items;
+    td_call_end end;
+    if (!td_loop_collect(&client->loop, wait_ms, &end))
+        return 0;
+    *result = result_of(&end);
+    report_fault(end.error.code, &end.error, fault);
+    return 1;
 }
 
-const trackd_tensor *trackd_reply_output(const trackd_reply *reply, const char *name)
+int trackd_collect(trackd_client *client, int wait_ms, trackd_result *result)
 {
-    const td_tensor *found = td_tensor_find(reply->decoded.outputs, reply->decoded.output_count, name);
-    return found ? &reply->outputs.items[found - reply->decoded.outputs] : NULL;
+    return trackd_collect_with_fault(client, wait_ms, result, NULL);
 }
 
-static td_parameter find_parameter(const trackd_reply *reply, const char *name)
+trackd_status trackd_client_descriptor(trackd_client *client, int *descriptor, trackd_error *error)
 {
-    for (size_t i = 0; i < TD_COUNT(reply->own); i++)
-        if (strcmp(reply->own[i].name, name) == 0)
-            return reply->own[i];
-    for (size_t i = 0; i < reply->decoded.parameter_count; i++)
-        if (strcmp(reply->decoded.parameters[i].name, name) == 0)
-            return reply->decoded.parameters[i];
-    return (td_parameter){.number = -1};
-}
-
-int64_t trackd_reply_number(const trackd_reply *reply, const char *name)
-{
-    const td_parameter parameter = find_parameter(reply, name);
-    return parameter.text ? -1 : parameter.number;
-}
-
-const char *trackd_reply_text(const trackd_reply *reply, const char *name)
-{
-    return find_parameter(reply, name).text;
+    td_error failure;
+    return td_report(td_loop_descriptor(&client->loop, descriptor, &failure), &failure, error);
 }

@@ -11,12 +11,12 @@
 enum {
     FIRST_PAUSE_US = 10000,
     MAX_DOUBLINGS = 6, /* so the longest pause is 640 ms */
-    SHUN_FACTOR = 10,  /* a silent server costs one call at a time, for a tenth of the time */
+    SHUN_FACTOR = 10,  /* a server is avoided for this many times as long as it wasted */
     MAX_SHUN_US = 30 * TD_US_PER_S,
-    LEAST_BATCH_US = 1000, /* shorter waits are the noise of waking a thread */
-    BATCHES_AVERAGED = 8,
-    QUEUE_HALF_LIFE_US = 500000,
-    MAX_BATCHES_AHEAD = 1 << 10,
+    LEAST_BATCH_US = 1000,       /* shorter waits are the noise of waking a thread */
+    BATCHES_AVERAGED = 8,        /* the span of the running mean of batch times */
+    QUEUE_HALF_LIFE_US = 500000, /* a measured queue counts half as much after this */
+    MAX_BATCHES_AHEAD = 1 << 10, /* so that the longest queue fades in about ten half-lives */
 };
 
 static bool is_this_machine(const char *host)
@@ -91,22 +91,24 @@ void td_servers_close(td_servers *servers)
 void td_servers_restart(td_servers *servers)
 {
     const int64_t seed = td_now_us() ^ (int64_t)getpid() << 24;
-    memcpy(servers->dice, &seed, sizeof servers->dice);
+    memcpy(servers->random_state, &seed, sizeof servers->random_state);
     for (size_t i = 0; i < servers->count; i++) {
         servers->items[i].in_flight = 0;
-        servers->items[i].question = NULL;
+        servers->items[i].liveness_check = NULL;
     }
 }
 
-/* Our own events, and the queue that others made. An old measurement fades, so the server is tried again.
- */
+/* Returns this client's calls at a server, plus the queue that others made there. An old measurement of that
+ * queue fades, so a server that was once busy is tried again. */
 static int64_t load_of(const td_server *server, int64_t now_us)
 {
     const int64_t half_lives = (now_us - server->measured_us) / QUEUE_HALF_LIFE_US;
     return server->in_flight + (server->batches_ahead >> TD_MIN(half_lives, 31));
 }
 
-/* Lower is better. */
+/* Lower is better. In order of weight, a server costs more if it is frozen, paused, under suspicion or tried
+ * already, and its load only breaks ties. A server that has failed gets one call at a time until it answers.
+ */
 static int64_t cost_of(const td_server *server, td_trial trial, int64_t now_us)
 {
     const bool on_probation = server->failures > 0 && server->in_flight > 0;
@@ -122,7 +124,7 @@ td_server *td_servers_choose(td_servers *servers, const td_trial *trials, int64_
     /* Clients that leave a busy server must not all go to the same one. */
     size_t first = servers->favourite;
     if (load_of(&servers->items[first], now_us) > 0)
-        first = (size_t)nrand48(servers->dice);
+        first = (size_t)nrand48(servers->random_state);
 
     td_server *best = NULL;
     int64_t best_cost = INT64_MAX;
@@ -142,7 +144,7 @@ td_server *td_servers_choose(td_servers *servers, const td_trial *trials, int64_
             best_cost = cost;
         }
     }
-    /* These are only for a call that would otherwise fail without having tried them. */
+    /* A paused or frozen server is used only if waiting would not free a better one. */
     const bool is_last_resort = best && (best->paused_until_us > now_us || best->is_frozen);
     return is_last_resort && *ask_again_us != TD_NEVER ? NULL : best;
 }
@@ -186,7 +188,7 @@ void td_servers_note_failure(td_servers *servers, td_server *server, int64_t was
     /* Calls that fail together count once. */
     if (now_us >= server->paused_until_us) {
         const int64_t longest_us = (int64_t)FIRST_PAUSE_US << server->failures;
-        server->paused_until_us = now_us + longest_us - nrand48(servers->dice) % (longest_us / 2);
+        server->paused_until_us = now_us + longest_us - nrand48(servers->random_state) % (longest_us / 2);
         server->failures = TD_MIN(server->failures + 1, MAX_DOUBLINGS);
     }
     const int64_t shunned_until_us = now_us + TD_MIN(SHUN_FACTOR * wasted_us, MAX_SHUN_US);

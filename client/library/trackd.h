@@ -31,15 +31,16 @@ void trackd_client_free(trackd_client *client);
 /* The URL of the server that a call made now would try first. Lasts as long as the client. */
 const char *trackd_client_url(const trackd_client *client);
 
-/* Settings may be changed at any time. */
+/* The three trackd_client_set functions may be called at any time, from any thread. */
 
 /* Sends "Authorization: Bearer TOKEN" with every request. NULL sends none. */
 trackd_status trackd_client_set_token(trackd_client *client, const char *token, trackd_error *error);
 /* Trusts only the certificates in this PEM file for https, in place of the system's. */
 trackd_status trackd_client_set_ca_file(trackd_client *client, const char *path, trackd_error *error);
 
+/* The limits of a client. */
 typedef enum {
-    /* Submitted events whose results have not been handed over. The default is 256. */
+    /* The most submitted events whose results have not been handed over. The default is 256. */
     TRACKD_MAX_IN_FLIGHT,
     /* How long an event that no server takes is retried, within its timeout. With 0, each server is tried
      * once. The default, -1, is until the timeout; or as 0 for an event that has no timeout. */
@@ -49,6 +50,7 @@ typedef enum {
     TRACKD_ATTEMPT_MS
 } trackd_limit;
 
+/* Fails with TRACKD_INVALID_ARGUMENT if the value is out of range for that limit. */
 trackd_status trackd_client_set_limit(trackd_client *client, trackd_limit limit, int value,
                                       trackd_error *error);
 
@@ -61,9 +63,9 @@ typedef struct trackd_reply trackd_reply;
 trackd_status trackd_infer(trackd_client *client, const char *model, const trackd_tensor *inputs,
                            size_t input_count, int timeout_ms, trackd_reply **reply, trackd_error *error);
 void trackd_reply_free(trackd_reply *reply);
-/* Every output, in the model's order. */
+/* Returns all of the outputs, in the model's order, and sets `*count` to their number. */
 const trackd_tensor *trackd_reply_outputs(const trackd_reply *reply, size_t *count);
-/* NULL if no output has that name. */
+/* Returns the output of that name, or NULL if there is none. */
 const trackd_tensor *trackd_reply_output(const trackd_reply *reply, const char *name);
 /* The reply parameter "batch_size", "queue_us" or "compute_us"; or the library's own "attempts", or
  * "round_trip_us" of the attempt that succeeded. -1 if there is no such number. */
@@ -72,7 +74,7 @@ int64_t trackd_reply_number(const trackd_reply *reply, const char *name);
  * such text. */
 const char *trackd_reply_text(const trackd_reply *reply, const char *name);
 
-/* One event, with all that may be asked for it. What is not needed is left zero. */
+/* One event, and the model to run it on. Members that are not needed are left zero. */
 typedef struct {
     const char *model;
     const trackd_tensor *inputs;
@@ -82,20 +84,22 @@ typedef struct {
     const char *model_hash; /* any other version of the model gives TRACKD_FAILED_PRECONDITION */
 } trackd_request;
 
-/* As trackd_infer. */
+/* Runs an event and waits, as trackd_infer does, with the further choices that a request allows. */
 trackd_status trackd_run(trackd_client *client, const trackd_request *request, trackd_reply **reply,
                          trackd_error *error);
 
-/* As trackd_run, and a refusal also says which input and row it is for. `fault` may be NULL. */
+/* As trackd_run. If the server refuses the event because of one input, or one row of it, `fault` names them.
+ * `fault` may be NULL. */
 trackd_status trackd_run_with_fault(trackd_client *client, const trackd_request *request,
                                     trackd_reply **reply, trackd_fault *fault);
 
 /* Names a submitted event. It is never 0, and a client never repeats one. */
 typedef uint64_t trackd_ticket;
 
-typedef struct {
+/* How a submitted event ended. */
+typedef struct trackd_result {
     trackd_ticket ticket;
-    void *context;
+    void *context;       /* as given to trackd_submit */
     trackd_reply *reply; /* NULL on failure. Whoever is handed the result frees it */
     trackd_error error;  /* its status is TRACKD_OK on success */
 } trackd_result;
@@ -110,11 +114,14 @@ typedef void trackd_callback(const trackd_result *result);
  * TRACKD_UNAVAILABLE. `ticket` may be NULL. */
 trackd_status trackd_submit(trackd_client *client, const trackd_request *request, trackd_callback *callback,
                             void *context, trackd_ticket *ticket, trackd_error *error);
-/* Ends an event with TRACKD_CANCELLED, unless it ends first in some other way. A spent ticket is ignored. */
+/* Ends a submitted event with TRACKD_CANCELLED, unless it ends first in some other way. It does nothing if
+ * the event has ended already. */
 void trackd_cancel(trackd_client *client, trackd_ticket ticket);
 /* Takes the oldest result that has no callback, and returns 1. Returns 0 if none comes in `wait_ms`, where -1
  * means no limit. */
 int trackd_collect(trackd_client *client, int wait_ms, trackd_result *result);
+/* As trackd_collect, and also fills in `fault` as trackd_run_with_fault does, if it returns 1. */
+int trackd_collect_with_fault(trackd_client *client, int wait_ms, trackd_result *result, trackd_fault *fault);
 /* Gives a descriptor for poll or epoll, which is readable while trackd_collect has a result. Do not read or
  * close it. After fork, the same number is the child's own. */
 trackd_status trackd_client_descriptor(trackd_client *client, int *descriptor, trackd_error *error);
@@ -133,11 +140,11 @@ typedef struct {
 
 enum { TRACKD_HIT_TENSORS = 11 };
 
-/* Views hits as the inputs of a request, and returns how many there are. */
+/* Points `tensors` at the columns of `hits`, for use as a request's inputs. Returns how many it filled in. */
 size_t trackd_hit_tensors(const trackd_hits *hits, trackd_tensor tensors[TRACKD_HIT_TENSORS]);
 
-/* Seeds and tracks point into `reply`, and name hits by row. Their types, sizes and rows have been checked.
- */
+/* The seeds of one event, as columns that point into `reply`. Hits are named by their rows in the event that
+ * was sent. The library has checked the types, sizes and rows, so the columns are safe to index. */
 typedef struct {
     size_t count;
     const int32_t (*hits)[3];              /* inner, middle, outer */
@@ -145,6 +152,7 @@ typedef struct {
     trackd_reply *reply;
 } trackd_seeds;
 
+/* The tracks of one event, which point into `reply` and are checked as trackd_seeds are. */
 typedef struct {
     size_t count;
     const int32_t *offsets, *hits; /* track i has hits[offsets[i]] up to, but without, hits[offsets[i + 1]] */
@@ -154,12 +162,14 @@ typedef struct {
     trackd_reply *reply;
 } trackd_tracks;
 
-/* These run a model and wait. The caller frees the result's `reply`. On failure, the result is zeroed. */
+/* trackd_find_seeds and trackd_find_tracks run a model on hits, and wait for its answer. The caller frees the
+ * result's `reply`. After a failure, the result is zeroed. */
 trackd_status trackd_find_seeds(trackd_client *client, const char *model, const trackd_hits *hits,
                                 int timeout_ms, trackd_seeds *seeds, trackd_error *error);
 trackd_status trackd_find_tracks(trackd_client *client, const char *model, const trackd_hits *hits,
                                  int timeout_ms, trackd_tracks *tracks, trackd_error *error);
-/* These view the reply to an event of hits, which stays the caller's to free even if they fail. */
+/* trackd_reply_seeds and trackd_reply_tracks check the reply to an event of hits, and point the result into
+ * it. The reply stays the caller's to free, even if they fail. */
 trackd_status trackd_reply_seeds(trackd_reply *reply, trackd_seeds *seeds, trackd_error *error);
 trackd_status trackd_reply_tracks(trackd_reply *reply, trackd_tracks *tracks, trackd_error *error);
 
@@ -168,16 +178,18 @@ trackd_status trackd_reply_tracks(trackd_reply *reply, trackd_tracks *tracks, tr
 /* What a model takes and gives. It never changes, may outlive its client, and owns all that it points to. */
 typedef struct trackd_metadata trackd_metadata;
 
-/* The caller frees `*metadata`. */
+/* Asks a server about a model. The caller frees `*metadata`. */
 trackd_status trackd_model_metadata(trackd_client *client, const char *model, int timeout_ms,
                                     trackd_metadata **metadata, trackd_error *error);
 void trackd_metadata_free(trackd_metadata *metadata);
 /* The model's kind, such as "seeds". */
 const char *trackd_metadata_kind(const trackd_metadata *metadata);
-/* The sort of event that the model "takes": "hits", "cells", "tracks", "graph", "energies" or "bytes". Or the
- * name of its "detector" file, without folder or suffix. NULL if the server does not say. */
+/* Returns a property of the model, or NULL if the server does not give it. "takes" is the sort of event:
+ * "hits", "cells", "tracks", "graph", "energies" or "bytes". "detector" is the name of the model's detector
+ * file, without folder or suffix. */
 const char *trackd_metadata_text(const trackd_metadata *metadata, const char *name);
-/* Tensors with no data, in which a size that varies by event is -1. Inputs include the optional ones. */
+/* Return the model's inputs, with the optional ones, or its outputs; and set `*count`. The tensors have no
+ * data, and a size that varies by event is -1. */
 const trackd_tensor *trackd_metadata_inputs(const trackd_metadata *metadata, size_t *count);
 const trackd_tensor *trackd_metadata_outputs(const trackd_metadata *metadata, size_t *count);
 

@@ -55,11 +55,11 @@ td_code td_transport_open(td_transport *transport, td_error *error)
 {
     *transport = (td_transport){curl_multi_init(), .due_us = TD_NEVER};
     transport->epoll = epoll_create1(EPOLL_CLOEXEC);
-    transport->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    /* Edge-triggered, so every ring is seen once and the bell need not be read. */
-    struct epoll_event ring = {EPOLLIN | EPOLLET, {.fd = transport->bell}};
-    if (transport->epoll < 0 || transport->bell < 0 ||
-        epoll_ctl(transport->epoll, EPOLL_CTL_ADD, transport->bell, &ring) != 0)
+    transport->wake_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    /* It is edge-triggered, so each wake is seen once and the eventfd need never be read. */
+    struct epoll_event wake = {EPOLLIN | EPOLLET, {.fd = transport->wake_descriptor}};
+    if (transport->epoll < 0 || transport->wake_descriptor < 0 ||
+        epoll_ctl(transport->epoll, EPOLL_CTL_ADD, transport->wake_descriptor, &wake) != 0)
         return td_fail(error, TD_RESOURCE_EXHAUSTED, "cannot open a descriptor: %m");
     if (!transport->multi)
         return td_fail_memory(error);
@@ -78,14 +78,14 @@ void td_transport_abandon(td_transport *transport)
         if (transport->is_socket.bytes[i])
             close((int)i);
     close(transport->epoll);
-    close(transport->bell);
+    close(transport->wake_descriptor);
 }
 
 void td_transport_close(td_transport *transport)
 {
     curl_multi_cleanup(transport->multi);
     close(transport->epoll);
-    close(transport->bell);
+    close(transport->wake_descriptor);
     td_buffer_free(&transport->is_socket);
 }
 
@@ -111,9 +111,9 @@ void td_transport_wait(td_transport *transport, int64_t until_us)
                                         wait_ms > INT_MAX ? -1 : (int)wait_ms);
 }
 
-void td_transport_ring(const td_transport *transport)
+void td_transport_wake(const td_transport *transport)
 {
-    eventfd_write(transport->bell, 1);
+    eventfd_write(transport->wake_descriptor, 1);
 }
 
 void td_transport_work(td_transport *transport)
@@ -123,7 +123,7 @@ void td_transport_work(td_transport *transport)
         const struct epoll_event *event = &transport->ready[i];
         const int flags = (event->events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
                           (event->events & (EPOLLOUT | EPOLLERR) ? CURL_CSELECT_OUT : 0);
-        if (event->data.fd != transport->bell)
+        if (event->data.fd != transport->wake_descriptor)
             curl_multi_socket_action(transport->multi, event->data.fd, flags, &running);
     }
     if (td_now_us() < transport->due_us)

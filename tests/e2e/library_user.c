@@ -1,8 +1,9 @@
 /* library_user URLS TIMEOUT_MS MODEL STEP...
  * Makes one call of libtrackd for each step, and prints a line for it: the status, then the result or the
- * message. A step is live, ready, model-ready, names, metadata, url, bad-input, or a number of bytes to have
- * echoed. */
+ * message. A step is live, ready, model-ready, names, metadata, properties, url, bad-input, bad-hit,
+ * bad-hit-submitted, or a number of bytes to have echoed. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +61,37 @@ static void metadata(void)
     trackd_metadata_free(found);
 }
 
+static void properties(void)
+{
+    static const char *const keys[] = {"takes", "detector", "colour"};
+    trackd_metadata *found = NULL;
+    if (trackd_model_metadata(client, model, timeout_ms, &found, &error) != TRACKD_OK)
+        return;
+    printf("0");
+    for (size_t i = 0; i < sizeof keys / sizeof keys[0]; i++)
+        if (trackd_metadata_text(found, keys[i]))
+            printf(" %s=%s", keys[i], trackd_metadata_text(found, keys[i]));
+    trackd_metadata_free(found);
+}
+
+/* Sends three hits, of which the last has a y that is no number, and prints the fault's fields. */
+static void bad_hit(int submits)
+{
+    const float x[] = {32, 72, 116}, y[] = {0, 0, NAN}, z[] = {0, 0, 0};
+    const int32_t volumes[] = {8, 8, 8}, layers[] = {2, 4, 6};
+    trackd_tensor inputs[TRACKD_HIT_TENSORS];
+    const size_t count = trackd_hit_tensors(&(trackd_hits){3, x, y, z, volumes, layers}, inputs);
+    const trackd_request request = {model, inputs, count, timeout_ms};
+    trackd_result result = {0};
+    trackd_fault fault = {.tensor = "unset"};
+    if (!submits)
+        trackd_run_with_fault(client, &request, &result.reply, &fault);
+    else if (trackd_submit(client, &request, NULL, NULL, NULL, &error) == TRACKD_OK)
+        trackd_collect_with_fault(client, -1, &result, &fault);
+    printf("%d '%s' %" PRId64, fault.error.status, fault.tensor, fault.row);
+    trackd_reply_free(result.reply);
+}
+
 static void names(void)
 {
     char **found = NULL;
@@ -97,6 +129,10 @@ static void step(const char *name)
         names();
     else if (strcmp(name, "metadata") == 0)
         metadata();
+    else if (strcmp(name, "properties") == 0)
+        properties();
+    else if (strcmp(name, "bad-hit") == 0 || strcmp(name, "bad-hit-submitted") == 0)
+        bad_hit(strcmp(name, "bad-hit") != 0);
     else if (strcmp(name, "url") == 0)
         fputs(trackd_client_url(client), stdout);
     else if (strcmp(name, "bad-input") == 0)

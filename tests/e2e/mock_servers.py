@@ -50,6 +50,16 @@ def refused(http_status, grpc_status, message):
     return http_status, {"grpc-status": grpc_status, "grpc-message": message}, b""
 
 
+def described(name, properties):
+    """A model's metadata. Triton's schema lacks KServe's field 6, a map of strings, so that is encoded here."""
+
+    def field(number, value):
+        return bytes([number << 3 | 2, len(value)]) + value
+
+    entries = (field(6, field(1, key.encode()) + field(2, value.encode())) for key, value in properties.items())
+    return 200, PROTO, schema.ModelMetadataResponse(name=name, platform="echo").SerializeToString() + b"".join(entries)
+
+
 class MockHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -58,8 +68,7 @@ class MockHandler(BaseHTTPRequestHandler):
         if not callable(self.server.answer):
             return self.server.answer
         if self.path.endswith("ModelMetadata"):
-            name = schema.ModelMetadataRequest.FromString(body).name
-            return 200, PROTO, schema.ModelMetadataResponse(name=name, platform="echo").SerializeToString()
+            return described(schema.ModelMetadataRequest.FromString(body).name, self.server.properties)
         event = schema.ModelInferRequest.FromString(body)
         self.server.events.append(event)
         return self.server.answer(event)
@@ -90,7 +99,8 @@ class MockHandler(BaseHTTPRequestHandler):
 
 class MockServer(ThreadingHTTPServer):
     """Gives its `answer` (status, headers, body) to everything. With none, it hangs up before reading the body.
-    If `answer` is a function, it is called for each event, and every model is said to be of the kind echo."""
+    If `answer` is a function, it is called for each event, and every model is said to be of the kind echo,
+    with the server's `properties`."""
 
     request_queue_size = 512
     health_checks = 0
@@ -100,6 +110,7 @@ class MockServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), MockHandler)
         self.url, self.answer = f"http://127.0.0.1:{self.server_port}", answer
         self.requests, self.events = [], []
+        self.properties = {"takes": "bytes"}
         threading.Thread(target=self.serve_forever, args=[0.01]).start()
 
 

@@ -46,6 +46,32 @@ def test_refusals_keep_their_status_and_sentence(start_daemon):
     assert use(daemon.url, 2_000_000, 20_000_000, 1) == [too_large, too_large, f"{ECHOED}1"]
 
 
+def test_a_models_properties(daemon, start_mock):
+    assert use(daemon.url, "properties", model="seeds_itk") == ["0 takes=hits detector=itk"]
+    assert use(daemon.url, "properties", model="vertices") == ["0 takes=tracks"]
+    silent_on_them = start_mock(echoed)
+    silent_on_them.properties = {}
+    assert use(silent_on_them.url, "properties") == ["0"]
+
+
+@pytest.mark.parametrize("step", ["bad-hit", "bad-hit-submitted"])
+def test_a_fault_gives_its_input_and_row(daemon, start_mock, step):
+    assert use(daemon.url, step, model="seeds") == ["3 'y' 2"]
+    assert use(daemon.url, step, model="none") == ["5 '' -1"]
+    refusal = {"grpc-status": "3", "grpc-message": "input 'x' is bad in row 1"}
+    answers = [
+        (400, refusal | {"trackd-tensor": "a%0Ab", "trackd-row": "7"}, b""),
+        (400, refusal, b""),
+        (400, refusal | {"trackd-tensor": "z"}, b""),
+        (400, refusal | {"trackd-tensor": "z", "trackd-row": "-5"}, b""),
+        (400, refusal | {"trackd-tensor": "z", "trackd-row": "last"}, b""),
+        (400, refusal | {"trackd-row": "7"}, b""),
+        echoed(schema.ModelInferRequest(model_name="echo"), b""),
+    ]
+    mock = start_mock(lambda _: answers.pop(0))
+    assert use(mock.url, *[step] * 7) == ["3 'a?b' 7", "3 '' -1", *["3 'z' -1"] * 3, "3 '' -1", "0 '' -1"]
+
+
 def test_bad_arguments_are_not_sent(mock):
     assert use(mock.url, "bad-input") == ["333333"]
     assert use(mock.url, 1, timeout_ms=-1) == ["3 the timeout is negative"]

@@ -1,8 +1,8 @@
-/* Questions about servers and their models. */
+/* Queries about servers and their models: metadata, names and readiness. */
 #include <stdlib.h>
 
-#include "client/library/loop.h"
-#include "client/library/reply.h"
+#include "client/library/handles.h"
+#include "client/library/trackd.h"
 #include "proto/wire.h"
 
 struct trackd_metadata {
@@ -22,12 +22,13 @@ static td_code write_name(const void *model, td_buffer *body, td_error *error)
 static td_code ask(trackd_client *client, const char *method, const char *model, int timeout_ms,
                    td_response_reader *read, void *result, td_error *error)
 {
-    return td_loop_ask(client, &(td_question){method, read, result, timeout_ms}, write_name, model, error);
+    return td_loop_call(&client->loop, &(td_call_spec){method, read, result, timeout_ms}, write_name, model,
+                        error);
 }
 
 static td_code read_metadata(td_call *call, td_error *error)
 {
-    trackd_metadata *metadata = call->question.result;
+    trackd_metadata *metadata = call->spec.result;
     td_model_info *info = &metadata->decoded;
     metadata->heap = TD_EMPTY_HEAP;
     TD_TRY(td_model_info_decode(&call->response, &metadata->heap, info, error));
@@ -105,7 +106,7 @@ static td_code copy_names(const td_buffer *body, td_heap *heap, char ***names, t
 static td_code read_names(td_call *call, td_error *error)
 {
     td_heap heap = TD_EMPTY_HEAP;
-    const td_code code = copy_names(&call->response, &heap, call->question.result, error);
+    const td_code code = copy_names(&call->response, &heap, call->spec.result, error);
     td_heap_free(&heap);
     return code;
 }
