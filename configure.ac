@@ -13,7 +13,6 @@ AC_USE_SYSTEM_EXTENSIONS
 LT_INIT([disable-static dlopen])
 
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
-PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 AC_CHECK_HEADER([libdeflate.h], [], [AC_MSG_ERROR([libdeflate was not found])])
 AC_CHECK_HEADER([csv.h], [], [AC_MSG_ERROR([libcsv was not found])])

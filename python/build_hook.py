@@ -19,11 +19,11 @@ ADVICE = """
 trackd is built from C, and a tool or library that it needs seems to be missing; the lines above name it.
 On Debian or Ubuntu:
     sudo apt-get install build-essential autoconf automake libtool pkg-config libjansson-dev libxxhash-dev \\
-        libdeflate-dev libcsv-dev zlib1g-dev libcurl4-openssl-dev libprotobuf-c-dev protobuf-c-compiler
+        libdeflate-dev libcsv-dev libcurl4-openssl-dev libprotobuf-c-dev protobuf-c-compiler
 On AlmaLinux:
     sudo dnf install epel-release
     sudo dnf --enablerepo=crb install gcc-c++ make autoconf automake libtool pkgconf-pkg-config jansson-devel \\
-        xxhash-devel libdeflate-devel libcsv-devel zlib-devel libcurl-devel protobuf-c-devel protobuf-c-compiler
+        xxhash-devel libdeflate-devel libcsv-devel libcurl-devel protobuf-c-devel protobuf-c-compiler
 A wheel from `make wheel` needs none of these."""
 # The daemon is not built. Giving the flags of its libraries stops configure from looking for them.
 NO_DAEMON = [f"{library}_{flags}= " for library in ("MHD", "GNUTLS", "SYSTEMD") for flags in ("CFLAGS", "LIBS")]

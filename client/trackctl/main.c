@@ -2,7 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/trackctl/cli.h"
+#include "client/trackctl/base/terminal.h"
+#include "client/trackctl/commands/commands.h"
+#include "common/command_line.h"
 #include "common/process.h"
 #include "config.h"
 

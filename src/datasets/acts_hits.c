@@ -6,6 +6,7 @@
 
 #include "common/array.h"
 #include "common/ids.h"
+#include "src/io/files.h"
 
 enum { GEOMETRY_ID, LOCAL }; /* columns of the measurements */
 /* Columns of detectors.csv, after GEOMETRY_ID. */

@@ -7,6 +7,7 @@
 #include "common/ids.h"
 #include "src/datasets/acts_hits.h"
 #include "src/datasets/particles.h"
+#include "src/io/files.h"
 
 enum { POINT_MODULE, MEASUREMENT, SECOND_MEASUREMENT }; /* columns of the space points or measurements */
 enum { SIMULATED_MODULE = TD_PARTICLE_ID_COLUMNS, POSITION }; /* columns of the simulated hits */

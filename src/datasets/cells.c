@@ -5,6 +5,7 @@
 #include "common/array.h"
 #include "common/ids.h"
 #include "src/datasets/acts_hits.h"
+#include "src/io/files.h"
 
 enum { VOLUME_ID, LAYER_ID, MODULE_ID, ROW, COLUMN, CHARGE, HIT_ID, GEOMETRY_ID };
 /* In a table of hits, the column hit_id, after the three ids of its module. */

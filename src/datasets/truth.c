@@ -10,6 +10,7 @@
 #include "src/datasets/agreement.h"
 #include "src/datasets/particles.h"
 #include "src/datasets/read.h"
+#include "src/io/files.h"
 
 enum { HIT_ID = TD_PARTICLE_ID_COLUMNS, POSITION };
 

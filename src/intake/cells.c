@@ -98,9 +98,10 @@ static void take_answer(td_event *event, const td_event *view)
             event->output_count * sizeof *event->outputs);
     memcpy(event->outputs, view->outputs, view->output_count * sizeof *event->outputs);
     event->output_count += view->output_count;
+    const bool cells_were_sound = event->error.code == TD_OK;
     event->error = view->error;
-    if (event->error.code != TD_OK &&
-        event->error.row != TD_NO_ROW) /* it is a row of the hits, which the client did not send */
+    /* A row of the made hits would mean nothing to the client, which sent cells. */
+    if (cells_were_sound && event->error.code != TD_OK && event->error.row != TD_NO_ROW)
         td_error_place(&event->error, "", TD_NO_ROW);
     event->beam = view->beam;
 }

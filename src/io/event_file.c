@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include "common/array.h"
@@ -189,33 +188,4 @@ td_code td_visit_events(const char *path, td_event_visitor *visit, void *context
     while (code == TD_OK && td_event_file_next(&file));
     td_event_file_close(&file);
     return code;
-}
-
-bool td_find_either_form(char path[PATH_MAX])
-{
-    if (access(path, F_OK) == 0)
-        return true;
-    char other[PATH_MAX];
-    const int length = (int)strlen(path), stem = length - (int)strlen(".gz");
-    const bool is_gzipped = stem > 0 && strcmp(path + stem, ".gz") == 0;
-    const bool exists = snprintf(other, sizeof other, "%.*s%s", is_gzipped ? stem : length, path,
-                                 is_gzipped ? "" : ".gz") < PATH_MAX &&
-                        access(other, F_OK) == 0;
-    if (exists)
-        memcpy(path, other, strlen(other) + 1);
-    return exists;
-}
-
-bool td_path_beside(const char *path, const char *from, const char *to, char beside[PATH_MAX])
-{
-    char marker[32];
-    snprintf(marker, sizeof marker, "-%s.csv", from);
-    const char *last = NULL;
-    for (const char *at = path; (at = strstr(at, marker)); at++)
-        last = at;
-    if (!last || snprintf(beside, PATH_MAX, "%.*s-%s.csv%s", (int)(last - path), path, to,
-                          last + strlen(marker)) >= PATH_MAX)
-        return false;
-    td_find_either_form(beside);
-    return true;
 }

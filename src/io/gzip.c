@@ -78,3 +78,18 @@ td_inflate_result td_inflate(const td_inflation *packed, td_buffer *out)
     libdeflate_free_decompressor(inflater);
     return result;
 }
+
+/* libdeflate promises nothing about its output after a failure. In practice it leaves what it has decoded,
+ * and tests/unit/test_gzip.c checks that it still does. */
+void td_gunzip_start(const uint8_t *bytes, size_t size, uint8_t *out, size_t out_size)
+{
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    size_t at = 0, filled = 0, taken = 0, given = 0;
+    while (inflater &&
+           libdeflate_gzip_decompress_ex(inflater, bytes + at, size - at, out + filled, out_size - filled,
+                                         &taken, &given) == LIBDEFLATE_SUCCESS) {
+        at += taken;
+        filled += given;
+    }
+    libdeflate_free_decompressor(inflater);
+}

@@ -34,4 +34,8 @@ typedef enum {
 /* Appends the inflated data to `out`, which the caller frees whatever the result. */
 td_inflate_result td_inflate(const td_inflation *packed, td_buffer *out);
 
+/* Inflates as much of the start of gzip data as it can into `out`, which the caller has zeroed. The data may
+ * be cut short or damaged, so the bytes are a hint of what a file holds, and are not to be relied on. */
+void td_gunzip_start(const uint8_t *bytes, size_t size, uint8_t *out, size_t out_size);
+
 #endif

@@ -2,10 +2,19 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_LENGTH = 127, SAFE_DIGITS = 19, HUGE_EXPONENT = 1000 };
+/* This parser is kept because it reads a coordinate 5.3 times as fast as strtod (`make bench-parsers`). It is
+ * only 1.4 times as fast as std::from_chars, but that takes no decimal comma, and would make the engine need
+ * libstdc++. */
+
+enum {
+    MAX_LENGTH = 127,     /* characters in a number */
+    SAFE_DIGITS = 19,     /* any number with this many digits fits in 64 bits */
+    HUGE_EXPONENT = 1000, /* with MAX_LENGTH digits, any greater exponent also gives 0 or infinity */
+};
 
 typedef struct {
     const char *text, *end; /* after the sign, and after the number */
@@ -80,15 +89,19 @@ static bool scan(const char *text, bool comma_is_mark, numeral *number)
     return number->end && digit_count > 0 && number->end - text <= MAX_LENGTH;
 }
 
-__attribute__((noinline)) static double size_of_text(const char *text, const char *end)
+/* strtod is given digits and a power of ten but no decimal mark, which it would take from the program's
+ * locale. */
+__attribute__((noinline)) static double size_by_strtod(const numeral *number, int power)
 {
-    char copy[MAX_LENGTH + 1], *out = copy;
-    for (; text < end; text++)
-        *out++ = *text == ',' ? '.' : *text;
-    *out = '\0';
+    char copy[MAX_LENGTH + sizeof "e-2147483648"], *out = copy;
+    for (const char *at = number->text; out < copy + number->whole_digits + number->decimals; at++)
+        if (is_digit(*at))
+            *out++ = *at;
+    snprintf(out, sizeof copy - MAX_LENGTH, "e%d", power);
     return strtod(copy, NULL);
 }
 
+/* Returns the number's absolute value. */
 static double size_of(const numeral *number)
 {
     /* The quotient or product of two exact doubles is correctly rounded, and far quicker than strtod. */
@@ -96,7 +109,7 @@ static double size_of(const numeral *number)
                                     1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     const int power = number->exponent - number->decimals;
     if (number->overflowed || number->digits >> DBL_MANT_DIG != 0 || abs(power) >= (int)TD_COUNT(powers))
-        return size_of_text(number->text, number->end);
+        return size_by_strtod(number, power);
     return power > 0 ? (double)number->digits * powers[power] : (double)number->digits / powers[-power];
 }
 

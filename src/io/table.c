@@ -12,7 +12,7 @@
 #include "src/io/files.h"
 #include "src/io/number.h"
 
-enum { MAX_CELLS = 1024, HEADER_SEARCH_LINES = 30 };
+enum { MAX_FIELDS = 1024 }; /* in a row; a field is the text between two delimiters */
 
 typedef struct {
     td_table *table;
@@ -22,10 +22,10 @@ typedef struct {
     int64_t max_rows;
     td_number_style style;
 
-    td_column *column_of[MAX_CELLS]; /* by place in the header */
-    int width;                       /* the header's cells, less empty ones at its end; 0 until it is read */
-    int cells, filled_cells;         /* likewise, of the row so far: with the empty ones, and without */
-    uint64_t gaps;                   /* a bit for each column that the row has left empty */
+    td_column *column_of[MAX_FIELDS]; /* by place in the header */
+    int width;                        /* the header's cells, less empty ones at its end; 0 until it is read */
+    int fields, filled_fields; /* in the row so far: all of them, and up to the last that is not empty */
+    uint64_t gaps;             /* a bit for each column that the row has left empty */
     int32_t first_gap[TD_MAX_COLUMNS]; /* the line on which each column was first empty, or 0 */
     bool is_filled[TD_MAX_COLUMNS];    /* on any line */
     td_error *error;
@@ -96,12 +96,13 @@ static const td_column *first_needed(const td_table *table)
     return table->columns;
 }
 
-/* Moves past any title to the line, and picks the delimiter, that give the most of the wanted names. */
+/* Finds the header and its delimiter, and moves past any title above it. The header is the line that, split
+ * by one of the delimiters, has the most of the wanted names. */
 static td_code find_header(reader *in)
 {
     int most = 0;
     const char *line = in->at;
-    for (int32_t skipped = 0; skipped < HEADER_SEARCH_LINES && line < in->end; skipped++) {
+    for (int32_t skipped = 0; skipped < TD_HEADER_SEARCH_LINES && line < in->end; skipped++) {
         const char *end = next_line(in, line);
         for (const char *delimiter = ",;\t"; *delimiter; delimiter++) {
             const int count = count_names(in->table, line, end, *delimiter);
@@ -124,9 +125,9 @@ static td_code find_header(reader *in)
 
 static td_code read_name(reader *in, const char *text, size_t length)
 {
-    if (in->cells == MAX_CELLS)
-        return td_fail(in->error, TD_RESOURCE_EXHAUSTED, "there are more than %d columns", MAX_CELLS);
-    td_column *column = in->column_of[in->cells] = find_column(in->table, text, length);
+    if (in->fields == MAX_FIELDS)
+        return td_fail(in->error, TD_RESOURCE_EXHAUSTED, "there are more than %d columns", MAX_FIELDS);
+    td_column *column = in->column_of[in->fields] = find_column(in->table, text, length);
     if (!column)
         return TD_OK;
     if (column->data)
@@ -137,7 +138,7 @@ static td_code read_name(reader *in, const char *text, size_t length)
 
 static td_code end_header(reader *in)
 {
-    in->width = in->filled_cells;
+    in->width = in->filled_fields;
     in->table->header_line = in->line;
     for (size_t i = 0; i < TD_MAX_COLUMNS; i++) {
         const td_column *column = &in->table->columns[i];
@@ -171,9 +172,9 @@ static void read_value(reader *in, td_column *column, char *text, size_t length)
 
 static td_code end_row(reader *in)
 {
-    if (in->cells < in->width || in->filled_cells > in->width)
+    if (in->fields < in->width || in->filled_fields > in->width)
         return td_fail(in->error, TD_INVALID_ARGUMENT, "the row has %d cells, but the header has %d",
-                       in->cells, in->width);
+                       in->fields, in->width);
     const bool is_blank = in->table->has_blank_rows && (in->gaps & 3) == 3;
     for (int i = 0; !is_blank && in->gaps >> i; i++)
         if (in->gaps >> i & 1 && in->first_gap[i] == 0)
@@ -182,27 +183,27 @@ static td_code end_row(reader *in)
     return TD_OK;
 }
 
-static void on_cell(void *text, size_t length, void *context)
+static void on_field(void *text, size_t length, void *context)
 {
     reader *in = context;
     if (in->error->code != TD_OK)
         return;
     if (in->width == 0)
         read_name(in, text, length);
-    else if (in->cells < in->width && in->column_of[in->cells])
-        read_value(in, in->column_of[in->cells], text, length);
-    in->cells++;
+    else if (in->fields < in->width && in->column_of[in->fields])
+        read_value(in, in->column_of[in->fields], text, length);
+    in->fields++;
     if (length > 0)
-        in->filled_cells = in->cells;
+        in->filled_fields = in->fields;
 }
 
 static void on_row(int terminator, void *context)
 {
     (void)terminator;
     reader *in = context;
-    if (in->error->code == TD_OK && in->filled_cells > 0)
+    if (in->error->code == TD_OK && in->filled_fields > 0)
         in->width == 0 ? end_header(in) : end_row(in);
-    in->cells = in->filled_cells = 0;
+    in->fields = in->filled_fields = 0;
     in->gaps = 0;
 }
 
@@ -254,18 +255,18 @@ static const char *take_plain_value(reader *in, td_column *column, const char *a
     return end;
 }
 
-/* Nearly every line is a full row of good values, with no quotation marks or padding. Such a line is read
- * where it lies, at a third of the parser's cost. Any other is left for the parser, which starts it afresh.
- */
+/* A quick path beside libcsv. Nearly every line is a full row of good values with no quotation marks or
+ * padding, and such a line is read where it lies. Any other line is left to libcsv, which starts it afresh.
+ * It is kept because it reads a file of hits 2.4 times as fast as libcsv alone (`make bench-parsers`). */
 static bool take_plain_row(reader *in)
 {
     const char *at = in->at;
     if ((unsigned char)*at <= '#' || *at == in->delimiter) /* it may be blank, or a remark */
         return false;
-    for (int cell = 0; cell < in->width; cell++) {
-        if (cell > 0 && *at++ != in->delimiter)
+    for (int field = 0; field < in->width; field++) {
+        if (field > 0 && *at++ != in->delimiter)
             return false;
-        td_column *column = in->column_of[cell];
+        td_column *column = in->column_of[field];
         at = column ? take_plain_value(in, column, at) : skip_plain_text(at, in->delimiter);
         if (!at)
             return false;
@@ -295,11 +296,11 @@ static td_code read_rows(reader *in)
         in->line++;
         if (in->width > 0 && is_remark(line, in->at, in->delimiter))
             continue;
-        csv_parse(&parser, line, (size_t)(in->at - line), on_cell, on_row, in);
+        csv_parse(&parser, line, (size_t)(in->at - line), on_field, on_row, in);
         is_in_quotes ^= count_bytes(line, in->at, '"') & 1;
     }
     if (csv_error(&parser) == CSV_SUCCESS)
-        csv_fini(&parser, on_cell, on_row, in);
+        csv_fini(&parser, on_field, on_row, in);
     const int fault = csv_error(&parser);
     csv_free(&parser);
     if (fault != CSV_SUCCESS && in->error->code == TD_OK)

@@ -13,6 +13,16 @@ tests_bench_in_process_CPPFLAGS = $(trackctl_CPPFLAGS)
 tests_bench_in_process_LDADD = $(trackctl_parts) $(trackctl_LDADD)
 tests_bench_in_process_DEPENDENCIES = $(trackctl_parts) $(trackctl_DEPENDENCIES)
 
+EXTRA_PROGRAMS = tests/bench/parsers
+CLEANFILES += tests/bench/parsers$(EXEEXT)
+tests_bench_parsers_SOURCES = tests/bench/parsers.cc
+tests_bench_parsers_CXXFLAGS = -std=gnu++17 $(WARNINGS)
+tests_bench_parsers_LDADD = libengine.la libcommon.la
+.PHONY: bench-parsers
+bench-parsers: all
+	$(MAKE) $(AM_MAKEFLAGS) tests/bench/parsers
+	tests/bench/parsers
+
 check_LTLIBRARIES += triton_echo.la
 triton_echo_la_SOURCES = tests/bench/triton_echo.c
 triton_echo_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)

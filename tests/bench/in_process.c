@@ -7,7 +7,11 @@
 #include <string.h>
 #include <time.h>
 
-#include "client/trackctl/formats/request.h"
+#include "client/trackctl/backend/backend.h"
+#include "client/trackctl/base/progress.h"
+#include "client/trackctl/base/tensor_list.h"
+#include "client/trackctl/formats/event_inputs.h"
+#include "common/command_line.h"
 
 static double seconds_on(clockid_t clock)
 {
@@ -16,7 +20,7 @@ static double seconds_on(clockid_t clock)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static td_code run_counts(backend *runner, clockid_t clock, const request *files, int file_count,
+static td_code run_counts(backend *runner, clockid_t clock, const event_inputs *files, int file_count,
                           td_error *error)
 {
     long done = 0;
@@ -37,7 +41,7 @@ static td_code run_counts(backend *runner, clockid_t clock, const request *files
 int main(int argc, char **argv)
 {
     const int file_count = argc - 4;
-    request *files = file_count > 0 ? calloc((size_t)file_count, sizeof *files) : NULL;
+    event_inputs *files = file_count > 0 ? calloc((size_t)file_count, sizeof *files) : NULL;
     if (!files)
         return TD_EXIT_USAGE;
     backend runner;
@@ -47,7 +51,7 @@ int main(int argc, char **argv)
     td_code code = backend_open(&runner, &options, &error);
     for (int i = 0; code == TD_OK && i < file_count; i++) {
         td_event_file source = {argv[4 + i]};
-        code = request_read(&files[i], &source, &runner.needs, &(tensor_list){0}, &error);
+        code = event_inputs_read(&files[i], &source, &runner.needs, &(tensor_list){0}, &error);
         code = td_event_file_close_single(&source, code, &error);
     }
     if (code == TD_OK)
@@ -55,7 +59,7 @@ int main(int argc, char **argv)
             run_counts(&runner, strncmp(argv[1], "cpu", 3) == 0 ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC,
                        files, file_count, &error);
     for (int i = 0; i < file_count; i++)
-        request_release(&files[i]);
+        event_inputs_release(&files[i]);
     free(files);
     backend_close(&runner);
     return report(code, &error);

@@ -13,8 +13,9 @@ import numpy as np
 
 from daemon_process import BUILT_MODELS, Daemon
 from default_events import HIT_COLUMNS
+from installed import output_of
 from timing import add_device_option, best_cpu_ms
-from trackctl_process import DETECTORS, beside, evaluate, read_csv, simulate, trackctl
+from trackctl_process import DETECTORS, beside, evaluate, read_csv, simulate
 
 MODELS = {"seeds_itk": "seeds", "ftf_tracks_itk": "tracks"}
 ITK = json.loads((DETECTORS / "itk.json").read_text())
@@ -104,12 +105,12 @@ def conditions(folder, count):
     yield "pile-up 1000", None, events("--pileup=1000", count=1)
 
 
-def measure(daemon, model, hits, beam):
+def measure(daemon, build, model, hits, beam):
     """Targets, those found, results, fakes, hits and ms."""
     table, result = read_csv(hits), hits.with_name("result.csv")
     inputs = {name: table[name].astype(dtype) for name, dtype in HIT_COLUMNS.items()}
     options = ["--beam-spot=" + ",".join(map(str, beam))] if beam else []
-    trackctl("run", model, hits, "--server", daemon.url, "-o", result, *options)
+    output_of(build.resolve() / "trackctl", "run", model, hits, "--server", daemon.url, "-o", result, *options)
     score = evaluate(MODELS[model], hits, result, "--detector", DETECTORS / "itk.json", *options)
     ms = best_cpu_ms(daemon, model, inputs | ({"beam_spot": np.array(beam, "f4")} if beam else {}), 2)
     targets, count = score["targets"], score["count"]
@@ -132,7 +133,9 @@ def main():
             stack.callback(daemons[name].stop)
         for condition, beam, events in conditions(Path(scratch), options.events):
             cases = [(model, name) for model in MODELS for name in builds if name == "this" or "1000" not in condition]
-            rows = [[measure(daemons[name], model, hits, beam) for model, name in cases] for hits in events]
+            rows = [
+                [measure(daemons[name], builds[name], model, hits, beam) for model, name in cases] for hits in events
+            ]
             for (model, name), (targets, found, count, fakes, hits, ms) in zip(cases, np.mean(rows, axis=0)):
                 figures = (
                     f"{hits:9.0f}{targets * len(rows):9.0f}{found / targets:12.2%}{count:9.0f}{fakes / count:8.2%}"

@@ -86,7 +86,7 @@ tests_unit_test_load_LDADD = $(CMOCKA_LIBS) -lm
 tests_unit_test_servers_SOURCES = tests/unit/test_servers.c client/library/servers.c
 tests_unit_test_servers_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS)
 tests_unit_test_servers_LDADD = libcommon.la $(CURL_LIBS) $(CMOCKA_LIBS)
-tests_unit_test_text_LDADD = $(TEXT_LIBS) $(CMOCKA_LIBS) -lm
+tests_unit_test_text_LDADD = $(TEXT_LIBS) libcommon.la $(CMOCKA_LIBS) -lm
 
 if HAVE_CUDA
 check_PROGRAMS += $(emulator_tests)

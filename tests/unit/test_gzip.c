@@ -90,12 +90,32 @@ static void a_zlib_stream_asks_before_it_grows(void **state)
     assert_int_equal(result_of(job), TD_INFLATE_REFUSED);
 }
 
+static void the_start_of_a_long_or_cut_file_can_be_seen(void **state)
+{
+    (void)state;
+    td_random random = {2};
+    for (unsigned alphabet = 2; alphabet <= 256; alphabet *= 2) {
+        td_buffer plain = random_bytes(&random, 1 << 20, alphabet), packed = {0};
+        assert_true(td_gzip(plain.bytes, 10, &packed) && td_gzip(plain.bytes + 10, plain.size - 10, &packed));
+        uint8_t out[1 << 17] = {0};
+        td_gunzip_start(packed.bytes, sizeof out, out, sizeof out);
+        assert_memory_equal(out, plain.bytes, 1 << 14);
+        memset(packed.bytes + 4000, 0, sizeof out - 4000);
+        memset(out, 0, sizeof out);
+        td_gunzip_start(packed.bytes, sizeof out, out, sizeof out);
+        assert_memory_equal(out, plain.bytes, 2000);
+        td_buffer_free(&plain);
+        td_buffer_free(&packed);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(printing_appends_at_any_capacity),
         cmocka_unit_test(members_come_back_whole_and_within_the_limit),
         cmocka_unit_test(a_zlib_stream_asks_before_it_grows),
+        cmocka_unit_test(the_start_of_a_long_or_cut_file_can_be_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

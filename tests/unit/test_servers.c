@@ -13,7 +13,7 @@ static int open_three(void **state)
     td_error error;
     (void)state;
     const td_code code = td_servers_open(&servers, "a:1,b:1,c:1", &error);
-    servers.dice[0] = servers.dice[1] = servers.dice[2] = 1;
+    servers.random_state[0] = servers.random_state[1] = servers.random_state[2] = 1;
     return code;
 }
 

@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client/trackctl/formats/text.h"
+#include "client/trackctl/formats/csv.h"
 #include "common/macros.h"
 #include "src/simulation/random.h"
 #include "tests/unit/testing.h"
@@ -10,11 +10,11 @@ static void expect_real(double value, int digits)
 {
     char expected[64];
     const int size = snprintf(expected, sizeof expected, "%.*g,", digits, value);
-    text_buffer text = {0};
-    text_real_cell(&text, value, digits);
+    td_buffer text = {0};
+    csv_add_real(&text, value, digits);
     assert_int_equal(text.size, size);
     assert_memory_equal(text.bytes, expected, size);
-    free(text.bytes);
+    td_buffer_free(&text);
 }
 
 static void reals_have_printfs_digits(void **state)
@@ -43,17 +43,17 @@ static void rows_survive_the_buffers_growth(void **state)
     (void)state;
     static const char row[] = "-9223372036854775808,18446744073709551615,,\"a \"\"b\"\"_1\"\n";
     enum { ROWS = 1000, ROW_SIZE = sizeof row - 1 };
-    text_buffer text = {0};
-    text_integer_cell(&text, INT64_MIN);
-    text_unsigned_cell(&text, UINT64_MAX);
-    text_empty_cell(&text);
-    text_word_cell(&text, "a \"b\"", "_1");
-    text_end_row(&text);
+    td_buffer text = {0};
+    csv_add_integer(&text, INT64_MIN);
+    csv_add_unsigned(&text, UINT64_MAX);
+    csv_add_empty(&text);
+    csv_add_text(&text, "a \"b\"", "_1");
+    csv_end_row(&text);
     for (int i = 1; i < ROWS; i++)
-        text_repeat(&text, text.size - ROW_SIZE, ROW_SIZE);
+        csv_repeat(&text, text.size - ROW_SIZE, ROW_SIZE);
     assert_int_equal(text.size, ROWS * ROW_SIZE);
     assert_memory_equal(text.bytes + text.size - ROW_SIZE, row, ROW_SIZE);
-    free(text.bytes);
+    td_buffer_free(&text);
 }
 
 int main(void)

@@ -9,18 +9,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/trackctl/cli.h"
-#include "client/trackctl/commands/detector_models.h"
-#include "client/trackctl/commands/planned_model.h"
+#include "client/trackctl/base/progress.h"
+#include "client/trackctl/base/terminal.h"
+#include "client/trackctl/commands/commands.h"
+#include "client/trackctl/files/suffixes.h"
 #include "client/trackctl/formats/json_file.h"
-#include "client/trackctl/suffixes.h"
+#include "client/trackctl/planning/detector_models.h"
+#include "client/trackctl/planning/planned_model.h"
+#include "common/command_line.h"
 #include "src/core/model.h"
 #include "src/datasets/read.h"
 #include "src/datasets/truth.h"
 #include "src/detector/file.h"
 
 enum { FIELD = 256, STRIPS };
-enum { MOST_HITS = 20000000 };
+enum { MOST_HITS = 20000000 }; /* every event is held in memory, and a few are enough to measure a detector */
 
 typedef struct {
     char **files;
@@ -151,7 +154,7 @@ static td_code write_folder(detector_work *work, td_error *error)
     TD_TRY(check_suffix(work->output, NULL, error));
     struct dirent **entries = NULL;
     const int count =
-        scandir(work->output, &entries, NULL, NULL); /* before the long work; `rename` has the last word */
+        scandir(work->output, &entries, NULL, NULL); /* fails early; the rename below is the real check */
     for (int i = 0; i < count; i++)
         free(entries[i]);
     free(entries);

@@ -2,10 +2,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/trackctl/cli.h"
-#include "client/trackctl/formats/found.h"
-#include "client/trackctl/jobs.h"
+#include "client/trackctl/base/jobs.h"
+#include "client/trackctl/base/progress.h"
+#include "client/trackctl/commands/commands.h"
+#include "client/trackctl/commands/truth_options.h"
+#include "client/trackctl/formats/result_reader.h"
 #include "common/array.h"
+#include "common/command_line.h"
 #include "src/analysis/scoring/totals.h"
 #include "src/datasets/truth.h"
 
@@ -13,9 +16,9 @@ enum { CUT = 256 };
 
 typedef struct {
     char **hits_paths;
-    int file_count; /* 1, but for vertices */
+    int file_count; /* more than 1 only for vertices */
     const char *result_path;
-    result_kind kind;
+    result_type type;
     truth_options truth;
     bool has_cut;
 
@@ -40,16 +43,16 @@ static const struct argp_option option_table[] = {
 
 static void take_arguments(struct argp_state *state, evaluation *work)
 {
-    static const char *const kinds[] = {[SEED_RESULT] = "seeds",
+    static const char *const types[] = {[SEED_RESULT] = "seeds",
                                         [EDGE_RESULT] = "edges",
                                         [TRACK_RESULT] = "tracks",
                                         [VERTEX_RESULT] = "vertices"};
     char **arguments = state->argv + state->next;
     const int files = state->argc - state->next - 1;
-    for (size_t kind = 0; kind < TD_COUNT(kinds); kind++) {
-        if (files < 2 || (files > 2 && kind != VERTEX_RESULT) || strcmp(arguments[0], kinds[kind]) != 0)
+    for (size_t type = 0; type < TD_COUNT(types); type++) {
+        if (files < 2 || (files > 2 && type != VERTEX_RESULT) || strcmp(arguments[0], types[type]) != 0)
             continue;
-        work->kind = (result_kind)kind;
+        work->type = (result_type)type;
         work->hits_paths = arguments + 1;
         work->file_count = files - 1;
         work->result_path = arguments[files];
@@ -57,7 +60,7 @@ static void take_arguments(struct argp_state *state, evaluation *work)
     if (!work->hits_paths)
         td_usage_error(state, "give the word 'seeds', 'tracks' or 'edges', a hits file and a result file; or "
                               "'vertices', hits files and a result file");
-    if (work->has_cut && work->kind != EDGE_RESULT)
+    if (work->has_cut && work->type != EDGE_RESULT)
         td_usage_error(state, "--cut is only for edges");
 }
 
@@ -85,19 +88,19 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static td_code add_selected(evaluation *work, td_error *error)
 {
     const result_file *result = &work->result;
-    const bool of_vertices = work->kind == VERTEX_RESULT;
+    const bool of_vertices = work->type == VERTEX_RESULT;
     const float *column = of_vertices                 ? result->table.columns[0].data
-                          : work->kind == EDGE_RESULT ? result->table.columns[EDGE_SCORE].data
+                          : work->type == EDGE_RESULT ? result->table.columns[EDGE_SCORE].data
                                                       : NULL;
     float *values = column ? td_new_array(result->count, sizeof *values) : NULL;
     if (column && !values)
         return td_fail_memory(error);
     int64_t count = column ? 0 : result->count;
     for (int64_t i = 0; column && i < result->count; i++) {
-        values[count] = column[result->lines[i]];
+        values[count] = column[result->selected[i]];
         count += !of_vertices || !isnan(values[count]); /* a line that has no vertex holds other outputs */
     }
-    work->totals.sort = (td_found_sort)work->kind;
+    work->totals.sort = (td_found_sort)work->type;
     work->totals.detector = work->truth.detector;
     const td_found found = {work->totals.sort, count, result->hits, values, result->tracks};
     const td_code code = td_totals_add(&work->totals, &work->event, &found, error);
@@ -117,7 +120,7 @@ static void read_input(void *context, int64_t job, void *result)
     reading *input = result;
     input->file.path = job == 0 ? NULL : work->hits_paths[job - 1];
     input->failure.code = job == 0
-                              ? result_read(&work->result, work->result_path, work->kind, &input->failure)
+                              ? result_read(&work->result, work->result_path, work->type, &input->failure)
                               : td_read_current_labelled_event(&input->file, &input->event, &input->failure);
 }
 

@@ -2,12 +2,17 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/trackctl/cli.h"
-#include "client/trackctl/folder.h"
+#include "client/trackctl/base/model_needs.h"
+#include "client/trackctl/base/names.h"
+#include "client/trackctl/base/progress.h"
+#include "client/trackctl/base/tensor_list.h"
+#include "client/trackctl/base/terminal.h"
+#include "client/trackctl/commands/commands.h"
+#include "client/trackctl/files/folder.h"
+#include "client/trackctl/files/output.h"
+#include "client/trackctl/formats/event_inputs.h"
 #include "client/trackctl/formats/graph_file.h"
-#include "client/trackctl/formats/request.h"
-#include "client/trackctl/formats/results.h"
-#include "client/trackctl/output.h"
+#include "common/command_line.h"
 #include "src/datasets/truth.h"
 #include "src/device/cpu.h"
 #include "src/gnn/pipeline.h"
@@ -26,7 +31,7 @@ typedef struct {
     td_device *device;
     td_placed_gnn placed;
     td_lane *lane;
-} job;
+} graph_work;
 
 static const struct argp_option option_table[] = {
     {"output", 'o', "DIR", 0, "write each event's graph, features and labels as DIR/EVENT.safetensors"},
@@ -37,7 +42,7 @@ static const struct argp_option option_table[] = {
     {0},
 };
 
-static void check_options(struct argp_state *state, const job *work)
+static void check_options(struct argp_state *state, const graph_work *work)
 {
     if (work->file_count < 1)
         td_usage_error(state, "give a model and at least one file");
@@ -55,7 +60,7 @@ static void check_options(struct argp_state *state, const job *work)
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-    job *work = state->input;
+    graph_work *work = state->input;
     switch (key) {
     case 'o':
         work->folder = text;
@@ -86,7 +91,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static const char *graph_ending(const job *work)
+static const char *graph_ending(const graph_work *work)
 {
     return work->as_csv ? "-edges.csv" : ".safetensors";
 }
@@ -103,8 +108,9 @@ static event_label graph_name(const td_event_file *source)
     return name;
 }
 
-static td_code write_graph(const job *work, const td_event_file *source, const td_labelled_event *event,
-                           const td_exported_graph *graph, const td_segments *segments, td_error *error)
+static td_code write_graph(const graph_work *work, const td_event_file *source,
+                           const td_labelled_event *event, const td_exported_graph *graph,
+                           const td_segments *segments, td_error *error)
 {
     char target[2 * PATH_MAX];
     snprintf(target, sizeof target, "%s/%s%s", work->folder, graph_name(source).text, graph_ending(work));
@@ -120,7 +126,7 @@ static td_code write_graph(const job *work, const td_event_file *source, const t
     return code;
 }
 
-static void print_figures(const job *work, const td_event_file *source, const td_labelled_event *event,
+static void print_figures(const graph_work *work, const td_event_file *source, const td_labelled_event *event,
                           const td_exported_graph *graph, const td_segments *segments)
 {
     printf("%-20s %9" PRId64 " %9d", escaped(graph_name(source).text).text, event->hits.count,
@@ -140,7 +146,7 @@ static void print_figures(const job *work, const td_event_file *source, const td
     putchar('\n');
 }
 
-static td_code make_graph(job *work, td_event_file *source, request *file, td_segments *segments,
+static td_code make_graph(graph_work *work, td_event_file *source, event_inputs *file, td_segments *segments,
                           td_error *error)
 {
     const char *path = source->path;
@@ -150,7 +156,7 @@ static td_code make_graph(job *work, td_event_file *source, request *file, td_se
         needs.inputs.items[i] = td_spec_tensor(&work->model->inputs[i]);
     if (has_suffix(path, ".safetensors"))
         return td_fail(error, TD_INVALID_ARGUMENT, "%s: graphs are made from CSV files of hits", path);
-    TD_TRY(request_read(file, source, &needs, &given, error));
+    TD_TRY(event_inputs_read(file, source, &needs, &given, error));
     memcpy(file->event.beam_spot, work->beam_spot, sizeof work->beam_spot);
     TD_TRY(td_read_current_truth(source, &file->event, error));
     const bool has_truth = file->event.particle_id != NULL;
@@ -162,7 +168,7 @@ static td_code make_graph(job *work, td_event_file *source, request *file, td_se
     if (td_model_check(work->model, &event) != TD_OK ||
         td_gnn_export(work->model->state, &work->placed, work->lane, &event, &graph) != TD_OK) {
         *error = event.error;
-        return request_explain(file, path, error);
+        return event_inputs_explain(file, path, error);
     }
     print_figures(work, source, &file->event, &graph, has_truth ? segments : NULL);
     return work->folder ? write_graph(work, source, &file->event, &graph, has_truth ? segments : NULL, error)
@@ -171,17 +177,17 @@ static td_code make_graph(job *work, td_event_file *source, request *file, td_se
 
 static td_code visit_event(void *context, td_event_file *source, td_error *error)
 {
-    job *work = context;
-    request file = {0};
+    graph_work *work = context;
+    event_inputs file = {0};
     td_segments segments = {0};
     const td_code code = make_graph(work, source, &file, &segments, error);
     td_segments_free(&segments);
-    request_release(&file);
+    event_inputs_release(&file);
     work->device->ops->reset(work->lane);
     return code;
 }
 
-static td_code make_graphs(job *work, td_error *error)
+static td_code make_graphs(graph_work *work, td_error *error)
 {
     TD_TRY(td_model_load(work->models, work->model_name, &work->model, error));
     if (work->model->cells)
@@ -214,7 +220,7 @@ int graph_command(int argc, char **argv)
         "Builds the graphs of a gnn_tracks model, in this process, and compares them with any truth."
         "\vTruth is in the EVENT-particles file, and the EVENT-truth or EVENT-labels file, beside "
         "EVENT-hits.csv.";
-    job work = {.models = TD_DEFAULT_MODELS, .cut = 0.5F};
+    graph_work work = {.models = TD_DEFAULT_MODELS, .cut = 0.5F};
     td_command_line_parse(&(struct argp){option_table, parse_option, "MODEL FILE...", help}, argc, argv, 0,
                           &work);
     td_error error;

@@ -5,16 +5,20 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "client/trackctl/cli.h"
-#include "client/trackctl/output.h"
-#include "client/trackctl/suffixes.h"
+#include "client/trackctl/base/progress.h"
+#include "client/trackctl/base/terminal.h"
+#include "client/trackctl/commands/commands.h"
+#include "client/trackctl/files/output.h"
+#include "client/trackctl/files/suffixes.h"
+#include "client/trackctl/simulation/simulated_detector.h"
+#include "common/command_line.h"
 #include "src/analysis/learning/map_learner.h"
 #include "src/datasets/read.h"
 #include "src/datasets/truth.h"
 #include "src/simulation/random.h"
 #include "src/simulation/simulate.h"
 
-enum { PARTICLES_PER_ROUND = 1000 };
+enum { PARTICLES_PER_ROUND = 1000 }; /* simulated together, as one event */
 enum { MIN_PT = 256, MAX_VERTEX_R, VOLUMES, MIN_OCCURRENCE, SIMULATE, DETECTOR, MODULES, SEED, FORCE };
 
 typedef struct {
@@ -142,7 +146,7 @@ static td_code learn_event(void *context, td_event_file *file, td_error *error)
     return code;
 }
 
-/* Even in 1 / pT, eta and the vertex, since a cut needs the ends of its range more than its middle. */
+/* Draws uniformly in 1/pT, eta and the vertex, because a map's cuts are set by the extremes of each range. */
 static td_particle draw_particle(td_random *random, const td_detector *detector, double min_pt)
 {
     const double sigmas = 3.3; /* of the beam, which hold 99.9% of it */
@@ -173,7 +177,8 @@ static td_code learn_simulated(td_map_learner *learner, const learn_options *opt
         td_labelled_event event;
         TD_TRY(td_simulate_particles(detector, &simulation, particles, count, &event, error));
         const td_tensor ids = {.dtype = TD_INT32, .data = event.module_id};
-        /* Smooth layers have a few dozen sectors for modules, and a round reaches well over half of them. */
+        /* A detector without modules numbers a few dozen sectors in each layer, and one round hits well over
+         * half of them. So if the given events have ids above twice its highest, they are of real modules. */
         const bool has_other_modules = !modules && count == PARTICLES_PER_ROUND &&
                                        highest_given > 2 * highest_id(&ids, event.hits.count);
         const td_code code =
@@ -223,7 +228,7 @@ static td_code write_map(td_map_learner *learner, const learn_options *options, 
             continue;
         char line[TD_MAP_LINE_BYTES];
         td_map_format(row, line);
-        gzputs(file->stream, line);
+        fputs(line, file->stream);
         written++;
     }
     if (written == 0)

@@ -1,8 +1,10 @@
 #include <inttypes.h>
 
-#include "client/trackctl/cli.h"
-#include "client/trackctl/output.h"
-#include "client/trackctl/suffixes.h"
+#include "client/trackctl/base/progress.h"
+#include "client/trackctl/commands/commands.h"
+#include "client/trackctl/files/output.h"
+#include "client/trackctl/files/suffixes.h"
+#include "common/command_line.h"
 #include "config.h"
 #include "proto/codec.h"
 #include "src/core/model.h"
@@ -35,23 +37,23 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-static void write_name(gzFile out, const char *name)
+static void write_name(FILE *out, const char *name)
 {
-    gzputs(out, "name: \"");
+    fputs("name: \"", out);
     for (const uint8_t *at = (const uint8_t *)name; *at; at++)
-        gzprintf(out, *at < ' ' || *at == '"' || *at == '\\' ? "\\%03o" : "%c", *at);
-    gzputc(out, '"');
+        fprintf(out, *at < ' ' || *at == '"' || *at == '\\' ? "\\%03o" : "%c", *at);
+    fputc('"', out);
 }
 
-static void write_tensors(gzFile out, const char *field, const td_tensor_spec *specs, size_t count)
+static void write_tensors(FILE *out, const char *field, const td_tensor_spec *specs, size_t count)
 {
     for (const td_tensor_spec *spec = specs; spec < specs + count; spec++) {
-        gzprintf(out, "%s { ", field);
+        fprintf(out, "%s { ", field);
         write_name(out, spec->name);
-        gzprintf(out, " data_type: TYPE_%s dims: [", td_dtype_name(spec->dtype));
+        fprintf(out, " data_type: TYPE_%s dims: [", td_dtype_name(spec->dtype));
         for (int axis = 0; axis < spec->rank; axis++)
-            gzprintf(out, "%s%" PRId64, axis ? ", " : "", TD_MAX(spec->shape[axis], -1));
-        gzprintf(out, "]%s }\n", spec->optional ? " optional: true" : "");
+            fprintf(out, "%s%" PRId64, axis ? ", " : "", TD_MAX(spec->shape[axis], -1));
+        fprintf(out, "]%s }\n", spec->optional ? " optional: true" : "");
     }
 }
 
@@ -59,22 +61,22 @@ static td_code write_config(const td_model *model, const char *path, output_file
 {
     TD_TRY(output_open(file, path, error));
     TD_TRY(check_suffix(path, ".pbtxt", error));
-    gzFile out = file->stream;
+    FILE *out = file->stream;
     write_name(out, model->name);
-    gzprintf(out, "\nplatform: \"%s\"\nbackend: \"" PACKAGE_NAME "\"\n", model->kind_name);
-    gzputs(out, "# A request is one event. The daemon does its own batching.\nmax_batch_size: 0\n");
+    fprintf(out, "\nplatform: \"%s\"\nbackend: \"" PACKAGE_NAME "\"\n", model->kind_name);
+    fputs("# A request is one event. The daemon does its own batching.\nmax_batch_size: 0\n", out);
     write_tensors(out, "input", model->inputs, model->input_count);
     write_tensors(out, "output", model->outputs, model->output_count);
-    gzprintf(out,
-             "# SONIC refuses a server whose model has another hash.\n"
-             "model_repository_agents {\n"
-             "  agents {\n"
-             "    name: \"" TD_HASH_AGENT "\"\n"
-             "    parameters { key: \"" TD_HASH_KEY "\" value: \"%s\" }\n"
-             "    parameters { key: \"" TD_UNVERSIONED_HASH_KEY "\" value: \"%s\" }\n"
-             "  }\n"
-             "}\n",
-             model->hash, model->hash);
+    fprintf(out,
+            "# SONIC refuses a server whose model has another hash.\n"
+            "model_repository_agents {\n"
+            "  agents {\n"
+            "    name: \"" TD_HASH_AGENT "\"\n"
+            "    parameters { key: \"" TD_HASH_KEY "\" value: \"%s\" }\n"
+            "    parameters { key: \"" TD_UNVERSIONED_HASH_KEY "\" value: \"%s\" }\n"
+            "  }\n"
+            "}\n",
+            model->hash, model->hash);
     return output_commit(file, error);
 }
 

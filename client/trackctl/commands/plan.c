@@ -4,11 +4,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/trackctl/cli.h"
-#include "client/trackctl/commands/planned_model.h"
-#include "client/trackctl/folder.h"
+#include "client/trackctl/base/progress.h"
+#include "client/trackctl/base/terminal.h"
+#include "client/trackctl/commands/commands.h"
+#include "client/trackctl/files/folder.h"
+#include "client/trackctl/files/output.h"
 #include "client/trackctl/formats/json_file.h"
-#include "client/trackctl/output.h"
+#include "client/trackctl/planning/planned_model.h"
+#include "common/buffer.h"
+#include "common/command_line.h"
 #include "src/analysis/statistics.h"
 #include "src/analysis/survey/survey.h"
 #include "src/core/model.h"
@@ -72,7 +76,8 @@ static json_t *seeding_of(const plan_work *work)
     return work->kind == SEEDS ? work->model : json_object_get(work->model, "seeding");
 }
 
-/* Leaves what no plan decides: the layers in use, the limits on work, and the cuts on clusters. */
+/* Removes the hand-written cuts that a plan replaces. It keeps what no plan decides: the layers in use, the
+ * limits on work, and the cuts on clusters. */
 static void drop_typed_cuts(json_t *seeding)
 {
     static const char *const kept[] = {"layers", "max_work", "max_work_per_hit", "doublets", NULL};
@@ -88,11 +93,11 @@ static void drop_typed_cuts(json_t *seeding)
             json_object_del(seeding, key);
 }
 
-/* The ranges that typed cuts seek, as a goal; where they say nothing, neither does it. */
+/* Returns the goal that hand-written cuts aim at. A part of it that they do not cover is left out. */
 static json_t *goal_of_cuts(json_t *seeding)
 {
-    const double pt_share = 0.88,
-                 most_d0 = 10; /* a cut on pT lies about that far below what it keeps whole */
+    const double pt_share = 0.88; /* the default models cut at 0.88 GeV in order to keep tracks above 1 GeV */
+    const double most_d0 = 10;    /* mm; a wider cut is taken to mean no cut, and not a goal */
     json_t *triplets = json_object_get(seeding, "triplets");
     json_t *pt = json_object_get(triplets, "min_pt"), *d0 = json_object_get(triplets, "max_d0");
     return json_pack("{so* so* sO* sO*}", "min_pt",
@@ -183,11 +188,11 @@ static td_code read_events(plan_work *work, td_error *error)
 
 static td_code copy_file(const char *from, const char *to, td_error *error)
 {
-    text_buffer content = {0};
-    td_code code = td_file_read(from, &content.bytes, &content.size, error);
-    if (code == TD_OK)
-        code = output_save(to, &content, error);
-    free(content.bytes);
+    char *bytes = NULL;
+    size_t size = 0;
+    TD_TRY(td_file_read(from, &bytes, &size, error));
+    const td_code code = output_save(to, &(td_buffer){(uint8_t *)bytes, size}, error);
+    free(bytes);
     return code;
 }
 

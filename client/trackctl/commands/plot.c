@@ -1,11 +1,15 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/trackctl/cli.h"
-#include "client/trackctl/formats/found.h"
-#include "client/trackctl/formats/results.h"
+#include "client/trackctl/base/names.h"
+#include "client/trackctl/base/progress.h"
+#include "client/trackctl/commands/commands.h"
+#include "client/trackctl/commands/truth_options.h"
+#include "client/trackctl/formats/result_reader.h"
+#include "client/trackctl/plot/gnuplot.h"
 #include "client/trackctl/plot/pictures.h"
 #include "common/array.h"
+#include "common/command_line.h"
 #include "src/datasets/truth.h"
 
 enum { TITLE = 256, MIN_PT, TRUTH, EVENT };
@@ -189,7 +193,7 @@ static td_code plot_clusters(plotting *work, td_error *error)
     const float *et = result->table.columns[0].data, *eta = result->table.columns[1].data,
                 *phi = result->table.columns[2].data;
     int64_t count = 0;
-    for (const int32_t *line = result->lines; line < result->lines + result->count; line++)
+    for (const int32_t *line = result->selected; line < result->selected + result->count; line++)
         if (!isnan(et[*line] + eta[*line] + phi[*line]))
             clusters[count++] = (cluster_point){et[*line], eta[*line], phi[*line]};
     draw_clusters(&work->plot, title_of(work).text, clusters, count, work->min_pt);
@@ -199,7 +203,7 @@ static td_code plot_clusters(plotting *work, td_error *error)
 
 typedef struct {
     int width, height;
-    result_kind result;
+    result_type result;
     td_code (*draw)(plotting *work, td_error *error);
 } picture;
 

@@ -2,9 +2,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/trackctl/cli.h"
-#include "client/trackctl/destination.h"
-#include "client/trackctl/jobs.h"
+#include "client/trackctl/backend/backend.h"
+#include "client/trackctl/backend/remote.h"
+#include "client/trackctl/base/jobs.h"
+#include "client/trackctl/base/progress.h"
+#include "client/trackctl/base/tensor_list.h"
+#include "client/trackctl/commands/commands.h"
+#include "client/trackctl/run/destination.h"
+#include "client/trackctl/run/file_answer.h"
+#include "common/command_line.h"
 
 enum { DEFAULT_TIMEOUT_MS = 600000, MAX_THREADS = 1024 };
 enum { TIMEOUT = 256, LOCAL, MODELS, DEVICE, THREADS, ROI, BEAM_SPOT };

@@ -2,7 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/trackctl/remote.h"
+#include "client/trackctl/backend/remote.h"
+#include "client/trackctl/base/progress.h"
+#include "client/trackctl/base/terminal.h"
+#include "client/trackctl/commands/commands.h"
+#include "common/command_line.h"
 
 enum { DEFAULT_TIMEOUT_MS = 5000 };
 enum { TIMEOUT = 256 };

@@ -2,20 +2,26 @@
 
 #include <unistd.h>
 
-#include "client/trackctl/folder.h"
-#include "client/trackctl/output.h"
-#include "client/trackctl/suffixes.h"
+#include "client/trackctl/files/folder.h"
+#include "client/trackctl/files/output.h"
+#include "client/trackctl/files/suffixes.h"
+#include "client/trackctl/formats/csv.h"
+#include "client/trackctl/formats/json_file.h"
 #include "src/core/model.h"
 #include "src/io/files.h"
 
+/* ATLAS's "4-2-0" thresholds on a cell's energy, in units of its noise. They are the kind's defaults too, and
+ * are written out for a user to see and change. */
+enum { SEED_SIGMAS = 4, GROWING_SIGMAS = 2, TERMINAL_SIGMAS = 0 };
+
 static void write_cell(void *stream, int32_t cell, double eta, double phi, float noise)
 {
-    gzprintf(stream, "%d,%.6f,%.6f,%g\n", cell, eta, phi, noise);
+    fprintf(stream, "%d,%.6f,%.6f,%g\n", cell, eta, phi, noise);
 }
 
 static void write_pair(void *stream, int32_t cell, int32_t higher_cell)
 {
-    gzprintf(stream, "%d,%d\n", cell, higher_cell);
+    fprintf(stream, "%d,%d\n", cell, higher_cell);
 }
 
 td_code write_calorimeter_model(const td_calorimeter *calorimeter, const char *folder, bool force,
@@ -24,10 +30,6 @@ td_code write_calorimeter_model(const td_calorimeter *calorimeter, const char *f
     /* The settings come last, so a folder that has them is whole. */
     enum { CELLS, NEIGHBOURS, SETTINGS, PARTS };
     static const char *const names[PARTS] = {"cells.csv", "neighbours.csv", "model.json"};
-    static const char *const starts[PARTS] = {
-        "cell_id,eta,phi,noise\n", "cell_a,cell_b\n",
-        "{\n  \"format\": 1,\n  \"kind\": \"topo_clusters\",\n  \"cells\": \"cells.csv\",\n"
-        "  \"neighbours\": \"neighbours.csv\",\n  \"thresholds\": [4, 2, 0]\n}\n"};
     char model[PATH_MAX], paths[PARTS][PATH_MAX];
     TD_TRY(td_join_path(folder, "topo_clusters", model, error));
     TD_TRY(check_suffix(folder, NULL, error));
@@ -37,25 +39,30 @@ td_code write_calorimeter_model(const td_calorimeter *calorimeter, const char *f
         if (!force && access(paths[part], F_OK) == 0)
             return td_fail(error, TD_FAILED_PRECONDITION, "%s exists; --force replaces it", paths[part]);
     }
-    for (int part = 0; part < PARTS; part++) {
-        output_file file;
-        TD_TRY(output_open(&file, paths[part], error));
-        gzputs(file.stream, starts[part]);
-        if (part == CELLS)
-            td_calorimeter_visit_cells(calorimeter, write_cell, file.stream);
-        if (part == NEIGHBOURS)
-            td_calorimeter_visit_pairs(calorimeter, write_pair, file.stream);
-        TD_TRY(output_commit(&file, error));
-    }
-    return TD_OK;
+    output_file file;
+    TD_TRY(output_open(&file, paths[CELLS], error));
+    fputs("cell_id,eta,phi,noise\n", file.stream);
+    td_calorimeter_visit_cells(calorimeter, write_cell, file.stream);
+    TD_TRY(output_commit(&file, error));
+
+    TD_TRY(output_open(&file, paths[NEIGHBOURS], error));
+    fputs("cell_a,cell_b\n", file.stream);
+    td_calorimeter_visit_pairs(calorimeter, write_pair, file.stream);
+    TD_TRY(output_commit(&file, error));
+
+    return write_json(model, names[SETTINGS],
+                      json_pack("{si ss ss ss s[iii]}", "format", TD_MODEL_FORMAT, "kind", "topo_clusters",
+                                "cells", names[CELLS], "neighbours", names[NEIGHBOURS], "thresholds",
+                                SEED_SIGMAS, GROWING_SIGMAS, TERMINAL_SIGMAS),
+                      error);
 }
 
-void write_energies(text_buffer *text, const float *energy, int32_t count)
+void write_energies(td_buffer *text, const float *energy, int32_t count)
 {
-    text_add_string(text, "cell_id,energy\n");
+    td_buffer_print(text, "cell_id,energy\n");
     for (int32_t cell = 0; cell < count; cell++) {
-        text_integer_cell(text, cell);
-        text_real_cell(text, energy[cell], FLOAT_DIGITS);
-        text_end_row(text);
+        csv_add_integer(text, cell);
+        csv_add_real(text, energy[cell], FLOAT_DIGITS);
+        csv_end_row(text);
     }
 }

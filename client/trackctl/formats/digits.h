@@ -1,5 +1,5 @@
-/* printf's digits at a quarter of its cost, from std::to_chars. Each writes at most MAX_NUMBER_BYTES, with no
- * NUL, and returns the end. */
+/* Formats numbers with std::to_chars, which gives printf's digits at a quarter of its cost. Each function
+ * writes at most MAX_NUMBER_BYTES at `out`, with no NUL, and returns a pointer past the last of them. */
 #ifndef TD_CLIENT_TRACKCTL_FORMATS_DIGITS_H
 #define TD_CLIENT_TRACKCTL_FORMATS_DIGITS_H
 
@@ -13,7 +13,7 @@ enum { MAX_NUMBER_BYTES = 32 };
 
 char *digits_of_integer(char *out, int64_t value);
 char *digits_of_unsigned(char *out, uint64_t value);
-/* As "%.*g", with a `precision` of up to 17. */
+/* Writes what "%.*g" would, for a `precision` of up to 17. */
 char *digits_of_real(char *out, double value, int precision);
 
 TD_END_C

@@ -5,7 +5,7 @@
 #include "common/array.h"
 #include "src/core/safetensors.h"
 
-static td_code write_with_header(gzFile stream, const td_gnn *gnn, const td_tensor *tensors, size_t count,
+static td_code write_with_header(FILE *stream, const td_gnn *gnn, const td_tensor *tensors, size_t count,
                                  td_error *error)
 {
     json_t *named =
@@ -18,16 +18,16 @@ static td_code write_with_header(gzFile stream, const td_gnn *gnn, const td_tens
                        : NULL;
     const td_code code = header ? TD_OK : td_fail_memory(error);
     if (header)
-        gzfwrite(header, 1, size, stream);
+        fwrite(header, 1, size, stream);
     for (size_t i = 0; header && i < count; i++)
-        gzfwrite(tensors[i].data, 1, td_tensor_bytes(&tensors[i]), stream);
+        fwrite(tensors[i].data, 1, td_tensor_bytes(&tensors[i]), stream);
     free(header);
     free(features);
     json_decref(named);
     return code;
 }
 
-td_code graph_write_tensors(gzFile stream, const td_gnn *gnn, const td_labelled_event *event,
+td_code graph_write_tensors(FILE *stream, const td_gnn *gnn, const td_labelled_event *event,
                             const td_exported_graph *graph, const td_segments *segments, td_error *error)
 {
     const td_feature_settings *features = &gnn->network.features;
@@ -65,11 +65,11 @@ td_code graph_write_tensors(gzFile stream, const td_gnn *gnn, const td_labelled_
     return code;
 }
 
-void graph_write_csv(gzFile stream, const td_labelled_event *event, const td_exported_graph *graph)
+void graph_write_csv(FILE *stream, const td_labelled_event *event, const td_exported_graph *graph)
 {
     const int32_t *source = graph->edge_index, *target = source + graph->edge_count;
-    gzputs(stream, "source,target,score\n");
+    fputs("source,target,score\n", stream);
     for (int32_t edge = 0; edge < graph->edge_count; edge++)
-        gzprintf(stream, "%" PRId64 ",%" PRId64 ",%.9g\n", event->hit_id[source[edge]],
-                 event->hit_id[target[edge]], graph->scores ? graph->scores[edge] : 1);
+        fprintf(stream, "%" PRId64 ",%" PRId64 ",%.9g\n", event->hit_id[source[edge]],
+                event->hit_id[target[edge]], graph->scores ? graph->scores[edge] : 1);
 }

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/trackctl/output.h"
+#include "client/trackctl/files/output.h"
 #include "src/io/files.h"
 
-enum { LINE_WIDTH = 120 };
+enum { LINE_WIDTH = 120 }; /* characters */
 
 /* A list or an object that does not fit on a line has one line for each of its parts. */
-static bool print_json(gzFile stream, json_t *value, int depth) // NOLINT(misc-no-recursion): our own, shallow
+static bool print_json(FILE *stream, json_t *value, int depth) // NOLINT(misc-no-recursion): our own, shallow
 {
     char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG));
     bool ok = text;
@@ -18,25 +18,25 @@ static bool print_json(gzFile stream, json_t *value, int depth) // NOLINT(misc-n
     const bool fits =
         text && ((depth > 0 && strlen(text) <= LINE_WIDTH) || !(is_object || json_is_array(value)));
     if (fits)
-        gzputs(stream, text);
+        fputs(text, stream);
     free(text);
     if (fits || !ok)
         return ok;
-    gzputc(stream, is_object ? '{' : '[');
+    fputc(is_object ? '{' : '[', stream);
     void *member = json_object_iter(value);
     for (size_t i = 0; member || i < json_array_size(value);
          i++, member = json_object_iter_next(value, member)) {
-        gzprintf(stream, "%s\n%*s", i ? "," : "", 2 * depth + 2, "");
+        fprintf(stream, "%s\n%*s", i ? "," : "", 2 * depth + 2, "");
         if (member) {
             json_t *key = json_string(json_object_iter_key(member));
             ok &= print_json(stream, key, depth + 1);
-            gzputs(stream, ": ");
+            fputs(": ", stream);
             json_decref(key);
         }
         ok &=
             print_json(stream, member ? json_object_iter_value(member) : json_array_get(value, i), depth + 1);
     }
-    gzprintf(stream, "\n%*s%c%s", 2 * depth, "", is_object ? '}' : ']', depth ? "" : "\n");
+    fprintf(stream, "\n%*s%c%s", 2 * depth, "", is_object ? '}' : ']', depth ? "" : "\n");
     return ok;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "client/trackctl/base/names.h"
 #include "common/array.h"
 #include "src/analysis/scoring/hit_sources.h"
 #include "src/cells/clusterer.h"

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "client/trackctl/formats/csv.h"
+
 static bool offsets_rise(const int32_t *offsets, int64_t count, int64_t hit_count)
 {
     bool rise = offsets[0] == 0 && offsets[count] == hit_count;
@@ -45,55 +47,55 @@ bool track_columns_hold(const track_columns *tracks, const td_tensor *output)
     return output == tracks->vertex;
 }
 
-void track_columns_write_header(text_buffer *text, const track_columns *tracks)
+void track_columns_write_header(td_buffer *text, const track_columns *tracks)
 {
-    text_add_string(text, "track_id,hit_id,");
+    td_buffer_print(text, "track_id,hit_id,");
     for (int i = 0; i < TD_PARAMETERS; i++)
-        text_word_cell(text, td_parameter_names[i], "");
-    text_add_string(text, "chi2,");
+        csv_add_text(text, td_parameter_names[i], "");
+    td_buffer_print(text, "chi2,");
     for (int i = 0; i < TD_PARAMETERS; i++) {
         for (int j = i; j < TD_PARAMETERS; j++) {
             char name[32];
             snprintf(name, sizeof name, "cov_%s_%s", td_parameter_names[i], td_parameter_names[j]);
-            text_word_cell(text, name, "");
+            csv_add_text(text, name, "");
         }
     }
     if (tracks->vertex)
-        text_word_cell(text, tracks->vertex->name, "");
+        csv_add_text(text, tracks->vertex->name, "");
 }
 
-static void write_fit(text_buffer *text, track_columns *tracks)
+static void write_fit(td_buffer *text, track_columns *tracks)
 {
     static const int order[] = {TD_TRACK_PARAMS, TD_TRACK_CHI2, TD_TRACK_COV};
     tracks->fit_start = text->size;
     for (size_t i = 0; i < TD_COUNT(order); i++) {
         const td_tensor *output = tracks->outputs[order[i]];
         const int width = output->rank == 2 ? (int)output->shape[1] : 1;
-        text_float_cells(text, (const float *)output->data + tracks->current * width, width, FLOAT_DIGITS);
+        csv_add_floats(text, (const float *)output->data + tracks->current * width, width, FLOAT_DIGITS);
     }
     if (tracks->vertex)
-        text_integer_cell(text, ((const int32_t *)tracks->vertex->data)[tracks->current]);
+        csv_add_integer(text, ((const int32_t *)tracks->vertex->data)[tracks->current]);
     tracks->fit_size =
         text->size - 1 - tracks->fit_start; /* without the comma, which may become a line end */
 }
 
-void track_columns_write_row(text_buffer *text, track_columns *tracks, const int64_t *hit_id, int64_t row)
+void track_columns_write_row(td_buffer *text, track_columns *tracks, const int64_t *hit_id, int64_t row)
 {
     if (row >= tracks->hit_count) {
         for (int i = 0; i < 3 + TD_PARAMETERS + TD_COVARIANCES + (tracks->vertex != NULL); i++)
-            text_empty_cell(text);
+            csv_add_empty(text);
         return;
     }
     const int32_t *offsets = tracks->outputs[TD_TRACK_OFFSETS]->data,
                   *hits = tracks->outputs[TD_TRACK_HITS]->data;
     while (row >= offsets[tracks->current + 1])
         tracks->current++;
-    text_integer_cell(text, tracks->current);
-    text_integer_cell(text, hit_id ? hit_id[hits[row]] : hits[row]);
+    csv_add_integer(text, tracks->current);
+    csv_add_integer(text, hit_id ? hit_id[hits[row]] : hits[row]);
     if (row == offsets[tracks->current]) {
         write_fit(text, tracks);
     } else {
-        text_repeat(text, tracks->fit_start, tracks->fit_size);
-        text_empty_cell(text);
+        csv_repeat(text, tracks->fit_start, tracks->fit_size);
+        csv_add_empty(text);
     }
 }

@@ -1,4 +1,5 @@
-/* Counts of whole numbers, in HdrHistogram's layout: exact below 2048, and to one part in 1024 above. */
+/* A histogram of whole numbers, such as latencies in microseconds, in the layout of HdrHistogram. Values
+ * below 2048 are kept exactly, and larger ones to one part in 1024. */
 #ifndef TD_CLIENT_TRACKCTL_LOAD_HISTOGRAM_H
 #define TD_CLIENT_TRACKCTL_LOAD_HISTOGRAM_H
 
@@ -10,7 +11,7 @@ enum {
     HISTOGRAM_BUCKETS = (HISTOGRAM_VALUE_BITS - HISTOGRAM_PRECISION_BITS + 1) << HISTOGRAM_PRECISION_BITS,
 };
 
-/* Start from zeros. */
+/* A zeroed histogram is empty. */
 typedef struct {
     int64_t count, max;
     double sum;
@@ -18,9 +19,12 @@ typedef struct {
 } histogram;
 
 void histogram_add(histogram *counts, int64_t value);
-/* The least value that `percent` of the values do not exceed, rounded up to its bucket's end. 0 if empty. */
+/* Returns the least value that `percent` of the values do not exceed, rounded up to the end of its bucket; or
+ * 0 if the histogram is empty. */
 int64_t histogram_percentile(const histogram *counts, double percent);
+/* Returns the exact mean, or 0 if the histogram is empty. */
 double histogram_mean(const histogram *counts);
+/* Returns the greatest value that falls in a bucket. */
 int64_t histogram_bucket_end(int bucket);
 
 #endif

@@ -4,9 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/command_line.h"
 #include "src/simulation/simulate.h"
 
-enum { MAX_IN_FLIGHT = 60000, MAX_EVENTS = 10000, MAX_BYTES = 1 << 30, DEFAULT_DURATION_S = 10 };
+/* Each event in flight needs a connection, and a host has about 60,000 ports to make them from. */
+enum { MAX_IN_FLIGHT = 60000 };
+enum { MAX_EVENTS = 10000, MAX_BYTES = 1 << 30, DEFAULT_DURATION_S = 10 };
 enum {
     CONCURRENCY = 256,
     RATE,
@@ -46,8 +49,7 @@ static const struct argp_option option_table[] = {
     {"priority", PRIORITY, "N", 0, "the events' priority; 1 is the highest"},
     {.doc = "Events for a model with no files:"},
     {"detector", DETECTOR, "DETECTOR", 0,
-     "as for simulate (default: itk for a model NAME_itk, and likewise odd and cms, belle2 for belle2_NAME, "
-     "else trackml)"},
+     "as for simulate (default: the installed one that the model names)"},
     {"pileup", PILEUP, "N", 0, "collisions per event (default: the detector's)"},
     {"events", EVENTS, "N", 0, "different events, sent in turn (default: 4)"},
     {"bytes", BYTES, "N", 0, "size of an event for echo (default: 100)"},
@@ -90,41 +92,41 @@ static void option_models(struct argp_state *state, char *text, workload_options
 
 static void finish_options(struct argp_state *state, load_options *options)
 {
-    load_plan *plan = &options->plan;
+    load_settings *settings = &options->settings;
     if (options->work.model_count == 0)
         td_usage_error(state, "give a model");
-    if (options->clients.count && (options->rates.count || plan->limit_us))
+    if (options->clients.count && (options->rates.count || settings->limit_us))
         td_usage_error(state, "--concurrency cannot be used with --rate or --max-latency");
-    if (plan->limit_us && options->rates.count > 1)
+    if (settings->limit_us && options->rates.count > 1)
         td_usage_error(state, "a search starts from one --rate");
     if ((options->json_path && !options->json_path[0]) || (options->plot_path && !options->plot_path[0]))
         td_usage_error(state, "the name of an output is empty");
-    if (!options->clients.count && !options->rates.count && !plan->limit_us)
+    if (!options->clients.count && !options->rates.count && !settings->limit_us)
         options->clients = (level_list){{1}, 1};
-    if (plan->duration_s == 0 && !plan->count)
-        plan->duration_s = DEFAULT_DURATION_S;
+    if (settings->duration_s == 0 && !settings->count)
+        settings->duration_s = DEFAULT_DURATION_S;
 }
 
-static error_t parse_plan(int key, char *text, struct argp_state *state, load_plan *plan)
+static error_t parse_settings(int key, char *text, struct argp_state *state, load_settings *settings)
 {
     if (key == MAX_LATENCY)
-        plan->limit_us = llround(1e3 * td_option_float(state, "--max-latency", text, 1e-3F, 1e7F));
+        settings->limit_us = llround(1e3 * td_option_float(state, "--max-latency", text, 1e-3F, 1e7F));
     else if (key == PERCENTILE)
-        plan->percentile = round(1e4 * td_option_float(state, "--percentile", text, 1, 100)) / 1e4;
+        settings->percentile = round(1e4 * td_option_float(state, "--percentile", text, 1, 100)) / 1e4;
     else if (key == IN_FLIGHT)
-        plan->max_in_flight = (int)td_option_integer(state, "--max-in-flight", text, 1, MAX_IN_FLIGHT);
+        settings->max_in_flight = (int)td_option_integer(state, "--max-in-flight", text, 1, MAX_IN_FLIGHT);
     else if (key == DURATION)
-        plan->duration_s = td_option_float(state, "--duration", text, 1e-3F, 1e7F);
+        settings->duration_s = td_option_float(state, "--duration", text, 1e-3F, 1e7F);
     else if (key == COUNT)
-        plan->count = td_option_integer(state, "--count", text, 1, INT64_MAX);
+        settings->count = td_option_integer(state, "--count", text, 1, INT64_MAX);
     else if (key == WARMUP)
-        plan->warmup_s = td_option_float(state, "--warmup", text, 0, 1e7F);
+        settings->warmup_s = td_option_float(state, "--warmup", text, 0, 1e7F);
     else if (key == TIMEOUT)
-        plan->timeout_ms = option_timeout_ms(state, text);
+        settings->timeout_ms = option_timeout_ms(state, text);
     else if (key == PRIORITY)
-        plan->priority = (int)td_option_integer(state, "--priority", text, 0, INT_MAX);
+        settings->priority = (int)td_option_integer(state, "--priority", text, 0, INT_MAX);
     else if (key == NO_CHECK)
-        plan->check = false;
+        settings->check = false;
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -133,15 +135,15 @@ static error_t parse_plan(int key, char *text, struct argp_state *state, load_pl
 static error_t parse_workload(int key, char *text, struct argp_state *state, workload_options *work)
 {
     if (key == DETECTOR) {
-        work->detector = text;
+        work->made_up.detector = text;
     } else if (key == PILEUP) {
-        work->pileup = (int)td_option_integer(state, "--pileup", text, 0, TD_MAX_PILEUP);
+        work->made_up.pileup = (int)td_option_integer(state, "--pileup", text, 0, TD_MAX_PILEUP);
     } else if (key == EVENTS) {
-        work->events = (int)td_option_integer(state, "--events", text, 1, MAX_EVENTS);
+        work->made_up.events = (int)td_option_integer(state, "--events", text, 1, MAX_EVENTS);
     } else if (key == BYTES) {
-        work->bytes = td_option_integer(state, "--bytes", text, 0, MAX_BYTES);
+        work->made_up.bytes = td_option_integer(state, "--bytes", text, 0, MAX_BYTES);
     } else if (key == SEED) {
-        work->seed = (uint64_t)td_option_integer(state, "--seed", text, 0, INT64_MAX);
+        work->made_up.seed = (uint64_t)td_option_integer(state, "--seed", text, 0, INT64_MAX);
     } else if (key == ARGP_KEY_ARGS) {
         option_models(state, state->argv[state->next], work);
         work->files = &state->argv[state->next + 1];
@@ -169,7 +171,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         options->plot_path = text;
     else if (key == ARGP_KEY_END)
         finish_options(state, options);
-    else if (parse_plan(key, text, state, &options->plan) != 0)
+    else if (parse_settings(key, text, state, &options->settings) != 0)
         return parse_workload(key, text, state, &options->work);
     return 0;
 }
@@ -181,9 +183,9 @@ void load_options_parse(load_options *options, int argc, char **argv)
         "\vFiles are read as by run; with none, events are simulated. Models are mixed by weight, as in "
         "seeds:3,gnn_tracks:1. Ctrl-C ends the test early, with a report. The exit status is 1 if any event "
         "failed, or a search found no rate.";
-    *options =
-        (load_options){.work = {.pileup = TD_USUAL_PILEUP, .events = 4, .bytes = 100, .seed = 1},
-                       .plan = {.max_in_flight = 256, .timeout_ms = 30000, .check = true, .percentile = 99}};
+    *options = (load_options){
+        .work.made_up = {.pileup = TD_USUAL_PILEUP, .events = 4, .bytes = 100, .seed = 1},
+        .settings = {.max_in_flight = 256, .timeout_ms = 30000, .check = true, .percentile = 99}};
     td_command_line_parse(&(struct argp){option_table, parse_option, "MODEL[:WEIGHT][,MODEL...] [FILE...]",
                                          help, remote_parsers},
                           argc, argv, 0, options);

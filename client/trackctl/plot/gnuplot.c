@@ -7,7 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/trackctl/output.h"
+#include "client/trackctl/base/names.h"
+#include "client/trackctl/files/output.h"
 
 static td_code open_temporary(FILE **file, td_error *error)
 {
@@ -88,7 +89,7 @@ static td_code save(FILE *picture, const char *path, td_error *error)
     rewind(picture);
     char bytes[BUFSIZ];
     for (size_t count; (count = fread(bytes, 1, sizeof bytes, picture)) > 0;)
-        gzfwrite(bytes, 1, count, file.stream);
+        fwrite(bytes, 1, count, file.stream);
     return output_commit(&file, error);
 }
 

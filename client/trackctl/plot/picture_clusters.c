@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "client/trackctl/plot/gnuplot.h"
 #include "client/trackctl/plot/pictures.h"
 
 /* In the order in which they are drawn. */

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "client/trackctl/plot/gnuplot.h"
 #include "client/trackctl/plot/pictures.h"
 
 /* Writes the points as a block of data, and returns how far down the axis must go. The long bar of a bin with
