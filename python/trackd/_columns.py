@@ -51,6 +51,12 @@ def refuse(name: str, bad: Array, fault: str, values: Array | None = None) -> No
         raise InvalidArgument(f"'{name}' in row {row} is {value}{fault}", name, row)
 
 
+def refuse_repeats(name: str, ids: Array) -> None:
+    repeats = np.ones(len(ids), bool)
+    repeats[np.unique(ids, return_index=True)[1]] = False
+    refuse(name, repeats, "which an earlier row has too", ids)
+
+
 def _from_arrow(name: str, column: Any) -> Array:
     if hasattr(column, "num_chunks"):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

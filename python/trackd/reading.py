@@ -12,7 +12,7 @@ from typing import Any, Union
 import numpy as np
 
 from . import _formats, _native
-from ._columns import convert, to_numpy
+from ._columns import convert, refuse_repeats, to_numpy
 from .errors import InvalidArgument
 from .events import Event
 from .model import Model
@@ -96,6 +96,12 @@ def _with_own_names(columns: Columns, *names: str) -> Columns:
 
 
 def _completed_hits(path: Path, columns: Columns, is_of_hits: bool) -> Columns:
+    if is_of_hits and isinstance(columns.get("hit_id"), np.ndarray):
+        try:
+            refuse_repeats("hit_id", columns["hit_id"])
+        except InvalidArgument as error:
+            error.args = (f"{path}: {error}; several events need a column 'event_id'",)
+            raise
     columns = _with_own_names(columns, "module_id", "hit_id")
     if "geometry_id" in columns and "volume_id" not in columns:
         ids = to_numpy("geometry_id", columns["geometry_id"])

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _native
-from ._columns import Table, beam_spot_input, convert, names_of, refuse
+from ._columns import Table, beam_spot_input, convert, names_of, refuse, refuse_repeats
 from ._native import Array
 from .errors import InvalidArgument
 from .events import Event
@@ -38,12 +38,6 @@ def _column(table: Table, name: str, dtype: str, *shape: int) -> Array:
     return array
 
 
-def _refuse_repeats(name: str, ids: Array) -> None:
-    repeats = np.ones(len(ids), bool)
-    repeats[np.unique(ids, return_index=True)[1]] = False
-    refuse(name, repeats, "which an earlier row has too", ids)
-
-
 def event_inputs(event: Table, with_truth: bool) -> dict[str, Array]:
     """An event, as td_python_view_event takes it."""
     arrays = {name: _column(event, name, "f4", -1) for name in "xyz"}
@@ -54,7 +48,7 @@ def event_inputs(event: Table, with_truth: bool) -> dict[str, Array]:
         raise InvalidArgument("the event has no truth; read it with its particles, or make an Event(hits, particles)")
     arrays["particle_id"] = _column(event, "particle_id", "u8", -1)
     arrays["listed_id"] = ids = _column(event.particles, "particle_id", "u8", -1)
-    _refuse_repeats("particle_id", ids)
+    refuse_repeats("particle_id", ids)
     particles = {"q": np.zeros(len(ids)), **event.particles}
     arrays.update({name: _column(particles, name, "f8", -1) for name in ("vx", "vy", "vz", "px", "py", "pz", "q")})
     return arrays
@@ -71,7 +65,7 @@ def _event_rows(name: str, rows: Array, result: Outputs, event: Table) -> Array:
     if ids is None:
         return rows
     known = _column(event, "hit_id", "i8", hit_count) if "hit_id" in names_of(event) else np.arange(hit_count)
-    _refuse_repeats("hit_id", known)
+    refuse_repeats("hit_id", known)
     wanted = convert("hit_id", ids, np.dtype("i8"))[rows]
     refuse(name, ~np.isin(wanted, known), "an id that the event lacks; the result is of another event", wanted)
     order = np.argsort(known)

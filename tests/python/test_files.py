@@ -66,6 +66,8 @@ def test_a_row_for_each_hit_is_grouped_by_event(events, suffix, tmp_path):
     assert [str(event.name) for event in read] == ["9", "4"]
     for event, original in zip(read, events):
         assert all(np.array_equal(event[name], original[name]) for name in ("hit_id", "x", "layer_id"))
+    with pytest.raises(trackd.InvalidArgument, match=r"flat.*hit_id"):
+        trackd.read_event(write_flat(tmp_path / f"flat{suffix}", mixed.drop(columns="Event_ID")))
 
 
 @each_format
