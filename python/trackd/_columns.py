@@ -5,9 +5,10 @@ Those libraries are told apart by their modules' names, so that none is imported
 
 from __future__ import annotations
 
+import functools
 import importlib
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,7 +20,12 @@ Table = Any  # a mapping of names to columns, or any of the tables above
 
 def library_of(thing: object) -> str:
     """The library whose class this is, or derives from; or else an empty string."""
-    libraries = (parent.__module__.partition(".")[0] for parent in type(thing).__mro__)
+    return _library_of_class(type(thing).__mro__)
+
+
+@functools.lru_cache
+def _library_of_class(lineage: tuple[type, ...]) -> str:
+    libraries = (parent.__module__.partition(".")[0] for parent in lineage)
     return next((library for library in libraries if library in ("pandas", "pyarrow", "awkward")), "")
 
 
@@ -39,7 +45,7 @@ def names_of(table: Table) -> Collection[str]:
     names = table.dtype.names if isinstance(table, np.ndarray) else getattr(table, attribute, None)
     if names is None:
         raise TypeError(f"an event must be a dict of columns or a table, not {type(table).__name__}")
-    return list(names)
+    return cast(Collection[str], names)
 
 
 def refuse(name: str, bad: Array, fault: str, values: Array | None = None) -> None:
