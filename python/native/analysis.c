@@ -64,8 +64,9 @@ td_code td_python_scorer_new(td_python_call *call, json_t *result, td_error *err
         return td_fail_memory(error);
     }
     *made = (scorer){detector, {(td_found_sort)sort, detector, (float)cut}, {min_pt}, !isnan(min_pt)};
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): Python frees the scorer, by its address
     td_python_set(call, result, "scorer", json_integer((json_int_t)(uintptr_t)made));
-    return TD_OK; // NOLINT(clang-analyzer-unix.Malloc)
+    return TD_OK;
 }
 
 td_code td_python_scorer_free(td_python_call *call, json_t *result, td_error *error)

@@ -92,7 +92,7 @@ void td_python_give_copy(td_python_call *call, json_t *object, td_tensor tensor)
     void *copy = bytes > 0 ? malloc(bytes) : NULL;
     tensor.data = copy ? memcpy(copy, tensor.data, bytes) : NULL;
     td_python_give(call, object, tensor);
-}
+} // NOLINT(clang-analyzer-unix.Malloc): Python frees the copy, by its address
 
 static td_code take_inputs(td_python_call *call, const trackd_tensor *inputs, size_t count, td_error *error)
 {

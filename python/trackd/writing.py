@@ -48,12 +48,17 @@ def _joined(tables: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
     return columns
 
 
+def _is_one_event(events: Any) -> bool:
+    if library_of(events) == "awkward":
+        return all(events[name].ndim == 1 for name in events.fields)
+    return isinstance(events, (Mapping, np.ndarray)) or bool(library_of(events))
+
+
 def write_events(
     path: str | os.PathLike[str], events: Table | Iterable[Table], *, tree: str = "events", replace: bool = False
 ) -> None:
     """Writes a row for each event: its `event_id`, a list for each column, and lists of any particles."""
-    is_one = isinstance(events, (Mapping, np.ndarray)) or library_of(events) in ("pandas", "pyarrow")
-    items = [events] if is_one else list(events)
+    items = [events] if _is_one_event(events) else list(events)
     tables = []
     for event in items:
         particles = event.particles or {} if isinstance(event, Event) else {}

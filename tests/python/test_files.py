@@ -2,6 +2,7 @@
 
 import json
 
+import awkward as ak
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -149,8 +150,18 @@ def test_writing_loses_nothing(event, suffix, tmp_path):
         with pytest.raises(trackd.InvalidArgument, match=message):
             trackd.write_events(path, items, replace=True)
     assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == kept
-    trackd.write_events(path, pd.DataFrame(event)[:3], replace=True)
-    assert len(trackd.read_event(path)["x"]) == 3
+    few = pd.DataFrame(event)[:3]
+    for table in few, pa.table(few), ak.Array(few.to_dict("list")), ak.Array([few.to_dict("list")]):
+        trackd.write_events(path, table, replace=True)
+        assert trackd.read_event(path)["x"].tolist() == few["x"].tolist()
+
+
+@each_format
+def test_an_event_s_name_may_be_text(event, finder, suffix, tmp_path):
+    event.name = "first-hits.csv"
+    trackd.write_events(tmp_path / f"events{suffix}", event)
+    trackd.write_results(tmp_path / f"tracks{suffix}", finder.run(trackd.read_event(tmp_path / f"events{suffix}")))
+    assert list(trackd.read_tracks(tmp_path / f"tracks{suffix}")) == [event.name]
 
 
 def test_tracks_are_found_in_colliderml():
