@@ -37,8 +37,8 @@ bool td_buffer_reserve(td_buffer *buffer, size_t more);
 bool td_buffer_append(td_buffer *buffer, const void *bytes, size_t size);
 /* Appends what printf would print, without a NUL. */
 __attribute__((format(printf, 2, 3))) bool td_buffer_print(td_buffer *buffer, const char *format, ...);
-/* As td_buffer_append, but a run of TD_MIN_LOAN_BYTES or more is only recorded in `loans`, if they have room.
- */
+/* As td_buffer_append, but a run of TD_MIN_LOAN_BYTES or more is only recorded in `loans`, if they have
+ * room. */
 bool td_buffer_lend(td_buffer *buffer, const void *bytes, size_t size);
 /* Releases the memory and zeroes the buffer, which can then be used again. */
 void td_buffer_free(td_buffer *buffer);

@@ -40,8 +40,8 @@ __attribute__((format(printf, 2, 3))) static inline void td_usage_error(const st
     argp_error(state, "%s", shown);
 }
 
-/* Returns `text` as a whole number from `min` to `max`. Anything else is a usage error that names `option`.
- */
+/* Returns `text` as a whole number from `min` to `max`. Anything else is a usage error that names
+ * `option`. */
 static inline int64_t td_option_integer(const struct argp_state *state, const char *option, const char *text,
                                         int64_t min, int64_t max)
 {

@@ -19,8 +19,8 @@ bool td_transfer_aim(CURL *curl, const td_server *server, const char *folder, co
                      const char *ca_file);
 
 /* Sets up `call->curl` to send the request to `call->server`. `left_ms` is the time until the call's
- * deadline, or 0 if it has none. Connecting may take only this server's share of that, out of `server_count`.
- */
+ * deadline, or 0 if it has none. Connecting may take only this server's share of that, out of
+ * `server_count`. */
 td_code td_attempt_prepare(td_call *call, const td_client_settings *settings, long left_ms,
                            size_t server_count, td_error *error);
 /* Decodes the response of a transfer that has ended with `outcome`, or fails with the reason that there is

@@ -1,6 +1,6 @@
 /* A call is one request to the servers, from when it is made until one of them answers it or it fails. It may
- * take several attempts. Calls are reused, so that their buffers need not be allocated and faulted in again.
- */
+ * take several attempts. Calls are reused, so that their buffers need not be allocated and faulted in
+ * again. */
 #ifndef TD_CLIENT_LIBRARY_CALL_H
 #define TD_CLIENT_LIBRARY_CALL_H
 

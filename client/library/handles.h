@@ -1,5 +1,5 @@
-/* What trackd.h's opaque handles hold, and the conversions to its types that several of its functions share.
- */
+/* What trackd.h's opaque handles hold, and the conversions to its types that several of its functions
+ * share. */
 #ifndef TD_CLIENT_LIBRARY_HANDLES_H
 #define TD_CLIENT_LIBRARY_HANDLES_H
 

@@ -107,8 +107,8 @@ static int64_t load_of(const td_server *server, int64_t now_us)
 }
 
 /* Lower is better. In order of weight, a server costs more if it is frozen, paused, under suspicion or tried
- * already, and its load only breaks ties. A server that has failed gets one call at a time until it answers.
- */
+ * already, and its load only breaks ties. A server that has failed gets one call at a time until it
+ * answers. */
 static int64_t cost_of(const td_server *server, td_trial trial, int64_t now_us)
 {
     const bool on_probation = server->failures > 0 && server->in_flight > 0;

@@ -17,16 +17,16 @@ extern "C" {
 /* The protocol's name for a type, such as "FP32". */
 const char *trackd_dtype_name(trackd_dtype dtype);
 
-/* A list of servers, kept-alive connections to them, and one thread, which starts with the first call.
- * Any number of threads may use a client at once. A child may use it after fork: it gets connections of its
- * own, and the calls that were in flight remain the parent's. */
+/* A list of servers, kept-alive connections to them, and one thread, which starts with the first call. Any
+ * number of threads may use a client at once. A child may use it after fork: it gets connections of its own,
+ * and the calls that were in flight remain the parent's. */
 typedef struct trackd_client trackd_client;
 
 /* `urls` is a comma-separated list of http://HOST:PORT, https://HOST:PORT or HOST:PORT; NULL means
  * http://127.0.0.1:8000. Nothing is sent yet. */
 trackd_status trackd_client_new(const char *urls, trackd_client **client, trackd_error *error);
-/* Cancels submitted events, and waits for their callbacks. No other thread may be in a call on this client.
- */
+/* Cancels submitted events, and waits for their callbacks. No other thread may be in a call on this
+ * client. */
 void trackd_client_free(trackd_client *client);
 /* The URL of the server that a call made now would try first. Lasts as long as the client. */
 const char *trackd_client_url(const trackd_client *client);

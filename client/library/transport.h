@@ -23,8 +23,8 @@ typedef struct {
 /* Call td_transport_close afterwards, even after a failure. */
 td_code td_transport_open(td_transport *transport, td_error *error);
 void td_transport_close(td_transport *transport);
-/* In a child after fork: closes its copies of the descriptors, and says nothing on the parent's connections.
- */
+/* In a child after fork: closes its copies of the descriptors, and says nothing on the parent's
+ * connections. */
 void td_transport_abandon(td_transport *transport);
 
 /* Starts a transfer. The handle stays the caller's. */

@@ -43,7 +43,7 @@ static td_code unpack_geometry(td_table *table, td_error *error)
 static td_code unpack_modules(const td_table *table, td_column *column, td_error *error)
 {
     const uint64_t *geometry = table->columns[GEOMETRY_ID].data;
-    column->data = td_new_array(table->rows, td_cell_size(column));
+    column->data = td_new_array(table->rows, td_column_value_size(column));
     for (int64_t row = 0; column->data && row < table->rows; row++) {
         const int32_t module_id = td_unpack_geometry_id(geometry[row]).module_id;
         if (column->dtype == TD_INT64)

@@ -123,7 +123,8 @@ static td_code copy_event(const td_split_table *split, const char *label, td_tab
         const td_column *column = &split->all.columns[i];
         if (!column->data)
             continue;
-        table->columns[i].data = copy_rows(column->data, td_cell_size(column), events, first, table->rows);
+        table->columns[i].data =
+            copy_rows(column->data, td_column_value_size(column), events, first, table->rows);
         has_memory &= table->columns[i].data != NULL;
     }
     return has_memory ? TD_OK : td_fail_memory(error);

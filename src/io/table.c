@@ -36,7 +36,7 @@ uint64_t td_table_hash(const char *text)
     return XXH3_64bits(text, strlen(text));
 }
 
-size_t td_cell_size(const td_column *column)
+size_t td_column_value_size(const td_column *column)
 {
     return column->dtype ? td_dtype_size(column->dtype) : sizeof(uint64_t);
 }
@@ -132,7 +132,7 @@ static td_code read_name(reader *in, const char *text, size_t length)
         return TD_OK;
     if (column->data)
         return td_fail(in->error, TD_INVALID_ARGUMENT, "column '%s' appears twice", column->name);
-    column->data = td_new_array(in->max_rows, td_cell_size(column));
+    column->data = td_new_array(in->max_rows, td_column_value_size(column));
     return column->data ? TD_OK : td_fail_memory(in->error);
 }
 

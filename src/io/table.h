@@ -50,7 +50,7 @@ void td_table_move(td_table *from, int first, int count, td_table *to);
 td_code td_table_check_unique(const char *path, const td_table *table, int column, td_error *error);
 
 /* Returns the bytes of one value in a column's `data`. */
-size_t td_cell_size(const td_column *column);
+size_t td_column_value_size(const td_column *column);
 /* Returns the value that stands for `text` in a column of text. */
 uint64_t td_table_hash(const char *text);
 

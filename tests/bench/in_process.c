@@ -38,26 +38,50 @@ static td_code run_counts(backend *runner, clockid_t clock, const event_inputs *
     return TD_OK;
 }
 
+typedef struct {
+    backend_options model;
+    char **files;
+    int file_count;
+} command_line;
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    (void)text;
+    if (key != ARGP_KEY_ARGS && key != ARGP_KEY_NO_ARGS)
+        return ARGP_ERR_UNKNOWN;
+    command_line *given = state->input;
+    char **words = state->argv + state->next;
+    given->file_count = state->argc - state->next - 3;
+    if (given->file_count < 1)
+        td_usage_error(state, "give a device, a folder of models, a model and at least one file");
+    given->model.device = words[0];
+    given->model.models = words[1];
+    given->model.model = words[2];
+    given->files = words + 3;
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
-    const int file_count = argc - 4;
-    event_inputs *files = file_count > 0 ? calloc((size_t)file_count, sizeof *files) : NULL;
+    command_line given = {.model = {.local = true, .threads = 1}};
+    td_command_line_parse(&(struct argp){NULL, parse_option, "DEVICE MODELS MODEL FILE..."}, argc, argv, 0,
+                          &given);
+    const int file_count = given.file_count;
+    event_inputs *files = calloc((size_t)file_count, sizeof *files);
     if (!files)
-        return TD_EXIT_USAGE;
+        return EXIT_FAILURE;
     backend runner;
     td_error error;
-    const backend_options options = {argv[3], .local = true, .models = argv[2], .device = argv[1],
-                                     .threads = 1};
-    td_code code = backend_open(&runner, &options, &error);
+    td_code code = backend_open(&runner, &given.model, &error);
     for (int i = 0; code == TD_OK && i < file_count; i++) {
-        td_event_file source = {argv[4 + i]};
+        td_event_file source = {given.files[i]};
         code = event_inputs_read(&files[i], &source, &runner.needs, &(tensor_list){0}, &error);
         code = td_event_file_close_single(&source, code, &error);
     }
     if (code == TD_OK)
-        code =
-            run_counts(&runner, strncmp(argv[1], "cpu", 3) == 0 ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC,
-                       files, file_count, &error);
+        code = run_counts(
+            &runner, strncmp(given.model.device, "cpu", 3) == 0 ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC,
+            files, file_count, &error);
     for (int i = 0; i < file_count; i++)
         event_inputs_release(&files[i]);
     free(files);

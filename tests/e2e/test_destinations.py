@@ -288,3 +288,11 @@ def test_a_picture_that_was_cut_short_is_a_failure(hits, tmp_path):
     env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     assert "did not finish" in trackctl("plot", "event", hits[0], "-o", tmp_path / "a.svg", env=env, status=1).stderr
     assert not (tmp_path / "a.svg").exists()
+
+
+def test_a_large_gzipped_result_is_whole(tmp_path):
+    """Its 18 MB of text are more than one gzip member takes."""
+    save_file({"data": np.full(4_500_000, 255, np.uint8)}, tmp_path / "event.safetensors")
+    trackctl("run", *LOCAL, "echo", tmp_path / "event.safetensors", "-o", tmp_path / "out.csv.gz")
+    is_whole = gzip.decompress((tmp_path / "out.csv.gz").read_bytes()) == b"data\n" + b"255\n" * 4_500_000
+    assert is_whole  # named, so that pytest does not compare the two in its report

@@ -15,10 +15,10 @@ typedef struct {
     bool local;            /* run it in this process */
     remote_options remote; /* the servers, unless `local` */
     int timeout_ms;        /* for each event on a server; 0 means no limit */
-    const char *models,
-        *device; /* if `local`: the folder of models and the device, or NULL for the defaults */
-    int threads; /* if `local`: CPU compute threads, or 0 for one on each CPU */
-    int callers; /* threads that may be in backend_run at once; 0 means 1 */
+    const char *models;    /* if `local`: the folder of models, or NULL for the installed ones */
+    const char *device;    /* if `local`: as --device, or NULL for "auto" */
+    int threads;           /* if `local`: CPU compute threads, or 0 for one on each CPU */
+    int callers;           /* threads that may be in backend_run at once; 0 means 1 */
 } backend_options;
 
 /* An open model. Only `needs` is for the caller to read. */

@@ -24,8 +24,8 @@ td_code remote_open(const remote_options *options, trackd_client **client, td_er
  * failure. */
 td_code ask_for_needs(trackd_client *client, const char *model, int timeout_ms, trackd_metadata **metadata,
                       model_needs *needs, td_error *error);
-/* Converts the outcome of a libtrackd call: returns `status` as a td_code, and copies a failure to `error`.
- */
+/* Converts the outcome of a libtrackd call: returns `status` as a td_code, and copies a failure to
+ * `error`. */
 td_code from_client(trackd_status status, const trackd_error *failure, td_error *error);
 
 #endif

@@ -21,14 +21,14 @@ size_t length_without_gz(const char *path);
 /* Returns the length of EVENT in a name such as EVENT-truth.csv.gz, or 0 if the name is not of that form. */
 size_t event_prefix_length(const char *name);
 
-/* The text that identifies an event in results and messages. It is returned by value, and needs no freeing.
- */
+/* The text that identifies an event in results and messages. It is returned by value, and needs no
+ * freeing. */
 typedef struct {
     char text[PATH_MAX];
 } event_label;
 
-/* Returns a file's name without its folder and endings: event000001000 for data/event000001000-hits.csv.gz.
- */
+/* Returns a file's name without its folder and endings: event000001000 for
+ * data/event000001000-hits.csv.gz. */
 event_label event_name(const char *path);
 /* Makes `text` safe for a result file: control characters are escaped, and "./" goes before anything that a
  * spreadsheet would run as a formula. */

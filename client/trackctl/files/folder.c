@@ -61,8 +61,8 @@ static bool has_own_origin(const claim *self)
     return self->is_marked && memcmp(&self->marked, &self->series->origin, sizeof self->marked) == 0;
 }
 
-/* Sharing is safe between runs of one origin, which write the same bytes under any one name, and with runs
- * of other series, which write other names. */
+/* Sharing is safe between runs of one origin, which write the same bytes under any one name, and with runs of
+ * other series, which write other names. */
 static bool can_share(const claim *self)
 {
     return self->series && self->series->may_share &&

@@ -16,8 +16,8 @@
 /* libdeflate compresses whole buffers, so a gzipped file is written as members of about this much text. */
 enum { GZIP_MEMBER_BYTES = 16 << 20 };
 
-/* The temporary name of the file that is being written. It is global so that a signal handler can remove it.
- */
+/* The temporary name of the file that is being written. It is global so that a signal handler can remove
+ * it. */
 static char draft[PATH_MAX + 16];
 
 td_code fail_to_write(const char *path, td_error *error)

@@ -15,8 +15,7 @@ typedef struct {
     FILE *stream;     /* write to it without checking: output_commit reports any failure */
     const char *name; /* the path or "standard output", for messages */
 
-    char target[PATH_MAX]; /* the name to give the file; empty for a pipe or device, which is written in place
-                            */
+    char target[PATH_MAX]; /* the final path; empty for a pipe or device, which is written in place */
     int descriptor;
     int failure; /* the errno of a write that failed, or 0 */
     bool compresses;

@@ -17,8 +17,7 @@ enum {
 };
 
 typedef struct {
-    const char *holds; /* the part of an event that such a file holds; NULL if it is a result, which may be
-                          replaced */
+    const char *holds; /* which part of an event; NULL for a result, which may be replaced */
     const char *columns[3];
 } file_sort;
 

@@ -1,5 +1,5 @@
-/* Protects a user's events from being overwritten by a result, as a slip in the order of arguments would do.
- */
+/* Protects a user's events from being overwritten by a result, as a slip in the order of arguments would
+ * do. */
 #ifndef TD_CLIENT_TRACKCTL_FILES_OVERWRITE_H
 #define TD_CLIENT_TRACKCTL_FILES_OVERWRITE_H
 

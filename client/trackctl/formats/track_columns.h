@@ -1,5 +1,5 @@
-/* Writes a model's tracks as the first fields of a result file, which has a row for each hit of each track.
- */
+/* Writes a model's tracks as the first fields of a result file, which has a row for each hit of each
+ * track. */
 #ifndef TD_CLIENT_TRACKCTL_FORMATS_TRACK_COLUMNS_H
 #define TD_CLIENT_TRACKCTL_FORMATS_TRACK_COLUMNS_H
 
@@ -25,8 +25,8 @@ bool track_columns_hold(const track_columns *tracks, const td_tensor *output);
 /* Appends the names of the columns, without ending the row. */
 void track_columns_write_header(td_buffer *text, const track_columns *tracks);
 /* Appends the track fields of one row, without ending it. Rows must be written in order from 0, and those
- * past the last hit get empty fields. `hit_id` maps hit rows to ids, or is NULL to write the rows themselves.
- */
+ * past the last hit get empty fields. `hit_id` maps hit rows to ids, or is NULL to write the rows
+ * themselves. */
 void track_columns_write_row(td_buffer *text, track_columns *tracks, const int64_t *hit_id, int64_t row);
 
 #endif

@@ -10,8 +10,8 @@
 /* An event's status is a trackd_status, or DIFFERENT_ANSWER if a repeat of it got another answer. */
 enum { DIFFERENT_ANSWER = TRACKD_UNAUTHENTICATED + 1, STATUS_COUNT };
 
-/* The parts of an event's latency. CLIENT_TIME is the rest: a late start, encoding, and attempts that failed.
- */
+/* The parts of an event's latency. CLIENT_TIME is the rest: a late start, encoding, and attempts that
+ * failed. */
 enum { CLIENT_TIME, NETWORK_TIME, QUEUE_TIME, COMPUTE_TIME, PART_COUNT };
 
 /* A zeroed tally is empty. The histograms cover only events that succeeded, and their times are in
@@ -30,8 +30,8 @@ typedef struct {
 /* Counts an event that has ended, for the model at that place in the mix. `reply` is read only if `status` is
  * TRACKD_OK. */
 void tally_add(tally *counts, int model, int status, const trackd_reply *reply, int64_t latency_us);
-/* Returns the figures that docs/reference/trackctl.md lists, as a new object; or NULL if memory has run out.
- */
+/* Returns the figures that docs/reference/trackctl.md lists, as a new object; or NULL if memory has run
+ * out. */
 json_t *tally_json(const tally *counts, const workload *work);
 /* Returns a status's name in the report, such as "deadline_exceeded". */
 const char *status_name(int status);

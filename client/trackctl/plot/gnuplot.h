@@ -25,8 +25,8 @@ td_code gnuplot_begin(gnuplot *plot, const char *path, int width, int height, td
 /* Adds `text` to the script as a quoted string. Any text from a user must go through this, since gnuplot can
  * run shell commands. */
 void gnuplot_quote(const gnuplot *plot, const char *text);
-/* Runs gnuplot, writes the picture whole or not at all, and discards the script. No output_file may be open.
- */
+/* Runs gnuplot, writes the picture whole or not at all, and discards the script. No output_file may be
+ * open. */
 td_code gnuplot_finish(gnuplot *plot, td_error *error);
 /* Discards the script without drawing. It does nothing to a zeroed or finished plot. */
 void gnuplot_discard(gnuplot *plot);

@@ -24,9 +24,9 @@ typedef struct {
 /* All that came of one file. */
 typedef struct {
     result_table result;
-    result_table hits; /* empty unless `keeps_hits` was set and the model made hits */
-    int64_t events, answered,
-        rows;                 /* the file's events, those that got an answer, and the rows in `result` */
+    result_table hits;        /* empty unless `keeps_hits` was set and the model made hits */
+    int64_t events, answered; /* the file's events, and those that got an answer */
+    int64_t rows;             /* in `result` */
     td_error failure;         /* unless its code is TD_OK, the whole file failed and nothing is written */
     td_buffer event_failures; /* in a file of several events, a td_error for each one that was refused */
     int64_t notices;          /* how many events the model remarked on */

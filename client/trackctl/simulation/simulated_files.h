@@ -20,8 +20,8 @@ typedef struct {
 
 /* Writes each event's hits, truth, particles and perhaps cells, and prints a summary. */
 td_code simulate_events(const simulate_options *options, const td_detector *detector, td_error *error);
-/* Writes each event's cell energies and prints a summary; or with `geometry`, writes only the model folder.
- */
+/* Writes each event's cell energies and prints a summary; or with `geometry`, writes only the model
+ * folder. */
 td_code simulate_calorimeter(const simulate_options *options, td_error *error);
 
 #endif
