@@ -41,7 +41,7 @@ TIDY_FLAGS = -std=gnu11 $(SERVER_CPPFLAGS) $(UNIT_CPPFLAGS) $(CURL_CFLAGS) $(CUD
 	-I$(top_srcdir)/client/library -DTD_ISA=baseline -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS)
 # How far the analyser explores each function. Its own default, 225000, takes over seven minutes of an old core.
 TIDY_STEPS = 40000
-tidied_sources = $(shell cd $(srcdir) && find client common kernels proto server src tests -name '*.c' ! -name '*.pb-c.c')
+tidied_sources = $(shell cd $(srcdir) && find client common kernels proto python server src tests -name '*.c' ! -name '*.pb-c.c')
 if X86_64
 tidy/kernels/%: TIDY_FLAGS += $(AVX512_FLAGS) -mavx512bf16
 endif
