@@ -233,6 +233,7 @@ def test_the_walk_through_runs_on_what_pyacts_writes(written, tmp_path):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("is_gzipped", [True, False])
+@pytest.mark.slow
 def test_the_walk_through_runs_on_stored_files_of_version_48(tmp_path, is_gzipped):
     events, commands = data_folder("acts/v48"), manual_block("Your own detector")
     if not is_gzipped:  # and in the words of release 0.1

@@ -59,6 +59,7 @@ def optional_inputs(daemon, model):
 
 
 @pytest.mark.parametrize("model", WITH_OPTIONAL_INPUTS)
+@pytest.mark.slow
 def test_zeros_and_empty_tensors_are_as_if_absent(daemon, model, tmp_path):
     optional = optional_inputs(daemon, model)
     event = {name: array for name, array in event_for(model, 0.01, 1, tmp_path).items() if name not in optional}

@@ -59,6 +59,7 @@ def write_hits(path, table):
 
 
 @pytest.mark.parametrize("tesla", [-3, -2, 0, 0.2])
+@pytest.mark.slow
 def test_every_finder_works_in_any_field(tmp_path, tesla):
     models = models_for(tmp_path, field=[[0, tesla]])
     (hits,) = simulate(tmp_path / "events", "--pileup=25", detector=tmp_path / "detectors/trackml")
@@ -71,6 +72,7 @@ def test_every_finder_works_in_any_field(tmp_path, tesla):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize(("folder", "tesla"), [("minus-2T", -2), ("field-off", 0)])
+@pytest.mark.slow
 def test_the_field_of_acts_events_is_measured_and_their_tracks_found(tmp_path, folder, tesla):
     hits = data_folder("fatras") / folder / FIRST
     trackctl("detector", "-o", tmp_path / "mine", hits)
@@ -84,6 +86,7 @@ def test_the_field_of_acts_events_is_measured_and_their_tracks_found(tmp_path, f
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("offset", [(1, 0), (-1.2, 1.6)])
+@pytest.mark.slow
 def test_a_real_event_shows_where_its_beam_is(daemon, tmp_path, offset):
     real = data_folder("trackml/pixel") / "event000021000-hits.csv.gz"
     table = read_csv(real)
@@ -143,6 +146,7 @@ def test_the_detectors_beam_spot_is_the_default(tmp_path):
 
 
 @pytest.mark.heavy
+@pytest.mark.slow
 def test_a_measured_detector_knows_its_beam(tmp_path):
     given, other = simulate(tmp_path / "events", "--events=2", "--beam-spot=3,0,0")
     trackctl("detector", "-o", tmp_path / "mine", given)
@@ -152,6 +156,7 @@ def test_a_measured_detector_knows_its_beam(tmp_path):
 
 
 @pytest.mark.heavy
+@pytest.mark.slow
 def test_one_collision_does_not_say_where_the_next_will_be(tmp_path):
     (hits,) = simulate(tmp_path / "events", "--pileup=1", "--beam-spot=0,0,60", detector="cms")
     trackctl("detector", "-o", tmp_path / "mine", hits)

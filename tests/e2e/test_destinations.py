@@ -124,6 +124,7 @@ def test_an_event_is_known_by_its_header_however_it_is_written_or_damaged(writer
 
 
 @pytest.mark.parametrize("folder", ["acts/v48", "acts/odd", "odd", "trackml/small", "trackml/training"])
+@pytest.mark.slow
 def test_every_file_of_real_events_is_known(writers, folder, tmp_path):
     for path in data_folder(folder).iterdir():
         copy = shutil.copyfile(path, tmp_path / "mine")

@@ -30,6 +30,7 @@ def wait_for_more_events(load, *daemons):
 
 
 @pytest.mark.parametrize("through", ["libtrackd", "haproxy"])
+@pytest.mark.slow
 def test_kill_one_and_restart_another(start_daemon, start_haproxy, through):
     killed, restarted, steady = daemons = [start_daemon(threads=1) for _ in range(3)]
     urls = start_haproxy(daemons).url if through == "haproxy" else ",".join(daemon.url for daemon in daemons)

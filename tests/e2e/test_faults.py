@@ -89,6 +89,7 @@ def test_an_idle_gpu_that_returns_zeros_leaves(start_on_gpus, gpus):
 
 
 @pytest.mark.heavy
+@pytest.mark.slow
 def test_a_gpu_that_spoils_only_long_answers_leaves(start_on_gpus, gpus):
     daemon = start_on_gpus()
     daemon.exit_status = 1
@@ -100,6 +101,7 @@ def test_a_gpu_that_spoils_only_long_answers_leaves(start_on_gpus, gpus):
 
 
 @pytest.mark.parametrize("blocked", ["batch", "probe"])
+@pytest.mark.slow
 def test_time_spent_suspended_is_no_hang(start_on_gpus, gpus, blocked):
     daemon = start_on_gpus(config={"device_timeout_ms": 2000})
     gpus.set("hang")

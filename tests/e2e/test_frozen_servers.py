@@ -4,12 +4,15 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from daemon_process import PATIENCE_S, wait_until
 from mock_servers import echoed
 from test_library_calls import one
 from trackctl_process import trackctl
 
 
+@pytest.mark.slow
 def test_frozen_servers_are_passed_over(start_daemon, daemon):
     """With no timeout, so nothing else would end these calls. The two clients wait side by side."""
     frozen = start_daemon()
@@ -32,6 +35,7 @@ def test_a_slow_server_keeps_its_event(start_mock):
     assert not spare.requests
 
 
+@pytest.mark.slow
 def test_an_event_with_nowhere_else_to_go_waits_for_a_thaw(start_daemon, start_mock):
     frozen, dead = start_daemon(), start_mock()
     with ThreadPoolExecutor() as pool:

@@ -12,7 +12,7 @@ import pytest
 from daemon_process import BUILD, DEFAULT_MODELS, PATIENCE_S, SOURCE, wait_until
 from emulated_gpus import EMULATOR
 
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.heavy, pytest.mark.slow]
 
 OPENS_THE_GPU = 'echo "Device gpu: a stand-in"'
 # It and its child ignore the request to stop.

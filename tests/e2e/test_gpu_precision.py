@@ -31,6 +31,7 @@ def test_it_is_written_only_if_asked_for_and_read_back(tmp_path, capsys):
 
 
 @pytest.mark.heavy
+@pytest.mark.slow
 def test_a_gpu_uses_it_and_the_cpu_does_not(start_daemon, gpus, tmp_path):
     models = tmp_path / "models"
     convert(DEFAULT, models / "default", "--precision=fp32", "--gpu-precision=fp16")

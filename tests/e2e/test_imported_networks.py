@@ -64,6 +64,7 @@ def random_models(tmp_path_factory):
 
 
 @pytest.mark.parametrize("model", SWITCHES)
+@pytest.mark.slow
 def test_random_networks_tell_edges_apart(random_models, model):
     """Not all can: a LayerNorm on the logit gives 0, and chains of sigmoids fade."""
     spreads = [expected.std() for _, expected in random_models(model, "fp32")[1].values()]
@@ -78,6 +79,7 @@ def random_runs():
 
 @pytest.mark.parametrize("precision", TOLERANCES)
 @pytest.mark.parametrize(("device", "model"), list(random_runs()))
+@pytest.mark.slow
 def test_random_networks(serve, random_models, model, precision):
     folder, cases = random_models(model, precision)
     daemon = serve(folder)
@@ -112,6 +114,7 @@ def stored_runs():
 
 
 @pytest.mark.parametrize(("device", "case", "precision"), list(stored_runs()))
+@pytest.mark.slow
 def test_stored_cases(serve, tmp_path, case, precision):
     import_model(stored_cases.checkpoint(case), tmp_path / case, "--precision", precision)
     settings = read_checkpoint(stored_cases.checkpoint(case)).hyper_parameters

@@ -155,6 +155,7 @@ def test_simulated_hits_lie_on_the_modules_of_a_table(tmp_path):
 
 
 @pytest.mark.heavy
+@pytest.mark.slow
 def test_simulated_particles_fill_a_map_for_real_events(tmp_path):
     data = data_folder("trackml")
     options = ("--detector", DETECTOR, "--modules", data / "detectors-throughput.csv.gz", "--volumes=7,8,9")

@@ -193,6 +193,7 @@ def test_a_flood_of_failures_is_counted_in_full_but_not_logged(start_daemon):
 
 
 @pytest.mark.parametrize("reader", ["stops", "resumes", "closes"])
+@pytest.mark.slow
 def test_a_log_reader_that_does_not_read(reader):
     command = [BUILD / "trackd", "--listen=127.0.0.1:0", f"--models={DEFAULT_MODELS}", "--device=cpu", "--log-requests"]
     process = subprocess.Popen([*command, "--threads=1"], stderr=subprocess.PIPE, text=True)

@@ -8,6 +8,8 @@ import pytest
 
 from trackctl_process import DETECTORS, beside, data_folder, odd_pixels, read_csv, served_score, simulate, trackctl
 
+pytestmark = pytest.mark.slow
+
 
 def survey(folder, *arguments):
     trackctl("detector", "-o", folder, *arguments)

@@ -64,11 +64,13 @@ def efficiency(folder, events, kind="seeds"):
     return sum(score["efficiency"] * score["targets"] for score in scores) / targets
 
 
+@pytest.mark.slow
 def test_the_goal_holds_on_events_that_the_plan_has_not_seen(planned, events):
     assert efficiency(planned, events) >= 0.97  # two standard deviations below it
 
 
 @pytest.mark.heavy
+@pytest.mark.slow
 def test_one_core_makes_the_same_plan_and_a_terminal_sees_progress(planned, models):
     again = write_model(models, "again", goal={"efficiency": 0.98})
     screen, terminal = pty.openpty()

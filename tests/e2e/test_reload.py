@@ -167,6 +167,7 @@ def test_a_new_version_is_checked_on_every_gpu(start_on_gpus, gpus, small_models
     assert hash_of(daemon) != before
 
 
+@pytest.mark.slow
 def test_a_gpu_that_hangs_during_a_reload_leaves(start_on_gpus, gpus, small_models):
     daemon = start_on_gpus(device="cuda,cpu", config={"device_timeout_ms": 300})
     gpus.set("hang")

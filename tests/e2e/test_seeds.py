@@ -22,6 +22,7 @@ def test_real_events(daemon, event, tmp_path):
     ("model", "detector", "least_efficiency", "most_fakes"),
     [("seeds", "trackml", 0.99, 0.1), ("seeds_atlas", "itk", 0.94, 0.6), ("seeds_itk", "itk", 0.99, 0.3)],
 )
+@pytest.mark.slow
 def test_simulated_events(daemon, model, detector, least_efficiency, most_fakes, tmp_path):
     (event,) = simulate(tmp_path, "--seed=7", detector=detector)
     figures = score(daemon, model, event, detector, tmp_path)

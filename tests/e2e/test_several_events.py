@@ -71,6 +71,7 @@ def test_they_are_run_apart_and_scored_together(together, apart, tmp_path, model
 
 
 @pytest.mark.parametrize("column", ["event_id", "Event ID", "event", "event_nr"])
+@pytest.mark.slow
 def test_ids_that_run_on_from_one_event_to_the_next_do_not_merge_them(apart, tmp_path, column):
     later = change(
         copy_event(apart[1], tmp_path), lambda rows: [row | {"hit_id": int(row["hit_id"]) + 10**6} for row in rows]
@@ -98,6 +99,7 @@ def test_an_event_that_the_model_refuses_leaves_the_others(together, tmp_path):
 
 
 @pytest.mark.heavy
+@pytest.mark.slow
 def test_graphs_maps_and_pictures(together, apart, tmp_path):
     for name, files in (("together", [together]), ("apart", apart)):
         trackctl("graph", "gnn_tracks", *files, LOCAL[-1], "--csv", "-o", tmp_path / name)
@@ -128,6 +130,7 @@ def test_load_sends_each(together, daemon, tmp_path):
 
 
 @pytest.mark.heavy
+@pytest.mark.slow
 def test_a_detector_is_measured_and_planned_from_each(together, tmp_path):
     targets = evaluate("seeds", together, run("seeds", together, result=tmp_path / "seeds.csv"))["targets"]
     assert re.search(

@@ -140,6 +140,7 @@ def test_an_event_that_fits_nowhere_is_told_what_it_needs(start_with_room):
     start_with_room(needed * 5 // 4 + 4).infer("net", event)
 
 
+@pytest.mark.slow
 def test_events_that_fit_only_alone_are_all_answered(start_with_room):
     events = [graph(nodes=40_000, edges=edges) for edges in range(1, 7)]
     daemon = start_with_room(12, batch_delay_us=60_000_000, max_batch_events=3)

@@ -105,6 +105,7 @@ def kinks(path, volume_id):
 
 
 @pytest.mark.parametrize("volume_id", [8, 9], ids=["barrel", "discs"])
+@pytest.mark.slow
 def test_tracks_kink_like_real_ones(full_event, volume_id):
     real = kinks(data_folder("trackml/pixel") / "event000021000-hits.csv.gz", volume_id)
     assert kinks(full_event, volume_id) == pytest.approx(real, rel=0.4)

@@ -9,6 +9,7 @@ GROWTH = 1.1
 
 @pytest.mark.threads
 @pytest.mark.usefixtures("gpus")
+@pytest.mark.slow
 def test_a_short_soak(tmp_path):
     soak = Soak(tmp_path / "soak", delays="0,0,0,500", reload_pause_s=0.05, at_rest=True)
     try:

@@ -74,6 +74,7 @@ def test_on_the_cpu(start_daemon, model, tmp_path):
         for name in NAMES
     ],
 )
+@pytest.mark.slow
 def test_on_gpus_and_the_cpu_together(start_daemon, gpus, model, tmp_path):
     models = serve_only(model, tmp_path / "models")
     events = make_events(model, (0.002, 0.0005, 0, 0.001), tmp_path)

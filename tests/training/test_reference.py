@@ -9,6 +9,7 @@ from trackd.training.checkpoint import read_checkpoint
 
 
 @pytest.mark.parametrize("case", stored_cases.CASES)
+@pytest.mark.slow
 def test_reference_gives_acorns_scores(case):
     checkpoint = read_checkpoint(stored_cases.checkpoint(case))
     scores = Reference(checkpoint.hyper_parameters, checkpoint.tensors).scores(*stored_cases.graph())
