@@ -38,14 +38,24 @@ def needed(module: str, extra: str) -> Any:
 
 
 def names_of(table: Table) -> Collection[str]:
-    """The names of a table's columns, each of which is `table[name]`."""
+    """The names of a table's columns, for `column_of`. A pandas index that has a name is a column too."""
     if isinstance(table, (dict, Mapping)):
         return table.keys()
+    if library_of(table) == "pandas" and hasattr(table, "iloc"):  # a frame, or one row of a frame of lists
+        return [*table.keys().tolist(), *(name for name in table.index.names if name and table.ndim > 1)]
     attribute = {"pyarrow": "column_names", "awkward": "fields"}.get(library_of(table), "columns")
     names = table.dtype.names if isinstance(table, np.ndarray) else getattr(table, attribute, None)
     if names is None:
-        raise TypeError(f"an event must be a dict of columns or a table, not {type(table).__name__}")
+        raise TypeError(
+            f"an event must be a dict of columns or a table, not {type(table).__name__}; "
+            "read_event reads a file, and run_batch runs a list of events"
+        )
     return cast(Collection[str], names)
+
+
+def column_of(table: Table, name: str) -> Any:
+    is_index = library_of(table) == "pandas" and name not in table
+    return table.index.get_level_values(name) if is_index else table[name]
 
 
 def refuse(name: str, bad: Array, fault: str, values: Array | None = None) -> None:
@@ -58,6 +68,8 @@ def refuse(name: str, bad: Array, fault: str, values: Array | None = None) -> No
 
 
 def refuse_repeats(name: str, ids: Array) -> None:
+    if (ids[1:] > ids[:-1]).all():  # as most files have them, which saves a sort
+        return
     repeats = np.ones(len(ids), bool)
     repeats[np.unique(ids, return_index=True)[1]] = False
     refuse(name, repeats, "which an earlier row has too", ids)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,11 +43,27 @@ def take(column: Any, rows: Array) -> Any:
 
 
 def to_list(column: Any) -> list[Any]:
-    return list(column.to_pylist() if _is_arrow(column) else column.to_list())
+    return list(column.to_pylist() if _is_arrow(column) else column.tolist())
 
 
 def _is_arrow(column: Any) -> bool:
     return library_of(column) == "pyarrow"
+
+
+def _fields(name: str, column: Any) -> Iterator[tuple[str, Any]]:
+    """A column of records, or of lists of them, gives one for each field: `hits_x`, as uproot names it in a TTree."""
+    if not _is_arrow(column):
+        fields = {field: column[field] for field in getattr(column, "fields", ())}
+    elif hasattr(column, "offsets"):
+        inner = {field: values for field, values in _fields("", column.values) if field}
+        fields = {field: column.from_arrays(column.offsets, values) for field, values in inner.items()}
+    else:
+        is_record = hasattr(column, "field") and hasattr(column, "flatten")
+        fields = dict(zip((field.name for field in column.type), column.flatten())) if is_record else {}
+    if not fields:
+        yield name, column
+    for field, values in fields.items():
+        yield from _fields(f"{name}_{field}" if name else field, values)
 
 
 def _parquet_chunks(path: Path, step: int | None) -> Iterator[dict[str, Any]]:
@@ -55,10 +71,20 @@ def _parquet_chunks(path: Path, step: int | None) -> Iterator[dict[str, Any]]:
         names = file.schema_arrow.names
         if len(set(names)) < len(names):
             raise InvalidArgument(f"{path} has several columns named '{max(names, key=names.count)}'")
+        # pandas saves an evenly spaced index as a range in the metadata, and not as a column.
+        indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        ranges = {i["name"]: range(i["start"], i["stop"], i["step"]) for i in indexes if isinstance(i, dict)}
+        ranges = {name: ids for name, ids in ranges.items() if name and len(ids) == file.metadata.num_rows}
+        chunks: Iterable[list[Any]]
         if step is None or file.metadata.num_rows == 0:
-            yield {name: column.combine_chunks() for name, column in zip(names, file.read().columns)}
+            chunks = [[column.combine_chunks() for column in file.read().columns]]
         else:
-            yield from (dict(zip(names, batch.columns)) for batch in file.iter_batches(step))
+            chunks = (batch.columns for batch in file.iter_batches(step))
+        start = 0
+        for columns in chunks:
+            stop = start + max(map(len, columns), default=0)
+            yield {**{name: np.array(ids[start:stop]) for name, ids in ranges.items()}, **dict(zip(names, columns))}
+            start = stop
 
 
 def _root_chunks(path: Path, step: int | None, tree: str | None) -> Iterator[dict[str, Any]]:
@@ -74,15 +100,16 @@ def _root_chunks(path: Path, step: int | None, tree: str | None) -> Iterator[dic
             yield {name: chunk[name] for name in chunk.fields}
 
 
-def read_chunks(path: Path, tree: str | None, whole: bool) -> Iterator[dict[str, Any]]:
-    """A file's columns, as Arrow or Awkward arrays: `whole`, or a few rows at a time. There is always a chunk."""
+def read_chunks(path: Path, tree: str | None, whole: bool) -> Iterator[list[tuple[str, Any]]]:
+    """A file's named columns, as its library gives them: `whole`, or a few rows at a time. There is always a chunk."""
     if not path.exists():
         raise NotFound(f"{path}: there is no such file")
     step = None if whole else _EVENTS_AT_A_TIME
     if format_of(path) is None:
         raise InvalidArgument(f"{path}: the name must end in one of {', '.join(SUFFIXES)}")
     try:
-        yield from _root_chunks(path, step, tree) if format_of(path) == "ROOT" else _parquet_chunks(path, step)
+        for chunk in _root_chunks(path, step, tree) if format_of(path) == "ROOT" else _parquet_chunks(path, step):
+            yield [field for name, column in chunk.items() for field in _fields(name, column)]
     except (Error, ImportError, MemoryError):
         raise
     except Exception as error:  # uproot raises many sorts for a damaged file

@@ -12,12 +12,11 @@ from . import _native
 from ._columns import Table, needed
 from .errors import InvalidArgument
 from .events import Event
-from .scoring import Outputs, event_inputs, found_inputs, run_scorer
+from .scoring import NO_TRACKS, Outputs, Results, event_inputs, found_inputs, run_scorer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_NO_TRACKS = {"track_offsets": [0], "track_hits": []}
 _MARGIN = 1.04  # of the view, beyond its outermost hit
 
 
@@ -32,7 +31,7 @@ def draw_event(
 ) -> Figure:
     """An event's hits and tracks, from the end and from the side. With `fakes`, its truth marks fake tracks."""
     hits = event_inputs(event, with_truth=fakes)
-    count, tracks = found_inputs("tracks", _NO_TRACKS if result is None else result, event)
+    count, tracks = found_inputs("tracks", NO_TRACKS if result is None else result, event)
     if min_pt > 0 and count > 0 and "params" not in tracks:
         raise InvalidArgument("the result has no 'track_params', which min_pt needs", "track_params")
     if "beam_spot_used" in tracks:  # the perigees are measured from it
@@ -67,7 +66,7 @@ def draw_event(
 
 def draw_efficiency(
     events: Event | Iterable[Event],
-    results: Outputs | Iterable[Outputs],
+    results: Results,
     *,
     min_pt: float = 1,
     detector: str | os.PathLike[str] | None = None,

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Union
 
-from ._columns import Table, names_of
+import numpy as np
+
+from ._columns import Table, column_of, names_of, refuse
+
+Name = Union[int, str, None]
+
+# The columns that tell events apart: those of CSV files, and ATLAS's eventNumber.
+EVENT_COLUMNS = ("event_id", "eventid", "event", "evt", "event_nr", "event_number", "eventNumber")
 
 
 def columns_of(table: Table) -> dict[str, Any]:
-    return {name: table[name] for name in names_of(table)}
+    return {name: column_of(table, name) for name in names_of(table)}
 
 
 class Event(dict[str, Any]):
@@ -17,8 +24,19 @@ class Event(dict[str, Any]):
     `particles` has the columns particle_id, vx, vy, vz, px, py, pz and, if it is known, q.
     """
 
-    def __init__(self, columns: Table, particles: Table | None = None, name: int | str | None = None) -> None:
+    def __init__(self, columns: Table, particles: Table | None = None, name: Name = None) -> None:
         super().__init__(columns_of(columns))
         self.particles = None if particles is None else columns_of(particles)
         self.name = name  # its event_id, or else its file's name
         self.cells: Event | None = None  # those that its hits fired, if it was simulated with them
+
+
+def name_of(event: Table) -> Name:
+    """An Event's name, or else what a column such as `event_id` holds. A table of several events is refused."""
+    found, names = event.name if isinstance(event, Event) else None, names_of(event)
+    for name in (name for name in EVENT_COLUMNS if name in names):
+        ids = np.ravel(np.asarray(column_of(event, name)))
+        refuse(name, ids != ids[:1], "unlike row 0; give a table for each event", ids)
+        if found is None and len(ids):
+            (found,) = ids[:1].tolist()
+    return found

@@ -10,10 +10,10 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
-from ._columns import Table, convert, names_of
+from ._columns import Table, column_of, convert, library_of, names_of
 from ._native import DTYPES, Array, unpack_tensors
 from .errors import Error, InvalidArgument, Notice
-from .events import Event
+from .events import name_of
 from .results import Result
 
 
@@ -27,6 +27,12 @@ class TensorSpec:
 
 def specs_of(function: Callable[..., int], address: int) -> dict[str, TensorSpec]:
     return {name: TensorSpec(DTYPES[code], shape) for name, _, code, shape in unpack_tensors(function, address)}
+
+
+def _kept(event: Table, name: str) -> Any:
+    """A column for a result to keep, since the caller may fill the same array with its next event."""
+    column = column_of(event, name)
+    return column.copy() if hasattr(column, "copy") else column
 
 
 class Model(abc.ABC):
@@ -60,7 +66,7 @@ class Model(abc.ABC):
 
         The first failure is raised; or, with `return_errors`, each failure takes the place of its event's result.
         """
-        if isinstance(events, Mapping):
+        if isinstance(events, Mapping) or library_of(events) in ("pandas", "pyarrow"):
             raise TypeError("run_batch takes a list of events; give one event to run")
         tables = list(events)
         taken: list[dict[str, Array] | Error] = []
@@ -88,10 +94,11 @@ class Model(abc.ABC):
         for name in inputs:
             if name not in self.inputs:
                 raise InvalidArgument(f"the model has no input '{name}'; it has {', '.join(self.inputs)}", name)
+        name_of(event)  # refuses a table of several events
         names = names_of(event)
         arrays = {}
         for name, spec in self.inputs.items():
-            column = inputs[name] if name in inputs else event[name] if name in names else None
+            column = inputs[name] if name in inputs else column_of(event, name) if name in names else None
             if column is not None:
                 arrays[name] = convert(name, column, spec.dtype, any_integer=True)
         return arrays
@@ -101,10 +108,9 @@ class Model(abc.ABC):
             raise outcome
         names = names_of(event)
         if self.takes in ("hits", "cells") and "hit_id" in names:
-            outcome._hit_id = event["hit_id"]
-            outcome._charge = event["charge"] if self.takes == "cells" and "charge" in names else None
-        if isinstance(event, Event):
-            outcome.name = event.name
+            outcome._hit_id = _kept(event, "hit_id")
+            outcome._charge = _kept(event, "charge") if self.takes == "cells" and "charge" in names else None
+        outcome.name = name_of(event)
         if outcome.notice:
             warnings.warn(outcome.notice, Notice, stacklevel=3)
         return outcome

@@ -5,39 +5,38 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Union
+from typing import Any
 
 import numpy as np
 
 from . import _formats, _native
 from ._columns import convert, refuse_repeats, to_numpy
 from .errors import InvalidArgument
-from .events import Event
+from .events import EVENT_COLUMNS, Event, Name
 from .model import Model
 from .results import COVARIANCES, PARAMETERS, Result
 
-Name = Union[int, str, None]
 Columns = dict[str, Any]
 
 PARTICLE_PREFIX = "particles_"  # of the particles' columns, in a file that has them beside the hits
-_EVENT_COLUMNS = ("event_id", "eventid", "event", "evt", "event_nr", "event_number")  # as in CSV files
 _HIT_COLUMNS = ("x", "y", "z", "volume_id", "layer_id", "module_id", "cluster_width", "var_r", "var_z")
 _PARTICLE_COLUMNS = ("particle_id", "vx", "vy", "vz", "px", "py", "pz", "q")
-_KNOWN = {*_EVENT_COLUMNS, *_HIT_COLUMNS, *_PARTICLE_COLUMNS, "hit_id", "geometry_id", "track_id"}
 # The first of these that a file has shows its layout: a row is a whole event if that column holds lists.
 _TELLING = ("x", "volume_id", "vx", "track_id", "d0", "energy")
 # ColliderML's and ACTS's names, which serve where a file lacks ours.
 _OTHER_NAMES = {"module_id": "surface_id", "hit_id": "measurement_id", "q": "charge", "q_over_p": "qop"}
+_NAMES = (*EVENT_COLUMNS, *_HIT_COLUMNS, *_PARTICLE_COLUMNS, *PARAMETERS, *_OTHER_NAMES.values())
+_KNOWN = {name.lower(): name for name in (*_NAMES, "hit_id", "geometry_id", "track_id", "energy")}
 
 
-def _renamed(path: Path, chunk: Columns, rename: Mapping[str, str]) -> Columns:
+def _renamed(path: Path, chunk: list[tuple[str, Any]], rename: Mapping[str, str]) -> Columns:
     """As in CSV files, the case of a known name does not matter."""
     columns = {}
-    for given, column in chunk.items():
-        plain = given.strip().lower()
-        name = rename.get(given, plain if plain in _KNOWN else given)
+    for given, column in chunk:
+        name = rename.get(given, _KNOWN.get(given.strip().lower().removeprefix("hits_"), given))
         if name in columns:
             raise InvalidArgument(f"{path} has several columns for '{name}'", name)
         columns[name] = column
@@ -54,7 +53,7 @@ def _plain(name: str, column: Any) -> Any:
 def _events_by_row(chunks: Iterator[Columns]) -> Iterator[tuple[Name, Columns]]:
     numbers = itertools.count()
     for chunk in chunks:
-        ids = next((_formats.to_list(chunk[name]) for name in _EVENT_COLUMNS if name in chunk), None)
+        ids = next((_formats.to_list(chunk[name]) for name in EVENT_COLUMNS if name in chunk), None)
         lists = {name: column for name, column in chunk.items() if _formats.is_list(column)}
         for row in range(len(next(iter(lists.values())))):
             number = next(numbers)
@@ -66,7 +65,7 @@ def _events_by_row(chunks: Iterator[Columns]) -> Iterator[tuple[Name, Columns]]:
 def _events_by_id(path: Path, table: Columns) -> Iterator[tuple[Name, Columns]]:
     """In the order of their first rows. Of several columns that could name the events, that with the most does."""
     groupings: list[dict[Name, list[int]]] = []
-    for name in (name for name in _EVENT_COLUMNS if name in table and not _formats.is_list(table[name])):
+    for name in (name for name in EVENT_COLUMNS if name in table and not _formats.is_list(table[name])):
         groupings.append({})
         for row, event in enumerate(_formats.to_list(table.pop(name))):
             if event is None or event != event:
@@ -141,7 +140,9 @@ def _csv_events(path: Path, model: Model | None, truth: bool) -> Iterator[Event]
     more = {n: np.empty(0, spec.dtype) for n, spec in inputs.items() if spec.shape == (-1,) and n not in _HIT_COLUMNS}
     _native.c_text(path)
     for event in _native.call("read_csv", {"path": path, "takes": takes, "truth": bool(truth)}, more)["events"]:
-        yield Event(event["columns"], event.get("particles"), event["name"] or path.name)
+        name = event["name"] or path.name
+        is_number = re.fullmatch("0|[1-9][0-9]{0,17}", name)  # so that it equals the same id in Parquet or ROOT
+        yield Event(event["columns"], event.get("particles"), int(name) if is_number else name)
 
 
 def read_events(
@@ -157,6 +158,8 @@ def read_events(
     `truth` reads any truth that is in the file or beside it; or, for Parquet and ROOT, it is the particles' file.
     `tree` chooses among a ROOT file's trees, and `rename` maps a file's names for columns to trackd's.
     """
+    if not (model is None or isinstance(model, Model)):
+        raise TypeError(f"model must be what trackd.load or a client gives, not {type(model).__name__}")
     file = Path(path) / "hits.parquet" if os.path.isdir(path) else Path(path)
     if _formats.format_of(file) is None:
         if tree or rename or not isinstance(truth, bool):
@@ -174,6 +177,8 @@ def read_events(
         particles = {column.removeprefix(PARTICLE_PREFIX): columns.pop(column) for column in own}
         if particle_file and not (particles and truth is True):
             particles = particle_file.take(name)
+        if model and model.takes == "tracks":
+            columns = _tracks_of(file, columns)
         hits = _completed_hits(file, columns, model is None or model.takes == "hits")
         yield Event(
             hits, _with_own_names(particles, "q") if truth and particles else None, file.name if name is None else name
@@ -198,12 +203,15 @@ def read_event(
 def _tracks_of(path: Path, columns: Columns) -> Result:
     columns = _with_own_names(columns, "q_over_p")
     if "hit_ids" in columns:  # a row for each track
-        lists = columns["hit_ids"]
-        hits = lists.tolist() if isinstance(lists, np.ndarray) else _formats.to_list(lists)
+        hits = _formats.to_list(columns["hit_ids"])
         counts = np.array([len(track or ()) for track in hits], "i8")
         ids: Any = [hit for track in hits for hit in track or ()]
         firsts = np.arange(len(hits))
     elif "track_id" in columns and "hit_id" in columns:  # a row for each hit of each track
+        # A null or -1 marks a hit of no track, or a row that only a longer output fills.
+        kept = np.flatnonzero([track is not None and track != -1 for track in _formats.to_list(columns["track_id"])])
+        size = len(columns["track_id"])
+        columns = {name: _formats.take(column, kept) for name, column in columns.items() if len(column) == size}
         tracks = to_numpy("track_id", columns["track_id"])
         order = np.argsort(tracks, kind="stable")
         _, firsts, counts = np.unique(tracks, return_index=True, return_counts=True)
@@ -214,10 +222,9 @@ def _tracks_of(path: Path, columns: Columns) -> Result:
     def gathered(names: tuple[str, ...]) -> Any:
         return np.stack([convert(name, columns[name], np.dtype("f4"))[firsts] for name in names], axis=1)
 
-    result = Result(
-        track_offsets=np.concatenate([[0], np.cumsum(counts)]).astype("i4"), track_hits=np.arange(len(ids), dtype="i4")
-    )
-    result._hit_id = convert("hit_id", ids, np.dtype("i8"))
+    ids, rows = np.unique(convert("hit_id", ids, np.dtype("i8")), return_inverse=True)
+    result = Result(track_offsets=np.concatenate([[0], np.cumsum(counts)]).astype("i4"), track_hits=rows.astype("i4"))
+    result._hit_id = ids
     for output, names in {"track_params": PARAMETERS, "track_cov": COVARIANCES}.items():
         if all(name in columns for name in names):
             result[output] = gathered(names)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _native
-from ._columns import convert, needed, to_numpy
+from ._columns import convert, needed, refuse_repeats, to_numpy
 from ._native import Array
 from .errors import InvalidArgument
 
@@ -33,7 +33,7 @@ def _padded(column: Array, rows: int) -> Array:
 class Result(dict[str, Array]):
     """A model's outputs for one event: NumPy arrays by name, which view the library's memory and keep it alive."""
 
-    name: int | str | None = None  # the event's, if it was an Event
+    name: int | str | None = None  # the event's, if it has one
     device: str | None = None
     model_hash: str | None = None
     notice: str | None = None
@@ -52,6 +52,7 @@ class Result(dict[str, Array]):
             return None
         if "hit_clusters" not in self:
             ids = to_numpy("hit_id", self._hit_id)
+            refuse_repeats("hit_id", ids)
             return ids if ids.dtype.kind in "iu" else convert("hit_id", ids, np.dtype("i8"))
         cells = {name: self[name] for name in ("cell_cluster", "hit_clusters")}
         cells["hit_id"] = convert("hit_id", self._hit_id, np.dtype("i8"))

@@ -6,20 +6,22 @@ import itertools
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Union, cast
 
 import numpy as np
 
 from . import _native
-from ._columns import Table, beam_spot_input, convert, names_of, refuse, refuse_repeats
+from ._columns import Table, beam_spot_input, column_of, convert, library_of, names_of, refuse, refuse_repeats, to_numpy
 from ._native import Array
 from .errors import InvalidArgument
-from .events import Event
+from .events import Event, Name, columns_of, name_of
 from .results import COVARIANCES, PARAMETERS, Result
 
 Sort = Literal["seeds", "edges", "tracks", "vertices"]
 Outputs = Mapping[str, Any]  # a Result, or arrays with the names of a model's outputs
+Results = Union[Outputs, Iterable[Outputs], Mapping[Name, Result]]  # one, several, or what read_tracks gives
 
+NO_TRACKS = {"track_offsets": [0], "track_hits": []}
 _SORTS: tuple[Sort, ...] = ("seeds", "edges", "tracks", "vertices")  # as td_found_sort
 # The output that shows each sort, in the order of preference.
 _SHOWN_BY: dict[Sort, str] = {"tracks": "track_hits", "seeds": "seeds", "vertices": "vertex_z", "edges": "edge_index"}
@@ -29,13 +31,24 @@ _VARIANCES = [COVARIANCES.index(f"cov_{name}_{name}") for name in PARAMETERS]
 def _column(table: Table, name: str, dtype: str, *shape: int) -> Array:
     """A column of finite numbers. A size of -1 allows any."""
     if name not in names_of(table):
-        raise InvalidArgument(f"'{name}' is missing", name)
-    array = convert(name, table[name], np.dtype(dtype))
+        raise InvalidArgument(f"'{name}' is missing; there is only {', '.join(map(str, names_of(table)))}", name)
+    array = convert(name, column_of(table, name), np.dtype(dtype))
     if len(shape) != array.ndim or any(size not in (-1, own) for size, own in zip(shape, array.shape)):
         raise InvalidArgument(f"'{name}' has shape {array.shape}, but must have {shape}, where -1 is any size", name)
     if array.dtype.kind == "f":
         refuse(name, ~np.isfinite(array), "not finite")
     return array
+
+
+def _particle_ids(table: Table, listed: Array | None = None) -> Array:
+    """An id that needs all 64 bits is negative in a signed column. One that is not `listed` may be meant as noise."""
+    given = to_numpy("particle_id", table["particle_id"]) if "particle_id" in table else None
+    if given is None or given.dtype != "i8":
+        return _column(table, "particle_id", "u8", -1)
+    ids = _column(table, "particle_id", "i8", -1).view("u8")
+    if listed is not None:
+        refuse("particle_id", (given < 0) & ~np.isin(ids, listed), "which no particle has; noise must be 0", given)
+    return ids
 
 
 def event_inputs(event: Table, with_truth: bool) -> dict[str, Array]:
@@ -46,10 +59,11 @@ def event_inputs(event: Table, with_truth: bool) -> dict[str, Array]:
         return arrays
     if not isinstance(event, Event) or event.particles is None:
         raise InvalidArgument("the event has no truth; read it with its particles, or make an Event(hits, particles)")
-    arrays["particle_id"] = _column(event, "particle_id", "u8", -1)
-    arrays["listed_id"] = ids = _column(event.particles, "particle_id", "u8", -1)
+    particles = columns_of(event.particles)
+    arrays["listed_id"] = ids = _particle_ids(particles)
     refuse_repeats("particle_id", ids)
-    particles = {"q": np.zeros(len(ids)), **event.particles}
+    arrays["particle_id"] = _particle_ids(event, ids)
+    particles.setdefault("q", np.zeros(len(ids)))
     arrays.update({name: _column(particles, name, "f8", -1) for name in ("vx", "vy", "vz", "px", "py", "pz", "q")})
     return arrays
 
@@ -102,23 +116,35 @@ def found_inputs(sort: Sort, result: Outputs, event: Table) -> tuple[int, dict[s
     return len(rows), arrays
 
 
-def _pairs(events: Table | Iterable[Table], results: Outputs | Iterable[Outputs]) -> Iterator[tuple[Table, Outputs]]:
-    if isinstance(events, Mapping) != isinstance(results, Mapping):
+def _pairs_by_name(events: Iterable[Table], results: Mapping[Any, Outputs]) -> Iterator[tuple[Table, Outputs]]:
+    """An event that `results` lacks had no tracks, so its particles count as missed."""
+    unused = dict(results)
+    for event in events:
+        unused.pop(name := name_of(event), None)
+        yield event, results.get(name, NO_TRACKS)
+    if unused:
+        raise InvalidArgument(f"there are tracks for the event {next(iter(unused))!r}, but no event has that name")
+
+
+def _pairs(events: Table | Iterable[Table], results: Results) -> Iterator[tuple[Table, Outputs]]:
+    if library_of(results):
+        raise InvalidArgument("give the result itself, and not a table that was made of it")
+    is_one = isinstance(events, Mapping) or bool(library_of(events))
+    if isinstance(results, Mapping) and all(isinstance(result, Result) for result in results.values()):
+        yield from _pairs_by_name([events] if is_one else events, results)
+    elif is_one != isinstance(results, Mapping):
         raise InvalidArgument("give one Event and one result, or a list of each")
-    if isinstance(results, Mapping):
-        yield events, results
-        return
-    for event, result in itertools.zip_longest(events, results):
-        if event is None or result is None:
-            raise InvalidArgument(
-                f"there are fewer {'events than results' if event is None else 'results than events'}"
-            )
-        yield event, result
+    else:
+        for event, result in [(events, results)] if is_one else itertools.zip_longest(events, results):
+            if event is None or result is None:
+                fewer = "events than results" if event is None else "results than events"
+                raise InvalidArgument(f"there are fewer {fewer}")
+            yield event, cast(Outputs, result)
 
 
 def run_scorer(
     events: Event | Iterable[Event],
-    results: Outputs | Iterable[Outputs],
+    results: Results,
     sort: Sort | None,
     detector: str | os.PathLike[str] | None,
     beam_spot: Sequence[float] | None,
@@ -131,7 +157,8 @@ def run_scorer(
         raise InvalidArgument("there are no events to score")
     sort = sort or next((sort for sort, output in _SHOWN_BY.items() if output in first[1]), None)
     if sort is None or sort not in _SORTS:
-        raise InvalidArgument(f"only {', '.join(_SORTS)} can be scored")
+        given = sort or f"a result of {', '.join(first[1])}"
+        raise InvalidArgument(f"only {', '.join(_SORTS)} can be scored, not {given}")
     if detector is not None:
         settings["detector"] = _native.name_or_path(detector)
     scorer = _native.call("scorer_new", {"sort": _SORTS.index(sort), **settings})
@@ -147,7 +174,7 @@ def run_scorer(
 
 def score(
     events: Event | Iterable[Event],
-    results: Outputs | Iterable[Outputs],
+    results: Results,
     sort: Sort | None = None,
     *,
     detector: str | os.PathLike[str] | None = None,

@@ -13,16 +13,15 @@ from ._columns import Table, library_of, to_numpy
 from ._formats import Lists, write_table
 from ._native import Array
 from .errors import InvalidArgument
-from .events import Event, columns_of
+from .events import EVENT_COLUMNS, Event, Name, columns_of, name_of
 from .reading import PARTICLE_PREFIX
 from .results import Result
 
 
-def _names(items: Sequence[Any]) -> Array:
-    """Each one's name, or all of their places if some have none."""
-    names = [item.name if isinstance(item, (Event, Result)) else None for item in items]
+def _names(names: Sequence[Name]) -> Array:
+    """The events' names as a column, or all of their places if some have none."""
     if None in names:
-        return np.arange(len(items))
+        return np.arange(len(names))
     if len(set(names)) < len(names):
         repeated = max(names, key=names.count)
         raise InvalidArgument(f"several events have the name {repeated}; give each its own `name`, or None")
@@ -59,13 +58,13 @@ def write_events(
 ) -> None:
     """Writes a row for each event: its `event_id`, a list for each column, and lists of any particles."""
     items = [events] if _is_one_event(events) else list(events)
-    tables = []
+    names, tables = _names([name_of(event) for event in items]), []
     for event in items:
         particles = event.particles or {} if isinstance(event, Event) else {}
         columns = {**columns_of(event), **{PARTICLE_PREFIX + name: column for name, column in particles.items()}}
-        tables.append({name: to_numpy(name, column) for name, column in columns.items() if name != "event_id"})
+        tables.append({name: to_numpy(name, column) for name, column in columns.items() if name not in EVENT_COLUMNS})
     lists = {name: Lists(np.array([len(t[name]) for t in tables]), values) for name, values in _joined(tables).items()}
-    write_table(Path(path), {"event_id": _names(items), **lists}, tree, replace)
+    write_table(Path(path), {"event_id": names, **lists}, tree, replace)
 
 
 def write_results(
@@ -73,7 +72,10 @@ def write_results(
 ) -> None:
     """Writes the results' tables end to end, with a last column `event`, as trackctl writes its result files."""
     items = [results] if isinstance(results, Result) else list(results)
+    if not all(isinstance(item, Result) for item in items):
+        raise TypeError(f"write_results takes a Result or a list of them, not this {type(results).__name__}")
     tables = [result.to_table() for result in items]
     columns = _joined(tables)
     rows = [max(map(len, table.values()), default=0) for table in tables]
-    write_table(Path(path), {**columns, "event": np.repeat(_names(items), rows)}, tree, replace)
+    names = _names([result.name for result in items])
+    write_table(Path(path), {**columns, "event": np.repeat(names, rows)}, tree, replace)

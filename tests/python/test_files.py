@@ -64,7 +64,7 @@ def test_a_row_for_each_hit_is_grouped_by_event(events, suffix, tmp_path):
     frames = [pd.DataFrame(event).assign(Event_ID=number) for number, event in zip((9, 4), events)]
     mixed = pd.concat(frames).sort_index(kind="stable").rename(columns={"x": "X"})
     read = list(trackd.read_events(write_flat(tmp_path / f"flat{suffix}", mixed)))
-    assert [str(event.name) for event in read] == ["9", "4"]
+    assert [event.name for event in read] == [9, 4]
     for event, original in zip(read, events):
         assert all(np.array_equal(event[name], original[name]) for name in ("hit_id", "x", "layer_id"))
     with pytest.raises(trackd.InvalidArgument, match=r"flat.*hit_id"):
@@ -172,3 +172,118 @@ def test_tracks_are_found_in_colliderml():
     assert figures["efficiency"] > 0.98 and figures["fake"] < 0.01
     assert abs(figures["resolutions"]["relative_pt"]["median"]) < 0.01
     assert trackd.score(events, [theirs[event.name] for event in events])["completeness"] > 0.95
+
+
+@pytest.mark.parametrize("step", [1, 3, None])
+def test_a_pandas_index_with_a_name_is_a_column(event, finder, step, tmp_path):
+    """pandas keeps an evenly spaced one in a Parquet file's metadata."""
+    size = len(event["x"])
+    ids = pd.RangeIndex(7, 7 + size * step, step) if step else pd.Index(np.random.default_rng(1).permutation(size))
+    expected = finder.run({**event, "hit_id": ids.to_numpy()}).to_table()
+    frame = pd.DataFrame(event).drop(columns="hit_id").set_axis(ids.rename("hit_id"))
+    trackd.write_events(tmp_path / "own.root", frame)
+    files = write_flat(tmp_path / "flat.parquet", frame), tmp_path / "own.root"
+    for table in frame, trackd.Event(frame), *map(trackd.read_event, files):
+        assert_identical(finder.run(table).to_table(), expected)
+
+
+def test_a_frame_of_lists_has_an_event_in_each_row(events, finder, tmp_path):
+    frame = pd.DataFrame(map(dict, events), index=pd.RangeIndex(3, 23, name="event_id"))
+    read = trackd.read_events(write_flat(tmp_path / "rows.parquet", frame))
+    assert [event.name for event in read] == [event.name for event in events]
+    assert_identical(finder.run(frame.iloc[1]), finder.run(events[1]))
+
+
+@pytest.mark.parametrize("column", ["event_id", "eventNumber"])
+def test_a_table_s_events_are_neither_merged_nor_renumbered(event, finder, column, tmp_path):
+    frames = [pd.DataFrame(event).assign(**{column: number}) for number in (9, 4)]
+    trackd.write_events(tmp_path / "apart.parquet", frames)
+    assert [read.name for read in trackd.read_events(tmp_path / "apart.parquet")] == [9, 4]
+    assert [result.name for result in finder.run_batch(frames)] == [9, 4]
+    both = pd.concat(frames)
+    for use in finder.run, lambda table: trackd.write_events(tmp_path / "merged.parquet", table):
+        with pytest.raises(trackd.InvalidArgument, match=f"'{column}' in row {len(frames[0])} is 4"):
+            use(both)
+    with pytest.raises(trackd.InvalidArgument, match=r"'hit_id' .* an earlier row"):
+        finder.run(both.drop(columns=column)).to_table()
+
+
+def test_a_result_keeps_its_ids_when_the_event_s_array_is_used_again(event, finder):
+    event["hit_id"] = event["hit_id"].copy()
+    result = finder.run(event)
+    expected = result.to_table()
+    event["hit_id"] += 1
+    assert_identical(result.to_table(), expected)
+
+
+@pytest.mark.parametrize("layout", ["Parquet", "TTree", "RNTuple"])
+def test_lists_of_records_are_read_by_their_fields(events, layout, tmp_path):
+    def records(tables):
+        lists = {name: [table[name] for table in tables] for name in tables[0]}
+        return ak.zip({name: ak.unflatten(np.concatenate(c), list(map(len, c))) for name, c in lists.items()})
+
+    columns = {"hits": records(events), "particles": records([event.particles for event in events])}
+    path = tmp_path / ("records.parquet" if layout == "Parquet" else "records.root")
+    if layout == "Parquet":
+        ak.to_parquet(ak.Array(columns), path)
+    else:
+        with uproot.recreate(path) as file:
+            (file.mktree if layout == "TTree" else file.mkrntuple)("events", columns)
+    read = list(trackd.read_events(path))
+    assert len(read) == len(events)
+    for event, original in zip(read, events):
+        assert_identical({name: event[name] for name in original}, original)
+        assert_identical({name: event.particles[name] for name in original.particles}, original.particles)
+
+
+@each_format
+def test_a_trigger_s_row_for_an_event_without_tracks_is_no_track(suffix, tmp_path):
+    events = [trackd.simulate("belle2", pileup=pileup, number=pileup, without="noise") for pileup in (0, 2)]
+    results = trackd.load("belle2_trigger", "cpu").run_batch(events)
+    trackd.write_results(tmp_path / f"tracks{suffix}", results)
+    read = trackd.read_tracks(tmp_path / f"tracks{suffix}")
+    assert read[0]["track_offsets"].tolist() == [0]
+    assert trackd.score(events, read) == trackd.score(events, results)
+
+
+@each_format
+def test_tracks_that_are_read_back_give_scores_and_vertices(events, finder, suffix, tmp_path):
+    path, chosen = tmp_path / f"tracks{suffix}", events[:2]
+    results = [finder.run({name: column[:0] for name, column in chosen[0].items()}), finder.run(chosen[1])]
+    results[0].name = chosen[0].name
+    trackd.write_results(path, results)
+    figures = trackd.score(chosen, trackd.read_tracks(path))
+    assert figures == trackd.score(chosen, results) and figures["efficiency"] < 1
+    with pytest.raises(trackd.InvalidArgument, match="event 4, but no event has that name"):
+        trackd.score(chosen[:1], trackd.read_tracks(path))
+    vertices = trackd.load("vertices", "cpu")
+    assert_identical(vertices.run(trackd.read_event(path, vertices)), vertices.run(results[1]))
+
+
+def test_particle_ids_may_use_the_sign_bit(event, finder):
+    def signed(table):
+        ids = table["particle_id"]
+        return {**table, "particle_id": np.where(ids == 0, ids, ids | np.uint64(2**63)).view("i8")}
+
+    result, other = finder.run(event), trackd.Event(signed(event), signed(event.particles))
+    assert trackd.score(other, result) == trackd.score(event, result)
+    other["particle_id"][other["particle_id"] == 0] = -1
+    with pytest.raises(trackd.InvalidArgument, match="noise must be 0"):
+        trackd.score(other, result)
+
+
+def test_a_wrong_sort_of_argument_is_explained(event, finder, tmp_path):
+    frame, result = pd.DataFrame(event), finder.run(event)
+    cases = {
+        "read_event reads a file": lambda: finder.run(tmp_path),
+        "takes a list of events": lambda: finder.run_batch(frame),
+        "not str": lambda: trackd.read_event(tmp_path, "ftf_tracks"),
+        "not this DataFrame": lambda: trackd.write_results(tmp_path / "a.root", result.to_pandas()),
+        "no truth": lambda: trackd.score(frame, result),
+        "the result itself": lambda: trackd.score(event, result.to_pandas()),
+        "not a result of hit_id": lambda: trackd.score(result, event),
+        "only track_offsets": lambda: trackd.draw_event(result),
+    }
+    for message, mistake in cases.items():
+        with pytest.raises((TypeError, trackd.InvalidArgument), match=message):
+            mistake()
