@@ -56,7 +56,8 @@ def _fields(name: str, column: Any) -> Iterator[tuple[str, Any]]:
         fields = {field: column[field] for field in getattr(column, "fields", ())}
     elif hasattr(column, "offsets"):
         inner = {field: values for field, values in _fields("", column.values) if field}
-        fields = {field: column.from_arrays(column.offsets, values) for field, values in inner.items()}
+        lists = needed("pyarrow", "parquet").LargeListArray
+        fields = {field: lists.from_arrays(column.offsets, values) for field, values in inner.items()}
     else:
         is_record = hasattr(column, "field") and hasattr(column, "flatten")
         fields = dict(zip((field.name for field in column.type), column.flatten())) if is_record else {}

@@ -130,7 +130,9 @@ def _pairs(events: Table | Iterable[Table], results: Results) -> Iterator[tuple[
     if library_of(results):
         raise InvalidArgument("give the result itself, and not a table that was made of it")
     is_one = isinstance(events, Mapping) or bool(library_of(events))
-    if isinstance(results, Mapping) and all(isinstance(result, Result) for result in results.values()):
+    if is_one and isinstance(results, Mapping) and list(results) == [None]:  # from a file that names no event
+        yield events, next(iter(results.values()))
+    elif isinstance(results, Mapping) and all(isinstance(result, Result) for result in results.values()):
         yield from _pairs_by_name([events] if is_one else events, results)
     elif is_one != isinstance(results, Mapping):
         raise InvalidArgument("give one Event and one result, or a list of each")

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -79,6 +80,11 @@ def test_the_moved_cuda_module_is_used(example, prefix, daemon, hits, gpus, tmp_
     tracks = found_tracks(on_gpu, hits, "pixel_tracks", env=settings)
     module.unlink()
     assert tracks == served_tracks(daemon, "pixel_tracks", hits)
+
+
+def test_the_manuals_example_refuses_a_model_that_finds_no_tracks(example, hits):
+    done = subprocess.run([example, "seeds"], input=as_text(hits), capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "this model finds no tracks\n")
 
 
 def test_an_error_gives_its_place(example, hits):

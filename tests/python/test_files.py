@@ -287,3 +287,25 @@ def test_a_wrong_sort_of_argument_is_explained(event, finder, tmp_path):
     for message, mistake in cases.items():
         with pytest.raises((TypeError, trackd.InvalidArgument), match=message):
             mistake()
+
+
+@pytest.mark.parametrize("is_flat", [True, False])
+def test_an_unused_column_may_be_of_any_type(event, finder, is_flat, tmp_path):
+    table = pa.table(dict(event)) if is_flat else pa.Table.from_pylist([dict(event)])
+    others = {
+        "labels": pa.scalar([("a", 1)], pa.map_(pa.string(), pa.int8())),
+        "run": pa.scalar({"fill": 1, "magnet": {"on": True}}),
+        "jets": pa.scalar([{"pt": 1.0, "tags": ["b"]}, None]),
+        "none": pa.scalar(None, pa.list_(pa.struct({"pt": pa.float32()}))),
+        "time": pa.scalar(1, pa.timestamp("ms")),
+    }
+    for name, value in others.items():
+        table = table.append_column(name, pa.repeat(value, len(table)))
+    pq.write_table(table, tmp_path / "more.parquet")
+    assert_identical(finder.run(trackd.read_event(tmp_path / "more.parquet")), finder.run(event))
+
+
+def test_a_table_of_tracks_that_names_no_event_is_scored_against_one(event, finder, tmp_path):
+    result = finder.run(event)
+    read = trackd.read_tracks(write_flat(tmp_path / "tracks.parquet", result.to_pandas()))
+    assert trackd.score(event, read) == trackd.score(event, result)
