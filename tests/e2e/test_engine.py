@@ -95,6 +95,11 @@ def test_an_error_gives_its_place(example, hits):
     assert done.stderr.endswith("see layer_id on line 42\n")
 
 
+def test_a_misspelt_model_is_told_from_the_others(example):
+    message = output_of(example, "ftf_track", input="", status=1).stderr
+    assert re.fullmatch(r"there is no default model 'ftf_track'.*'./ftf_track'.*, ftf_tracks, .*, vertices\n", message)
+
+
 def test_the_callers_locale_does_not_change_how_files_are_read(prefix, tmp_path):
     """In German, 1.5 is written 1,5. Read that way, a noise of 0.5 would be 0, which is refused."""
     if not shutil.which("localedef"):

@@ -1,7 +1,9 @@
 /* The public face of a model: loading it, describing it, and running the caller's events. */
+#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/array.h"
 #include "common/installed.h"
@@ -9,6 +11,7 @@
 #include "src/core/api/answer.h"
 #include "src/core/api/engine.h"
 #include "src/core/api/host_state.h"
+#include "src/io/files.h"
 
 struct trackd_model {
     trackd_engine *engine;
@@ -17,13 +20,39 @@ struct trackd_model {
     trackd_tensor inputs[TD_MAX_TENSORS], outputs[TD_MAX_TENSORS];
 };
 
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static td_code fail_to_find(const char *models_dir, const char *name, td_error *error)
+{
+    struct dirent **entries = NULL;
+    const int count = scandir(models_dir, &entries, is_visible, alphasort);
+    char names[300] = "";
+    for (int i = 0; i < count; i++) {
+        const size_t length = strlen(names);
+        snprintf(names + length, sizeof names - length, "%s%.40s", i ? ", " : "", entries[i]->d_name);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return td_fail(error, TD_NOT_FOUND,
+                   "there is no default model '%.50s', and a folder needs a slash, as in './%.50s'; %s%.300s",
+                   name, name, count > 0 ? "the defaults are: " : "there are none in ",
+                   count > 0 ? names : models_dir);
+}
+
 static td_code read_model(const char *name_or_folder, td_model **model, td_error *error)
 {
     if (!name_or_folder || !name_or_folder[0])
         return td_fail(error, TD_INVALID_ARGUMENT, "no model is named");
-    if (!strchr(name_or_folder, '/'))
-        return td_model_load(td_installed_path(TD_DEFAULT_MODELS).text, name_or_folder, model, error);
-    return td_model_load_folder(name_or_folder, model, error);
+    if (strchr(name_or_folder, '/'))
+        return td_model_load_folder(name_or_folder, model, error);
+    const td_path defaults = td_installed_path(TD_DEFAULT_MODELS);
+    char folder[PATH_MAX];
+    TD_TRY(td_join_path(defaults.text, name_or_folder, folder, error));
+    return access(folder, F_OK) == 0 ? td_model_load_folder(folder, model, error)
+                                     : fail_to_find(defaults.text, name_or_folder, error);
 }
 
 static void describe(const td_tensor_spec *specs, size_t count, trackd_tensor *tensors)
