@@ -49,8 +49,9 @@ static td_code parse_gpu_list(const char *list, bool chosen[TD_MAX_GPUS], td_err
     }
 }
 
-/* Opens the GPUs in `list`, or all if it is NULL. If they are `optional`, it is enough that one opens. */
-static td_code open_gpus(const char *list, bool optional, td_devices *devices, td_error *error)
+/* Opens up to `most` of the GPUs in `list`, or of all if it is NULL. If they are `optional`, it is enough
+ * that one opens. */
+static td_code open_gpus(const char *list, bool optional, size_t most, td_devices *devices, td_error *error)
 {
     bool chosen[TD_MAX_GPUS] = {false};
     if (list)
@@ -62,7 +63,7 @@ static td_code open_gpus(const char *list, bool optional, td_devices *devices, t
     if (present == 0)
         return td_fail(error, TD_NOT_FOUND, "no GPU is visible");
 
-    for (int i = 0; i < TD_MAX_GPUS; i++) {
+    for (int i = 0; i < TD_MAX_GPUS && devices->count < most; i++) {
         if (list ? !chosen[i] : i >= present)
             continue;
         td_error *failure = &devices->why_left_out;
@@ -103,7 +104,7 @@ static td_code add_cpu(const char *instruction_set, int threads, td_devices *dev
     return code;
 }
 
-td_code td_devices_open(const char *choice, int threads, td_devices *devices, td_error *error)
+static td_code open_chosen(const char *choice, int threads, size_t most, td_devices *devices, td_error *error)
 {
     *devices = (td_devices){0};
     const char *list = NULL, *instruction_set = NULL, *comma = strrchr(choice, ',');
@@ -115,13 +116,24 @@ td_code td_devices_open(const char *choice, int threads, td_devices *devices, td
     const int length =
         snprintf(gpus, sizeof gpus, "%.*s", with_cpu ? (int)(comma - choice) : INT_MAX, choice);
     if (strcmp(gpus, "auto") == 0)
-        open_gpus(NULL, true, devices, &devices->why_no_gpu);
+        open_gpus(NULL, true, most, devices, &devices->why_no_gpu);
     else if (length < (int)sizeof gpus && names(gpus, "cuda", &list))
-        TD_TRY(open_gpus(list, false, devices, error));
+        TD_TRY(open_gpus(list, false, most, devices, error));
     else
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "unknown device '%.60s': use auto, cpu, cuda:0,1 or cuda:0,1,cpu", choice);
-    return with_cpu || devices->count == 0 ? add_cpu(instruction_set, threads, devices, error) : TD_OK;
+    const bool adds_cpu = devices->count == 0 || (with_cpu && devices->count < most);
+    return adds_cpu ? add_cpu(instruction_set, threads, devices, error) : TD_OK;
+}
+
+td_code td_devices_open(const char *choice, int threads, td_devices *devices, td_error *error)
+{
+    return open_chosen(choice, threads, TD_MAX_DEVICES, devices, error);
+}
+
+td_code td_devices_open_first(const char *choice, int threads, td_devices *devices, td_error *error)
+{
+    return open_chosen(choice, threads, 1, devices, error);
 }
 
 size_t td_devices_lanes(const td_devices *devices)

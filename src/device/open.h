@@ -21,6 +21,9 @@ typedef struct {
  * `threads` counts CPU compute threads; 0 means one for each CPU that the process may use.
  * The variable TRACKD_CUDA_MODULE, if set, is the path of the CUDA module. */
 td_code td_devices_open(const char *choice, int threads, td_devices *devices, td_error *error);
+/* The same, but it stops at the first device that opens. An open GPU costs memory even if it is never used.
+ */
+td_code td_devices_open_first(const char *choice, int threads, td_devices *devices, td_error *error);
 /* The total of all the devices' lanes. */
 size_t td_devices_lanes(const td_devices *devices);
 /* Closes every device. Their lanes, and the model instances on them, must have been freed first. */

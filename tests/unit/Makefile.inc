@@ -48,6 +48,7 @@ device_tests = \
 engine_tests = \
 	tests/unit/test_detector \
 	tests/unit/test_engine \
+	tests/unit/test_engine_memory \
 	tests/unit/test_event_file \
 	tests/unit/test_fit_pulls \
 	tests/unit/test_graph_hubs \

@@ -224,6 +224,23 @@ static void every_gpu_reads_pinned_memory_in_place(void **state)
     td_slab_destroy(slab);
 }
 
+static void one_device_can_be_opened_without_the_rest(void **state)
+{
+    (void)state;
+    const char *const cases[][3] = {{"3", "auto", "cuda:0"},
+                                    {"3", "cuda:1,2", "cuda:1"},
+                                    {"3", "cuda,cpu", "cuda:0"},
+                                    {"0", "auto", "cpu"}};
+    for (size_t i = 0; i < TD_COUNT(cases); i++) {
+        td_error error;
+        setenv("TRACKD_EMULATOR_GPUS", cases[i][0], true);
+        assert_int_equal(td_devices_open_first(cases[i][1], 1, &gpus, &error), TD_OK);
+        assert_int_equal(gpus.count, 1);
+        assert_string_equal(gpus.devices[0]->name, cases[i][2]);
+        td_devices_close(&gpus);
+    }
+}
+
 int main(void)
 {
     setenv("TRACKD_CUDA_MODULE", TD_BUILT_MODULES "/cuda_emulator.so", true);
@@ -231,6 +248,7 @@ int main(void)
         cmocka_unit_test_teardown(one_thread_can_use_two_gpus, close_everything),
         cmocka_unit_test_teardown(bf16_runs_on_a_card_without_it, close_everything),
         cmocka_unit_test_teardown(auto_passes_over_missing_and_old_cards, close_everything),
+        cmocka_unit_test_teardown(one_device_can_be_opened_without_the_rest, close_everything),
         cmocka_unit_test_teardown(a_steady_load_allocates_nothing, close_everything),
         cmocka_unit_test_teardown(a_lane_that_ran_out_gives_its_memory_back, close_everything),
         cmocka_unit_test_teardown(what_fits_is_not_refused_after_a_larger_batch, close_everything),

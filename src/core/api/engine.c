@@ -9,7 +9,7 @@
 #include "src/device/open.h"
 
 struct trackd_engine {
-    td_devices devices; /* only the first is used */
+    td_devices devices; /* there is only one */
     pthread_mutex_t lock;
     pthread_cond_t changed;
     td_lane **idle_lanes; /* a stack, so that few callers keep few lanes' memory in use */
@@ -28,7 +28,7 @@ static td_code open_engine(trackd_engine *engine, const char *choice, int thread
     enum { MOST_THREADS = 1024 };
     if (threads < 0 || threads > MOST_THREADS)
         return td_fail(error, TD_INVALID_ARGUMENT, "the threads must be 0 to %d", MOST_THREADS);
-    TD_TRY(td_devices_open(choice ? choice : "auto", threads, &engine->devices, error));
+    TD_TRY(td_devices_open_first(choice ? choice : "auto", threads, &engine->devices, error));
     td_device *device = td_engine_device(engine);
     device->memory.limit = device->is_cpu ? device->memory_bytes / 2 : 0; /* a GPU refuses in time */
     engine->idle_lanes = td_new_array(device->lanes, sizeof(td_lane *));
@@ -103,13 +103,20 @@ static void leave(trackd_engine *engine, bool alone, td_lane *lane, const td_err
     pthread_mutex_unlock(&engine->lock);
 }
 
-td_code td_engine_place(trackd_engine *engine, const td_model *model, td_instance **instance, td_error *error)
+static td_code place_in_turn(trackd_engine *engine, const td_model *model, bool alone, td_instance **instance,
+                             td_error *error)
 {
-    td_lane *unused = enter(engine, false, error);
+    td_lane *unused = enter(engine, alone, error);
     const td_code code =
         error->code ? error->code : td_instance_create(model, td_engine_device(engine), instance, error);
-    leave(engine, false, unused, NULL);
+    leave(engine, alone, unused, NULL);
     return code;
+}
+
+td_code td_engine_place(trackd_engine *engine, const td_model *model, td_instance **instance, td_error *error)
+{
+    const td_code code = place_in_turn(engine, model, false, instance, error);
+    return code == TD_RESOURCE_EXHAUSTED ? place_in_turn(engine, model, true, instance, error) : code;
 }
 
 /* A caller that is alone has no budget: only the machine's memory limits it. */

@@ -7,8 +7,8 @@
 
 td_device *td_engine_device(const trackd_engine *engine);
 
-/* As td_instance_create, on the engine's device. It first waits for any event that has the device to itself.
- */
+/* As td_instance_create, on the engine's device. If the model does not fit, this waits for the running
+ * events, frees the lanes' scratch memory and tries again. */
 td_code td_engine_place(trackd_engine *engine, const td_model *model, td_instance **instance,
                         td_error *error);
 
