@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/installed.h"
+#include "src/core/api/host_state.h"
 
 static const struct {
     const char *name;
@@ -122,6 +123,7 @@ static td_code run(const char *name, td_python_call *call, json_t *result, char 
 trackd_status trackd_python_call(const char *name, const char *arguments, const trackd_tensor *inputs,
                                  size_t input_count, char **result, trackd_fault *fault)
 {
+    const td_host_state host = td_host_state_set_aside();
     td_error error;
     json_error_t why;
     td_python_call call = {json_loads(arguments, 0, &why), .arrays = json_array()};
@@ -137,6 +139,7 @@ trackd_status trackd_python_call(const char *name, const char *arguments, const 
     json_decref(object);
     json_decref(call.arrays);
     json_decref(call.arguments);
+    td_host_state_restore(&host);
     return td_fault_to_public(code, &error, fault);
 }
 

@@ -2,12 +2,12 @@
 
 import json
 import re
-import shutil
 import subprocess
 
 import numpy as np
 import pytest
 
+from comma_locale import comma_locale
 from default_events import HIT_COLUMNS, settings_of, simulated_hits
 from emulated_gpus import EMULATOR
 from installed import build, examples, install, output_of
@@ -102,12 +102,6 @@ def test_a_misspelt_model_is_told_from_the_others(example):
 
 def test_the_callers_locale_does_not_change_how_files_are_read(prefix, tmp_path):
     """In German, 1.5 is written 1,5. Read that way, a noise of 0.5 would be 0, which is refused."""
-    if not shutil.which("localedef"):
-        pytest.skip("localedef is missing")
-    (tmp_path / "comma.txt").write_text(
-        'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n'
-    )
-    output_of("localedef", "-c", "-i", tmp_path / "comma.txt", tmp_path / "comma", status=1)  # the rest is undefined
     (tmp_path / "model.json").write_text(json.dumps(settings_of("topo_clusters")))
     (tmp_path / "cells.csv").write_text("cell_id,eta,phi,noise\n0,0,0,0.5000000000000000000000001\n1,0,1,1\n")
     (tmp_path / "neighbours.csv").write_text("cell_a,cell_b\n0,1\n")
@@ -127,7 +121,7 @@ def test_the_callers_locale_does_not_change_how_files_are_read(prefix, tmp_path)
             return 0;
         }""")
     program = build(source, "c99", prefix, "trackd-engine")
-    assert output_of(program, cwd=tmp_path, env={"LOCPATH": str(tmp_path)}).stdout == "0,5 "
+    assert output_of(program, cwd=tmp_path, env=comma_locale(tmp_path)).stdout == "0,5 "
 
 
 def test_it_exports_its_header_and_cannot_print_or_exit(prefix):

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import trackd
+from comma_locale import comma_locale
 from daemon_process import BUILD, PATIENCE_S, SOURCE, wait_until
 from emulated_gpus import EMULATOR, EmulatedGpus
 from small_events import assert_identical, payload, write_network
@@ -125,6 +126,18 @@ started.wait()
 print(sorted({"pandas", "pyarrow", "awkward", "uproot", "matplotlib", "torch"} & set(sys.modules)))
 """
     assert run_python(code) == "[]\n"
+
+
+def test_the_caller_s_locale_changes_no_score(tmp_path):
+    code = """
+import locale, trackd
+event = trackd.simulate(pileup=2)
+result = trackd.load("ftf_tracks", "cpu").run(event)
+expected = trackd.score(event, result)
+locale.setlocale(locale.LC_NUMERIC, "comma")
+print(trackd.score(event, result) == expected, locale.str(0.5))
+"""
+    assert run_python(code, comma_locale(tmp_path)) == "True 0,5\n"
 
 
 def test_a_gpu_gives_the_cpu_s_answers(tmp_path):
