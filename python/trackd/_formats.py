@@ -138,7 +138,8 @@ def _write_root(path: Path, columns: Mapping[str, Array | Lists], tree: str) -> 
         if isinstance(column, Lists):
             return ak.unflatten(column.values, column.counts)
         if isinstance(column, np.ma.MaskedArray):  # a TTree has no nulls
-            return ak.Array(column.filled(np.nan if column.dtype.kind == "f" else np.int8(-1).astype(column.dtype)))
+            padded: Any = column.astype("i1") if column.dtype.kind == "b" else column  # or -1 would be True
+            return ak.Array(padded.filled(np.nan if padded.dtype.kind == "f" else np.int8(-1).astype(padded.dtype)))
         return ak.Array(column)
 
     arrays = {name: array(column) for name, column in columns.items()}

@@ -89,8 +89,9 @@ class Result(dict[str, Array]):
         pd = needed("pandas", "all")
 
         def with_nulls(column: Array) -> Any:
-            if isinstance(column, np.ma.MaskedArray) and column.dtype.kind in "iu":  # NaNs would make floats of them
-                return pd.arrays.IntegerArray(column.data, np.ma.getmaskarray(column))
+            if isinstance(column, np.ma.MaskedArray) and column.dtype.kind in "biu":  # which have no NaN
+                nullable = pd.arrays.BooleanArray if column.dtype.kind == "b" else pd.arrays.IntegerArray
+                return nullable(column.data, np.ma.getmaskarray(column))
             return column
 
         frame: pandas.DataFrame = pd.DataFrame({name: with_nulls(column) for name, column in self.to_table().items()})

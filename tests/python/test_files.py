@@ -243,6 +243,11 @@ def test_a_trigger_s_row_for_an_event_without_tracks_is_no_track(suffix, tmp_pat
     trackd.write_results(tmp_path / f"tracks{suffix}", results)
     read = trackd.read_tracks(tmp_path / f"tracks{suffix}")
     assert read[0]["track_offsets"].tolist() == [0]
+    path = tmp_path / f"tracks{suffix}"
+    written = uproot.open(path)["results"].arrays() if suffix == ".root" else ak.from_parquet(path)
+    decisions = [decision for decision in written["accept"].tolist() if decision not in (None, -1)]
+    assert decisions == [result["accept"][0] for result in results]
+    assert results[1].to_pandas()["accept"].dtype == "boolean"
     assert trackd.score(events, read) == trackd.score(events, results)
 
 
