@@ -101,6 +101,10 @@ class Model(abc.ABC):
             column = inputs[name] if name in inputs else column_of(event, name) if name in names else None
             if column is not None:
                 arrays[name] = convert(name, column, spec.dtype, any_integer=True)
+        if self.takes in ("hits", "cells") and "hit_id" in names and "volume_id" in arrays:
+            ids, rows = len(column_of(event, "hit_id")), arrays["volume_id"].size
+            if ids != rows:
+                raise InvalidArgument(f"'hit_id' has {ids} rows, but 'volume_id' has {rows}", "hit_id")
         return arrays
 
     def _finish(self, outcome: Result | Error, event: Table) -> Result:

@@ -192,3 +192,10 @@ def test_a_finalizer_in_a_cycle_may_still_use_its_model(open_model):
     del holder
     gc.collect()
     assert seen == [b"new", b"old"]
+
+
+@pytest.mark.parametrize("change", [-1, 1])
+def test_ids_that_are_not_one_for_each_hit_are_refused(finder, change):
+    event = trackd.simulate(pileup=1)
+    with pytest.raises(trackd.InvalidArgument, match=r"'hit_id' has \d+ rows"):
+        finder.run({**event, "hit_id": np.arange(len(event["x"]) + change)})
