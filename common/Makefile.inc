@@ -6,6 +6,7 @@ libcommon_la_SOURCES = \
 	common/buffer.c common/buffer.h \
 	common/command_line.h \
 	common/error.c common/error.h \
+	common/gate.c common/gate.h \
 	common/ids.c common/ids.h \
 	common/installed.c common/installed.h \
 	common/macros.h \

@@ -18,7 +18,7 @@ libengine_la_SOURCES = \
 	src/core/transfer.c src/core/transfer.h \
 	src/core/api/answer.c src/core/api/answer.h \
 	src/core/api/engine.c src/core/api/engine.h \
-	src/core/api/host_state.h \
+	src/core/api/host_state.c src/core/api/host_state.h \
 	src/core/api/model.c \
 	src/datasets/acts_hits.c src/datasets/acts_hits.h \
 	src/datasets/acts_truth.c src/datasets/acts_truth.h \

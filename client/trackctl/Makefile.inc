@@ -2,7 +2,6 @@ bin_PROGRAMS += trackctl
 dist_man_MANS += client/trackctl/trackctl.1
 trackctl_SOURCES = \
 	client/trackctl/backend/backend.c client/trackctl/backend/backend.h \
-	client/trackctl/backend/gate.c client/trackctl/backend/gate.h \
 	client/trackctl/backend/remote.c client/trackctl/backend/remote.h \
 	client/trackctl/base/jobs.c client/trackctl/base/jobs.h \
 	client/trackctl/base/model_needs.c client/trackctl/base/model_needs.h \

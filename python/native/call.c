@@ -123,7 +123,7 @@ static td_code run(const char *name, td_python_call *call, json_t *result, char 
 trackd_status trackd_python_call(const char *name, const char *arguments, const trackd_tensor *inputs,
                                  size_t input_count, char **result, trackd_fault *fault)
 {
-    const td_host_state host = td_host_state_set_aside();
+    const td_host_state host = td_host_state_set_aside(false);
     td_error error;
     json_error_t why;
     td_python_call call = {json_loads(arguments, 0, &why), .arrays = json_array()};

@@ -13,6 +13,16 @@ from emulated_gpus import EMULATOR
 from installed import build, examples, install, output_of
 from trackctl_process import data_folder, read_csv
 
+MOCK_DRIVER = """
+#include <stdio.h>
+int cuCtxGetCurrent(long *context) { static long calls; *context = ++calls; return 0; }
+int cuCtxSetCurrent(long context) {
+    FILE *log = fopen("contexts", "a");
+    fprintf(log, "%ld ", context);
+    return fclose(log);
+}
+"""
+
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
@@ -67,18 +77,20 @@ def test_a_folder_finds_a_moved_detector_by_name(example, prefix, daemon, hits, 
     assert found_tracks(example, hits, "./", cwd=tmp_path) == served_tracks(daemon, "pixel_tracks", hits)
 
 
-def test_the_moved_cuda_module_is_used(example, prefix, daemon, hits, gpus, tmp_path):
-    """The emulator stands in for the module, and for the driver, which is only opened."""
+def test_the_moved_cuda_module_is_used_and_the_callers_gpu_is_kept(example, prefix, daemon, hits, gpus, tmp_path):
+    """The emulator stands in for the module. Each of the five calls that use it restores the thread's context."""
     (prefix / "lib/trackd").mkdir(exist_ok=True)
     module = prefix / "lib/trackd/cuda.so"
     module.symlink_to(EMULATOR)
-    (tmp_path / "libcuda.so.1").symlink_to(EMULATOR)
+    (tmp_path / "driver.c").write_text(MOCK_DRIVER)
+    output_of("cc", "-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1", cwd=tmp_path)
     settings = gpus.env() | {"TRACKD_CUDA_MODULE": "", "LD_LIBRARY_PATH": str(tmp_path)}
     source = example.with_name("on_gpu.cpp")
     source.write_text(example.with_suffix(".cpp").read_text().replace('"auto"', '"cuda:0"'))
     on_gpu = build(source, "c++11", prefix, "trackd-engine")
-    tracks = found_tracks(on_gpu, hits, "pixel_tracks", env=settings)
+    tracks = found_tracks(on_gpu, hits, "pixel_tracks", env=settings, cwd=tmp_path)
     module.unlink()
+    assert (tmp_path / "contexts").read_text() == "1 2 3 4 5 "
     assert tracks == served_tracks(daemon, "pixel_tracks", hits)
 
 

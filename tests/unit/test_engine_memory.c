@@ -67,6 +67,26 @@ static void an_event_over_the_budget_is_answered_alone(void **state)
     assert_int_equal(count, count_seeds());
 }
 
+static const td_device_ops *real_ops;
+
+static td_code refuse_one_lane(td_device *device, td_lane **lane, td_error *error)
+{
+    device->ops = real_ops;
+    *lane = NULL;
+    return td_fail_memory(error);
+}
+
+/* On a GPU a lane takes memory, which other callers' events may be holding. */
+static void an_event_that_gets_no_lane_is_answered_alone(void **state)
+{
+    (void)state;
+    td_device_ops refusing = *(real_ops = shared.device->ops);
+    refusing.lane_open = refuse_one_lane;
+    shared.device->ops = &refusing;
+    assert_true(count_seeds() > 0);
+    assert_ptr_equal(shared.device->ops, real_ops);
+}
+
 static void kept_scratch_gives_way_to_a_model(void **state)
 {
     (void)state;
@@ -86,6 +106,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(an_event_over_the_budget_is_answered_alone, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(an_event_that_gets_no_lane_is_answered_alone, set_up, tear_down),
         cmocka_unit_test_setup_teardown(kept_scratch_gives_way_to_a_model, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

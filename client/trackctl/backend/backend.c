@@ -13,7 +13,7 @@ enum {
 static td_code open_remote(backend *runner, td_error *error)
 {
     const backend_options *options = &runner->options;
-    gate_init(&runner->gate, TD_MAX(options->callers, 1));
+    td_gate_init(&runner->gate, TD_MAX(options->callers, 1));
     TD_TRY(remote_open(&options->remote, &runner->client, error));
     trackd_client_set_limit(runner->client, TRACKD_RETRY_MS, RETRY_MS, NULL);
     return ask_for_needs(runner->client, options->model, options->timeout_ms, &runner->metadata,
@@ -62,9 +62,9 @@ static td_code send_once(backend *runner, const trackd_request *event, bool alon
                          trackd_reply **reply, td_error *error)
 {
     trackd_fault fault;
-    *limit = gate_enter(&runner->gate, alone);
+    *limit = td_gate_enter(&runner->gate, alone);
     const trackd_status status = trackd_run_with_fault(runner->client, event, reply, &fault);
-    gate_leave(&runner->gate, *limit);
+    td_gate_leave(&runner->gate, *limit);
     return td_fault_from_public(status, &fault, error);
 }
 
@@ -77,7 +77,7 @@ static td_code run_remote(backend *runner, const trackd_request *event, backend_
         (code == TD_DEADLINE_EXCEEDED || code == TD_RESOURCE_EXHAUSTED || code == TD_UNAVAILABLE)) {
         code = send_once(runner, event, true, &(int){0}, &answer->reply, error);
         if (code == TD_OK) /* it succeeded alone, so too many were being sent at once */
-            gate_narrow(&runner->gate, limit / 2);
+            td_gate_narrow(&runner->gate, limit / 2);
     }
     TD_TRY(code);
     answer->notice = trackd_reply_text(answer->reply, TD_NOTICE);

@@ -3,10 +3,10 @@
 #ifndef TD_CLIENT_TRACKCTL_BACKEND_BACKEND_H
 #define TD_CLIENT_TRACKCTL_BACKEND_BACKEND_H
 
-#include "client/trackctl/backend/gate.h"
 #include "client/trackctl/backend/remote.h"
 #include "client/trackctl/base/model_needs.h"
 #include "client/trackctl/base/tensor_list.h"
+#include "common/gate.h"
 #include "src/core/api/trackd-engine.h"
 
 /* Which model to run, and where. The strings are borrowed. */
@@ -29,7 +29,7 @@ typedef struct {
     /* For a model on a server. */
     trackd_client *client;
     trackd_metadata *metadata;
-    gate gate;
+    td_gate gate;
 
     /* For a model in this process. */
     trackd_engine *engine;

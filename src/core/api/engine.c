@@ -2,25 +2,30 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/array.h"
+#include "common/gate.h"
 #include "common/public.h"
-#include "src/core/api/host_state.h"
 #include "src/device/open.h"
 
 struct trackd_engine {
-    td_devices devices; /* there is only one */
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    td_devices devices;   /* there is only one */
+    td_gate turns;        /* admits a caller for each of the device's lanes */
+    pthread_mutex_t lock; /* guards the rest */
     td_lane **idle_lanes; /* a stack, so that few callers keep few lanes' memory in use */
-    int idle_count, busy_count;
-    int loners;     /* callers that have the device to themselves, or wait to */
+    int idle_count;
     td_error fault; /* of a GPU, which cannot be trusted afterwards */
 };
 
 td_device *td_engine_device(const trackd_engine *engine)
 {
     return engine->devices.devices[0];
+}
+
+td_host_state td_engine_set_host_aside(const trackd_engine *engine)
+{
+    return td_host_state_set_aside(engine->devices.count > 0 && !td_engine_device(engine)->is_cpu);
 }
 
 static td_code open_engine(trackd_engine *engine, const char *choice, int threads, td_error *error)
@@ -31,6 +36,7 @@ static td_code open_engine(trackd_engine *engine, const char *choice, int thread
     TD_TRY(td_devices_open_first(choice ? choice : "auto", threads, &engine->devices, error));
     td_device *device = td_engine_device(engine);
     device->memory.limit = device->is_cpu ? device->memory_bytes / 2 : 0; /* a GPU refuses in time */
+    td_gate_init(&engine->turns, device->lanes);
     engine->idle_lanes = td_new_array(device->lanes, sizeof(td_lane *));
     return engine->idle_lanes ? TD_OK : td_fail_memory(error);
 }
@@ -40,8 +46,8 @@ trackd_status trackd_engine_new(const char *device, int threads, trackd_engine *
     td_error error;
     *engine = malloc(sizeof **engine);
     if (*engine)
-        **engine = (trackd_engine){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-    const td_host_state host = td_host_state_set_aside();
+        **engine = (trackd_engine){.lock = PTHREAD_MUTEX_INITIALIZER};
+    const td_host_state host = td_host_state_set_aside(!device || strncmp(device, "cpu", 3) != 0);
     const td_code code = *engine ? open_engine(*engine, device, threads, &error) : td_fail_memory(&error);
     td_host_state_restore(&host);
     if (code != TD_OK) {
@@ -61,9 +67,11 @@ void trackd_engine_free(trackd_engine *engine)
 {
     if (!engine)
         return;
+    const td_host_state host = td_engine_set_host_aside(engine);
     close_idle_lanes(engine);
     free(engine->idle_lanes);
     td_devices_close(&engine->devices);
+    td_host_state_restore(&host);
     free(engine);
 }
 
@@ -72,44 +80,44 @@ const char *trackd_engine_device(const trackd_engine *engine)
     return td_engine_device(engine)->name;
 }
 
-/* Waits for a turn on the device. Returns an idle lane; or NULL, and the caller may open one. */
-static td_lane *enter(trackd_engine *engine, bool alone, td_error *fault)
+/* A caller's time on the device. */
+typedef struct {
+    int limit;      /* for td_gate_leave */
+    td_lane *lane;  /* an idle lane; or NULL, and the caller may open one. It is kept when the turn ends */
+    td_error fault; /* the engine's; the caller may set it */
+} turn;
+
+static turn begin_turn(trackd_engine *engine, bool alone)
 {
+    turn begun = {td_gate_enter(&engine->turns, alone)};
     pthread_mutex_lock(&engine->lock);
-    engine->loners += alone;
-    while (alone ? engine->busy_count > 0
-                 : engine->loners > 0 || engine->busy_count == td_engine_device(engine)->lanes)
-        pthread_cond_wait(&engine->changed, &engine->lock);
-    engine->busy_count++;
     if (alone) /* it needs their memory */
         close_idle_lanes(engine);
-    td_lane *lane = engine->idle_count > 0 ? engine->idle_lanes[--engine->idle_count] : NULL;
-    *fault = engine->fault;
+    begun.lane = engine->idle_count > 0 ? engine->idle_lanes[--engine->idle_count] : NULL;
+    begun.fault = engine->fault;
     pthread_mutex_unlock(&engine->lock);
-    return lane;
+    return begun;
 }
 
-/* `lane` may be NULL, and so may `fault`. */
-static void leave(trackd_engine *engine, bool alone, td_lane *lane, const td_error *fault)
+static void end_turn(trackd_engine *engine, const turn *ended)
 {
     pthread_mutex_lock(&engine->lock);
-    if (lane)
-        engine->idle_lanes[engine->idle_count++] = lane;
-    if (fault && fault->code != TD_OK)
-        engine->fault = *fault;
-    engine->busy_count--;
-    engine->loners -= alone;
-    pthread_cond_broadcast(&engine->changed);
+    if (ended->lane)
+        engine->idle_lanes[engine->idle_count++] = ended->lane;
+    if (ended->fault.code != TD_OK)
+        engine->fault = ended->fault;
     pthread_mutex_unlock(&engine->lock);
+    td_gate_leave(&engine->turns, ended->limit);
 }
 
 static td_code place_in_turn(trackd_engine *engine, const td_model *model, bool alone, td_instance **instance,
                              td_error *error)
 {
-    td_lane *unused = enter(engine, alone, error);
+    const turn own = begin_turn(engine, alone);
+    *error = own.fault;
     const td_code code =
         error->code ? error->code : td_instance_create(model, td_engine_device(engine), instance, error);
-    leave(engine, alone, unused, NULL);
+    end_turn(engine, &own);
     return code;
 }
 
@@ -124,24 +132,25 @@ static void run_in_turn(trackd_engine *engine, const td_instance *instance, td_e
                         size_t count, bool alone)
 {
     td_device *device = td_engine_device(engine);
-    td_error error;
-    td_lane *lane = enter(engine, alone, &error);
-    if (!lane && error.code == TD_OK)
-        td_lane_open(device, &lane, &error);
+    turn own = begin_turn(engine, alone);
+    td_error error = own.fault;
+    if (!own.lane && error.code == TD_OK)
+        td_lane_open(device, &own.lane, &error);
     const size_t budget = device->memory.limit;
     if (alone)
         device->memory.limit = 0;
-    td_run_report report = {0};
     if (error.code == TD_OK)
-        report = td_instance_run(instance, lane, events, count);
-    for (size_t i = 0; error.code != TD_OK && i < count; i++)
+        own.fault = td_instance_run(instance, own.lane, events, count).fault;
+    for (size_t i = 0; error.code != TD_OK && i < count; i++) {
         events[i]->error = error;
+        events[i]->demand = 1; /* if memory was too short even for a lane, they too are run again alone */
+    }
     if (alone) {
-        td_lane_close(lane); /* which may hold more than the budget */
-        lane = NULL;
+        td_lane_close(own.lane); /* which may hold more than the budget */
+        own.lane = NULL;
         device->memory.limit = budget;
     }
-    leave(engine, alone, lane, &report.fault);
+    end_turn(engine, &own);
 }
 
 void td_engine_run(trackd_engine *engine, const td_instance *instance, td_event *const *events, size_t count)

@@ -2,10 +2,14 @@
 #ifndef TD_SRC_CORE_API_ENGINE_H
 #define TD_SRC_CORE_API_ENGINE_H
 
+#include "src/core/api/host_state.h"
 #include "src/core/api/trackd-engine.h"
 #include "src/core/instance.h"
 
 td_device *td_engine_device(const trackd_engine *engine);
+
+/* td_host_state_set_aside, for a call that uses this engine's device. */
+td_host_state td_engine_set_host_aside(const trackd_engine *engine);
 
 /* As td_instance_create, on the engine's device. If the model does not fit, this waits for the running
  * events, frees the lanes' scratch memory and tries again. */

@@ -10,7 +10,6 @@
 #include "common/public.h"
 #include "src/core/api/answer.h"
 #include "src/core/api/engine.h"
-#include "src/core/api/host_state.h"
 #include "src/io/files.h"
 
 struct trackd_model {
@@ -79,7 +78,7 @@ trackd_status trackd_model_load(trackd_engine *engine, const char *model, trackd
 {
     td_error error;
     *loaded = calloc(1, sizeof **loaded);
-    const td_host_state host = td_host_state_set_aside();
+    const td_host_state host = td_engine_set_host_aside(engine);
     const td_code code = *loaded ? load(*loaded, engine, model, &error) : td_fail_memory(&error);
     td_host_state_restore(&host);
     if (code != TD_OK) {
@@ -93,7 +92,9 @@ void trackd_model_free(trackd_model *model)
 {
     if (!model)
         return;
+    const td_host_state host = td_engine_set_host_aside(model->engine);
     td_instance_free(model->instance);
+    td_host_state_restore(&host);
     td_model_free(model->model);
     free(model);
 }
@@ -162,7 +163,7 @@ static void hand_over(const td_model *model, td_event *event, trackd_batch_event
 
 size_t trackd_model_run_batch(const trackd_model *model, trackd_batch_event *events, size_t count)
 {
-    const td_host_state host = td_host_state_set_aside();
+    const td_host_state host = td_engine_set_host_aside(model->engine);
     taken_event *taken = td_new_array((int64_t)count, sizeof *taken);
     td_event **sound = td_new_array((int64_t)count, sizeof(td_event *));
     const bool has_room = taken && sound;

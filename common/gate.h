@@ -1,7 +1,7 @@
-/* Limits how many of trackctl's events are at a server at once, and lets one event go alone. Any thread may
- * call these functions. */
-#ifndef TD_CLIENT_TRACKCTL_BACKEND_GATE_H
-#define TD_CLIENT_TRACKCTL_BACKEND_GATE_H
+/* Limits how many threads do something at once, such as run an event, and lets one of them go alone. Any
+ * thread may call these functions. */
+#ifndef TD_COMMON_GATE_H
+#define TD_COMMON_GATE_H
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -9,19 +9,19 @@
 typedef struct {
     pthread_mutex_t lock; /* guards the counts */
     pthread_cond_t changed;
-    int limit;  /* the most callers that may be between gate_enter and gate_leave */
+    int limit;  /* the most callers that may be between td_gate_enter and td_gate_leave */
     int inside; /* the callers that are */
     int loners; /* callers that are inside alone, or waiting to be; they keep everyone else out */
-} gate;
+} td_gate;
 
 /* Sets up a gate for `limit` callers at once. It needs no release. */
-void gate_init(gate *self, int limit);
+void td_gate_init(td_gate *self, int limit);
 /* Waits for a place, or with `alone`, until the gate is empty. Returns the limit under which the caller
  * entered, which is 1 if it is alone. */
-int gate_enter(gate *self, bool alone);
-/* Gives up a place. `limit` is what gate_enter returned. */
-void gate_leave(gate *self, int limit);
+int td_gate_enter(td_gate *self, bool alone);
+/* Gives up a place. `limit` is what td_gate_enter returned. */
+void td_gate_leave(td_gate *self, int limit);
 /* Lowers the gate's limit to `limit`, unless it is lower already. */
-void gate_narrow(gate *self, int limit);
+void td_gate_narrow(td_gate *self, int limit);
 
 #endif

@@ -1,13 +1,13 @@
-#include "client/trackctl/backend/gate.h"
+#include "common/gate.h"
 
 #include "common/macros.h"
 
-void gate_init(gate *self, int limit)
+void td_gate_init(td_gate *self, int limit)
 {
-    *self = (gate){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, limit};
+    *self = (td_gate){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, limit};
 }
 
-int gate_enter(gate *self, bool alone)
+int td_gate_enter(td_gate *self, bool alone)
 {
     pthread_mutex_lock(&self->lock);
     self->loners += alone;
@@ -20,7 +20,7 @@ int gate_enter(gate *self, bool alone)
     return limit;
 }
 
-void gate_leave(gate *self, int limit)
+void td_gate_leave(td_gate *self, int limit)
 {
     pthread_mutex_lock(&self->lock);
     self->inside--;
@@ -29,7 +29,7 @@ void gate_leave(gate *self, int limit)
     pthread_mutex_unlock(&self->lock);
 }
 
-void gate_narrow(gate *self, int limit)
+void td_gate_narrow(td_gate *self, int limit)
 {
     pthread_mutex_lock(&self->lock);
     self->limit = TD_MIN(self->limit, limit);
