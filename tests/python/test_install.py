@@ -59,7 +59,7 @@ def test_pip_builds_the_source_distribution(tmp_path, server, finder):
     """It holds what a clone does, so this is also how pip builds from a git URL."""
     run(sys.executable, "-m", "hatchling", "build", "--target=sdist", f"--directory={tmp_path}", cwd=SOURCE)
     (archive,) = tmp_path.glob("trackd-*.tar.gz")
-    install_and_use(archive, tmp_path, server, finder, TRACKD_CONFIGURE="--without-cuda")
+    install_and_use(archive, tmp_path, server, finder, TRACKD_CONFIGURE="--without-cuda", CFLAGS="-O0")
 
 
 def test_a_missing_library_is_named_with_its_remedy(tmp_path):
