@@ -24,21 +24,24 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-static td_code fail_to_find(const char *models_dir, const char *name, td_error *error)
+typedef struct {
+    char text[300];
+} name_list;
+
+/* The names in a folder, with commas between them. Empty if there are none, or it cannot be read. */
+static name_list list_folder(const char *folder)
 {
     struct dirent **entries = NULL;
-    const int count = scandir(models_dir, &entries, is_visible, alphasort);
-    char names[300] = "";
+    const int count = scandir(folder, &entries, is_visible, alphasort);
+    name_list names = {""};
     for (int i = 0; i < count; i++) {
-        const size_t length = strlen(names);
-        snprintf(names + length, sizeof names - length, "%s%.40s", i ? ", " : "", entries[i]->d_name);
+        const size_t length = strlen(names.text);
+        snprintf(names.text + length, sizeof names.text - length, "%s%.40s", i ? ", " : "",
+                 entries[i]->d_name);
         free(entries[i]);
     }
     free((void *)entries);
-    return td_fail(error, TD_NOT_FOUND,
-                   "there is no default model '%.50s', and a folder needs a slash, as in './%.50s'; %s%.300s",
-                   name, name, count > 0 ? "the defaults are: " : "there are none in ",
-                   count > 0 ? names : models_dir);
+    return names;
 }
 
 static td_code read_model(const char *name_or_folder, td_model **model, td_error *error)
@@ -50,8 +53,14 @@ static td_code read_model(const char *name_or_folder, td_model **model, td_error
     const td_path defaults = td_installed_path(TD_DEFAULT_MODELS);
     char folder[PATH_MAX];
     TD_TRY(td_join_path(defaults.text, name_or_folder, folder, error));
-    return access(folder, F_OK) == 0 ? td_model_load_folder(folder, model, error)
-                                     : fail_to_find(defaults.text, name_or_folder, error);
+    if (access(folder, F_OK) == 0)
+        return td_model_load_folder(folder, model, error);
+    const name_list names = list_folder(defaults.text);
+    return td_fail(error, TD_NOT_FOUND,
+                   "there is no default model '%.50s', and a folder needs a slash, as in './%.50s'; %s%.300s",
+                   name_or_folder, name_or_folder,
+                   names.text[0] ? "the defaults are: " : "there are none in ",
+                   names.text[0] ? names.text : defaults.text);
 }
 
 static void describe(const td_tensor_spec *specs, size_t count, trackd_tensor *tensors)
