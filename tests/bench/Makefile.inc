@@ -4,6 +4,7 @@ trackd_bench_SOURCES = \
 	tests/bench/cases.c tests/bench/cases.h \
 	tests/bench/costs.c tests/bench/costs.h \
 	tests/bench/slowest.c tests/bench/slowest.h \
+	tests/bench/throughput.c tests/bench/throughput.h \
 	tests/bench/timing.c tests/bench/timing.h
 trackd_bench_LDADD = libsupport.la libanalysis.la libengine.la libcommon.la
 

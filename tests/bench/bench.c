@@ -1,5 +1,5 @@
-/* Times each kind in process, on any device, with inputs that it makes itself; or finds its slowest kernels;
- * or counts what it would ask of a GPU. */
+/* Times each kind in process, on any device, with inputs that it makes itself; or finds its slowest kernels,
+ * or its throughput; or counts what it would ask of a GPU. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -8,6 +8,7 @@
 #include "src/device/open.h"
 #include "tests/bench/cases.h"
 #include "tests/bench/costs.h"
+#include "tests/bench/throughput.h"
 #include "tests/bench/timing.h"
 #include "tests/support/counting.h"
 
@@ -41,6 +42,13 @@ static void profile_everything(const options *given)
 {
     attach_profiler(given->device);
     printf("%s (%s)\n", given->device->name, given->device->description);
+    run_each_kind(given);
+}
+
+static void load_everything(const options *given)
+{
+    printf("%s (%s), %d lanes\n%-58s %5s %10s %10s\n", given->device->name, given->device->description,
+           given->lanes, "work", "batch", "ms/event", "events/s");
     run_each_kind(given);
 }
 
@@ -102,7 +110,7 @@ typedef struct {
     bool counts, profiles;
 } command_line;
 
-enum { DEVICE = 256, THREADS, MODELS, ONLY, EVENT, MODULES, PROFILE, COSTS, WRITE_IGNN, NODES, EDGES };
+enum { DEVICE = 256, THREADS, MODELS, ONLY, EVENT, MODULES, PROFILE, COSTS, LANES, WRITE_IGNN, NODES, EDGES };
 
 static const struct argp_option option_table[] = {
     {"device", DEVICE, "DEVICE", 0, "auto (default), cpu, cuda or cuda:N"},
@@ -113,6 +121,7 @@ static const struct argp_option option_table[] = {
     {"modules", MODULES, "TABLE", 0, "TrackML's table of modules"},
     {"profile", PROFILE, NULL, 0, "list the slowest kernels"},
     {"costs", COSTS, NULL, 0, "count what each case would ask of a GPU"},
+    {"lanes", LANES, "N", 0, "find the throughput of N lanes that all run full batches"},
     {"write-ignn", WRITE_IGNN, "NEW_FOLDER", 0, "only write a random network and a graph for it"},
     {"nodes", NODES, "N", 0, "that graph's nodes (default 336000)"},
     {"edges", EDGES, "N", 0, "that graph's edges (default 915000)"},
@@ -138,14 +147,16 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         given->profiles = true;
     else if (key == COSTS)
         given->counts = true;
+    else if (key == LANES)
+        given->cases.lanes = (int)td_option_integer(state, "--lanes", text, 1, MAX_LANES);
     else if (key == WRITE_IGNN)
         given->ignn_folder = text;
     else if (key == NODES)
         given->nodes = td_option_integer(state, "--nodes", text, 1, INT32_MAX);
     else if (key == EDGES)
         given->edges = td_option_integer(state, "--edges", text, 0, INT32_MAX);
-    else if (key == ARGP_KEY_END && given->counts && given->profiles)
-        td_usage_error(state, "--costs and --profile cannot be used together");
+    else if (key == ARGP_KEY_END && given->counts + given->profiles + (given->cases.lanes > 0) > 1)
+        td_usage_error(state, "give only one of --costs, --profile and --lanes");
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -172,7 +183,14 @@ int main(int argc, char **argv)
     td_error error;
     must(td_devices_open(given.counts ? "cpu" : given.device, given.threads, &devices, &error), &error);
     given.cases.device = devices.devices[0];
-    (given.counts ? count_everything : given.profiles ? profile_everything : time_everything)(&given.cases);
+    if (given.counts)
+        count_everything(&given.cases);
+    else if (given.profiles)
+        profile_everything(&given.cases);
+    else if (given.cases.lanes > 0)
+        load_everything(&given.cases);
+    else
+        time_everything(&given.cases);
     td_devices_close(&devices);
     return 0;
 }

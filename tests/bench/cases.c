@@ -14,8 +14,33 @@
 #include "src/simulation/digitise.h"
 #include "src/simulation/simulate.h"
 #include "src/simulation/smeared_tracks.h"
+#include "tests/bench/costs.h"
+#include "tests/bench/slowest.h"
+#include "tests/bench/throughput.h"
 #include "tests/bench/timing.h"
+#include "tests/support/counting.h"
 #include "tests/support/fitting.h"
+
+/* Counts, profiles or times batches, as the command line asked. Only plain timing goes beyond the first of
+ * the `event_count` events. */
+static void measure_in_turn(const options *given, const char *label, const served *model,
+                            const td_tensor *inputs, size_t input_count, size_t event_count, size_t batch)
+{
+    if (has_counter(given->device))
+        print_costs(label, model, inputs, input_count, batch);
+    else if (has_profiler(given->device))
+        print_slowest(label, model, inputs, input_count, batch);
+    else if (given->lanes > 0)
+        print_throughput(label, model, inputs, input_count, batch, given->lanes);
+    else
+        time_events(label, model, inputs, input_count, event_count, batch);
+}
+
+static void measure(const options *given, const char *label, const served *model, const td_tensor *inputs,
+                    size_t input_count, size_t batch)
+{
+    measure_in_turn(given, label, model, inputs, input_count, 1, batch);
+}
 
 /* Each stage's share of the time, waiting for the device after each. */
 static void time_stages(const served *model, const td_tensor *inputs)
@@ -70,7 +95,7 @@ void time_hits(const options *given, const char *name, int pileup, size_t batch)
     td_tensor inputs[TD_HIT_TENSORS];
     td_hit_tensors(&event.hits, inputs);
     snprintf(label + length, sizeof label - (size_t)length, ", %lld hits", (long long)event.hits.count);
-    time_batches(label, &model, inputs, TD_HIT_TENSORS, batch);
+    measure(given, label, &model, inputs, TD_HIT_TENSORS, batch);
     if (is_gnn && batch == 1)
         time_stages(&model, inputs);
     td_labelled_event_free(&event);
@@ -97,7 +122,7 @@ void time_cms(const options *given, const char *name, size_t batch)
     td_event once = run_one(&model, inputs, td_cell_tensors(&cells, inputs));
     snprintf(label + length, sizeof label - (size_t)length, ", %lld cells, %lld hits", (long long)cells.count,
              (long long)td_tensor_find(once.outputs, once.output_count, "x")->shape[0]);
-    time_batches(label, &model, inputs, once.input_count, batch);
+    measure(given, label, &model, inputs, once.input_count, batch);
     td_event_release(&once);
     unserve(&model);
     td_cells_free(&cells);
@@ -114,7 +139,7 @@ static void time_cells_of(const options *given, const char *what, const char *ta
     served model = serve_settings(settings, table, table_bytes, given->device);
     td_tensor inputs[TD_CELL_TENSORS];
     snprintf(label, sizeof label, "pixel_hits, %s, %lld cells", what, (long long)cells->count);
-    time_batches(label, &model, inputs, td_cell_tensors(cells, inputs), 1);
+    measure(given, label, &model, inputs, td_cell_tensors(cells, inputs), 1);
     unserve(&model);
 }
 
@@ -179,7 +204,7 @@ void time_vertices(const options *given, int pileup, size_t batch)
     const td_tensor inputs[] = {{"track_params", TD_FP32, 2, {count, TD_PARAMETERS}, params},
                                 {"track_cov", TD_FP32, 2, {count, TD_COVARIANCES}, cov}};
     served model = serve_folder(given->models, "vertices", given->device);
-    time_batches(label, &model, inputs, TD_COUNT(inputs), batch);
+    measure(given, label, &model, inputs, TD_COUNT(inputs), batch);
     unserve(&model);
     free(params);
     free(cov);
@@ -208,7 +233,7 @@ void time_topo_clusters(const options *given, size_t batch)
     }
     snprintf(label, sizeof label, "topo_clusters, %d cells, %lld clusters", calorimeter.cell_count,
              (long long)clusters / EVENTS);
-    time_events(label, &model, inputs, 1, EVENTS, batch);
+    measure_in_turn(given, label, &model, inputs, 1, EVENTS, batch);
     for (int i = 0; i < EVENTS; i++)
         free((void *)inputs[i].data);
     unserve(&model);
@@ -223,7 +248,7 @@ void time_network(const options *given, network_shape shape, int nodes, int edge
         return;
     served model = serve_random_network(shape, given->device);
     random_graph graph = make_graph(1, nodes, edges);
-    time_batches(label, &model, graph.tensors, TD_COUNT(graph.tensors), batch);
+    measure(given, label, &model, graph.tensors, TD_COUNT(graph.tensors), batch);
     free_graph(&graph);
     unserve(&model);
 }
@@ -236,7 +261,7 @@ void time_edge_scores(const options *given, int nodes, int edges, size_t batch)
         return;
     served model = serve_folder(given->models, "edge_scores", given->device);
     random_graph graph = make_graph(1, nodes, edges);
-    time_batches(label, &model, graph.tensors, TD_COUNT(graph.tensors), batch);
+    measure(given, label, &model, graph.tensors, TD_COUNT(graph.tensors), batch);
     free_graph(&graph);
     unserve(&model);
 }

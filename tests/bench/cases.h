@@ -7,6 +7,7 @@
 typedef struct {
     const char *models, *only, *event, *modules;
     td_device *device;
+    int lanes; /* to find the throughput of this many, or 0 */
 } options;
 
 /* A `pileup` of 0 stands for the real event in `--event`. */

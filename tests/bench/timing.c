@@ -3,10 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tests/bench/costs.h"
-#include "tests/bench/slowest.h"
-#include "tests/support/counting.h"
-
 static int by_value(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -45,24 +41,10 @@ double time_batch(const served *model, const td_tensor *inputs, size_t input_cou
 void time_events(const char *label, const served *model, const td_tensor *inputs, size_t input_count,
                  size_t event_count, size_t batch)
 {
-    if (has_counter(model->lane->device)) {
-        print_costs(label, model, inputs, input_count, batch);
-        return;
-    }
-    if (has_profiler(model->lane->device)) {
-        print_slowest(label, model, inputs, input_count, batch);
-        return;
-    }
     double times[MAX_RUNS];
     int runs = 0;
     for (const double stop = now_ms() + 1000; runs < 3 || (runs < MAX_RUNS && now_ms() < stop); runs++)
         times[runs] =
             time_batch(model, inputs, input_count, event_count, (size_t)runs, batch) / (double)batch;
     print_times(label, batch, times, runs);
-}
-
-void time_batches(const char *label, const served *model, const td_tensor *inputs, size_t input_count,
-                  size_t batch)
-{
-    time_events(label, model, inputs, input_count, 1, batch);
 }

@@ -1,5 +1,4 @@
-/* The rows of trackd-bench's table. On a device that has a counter or a profiler, events are counted or
- * profiled instead. */
+/* Times batches of events, and prints the rows of trackd-bench's table. */
 #ifndef TD_TESTS_BENCH_TIMING_H
 #define TD_TESTS_BENCH_TIMING_H
 
@@ -19,7 +18,5 @@ void print_times(const char *label, size_t batch, double *times, int runs);
  */
 void time_events(const char *label, const served *model, const td_tensor *inputs, size_t input_count,
                  size_t event_count, size_t batch);
-void time_batches(const char *label, const served *model, const td_tensor *inputs, size_t input_count,
-                  size_t batch);
 
 #endif
