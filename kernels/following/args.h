@@ -113,6 +113,7 @@ typedef struct {
     int32_t *classes, *class_offsets, *order;
     int32_t *next_place; /* in `order`, for a worker to take */
     float *workspaces;   /* TD_FOLLOW_WORKSPACE floats for each worker */
+    int32_t sharers;     /* a worker holds no more than one in this many of the active seeds at once */
 
     td_contest_args contest; /* its rivals are the seeds, by rank */
     int32_t *output_offsets, *output_rows, *output_holes;

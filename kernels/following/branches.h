@@ -128,10 +128,10 @@ TD_INLINE void td_follow_seeds(const td_follow_args *args, int64_t worker, td_fo
     td_road road = {results + (int64_t)TD_BRANCH_FIELDS * TD_MAX_ELEMENTS, NULL, 0};
     road.layers = road.marks + (int64_t)args->layer_count * TD_MAX_ELEMENTS;
     const int32_t active = args->class_offsets[TD_TAU_CLASSES];
+    const int32_t share = active / args->sharers + 1, most = share < TD_ELEMENTS ? share : TD_ELEMENTS;
     for (int count = 0;;) {
-        const int32_t at =
-            td_from_leader(td_is_leader() ? td_atomic_add(args->next_place, TD_ELEMENTS - count) : 0);
-        const int fresh = active - at < TD_ELEMENTS - count ? active - at : TD_ELEMENTS - count;
+        const int32_t at = td_from_leader(td_is_leader() ? td_atomic_add(args->next_place, most - count) : 0);
+        const int fresh = active - at < most - count ? active - at : most - count;
         if (fresh > 0) {
             td_store_first(ranks + count, td_load_first((const float *)args->order + at, fresh), fresh);
             count = td_keep_active(args, ranks, count + fresh);

@@ -51,8 +51,9 @@ static void follow_in_rounds(td_lane *lane, td_follow_args *args)
 {
     const td_device *device = lane->device;
     const int32_t count = args->seed_count;
-    const int32_t workers =
-        TD_MIN(TD_CEIL_DIV(count, TD_MAX_ELEMENTS), device->is_cpu ? device->lanes : GPU_WORKERS);
+    const int32_t workers = device->is_cpu ? TD_MIN(TD_CEIL_DIV(count, TD_MAX_ELEMENTS), device->lanes)
+                                           : TD_MIN(count, GPU_WORKERS);
+    args->sharers = device->is_cpu ? 1 : workers;
     TD_SCRATCH(lane, args->classes, count);
     TD_SCRATCH(lane, args->class_offsets, TD_TAU_CLASSES + 2);
     TD_SCRATCH(lane, args->order, count);
