@@ -62,6 +62,7 @@ kernel_headers = \
 	kernels/network/fixed.h \
 	kernels/network/fixed_args.h \
 	kernels/network/hubs.h \
+	kernels/network/join.h \
 	kernels/network/kinks.h \
 	kernels/network/rows.h \
 	kernels/network/scores.h \

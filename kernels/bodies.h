@@ -21,6 +21,7 @@
 #include "kernels/network/features.h"
 #include "kernels/network/fixed.h"
 #include "kernels/network/hubs.h"
+#include "kernels/network/join.h"
 #include "kernels/network/scores.h"
 #include "kernels/seeds/chains.h"
 #include "kernels/seeds/selection.h"

@@ -39,6 +39,7 @@ typedef char td_no_scratch;
     ITEM(tally_points, td_cell_args, 4096)                                                                   \
     ITEM(write_points, td_cell_args, 4096)                                                                   \
     ITEM(name_cell, td_cell_args, 32768)                                                                     \
+    ITEM(join_edge, td_join_args, 65536)                                                                     \
     ITEM(flag_hub, td_hub_args, 65536)                                                                       \
     ITEM(node_features, td_feature_args, 4096)                                                               \
     ITEM(edge_helix, td_feature_args, 4096)                                                                  \

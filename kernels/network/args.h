@@ -54,6 +54,22 @@ typedef struct {
     td_field_change field_change;
 } td_feature_args;
 
+/* One event's `edge_index`, as it was sent: all the sources, then all the targets. */
+typedef struct {
+    int64_t first_byte;
+    int32_t first_node;
+    int32_t index_bytes; /* 4 or 8 */
+} td_sent_edges;
+
+typedef struct {
+    const char *bytes; /* every event's `edge_index` */
+    const td_sent_edges *events;
+    const int32_t *first_edge; /* [event_count + 1] */
+    int32_t event_count;
+    bool undirected; /* edges 2i and 2i + 1 are then a sent edge and its reverse */
+    int32_t *source, *target;
+} td_join_args;
+
 /* The most edges on one side of a node. A node with more is a "hub", and its event is refused, because one
  * warp sums a node's edges in series at every step. */
 enum { TD_MAX_DEGREE = 1 << 17 };

@@ -97,28 +97,35 @@ static void evict(const td_model *model, td_device *device, void *resident)
     td_network_evict(&((const scorer *)model->state)->network, device, resident);
 }
 
-/* Numbers the nodes across the batch. `ends` has all the sources, then all the targets. */
-static void join_edges(td_event *const *events, const td_graph_batch *batch, bool undirected, int32_t *ends)
+/* The device numbers the nodes across the batch, since a GPU's host would take half as long over that as the
+ * GPU does over the network. */
+static td_graph send_edges(td_lane *lane, td_event *const *events, const td_graph_batch *batch,
+                           bool undirected)
 {
-    int32_t *source = ends, *target = ends + batch->first_row[TD_EDGES][batch->event_count];
-    for (size_t i = 0; i < batch->event_count; i++) {
+    const int32_t count = (int32_t)batch->event_count, edges = batch->first_row[TD_EDGES][count];
+    td_sent_edges *sent = NULL;
+    if (!TD_HOST_SCRATCH(lane, sent, count))
+        return (td_graph){0};
+    for (int64_t i = 0, first_byte = 0; i < count; i++) {
         const td_tensor *indices = events[i]->bound[EDGE_INDEX];
-        const int32_t first_node = batch->first_row[TD_NODES][i];
-        for (int64_t edge = 0, edges = edges_to_score(events[i]); edge < edges; edge++) {
-            const int32_t from = *source++ = first_node + (int32_t)td_tensor_integer(indices, edge);
-            const int32_t to = *target++ = first_node + (int32_t)td_tensor_integer(indices, edges + edge);
-            if (undirected) {
-                *source++ = to;
-                *target++ = from;
-            }
-        }
+        sent[i] = (td_sent_edges){first_byte, batch->first_row[TD_NODES][i],
+                                  (int32_t)td_dtype_size(indices->dtype)};
+        first_byte += (int64_t)td_tensor_bytes(indices);
     }
+    td_join_args args = {.event_count = count, .undirected = undirected};
+    args.bytes = td_send_column(lane, events, batch->event_count, EDGE_INDEX);
+    args.events = TD_SEND(lane, sent, count);
+    args.first_edge = TD_SEND(lane, batch->first_row[TD_EDGES], count + 1);
+    TD_SCRATCH(lane, args.source, edges);
+    TD_SCRATCH(lane, args.target, edges);
+    td_launch(lane, TD_KERNEL_join_edge, &args, edges);
+    return td_list_edges(lane, args.source, args.target, batch->first_row[TD_NODES][count], edges);
 }
 
 static td_code send_graphs(const td_network *network, td_lane *lane, td_event *const *events, size_t count,
                            td_graph_batch *batch)
 {
-    int32_t *first_node = NULL, *first_edge = NULL, *ends = NULL;
+    int32_t *first_node = NULL, *first_edge = NULL;
     TD_HOST_SCRATCH(lane, first_node, count + 1);
     if (!TD_HOST_SCRATCH(lane, first_edge, count + 1))
         return lane->error.code;
@@ -131,13 +138,7 @@ static td_code send_graphs(const td_network *network, td_lane *lane, td_event *c
     *batch = (td_graph_batch){count, {first_node, first_edge}};
     batch->node_features = td_send_column(lane, events, count, NODE_FEATURES);
     batch->region = td_send_column(lane, events, count, REGION);
-
-    const int64_t edges = first_edge[count];
-    if (!TD_HOST_SCRATCH(lane, ends, 2 * edges))
-        return lane->error.code;
-    join_edges(events, batch, network->undirected, ends);
-    const int32_t *source = TD_SEND(lane, ends, edges), *target = TD_SEND(lane, ends + edges, edges);
-    batch->edges = td_list_edges(lane, source, target, first_node[count], first_edge[count]);
+    batch->edges = send_edges(lane, events, batch, network->undirected);
     return lane->error.code;
 }
 
