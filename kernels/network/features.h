@@ -12,6 +12,14 @@ TD_INLINE double td_scaled_feature(const td_feature_args *args, int64_t node, in
     return (double)args->raw[node * args->settings.node_count + feature] / args->settings.scales[feature];
 }
 
+/* A GPU's thread pays for each store to a row of its own, whatever the store's size. */
+TD_INLINE void td_clear_row(float *row, int stride)
+{
+    const td_quad zeros = {{0}};
+    for (int i = 0; i < stride / 4; i++)
+        ((td_quad *)row)[i] = zeros;
+}
+
 /* Writes a node's scaled features as a padded row. If `region` is given, a hit in a strip endcap has the four
  * features of each of its two clusters replaced by its own, as acorn does. */
 TD_INLINE void td_node_features(const td_feature_args *args, int64_t node)
@@ -22,9 +30,10 @@ TD_INLINE void td_node_features(const td_feature_args *args, int64_t node)
     const bool in_strip_endcap =
         args->region && (args->region[node] == STRIP_ENDCAP || args->region[node] == OTHER_STRIP_ENDCAP);
     float *output = args->output + node * stride;
-    for (int i = 0; i < stride; i++) {
+    td_clear_row(output, stride);
+    for (int i = 0; i < count; i++) {
         const int from = in_strip_endcap && i < WITH_BOTH_CLUSTERS ? i % HIT_FEATURES : i;
-        output[i] = i < count ? (float)td_scaled_feature(args, node, from) : 0.0F;
+        output[i] = (float)td_scaled_feature(args, node, from);
     }
 }
 
@@ -76,8 +85,7 @@ TD_INLINE double td_one_edge_feature(const td_feature_args *args, int64_t edge, 
 TD_INLINE void td_edge_features(const td_feature_args *args, int64_t edge)
 {
     float *output = args->output + edge * TD_PADDED(TD_MAX_EDGE_FEATURES);
-    for (int i = 0; i < TD_PADDED(TD_MAX_EDGE_FEATURES); i++)
-        output[i] = 0;
+    td_clear_row(output, TD_PADDED(TD_MAX_EDGE_FEATURES));
     float of_helix[TD_EDGE_FEATURE_COUNT - TD_EDGE_CURVATURE] = {0};
     if (args->settings.uses_helices)
         td_helix_features(args, edge, of_helix);
