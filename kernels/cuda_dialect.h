@@ -36,6 +36,15 @@ TD_INLINE float4 td_load_once(const float4 *from)
     return value;
 }
 
+/* Starts to bring floats into the L2 cache. */
+TD_INLINE void td_prefetch_to_l2(const float *from, int count)
+{
+    enum { LINE_FLOATS = 32 };
+#pragma unroll 1
+    for (int at = 0; at < count; at += LINE_FLOATS)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(from + at));
+}
+
 /* c += a b on tensor cores, for a 16 x 16 matrix `a` and a 16 x 8 matrix `b`, spread over the warp as PTX's
  * mma.m16n8k16 has them. */
 #define TD_MMA_K16(type)                                                                                     \
@@ -67,7 +76,64 @@ TD_INLINE void td_mma_bf16(float &c0, float &c1, float &c2, float &c3, uint4 a, 
     __trap();
 #endif
 }
+
+/* The rest is for sm_90a, where a warpgroup, which is four warps, multiplies by weights in shared memory. */
+
+/* Calls `write(i)` for each i below `count`, spread over the block. Tensor cores may then read what it wrote
+ * to shared memory. */
+template <typename Write> TD_INLINE void td_fill_shared(int count, Write write)
+{
+#pragma unroll 4
+    for (int i = (int)threadIdx.x; i < count; i += (int)blockDim.x)
+        write(i);
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    __syncthreads();
+}
+
+#define TD_SUMS_OF_GROUP(g)                                                                                  \
+    "+f"(c[0][g].x), "+f"(c[0][g].y), "+f"(c[1][g].x), "+f"(c[1][g].y), "+f"(c[0][g].z), "+f"(c[0][g].w),    \
+        "+f"(c[1][g].z), "+f"(c[1][g].w)
+#define TD_ALL_SUMS                                                                                          \
+    TD_SUMS_OF_GROUP(0), TD_SUMS_OF_GROUP(1), TD_SUMS_OF_GROUP(2), TD_SUMS_OF_GROUP(3), TD_SUMS_OF_GROUP(4), \
+        TD_SUMS_OF_GROUP(5), TD_SUMS_OF_GROUP(6), TD_SUMS_OF_GROUP(7)
+#define TD_WGMMA(type)                                                                                       \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32." type "." type " {"                           \
+                 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "                    \
+                 "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, "          \
+                 "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "          \
+                 "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63}, "         \
+                 "{%64, %65, %66, %67}, %68, 1, 1, 1, 0;"                                                    \
+                 : TD_ALL_SUMS                                                                               \
+                 : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(descriptor))
+
+/* These two enclose a run of td_wgmma. Nothing else may touch `c` between them. */
+TD_INLINE void td_wgmma_begin(float4 (&c)[2][8])
+{
+    asm volatile("wgmma.fence.sync.aligned;" : TD_ALL_SUMS);
+}
+
+TD_INLINE void td_wgmma_end(float4 (&c)[2][8])
+{
+    asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" : TD_ALL_SUMS);
+}
+
+/* Sixteen of td_mma's products at once, with one `a`. Product 2g goes to x and y of c[0][g] and c[1][g], and
+ * product 2g + 1 to z and w. `b` is in shared memory: for each product, every thread's b.x, then every
+ * thread's b.y. */
+template <bool bf16> TD_INLINE void td_wgmma(float4 (&c)[2][8], uint4 a, const uint32_t *b)
+{
+    /* PTX's matrix descriptor, with no swizzle. Its fields count in 16 bytes. */
+    constexpr uint64_t to_next_half = 128 / 16, to_next_product = 256 / 16;
+    const uint64_t descriptor =
+        (uint32_t)__cvta_generic_to_shared(b) / 16 | to_next_half << 16 | to_next_product << 32;
+    if constexpr (bf16)
+        TD_WGMMA("bf16");
+    else
+        TD_WGMMA("f16");
+}
 #endif
+
+#define TD_MEMBER __device__ __forceinline__
 
 enum { TD_BLOCK_WARPS = 4, TD_BLOCK_THREADS = TD_BLOCK_WARPS * TD_ELEMENTS };
 

@@ -46,6 +46,12 @@ typedef struct {
 cudaError_t td_mma_run(cudaStream_t stream, const td_stage *stage, int width, const td_stage_args *args,
                        const td_mma_parts *parts);
 
+/* Whether a fused stage can keep its weights in shared memory, on a GPU of that compute capability. */
+bool td_wgmma_fits(int capability, const td_stage *stage, int width, const td_mma_parts *parts);
+/* Queues such a stage. */
+cudaError_t td_wgmma_run(cudaStream_t stream, const td_stage *stage, int multiprocessors,
+                         const td_stage_args *args, const td_mma_parts *parts);
+
 TD_END_C
 
 #endif

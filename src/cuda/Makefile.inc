@@ -2,9 +2,11 @@ cuda_kernel_sources = \
 	kernels/cuda_kernels.cu \
 	kernels/cuda_sort.cu \
 	kernels/network/stage_cublas.cu \
-	kernels/network/stage_mma.cu
+	kernels/network/stage_mma.cu \
+	kernels/network/stage_wgmma.cu
 cuda_kernel_headers = \
-	kernels/cuda_dialect.h kernels/cuda_kernels.h kernels/cuda_sort.h kernels/network/stage_cuda.h
+	kernels/cuda_dialect.h kernels/cuda_kernels.h kernels/cuda_sort.h kernels/network/stage_cuda.h \
+	kernels/network/tile.cuh kernels/network/tile_share.cuh
 MODULE_LDFLAGS = -module -avoid-version -shared -Wl,--version-script=$(srcdir)/src/cuda/module.map
 EXTRA_DIST += src/cuda/module.map
 
@@ -30,7 +32,9 @@ endif
 # nvcc passes libtool's -fPIC on to the host compiler. -lineinfo lets NVIDIA's tools name source lines.
 AM_NVCCFLAGS = -std=c++17 -O2 -lineinfo --fmad=false --forward-unknown-to-host-compiler -DTD_CUDA -I$(top_srcdir)
 # No cut depends on a network's last bits, and an exact division costs as much as the rest of an activation.
-kernels/network/stage_mma.lo: AM_NVCCFLAGS += --prec-div=false
+kernels/network/stage_mma.lo kernels/network/stage_wgmma.lo: AM_NVCCFLAGS += --prec-div=false
+# Only sm_90 has its instructions, so only such a GPU is given this kernel.
+kernels/network/stage_wgmma.lo: CUDA_GENCODE = -gencode=arch=compute_90a,code=sm_90a
 
 SUFFIXES = .cu
 # Beside each object are its PTX and ptxas's report of registers and spills, for tests/gpu/check-code.

@@ -12,7 +12,7 @@
 typedef struct {
     td_device base;
     int index, multiprocessors;
-    int generation; /* the major part of its compute capability */
+    int capability; /* such as 90, for sm_90 */
     pthread_mutex_t lock;
     LIST_HEAD(, td_gpu_block) lasting; /* what td_gpu_allocate has given out; guarded by `lock` */
 } td_gpu;

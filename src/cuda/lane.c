@@ -131,7 +131,7 @@ static td_code drain(td_gpu_lane *self, td_error *error)
  * are the ones that its manual recommends. */
 static bool open_blas(td_gpu_lane *self)
 {
-    const size_t bytes = (size_t)(((const td_gpu *)self->base.device)->generation >= 9 ? 32 : 4) << 20;
+    const size_t bytes = (size_t)(((const td_gpu *)self->base.device)->capability >= 90 ? 32 : 4) << 20;
     if (td_gpu_allocate(self->base.device, bytes, "start cuBLAS", &self->blas_workspace, &self->base.error))
         return false;
     cublasStatus_t status = cublasCreate(&self->blas);

@@ -84,7 +84,7 @@ static td_code open_gpu(int index, td_device **device, td_error *error)
     snprintf(gpu.base.pci_bus_id, sizeof gpu.base.pci_bus_id, "%04X:%02X:%02X.0", card.pciDomainID,
              card.pciBusID, card.pciDeviceID);
     gpu.multiprocessors = card.multiProcessorCount;
-    gpu.generation = card.major;
+    gpu.capability = capability;
     snprintf(gpu.base.description, sizeof gpu.base.description, "%.200s, sm_%d, %zu MiB", card.name,
              capability, card.totalGlobalMem >> 20);
 

@@ -88,7 +88,7 @@ td_code td_gpu_stage_load(td_device *device, const td_stage *stage, void **loade
     memcpy(self->stage.layers, stage->layers, (size_t)stage->layer_count * sizeof *stage->layers);
     self->fused_width = fused_width;
     const td_gpu *gpu = (const td_gpu *)device;
-    self->substeps = td_cublas_plan(stage, gpu->multiprocessors, gpu->generation);
+    self->substeps = td_cublas_plan(stage, gpu->multiprocessors, gpu->capability / 10);
 
     const td_code code = move_arrays_to_device(device, self, error);
     if (code == TD_OK)
@@ -109,9 +109,14 @@ static void run_fused(td_lane *lane, const gpu_stage *self, const td_stage_args 
                       const td_mma_parts *parts)
 {
     td_gpu_lane *gpu = args->rows > 0 ? td_gpu_begin(lane) : NULL;
-    if (gpu)
-        td_gpu_succeeded(gpu, td_mma_run(gpu->stream, &self->stage, self->fused_width, args, parts),
-                         "run a fused stage");
+    if (!gpu)
+        return;
+    const td_gpu *card = (const td_gpu *)lane->device;
+    const cudaError_t status =
+        td_wgmma_fits(card->capability, &self->stage, self->fused_width, parts)
+            ? td_wgmma_run(gpu->stream, &self->stage, card->multiprocessors, args, parts)
+            : td_mma_run(gpu->stream, &self->stage, self->fused_width, args, parts);
+    td_gpu_succeeded(gpu, status, "run a fused stage");
 }
 
 bool td_gpu_stage_can_project(const void *loaded, const void *projection)

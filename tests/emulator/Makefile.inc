@@ -29,7 +29,8 @@ cuda_emulator_la_SOURCES = \
 	tests/emulator/cuda_kernels.cc \
 	tests/emulator/cuda_sort.cc \
 	tests/emulator/stage_cublas.cc \
-	tests/emulator/stage_mma.cc
+	tests/emulator/stage_mma.cc \
+	tests/emulator/stage_wgmma.cc
 cuda_emulator_la_CPPFLAGS = $(EMULATOR_CPPFLAGS)
 cuda_emulator_la_CXXFLAGS = $(EMULATOR_CXXFLAGS)
 cuda_emulator_la_LDFLAGS = $(MODULE_LDFLAGS) -rpath $(abs_builddir)

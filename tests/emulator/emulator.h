@@ -96,7 +96,7 @@ template <typename Argument> void check_argument([[maybe_unused]] const Argument
 
 } // namespace emulator
 
-extern uint3 threadIdx, blockIdx;
+extern uint3 threadIdx, blockIdx, gridDim;
 
 #pragma GCC visibility pop
 
@@ -158,6 +158,7 @@ static inline float __int_as_float(int bits) { return emulator::bit_cast<float>(
 
 static inline void *td_shared_memory() { return emulator::shared_memory; }
 static inline float4 td_load_once(const float4 *from) { return __ldg(from); }
+static inline void td_prefetch_to_l2(const float * /*from*/, int /*count*/) {}
 // clang-format on
 
 static inline void td_mma_fp16(float &c0, float &c1, float &c2, float &c3, uint4 a, uint2 b)
@@ -170,6 +171,31 @@ static inline void td_mma_bf16(float &c0, float &c1, float &c2, float &c3, uint4
 {
     float *const c[] = {&c0, &c1, &c2, &c3};
     emulator::mma(true, a, b, c);
+}
+
+/* Warps cannot wait for each other here, so each writes it all. */
+template <typename Write> static inline void td_fill_shared(int count, Write write)
+{
+    for (int i = (int)threadIdx.x % emulator::WARP; i < count; i += emulator::WARP)
+        write(i);
+    __syncwarp();
+}
+
+// clang-format off
+static inline void td_wgmma_begin(float4 (&/*c*/)[2][8]) {}
+static inline void td_wgmma_end(float4 (&/*c*/)[2][8]) {}
+// clang-format on
+
+template <bool bf16> static inline void td_wgmma(float4 (&c)[2][8], uint4 a, const uint32_t *b)
+{
+    using emulator::WARP;
+    constexpr auto mma = bf16 ? td_mma_bf16 : td_mma_fp16;
+    const uint32_t *own = b + threadIdx.x % WARP;
+    for (int group = 0; group < 8; group++, own += (ptrdiff_t)4 * WARP) {
+        float4 &upper = c[0][group], &lower = c[1][group];
+        mma(upper.x, upper.y, lower.x, lower.y, a, {own[0], own[WARP]});
+        mma(upper.z, upper.w, lower.z, lower.w, a, {own[(ptrdiff_t)2 * WARP], own[(ptrdiff_t)3 * WARP]});
+    }
 }
 
 #endif

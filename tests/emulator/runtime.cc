@@ -163,6 +163,11 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void * /
     return cudaSuccess;
 }
 
+cudaError_t cudaFuncSetAttribute(const void * /*kernel*/, cudaFuncAttribute /*attribute*/, int /*value*/)
+{
+    return cudaSuccess;
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned /*flags*/)
 {
     *stream = new CUstream_st{selected, {}};

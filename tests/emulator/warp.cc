@@ -15,7 +15,7 @@
 
 #include "tests/emulator/fibre.h"
 
-uint3 threadIdx, blockIdx;
+uint3 threadIdx, blockIdx, gridDim;
 
 namespace emulator
 {
@@ -202,6 +202,7 @@ void run_grid(unsigned block_count, unsigned threads, size_t shared_bytes, order
 {
     std::vector<unsigned> blocks(block_count), block_warps(threads / WARP);
     arrange(blocks.begin(), blocks.end(), chosen);
+    gridDim.x = block_count;
     thread_body = &thread;
     block_shared_bytes = shared_bytes;
     may_preempt = chosen == order::shuffled;
@@ -267,7 +268,9 @@ void before_write(const void *to)
 cudaError_t launch(unsigned blocks, unsigned threads, size_t shared_bytes, cudaStream_t stream,
                    std::function<void()> thread)
 {
-    if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024 || shared_bytes > 48 << 10)
+    const size_t most_shared_bytes = (capability() == 90 ? 227 : 48) << 10;
+    if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024 ||
+        shared_bytes > most_shared_bytes)
         return failed(cudaErrorInvalidConfiguration);
     if (threads % WARP != 0)
         fault("only whole warps are emulated, and a block has %u threads", threads);

@@ -1,0 +1,3 @@
+#include "tests/emulator/emulator.h"
+
+#include "kernels/network/stage_wgmma.cu" // NOLINT(bugprone-suspicious-include)
