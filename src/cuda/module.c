@@ -12,6 +12,9 @@
 enum {
     LANES = 3,              /* so that one can upload, one compute and one download */
     OLDEST_CAPABILITY = 75, /* sm_75, Turing */
+    /* A batch takes as long as its slowest track until the card is full, and it takes this many rows for
+     * each multiprocessor to fill it. */
+    MULTIPROCESSOR_ROWS = 1 << 14,
 };
 
 static void close_device(td_device *device)
@@ -67,9 +70,7 @@ static td_code count_gpus(int *count, td_error *error)
 
 static td_code open_gpu(int index, td_device **device, td_error *error)
 {
-    td_gpu gpu = {
-        .base = {.ops = &gpu_ops, .has_tensor_cores = true, .lanes = LANES, .batch_rows = TD_GPU_BATCH_ROWS},
-        .index = index};
+    td_gpu gpu = {.base = {.ops = &gpu_ops, .has_tensor_cores = true, .lanes = LANES}, .index = index};
     snprintf(gpu.base.name, sizeof gpu.base.name, "cuda:%d", index);
     struct cudaDeviceProp card;
     TD_TRY(td_gpu_check(&gpu.base, cudaGetDeviceProperties(&card, index), "query the GPU", error));
@@ -84,6 +85,7 @@ static td_code open_gpu(int index, td_device **device, td_error *error)
     snprintf(gpu.base.pci_bus_id, sizeof gpu.base.pci_bus_id, "%04X:%02X:%02X.0", card.pciDomainID,
              card.pciBusID, card.pciDeviceID);
     gpu.multiprocessors = card.multiProcessorCount;
+    gpu.base.batch_rows = TD_MAX(TD_GPU_BATCH_ROWS, card.multiProcessorCount * MULTIPROCESSOR_ROWS);
     gpu.capability = capability;
     snprintf(gpu.base.description, sizeof gpu.base.description, "%.200s, sm_%d, %zu MiB", card.name,
              capability, card.totalGlobalMem >> 20);

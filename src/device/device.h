@@ -38,7 +38,7 @@ typedef struct {
     size_t pinned_bytes;
 } td_device;
 
-/* A GPU's batch_rows. It fills the largest card, and keeps a lane near 1.3 GB for a network of width 128. */
+/* The least batch_rows of a GPU. It keeps a lane near 1.3 GB for a network of width 128. */
 enum { TD_GPU_BATCH_ROWS = 1 << 20 };
 
 /* Why an allocation failed: the device's budget refused it, or the device itself did. */
