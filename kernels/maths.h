@@ -54,6 +54,17 @@ TD_INLINE td_vf td_eta(td_vf r, td_vf z)
     return td_select(td_less(z, td_splat(0)), -eta, eta);
 }
 
+/* A NaN stays a NaN. From sm_80 that is one instruction, and otherwise a GPU's comparison and choice. */
+TD_INLINE td_vf td_zero_if_negative(td_vf value)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    asm("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(value));
+    return value;
+#else
+    return td_max(td_splat(0), value);
+#endif
+}
+
 /* The exponential. It saturates at exp(-87) and exp(88), to stay a normal float. It uses td_fma, so its last
  * bits vary between devices. */
 TD_INLINE td_vf td_exp(td_vf value)

@@ -28,7 +28,7 @@ TD_INLINE td_vf td_activate(td_activation activation, td_vf x)
     const td_vf zero = td_splat(0);
     switch (activation) {
     case TD_RELU:
-        return td_max(zero, x);
+        return td_zero_if_negative(x);
     case TD_LEAKY_RELU:
         return td_max((1.0F / (float)TD_LEAKY_RELU_DIVISOR) * x, x);
     case TD_ELU:

@@ -31,8 +31,8 @@ endif
 
 # nvcc passes libtool's -fPIC on to the host compiler. -lineinfo lets NVIDIA's tools name source lines.
 AM_NVCCFLAGS = -std=c++17 -O2 -lineinfo --fmad=false --forward-unknown-to-host-compiler -DTD_CUDA -I$(top_srcdir)
-# No cut depends on a network's last bits, and an exact division costs as much as the rest of an activation.
-kernels/network/stage_mma.lo kernels/network/stage_wgmma.lo: AM_NVCCFLAGS += --prec-div=false
+# No cut depends on a network's last bits, and an exact division or root costs as much as the rest of an activation.
+kernels/network/stage_mma.lo kernels/network/stage_wgmma.lo: AM_NVCCFLAGS += --prec-div=false --prec-sqrt=false
 # Only sm_90 has its instructions, so only such a GPU is given this kernel.
 kernels/network/stage_wgmma.lo: CUDA_GENCODE = -gencode=arch=compute_90a,code=sm_90a
 
