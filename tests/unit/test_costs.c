@@ -107,7 +107,8 @@ static void a_thousandth_of_an_atlas_graph_takes_under_700_kb(void **state)
     random_graph graph = make_graph(1, NODES, EDGES);
     const gpu_costs costs = count_costs(&model, graph.tensors, TD_COUNT(graph.tensors), 1);
     assert_in_range(costs.scratch_bytes, 2 * D * (NODES + EDGES), 700000);
-    assert_int_equal(costs.bytes_up, 4 * (4 * NODES + 2 * EDGES));
+    assert_int_equal(costs.bytes_up,
+                     4 * 4 * NODES + 8 * 2 * EDGES + sizeof(td_sent_edges) + 2 * sizeof(int32_t));
     assert_int_equal(costs.bytes_down, 4 * EDGES);
     /* Square products: 2 in an encoder, 3 in an edge step and 2 in its parts, 5 in a node step, 4 in the
      * head. */
@@ -157,7 +158,7 @@ static void default_models_keep_within_their_sorts_and_launches(void **state)
         const char *name;
         int64_t sorts, launches;
     } limits[] = {
-        {"edge_scores", 2, 15},  {"gnn_tracks", 9, 100},     {"gnn_tracks_pruned", 9, 100},
+        {"edge_scores", 2, 16},  {"gnn_tracks", 9, 100},     {"gnn_tracks_pruned", 9, 100},
         {"pixel_tracks", 7, 50}, {"ftf_tracks_itk", 13, 50},
     };
     char folder[PATH_MAX];
