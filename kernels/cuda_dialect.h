@@ -36,13 +36,10 @@ TD_INLINE float4 td_load_once(const float4 *from)
     return value;
 }
 
-/* Starts to bring floats into the L2 cache. */
-TD_INLINE void td_prefetch_to_l2(const float *from, int count)
+/* Stores data that this kernel will not read, so that the L2 cache keeps what it will. */
+TD_INLINE void td_store_once(uint4 *to, uint4 value)
 {
-    enum { LINE_FLOATS = 32 };
-#pragma unroll 1
-    for (int at = 0; at < count; at += LINE_FLOATS)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(from + at));
+    __stcs(to, value);
 }
 
 /* c += a b on tensor cores, for a 16 x 16 matrix `a` and a 16 x 8 matrix `b`, spread over the warp as PTX's
@@ -78,6 +75,16 @@ TD_INLINE void td_mma_bf16(float &c0, float &c1, float &c2, float &c3, uint4 a, 
 }
 
 /* The rest is for sm_90a, where a warpgroup, which is four warps, multiplies by weights in shared memory. */
+
+/* Loads through both caches. A miss brings the rest of its 256 bytes into L2. */
+TD_INLINE float4 td_load_ahead(const float4 *from)
+{
+    float4 value;
+    asm volatile("ld.global.L2::256B.v4.f32 {%0, %1, %2, %3}, [%4];"
+                 : "=f"(value.x), "=f"(value.y), "=f"(value.z), "=f"(value.w)
+                 : "l"(from));
+    return value;
+}
 
 /* Calls `write(i)` for each i below `count`, spread over the block. Tensor cores may then read what it wrote
  * to shared memory. */

@@ -18,6 +18,11 @@ void td_mma_pack(td_precision precision, const td_layer *layer, int width, void 
             }
 }
 
+TD_INLINE float4 load_from_rows(const float4 *from)
+{
+    return td_load_once(from);
+}
+
 template <td_precision precision, int groups> struct cached_weights {
     const uint4 *own; /* this thread's share of the next product */
 
@@ -55,7 +60,7 @@ static __global__ void __launch_bounds__(TD_BLOCK_THREADS, resident_blocks<group
                 const __grid_constant__ td_mma_parts parts)
 {
     if (td_warp_number() * TILE_ROWS < args.rows)
-        run_tile<precision, groups>(stage, args, parts, td_warp_number() * TILE_ROWS,
+        run_tile<precision, groups>(stage, args, parts, (int32_t)td_warp_number() * TILE_ROWS,
                                     cached_weights<precision, groups>{});
 }
 

@@ -10,6 +10,11 @@ enum { GROUP_WARPS = 4, WARPGROUPS = 3, BLOCK_THREADS = WARPGROUPS * GROUP_WARPS
 enum { WARPGROUP_ROWS = GROUP_WARPS * TILE_ROWS };
 enum { INPUT_WORDS = WIDTH / 2 }; /* one input's weights, in 32-bit words */
 
+TD_INLINE float4 load_from_rows(const float4 *from)
+{
+    return td_load_ahead(from);
+}
+
 /* The matrices are in shared memory in the order of their use. */
 template <td_precision precision> struct shared_weights {
     const uint32_t *next;
@@ -81,9 +86,9 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     /* The shuffle shows the compiler that a warp does not diverge. Rows are dealt to the blocks first, so
      * that a few of them still use many multiprocessors. */
     const int warp = __shfl_sync(TD_WHOLE_WARP, (int)threadIdx.x / TD_ELEMENTS, 0);
-    const int64_t step = (int64_t)gridDim.x * WARPGROUPS * WARPGROUP_ROWS;
+    const int32_t step = (int32_t)gridDim.x * WARPGROUPS * WARPGROUP_ROWS;
 #pragma unroll 1
-    for (int64_t first = (int64_t)(warp / GROUP_WARPS * gridDim.x + blockIdx.x) * WARPGROUP_ROWS;
+    for (int32_t first = (int32_t)(warp / GROUP_WARPS * gridDim.x + blockIdx.x) * WARPGROUP_ROWS;
          first < args.rows; first += step) {
         __syncwarp(); /* quads past the end stored nothing */
         run_tile<precision, GROUPS>(stage, args, parts, first + (warp % GROUP_WARPS * TILE_ROWS),

@@ -13,6 +13,28 @@
 #include "kernels/network/stage_cuda.h"
 #include "kernels/network/tile_share.cuh"
 
+/* Packed rows leave the registers to wait for two at once. */
+template <int groups>
+TD_INLINE void add_packed_edges(row_share<groups> &sum, const float *input, int floats, int present,
+                                const int32_t *edges, int32_t begin, int32_t end, float weight)
+{
+    enum { AT_ONCE = 2 };
+    int32_t next[AT_ONCE];
+    UNROLLED (i, AT_ONCE)
+        next[i] = __ldg(edges + TD_MIN(begin + i, end - 1));
+#pragma unroll 1
+    for (int32_t at = begin; at < end; at += AT_ONCE) {
+        uint2 rows[AT_ONCE][groups];
+        UNROLLED (i, AT_ONCE) {
+            load_packed(rows[i], share_of(input, next[i], floats), at + i < end ? present : 0);
+            next[i] = __ldg(edges + TD_MIN(at + AT_ONCE + i, end - 1));
+        }
+        UNROLLED (i, AT_ONCE)
+            UNROLLED (group, groups)
+                sum[group] = fma4(unpack(rows[i][group]), {weight, weight, weight, weight}, sum[group]);
+    }
+}
+
 /* Quads diverge here: each walks the edges of its own node. */
 template <bool packed, int groups>
 TD_INLINE void sum_edges(row_share<groups> &sum, td_term term, const float *input, const float *edge_weights,
@@ -26,6 +48,12 @@ TD_INLINE void sum_edges(row_share<groups> &sum, td_term term, const float *inpu
         if (begin == end)
             continue;
         float weight = term.op == TD_TERM_MEAN ? 1.0F / (float)(end - begin) : 1.0F;
+        if constexpr (packed) {
+            if (term.op != TD_TERM_WEIGHTED) {
+                add_packed_edges(sum, input, TD_PADDED(term.width) / 2, present, edges, begin, end, weight);
+                continue;
+            }
+        }
         int32_t next = __ldg(edges + begin); /* fetched a step early, to halve the chain of waits */
 #pragma unroll 1
         for (int32_t at = begin; at < end; at++) {
@@ -40,42 +68,25 @@ TD_INLINE void sum_edges(row_share<groups> &sum, td_term term, const float *inpu
     }
 }
 
-/* A quad waits for each of its node's edges in turn. So the warp first asks for all the rows that the tile
- * will sum, and those waits are for the L2 cache, not for memory. */
-template <td_precision precision>
-TD_INLINE void prefetch_edges(const td_stage &stage, const td_stage_args &args, int64_t first_row)
+/* A quad's two edges have four ends. Thread 2r has the source of row r, and thread 2r + 1 its target. */
+TD_INLINE int32_t load_end(const td_graph &graph, const int32_t (&rows)[OWN_ROWS])
 {
-    const int64_t first = TD_MIN(first_row, args.rows), last = TD_MIN(first_row + TILE_ROWS, args.rows);
-#pragma unroll 1
-    for (int i = 0; i < stage.term_count; i++) {
-        const td_term term = stage.terms[i];
-        if (term.op != TD_TERM_SUM && term.op != TD_TERM_MEAN)
-            continue;
-        const int floats = TD_PADDED(term.width) >> is_packed<precision>(args, TD_PADDED(term.width));
-#pragma unroll 1
-        for (int side = td_first_side(term.side); side <= td_last_side(term.side); side++) {
-            const int32_t *offsets = args.graph.offsets[side], end = __ldg(offsets + last);
-#pragma unroll 1
-            for (int32_t at = __ldg(offsets + first) + td_element_index(); at < end; at += TD_ELEMENTS)
-                td_prefetch_to_l2(args.inputs[i] + (int64_t)__ldg(args.graph.edges[side] + at) * floats,
-                                  floats);
-        }
-    }
-    __syncwarp();
+    const int32_t *ends = td_element_index() % 2 ? graph.target : graph.source;
+    return __ldg(ends + (td_element_index() % QUAD < 2 ? rows[0] : rows[1]));
 }
 
 template <bool packed, int groups>
-TD_INLINE void add_parts(tile_share<groups> &sums, const td_stage_args &args, int stride,
-                         const int64_t (&rows)[OWN_ROWS])
+TD_INLINE void add_parts(tile_share<groups> &sums, const td_stage_args &args, int stride, int32_t own_end)
 {
-    int32_t sources[OWN_ROWS], targets[OWN_ROWS];
-    UNROLLED (r, OWN_ROWS) {
-        sources[r] = __ldg(args.graph.source + rows[r]);
-        targets[r] = __ldg(args.graph.target + rows[r]);
-    }
-    UNROLLED (r, OWN_ROWS) {
-        add_row<packed>(sums[r], share_of(args.source_part, sources[r], stride >> packed), stride / GROUP, 1);
-        add_row<packed>(sums[r], share_of(args.target_part, targets[r], stride >> packed), stride / GROUP, 1);
+    const int first_of_quad = td_element_index() / QUAD * QUAD;
+    /* There are registers for all four rows at once only if they are packed. */
+#pragma unroll(packed ? 2 : 1)
+    for (int end = 0; end < 2; end++) {
+        const float *part = end ? args.target_part : args.source_part;
+        UNROLLED (r, OWN_ROWS) {
+            const int32_t node = __shfl_sync(TD_WHOLE_WARP, own_end, first_of_quad + 2 * r + end);
+            add_row<packed>(sums[r], share_of(part, node, stride >> packed), stride / GROUP, 1);
+        }
     }
 }
 
@@ -83,7 +94,7 @@ TD_INLINE void add_parts(tile_share<groups> &sums, const td_stage_args &args, in
 template <td_precision precision, bool packed, int groups>
 TD_INLINE void load_term(operand_share<groups> &operands, const td_stage &stage, const td_stage_args &args,
                          int index, int column, int present, bool is_remainder,
-                         const int64_t (&rows)[OWN_ROWS])
+                         const int32_t (&rows)[OWN_ROWS])
 {
     const td_term term = stage.terms[index];
     const float *input = args.inputs[index] + (column >> packed);
@@ -113,7 +124,7 @@ TD_INLINE void load_term(operand_share<groups> &operands, const td_stage &stage,
 /* A term that is wider than the layers is taken a stretch at a time. A remainder meets the same weights. */
 template <td_precision precision, int groups, typename Weights>
 TD_INLINE Weights multiply_terms(tile_share<groups> &sums, const td_stage &stage, const td_stage_args &args,
-                                 const int64_t (&rows)[OWN_ROWS], Weights weights)
+                                 const int32_t (&rows)[OWN_ROWS], Weights weights)
 {
 #pragma unroll 1
     for (int i = 0; i < stage.term_count; i++) {
@@ -166,7 +177,7 @@ TD_INLINE void activate(tile_share<groups> &sums, td_activation activation)
     }
 }
 
-template <int groups> TD_INLINE void finish_layer(tile_share<groups> &sums, const td_layer &layer)
+template <int groups> TD_INLINE void shift_and_scale(tile_share<groups> &sums, const td_layer &layer)
 {
     UNROLLED (group, groups) {
         const float4 bias = __ldg(share_of(layer.bias, 0, 0) + group * QUAD);
@@ -185,36 +196,43 @@ template <int groups> TD_INLINE void finish_layer(tile_share<groups> &sums, cons
                 sums[r][group] = fma4(sums[r][group], scale, shift);
         }
     }
-    activate<TD_TANH>(sums, layer.activation);
 }
 
 template <td_precision precision, int groups, typename Weights>
 TD_INLINE void run_tile(const td_stage &stage, const td_stage_args &args, const td_mma_parts &parts,
-                        int64_t first_row, Weights weights)
+                        int32_t first_row, Weights weights)
 {
-    prefetch_edges<precision>(stage, args, first_row);
     /* Quads past the end repeat the last row, and store nothing. */
-    const int64_t upper_row = first_row + td_element_index() / QUAD;
-    const int64_t rows[OWN_ROWS] = {TD_MIN(upper_row, args.rows - 1),
-                                    TD_MIN(upper_row + TILE_ROWS / OWN_ROWS, args.rows - 1)};
+    const int32_t upper_row = first_row + td_element_index() / QUAD, last_row = (int32_t)args.rows - 1;
+    const int32_t rows[OWN_ROWS] = {TD_MIN(upper_row, last_row),
+                                    TD_MIN(upper_row + TILE_ROWS / OWN_ROWS, last_row)};
     tile_share<groups> sums = {};
+    /* An edge's ends arrive together with its terms, so the parts come last. */
+    const int32_t own_end = args.source_part ? load_end(args.graph, rows) : 0;
+    weights = multiply_terms<precision>(sums, stage, args, rows, weights.at(stage.layers[0].weight));
     const int part_stride = TD_PADDED(stage.layers[0].width);
     if (args.source_part && is_packed<precision>(args, part_stride))
-        add_parts<true>(sums, args, part_stride, rows);
+        add_parts<true>(sums, args, part_stride, own_end);
     else if (args.source_part)
-        add_parts<false>(sums, args, part_stride, rows);
-    weights = multiply_terms<precision>(sums, stage, args, rows, weights.at(stage.layers[0].weight));
+        add_parts<false>(sums, args, part_stride, own_end);
 
 #pragma unroll 1
     for (int i = 1;; i++) {
-        finish_layer(sums, stage.layers[i - 1]);
-        if (i == stage.layer_count)
-            break;
+        const td_layer &finished = stage.layers[i - 1];
+        shift_and_scale(sums, finished);
         operand_share<groups> operands;
-        UNROLLED (r, OWN_ROWS) {
-            round_row<precision>(operands[r], sums[r]);
-            clear(sums[r]);
+        if (finished.activation == TD_RELU && i < stage.layer_count) {
+            UNROLLED (r, OWN_ROWS)
+                round_row<precision, round_rectified_pair>(operands[r], sums[r]);
+        } else {
+            activate<TD_TANH>(sums, finished.activation);
+            if (i == stage.layer_count)
+                break;
+            UNROLLED (r, OWN_ROWS)
+                round_row<precision>(operands[r], sums[r]);
         }
+        UNROLLED (r, OWN_ROWS)
+            clear(sums[r]);
         weights = weights.at(stage.layers[i].weight).multiply(sums, operands, stage.layers[i].depth / GROUP);
     }
 

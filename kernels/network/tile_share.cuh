@@ -39,10 +39,29 @@ static __host__ __device__ __forceinline__ uint32_t round_pair(td_precision prec
     return bits;
 }
 
+/* Rounds the ReLU of two values, which from sm_80 costs no more. A NaN stays a NaN. */
+TD_INLINE uint32_t round_rectified_pair(td_precision precision, float low, float high)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    uint32_t bits;
+    if (precision == TD_PRECISION_BF16)
+        asm("cvt.rn.relu.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+    else
+        asm("cvt.rn.relu.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+    return bits;
+#else
+    return round_pair(precision, td_zero_if_negative(low), td_zero_if_negative(high));
+#endif
+}
+
+/* Loads from an array of rows. Each kernel defines it, since where its weights are decides which caches the
+ * rows may use. */
+TD_INLINE float4 load_from_rows(const float4 *from);
+
 /* This thread's first four columns of a row. Its next four are QUAD further on. */
 TD_INLINE const float4 *share_of(const float *rows, int64_t row, int stride)
 {
-    return (const float4 *)(rows + row * stride) + td_element_index() % QUAD;
+    return (const float4 *)(rows + row * stride + td_element_index() % QUAD * 4);
 }
 
 TD_INLINE float4 add4(float4 a, float4 b)
@@ -65,7 +84,7 @@ template <int groups> TD_INLINE void clear(row_share<groups> &row)
 template <int groups> TD_INLINE void load_row(row_share<groups> &row, const float4 *from, int present)
 {
     UNROLLED (group, groups)
-        row[group] = group < present ? td_load_once(from + group * QUAD) : float4{};
+        row[group] = group < present ? load_from_rows(from + group * QUAD) : float4{};
 }
 
 template <int groups> TD_INLINE void load_packed(uint2 (&row)[groups], const float4 *from, int present)
@@ -105,12 +124,12 @@ TD_INLINE void add_row(row_share<groups> &sum, const float4 *from, int present, 
         sum[group] = fma4(row[group], {weight, weight, weight, weight}, sum[group]);
 }
 
-template <td_precision precision, int groups>
+template <td_precision precision, auto round = round_pair, int groups>
 TD_INLINE void round_row(uint2 (&operands)[groups], const row_share<groups> &row)
 {
     UNROLLED (group, groups)
-        operands[group] = {round_pair(precision, row[group].x, row[group].y),
-                           round_pair(precision, row[group].z, row[group].w)};
+        operands[group] = {round(precision, row[group].x, row[group].y),
+                           round(precision, row[group].z, row[group].w)};
 }
 
 template <td_precision precision, int groups> TD_INLINE void leave_remainder(row_share<groups> &row)
@@ -132,18 +151,18 @@ template <int groups> TD_INLINE void store_packed(uint4 *to, const row_share<gro
     round_row<TD_PRECISION_BF16>(halves, row);
     UNROLLED (pair, groups / 2)
         if (2 * pair < present)
-            to[pair * QUAD] = {halves[2 * pair].x, halves[2 * pair].y, halves[2 * pair + 1].x,
-                               halves[2 * pair + 1].y};
+            td_store_once(to + pair * QUAD, {halves[2 * pair].x, halves[2 * pair].y, halves[2 * pair + 1].x,
+                                             halves[2 * pair + 1].y});
 }
 
 /* A float4 and an mma want different sums in neighbouring registers. Adding zero here, and the bias last,
  * keeps the compiler from choosing the float4's order and moving them all around every product. */
 template <td_precision precision, int groups>
 TD_INLINE void store_tile(float *output, int stride, const tile_share<groups> &sums,
-                          const td_stage_args &args, int64_t upper_row)
+                          const td_stage_args &args, int32_t upper_row)
 {
     UNROLLED (r, OWN_ROWS) {
-        const int64_t row = upper_row + r * (TILE_ROWS / OWN_ROWS);
+        const int32_t row = upper_row + r * (TILE_ROWS / OWN_ROWS);
         if (row >= args.rows)
             continue;
         if (is_packed<precision>(args, stride)) {

@@ -158,7 +158,8 @@ static inline float __int_as_float(int bits) { return emulator::bit_cast<float>(
 
 static inline void *td_shared_memory() { return emulator::shared_memory; }
 static inline float4 td_load_once(const float4 *from) { return __ldg(from); }
-static inline void td_prefetch_to_l2(const float * /*from*/, int /*count*/) {}
+static inline float4 td_load_ahead(const float4 *from) { return __ldg(from); }
+static inline void td_store_once(uint4 *to, uint4 value) { *to = value; }
 // clang-format on
 
 static inline void td_mma_fp16(float &c0, float &c1, float &c2, float &c3, uint4 a, uint2 b)

@@ -123,6 +123,8 @@ static void run_on_emulator(const char *order, const char *module)
     char name[64];
     snprintf(name, sizeof name, "emulator:%s", order);
     setenv("TRACKD_EMULATOR_ORDER", order, true);
+    /* The widest stages have one kernel for sm_90, and another for the rest. */
+    setenv("TRACKD_EMULATOR_SM", strcmp(order, "reversed") == 0 ? "80" : "90", true);
     const bool was_built = choose_module(module);
     run_on(name, "cuda:0", !was_built);
 }

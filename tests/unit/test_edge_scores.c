@@ -12,6 +12,8 @@ static const network_shape shapes[] = {
     {32, 2, "bf16", .concat = true},
     {48, 1, "fp16", .event_norm = true},
 };
+/* On sm_90, the first keeps all its weights in shared memory, and the second's node stage has too many. */
+static const network_shape widest_shapes[] = {{128, 2, "bf16"}, {128, 2, "fp16", .concat = true}};
 
 static void batch_mates_do_not_change_a_bit(void **state)
 {
@@ -39,10 +41,33 @@ static void batch_mates_do_not_change_a_bit(void **state)
     }
 }
 
-/* With the device's own instruction set, if it has one, and then more threads must not change a bit. */
-static void scores_agree_with_three_cpu_threads(void **state)
+static void narrow_and_wide_indices_share_a_batch(void **state)
 {
     (void)state;
+    enum { NODES = 11, EDGES = 23 };
+    random_graph graph = make_graph(5, NODES, EDGES);
+    int32_t indices[2 * EDGES];
+    for (int i = 0; i < 2 * EDGES; i++)
+        indices[i] = (int32_t)td_tensor_integer(&graph.tensors[1], i);
+    const td_tensor narrow[] = {graph.tensors[0], {"edge_index", TD_INT32, 2, {2, EDGES}, indices}};
+    for (size_t s = 0; s < 2; s++) { /* directed, and not */
+        served model = serve_random_network(shapes[s], test_device());
+        td_event alone = run_one(&model, graph.tensors, 2);
+        td_event events[] = {{narrow, 2}, {graph.tensors, 2}, {narrow, 2}};
+        run_batch(&model, events, TD_COUNT(events));
+        for (size_t i = 0; i < TD_COUNT(events); i++) {
+            assert_true(same_outputs(&events[i], &alone));
+            td_event_release(&events[i]);
+        }
+        td_event_release(&alone);
+        unserve(&model);
+    }
+    free_graph(&graph);
+}
+
+/* With the device's own instruction set, if it has one, and then more threads must not change a bit. */
+static void expect_cpu_scores(const network_shape *tried, size_t count, random_graph graph)
+{
     const td_device *device = test_device();
     char instruction_set[32] = "baseline";
     if (device->is_cpu)
@@ -50,10 +75,9 @@ static void scores_agree_with_three_cpu_threads(void **state)
     td_device *cpu = NULL;
     td_error error;
     must(td_cpu_open(instruction_set, 3, &cpu, &error), &error);
-    random_graph graph = device_is_emulated() ? make_graph(7, 200, 500) : make_graph(7, 2500, 20000);
-    for (size_t s = 0; s < TD_COUNT(shapes); s++) {
-        served model = serve_random_network(shapes[s], test_device()),
-               reference = serve_random_network(shapes[s], cpu);
+    for (size_t s = 0; s < count; s++) {
+        served model = serve_random_network(tried[s], test_device()),
+               reference = serve_random_network(tried[s], cpu);
         td_event actual = run_one(&model, graph.tensors, 2), expected = run_one(&reference, graph.tensors, 2);
         assert_true(device->is_cpu ? same_outputs(&actual, &expected)
                                    : td_answers_agree(model.model, &actual, &expected));
@@ -69,6 +93,14 @@ static void scores_agree_with_three_cpu_threads(void **state)
     }
     free_graph(&graph);
     cpu->ops->close(cpu);
+}
+
+static void scores_agree_with_three_cpu_threads(void **state)
+{
+    (void)state;
+    expect_cpu_scores(shapes, TD_COUNT(shapes),
+                      device_is_emulated() ? make_graph(7, 200, 500) : make_graph(7, 2500, 20000));
+    expect_cpu_scores(widest_shapes, TD_COUNT(widest_shapes), make_graph(8, 70, 210));
 }
 
 static void making_node_parts_with_their_node_stage_does_not_change_a_bit(void **state)
@@ -157,6 +189,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(batch_mates_do_not_change_a_bit),
+        cmocka_unit_test(narrow_and_wide_indices_share_a_batch),
         cmocka_unit_test(scores_agree_with_three_cpu_threads),
         cmocka_unit_test(making_node_parts_with_their_node_stage_does_not_change_a_bit),
         cmocka_unit_test(an_overflow_is_refused_alone),
