@@ -59,6 +59,17 @@ size_t td_tensor_bytes(const td_tensor *tensor)
     return (size_t)td_tensor_elements(tensor) * td_dtype_size(tensor->dtype);
 }
 
+bool td_tensor_narrow(const td_tensor *tensor, int32_t *values)
+{
+    const int64_t *wide = tensor->data, count = td_tensor_elements(tensor);
+    bool fits = true;
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = (int32_t)wide[i];
+        fits &= values[i] == wide[i];
+    }
+    return fits;
+}
+
 const td_tensor *td_tensor_find(const td_tensor *tensors, size_t count, const char *name)
 {
     for (size_t i = 0; i < count; i++)

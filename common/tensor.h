@@ -67,6 +67,8 @@ static inline int64_t td_tensor_integer(const td_tensor *tensor, int64_t at)
     return tensor->dtype == TD_INT64 ? ((const int64_t *)tensor->data)[at]
                                      : ((const int32_t *)tensor->data)[at];
 }
+/* Copies an INT64 tensor's elements into `values`. Returns false if any does not fit. */
+bool td_tensor_narrow(const td_tensor *tensor, int32_t *values);
 /* Returns the first of `count` tensors that has that name, or NULL. */
 const td_tensor *td_tensor_find(const td_tensor *tensors, size_t count, const char *name);
 

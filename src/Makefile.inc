@@ -10,6 +10,7 @@ libengine_la_SOURCES = \
 	src/core/event.c src/core/event.h \
 	src/core/input_values.c src/core/input_values.h \
 	src/core/instance.c src/core/instance.h \
+	src/core/interface.c src/core/interface.h \
 	src/core/kind.h \
 	src/core/model.c src/core/model.h \
 	src/core/plan_file.c src/core/plan_file.h \
@@ -38,6 +39,7 @@ libengine_la_SOURCES = \
 	src/detector/file.c src/detector/file.h \
 	src/detector/helix.c src/detector/helix.h \
 	src/detector/lines.c \
+	src/detector/locator.c src/detector/locator.h \
 	src/detector/module_file.c \
 	src/detector/module_layout.c \
 	src/detector/modules.c src/detector/modules.h \
@@ -73,7 +75,9 @@ libengine_la_SOURCES = \
 	src/hits/columns.c src/hits/columns.h \
 	src/hits/notice.c src/hits/notice.h \
 	src/intake/cells.c src/intake/cells.h \
+	src/intake/features.c src/intake/features.h \
 	src/intake/hit_model.c src/intake/hit_model.h \
+	src/intake/labels.c src/intake/labels.h \
 	src/io/event_file.c src/io/event_file.h \
 	src/io/files.c src/io/files.h \
 	src/io/gzip.c src/io/gzip.h \

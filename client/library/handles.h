@@ -29,7 +29,7 @@ struct trackd_result;
 struct trackd_reply {
     td_heap heap;                                         /* owns the strings and tensors below */
     const char *model, *model_hash;                       /* as in the request */
-    int64_t hit_count;                                    /* the length of the request's input "x", or 0 */
+    int64_t hit_count;                                    /* the rows of the request's x or FEATURES, or 0 */
     void (*callback)(const struct trackd_result *result); /* as given to trackd_submit */
     void *context;
 

@@ -3,6 +3,7 @@
 
 #include "client/library/handles.h"
 #include "client/library/trackd.h"
+#include "common/public.h"
 
 enum { REQUIRED_TENSORS = 5, ANY = -1 };
 
@@ -29,20 +30,34 @@ size_t trackd_hit_tensors(const trackd_hits *hits, trackd_tensor tensors[TRACKD_
     return count;
 }
 
+/* For a model that gives its integers as INT64. The copy belongs to the reply. */
+static td_code narrow(trackd_reply *reply, const trackd_tensor *output, const void **data, td_error *error)
+{
+    const td_tensor wide = td_tensor_from_public(output);
+    int32_t *values = NULL;
+    TD_HEAP_TRY(&reply->heap, values, (size_t)td_tensor_elements(&wide), error);
+    *data = values;
+    return td_tensor_narrow(&wide, values)
+               ? TD_OK
+               : td_fail(error, TD_INTERNAL, "the reply's '%s' has a value too large for a row",
+                         output->name);
+}
+
 /* `width` is 0 for a plain column. `*rows` is set if it is ANY, and must otherwise match. */
-static td_code find_column(const trackd_reply *reply, const char *name, trackd_dtype dtype, int64_t *rows,
+static td_code find_column(trackd_reply *reply, const char *name, trackd_dtype dtype, int64_t *rows,
                            int64_t width, const void **data, td_error *error)
 {
     const trackd_tensor *found = trackd_reply_output(reply, name);
     if (!found)
         return td_fail(error, TD_FAILED_PRECONDITION, "model '%.100s' has no output '%s'",
                        reply->decoded.model, name);
-    if (found->dtype != dtype || found->rank != (width ? 2 : 1) || (width && found->shape[1] != width) ||
-        (*rows != ANY && found->shape[0] != *rows))
+    const bool is_wide = dtype == TRACKD_INT32 && found->dtype == TRACKD_INT64;
+    if ((found->dtype != dtype && !is_wide) || found->rank != (width ? 2 : 1) ||
+        (width && found->shape[1] != width) || (*rows != ANY && found->shape[0] != *rows))
         return td_fail(error, TD_INTERNAL, "the reply's '%s' has the wrong datatype or shape", name);
     *rows = found->shape[0];
     *data = found->data;
-    return TD_OK;
+    return is_wide ? narrow(reply, found, data, error) : TD_OK;
 }
 
 static td_code check_rows(const trackd_reply *reply, const int32_t *rows, int64_t count, td_error *error)

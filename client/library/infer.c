@@ -96,8 +96,9 @@ static td_code prepare_call(const trackd_request *request, td_call_spec *spec, t
     if (!request->inputs && request->input_count > 0)
         return td_fail(error, TD_INVALID_ARGUMENT, "the inputs are NULL");
     for (size_t i = 0; i < request->input_count; i++)
-        if (request->inputs[i].name && strcmp(request->inputs[i].name, "x") == 0)
-            reply->hit_count = request->inputs[i].shape[0];
+        if (request->inputs[i].name &&
+            (strcmp(request->inputs[i].name, "x") == 0 || strcmp(request->inputs[i].name, "FEATURES") == 0))
+            reply->hit_count = TD_MAX(reply->hit_count, request->inputs[i].shape[0]);
     TD_TRY(copy_text(&reply->heap, request->model, "the model's name", &reply->model, error));
     return copy_text(&reply->heap, request->model_hash, "the model_hash", &reply->model_hash, error);
 }

@@ -169,7 +169,8 @@ trackd_status trackd_find_seeds(trackd_client *client, const char *model, const 
 trackd_status trackd_find_tracks(trackd_client *client, const char *model, const trackd_hits *hits,
                                  int timeout_ms, trackd_tracks *tracks, trackd_error *error);
 /* trackd_reply_seeds and trackd_reply_tracks check the reply to an event of hits, and point the result into
- * it. The reply stays the caller's to free, even if they fail. */
+ * it. The reply stays the caller's to free, even if they fail. If the model gives INT64, they add
+ * INT32 copies to the reply, so two threads must not then call them on it at once. */
 trackd_status trackd_reply_seeds(trackd_reply *reply, trackd_seeds *seeds, trackd_error *error);
 trackd_status trackd_reply_tracks(trackd_reply *reply, trackd_tracks *tracks, trackd_error *error);
 

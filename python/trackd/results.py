@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 PARAMETERS = ("d0", "z0", "phi", "theta", "q_over_p")
 COVARIANCES = tuple(f"cov_{a}_{b}" for a, b in combinations_with_replacement(PARAMETERS, 2))
 _TRACK_OUTPUTS = ("track_offsets", "track_hits", "track_params", "track_chi2", "track_cov", "track_vertex")
+_LABELS = "LABELS"  # the tracks again, as Athena reads them
 _BEAM = "beam_spot_used"
 
 
@@ -54,7 +55,7 @@ class Result(dict[str, Array]):
             ids = to_numpy("hit_id", self._hit_id)
             refuse_repeats("hit_id", ids)
             return ids if ids.dtype.kind in "iu" else convert("hit_id", ids, np.dtype("i8"))
-        cells = {name: self[name] for name in ("cell_cluster", "hit_clusters")}
+        cells = {name: convert(name, self[name], np.dtype("i4")) for name in ("cell_cluster", "hit_clusters")}
         cells["hit_id"] = convert("hit_id", self._hit_id, np.dtype("i8"))
         if self._charge is not None:
             cells["charge"] = convert("charge", self._charge, np.dtype("f4"))
@@ -136,7 +137,7 @@ class Result(dict[str, Array]):
 
     def _other_outputs(self) -> dict[str, Array]:
         """Those beside the tracks, the beam, and any hits that were made from cells."""
-        held = (*_TRACK_OUTPUTS, _BEAM) if "track_hits" in self else (_BEAM,)
+        held = (*_TRACK_OUTPUTS, _LABELS, _BEAM) if "track_hits" in self else (_BEAM,)
         names = [name for name in self if name not in held]
         if "hit_clusters" not in self:
             return {name: self[name] for name in names}

@@ -94,7 +94,7 @@ static td_code prepare_job(td_call *call, td_error *error)
     job->event.input_count = request->input_count;
     job->event.wanted = request->wanted;
     job->event.wanted_count = request->wanted_count;
-    const size_t room = td_event_room(&job->event, call->model->inputs, call->model->input_count);
+    const size_t room = td_model_room(call->model, &job->event);
     /* Text and varints grow when they are decoded, and narrow integers when they are converted. */
     TD_TRY(td_call_reserve(call, call->heap.used + call->body.size + room, error));
     if (room > 0 && !(job->event.room = td_heap_take(&call->heap, 1, room)))
@@ -146,7 +146,7 @@ static td_code describe(td_call *call, const td_tensor_spec *specs, size_t count
 td_code td_call_model_info(td_call *call, td_model_info *info, td_error *error)
 {
     const td_model *model = call->model;
-    *info = (td_model_info){model->name, model->kind_name, .input_count = model->input_count,
+    *info = (td_model_info){model->name, model->kind_name, .input_count = model->interface.input_count,
                             .output_count = model->output_count};
     td_parameter *properties = NULL;
     TD_HEAP_TRY(&call->heap, properties, 2, error);
@@ -154,8 +154,8 @@ td_code td_call_model_info(td_call *call, td_model_info *info, td_error *error)
     properties[info->property_count++] = (td_parameter){"takes", td_event_sort_names[model->takes]};
     if (model->detector_name)
         properties[info->property_count++] = (td_parameter){"detector", model->detector_name};
-    TD_TRY(describe(call, model->inputs, model->input_count, &info->inputs, error));
-    return describe(call, model->outputs, model->output_count, &info->outputs, error);
+    TD_TRY(describe(call, model->interface.inputs, info->input_count, &info->inputs, error));
+    return describe(call, model->interface.outputs, info->output_count, &info->outputs, error);
 }
 
 td_code td_call_infer_reply(td_call *call, td_infer_reply *reply, td_error *error)

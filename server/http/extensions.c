@@ -28,7 +28,7 @@ static td_code describe_tensors(td_call *call, Inference__Config *config, td_err
     for (size_t i = 0; i < info.input_count; config->n_input = ++i) {
         NEW_MESSAGE(&call->heap, config->input[i], config_input, error);
         DESCRIBE(config->input[i], info.inputs[i]);
-        config->input[i]->optional = call->model->inputs[i].optional;
+        config->input[i]->optional = call->model->interface.inputs[i].optional;
     }
     for (size_t i = 0; i < info.output_count; config->n_output = ++i) {
         NEW_MESSAGE(&call->heap, config->output[i], config_output, error);

@@ -51,10 +51,10 @@ static td_code check_shape(const td_tensor *tensor, const td_tensor_spec *spec, 
     return TD_OK;
 }
 
-static size_t find_slot(const td_tensor *input, const td_tensor_spec *specs, size_t spec_count)
+size_t td_spec_slot(const td_tensor_spec *specs, size_t spec_count, const char *name)
 {
     size_t slot = 0;
-    while (slot < spec_count && strcmp(specs[slot].name, input->name) != 0)
+    while (slot < spec_count && strcmp(specs[slot].name, name) != 0)
         slot++;
     return slot;
 }
@@ -99,7 +99,7 @@ size_t td_event_room(const td_event *event, const td_tensor_spec *specs, size_t 
     size_t bytes = 0;
     for (size_t i = 0; i < event->input_count; i++) {
         const td_tensor *input = &event->inputs[i];
-        const td_tensor_spec *spec = specs + find_slot(input, specs, spec_count);
+        const td_tensor_spec *spec = specs + td_spec_slot(specs, spec_count, input->name);
         if (spec < specs + spec_count && !has_spec_type(input, spec) && is_convertible(input, spec) &&
             td_tensor_elements(input) >= 0 && is_given(input, spec))
             bytes += converted_bytes(input, spec);
@@ -125,7 +125,7 @@ static td_code match_names(td_event *event, const td_tensor_spec *specs, size_t 
     memset(event->bound, 0, sizeof event->bound);
     for (size_t i = 0; i < event->input_count; i++) {
         const td_tensor *input = &event->inputs[i];
-        const size_t slot = find_slot(input, specs, spec_count);
+        const size_t slot = td_spec_slot(specs, spec_count, input->name);
         if (slot == spec_count)
             return td_fail_at(&event->error, input->name, TD_NO_ROW, "the model has no input '%.100s'",
                               input->name);

@@ -29,6 +29,8 @@ typedef struct {
 
 /* A tensor with the spec's name, type and shape, and no data. */
 td_tensor td_spec_tensor(const td_tensor_spec *spec);
+/* The place of the spec that has this name, or `spec_count` if none has. */
+size_t td_spec_slot(const td_tensor_spec *specs, size_t spec_count, const char *name);
 
 /* What the tracks of one search say of the beam line that the search assumed (src/hits/beam_fit.h). */
 typedef struct {
@@ -57,7 +59,7 @@ typedef struct {
      * is not wanted keeps its place and shape, but its data may be NULL. */
     const char *const *wanted;
     size_t wanted_count;
-    /* Memory for converting integer inputs to the model's types: td_event_room's bytes, aligned as by malloc,
+    /* Memory for converting inputs to those that the kind reads: td_model_room's bytes, aligned as by malloc,
      * and borrowed for as long as `inputs`. If it is NULL, an input of another type is refused. */
     void *room;
 
@@ -74,7 +76,7 @@ typedef struct {
     bool over_budget; /* that demand was refused by the device's budget, and not by the system */
 } td_event;
 
-/* The bytes that an event's `room` must have. It is 0 if every input has the model's type. */
+/* The bytes of `room` that td_event_bind takes. It is 0 if every input has the model's type. */
 size_t td_event_room(const td_event *event, const td_tensor_spec *specs, size_t spec_count);
 /* Fills `bound`, after checking names, types, shapes, and that every FP32 value is finite. An optional input
  * that is empty or all zeros counts as not given, whatever its type and shape, since some clients must send

@@ -67,7 +67,7 @@ static void widen(td_dtype dtype, const void *restrict values, int64_t *restrict
 {
     if (dtype == TD_INT8)
         COPY_BLOCK(int64_t, wide, int8_t, values);
-    else if (dtype == TD_UINT8)
+    else if (dtype == TD_UINT8 || dtype == TD_BOOL)
         COPY_BLOCK(int64_t, wide, uint8_t, values);
     else if (dtype == TD_INT16)
         COPY_BLOCK(int64_t, wide, int16_t, values);

@@ -10,7 +10,7 @@
 bool td_input_is_blank(const td_tensor *input);
 /* Fails, naming the row, if an FP32 input has a NaN or an infinity. */
 td_code td_input_check_finite(const td_tensor *input, td_error *error);
-/* Copies an integer input into `values` as another integer type, or names the row that does not fit. */
+/* Copies integers or BOOLs into `values` as another integer type, or names the row that does not fit. */
 td_code td_input_convert(const td_tensor *input, td_dtype dtype, void *values, td_error *error);
 
 /* The index of the first NaN or infinity, or -1. */

@@ -91,8 +91,9 @@ static void run_until_settled(const td_instance *instance, td_lane *lane, td_eve
     }
 }
 
-td_run_report td_instance_run(const td_instance *instance, td_lane *lane, td_event *const *events,
-                              size_t count)
+/* Leaves the outputs as the kind gives them, which is how its `agree` reads them. */
+static td_run_report run_in_batches(const td_instance *instance, td_lane *lane, td_event *const *events,
+                                    size_t count)
 {
     enum { MAX_EVENTS = 1024 }; /* keeps per-event tables, such as the seeder's bins, within 32-bit indices */
     td_run_report report = {0};
@@ -107,6 +108,23 @@ td_run_report td_instance_run(const td_instance *instance, td_lane *lane, td_eve
         memcpy(part, events + first, (end - first) * sizeof(td_event *));
         run_until_settled(instance, lane, part, end - first, &report);
     }
+    return report;
+}
+
+static td_code finish(const td_model *model, td_event *event)
+{
+    if (model->intake)
+        TD_TRY(model->intake->finish(model, event));
+    return td_interface_convert(&model->interface, event);
+}
+
+td_run_report td_instance_run(const td_instance *instance, td_lane *lane, td_event *const *events,
+                              size_t count)
+{
+    const td_run_report report = run_in_batches(instance, lane, events, count);
+    for (size_t i = 0; i < count; i++)
+        if (events[i]->error.code == TD_OK && finish(instance->model, events[i]) != TD_OK)
+            td_event_release(events[i]);
     return report;
 }
 
@@ -128,7 +146,7 @@ static td_code answer(const td_instance *instance, td_lane *lane, const td_event
 {
     *event = (td_event){.inputs = sample->outputs, .input_count = sample->output_count};
     if (td_model_check(instance->model, event) == TD_OK)
-        td_instance_run(instance, lane, &event, 1);
+        run_in_batches(instance, lane, &event, 1);
     *error = event->error;
     return error->code;
 }

@@ -28,7 +28,8 @@ td_run_report td_instance_run(const td_instance *instance, td_lane *lane, td_eve
 /* Runs the start-up event again, on a lane of a GPU, and fails unless it gives the CPU's answer. */
 td_code td_instance_check(const td_instance *instance, td_lane *lane, td_error *error);
 
-/* Whether two answers to one event, from any two devices, agree as closely as the model's kind promises. */
+/* Whether two answers to one event, from any two devices, agree as closely as the model's kind promises.
+ * Their outputs must have the kind's own types. */
 bool td_answers_agree(const td_model *model, const td_event *a, const td_event *b);
 
 #endif

@@ -59,7 +59,10 @@ typedef struct {
     /* Copies the intake's own tables to a device. The device's `discard` frees `*placed`, if it is set. */
     td_code (*place)(const td_model *model, td_device *device, void **placed, td_error *error);
 
-    /* These two are called in place of the kind's, and call those in turn. */
+    /* The bytes of an event's `room` that `check` takes, beyond those of td_event_bind. */
+    size_t (*room)(const td_model *model, const td_event *event);
+
+    /* These two are called in place of the kind's, and call those in turn. `check` first binds the inputs. */
     td_code (*check)(const td_model *model, td_event *event);
     td_code (*run)(const td_model *model, const void *placed, const void *resident, td_lane *lane,
                    td_event *const *events, size_t count);
@@ -68,6 +71,9 @@ typedef struct {
     void (*begin)(const td_model *model, td_event *event);
     /* Called after each run that succeeded. If it returns true, it has dropped the outputs. */
     bool (*wants_rerun)(const td_model *model, td_event *event);
+
+    /* Called once an event's answer is final, to add outputs that are made from the others. */
+    td_code (*finish)(const td_model *model, td_event *event);
 
     td_notice (*notice)(const td_model *model, const td_event *event);
 } td_intake;

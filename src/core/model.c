@@ -51,9 +51,7 @@ void td_model_declare(td_model *model, const td_tensor_spec *inputs, size_t inpu
 
 td_code td_model_require(td_model *model, const td_tensor_spec *input, int *slot, td_error *error)
 {
-    size_t at = 0;
-    while (at < model->input_count && strcmp(model->inputs[at].name, input->name) != 0)
-        at++;
+    const size_t at = td_spec_slot(model->inputs, model->input_count, input->name);
     if (at == TD_MAX_TENSORS)
         return td_fail(error, TD_INVALID_ARGUMENT, "a model has at most %d inputs", TD_MAX_TENSORS);
     td_tensor_spec *spec = &model->inputs[at];
@@ -104,6 +102,15 @@ static td_code load_kind(td_model *model, json_t *settings, td_error *error)
     return model->intake ? model->intake->declare(model, error) : TD_OK;
 }
 
+static td_code load_interface(td_model *model, const td_interface_settings *asked, td_error *error)
+{
+    td_interface *interface = &model->interface;
+    *interface = (td_interface){.input_count = model->input_count, .output_count = model->output_count};
+    memcpy(interface->inputs, model->inputs, sizeof model->inputs);
+    memcpy(interface->outputs, model->outputs, sizeof model->outputs);
+    return td_interface_adapt(interface, asked, error);
+}
+
 static td_code load_folder(td_model *model, const char *models_dir, const char *name, td_error *error)
 {
     char *folder = NULL;
@@ -114,7 +121,13 @@ static td_code load_folder(td_model *model, const char *models_dir, const char *
 
     json_t *settings = NULL;
     TD_TRY(td_model_read_json(model, "model.json", &settings, error));
-    const td_code code = load_kind(model, settings, error);
+    td_interface_settings asked;
+    td_code code = td_interface_take(settings, &asked, error);
+    if (code == TD_OK)
+        code = load_kind(model, settings, error);
+    if (code == TD_OK)
+        code = load_interface(model, &asked, error);
+    json_decref(asked.taken);
     json_decref(settings);
     snprintf(model->hash, sizeof model->hash, "%016" PRIx64, model->digest);
     return code == TD_OK ? TD_OK : td_error_context(error, "%s/model.json", folder);
@@ -164,17 +177,23 @@ void td_model_free(td_model *model)
 
 const td_tensor *td_model_input(const td_model *model, const td_event *event, const char *name)
 {
-    for (size_t slot = 0; slot < model->input_count; slot++)
-        if (strcmp(model->inputs[slot].name, name) == 0)
-            return event->bound[slot];
-    return NULL;
+    const size_t slot = td_spec_slot(model->inputs, model->input_count, name);
+    return slot < model->input_count ? event->bound[slot] : NULL;
+}
+
+size_t td_model_room(const td_model *model, const td_event *event)
+{
+    return td_event_room(event, model->inputs, model->input_count) +
+           (model->intake ? model->intake->room(model, event) : 0);
 }
 
 td_code td_model_check(const td_model *model, td_event *event)
 {
     event->error.code = TD_OK;
+    if (model->intake)
+        return model->intake->check(model, event);
     TD_TRY(td_event_bind(event, model->inputs, model->input_count));
-    return model->intake ? model->intake->check(model, event) : model->kind->check(model, event);
+    return model->kind->check(model, event);
 }
 
 td_notice td_notice_of(const td_model *model, const td_event *event)

@@ -6,6 +6,7 @@
 #include <jansson.h>
 #include <limits.h>
 
+#include "src/core/interface.h"
 #include "src/core/kind.h"
 
 #define TD_DEFAULT_MODELS TD_DATA_DIR "/models"
@@ -28,6 +29,7 @@ typedef enum {
 extern const char *const td_event_sort_names[TD_EVENT_SORTS];
 
 typedef struct td_cell_intake td_cell_intake;
+typedef struct td_feature_intake td_feature_intake;
 
 struct td_model {
     char *name, *folder;
@@ -37,8 +39,9 @@ struct td_model {
     void *state;             /* what the kind's `load` made */
 
     td_event_sort takes;
-    td_tensor_spec inputs[TD_MAX_TENSORS], outputs[TD_MAX_TENSORS];
+    td_tensor_spec inputs[TD_MAX_TENSORS], outputs[TD_MAX_TENSORS]; /* as the kind reads and writes them */
     size_t input_count, output_count;
+    td_interface interface;            /* as clients see them */
     char *added_names[TD_MAX_TENSORS]; /* owns the names of the inputs that td_model_require added */
 
     char hash[17];   /* in hexadecimal, of model.json and every file that it names */
@@ -51,6 +54,7 @@ struct td_model {
     bool finds_beam;                 /* it checks that line against its tracks (src/hits/beam.h) */
     const int16_t *layer_index;      /* its seeder's table of layers, negative for one not used; or NULL */
     td_cell_intake *cells;           /* NULL, unless it makes its hits from fired cells */
+    td_feature_intake *features;     /* NULL, unless it also takes its hits as the matrix FEATURES */
     bool host_reads[TD_MAX_TENSORS]; /* for each hit column, whether the kind reads its values on the host */
 };
 
@@ -61,6 +65,8 @@ td_code td_model_load_folder(const char *folder, td_model **model, td_error *err
 /* Accepts NULL. The model's instances must have been freed. */
 void td_model_free(td_model *model);
 
+/* The bytes that an event's `room` must have. It is 0 if the kind can read its inputs as they are. */
+size_t td_model_room(const td_model *model, const td_event *event);
 /* Checks an event's inputs, and readies it to be run. It needs no device, so a bad event is refused before it
  * is queued. On failure `event->error` names the cause. */
 td_code td_model_check(const td_model *model, td_event *event);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "src/detector/detector.h"
+#include "src/hits/beam.h"
 
 bool td_is_passed_over(const td_model *model, const td_event *event)
 {
@@ -30,7 +31,8 @@ td_notice td_hits_notice(const td_model *model, const td_event *event)
                            "does not use for seeding"};
     if (!model->is_finder || td_model_input(model, event, "beam_spot"))
         return notice;
-    const float *used = event->outputs[event->output_count - 1].data, *usual = model->detector->beam_spot;
+    const float *used = td_tensor_find(event->outputs, event->output_count, td_beam_output.name)->data,
+                *usual = model->detector->beam_spot;
     if (used[0] != usual[0] || used[1] != usual[1])
         snprintf(notice.text, sizeof notice.text,
                  "the tracks show the beam at x = %g, y = %g mm, not at the detector's %g, %g; they were "

@@ -7,11 +7,19 @@
 #include "src/core/model.h"
 #include "src/core/settings.h"
 #include "src/detector/file.h"
+#include "src/fit/fitter.h"
 #include "src/hits/beam.h"
 #include "src/hits/notice.h"
 #include "src/intake/cells.h"
+#include "src/intake/features.h"
+#include "src/intake/labels.h"
 #include "src/io/files.h"
 #include "src/simulation/simulate.h"
+
+static bool gives_labels(const td_model *model)
+{
+    return model->features && strcmp(model->outputs[0].name, td_track_outputs[0].name) == 0;
+}
 
 static td_code declare(td_model *model, td_error *error)
 {
@@ -19,12 +27,17 @@ static td_code declare(td_model *model, td_error *error)
         TD_TRY(td_cell_intake_declare(model, error));
     if (model->is_finder)
         model->outputs[model->output_count++] = td_beam_output;
+    if (model->features && td_feature_intake_declare(model, error) != TD_OK)
+        return td_error_context(error, TD_FEATURE_NAMES_KEY);
+    if (gives_labels(model))
+        model->outputs[model->output_count++] = td_labels_output;
     return TD_OK;
 }
 
 static void unload(td_model *model)
 {
     td_cell_intake_free(model->cells);
+    td_feature_intake_free(model->features);
 }
 
 static td_code place(const td_model *model, td_device *device, void **placed, td_error *error)
@@ -32,11 +45,28 @@ static td_code place(const td_model *model, td_device *device, void **placed, td
     return model->cells ? td_clusterer_place(&model->cells->clusterer, device, placed, error) : TD_OK;
 }
 
-static td_code check(const td_model *model, td_event *event)
+static size_t room(const td_model *model, const td_event *event)
+{
+    const td_tensor *features = td_features_of(model, event);
+    return features ? td_features_room(model, features) : 0;
+}
+
+static td_code check_bound(const td_model *model, td_event *event)
 {
     td_beam_begin(model, event);
     event->is_passed_over = td_is_passed_over(model, event);
     return model->cells ? td_cell_intake_check(model, event) : model->kind->check(model, event);
+}
+
+static td_code check(const td_model *model, td_event *event)
+{
+    if (gives_labels(model) && td_event_wants(event, &td_labels_output))
+        event->wanted_count = 0; /* they are made from other outputs */
+    const td_tensor *features = td_features_of(model, event);
+    TD_TRY(features ? td_features_bind(model, features, event)
+                    : td_event_bind(event, model->inputs, model->input_count));
+    const td_code code = check_bound(model, event);
+    return features && code != TD_OK ? td_features_blame(model, &event->error) : code;
 }
 
 static td_code run(const td_model *model, const void *placed, const void *resident, td_lane *lane,
@@ -46,13 +76,20 @@ static td_code run(const td_model *model, const void *placed, const void *reside
                         : model->kind->run(model, resident, lane, events, count);
 }
 
+static td_code finish(const td_model *model, td_event *event)
+{
+    return gives_labels(model) ? td_labels_add(event) : TD_OK;
+}
+
 static const td_intake hit_intake = {.declare = declare,
                                      .unload = unload,
                                      .place = place,
+                                     .room = room,
                                      .check = check,
                                      .run = run,
                                      .begin = td_beam_begin,
                                      .wants_rerun = td_beam_moves,
+                                     .finish = finish,
                                      .notice = td_hits_notice};
 
 static td_code read_detector(td_model *model, const char *path_or_name, td_detector **detector,
@@ -78,13 +115,14 @@ static td_code read_detector(td_model *model, const char *path_or_name, td_detec
 td_code td_hits_load(td_model *model, json_t *settings, td_detector **detector, int *max_hits,
                      td_error *error)
 {
-    const char *path = NULL;
+    const char *path = NULL, *feature_names = NULL;
     json_t *cells = NULL;
     *max_hits = 4000000;
     const td_setting fields[] = {
         {"detector", TD_SETTING_STRING, &path, .required = true},
         {"max_hits", TD_SETTING_INT, max_hits, 1, 1 << 25},
         {"cells", TD_SETTING_OBJECT, &cells},
+        {TD_FEATURE_NAMES_KEY, TD_SETTING_STRING, &feature_names},
     };
     json_t *taken = NULL;
     td_code code = td_settings_take(settings, fields, TD_COUNT(fields), &taken, error);
@@ -97,6 +135,8 @@ td_code td_hits_load(td_model *model, json_t *settings, td_detector **detector, 
     model->takes = TD_TAKES_HITS;
     if (code == TD_OK && cells && td_cell_intake_load(model, *detector, cells, error) != TD_OK)
         code = td_error_context(error, "cells");
+    if (code == TD_OK && feature_names && td_feature_intake_load(model, feature_names, error) != TD_OK)
+        code = td_error_context(error, TD_FEATURE_NAMES_KEY);
     json_decref(taken);
     return code;
 }

@@ -1,13 +1,13 @@
-/* What every kind that takes hits shares: its detector, its optional intake of cells, the search for the beam
- * line, and its start-up event. */
+/* What every kind that takes hits shares: its detector, its optional intake of cells or features, the search
+ * for the beam line, and its start-up event. */
 #ifndef TD_SRC_INTAKE_HIT_MODEL_H
 #define TD_SRC_INTAKE_HIT_MODEL_H
 
 #include "src/hits/columns.h"
 
-/* For a kind's `load`: takes "detector", "max_hits" and "cells" out of a model's settings, and gives the
- * model its intake. The caller frees the detector. Even with "cells", the kind's `check` and `run` see only
- * hits. */
+/* For a kind's `load`: takes "detector", "max_hits", "cells" and "feature_names" out of a model's settings,
+ * and gives the model its intake. The caller frees the detector. Even with "cells", the kind's `check` and
+ * `run` see only hits. */
 td_code td_hits_load(td_model *model, json_t *settings, td_detector **detector, int *max_hits,
                      td_error *error);
 

@@ -1,7 +1,7 @@
 /* library_user URLS TIMEOUT_MS MODEL STEP...
  * Makes one call of libtrackd for each step, and prints a line for it: the status, then the result or the
  * message. A step is live, ready, model-ready, names, metadata, properties, url, bad-input, bad-hit,
- * bad-hit-submitted, or a number of bytes to have echoed. */
+ * bad-hit-submitted, track, track-of-features, or a number of bytes to have echoed. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -92,6 +92,31 @@ static void bad_hit(int submits)
     trackd_reply_free(result.reply);
 }
 
+/* Sends the four hits of one stiff track, and prints the rows of the tracks that come back. */
+static void track(int as_features)
+{
+    enum { HITS = 4 };
+    float x[HITS] = {32, 72, 116, 172}, y[HITS], z[HITS], features[HITS][3];
+    const int32_t volumes[] = {8, 8, 8, 8}, layers[] = {2, 4, 6, 8};
+    for (int i = 0; i < HITS; i++) {
+        features[i][0] = x[i];
+        features[i][1] = y[i] = x[i] * x[i] / 20000;
+        features[i][2] = z[i] = x[i] / 2;
+    }
+    trackd_tensor inputs[TRACKD_HIT_TENSORS] = {{"FEATURES", TRACKD_FP32, 2, {HITS, 3}, features}};
+    const size_t count =
+        as_features ? 1 : trackd_hit_tensors(&(trackd_hits){HITS, x, y, z, volumes, layers}, inputs);
+    trackd_reply *reply = NULL;
+    trackd_tracks tracks;
+    if (trackd_infer(client, model, inputs, count, timeout_ms, &reply, &error) == TRACKD_OK &&
+        trackd_reply_tracks(reply, &tracks, &error) == TRACKD_OK) {
+        printf("0");
+        for (int32_t at = 0; at < tracks.offsets[tracks.count]; at++)
+            printf(" %d", tracks.hits[at]);
+    }
+    trackd_reply_free(reply);
+}
+
 static void names(void)
 {
     char **found = NULL;
@@ -133,6 +158,8 @@ static void step(const char *name)
         properties();
     else if (strcmp(name, "bad-hit") == 0 || strcmp(name, "bad-hit-submitted") == 0)
         bad_hit(strcmp(name, "bad-hit") != 0);
+    else if (strcmp(name, "track") == 0 || strcmp(name, "track-of-features") == 0)
+        track(strcmp(name, "track") != 0);
     else if (strcmp(name, "url") == 0)
         fputs(trackd_client_url(client), stdout);
     else if (strcmp(name, "bad-input") == 0)

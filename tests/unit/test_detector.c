@@ -1,4 +1,5 @@
 #include "kernels/fit/dead.h"
+#include "src/detector/locator.h"
 #include "src/device/cpu.h"
 #include "src/fit/fitter.h"
 #include "src/simulation/random.h"
@@ -253,6 +254,42 @@ static void a_stray_hit_is_found_in_any_row(void **state)
     td_detector_free(detector);
 }
 
+/* The distance from a layer's extents, or infinity if the layer would refuse the hit. */
+static float gap_from(const td_detector_layer *layer, float r, float z)
+{
+    const td_envelope envelope = td_layer_envelope(layer);
+    return TD_IS_INSIDE(envelope, r * r, z) ? hypotf(r - fminf(fmaxf(r, layer->r_min), layer->r_max),
+                                                     z - fminf(fmaxf(z, layer->z_min), layer->z_max))
+                                            : INFINITY;
+}
+
+static void the_locator_finds_the_nearest_layer(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"trackml", "itk", "odd", "cms", "belle2"};
+    td_random random = {1};
+    for (size_t name = 0; name < TD_COUNT(names); name++) {
+        td_detector *detector = shipped_detector(names[name]);
+        td_locator *locator = td_locator_new(detector);
+        assert_non_null(locator);
+        for (int trial = 0; trial < 5000; trial++) {
+            const td_detector_layer *near = &detector->layers[trial % detector->layer_count];
+            const float r = fabsf((float)td_random_uniform(&random, near->r_min - 20, near->r_max + 20)),
+                        z = (float)td_random_uniform(&random, near->z_min - 20, near->z_max + 20);
+            float least = INFINITY;
+            for (int layer = 0; layer < detector->layer_count; layer++)
+                least = fminf(least, gap_from(&detector->layers[layer], r, z));
+            const int found = td_locator_find(locator, 0, -r, z);
+            assert_int_equal(found < 0, isinf(least) != 0);
+            if (found >= 0)
+                expect_near(gap_from(&detector->layers[found], r, z), least, 1e-3);
+        }
+        assert_int_equal(td_locator_find(locator, NAN, 0, 0), -1);
+        free(locator);
+        td_detector_free(detector);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -263,6 +300,7 @@ int main(void)
         cmocka_unit_test(kernels_find_dead_patches_within_a_margin),
         cmocka_unit_test(the_simulator_loses_just_the_hits_on_dead_patches),
         cmocka_unit_test(a_stray_hit_is_found_in_any_row),
+        cmocka_unit_test(the_locator_finds_the_nearest_layer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

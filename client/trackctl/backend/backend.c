@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "common/array.h"
 #include "common/public.h"
 #include "src/core/model.h"
+#include "src/intake/labels.h"
 #include "src/io/files.h"
 
 enum {
@@ -86,18 +88,42 @@ static td_code run_remote(backend *runner, const trackd_request *event, backend_
     return tensor_list_from_public(outputs, count, &answer->outputs, error);
 }
 
+/* Undoes a model's "integer_outputs" and "feature_names", so that its files are those of any other. */
+static td_code restore_usual_outputs(backend_answer *answer, td_error *error)
+{
+    tensor_list *outputs = &answer->outputs;
+    if (outputs->count > 1 && strcmp(outputs->items[outputs->count - 1].name, td_labels_output.name) == 0)
+        outputs->count--;
+    for (size_t i = 0; i < outputs->count; i++) {
+        td_tensor *output = &outputs->items[i];
+        if (output->dtype != TD_INT64)
+            continue;
+        int32_t *values = answer->narrowed[i] = td_new_array(td_tensor_elements(output), sizeof *values);
+        if (!values)
+            return td_fail_memory(error);
+        if (td_tensor_narrow(output, values)) {
+            output->dtype = TD_INT32;
+            output->data = values;
+        }
+    }
+    return TD_OK;
+}
+
 td_code backend_run(backend *runner, const tensor_list *inputs, backend_answer *answer, td_error *error)
 {
     *answer = (backend_answer){0};
     trackd_tensor tensors[TD_MAX_TENSORS];
     tensor_list_to_public(inputs, tensors);
     const trackd_request event = {runner->options.model, tensors, inputs->count, runner->options.timeout_ms};
-    return runner->options.local ? run_local(runner, &event, answer, error)
-                                 : run_remote(runner, &event, answer, error);
+    TD_TRY(runner->options.local ? run_local(runner, &event, answer, error)
+                                 : run_remote(runner, &event, answer, error));
+    return restore_usual_outputs(answer, error);
 }
 
 void backend_answer_release(backend_answer *answer)
 {
+    for (size_t i = 0; i < TD_MAX_TENSORS; i++)
+        free(answer->narrowed[i]);
     trackd_reply_free(answer->reply);
     trackd_answer_free(answer->local);
 }

@@ -36,9 +36,11 @@ typedef struct {
     trackd_model *model;
 } backend;
 
-/* What the model gave for one event. `outputs` and `notice` point into `reply` or `local`. */
+/* What the model gave for one event. `outputs` and `notice` point into the other members. */
 typedef struct {
-    tensor_list outputs;
+    tensor_list
+        outputs; /* without LABELS, which repeats the tracks; and with INT32 for any INT64 that fits */
+    int32_t *narrowed[TD_MAX_TENSORS];
     const char *notice;   /* the model's remark on the event, for the user; or NULL */
     trackd_reply *reply;  /* from a server */
     trackd_answer *local; /* from this process */

@@ -65,8 +65,8 @@ static td_code write_config(const td_model *model, const char *path, output_file
     write_name(out, model->name);
     fprintf(out, "\nplatform: \"%s\"\nbackend: \"" PACKAGE_NAME "\"\n", model->kind_name);
     fputs("# A request is one event. The daemon does its own batching.\nmax_batch_size: 0\n", out);
-    write_tensors(out, "input", model->inputs, model->input_count);
-    write_tensors(out, "output", model->outputs, model->output_count);
+    write_tensors(out, "input", model->interface.inputs, model->interface.input_count);
+    write_tensors(out, "output", model->interface.outputs, model->interface.output_count);
     fprintf(out,
             "# SONIC refuses a server whose model has another hash.\n"
             "model_repository_agents {\n"

@@ -21,6 +21,7 @@
 #include "src/datasets/truth.h"
 #include "src/detector/file.h"
 #include "src/fit/fitter.h"
+#include "src/intake/features.h"
 #include "src/io/files.h"
 
 #define UNPLANNED_FILE "model.unplanned.json"
@@ -68,7 +69,16 @@ static bool is_one_of(const char *key, const char *const *keys)
     return *keys != NULL;
 }
 
-static const char *const model_keys[] = {"format", "kind", "detector", "max_hits", "cells", "goal", NULL};
+static const char *const model_keys[] = {"format",
+                                         "kind",
+                                         "detector",
+                                         "max_hits",
+                                         "cells",
+                                         "goal",
+                                         TD_FEATURE_NAMES_KEY,
+                                         TD_INTEGER_OUTPUTS_KEY,
+                                         TD_OPTIONAL_INPUTS_KEY,
+                                         NULL};
 
 /* The part of model.json that has the seeder's settings, or NULL. */
 static json_t *seeding_of(const plan_work *work)

@@ -44,7 +44,7 @@ static td_code read_csv(event_inputs *file, td_event_file *source, const model_n
     const size_t hit_count = needs->takes == TD_TAKES_HITS ? TD_HIT_TENSORS : 0;
     size_t column_count = 0;
     for (const td_tensor *input = wanted->items; input < wanted->items + wanted->count; input++) {
-        if (input->rank > 1)
+        if (input->rank > 1 && hit_count == 0) /* a model of hits may take a matrix, but needs none */
             return td_fail(
                 error, TD_INVALID_ARGUMENT,
                 "%s: the model's input '%s' is not a column, so it takes .safetensors files, not CSV", path,

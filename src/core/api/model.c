@@ -77,8 +77,8 @@ static td_code load(trackd_model *own, trackd_engine *engine, const char *name_o
 {
     own->engine = engine;
     TD_TRY(read_model(name_or_folder, &own->model, error));
-    describe(own->model->inputs, own->model->input_count, own->inputs);
-    describe(own->model->outputs, own->model->output_count, own->outputs);
+    describe(own->model->interface.inputs, own->model->interface.input_count, own->inputs);
+    describe(own->model->interface.outputs, own->model->interface.output_count, own->outputs);
     return td_engine_place(engine, own->model, &own->instance, error);
 }
 
@@ -124,13 +124,13 @@ const char *trackd_model_text(const trackd_model *model, const char *name)
 
 const trackd_tensor *trackd_model_inputs(const trackd_model *model, size_t *count)
 {
-    *count = model->model->input_count;
+    *count = model->model->interface.input_count;
     return model->inputs;
 }
 
 const trackd_tensor *trackd_model_outputs(const trackd_model *model, size_t *count)
 {
-    *count = model->model->output_count;
+    *count = model->model->interface.output_count;
     return model->outputs;
 }
 
@@ -154,7 +154,7 @@ static td_code take_event(const td_model *model, const trackd_batch_event *given
     }
     event->inputs = taken->inputs;
     event->input_count = given->input_count;
-    const size_t room = td_event_room(event, model->inputs, model->input_count);
+    const size_t room = td_model_room(model, event);
     if (room > 0 && !(event->room = malloc(room)))
         return td_fail_memory(&event->error);
     return td_model_check(model, event);

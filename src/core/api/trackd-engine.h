@@ -42,7 +42,8 @@ void trackd_model_free(trackd_model *model);
  * "graph", "energies" or "bytes". Or the name of its "detector" file, without folder or suffix. NULL if it
  * has no such text. */
 const char *trackd_model_text(const trackd_model *model, const char *name);
-/* Tensors with no data, in which a size that varies by event is -1. Inputs include the optional ones. */
+/* Tensors with no data, in which a size that varies by event is -1. Inputs include the optional ones, unless
+ * the model's "optional_inputs" leaves them out. */
 const trackd_tensor *trackd_model_inputs(const trackd_model *model, size_t *count);
 const trackd_tensor *trackd_model_outputs(const trackd_model *model, size_t *count);
 
