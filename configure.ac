@@ -17,8 +17,12 @@ PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 AC_CHECK_HEADER([libdeflate.h], [], [AC_MSG_ERROR([libdeflate was not found])])
 AC_CHECK_HEADER([csv.h], [], [AC_MSG_ERROR([libcsv was not found])])
 
-PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.71])
-PKG_CHECK_MODULES([GNUTLS], [gnutls >= 3.6])
+PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.72])
+PKG_CHECK_MODULES([NGHTTP2], [libnghttp2 >= 1.43])
+# This came in 1.57, and some distributions have put it in older versions.
+AC_CHECK_LIB([nghttp2], [nghttp2_option_set_stream_reset_rate_limit],
+    [AC_DEFINE([HAVE_NGHTTP2_RESET_LIMIT], [1], [Whether nghttp2 has its own limit on resets.])], [], [$NGHTTP2_LIBS])
+PKG_CHECK_MODULES([GNUTLS], [gnutls >= 3.6.3])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.3])
 PKG_CHECK_MODULES([CURL], [libcurl >= 7.66])

@@ -140,12 +140,16 @@ static td_code decode_request_parameters(const Inference__InferRequest *message,
     return TD_OK;
 }
 
-td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *request, td_error *error)
+td_code td_request_decode(const td_buffer *in, const td_raw_inputs *apart, td_heap *heap,
+                          td_infer_request *request, td_error *error)
 {
     const Inference__InferRequest *message =
         td_wire_unpack(&inference__infer_request__descriptor, in, heap, error);
     if (!message)
         return error->code;
+    for (size_t i = 0; apart && i < apart->count; i++)
+        message->raw_input_contents[apart->items[i].index] =
+            (ProtobufCBinaryData){apart->items[i].size, apart->items[i].bytes};
     *request = (td_infer_request){.input_count = message->n_inputs, .wanted_count = message->n_outputs};
     TD_TRY(td_wire_text(heap, message->model_name, "the model's name", &request->model, error));
     TD_TRY(td_wire_text(heap, message->model_version, "the model's version", &request->version, error));
@@ -159,19 +163,51 @@ td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *
     return td_tensors_decode(&inputs, TD_WITH_DATA, "input", heap, &request->inputs, error);
 }
 
-td_code td_reply_encode(const td_infer_reply *reply, td_heap *heap, td_buffer *out, td_error *error)
+static td_code build_reply(const td_infer_reply *reply, td_heap *heap, Inference__InferReply *message,
+                           td_error *error)
 {
     td_wire_tensors outputs;
     TD_TRY(td_tensors_encode(reply->outputs, reply->output_count, TD_WITH_DATA, heap, &outputs, error));
-    Inference__InferReply message = INFERENCE__INFER_REPLY__INIT;
-    message.n_parameters = reply->parameter_count;
-    TD_TRY(encode_parameters(reply->parameters, reply->parameter_count, heap, &message.parameters, error));
-    message.model_name = td_wire_bytes(reply->model);
-    message.model_version = td_wire_bytes(TD_MODEL_VERSION);
-    message.id = td_wire_bytes(reply->id);
-    message.outputs = outputs.items;
-    message.raw_output_contents = outputs.raw;
-    message.n_outputs = message.n_raw_output_contents = outputs.count;
+    inference__infer_reply__init(message);
+    message->n_parameters = reply->parameter_count;
+    message->model_name = td_wire_bytes(reply->model);
+    message->model_version = td_wire_bytes(TD_MODEL_VERSION);
+    message->id = td_wire_bytes(reply->id);
+    message->outputs = outputs.items;
+    message->raw_output_contents = outputs.raw;
+    message->n_outputs = message->n_raw_output_contents = outputs.count;
+    return encode_parameters(reply->parameters, reply->parameter_count, heap, &message->parameters, error);
+}
+
+td_code td_reply_encode(const td_infer_reply *reply, td_heap *heap, td_buffer *out, td_error *error)
+{
+    Inference__InferReply message;
+    TD_TRY(build_reply(reply, heap, &message, error));
+    return td_wire_pack(&message.base, out, error);
+}
+
+td_code td_stream_reply_encode(const td_infer_reply *reply, const char *failure, td_heap *heap,
+                               td_buffer *out, td_error *error)
+{
+    Inference__InferReply inner;
+    TD_TRY(build_reply(reply, heap, &inner, error));
+
+    /* Triton's models may give several replies to a request, so its clients look for this mark on the last.
+     */
+    Inference__Value yes = INFERENCE__VALUE__INIT;
+    yes.choice_case = INFERENCE__VALUE__CHOICE_FLAG;
+    yes.flag = true;
+    Inference__Parameter mark = INFERENCE__PARAMETER__INIT, **parameters = NULL;
+    mark.key = td_wire_bytes("triton_final_response");
+    mark.value = &yes;
+    TD_HEAP_TRY(heap, parameters, inner.n_parameters + 1, error);
+    memcpy(parameters, inner.parameters, inner.n_parameters * sizeof(Inference__Parameter *));
+    parameters[inner.n_parameters++] = &mark;
+    inner.parameters = parameters;
+
+    Inference__StreamReply message = INFERENCE__STREAM_REPLY__INIT;
+    message.error_message = td_wire_bytes(failure);
+    message.infer_response = &inner;
     return td_wire_pack(&message.base, out, error);
 }
 

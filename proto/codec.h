@@ -69,13 +69,29 @@ td_code td_request_set_parameter(td_infer_request *request, const td_parameter *
 td_code td_request_check_tensor_parameter(const char *role, const char *name, const td_parameter *parameter,
                                           td_error *error);
 
-/* These convert the request of ModelInfer. */
+/* Entries of a request's raw_input_contents that were taken out of the message as it arrived, to save copying
+ * them. The message has an empty entry in the place of each. */
+enum { TD_MAX_RAW_INPUTS = 32 };
+typedef struct {
+    struct {
+        size_t index; /* in raw_input_contents */
+        uint8_t *bytes;
+        size_t size;
+    } items[TD_MAX_RAW_INPUTS];
+    size_t count;
+} td_raw_inputs;
+
+/* These convert the request of ModelInfer. `apart` may be NULL; if not, the request borrows its bytes. */
 td_code td_request_encode(const td_infer_request *request, td_heap *heap, td_buffer *out, td_error *error);
-td_code td_request_decode(const td_buffer *in, td_heap *heap, td_infer_request *request, td_error *error);
+td_code td_request_decode(const td_buffer *in, const td_raw_inputs *apart, td_heap *heap,
+                          td_infer_request *request, td_error *error);
 
 /* These convert the reply of ModelInfer. The decoder leaves out parameters that are not integers or text. */
 td_code td_reply_encode(const td_infer_reply *reply, td_heap *heap, td_buffer *out, td_error *error);
 td_code td_reply_decode(const td_buffer *in, td_heap *heap, td_infer_reply *reply, td_error *error);
+/* Encodes one reply of ModelStreamInfer. `failure` is NULL, or says why the event has no outputs. */
+td_code td_stream_reply_encode(const td_infer_reply *reply, const char *failure, td_heap *heap,
+                               td_buffer *out, td_error *error);
 
 /* These convert the reply of ModelMetadata. */
 td_code td_model_info_encode(const td_model_info *info, td_heap *heap, td_buffer *out, td_error *error);

@@ -1,24 +1,26 @@
-SERVER_CPPFLAGS = $(AM_CPPFLAGS) $(MHD_CFLAGS) $(GNUTLS_CFLAGS) $(PROTOBUF_C_CFLAGS) $(XXHASH_CFLAGS)
+SERVER_CPPFLAGS = $(AM_CPPFLAGS) $(MHD_CFLAGS) $(NGHTTP2_CFLAGS) $(GNUTLS_CFLAGS) $(PROTOBUF_C_CFLAGS) $(XXHASH_CFLAGS)
 SERVER_LIBS = libserver.la libproto.la libengine.la libcommon.la
 
 noinst_LTLIBRARIES += libserver.la
 libserver_la_SOURCES = \
 	server/json.c server/json.h \
+	server/networks.c server/networks.h \
 	server/options.c server/options.h \
 	server/ticker.c server/ticker.h \
 	server/timeouts.c server/timeouts.h \
 	server/http/adapter.h \
-	server/http/address.c server/http/address.h \
 	server/http/call.c server/http/call.h \
 	server/http/certificate.c server/http/certificate.h \
 	server/http/connections.c server/http/connections.h \
+	server/http/diversion.c server/http/diversion.h \
 	server/http/exchange.c server/http/exchange.h \
 	server/http/extensions.c server/http/extensions.h \
 	server/http/headers.c server/http/headers.h \
-	server/http/http.c server/http/http.h \
 	server/http/json_tensor.c server/http/json_tensor.h \
+	server/http/pieces.c server/http/pieces.h \
 	server/http/prometheus.c server/http/prometheus.h \
 	server/http/protobuf_adapter.c server/http/protobuf_adapter.h \
+	server/http/reflection.c server/http/reflection.h \
 	server/http/request_log.c server/http/request_log.h \
 	server/http/response.c server/http/response.h \
 	server/http/rest_adapter.c server/http/rest_adapter.h \
@@ -46,9 +48,24 @@ libserver_la_SOURCES = \
 	server/schedule/waitlist.c server/schedule/waitlist.h \
 	server/telemetry/log.c server/telemetry/log.h \
 	server/telemetry/metrics.c server/telemetry/metrics.h \
-	server/telemetry/nvml.c server/telemetry/nvml.h
+	server/telemetry/nvml.c server/telemetry/nvml.h \
+	server/transport/address.c server/transport/address.h \
+	server/transport/front.c server/transport/front.h \
+	server/transport/greeting.c server/transport/greeting.h \
+	server/transport/http1.c server/transport/http1.h \
+	server/transport/http1_response.c server/transport/http1_response.h \
+	server/transport/listener.c server/transport/listener.h \
+	server/transport/thread_policy.c server/transport/thread_policy.h \
+	server/transport/http2/conduit.c server/transport/http2/conduit.h \
+	server/transport/http2/fields.c server/transport/http2/fields.h \
+	server/transport/http2/loops.c server/transport/http2/loops.h \
+	server/transport/http2/mailbox.c server/transport/http2/mailbox.h \
+	server/transport/http2/message.c server/transport/http2/message.h \
+	server/transport/http2/session.c server/transport/http2/session.h \
+	server/transport/http2/stream.c server/transport/http2/stream.h
+nodist_libserver_la_SOURCES = $(generated_for_server)
 libserver_la_CPPFLAGS = $(SERVER_CPPFLAGS)
-libserver_la_LIBADD = $(MHD_LIBS) $(GNUTLS_LIBS)
+libserver_la_LIBADD = $(MHD_LIBS) $(NGHTTP2_LIBS) $(GNUTLS_LIBS)
 
 bin_PROGRAMS += trackd
 trackd_SOURCES = server/main.c

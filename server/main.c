@@ -8,8 +8,8 @@
 
 #include "common/command_line.h"
 #include "common/process.h"
-#include "server/http/http.h"
 #include "server/telemetry/log.h"
+#include "server/transport/front.h"
 
 enum {
     NO_DEVICE_SIGNAL = SIGUSR1,    /* tells the main thread that the last device has failed */
@@ -76,26 +76,27 @@ static int handle_signals(const td_service *service, td_security *security, cons
     }
 }
 
-static td_code serve_until_stopped(const td_service *service, td_security *security, td_address *address,
+static td_code serve_until_stopped(const td_service *service, td_security *security, td_address *addresses,
                                    const sigset_t *signals, td_error *error)
 {
-    td_http *http = NULL;
-    TD_TRY(td_http_start(service, security, address, &http, error));
-    td_log("listening on %s://%s", security->certificate ? "https" : "http", address->text);
+    td_front *front = NULL;
+    TD_TRY(td_front_start(service, security, addresses, &front, error));
+    for (size_t i = 0; service->options->listen[i]; i++)
+        td_log("listening on %s://%s", security->certificate ? "https" : "http", addresses[i].text);
     report_ready();
     const int received = handle_signals(service, security, signals);
 
-    td_http_refuse_events(http);
+    td_front_refuse_events(front);
     stopping = true;
     sd_notify(false, "STOPPING=1");
     td_log("%s: draining", received == SIGINT    ? "SIGINT"
                            : received == SIGTERM ? "SIGTERM"
                                                  : "no device is left");
-    const int unanswered = td_http_drain(http, service->options->drain_timeout_s);
+    const int unanswered = td_front_drain(front, service->options->drain_timeout_s);
     if (unanswered > 0)
         td_log("drain_timeout_s passed with %d events unanswered; refusing those not finished", unanswered);
     td_queue_close(service->queue, td_now_us() + LAST_BATCHES_US);
-    td_http_stop(http);
+    td_front_stop(front);
     if (received == NO_DEVICE_SIGNAL)
         return td_fail(error, TD_UNAVAILABLE, "stopped, because every device has failed");
     td_log("stopped");
@@ -105,10 +106,12 @@ static td_code serve_until_stopped(const td_service *service, td_security *secur
 /* Clears `*can_exit_normally` if threads are left that cannot be stopped. */
 static td_code serve(const td_options *options, bool *can_exit_normally, td_error *error)
 {
-    td_address address;
+    td_address addresses[TD_MAX_ADDRESSES];
     TD_TRY(td_log_start(options->log_format, error));
-    TD_TRY(td_address_resolve(options->listen, options->trusted_network || options->token_file, &address,
-                              error));
+    const bool open_allowed =
+        options->trusted_network || options->token_file || options->trusted_peers.count > 0;
+    for (size_t i = 0; options->listen[i]; i++)
+        TD_TRY(td_address_resolve(options->listen[i], open_allowed, &addresses[i], error));
     const sigset_t signals = block_signals();
     td_allow_all_descriptors();
     td_keep_freed_memory();
@@ -124,7 +127,7 @@ static td_code serve(const td_options *options, bool *can_exit_normally, td_erro
         td_log("the configuration and its models are valid");
     } else if (code == TD_OK) {
         service.queue = td_repository_queue(service.repository);
-        code = serve_until_stopped(&service, &security, &address, &signals, error);
+        code = serve_until_stopped(&service, &security, addresses, &signals, error);
     }
     td_security_close(&security);
     *can_exit_normally = td_repository_close(service.repository);

@@ -21,7 +21,8 @@ static const char help[] =
     "Usage: trackd [OPTION]...\n"
     "Serve particle-tracking models from this machine's GPUs or CPUs.\n"
     "\n"
-    "  --listen HOST:PORT  where to listen (default " TD_DEFAULT_ADDRESS "); port 0 picks a free one\n"
+    "  --listen HOST:PORT  where to listen (default " TD_DEFAULT_ADDRESS "), for HTTP and gRPC\n"
+    "                      alike; it may be repeated, and port 0 picks a free one\n"
     "  --models DIR        serve each DIR/NAME/model.json as NAME\n"
     "                      (default " TD_DEFAULT_MODELS ")\n"
     "  --device DEVICE     auto (default: every GPU, or else the CPU), cpu, cuda, or cuda:0,1;\n"
@@ -30,9 +31,13 @@ static const char help[] =
     "  --config FILE       read these options, limits and batching from a JSON file;\n"
     "                      the command line wins\n"
     "  --token-file FILE   serve only clients that present one of its bearer tokens\n"
+    "  --trusted-peers LIST\n"
+    "                      serve these addresses and networks with no token, such as\n"
+    "                      10.1.0.0/16,192.0.2.7; it may be repeated\n"
+    "  --public-metrics    serve /metrics to anyone, with no token\n"
     "  --trusted-network   allow an address other than loopback with no token file:\n"
     "                      anyone who can reach it can use the daemon\n"
-    "  --tls-cert FILE     speak HTTPS, with this PEM certificate chain\n"
+    "  --tls-cert FILE     speak only TLS, with this PEM certificate chain\n"
     "  --tls-key FILE      and this PEM private key\n"
     "  --log-format FORMAT text (default) or json\n"
     "  --log-requests      log every event, and not only those that fail\n"
@@ -44,7 +49,7 @@ static const char help[] =
     "SIGHUP reloads the models, tokens and certificate. See trackd(1).\n";
 
 static const td_options defaults = {
-    .listen = TD_DEFAULT_ADDRESS,
+    .listen = {TD_DEFAULT_ADDRESS},
     .models = TD_DEFAULT_MODELS,
     .device = "auto",
     .max_request_mib = 128, /* ITk's largest graph, with 3.2 million INT64 edges, takes 76 MiB */
@@ -58,6 +63,9 @@ static const td_options defaults = {
     .gpu_pinned_mib = 256, /* holds about 40 ITk events; three lanes run 9 at once */
     .connection_kib = 32,
     .max_connections = 4096,
+    .max_streams = 256,
+    .max_calls = 8192,
+    .max_resets_per_s = 1000,
     .idle_timeout_s = 60,
     .transfer_timeout_s = 60,
     .stall_timeout_ms = 1000,
@@ -74,15 +82,44 @@ static void fit_defaults_to(size_t memory, td_options *options)
     options->max_json_mib = TD_MIN(options->max_json_mib, TD_MAX(mib / 128, 1));
 }
 
+static td_code apply_addresses(const json_t *list, td_options *options, td_error *error)
+{
+    const size_t count = json_array_size(list);
+    if (count == 0 || count > TD_MAX_ADDRESSES)
+        return td_fail(error, TD_INVALID_ARGUMENT, "'listen' must have from 1 to %d addresses",
+                       TD_MAX_ADDRESSES);
+    for (size_t i = 0; i < count; i++)
+        TD_TRY(td_setting_read(json_array_get(list, i),
+                               &(td_setting){"listen", TD_SETTING_STRING, &options->listen[i]}, error));
+    options->listen[count] = NULL;
+    return TD_OK;
+}
+
+static td_code apply_peers(const json_t *list, td_options *options, td_error *error)
+{
+    options->trusted_peers.count = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *text = NULL;
+        TD_TRY(td_setting_read(json_array_get(list, i),
+                               &(td_setting){"trusted_peers", TD_SETTING_STRING, &text}, error));
+        if (td_networks_add(&options->trusted_peers, text, error) != TD_OK)
+            return td_error_context(error, "'trusted_peers'");
+    }
+    return TD_OK;
+}
+
 static td_code apply(json_t *object, td_options *options, td_error *error)
 {
+    json_t *addresses = NULL, *peers = NULL;
     static const char *const log_formats[] = {[TD_LOG_TEXT] = "text", [TD_LOG_JSON] = "json", NULL};
     const td_setting settings[] = {
-        {"listen", TD_SETTING_STRING, &options->listen},
+        {"listen", TD_SETTING_ARRAY, &addresses},
         {"models", TD_SETTING_STRING, &options->models},
         {"device", TD_SETTING_STRING, &options->device},
         {"threads", TD_SETTING_INT, &options->threads, 0, 1024},
         {"trusted_network", TD_SETTING_BOOL, &options->trusted_network},
+        {"trusted_peers", TD_SETTING_ARRAY, &peers},
+        {"public_metrics", TD_SETTING_BOOL, &options->public_metrics},
         {"token_file", TD_SETTING_STRING, &options->token_file},
         {"tls_cert", TD_SETTING_STRING, &options->tls_cert},
         {"tls_key", TD_SETTING_STRING, &options->tls_key},
@@ -106,12 +143,31 @@ static td_code apply(json_t *object, td_options *options, td_error *error)
         {"http_threads", TD_SETTING_INT, &options->http_threads, 0, 256},
         {"connection_kib", TD_SETTING_INT, &options->connection_kib, 16, 1024},
         {"max_connections", TD_SETTING_INT, &options->max_connections, 256, 1e6},
+        {"max_streams", TD_SETTING_INT, &options->max_streams, 1, 1e4},
+        {"max_calls", TD_SETTING_INT, &options->max_calls, 1, 1e6},
+        {"max_resets_per_s", TD_SETTING_INT, &options->max_resets_per_s, 1, 1e6},
         {"idle_timeout_s", TD_SETTING_INT, &options->idle_timeout_s, 1, 86400},
         {"transfer_timeout_s", TD_SETTING_INT, &options->transfer_timeout_s, 1, 86400},
         {"stall_timeout_ms", TD_SETTING_INT, &options->stall_timeout_ms, 1, 86400000},
         {"drain_timeout_s", TD_SETTING_INT, &options->drain_timeout_s, 0, 86400},
     };
-    return td_settings_read(object, settings, TD_COUNT(settings), error);
+    TD_TRY(td_settings_read(object, settings, TD_COUNT(settings), error));
+    if (addresses)
+        TD_TRY(apply_addresses(addresses, options, error));
+    return peers ? apply_peers(peers, options, error) : TD_OK;
+}
+
+/* Lets a file give a list of one item as that item alone. */
+static td_code wrap_lone_items(json_t *object, td_error *error)
+{
+    static const char *const keys[] = {"listen", "trusted_peers"};
+    for (size_t i = 0; i < TD_COUNT(keys); i++) {
+        json_t *value = json_object_get(object, keys[i]);
+        if (value && !json_is_array(value) &&
+            json_object_set_new(object, keys[i], json_pack("[O]", value)) != 0)
+            return td_fail_memory(error);
+    }
+    return TD_OK;
 }
 
 /* Makes the relative paths in a file start from its folder. */
@@ -142,6 +198,7 @@ static td_code read_file(const char *path, json_t **object, td_error *error)
         return td_fail(error, TD_INVALID_ARGUMENT, "%s: 'format' must be %d for this version of trackd", path,
                        CONFIG_FORMAT);
     json_object_del(*object, "format");
+    TD_TRY(wrap_lone_items(*object, error));
     return anchor_paths(*object, path, error);
 }
 
@@ -192,6 +249,8 @@ enum {
     THREADS,
     TOKEN_FILE,
     TRUSTED_NETWORK,
+    TRUSTED_PEERS,
+    PUBLIC_METRICS,
     TLS_CERT,
     TLS_KEY,
     LOG_FORMAT,
@@ -205,6 +264,8 @@ static const struct argp_option known[] = {
     {"threads", THREADS, "N"},
     {"token-file", TOKEN_FILE, "FILE"},
     {"trusted-network", TRUSTED_NETWORK},
+    {"trusted-peers", TRUSTED_PEERS, "LIST"},
+    {"public-metrics", PUBLIC_METRICS},
     {"tls-cert", TLS_CERT, "FILE"},
     {"tls-key", TLS_KEY, "FILE"},
     {"log-format", LOG_FORMAT, "FORMAT"},
@@ -239,7 +300,11 @@ static bool set_key(const struct argp_option *option, const char *text, json_t *
     } else if (option->arg) {
         value = json_string_nocheck(text); /* a path need not be UTF-8 */
     }
-    return json_object_set_new(given, key, value) == 0;
+    if (option->key != LISTEN && option->key != TRUSTED_PEERS)
+        return json_object_set_new(given, key, value) == 0;
+    if (!json_object_get(given, key))
+        json_object_set_new(given, key, json_array()); /* if this fails, so does the next line */
+    return json_array_append_new(json_object_get(given, key), value) == 0;
 }
 
 static error_t take_option(int key, char *text, struct argp_state *state)
@@ -261,6 +326,8 @@ static error_t take_option(int key, char *text, struct argp_state *state)
         words->options->check = true;
     else if (key == HELP || key == SHOW_VERSION)
         words->options->to_print = key == HELP ? help : PACKAGE_STRING "\n";
+    else if (key == TRUSTED_PEERS && !*text) /* as a manifest's unset variable gives */
+        return 0;
     else if (!set_key(option, text, words->options->given))
         return ENOMEM;
     return 0;
@@ -321,6 +388,8 @@ td_code td_options_read(int argc, char **argv, td_options *options, td_error *er
 
     if (!options->tls_cert != !options->tls_key)
         return td_fail(error, TD_INVALID_ARGUMENT, "TLS needs both --tls-cert and --tls-key");
+    if (options->trusted_network && options->trusted_peers.count > 0)
+        return td_fail(error, TD_INVALID_ARGUMENT, "give --trusted-peers or --trusted-network, but not both");
     if (options->http_threads == 0)
         options->http_threads = http_threads_for(td_usable_cpus());
     if (options->max_decoded_mib == 0)

@@ -6,22 +6,26 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "server/networks.h"
 
 /* Converts an option in MiB to bytes. */
 #define TD_MIB(count) ((size_t)(count) << 20)
 
 /* The largest value of max_batch_events. The metrics keep a count for each size of batch up to this. */
 enum { TD_MAX_BATCH_EVENTS = 1024 };
+/* The most addresses that the daemon listens on. */
+enum { TD_MAX_ADDRESSES = 16 };
 
 typedef enum { TD_LOG_TEXT, TD_LOG_JSON } td_log_format;
 
 /* Each member but the last group is the configuration key of the same name, which docs/reference/daemon.md
  * describes. */
 typedef struct {
-    const char *listen, *models, *device;
+    const char *listen[TD_MAX_ADDRESSES + 1]; /* ends with NULL */
+    const char *models, *device;
     int threads; /* for computing on the CPU; 0 means one for each CPU */
-    bool trusted_network;
+    bool trusted_network, public_metrics;
+    td_networks trusted_peers;
     const char *token_file, *tls_cert, *tls_key; /* NULL if not given */
     td_log_format log_format;
     bool log_requests;
@@ -36,6 +40,7 @@ typedef struct {
     /* libmicrohttpd's buffer for each connection. A smaller one slows large bodies. A larger one slows small
      * ones, since it is cleared for each request. */
     int connection_kib;
+    int max_streams, max_calls, max_resets_per_s; /* for HTTP/2 */
     int http_threads, max_connections, idle_timeout_s, transfer_timeout_s, stall_timeout_ms, drain_timeout_s;
 
     const char *to_print; /* the text for --help or --version, to print instead of serving; or NULL */

@@ -13,7 +13,7 @@ MAY_USE = {
     "kernels": {"common", "<cuda", "<cub"},
     "src": {"common", "kernels", "<cuda", "<cub", "<jansson", "<libdeflate", "<xxhash", "<csv"},
     "src/analysis": {"common", "kernels", "src", "<jansson", "<xxhash"},
-    "server": {"common", "proto", "src", "<microhttpd", "<jansson", "<libdeflate", "<xxhash", "<systemd"},
+    "server": {"common", "proto", "src", "<microhttpd", "<nghttp2", "<jansson", "<libdeflate", "<xxhash", "<systemd"},
     "client/library": {"common", "proto", "<curl"},
     "client/trackctl": {"common", "proto", "client/library", "src", "src/analysis", "kernels"}
     | {"<jansson", "<libdeflate", "<xxhash"},

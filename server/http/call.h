@@ -3,6 +3,8 @@
 #ifndef TD_SERVER_HTTP_CALL_H
 #define TD_SERVER_HTTP_CALL_H
 
+#include <stdatomic.h>
+
 #include "proto/codec.h"
 #include "server/http/connections.h"
 #include "server/http/tokens.h"
@@ -25,7 +27,18 @@ typedef enum {
     TD_MODEL_INFER,
     TD_HEALTH_CHECK,
     TD_METRICS,
+    TD_REFLECTION,
 } td_method;
+
+/* What a shutdown waits for, and the calls that HTTP/2 has open. */
+typedef struct {
+    atomic_bool draining;
+    /* Requests that began before draining, until their response has gone; and HTTP/2 connections whose
+     * clients do not yet know of it. */
+    atomic_int open;
+    atomic_int accepted;    /* requests that were queued, until their response has gone */
+    atomic_int multiplexed; /* what counts towards max_calls */
+} td_traffic;
 
 /* The parts of the daemon that all calls share. */
 typedef struct {
@@ -33,9 +46,10 @@ typedef struct {
     td_repository *repository;
     td_queue *queue;
 
-    /* td_http_start sets this group, in its own copy of the service. */
+    /* td_front_start sets this group, in its own copy of the service. */
     td_tokens *tokens; /* NULL if clients need no token */
     td_metrics *metrics;
+    td_traffic *traffic;
     td_connections *connections;
     td_nvml *nvml; /* has a reading for each of the queue's devices; NULL without GPUs or NVML */
 } td_service;
@@ -43,22 +57,25 @@ typedef struct {
 typedef struct {
     /* The exchange (exchange.h) sets this group. */
     const td_service *service;
-    bool ready;        /* the server was taking events when the request began */
-    int64_t began_us;  /* when the headers arrived */
-    size_t reserved;   /* the bytes of max_queue_mib that the call holds */
-    td_heap heap;      /* holds what the body is decoded into, and the parts of the answer */
-    td_buffer body;    /* the request's message, from `body_start` on */
-    size_t body_start; /* bytes of padding before the message, which align the tensors after its JSON */
+    bool ready;             /* the server was taking events when the request began */
+    int64_t began_us;       /* when the headers arrived */
+    size_t reserved;        /* the bytes of max_queue_mib that the call holds */
+    td_heap heap;           /* holds what the body is decoded into, and the parts of the answer */
+    td_buffer body;         /* the request's message, from `body_start` on */
+    size_t body_start;      /* bytes of padding before the message, which align the tensors after its JSON */
+    td_raw_inputs diverted; /* the parts of the message that went straight to `heap`, and are not in `body` */
     /* The length of the JSON that binary tensors follow, first in the request and later in the reply; or -1
      * if there are no such tensors. */
     int64_t json_bytes;
 
     /* The adapter (adapter.h) sets this group. */
     td_method method;
-    td_infer_request request;            /* every method that names a model uses its `model` and `version` */
+    bool is_streamed;         /* the method takes many messages, and this call is for one of them */
+    td_infer_request request; /* every method that names a model uses its `model` and `version` */
     bool binary_outputs[TD_MAX_TENSORS]; /* for REST: which of the reply's outputs are binary, not JSON */
     td_buffer reply;
     const char *content_type; /* of the reply */
+    void *question;           /* for TD_REFLECTION: the decoded request, in `heap` */
 
     /* td_call_check sets this group. */
     const td_catalog *catalog;             /* keeps the models loaded until td_call_release */

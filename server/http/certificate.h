@@ -4,6 +4,9 @@
 
 #include "common/error.h"
 
+/* GnuTLS's priority string, for HTTP/1.1 and HTTP/2 alike. */
+#define TD_TLS_VERSIONS "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
+
 typedef struct td_certificate {
     char *chain, *key; /* the contents of the two PEM files */
     void *credentials; /* a gnutls_certificate_credentials_t made from them */

@@ -86,15 +86,15 @@ static td_code describe_requests(const td_model_counts *counts, td_heap *heap, I
                                  td_error *error)
 {
     Inference__Duration *room = NULL;
-    TD_HEAP_TRY(heap, room, 6, error);
+    TD_HEAP_TRY(heap, room, 7, error);
     NEW_MESSAGE(heap, model->inference_stats, request_statistics, error);
     Inference__RequestStatistics *requests = model->inference_stats;
     requests->success = duration(room++, counts->request.total);
     requests->fail = duration(room++, counts->failed);
     requests->queue = duration(room++, counts->queue.total);
     requests->compute_infer = duration(room++, counts->compute.total);
-    requests->compute_input = requests->compute_output =
-        duration(room++, (td_total){counts->compute.total.count});
+    requests->compute_input = duration(room++, counts->input);
+    requests->compute_output = duration(room++, counts->output);
     requests->cache_hit = requests->cache_miss = duration(room, (td_total){0});
     return TD_OK;
 }

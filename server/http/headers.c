@@ -1,5 +1,6 @@
 #include "server/http/headers.h"
 
+#include <microhttpd.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,12 @@ void td_headers_add(td_headers *headers, const char *name, const char *value)
     for (int i = 0; i < TD_HEADER_COUNT; i++)
         if (strcasecmp(name, names[i]) == 0 && (!headers->values[i] || i == TD_FORWARDED_FOR))
             headers->values[i] = value;
+}
+
+/* Leaves a path with %00 undecoded, since a NUL would cut it short and make it name something else. */
+size_t td_path_decode(char *path)
+{
+    return strstr(path, "%00") ? strlen(path) : MHD_http_unescape(path);
 }
 
 /* Reads up to `max_digits` digits, and returns what follows; or NULL if there are none, or too many. */
@@ -73,6 +80,11 @@ bool td_headers_have_type(const td_headers *headers, const char *media_type)
     const char *given = headers->values[TD_CONTENT_TYPE];
     const size_t length = strlen(media_type);
     return given && strcspn(given, "; ") == length && strncasecmp(given, media_type, length) == 0;
+}
+
+bool td_headers_are_proxied(const td_headers *headers)
+{
+    return !headers->is_multiplexed || headers->values[TD_FORWARDED_FOR];
 }
 
 const char *td_headers_client(const td_headers *headers)

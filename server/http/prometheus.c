@@ -86,6 +86,10 @@ static void put_triton_models(page *self)
                    model->counts.request.total.us);
     PUT_FOR_MODELS(self, "nv_inference_queue_duration_us", "counter", "Time that events waited.",
                    model->counts.queue.total.us);
+    PUT_FOR_MODELS(self, "nv_inference_compute_input_duration_us", "counter",
+                   "Time to decode and check events.", model->counts.input.us);
+    PUT_FOR_MODELS(self, "nv_inference_compute_output_duration_us", "counter", "Time to encode replies.",
+                   model->counts.output.us);
     PUT_FOR_MODELS(self, "nv_inference_compute_infer_duration_us", "counter",
                    "Time that events spent in running batches.", model->counts.compute.total.us);
     PUT_FOR_MODELS(self, "nv_inference_pending_request_count", "gauge", "Events that are waiting.",

@@ -9,5 +9,7 @@ extern const td_adapter td_protobuf_adapter;
 
 /* Whether a URL's path is under the inference service or gRPC's health service. */
 bool td_is_protobuf_path(const char *path);
+/* Appends the message by which ModelStreamInfer says that one event has failed, while the stream goes on. */
+td_code td_protobuf_encode_failure(td_call *call, const td_error *failure, td_error *error);
 
 #endif

@@ -46,12 +46,19 @@ static td_code check_size(limit most, size_t size, td_error *error)
                    most.bytes >> 20, most.key);
 }
 
+/* Whether the message's large inputs go straight to the heap, so that `call->body` has only the rest. */
+static bool diverts(const td_upload *upload, const td_call *call)
+{
+    return upload->is_protobuf && call->method == TD_MODEL_INFER && upload->compression == TD_UNCOMPRESSED &&
+           upload->message_size >= TD_MIN_DIVERTED_BYTES;
+}
+
 /* Checks, charges and allocates for a body of `size` bytes in all, after the padding. */
-static td_code make_room(td_call *call, size_t size, td_error *error)
+static td_code make_room(const td_upload *upload, td_call *call, size_t size, td_error *error)
 {
     TD_TRY(check_size(limit_of(call, false), size, error));
     TD_TRY(td_call_reserve(call, size, error));
-    if (!td_buffer_reserve(&call->body, call->body_start + size - call->body.size))
+    if (!diverts(upload, call) && !td_buffer_reserve(&call->body, call->body_start + size - call->body.size))
         return td_fail_memory(error);
     call->body.size = TD_MAX(call->body.size, call->body_start);
     return TD_OK;
@@ -62,7 +69,7 @@ static td_code make_room(td_call *call, size_t size, td_error *error)
 static td_code declare(td_upload *upload, td_call *call, size_t size, td_error *error)
 {
     upload->message_size = size;
-    const td_code code = make_room(call, size, error);
+    const td_code code = make_room(upload, call, size, error);
     td_call_unreserve(call, code == TD_OK ? CREDIT_BYTES : 0);
     return code;
 }
@@ -82,6 +89,9 @@ td_code td_upload_begin(td_upload *upload, td_call *call, size_t size, td_error 
 
 static td_code read_prefix(td_upload *upload, td_call *call, td_error *error)
 {
+    uint32_t length = 0;
+    memcpy(&length, upload->prefix + 1, sizeof length);
+    upload->message_size = ntohl(length); /* even if the message is refused, a stream must skip it */
     const uint8_t compressed = upload->prefix[0];
     if (compressed > 1)
         return td_fail(error, TD_INVALID_ARGUMENT, "the body does not start with a gRPC frame");
@@ -90,9 +100,7 @@ static td_code read_prefix(td_upload *upload, td_call *call, td_error *error)
                        "the message is compressed, but grpc-encoding does not say how");
     if (!compressed)
         upload->compression = TD_UNCOMPRESSED;
-    uint32_t length = 0;
-    memcpy(&length, upload->prefix + 1, sizeof length);
-    return declare(upload, call, ntohl(length), error);
+    return declare(upload, call, upload->message_size, error);
 }
 
 td_code td_upload_add(td_upload *upload, td_call *call, const uint8_t *bytes, size_t size, td_error *error)
@@ -102,11 +110,22 @@ td_code td_upload_add(td_upload *upload, td_call *call, const uint8_t *bytes, si
         if (upload->prefix_size == TD_GRPC_PREFIX)
             TD_TRY(read_prefix(upload, call, error));
     }
-    const size_t total = call->body.size - call->body_start + size;
-    if (upload->framed && total > upload->message_size)
+    if (size == 0)
+        return TD_OK;
+    const size_t total = upload->arrived += size;
+    if ((upload->framed || diverts(upload, call)) && total > upload->message_size)
         return td_fail(error, TD_INVALID_ARGUMENT, "a call takes one gRPC message, but more followed it");
-    TD_TRY(make_room(call, TD_MAX(total, TD_MIN(upload->message_size, total + CREDIT_BYTES)), error));
-    return td_buffer_append(&call->body, bytes, size) ? TD_OK : td_fail_memory(error);
+    TD_TRY(make_room(upload, call, TD_MAX(total, TD_MIN(upload->message_size, total + CREDIT_BYTES)), error));
+    const bool kept = diverts(upload, call) ? td_diversion_add(&upload->diversion, call, bytes, size,
+                                                               upload->message_size - total)
+                                            : td_buffer_append(&call->body, bytes, size);
+    return kept ? TD_OK : td_fail_memory(error);
+}
+
+uint8_t *td_upload_space(const td_upload *upload, size_t *size)
+{
+    *size = upload->diversion.field_left;
+    return upload->diversion.target;
 }
 
 typedef struct {
@@ -149,7 +168,7 @@ static td_code inflate_body(td_compression compression, td_call *call, td_buffer
 
 td_code td_upload_end(const td_upload *upload, td_call *call, td_error *error)
 {
-    const size_t size = call->body.size - call->body_start;
+    const size_t size = upload->arrived;
     if (upload->framed && (upload->prefix_size < TD_GRPC_PREFIX || size < upload->message_size))
         return td_fail(error, TD_INVALID_ARGUMENT, "the gRPC message is missing or cut short");
     if (upload->compression == TD_UNCOMPRESSED || size == 0)

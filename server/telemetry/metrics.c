@@ -63,7 +63,7 @@ static void observe(td_histogram *histogram, int64_t us)
         histogram->buckets[bucket]++;
 }
 
-static void count(td_model_counts *counts, td_code code, const td_job *job, int64_t elapsed_us)
+static void count(td_model_counts *counts, td_code code, const td_job *job, const td_request_times *times)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -73,16 +73,18 @@ static void count(td_model_counts *counts, td_code code, const td_job *job, int6
     if (job->leads_batch)
         add(&counts->batches[job->batch_size], compute_us);
     if (code != TD_OK) {
-        add(&counts->failed, elapsed_us);
+        add(&counts->failed, times->elapsed_us);
         return;
     }
-    observe(&counts->request, elapsed_us);
+    observe(&counts->request, times->elapsed_us);
+    add(&counts->input, times->input_us);
+    add(&counts->output, times->output_us);
     observe(&counts->queue, job->started_us - job->queued_us);
     observe(&counts->compute, compute_us);
 }
 
 void td_metrics_count(td_metrics *metrics, const char *model, td_code code, const td_job *job,
-                      int64_t elapsed_us)
+                      const td_request_times *times)
 {
     pthread_mutex_lock(&metrics->lock);
     entry **place = find(metrics, model);
@@ -93,7 +95,7 @@ void td_metrics_count(td_metrics *metrics, const char *model, td_code code, cons
             memcpy((*place)->model, model, size);
     }
     if (*place)
-        count(&(*place)->counts, code, job, elapsed_us);
+        count(&(*place)->counts, code, job, times);
     pthread_mutex_unlock(&metrics->lock);
 }
 

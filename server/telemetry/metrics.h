@@ -27,10 +27,18 @@ typedef struct {
     uint64_t by_code[TD_CODE_COUNT]; /* the requests that ended with each td_code */
     /* For requests that succeeded: the time from headers to answer, the wait, and the batch's time. */
     td_histogram request, queue, compute;
+    td_total input, output;                    /* for those too: the times of td_request_times */
     td_total failed;                           /* the time from headers to answer of requests that failed */
     td_total batches[TD_MAX_BATCH_EVENTS + 1]; /* the batches' times, by their number of events */
     int64_t last_request_ms;                   /* when the last request ended, in Unix time */
 } td_model_counts;
+
+/* What a request took, outside the queue and its batch. */
+typedef struct {
+    int64_t elapsed_us; /* from headers to answer */
+    int64_t input_us;   /* to inflate, decode and check the event */
+    int64_t output_us;  /* to encode the reply */
+} td_request_times;
 
 typedef struct td_metrics td_metrics;
 
@@ -38,10 +46,10 @@ td_code td_metrics_create(td_metrics **metrics, td_error *error);
 /* Frees the metrics. Accepts NULL. */
 void td_metrics_free(td_metrics *metrics);
 
-/* Counts an inference request that ended with `code` after `elapsed_us`. `model` must be the name of a served
+/* Counts an inference request that ended with `code`. `model` must be the name of a served
  * model, or "": each new name takes memory for good, so it must never be a client's own text. */
 void td_metrics_count(td_metrics *metrics, const char *model, td_code code, const td_job *job,
-                      int64_t elapsed_us);
+                      const td_request_times *times);
 /* Copies a model's counts, which are all zero if it has had no request. */
 void td_metrics_read(td_metrics *metrics, const char *model, td_model_counts *counts);
 

@@ -1,12 +1,16 @@
 """Each allocation in turn fails. The sanitized build also shows that nothing leaks."""
 
+import contextlib
 import itertools
 import re
 
 import numpy as np
 import pytest
+from h2.errors import ErrorCodes
 
 from daemon_process import DEFAULT_MODELS, FailedToStart, Refused
+from grpc_calls import frame, request_for
+from http2_connection import Http2Connection
 from scraping import wait_for_metric
 from small_events import assert_identical, graph, hits, payload, write_network
 
@@ -67,6 +71,17 @@ def test_so_is_one_in_protobuf(start, allocator):
         except ConnectionError:
             continue
         assert response.status == 503 or (response.status, response.body[-3:]) == (200, b"abc"), response
+
+
+@pytest.mark.parametrize("method", ["ModelInfer", "ModelStreamInfer"])
+def test_so_is_one_over_http2(start, allocator, method):
+    daemon, event = start(), payload(200_000)
+    for _ in allocator.each_failure():
+        with Http2Connection(daemon) as connection, contextlib.suppress(ConnectionError):
+            answer = connection.call(frame(request_for("echo", event).SerializeToString()), method)
+            is_refused = answer.reset == ErrorCodes.REFUSED_STREAM or answer.status[0] == 14
+            assert is_refused or b"unavailable: " in answer.body or answer.body.endswith(event["data"].tobytes())
+    wait_for_metric(daemon, "trackd_queue_bytes", 0)
 
 
 def test_a_reload_leaves_a_whole_model_serving(start, allocator, small_models):

@@ -2,23 +2,19 @@
 
 import gzip
 import socket
-import struct
 import zlib
 
 import pytest
 from tritonclient.grpc import service_pb2 as schema
 
 from daemon_process import decode_reply, encode_binary
+from grpc_calls import frame
 from small_events import assert_identical, hits
 
 INFER = "/inference.GRPCInferenceService/ModelInfer"
 GRPC = {"Content-Type": "application/grpc"}
 DATA = {"name": "data", "datatype": "UINT8", "shape": [3]}
 MESSAGE = schema.ModelInferRequest(model_name="echo", inputs=[DATA], raw_input_contents=[b"abc"]).SerializeToString()
-
-
-def frame(message, flag=0, length=None):
-    return struct.pack(">BI", flag, len(message) if length is None else length) + message
 
 
 def test_a_frame_may_come_a_byte_at_a_time(daemon):

@@ -1,7 +1,6 @@
-"""gRPC clients that we did not write, through deploy/haproxy.cfg in front of three daemons."""
+"""gRPC clients that we did not write, straight to a daemon and through deploy/haproxy.cfg in front of three."""
 
 import contextlib
-import queue
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -13,9 +12,9 @@ import tritonclient.grpc as triton
 from google.protobuf import text_format
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from tritonclient.grpc import model_config_pb2
-from tritonclient.utils import InferenceServerException
 
-from daemon_process import BUILD, DEFAULT_MODELS, datatype_of
+from daemon_process import BUILD, DEFAULT_MODELS, wait_until
+from grpc_calls import inputs_for, outputs_of, refusal, start_call
 from scraping import Scrape, wait_for_metric
 from small_events import assert_identical, graph, hits, payload, write_network
 
@@ -37,41 +36,15 @@ def farm(start_module_daemon, models):
     return [start_module_daemon(models=models, threads=1, config={"max_request_mib": 8}) for _ in range(3)]
 
 
-@pytest.fixture(scope="module")
-def proxy(start_module_haproxy, farm):
-    return start_module_haproxy(farm)
+@pytest.fixture(scope="module", params=[pytest.param("straight", marks=pytest.mark.threads), "haproxy"])
+def address(request, start_module_haproxy, farm):
+    return start_module_haproxy(farm).grpc if request.param == "haproxy" else farm[0].address
 
 
 @pytest.fixture(scope="module")
-def client(proxy):
-    with triton.InferenceServerClient(proxy.grpc) as connected:
+def client(address):
+    with triton.InferenceServerClient(address) as connected:
         yield connected
-
-
-def inputs_for(event):
-    return [
-        triton.InferInput(name, array.shape, datatype_of(array)).set_data_from_numpy(array)
-        for name, array in event.items()
-    ]
-
-
-def outputs_of(result):
-    response = result.get_response()
-    assert len(response.raw_output_contents) == len(response.outputs)
-    return {output.name: result.as_numpy(output.name) for output in response.outputs}
-
-
-def start_call(client, model, event):
-    """Returns the call's handle, and a function that waits for its result or its error."""
-    answers = queue.Queue()
-    handle = client.async_infer(model, inputs_for(event), lambda result, error: answers.put(error or result))
-    return handle, lambda: answers.get(timeout=300)
-
-
-def refusal(call, *arguments, **options):
-    with pytest.raises(InferenceServerException) as caught:
-        call(*arguments, **options)
-    return caught.value.status().removeprefix("StatusCode."), caught.value.message()
 
 
 @pytest.mark.parametrize("compression", [None, "gzip", "deflate"])
@@ -113,17 +86,17 @@ def test_an_early_refusal_is_not_lost_while_the_client_sends(client):
     assert "max_inflated_mib" in refusal(client.infer, "echo", large, compression_algorithm="gzip")[1]
 
 
-def test_a_stream_is_refused_while_it_is_still_open(proxy):
+def test_an_unknown_stream_is_refused_while_it_is_still_open(farm):
     over = threading.Event()
-    with grpc.insecure_channel(proxy.grpc) as channel, contextlib.ExitStack() as stack:
+    with grpc.insecure_channel(farm[0].address) as channel, contextlib.ExitStack() as stack:
         stack.callback(over.set)
-        for path in ("inference.GRPCInferenceService/ModelStreamInfer", "grpc.reflection.v1.ServerReflection/Info"):
+        for path in ("inference.GRPCInferenceService/Absent", "grpc.health.v1.Health/Watch"):
             with pytest.raises(grpc.RpcError, match="UNIMPLEMENTED"):
                 next(channel.stream_stream(f"/{path}")(iter(over.wait, True)))
 
 
-def test_health(proxy):
-    with grpc.insecure_channel(proxy.grpc) as channel:
+def test_health(address):
+    with grpc.insecure_channel(address) as channel:
         check = health_pb2_grpc.HealthStub(channel).Check
         for service in ("", "inference.GRPCInferenceService"):
             assert (
@@ -253,7 +226,38 @@ def test_reloading_haproxy_under_load(start_haproxy, farm):
             sender.result()
 
 
-def test_a_client_aimed_straight_at_the_daemon_fails_and_does_no_harm(farm):
-    with triton.InferenceServerClient(farm[0].address) as client:
-        assert refusal(client.is_server_live, client_timeout=60)[0] == "UNAVAILABLE"
-    assert farm[0].request("/v2/health/ready").status == 200
+@pytest.mark.threads
+def test_many_calls_share_a_connection_and_a_batch(start_daemon, models):
+    daemon = start_daemon(models=models, config={**HOLD, "max_batch_events": 50})
+    with triton.InferenceServerClient(daemon.address) as client:
+        waits = [start_call(client, "echo", payload(size))[1] for size in range(49)]
+        wait_for_metric(daemon, PENDING, 49)
+        wait_for_metric(daemon, "trackd_connections", 2)  # with the scrape's
+        assert daemon.infer("echo", payload(1)).parameters["batch_size"] == 50
+        for size, wait in enumerate(waits):
+            assert_identical(outputs_of(wait()), payload(size))
+
+
+@pytest.mark.threads
+def test_a_client_of_two_daemons_loses_nothing_when_one_drains(start_daemon, models):
+    """The client retries nothing that a daemon has taken, so any refusal would be raised."""
+    leaving, staying = farm = [start_daemon(models=models) for _ in range(2)]
+    target, stopped = "ipv4:" + ",".join(daemon.address for daemon in farm), threading.Event()
+
+    def keep_sending(client):
+        while not stopped.is_set():
+            assert_identical(outputs_of(client.infer("echo", inputs_for(payload(100_000)))), payload(100_000))
+
+    with (
+        triton.InferenceServerClient(target, channel_args=[("grpc.lb_policy_name", "round_robin")]) as client,
+        ThreadPoolExecutor(4) as pool,
+    ):
+        senders = [pool.submit(keep_sending, client) for _ in range(4)]
+        try:
+            wait_until(lambda: min(Scrape(daemon)("nv_inference_count") for daemon in farm) > 20)
+            leaving.stop()
+        finally:
+            stopped.set()
+        for sender in senders:
+            sender.result()
+    assert Scrape(staying)("trackd_requests") == Scrape(staying)("trackd_requests", status="ok")

@@ -10,15 +10,17 @@ import ssl
 import subprocess
 
 import pytest
+import tritonclient.grpc as triton
 
 from certificates import write_certificate
 from daemon_process import BUILD, DEFAULT_MODELS, FailedToStart, Refused
+from grpc_calls import SERVICE, frame, inputs_for, outputs_of, refusal
+from http2_connection import Http2Connection
 from scraping import Scrape
 from small_events import assert_identical, payload
 
 FIRST, SECOND = "first-token-0123456789", "s" * 512
 PROTO = {"Content-Type": "application/proto"}
-SERVICE = "/inference.GRPCInferenceService/"
 
 
 def bearer(token):
@@ -122,6 +124,25 @@ def test_tls(start_daemon, keys):
         daemon.request("/v2")
 
 
+@pytest.mark.threads
+def test_grpc_over_tls(start_daemon, keys):
+    daemon = start_daemon(f"--tls-cert={keys / 'own.crt'}", f"--tls-key={keys / 'own.key'}")
+    with triton.InferenceServerClient(daemon.address, ssl=True, root_certificates=keys / "own.crt") as client:
+        for size in (1, 3_000_000):
+            assert_identical(outputs_of(client.infer("echo", inputs_for(payload(size)))), payload(size))
+    with triton.InferenceServerClient(daemon.address) as client:
+        assert refusal(client.is_server_live)[0] == "UNAVAILABLE"
+
+    context = ssl.create_default_context(cafile=keys / "own.crt")
+    context.maximum_version = ssl.TLSVersion.TLSv1_2
+    with Http2Connection(daemon, tls=context) as connection:
+        assert connection.socket.selected_alpn_protocol() == "h2"
+        assert connection.call(frame(b""), "ServerLive").messages == [b"\x08\x01"]
+    context.set_alpn_protocols(["http/1.1"])
+    daemon.connect = lambda: http.client.HTTPSConnection(daemon.address, context=context)
+    assert daemon.request("/v2").status == 200
+
+
 def test_sighup_renews_the_certificate_and_an_unusable_one_fails_the_reload(start_daemon, keys, tmp_path):
     def install(certificate, key):
         shutil.copy(keys / f"{certificate}.crt", tmp_path / "host.crt")
@@ -145,6 +166,8 @@ def test_sighup_renews_the_certificate_and_an_unusable_one_fails_the_reload(star
                     response = connection.getresponse()
                     response.read()
                     assert response.status == 200
+            with Http2Connection(daemon, tls=ssl.create_default_context(cafile=keys / "other.crt")) as fresh:
+                fresh.settle()
 
 
 def check(*arguments):

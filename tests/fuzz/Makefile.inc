@@ -1,5 +1,5 @@
 # make fuzz [FUZZ_SECONDS=N] runs every libFuzzer target, and make fuzz-NAME runs one. See docs/reference/building.md.
-fuzz_targets = cells config detector events grpc model module_map protobuf rest safetensors tokens
+fuzz_targets = cells config detector events grpc http2 model module_map protobuf rest safetensors tokens
 EXTRA_DIST += tests/fuzz/corpus.py tests/fuzz/harness.c tests/fuzz/harness.h \
 	tests/fuzz/request.c tests/fuzz/request.h $(fuzz_targets:%=tests/fuzz/fuzz_%.c)
 
@@ -12,8 +12,10 @@ FUZZ_OPTIONS = -max_total_time=$(FUZZ_SECONDS) -max_len=20000 -timeout=60 -print
 # Whatever reads input is compiled again, with coverage. The rest comes from the ordinary libraries.
 fuzzed_sources = $(filter-out src/device/% src/simulation/sim% src/simulation/sensors.c src/simulation/transport.c \
 	%/run.c, $(filter %.c, $(libcommon_la_SOURCES) $(libproto_la_SOURCES) $(libengine_la_SOURCES))) \
-	$(patsubst %, server/http/%.c, call exchange extensions headers json_tensor protobuf_adapter request_log \
-	rest_adapter tokens upload) server/json.c server/options.c tests/fuzz/harness.c tests/fuzz/request.c
+	$(patsubst %, server/http/%.c, call diversion exchange extensions headers json_tensor pieces \
+	protobuf_adapter reflection request_log response rest_adapter tokens upload) \
+	$(patsubst %, server/transport/%.c, greeting http2/conduit http2/fields http2/message http2/session http2/stream) \
+	server/json.c server/networks.c server/options.c tests/fuzz/harness.c tests/fuzz/request.c
 fuzzed_objects = $(fuzzed_sources:%.c=fuzz/%.o)
 
 # An ordinary library is rebuilt when a header changes, so that stands for the dependencies.

@@ -17,6 +17,10 @@ sys.path.insert(0, str(SOURCE / "tests" / "e2e"))
 
 import small_events  # noqa: E402
 from daemon_process import datatype_of, encode_binary  # noqa: E402
+from grpc_calls import SERVICE, frame, request_for  # noqa: E402
+
+DATA, HEADERS, RST_STREAM, SETTINGS, PING, WINDOW_UPDATE = 0, 1, 3, 4, 6, 8  # types of HTTP/2's frames
+END_STREAM, END_HEADERS = 1, 4  # and their flags
 
 
 def compact(value):
@@ -167,7 +171,6 @@ def rest_requests():
 
 
 def messages():
-    service = "/inference.GRPCInferenceService/"
     typed = {"FP32": "fp32_contents", "INT32": "int_contents", "INT64": "int64_contents", "UINT8": "uint_contents"}
     for model, event in served_events():
         raw = schema.ModelInferRequest(model_name=model, id="7", parameters={"priority": {"uint64_param": 2}})
@@ -177,10 +180,10 @@ def messages():
             raw.inputs.add(**tensor)
             raw.raw_input_contents.append(array.tobytes())
             listed.inputs.add(**tensor, contents={typed[tensor["datatype"]]: array.ravel().tolist()})
-        yield service + "ModelInfer", raw.SerializeToString()
-        yield service + "ModelInfer", listed.SerializeToString()
+        yield SERVICE + "ModelInfer", raw.SerializeToString()
+        yield SERVICE + "ModelInfer", listed.SerializeToString()
     for method in ("ModelMetadata", "ModelConfig", "ModelStatistics", "RepositoryIndex"):
-        yield service + method, schema.ModelReadyRequest(name="net").SerializeToString()
+        yield SERVICE + method, schema.ModelReadyRequest(name="net").SerializeToString()
     yield "/grpc.health.v1.Health/Check", b""
 
 
@@ -200,9 +203,42 @@ def grpc_requests():
             (1, "gzip", gzip.compress(message, mtime=0)),
             (1, "deflate", zlib.compress(message)),
         ]:
-            yield request(
-                path, struct.pack(">BI", flag, len(sent)) + sent, {"grpc-encoding": encoding, "grpc-timeout": "90S"}
-            )
+            yield request(path, frame(sent, flag), {"grpc-encoding": encoding, "grpc-timeout": "90S"})
+
+
+def http2_frame(kind, stream, content=b"", flags=0):
+    return struct.pack(">I", len(content))[1:] + struct.pack(">BBI", kind, flags, stream) + content
+
+
+def http2_call(stream, path, body, content_type="application/grpc"):
+    """The headers are plain text, which a mutation can change without breaking it."""
+    fields = {":method": "POST", ":scheme": "http", ":authority": "a", ":path": path, "content-type": content_type}
+    block = b"".join(b"\0%c%s%c%s" % (len(k), k.encode(), len(v), v.encode()) for k, v in fields.items())
+    return [
+        http2_frame(HEADERS, stream, block, END_HEADERS),
+        http2_frame(DATA, stream, body[:9]),
+        http2_frame(DATA, stream, body[9:], END_STREAM),
+    ]
+
+
+def http2_connections():
+    """The form that fuzz_http2.c reads."""
+    calls = [(path, frame(message)) for path, message in messages()]
+    events = b"".join(body for path, body in calls if path.endswith("ModelInfer"))
+    questions = b"".join(map(frame, [b"\x3a\0", b"\x22\x0finference.Empty", b"\x1a\x0ctrackd.proto"]))
+    large = frame(request_for("echo", small_events.payload(200_000)).SerializeToString())[:999]
+    calls += [(SERVICE + "ModelStreamInfer", events), (SERVICE + "ModelStreamInfer", large), (calls[0][0], large)]
+    calls += [("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", questions), ("/v2", b"", "text/plain")]
+    others = [
+        http2_frame(RST_STREAM, 3, struct.pack(">I", 8)),
+        http2_frame(SETTINGS, 0, struct.pack(">HI", 4, 20)),  # a window of 20 bytes for each stream
+        http2_frame(WINDOW_UPDATE, 1, struct.pack(">I", 5000)),
+        http2_frame(PING, 0, bytes(8), 1),
+    ]
+    for number, call in enumerate(calls):
+        yield b"\0" + b"".join(http2_call(1, *call))
+        interleaved = [each for pair in zip(http2_call(1, *call), http2_call(3, *calls[0])) for each in pair]
+        yield bytes([number]) + b"".join(interleaved[:4] + others + interleaved[4:])
 
 
 def settings_in(folder):
@@ -233,6 +269,7 @@ def main(folder):
         "detector": detectors(),
         "events": events(),
         "grpc": grpc_requests(),
+        "http2": http2_connections(),
         "model": models(),
         "module_map": [b"1 2 3 1" + b" 1 -1" * 10 + b"\r\n2 3 -4 7" + b" inf 1e-3" * 10],
         "protobuf": protobuf_requests(),

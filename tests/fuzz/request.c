@@ -8,7 +8,8 @@
 
 #include "server/http/exchange.h"
 
-static td_service service;
+static td_traffic traffic;
+static td_service service = {.traffic = &traffic};
 static sem_t done;
 
 static void on_queued(td_job *job)
@@ -22,8 +23,10 @@ static void on_done(td_job *job)
     sem_post(&done);
 }
 
-static void start_service(void)
+const td_service *fuzz_service(void)
 {
+    if (service.options)
+        return &service;
     static td_options options;
     static const td_repository_handlers none;
     char *arguments[] = {"trackd", "--device=cpu", "--threads=1", "--models", getenv("TRACKD_FUZZ_MODELS"),
@@ -31,6 +34,7 @@ static void start_service(void)
     td_error error = {0};
     td_code code = td_options_read(arguments[4] ? 5 : 4, arguments, &options, &error);
     options.max_request_mib = options.max_json_mib = options.max_decoded_mib = options.max_inflated_mib = 1;
+    options.max_streams = 4;
     service.options = &options;
     if (code != TD_OK || td_repository_open(&options, &none, &service.repository, &error) != TD_OK ||
         td_metrics_create(&service.metrics, &error) != TD_OK ||
@@ -40,6 +44,15 @@ static void start_service(void)
         abort();
     }
     sem_init(&done, 0, 0);
+    return &service;
+}
+
+void fuzz_check_at_rest(void)
+{
+    td_queue_state state;
+    td_queue_observe(service.queue, &state);
+    assert(state.reserved_bytes == 0);
+    assert(traffic.open == 0 && traffic.accepted == 0 && traffic.multiplexed == 0);
 }
 
 static void read_head(char *head, const char *content_type, td_headers *headers)
@@ -69,8 +82,6 @@ static void check_answer(const td_exchange *exchange)
 
 void fuzz_request(const uint8_t *data, size_t size, const char *content_type)
 {
-    if (!service.options)
-        start_service();
     const char *text = (const char *)data, *gap = memmem(text, size, "\n\n", 2);
     if (!gap)
         return;
@@ -78,14 +89,13 @@ void fuzz_request(const uint8_t *data, size_t size, const char *content_type)
     td_exchange exchange = {.call.job = {.on_queued = on_queued, .on_done = on_done}};
     read_head(head, content_type, &exchange.headers);
 
-    bool going = td_exchange_begin(&exchange, &service, true);
+    bool going = td_exchange_begin(&exchange, fuzz_service(), true);
     size_t step = 1 + size % 7; /* parts that double, from a few bytes */
     for (const char *at = gap + 2; going && at < text + size; at += step, step *= 2) {
         step = TD_MIN(step, (size_t)(text + size - at));
         going = td_exchange_receive(&exchange, at, step);
     }
-    if (going && td_exchange_prepare(&exchange) &&
-        td_queue_submit(service.queue, &exchange.call.job, NULL) == TD_OK)
+    if (going && td_exchange_submit(&exchange))
         while (sem_wait(&done) != 0)
             ;
     const bool answered = td_exchange_answer(&exchange);
@@ -93,8 +103,5 @@ void fuzz_request(const uint8_t *data, size_t size, const char *content_type)
     check_answer(&exchange);
     td_exchange_end(&exchange);
     free(head);
-
-    td_queue_state state;
-    td_queue_observe(service.queue, &state);
-    assert(state.reserved_bytes == 0);
+    fuzz_check_at_rest();
 }

@@ -1,5 +1,5 @@
 /* Addresses are only parsed here: no socket is opened. */
-#include "server/http/address.h"
+#include "server/transport/address.h"
 #include "tests/unit/testing.h"
 
 static void loopback_needs_no_trust(void **state)

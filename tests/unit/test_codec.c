@@ -67,7 +67,7 @@ static void requests_round_trip_aligned(void **state)
                                        random_tensors(&seed, &self->heap, tensors)};
         td_infer_request received;
         assert_int_equal(td_request_encode(&sent, &self->heap, &self->wire, &self->error), TD_OK);
-        assert_int_equal(td_request_decode(&self->wire, &self->heap, &received, &self->error), TD_OK);
+        assert_int_equal(td_request_decode(&self->wire, NULL, &self->heap, &received, &self->error), TD_OK);
         td_buffer_free(&self->wire);
         assert_string_equal(received.model, "seeds");
         assert_string_equal(received.id, "id");
@@ -112,7 +112,7 @@ static void damaged_requests_are_refused_or_consistent(void **state)
             self->wire.size = at;
         else
             self->wire.bytes[at] = (uint8_t)next_bits(&seed);
-        if (td_request_decode(&self->wire, &self->heap, &request, &self->error) == TD_OK) {
+        if (td_request_decode(&self->wire, NULL, &self->heap, &request, &self->error) == TD_OK) {
             accepted++;
             assert_int_equal(td_request_encode(&request, &self->heap, &self->wire, &self->error), TD_OK);
         } else {
@@ -132,7 +132,7 @@ static void small_messages_cannot_take_much_memory(void **state)
         while (self->wire.size < BUDGET / 10)
             assert_true(td_buffer_append(&self->wire, fields[i], 2));
         td_infer_request request;
-        assert_int_equal(td_request_decode(&self->wire, &self->heap, &request, &self->error),
+        assert_int_equal(td_request_decode(&self->wire, NULL, &self->heap, &request, &self->error),
                          TD_RESOURCE_EXHAUSTED);
         assert_in_range(self->heap.used, 1, BUDGET);
         tear_down(state);

@@ -1,4 +1,4 @@
-#include "server/http/address.h"
+#include "server/transport/address.h"
 
 #include <netdb.h>
 #include <stdint.h>
@@ -59,7 +59,7 @@ td_code td_address_resolve(const char *text, bool open_allowed, td_address *addr
 
     if (!open_allowed && !is_loopback(address))
         return td_fail(error, TD_FAILED_PRECONDITION,
-                       "%s is not a loopback address, so give --token-file; or "
+                       "%s is not a loopback address, so give --token-file or --trusted-peers; or "
                        "--trusted-network, if everyone who can reach it may use it",
                        address->text);
     return TD_OK;

@@ -1,6 +1,6 @@
-/* The address that the daemon listens on. */
-#ifndef TD_SERVER_HTTP_ADDRESS_H
-#define TD_SERVER_HTTP_ADDRESS_H
+/* An address that the daemon listens on. */
+#ifndef TD_SERVER_TRANSPORT_ADDRESS_H
+#define TD_SERVER_TRANSPORT_ADDRESS_H
 
 #include <netinet/in.h>
 #include <stdbool.h>
