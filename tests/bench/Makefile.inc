@@ -33,7 +33,7 @@ BENCH_DEVICE = cpu
 BENCH_RUN = $(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' \
 	PYTHONPATH=$(srcdir)/python:$(srcdir)/tests/e2e:$(srcdir)/tests/training $(srcdir)/.venv/bin/python -u
 BENCH_OPTIONS = --device '$(BENCH_DEVICE)' --data '$(TRACKD_DATA)'
-bench_parts = bench-kernels bench-peers bench-itk bench-interfaces bench-threads bench-beam bench-chores bench-trigger bench-python
+bench_parts = bench-kernels bench-peers bench-itk bench-interfaces bench-threads bench-beam bench-chores bench-trigger bench-python bench-acts
 
 # One after another, even under -j.
 .PHONY: bench bench-programs $(bench_parts)
@@ -64,6 +64,9 @@ bench-serving: all
 
 bench-python: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/python_overhead.py $(BENCH_OPTIONS)
+
+bench-acts: bench-programs
+	$(BENCH_RUN) $(srcdir)/tests/bench/inside_acts.py --data '$(TRACKD_DATA)'
 
 bench-trigger: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/trigger.py

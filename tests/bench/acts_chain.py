@@ -64,6 +64,9 @@ MAX_CHI2 = 15
 FINDING = {"seedDeduplication": True, "stayOnSeed": True, "twoWay": True, "recordMaterialStates": False}
 SELECTION = {"ptMin": MIN_PT, "minMeasurements": 6, "maxHoles": 1, "maxOutliers": 1, "maxHolesAndOutliers": 1}
 AMBIGUITY = {"maximumSharedHits": 3, "nMeasurementsMin": 3, "maximumIterations": 1_000_000}
+# The particles that ACTS's performance writer counts: prompt, of over 1 GeV, and long enough for SELECTION.
+TARGETS = {"ptMin": GEV, "rhoMax": 0.5, "absZMax": 200, "measurementsMin": SELECTION["minMeasurements"]}
+ALL_VOLUMES = [volume for volumes in PITCHES for volume in volumes]
 
 
 def z_neighbours():
@@ -132,8 +135,8 @@ class Chain:
     def file(self, stem):
         return self.folder / f"{EVENT}-{stem}.csv"
 
-    def measure(self, **options):
-        """A sequence that gives the measurements, and the pixels' space points."""
+    def measure(self, volumes=fatras.PIXEL_VOLUMES, **options):
+        """A sequence that gives the measurements, and the space points of some volumes."""
         sequence = examples.Sequencer(events=1, numThreads=1, logLevel=QUIET, trackFpes=False, outputDir=self.folder)
         sequence.addReader(
             examples.CsvSimHitReader(level=QUIET, inputDir=str(self.folder), inputStem="hits", outputSimHits="simhits")
@@ -147,7 +150,7 @@ class Chain:
             inputMeasurements="measurement_subset",
             outputSpacePoints="points",
             trackingGeometry=self.geometry,
-            geometrySelection=[acts.GeometryIdentifier(volume=volume) for volume in fatras.PIXEL_VOLUMES],
+            geometrySelection=[acts.GeometryIdentifier(volume=volume) for volume in volumes],
         )
         sequence.addAlgorithm(maker)
         return sequence
@@ -169,12 +172,14 @@ class Chain:
             fatras.write_table(output / f"{EVENT}-{stem}.csv", table)
         return output / f"{EVENT}-hits.csv"
 
-    def algorithms(self):
+    def algorithms(self, seeder=None):
+        """`seeder` takes the place of ACTS's own, and so makes "triplets" from "points"."""
         setting = {"level": QUIET, "trackingGeometry": self.geometry, "magneticField": self.field}
         best_hit_only = ([], [MAX_CHI2], [MAX_CHI2], [1])
         finder = examples.TrackFindingAlgorithm
         return [
-            examples.GridTripletSeedingAlgorithm(
+            seeder
+            or examples.GridTripletSeedingAlgorithm(
                 level=QUIET, inputSpacePoints="points", outputSeeds="triplets", **SEEDING, **z_neighbours()
             ),
             examples.TrackParamsEstimationAlgorithm(
@@ -196,6 +201,41 @@ class Chain:
                 level=QUIET, inputTracks="candidates", outputTracks="tracks", **AMBIGUITY
             ),
         ]
+
+    def score(self, sequence):
+        """Runs a sequence that makes "tracks", and returns the figures of ACTS's own performance writer."""
+        reader = {"inputDir": str(self.folder), "inputStem": "input"}
+        sequence.addReader(examples.CsvParticleReader(level=QUIET, outputParticles="particles", **reader))
+        selector = examples.ParticleSelector(
+            level=QUIET,
+            inputParticles="particles",
+            inputParticleMeasurementsMap="particle_measurements_map",
+            inputMeasurements="measurements",
+            outputParticles="targets",
+            **TARGETS,
+        )
+        matcher = examples.TrackTruthMatcher(
+            level=QUIET,
+            inputTracks="tracks",
+            inputParticles="particles",
+            inputMeasurementParticlesMap="measurement_particles_map",
+            outputTrackParticleMatching="track_matches",
+            outputParticleTrackMatching="particle_matches",
+            doubleMatching=True,
+        )
+        writer = examples.PythonPatternRecognitionPerformanceWriter(
+            level=QUIET,
+            inputTracks="tracks",
+            inputParticles="targets",
+            inputParticleMeasurementsMap="particle_measurements_map",
+            inputTrackParticleMatching="track_matches",
+            inputParticleTrackMatching="particle_matches",
+        )
+        sequence.addAlgorithm(selector)
+        sequence.addAlgorithm(matcher)
+        sequence.addWriter(writer)
+        sequence.run()
+        return writer.stats()
 
     def run(self, result):
         """Writes the tracks. Returns the chain's CPU time, and each algorithm's time in ACTS's report, in ms."""
