@@ -76,4 +76,5 @@ dist_monitoring_DATA = deploy/monitoring/alerts.yml deploy/monitoring/dashboard.
 EXTRA_DIST += \
 	.dockerignore deploy/containers/Containerfile.cpu deploy/containers/Containerfile.cuda \
 	deploy/kubernetes/autoscaler.yaml deploy/kubernetes/deployment.yaml deploy/kubernetes/disruption-budget.yaml \
-	deploy/kubernetes/service.yaml deploy/kustomization.yaml deploy/systemd/trackd.service.in
+	deploy/kubernetes/service.yaml deploy/kustomization.yaml deploy/supersonic/values.yaml \
+	deploy/systemd/trackd.service.in

@@ -1,4 +1,4 @@
-# A pod is one GPU, its daemon, and HAProxy for gRPC clients. The autoscaler sets the number of pods.
+# A pod is one GPU and its daemon. The autoscaler sets the number of pods.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -31,30 +31,16 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {app.kubernetes.io/name: trackd}
-      initContainers:
-        # A sidecar (Kubernetes 1.29 or later) is stopped only after the daemon has drained.
-        - name: haproxy
-          restartPolicy: Always
-          image: docker.io/library/haproxy:2.8
-          env:
-            - {name: TRACKD_GRPC_BIND, value: "0.0.0.0:8001"}
-          ports:
-            - {name: grpc, containerPort: 8001}
-          readinessProbe:
-            tcpSocket: {port: grpc}
-          resources:
-            requests: {cpu: "1", memory: 256Mi}
-            limits: {memory: 2Gi}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
-          volumeMounts:
-            - {name: haproxy, mountPath: /usr/local/etc/haproxy, readOnly: true}
       containers:
         - name: trackd
           image: trackd
-          args: [--token-file=/run/secrets/trackd/tokens, --log-format=json]
+          args:
+            - --token-file=/run/secrets/trackd/tokens
+            - --trusted-peers=$(TRACKD_TRUSTED_PEERS)
+            - --log-format=json
+          env:
+            # Networks whose clients need no token, such as Athena's and CMSSW's, with commas between them.
+            - {name: TRACKD_TRUSTED_PEERS, value: ""}
           ports:
             - {name: http, containerPort: 8000}
           # The port opens once the models have loaded and the GPU has passed its check.
@@ -84,7 +70,5 @@ spec:
           volumeMounts:
             - {name: tokens, mountPath: /run/secrets/trackd, readOnly: true}
       volumes:
-        - name: haproxy
-          configMap: {name: trackd-haproxy}
         - name: tokens
           secret: {secretName: trackd, defaultMode: 0440}

@@ -7,5 +7,5 @@ spec:
   selector: {app.kubernetes.io/name: trackd}
   ports:
     - {name: http, port: 8000, targetPort: http, appProtocol: http}
-    # By number, since a Service may not find the name of a sidecar's port.
-    - {name: grpc, port: 8001, targetPort: 8001, appProtocol: kubernetes.io/h2c}
+    # The pod's one port answers both. This one tells gateways to use HTTP/2.
+    - {name: grpc, port: 8001, targetPort: http, appProtocol: kubernetes.io/h2c}

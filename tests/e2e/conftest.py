@@ -105,10 +105,10 @@ def start_on_gpus(start_daemon, gpus, small_models):
 def proxies(tmp_path_factory):
     with contextlib.ExitStack() as running:
 
-        def start(servers):
-            """Each server is a daemon, or its HOST:PORT."""
+        def start(servers, **settings):
+            """Each server is a daemon, or its HOST:PORT. `settings` are variables of the environment."""
             addresses = [getattr(server, "address", server) for server in servers]
-            proxy = HAProxy(addresses, tmp_path_factory.mktemp("haproxy") / "log")
+            proxy = HAProxy(addresses, tmp_path_factory.mktemp("haproxy") / "log", **settings)
             running.callback(proxy.stop)
             return proxy
 

@@ -15,10 +15,10 @@ PROGRAM = shutil.which("haproxy", path=f"{os.environ['PATH']}:/usr/sbin")
 class HAProxy(Endpoint, Logged):
     """`address` and `url` are those of the HTTP front end, and `grpc` is the HOST:PORT of the other."""
 
-    def __init__(self, servers, log_path):
+    def __init__(self, servers, log_path, **settings):
         assert PROGRAM, "haproxy is not installed"
         self.log_path = log_path
-        env = {f"TRACKD_SERVER{number}": address for number, address in enumerate(servers, 1)}
+        env = {f"TRACKD_SERVER{number}": address for number, address in enumerate(servers, 1)} | settings
         with (
             socket.create_server(("127.0.0.1", 0)) as http,
             socket.create_server(("127.0.0.1", 0)) as grpc,

@@ -10,13 +10,23 @@ import sys
 from pathlib import Path
 
 import pytest
+import tritonclient.grpc as triton
 import yaml
+from tritonclient.utils import InferenceServerException
 
-from daemon_process import BUILD, DEFAULT_MODELS, PATIENCE_S, SOURCE, wait_until
+from daemon_process import BUILD, DEFAULT_MODELS, PATIENCE_S, SOURCE, Daemon, wait_until
 from trackctl_process import trackctl
 
 DEPLOY = SOURCE / "deploy"
 CONTAINERFILES = sorted(DEPLOY.glob("containers/Containerfile.*"))
+# Those of the server by which SuperSONIC scales, and draws its latencies.
+SUPERSONIC_METRICS = [
+    "nv_inference_exec_count",
+    *(
+        f"nv_inference_{part}_duration_us"
+        for part in ("request", "queue", "compute_input", "compute_infer", "compute_output")
+    ),
+]
 
 
 def validate(name, *arguments):
@@ -79,25 +89,104 @@ def test_containerfiles_install_what_the_build_needs(path):
     assert libraries <= set(path.read_text().split())
 
 
+def is_in_image_context(path):
+    """In .dockerignore, the last pattern that matches a path, or a folder above it, decides."""
+    verdict = True
+    for line in (SOURCE / ".dockerignore").read_text().splitlines():
+        pattern = re.escape(line.lstrip("!")).replace(r"\*\*/", "(.+/)?").replace(r"\*", "[^/]*")
+        if re.fullmatch(f"{pattern}(/.*)?", str(path)):
+            verdict = line.startswith("!")
+    return verdict
+
+
+def test_an_image_gets_the_sources_and_nothing_that_a_build_made():
+    """What is in the build folder would be among the sources after the README's build. No image runs the tests."""
+    folders = [
+        folder.name for folder in SOURCE.iterdir() if folder.name != "tests" and is_in_image_context(folder.name)
+    ]
+    paths = [*BUILD.iterdir(), *(path for name in folders for path in (BUILD / name).rglob("*"))]
+    made = [path.relative_to(BUILD) for path in paths if not path.is_dir()]
+    assert Path("config.status") in made
+    assert [path for path in [*made, Path("tokens")] if is_in_image_context(path)] == []
+    makefiles = [SOURCE / "Makefile.am", *SOURCE.glob("*/Makefile.inc"), *SOURCE.glob("*/*/Makefile.inc")]
+    named = {word for file in makefiles for word in re.findall(r"\b\w+/[\w/.-]+\.\w+", file.read_text())}
+    sources = [name for name in named if (SOURCE / name).is_file() and not name.startswith(("docs/", "ci/"))]
+    assert len(sources) > 100
+    assert [name for name in ["configure.ac", "m4/cuda.m4", *sources] if not is_in_image_context(name)] == []
+
+
 def test_the_manifests_fit_the_schema():
     builtin = [DEPLOY / "kubernetes" / f"{name}.yaml" for name in ("deployment", "service", "disruption-budget")]
     done = validate("kubernetes-validate", "--strict", *builtin)
     assert done.stdout.count(" passed for resource ") == len(builtin)
 
 
-def test_the_kustomization_holds_haproxy_s_own_file():
+def test_the_kustomization():
     made = {item["kind"]: item for item in yaml.safe_load_all(validate("kubectl", "kustomize", DEPLOY).stdout)}
-    assert set(made) == {"ConfigMap", "Deployment", "Service", "PodDisruptionBudget", "ScaledObject"}
-    assert made["ConfigMap"]["data"] == {"haproxy.cfg": (DEPLOY / "haproxy.cfg").read_text()}
+    assert set(made) == {"Deployment", "Service", "PodDisruptionBudget", "ScaledObject"}
+    (container,) = made["Deployment"]["spec"]["template"]["spec"]["containers"]
+    assert container["image"].endswith("/trackd:cuda")
 
 
-def test_the_pod_s_options_and_probes_work(start_daemon, tmp_path):
+def lists_models_without_a_token(address):
+    """By gRPC, as SONIC first does."""
+    with triton.InferenceServerClient(address) as client:
+        try:
+            return len(client.get_model_repository_index().models) > 0
+        except InferenceServerException as error:
+            assert error.status() == "StatusCode.UNAUTHENTICATED"
+            return False
+
+
+@pytest.mark.parametrize("peers", [None, "127.0.0.0/8"])
+def test_the_pod_s_options_and_probes_work(start_daemon, small_models, tmp_path, peers):
     (container,) = manifest("deployment")["spec"]["template"]["spec"]["containers"]
     (tmp_path / "tokens").write_text("secret\n")
-    mounted = container["volumeMounts"][0]["mountPath"]
-    daemon = start_daemon(*(option.replace(mounted, str(tmp_path)) for option in container["args"]))
+    mounted, (variable,) = container["volumeMounts"][0]["mountPath"], container["env"]
+    options = [
+        option.replace(mounted, str(tmp_path)).replace(f"$({variable['name']})", peers or variable["value"])
+        for option in container["args"]
+    ]
+    daemon = start_daemon(*options, models=small_models)
     for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
         assert daemon.request(container[probe]["httpGet"]["path"]).status == 200
+    assert lists_models_without_a_token(daemon.address) == bool(peers)
+    assert {port["targetPort"] for port in manifest("service")["spec"]["ports"]} == {container["ports"][0]["name"]}
+
+
+def supersonic_values():
+    values = yaml.safe_load((DEPLOY / "supersonic/values.yaml").read_text())
+    assert values["triton"] == values["inferenceServer"]
+    return values["triton"]
+
+
+def test_supersonic_s_values_open_no_port_as_they_are(small_models):
+    values = supersonic_values()
+    command = [BUILD / values["command"][0], *values["args"], "--device=cpu", f"--models={small_models}", "--check"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+    assert done.returncode == 2
+    assert "--trusted-peers" in done.stderr
+
+
+@pytest.mark.parametrize("peers", ["127.0.0.0/8", "192.0.2.0/24"])
+def test_supersonic_s_ports_probes_and_metrics(small_models, tmp_path, peers):
+    values = supersonic_values()
+    ports = [option.rpartition(":")[2] for option in values["args"] if option.startswith("--listen=")]
+    assert [(port["name"], str(port["targetPort"])) for port in values["service"]["ports"]] == list(
+        zip(("http", "grpc", "metrics"), ports)
+    )
+    options = [re.sub(r"0\.0\.0\.0:\d+", "127.0.0.1:0", option) for option in values["args"]]
+    options[options.index("--trusted-peers=")] += peers
+    daemon = Daemon([*options, "--device=cpu", "--threads=1", f"--models={small_models}"], {}, tmp_path / "log")
+    try:
+        http, grpc, metrics = daemon.wait_for_log("(?s)" + r'listening on http://([^\s"]+)".*' * 3).groups()
+        assert daemon.request(values["startupProbe"]["httpGet"]["path"]).status == 200
+        assert lists_models_without_a_token(grpc) == peers.startswith("127")
+        daemon.address = metrics
+        assert set(SUPERSONIC_METRICS) <= set(re.findall(r"\bnv_\w+", daemon.request("/metrics").body.decode()))
+        validate(*(word.replace(f"127.0.0.1:{ports[0]}", http) for word in values["readinessProbe"]["command"]))
+    finally:
+        daemon.stop()
 
 
 def test_the_alerts():

@@ -1,6 +1,15 @@
-"""deploy/haproxy.cfg in front of three daemons."""
+"""deploy/haproxy.cfg in front of daemons."""
 
+import re
+import subprocess
+
+import pytest
+
+from daemon_process import SOURCE
+from haproxy_process import PROGRAM
 from small_events import assert_identical, payload
+
+CONFIG = SOURCE / "deploy" / "haproxy.cfg"
 
 
 def test_events_outlive_a_daemon_and_a_reload(start_daemon, start_haproxy):
@@ -10,3 +19,25 @@ def test_events_outlive_a_daemon_and_a_reload(start_daemon, start_haproxy):
     proxy.reload()
     for size in (0, 100, 1_000_000) * 2:
         assert_identical(proxy.infer("echo", payload(size)).outputs, payload(size))
+
+
+@pytest.mark.parametrize("servers", [0, 8])
+def test_the_file_gives_no_warning(servers):
+    env = {f"TRACKD_SERVER{number}": f"127.0.0.1:{number}" for number in range(1, servers + 1)}
+    done = subprocess.run([PROGRAM, "-c", "-dW", "-f", CONFIG], env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_every_variable_has_a_default():
+    """Only HAProxy 3.2 and later complain of one that has none."""
+    text = CONFIG.read_text()
+    assert set(re.findall(r"\$\{?(\w+)", text)) == set(re.findall(r"presetenv (\w+)", text)) != set()
+
+
+def test_only_the_listed_clients_get_in(daemon, start_haproxy):
+    assert start_haproxy([daemon], TRACKD_CLIENTS="192.0.2.0/24 127.0.0.1").request("/v2").status == 200
+    proxy = start_haproxy([daemon], TRACKD_CLIENTS="192.0.2.0/24")
+    for address in (proxy.http, proxy.grpc):
+        proxy.address = address
+        with pytest.raises(ConnectionError):
+            proxy.request("/v2")
