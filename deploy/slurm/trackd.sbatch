@@ -34,7 +34,9 @@ publish() {
 
 # serve PREFIX [OPTION...]. The daemon becomes the task, so Slurm's signals reach it.
 serve() {
-    exec "${TRACKD:-trackd}" --listen=0.0.0.0:0 --device=cuda "${@:2}" \
+    local listen=(--listen=0.0.0.0:0)
+    [[ " ${*:2}" != *" --listen"* ]] || listen=() # the user's address would otherwise be opened beside this one
+    exec "${TRACKD:-trackd}" "${listen[@]}" --device=cuda "${@:2}" \
         2> >(publish "$1.$SLURM_PROCID.url")
 }
 

@@ -164,7 +164,7 @@ def test_supersonic_s_values_open_no_port_as_they_are(small_models):
     values = supersonic_values()
     command = [BUILD / values["command"][0], *values["args"], "--device=cpu", f"--models={small_models}", "--check"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
-    assert done.returncode == 2
+    assert done.returncode == 1
     assert "--trusted-peers" in done.stderr
 
 
