@@ -1,14 +1,18 @@
 """The calls of ATLAS's Athena and CMS's SONIC, in their order and with their types, on models of hits."""
 
+import queue
+
 import numpy as np
 import pytest
 import tritonclient.grpc as triton
 from tritonclient.utils import triton_to_np_dtype
 
 from athena_features import features_of, tracks_in, tracks_in_labels, write_variant
+from daemon_process import PATIENCE_S
 from default_events import simulated_hits
+from grpc_calls import inputs_for, outputs_of
 from small_events import assert_identical, hits
-from test_grpc import inputs_for, local_config, outputs_of
+from test_grpc import local_config
 
 
 @pytest.fixture(scope="module")
@@ -21,13 +25,16 @@ def models(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def daemon(start_module_daemon, models):
-    return start_module_daemon(models=models)
+def daemon(start_module_daemon, models, tmp_path_factory):
+    """It has tokens for other clients. These send none."""
+    tokens = tmp_path_factory.mktemp("secrets") / "tokens"
+    tokens.write_text("word")
+    return start_module_daemon(f"--token-file={tokens}", "--trusted-peers=127.0.0.1", models=models)
 
 
 @pytest.fixture(scope="module")
-def client(daemon, start_module_haproxy):
-    with triton.InferenceServerClient(start_module_haproxy([daemon]).grpc) as connected:
+def client(daemon):
+    with triton.InferenceServerClient(daemon.address) as connected:
         yield connected
 
 
@@ -74,13 +81,36 @@ def test_sonic_refuses_another_model_of_the_same_name(client, models, version, t
     assert sonic_finds_wrong_checksums(local_config(tmp_path, "tracks"), remote, version)
 
 
-def test_sonic_sends_every_input_that_is_listed(client):
-    event = hits(8)
-    assert [tensor.name for tensor in client.get_model_metadata("tracks").inputs] == list(event)
-    expected = outputs_of(client.infer("tracks", inputs_for(event)))
-    assert len(tracks_in(expected)) == 8
-    filled = {
-        tensor.name: np.zeros(np.maximum(tensor.shape, 0), triton_to_np_dtype(tensor.datatype))
-        for tensor in client.get_model_metadata("all_inputs").inputs
-    }
-    assert_identical(outputs_of(client.infer("all_inputs", inputs_for(filled | event))), expected)
+def test_a_model_lists_only_the_optional_inputs_that_it_names(client):
+    required = list(hits())
+    assert [tensor.name for tensor in client.get_model_metadata("tracks").inputs] == required
+    assert {tensor.name for tensor in client.get_model_metadata("all_inputs").inputs} > set(required)
+
+
+@pytest.mark.parametrize(("model", "version", "compression"), [("tracks", "", None), ("all_inputs", "1", "deflate")])
+def test_a_sonic_job(client, daemon, models, model, version, compression):
+    """It sends every input that is listed, and names every output. A verbose one reads statistics around each event."""
+    assert client.get_server_metadata().version
+    assert model in [each.name for each in client.get_model_repository_index().models]
+    remote = client.get_model_config(model, version).config
+    assert not sonic_finds_wrong_checksums(local_config(models, model), remote, version)
+    metadata, event = client.get_model_metadata(model, version), hits(8)
+    zeros = {each.name: np.zeros(np.maximum(each.shape, 0), triton_to_np_dtype(each.datatype)) for each in metadata.inputs}
+
+    def successes():
+        return client.get_inference_statistics(model, version).model_stats[0].inference_stats.success.count
+
+    before, answers = successes(), queue.Queue()
+    client.async_infer(
+        model,
+        inputs_for(zeros | event),
+        lambda result, error: answers.put(error or result),
+        version,
+        [triton.InferRequestedOutput(each.name) for each in metadata.outputs],
+        client_timeout=PATIENCE_S,
+        compression_algorithm=compression,
+    )
+    found = outputs_of(answers.get(timeout=PATIENCE_S))
+    assert successes() == before + 1
+    assert len(tracks_in(found)) == 8
+    assert_identical(found, daemon.infer("tracks", event).outputs)

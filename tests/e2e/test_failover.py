@@ -3,12 +3,18 @@
 import json
 import signal
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import tritonclient.grpc as triton
+from tritonclient.utils import InferenceServerException
 
-from daemon_process import BUILD, PATIENCE_S
+from daemon_process import BUILD, PATIENCE_S, wait_until
+from grpc_calls import inputs_for, outputs_of
 from scraping import Scrape
+from small_events import assert_identical, payload
 from trackctl_process import DETECTORS
 
 # Both models' events are larger than the buffer from which HAProxy could retry by itself.
@@ -51,3 +57,38 @@ def test_kill_one_and_restart_another(start_daemon, start_haproxy, through):
             load.kill()
     assert (load.returncode, report["failed"], report["ok"]) == (0, 0, report["sent"])
     assert report["retried"] > 0
+
+
+@pytest.mark.slow
+def test_kill_one_under_grpc_clients(start_daemon, start_haproxy, small_models):
+    """The dead daemon's events must come back as UNAVAILABLE, the one status that a client retries."""
+    killed, *others = daemons = [start_daemon(models=small_models, threads=1) for _ in range(3)]
+    over, retried = threading.Event(), []
+
+    def keep_sending(client, seed):
+        event = payload(300_000, seed)
+        while not over.is_set():
+            try:
+                result = client.infer("echo", inputs_for(event), client_timeout=PATIENCE_S)
+                assert_identical(outputs_of(result), event)
+            except InferenceServerException as error:
+                retried.append(error.status())
+
+    def wait_for_answers(farm):
+        targets = [Scrape(daemon)("nv_inference_count") + 24 for daemon in farm]
+        wait_until(lambda: all(Scrape(daemon)("nv_inference_count") > n for daemon, n in zip(farm, targets)))
+
+    with triton.InferenceServerClient(start_haproxy(daemons).grpc) as client, ThreadPoolExecutor(12) as pool:
+        senders = [pool.submit(keep_sending, client, seed) for seed in range(12)]
+        try:
+            wait_for_answers(daemons)
+            killed.process.send_signal(signal.SIGSTOP)
+            wait_for_answers(others)
+            killed.kill()
+            wait_for_answers(others)
+        finally:
+            over.set()
+        for sender in senders:
+            sender.result()
+    assert 0 < len(retried) <= len(senders)
+    assert set(retried) == {"StatusCode.UNAVAILABLE"}

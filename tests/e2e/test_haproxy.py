@@ -1,11 +1,14 @@
 """deploy/haproxy.cfg in front of daemons."""
 
 import re
+import socket
 import subprocess
 
 import pytest
+import tritonclient.grpc as triton
 
-from daemon_process import SOURCE
+from daemon_process import PATIENCE_S, SOURCE
+from grpc_calls import inputs_for, outputs_of, start_stream
 from haproxy_process import PROGRAM
 from small_events import assert_identical, payload
 
@@ -19,6 +22,20 @@ def test_events_outlive_a_daemon_and_a_reload(start_daemon, start_haproxy):
     proxy.reload()
     for size in (0, 100, 1_000_000) * 2:
         assert_identical(proxy.infer("echo", payload(size)).outputs, payload(size))
+
+
+def test_a_stream_passes_through(daemon, start_haproxy):
+    with triton.InferenceServerClient(start_haproxy([daemon]).grpc) as client:
+        wait = start_stream(client)
+        for size in (0, 100, 2_000_000):
+            client.async_stream_infer("echo", inputs_for(payload(size)))
+            assert_identical(outputs_of(wait()), payload(size))
+
+
+def test_a_request_need_not_name_a_host(daemon, start_haproxy):
+    with socket.create_connection(tuple(start_haproxy([daemon]).http.split(":")), PATIENCE_S) as client:
+        client.sendall(b"GET /v2 HTTP/1.0\r\n\r\n")
+        assert client.makefile("rb").readline().split()[1] == b"200"
 
 
 @pytest.mark.parametrize("servers", [0, 8])
