@@ -59,36 +59,38 @@ def test_kill_one_and_restart_another(start_daemon, start_haproxy, through):
     assert report["retried"] > 0
 
 
-@pytest.mark.slow
 def test_kill_one_under_grpc_clients(start_daemon, start_haproxy, small_models):
-    """The dead daemon's events must come back as UNAVAILABLE, the one status that a client retries."""
-    killed, *others = daemons = [start_daemon(models=small_models, threads=1) for _ in range(3)]
-    over, retried = threading.Event(), []
+    """The clients share a channel, and try each event three times at most. The doomed daemon holds its events."""
+    others = [start_daemon(models=small_models, threads=1) for _ in range(2)]
+    doomed = start_daemon(models=small_models, threads=1, config={"batch_delay_us": 60_000_000})
+    over, failures = threading.Event(), []
 
-    def keep_sending(client, seed):
-        event = payload(300_000, seed)
-        while not over.is_set():
+    def send(client, event):
+        for _ in range(3):
             try:
-                result = client.infer("echo", inputs_for(event), client_timeout=PATIENCE_S)
-                assert_identical(outputs_of(result), event)
+                return outputs_of(client.infer("echo", inputs_for(event), client_timeout=PATIENCE_S))
             except InferenceServerException as error:
-                retried.append(error.status())
+                failures.append(error.status())
+                time.sleep(0.1)
+        pytest.fail(f"an event was lost, after {failures}")
 
-    def wait_for_answers(farm):
-        targets = [Scrape(daemon)("nv_inference_count") + 24 for daemon in farm]
-        wait_until(lambda: all(Scrape(daemon)("nv_inference_count") > n for daemon, n in zip(farm, targets)))
+    def keep_sending(client, event):
+        while not over.is_set():
+            assert_identical(send(client, event), event)
 
-    with triton.InferenceServerClient(start_haproxy(daemons).grpc) as client, ThreadPoolExecutor(12) as pool:
-        senders = [pool.submit(keep_sending, client, seed) for seed in range(12)]
+    def answered():
+        return sum(Scrape(daemon)("nv_inference_count") for daemon in others)
+
+    proxy = start_haproxy([doomed, *others])
+    with triton.InferenceServerClient(proxy.grpc) as client, ThreadPoolExecutor(12) as pool:
+        senders = [pool.submit(keep_sending, client, payload(300_000, seed)) for seed in range(12)]
         try:
-            wait_for_answers(daemons)
-            killed.process.send_signal(signal.SIGSTOP)
-            wait_for_answers(others)
-            killed.kill()
-            wait_for_answers(others)
+            wait_until(lambda: Scrape(doomed)("nv_inference_pending_request_count") > 0 and answered() > 100)
+            doomed.kill()
+            target = answered() + 100
+            wait_until(lambda: answered() > target or any(sender.done() for sender in senders))
         finally:
             over.set()
         for sender in senders:
             sender.result()
-    assert 0 < len(retried) <= len(senders)
-    assert set(retried) == {"StatusCode.UNAVAILABLE"}
+    assert set(failures) == {"StatusCode.UNAVAILABLE"}

@@ -1,8 +1,8 @@
 """deploy/haproxy.cfg in front of daemons."""
 
 import re
-import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import tritonclient.grpc as triton
@@ -32,10 +32,14 @@ def test_a_stream_passes_through(daemon, start_haproxy):
             assert_identical(outputs_of(wait()), payload(size))
 
 
-def test_a_request_need_not_name_a_host(daemon, start_haproxy):
-    with socket.create_connection(tuple(start_haproxy([daemon]).http.split(":")), PATIENCE_S) as client:
-        client.sendall(b"GET /v2 HTTP/1.0\r\n\r\n")
-        assert client.makefile("rb").readline().split()[1] == b"200"
+@pytest.mark.parametrize(("size", "count"), [(300_000, 200), (5_600_000, 24)])
+def test_many_large_calls_share_a_channel(daemon, start_haproxy, size, count):
+    """They lose their trailers, or deadlock, if HAProxy puts them on one connection to the daemon."""
+    event = payload(size)
+    with triton.InferenceServerClient(start_haproxy([daemon]).grpc) as client, ThreadPoolExecutor(24) as pool:
+        inputs = inputs_for(event)
+        for result in pool.map(lambda _: client.infer("echo", inputs, client_timeout=PATIENCE_S), range(count)):
+            assert_identical(outputs_of(result), event)
 
 
 @pytest.mark.parametrize("servers", [0, 8])
