@@ -1,7 +1,8 @@
 # Values for SuperSONIC's Helm chart, which put trackd in Triton's place. See docs/deployment.md.
 triton: &trackd
   image: registry.example.org/trackd:cuda
-  command: [trackd]
+  # Envoy learns from DNS that a pod is going, so the daemon serves for 20 s more before it drains. The chart allows 60.
+  command: [/bin/sh, -c, 'trackd "$@" & trap "sleep 20; kill $!; wait $!; exit \$?" TERM; wait $!', sh]
   args:
     # The chart's ports for probes, for Envoy's gRPC and for Prometheus. Each of them answers all three.
     - --listen=0.0.0.0:8000

@@ -162,10 +162,30 @@ def supersonic_values():
 
 def test_supersonic_s_values_open_no_port_as_they_are(small_models):
     values = supersonic_values()
-    command = [BUILD / values["command"][0], *values["args"], "--device=cpu", f"--models={small_models}", "--check"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+    command = [*values["command"], *values["args"], "--device=cpu", f"--models={small_models}", "--check"]
+    done = subprocess.run(
+        command, env=os.environ | {"PATH": str(BUILD)}, capture_output=True, text=True, timeout=PATIENCE_S
+    )
     assert done.returncode == 1
     assert "--trusted-peers" in done.stderr
+
+
+def test_supersonic_s_pod_serves_for_a_while_once_told_to_stop(small_models):
+    """The wait ends here when a line is read, and not after a time."""
+    command = [re.sub(r"sleep \d+", "echo waiting >&2; read line", word) for word in supersonic_values()["command"]]
+    command += ["--listen=127.0.0.1:0", "--device=cpu", "--threads=1", f"--models={small_models}"]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=os.environ | {"PATH": str(BUILD)}, start_new_session=True, **pipes) as pod:
+        try:
+            url = next(line for line in pod.stderr if "listening on" in line).split()[-1]
+            pod.terminate()
+            assert "waiting\n" in pod.stderr
+            trackctl("status", "--server", url, "--timeout=0")
+            assert "SIGTERM: draining" in pod.communicate("\n", PATIENCE_S)[1]
+            assert pod.returncode == 0
+        finally:
+            if pod.poll() is None:
+                os.killpg(pod.pid, signal.SIGKILL)
 
 
 @pytest.mark.parametrize("peers", ["127.0.0.0/8", "192.0.2.0/24"])

@@ -95,7 +95,9 @@ def test_a_sonic_job(client, daemon, models, model, version, compression):
     remote = client.get_model_config(model, version).config
     assert not sonic_finds_wrong_checksums(local_config(models, model), remote, version)
     metadata, event = client.get_model_metadata(model, version), hits(8)
-    zeros = {each.name: np.zeros(np.maximum(each.shape, 0), triton_to_np_dtype(each.datatype)) for each in metadata.inputs}
+    zeros = {
+        each.name: np.zeros(np.maximum(each.shape, 0), triton_to_np_dtype(each.datatype)) for each in metadata.inputs
+    }
 
     def successes():
         return client.get_inference_statistics(model, version).model_stats[0].inference_stats.success.count

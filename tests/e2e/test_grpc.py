@@ -133,9 +133,13 @@ def test_the_calls_of_cms_sonic(farm, client, models):
         dict.fromkeys(("1/model_hash", "/model_hash"), parameters["model_hash"]),
     )
 
-    statistics = [client.get_inference_statistics(name).model_stats[0] for _ in farm]
-    assert sum(each.inference_stats.success.count for each in statistics) > 0
-    assert all(each.inference_stats.fail.count == 0 for each in statistics)
+    def has_only_successes():
+        """HAProxy may ask a daemon that has had no events."""
+        counts = client.get_inference_statistics(name).model_stats[0].inference_stats
+        assert counts.fail.count == 0
+        return counts.success.count > 0
+
+    wait_until(has_only_successes)
     assert client.is_server_ready()
 
 
