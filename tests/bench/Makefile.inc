@@ -55,12 +55,13 @@ bench-itk: bench-programs
 bench-interfaces bench-threads bench-beam bench-chores: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/$(@:bench-%=%).py $(BENCH_OPTIONS)
 
-# TRACKD_DATA and TRITON_SERVER are optional; docs/performance.md explains them.
+# TRACKD_DATA, TRITON_SERVER and BASELINE are optional; docs/performance.md explains them.
 .PHONY: bench-serving
 bench-serving: all
 	$(MAKE) $(AM_MAKEFLAGS) tests/bench/in_process triton_echo.la
 	$(srcdir)/run venv
-	$(PYTHON_RUN) $(srcdir)/tests/bench/serving.py --data '$(TRACKD_DATA)' --triton '$(TRITON_SERVER)'
+	$(PYTHON_RUN) $(srcdir)/tests/bench/serving.py --data '$(TRACKD_DATA)' --triton '$(TRITON_SERVER)' \
+		--baseline '$(BASELINE)'
 
 bench-python: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/python_overhead.py $(BENCH_OPTIONS)

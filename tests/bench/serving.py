@@ -10,13 +10,17 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
+from types import ModuleType
 
 import numpy as np
-import tritonclient.http as triton
+import tritonclient.grpc
+import tritonclient.http
 
 from daemon_process import BUILD, DEFAULT_MODELS, Daemon, Endpoint, Logged, encode_binary
+from grpc_calls import SERVICE, frame, request_for
 from timing import real_events
 from trackctl_process import simulate, trackctl
 
@@ -32,16 +36,18 @@ instance_group [{kind: KIND_CPU, count: 1}]
 
 
 class Triton(Endpoint, Logged):
-    """Serves `echo` from triton_echo.c, over HTTP alone."""
+    """Serves `echo` from triton_echo.c. `address` is its port for HTTP, and `grpc` the other."""
 
     def __init__(self, command: str, folder: Path) -> None:
         (folder / "echo" / "1").mkdir(parents=True)
         (folder / "echo" / "config.pbtxt").write_text(TRITON_MODEL)
         shutil.copy(BUILD / ".libs" / "triton_echo.so", folder / "echo" / "1" / "libtriton_echo.so")
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        self.address, self.log_path = f"127.0.0.1:{port}", folder.with_suffix(".log")
-        options = ["--http-address=127.0.0.1", f"--http-port={port}", "--allow-grpc=false", "--allow-metrics=false"]
+        with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
+            ports = {"http": first.getsockname()[1], "grpc": second.getsockname()[1]}
+        self.address, self.grpc = (f"127.0.0.1:{port}" for port in ports.values())
+        self.log_path, options = folder.with_suffix(".log"), ["--allow-metrics=false"]
+        for protocol, port in ports.items():
+            options += [f"--{protocol}-address=127.0.0.1", f"--{protocol}-port={port}"]
         with self.log_path.open("wb") as log:
             words = [*shlex.split(command), f"--model-repository={folder}", *options]
             self.process = subprocess.Popen(words, stdout=log, stderr=log)
@@ -103,29 +109,61 @@ def send_by_wrk(server: Server, data: np.ndarray, options: argparse.Namespace) -
     return int(re.search(r"(\d+) requests in", report)[1])
 
 
-def send_by_tritonclient(server: Server, data: np.ndarray, options: argparse.Namespace) -> int:
+def grpc_address(server: Server) -> str:
+    return server.grpc if isinstance(server, Triton) else server.address
+
+
+def send_by_h2load(server: Server, data: np.ndarray, options: argparse.Namespace, connections: int) -> int:
+    """Keeps eight calls open. h2load does not read gRPC's status, but a call that fails has no body."""
+    body = options.scratch / "request.grpc"
+    body.write_bytes(frame(request_for("echo", {"data": data}).SerializeToString()))
+    command = ["h2load", f"-c{connections}", f"-m{8 // connections}", f"-D{options.turn}", "-d", body]
+    command += ["-H", "content-type: application/grpc", "-H", "te: trailers"]
+    command += [f"http://{grpc_address(server)}{SERVICE}ModelInfer"]
+    report = subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout
+    count = int(re.search(r"(\d+) succeeded, 0 failed", report)[1])
+    assert int(re.search(r"\((\d+)\) data", report)[1]) >= count * data.size, report
+    return count
+
+
+def send_by_tritonclient(server: Server, data: np.ndarray, options: argparse.Namespace, triton: ModuleType) -> int:
     inputs = [triton.InferInput("data", data.shape, "UINT8").set_data_from_numpy(data)]
     count, end = 0, time.monotonic() + options.turn
-    with triton.InferenceServerClient(server.address) as client:
+    address = grpc_address(server) if triton is tritonclient.grpc else server.address
+    with triton.InferenceServerClient(address) as client:
         while time.monotonic() < end:
             assert np.array_equal(client.infer("echo", inputs).as_numpy("data"), data)
             count += 1
     return count
 
 
-def bench_echo(servers: list[Server], options: argparse.Namespace) -> None:
-    peer = f"Triton {servers[1].version}, C backend" if servers[1:] else "Triton not run"
-    print(f"\necho, requests per CPU-second of the server ({peer})")
-    print(f"{'client':28}{'bytes':>10}{'trackd':>10}{'Triton':>10}{'ratio':>8}")
-    for name, send in {"wrk, 8 connections": send_by_wrk, "tritonclient.http, 1": send_by_tritonclient}.items():
+CLIENTS = {
+    "rest": {
+        "wrk, 8 connections": send_by_wrk,
+        "tritonclient.http, 1": partial(send_by_tritonclient, triton=tritonclient.http),
+    },
+    "grpc": {
+        "h2load, 8 connections": partial(send_by_h2load, connections=8),
+        "h2load, 8 calls on 1": partial(send_by_h2load, connections=1),
+        "tritonclient.grpc, 1": partial(send_by_tritonclient, triton=tritonclient.grpc),
+    },
+}
+
+
+def bench_echo(protocol: str, servers: dict[str, Server], options: argparse.Namespace) -> None:
+    """Compares the first server with each of the others."""
+    print(f"\necho by {protocol}, requests per CPU-second of the server")
+    print(f"{'client':28}{'bytes':>10}", *(f"{name:>18}" for name in servers), sep="")
+    for name, send in CLIENTS[protocol].items():
         for size in ECHO_BYTES:
             data = np.random.default_rng(1).integers(256, size=size, dtype=np.uint8)
-            for server in servers:
-                send(server, data, options)  # grows its heaps
-            turns = [[1 / cpu_seconds_each(one, send, data, options) for one in servers] for _ in range(options.rounds)]
-            ours, *theirs = np.transpose(turns)
-            versus = f"{median(theirs[0]):10.0f}{median(ours / theirs[0]):7.1f}x" if theirs else ""
-            print(f"{name:28}{size:10}{median(ours):10.0f}{versus}")
+            turns = [
+                [1 / cpu_seconds_each(server, send, data, options) for server in servers.values()]
+                for _ in range(1 + options.rounds)
+            ]
+            ours, *others = np.transpose(turns[1:])  # the first turn grows the heaps
+            versus = (f"{median(theirs):10.0f}{median(ours / theirs):7.2f}x" for theirs in others)
+            print(f"{name:28}{size:10}{median(ours):18.0f}", *versus, sep="")
 
 
 def main() -> None:
@@ -134,22 +172,36 @@ def main() -> None:
     parser.add_argument("--triton", help="the command that starts tritonserver")
     parser.add_argument("--turn", type=int, default=2, help="seconds that a server has before the other's turn")
     parser.add_argument("--rounds", type=int, default=ECHO_ROUNDS)
-    parser.add_argument("--only", choices=["seeds", "echo"])
+    parser.add_argument("--baseline", help="another build's folder, whose REST is timed too")
+    parser.add_argument("--only", choices=["seeds", *CLIENTS])
     options = parser.parse_args()
-    arguments = ["--listen=127.0.0.1:0", f"--models={DEFAULT_MODELS}", "--device=cpu", "--threads=1"]
+    arguments = ["--listen=127.0.0.1:0", "--device=cpu", "--threads=1"]
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as running:
         options.scratch = Path(scratch)
-        servers = [running.enter_context(stopping(Daemon(arguments, {}, options.scratch / "log")))]
-        if options.only != "echo":
-            events = real_events(options.data)
+        models = options.scratch / "models"
+        models.mkdir()
+        (models / "echo").symlink_to(DEFAULT_MODELS / "echo")
+
+        def start(name: str, build: Path, served: Path) -> Daemon:
+            daemon = Daemon([*arguments, f"--models={served}"], {}, options.scratch / name, build / "trackd")
+            return running.enter_context(stopping(daemon))
+
+        if options.only in (None, "seeds"):
+            daemon, events = start("seeds.log", BUILD, DEFAULT_MODELS), real_events(options.data)
             events["simulated, pile-up 200"] = simulate(options.scratch / "simulated", "--seed=2027")[0]
             print(f"{'seeds, CPU ms an event':24}{'in process':>12}{'daemon':>10}{'cost':>10}")
             for name, path in events.items():
-                bench_offload(servers[0], name, path, options.turn * options.rounds)
-        if options.only != "seeds":
-            if options.triton:
-                servers.append(running.enter_context(stopping(Triton(options.triton, options.scratch / "triton"))))
-            bench_echo(servers, options)
+                bench_offload(daemon, name, path, options.turn * options.rounds)
+        servers: dict[str, Server] = {"trackd": start("echo.log", BUILD, models)}
+        if options.triton:
+            peer = running.enter_context(stopping(Triton(options.triton, options.scratch / "triton")))
+            servers[f"Triton {peer.version}"] = peer
+        if options.only in (None, "grpc"):
+            bench_echo("grpc", servers, options)
+        if options.baseline:
+            servers["baseline"] = start("baseline.log", Path(options.baseline).resolve(), models)
+        if options.only in (None, "rest"):
+            bench_echo("rest", servers, options)
 
 
 if __name__ == "__main__":

@@ -246,14 +246,16 @@ def test_while_draining_only_a_proxy_may_connect(start_on_gpus, gpus, is_proxy):
             if is_proxy:
                 assert later.call(echo(9), headers=headers).fields[":status"] == "503"
             else:
-                pytest.raises(ConnectionError, later.settle)
+                with pytest.raises(ConnectionError):
+                    later.settle()
         gpus.clear("hang")
         assert earlier.answer(held).status == OK
 
 
 def test_every_address_speaks_both_protocols(start_daemon):
     daemon = start_daemon("--listen=127.0.0.2:0", "--listen=127.0.0.3:0")
-    for daemon.address in daemon.wait_for_log(r"listening on http://(\S+)\n.*" * 3).groups():
+    for address in daemon.wait_for_log(r"listening on http://(\S+)\n.*" * 3).groups():
+        daemon.address = address
         assert json.loads(daemon.request("/v2").body)["name"] == "trackd"
         with Http2Connection(daemon) as connection:
             assert_echoed(connection.call(echo(9)), 9)
