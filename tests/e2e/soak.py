@@ -1,7 +1,6 @@
-"""`make soak`: 64 clients, reloads and a failing GPU, against one daemon. See docs/reference/building.md."""
+"""`make soak`: 64 clients, half of them on gRPC, with reloads and a failing GPU, against one daemon. See docs/reference/building.md."""
 
 import argparse
-import http.client
 import json
 import random
 import sys
@@ -13,13 +12,15 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from daemon_process import DEFAULT_MODELS, Daemon, Refused, Response, decode_reply, wait_until
+from daemon_process import DEFAULT_MODELS, Daemon, wait_until
 from emulated_gpus import EmulatedGpus
 from scraping import Scrape, wait_for_metric
 from small_events import assert_identical, graph, hits, payload, write_network, write_small_models
+from soak_clients import GrpcClient, Refusal, RestClient, Unanswered
 
 CLIENTS = 64
 SORTS = {"good": 80, "malformed": 5, "oversized": 1, "cancelled": 7, "hurried": 7}  # by weight
+REFUSALS = {"malformed": "invalid_argument", "oversized": "resource_exhausted", "hurried": "deadline_exceeded"}
 MODELS = {"net": 80, "echo": 18, "seeds": 2}
 # The GPUs sleep more than they compute, so their speed does not drift with the machine's.
 GPU_DELAYS = "6000,8000,12000,24000"
@@ -54,7 +55,7 @@ class Soak:
             "echo": [payload(size) for size in (0, 100, 20_000)],
             "seeds": [hits(tracks, seed=tracks) for tracks in (2, 5)],
         }
-        self.oversized = self.daemon.encode(payload(1 << 20))
+        self.oversized = payload(1 << 20)
         self.expected = {}
         self.tallies = [Counter() for _ in range(CLIENTS)]
         self.problems = []
@@ -79,45 +80,37 @@ class Soak:
                     self.expected[parameters["model_hash"], index] = outputs
             self.reload()
 
-    def encode(self, sort, event):
-        if sort == "oversized":
-            return self.oversized
-        body, headers = self.daemon.encode(event, parameters={"timeout": 1000 if sort == "hurried" else 0})
-        return (body + b"?" if sort == "malformed" else body), headers
-
-    def is_right(self, sort, index, response):
+    def find_fault(self, client, sort, model, index):
+        """Sends a request, and returns what was wrong with its answer, if anything."""
+        event = self.oversized if sort == "oversized" else self.events[model][index]
+        if sort == "cancelled":
+            return client.abandon(model, event)
         try:
-            outputs, parameters = decode_reply(response)
-            assert_identical(outputs, self.expected[parameters["model_hash"], index])
-        except Refused as refused:
-            return refused.status == {"malformed": 400, "oversized": 413, "hurried": 504}.get(sort)
-        except (AssertionError, KeyError, ValueError):
-            return False
-        return sort in ("good", "hurried")
+            outputs, model_hash = client.infer(model, event, 1000 if sort == "hurried" else 0, sort == "malformed")
+            assert sort in ("good", "hurried")
+            return assert_identical(outputs, self.expected[model_hash, index])
+        except Refusal as refusal:
+            return None if refusal.code == REFUSALS.get(sort) else refusal
+        except (AssertionError, KeyError, ValueError) as error:
+            return error
 
     def run_client(self, number):
-        chance, tally, connection = random.Random(number), self.tallies[number], self.daemon.connect()
+        chance, tally = random.Random(number), self.tallies[number]
+        client = (
+            GrpcClient(self.daemon, number, streams=number % 8 == 1) if number % 2 else RestClient(self.daemon, number)
+        )
         while self.sending.wait() and not self.done.is_set():
             sort, model = (chance.choices(list(table), table.values())[0] for table in (SORTS, MODELS))
-            index = chance.randrange(len(self.events[model]))
-            body, headers = self.encode(sort, self.events[model][index])
             try:
-                connection.request("POST", f"/v2/models/{model}/infer", body, headers | {"X-Forwarded-For": number})
-                if sort == "cancelled":
-                    connection.close()
-                    tally[sort] += 1
-                    continue
-                reply = connection.getresponse()
-                response = Response(reply.status, reply.headers, reply.read())
-            except (OSError, http.client.HTTPException) as error:
+                fault = self.find_fault(client, sort, model, chance.randrange(len(self.events[model])))
+            except Unanswered as error:
                 tally["unanswered"] += 1
-                self.problems.append(f"a {sort} request for {model} got no answer: {error!r}")
+                self.problems.append(f"client {number}'s {sort} request for {model} got no answer: {error}")
                 break
-            right = self.is_right(sort, index, response)
-            tally[sort if right else "wrong"] += 1
-            if not right:
-                self.problems.append(f"a {sort} request for {model} got {response.status}: {response.body[:200]}")
-        connection.close()
+            tally["wrong" if fault else sort] += 1
+            if fault:
+                self.problems.append(f"client {number}'s {sort} request for {model} got {fault!r}")
+        client.close()
 
     def count(self, sort):
         return sum(tally[sort] for tally in self.tallies)
