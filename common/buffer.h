@@ -8,7 +8,7 @@
 
 #include "common/slab.h"
 
-enum { TD_MAX_LOANS = 32, TD_MIN_LOAN_BYTES = 64 << 10 };
+enum { TD_MAX_LOANS = 32, TD_MIN_LOAN_BYTES = 8 << 10 };
 
 /* Large runs of bytes that are part of a buffer's content, but were not copied into it. Whoever sends the
  * buffer must splice them in, and they must stay valid until then. */

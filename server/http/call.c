@@ -30,15 +30,26 @@ void td_call_unreserve(td_call *call, size_t kept)
     call->reserved = kept;
 }
 
+static bool lends_outputs(const td_call *call)
+{
+    return call->reply.loans && call->reply.loans->count > 0;
+}
+
+/* Whether the reply points into the request, through an output that is an input. */
+static bool lends_request(const td_call *call)
+{
+    return lends_outputs(call) && call->job.event.borrowed_outputs;
+}
+
 td_code td_call_reserve_reply(td_call *call, td_error *error)
 {
     if (call->method != TD_MODEL_INFER)
         return TD_OK;
-    size_t total = call->reply.size;
-    const bool keeps_outputs = call->reply.loans && call->reply.loans->count > 0;
-    for (size_t i = 0; keeps_outputs && i < call->model->output_count; i++)
-        if (call->job.event.outputs[i].data)
-            total += td_tensor_bytes(&call->job.event.outputs[i]);
+    const td_event *event = &call->job.event;
+    size_t total = call->reply.size + (lends_request(call) ? call->heap.used + call->body.size : 0);
+    for (size_t i = 0; lends_outputs(call) && i < call->model->output_count; i++)
+        if (td_event_owns_output(event, i))
+            total += td_tensor_bytes(&event->outputs[i]);
     td_call_unreserve(call, total);
     if (total > call->reserved &&
         !td_queue_reserve_reply(call->service->queue, call->reserved, total - call->reserved))
@@ -92,6 +103,7 @@ static td_code prepare_job(td_call *call, td_error *error)
     td_job *job = &call->job;
     job->event.inputs = request->inputs;
     job->event.input_count = request->input_count;
+    job->event.lends_inputs = true;
     job->event.wanted = request->wanted;
     job->event.wanted_count = request->wanted_count;
     const size_t room = td_model_room(call->model, &job->event);
@@ -203,7 +215,7 @@ const char *td_call_model_name(td_call *call)
 
 void td_call_release(td_call *call)
 {
-    if (!call->job.inputs_in_use) {
+    if (!call->job.inputs_in_use && !lends_request(call)) {
         td_heap_free(&call->heap);
         td_buffer_free(&call->body);
     }

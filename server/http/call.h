@@ -110,8 +110,8 @@ const char *td_call_model_state(const td_call *call);
  * td_call_check, or "" if it names no model that is served. */
 const char *td_call_model_name(td_call *call);
 
-/* Frees the request and lets go of the catalog. The event's outputs, the reply and the reserved bytes stay,
- * since the reply may still be on its way. It may be called again. */
+/* Frees the request, unless the reply points into it, and lets go of the catalog. The event's outputs, the
+ * reply and the reserved bytes stay, since the reply may still be on its way. It may be called again. */
 void td_call_release(td_call *call);
 
 #endif

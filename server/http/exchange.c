@@ -321,8 +321,8 @@ void td_exchange_end(td_exchange *exchange)
             td_error_set(&exchange->error, TD_CANCELLED, "the call was closed before the answer");
         count(exchange);
     }
-    td_call_release(&exchange->call);
     td_event_release(&exchange->call.job.event);
+    td_call_release(&exchange->call);
     td_call_unreserve(&exchange->call, 0);
     td_buffer_free(&exchange->call.reply);
     exchange->call.service->traffic->open -= exchange->is_open;

@@ -189,6 +189,7 @@ void *td_event_allocate_output(td_event *event, size_t index)
     if (!data)
         (void)td_fail_memory(&event->error);
     event->outputs[index].data = data;
+    event->borrowed_outputs &= ~(UINT32_C(1) << index);
     return data;
 }
 
@@ -198,10 +199,31 @@ void *td_event_add_output(td_event *event, const td_tensor_spec *spec, int64_t s
     return td_event_allocate_output(event, event->output_count - 1);
 }
 
+void td_event_pass_input(td_event *event, const td_tensor_spec *spec, const td_tensor *input)
+{
+    const size_t index = event->output_count, bytes = td_tensor_bytes(input);
+    td_event_skip_output(event, spec, input->shape[0]);
+    if (event->lends_inputs && bytes > 0) {
+        event->outputs[index].data = input->data;
+        event->borrowed_outputs |= UINT32_C(1) << index;
+        return;
+    }
+    void *copy = td_event_allocate_output(event, index);
+    if (copy && bytes > 0)
+        memcpy(copy, input->data, bytes);
+}
+
+bool td_event_owns_output(const td_event *event, size_t index)
+{
+    return event->outputs[index].data && !(event->borrowed_outputs >> index & 1);
+}
+
 void td_event_release(td_event *event)
 {
-    while (event->output_count > 0)
-        free((void *)event->outputs[--event->output_count].data);
+    for (size_t i = 0; i < event->output_count; i++)
+        if (td_event_owns_output(event, i))
+            free((void *)event->outputs[i].data);
+    event->output_count = event->borrowed_outputs = 0;
 }
 
 td_tensor td_spec_tensor(const td_tensor_spec *spec)

@@ -62,6 +62,7 @@ typedef struct {
     /* Memory for converting inputs to those that the kind reads: td_model_room's bytes, aligned as by malloc,
      * and borrowed for as long as `inputs`. If it is NULL, an input of another type is refused. */
     void *room;
+    bool lends_inputs; /* the inputs will outlast the outputs, so an output may be an input itself */
 
     const td_tensor *bound[TD_MAX_TENSORS]; /* the inputs in the model's order; NULL where not given */
     const struct td_hit_batch *sent_hits;   /* its batch's hits, if they were made from cells on the device */
@@ -71,6 +72,7 @@ typedef struct {
 
     td_tensor outputs[TD_MAX_TENSORS]; /* in the model's order; owned until td_event_release */
     size_t output_count;
+    uint32_t borrowed_outputs; /* bit N is set if output N is an input's memory, and so is not owned */
     td_error error;
     size_t demand; /* the bytes that it asked for, if it lacked memory even in a batch of its own; else 0 */
     bool over_budget; /* that demand was refused by the device's budget, and not by the system */
@@ -86,6 +88,8 @@ td_code td_event_bind(td_event *event, const td_tensor_spec *specs, size_t spec_
 /* Appends an output, with `size` for the size that varies by event, and returns its memory for the caller to
  * fill. If memory runs out, it sets the event's error and returns NULL. */
 void *td_event_add_output(td_event *event, const td_tensor_spec *spec, int64_t size);
+/* Appends an output that has an input's values, and copies them unless the event lends its inputs. */
+void td_event_pass_input(td_event *event, const td_tensor_spec *spec, const td_tensor *input);
 /* Whether the event's caller will read that output. */
 bool td_event_wants(const td_event *event, const td_tensor_spec *output);
 /* Appends an output that has a shape but no data, because it is not wanted. */
@@ -93,6 +97,8 @@ void td_event_skip_output(td_event *event, const td_tensor_spec *spec, int64_t s
 /* Gives memory to a skipped output after all. If memory runs out, it sets the event's error and returns NULL.
  */
 void *td_event_allocate_output(td_event *event, size_t index);
+/* Whether that output has memory of its own. */
+bool td_event_owns_output(const td_event *event, size_t index);
 /* Frees the event's outputs. It can then be run again. */
 void td_event_release(td_event *event);
 

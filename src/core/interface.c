@@ -61,10 +61,11 @@ td_code td_interface_convert(const td_interface *interface, td_event *event)
         event->outputs[i].dtype = spec->dtype;
         if (native.dtype == spec->dtype || !native.data)
             continue;
+        void *owned = td_event_owns_output(event, i) ? (void *)native.data : NULL;
         void *values = td_event_allocate_output(event, i);
         const td_code code =
             values ? td_input_convert(&native, spec->dtype, values, &event->error) : event->error.code;
-        free((void *)native.data);
+        free(owned);
         TD_TRY(code);
     }
     return TD_OK;

@@ -1,6 +1,4 @@
 /* Returns its input, so that transport and scheduling can be measured alone. */
-#include <string.h>
-
 #include "src/core/model.h"
 #include "src/core/settings.h"
 
@@ -23,12 +21,8 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
                    size_t count)
 {
     (void)model, (void)resident, (void)lane;
-    for (size_t i = 0; i < count; i++) {
-        const td_tensor *data = events[i]->bound[0];
-        void *copy = td_event_add_output(events[i], &data_spec, data->shape[0]);
-        if (copy && data->shape[0] > 0)
-            memcpy(copy, data->data, td_tensor_bytes(data));
-    }
+    for (size_t i = 0; i < count; i++)
+        td_event_pass_input(events[i], &data_spec, events[i]->bound[0]);
     return TD_OK;
 }
 

@@ -13,7 +13,7 @@ enum {
     MAX_FRAME_IN = 1 << 20,    /* the larger a client's frames, the more is read in place at a time */
     MAX_FRAME_OUT = 256 << 10, /* nghttp2 keeps a buffer of the largest that has been sent */
     FRAME_HEAD_BYTES = 9,
-    READ_BYTES = 64 << 10,          /* for one read, unless it goes straight into a tensor */
+    READ_BYTES = 256 << 10,         /* for one read, unless it goes straight into a tensor */
     MIN_IN_PLACE_BYTES = 24 << 10,  /* below this, copying costs less than a system call for each frame */
     AFTER_IN_PLACE_BYTES = 1 << 10, /* what such a read may add, to learn where the next frame goes */
     TURN_BYTES = 2 << 20,           /* what one connection may read before the others get a turn */
@@ -223,8 +223,7 @@ static ssize_t choose_frame_size(nghttp2_session *framer, uint8_t type, int32_t 
 
 static bool is_outbox_full(const td_conduit *conduit)
 {
-    return conduit->outbox.size >= OUTBOX_BYTES ||
-           conduit->loans.count > TD_MAX_LOANS - MAX_FRAME_OUT / TD_MIN_LOAN_BYTES;
+    return conduit->outbox.size >= OUTBOX_BYTES || conduit->loans.count == TD_MAX_LOANS;
 }
 
 static int write_data_frame(nghttp2_session *framer, nghttp2_frame *frame, const uint8_t *head, size_t size,
