@@ -26,11 +26,13 @@ proto/trackd.proto: proto/inference.proto
 # Only the daemon has these. schema.bytes is what it tells reflection's clients, as a C initialiser.
 generated_for_server = proto/health.pb-c.c proto/health.pb-c.h proto/reflection.pb-c.c proto/reflection.pb-c.h \
 	proto/schema.bytes
-proto/schema.pb: proto/trackd.proto proto/health.proto
-	$(AM_V_GEN)$(PROTOC_C) -Iproto -I$(top_srcdir)/proto --descriptor_set_out=$@ trackd.proto health.proto
+proto/reflected.proto: proto/trackd.proto proto/standard_names.sed
+	$(AM_V_GEN)sed -f $(top_srcdir)/proto/standard_names.sed $< >$@
+proto/schema.pb: proto/reflected.proto proto/health.proto
+	$(AM_V_GEN)$(PROTOC_C) -Iproto -I$(top_srcdir)/proto --descriptor_set_out=$@ reflected.proto health.proto
 proto/schema.bytes: proto/schema.pb
 	$(AM_V_GEN)od -An -v -tu1 $< | sed 's/[0-9]\+/&,/g' >$@
 
 BUILT_SOURCES += $(generated_proto) $(generated_for_server)
-CLEANFILES += $(generated_proto) $(generated_for_server) proto/trackd.proto proto/schema.pb
-EXTRA_DIST += proto/inference.proto proto/health.proto proto/reflection.proto
+CLEANFILES += $(generated_proto) $(generated_for_server) proto/trackd.proto proto/reflected.proto proto/schema.pb
+EXTRA_DIST += proto/inference.proto proto/health.proto proto/reflection.proto proto/standard_names.sed

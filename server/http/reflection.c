@@ -3,7 +3,7 @@
 #include "proto/reflection.pb-c.h"
 #include "proto/wire.h"
 
-/* A packed FileDescriptorSet of trackd.proto and health.proto, neither of which imports anything. */
+/* A packed FileDescriptorSet of reflected.proto and health.proto, neither of which imports anything. */
 static const uint8_t schema[] = {
 #include "proto/schema.bytes"
 };

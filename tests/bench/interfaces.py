@@ -12,9 +12,9 @@ from pathlib import Path
 import tritonclient.grpc as triton
 from safetensors.numpy import save_file
 
-from daemon_process import BUILD, datatype_of, decode_reply
+from daemon_process import BUILD, decode_reply
 from default_events import HIT_COLUMNS, NAMES, event_for, serve_only, settings_of
-from haproxy_process import HAProxy
+from grpc_calls import inputs_for
 from timing import add_device_option, best_seconds, real_events, repeats_for, running
 from trackctl_process import read_csv, trackctl
 
@@ -44,9 +44,9 @@ def through_rest(daemon, model, event, repeats):
     return best_seconds(call, repeats)
 
 
-def through_grpc(proxy, model, event, repeats):
-    inputs = [triton.InferInput(name, a.shape, datatype_of(a)).set_data_from_numpy(a) for name, a in event.items()]
-    with triton.InferenceServerClient(proxy.grpc) as client:
+def through_grpc(daemon, model, event, repeats):
+    inputs = inputs_for(event)
+    with triton.InferenceServerClient(daemon.address) as client:
         return best_seconds(lambda: client.infer(model, inputs), repeats)
 
 
@@ -114,17 +114,13 @@ def time_event(model, event, path, options):
         if response.status == 413:
             return f"{sizes[0] / 1e6:8.2f}  past the model's limits"
         decode_reply(response)
-        proxy = HAProxy([daemon.address], options.scratch / "haproxy.log")
-        try:
-            times = [
-                in_process(models, model, tensors, options.device, repeats),
-                through_library(daemon, model, tensors, repeats),
-                through_rest(daemon, model, event, repeats),
-                through_grpc(proxy, model, event, repeats),
-                from_files(daemon, model, path or tensors, repeats),
-            ]
-        finally:
-            proxy.stop()
+        times = [
+            in_process(models, model, tensors, options.device, repeats),
+            through_library(daemon, model, tensors, repeats),
+            through_rest(daemon, model, event, repeats),
+            through_grpc(daemon, model, event, repeats),
+            from_files(daemon, model, path or tensors, repeats),
+        ]
         memory = daemon.memory_mib("VmHWM")
     columns = "".join(f"{1e3 * seconds:12.3f}" for seconds in times)
     return f"{sizes[0] / 1e6:8.2f}{columns}{memory:8.0f}{times[1] / (times[0] + bare_exchange(*sizes)):9.2f}"

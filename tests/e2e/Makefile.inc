@@ -20,6 +20,13 @@ trackd_short_of_memory_LDFLAGS = \
 trackd_short_of_memory_LDADD = $(trackd_OBJECTS) $(trackd_LDADD)
 trackd_short_of_memory_DEPENDENCIES = $(trackd_OBJECTS) $(trackd_DEPENDENCIES)
 
+check_PROGRAMS += trackd-old-microhttpd
+trackd_old_microhttpd_SOURCES = tests/e2e/old_microhttpd.c
+trackd_old_microhttpd_CPPFLAGS = $(SERVER_CPPFLAGS)
+trackd_old_microhttpd_LDFLAGS = -Wl,--wrap=MHD_create_response_from_callback,--wrap=MHD_queue_response
+trackd_old_microhttpd_LDADD = $(trackd_OBJECTS) $(trackd_LDADD)
+trackd_old_microhttpd_DEPENDENCIES = $(trackd_OBJECTS) $(trackd_DEPENDENCIES)
+
 SOAK_SECONDS = 600
 .PHONY: soak
 soak: all

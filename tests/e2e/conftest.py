@@ -22,10 +22,19 @@ from small_events import write_small_models
 def daemons(tmp_path_factory):
     with contextlib.ExitStack() as running:
 
-        def start(*arguments, models=DEFAULT_MODELS, device="cpu", threads=2, config=None, env=None, **process):
+        def start(
+            *arguments,
+            listen="127.0.0.1:0",
+            models=DEFAULT_MODELS,
+            device="cpu",
+            threads=2,
+            config=None,
+            env=None,
+            **process,
+        ):
             """An option that is None is left off the command line. Raises FailedToStart."""
             folder = tmp_path_factory.mktemp("daemon")
-            options = {"listen": "127.0.0.1:0", "models": models, "device": device, "threads": threads}
+            options = {"listen": listen, "models": models, "device": device, "threads": threads}
             if config is not None:
                 options["config"] = folder / "config.json"
                 options["config"].write_text(json.dumps(config))

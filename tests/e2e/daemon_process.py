@@ -6,6 +6,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -127,6 +128,11 @@ class Endpoint:
 
     def connect(self):
         return http.client.HTTPConnection(self.address, timeout=PATIENCE_S)
+
+    def connect_idle(self, stack, count):
+        """Opens plain sockets, which `stack` closes."""
+        host, port = self.address.split(":")
+        return [stack.enter_context(socket.create_connection((host, int(port)), PATIENCE_S)) for _ in range(count)]
 
     def send(self, path, body=None, headers=None, verb=None):
         """Sends a request on a new connection, and returns a function that waits for the response."""

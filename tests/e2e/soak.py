@@ -1,4 +1,4 @@
-"""`make soak`: 64 clients, half of them on gRPC, with reloads and a failing GPU, against one daemon. See docs/reference/building.md."""
+"""`make soak`: 64 clients of REST and gRPC, reloads and a failing GPU. See docs/reference/building.md."""
 
 import argparse
 import json

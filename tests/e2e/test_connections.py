@@ -162,14 +162,9 @@ def test_slow_transfers_are_cut_off_but_waiting_in_the_queue_is_not(start_daemon
     deaf.close()
 
 
-def connect_idle(stack, daemon, count):
-    host, port = daemon.address.split(":")
-    return [stack.enter_context(socket.create_connection((host, int(port)), 300)) for _ in range(count)]
-
-
 def test_an_idle_connection_is_closed(start_daemon):
     with contextlib.ExitStack() as stack:
-        assert connect_idle(stack, start_daemon(config={"idle_timeout_s": 1}), 1)[0].recv(1) == b""
+        assert start_daemon(config={"idle_timeout_s": 1}).connect_idle(stack, 1)[0].recv(1) == b""
 
 
 def test_too_few_descriptors_for_the_clients(tmp_path):
@@ -182,7 +177,7 @@ def test_too_few_descriptors_for_the_clients(tmp_path):
         assert any("lowers max_connections to" in line for line in process.stderr)
         daemon = Endpoint()
         daemon.address = next(line for line in process.stderr if "listening" in line).split("//")[1].strip()
-        connect_idle(stack, daemon, 100)
+        daemon.connect_idle(stack, 100)
         assert_identical(daemon.infer("echo", payload(9)).outputs, payload(9))
         process.send_signal(signal.SIGHUP)
         wait_for_metric(daemon, "trackd_reloads", 1)
@@ -218,5 +213,5 @@ def test_more_clients_at_once_than_libmicrohttpds_default(start_daemon):
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2048), hard))
     daemon = start_daemon()
     with contextlib.ExitStack() as stack:
-        connect_idle(stack, daemon, 1100)
+        daemon.connect_idle(stack, 1100)
         wait_for_metric(daemon, "trackd_connections", 1101)

@@ -1,7 +1,8 @@
 """gRPC frames and compressed bodies, sent straight to the daemon over HTTP/1.1."""
 
+import contextlib
 import gzip
-import socket
+import itertools
 import zlib
 
 import pytest
@@ -23,16 +24,20 @@ def test_a_frame_may_come_a_byte_at_a_time(daemon):
     assert schema.ModelInferResponse.FromString(response.body[5:]).raw_output_contents == [b"abc"]
 
 
-def test_success_has_its_status_in_the_trailers(daemon):
-    host, port = daemon.address.split(":")
-    request = "POST /inference.GRPCInferenceService/ServerLive HTTP/1.1\r\nHost: x\r\nConnection: close\r\n"
-    with socket.create_connection((host, int(port))) as connection:
-        connection.sendall(
-            f"{request}Content-Type: application/grpc+proto\r\nContent-Length: 5\r\n\r\n".encode() + frame(b"")
-        )
-        headers, body = connection.makefile("rb").read().split(b"\r\n\r\n", 1)
-    assert b"grpc-status" not in headers
-    assert body == b"7\r\n" + frame(b"\x08\x01") + b"\r\n0\r\ngrpc-status: 0\r\n\r\n"
+@pytest.mark.parametrize("is_crowded", [False, True])
+def test_success_has_its_status_in_the_trailers_with_any_libmicrohttpd(start_daemon, small_models, is_crowded):
+    """At the limit of connections, other responses get `Connection: close`."""
+    daemon = start_daemon(models=small_models, config={"max_connections": 256}, program="trackd-old-microhttpd")
+    request = "POST /inference.GRPCInferenceService/ServerLive HTTP/1.1\r\nHost: x\r\n"
+    request += "Content-Type: application/grpc+proto\r\nContent-Length: 5\r\n\r\n"
+    with contextlib.ExitStack() as stack:
+        connection = daemon.connect_idle(stack, 256 if is_crowded else 1)[-1]
+        connection.sendall(request.encode() + frame(b""))
+        reader = stack.enter_context(connection.makefile("rb"))
+        headers = b"".join(itertools.takewhile(bytes.strip, reader))
+        assert b"Transfer-Encoding: chunked" in headers and b"grpc-status" not in headers
+        body = b"7\r\n" + frame(b"\x08\x01") + b"\r\n0\r\ngrpc-status: 0\r\n\r\n"
+        assert reader.read(len(body)) == body
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,28 @@ def test_a_stream_needs_http2(daemon):
     )
 
 
+def assert_standard(ours, standard):
+    for field in ours.fields:
+        if field.name != "properties":  # KServe's, which Triton's schema lacks
+            theirs = standard.fields_by_name[field.name]
+            assert (field.number, field.type) == (theirs.number, theirs.type), field.full_name
+            if field.message_type:
+                assert field.message_type.GetOptions().map_entry == theirs.message_type.GetOptions().map_entry
+                assert_standard(field.message_type, theirs.message_type)
+
+
+def test_reflection_gives_the_standards_names(daemon):
+    with grpc.insecure_channel(daemon.address) as channel:
+        pool = descriptor_pool.DescriptorPool(ProtoReflectionDescriptorDatabase(channel))
+        methods = pool.FindServiceByName("inference.GRPCInferenceService").methods
+    assert len(methods) == 10
+    for method in methods:
+        standard = schema.DESCRIPTOR.services_by_name["GRPCInferenceService"].methods_by_name[method.name]
+        if method.name != "ModelMetadata":  # whose tensors have fewer fields in the standard
+            assert_standard(method.output_type, standard.output_type)
+        assert_standard(method.input_type, standard.input_type)
+
+
 def test_a_client_with_no_schema_learns_it_by_reflection(daemon):
     with grpc.insecure_channel(daemon.address) as channel:
         database = ProtoReflectionDescriptorDatabase(channel)

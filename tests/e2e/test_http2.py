@@ -4,7 +4,6 @@ import contextlib
 import json
 import random
 import signal
-import socket
 import time
 
 import pytest
@@ -12,6 +11,7 @@ from h2.errors import ErrorCodes
 from h2.settings import SettingCodes
 from tritonclient.grpc import service_pb2 as schema
 
+from daemon_process import FailedToStart
 from grpc_calls import frame, request_for
 from http2_connection import Http2Connection
 from scraping import Scrape, wait_for_metric
@@ -263,8 +263,43 @@ def test_every_address_speaks_both_protocols(start_daemon):
 
 def test_clients_that_leave_before_saying_anything_are_forgotten(start):
     daemon = start()
-    host, port = daemon.address.split(":")
-    for greeting in (b"", b"P", b"PRI", b"PRI * HTTP/2.0"):
-        with socket.create_connection((host, int(port))) as connection:
+    with contextlib.ExitStack() as stack:
+        for connection, greeting in zip(daemon.connect_idle(stack, 4), (b"", b"P", b"PRI", b"PRI * HTTP/2.0")):
             connection.sendall(greeting)
     wait_for_metric(daemon, "trackd_connections", 1)
+
+
+def test_connections_make_room_for_those_that_wait(start):
+    daemon = start(max_connections=256, idle_timeout_s=86400)
+    with contextlib.ExitStack() as stack:
+        for _ in range(256):
+            stack.enter_context(Http2Connection(daemon)).flush()
+        assert daemon.infer("echo", payload(9)).outputs
+
+
+def test_an_unread_echo_is_charged_for_the_request_that_it_keeps(start):
+    daemon = start(**PATIENT)
+    wide = frame(request_for("echo", {"data": payload(100_000)["data"].astype("i8")}).SerializeToString())
+    with Http2Connection(daemon, opens_windows=False) as connection:
+        stream = connection.send(connection.open(), wide)
+        connection.read_until(lambda: connection.answers[stream].body)
+        assert 900_000 < Scrape(daemon)("trackd_queue_bytes") < 910_000
+        connection.h2.increment_flow_control_window(MIB, stream)
+        assert_echoed(connection.answer(stream), 100_000)
+
+
+def test_the_addresses_of_a_file_and_of_the_command_line(start_daemon, small_models):
+    def count_addresses(*arguments, listen):
+        daemon = start_daemon(*arguments, models=small_models, config={"listen": listen}, listen=None)
+        daemon.stop()
+        return daemon.log.count("listening on")
+
+    any_port = "127.0.0.1:0"
+    assert count_addresses(listen=any_port) == 1
+    assert count_addresses(listen=[any_port] * 16) == 16
+    assert count_addresses(*[f"--listen={any_port}"] * 2, listen=[any_port] * 3) == 2
+    for listen, words in [([], "from 1 to 16"), ([any_port] * 17, "from 1 to 16"), ([80], "'listen' must be")]:
+        with pytest.raises(FailedToStart, match=words):
+            count_addresses(listen=listen)
+    with pytest.raises(FailedToStart, match="is not a loopback address"):
+        count_addresses("--check", listen=[any_port, "0.0.0.0:0"])

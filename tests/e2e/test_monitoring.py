@@ -49,6 +49,16 @@ def test_tritons_counters_agree_with_the_replies(used):
     assert scrape("nv_inference_request_failure", reason="REJECTED") == 1
 
 
+def test_the_times_to_decode_and_to_encode(start_daemon):
+    daemon = start_daemon()
+    data = {"name": "data", "datatype": "UINT8", "shape": [50_000], "data": [7] * 50_000}
+    assert daemon.request(ECHO, json.dumps({"inputs": [data]})).status == 200
+    scrape, statistics = Scrape(daemon), json.loads(daemon.request("/v2/models/echo/stats").body)["model_stats"][0]
+    parts = {part: scrape(f"nv_inference_{part}_duration_us") for part in ("compute_input", "compute_output")}
+    assert min(parts.values()) > 0 and sum(parts.values()) <= scrape("nv_inference_request_duration_us")
+    assert parts == {part: statistics["inference_stats"][part]["ns"] / 1000 for part in parts}
+
+
 def test_statuses_histograms_and_devices(used):
     daemon, replies = used
     scrape = Scrape(daemon)

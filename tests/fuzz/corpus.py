@@ -225,7 +225,7 @@ def http2_connections():
     """The form that fuzz_http2.c reads."""
     calls = [(path, frame(message)) for path, message in messages()]
     events = b"".join(body for path, body in calls if path.endswith("ModelInfer"))
-    questions = b"".join(map(frame, [b"\x3a\0", b"\x22\x0finference.Empty", b"\x1a\x0ctrackd.proto"]))
+    questions = b"".join(map(frame, [b"\x3a\0", b"\x22\x0finference.Empty", b"\x1a\x0chealth.proto"]))
     large = frame(request_for("echo", small_events.payload(200_000)).SerializeToString())[:999]
     calls += [(SERVICE + "ModelStreamInfer", events), (SERVICE + "ModelStreamInfer", large), (calls[0][0], large)]
     calls += [("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", questions), ("/v2", b"", "text/plain")]

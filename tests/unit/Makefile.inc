@@ -65,6 +65,7 @@ server_tests = \
 	tests/unit/test_address \
 	tests/unit/test_codec \
 	tests/unit/test_json_tensor \
+	tests/unit/test_networks \
 	tests/unit/test_options \
 	tests/unit/test_queue \
 	tests/unit/test_schedule \
@@ -73,6 +74,7 @@ SERVER_TEST_LIBS = $(SERVER_LIBS) $(CMOCKA_LIBS)
 tests_unit_test_address_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_codec_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_json_tensor_LDADD = $(SERVER_TEST_LIBS)
+tests_unit_test_networks_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_options_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_queue_LDADD = $(SERVER_TEST_LIBS)
 tests_unit_test_schedule_LDADD = libunit.la $(SERVER_TEST_LIBS)
