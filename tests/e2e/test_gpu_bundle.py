@@ -112,6 +112,16 @@ def test_a_whole_run_gives_every_figure_and_log(host):
     assert str(host.bundle) not in peer_env
 
 
+def test_throughput_on_several_lanes_is_of_full_batches(host):
+    bench = [host.bundle / "bundled", "trackd-bench", "--device=cuda:0", f"--models={host.bundle}/deploy/models"]
+    options = {"env": host.env, "check": True, "stdout": subprocess.PIPE, "text": True}
+    heading, _, row = subprocess.run([*bench, "--lanes=2", "--only=pixel_hits_cms"], **options).stdout.splitlines()
+    batch, ms_an_event, events_a_second = map(float, row.split()[-3:])
+    assert heading.endswith(", 2 lanes")
+    assert batch == 2**20 // int(re.search(r"(\d+) cells", row)[1])
+    assert events_a_second == pytest.approx(1000 / ms_an_event, abs=1)
+
+
 def test_a_failure_is_named_and_the_rest_still_runs(host):
     host.replace_tests(test_bad="echo the reason; exit 1", test_good="true")
     status, output = host.run("tests")
