@@ -2,11 +2,9 @@
 
 import argparse
 import json
-import socket
 import subprocess
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import tritonclient.grpc as triton
@@ -15,7 +13,7 @@ from safetensors.numpy import save_file
 from daemon_process import BUILD, decode_reply
 from default_events import HIT_COLUMNS, NAMES, event_for, serve_only, settings_of
 from grpc_calls import inputs_for
-from timing import add_device_option, best_seconds, real_events, repeats_for, running
+from timing import add_device_option, bare_exchange, best_seconds, real_events, repeats_for, running
 from trackctl_process import read_csv, trackctl
 
 INTERFACES = ("in process", "libtrackd", "REST", "gRPC", "files")
@@ -59,33 +57,6 @@ def from_files(daemon, model, path, repeats):
     )
 
 
-def bare_exchange(sent, received):
-    """The machine's limit for any interface: the same bytes each way over loopback TCP, and nothing else."""
-    request, reply = bytearray(max(sent, 1)), bytearray(max(received, 1))
-    with (
-        socket.create_server(("127.0.0.1", 0)) as listener,
-        socket.create_connection(listener.getsockname()) as near,
-        listener.accept()[0] as far,
-        ThreadPoolExecutor(1) as pool,
-    ):
-
-        def answer():
-            while far.recv_into(request, 0, socket.MSG_WAITALL):
-                far.sendall(reply)
-
-        def call():
-            near.sendall(request)
-            near.recv_into(reply, 0, socket.MSG_WAITALL)
-
-        served = pool.submit(answer)
-        try:
-            seconds = best_seconds(call, 5)
-        finally:
-            near.shutdown(socket.SHUT_WR)
-        served.result()
-    return seconds
-
-
 def users_file(event, folder):
     """The text file that an event was simulated into, if it has one that holds just that event."""
     found = [*folder.glob("*/*-cells.csv"), *folder.glob("*/*-energies.csv"), *folder.glob("*/*-hits.csv")]
@@ -123,7 +94,8 @@ def time_event(model, event, path, options):
         ]
         memory = daemon.memory_mib("VmHWM")
     columns = "".join(f"{1e3 * seconds:12.3f}" for seconds in times)
-    return f"{sizes[0] / 1e6:8.2f}{columns}{memory:8.0f}{times[1] / (times[0] + bare_exchange(*sizes)):9.2f}"
+    limit = times[0] + bare_exchange(*sizes, repeats=5).best_seconds
+    return f"{sizes[0] / 1e6:8.2f}{columns}{memory:8.0f}{times[1] / limit:9.2f}"
 
 
 def main():

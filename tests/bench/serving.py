@@ -21,12 +21,13 @@ import tritonclient.http
 
 from daemon_process import BUILD, DEFAULT_MODELS, Daemon, Endpoint, Logged, encode_binary
 from grpc_calls import SERVICE, frame, request_for
-from timing import real_events
+from timing import bare_exchange, real_events
 from trackctl_process import simulate, trackctl
 
 ECHO_BYTES = (100, 5_600_000)
 EVENTS_A_TURN = 20
 ECHO_ROUNDS = 5
+BARE_REPEATS = 200
 TRITON_MODEL = """backend: "echo"
 max_batch_size: 0
 input [{name: "data", data_type: TYPE_UINT8, dims: [-1]}]
@@ -164,6 +165,9 @@ def bench_echo(protocol: str, servers: dict[str, Server], options: argparse.Name
             ours, *others = np.transpose(turns[1:])  # the first turn grows the heaps
             versus = (f"{median(theirs):10.0f}{median(ours / theirs):7.2f}x" for theirs in others)
             print(f"{name:28}{size:10}{median(ours):18.0f}", *versus, sep="")
+    for size in ECHO_BYTES:
+        rates = [1 / bare_exchange(size, size, BARE_REPEATS).server_cpu_seconds for _ in range(options.rounds)]
+        print(f"{'bare TCP, with no protocol':28}{size:10}{median(rates):18.0f}")
 
 
 def main() -> None:

@@ -1,9 +1,12 @@
 """What the benchmarks share."""
 
 import contextlib
+import socket
 import time
 import timeit
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from daemon_process import Daemon
 
@@ -47,3 +50,37 @@ def best_seconds(call, repeats):
 def repeats_for(seconds):
     """How many runs of that length fill about half a second."""
     return 1 if seconds > 2 else min(max(round(0.5 / seconds), 3), 200)
+
+
+class Exchange(NamedTuple):
+    best_seconds: float
+    server_cpu_seconds: float  # the mean
+
+
+def bare_exchange(sent: int, received: int, repeats: int) -> Exchange:
+    """The machine's limit for any interface: the same bytes each way over loopback TCP, and nothing else."""
+    request, reply = bytearray(max(sent, 1)), bytearray(max(received, 1))
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        socket.create_connection(listener.getsockname()) as near,
+        listener.accept()[0] as far,
+        ThreadPoolExecutor(1) as pool,
+    ):
+
+        def answer() -> float:
+            arrived, leaving = bytearray(request), bytearray(reply)
+            start = time.thread_time()
+            while far.recv_into(arrived, 0, socket.MSG_WAITALL):
+                far.sendall(leaving)
+            return time.thread_time() - start
+
+        def call() -> None:
+            near.sendall(request)
+            near.recv_into(reply, 0, socket.MSG_WAITALL)
+
+        served = pool.submit(answer)
+        try:
+            seconds = best_seconds(call, repeats)
+        finally:
+            near.shutdown(socket.SHUT_WR)
+        return Exchange(seconds, served.result() / repeats)
