@@ -1,6 +1,7 @@
 #include "server/json.h"
 
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@ enum {
     LIMIT_BYTES_PER_VALUE = 8,
     /* Parsing may allocate this many times the limit. A list of coordinates takes about 5 times its text. */
     PARSED_BYTES_PER_LIMIT_BYTE = 16,
+    SCRATCH_BYTES = 16 << 10, /* holds the JSON of about ten binary tensors */
 };
 
 /* Three bytes of JSON can make jansson allocate two hundred, so parsing has a budget. jansson has one
@@ -20,17 +22,34 @@ enum {
 static _Thread_local size_t parse_budget = SIZE_MAX;
 static _Thread_local bool ran_out;
 
+/* A request's first values go here, since their many calls to malloc would be a tenth of a small event's
+ * cost. Outside td_json_parse, none is left. */
+static _Thread_local max_align_t scratch[SCRATCH_BYTES / sizeof(max_align_t)];
+static _Thread_local size_t scratch_left; /* in elements */
+
 static void *allocate_within_budget(size_t size)
 {
     parse_budget -= TD_MIN(size, parse_budget);
-    void *memory = parse_budget > 0 ? malloc(size) : NULL;
-    ran_out = ran_out || (!memory && parse_budget > 0);
+    if (parse_budget == 0)
+        return NULL;
+    if (size < scratch_left * sizeof *scratch) {
+        scratch_left -= size / sizeof *scratch + 1;
+        return scratch + scratch_left;
+    }
+    void *memory = malloc(size);
+    ran_out = ran_out || !memory;
     return memory;
+}
+
+static void free_unless_scratch(void *memory)
+{
+    if ((uintptr_t)memory - (uintptr_t)scratch >= sizeof scratch)
+        free(memory);
 }
 
 __attribute__((constructor)) static void install_allocator(void)
 {
-    json_set_alloc_funcs(allocate_within_budget, free);
+    json_set_alloc_funcs(allocate_within_budget, free_unless_scratch);
 }
 
 bool td_json_ran_out(void)
@@ -59,10 +78,12 @@ td_code td_json_parse(const uint8_t *text, size_t size, size_t limit, json_t **v
         return td_fail(error, TD_RESOURCE_EXHAUSTED, TOO_MANY_VALUES);
     json_error_t failure;
     parse_budget = PARSED_BYTES_PER_LIMIT_BYTE * limit;
+    scratch_left = TD_COUNT(scratch);
     ran_out = false;
     *value = json_loadb(size ? (const char *)text : "", size, JSON_REJECT_DUPLICATES, &failure);
     const bool spent = parse_budget == 0;
     parse_budget = SIZE_MAX;
+    scratch_left = 0;
     if (ran_out) {
         json_decref(*value);
         *value = NULL;

@@ -9,7 +9,7 @@
 
 /* Parses `size` bytes of a request. `limit` is max_json_mib, in bytes. Text with far more values than an
  * event of that size has, or that takes far more memory, fails with TD_RESOURCE_EXHAUSTED. The caller must
- * json_decref `*value`. */
+ * json_decref `*value` on this thread, before that parses another. */
 td_code td_json_parse(const uint8_t *text, size_t size, size_t limit, json_t **value, td_error *error);
 /* Returns a member of an object, or NULL if it is absent or null: some clients write null for "left out". */
 const json_t *td_json_optional(const json_t *object, const char *key);

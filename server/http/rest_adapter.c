@@ -253,7 +253,10 @@ static td_code write_preamble(const td_infer_reply *reply, td_buffer *out, td_er
 
 static td_code encode_inference(td_call *call, td_error *error)
 {
+    enum { USUAL_JSON_BYTES = 768 }; /* saves growing the buffer from nothing, by doubling */
     td_buffer *out = &call->reply;
+    if (!td_buffer_reserve(out, USUAL_JSON_BYTES))
+        return td_fail_memory(error);
     td_infer_reply reply;
     TD_TRY(td_call_infer_reply(call, &reply, error));
     TD_TRY(write_preamble(&reply, out, error));
