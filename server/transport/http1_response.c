@@ -22,7 +22,7 @@ static ssize_t read_chunk(void *reply, uint64_t start, char *chunk, size_t room)
     char *end = chunk;
     for (size_t i = 0; i < count; i++)
         end = mempcpy(end, pieces[i].iov_base, pieces[i].iov_len);
-    return count > 0 ? end - chunk : MHD_CONTENT_READER_END_OF_STREAM;
+    return count > 0 ? end - chunk : (ssize_t)MHD_CONTENT_READER_END_OF_STREAM;
 }
 
 /* Only a chunked body has trailers. libmicrohttpd 0.9.72 chunks a response only if its size is unknown and it
