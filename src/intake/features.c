@@ -1,5 +1,6 @@
 #include "src/intake/features.h"
 
+#include <assert.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -184,6 +185,8 @@ static td_code derive_row(const td_model *model, const float *values, int64_t ro
                           td_error *error)
 {
     const td_feature_intake *intake = model->features;
+    assert(columns[TD_HIT_X] && columns[TD_HIT_Y] && columns[TD_HIT_Z] && columns[TD_HIT_VOLUME_ID] &&
+           columns[TD_HIT_LAYER_ID]); /* td_feature_intake_declare makes these for every model */
     float *x = (float *)columns[TD_HIT_X] + row, *y = (float *)columns[TD_HIT_Y] + row;
     const float z = ((const float *)columns[TD_HIT_Z])[row];
     if (intake->r != NO_FEATURE) {

@@ -67,14 +67,15 @@ static char *pin_inputs(td_device *device, const td_tensor *inputs, size_t input
     for (size_t i = 0; i < input_count; i++)
         bytes += TD_ROUND_UP(td_tensor_bytes(&inputs[i]), page);
     char *block = aligned_alloc(page, bytes), *next = block;
-    td_error error;
-    must(block ? TD_OK : td_fail_memory(&error), &error);
+    if (!block)
+        abort();
     for (size_t i = 0; i < input_count; i++) {
         pinned[i] = inputs[i];
         pinned[i].data = memcpy(next, inputs[i].data, td_tensor_bytes(&inputs[i]));
         next += TD_ROUND_UP(td_tensor_bytes(&inputs[i]), page);
     }
     if (device->ops->pin) {
+        td_error error;
         must(device->ops->pin(device, block, bytes, &error), &error);
         device->pinned = block;
         device->pinned_bytes = bytes;
