@@ -113,12 +113,14 @@ def test_a_whole_run_gives_every_figure_and_log(host):
 
 
 def test_throughput_on_several_lanes_is_of_full_batches(host):
-    bench = [host.bundle / "bundled", "trackd-bench", "--device=cuda:0", f"--models={host.bundle}/deploy/models"]
-    options = {"env": host.env, "check": True, "stdout": subprocess.PIPE, "text": True}
-    heading, _, row = subprocess.run([*bench, "--lanes=2", "--only=pixel_hits_cms"], **options).stdout.splitlines()
+    def bench(*arguments):
+        command = [host.bundle / "bundled", "trackd-bench", f"--models={DEFAULT_MODELS}", "--only=pixel_hits_cms"]
+        return subprocess.check_output([*command, *arguments], env=host.env, text=True).splitlines()
+
+    heading, _, row = bench("--device=cuda:0", "--lanes=2")
     batch, ms_an_event, events_a_second = map(float, row.split()[-3:])
     assert heading.endswith(", 2 lanes")
-    assert batch == 2**20 // int(re.search(r"(\d+) cells", row)[1])
+    assert batch == int(bench("--costs")[-1].split("|")[2]) > 1
     assert events_a_second == pytest.approx(1000 / ms_an_event, abs=1)
 
 
