@@ -58,6 +58,7 @@ typedef struct {
     float scattering;    /* if above 0, replaces `material` for scattering, at any angle of incidence */
     float phi_shift;     /* mm along phi from a track to its hit, on average, as from Lorentz drift */
     float resolution[2]; /* a hit's errors: along phi; then along z in a barrel, or r on a disc */
+    float depth_error;   /* its error through the sensor, as from modules that are out of place */
     float efficiency;    /* the chance that a crossing leaves a hit */
     float overlap;       /* the mean number of extra hits that a crossing leaves where modules overlap */
     float noise;         /* the mean number of noise hits in an event */

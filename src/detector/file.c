@@ -82,6 +82,7 @@ static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, t
         /* Not for supports. */
         {"sensor", TD_SETTING_CHOICE, &entry->sensor, .choices = sensors},
         {"resolution", TD_SETTING_FLOAT, layer->resolution, 0, 100, 2},
+        {"depth_error", TD_SETTING_FLOAT, &layer->depth_error, 0, 2},
         {"phi_shift", TD_SETTING_FLOAT, &layer->phi_shift, -1, 1},
         {"efficiency", TD_SETTING_FLOAT, &layer->efficiency, 0, 1},
         {"overlap", TD_SETTING_FLOAT, &layer->overlap, 0, 3},
@@ -98,7 +99,7 @@ static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, t
         {"layers", TD_SETTING_ARRAY, &entry->layers, .required = true},
     };
     /* Each role takes only the first so many of the keys above. */
-    const size_t key_counts[] = {[SUPPORT] = 5, [LAYER] = 17, [VOLUME] = TD_COUNT(settings)};
+    const size_t key_counts[] = {[SUPPORT] = 5, [LAYER] = 18, [VOLUME] = TD_COUNT(settings)};
     TD_TRY(td_settings_read(object, settings, key_counts[role], error));
     return rings ? read_rings(rings, &layer->modules, error) : TD_OK;
 }
