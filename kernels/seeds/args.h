@@ -53,9 +53,10 @@ typedef struct {
 typedef struct {
     float min_pt, max_d0, max_dtau;
     float breaking_sigmas, margin_sigmas; /* the limit on the change in tau; the margin on pT and d0 */
-    float material[2];                    /* radiation lengths of a barrel layer and of a disc */
-    bool inclined_path;                   /* whether material grows with the angle of incidence */
-    float phi_error;                      /* a hit's error across the track, in mm */
+    /* The last three are those of every td_seed_layer, unless the layers have the detector's errors. */
+    float material[2]; /* of a barrel layer and of a disc */
+    bool inclined_path;
+    float phi_error;
 } td_triplet_cuts;
 
 /* The settings in "confirmation". */
@@ -108,6 +109,9 @@ typedef struct {
     float weakness;             /* of the layer's own field: see td_field_weakness */
     float charge_scale;         /* turns the search's q/pT into the true one; 0 in no field */
     float var_r, var_z;         /* mm^2, for hits whose request gives none */
+    float phi_error;            /* mm: a hit's error across the track */
+    float material;             /* the radiation lengths that scatter a track */
+    float inclined_path;        /* 1 if those grow with the angle of incidence, or else 0 */
     float depth;                /* tells layers apart: a barrel's r, or a disc's z plus TD_DISC_DEPTH */
     float position, ends[2];    /* r and the range of z in a barrel; z and the range of r on a disc */
     float half_thickness, area; /* see src/detector/detector.h */

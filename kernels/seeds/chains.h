@@ -80,11 +80,11 @@ TD_INLINE td_next_layer td_find_next_layer(const td_seed_args *args, td_directio
 /* td_scattering, for a layer in each element. */
 TD_INLINE td_vf td_layer_scattering(const td_seed_args *args, td_vi layer, td_vf tau)
 {
-    const td_triplet_cuts *cuts = &args->cuts.triplet;
     const td_mask is_barrel = td_less(TD_SEED_LAYER_FIELD(args, depth, layer), td_splat(TD_DISC_DEPTH / 2));
     const td_vf secant = td_sqrt(1.0F + tau * tau);
-    return td_select(is_barrel, td_scattering(cuts, true, tau, secant),
-                     td_scattering(cuts, false, tau, secant));
+    const td_mask is_inclined = td_less(td_splat(0), TD_SEED_LAYER_FIELD(args, inclined_path, layer));
+    return td_head_on_scattering(TD_SEED_LAYER_FIELD(args, material, layer)) *
+           td_select(is_inclined, td_select(is_barrel, secant, td_disc_path(tau, secant)), td_splat(1));
 }
 
 /* Predicts a hit, with its errors, `length` mm further in x-y along the circle through the chain's last three
@@ -118,7 +118,8 @@ TD_INLINE td_sought_hit td_extrapolate(const td_seed_args *args, const td_chain_
     const float halfway2 = 0.25F;
     const td_vf spread = softness * softness * length * length,
                 scattering = end->scattering + halfway2 * end->passed;
-    s.hit_var_phi = td_splat(args->cuts.triplet.phi_error * args->cuts.triplet.phi_error);
+    const td_vf phi_error = TD_SEED_LAYER_FIELD(args, phi_error, end->layer);
+    s.hit_var_phi = phi_error * phi_error;
     s.var_left = s.hit_var_phi * (first * first + middle * middle + last * last) +
                  spread * (scattering + end->scattering * lever * lever);
     s.var_z =

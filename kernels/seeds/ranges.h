@@ -24,17 +24,29 @@ enum {
     TD_RANGE_GUARDS = TD_RANGE_STEPS | TD_RANGE_STEPS << TD_RANGE_SHIFT
 };
 
-/* The variance of the turn in phi, in radians^2, that scattering in a layer gives a track with a pT of 1 GeV.
- * That of its tau is 1 + tau^2 times as large. This is Highland's formula without the logarithm. `secant` is
- * sqrt(1 + tau^2). */
-TD_INLINE td_vf td_scattering(const td_triplet_cuts *cuts, bool is_barrel, td_vf tau, td_vf secant)
+/* The variance of the turn in phi, in radians^2, that `material` radiation lengths give a track with a pT of
+ * 1 GeV. That of its tau is 1 + tau^2 times as large. This is Highland's formula without the logarithm. */
+TD_INLINE td_vf td_head_on_scattering(td_vf material)
 {
     const float highland = (float)TD_HIGHLAND_GEV;
-    const td_vf head_on = td_splat(highland * highland * cuts->material[is_barrel ? 0 : 1]);
-    if (!cuts->inclined_path)
-        return head_on;
+    return highland * highland * material;
+}
+
+/* A track's path through a disc, in thicknesses. `secant` is sqrt(1 + tau^2), which is that through a
+ * barrel. */
+TD_INLINE td_vf td_disc_path(td_vf tau, td_vf secant)
+{
     const float least_tau = 0.25F; /* limits the path of a track that grazes a disc to about 4 thicknesses */
-    return head_on * (is_barrel ? secant : secant / td_max(td_abs(tau), td_splat(least_tau)));
+    return secant / td_max(td_abs(tau), td_splat(least_tau));
+}
+
+/* td_head_on_scattering, for a track's path through a layer. */
+TD_INLINE td_vf td_scattering(const td_seed_layer *layer, td_vf tau, td_vf secant)
+{
+    const td_vf head_on = td_head_on_scattering(td_splat(layer->material));
+    if (layer->inclined_path == 0)
+        return head_on;
+    return head_on * (layer->is_barrel ? secant : td_disc_path(tau, secant));
 }
 
 /* The steps from a middle hit to a vector of its partners, in mm: along its radius, across that, and in z. */
@@ -126,9 +138,9 @@ TD_INLINE void td_store_ranges(const td_triplet_cuts *cuts, const td_bundle *bun
     /* `turn` is a half-width to first order. A term in its cube, with this generous factor, covers the
      * difference between an angle and its sine or tangent. */
     const float cubic_margin = 4.0F;
-    td_vf turn = d.turn + (two_hits * cuts->margin_sigmas * cuts->phi_error) * d.inverse_s;
+    td_vf turn = d.turn + (two_hits * cuts->margin_sigmas * layer->phi_error) * d.inverse_s;
     if (direction == TD_INWARD) {
-        const td_vf scattering = td_scattering(cuts, layer->is_barrel, d.tau, td_sqrt_bound(d.secant2));
+        const td_vf scattering = td_scattering(layer, d.tau, td_sqrt_bound(d.secant2));
         d.tau_variance += scattering * (d.secant2 * (1.0F / (cuts->min_pt * cuts->min_pt)));
         turn += (cuts->margin_sigmas / cuts->min_pt) * td_sqrt_bound(scattering);
     }

@@ -40,8 +40,8 @@ TD_INLINE td_sighting td_sight_seed(const td_seed_args *args, const td_seed *see
     sighting.z0 = hits->z[a] - r * (hits->z[b] - hits->z[a]) / sqrtf(b2);
 
     const float several_hits = 1.4F; /* about sqrt(2), since more than one hit's error enters */
-    const float measured =
-                    several_hits * args->cuts.triplet.phi_error * hits->r[b] * hits->r[c] / sqrtf(b2 * c2),
+    const float measured = several_hits * td_layer_of(args, seed->middle)->phi_error * hits->r[b] *
+                           hits->r[c] / sqrtf(b2 * c2),
                 scattered =
                     scattering * r * (fabsf(seed->q_over_pt) + td_layer_of(args, seed->middle)->weakness);
     sighting.variance = measured * measured + scattered * scattered;

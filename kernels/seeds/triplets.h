@@ -129,10 +129,9 @@ TD_INLINE td_triplet_fits td_fit(const td_triplet_cuts *cuts, const td_pivots *m
     const float max_q_over_pt = 1.0F / cuts->min_pt;
     const td_vf per_turn = (2.0F / m->layer->bending) / (fit.s_in + fit.s_out),
                 both = in->inverse_s + out->inverse_s;
-    const td_vf measured = cuts->phi_error * cuts->phi_error *
+    const td_vf measured = m->layer->phi_error * m->layer->phi_error *
                            (in->inverse_s * in->inverse_s + out->inverse_s * out->inverse_s + both * both);
-    const td_vf at_one_gev =
-        td_scattering(cuts, m->layer->is_barrel, in->tau, td_sqrt(1.0F + in->tau * in->tau));
+    const td_vf at_one_gev = td_scattering(m->layer, in->tau, td_sqrt(1.0F + in->tau * in->tau));
     const td_vf worst_error = per_turn * td_sqrt(measured + at_one_gev * (max_q_over_pt * max_q_over_pt));
     /* The 1 / pT at which to reckon the scattering. It is on the high side, but never beyond the cut's. */
     const td_vf softest =

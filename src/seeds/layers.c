@@ -56,10 +56,9 @@ static td_code choose_layers(const td_detector *detector, const char *key, json_
 }
 
 static td_seed_layer describe_layer(const td_detector *detector, const td_detector_layer *layer,
-                                    const float middle_r[2], const td_seed_layer_settings *settings)
+                                    const float middle_r[2])
 {
-    const float *errors = layer->is_barrel ? settings->barrel_errors : settings->disc_errors,
-                z = (layer->z_min + layer->z_max) / 2;
+    const float z = (layer->z_min + layer->z_max) / 2;
     const float tesla = td_detector_field(detector, (layer->r_min + layer->r_max) / 2, z),
                 assumed = fmaxf(fabsf(tesla), TD_WEAK_FIELD);
     return (td_seed_layer){
@@ -68,8 +67,6 @@ static td_seed_layer describe_layer(const td_detector *detector, const td_detect
         .bending = (float)TD_SEEDER_GEV_PER_TESLA_MM * assumed,
         .weakness = td_field_weakness(tesla),
         .charge_scale = tesla == 0 ? 0 : assumed / tesla,
-        .var_r = errors[0] * errors[0],
-        .var_z = errors[1] * errors[1],
         .depth = layer->is_barrel ? (layer->r_min + layer->r_max) / 2 : TD_DISC_DEPTH + z,
         .position = layer->is_barrel ? (layer->r_min + layer->r_max) / 2 : z,
         .ends = {layer->is_barrel ? layer->z_min : layer->r_min,
@@ -77,6 +74,28 @@ static td_seed_layer describe_layer(const td_detector *detector, const td_detect
         .half_thickness = td_layer_half_thickness(layer),
         .area = td_layer_area(layer),
     };
+}
+
+static void take_errors_of_settings(const td_seed_layer_settings *settings, const td_triplet_cuts *cuts,
+                                    td_seed_layer *layer)
+{
+    const float *errors = layer->is_barrel ? settings->barrel_errors : settings->disc_errors;
+    layer->var_r = errors[0] * errors[0];
+    layer->var_z = errors[1] * errors[1];
+    layer->phi_error = cuts->phi_error;
+    layer->material = cuts->material[!layer->is_barrel];
+    layer->inclined_path = cuts->inclined_path;
+}
+
+static void take_errors_of_detector(const td_detector_layer *own, td_seed_layer *layer)
+{
+    /* mm: a hit's error through its sensor. It is also the least, since a file may give a resolution of 0. */
+    const float depth_error = 0.002F, long_error = fmaxf(own->resolution[1], depth_error);
+    layer->var_r = own->is_barrel ? depth_error * depth_error : long_error * long_error;
+    layer->var_z = own->is_barrel ? long_error * long_error : depth_error * depth_error;
+    layer->phi_error = fmaxf(own->resolution[0], depth_error);
+    layer->material = own->scattering > 0 ? own->scattering : own->material;
+    layer->inclined_path = own->scattering > 0 ? 0 : 1;
 }
 
 /* Whether, at this middle layer, the cut on d0 leaves a triplet less freedom to bend than the cut on pT does.
@@ -125,10 +144,14 @@ td_code td_seeder_set_up_layers(td_seeder *seeder, const td_seed_layer_settings 
                            layer->volume_id);
         if (!is_used)
             continue;
-        seeder->layers[seeder->layer_count] = describe_layer(detector, layer, middle[i], settings);
-        seeder->layers[seeder->layer_count].is_prompt = prompt[i][1] > 0;
-        seeder->layers[seeder->layer_count].compares_d0 =
-            is_d0_tighter(&seeder->cuts, &seeder->layers[seeder->layer_count]);
+        td_seed_layer *described = &seeder->layers[seeder->layer_count];
+        *described = describe_layer(detector, layer, middle[i]);
+        if (settings->errors == TD_ERRORS_OF_DETECTOR)
+            take_errors_of_detector(layer, described);
+        else
+            take_errors_of_settings(settings, &seeder->cuts.triplet, described);
+        described->is_prompt = prompt[i][1] > 0;
+        described->compares_d0 = is_d0_tighter(&seeder->cuts, described);
         seeder->detector_layers[seeder->layer_count++] = (int16_t)i;
         has_middle = has_middle || is_middle;
     }

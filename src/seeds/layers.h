@@ -5,11 +5,15 @@
 
 #include "src/seeds/seeder.h"
 
+/* Where each layer's errors and material come from. */
+typedef enum { TD_ERRORS_OF_SETTINGS, TD_ERRORS_OF_DETECTOR } td_seed_errors;
+
 /* A model's settings that concern layers. The JSON is borrowed. */
 typedef struct {
     json_t *used, *middle, *prompt; /* "layers", "middle_layers" and "prompt_layers"; each may be NULL */
     bool has_zones; /* it has "middle_zones", which replace the detector's middle layers and pairs */
     float barrel_errors[2], disc_errors[2]; /* mm: a hit's errors in r and z */
+    td_seed_errors errors;
 } td_seed_layer_settings;
 
 /* Sets the seeder's layers and their indices. Its detector and cuts must be set already. Fails unless there

@@ -156,6 +156,7 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
     seeder->max_work_per_hit = 2e5;
     json_t *pairs = NULL, *doublets = NULL, *triplets = NULL, *confirmation = NULL, *quality = NULL;
     json_t *zones = NULL, *chaining = NULL;
+    static const char *const error_sources[] = {"settings", "detector", NULL};
     td_seed_layer_settings layers = {.barrel_errors = {0.01F, 0.02F}, .disc_errors = {0.02F, 0.01F}};
     const td_setting fields[] = {
         {"layers", TD_SETTING_ARRAY, &layers.used},
@@ -163,6 +164,7 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
         {"middle_layers", TD_SETTING_ARRAY, &layers.middle},
         {"middle_zones", TD_SETTING_ARRAY, &zones},
         {"prompt_layers", TD_SETTING_ARRAY, &layers.prompt},
+        {"errors", TD_SETTING_CHOICE, &layers.errors, .choices = error_sources},
         {"barrel_errors", TD_SETTING_FLOAT, layers.barrel_errors, 1e-6, 100, .count = 2},
         {"disc_errors", TD_SETTING_FLOAT, layers.disc_errors, 1e-6, 100, .count = 2},
         {"max_z0", TD_SETTING_FLOAT, &seeder->max_z0, 0, 1e4},

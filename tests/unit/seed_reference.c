@@ -90,9 +90,9 @@ static bool fit_triplet(const td_seed_cuts *all, const hit *in, const hit *m, co
     const double incidence =
         m->layer->is_barrel ? hypot(1, tau_in) : hypot(1, tau_in) / fmax(fabs(tau_in), 0.25);
     const double scattering =
-        square(0.0136) * cuts->material[!m->layer->is_barrel] * (cuts->inclined_path ? incidence : 1);
+        square(0.0136) * m->layer->material * (m->layer->inclined_path > 0 ? incidence : 1);
     const double measured =
-        square(cuts->phi_error) * (square(1 / s_in) + square(1 / s_out) + square(1 / s_in + 1 / s_out));
+        square(m->layer->phi_error) * (square(1 / s_in) + square(1 / s_out) + square(1 / s_in + 1 / s_out));
     const double per_turn = 2 / (s_in + s_out) / m->layer->bending,
                  worst = per_turn * sqrt(measured + scattering / square(cuts->min_pt));
     const double softest = fmin(fabs(q_over_pt) + (cuts->margin_sigmas > 0 ? worst : 0), 1 / cuts->min_pt);

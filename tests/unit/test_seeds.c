@@ -60,6 +60,8 @@ static void seeds_match_the_reference(void **state)
          "{\"seeds_per_middle\": 16, \"chaining\": {\"max_triplet_quality\": 1e9}, \"quality\": {"
          "\"max_unconfirmed\": 1e9, \"max_confirmed\": 1e9, \"max_unconfirmed_excess\": 1e9, "
          "\"max_confirmed_excess\": 1e9, \"trusted\": -1e9}}"},
+        /* Each layer has errors and material of its own. */
+        {"seeds", "{\"errors\": \"detector\"}"},
         /* Only seeds that start near another's z0 are left. */
         {"seeds", "{\"quality\": {\"vertex_weights\": [100, 100], \"vertex_reach\": [0.5, 0]}}"},
         /* Nothing is dropped for its quality, so every doublet and triplet cut shows. */
