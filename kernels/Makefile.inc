@@ -27,12 +27,15 @@ kernel_headers = \
 	kernels/envelope.h \
 	kernels/fit/args.h \
 	kernels/fit/dead.h \
+	kernels/fit/details.h \
 	kernels/fit/field.h \
 	kernels/fit/field_map.h \
 	kernels/fit/fit.h \
 	kernels/fit/helix.h \
 	kernels/fit/kalman.h \
 	kernels/fit/material.h \
+	kernels/fit/nodes.h \
+	kernels/fit/residuals.h \
 	kernels/fit/selection.h \
 	kernels/following/ambiguity.h \
 	kernels/following/args.h \

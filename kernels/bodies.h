@@ -6,6 +6,7 @@
 #include "kernels/cells/clusters.h"
 #include "kernels/cells/points.h"
 #include "kernels/fit/dead.h"
+#include "kernels/fit/details.h"
 #include "kernels/fit/fit.h"
 #include "kernels/fit/selection.h"
 #include "kernels/following/ambiguity.h"

@@ -55,6 +55,8 @@ typedef char td_no_scratch;
     ITEM(begin_track, td_fit_args, 2048)                                                                     \
     WIDE(fit_candidates, td_fit_args, 1, td_no_scratch)                                                      \
     ITEM(write_track, td_fit_args, 4096)                                                                     \
+    ITEM(count_hit_uses, td_fit_args, 4096)                                                                  \
+    ITEM(write_details, td_fit_args, 4096)                                                                   \
     ITEM(describe_hit, td_tuplet_args, 4096)                                                                 \
     WIDE(find_doublets, td_tuplet_args, 1, td_doublet_scratch)                                               \
     WIDE(link_doublets, td_tuplet_args, 1, td_link_scratch)                                                  \

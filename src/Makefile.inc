@@ -51,6 +51,7 @@ libengine_la_SOURCES = \
 	src/device/radix_sort.c src/device/radix_sort.h \
 	src/device/sort.c src/device/sort.h \
 	src/fit/deliver.c \
+	src/fit/details.c src/fit/details.h \
 	src/fit/fitter.c src/fit/fitter.h \
 	src/fit/geometry.c src/fit/geometry.h \
 	src/fit/settings.c \

@@ -28,10 +28,14 @@ enum {
     TD_FIT_FIELDS
 };
 
+/* The fields of a hit's residual: its two parts, then the upper triangle of their covariance. */
+enum { TD_RESIDUALS = 2, TD_RESIDUAL_COVARIANCES = 3 };
+enum { TD_RESIDUAL_COVARIANCE = TD_RESIDUALS, TD_RESIDUAL_FIELDS = TD_RESIDUALS + TD_RESIDUAL_COVARIANCES };
+
 /* The error of q/p, in 1/GeV, where no field measures it. */
 #define TD_UNKNOWN_Q_OVER_P 50.0F
 
-enum { TD_FIT_NODE_FIELDS = 64 }; /* floats of workspace for each hit of a track; see td_node */
+enum { TD_FIT_NODE_FIELDS = 72 }; /* floats of workspace for each hit of a track; see td_node */
 
 enum { TD_MAX_ETA_RANGES = 8 };
 
@@ -108,12 +112,28 @@ typedef struct {
     int32_t first_track, first_hit;
 } td_fit_tally;
 
+enum { TD_SEED_HITS = 3 };
+
+/* What track following knows of a candidate, besides its hits. */
+typedef struct {
+    int32_t holes, seed[TD_SEED_HITS]; /* the seed's hits are rows in the batch */
+    float weight;
+} td_track_history;
+
+/* The columns of a model with "details". Each is NULL unless it has been computed. */
+typedef struct {
+    float *residuals, *residual_cov; /* by hit */
+    int32_t *shared_hits, *holes, *seeds;
+    float *weights;
+} td_track_details;
+
 /* A batch's track columns, each with its events end to end. */
 typedef struct {
     td_fit_tally *tallies; /* event_count + 1 */
     int32_t *offsets;      /* each event has one more than it has tracks */
     int32_t *hits;
     float *params, *cov, *chi2;
+    td_track_details details;
 } td_fitted_tracks;
 
 typedef struct {
@@ -123,7 +143,7 @@ typedef struct {
     const int32_t *offsets, *rows, *event_offsets; /* the candidates, as in td_candidates */
     int32_t count;                                 /* of candidates */
 
-    const int32_t *holes; /* by candidate; NULL if the finder does not count them */
+    const td_track_history *histories; /* by candidate; NULL unless they were followed */
 
     td_fit_track *tracks;
     td_fit_hit *hits;   /* each candidate's remaining hits, from its own offset */
@@ -138,8 +158,10 @@ typedef struct {
     float *workspaces;   /* TD_FIT_WORKSPACE floats for each worker */
     int32_t elements;    /* that the workspaces have room for: at least the device's TD_ELEMENTS */
     int32_t round;
-    float *fresh;   /* [TD_FIT_FIELDS][count]: this round's results, by place in `order` */
-    float *results; /* [count][TD_FIT_FIELDS], of accepted candidates */
+    float *fresh;     /* [TD_FIT_FIELDS][count]: this round's results, by place in `order` */
+    float *results;   /* [count][TD_FIT_FIELDS], of accepted candidates */
+    float *residuals; /* TD_RESIDUAL_FIELDS for each of `hits`; NULL if no event wants them */
+    int32_t *uses;    /* by row, for the details: how many tracks have that hit */
 
     /* count + 1 each: the tracks (0 or 1) and hits that each candidate gives. A scan turns them into
      * offsets. */

@@ -1,109 +1,16 @@
 /* The Kalman fit of candidates. A vector holds candidates with the same number of hits, one in each element.
  *
- * A track has a node at the beam line, which is node 0, and one at each hit. The filters are linear about a
+ * The filters are linear about a
  * reference helix. The first pass takes one through three of the hits, and the second takes the first's
  * result. The second pass filters in both directions, so that each hit can be compared with what all of the
  * others say. */
 #ifndef TD_KERNELS_FIT_FIT_H
 #define TD_KERNELS_FIT_FIT_H
 
-#include <assert.h>
-#include <stddef.h>
-
-#include "kernels/fit/kalman.h"
 #include "kernels/fit/material.h"
+#include "kernels/fit/residuals.h"
 #include "kernels/fit/selection.h"
 #include "kernels/list.h"
-
-typedef struct {
-    td_points point;
-    td_vf var_phi, var_r, var_z, layer, material, max_slant, is_barrel;
-} td_node_hit;
-
-/* The stretch of track from one node to the next. */
-typedef struct {
-    td_field_span field;
-    /* td_scattering_power of the first node's layer, and of the td_gap. */
-    td_vf layer_power, gap_power, gap_place;
-    td_arc arc;
-} td_node_step;
-
-/* The layout of a node in a workspace. Each td_vf takes TD_ELEMENTS floats there, so on a GPU the struct only
- * gives the offsets: use TD_PUT and TD_GET. */
-typedef struct {
-    td_node_hit hit;
-    td_node_step step;
-    td_measurement measurement;
-    td_filter inner_hits; /* what the hits before this one say of the track here */
-} td_node;
-
-static_assert(sizeof(td_node) <= TD_FIT_NODE_FIELDS * sizeof(td_vf), "a node must fit its workspace");
-
-/* A vector of candidates that are being fitted. */
-typedef struct {
-    float *workspace;
-    int hit_count;
-    td_track_state perigee; /* the reference helix, at the beam line */
-    td_vf softness;         /* see td_softness */
-} td_fitting;
-
-TD_INLINE void td_put_elements(float *to, const void *from, size_t bytes)
-{
-    TD_UNROLL
-    for (size_t i = 0; i < bytes / sizeof(td_vf); i++)
-        td_store(to + i * TD_ELEMENTS, ((const td_vf *)from)[i]);
-}
-
-TD_INLINE void td_get_elements(void *to, const float *from, size_t bytes)
-{
-    TD_UNROLL
-    for (size_t i = 0; i < bytes / sizeof(td_vf); i++)
-        ((td_vf *)to)[i] = td_load(from + i * TD_ELEMENTS);
-}
-
-#define TD_NODE_PART(fit, node, part)                                                                        \
-    ((fit)->workspace +                                                                                      \
-     ((size_t)(node)*TD_FIT_NODE_FIELDS + offsetof(td_node, part) / sizeof(td_vf)) * TD_ELEMENTS)
-/* Copy a struct of vectors to and from one part of a node. */
-#define TD_PUT(fit, node, part, value) td_put_elements(TD_NODE_PART(fit, node, part), &(value), sizeof(value))
-#define TD_GET(fit, node, part, value) td_get_elements(&(value), TD_NODE_PART(fit, node, part), sizeof(value))
-
-TD_INLINE td_points td_node_point(const td_fitting *fit, int node)
-{
-    td_points point;
-    TD_GET(fit, node, hit, point);
-    return point;
-}
-
-/* Loads each element's beam spot and hits into the nodes. */
-TD_INLINE void td_gather_nodes(const td_fit_args *args, const td_fitting *fit, td_vi candidate)
-{
-    const td_vf zero = td_splat(0);
-    const td_node_hit beam = {{TD_GATHER(args->tracks, beam[0], candidate),
-                               TD_GATHER(args->tracks, beam[1], candidate),
-                               TD_GATHER(args->tracks, beam[2], candidate)},
-                              zero,
-                              zero,
-                              zero,
-                              td_splat(-1),
-                              zero,
-                              zero,
-                              zero};
-    TD_PUT(fit, 0, hit, beam);
-    td_vi at = td_gather_ints(args->offsets, candidate);
-    for (int node = 1; node <= fit->hit_count; node++, at += 1) {
-        const td_fit_hit *hits = args->hits;
-        const td_node_hit hit = {{TD_GATHER(hits, x, at), TD_GATHER(hits, y, at), TD_GATHER(hits, z, at)},
-                                 TD_GATHER(hits, var_phi, at),
-                                 TD_GATHER(hits, var_r, at),
-                                 TD_GATHER(hits, var_z, at),
-                                 TD_GATHER(hits, layer, at),
-                                 TD_GATHER(hits, material, at),
-                                 TD_GATHER(hits, max_slant, at),
-                                 TD_GATHER(hits, is_barrel, at)};
-        TD_PUT(fit, node, hit, hit);
-    }
-}
 
 /* The squared distance in x-y. */
 TD_INLINE td_vf td_distance2(td_points a, td_points b)
@@ -172,6 +79,10 @@ TD_INLINE void td_follow_reference(const td_fit_geometry *geometry, const td_fit
         const td_measurement measurement = td_measure(&track, to.point, to.var_phi, to.var_r, to.var_z);
         TD_PUT(fit, node, step, step);
         TD_PUT(fit, node + 1, measurement, measurement);
+        if (fit->finds_residuals) {
+            const td_incidence incidence = td_incidence_at(&track, to.point);
+            TD_PUT(fit, node + 1, incidence, incidence);
+        }
     }
 }
 
@@ -228,6 +139,8 @@ TD_INLINE td_filter td_filter_inwards(const td_fitting *fit, bool finds_worst, t
             td_filter others;
             TD_GET(fit, node, inner_hits, others);
             td_filter_merge(&others, filter);
+            if (fit->finds_residuals)
+                td_find_residual(fit, node, &others, &measurement);
             const td_vf chi2 = td_filter_update(&others, &measurement);
             const td_mask worse = td_less(result[TD_FIT_WORST_CHI2], chi2);
             result[TD_FIT_WORST_CHI2] = td_select(worse, chi2, result[TD_FIT_WORST_CHI2]);
@@ -314,8 +227,11 @@ TD_INLINE void td_fit_places(const td_fit_args *args, td_fitting *fit, int32_t a
     for (int field = 0; field < TD_FIT_FIELDS; field++)
         td_store_first(args->fresh + (int64_t)field * args->count + at, result[field], count);
     td_sync_elements(); /* td_judge_track moves hits that the spare elements have been reading */
-    TD_EACH_ELEMENT (own, count)
+    TD_EACH_ELEMENT (own, count) {
+        if (fit->finds_residuals)
+            td_keep_residuals(args, fit, own, td_fit_order(args, args->round)[at + own]);
         td_judge_track(args, at + own);
+    }
     td_sync_elements();
 }
 
@@ -326,6 +242,7 @@ TD_INLINE void td_fit_candidates(const td_fit_args *args, int64_t worker, td_no_
     (void)scratch;
     td_fitting fit;
     fit.workspace = args->workspaces + worker * TD_FIT_WORKSPACE(args);
+    fit.finds_residuals = args->residuals != NULL;
     int32_t *next_chunk = args->next_chunk + args->round;
     for (;;) {
         int32_t at = args->by_length[1] +

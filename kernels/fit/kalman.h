@@ -75,15 +75,27 @@ TD_INLINE void td_filter_merge(td_filter *filter, td_filter other)
         td_filter_absorb(filter, other.rows[i], i);
 }
 
+/* How a track passes a hit: the cosine and sine of the angle from it to the radius in x-y, and its
+ * cot(theta). */
+typedef struct {
+    td_vf cos, sin, tau;
+} td_incidence;
+
+TD_INLINE td_incidence td_incidence_at(const td_track_state *track, td_points hit)
+{
+    const td_vf scale = 1.0F / td_sqrt(hit.x * hit.x + hit.y * hit.y);
+    const td_incidence incidence = {(hit.x * track->cos + hit.y * track->sin) * scale,
+                                    (hit.y * track->cos - hit.x * track->sin) * scale, track->tau};
+    return incidence;
+}
+
 /* Expresses a hit as a measurement of a reference track that has been moved to it. The hit's variances along
  * phi, r and z are in mm^2, and are projected along the track. */
 TD_INLINE td_measurement td_measure(const td_track_state *track, td_points hit, td_vf var_phi, td_vf var_r,
                                     td_vf var_z)
 {
-    /* The angle between the track and the radius. */
-    const td_vf scale = 1.0F / td_sqrt(hit.x * hit.x + hit.y * hit.y);
-    const td_vf cos = (hit.x * track->cos + hit.y * track->sin) * scale,
-                sin = (hit.y * track->cos - hit.x * track->sin) * scale;
+    const td_incidence incidence = td_incidence_at(track, hit);
+    const td_vf cos = incidence.cos, sin = incidence.sin;
     const td_vf weight = 1.0F / (var_phi * cos * cos + var_r * sin * sin);
     const td_measurement measurement = {
         td_track_left_of(track, hit.x, hit.y), hit.z - track->z, td_sqrt(weight),

@@ -107,7 +107,7 @@ TD_INLINE bool td_passes_eta_cuts(const td_fit_args *args, int32_t candidate, co
     const td_eta_cuts *cuts = &args->cuts.by_eta[range];
     return pixel_hits + args->cuts.strip_hit_worth * (track->hit_count - pixel_hits) >= cuts->min_hits &&
            pixel_hits >= cuts->min_pixel_hits &&
-           (!args->holes || args->holes[candidate] <= cuts->max_holes) &&
+           (!args->histories || args->histories[candidate].holes <= cuts->max_holes) &&
            td_fitted_inverse_pt(&args->geometry, result) * cuts->min_pt <= 1 &&
            fabsf(result[TD_D0]) <= cuts->max_d0 && fabsf(result[TD_Z0] - track->beam[2]) <= cuts->max_z0;
 }

@@ -25,7 +25,11 @@ TD_INLINE void td_write_followed(const td_follow_args *args, int64_t place)
     if (place == args->seed_count)
         return;
     const int32_t rank = args->contest.by_weight[place];
-    args->output_holes[number] = args->seeds[rank].holes;
+    const int32_t *seed = args->seeds[rank].seed_hits;
+    const td_track_history history = {args->seeds[rank].holes,
+                                      {args->rows[seed[0]], args->rows[seed[1]], args->rows[seed[2]]},
+                                      args->contest.rivals[rank].weight};
+    args->output_histories[number] = history;
     for (int i = 0; i < args->seeds[rank].hit_count; i++)
         args->output_rows[first + i] = args->rows[args->track_places[(int64_t)rank * TD_MAX_TRACK_HITS + i]];
 }

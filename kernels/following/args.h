@@ -116,7 +116,8 @@ typedef struct {
     int32_t sharers;     /* a worker holds no more than one in this many of the active seeds at once */
 
     td_contest_args contest; /* its rivals are the seeds, by rank */
-    int32_t *output_offsets, *output_rows, *output_holes;
+    int32_t *output_offsets, *output_rows;
+    td_track_history *output_histories;
     td_follow_tally *tallies; /* event_count + 1 */
 } td_follow_args;
 

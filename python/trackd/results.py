@@ -18,7 +18,16 @@ if TYPE_CHECKING:
 
 PARAMETERS = ("d0", "z0", "phi", "theta", "q_over_p")
 COVARIANCES = tuple(f"cov_{a}_{b}" for a, b in combinations_with_replacement(PARAMETERS, 2))
-_TRACK_OUTPUTS = ("track_offsets", "track_hits", "track_params", "track_chi2", "track_cov", "track_vertex")
+_SEED = "track_seed"
+# The outputs that have a row for each track, with the names of their columns.
+_BY_TRACK = {
+    "track_params": PARAMETERS,
+    "track_chi2": ("chi2",),
+    "track_cov": COVARIANCES,
+    **{name: (name,) for name in ("track_vertex", "track_shared_hits", "track_holes", "track_weight")},
+    _SEED: tuple(f"{_SEED}_{place}" for place in range(3)),
+}
+_TRACK_OUTPUTS = ("track_offsets", "track_hits", *_BY_TRACK)
 _LABELS = "LABELS"  # the tracks again, as Athena reads them
 _BEAM = "beam_spot_used"
 
@@ -130,9 +139,10 @@ class Result(dict[str, Array]):
     def _fits(self) -> dict[str, Array]:
         """The columns that have a row for each track."""
         fits: dict[str, Array] = {}
-        for output, names in zip(_TRACK_OUTPUTS[2:], (PARAMETERS, ["chi2"], COVARIANCES, ["track_vertex"])):
+        for output, names in _BY_TRACK.items():
             if output in self:
-                fits.update(zip(names, self[output].reshape(len(self[output]), len(names)).T))
+                values = self._ids(self[output]) if output == _SEED else self[output]
+                fits.update(zip(names, values.reshape(len(values), len(names)).T))
         return fits
 
     def _other_outputs(self) -> dict[str, Array]:

@@ -175,6 +175,15 @@ bool td_event_wants(const td_event *event, const td_tensor_spec *output)
     return event->wanted_count == 0;
 }
 
+bool td_any_wants(td_event *const *events, size_t count, const td_tensor_spec *outputs, int output_count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (int output = 0; output < output_count; output++)
+            if (td_event_wants(events[i], &outputs[output]))
+                return true;
+    return false;
+}
+
 void td_event_skip_output(td_event *event, const td_tensor_spec *spec, int64_t size)
 {
     td_tensor output = {.name = spec->name, .dtype = spec->dtype, .rank = spec->rank};

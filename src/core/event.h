@@ -92,6 +92,8 @@ void *td_event_add_output(td_event *event, const td_tensor_spec *spec, int64_t s
 void td_event_pass_input(td_event *event, const td_tensor_spec *spec, const td_tensor *input);
 /* Whether the event's caller will read that output. */
 bool td_event_wants(const td_event *event, const td_tensor_spec *output);
+/* Whether any of a batch's events wants any of these outputs. */
+bool td_any_wants(td_event *const *events, size_t count, const td_tensor_spec *outputs, int output_count);
 /* Appends an output that has a shape but no data, because it is not wanted. */
 void td_event_skip_output(td_event *event, const td_tensor_spec *spec, int64_t size);
 /* Gives memory to a skipped output after all. If memory runs out, it sets the event's error and returns NULL.

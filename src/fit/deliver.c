@@ -29,6 +29,7 @@ static void fetch(const td_fitter *fitter, td_lane *lane, const td_fitted_tracks
     td_fetch_output(lane, event, &specs[TD_TRACK_PARAMS], params, tracks);
     td_fetch_output(lane, event, &specs[TD_TRACK_COV], cov, tracks);
     td_fetch_output(lane, event, &specs[TD_TRACK_CHI2], columns->chi2 + first, tracks);
+    td_details_fetch(lane, &columns->details, &tallies[number], fitter->detail_count, event);
     if (fitter->feeds_trigger) {
         td_insist_on_output(lane, event, TD_TRACK_OFFSETS, offsets);
         td_insist_on_output(lane, event, TD_TRACK_PARAMS, params);

@@ -84,7 +84,7 @@ static void compact(td_lane *lane, td_fit_args *args, int32_t hit_count)
 td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hit_batch *batch,
                       const td_candidates *candidates, td_event *const *events)
 {
-    const size_t bounds = (size_t)batch->event_count + 1;
+    const size_t count = (size_t)batch->event_count;
     /* Kernels gather the hits' fields with 32-bit indices. */
     if (candidates->hit_count > INT32_MAX / (int32_t)(sizeof(td_fit_hit) / sizeof(float)))
         return td_fail(&lane->error, TD_RESOURCE_EXHAUSTED, "%d hits on track candidates are too many to fit",
@@ -94,10 +94,15 @@ td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hi
                         *batch,
                         candidates->offsets,
                         candidates->hits,
-                        TD_SEND(lane, candidates->event_offsets, bounds),
+                        TD_SEND(lane, candidates->event_offsets, count + 1),
                         candidates->event_offsets[batch->event_count],
-                        candidates->holes};
+                        candidates->histories};
+    const bool gives_details = td_any_wants(events, count, td_detail_outputs, placed->fitter.detail_count);
+    if (gives_details && td_any_wants(events, count, td_detail_outputs, TD_TRACK_SHARED_HITS))
+        TD_SCRATCH(lane, args.residuals, (int64_t)candidates->hit_count * TD_RESIDUAL_FIELDS);
     fit_in_rounds(lane, &args, candidates->hit_count);
     compact(lane, &args, candidates->hit_count);
-    return td_fitter_deliver(&placed->fitter, lane, &args.output, events, (size_t)batch->event_count);
+    if (gives_details)
+        td_details_write(lane, &args, candidates->hit_count);
+    return td_fitter_deliver(&placed->fitter, lane, &args.output, events, count);
 }

@@ -6,6 +6,7 @@
 #include "kernels/fit/args.h"
 #include "src/detector/detector.h"
 #include "src/device/device.h"
+#include "src/fit/details.h"
 #include "src/vertices/finder.h"
 
 /* The track columns, which are the first outputs of every kind that finds tracks. docs/models.md describes
@@ -18,6 +19,7 @@ extern const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS];
 typedef struct {
     const td_detector *detector;
     td_fit_cuts cuts;
+    int detail_count;    /* it gives this many of td_detail_outputs */
     bool finds_vertices; /* the tracks go on to the vertex finder */
     bool feeds_trigger;  /* offsets and parameters are always copied to the host, for a trigger to read */
     td_vertex_cuts vertex_cuts;
@@ -33,16 +35,17 @@ typedef struct {
     const int32_t *hits;          /* device: rows in the batch, from the inside out */
     int32_t hit_count;            /* no less than the last offset */
     const int32_t *event_offsets; /* host: each event's first candidate, then the number of candidates */
-    const int32_t *holes;         /* device, or NULL: how many layers each crossed without a hit */
+    const td_track_history *histories; /* device; NULL unless they were followed */
 } td_candidates;
 
 /* Fills in a fitter from a model's "fit", or with the defaults if `section` is NULL. The detector must
  * outlast the fitter. */
 td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *section, td_error *error);
 
-/* Makes a loaded fitter find vertices too, and adds their outputs to the model. `section` is the model's
- * "vertices". If it is NULL, the fitter finds none. */
-td_code td_fitter_add_vertices(td_fitter *fitter, td_model *model, json_t *section, td_error *error);
+/* Adds the outputs that follow a model's track columns: any details, and then vertices unless the model's
+ * section `vertices` is NULL. `is_followed` says whether its candidates will have histories. */
+td_code td_fitter_declare(td_fitter *fitter, td_model *model, bool is_followed, json_t *vertices,
+                          td_error *error);
 
 /* Copies a fitter's tables to a device. Call td_fitter_evict on `*placed` afterwards, even on failure. */
 td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fitter **placed,
@@ -60,9 +63,9 @@ const td_fit_geometry *td_fitter_geometry(const td_placed_fitter *placed);
 td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hit_batch *batch,
                       const td_candidates *candidates, td_event *const *events);
 
-/* Appends td_track_outputs, and any vertices, to each of `count` events that has no error. Where an event's
- * beam is sought, it also measures that. It waits for the lane. A finder with a fit of its own calls this
- * directly, with `columns` in device memory. */
+/* Appends td_track_outputs, and any details and vertices, to each of `count` events that has no error. Where
+ * an event's beam is sought, it also measures that. It waits for the lane. A finder with a fit of its own
+ * calls this directly, with `columns` in device memory. */
 td_code td_fitter_deliver(const td_fitter *fitter, td_lane *lane, const td_fitted_tracks *columns,
                           td_event *const *events, size_t count);
 

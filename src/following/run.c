@@ -82,7 +82,7 @@ static void resolve_ambiguities(td_lane *lane, td_follow_args *args)
     td_contest_run(lane, &args->contest);
     lane->device->ops->scan(lane, args->contest.kept_hits, count + 1);
     TD_SCRATCH(lane, args->output_offsets, count + 1);
-    TD_SCRATCH(lane, args->output_holes, count);
+    TD_SCRATCH(lane, args->output_histories, count);
     TD_SCRATCH(lane, args->output_rows, (int64_t)count * TD_MAX_TRACK_HITS);
     td_launch(lane, TD_KERNEL_write_followed, args, count + 1);
     td_launch(lane, TD_KERNEL_tally_followed, args, args->batch.event_count + 1);
@@ -130,6 +130,6 @@ td_code td_follower_run(const td_follower *follower, td_placed_follower placed, 
                          follower->cuts.max_work);
     }
     *candidates =
-        (td_candidates){args.output_offsets, args.output_rows, hit_count, first_track, args.output_holes};
+        (td_candidates){args.output_offsets, args.output_rows, hit_count, first_track, args.output_histories};
     return TD_OK;
 }

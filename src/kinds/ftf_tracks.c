@@ -62,7 +62,7 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
     model->layer_index = self->seeder.layer_index;
     TD_TRY(td_follower_load(&self->follower, &self->seeder, following, error));
     TD_TRY(td_fitter_load(&self->fitter, self->detector, fit, error));
-    return td_fitter_add_vertices(&self->fitter, model, vertices, error);
+    return td_fitter_declare(&self->fitter, model, true, vertices, error);
 }
 
 static void unload(void *state)

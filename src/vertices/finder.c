@@ -117,15 +117,6 @@ static void fit_vertices(td_lane *lane, td_vertex_args *args)
     td_launch(lane, TD_KERNEL_write_vertex, args, capacity);
 }
 
-static bool wants_any(td_event *const *events, size_t count, int first_output, int last_output)
-{
-    for (size_t i = 0; i < count; i++)
-        for (int output = first_output; output <= last_output; output++)
-            if (td_event_wants(events[i], &td_vertex_outputs[output]))
-                return true;
-    return false;
-}
-
 static void skip_outputs(td_event *event, int first_output, int last_output)
 {
     for (int output = first_output; output <= last_output; output++)
@@ -157,12 +148,12 @@ static td_code deliver(td_lane *lane, const td_vertex_args *args, const int32_t 
     const size_t count = (size_t)args->event_count;
     const td_vertex *vertices = NULL;
     const int32_t *first_vertex = NULL, *track_vertex = NULL;
-    if (wants_any(events, count, TD_VERTEX_Z, TD_VERTEX_SUM_PT2)) {
+    if (td_any_wants(events, count, td_vertex_outputs, TD_TRACK_VERTEX)) {
         /* Fetching as many vertices as there could be saves waiting for their number. */
         vertices = TD_RECEIVE(lane, args->vertices, args->capacity);
         first_vertex = TD_RECEIVE(lane, args->first_vertex, count + 1);
     }
-    if (wants_any(events, count, TD_TRACK_VERTEX, TD_TRACK_VERTEX))
+    if (td_any_wants(events, count, &td_vertex_outputs[TD_TRACK_VERTEX], 1))
         track_vertex = TD_RECEIVE(lane, args->track_vertex, args->track_count);
     TD_TRY(lane->device->ops->wait(lane));
     for (size_t i = 0; i < count; i++) {
@@ -187,7 +178,7 @@ td_code td_vertices_run(const td_vertex_cuts *cuts, td_lane *lane, const td_trac
     td_vertex_args args = {
         *cuts, tracks->params,          tracks->cov, tracks->offsets, NULL, (int32_t)tracks->event_count,
         count, count / cuts->min_tracks};
-    if (wants_any(events, tracks->event_count, TD_VERTEX_Z, TD_TRACK_VERTEX)) {
+    if (td_any_wants(events, tracks->event_count, td_vertex_outputs, TD_VERTEX_OUTPUTS)) {
         args.first_track = TD_SEND(lane, first_track, tracks->event_count + 1);
         sort_tracks(lane, &args);
         find_candidates(lane, &args);

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from daemon_process import DEFAULT_MODELS, FailedToStart
-from trackctl_process import DETECTORS, data_folder, served_score, simulate
+from trackctl_process import DETECTORS, data_folder, read_csv, served_score, simulate, trackctl
 
 BARRELS = [
     (8, 2, 32.9),
@@ -82,6 +82,7 @@ def write_ftf(folder, dead=(), **sections):
 def variants(start_module_daemon, tmp_path_factory):
     models = tmp_path_factory.mktemp("models")
     write_ftf(models / "usual")
+    write_ftf(models / "detailed", fit={"details": True})
     write_ftf(models / "greedy", following={"max_branches": 1})
     write_ftf(models / "no_holes", following={"max_holes": 0})
     write_ftf(models / "dead", [{"volume_id": 13, "layer_id": 4, "phi": [0, 0.2]}], following={"max_holes": 0})
@@ -98,6 +99,28 @@ def variants(start_module_daemon, tmp_path_factory):
 def test_a_track_is_followed_across_the_seam_and_past_a_hole(variants):
     for phi in (0, np.pi - 0.04, -np.pi):
         assert tracks(variants, "usual", columns(helix(phi, without=[5]), helix(1))) == [[*range(7)], [*range(7, 15)]]
+
+
+def test_details_tell_of_holes_weights_and_seeds(variants):
+    event = columns(helix(0, without=[5]), helix(1))
+    outputs = variants.infer("detailed", event).outputs
+    holed, whole = np.argsort(np.diff(outputs["track_offsets"]))
+    assert outputs["track_holes"][[holed, whole]].tolist() == [1, 0] and not outputs["track_shared_hits"].any()
+    assert outputs["track_weight"][whole] > outputs["track_weight"][holed] > 0
+    assert set(outputs["track_seed"][holed]) < {0, 1, 2, 3} and set(outputs["track_seed"][whole]) < {7, 8, 9, 10}
+    assert outputs["hit_residual"].shape == (15, 2)
+    for name, expected in outputs.items():
+        assert np.array_equal(variants.infer("detailed", event, outputs=[name]).outputs[name], expected), name
+
+
+def test_details_are_written_beside_their_tracks(variants, tmp_path):
+    (event,) = simulate(tmp_path, "--pileup=3")
+    trackctl("run", "--server", variants.url, "detailed", event, "-o", tmp_path / "tracks.csv")
+    table = read_csv(tmp_path / "tracks.csv")
+    assert len(table["hit_id"]) > 50 and np.isfinite(table["hit_residual_1"] / table["hit_residual_cov_2"]).all()
+    for track in np.unique(table["track_id"]):
+        own = table["track_id"] == track
+        assert len(set(table["track_weight"][own])) == 1 and table["track_seed_1"][own][0] in table["hit_id"][own]
 
 
 def test_holes_count_only_where_a_hit_could_have_been_read(variants):

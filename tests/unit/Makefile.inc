@@ -14,6 +14,7 @@ libunit_la_SOURCES = \
 	tests/unit/devices.c tests/unit/devices.h \
 	tests/unit/events.h \
 	tests/unit/fit_reference.c tests/unit/fit_reference.h \
+	tests/unit/fit_scene.c tests/unit/fit_scene.h \
 	tests/unit/seed_reference.c tests/unit/seed_reference.h \
 	tests/unit/seeding.c tests/unit/seeding.h \
 	tests/unit/simulated_fleet.c tests/unit/simulated_fleet.h \
@@ -33,6 +34,7 @@ device_tests = \
 	tests/unit/test_device \
 	tests/unit/test_edge_scores \
 	tests/unit/test_fit \
+	tests/unit/test_fit_details \
 	tests/unit/test_following \
 	tests/unit/test_metric_learning \
 	tests/unit/test_module_map \

@@ -2,71 +2,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "src/device/cpu.h"
 #include "src/simulation/random.h"
-#include "src/simulation/simulate.h"
 #include "tests/support/served.h"
 #include "tests/unit/devices.h"
 #include "tests/unit/events.h"
 #include "tests/unit/fit_reference.h"
-
-enum { EXACT = 0, REALISTIC = TD_SMEARING | TD_SCATTERING | TD_OVERLAPS | TD_HOLES, MOST_TRACKS = 200 };
-
-#define OPEN_CUTS                                                                                            \
-    "\"max_chi2_per_dof\": 1e30, \"min_pt\": 0, \"max_eta\": 20, \"max_d0\": 1e30, \"max_z0\": 1e30"
-#define NO_CUTS "{" OPEN_CUTS ", \"max_dropped_hits\": 0}"
-
-typedef struct {
-    td_detector *detector;
-    td_labelled_event event;
-    fit_case fit;
-} scene;
-
-static void follow(scene *made, const char *detector, const td_particle *particles, int count,
-                   unsigned effects)
-{
-    const float beam[] = {(float)particles[0].vertex[0], (float)particles[0].vertex[1], 0};
-    td_error error;
-    made->detector = strcmp(detector, "odd pixels") == 0 ? odd_pixels() : shipped_detector(detector);
-    must(td_simulate_particles(made->detector, &(td_simulation){7, .effects = effects, beam}, particles,
-                               count, &made->event, &error),
-         &error);
-    made->fit = true_candidates(&made->event);
-}
-
-/* From 1 to 100 GeV, out to eta 4. */
-static void make_tracks(scene *made, const char *detector, int count, double beam_x, unsigned effects)
-{
-    td_particle particles[MOST_TRACKS];
-    td_random random = {(uint64_t)count};
-    for (int i = 0; i < count; i++) {
-        particles[i] = (td_particle){
-            1 / td_random_uniform(&random, 0.01, 1), .charge = i % 2 ? 1 : -1, {beam_x, -beam_x / 2}};
-        particles[i].eta = td_random_uniform(&random, -4, 4);
-        particles[i].phi = td_random_uniform(&random, -M_PI, M_PI);
-        particles[i].vertex[2] = td_random_normal(&random, 50);
-    }
-    follow(made, detector, particles, count, effects);
-}
-
-static void free_scene(scene *made)
-{
-    free_fit_case(&made->fit);
-    td_labelled_event_free(&made->event);
-    td_detector_free(made->detector);
-}
-
-static fitted_tracks fit_alone(const scene *made, fit_case *own, const char *settings)
-{
-    fit_batch(fresh_lane(), made->detector, settings, own, 1);
-    return tracks_of(own);
-}
-
-static void expect_at_most(const char *what, double value, double most)
-{
-    if (!(value <= most))
-        fail_msg("%s is %g, above %g", what, value, most);
-}
+#include "tests/unit/fit_scene.h"
 
 /* Nine tracks in ten must agree to `tolerance`. */
 static void compare_with_reference(scene *made, double tolerance)
@@ -109,7 +50,7 @@ static void it_agrees_with_least_squares(void **state)
     static const char *const detectors[] = {"trackml", "itk", "odd"};
     for (int i = 0; i < (int)TD_COUNT(detectors); i++) {
         scene made;
-        make_tracks(&made, detectors[i], 40, 1.5 * i, REALISTIC);
+        make_scene(&made, detectors[i], 40, 1.5 * i, REALISTIC);
         /* The fit makes one scatterer of all that lies between two hits. */
         compare_with_reference(&made, 0.15);
         free_scene(&made);
@@ -132,7 +73,7 @@ static void given_variances_are_used(void **state)
 {
     (void)state;
     scene made;
-    make_tracks(&made, "odd pixels", 40, 0, REALISTIC);
+    make_scene(&made, "odd pixels", 40, 0, REALISTIC);
     float *var_r = give_variances(&made, false), *var_z = give_variances(&made, true);
     made.fit.var_r = var_r;
     made.fit.var_z = var_z;
@@ -147,7 +88,7 @@ static void the_signs_are_those_of_acts(void **state)
 {
     (void)state;
     scene made;
-    follow(&made, "itk", &(td_particle){2, 1, M_PI / 2, 1, {0.5, 0, 20}}, 1, EXACT);
+    trace_particles(&made, "itk", &(td_particle){2, 1, M_PI / 2, 1, {0.5, 0, 20}}, 1, EXACT);
     made.event.beam_spot[0] = 0;
     made.event.beam_spot[2] = 10;
     const fitted_tracks tracks = fit_alone(&made, &made.fit, "{}");
@@ -159,24 +100,6 @@ static void the_signs_are_those_of_acts(void **state)
     free_scene(&made);
 }
 
-static void expect_same_track(const fitted_tracks *a, int64_t in_a, const fitted_tracks *b, int64_t in_b)
-{
-    const int32_t count = a->offsets[in_a + 1] - a->offsets[in_a];
-    assert_int_equal(count, b->offsets[in_b + 1] - b->offsets[in_b]);
-    assert_memory_equal(a->rows + a->offsets[in_a], b->rows + b->offsets[in_b], count * sizeof *a->rows);
-    assert_memory_equal(a->params[in_a], b->params[in_b], sizeof *a->params);
-    assert_memory_equal(a->cov[in_a], b->cov[in_b], sizeof *a->cov);
-    assert_memory_equal(&a->chi2[in_a], &b->chi2[in_b], sizeof *a->chi2);
-}
-
-static void move_along_phi(scene *made, int32_t row, float distance)
-{
-    float *x = (float *)made->event.hits.x + row, *y = (float *)made->event.hits.y + row;
-    const float phi = atan2f(*y, *x) + distance / hypotf(*x, *y), r = hypotf(*x, *y);
-    *x = r * cosf(phi);
-    *y = r * sinf(phi);
-}
-
 /* The result must be the very one that the track has without them. */
 static void expect_wrong_hits_to_go(float pixel_mm, float strip_mm)
 {
@@ -186,7 +109,7 @@ static void expect_wrong_hits_to_go(float pixel_mm, float strip_mm)
     for (int i = 0; i < TRACKS; i++)
         particles[i] = (td_particle){5, 0.3, i / 2.0, i % 2 ? 1 : -1};
     scene made;
-    follow(&made, "trackml", particles, TRACKS, TD_SMEARING | TD_SCATTERING);
+    trace_particles(&made, "trackml", particles, TRACKS, TD_SMEARING | TD_SCATTERING);
     assert_int_equal(made.fit.offsets[TRACKS], TRACKS * HITS);
     fit_case clean = new_fit_case(&made.event);
     for (int t = 0; t < TRACKS; t++) {
@@ -225,7 +148,7 @@ static void each_cut_drops_its_tracks(void **state)
 {
     (void)state;
     scene made;
-    follow(&made, "odd pixels", &(td_particle){2, 1, 0, 1, {0, 0.5, 20}}, 1, EXACT);
+    trace_particles(&made, "odd pixels", &(td_particle){2, 1, 0, 1, {0, 0.5, 20}}, 1, EXACT);
     made.event.beam_spot[1] = 0;
     made.event.beam_spot[2] = -10;
     static const char *const pairs[][2] = {
@@ -268,7 +191,7 @@ static void random_hits_seldom_make_a_track(void **state)
 {
     (void)state;
     scene made;
-    make_tracks(&made, "trackml", 50, 0, REALISTIC);
+    make_scene(&made, "trackml", 50, 0, REALISTIC);
     fit_case own = new_fit_case(&made.event);
     add_random_candidates(&own, 240);
     assert_true(fit_alone(&made, &own, "{}").count <= 2);
@@ -309,25 +232,13 @@ static void degenerate_candidates_do_no_harm(void **state)
     td_detector_free(made.detector);
 }
 
-static void fit_on_plainest_cpu(const scene *made, fit_case *own, const char *settings)
-{
-    td_device *cpu = NULL;
-    td_lane *lane = NULL;
-    td_error error;
-    must(td_cpu_open("baseline", 1, &cpu, &error), &error);
-    must(td_lane_open(cpu, &lane, &error), &error);
-    fit_batch(lane, made->detector, settings, own, 1);
-    td_lane_close(lane);
-    cpu->ops->close(cpu);
-}
-
 static void the_bits_depend_on_the_candidate_alone(void **state)
 {
     (void)state;
     const char *settings = "{" OPEN_CUTS ", \"max_hit_chi2\": 6}";
     scene made, other;
-    make_tracks(&made, "trackml", MOST_TRACKS, 0, REALISTIC);
-    make_tracks(&other, "trackml", 9, 2, REALISTIC);
+    make_scene(&made, "trackml", MOST_TRACKS, 0, REALISTIC);
+    make_scene(&other, "trackml", 9, 2, REALISTIC);
     add_random_candidates(&made.fit, 48);
     float *var_z = give_variances(&other, true);
     other.fit.var_z = var_z;

@@ -68,7 +68,8 @@ td_code results_check(const tensor_list *outputs, const td_labelled_event *event
         if (output->dtype == TD_FP16)
             return td_fail(error, TD_UNIMPLEMENTED, "output '%s' is FP16, which cannot be written",
                            output->name);
-        if (!event->hit_id || !(is_seeds(output) || output == tracks.outputs[TD_TRACK_HITS]))
+        if (!event->hit_id ||
+            !(is_seeds(output) || output == tracks.outputs[TD_TRACK_HITS] || output == tracks.seeds))
             continue;
         const int32_t *rows = output->data;
         for (int64_t i = 0; i < columns_of(output) * rows_of(output); i++)

@@ -12,16 +12,38 @@ static bool offsets_rise(const int32_t *offsets, int64_t count, int64_t hit_coun
     return rise;
 }
 
+static int width_of(const td_tensor *output)
+{
+    return output->rank == 2 ? (int)output->shape[1] : 1;
+}
+
+static const td_tensor *find_output(const tensor_list *outputs, const td_tensor_spec *spec)
+{
+    const td_tensor *output = td_tensor_find(outputs->items, outputs->count, spec->name);
+    return output && output->dtype == spec->dtype && output->rank == spec->rank &&
+                   (spec->rank == 1 || output->shape[1] == spec->shape[1])
+               ? output
+               : NULL;
+}
+
+static void add_extra(track_columns *tracks, const tensor_list *outputs, const td_tensor_spec *spec)
+{
+    const td_tensor *output = find_output(outputs, spec);
+    if (!output || output->shape[0] != tracks->count)
+        return;
+    tracks->extras[tracks->extra_count++] = output;
+    tracks->extra_columns += width_of(output);
+    if (spec == &td_detail_outputs[TD_TRACK_SEED])
+        tracks->seeds = output;
+}
+
 bool track_columns_find(const tensor_list *outputs, track_columns *tracks)
 {
     *tracks = (track_columns){0};
     track_columns found = {.current = -1};
     for (int i = 0; i < TD_TRACK_OUTPUTS; i++) {
-        const td_tensor_spec *spec = &td_track_outputs[i];
-        const td_tensor *output = found.outputs[i] =
-            td_tensor_find(outputs->items, outputs->count, spec->name);
-        if (!output || output->dtype != spec->dtype || output->rank != spec->rank ||
-            (spec->rank == 2 && output->shape[1] != spec->shape[1]))
+        found.outputs[i] = find_output(outputs, &td_track_outputs[i]);
+        if (!found.outputs[i])
             return false;
     }
     found.count = found.outputs[TD_TRACK_CHI2]->shape[0];
@@ -31,10 +53,9 @@ bool track_columns_find(const tensor_list *outputs, track_columns *tracks)
         found.outputs[TD_TRACK_OFFSETS]->shape[0] != found.count + 1 ||
         !offsets_rise(found.outputs[TD_TRACK_OFFSETS]->data, found.count, found.hit_count))
         return false;
-    const td_tensor *vertex =
-        td_tensor_find(outputs->items, outputs->count, td_vertex_outputs[TD_TRACK_VERTEX].name);
-    if (vertex && vertex->dtype == TD_INT32 && vertex->rank == 1 && vertex->shape[0] == found.count)
-        found.vertex = vertex;
+    add_extra(&found, outputs, &td_vertex_outputs[TD_TRACK_VERTEX]);
+    for (int i = TD_TRACK_SHARED_HITS; i < TD_DETAIL_OUTPUTS; i++)
+        add_extra(&found, outputs, &td_detail_outputs[i]);
     *tracks = found;
     return true;
 }
@@ -44,7 +65,10 @@ bool track_columns_hold(const track_columns *tracks, const td_tensor *output)
     for (int i = 0; i < TD_TRACK_OUTPUTS; i++)
         if (tracks->outputs[i] == output)
             return true;
-    return output == tracks->vertex;
+    for (int i = 0; i < tracks->extra_count; i++)
+        if (tracks->extras[i] == output)
+            return true;
+    return false;
 }
 
 void track_columns_write_header(td_buffer *text, const track_columns *tracks)
@@ -60,21 +84,38 @@ void track_columns_write_header(td_buffer *text, const track_columns *tracks)
             csv_add_text(text, name, "");
         }
     }
-    if (tracks->vertex)
-        csv_add_text(text, tracks->vertex->name, "");
+    for (int i = 0; i < tracks->extra_count; i++) {
+        const td_tensor *extra = tracks->extras[i];
+        for (int column = 0; column < width_of(extra); column++) {
+            char suffix[16];
+            snprintf(suffix, sizeof suffix, "_%d", column);
+            csv_add_text(text, extra->name, extra->rank == 2 ? suffix : "");
+        }
+    }
 }
 
-static void write_fit(td_buffer *text, track_columns *tracks)
+/* Appends one track's row of an output. `hit_id` is NULL unless its values are hit rows that have ids. */
+static void write_fields(td_buffer *text, const td_tensor *output, int64_t track, const int64_t *hit_id)
+{
+    const int width = width_of(output);
+    if (output->dtype == TD_FP32) {
+        csv_add_floats(text, (const float *)output->data + track * width, width, FLOAT_DIGITS);
+        return;
+    }
+    const int32_t *values = (const int32_t *)output->data + track * width;
+    for (int i = 0; i < width; i++)
+        csv_add_integer(text, hit_id ? hit_id[values[i]] : values[i]);
+}
+
+static void write_fit(td_buffer *text, track_columns *tracks, const int64_t *hit_id)
 {
     static const int order[] = {TD_TRACK_PARAMS, TD_TRACK_CHI2, TD_TRACK_COV};
     tracks->fit_start = text->size;
-    for (size_t i = 0; i < TD_COUNT(order); i++) {
-        const td_tensor *output = tracks->outputs[order[i]];
-        const int width = output->rank == 2 ? (int)output->shape[1] : 1;
-        csv_add_floats(text, (const float *)output->data + tracks->current * width, width, FLOAT_DIGITS);
-    }
-    if (tracks->vertex)
-        csv_add_integer(text, ((const int32_t *)tracks->vertex->data)[tracks->current]);
+    for (size_t i = 0; i < TD_COUNT(order); i++)
+        write_fields(text, tracks->outputs[order[i]], tracks->current, NULL);
+    for (int i = 0; i < tracks->extra_count; i++)
+        write_fields(text, tracks->extras[i], tracks->current,
+                     tracks->extras[i] == tracks->seeds ? hit_id : NULL);
     tracks->fit_size =
         text->size - 1 - tracks->fit_start; /* without the comma, which may become a line end */
 }
@@ -82,7 +123,7 @@ static void write_fit(td_buffer *text, track_columns *tracks)
 void track_columns_write_row(td_buffer *text, track_columns *tracks, const int64_t *hit_id, int64_t row)
 {
     if (row >= tracks->hit_count) {
-        for (int i = 0; i < 3 + TD_PARAMETERS + TD_COVARIANCES + (tracks->vertex != NULL); i++)
+        for (int i = 0; i < 3 + TD_PARAMETERS + TD_COVARIANCES + tracks->extra_columns; i++)
             csv_add_empty(text);
         return;
     }
@@ -93,7 +134,7 @@ void track_columns_write_row(td_buffer *text, track_columns *tracks, const int64
     csv_add_integer(text, tracks->current);
     csv_add_integer(text, hit_id ? hit_id[hits[row]] : hits[row]);
     if (row == offsets[tracks->current]) {
-        write_fit(text, tracks);
+        write_fit(text, tracks, hit_id);
     } else {
         csv_repeat(text, tracks->fit_start, tracks->fit_size);
         csv_add_empty(text);

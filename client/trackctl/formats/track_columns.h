@@ -11,7 +11,9 @@
 /* The outputs that describe tracks, and how far they have been written. */
 typedef struct {
     const td_tensor *outputs[TD_TRACK_OUTPUTS];
-    const td_tensor *vertex;    /* the output track_vertex, or NULL if the model gives none */
+    const td_tensor *extras[TD_DETAIL_OUTPUTS + 1]; /* other outputs by track: details, and track_vertex */
+    int extra_count, extra_columns;
+    const td_tensor *seeds;     /* the one of those whose values are hit rows, or NULL */
     int64_t count, hit_count;   /* the tracks, and their hits in all */
     int64_t current;            /* the track of the last row written */
     size_t fit_start, fit_size; /* where that track's fit is in the text; its later rows copy it */
