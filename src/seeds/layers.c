@@ -89,11 +89,11 @@ static void take_errors_of_settings(const td_seed_layer_settings *settings, cons
 
 static void take_errors_of_detector(const td_detector_layer *own, td_seed_layer *layer)
 {
-    /* mm: a hit's error through its sensor. It is also the least, since a file may give a resolution of 0. */
-    const float depth_error = 0.002F, long_error = fmaxf(own->resolution[1], depth_error);
+    const float least = 0.002F; /* mm: a detector file may give an error of 0 */
+    const float depth_error = fmaxf(own->depth_error, least), long_error = fmaxf(own->resolution[1], least);
     layer->var_r = own->is_barrel ? depth_error * depth_error : long_error * long_error;
     layer->var_z = own->is_barrel ? long_error * long_error : depth_error * depth_error;
-    layer->phi_error = fmaxf(own->resolution[0], depth_error);
+    layer->phi_error = fmaxf(own->resolution[0], least);
     layer->material = own->scattering > 0 ? own->scattering : own->material;
     layer->inclined_path = own->scattering > 0 ? 0 : 1;
 }
