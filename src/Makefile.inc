@@ -164,12 +164,15 @@ libanalysis_la_SOURCES = \
 	src/analysis/scoring/efficiency.c src/analysis/scoring/efficiency.h \
 	src/analysis/scoring/found.c src/analysis/scoring/found.h \
 	src/analysis/scoring/hit_sources.c src/analysis/scoring/hit_sources.h \
+	src/analysis/scoring/overview.c src/analysis/scoring/overview.h \
 	src/analysis/scoring/resolutions.c src/analysis/scoring/resolutions.h \
 	src/analysis/scoring/score.c src/analysis/scoring/score.h \
 	src/analysis/scoring/segments.c src/analysis/scoring/segments.h \
+	src/analysis/scoring/selection.c src/analysis/scoring/selection.h \
 	src/analysis/scoring/totals.c src/analysis/scoring/totals.h \
 	src/analysis/scoring/track_score.c src/analysis/scoring/track_score.h \
 	src/analysis/scoring/true_beam.c src/analysis/scoring/true_beam.h \
+	src/analysis/scoring/true_helix.c src/analysis/scoring/true_helix.h \
 	src/analysis/scoring/vertex_score.c src/analysis/scoring/vertex_score.h \
 	src/analysis/statistics.c src/analysis/statistics.h \
 	src/analysis/survey/bending.c \

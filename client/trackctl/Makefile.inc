@@ -19,6 +19,7 @@ trackctl_SOURCES = \
 	client/trackctl/commands/plan.c \
 	client/trackctl/commands/plot.c \
 	client/trackctl/commands/run.c \
+	client/trackctl/commands/selection_options.c client/trackctl/commands/selection_options.h \
 	client/trackctl/commands/simulate.c \
 	client/trackctl/commands/status.c \
 	client/trackctl/commands/truth_options.c client/trackctl/commands/truth_options.h \

@@ -8,6 +8,7 @@
 #include "src/analysis/scoring/efficiency.h"
 #include "src/analysis/scoring/hit_sources.h"
 #include "src/analysis/scoring/totals.h"
+#include "src/core/settings.h"
 #include "src/detector/file.h"
 
 /* Python holds one of these by its address, from td_python_scorer_new to td_python_scorer_free. */
@@ -16,6 +17,7 @@ typedef struct {
     td_totals totals;
     td_efficiency_counts bins;
     bool counts_bins; /* in place of the totals */
+    td_selection selection;
 } scorer;
 
 static const void *data_of(const td_python_call *call, const char *name)
@@ -48,13 +50,48 @@ static scorer *scorer_of(const td_python_call *call)
     return (scorer *)(uintptr_t)json_integer_value(json_object_get(call->arguments, "scorer"));
 }
 
+/* A range is a list of two numbers; or of one if it has no end, since JSON has no infinity. */
+static td_code read_selection(json_t *given, td_selection *selection, td_error *error)
+{
+    *selection = td_selection_blank();
+    const char *types = NULL;
+    json_t *ends[4] = {NULL};
+    double *const ranges[] = {selection->pt, selection->eta, selection->d0, selection->radius};
+    const td_setting fields[] = {
+        {"pt", TD_SETTING_ARRAY, &ends[0]},
+        {"eta", TD_SETTING_ARRAY, &ends[1]},
+        {"d0", TD_SETTING_ARRAY, &ends[2]},
+        {"radius", TD_SETTING_ARRAY, &ends[3]},
+        {"type", TD_SETTING_STRING, &types},
+        {"min_layers", TD_SETTING_INT, &selection->min_layers, TD_TARGET_LAYERS, TD_MAX_LAYERS},
+        {"primaries", TD_SETTING_BOOL, &selection->only_primaries},
+        {"double_majority", TD_SETTING_BOOL, &selection->needs_most_hits},
+    };
+    TD_TRY(td_settings_read(given, fields, TD_COUNT(fields), error));
+    for (size_t i = 0; i < TD_COUNT(ends); i++) {
+        if (!ends[i])
+            continue;
+        ranges[i][1] = INFINITY;
+        const td_setting range = {fields[i].key, TD_SETTING_DOUBLE,
+                                  ranges[i],     0,
+                                  TD_NO_LIMIT,   .count = json_array_size(ends[i]) == 1 ? 1 : 2};
+        TD_TRY(td_setting_read(ends[i], &range, error));
+    }
+    if (types)
+        TD_TRY(td_selection_add_types(selection, types, error));
+    return td_selection_complete(selection, error);
+}
+
 td_code td_python_scorer_new(td_python_call *call, json_t *result, td_error *error)
 {
     const char *name = NULL;
-    int sort = 0;
-    double cut = 0, min_pt = NAN;
-    TD_TRY(td_python_unpack(call, error, "{s:i, s?s, s?F, s?F}", "sort", &sort, "detector", &name, "cut",
-                            &cut, "min_pt", &min_pt));
+    int sort = 0, counts_bins = 0;
+    double cut = 0;
+    json_t *targets = NULL;
+    TD_TRY(td_python_unpack(call, error, "{s:i, s?s, s?F, s?b, s?o}", "sort", &sort, "detector", &name, "cut",
+                            &cut, "bins", &counts_bins, "targets", &targets));
+    td_selection selection;
+    TD_TRY(read_selection(targets, &selection, error));
     td_detector *detector = NULL;
     if (name)
         TD_TRY(td_detector_load(name, &detector, error));
@@ -63,7 +100,8 @@ td_code td_python_scorer_new(td_python_call *call, json_t *result, td_error *err
         td_detector_free(detector);
         return td_fail_memory(error);
     }
-    *made = (scorer){detector, {(td_found_sort)sort, detector, (float)cut}, {min_pt}, !isnan(min_pt)};
+    *made = (scorer){
+        detector, {(td_found_sort)sort, detector, (float)cut}, {&made->selection}, counts_bins, selection};
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): Python frees the scorer, by its address
     td_python_set(call, result, "scorer", json_integer((json_int_t)(uintptr_t)made));
     return TD_OK;
@@ -101,6 +139,8 @@ td_code td_python_scorer_add(td_python_call *call, json_t *result, td_error *err
     td_labelled_event event;
     td_code code = td_python_view_event(call, own->detector, &event, error);
     if (code == TD_OK)
+        code = td_select_targets(&own->selection, &event, error);
+    if (code == TD_OK)
         code = add_event(own, &event, &found, error);
     free(event.particles);
     return code;
@@ -110,7 +150,7 @@ td_code td_python_scorer_add(td_python_call *call, json_t *result, td_error *err
 static void give_points(td_python_call *call, json_t *result, const char *name,
                         const td_efficiency_point *points, int count)
 {
-    double rows[TD_ETA_BINS + TD_PT_BINS][6];
+    double rows[TD_EFFICIENCY_BINS][6];
     for (int i = 0; i < count; i++)
         memcpy(rows[i],
                (double[]){points[i].middle, points[i].low, points[i].high, points[i].share, points[i].least,
@@ -123,9 +163,11 @@ td_code td_python_scorer_figures(td_python_call *call, json_t *result, td_error 
 {
     const scorer *own = scorer_of(call);
     if (own->counts_bins) {
-        td_efficiency_point by_eta[TD_ETA_BINS], by_pt[TD_PT_BINS];
-        give_points(call, result, "eta", by_eta, td_efficiency_by_eta(&own->bins, by_eta));
-        give_points(call, result, "pt", by_pt, td_efficiency_by_pt(&own->bins, by_pt));
+        static const char *const axes[] = {"eta", "pt", "d0"};
+        td_efficiency_point points[TD_EFFICIENCY_BINS];
+        for (int axis = 0; axis < TD_MIN(td_efficiency_axes(&own->bins), TD_EFFICIENCY_AXES); axis++)
+            give_points(call, result, axes[axis], points, td_efficiency_points(&own->bins, axis, points));
+        td_python_set(call, result, "words", json_string(td_describe_selection(&own->selection).text));
         td_python_set(call, result, "particles", json_integer(own->bins.all.particles));
         td_python_set(call, result, "found", json_integer(own->bins.all.found));
         return TD_OK;

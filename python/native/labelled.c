@@ -4,9 +4,11 @@
 
 #include "common/array.h"
 #include "src/analysis/scoring/true_beam.h"
+#include "src/analysis/scoring/true_helix.h"
 #include "src/datasets/particles.h"
 
-static const char *const particle_names[TD_PARTICLE_NUMBERS] = {"vx", "vy", "vz", "px", "py", "pz", "q"};
+static const char *const particle_names[TD_PARTICLE_NUMBERS] = {
+    "vx", "vy", "vz", "px", "py", "pz", "q", "nhits", "particle_type", "primary"};
 
 static void give_particles(td_python_call *call, json_t *object, const td_labelled_event *event)
 {
@@ -23,9 +25,16 @@ static void give_particles(td_python_call *call, json_t *object, const td_labell
         const double *vertex = particle->vertex, pt = particle->pt;
         /* A particle along the beam has an infinite eta, which has lost its pz. */
         const double pz = pt > 0 ? pt * sinh(particle->eta) : 0;
-        const double numbers[] = {
-            vertex[0], vertex[1],       vertex[2], pt * cos(particle->phi), pt * sin(particle->phi),
-            pz,        particle->charge};
+        const double numbers[] = {vertex[0],
+                                  vertex[1],
+                                  vertex[2],
+                                  pt * cos(particle->phi),
+                                  pt * sin(particle->phi),
+                                  pz,
+                                  particle->charge,
+                                  particle->hit_count,
+                                  particle->type,
+                                  !particle->is_secondary};
         for (int column = 0; column < TD_PARTICLE_NUMBERS; column++)
             if (columns[column])
                 columns[column][i] = numbers[column];
@@ -77,8 +86,10 @@ static td_code view_truth(const td_python_call *call, td_labelled_event *event, 
     TD_TRY(td_python_input(call, "particle_id", TD_UINT64, event->hits.count, &owners, error));
     event->particle_id = (uint64_t *)owners->data;
     TD_TRY(td_python_input(call, "listed_id", TD_UINT64, -1, &ids, error));
-    const double *numbers[TD_PARTICLE_NUMBERS];
+    const double *numbers[TD_PARTICLE_NUMBERS] = {NULL};
     for (int i = 0; i < TD_PARTICLE_NUMBERS; i++) {
+        if (i >= TD_NEEDED_PARTICLE_NUMBERS && !td_python_has(call, particle_names[i]))
+            continue;
         TD_TRY(td_python_input(call, particle_names[i], TD_FP64, td_tensor_elements(ids), &column, error));
         numbers[i] = column->data;
     }
@@ -98,5 +109,6 @@ td_code td_python_view_event(const td_python_call *call, const td_detector *dete
     const td_tensor *beam = NULL;
     if (td_python_has(call, "beam_spot"))
         TD_TRY(td_python_input(call, "beam_spot", TD_FP32, 3, &beam, error));
+    TD_TRY(td_settle_true_field(event, error));
     return td_settle_true_beam(detector, beam ? beam->data : NULL, event, error);
 }

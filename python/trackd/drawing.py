@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MARGIN = 1.04  # of the view, beyond its outermost hit
+_EFFICIENCY_AXES = {"eta": "η", "pt": "pT (GeV)", "d0": "|d0| (mm)"}
 
 
 def _new_figure(width: float, height: float) -> Figure:
@@ -68,24 +69,25 @@ def draw_efficiency(
     events: Event | Iterable[Event],
     results: Results,
     *,
-    min_pt: float = 1,
     detector: str | os.PathLike[str] | None = None,
     beam_spot: Sequence[float] | None = None,
     figure: Figure | None = None,
+    **targets: Any,
 ) -> Figure:
-    """The share of primary particles above `min_pt` that have a track, by eta and by pT."""
-    bins = run_scorer(events, results, "tracks", detector, beam_spot, min_pt=min_pt)
+    """The share of the targets that have a track, by eta, pT and perhaps d0. They are chosen as for `score`."""
+    bins = run_scorer(events, results, "tracks", detector, beam_spot, targets, bins=True)
     found, particles = bins["found"], bins["particles"]
     if particles == 0:
-        raise InvalidArgument(f"no particle above {min_pt:g} GeV comes from the beam line and crosses three layers")
+        raise InvalidArgument(f"there are no {bins['words']} among the targets")
     figure = figure or _new_figure(11, 4.6)
-    by_eta, by_pt = figure.subplots(1, 2, sharey=True)
-    for axes, points in (by_eta, bins["eta"]), (by_pt, bins["pt"]):
-        middle, low, high, share, least, most = points.T
+    labels = {name: label for name, label in _EFFICIENCY_AXES.items() if name in bins}
+    panels = figure.subplots(1, len(labels), sharey=True)
+    for axes, (name, label) in zip(panels, labels.items()):
+        middle, low, high, share, least, most = bins[name].T
         bars = 100 * np.abs([share - least, most - share])
         axes.errorbar(middle, 100 * share, bars, np.abs([middle - low, high - middle]), "o", color="#2B8AC2")
         axes.grid(color="#E0E0E0")
-    by_eta.set(xlabel="η", ylabel="efficiency (%)")
-    by_pt.set(xlabel="pT (GeV)", xscale="log")
-    figure.suptitle(f"{found} of {particles} particles above {min_pt:g} GeV found ({found / particles:.1%})")
+        axes.set(xlabel=label, xscale="linear" if name == "eta" else "log")
+    panels[0].set(ylabel="efficiency (%)")
+    figure.suptitle(f"{found} of {particles} {bins['words']} found ({found / particles:.1%})")
     return figure

@@ -21,7 +21,7 @@ def columns_of(table: Table) -> dict[str, Any]:
 class Event(dict[str, Any]):
     """An event's columns by name. Its truth is the column `particle_id`, in which 0 is noise, and `particles`.
 
-    `particles` has the columns particle_id, vx, vy, vz, px, py, pz and, if it is known, q.
+    `particles` has the columns particle_id, vx, vy, vz, px, py, pz and perhaps q, nhits, particle_type and primary.
     """
 
     def __init__(self, columns: Table, particles: Table | None = None, name: Name = None) -> None:

@@ -27,7 +27,13 @@ _PARTICLE_COLUMNS = ("particle_id", "vx", "vy", "vz", "px", "py", "pz", "q")
 # The first of these that a file has shows its layout: a row is a whole event if that column holds lists.
 _TELLING = ("x", "volume_id", "vx", "track_id", "d0", "energy")
 # ColliderML's and ACTS's names, which serve where a file lacks ours.
-_OTHER_NAMES = {"module_id": "surface_id", "hit_id": "measurement_id", "q": "charge", "q_over_p": "qop"}
+_OTHER_NAMES = {
+    "module_id": "surface_id",
+    "hit_id": "measurement_id",
+    "q": "charge",
+    "q_over_p": "qop",
+    "particle_type": "pdg_id",
+}
 _NAMES = (*EVENT_COLUMNS, *_HIT_COLUMNS, *_PARTICLE_COLUMNS, *PARAMETERS, *_OTHER_NAMES.values())
 _KNOWN = {name.lower(): name for name in (*_NAMES, "hit_id", "geometry_id", "track_id", "energy")}
 
@@ -180,9 +186,8 @@ def read_events(
         if model and model.takes == "tracks":
             columns = _tracks_of(file, columns)
         hits = _completed_hits(file, columns, model is None or model.takes == "hits")
-        yield Event(
-            hits, _with_own_names(particles, "q") if truth and particles else None, file.name if name is None else name
-        )
+        listed = _with_own_names(particles, "q", "particle_type") if truth and particles else None
+        yield Event(hits, listed, file.name if name is None else name)
 
 
 def read_event(

@@ -63,8 +63,9 @@ def event_inputs(event: Table, with_truth: bool) -> dict[str, Array]:
     arrays["listed_id"] = ids = _particle_ids(particles)
     refuse_repeats("particle_id", ids)
     arrays["particle_id"] = _particle_ids(event, ids)
-    particles.setdefault("q", np.zeros(len(ids)))
-    arrays.update({name: _column(particles, name, "f8", -1) for name in ("vx", "vy", "vz", "px", "py", "pz", "q")})
+    arrays.update({name: _column(particles, name, "f8", -1) for name in ("vx", "vy", "vz", "px", "py", "pz")})
+    known = (name for name in ("q", "nhits", "particle_type", "primary") if name in particles)
+    arrays.update({name: convert(name, to_numpy(name, particles[name]) * 1.0, np.dtype("f8")) for name in known})
     return arrays
 
 
@@ -144,12 +145,28 @@ def _pairs(events: Table | Iterable[Table], results: Results) -> Iterator[tuple[
             yield event, cast(Outputs, result)
 
 
+def _selection(targets: Mapping[str, Any], sort: Sort) -> dict[str, Any]:
+    """The keywords that choose the targets, as td_python_scorer_new takes them."""
+    given = {name: np.asarray(value).tolist() for name, value in targets.items() if value is not None}
+    if given and sort == "vertices":
+        raise InvalidArgument(f"'{next(iter(given))}' is not for vertices")
+    if given.get("double_majority") and sort != "tracks":
+        raise InvalidArgument("'double_majority' is only for tracks")
+    for name in given.keys() & {"pt", "eta", "d0", "radius"}:
+        ends = np.atleast_1d(given[name]).tolist()
+        given[name] = ends[:1] if ends[1:] == [np.inf] else ends
+    if "type" in given:
+        given["type"] = ",".join(map(str, np.atleast_1d(given["type"])))
+    return given
+
+
 def run_scorer(
     events: Event | Iterable[Event],
     results: Results,
     sort: Sort | None,
     detector: str | os.PathLike[str] | None,
     beam_spot: Sequence[float] | None,
+    targets: Mapping[str, Any],
     **settings: Any,
 ) -> Any:
     """What td_python_scorer_figures gives for the events."""
@@ -163,7 +180,7 @@ def run_scorer(
         raise InvalidArgument(f"only {', '.join(_SORTS)} can be scored, not {given}")
     if detector is not None:
         settings["detector"] = _native.name_or_path(detector)
-    scorer = _native.call("scorer_new", {"sort": _SORTS.index(sort), **settings})
+    scorer = _native.call("scorer_new", {"sort": _SORTS.index(sort), "targets": _selection(targets, sort), **settings})
     try:
         for event, result in itertools.chain([first], pairs):
             arrays = {**event_inputs(event, with_truth=True), **beam_spot_input(beam_spot)}
@@ -182,10 +199,13 @@ def score(
     detector: str | os.PathLike[str] | None = None,
     beam_spot: Sequence[float] | None = None,
     cut: float = 0.5,
+    **targets: Any,
 ) -> dict[str, Any]:
     """The figures of `trackctl eval`, for one event and its result or summed over many.
 
     `sort` is by default the first that the result has of tracks, seeds, vertices and edges. `detector` says
-    which layers are pixels, for seeds. `cut` is the score that an edge must pass.
+    which layers are pixels, for seeds. `cut` is the score that an edge must pass. The other keywords are
+    those options of `eval` that choose the targets: `pt`, `eta`, `d0` and `radius`, each a least value or a pair;
+    `type`, `min_layers`, `primaries` and `double_majority`.
     """
-    return dict(json.loads(run_scorer(events, results, sort, detector, beam_spot, cut=cut)["text"]))
+    return dict(json.loads(run_scorer(events, results, sort, detector, beam_spot, targets, cut=cut)["text"]))

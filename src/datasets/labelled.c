@@ -30,19 +30,18 @@ void td_hit_tensors(const td_hit_columns *hits, td_tensor tensors[TD_HIT_TENSORS
     tensors[4] = (td_tensor){"layer_id", TD_INT32, 1, {hits->count}, hits->layer_id};
 }
 
-/* docs/reference/trackctl.md promises these limits, so that scores can be compared. */
-static const double primary_max_eta = 4;
-static const double primary_max_r = 1; /* mm */
-static const double hard_min_pt = 1;   /* GeV */
+double td_vertex_radius(const td_labelled_event *event, const td_particle *particle)
+{
+    return hypot(particle->vertex[0] - event->beam_spot[0], particle->vertex[1] - event->beam_spot[1]);
+}
 
 bool td_is_primary(const td_labelled_event *event, const td_particle *particle)
 {
-    return fabs(particle->eta) < primary_max_eta &&
-           hypot(particle->vertex[0] - event->beam_spot[0], particle->vertex[1] - event->beam_spot[1]) <
-               primary_max_r;
+    return fabs(particle->eta) < TD_PRIMARY_MAX_ETA &&
+           td_vertex_radius(event, particle) < TD_PRIMARY_MAX_RADIUS;
 }
 
 bool td_is_hard_primary(const td_labelled_event *event, const td_particle *particle)
 {
-    return particle->pt > hard_min_pt && td_is_primary(event, particle);
+    return particle->pt > TD_HARD_MIN_PT && td_is_primary(event, particle);
 }

@@ -8,7 +8,14 @@
 #include "common/ids.h"
 #include "src/datasets/agreement.h"
 
-enum { VERTEX = TD_PARTICLE_ID_COLUMNS, MOMENTUM = VERTEX + 3, CHARGE = MOMENTUM + 3, HIT_COUNT };
+enum {
+    VERTEX = TD_PARTICLE_ID_COLUMNS,
+    MOMENTUM = VERTEX + 3,
+    CHARGE = MOMENTUM + 3,
+    HIT_COUNT,
+    TYPE,
+    PRIMARY
+};
 /* ACTS's particle id has five parts. The last two, in the lowest DESCENT_BITS, are 0 for a primary. */
 enum { ID_PARTS = TD_PARTICLE_ID_COLUMNS - 1, DESCENT_BITS = 24 };
 
@@ -29,6 +36,13 @@ static uint64_t join_id(const uint64_t parts[ID_PARTS])
 static bool is_acts_primary(uint64_t id)
 {
     return id % (1 << DESCENT_BITS) == 0;
+}
+
+/* TrackML's ids have 12 bits that number a primary's secondaries. */
+static bool is_trackml_primary(uint64_t id)
+{
+    enum { SECONDARY_SHIFT = 24, SECONDARY_BITS = 12 };
+    return (id >> SECONDARY_SHIFT) % (1 << SECONDARY_BITS) == 0;
 }
 
 td_code td_read_particle_table(td_event_file *file, const char *path, td_table *table, td_error *error)
@@ -56,25 +70,43 @@ td_code td_read_particle_table(td_event_file *file, const char *path, td_table *
     return ids ? TD_OK : td_fail_memory(error);
 }
 
-static td_code take_rows(const td_table *table, td_labelled_event *event, td_error *error)
+/* A value of an optional column, or NaN if it is not given. */
+static double optional_value(const td_column *column, int64_t row)
+{
+    return column->data ? ((const double *)column->data)[row] : NAN;
+}
+
+/* The same, as a whole number of at most `limit` either way, and 0 if it is not given. */
+static int optional_integer(const td_column *column, int64_t row, double limit)
+{
+    const double value = optional_value(column, row);
+    return isnan(value) ? 0 : (int)fmax(fmin(value, limit), -limit);
+}
+
+static td_code take_rows(const td_table *table, bool has_acts_ids, td_labelled_event *event, td_error *error)
 {
     const td_column *columns = table->columns;
     const uint64_t *id = columns[0].data;
     const double *vx = columns[VERTEX].data, *vy = columns[VERTEX + 1].data, *vz = columns[VERTEX + 2].data;
     const double *px = columns[MOMENTUM].data, *py = columns[MOMENTUM + 1].data,
-                 *pz = columns[MOMENTUM + 2].data, *q = columns[CHARGE].data;
+                 *pz = columns[MOMENTUM + 2].data;
     event->particles = td_new_array(table->rows, sizeof *event->particles);
     if (!event->particles)
         return td_fail_memory(error);
     event->particle_count = table->rows;
     for (int64_t i = 0; i < table->rows; i++) {
-        const double pt = hypot(px[i], py[i]);
-        event->particles[i] = (td_particle){pt,
-                                            asinh(pz[i] / pt),
-                                            atan2(py[i], px[i]),
-                                            .charge = q ? (int)fmax(fmin(q[i], 100), -100) : 0,
-                                            .vertex = {vx[i], vy[i], vz[i]},
-                                            .id = id[i]};
+        const double pt = hypot(px[i], py[i]), primary = optional_value(&columns[PRIMARY], i);
+        const bool has_primary_id = has_acts_ids ? is_acts_primary(id[i]) : is_trackml_primary(id[i]);
+        event->particles[i] =
+            (td_particle){pt,
+                          asinh(pz[i] / pt),
+                          atan2(py[i], px[i]),
+                          .charge = optional_integer(&columns[CHARGE], i, 100),
+                          .vertex = {vx[i], vy[i], vz[i]},
+                          .id = id[i],
+                          .hit_count = TD_MAX(optional_integer(&columns[HIT_COUNT], i, INT16_MAX), 0),
+                          .type = optional_integer(&columns[TYPE], i, INT32_MAX),
+                          .is_secondary = isnan(primary) ? !has_primary_id : primary == 0};
     }
     return TD_OK;
 }
@@ -167,18 +199,21 @@ td_code td_read_particles(td_event_file *file, const char *path, td_particle_lis
                        {"py", TD_FP64},
                        {"pz", TD_FP64},
                        [CHARGE] = {"q", TD_FP64, .optional = true},
-                       [HIT_COUNT] = {"nhits", TD_FP32, .optional = true, .has_gaps = true}}};
+                       [HIT_COUNT] = {"nhits", TD_FP64, .optional = true, .takes_words = true},
+                       [TYPE] = {"particle_type", TD_FP64, .optional = true, "pdg_id", .takes_words = true},
+                       [PRIMARY] = {"primary", TD_FP64, .optional = true, .takes_words = true}}};
     td_code code = td_read_particle_table(file, path, &table, error);
     if (code == TD_OK)
         code = td_table_check_unique(path, &table, 0, error);
     if (code == TD_OK)
-        code = take_rows(&table, event, error);
+        code = take_rows(&table, list == TD_LISTS_ACTS_PRIMARIES || list == TD_LISTS_ACTS_SELECTION, event,
+                         error);
     if (code == TD_OK)
         code = check_particles(path, list, table.columns[0].data, event, error);
-    const float *counts = table.columns[HIT_COUNT].data;
+    const bool counts = table.columns[HIT_COUNT].data != NULL;
     *listed_hits = counts ? 0 : -1;
     for (int64_t i = 0; code == TD_OK && counts && i < table.rows; i++)
-        *listed_hits += (int64_t)fminf(fmaxf(counts[i], 0), INT16_MAX);
+        *listed_hits += event->particles[i].hit_count;
     td_table_release(&table);
     return code;
 }
@@ -190,6 +225,6 @@ td_code td_set_particles(const char *name, const uint64_t *ids,
     td_table view = {{{.data = (void *)ids}}, .rows = count};
     for (int i = 0; i < TD_PARTICLE_NUMBERS; i++)
         view.columns[VERTEX + i].data = (void *)numbers[i];
-    TD_TRY(take_rows(&view, event, error));
+    TD_TRY(take_rows(&view, false, event, error));
     return check_particles(name, TD_LISTS_ANY, ids, event, error);
 }

@@ -29,10 +29,11 @@ typedef enum {
 td_code td_read_particles(td_event_file *file, const char *path, td_particle_list list,
                           td_labelled_event *event, int64_t *listed_hits, td_error *error);
 
-enum { TD_PARTICLE_NUMBERS = 7 }; /* vx, vy, vz, px, py, pz and q */
+/* The columns vx, vy, vz, px, py and pz, which are needed; then q, nhits, particle_type and primary. */
+enum { TD_NEEDED_PARTICLE_NUMBERS = 6, TD_PARTICLE_NUMBERS = 10 };
 
-/* The same, for columns that are in memory, which may list any of the particles. `name` is for messages. The
- * caller frees the event's particles, even on failure. */
+/* The same, for columns that are in memory, which may list any of the particles. One that is not given is
+ * NULL. `name` is for messages. The caller frees the event's particles, even on failure. */
 td_code td_set_particles(const char *name, const uint64_t *ids,
                          const double *const numbers[TD_PARTICLE_NUMBERS], int64_t count,
                          td_labelled_event *event, td_error *error);

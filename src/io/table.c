@@ -154,6 +154,11 @@ static void read_value(reader *in, td_column *column, char *text, size_t length)
     in->is_filled[column - in->table->columns] |= length > 0;
     if (length == 0 && column->has_gaps) {
         ((float *)column->data)[row] = NAN;
+    } else if (column->takes_words) {
+        if (td_number_parse(text, &in->style, TD_FP64, column->data, row))
+            ((double *)column->data)[row] = strcasecmp(text, "true") == 0    ? 1
+                                            : strcasecmp(text, "false") == 0 ? 0
+                                                                             : NAN;
     } else if (length == 0) {
         in->gaps |= UINT64_C(1) << (column - in->table->columns);
     } else if (column->dtype == TD_NO_TYPE) {

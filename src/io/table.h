@@ -22,6 +22,7 @@ typedef struct {
     void *data;             /* a value for each row; NULL if the file lacks the column */
     bool has_gaps;          /* for FP32: an empty field is read as a NaN, and is no error */
     json_t *texts;          /* for text: if not NULL, an object that gets each distinct text as a key */
+    bool takes_words;       /* for FP64: "true" is 1 and "false" 0, and any other word, or none, is a NaN */
 } td_column;
 
 /* Set each column's name, type and `optional`, and zero the rest. */

@@ -34,7 +34,7 @@ td_code td_generate_secondaries(td_simulator *simulator, td_flight *flight, doub
     td_random *random = &simulator->random;
     for (int left = td_random_poisson(random, collisions->secondaries * material); left > 0; left--) {
         const td_helix at = td_helix_advance(flight->helix, clearance);
-        td_particle secondary = {.vertex = {at.x, at.y, at.z}};
+        td_particle secondary = {.vertex = {at.x, at.y, at.z}, .is_secondary = true};
         secondary.id = flight->origin.id + ((uint64_t)++flight->secondaries << SECONDARY_SHIFT);
         secondary.pt = draw_pt(random, collisions, softening * collisions->pt_scale);
         secondary.eta = eta_share * asinh(at.tau) + td_random_normal(random, spread);

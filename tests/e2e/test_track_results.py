@@ -200,7 +200,7 @@ def test_efficiency_is_drawn_over_several_events(events, tmp_path):
     total = sum(len(event.targets) for event in events)
     heading = f"2 events: {total - 10} of {total} particles above 1 GeV found ({1 - 10 / total:.1%})"
     assert {heading, "η", "pT (GeV)"} <= set(words_in(picture))
-    assert "no particle above 1000 GeV" in trackctl(*line, "--min-pt=1000", status=1).stderr
+    assert "no particles above 1000 GeV" in trackctl(*line, "--min-pt=1000", status=1).stderr
     write(result, ["track_id", "hit_id"], [row[:2] for row in rows])
     assert "no column 'event'" in trackctl(*line, status=1).stderr
     assert heading in words_in(picture)

@@ -6,6 +6,7 @@ import pytest
 
 import trackd
 from daemon_process import BUILT_MODELS
+from event_tables import change
 from small_events import assert_identical
 from trackctl_process import beside, evaluate, simulate, trackctl
 
@@ -146,5 +147,22 @@ def test_the_efficiency_plot_counts_the_score_s_targets(finder):
     figures = trackd.score(events, results)
     found = round(figures["efficiency"] * figures["targets"])
     assert trackd.draw_efficiency(events, results).get_suptitle().startswith(f"{found} of {figures['targets']} ")
-    with pytest.raises(trackd.InvalidArgument, match="no particle above 1000 GeV"):
-        trackd.draw_efficiency(events, results, min_pt=1000)
+    with pytest.raises(trackd.InvalidArgument, match="no particles above 1000 GeV"):
+        trackd.draw_efficiency(events, results, pt=1000)
+
+
+def test_targets_are_chosen_as_by_trackctl(finder, tmp_path):
+    (path,) = simulate(tmp_path, "--pileup=10")
+    change(beside(path, "particles"), lambda rows: [row | {"particle_type": 211 * int(row["q"])} for row in rows])
+    result, written = check_table(finder, path, tmp_path)
+    event = trackd.read_event(path)
+    chosen = {"pt": (0.5, 2), "d0": (0, np.inf), "type": ["muon", 211], "primaries": True, "double_majority": True}
+    options = "--pt=0.5,2", "--d0=0", "--type=muon,211", "--primaries", "--double-majority"
+    figures, expected = trackd.score(event, result, **chosen), evaluate("tracks", path, written, *options)
+    for name in ("targets", "efficiency", "challenge", "soft", "displaced"):
+        assert figures[name] == pytest.approx(expected[name])
+    assert 0 < figures["targets"] != trackd.score(event, result)["targets"]
+    assert [axes.get_xlabel() for axes in trackd.draw_efficiency(event, result, **chosen).axes][2] == "|d0| (mm)"
+    for wrong, message in ({"pt": (2, 1)}, "range of pT"), ({"momentum": 1}, "momentum"), ({"d0": "far"}, "d0"):
+        with pytest.raises(trackd.InvalidArgument, match=message):
+            trackd.score(event, result, **wrong)

@@ -62,6 +62,11 @@ static void take_arguments(struct argp_state *state, evaluation *work)
                               "'vertices', hits files and a result file");
     if (work->has_cut && work->type != EDGE_RESULT)
         td_usage_error(state, "--cut is only for edges");
+    if (work->type != TRACK_RESULT &&
+        (work->truth.skips_unknown_hits || work->truth.targets.selection.needs_most_hits))
+        td_usage_error(state, "--double-majority and --skip-unknown-hits are only for tracks");
+    if (work->type == VERTEX_RESULT && work->truth.targets.last_option)
+        td_usage_error(state, "--%s is not for vertices", work->truth.targets.last_option);
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -139,6 +144,7 @@ static td_code add_event(evaluation *work, reading *input, td_error *error)
     TD_TRY(pass_on(&input->failure, error));
     TD_TRY(truth_apply(&work->truth, input->file.path, &work->event, error));
     TD_TRY(pass_on(&work->result_failure, error));
+    work->result.skips_unknown_hits = work->truth.skips_unknown_hits;
     TD_TRY(result_select(&work->result, &input->file, work->file_count, &work->event, error));
     return add_selected(work, error);
 }
@@ -180,16 +186,11 @@ int eval_command(int argc, char **argv)
 {
     static const char help[] =
         "Scores seeds, tracks, vertices or a graph's edges against the truth, and prints the figures as JSON."
-        "\vThe files EVENT-truth.csv and EVENT-particles.csv must lie beside the hits file. Targets come "
-        "from "
-        "within 1 mm of the beam line, with pT > 1 GeV, |eta| < 4 and hits on three or more layers (for "
-        "seeds, "
-        "pixel layers). A seed belongs to the particle that owns all of its hits, and a track to the one "
-        "that "
-        "owns more than half. 'efficiency' is the share of targets with a seed or track; 'fake' the share of "
-        "those that belong to no particle; and 'duplicate' the share beyond a particle's first. trackctl(1) "
-        "has "
-        "the other figures.";
+        "\vThe files EVENT-truth.csv and EVENT-particles.csv must lie beside the hits file. For seeds, only "
+        "a target's pixel layers count. A seed belongs to the particle that owns all of its hits, and a "
+        "track to the one that owns more than half. 'efficiency' is the share of targets with a seed or "
+        "track; 'fake' the share of those that belong to no particle; and 'duplicate' the share beyond a "
+        "particle's first. trackctl(1) has the other figures.";
     static const struct argp_child children[] = {{&truth_parser}, {0}};
     evaluation work = {.totals.cut = 0.5F};
     td_command_line_parse(

@@ -1,3 +1,4 @@
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@
 #include "client/trackctl/plot/pictures.h"
 #include "common/array.h"
 #include "common/command_line.h"
+#include "src/analysis/statistics.h"
 #include "src/datasets/truth.h"
 
 enum { TITLE = 256, MIN_PT, TRUTH, EVENT };
@@ -55,15 +57,26 @@ static void take_arguments(struct argp_state *state, plotting *work)
                        "hits files and a file of tracks; or 'clusters' and a file of them");
     if (!work->output_path)
         td_usage_error(state, "give the picture's name with --output");
-    if (work->is_clusters && (work->marks_fakes || work->truth.detector_path || work->truth.has_beam_spot))
-        td_usage_error(state, "--truth, --detector and --beam-spot are not for clusters");
+    if (work->is_clusters &&
+        (work->marks_fakes || work->truth.detector_path || work->truth.has_beam_spot ||
+         work->truth.skips_unknown_hits || work->truth.targets.selection.needs_most_hits))
+        td_usage_error(state,
+                       "--truth, --detector, --beam-spot and the options for tracks are not for clusters");
     if (work->event_id && (work->is_clusters || work->is_efficiency))
         td_usage_error(state, "--event is only for 'plot event'");
+    selection_options *targets = &work->truth.targets;
+    if (!work->is_efficiency && targets->last_option)
+        td_usage_error(state, "--%s is only for 'plot efficiency'", targets->last_option);
+    if (work->is_efficiency && work->min_pt >= 0) {
+        if (!isnan(targets->selection.pt[0]))
+            td_usage_error(state, "give --pt or --min-pt, and not both");
+        targets->selection.pt[0] = td_significant(work->min_pt, FLT_DIG); /* as it was typed */
+        targets->selection.pt[1] = INFINITY;
+    }
     work->hits_paths = arguments + 1;
     work->file_count = TD_MAX(files - 1, 1);
     work->result_path = files > 1 || work->is_clusters ? arguments[files] : NULL;
-    if (work->min_pt < 0)
-        work->min_pt = work->is_efficiency ? 1 : 0;
+    work->min_pt = fmaxf(work->min_pt, 0);
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -109,6 +122,7 @@ static td_code read_event(plotting *work, td_event_file *file, bool with_truth, 
     work->event_count++;
     if (!work->result_path)
         return TD_OK;
+    work->result.skips_unknown_hits = work->truth.skips_unknown_hits;
     TD_TRY(result_select(&work->result, file, work->file_count, &work->event, error));
     return with_truth ? td_match_tracks(&work->event, &work->result.tracks, &work->match, error) : TD_OK;
 }
@@ -165,7 +179,7 @@ static td_code count_event(void *context, td_event_file *file, td_error *error)
 
 static td_code plot_efficiency(plotting *work, td_error *error)
 {
-    work->counts = (td_efficiency_counts){work->min_pt};
+    work->counts = (td_efficiency_counts){&work->truth.targets.selection};
     for (int i = 0; i < work->file_count; i++) {
         show_progress(i, work->file_count);
         TD_TRY(td_visit_events(work->hits_paths[i], count_event, work, error));
@@ -173,9 +187,8 @@ static td_code plot_efficiency(plotting *work, td_error *error)
     show_progress(work->file_count, work->file_count);
     if (work->counts.all.particles == 0)
         return td_fail(error, TD_INVALID_ARGUMENT,
-                       "no particle above %g GeV comes from the beam line and crosses three layers; see "
-                       "--min-pt and --beam-spot",
-                       work->min_pt);
+                       "there are no %s among the targets; see --pt, --radius and --beam-spot",
+                       td_describe_selection(work->counts.selection).text);
     draw_efficiency(&work->plot, title_of(work).text, &work->counts);
     return TD_OK;
 }
@@ -225,8 +238,8 @@ int plot_command(int argc, char **argv)
     static const char usage[] = "event EVENT-hits.csv [TRACKS.csv] -o PICTURE\n"
                                 "efficiency EVENT-hits.csv... TRACKS.csv -o PICTURE\n"
                                 "clusters [EVENT] CLUSTERS.csv -o PICTURE";
-    static const char help[] = "Draws an event with its tracks in x-y and z-r, efficiency against eta and "
-                               "pT, or a calorimeter's clusters in eta-phi."
+    static const char help[] = "Draws an event with its tracks in x-y and z-r, efficiency against eta, "
+                               "pT and d0, or a calorimeter's clusters in eta-phi."
                                "\vIt runs gnuplot. An efficiency needs the files EVENT-truth.csv and "
                                "EVENT-particles.csv beside each hits file.";
     static const struct argp_child children[] = {{&truth_parser}, {0}};

@@ -109,6 +109,15 @@ static uint64_t id_at(const result_file *result, int column, int64_t selected)
     return ((const uint64_t *)result->table.columns[column].data)[result->selected[selected]];
 }
 
+static void keep_known_hits(result_file *result, const td_id_index *known)
+{
+    int64_t kept = 0;
+    for (int64_t i = 0; i < result->count; i++)
+        if (td_id_index_find(known, id_at(result, 0, i)) >= 0)
+            result->selected[kept++] = result->selected[i];
+    result->count = kept;
+}
+
 static td_code find_hits(result_file *result, const char *hits_path, const td_labelled_event *event,
                          td_error *error)
 {
@@ -118,6 +127,8 @@ static td_code find_hits(result_file *result, const char *hits_path, const td_la
         return td_fail_memory(error);
     td_id_index known;
     TD_TRY(td_id_index_build(event->hit_id, event->hits.count, &known, error));
+    if (result->skips_unknown_hits)
+        keep_known_hits(result, &known);
     int64_t strangers = 0, first = 0;
     for (int64_t i = 0; i < width * result->count; i++) {
         result->hits[i] = td_id_index_find(&known, id_at(result, (int)(i % width), i / width));

@@ -24,6 +24,7 @@ typedef struct {
     int event_columns;       /* the first of the table's columns that may name a row's event */
     const td_column *labels; /* the one that does, or NULL if the file has none */
     td_id_groups events;     /* the rows of each label */
+    bool skips_unknown_hits; /* set it, for tracks, to pass over the rows whose hits the event lacks */
 
     /* The event that was last given to result_select. */
     int64_t count;        /* its number of rows */

@@ -22,27 +22,40 @@ static double write_points(FILE *script, const char *name, const td_efficiency_p
 
 void draw_efficiency(const gnuplot *plot, const char *title, const td_efficiency_counts *counts)
 {
+    static const char *const names[] = {"eta", "pt", "d0"}, *const labels[] = {"η", "pT (GeV)", "|d0| (mm)"};
+    static const char *const ticks[] = {
+        "autofreq", "(0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)",
+        "(0.001, 0.01, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)"};
     FILE *script = plot->script;
-    td_efficiency_point by_eta[TD_ETA_BINS], by_pt[TD_PT_BINS];
-    const int eta_count = td_efficiency_by_eta(counts, by_eta), pt_count = td_efficiency_by_pt(counts, by_pt);
-    double lowest = write_points(script, "eta", by_eta, eta_count);
-    lowest = fmin(lowest, write_points(script, "pt", by_pt, pt_count));
+    const int axes = TD_MIN(td_efficiency_axes(counts), TD_EFFICIENCY_AXES);
+    double lowest = 1,
+           spans[TD_EFFICIENCY_AXES][2] = {{-td_max_binned_eta(counts), td_max_binned_eta(counts)}};
+    for (int axis = 0; axis < axes; axis++) {
+        td_efficiency_point points[TD_EFFICIENCY_BINS];
+        const int count = td_efficiency_points(counts, axis, points);
+        lowest = fmin(lowest, write_points(script, names[axis], points, count));
+        if (axis != TD_BY_ETA) {
+            spans[axis][0] = points[0].low;
+            spans[axis][1] = points[count - 1].high;
+        }
+    }
     const double margin = 0.05 * (1 - lowest);
-    fputs("set multiplot layout 1,2 margins 0.085, 0.975, 0.16, 0.88 spacing 0.1\nset label 1 ", script);
+    fprintf(script, "set multiplot layout 1,%d margins 0.085, 0.975, 0.16, 0.88 spacing %g\nset label 1 ",
+            axes, 0.2 / axes);
     gnuplot_quote(plot, title);
-    fprintf(
-        script,
-        ".': %" PRId64 " of %" PRId64 " particles above %g GeV found (%.1f%%)' at screen 0.5, 0.945 center\n"
-        "unset key; set errorbars 0; set grid linecolor rgb '#E0E0E0' linetype 1\n"
-        "set style line 1 linecolor " PLOT_BLUE " linewidth 1.5 pointtype 7 pointsize 0.8\n"
-        "set ylabel 'efficiency (%%)'; set yrange [%g:%g]\n"
-        "set xlabel 'η'; set xrange [-%g:%g]\n"
-        "plot $eta with xyerrorbars linestyle 1\n"
-        "unset label 1; set xlabel 'pT (GeV)'; set logscale x; set xrange [%g:%g]\n"
-        "set xtics (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)\n"
-        "plot $pt with xyerrorbars linestyle 1\n"
-        "unset multiplot\n",
-        counts->all.found, counts->all.particles, counts->min_pt,
-        100 * td_share(counts->all.found, counts->all.particles), 100 * (lowest - margin), 100 * (1 + margin),
-        TD_MAX_BINNED_ETA, TD_MAX_BINNED_ETA, by_pt[0].low, by_pt[pt_count - 1].high);
+    fprintf(script,
+            ".': %" PRId64 " of %" PRId64 " %s found (%.1f%%)' at screen 0.5, 0.945 center\n"
+            "unset key; set errorbars 0; set grid linecolor rgb '#E0E0E0' linetype 1\n"
+            "set style line 1 linecolor " PLOT_BLUE " linewidth 1.5 pointtype 7 pointsize 0.8\n"
+            "set ylabel 'efficiency (%%)'; set yrange [%g:%g]\n",
+            counts->all.found, counts->all.particles, td_describe_selection(counts->selection).text,
+            100 * td_share(counts->all.found, counts->all.particles), 100 * (lowest - margin),
+            100 * (1 + margin));
+    for (int axis = 0; axis < axes; axis++)
+        fprintf(script,
+                "set xlabel '%s'; set xrange [%g:%g]; %sset xtics %s\n"
+                "plot $%s with xyerrorbars linestyle 1\nunset label 1; unset ylabel\n",
+                labels[axis], spans[axis][0], spans[axis][1], axis == TD_BY_ETA ? "" : "set logscale x; ",
+                ticks[axis], names[axis]);
+    fputs("unset multiplot\n", script);
 }

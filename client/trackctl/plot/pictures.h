@@ -24,7 +24,7 @@ typedef struct {
 void draw_clusters(const gnuplot *plot, const char *title, const cluster_point *clusters, int64_t count,
                    double min_et);
 
-/* Draws efficiency against eta and against pT. `counts` must hold at least one particle. */
+/* Draws efficiency against eta, pT and perhaps d0. `counts` must hold at least one particle. */
 void draw_efficiency(const gnuplot *plot, const char *title, const td_efficiency_counts *counts);
 
 #endif

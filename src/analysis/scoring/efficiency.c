@@ -2,27 +2,53 @@
 
 #include <math.h>
 
-/* In GeV. The last bin also takes the particles beyond it. */
-static const double pt_edges[TD_PT_BINS + 1] = {0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1,
-                                                1.25, 1.5, 2,   3,   5,   10,  30,   100};
+#include "src/analysis/scoring/true_helix.h"
+
+/* In GeV and mm. The first and last bins also take the particles beyond them. */
+static const double edges[TD_EFFICIENCY_AXES][TD_EFFICIENCY_BINS + 1] = {
+    [TD_BY_PT] = {0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1, 1.25, 1.5, 2, 3, 5, 10, 30, 100},
+    [TD_BY_D0] = {0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500}};
+
+double td_max_binned_eta(const td_efficiency_counts *counts)
+{
+    const double widest = 6; /* beyond any tracker */
+    return fmin(counts->selection->eta[1], widest);
+}
+
+int td_efficiency_axes(const td_efficiency_counts *counts)
+{
+    const td_selection *selection = counts->selection;
+    return selection->radius[1] > TD_PRIMARY_MAX_RADIUS || isfinite(selection->d0[1]) ? TD_EFFICIENCY_AXES
+                                                                                      : TD_BY_D0;
+}
+
+static double low_edge(const td_efficiency_counts *counts, td_efficiency_axis axis, int bin)
+{
+    return axis == TD_BY_ETA ? td_max_binned_eta(counts) * (2.0 * bin / TD_EFFICIENCY_BINS - 1)
+                             : edges[axis][bin];
+}
+
+static void add_particle(td_efficiency_bin *bin, bool is_found)
+{
+    bin->particles++;
+    bin->found += is_found;
+}
 
 void td_count_efficiency(td_efficiency_counts *counts, const td_labelled_event *event,
                          const td_track_match *match)
 {
     for (int64_t i = 0; i < event->particle_count; i++) {
         const td_particle *particle = &event->particles[i];
-        if (match->particles[i].layers < TD_TARGET_LAYERS || !td_is_primary(event, particle) ||
-            particle->pt <= counts->min_pt)
+        if (!td_is_target(event, particle, match->particles[i].layers))
             continue;
-        const int eta_bin = (int)fmin(
-            (particle->eta + TD_MAX_BINNED_ETA) / (2 * TD_MAX_BINNED_ETA) * TD_ETA_BINS, TD_ETA_BINS - 1);
-        int pt_bin = 0;
-        while (pt_bin < TD_PT_BINS - 1 && particle->pt > pt_edges[pt_bin + 1])
-            pt_bin++;
-        td_efficiency_bin *bins[] = {&counts->all, &counts->by_eta[eta_bin], &counts->by_pt[pt_bin]};
-        for (size_t j = 0; j < TD_COUNT(bins); j++) {
-            bins[j]->particles++;
-            bins[j]->found += match->particles[i].track >= 0;
+        const double values[] = {particle->eta, particle->pt,
+                                 fabs(td_true_perigee(event, particle, event->beam_spot).d0)};
+        add_particle(&counts->all, match->particles[i].track >= 0);
+        for (int axis = 0; axis < TD_EFFICIENCY_AXES; axis++) {
+            int bin = 0;
+            while (bin < TD_EFFICIENCY_BINS - 1 && values[axis] > low_edge(counts, axis, bin + 1))
+                bin++;
+            add_particle(&counts->bins[axis][bin], match->particles[i].track >= 0);
         }
     }
 }
@@ -34,25 +60,26 @@ static td_efficiency_point point_of(td_efficiency_bin bin, double middle, double
     return (td_efficiency_point){bin.particles, middle, low, high, share, centre - half, centre + half};
 }
 
-int td_efficiency_by_eta(const td_efficiency_counts *counts, td_efficiency_point points[TD_ETA_BINS])
+/* A bin of a logarithmic axis, cut to the range that was selected. */
+static td_efficiency_point point_within(td_efficiency_bin bin, double low, double high, const double range[2])
 {
-    int count = 0;
-    for (int i = 0; i < TD_ETA_BINS; i++) {
-        const double width = 2 * TD_MAX_BINNED_ETA / TD_ETA_BINS, low = i * width - TD_MAX_BINNED_ETA;
-        if (counts->by_eta[i].particles > 0)
-            points[count++] = point_of(counts->by_eta[i], low + width / 2, low, low + width);
-    }
-    return count;
+    low = fmax(low, range[0]);
+    high = fmin(high > low ? high : 2 * low, range[1]);
+    low = low < high ? low : high / 2;
+    return point_of(bin, sqrt(low * high), low, high);
 }
 
-int td_efficiency_by_pt(const td_efficiency_counts *counts, td_efficiency_point points[TD_PT_BINS])
+int td_efficiency_points(const td_efficiency_counts *counts, td_efficiency_axis axis,
+                         td_efficiency_point points[TD_EFFICIENCY_BINS])
 {
+    const double *range = axis == TD_BY_PT ? counts->selection->pt : counts->selection->d0;
     int count = 0;
-    for (int i = 0; i < TD_PT_BINS; i++) {
-        const double low = fmax(pt_edges[i], counts->min_pt);
-        const double high = fmax(pt_edges[i + 1], i == TD_PT_BINS - 1 ? 2 * low : 0);
-        if (counts->by_pt[i].particles > 0)
-            points[count++] = point_of(counts->by_pt[i], sqrt(low * high), low, high);
+    for (int i = 0; i < TD_EFFICIENCY_BINS; i++) {
+        const td_efficiency_bin bin = counts->bins[axis][i];
+        const double low = low_edge(counts, axis, i), high = low_edge(counts, axis, i + 1);
+        if (bin.particles > 0)
+            points[count++] = axis == TD_BY_ETA ? point_of(bin, (low + high) / 2, low, high)
+                                                : point_within(bin, low, high, range);
     }
     return count;
 }

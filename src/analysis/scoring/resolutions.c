@@ -3,21 +3,22 @@
 #include <math.h>
 
 #include "common/array.h"
+#include "src/analysis/scoring/selection.h"
+#include "src/analysis/scoring/true_helix.h"
 
 /* The layout of one track's figures in td_residuals. */
 enum { RESIDUALS = 0, PULLS = TD_PARAMETERS, RELATIVE_PT = 2 * TD_PARAMETERS, FIGURES };
 
-/* Works out one track's figures. Those that cannot be known are not finite. A target's vertex is so near the
- * beam line that its path to there is taken to be straight. */
+/* Works out one track's figures. Those that cannot be known are not finite. */
 static void compare_track(const td_labelled_event *event, const td_particle *particle,
                           const td_track_list *tracks, int64_t track, double figures[FIGURES])
 {
-    const double x = particle->vertex[0] - (tracks->beam[0] ? *tracks->beam[0] : event->beam_spot[0]),
-                 y = particle->vertex[1] - (tracks->beam[1] ? *tracks->beam[1] : event->beam_spot[1]);
-    const double cosine = cos(particle->phi), sine = sin(particle->phi), tau = sinh(particle->eta);
-    const double q_over_pt = particle->charge ? particle->charge / particle->pt : NAN;
-    const double truth[] = {y * cosine - x * sine, particle->vertex[2] - tau * (x * cosine + y * sine),
-                            particle->phi, atan2(1, tau), q_over_pt / hypot(1, tau)};
+    const float line[] = {tracks->beam[0] ? *tracks->beam[0] : event->beam_spot[0],
+                          tracks->beam[1] ? *tracks->beam[1] : event->beam_spot[1]};
+    const td_perigee perigee = td_true_perigee(event, particle, line);
+    const double tau = sinh(particle->eta),
+                 q_over_pt = particle->charge ? particle->charge / particle->pt : NAN;
+    const double truth[] = {perigee.d0, perigee.z0, perigee.phi, atan2(1, tau), q_over_pt / hypot(1, tau)};
     const float *fitted = tracks->params + track * TD_PARAMETERS;
     for (int i = 0; i < TD_PARAMETERS; i++) {
         const double residual =
@@ -41,7 +42,7 @@ td_code td_add_residuals(const td_labelled_event *event, const td_track_list *tr
     residuals->figures = figures;
     for (int64_t i = 0; i < event->particle_count; i++) {
         const td_particle *particle = &event->particles[i];
-        if (match->particles[i].track >= 0 && td_is_hard_primary(event, particle) &&
+        if (match->particles[i].track >= 0 && td_is_target(event, particle, match->particles[i].layers) &&
             fabs(particle->eta) >= eta_range[0] && fabs(particle->eta) < eta_range[1])
             compare_track(event, particle, tracks, match->particles[i].track,
                           figures + FIGURES * residuals->count++);

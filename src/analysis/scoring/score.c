@@ -5,12 +5,13 @@
 
 #include "common/array.h"
 #include "common/ids.h"
+#include "src/analysis/scoring/selection.h"
 
 enum { NO_OWNER = -1 };
 
 typedef struct {
-    uint64_t layers[TD_TARGET_LAYERS]; /* the first pixel layers that it was seen on */
-    int layer_count;
+    int layer_count;   /* the pixel layers that it was seen on */
+    int32_t last_mark; /* the row plus 1 of its hit on the last of those to be counted, or 0 */
     bool found;
 } tally;
 
@@ -19,7 +20,8 @@ typedef struct {
 typedef struct {
     td_id_index first_hit;
     int64_t hit_count;
-    int32_t *owner; /* of each hit */
+    int32_t *owner;        /* of each hit */
+    int32_t *earlier_mark; /* for a hit that was counted: what its particle's last_mark was before */
     tally *tallies;
     int32_t (*seeds)[3];
 } workspace;
@@ -40,13 +42,18 @@ void td_score_add(td_score *total, const td_score *score)
                         pool(total->duplicate, total->count, score->duplicate, score->count)};
 }
 
-static void note_layer(tally *particle, uint64_t layer)
+static void note_layer(const td_hit_columns *hits, workspace *work, int32_t row)
 {
-    for (int i = 0; i < particle->layer_count; i++)
-        if (particle->layers[i] == layer)
+    tally *particle = &work->tallies[work->owner[row]];
+    if (particle->layer_count == TD_MAX_LAYERS) /* no selection asks for more */
+        return;
+    for (int32_t mark = particle->last_mark; mark > 0; mark = work->earlier_mark[mark - 1])
+        if (hits->volume_id[mark - 1] == hits->volume_id[row] &&
+            hits->layer_id[mark - 1] == hits->layer_id[row])
             return;
-    if (particle->layer_count < TD_TARGET_LAYERS)
-        particle->layers[particle->layer_count++] = layer;
+    work->earlier_mark[row] = particle->last_mark;
+    particle->last_mark = row + 1;
+    particle->layer_count++;
 }
 
 static bool is_trackml_pixel(int32_t volume_id)
@@ -78,7 +85,7 @@ static void assign_hits(const td_detector *detector, const td_labelled_event *ev
         if (!is_pixel || event->particle_id[row] == 0)
             continue;
         work->owner[row] = td_id_index_find(&work->first_hit, event->particle_id[row]);
-        note_layer(&work->tallies[work->owner[row]], (uint64_t)volume << 32 | (uint32_t)layer);
+        note_layer(&event->hits, work, (int32_t)row);
     }
 }
 
@@ -128,8 +135,7 @@ static void count_targets(const td_labelled_event *event, const workspace *work,
     int64_t found = 0;
     for (int64_t i = 0; i < event->particle_count; i++) {
         const int32_t row = td_id_index_find(&work->first_hit, event->particles[i].id);
-        if (row < 0 || work->tallies[row].layer_count < TD_TARGET_LAYERS ||
-            !td_is_hard_primary(event, &event->particles[i]))
+        if (row < 0 || !td_is_target(event, &event->particles[i], work->tallies[row].layer_count))
             continue;
         score->targets++;
         found += work->tallies[row].found;
@@ -143,10 +149,11 @@ td_code td_score_seeds(const td_detector *detector, const td_labelled_event *eve
     *score = (td_score){0};
     workspace work = {.hit_count = event->hits.count,
                       .owner = td_new_array(event->hits.count, sizeof *work.owner),
+                      .earlier_mark = td_new_array(event->hits.count, sizeof *work.earlier_mark),
                       .tallies = td_new_array(event->hits.count, sizeof *work.tallies),
                       .seeds = td_new_array(count, sizeof *work.seeds)};
     const td_code code =
-        work.owner && work.tallies && work.seeds
+        work.owner && work.earlier_mark && work.tallies && work.seeds
             ? td_id_index_build(event->particle_id, event->hits.count, &work.first_hit, error)
             : td_fail_memory(error);
     if (code == TD_OK) {
@@ -157,6 +164,7 @@ td_code td_score_seeds(const td_detector *detector, const td_labelled_event *eve
     }
     free(work.first_hit.slots);
     free(work.owner);
+    free(work.earlier_mark);
     free(work.tallies);
     free(work.seeds);
     return code;

@@ -5,6 +5,7 @@
 #include "common/array.h"
 #include "common/ids.h"
 #include "src/analysis/scoring/score.h"
+#include "src/analysis/scoring/selection.h"
 
 typedef struct {
     int32_t owner, row;
@@ -26,7 +27,8 @@ static bool share_layer(const td_hit_columns *hits, int32_t a, int32_t b)
 
 /* Links the hits of one particle, which are in order from its vertex, and counts its segments if it is a
  * target. */
-static void link_particle(td_segments *segments, const placed_hit *hits, int64_t count, bool is_primary)
+static void link_particle(td_segments *segments, const placed_hit *hits, int64_t count,
+                          const td_particle *particle)
 {
     int32_t crossing = 0;
     int64_t pairs = 0, on_last_layer = 0, on_this_layer = 0;
@@ -42,7 +44,7 @@ static void link_particle(td_segments *segments, const placed_hit *hits, int64_t
         segments->crossing[hits[i].row] = crossing;
         segments->next[hits[i].row] = i + 1 < count ? hits[i + 1].row : -1;
     }
-    const bool is_target = is_primary && crossing + 1 >= TD_TARGET_LAYERS;
+    const bool is_target = particle && td_is_target(segments->event, particle, crossing + 1);
     segments->count += is_target ? pairs : 0;
     for (int64_t i = 0; !is_target && i < count; i++)
         segments->crossing[hits[i].row] = -1;
@@ -74,8 +76,7 @@ static void link_hits(td_segments *segments, const td_id_index *first_hit, const
     for (int64_t first = 0, end = 0; first < count; first = end) {
         while (end < count && placed[end].owner == placed[first].owner)
             end++;
-        const td_particle *particle = particles[placed[first].owner];
-        link_particle(segments, placed + first, end - first, particle && td_is_hard_primary(event, particle));
+        link_particle(segments, placed + first, end - first, particles[placed[first].owner]);
     }
 }
 

@@ -1,5 +1,5 @@
-/* Labels and scores the edges of a graph by an event's truth. A "target" is a hard primary with hits on three
- * or more layers. A "segment" joins two of its hits on layers that it crosses one after the other. */
+/* Labels and scores the edges of a graph by an event's truth. A "target" is as in selection.h. A "segment"
+ * joins two of its hits on layers that it crosses one after the other. */
 #ifndef TD_SRC_ANALYSIS_SCORING_SEGMENTS_H
 #define TD_SRC_ANALYSIS_SCORING_SEGMENTS_H
 

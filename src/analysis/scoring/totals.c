@@ -5,6 +5,7 @@
 
 #include "common/array.h"
 #include "common/ids.h"
+#include "src/analysis/scoring/selection.h"
 #include "src/datasets/track_file.h"
 
 /* The next two functions leave the JSON object open. */
@@ -75,6 +76,9 @@ static td_code add_tracks(td_totals *totals, const td_labelled_event *event, con
         totals->covered += targets_found * match.completeness;
         code = td_add_residuals(event, tracks, &match, (double[]){0, INFINITY}, &totals->residuals, error);
     }
+    totals->has_overview = td_selection_of(event)->needs_most_hits;
+    if (code == TD_OK && totals->has_overview)
+        code = td_overview_add(&totals->overview, event, &match, error);
     td_track_match_free(&match);
     return code;
 }
@@ -85,6 +89,8 @@ static td_code print_tracks(const td_totals *totals, FILE *stream, td_error *err
     TD_TRY(td_find_resolutions(&totals->residuals, &found, error));
     print_score(totals, stream);
     fprintf(stream, ", \"completeness\": %.17g", totals->covered / fmax(totals->targets_found, 1));
+    if (totals->has_overview)
+        td_overview_write(&totals->overview, stream);
     print_spreads(stream, "resolutions", found.residuals, found.relative_pt);
     print_spreads(stream, "pulls", found.pulls, (td_spread){0});
     fputs("}\n", stream);

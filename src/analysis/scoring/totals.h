@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "src/analysis/scoring/found.h"
+#include "src/analysis/scoring/overview.h"
 #include "src/analysis/scoring/resolutions.h"
 #include "src/analysis/scoring/segments.h"
 #include "src/analysis/scoring/vertex_score.h"
@@ -19,6 +20,8 @@ typedef struct {
     td_score score;
     double targets_found, covered; /* `covered` is the sum of their completeness */
     td_residuals residuals;
+    bool has_overview; /* the events' selection `needs_most_hits` */
+    td_overview overview;
     td_edge_counts edges;
     td_vertex_score vertices;
 } td_totals;

@@ -2,6 +2,7 @@
 
 #include "common/array.h"
 #include "common/ids.h"
+#include "src/analysis/scoring/selection.h"
 
 enum { MIN_HITS = 3 }; /* a shorter track is not scored */
 enum { NOISE = -1 };   /* the owner of a hit that no particle made */
@@ -24,6 +25,8 @@ typedef struct {
     mark *marks;
     td_particle_match *by_owner;
     bool *has_track; /* by owner */
+    int32_t *rows;   /* room for those of one track */
+    int32_t *first_tracks;
 } workspace;
 
 static int compare_marks(const void *left, const void *right)
@@ -62,10 +65,24 @@ static share next_share(const mark *marks, int64_t count, int64_t *at)
     return found;
 }
 
+/* Puts in `work->rows` the hits that count for a track, and returns their number. */
+static int64_t take_hits(const workspace *work, const td_track_list *tracks, int32_t track, bool is_exclusive)
+{
+    int64_t count = 0;
+    for (int32_t at = tracks->offsets[track]; at < tracks->offsets[track + 1]; at++) {
+        const int32_t row = work->rows[count] = tracks->rows[at];
+        if (row >= 0 && work->first_tracks[row] < 0)
+            work->first_tracks[row] = track;
+        count += !is_exclusive || row < 0 || work->first_tracks[row] == track;
+    }
+    return count;
+}
+
 static td_verdict judge(const workspace *work, const td_track_list *tracks, int32_t track)
 {
-    const int64_t count = tracks->offsets[track + 1] - tracks->offsets[track];
-    sort_marks(work, tracks->rows + tracks->offsets[track], count);
+    const bool needs_most_hits = td_selection_of(work->event)->needs_most_hits;
+    const int64_t count = take_hits(work, tracks, track, needs_most_hits);
+    sort_marks(work, work->rows, count);
     share largest = {NOISE};
     int64_t hits = 0;
     for (int64_t at = 0; at < count;) {
@@ -74,13 +91,16 @@ static td_verdict judge(const workspace *work, const td_track_list *tracks, int3
         if (own.hits > largest.hits)
             largest = own;
     }
+    if (largest.owner == NOISE || largest.hits <= hits / 2)
+        return hits < MIN_HITS ? TD_TRACK_TOO_SHORT : TD_TRACK_FAKE;
+    td_particle_match *particle = &work->by_owner[largest.owner];
+    if (needs_most_hits ? largest.hits > particle->hits / 2
+                        : largest.layers >= TD_TARGET_LAYERS && largest.layers > particle->covered) {
+        particle->covered = largest.layers;
+        particle->track = track;
+    }
     if (hits < MIN_HITS)
         return TD_TRACK_TOO_SHORT;
-    if (largest.owner == NOISE || largest.hits <= hits / 2)
-        return TD_TRACK_FAKE;
-    td_particle_match *particle = &work->by_owner[largest.owner];
-    if (largest.layers >= TD_TARGET_LAYERS && largest.layers > particle->covered)
-        *particle = (td_particle_match){particle->layers, largest.layers, track};
     const bool is_duplicate = work->has_track[largest.owner];
     work->has_track[largest.owner] = true;
     return is_duplicate ? TD_TRACK_DUPLICATE : TD_TRACK_GENUINE;
@@ -93,8 +113,10 @@ static void match_tracks(const workspace *work, const td_track_list *tracks, td_
     for (int64_t at = 0; at < event->hits.count;) {
         const share own = next_share(work->marks, event->hits.count, &at);
         if (own.owner != NOISE)
-            work->by_owner[own.owner] = (td_particle_match){own.layers, .track = -1};
+            work->by_owner[own.owner] = (td_particle_match){own.layers, .track = -1, own.hits};
     }
+    for (int64_t row = 0; row < event->hits.count; row++)
+        work->first_tracks[row] = -1;
     int64_t tally[TD_TRACK_GENUINE + 1] = {0}, found = 0;
     for (int32_t track = 0; track < tracks->count; track++)
         tally[match->verdicts[track] = judge(work, tracks, track)]++;
@@ -105,7 +127,7 @@ static void match_tracks(const workspace *work, const td_track_list *tracks, td_
         const int32_t owner = id == 0 ? NOISE : td_id_index_find(&work->first_hit, id);
         const td_particle_match own = match->particles[i] =
             owner < 0 ? (td_particle_match){.track = -1} : work->by_owner[owner];
-        if (own.layers < TD_TARGET_LAYERS || !td_is_hard_primary(event, &event->particles[i]))
+        if (!td_is_target(event, &event->particles[i], own.layers))
             continue;
         score->targets++;
         found += own.track >= 0;
@@ -122,13 +144,17 @@ td_code td_match_tracks(const td_labelled_event *event, const td_track_list *tra
                         td_error *error)
 {
     *match = (td_track_match){.verdicts = td_new_array(tracks->count, sizeof *match->verdicts),
-                              .particles = td_new_array(event->particle_count, sizeof *match->particles)};
+                              .particles = td_new_array(event->particle_count, sizeof *match->particles),
+                              .first_tracks = td_new_array(event->hits.count, sizeof *match->first_tracks)};
     const int64_t hits = event->hits.count;
     workspace work = {event,
                       .marks = td_new_array(TD_MAX(hits, tracks->offsets[tracks->count]), sizeof *work.marks),
                       .by_owner = td_new_array(hits, sizeof *work.by_owner),
-                      .has_track = td_new_array(hits, sizeof *work.has_track)};
-    const td_code code = match->verdicts && match->particles && work.marks && work.by_owner && work.has_track
+                      .has_track = td_new_array(hits, sizeof *work.has_track),
+                      .rows = td_new_array(tracks->offsets[tracks->count], sizeof *work.rows),
+                      .first_tracks = match->first_tracks};
+    const td_code code = match->verdicts && match->particles && work.marks && work.by_owner &&
+                                 work.has_track && work.rows && work.first_tracks
                              ? td_id_index_build(event->particle_id, hits, &work.first_hit, error)
                              : td_fail_memory(error);
     if (code == TD_OK)
@@ -137,6 +163,7 @@ td_code td_match_tracks(const td_labelled_event *event, const td_track_list *tra
     free(work.marks);
     free(work.by_owner);
     free(work.has_track);
+    free(work.rows);
     return code;
 }
 
@@ -144,5 +171,6 @@ void td_track_match_free(td_track_match *match)
 {
     free(match->verdicts);
     free(match->particles);
+    free(match->first_tracks);
     *match = (td_track_match){0};
 }

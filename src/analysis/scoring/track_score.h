@@ -20,11 +20,14 @@ typedef struct {
  * first track is genuine, and its later ones are duplicates. */
 typedef enum { TD_TRACK_TOO_SHORT, TD_TRACK_FAKE, TD_TRACK_DUPLICATE, TD_TRACK_GENUINE } td_verdict;
 
-/* How well one particle was found. Its best track is the one that has its hits on the most layers. */
+/* How well one particle was found. Its best track is the one that has its hits on the most layers, and on at
+ * least TD_TARGET_LAYERS. If the event's selection `needs_most_hits`, it is the one with more than half of
+ * them. */
 typedef struct {
     int layers;    /* the number of layers on which the particle has hits */
     int covered;   /* how many of those its best track covers */
-    int32_t track; /* the best track, or -1 if none covers TD_TARGET_LAYERS */
+    int32_t track; /* the best track, or -1 */
+    int hits;      /* its number of hits */
 } td_particle_match;
 
 typedef struct {
@@ -32,6 +35,9 @@ typedef struct {
     double completeness;          /* covered over layers, averaged over the targets that were found */
     td_verdict *verdicts;         /* one for each track */
     td_particle_match *particles; /* one for each of the event's particles */
+    /* For each hit, the first track that lists it, or -1. If the event's selection `needs_most_hits`, the hit
+     * counts for no other. */
+    int32_t *first_tracks;
 } td_track_match;
 
 /* Matches tracks with the particles of an event that has truth. Call td_track_match_free afterwards, even on

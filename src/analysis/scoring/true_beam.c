@@ -9,9 +9,9 @@
 /* If most of the particles from near the beam line start on another line, that is where the beam was. */
 static td_code follow_true_beam(td_labelled_event *event, td_error *error)
 {
-    const double reach = 10;        /* mm from the assumed line: the particles that are asked */
-    const double widest_beam = 0.2; /* mm from the new line: those that count as on it */
-    const double least_shift = 0.5; /* mm: a smaller shift loses no target, since primaries may be 1 mm off */
+    const double reach = 10;         /* mm from the assumed line: the particles that are asked */
+    const double widest_beam = 0.2;  /* mm from the new line: those that count as on it */
+    const double least_shift = 0.05; /* mm: a few widths of a beam, within which one collision may stray */
     const int64_t least_particles = 10;
     double *x = td_new_array(2 * event->particle_count, sizeof *x);
     if (!x)
