@@ -35,8 +35,12 @@ kernel_headers = \
 	kernels/fit/kalman.h \
 	kernels/fit/material.h \
 	kernels/fit/nodes.h \
+	kernels/fit/ordering.h \
+	kernels/fit/radiation.h \
 	kernels/fit/residuals.h \
 	kernels/fit/selection.h \
+	kernels/fit/strip_ring.h \
+	kernels/fit/strips.h \
 	kernels/following/ambiguity.h \
 	kernels/following/args.h \
 	kernels/following/branches.h \

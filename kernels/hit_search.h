@@ -28,7 +28,7 @@ enum {
 typedef struct {
     td_vf x, y, z, cos, sin, tau;      /* the track's position; cos(phi), sin(phi) and cot(theta) */
     td_vf curvature;                   /* 1/mm; positive to the left */
-    td_vf radial_cos, radial_sin;      /* of the track's angle to the radius */
+    td_vf radial_cos, radial_sin;      /* of the track's angle to the axis of the hits' var_r */
     td_vf var_left, var_z, covariance; /* of the prediction */
     td_vf hit_var_phi;                 /* of the layer's hits, along phi */
     td_vf is_barrel;                   /* 0 or 1 */

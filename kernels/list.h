@@ -54,6 +54,7 @@ typedef char td_no_scratch;
     ITEM(gather_columns, td_gather_args, 8192)                                                               \
     ITEM(begin_track, td_fit_args, 2048)                                                                     \
     WIDE(fit_candidates, td_fit_args, 1, td_no_scratch)                                                      \
+    WIDE(fit_electrons, td_fit_args, 1, td_no_scratch)                                                       \
     ITEM(write_track, td_fit_args, 4096)                                                                     \
     ITEM(count_hit_uses, td_fit_args, 4096)                                                                  \
     ITEM(write_details, td_fit_args, 4096)                                                                   \

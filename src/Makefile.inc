@@ -43,6 +43,7 @@ libengine_la_SOURCES = \
 	src/detector/module_file.c \
 	src/detector/module_layout.c \
 	src/detector/modules.c src/detector/modules.h \
+	src/detector/species.c src/detector/species.h \
 	src/device/cpu.c src/device/cpu.h \
 	src/device/device.h \
 	src/device/host_memory.c src/device/host_memory.h \
@@ -93,6 +94,7 @@ libengine_la_SOURCES = \
 	src/kinds/pixel_tracks.c \
 	src/kinds/seeds.c \
 	src/kinds/topo_clusters.c \
+	src/kinds/track_fit.c \
 	src/kinds/vertices.c \
 	src/network/batch.c src/network/batch.h \
 	src/network/buffers.c src/network/buffers.h \

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 #include "kernels/fit/field_map.h"
+#include "kernels/fit/strip_ring.h"
 #include "kernels/hits.h"
 #include "kernels/max_elements.h"
 
@@ -82,7 +83,7 @@ typedef struct {
     float ends[2], is_barrel;
 } td_fit_dead_patch;
 
-/* A detector, as the fit and track following need it, in device memory. */
+/* A detector and the particle that crosses it, as the fit and track following need them, in device memory. */
 typedef struct {
     const td_fit_surface *surfaces; /* the detector's layers, then its supports */
     const td_field_piece *field;
@@ -93,6 +94,11 @@ typedef struct {
     const td_fit_dead_patch *dead_patches; /* by layer; NULL if there are none */
     const int32_t *first_dead;             /* where each layer's dead patches start, then the end */
     float weakness;                        /* of the field at the centre: see td_field_weakness */
+    const td_strip_ring *strip_rings;      /* [layer][TD_MAX_STRIP_RINGS]; NULL if no layer has any */
+    int32_t most_strip_rings;              /* in one layer */
+    float ionisation;                      /* as in td_detector */
+    float mass2;                           /* the particle's squared mass, in GeV^2 */
+    bool radiates;                         /* it is an electron */
 } td_fit_geometry;
 
 /* A hit of a candidate. `layer` and `is_barrel` are floats so that TD_GATHER can load them. */
@@ -134,6 +140,7 @@ typedef struct {
     int32_t *hits;
     float *params, *cov, *chi2;
     td_track_details details;
+    int32_t *sources; /* each track's candidate, numbered in its event; NULL unless the request gave those */
 } td_fitted_tracks;
 
 typedef struct {
@@ -144,6 +151,7 @@ typedef struct {
     int32_t count;                                 /* of candidates */
 
     const td_track_history *histories; /* by candidate; NULL unless they were followed */
+    bool orders_hits;                  /* a candidate's hits may be in any order */
 
     td_fit_track *tracks;
     td_fit_hit *hits;   /* each candidate's remaining hits, from its own offset */

@@ -10,6 +10,7 @@
 #include "kernels/fit/material.h"
 #include "kernels/fit/residuals.h"
 #include "kernels/fit/selection.h"
+#include "kernels/fit/strips.h"
 #include "kernels/list.h"
 
 /* The squared distance in x-y. */
@@ -24,6 +25,17 @@ TD_INLINE td_arc td_move_to_beam(const td_fit_geometry *geometry, td_fitting *fi
     const td_points beam = td_node_point(fit, 0);
     return td_track_move(&fit->perigee, beam.x, beam.y,
                          td_field_along(geometry, td_node_point(fit, 1), beam));
+}
+
+/* Sets the scattering by the mean square of q/p, since a short track may look straight by chance. `error` is
+ * that of the reference's q/p. */
+TD_INLINE void td_set_softness(const td_fit_geometry *geometry, td_fitting *fit, td_vf error)
+{
+    const float most_error = 1;
+    const td_vf q = fit->perigee.q_over_p, doubt = td_min(td_abs(error), td_splat(most_error));
+    fit->doubt2 = doubt * doubt;
+    fit->softness =
+        fit->radiates ? td_splat(1) : td_softness(geometry, q * q + fit->doubt2, fit->perigee.tau);
 }
 
 /* Starts the reference as the helix through the two end hits and the hit that is farthest from both. */
@@ -42,47 +54,99 @@ TD_INLINE void td_seed_reference(const td_fit_geometry *geometry, td_fitting *fi
     }
     const td_vf field = td_field_at_rz(geometry, td_radius_of(middle), 0.5F * (first.z + last.z));
     fit->perigee = td_track_through(first, middle, last, field);
-    fit->softness = td_softness(geometry, fit->perigee.q_over_p * fit->perigee.q_over_p, fit->perigee.tau);
+    td_set_softness(geometry, fit, td_splat(0));
     td_move_to_beam(geometry, fit);
 }
 
+/* Stores a hit as a measurement of the reference, which has been moved to it. */
+TD_INLINE void td_measure_node(const td_fit_geometry *geometry, const td_fitting *fit, int node,
+                               const td_track_state *track, const td_node_hit *hit)
+{
+    const td_measurement measurement =
+        td_measure(track, hit->point, td_error_axis(geometry, track, td_truncate(hit->layer), hit->point),
+                   hit->var_phi, hit->var_r, hit->var_z);
+    TD_PUT(fit, node, measurement, measurement);
+    if (fit->finds_residuals) {
+        const td_incidence incidence = td_incidence_at(track, hit->point);
+        TD_PUT(fit, node, incidence, incidence);
+    }
+}
+
+/* Finds the gap of a step that the reference has just taken. */
+TD_INLINE void td_look_up_material(const td_fit_geometry *geometry, const td_node_hit *from,
+                                   const td_node_hit *to, td_node_step *step, td_step_paths *paths)
+{
+    const td_gap gap =
+        td_find_gap(geometry, from->point, to->point, td_truncate(from->layer), td_truncate(to->layer),
+                    step->arc.length * td_sqrt(1.0F + step->arc.tau * step->arc.tau));
+    paths->gap = gap.path;
+    step->gap_place = gap.place;
+}
+
+/* Stores the radiation of an electron's step, which the reference has just taken. Its momentum may differ
+ * greatly from one step to the next, so each step's powers get their own softness. */
+TD_INLINE void td_note_radiation(const td_fit_geometry *geometry, const td_fitting *fit, int node,
+                                 const td_track_state *track, td_radiation radiation, td_node_step *step)
+{
+    const td_vf q = radiation.q_over_p = track->q_over_p,
+                softness = td_softness(geometry, q * q + fit->doubt2, track->tau);
+    step->layer_power *= softness;
+    step->gap_power *= softness;
+    TD_PUT(fit, node, radiation, radiation);
+}
+
 /* Moves the reference past every hit, and stores each node's step and measurement. The field and the material
- * are looked up only in the first pass. */
+ * are looked up only in the first pass, which so does not slow the reference for a gap. */
 TD_INLINE void td_follow_reference(const td_fit_geometry *geometry, const td_fitting *fit, bool is_first)
 {
+    const td_vf zero = td_splat(0);
     td_track_state track = fit->perigee;
+    const td_vf ionisation = td_ionisation(geometry, track.q_over_p);
     td_node_hit from, to;
     TD_GET(fit, 0, hit, from);
-    td_vf path = td_splat(0); /* through the layer of `from` */
+    td_vf path = zero; /* through the layer of `from` */
     for (int node = 0; node < fit->hit_count; node++, from = to) {
         td_node_step step;
+        td_step_paths paths;
+        td_radiation radiation = {zero, zero, zero};
         TD_GET(fit, node + 1, hit, to);
-        if (is_first)
-            step.field = td_field_along(geometry, from.point, to.point);
-        else
-            TD_GET(fit, node, step, step);
-        step.arc = td_track_move(&track, to.point.x, to.point.y, step.field);
         if (is_first) {
-            if (node == 0)
-                from.point.z = fit->perigee.z;
-            const td_vi from_layer = td_truncate(from.layer), to_layer = td_truncate(to.layer);
-            const td_gap gap = td_find_gap(geometry, from.point, to.point, from_layer, to_layer,
-                                           step.arc.length * td_sqrt(1.0F + track.tau * track.tau));
-            /* A layer scatters once, after the last of its hits. */
-            step.layer_power =
-                td_scattering_power(td_select(td_equal(from_layer - to_layer, 0), td_splat(0), path));
-            step.gap_power = td_scattering_power(gap.path);
-            step.gap_place = gap.place;
-            path = to.material *
-                   td_min(td_slant(&track, to.point, td_less(td_splat(0), to.is_barrel)), to.max_slant);
+            step.field = td_field_along(geometry, from.point, to.point);
+            step.gap_place = paths.gap = zero;
+            /* A layer acts once, after the last of its hits. */
+            paths.layer = td_select(td_equal(td_truncate(from.layer - to.layer), 0), zero, path);
+        } else {
+            TD_GET(fit, node, step, step);
+            TD_GET(fit, node, paths, paths);
         }
-        const td_measurement measurement = td_measure(&track, to.point, to.var_phi, to.var_r, to.var_z);
+        if (fit->radiates && !is_first) {
+            TD_GET(fit, node, radiation, radiation);
+            track.q_over_p += radiation.jump;
+        }
+        const td_vf loss = ionisation * (fit->radiates ? td_abs(track.q_over_p) : fit->softness);
+        const td_vf late_path = paths.gap * step.gap_place;
+        td_track_slow(&track, loss * (paths.layer + paths.gap - late_path), 1);
+        step.arc = td_track_move(&track, to.point.x, to.point.y, step.field);
+        td_track_slow(&track, loss * late_path, 1);
+        if (is_first) {
+            from.point.z = node == 0 ? fit->perigee.z : from.point.z;
+            td_look_up_material(geometry, &from, &to, &step, &paths);
+            TD_PUT(fit, node, paths, paths);
+            path =
+                to.material * td_min(td_slant(&track, to.point, td_less(zero, to.is_barrel)), to.max_slant);
+        }
+        if (is_first || fit->radiates) {
+            step.layer_power = td_scattering_power(paths.layer);
+            step.gap_power = td_scattering_power(paths.gap);
+        }
+        if (fit->radiates) {
+            const float boldness = 3; /* at first, any step may have lost much of the energy */
+            if (is_first)
+                radiation.spread = boldness * td_blind_spread(track.q_over_p, paths.layer + paths.gap);
+            td_note_radiation(geometry, fit, node, &track, radiation, &step);
+        }
         TD_PUT(fit, node, step, step);
-        TD_PUT(fit, node + 1, measurement, measurement);
-        if (fit->finds_residuals) {
-            const td_incidence incidence = td_incidence_at(&track, to.point);
-            TD_PUT(fit, node + 1, incidence, incidence);
-        }
+        td_measure_node(geometry, fit, node + 1, &track, &to);
     }
 }
 
@@ -118,11 +182,40 @@ TD_INLINE void td_filter_outwards(const td_fitting *fit)
         TD_GET(fit, node, measurement, measurement);
         TD_GET(fit, node, step, step);
         td_filter_update(&filter, &measurement);
+        if (fit->radiates) {
+            td_radiation radiation;
+            TD_GET(fit, node, radiation, radiation);
+            td_filter_radiate(&filter, radiation.spread);
+        }
         td_scatter_step(&filter, &step, fit->softness);
         const td_arc back = td_arc_reversed(step.arc);
         td_filter_carry_back(&filter, &back);
         TD_PUT(fit, node + 1, inner_hits, filter);
     }
+}
+
+/* Takes an electron's filter back across the jump at a node. With `revises`, which needs td_filter_outwards
+ * first, it first revises that jump, for this filter and for the next pass. */
+TD_INLINE void td_cross_jump(const td_fitting *fit, int node, bool revises, td_filter *filter)
+{
+    td_radiation radiation;
+    TD_GET(fit, node, radiation, radiation);
+    if (revises) {
+        td_filter before = td_filter_start();
+        if (node > 0) {
+            td_measurement measurement;
+            TD_GET(fit, node, inner_hits, before);
+            TD_GET(fit, node, measurement, measurement);
+            td_filter_update(&before, &measurement);
+        }
+        td_step_paths paths;
+        TD_GET(fit, node, paths, paths);
+        const td_vf old_jump = radiation.jump;
+        radiation = td_revise_radiation(radiation, td_measure_jump(&before, filter), paths.layer + paths.gap);
+        TD_PUT(fit, node, radiation, radiation);
+        td_filter_undo_jump(filter, radiation.jump - old_jump);
+    }
+    td_filter_radiate(filter, radiation.spread);
 }
 
 /* Filters from the last hit to the beam line, returns the filter there, and sets the chi2 in `result`. With
@@ -152,6 +245,8 @@ TD_INLINE td_filter td_filter_inwards(const td_fitting *fit, bool finds_worst, t
         TD_GET(fit, node - 1, step, step);
         td_filter_carry_back(&filter, &step.arc);
         td_scatter_step(&filter, &step, fit->softness);
+        if (fit->radiates)
+            td_cross_jump(fit, node - 1, !finds_worst, &filter);
     }
     return filter;
 }
@@ -190,13 +285,15 @@ TD_INLINE void td_describe_perigee(const td_fitting *fit, td_vf curvature,
         }
 }
 
-/* Runs both passes on the candidates in the nodes. */
+/* Runs every pass on the candidates in the nodes. */
 TD_INLINE void td_fit_elements(const td_fit_geometry *geometry, td_fitting *fit, td_vf result[TD_FIT_FIELDS])
 {
     td_seed_reference(geometry, fit);
-    for (bool is_last = false;; is_last = true) {
-        td_follow_reference(geometry, fit, !is_last);
-        if (is_last)
+    const int passes = fit->radiates ? 5 : 2;
+    for (int pass = 1;; pass++) {
+        const bool is_last = pass == passes;
+        td_follow_reference(geometry, fit, pass == 1);
+        if (is_last || fit->radiates)
             td_filter_outwards(fit);
         const td_filter filter = td_filter_inwards(fit, is_last, result);
         td_vf deviation[TD_DEVIATIONS], root[TD_DEVIATIONS][TD_DEVIATIONS];
@@ -207,12 +304,7 @@ TD_INLINE void td_fit_elements(const td_fit_geometry *geometry, td_fitting *fit,
             td_describe_perigee(fit, arc.curvature, root, result);
             return;
         }
-        /* The second pass scatters by the mean square of q/p, since a short track may look straight by
-         * chance. */
-        const float most_error = 1;
-        const td_vf q = fit->perigee.q_over_p,
-                    error = td_min(td_abs(root[TD_DQ][TD_DQ]), td_splat(most_error));
-        fit->softness = td_softness(geometry, q * q + error * error, fit->perigee.tau);
+        td_set_softness(geometry, fit, root[TD_DQ][TD_DQ]);
     }
 }
 
@@ -237,10 +329,10 @@ TD_INLINE void td_fit_places(const td_fit_args *args, td_fitting *fit, int32_t a
 
 /* One round of the fit. An item is a worker, which takes a vector's worth of `order` at a time until none is
  * left. A chunk that spans several lengths is fitted in parts. */
-TD_INLINE void td_fit_candidates(const td_fit_args *args, int64_t worker, td_no_scratch *scratch)
+TD_INLINE void td_fit_round(const td_fit_args *args, int64_t worker, bool radiates)
 {
-    (void)scratch;
     td_fitting fit;
+    fit.radiates = radiates;
     fit.workspace = args->workspaces + worker * TD_FIT_WORKSPACE(args);
     fit.finds_residuals = args->residuals != NULL;
     int32_t *next_chunk = args->next_chunk + args->round;
@@ -262,6 +354,18 @@ TD_INLINE void td_fit_candidates(const td_fit_args *args, int64_t worker, td_no_
             at = span_end;
         }
     }
+}
+
+TD_INLINE void td_fit_candidates(const td_fit_args *args, int64_t worker, td_no_scratch *scratch)
+{
+    (void)scratch;
+    td_fit_round(args, worker, false);
+}
+
+TD_INLINE void td_fit_electrons(const td_fit_args *args, int64_t worker, td_no_scratch *scratch)
+{
+    (void)scratch;
+    td_fit_round(args, worker, true);
 }
 
 #endif

@@ -89,13 +89,13 @@ TD_INLINE td_incidence td_incidence_at(const td_track_state *track, td_points hi
     return incidence;
 }
 
-/* Expresses a hit as a measurement of a reference track that has been moved to it. The hit's variances along
- * phi, r and z are in mm^2, and are projected along the track. */
-TD_INLINE td_measurement td_measure(const td_track_state *track, td_points hit, td_vf var_phi, td_vf var_r,
-                                    td_vf var_z)
+/* Expresses a hit as a measurement of a reference track that has been moved to it. The hit's variances are in
+ * mm^2, and are projected along the track. var_r is along `axis`, from td_error_axis, and var_phi is across
+ * that. */
+TD_INLINE td_measurement td_measure(const td_track_state *track, td_points hit, td_incidence axis,
+                                    td_vf var_phi, td_vf var_r, td_vf var_z)
 {
-    const td_incidence incidence = td_incidence_at(track, hit);
-    const td_vf cos = incidence.cos, sin = incidence.sin;
+    const td_vf cos = axis.cos, sin = axis.sin;
     const td_vf weight = 1.0F / (var_phi * cos * cos + var_r * sin * sin);
     const td_measurement measurement = {
         td_track_left_of(track, hit.x, hit.y), hit.z - track->z, td_sqrt(weight),
@@ -148,12 +148,12 @@ TD_INLINE void td_filter_blur(td_filter *filter, const td_vf *spread, int last)
     for (int j = 0; j < TD_ROW; j++)
         row[j] = td_splat(0);
     TD_UNROLL
-    for (int i = TD_DTAU; i >= 0; i--) {
+    for (int i = TD_DQ; i >= 0; i--) {
         if (i > last)
             continue;
         td_vf share = td_splat(0);
         TD_UNROLL
-        for (int j = 0; j <= TD_DTAU; j++)
+        for (int j = 0; j <= TD_DQ; j++)
             if (j >= i && j <= last)
                 share += filter->rows[i][j] * spread[j];
         td_rotate_rows(&weight, share, row, filter->rows[i], i);

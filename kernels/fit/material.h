@@ -1,4 +1,5 @@
-/* Finds the material that a track crosses, and how much it scatters there, by Highland's formula for a pion.
+/* Finds the material that a track crosses, how much it scatters there, by Highland's formula, and how much
+ * energy it loses, by Bethe's.
  *
  * The scattering angle is a product of two factors: td_scattering_power, from the material, and td_softness,
  * from the track. So a refit with a better momentum need not look up the material again. */
@@ -19,10 +20,27 @@ TD_INLINE td_vf td_scattering_power(td_vf path)
  * result moves towards that for a pT of 1 GeV as the field's weakness goes from 0 to 1. */
 TD_INLINE td_vf td_softness(const td_fit_geometry *geometry, td_vf measured2, td_vf tau)
 {
-    const float pion_mass2 = (float)TD_PION_MASS * (float)TD_PION_MASS, assumed = geometry->weakness;
+    const float assumed = geometry->weakness;
     const td_vf q_over_p2 =
         assumed > 0 ? (1 - assumed) * (1 - assumed) * measured2 + assumed / (1.0F + tau * tau) : measured2;
-    return td_sqrt(q_over_p2 * (1.0F + pion_mass2 * q_over_p2));
+    return td_sqrt(q_over_p2 * (1.0F + geometry->mass2 * q_over_p2));
+}
+
+/* The mean loss by ionisation in a radiation length, in GeV. Times td_softness, it is the share of the
+ * momentum. */
+TD_INLINE td_vf td_ionisation(const td_fit_geometry *geometry, td_vf q_over_p)
+{
+    const td_vf u = td_min(geometry->mass2 * q_over_p * q_over_p, td_splat(TD_BETHE_SLOWEST));
+    const td_vf log =
+        (float)TD_BETHE_LOG - 0.5F * td_log((u + (float)TD_BETHE_CUT) * (u + (float)TD_BETHE_DENSITY));
+    return ((1.0F + u) * log - 1.0F) * (geometry->ionisation * (float)(1 / TD_BETHE_LEAST));
+}
+
+/* Takes a small share of a track's momentum away; or, if `sign` is -1, gives it back. */
+TD_INLINE void td_track_slow(td_track_state *track, td_vf share, float sign)
+{
+    const float most = 0.2F; /* a particle that loses more at once soon stops, so such a track is a fake */
+    track->q_over_p *= 1.0F + sign * td_min(share, td_splat(most));
 }
 
 /* The length of a track's path through a layer, in thicknesses of the layer. The track must be at `hit`. */

@@ -6,7 +6,7 @@
 #include <assert.h>
 #include <stddef.h>
 
-#include "kernels/fit/kalman.h"
+#include "kernels/fit/radiation.h"
 
 typedef struct {
     td_points point;
@@ -21,11 +21,18 @@ typedef struct {
     td_arc arc;
 } td_node_step;
 
+/* The radiation lengths in a step: of the first node's layer, and of the td_gap. */
+typedef struct {
+    td_vf layer, gap;
+} td_step_paths;
+
 /* The layout of a node in a workspace. Each td_vf takes TD_ELEMENTS floats there, so on a GPU the struct only
  * gives the offsets: use TD_PUT and TD_GET. */
 typedef struct {
     td_node_hit hit;
     td_node_step step;
+    td_step_paths paths;
+    td_radiation radiation; /* only of electrons */
     td_measurement measurement;
     td_filter inner_hits; /* what the hits before this one say of the track here */
     td_vf residual[TD_RESIDUAL_FIELDS];
@@ -39,7 +46,9 @@ typedef struct {
     float *workspace;
     int hit_count;
     td_track_state perigee; /* the reference helix, at the beam line */
-    td_vf softness;         /* see td_softness */
+    td_vf softness;         /* see td_softness; 1 for electrons, whose steps' powers include their own */
+    td_vf doubt2;           /* the variance of q/p that softness allows for */
+    bool radiates;          /* a constant in each kernel, so that other particles pay nothing for electrons */
     bool finds_residuals;
 } td_fitting;
 

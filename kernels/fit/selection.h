@@ -4,6 +4,7 @@
 #define TD_KERNELS_FIT_SELECTION_H
 
 #include "kernels/fit/field.h"
+#include "kernels/fit/ordering.h"
 #include "kernels/hit_lookup.h"
 
 /* Loads a row with its layer's errors and material. The position is corrected for the layer's phi_shift. */
@@ -62,6 +63,8 @@ TD_INLINE void td_begin_track(const td_fit_args *args, int64_t candidate)
         if (is_new)
             hits[count++] = td_look_up_hit(&args->batch, &args->geometry, event, rows[i]);
     }
+    if (args->orders_hits)
+        td_order_hits(hits, count);
     const td_fit_track track = {{event->beam[0], event->beam[1], event->beam[2]}, event_number, count};
     args->tracks[candidate] = track;
     if (td_is_long_enough(&args->cuts, hits, count, -1))
@@ -182,6 +185,8 @@ TD_INLINE void td_write_track(const td_fit_args *args, int64_t candidate)
     for (int i = 0; i < TD_COVARIANCES; i++)
         args->output.cov[number * TD_COVARIANCES + i] = result[TD_FIT_COVARIANCE + i];
     args->output.chi2[number] = result[TD_FIT_CHI2];
+    if (args->output.sources)
+        args->output.sources[number] = (int32_t)candidate - args->event_offsets[track->event];
 }
 
 #endif

@@ -14,10 +14,33 @@ typedef struct {
     td_vf softness;    /* see td_softness */
 } td_follower;
 
+/* Replaces the follower by `moved` in the elements of `advances`. */
+TD_INLINE void td_advance_elements(td_follower *follower, const td_follower *moved, td_mask advances)
+{
+    TD_UNROLL
+    for (size_t i = 0; i < sizeof *follower / sizeof(td_vf); i++)
+        ((td_vf *)follower)[i] = td_select(advances, ((const td_vf *)moved)[i], ((td_vf *)follower)[i]);
+}
+
+/* Supposes that an electron has just radiated, so that its q/p grows about `growth` times. An element whose
+ * growth is 1 is left as it is. Inwards q/p shrinks instead, and only its error changes. */
+TD_INLINE void td_suppose_hard_loss(td_follower *follower, td_vf growth, bool is_outward)
+{
+    td_follower changed = *follower;
+    if (is_outward) {
+        changed.track.q_over_p *= growth;
+        changed.softness *= growth;
+    }
+    td_filter_radiate(&changed.filter, 0.5F * changed.softness);
+    changed.softness *= 1.5F; /* it may be softer still, and scatter more */
+    td_advance_elements(follower, &changed, td_less(td_splat(1), growth));
+}
+
 /* Moves a follower to a crossing, with the scattering on the way, and returns its position and errors there.
- * The caller passes a copy, and keeps it only if the track takes a hit. */
+ * `sign` is 1 outwards and -1 inwards. The caller passes a copy, and keeps it only if the track takes a hit.
+ */
 TD_INLINE td_prediction td_predict(const td_follow_args *args, td_follower *moved,
-                                   const td_crossing *crossing, td_vi first_bin)
+                                   const td_crossing *crossing, td_vi first_bin, td_vf ionisation, float sign)
 {
     const td_points from = {moved->track.x, moved->track.y, moved->track.z}, to = crossing->point;
     td_prediction p;
@@ -27,11 +50,16 @@ TD_INLINE td_prediction td_predict(const td_follow_args *args, td_follower *move
 
     td_node_step step;
     step.field = td_field_along(&args->geometry, from, to);
+    const td_vf path = td_select(td_same(moved->layer, crossing->layer), td_splat(0), moved->path),
+                loss = ionisation * moved->softness;
+    td_track_slow(&moved->track, loss * path, sign);
     step.arc = td_track_move(&moved->track, to.x, to.y, step.field);
     const td_gap gap = td_find_gap(&args->geometry, from, to, td_truncate(moved->layer), p.layer,
                                    step.arc.length * td_sqrt(1.0F + step.arc.tau * step.arc.tau));
-    step.layer_power =
-        td_scattering_power(td_select(td_same(moved->layer, crossing->layer), td_splat(0), moved->path));
+    td_track_slow(&moved->track, loss * gap.path, sign);
+    if (args->geometry.radiates)
+        td_filter_radiate(&moved->filter, td_blind_spread(moved->softness, path + gap.path));
+    step.layer_power = td_scattering_power(path);
     step.gap_power = td_scattering_power(gap.path);
     step.gap_place = gap.place;
     td_scatter_step(&moved->filter, &step, moved->softness);
@@ -73,8 +101,9 @@ TD_INLINE td_vf td_take_hit(const td_follow_args *args, td_follower *moved, cons
     const td_arc back = td_arc_reversed(td_track_move(&moved->track, point.x, point.y, field));
     td_filter_carry_back(&moved->filter, &back);
     const td_measurement measurement =
-        td_measure(&moved->track, point, TD_GATHER(surfaces, var_phi, p->layer),
-                   td_gather(args->hits.var_r, hit), td_gather(args->hits.var_z, hit));
+        td_measure(&moved->track, point, td_error_axis(&args->geometry, &moved->track, p->layer, point),
+                   TD_GATHER(surfaces, var_phi, p->layer), td_gather(args->hits.var_r, hit),
+                   td_gather(args->hits.var_z, hit));
     td_filter_update(&moved->filter, &measurement);
 
     td_vf deviation[TD_DEVIATIONS], root[TD_DEVIATIONS][TD_DEVIATIONS];
@@ -91,14 +120,6 @@ TD_INLINE td_vf td_take_hit(const td_follow_args *args, td_follower *moved, cons
         TD_GATHER(surfaces, material, p->layer) *
         td_min(td_slant(&moved->track, point, p->is_barrel), TD_GATHER(surfaces, max_slant, p->layer));
     return td_select(p->is_barrel, td_radius(point.x, point.y), point.z);
-}
-
-/* Replaces the follower by `moved` in the elements of `advances`. */
-TD_INLINE void td_advance_elements(td_follower *follower, const td_follower *moved, td_mask advances)
-{
-    TD_UNROLL
-    for (size_t i = 0; i < sizeof *follower / sizeof(td_vf); i++)
-        ((td_vf *)follower)[i] = td_select(advances, ((const td_vf *)moved)[i], ((td_vf *)follower)[i]);
 }
 
 /* Weakens the filter between the passes. The outward pass meets the inward pass's hits again, and would count

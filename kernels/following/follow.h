@@ -16,6 +16,7 @@ typedef struct {
     td_exclusions excluded;
     td_vi first_bin; /* its event's first, in the hit index */
     td_vf weight, holes, work;
+    td_vf ionisation; /* td_ionisation, at its seed's momentum */
 
     td_vf is_alive, seed_hits_passed; /* whether this pass goes on; how many of the seed's hits it has met */
     td_vf layer, hits_here, stays;    /* the last layer tried; its steps there; whether to search it again */
@@ -54,6 +55,7 @@ TD_INLINE void td_begin_branch(const td_follow_args *args, td_vi seed, td_branch
     const td_field_span field = td_field_along(&args->geometry, points[0], points[2]);
     follower->track = td_track_through(points[0], points[1], points[2], field.mean);
     td_track_move(&follower->track, points[2].x, points[2].y, field);
+    b->ionisation = td_ionisation(&args->geometry, follower->track.q_over_p);
     follower->filter = td_filter_start();
     follower->layer = b->given.layers[2];
     follower->path = follower->softness = td_splat(0);
@@ -126,17 +128,49 @@ TD_INLINE void td_weigh_step(const td_follow_args *args, td_branch_elements *b, 
     b->open_holes *= 1.0F - taken;
 }
 
+/* Predicts each track at its crossing, as `moved` and `p`, and finds its best hit there. An electron with no
+ * good hit looks again, supposing that it has kept a half of its energy, then a sixth, and then an
+ * eighteenth. */
+TD_INLINE td_next_hit td_look_ahead(const td_follow_args *args, const td_branch_elements *b,
+                                    const td_crossing *crossing, bool is_outward, td_search_columns *columns,
+                                    td_follower *moved, td_prediction *p)
+{
+    const float loss_weight =
+        -3;                     /* the log of a layer's chance of causing a hard loss, about one in twenty */
+    const float good_chi2 = 12; /* a hit within this weighs more than it would after such a loss */
+    /* The inward pass does not search until it has passed the seed's three hits. */
+    const td_vf searches =
+        b->is_alive * (is_outward ? td_splat(1) : td_flag(td_less(td_splat(2), b->seed_hits_passed)));
+    const float least_pt = 0.05F; /* GeV; a softer electron curls up between layers */
+    const td_vf one = td_splat(1), tau = b->follower.track.tau;
+    td_vf growth = one;
+    for (float next = 2;; next *= 3) {
+        *moved = b->follower;
+        if (next > 2)
+            td_suppose_hard_loss(moved, growth, is_outward);
+        *p = td_predict(args, moved, crossing, b->first_bin, b->ionisation, is_outward ? 1 : -1);
+        td_next_hit best = td_search_layer(args, p, &b->excluded, td_is_set(searches), columns);
+        if (!args->geometry.radiates)
+            return best;
+        best.weight += td_flag(td_less(one, growth)) * loss_weight;
+        const td_mask looks_again =
+            td_is_set(searches * (1.0F - b->stays)) & td_less(td_splat(good_chi2), best.chi2) &
+            td_less(b->follower.softness * td_sqrt(1.0F + tau * tau) * (next * least_pt), one);
+        if (next > (is_outward ? 18 : 2) || !td_mask_bits(looks_again))
+            return best;
+        growth = td_select(looks_again, td_splat(next), growth);
+    }
+}
+
 /* Takes one step: predicts each track at its crossing, searches there, and updates those that take a hit. */
 TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_elements *b,
                                         const td_crossing *crossing, bool is_outward,
                                         td_search_columns *columns)
 {
     const td_vf zero = td_splat(0), goes_on = b->is_alive * (1.0F - b->stays);
-    td_follower moved = b->follower;
-    const td_prediction p = td_predict(args, &moved, crossing, b->first_bin);
-    /* The inward pass does not search until it has passed the seed's three hits. */
-    const td_vf is_steered = is_outward ? td_splat(1) : td_flag(td_less(td_splat(2), b->seed_hits_passed));
-    td_next_hit best = td_search_layer(args, &p, &b->excluded, td_is_set(b->is_alive * is_steered), columns);
+    td_follower moved;
+    td_prediction p;
+    td_next_hit best = td_look_ahead(args, b, crossing, is_outward, columns, &moved, &p);
     b->work += best.tried;
 
     td_vf is_given = zero, is_seed_hit = zero;

@@ -26,6 +26,7 @@ typedef struct {
 
 typedef struct {
     td_vf hit;               /* an index, as bits */
+    td_vf chi2;              /* infinite where no hit is compatible */
     td_vf weight;            /* minus infinity where no hit is compatible */
     td_vf compatible, tried; /* the number of hits that match, and the work of the search */
     td_mask was_read_out;
@@ -47,6 +48,19 @@ TD_INLINE td_vf td_reach_of(const td_follow_args *args, const td_prediction *p, 
     return sigmas * td_sqrt(p->var_left + sought->hit_var_phi) + along * td_abs(sought->radial_sin) + slack;
 }
 
+/* Turns the errors of a sought hit from the radius to the strips where it is predicted. Returns how much
+ * further along phi that lets it lie, in mm. */
+TD_INLINE td_vf td_tilt_errors(const td_follow_args *args, const td_prediction *p, td_sought_hit *sought)
+{
+    const td_points point = {sought->x, sought->y, sought->z};
+    const td_vf tilt = td_strip_tilt_at(&args->geometry, p->layer, point);
+    const td_incidence radial = {sought->radial_cos, sought->radial_sin, sought->tau},
+                       axis = td_tilt_incidence(radial, tilt);
+    sought->radial_cos = axis.cos;
+    sought->radial_sin = axis.sin;
+    return td_abs(tilt) * td_sqrt(args->cuts.max_chi2 * TD_GATHER(args->geometry.surfaces, var_r, p->layer));
+}
+
 /* Finds the best hit, and its weight, for each track where `searches` is true. */
 TD_INLINE td_next_hit td_search_layer(const td_follow_args *args, const td_prediction *p,
                                       const td_exclusions *excluded, td_mask searches,
@@ -54,28 +68,32 @@ TD_INLINE td_next_hit td_search_layer(const td_follow_args *args, const td_predi
 {
     const td_track_state *track = &p->track;
     const td_vf r = td_radius(track->x, track->y);
-    const td_sought_hit sought = {track->x,
-                                  track->y,
-                                  track->z,
-                                  track->cos,
-                                  track->sin,
-                                  track->tau,
-                                  p->curvature,
-                                  (track->x * track->cos + track->y * track->sin) / r,
-                                  (track->y * track->cos - track->x * track->sin) / r,
-                                  p->var_left,
-                                  p->var_z,
-                                  p->covariance,
-                                  TD_GATHER(args->geometry.surfaces, var_phi, p->layer),
-                                  td_select(p->is_barrel, td_splat(1), td_splat(0)),
-                                  {td_from_bits(excluded->bans[0]), td_from_bits(excluded->bans[1])},
-                                  {excluded->depths[0], excluded->depths[1], excluded->depths[2]}};
-    const td_hit_window window =
-        td_open_window(&args->hits, p->first_bin, track->x, track->y, r, td_reach_of(args, p, &sought, r));
+    td_sought_hit sought = {track->x,
+                            track->y,
+                            track->z,
+                            track->cos,
+                            track->sin,
+                            track->tau,
+                            p->curvature,
+                            (track->x * track->cos + track->y * track->sin) / r,
+                            (track->y * track->cos - track->x * track->sin) / r,
+                            p->var_left,
+                            p->var_z,
+                            p->covariance,
+                            TD_GATHER(args->geometry.surfaces, var_phi, p->layer),
+                            td_select(p->is_barrel, td_splat(1), td_splat(0)),
+                            {td_from_bits(excluded->bans[0]), td_from_bits(excluded->bans[1])},
+                            {excluded->depths[0], excluded->depths[1], excluded->depths[2]}};
+    td_vf reach = td_reach_of(args, p, &sought, r);
+    if (args->geometry.strip_rings)
+        reach += td_tilt_errors(args, p, &sought);
+    const td_hit_window window = td_open_window(&args->hits, p->first_bin, track->x, track->y, r, reach);
     const td_best_hit best =
         td_search_hits(&args->hits, &sought, &window, td_mask_bits(searches), args->cuts.max_chi2, columns);
     const td_next_hit next = {
-        best.hit, td_hit_weight(&sought, &window, &best, TD_GATHER(args->layers, area, p->layer), r),
+        best.hit,
+        best.chi2,
+        td_hit_weight(&sought, &window, &best, TD_GATHER(args->layers, area, p->layer), r),
         best.compatible,
         td_select(searches, td_search_work(&window, &best, args->cuts.max_work), td_splat(0)),
         td_was_read_out(&args->hits, p->first_bin, &window,

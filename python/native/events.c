@@ -195,12 +195,15 @@ static td_code give_simulated(td_python_call *call, json_t *result, const td_lab
 
 td_code td_python_simulate(td_python_call *call, json_t *result, td_error *error)
 {
-    const char *name = NULL, *table = NULL;
+    const char *name = NULL, *table = NULL, *particle = NULL;
     int pileup = 0, has_cells = 0;
     td_simulation simulation;
     TD_TRY(read_simulation(call, &simulation, &pileup, error));
-    TD_TRY(td_python_unpack(call, error, "{s:s, s?s, s:b}", "detector", &name, "modules", &table, "cells",
-                            &has_cells));
+    TD_TRY(td_python_unpack(call, error, "{s:s, s?s, s:b, s:s}", "detector", &name, "modules", &table,
+                            "cells", &has_cells, "particle", &particle));
+    simulation.particle = td_species_named(particle);
+    if (simulation.particle == TD_SPECIES)
+        return td_fail(error, TD_INVALID_ARGUMENT, "there is no particle '%.100s'", particle);
     td_detector *detector = NULL;
     td_module_table *modules = NULL;
     td_labelled_event event = {0};

@@ -24,7 +24,7 @@ _BY_TRACK = {
     "track_params": PARAMETERS,
     "track_chi2": ("chi2",),
     "track_cov": COVARIANCES,
-    **{name: (name,) for name in ("track_vertex", "track_shared_hits", "track_holes", "track_weight")},
+    **{name: (name,) for name in ("track_vertex", "track_source", "track_shared_hits", "track_holes", "track_weight")},
     _SEED: tuple(f"{_SEED}_{place}" for place in range(3)),
 }
 _TRACK_OUTPUTS = ("track_offsets", "track_hits", *_BY_TRACK)

@@ -20,11 +20,13 @@ def simulate(
     without: str | Iterable[str] = (),
     modules: str | os.PathLike[str] | None = None,
     cells: bool = False,
+    particle: str = "pion",
 ) -> Event:
     """One event of hits with its truth, in a default detector or that of a file. Each `number` gives another.
 
     `pileup` and `beam_spot` are the detector's unless given. `without` names any of smearing, scattering, holes,
-    overlaps, noise and secondaries. `modules` is a table of modules, and `cells` fills in the event's `cells`.
+    overlaps, noise, secondaries and energy_loss. `modules` is a table of modules, and `cells` fills in the event's
+    `cells`. `particle` is what they all are: pion, muon, kaon, proton or electron.
     """
     arguments: dict[str, object] = {
         "detector": _native.name_or_path(detector),
@@ -33,6 +35,7 @@ def simulate(
         "number": number,
         "without": without.split(",") if isinstance(without, str) else list(without),
         "cells": bool(cells),
+        "particle": particle,
     }
     if modules is not None:
         arguments["modules"] = modules

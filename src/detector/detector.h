@@ -14,6 +14,7 @@
 #include "common/error.h"
 #include "kernels/envelope.h"
 #include "kernels/fit/field_map.h"
+#include "kernels/fit/strip_ring.h"
 
 /* The most layers, points in a "field", and nodes along one axis of a "field_map". */
 enum { TD_MAX_LAYERS = 512, TD_MAX_FIELD_POINTS = 64, TD_MAX_FIELD_NODES = 1024 };
@@ -63,6 +64,8 @@ typedef struct {
     float overlap;       /* the mean number of extra hits that a crossing leaves where modules overlap */
     float noise;         /* the mean number of noise hits in an event */
     td_module_rings modules;
+    int strip_ring_count; /* 0 unless it is a disc whose strips do not all run along r */
+    td_strip_ring strip_rings[TD_MAX_STRIP_RINGS]; /* from the inside out */
 } td_detector_layer;
 
 /* A part of a layer that gives no hits. A track that crosses it has no hole there. */
@@ -99,8 +102,10 @@ typedef struct td_detector {
     float field[TD_MAX_FIELD_POINTS][2]; /* pairs of |z|, rising, and the field there */
     int field_count;
     td_field_map field_map; /* replaces `field` if its `tesla` is not NULL */
-    float beam_spot[3];     /* the centre of the collision points */
-    float beam_size[3];     /* their standard deviations in x, y and z */
+    float ionisation; /* the GeV that a particle loses in a radiation length, at the speed where that is least
+                       */
+    float beam_spot[3]; /* the centre of the collision points */
+    float beam_size[3]; /* their standard deviations in x, y and z */
     td_collision_settings collisions;
     td_background_settings background;
 
@@ -171,6 +176,10 @@ float td_layer_area(const td_detector_layer *layer);
 
 /* How far a layer's hits may lie from its middle surface, in mm. */
 float td_layer_half_thickness(const td_detector_layer *layer);
+
+/* The angle from the radius to a layer's strips at this place, anticlockwise. It is 0 unless the layer has
+ * strip rings. */
+double td_strip_tilt(const td_detector_layer *layer, double r, double phi);
 
 /* A view of the five columns that every event of hits has. Each has `count` rows. */
 typedef struct {

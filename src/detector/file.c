@@ -52,6 +52,31 @@ static td_code read_rings(json_t *list, td_module_rings *modules, td_error *erro
     return TD_OK;
 }
 
+static td_code read_strip_rings(json_t *list, td_detector_layer *layer, td_error *error)
+{
+    if (json_array_size(list) > TD_MAX_STRIP_RINGS)
+        return td_fail(error, TD_INVALID_ARGUMENT, "'strip_rings' has at most %d rings", TD_MAX_STRIP_RINGS);
+    layer->strip_ring_count = (int)json_array_size(list);
+    for (int i = 0; i < layer->strip_ring_count; i++) {
+        td_strip_ring *ring = &layer->strip_rings[i];
+        *ring = (td_strip_ring){TD_MAX_LENGTH};
+        int modules = 0;
+        const td_setting settings[] = {
+            {"max_r", TD_SETTING_FLOAT, &ring->max_r, 0, TD_MAX_LENGTH,
+             .required = i + 1 < layer->strip_ring_count},
+            {"modules", TD_SETTING_INT, &modules, 6, 4096, .required = true},
+            {"phi", TD_SETTING_FLOAT, &ring->phi, -2 * M_PI, 2 * M_PI},
+        };
+        if (td_settings_read(json_array_get(list, (size_t)i), settings, TD_COUNT(settings), error) != TD_OK)
+            return td_error_context(error, "strip_rings[%d]", i);
+        if (i > 0 && ring->max_r <= ring[-1].max_r)
+            return td_fail(error, TD_INVALID_ARGUMENT,
+                           "strip_rings[%d]: 'max_r' must be above that of the ring before", i);
+        ring->modules = (float)modules;
+    }
+    return TD_OK;
+}
+
 static td_code check_modules(const td_detector_layer *layer, td_error *error)
 {
     const td_module_rings *modules = &layer->modules;
@@ -72,7 +97,7 @@ static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, t
 {
     static const char *const shapes[] = {"barrel", "disc", NULL}, *const sensors[] = {"pixel", "strip", NULL};
     td_detector_layer *layer = &entry->layer;
-    json_t *rings = NULL;
+    json_t *rings = NULL, *strip_rings = NULL;
     const td_setting settings[] = {
         {"shape", TD_SETTING_CHOICE, &entry->shape, .choices = shapes},
         {"r", TD_SETTING_FLOAT, entry->r, 1, TD_MAX_LENGTH, 2},
@@ -87,6 +112,7 @@ static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, t
         {"efficiency", TD_SETTING_FLOAT, &layer->efficiency, 0, 1},
         {"overlap", TD_SETTING_FLOAT, &layer->overlap, 0, 3},
         {"noise", TD_SETTING_FLOAT, &layer->noise, 0, 100000},
+        {"strip_rings", TD_SETTING_ARRAY, &strip_rings},
         {"module_rings", TD_SETTING_ARRAY, &rings},
         {"module_cells", TD_SETTING_DOUBLE, layer->modules.cells, 1, TD_MAX_MODULE_CELLS, 2},
         {"module_pitch", TD_SETTING_DOUBLE, layer->modules.pitch, 1e-4, 1e3, 2},
@@ -99,8 +125,10 @@ static td_code read_entry(json_t *object, entry_role role, layer_entry *entry, t
         {"layers", TD_SETTING_ARRAY, &entry->layers, .required = true},
     };
     /* Each role takes only the first so many of the keys above. */
-    const size_t key_counts[] = {[SUPPORT] = 5, [LAYER] = 18, [VOLUME] = TD_COUNT(settings)};
+    const size_t key_counts[] = {[SUPPORT] = 5, [LAYER] = 19, [VOLUME] = TD_COUNT(settings)};
     TD_TRY(td_settings_read(object, settings, key_counts[role], error));
+    if (strip_rings)
+        TD_TRY(read_strip_rings(strip_rings, layer, error));
     return rings ? read_rings(rings, &layer->modules, error) : TD_OK;
 }
 
@@ -111,6 +139,9 @@ static td_code append(const layer_entry *entry, td_detector_layer *layers, int *
     if (entry->r[0] > entry->r[1] || entry->z[0] > entry->z[1])
         return td_fail(error, TD_INVALID_ARGUMENT, "'%s' must be given, as [least, greatest]",
                        entry->r[0] > entry->r[1] ? "r" : "z");
+    if (entry->shape == BARREL && entry->layer.strip_ring_count > 0)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "only a disc has 'strip_rings'; a barrel's strips run along z");
     if (*count == TD_MAX_LAYERS)
         return td_fail(error, TD_RESOURCE_EXHAUSTED, "a detector has at most %d layers", TD_MAX_LAYERS);
     td_detector_layer *layer = &layers[(*count)++];
@@ -261,11 +292,13 @@ static td_code read_detector(json_t *object, const char *path, td_detector *dete
     json_t *collisions = NULL, *background = NULL, *supports = NULL, *volumes = NULL;
     /* By default the beam spot is about the LHC's: 15 um wide and 50 mm long. */
     memcpy(detector->beam_size, (float[]){0.015F, 0.015F, 50}, sizeof detector->beam_size);
+    detector->ionisation = 0.036F; /* that of silicon */
     const td_setting settings[] = {
         {"format", TD_SETTING_INT, &format, DETECTOR_FORMAT, DETECTOR_FORMAT},
         {"description", TD_SETTING_STRING, &description},
         {"field", TD_SETTING_ARRAY, &field},
         {"field_map", TD_SETTING_OBJECT, &map},
+        {"ionisation", TD_SETTING_FLOAT, &detector->ionisation, 0, 1},
         {"beam_spot", TD_SETTING_FLOAT, detector->beam_spot, -1000, 1000, 3},
         {"beam_size", TD_SETTING_FLOAT, detector->beam_size, 0, 1000, 3},
         {"collisions", TD_SETTING_OBJECT, &collisions},

@@ -44,6 +44,16 @@ float td_layer_area(const td_detector_layer *layer)
     return (float)(2 * M_PI * (layer->is_barrel ? r * dz : log(layer->r_max / fmax(layer->r_min, 1))));
 }
 
+double td_strip_tilt(const td_detector_layer *layer, double r, double phi)
+{
+    if (layer->strip_ring_count == 0)
+        return 0;
+    const td_strip_ring *ring = layer->strip_rings;
+    while (ring < layer->strip_rings + layer->strip_ring_count - 1 && ring->max_r < r)
+        ring++;
+    return remainder(ring->phi - phi, 2 * M_PI / ring->modules);
+}
+
 float td_layer_half_thickness(const td_detector_layer *layer)
 {
     const double stagger = 0.5; /* mm more, for hits just beyond the layer's extents */

@@ -1,4 +1,5 @@
 /* Gives each event its fitted tracks, and what follows from them: vertices and the beam's position. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "src/core/transfer.h"
@@ -12,6 +13,17 @@ const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS] = {
     [TD_TRACK_COV] = {"track_cov", TD_FP32, 2, {TD_DIM('T'), TD_COVARIANCES}},
     [TD_TRACK_CHI2] = {"track_chi2", TD_FP32, 1, {TD_DIM('T')}},
 };
+
+const td_tensor_spec td_source_output = {"track_source", TD_INT32, 1, {TD_DIM('T')}};
+
+td_code td_check_track_offsets(const td_tensor *input, td_error *error)
+{
+    const int32_t *offsets = input->data;
+    for (int64_t row = 0; row < input->shape[0]; row++)
+        if (offsets[row] < (row ? offsets[row - 1] : 0))
+            return td_fail_at(error, input->name, row, "input '%s' falls in row %" PRId64, input->name, row);
+    return TD_OK;
+}
 
 /* Queues the downloads of the columns that an event wants. The trigger and the search for the beam read some
  * of them on the host, so those are fetched even if it does not. */
@@ -30,6 +42,8 @@ static void fetch(const td_fitter *fitter, td_lane *lane, const td_fitted_tracks
     td_fetch_output(lane, event, &specs[TD_TRACK_COV], cov, tracks);
     td_fetch_output(lane, event, &specs[TD_TRACK_CHI2], columns->chi2 + first, tracks);
     td_details_fetch(lane, &columns->details, &tallies[number], fitter->detail_count, event);
+    if (fitter->origin == TD_GIVEN_CANDIDATES)
+        td_fetch_output(lane, event, &td_source_output, columns->sources + first, tracks);
     if (fitter->feeds_trigger) {
         td_insist_on_output(lane, event, TD_TRACK_OFFSETS, offsets);
         td_insist_on_output(lane, event, TD_TRACK_PARAMS, params);

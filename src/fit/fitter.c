@@ -22,7 +22,7 @@ td_code td_fitter_place(const td_fitter *fitter, td_device *device, td_placed_fi
     if (!*placed)
         return td_fail_memory(error);
     (*placed)->fitter = *fitter;
-    return td_fit_geometry_place(fitter->detector, device, &(*placed)->detector, error);
+    return td_fit_geometry_place(fitter->detector, fitter->particle, device, &(*placed)->detector, error);
 }
 
 void td_fitter_evict(td_device *device, td_placed_fitter *placed)
@@ -63,7 +63,8 @@ static void fit_in_rounds(td_lane *lane, td_fit_args *args, int32_t hit_count)
     td_launch(lane, TD_KERNEL_begin_track, args, count);
     device->ops->group(lane, args->lengths, count, lengths, args->by_length, args->order);
     for (args->round = 0; args->round < rounds; args->round++)
-        td_launch(lane, TD_KERNEL_fit_candidates, args, workers);
+        td_launch(lane, args->geometry.radiates ? TD_KERNEL_fit_electrons : TD_KERNEL_fit_candidates, args,
+                  workers);
 }
 
 /* Queues the copying of the accepted tracks into columns without gaps. */
@@ -96,7 +97,10 @@ td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hi
                         candidates->hits,
                         TD_SEND(lane, candidates->event_offsets, count + 1),
                         candidates->event_offsets[batch->event_count],
-                        candidates->histories};
+                        candidates->histories,
+                        placed->fitter.origin == TD_GIVEN_CANDIDATES};
+    if (placed->fitter.origin == TD_GIVEN_CANDIDATES)
+        TD_SCRATCH(lane, args.output.sources, args.count);
     const bool gives_details = td_any_wants(events, count, td_detail_outputs, placed->fitter.detail_count);
     if (gives_details && td_any_wants(events, count, td_detail_outputs, TD_TRACK_SHARED_HITS))
         TD_SCRATCH(lane, args.residuals, (int64_t)candidates->hit_count * TD_RESIDUAL_FIELDS);

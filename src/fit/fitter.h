@@ -5,6 +5,7 @@
 
 #include "kernels/fit/args.h"
 #include "src/detector/detector.h"
+#include "src/detector/species.h"
 #include "src/device/device.h"
 #include "src/fit/details.h"
 #include "src/vertices/finder.h"
@@ -15,10 +16,25 @@ enum { TD_TRACK_OFFSETS, TD_TRACK_HITS, TD_TRACK_PARAMS, TD_TRACK_COV, TD_TRACK_
 
 extern const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS];
 
+/* `track_source`, which says from which of a request's own candidates each track came. */
+extern const td_tensor_spec td_source_output;
+
+/* Refuses an input `track_offsets` that is negative or falls. */
+td_code td_check_track_offsets(const td_tensor *input, td_error *error);
+
+/* Where a fitter's candidates come from. */
+typedef enum {
+    TD_FOUND_CANDIDATES,
+    TD_FOLLOWED_CANDIDATES, /* which have histories */
+    TD_GIVEN_CANDIDATES,    /* by the request, with their hits in any order */
+} td_candidate_origin;
+
 /* The fit's settings. It owns nothing, so it needs no release. */
 typedef struct {
     const td_detector *detector;
     td_fit_cuts cuts;
+    td_species particle;
+    td_candidate_origin origin;
     int detail_count;    /* it gives this many of td_detail_outputs */
     bool finds_vertices; /* the tracks go on to the vertex finder */
     bool feeds_trigger;  /* offsets and parameters are always copied to the host, for a trigger to read */
@@ -42,9 +58,9 @@ typedef struct {
  * outlast the fitter. */
 td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *section, td_error *error);
 
-/* Adds the outputs that follow a model's track columns: any details, and then vertices unless the model's
- * section `vertices` is NULL. `is_followed` says whether its candidates will have histories. */
-td_code td_fitter_declare(td_fitter *fitter, td_model *model, bool is_followed, json_t *vertices,
+/* Adds the outputs that follow a model's track columns: any details and sources, and then vertices unless the
+ * model's section `vertices` is NULL. */
+td_code td_fitter_declare(td_fitter *fitter, td_model *model, td_candidate_origin origin, json_t *vertices,
                           td_error *error);
 
 /* Copies a fitter's tables to a device. Call td_fitter_evict on `*placed` afterwards, even on failure. */

@@ -2,11 +2,13 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static td_fit_surface describe_surface(const td_detector_layer *layer)
 {
     const float least = 1e-6F; /* mm^2, since a detector file may give a resolution of 0 */
     const float var_other = fmaxf(layer->resolution[1] * layer->resolution[1], least);
+    const float var_depth = layer->depth_error * layer->depth_error;
     const bool is_barrel = layer->is_barrel, is_flat = layer->scattering > 0;
     return (td_fit_surface){
         .position = (is_barrel ? layer->r_min + layer->r_max : layer->z_min + layer->z_max) / 2,
@@ -15,8 +17,8 @@ static td_fit_surface describe_surface(const td_detector_layer *layer)
         .max_slant = is_flat ? 1 : TD_MAX_SLANT,
         .phi_shift = layer->phi_shift,
         .var_phi = fmaxf(layer->resolution[0] * layer->resolution[0], least),
-        .var_r = is_barrel ? 0 : var_other,
-        .var_z = is_barrel ? var_other : 0,
+        .var_r = is_barrel ? var_depth : var_other,
+        .var_z = is_barrel ? var_other : var_depth,
         .is_barrel = is_barrel,
         .is_pixel = layer->is_pixel,
     };
@@ -78,8 +80,29 @@ static td_code place_dead_modules(const td_detector *detector, td_device *device
     return TD_OK;
 }
 
-td_code td_fit_geometry_place(const td_detector *detector, td_device *device, td_placed_geometry *placed,
-                              td_error *error)
+static td_code place_strip_rings(const td_detector *detector, td_device *device, td_placed_geometry *placed,
+                                 td_error *error)
+{
+    int most = 0;
+    for (int i = 0; i < detector->layer_count; i++)
+        most = TD_MAX(most, detector->layers[i].strip_ring_count);
+    if (most == 0)
+        return TD_OK;
+    td_strip_ring rings[TD_MAX_LAYERS][TD_MAX_STRIP_RINGS] = {0};
+    for (int i = 0; i < detector->layer_count; i++) {
+        const int count = detector->layers[i].strip_ring_count;
+        memcpy(rings[i], detector->layers[i].strip_rings, sizeof **rings * (size_t)count);
+        rings[i][TD_MAX(count - 1, 0)].max_r = INFINITY;
+    }
+    TD_TRY(device->ops->keep(device, rings, sizeof *rings * (size_t)detector->layer_count,
+                             &placed->strip_rings, error));
+    placed->geometry.strip_rings = placed->strip_rings;
+    placed->geometry.most_strip_rings = most;
+    return TD_OK;
+}
+
+td_code td_fit_geometry_place(const td_detector *detector, td_species particle, td_device *device,
+                              td_placed_geometry *placed, td_error *error)
 {
     td_fit_surface surfaces[2 * TD_MAX_LAYERS];
     int count = 0;
@@ -98,6 +121,7 @@ td_code td_fit_geometry_place(const td_detector *detector, td_device *device, td
     TD_TRY(device->ops->keep(device, surfaces, sizeof *surfaces * (size_t)count, &placed->surfaces, error));
     TD_TRY(device->ops->keep(device, field, sizeof *field * (size_t)pieces, &placed->field, error));
     TD_TRY(device->ops->keep(device, detector->index, index_bytes, &placed->layer_index, error));
+    const float mass = (float)td_species_masses[particle];
     placed->geometry = (td_fit_geometry){placed->surfaces,
                                          placed->field,
                                          placed->layer_index,
@@ -105,7 +129,11 @@ td_code td_fit_geometry_place(const td_detector *detector, td_device *device, td
                                          pieces,
                                          (int32_t)detector->layer_limit,
                                          detector->field[0][1],
-                                         .weakness = td_field_weakness(td_detector_field(detector, 0, 0))};
+                                         .weakness = td_field_weakness(td_detector_field(detector, 0, 0)),
+                                         .ionisation = detector->ionisation,
+                                         .mass2 = mass * mass,
+                                         .radiates = particle == TD_ELECTRON};
+    TD_TRY(place_strip_rings(detector, device, placed, error));
     if (detector->field_map.tesla)
         TD_TRY(place_field_map(&detector->field_map, device, placed, error));
     return detector->dead_count > 0 ? place_dead_modules(detector, device, placed, error) : TD_OK;
@@ -119,4 +147,5 @@ void td_fit_geometry_evict(td_device *device, td_placed_geometry *placed)
     device->ops->discard(device, placed->field_map);
     device->ops->discard(device, placed->dead_patches);
     device->ops->discard(device, placed->first_dead);
+    device->ops->discard(device, placed->strip_rings);
 }

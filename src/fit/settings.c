@@ -50,6 +50,7 @@ td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *s
                            .strip_hit_worth = 1}};
     json_t *by_eta = NULL;
     bool gives_details = false;
+    int particle = TD_PION;
     td_fit_cuts *cuts = &fitter->cuts;
     const td_setting fields[] = {
         {"max_hit_chi2", TD_SETTING_FLOAT, &cuts->max_hit_chi2, 0, no_limit},
@@ -64,12 +65,14 @@ td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *s
         {"max_z0", TD_SETTING_FLOAT, &cuts->max_z0, 0, no_limit},
         {"by_eta", TD_SETTING_ARRAY, &by_eta},
         {"strip_hit_worth", TD_SETTING_INT, &cuts->strip_hit_worth, 0, 2},
+        {"particle", TD_SETTING_CHOICE, &particle, .choices = td_species_names},
         {"details", TD_SETTING_BOOL, &gives_details},
     };
     TD_TRY(td_settings_read_section("fit", section, fields, TD_COUNT(fields), error));
     if (cuts->max_hits < TD_MAX(cuts->min_hits, cuts->min_layers))
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "fit: 'max_hits' must not be below 'min_hits' or 'min_layers'");
+    fitter->particle = (td_species)particle;
     fitter->detail_count = gives_details ? TD_TRACK_HOLES : 0;
     cuts->max_tau = td_tau_of(max_eta);
     for (size_t i = 0; i < json_array_size(by_eta); i++)
@@ -78,13 +81,16 @@ td_code td_fitter_load(td_fitter *fitter, const td_detector *detector, json_t *s
     return TD_OK;
 }
 
-td_code td_fitter_declare(td_fitter *fitter, td_model *model, bool is_followed, json_t *vertices,
+td_code td_fitter_declare(td_fitter *fitter, td_model *model, td_candidate_origin origin, json_t *vertices,
                           td_error *error)
 {
-    if (fitter->detail_count > 0 && is_followed)
+    fitter->origin = origin;
+    if (fitter->detail_count > 0 && origin == TD_FOLLOWED_CANDIDATES)
         fitter->detail_count = TD_DETAIL_OUTPUTS;
     for (int i = 0; i < fitter->detail_count; i++)
         model->outputs[model->output_count++] = td_detail_outputs[i];
+    if (origin == TD_GIVEN_CANDIDATES)
+        model->outputs[model->output_count++] = td_source_output;
     fitter->finds_vertices = vertices != NULL;
     return !vertices || td_vertices_load(&fitter->vertex_cuts, model, vertices, error) == TD_OK
                ? TD_OK

@@ -59,7 +59,7 @@ td_code td_gnn_load(td_gnn *gnn, td_model *model, json_t *settings, td_error *er
     if (td_walk_cuts_read(tracks, &gnn->walk, error) != TD_OK)
         return td_error_context(error, "tracks");
     TD_TRY(td_fitter_load(&gnn->fitter, gnn->detector, fit, error));
-    TD_TRY(td_fitter_declare(&gnn->fitter, model, false, vertices, error));
+    TD_TRY(td_fitter_declare(&gnn->fitter, model, TD_FOUND_CANDIDATES, vertices, error));
     gnn->fitter.feeds_trigger = trigger != NULL;
     if (trigger)
         TD_TRY(td_trigger_load(&gnn->trigger, model, trigger, error));

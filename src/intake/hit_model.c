@@ -147,9 +147,10 @@ static void copy_required_columns(const td_model *model, const td_labelled_event
     const td_hit_columns *hits = &simulated->hits;
     const void *made[] = {hits->x, hits->y, hits->z, hits->volume_id, hits->layer_id, simulated->module_id};
     for (size_t slot = 0; slot < model->input_count; slot++) {
-        void *copy = model->inputs[slot].optional
-                         ? NULL
-                         : td_event_add_output(sample, &model->inputs[slot], hits->count);
+        void *copy =
+            model->inputs[slot].optional || model->inputs[slot].shape[0] != model->inputs[TD_HIT_X].shape[0]
+                ? NULL
+                : td_event_add_output(sample, &model->inputs[slot], hits->count);
         if (!copy || hits->count == 0)
             continue;
         const size_t bytes = td_tensor_bytes(&sample->outputs[sample->output_count - 1]);
@@ -160,7 +161,7 @@ static void copy_required_columns(const td_model *model, const td_labelled_event
     }
 }
 
-td_code td_hits_sample(const td_model *model, td_event *sample)
+td_code td_hits_sample_with_truth(const td_model *model, td_event *sample, td_labelled_event *simulated)
 {
     const td_detector *detector = model->detector;
     enum { TRACKS = 60 };
@@ -174,12 +175,18 @@ td_code td_hits_sample(const td_model *model, td_event *sample)
                                      .vertex = {beam[0], beam[1], beam[2] + (float)(i % 5 * 10)}};
     const td_simulation simulation = {.effects = TD_SMEARING | TD_SCATTERING | TD_OVERLAPS,
                                       .modules = model->cells ? model->cells->clusterer.table : NULL};
-    td_labelled_event simulated;
-    TD_TRY(td_simulate_particles(detector, &simulation, particles, TRACKS, &simulated, &sample->error));
+    TD_TRY(td_simulate_particles(detector, &simulation, particles, TRACKS, simulated, &sample->error));
     if (model->cells)
-        td_cell_intake_sample(model, &simulated, sample);
+        td_cell_intake_sample(model, simulated, sample);
     else
-        copy_required_columns(model, &simulated, sample);
+        copy_required_columns(model, simulated, sample);
+    return TD_OK;
+}
+
+td_code td_hits_sample(const td_model *model, td_event *sample)
+{
+    td_labelled_event simulated;
+    TD_TRY(td_hits_sample_with_truth(model, sample, &simulated));
     td_labelled_event_free(&simulated);
     return sample->error.code;
 }

@@ -34,6 +34,7 @@ static td_code load_seeder(ftf_model *self, json_t *given, td_error *error)
 {
     json_t *settings = json_loadb(default_seeding, sizeof default_seeding, 0, NULL);
     self->seeder.gives_batch_rows = true;
+    self->seeder.seeks_electrons = self->fitter.particle == TD_ELECTRON;
     const td_code code = !settings || (given && json_object_update_recursive(settings, given) != 0)
                              ? td_fail_memory(error)
                              : td_seeder_load(&self->seeder, self->detector, settings, error);
@@ -58,11 +59,11 @@ static td_code load(td_model *model, json_t *settings, td_error *error)
         {"vertices", TD_SETTING_OBJECT, &vertices},
     };
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
+    TD_TRY(td_fitter_load(&self->fitter, self->detector, fit, error));
     TD_TRY(load_seeder(self, seeding, error));
     model->layer_index = self->seeder.layer_index;
     TD_TRY(td_follower_load(&self->follower, &self->seeder, following, error));
-    TD_TRY(td_fitter_load(&self->fitter, self->detector, fit, error));
-    return td_fitter_declare(&self->fitter, model, true, vertices, error);
+    return td_fitter_declare(&self->fitter, model, TD_FOLLOWED_CANDIDATES, vertices, error);
 }
 
 static void unload(void *state)

@@ -40,16 +40,11 @@ static int64_t track_count(const td_event *event)
 
 static td_code check_offsets(const td_tensor *tensor, int64_t tracks, td_error *error)
 {
-    const int32_t *offsets = tensor->data;
     if (tensor->shape[0] != tracks + 1)
         return td_fail(error, TD_INVALID_ARGUMENT,
                        "input 'track_offsets' has %" PRId64 " rows, but %" PRId64 " tracks need one more",
                        tensor->shape[0], tracks);
-    for (int64_t row = 0; row <= tracks; row++)
-        if (offsets[row] < (row ? offsets[row - 1] : 0))
-            return td_fail_at(error, "track_offsets", row, "input 'track_offsets' falls in row %" PRId64,
-                              row);
-    return TD_OK;
+    return td_check_track_offsets(tensor, error);
 }
 
 static td_code check(const td_model *model, td_event *event)

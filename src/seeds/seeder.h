@@ -24,6 +24,7 @@ typedef struct {
     td_seed_link *links;
     int32_t *successors;
     int32_t first_link[2 * TD_MAX_LAYERS + 1], first_successor[2 * TD_MAX_LAYERS + 1], most_links;
+    bool seeks_electrons;  /* set before loading: it then searches down to a third of each min_pt */
     bool gives_batch_rows; /* set by its owner, for seeds that name rows of the whole batch */
     bool gives_sightings;  /* set by its owner, for seeds that help to find the beam */
 } td_seeder;

@@ -70,6 +70,16 @@ static td_code read_triplet_cuts(json_t *section, td_triplet_cuts *cuts, td_erro
     return td_settings_read_section("triplets", section, fields, TD_COUNT(fields), error);
 }
 
+/* An electron may radiate before its seed's hits. In the usual 0.05 radiation lengths there, 2% lose over two
+ * thirds of their energy. */
+static void allow_for_radiation(td_seed_cuts *cuts)
+{
+    const float kept = 1.0F / 3;
+    cuts->doublet.min_pt[0] *= kept;
+    cuts->doublet.min_pt[1] *= kept;
+    cuts->triplet.min_pt *= kept;
+}
+
 static td_code read_confirmation(json_t *section, td_confirmation_cuts *cuts, td_error *error)
 {
     /* The limit on q/pT is in 1/GeV, and the gap in mm. */
@@ -191,6 +201,8 @@ td_code td_seeder_load(td_seeder *seeder, const td_detector *detector, json_t *s
     cuts->max_middle_work = (uint64_t)TD_MAX(usual_middle_work, middle_share * max_work);
     TD_TRY(read_doublet_cuts(doublets, &cuts->doublet, error));
     TD_TRY(read_triplet_cuts(triplets, &cuts->triplet, error));
+    if (seeder->seeks_electrons)
+        allow_for_radiation(cuts);
     TD_TRY(read_confirmation(confirmation, &cuts->confirmation, error));
     TD_TRY(read_quality_cuts(quality, &cuts->quality, error));
     TD_TRY(read_chaining(chaining, cuts, error));

@@ -44,6 +44,22 @@ static inline double td_random_normal(td_random *random, double sigma)
     return sigma * radius * cos(td_random_uniform(random, 0, 2 * M_PI));
 }
 
+/* Gamma-distributed, with a scale of 1. The fraction of `shape` is drawn by Johnk's method. */
+static inline double td_random_gamma(td_random *random, double shape)
+{
+    double sum = 0;
+    for (int whole = (int)shape; whole > 0; whole--)
+        sum += td_random_exponential(random);
+    const double fraction = shape - floor(shape);
+    while (fraction > 0) {
+        const double x = pow(td_random_uniform(random, 0, 1), 1 / fraction);
+        const double y = pow(td_random_uniform(random, 0, 1), 1 / (1 - fraction));
+        if (x + y <= 1 && x + y > 0)
+            return sum + td_random_exponential(random) * x / (x + y);
+    }
+    return sum;
+}
+
 /* A Poisson count. It takes time in proportion to the mean. */
 static inline int td_random_poisson(td_random *random, double mean)
 {

@@ -18,13 +18,22 @@ static void smear(td_random *random, td_simulated_hit *hit)
     const td_detector_layer *layer = hit->layer;
     float *position = hit->position;
     double r = hypotf(position[0], position[1]), z = position[2];
-    const double phi = atan2f(position[1], position[0]) + layer->phi_shift / r +
-                       td_random_normal(random, layer->resolution[0] / r);
-    const double shift = td_random_normal(random, layer->resolution[1]);
-    if (layer->is_barrel)
-        z = fmin(fmax(z + shift, layer->z_min), layer->z_max);
-    else
-        r = fmin(fmax(r + shift, layer->r_min), layer->r_max);
+    double phi = atan2f(position[1], position[0]);
+    const double tilt = td_strip_tilt(layer, r, phi);
+    const double across = td_random_normal(random, layer->resolution[0]);
+    const double along = td_random_normal(random, layer->resolution[1]);
+    const double depth = layer->depth_error > 0 ? td_random_normal(random, layer->depth_error) : 0;
+    if (layer->is_barrel) {
+        phi += (layer->phi_shift + across) / r;
+        z = fmin(fmax(z + along, layer->z_min), layer->z_max);
+        r += depth;
+    } else {
+        const double moved =
+            fmin(fmax(r + along * cos(tilt) - across * sin(tilt), layer->r_min), layer->r_max);
+        phi += (layer->phi_shift + across / cos(tilt) + (moved - r) * tan(tilt)) / r;
+        r = moved;
+        z += depth;
+    }
     position[0] = (float)(r * cos(phi));
     position[1] = (float)(r * sin(phi));
     position[2] = (float)z;

@@ -3,6 +3,7 @@
 #define TD_SRC_SIMULATION_SETTINGS_H
 
 #include "src/detector/modules.h"
+#include "src/detector/species.h"
 #include "src/simulation/random.h"
 
 /* The effects that a simulation can include. With none, a particle leaves one exact hit in the middle of each
@@ -14,7 +15,8 @@ typedef enum {
     TD_OVERLAPS = 1 << 3,    /* modules are staggered in depth, and a crossing may meet several */
     TD_NOISE = 1 << 4,       /* noise hits, and the detector's background particles */
     TD_SECONDARIES = 1 << 5, /* material makes new particles, and stops some */
-    TD_ALL_EFFECTS = (1 << 6) - 1,
+    TD_ENERGY_LOSS = 1 << 6, /* material slows particles, and makes electrons radiate */
+    TD_ALL_EFFECTS = (1 << 7) - 1,
 } td_effect;
 
 /* In place of a number of collisions, this asks for the number that the detector file gives. */
@@ -36,6 +38,7 @@ typedef struct {
     /* With a table, hits lie on its modules, whose shapes alone decide where they overlap. With NULL, layers
      * are smooth cylinders and planes. */
     const td_module_table *modules;
+    td_species particle; /* what every particle is */
 } td_simulation;
 
 /* The generator for this seed and event number. Both are hashed, so that nearby numbers give unrelated

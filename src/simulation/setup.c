@@ -9,8 +9,10 @@ unsigned td_effect_named(const char *name)
     static const struct {
         const char *name;
         td_effect flag;
-    } effects[] = {{"smearing", TD_SMEARING}, {"scattering", TD_SCATTERING}, {"holes", TD_HOLES},
-                   {"overlaps", TD_OVERLAPS}, {"noise", TD_NOISE},           {"secondaries", TD_SECONDARIES}};
+    } effects[] = {
+        {"smearing", TD_SMEARING},      {"scattering", TD_SCATTERING}, {"holes", TD_HOLES},
+        {"overlaps", TD_OVERLAPS},      {"noise", TD_NOISE},           {"secondaries", TD_SECONDARIES},
+        {"energy_loss", TD_ENERGY_LOSS}};
     for (size_t i = 0; i < TD_COUNT(effects); i++)
         if (strcmp(name, effects[i].name) == 0)
             return effects[i].flag;

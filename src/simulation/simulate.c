@@ -61,6 +61,7 @@ static td_simulator start(const td_detector *detector, const td_simulation *simu
 {
     return (td_simulator){.detector = detector,
                           .effects = simulation->effects,
+                          .particle = simulation->particle,
                           .beam_spot = simulation->beam_spot ? simulation->beam_spot : detector->beam_spot,
                           .modules = simulation->modules,
                           .random = td_event_random(simulation),

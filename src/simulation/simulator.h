@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     const td_detector *detector;
     unsigned effects; /* td_effect flags */
+    td_species particle;
     const float *beam_spot;
     const td_module_table *modules; /* NULL for smooth layers */
     td_random random;
@@ -51,7 +52,7 @@ typedef struct {
     double pt;
     td_particle origin;       /* the particle as it was made, and its count of hits so far */
     int secondaries;          /* how many it has made so far */
-    bool is_primary, stopped; /* only a primary makes secondaries, or is stopped by material */
+    bool is_primary, stopped; /* only a primary makes secondaries */
 } td_flight;
 
 /* Appends a copy of the particle to the event. This may move `particles`. Fails if the event is too large. */

@@ -8,7 +8,7 @@
 #include "src/simulation/generator.h"
 #include "src/simulation/sensors.h"
 
-static const double max_turn = M_PI; /* stands in for the energy loss that ends a real spiral */
+static const double max_turn = M_PI; /* a real spiral goes on, but no finder follows it */
 
 static int compare_surfaces(const void *left, const void *right)
 {
@@ -111,15 +111,15 @@ static double material_crossed(const td_detector_layer *layer, const td_helix *h
     return layer->material / fmax(fabs(normal) / hypot(1, helix->tau), 1.0 / TD_MAX_SLANT);
 }
 
-/* Deflects a pion by Highland's formula. A small share of kinks are made wider, for the tail that single hard
- * scatters give. */
-static void scatter(td_random *random, td_flight *flight, double material)
+/* Deflects a particle by Highland's formula. A small share of kinks are made wider, for the tail that single
+ * hard scatters give. */
+static void scatter(td_random *random, td_flight *flight, double mass, double material)
 {
     const double tail_share = 0.02, tail_width = 2.5; /* empirical */
     const double least_theta = 1e-4;                  /* radians from the beam, which keeps tau finite */
     td_helix *helix = &flight->helix;
     const double secant = hypot(1, helix->tau), momentum = flight->pt * secant;
-    const double beta = momentum / hypot(momentum, TD_PION_MASS);
+    const double beta = momentum / hypot(momentum, mass);
     double sigma = td_highland(material) / (beta * momentum);
     if (td_random_chance(random, tail_share))
         sigma *= tail_width;
@@ -128,6 +128,21 @@ static void scatter(td_random *random, td_flight *flight, double material)
     theta = fmin(fmax(theta, least_theta), M_PI - least_theta);
     helix->tau = 1 / tan(theta);
     flight->pt = momentum * sin(theta);
+}
+
+/* Takes off the mean loss by ionisation, and what an electron radiates by Bethe and Heitler's law. */
+static void lose_energy(td_simulator *simulator, td_flight *flight, double material)
+{
+    const double least_momentum = 0.01; /* GeV; a slower particle counts as stopped */
+    const double mass = td_species_masses[simulator->particle], secant = hypot(1, flight->helix.tau);
+    const double momentum = flight->pt * secant;
+    double energy = hypot(momentum, mass) -
+                    simulator->detector->ionisation * td_stopping_power(momentum, mass) * material;
+    if (simulator->particle == TD_ELECTRON)
+        energy *= exp(-td_random_gamma(&simulator->random, material / M_LN2));
+    flight->stopped = energy < hypot(least_momentum, mass);
+    if (!flight->stopped)
+        flight->pt = sqrt(energy * energy - mass * mass) / secant;
 }
 
 static td_code cross(td_simulator *simulator, const td_surface *surface, td_flight *flight)
@@ -144,8 +159,10 @@ static td_code cross(td_simulator *simulator, const td_surface *surface, td_flig
     const double material = material_crossed(layer, &flight->helix);
     const double scatterer = layer->scattering > 0 ? layer->scattering : material;
     if (simulator->effects & TD_SCATTERING && scatterer > 0)
-        scatter(&simulator->random, flight, scatterer);
-    if (simulator->effects & TD_SECONDARIES && flight->is_primary)
+        scatter(&simulator->random, flight, td_species_masses[simulator->particle], scatterer);
+    if (simulator->effects & TD_ENERGY_LOSS)
+        lose_energy(simulator, flight, scatterer);
+    if (simulator->effects & TD_SECONDARIES && flight->is_primary && !flight->stopped)
         TD_TRY(td_generate_secondaries(simulator, flight, material));
     return TD_OK;
 }

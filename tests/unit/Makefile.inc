@@ -35,6 +35,7 @@ device_tests = \
 	tests/unit/test_edge_scores \
 	tests/unit/test_fit \
 	tests/unit/test_fit_details \
+	tests/unit/test_fit_particles \
 	tests/unit/test_following \
 	tests/unit/test_metric_learning \
 	tests/unit/test_module_map \

@@ -64,13 +64,25 @@ static void travel(const problem *fit, td_helix *helix, double q_over_p, const s
     }
 }
 
-static double scattering_angle(const problem *fit, const td_detector_layer *layer, const td_helix *helix)
+static double thickness_crossed(const td_detector_layer *layer, const td_helix *helix)
 {
     const double radial = cos(helix->phi - atan2(helix->y, helix->x));
     const double slant = fmin(hypot(1, helix->tau) / fabs(layer->is_barrel ? radial : helix->tau), 30);
-    const double thickness = layer->scattering > 0 ? layer->scattering : layer->material * slant;
+    return layer->scattering > 0 ? layer->scattering : layer->material * slant;
+}
+
+static double scattering_angle(const problem *fit, double thickness)
+{
     const double momentum = 1 / sqrt(fit->mean_square_q), speed = momentum / hypot(momentum, 0.13957);
     return 0.0136 / (speed * momentum) * sqrt(thickness) * (1 + 0.038 * log(thickness));
+}
+
+static double slowed(const problem *fit, double q_over_p, double thickness)
+{
+    const double momentum = 1 / fabs(q_over_p), mass = 0.13957;
+    const double energy =
+        hypot(momentum, mass) - fit->detector->ionisation * td_stopping_power(momentum, mass) * thickness;
+    return copysign(1 / sqrt(energy * energy - mass * mass), q_over_p);
 }
 
 static void measure(const problem *fit, const stop *at, const td_helix *helix, double *residuals)
@@ -79,9 +91,11 @@ static void measure(const problem *fit, const stop *at, const td_helix *helix, d
     const td_detector_layer *layer = at->layer;
     const double x = hits->x[at->row], y = hits->y[at->row], r = hypot(x, y);
     const float *given = layer->is_barrel ? fit->own->var_z : fit->own->var_r;
-    residuals[0] = (r * remainder(atan2(y, x) - atan2(helix->y, helix->x), 2 * M_PI) - layer->phi_shift) /
-                   layer->resolution[0];
-    residuals[1] = (layer->is_barrel ? hits->z[at->row] - helix->z : r - hypot(helix->x, helix->y)) /
+    const double in_phi = r * remainder(atan2(y, x) - atan2(helix->y, helix->x), 2 * M_PI) - layer->phi_shift;
+    const double other = layer->is_barrel ? hits->z[at->row] - helix->z : r - hypot(helix->x, helix->y);
+    const double tilt = td_strip_tilt(layer, r, atan2(y, x));
+    residuals[0] = (in_phi * cos(tilt) - other * sin(tilt)) / layer->resolution[0];
+    residuals[1] = (other * cos(tilt) + in_phi * sin(tilt)) /
                    (given && given[at->row] > 0 ? sqrtf(given[at->row]) : layer->resolution[1]);
 }
 
@@ -90,14 +104,19 @@ static void find_residuals(const problem *fit, const double *unknowns, double *r
 {
     td_helix helix = start_of(fit, unknowns);
     const double *angles = unknowns + TD_PARAMETERS;
+    double q_over_p = unknowns[TD_Q_OVER_P];
     for (const stop *at = fit->stops; at < fit->stops + fit->stop_count; at++, angles += 2, residuals += 4) {
-        travel(fit, &helix, unknowns[TD_Q_OVER_P], at);
+        travel(fit, &helix, q_over_p, at);
         residuals[0] = residuals[1] = 0;
         if (at->row != NO_HIT)
             measure(fit, at, &helix, residuals);
         residuals[2] = angles[0];
         residuals[3] = angles[1];
-        const double angle = at->scatters ? scattering_angle(fit, at->layer, &helix) : 0;
+        if (!at->scatters)
+            continue;
+        const double thickness = thickness_crossed(at->layer, &helix),
+                     angle = scattering_angle(fit, thickness);
+        q_over_p = slowed(fit, q_over_p, thickness);
         helix.phi += angles[0] * angle * hypot(1, helix.tau);
         helix.tau = 1 / tan(atan2(1, helix.tau) + angles[1] * angle);
     }

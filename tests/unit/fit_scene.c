@@ -7,16 +7,24 @@
 #include "tests/unit/devices.h"
 #include "tests/unit/events.h"
 
-void trace_particles(scene *made, const char *detector, const td_particle *particles, int count,
-                     unsigned effects)
+void trace_species(scene *made, const char *detector, td_species species, const td_particle *particles,
+                   int count, unsigned effects)
 {
     const float beam[] = {(float)particles[0].vertex[0], (float)particles[0].vertex[1], 0};
     td_error error;
     made->detector = strcmp(detector, "odd pixels") == 0 ? odd_pixels() : shipped_detector(detector);
-    must(td_simulate_particles(made->detector, &(td_simulation){7, .effects = effects, beam}, particles,
-                               count, &made->event, &error),
+    must(td_simulate_particles(
+             made->detector,
+             &(td_simulation){7, .effects = effects | TD_ENERGY_LOSS, beam, .particle = species}, particles,
+             count, &made->event, &error),
          &error);
     made->fit = true_candidates(&made->event);
+}
+
+void trace_particles(scene *made, const char *detector, const td_particle *particles, int count,
+                     unsigned effects)
+{
+    trace_species(made, detector, TD_PION, particles, count, effects);
 }
 
 void make_scene(scene *made, const char *detector, int count, double beam_x, unsigned effects)

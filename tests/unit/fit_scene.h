@@ -18,7 +18,10 @@ typedef struct {
     fit_case fit;
 } scene;
 
-/* `detector` is a shipped one, or "odd pixels". */
+/* `detector` is a shipped one, or "odd pixels". Particles lose energy, whatever the effects. */
+void trace_species(scene *made, const char *detector, td_species species, const td_particle *particles,
+                   int count, unsigned effects);
+/* The same, for pions. */
 void trace_particles(scene *made, const char *detector, const td_particle *particles, int count,
                      unsigned effects);
 /* Particles from 1 to 100 GeV, out to eta 4. */

@@ -122,6 +122,64 @@ static void each_effect_has_the_size_in_the_detector_file(void **state)
     td_detector_free(detector);
 }
 
+/* The momentum of each particle at its hit on the second barrel, over that at which it was made. */
+static void find_kept_shares(const td_detector *detector, td_species species, double pt, double *shares,
+                             int count)
+{
+    td_particle *particles = test_calloc((size_t)count, sizeof *particles);
+    for (int i = 0; i < count; i++)
+        particles[i] = (td_particle){pt, .charge = 1};
+    td_labelled_event event;
+    td_error error;
+    expect_ok(td_simulate_particles(detector,
+                                    &(td_simulation){.effects = TD_ENERGY_LOSS, .particle = species},
+                                    particles, count, &event, &error),
+              &error);
+    memset(shares, 0, sizeof *shares * (size_t)count);
+    for (int64_t row = 0; row < event.hits.count; row++)
+        if (event.hits.layer_id[row] == 4)
+            shares[event.particle_id[row] - 1] =
+                hypotf(event.true_hits[row].momentum[0], event.true_hits[row].momentum[1]) / pt;
+    td_labelled_event_free(&event);
+    test_free(particles);
+}
+
+static void particles_lose_energy_as_in_silicon(void **state)
+{
+    (void)state;
+    enum { ELECTRONS = 4000 };
+    const double material = 0.1, grams = 21.82 * material; /* of silicon, on each cm^2 */
+    td_detector *detector = odd_pixels();
+    detector->support_count = 0;
+    detector->ionisation = 0.036F;
+    detector->layers[td_detector_find_layer(detector, 17, 2)].scattering = (float)material;
+    /* Silicon takes 1.66 MeV for each g/cm^2 at the least, and about half as much again where the momentum is
+     * the mass. */
+    static const struct {
+        td_species species;
+        double momentum, mev_per_gram;
+    } cases[] = {{TD_MUON, 0.4, 1.66}, {TD_PION, 0.5, 1.66}, {TD_KAON, 0.494, 2.5}, {TD_PROTON, 0.938, 2.5}};
+    static double shares[ELECTRONS];
+    for (size_t i = 0; i < TD_COUNT(cases); i++) {
+        const double mass = td_species_masses[cases[i].species], momentum = cases[i].momentum;
+        find_kept_shares(detector, cases[i].species, momentum, shares, 1);
+        expect_near(1e3 * (hypot(momentum, mass) - hypot(momentum * shares[0], mass)) / grams,
+                    cases[i].mev_per_gram, 0.06 * cases[i].mev_per_gram);
+    }
+    find_kept_shares(detector, TD_PROTON, 0.1, shares, 1);
+    assert_true(shares[0] == 0); /* it has stopped */
+
+    find_kept_shares(detector, TD_ELECTRON, 100, shares, ELECTRONS);
+    double mean = 0, mean_square = 0;
+    for (int i = 0; i < ELECTRONS; i++) {
+        mean += shares[i] / ELECTRONS;
+        mean_square += shares[i] * shares[i] / ELECTRONS;
+    }
+    expect_near(mean, exp(-material), 0.01);
+    expect_near(mean_square, pow(3, -material / M_LN2), 0.013);
+    td_detector_free(detector);
+}
+
 static void seed_and_number_decide_the_event(void **state)
 {
     (void)state;
@@ -178,6 +236,7 @@ int main(void)
         cmocka_unit_test(exact_hits_lie_on_the_helix),
         cmocka_unit_test(a_central_track_crosses_each_barrel_once_in_any_field),
         cmocka_unit_test(each_effect_has_the_size_in_the_detector_file),
+        cmocka_unit_test(particles_lose_energy_as_in_silicon),
         cmocka_unit_test(seed_and_number_decide_the_event),
         cmocka_unit_test(the_itk_event_has_about_250000_pixel_hits),
         cmocka_unit_test(bad_requests_are_refused),

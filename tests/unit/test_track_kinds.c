@@ -114,6 +114,33 @@ static void tracks_agree_with_three_cpu_threads(void **state)
     cpu->ops->close(cpu);
 }
 
+/* A warp or a register holds several electrons, and looks again for the hits of only some. */
+static void electrons_are_followed_alike_on_every_device(void **state)
+{
+    (void)state;
+    const char *changes = "{\"fit\": {\"particle\": \"electron\", \"details\": true}}";
+    td_device *cpu = NULL;
+    td_error error;
+    must(td_cpu_open("baseline", 1, &cpu, &error), &error);
+    served model = serve_default("ftf_tracks", changes, test_device()),
+           reference = serve_default("ftf_tracks", changes, cpu);
+    hit_event event = {.input_count = TD_HIT_TENSORS};
+    must(td_simulate_event(model.model->detector,
+                           &(td_simulation){1, .effects = TD_ALL_EFFECTS, .particle = TD_ELECTRON},
+                           usual_pileup(), &event.truth, &error),
+         &error);
+    td_hit_tensors(&event.truth.hits, event.inputs);
+    td_event actual = run_one(&model, event.inputs, event.input_count),
+             expected = run_one(&reference, event.inputs, event.input_count);
+    assert_true(track_count(&actual) > 3 * usual_pileup() && same_outputs(&actual, &expected));
+    td_event_release(&actual);
+    td_event_release(&expected);
+    td_labelled_event_free(&event.truth);
+    unserve(&model);
+    unserve(&reference);
+    cpu->ops->close(cpu);
+}
+
 static void expect_refused_alone(const char *name, const char *changes, const char *words)
 {
     served model = serve_default(name, changes, test_device());
@@ -171,6 +198,7 @@ int main(void)
          .initial_state = "belle2_trigger"},
         {"running_out_of_memory_anywhere_is_a_refusal, belle2_trigger",
          running_out_of_memory_anywhere_is_a_refusal, .initial_state = "belle2_trigger"},
+        cmocka_unit_test(electrons_are_followed_alike_on_every_device),
         cmocka_unit_test(an_event_over_a_limit_is_refused_alone),
         FOR_EACH_MODEL(running_out_of_memory_anywhere_is_a_refusal),
     };

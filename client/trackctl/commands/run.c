@@ -8,18 +8,22 @@
 #include "client/trackctl/base/progress.h"
 #include "client/trackctl/base/tensor_list.h"
 #include "client/trackctl/commands/commands.h"
+#include "client/trackctl/files/overwrite.h"
 #include "client/trackctl/run/destination.h"
 #include "client/trackctl/run/file_answer.h"
 #include "common/command_line.h"
+#include "src/fit/fitter.h"
+#include "src/io/files.h"
 
 enum { DEFAULT_TIMEOUT_MS = 600000, MAX_THREADS = 1024 };
-enum { TIMEOUT = 256, LOCAL, MODELS, DEVICE, THREADS, ROI, BEAM_SPOT };
+enum { TIMEOUT = 256, LOCAL, MODELS, DEVICE, THREADS, ROI, BEAM_SPOT, TRACKS };
 
 typedef struct {
     backend_options backend;
     char **files;
     int file_count, jobs;
     const char *output_path;
+    char *tracks_path;
     float roi[6], beam_spot[3];
     tensor_list given;
 } run_options;
@@ -28,6 +32,7 @@ typedef struct {
     const run_options *options;
     backend runner;
     destination out;
+    result_file lists;
 } file_runs;
 
 static const struct argp_option option_table[] = {
@@ -35,6 +40,8 @@ static const struct argp_option option_table[] = {
      "a CSV file (default: standard output), or a folder, which gets one file per event"},
     {"roi", ROI, "LIMITS", 0, "region of interest: ETA_MIN,ETA_MAX,PHI_MIN,PHI_MAX,Z_MIN,Z_MAX"},
     {"beam-spot", BEAM_SPOT, "X,Y,Z", 0, "position of the beam spot, in mm"},
+    {"tracks", TRACKS, "FILE", 0,
+     "the lists of hits that a track_fit model fits: CSV, with track_id and hit_id"},
     {"jobs", 'j', "N", 0, "files to work on at once (default: two per CPU, up to 64)"},
     {.doc = "On a server:"},
     {"timeout", TIMEOUT, "SECONDS", 0, "limit for each event (default: 600; 0 for none)"},
@@ -85,6 +92,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         give_floats(state, "--beam-spot", text, "beam_spot", options->beam_spot,
                     TD_COUNT(options->beam_spot));
         return 0;
+    case TRACKS:
+        options->tracks_path = text;
+        return 0;
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->backend.remote;
         return 0;
@@ -125,7 +135,10 @@ static void answer_file(void *context, int64_t index, void *answer)
 {
     file_runs *work = context;
     const answer_form form = destination_form(&work->out, (int)index);
-    file_answer_make(answer, &work->runner, work->options->files[index], &work->options->given, &form);
+    const run_options *options = work->options;
+    const given_inputs given = {&options->given, options->tracks_path ? &work->lists : NULL,
+                                options->file_count};
+    file_answer_make(answer, &work->runner, options->files[index], &given, &form);
 }
 
 static td_code take_answer(void *context, int64_t index, void *answer, td_error *error)
@@ -140,6 +153,26 @@ static void release_answer(void *answer)
     file_answer_release(answer);
 }
 
+static td_code read_lists(file_runs *work, td_error *error)
+{
+    const run_options *options = work->options;
+    const tensor_list *inputs = &work->runner.needs.inputs;
+    const bool takes_lists =
+        td_tensor_find(inputs->items, inputs->count, td_track_outputs[TD_TRACK_HITS].name);
+    if (!options->tracks_path)
+        return takes_lists && !has_suffix(options->files[0], ".safetensors")
+                   ? td_fail(error, TD_INVALID_ARGUMENT,
+                             "model '%s' fits lists of hits; give them with --tracks", options->backend.model)
+                   : TD_OK;
+    if (!takes_lists)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "model '%s' takes no lists of hits; --tracks is for the kind track_fit",
+                       options->backend.model);
+    if (!work->out.is_folder)
+        TD_TRY(refuse_to_replace_input(options->output_path, &options->tracks_path, 1, error));
+    return result_read(&work->lists, options->tracks_path, TRACK_RESULT, error);
+}
+
 static td_code prepare(file_runs *work, td_error *error)
 {
     const run_options *options = work->options;
@@ -150,6 +183,7 @@ static td_code prepare(file_runs *work, td_error *error)
                             options->given.items[i].name))
             return td_fail(error, TD_INVALID_ARGUMENT, "model '%s' has no input '%s'", options->backend.model,
                            options->given.items[i].name);
+    TD_TRY(read_lists(work, error));
     return work->out.is_folder ? destination_claim(&work->out, &options->given, error) : TD_OK;
 }
 
@@ -183,6 +217,7 @@ int run_command(int argc, char **argv)
                       .out = {options.output_path, options.backend.model, options.files, options.file_count}};
     td_error error;
     const int status = report(run_files(&work, &error), &error);
+    result_release(&work.lists);
     destination_close(&work.out);
     backend_close(&work.runner);
     return work.out.answered < work.out.events ? EXIT_FAILURE : status;

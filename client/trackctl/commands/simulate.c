@@ -20,6 +20,7 @@ enum {
     SEED,
     BEAM_SPOT,
     WITHOUT,
+    PARTICLE,
     GZIP,
     FORCE,
     CALORIMETER,
@@ -45,7 +46,10 @@ static const struct argp_option option_table[] = {
     {"seed", SEED, "N", 0, "the same seed and event number give the same event (default: 1)"},
     {"beam-spot", BEAM_SPOT, "X,Y,Z", 0, "centre of the collisions, in mm (default: the detector's)"},
     {"without", WITHOUT, "EFFECTS", 0,
-     "leave out any of: smearing, scattering, holes, overlaps, noise, secondaries; with commas between"},
+     "leave out any of: smearing, scattering, holes, overlaps, noise, secondaries, energy_loss; with commas "
+     "between"},
+    {"particle", PARTICLE, "NAME", 0,
+     "what every particle is: pion (default), muon, kaon, proton or electron"},
     {"jobs", 'j', "N", 0, "events to work on at once (default: two per CPU, up to 64)"},
     {"gzip", GZIP, NULL, 0, "compress the files"},
     {"force", FORCE, NULL, 0, "replace files that exist"},
@@ -71,9 +75,10 @@ static void check_options(struct argp_state *state, const simulate_options *opti
     if (options->geometry && options->describes_events)
         td_usage_error(state,
                        "--geometry writes no events, and takes only --calorimeter, --output and --force");
-    if (options->calorimeter &&
-        (options->detector || options->modules || options->cells || options->simulation.beam_spot))
-        td_usage_error(state, "--detector, --modules, --cells and --beam-spot are not for a calorimeter");
+    if (options->calorimeter && (options->detector || options->modules || options->cells ||
+                                 options->simulation.beam_spot || options->simulation.particle != TD_PION))
+        td_usage_error(
+            state, "--detector, --modules, --cells, --particle and --beam-spot are not for a calorimeter");
     if (options->calorimeter && (options->simulation.effects | TD_NOISE) != TD_ALL_EFFECTS)
         td_usage_error(state, "a calorimeter can be simulated --without only noise");
     if (options->stereo && (!options->cells || options->modules))
@@ -134,6 +139,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case WITHOUT:
         options->simulation.effects &= ~option_effects(state, text);
+        return 0;
+    case PARTICLE:
+        options->simulation.particle = td_species_named(text);
+        if (options->simulation.particle == TD_SPECIES)
+            td_usage_error(state, "--particle must be pion, muon, kaon, proton or electron, not '%s'", text);
         return 0;
     case GZIP:
         options->gzip = true;

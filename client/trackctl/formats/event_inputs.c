@@ -5,6 +5,7 @@
 
 #include "client/trackctl/base/names.h"
 #include "src/datasets/energies.h"
+#include "src/fit/fitter.h"
 #include "src/io/files.h"
 
 static td_code add_tensors(event_inputs *file, const td_tensor *tensors, size_t count, td_error *error)
@@ -110,8 +111,24 @@ td_code event_inputs_read(event_inputs *file, td_event_file *source, const model
     }
 }
 
+td_code event_inputs_add_lists(event_inputs *file, const td_event_file *source, const result_file *lists,
+                               int file_count, td_error *error)
+{
+    if (has_suffix(source->path, ".safetensors"))
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "%s: it has no hit ids for --tracks to name; put the lists in it", source->path);
+    file->lists = *lists;
+    TD_TRY(result_select(&file->lists, source, file_count, &file->event, error));
+    const td_track_list *tracks = &file->lists.tracks;
+    const td_tensor tensors[] = {
+        {td_track_outputs[TD_TRACK_OFFSETS].name, TD_INT32, 1, {tracks->count + 1}, tracks->offsets},
+        {td_track_outputs[TD_TRACK_HITS].name, TD_INT32, 1, {tracks->offsets[tracks->count]}, tracks->rows}};
+    return add_tensors(file, tensors, TD_COUNT(tensors), error);
+}
+
 void event_inputs_release(event_inputs *file)
 {
+    result_release_selection(&file->lists);
     td_labelled_event_free(&file->event);
     td_cells_free(&file->cells);
     td_track_file_release(&file->tracks);

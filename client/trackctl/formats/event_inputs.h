@@ -4,6 +4,7 @@
 
 #include "client/trackctl/base/model_needs.h"
 #include "client/trackctl/base/tensor_list.h"
+#include "client/trackctl/formats/result_reader.h"
 #include "src/core/safetensors.h"
 #include "src/datasets/cells.h"
 #include "src/datasets/read.h"
@@ -18,12 +19,17 @@ typedef struct {
     td_track_file tracks;    /* for a model that takes tracks */
     td_table table;          /* any other CSV columns, and the line of each hit or other row */
     td_safetensors named;    /* for a .safetensors file */
+    result_file lists;       /* the event's part of a file of tracks to fit */
 } event_inputs;
 
 /* Reads the current event of `source`, in the way that `needs` calls for. `given` are inputs from the command
  * line, which are borrowed. Call event_inputs_release afterwards, even after a failure. */
 td_code event_inputs_read(event_inputs *file, td_event_file *source, const model_needs *needs,
                           const tensor_list *given, td_error *error);
+/* Adds the event's tracks in `lists` as the inputs track_offsets and track_hits. `source` is one of
+ * `file_count` files of hits. `lists` is borrowed, and is not changed. */
+td_code event_inputs_add_lists(event_inputs *file, const td_event_file *source, const result_file *lists,
+                               int file_count, td_error *error);
 void event_inputs_release(event_inputs *file);
 /* Puts `path` before the message of a model's refusal, and returns its code. If the error's fields name a row
  * that came from a CSV file, the line of that row is added too. */

@@ -236,10 +236,15 @@ td_code result_select(result_file *result, const td_event_file *source, int file
         result->path, event, source->path, error);
 }
 
-void result_release(result_file *result)
+void result_release_selection(result_file *result)
 {
     deselect(result);
     free(result->selected);
+}
+
+void result_release(result_file *result)
+{
+    result_release_selection(result);
     td_id_groups_free(&result->events);
     td_event_columns_release(&result->table, result->event_columns);
     td_table_release(&result->table);

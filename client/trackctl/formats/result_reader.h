@@ -41,5 +41,8 @@ td_code result_read(result_file *result, const char *path, result_type type, td_
 td_code result_select(result_file *result, const td_event_file *source, int file_count,
                       const td_labelled_event *event, td_error *error);
 void result_release(result_file *result);
+/* Frees what result_select made. Threads may share a file from which nothing has been selected, if each
+ * selects from its own copy of the struct, and releases that with this. */
+void result_release_selection(result_file *result);
 
 #endif

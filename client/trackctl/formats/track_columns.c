@@ -54,6 +54,7 @@ bool track_columns_find(const tensor_list *outputs, track_columns *tracks)
         !offsets_rise(found.outputs[TD_TRACK_OFFSETS]->data, found.count, found.hit_count))
         return false;
     add_extra(&found, outputs, &td_vertex_outputs[TD_TRACK_VERTEX]);
+    add_extra(&found, outputs, &td_source_output);
     for (int i = TD_TRACK_SHARED_HITS; i < TD_DETAIL_OUTPUTS; i++)
         add_extra(&found, outputs, &td_detail_outputs[i]);
     *tracks = found;

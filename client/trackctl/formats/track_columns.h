@@ -11,7 +11,7 @@
 /* The outputs that describe tracks, and how far they have been written. */
 typedef struct {
     const td_tensor *outputs[TD_TRACK_OUTPUTS];
-    const td_tensor *extras[TD_DETAIL_OUTPUTS + 1]; /* other outputs by track: details, and track_vertex */
+    const td_tensor *extras[TD_DETAIL_OUTPUTS + 2]; /* other outputs by track: vertex, source and details */
     int extra_count, extra_columns;
     const td_tensor *seeds;     /* the one of those whose values are hit rows, or NULL */
     int64_t count, hit_count;   /* the tracks, and their hits in all */

@@ -12,7 +12,7 @@ typedef struct {
     backend *runner;
     const char *path;
     const answer_form *form;
-    const tensor_list *given;
+    const given_inputs *given;
     event_inputs file;
     const char *label; /* the event's, in a file of several */
     file_answer *answer;
@@ -64,7 +64,9 @@ static td_code run_event(const file_run *run, td_error *error)
 static td_code answer_event(void *context, td_event_file *source, td_error *error)
 {
     file_run *run = context;
-    td_code code = event_inputs_read(&run->file, source, &run->runner->needs, run->given, error);
+    td_code code = event_inputs_read(&run->file, source, &run->runner->needs, run->given->tensors, error);
+    if (code == TD_OK && run->given->lists)
+        code = event_inputs_add_lists(&run->file, source, run->given->lists, run->given->file_count, error);
     run->answer->events = TD_MAX(source->count, 1);
     run->label = source->count > 1 || run->runner->needs.takes == TD_TAKES_TRACKS ? source->label : NULL;
     if (code == TD_OK && source->count <= 1)
@@ -85,7 +87,7 @@ static td_code run_file(file_run *run, td_error *error)
     return TD_OK;
 }
 
-void file_answer_make(file_answer *answer, backend *runner, const char *path, const tensor_list *given,
+void file_answer_make(file_answer *answer, backend *runner, const char *path, const given_inputs *given,
                       const answer_form *form)
 {
     file_run run = {runner, path, form, given, .answer = answer};

@@ -6,6 +6,7 @@
 #include "client/trackctl/backend/backend.h"
 #include "client/trackctl/base/names.h"
 #include "client/trackctl/base/tensor_list.h"
+#include "client/trackctl/formats/result_reader.h"
 #include "common/buffer.h"
 #include "src/core/model.h"
 
@@ -15,6 +16,13 @@ typedef struct {
     event_label file_label; /* the file's name in the event column */
     bool keeps_hits;        /* hits that the model made from cells are wanted beside its main result */
 } answer_form;
+
+/* What the command line adds to every event. */
+typedef struct {
+    const tensor_list *tensors;
+    const result_file *lists; /* tracks to fit, or NULL */
+    int file_count;           /* the files of hits that those are for */
+} given_inputs;
 
 /* CSV text. The header is kept apart because a result that several files share has only one. */
 typedef struct {
@@ -33,9 +41,8 @@ typedef struct {
     td_notice notice;         /* the first of those remarks */
 } file_answer;
 
-/* Fills in `answer`, which starts zeroed, from the file at `path`. `given` are the inputs from the command
- * line. Failures are recorded in the answer. */
-void file_answer_make(file_answer *answer, backend *runner, const char *path, const tensor_list *given,
+/* Fills in `answer`, which starts zeroed, from the file at `path`. Failures are recorded in the answer. */
+void file_answer_make(file_answer *answer, backend *runner, const char *path, const given_inputs *given,
                       const answer_form *form);
 void file_answer_release(file_answer *answer);
 
