@@ -24,6 +24,32 @@ TD_INLINE float td_offset_product(td_offset a, td_offset b)
     return a.x * b.x + a.y * b.y + a.z * b.z;
 }
 
+/* Slides the end of an offset from the hit in `row` along that layer's strips, if it has any, to where it is
+ * nearest the line along `heading`. */
+TD_INLINE td_offset td_slide_along_strip(const td_walk_args *args, int32_t row, td_offset offset,
+                                         td_offset heading)
+{
+    const td_hit_batch *hits = &args->hits;
+    for (int32_t i = 0; i < args->strip_count; i++) {
+        const td_strip_layer *layer = &args->strips[i];
+        if (layer->volume_id != hits->volume_id[row] || layer->layer_id != hits->layer_id[row])
+            continue;
+        const float tiny = 1e-6F; /* keeps the divisors above 0 */
+        const float x = hits->x[row], y = hits->y[row],
+                    per_r = layer->is_barrel ? 0 : 1 / (sqrtf(x * x + y * y) + tiny);
+        const td_offset strip = {x * per_r, y * per_r, layer->is_barrel ? 1.0F : 0.0F};
+        const float slant = td_offset_product(strip, heading),
+                    share = slant / td_offset_product(heading, heading);
+        const float best = (td_offset_product(offset, strip) - share * td_offset_product(offset, heading)) /
+                           fmaxf(1 - share * slant, tiny);
+        const float slide = fminf(fmaxf(best, -layer->slack), layer->slack);
+        const td_offset slid = {offset.x - slide * strip.x, offset.y - slide * strip.y,
+                                offset.z - slide * strip.z};
+        return slid;
+    }
+    return offset;
+}
+
 /* Whether `other` is on the same layer as `node`, and near the line through it along `heading`. The limit
  * widens with the distance along that line, since the heading is only roughly known. */
 TD_INLINE bool td_is_overlap(const td_walk_args *args, int32_t node, int32_t other, td_offset heading)
@@ -32,7 +58,7 @@ TD_INLINE bool td_is_overlap(const td_walk_args *args, int32_t node, int32_t oth
     if (args->hits.layer_id[a] != args->hits.layer_id[b] ||
         args->hits.volume_id[a] != args->hits.volume_id[b])
         return false;
-    const td_offset offset = td_offset_between(args, node, other);
+    const td_offset offset = td_slide_along_strip(args, a, td_offset_between(args, node, other), heading);
     const float along = td_offset_product(offset, heading) / sqrtf(td_offset_product(heading, heading));
     const float reach = args->cuts.overlap[0] + args->cuts.overlap[1] * fabsf(along);
     return td_offset_product(offset, offset) - along * along < reach * reach;

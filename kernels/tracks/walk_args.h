@@ -22,8 +22,15 @@ typedef struct {
     float min_weight; /* the least sum of squared scores, for TD_BEST_FIRST */
     /* A second hit on a layer is within [0] mm of the track, plus [1] for each mm along it. */
     float overlap[2];
-    int sparse_hits; /* an event with fewer has its scores raised; see td_raise_lone_edge */
+    float strip_sigmas; /* a second strip hit may first be moved along its strip by this many of its errors */
+    int sparse_hits;    /* an event with fewer has its scores raised; see td_raise_lone_edge */
 } td_walk_cuts;
+
+/* A layer of strips, which run along z in a barrel and along r on a disc. */
+typedef struct {
+    int32_t volume_id, layer_id, is_barrel;
+    float slack; /* mm: how far two hits of one track may be apart along the strips */
+} td_strip_layer;
 
 /* The walk's state for one node. */
 typedef struct {
@@ -48,6 +55,9 @@ typedef struct {
     td_hit_batch hits;
     const int32_t *node_rows;  /* each node's row in `hits` */
     const int32_t *first_node; /* by event, and one more */
+
+    const td_strip_layer *strips; /* none unless strip_sigmas is set */
+    int32_t strip_count;
 
     /* A component is named by its lowest node, n. Its nodes are in `members`, from member_offsets[n] up to
      * member_offsets[n + 1]. It has the same span of each of the next five arrays to itself. */

@@ -90,8 +90,8 @@ static td_code score_edges(td_gnn_pass *pass)
 
 static td_code walk(td_gnn_pass *pass)
 {
-    return td_walk_graph(&pass->gnn->walk, pass->lane, pass->events, &pass->hits, &pass->graph, pass->scores,
-                         &pass->candidates);
+    return td_walk_graph(&pass->gnn->walk, pass->gnn->detector, pass->lane, pass->events, &pass->hits,
+                         &pass->graph, pass->scores, &pass->candidates);
 }
 
 static td_code fit(td_gnn_pass *pass)

@@ -1,5 +1,7 @@
 #include "src/tracks/walk.h"
 
+#include <math.h>
+
 #include "src/core/settings.h"
 #include "src/device/cpu.h"
 #include "src/graphs/components.h"
@@ -30,6 +32,7 @@ td_code td_walk_cuts_read(json_t *settings, td_walk_cuts *cuts, td_error *error)
         {"min_weight", TD_SETTING_FLOAT, &cuts->min_weight, 0, 1000},
         {"sparse_hits", TD_SETTING_INT, &cuts->sparse_hits, 0, INT32_MAX},
         {"overlap_reach", TD_SETTING_FLOAT, cuts->overlap, 0, 1000, .count = 2},
+        {"strip_sigmas", TD_SETTING_FLOAT, &cuts->strip_sigmas, 0, 100},
     };
     return td_settings_read(settings, fields, TD_COUNT(fields), error);
 }
@@ -91,6 +94,8 @@ static td_code fetch_inputs(td_lane *lane, td_walk_args *args, int32_t nodes, in
     FETCH(lane, hits->z, hits->hit_count);
     FETCH(lane, hits->volume_id, hits->hit_count);
     FETCH(lane, hits->layer_id, hits->hit_count);
+    if (args->strip_count > 0)
+        FETCH(lane, args->strips, args->strip_count);
     FETCH(lane, args->node_rows, nodes);
     FETCH(lane, args->scores, edges);
     FETCH(lane, args->graph.source, edges);
@@ -136,12 +141,28 @@ static bool has_sparse_event(const td_walk_cuts *cuts, td_event *const *events, 
     return false;
 }
 
-td_code td_walk_graph(const td_walk_cuts *cuts, td_lane *lane, td_event *const *events,
-                      const td_hit_batch *hits, const td_hit_graph *graph, const float *scores,
-                      td_candidates *candidates)
+static void send_strips(td_lane *lane, const td_detector *detector, td_walk_args *args)
+{
+    td_strip_layer *strips = NULL;
+    if (!TD_HOST_SCRATCH(lane, strips, detector->layer_count))
+        return;
+    const float sigmas = (float)M_SQRT2 * args->cuts.strip_sigmas; /* since both hits have the error */
+    for (const td_detector_layer *layer = detector->layers; layer < detector->layers + detector->layer_count;
+         layer++)
+        if (!layer->is_pixel)
+            strips[args->strip_count++] = (td_strip_layer){layer->volume_id, layer->layer_id,
+                                                           layer->is_barrel, sigmas * layer->resolution[1]};
+    args->strips = TD_SEND(lane, strips, args->strip_count);
+}
+
+td_code td_walk_graph(const td_walk_cuts *cuts, const td_detector *detector, td_lane *lane,
+                      td_event *const *events, const td_hit_batch *hits, const td_hit_graph *graph,
+                      const float *scores, td_candidates *candidates)
 {
     const int32_t count = hits->event_count, edges = graph->first_edge[count];
     td_walk_args args = {*cuts, graph->edges, scores, *hits, graph->node_rows};
+    if (cuts->strip_sigmas > 0)
+        send_strips(lane, detector, &args);
     if (has_sparse_event(cuts, events, count)) {
         TD_SCRATCH(lane, args.raised_scores, edges);
         td_launch(lane, TD_KERNEL_raise_lone_edge, &args, edges);

@@ -12,8 +12,8 @@ td_code td_walk_cuts_read(json_t *settings, td_walk_cuts *cuts, td_error *error)
 /* Finds a batch's candidates, in the lane's scratch, and waits for the lane. `scores` has one value for each
  * edge, in device memory. An event with a score that is not a number gets its own error. Returns a failure of
  * the whole batch. */
-td_code td_walk_graph(const td_walk_cuts *cuts, td_lane *lane, td_event *const *events,
-                      const td_hit_batch *hits, const td_hit_graph *graph, const float *scores,
-                      td_candidates *candidates);
+td_code td_walk_graph(const td_walk_cuts *cuts, const td_detector *detector, td_lane *lane,
+                      td_event *const *events, const td_hit_batch *hits, const td_hit_graph *graph,
+                      const float *scores, td_candidates *candidates);
 
 #endif

@@ -201,6 +201,41 @@ static void overlap_hits_join_their_track_in_order(void **state)
     free_scored_graph(&graph);
 }
 
+/* The track runs along x = z. Its second hit on the last layer is moved by `shift`. */
+static bool takes_strip_hit(int layer, const float shift[3], const char *settings)
+{
+    const float places[][4] = {{100, 0, 100, 1},
+                               {200, 0, 200, 2},
+                               {300, 0, 300, (float)layer},
+                               {305 + shift[0], shift[1], 305 + shift[2], (float)layer}};
+    scored_graph graph = new_graph(TD_COUNT(places), 3);
+    add_scored_edge(&graph, 0, 1, 0.9F);
+    add_scored_edge(&graph, 1, 2, 0.9F);
+    add_scored_edge(&graph, 1, 3, 0.8F);
+    const walked tracks = walk_graph(&graph, settings, places);
+    free_scored_graph(&graph);
+    assert_int_equal(tracks.count, 1);
+    return tracks.offsets[1] == 4;
+}
+
+static void a_second_strip_hit_may_be_off_only_along_its_strip(void **state)
+{
+    (void)state;
+    const char *lenient = "{\"strip_sigmas\": 3}";
+    for (int layer = STRIP_BARREL; layer <= STRIP_DISC; layer++)
+        for (int sign = -1; sign <= 1; sign += 2) {
+            const int axis = layer == STRIP_BARREL ? 2 : 0;
+            float along[3] = {0}, too_far[3] = {0};
+            along[axis] = 4 * (float)sign;
+            too_far[axis] = 5 * (float)sign;
+            assert_true(takes_strip_hit(layer, along, lenient));
+            assert_false(takes_strip_hit(layer, along, "{}"));
+            assert_false(takes_strip_hit(3, along, lenient));
+            assert_false(takes_strip_hit(layer, too_far, lenient));
+            assert_false(takes_strip_hit(layer, (float[]){0, (float)sign, 0}, lenient));
+        }
+}
+
 static char *read_acorn_file(const char *name, size_t *size)
 {
     char file[PATH_MAX], *bytes = NULL;
@@ -263,6 +298,7 @@ int main(void)
         cmocka_unit_test(best_first_takes_the_best_path_that_is_left),
         cmocka_unit_test(a_gpu_leaves_a_giant_component_to_the_host),
         cmocka_unit_test(overlap_hits_join_their_track_in_order),
+        cmocka_unit_test(a_second_strip_hit_may_be_off_only_along_its_strip),
         cmocka_unit_test(tracks_are_those_of_acorn),
     };
     return RUN_ON_DEVICES(tests);

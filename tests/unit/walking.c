@@ -67,10 +67,13 @@ walked walk_graph(const scored_graph *graph, const char *settings, const float (
                                td_list_edges(lane, TD_SEND(lane, graph->source, graph->edges),
                                              TD_SEND(lane, graph->target, graph->edges), graph->nodes,
                                              graph->edges)};
+    td_detector_layer strips[] = {{STRIP_BARREL, STRIP_BARREL, .is_barrel = true, .resolution = {0, 1}},
+                                  {STRIP_DISC, STRIP_DISC, .resolution = {0, 1}}};
+    const td_detector detector = {strips, TD_COUNT(strips)};
     td_candidates found;
-    must(
-        td_walk_graph(&cuts, lane, &events, &hits, &sent, TD_SEND(lane, graph->scores, graph->edges), &found),
-        &lane->error);
+    must(td_walk_graph(&cuts, &detector, lane, &events, &hits, &sent,
+                       TD_SEND(lane, graph->scores, graph->edges), &found),
+         &lane->error);
 
     walked tracks = {found.event_offsets[1], .error = event.error};
     tracks.offsets = downloaded(lane, found.offsets, sizeof(int32_t) * (tracks.count + 1));

@@ -21,6 +21,8 @@ typedef struct {
     td_error error;
 } walked;
 
+enum { STRIP_BARREL = 7, STRIP_DISC }; /* layers with an error of 1 mm along their strips */
+
 /* `settings` is a model's "tracks". `places` has each node's x, y, z and layer; if it is NULL, no two share a
  * layer. Checks that no node is in two tracks. */
 walked walk_graph(const scored_graph *graph, const char *settings, const float (*places)[4]);
