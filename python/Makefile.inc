@@ -5,6 +5,7 @@ libtrackd_python_la_SOURCES = \
 	python/native/analysis.c \
 	python/native/call.c python/native/call.h \
 	python/native/events.c \
+	python/native/graph.c \
 	python/native/labelled.c python/native/labelled.h \
 	python/native/training.c
 libtrackd_python_la_LIBADD = libanalysis.la libengine.la libcommon.la

@@ -26,6 +26,9 @@ static const struct {
     {"grammar", td_python_grammar},
     {"check_model", td_python_check_model},
     {"graph_features", td_python_graph_features},
+    {"tracker", td_python_tracker},
+    {"check_hits", td_python_check_hits},
+    {"labelled_graph", td_python_labelled_graph},
 };
 
 td_code td_python_data_folder(td_python_call *call, json_t *result, td_error *error)
@@ -62,6 +65,16 @@ td_code td_python_input(const td_python_call *call, const char *name, td_dtype d
         return td_fail_at(error, name, TD_NO_ROW, "'%s' has %" PRId64 " values, but must have %" PRId64, name,
                           td_tensor_elements(*input), elements);
     return TD_OK;
+}
+
+td_code td_python_load_folder(const td_python_call *call, td_model **model, td_error *error)
+{
+    const td_tensor *folder = NULL;
+    TD_TRY(td_python_input(call, "folder", TD_UINT8, -1, &folder, error));
+    char *path = strndup(folder->data, (size_t)td_tensor_elements(folder));
+    const td_code code = path ? td_model_load_folder(path, model, error) : td_fail_memory(error);
+    free(path);
+    return code;
 }
 
 json_t *td_python_set(td_python_call *call, json_t *object, const char *key, json_t *value)

@@ -9,7 +9,7 @@
 #include <jansson.h>
 
 #include "common/public.h"
-#include "src/core/event.h"
+#include "src/core/model.h"
 
 typedef struct {
     json_t *arguments;
@@ -29,6 +29,9 @@ bool td_python_has(const td_python_call *call, const char *name);
 td_code td_python_input(const td_python_call *call, const char *name, td_dtype dtype, int64_t elements,
                         const td_tensor **input, td_error *error);
 
+/* Loads the model in the input "folder", which is bytes, since a path need not be UTF-8 as JSON must. */
+td_code td_python_load_folder(const td_python_call *call, td_model **model, td_error *error);
+
 /* The next three need no check: if memory runs out, the call fails once its function returns. */
 
 /* Sets a key of an object, and takes over `value`, which it returns. NULL if that fails. */
@@ -47,7 +50,10 @@ td_python_function td_python_read_csv, td_python_unpack_geometry, td_python_simu
 td_python_function td_python_scorer_new, td_python_scorer_add, td_python_scorer_figures,
     td_python_scorer_free, td_python_trace_tracks, td_python_hit_sources;
 /* In training.c. */
-td_python_function td_python_grammar, td_python_check_model, td_python_graph_features;
+td_python_function td_python_grammar, td_python_check_model, td_python_graph_features, td_python_tracker,
+    td_python_check_hits;
+/* In graph.c. */
+td_python_function td_python_labelled_graph;
 
 /* The two functions that Python calls. It frees `*result`, and the data of each array in that. */
 trackd_status trackd_python_call(const char *name, const char *arguments, const trackd_tensor *inputs,

@@ -1,8 +1,11 @@
 /* What trackd-model asks the engine. python/trackd/training/engine.py makes these calls. */
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "python/native/call.h"
+#include "python/native/labelled.h"
+#include "src/analysis/planning/goal.h"
+#include "src/analysis/statistics.h"
+#include "src/detector/file.h"
 #include "src/device/cpu.h"
 #include "src/graphs/builder.h"
 #include "src/network/features.h"
@@ -35,21 +38,63 @@ td_code td_python_grammar(td_python_call *call, json_t *result, td_error *error)
     return TD_OK;
 }
 
-/* The model is placed on no device, so a gnn_tracks model whose network is still to be trained passes. The
- * folder comes as bytes, since a path need not be UTF-8 as JSON must. */
+/* The model is placed on no device, so a gnn_tracks model whose network is still to be trained passes. */
 td_code td_python_check_model(td_python_call *call, json_t *result, td_error *error)
 {
-    const td_tensor *folder = NULL;
-    TD_TRY(td_python_input(call, "folder", TD_UINT8, -1, &folder, error));
-    char *path = strndup(folder->data, (size_t)td_tensor_elements(folder));
-    if (!path)
-        return td_fail_memory(error);
     td_model *model = NULL;
-    const td_code code = td_model_load_folder(path, &model, error);
+    const td_code code = td_python_load_folder(call, &model, error);
     if (code == TD_OK)
         td_python_set(call, result, "kind", json_string(model->kind_name));
     td_model_free(model);
-    free(path);
+    return code;
+}
+
+static void describe_tracker(td_python_call *call, json_t *result, const td_detector *detector)
+{
+    json_t *layers = td_python_set(call, result, "layers", json_array());
+    for (const td_detector_layer *layer = detector->layers; layer < detector->layers + detector->layer_count;
+         layer++)
+        call->has_lost_result |=
+            json_array_append_new(layers, json_pack("[iibbf[ff]]", layer->volume_id, layer->layer_id,
+                                                    layer->is_barrel, layer->is_pixel, layer->r_max,
+                                                    layer->resolution[0], layer->resolution[1])) != 0;
+    const float *spot = detector->beam_spot, *size = detector->beam_size;
+    td_python_set(call, result, "beam_spot", json_pack("[fff]", spot[0], spot[1], spot[2]));
+    td_python_set(call, result, "beam_size", json_pack("[fff]", size[0], size[1], size[2]));
+    const float tesla = fabsf(td_detector_field(detector, 0, 0));
+    td_python_set(call, result, "field", json_real(tesla < TD_WEAK_FIELD ? 0 : td_significant(tesla, 4)));
+    td_python_set(call, result, "pileup", json_integer(detector->collisions.pileup));
+}
+
+/* Reads a detector, and a goal for it, and gives them with their defaults filled in. */
+td_code td_python_tracker(td_python_call *call, json_t *result, td_error *error)
+{
+    const char *name = NULL;
+    json_t *given = NULL;
+    TD_TRY(td_python_unpack(call, error, "{s:s, s:o}", "detector", &name, "goal", &given));
+    td_detector *detector = NULL;
+    TD_TRY(td_detector_load(name, &detector, error));
+    td_goal goal;
+    const td_code code = td_goal_read(given, detector, &goal, error);
+    if (code == TD_OK) {
+        td_python_set(call, result, "goal", td_goal_describe(&goal));
+        describe_tracker(call, result, detector);
+    }
+    td_detector_free(detector);
+    return code;
+}
+
+td_code td_python_check_hits(td_python_call *call, json_t *result, td_error *error)
+{
+    (void)result;
+    const char *name = NULL;
+    TD_TRY(td_python_unpack(call, error, "{s:s}", "detector", &name));
+    td_detector *detector = NULL;
+    TD_TRY(td_detector_load(name, &detector, error));
+    td_labelled_event event;
+    const td_code code = td_python_view_event(call, detector, &event, error);
+    free(event.particles);
+    td_detector_free(detector);
     return code;
 }
 

@@ -36,9 +36,7 @@ td_code graph_write_tensors(FILE *stream, const td_gnn *gnn, const td_labelled_e
     int32_t *true_edges = td_new_array(segments ? 2 * segments->count : 0, sizeof *true_edges);
     if (labels && true_edges && segments) {
         td_segments_list(segments, true_edges);
-        for (int64_t edge = 0; edge < edges; edge++)
-            labels[edge] =
-                (uint8_t)td_label_edge(segments, graph->edge_index[edge], graph->edge_index[edges + edge]);
+        td_label_edges(segments, graph->edge_index, edges, labels);
     }
 
     td_tensor tensors[TD_MAX_TENSORS] = {{"hit_id", TD_INT64, 1, {hits}, event->hit_id}};

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import trackd
-from trackd.training import graph_cli, precision_cli, prune_cli, train_cli
+from trackd.training import graph_cli, precision_cli, prune_cli, tracks_cli, train_cli
 from trackd.training.acorn import attention
 from trackd.training.acorn.classes import lower
 from trackd.training.acorn.embedding import is_embedding, lower_embedding
@@ -87,6 +87,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     graph_cli.add_embedding_options(importer)
     importer.add_argument("--force", action="store_true", help="replace the model that is already in DIR/NAME")
+    tracks_cli.add_commands(add_command)
     train_cli.add_commands(add_command)
     prune_cli.add_commands(add_command)
     graph_cli.add_commands(add_command)

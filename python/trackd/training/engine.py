@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import trackd
-from trackd._native import call
+from trackd._native import Array, call
+from trackd.scoring import event_inputs
 from trackd.training.errors import RefusalError
 
 
@@ -42,12 +43,24 @@ def default_models() -> Path:
     return Path(call("data_folder")["path"], "models")
 
 
+def _folder_input(folder: Path) -> dict[str, Array]:
+    return {"folder": np.frombuffer(os.fsencode(folder), np.uint8)}
+
+
 def check_model(folder: Path) -> str:
     """Refuses a folder that the engine cannot read. Returns the model's kind."""
     try:
-        return str(call("check_model", arrays={"folder": np.frombuffer(os.fsencode(folder), np.uint8)})["kind"])
+        return str(call("check_model", arrays=_folder_input(folder))["kind"])
     except trackd.Error as error:
         raise RefusalError(str(error)) from None
+
+
+def labelled_graph(folder: Path, event: trackd.Event, min_pt: float, max_eta: float, threads: int) -> dict[str, Array]:
+    """The graph that a gnn_tracks model builds for an event with truth, as the tensors of a graph file."""
+    inputs = event_inputs(event, with_truth=True)
+    settings = {"min_pt": min_pt, "max_eta": max_eta, "threads": threads}
+    graph = call("labelled_graph", settings, {**inputs, **_folder_input(folder)})
+    return {**graph, **{axis: inputs[axis] for axis in "xyz"}}
 
 
 def graph_features(

@@ -24,6 +24,11 @@ def add_training_options(parser: argparse.ArgumentParser, steps: int, learning_r
     add("folder", metavar="DIR/NAME", type=Path, help="where the model goes")
     add("graphs", metavar="GRAPHS", type=Path, nargs="+", help="files from `trackctl graph`, or folders of them")
     add("--validate", metavar="GRAPHS", type=Path, nargs="+", default=[], help="graphs to report on as it goes")
+    add_schedule_options(parser, steps, learning_rate)
+
+
+def add_schedule_options(parser: argparse.ArgumentParser, steps: int, learning_rate: float) -> None:
+    add = parser.add_argument
     add("--steps", type=at_least(1), default=steps, help="(default: %(default)s)")
     add("--learning-rate", type=at_least(1e-9), default=learning_rate, help="at its peak (default: %(default)s)")
     add("--seed", type=at_least(0), default=1, help="(default: %(default)s)")
@@ -31,6 +36,27 @@ def add_training_options(parser: argparse.ArgumentParser, steps: int, learning_r
     add("--checkpoint", type=Path, help="resumed if it exists, and removed at the end (default: DIR/NAME.checkpoint)")
     add_device_options(parser)
     add("--force", action="store_true", help="replace the model that is already in DIR/NAME")
+
+
+def add_width_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--latent", type=at_least(2), default=32, help="width of a node's or an edge's state (default: %(default)s)")
+    add("--hidden", type=at_least(2), default=64, help="width inside an MLP (default: %(default)s)")
+    add("--iterations", type=at_least(1), default=4, help="rounds of message passing (default: %(default)s)")
+
+
+@contextmanager
+def holding_run(options: argparse.Namespace, own: Collection[str]) -> Iterator[Path]:
+    """Checks and locks the run's folder, and yields its checkpoint, which is removed if the block succeeds."""
+    folder = options.folder.resolve()
+    checkpoint = options.checkpoint or folder.parent / f"{folder.name}.checkpoint"
+    check_checkpoint_name(checkpoint)
+    check_destination(options.folder, options.force, own)
+    if checkpoint.resolve().is_relative_to(folder):
+        raise RefusalError("the checkpoint must not be in the model's folder; name another with --checkpoint")
+    with holding_name(options.folder), holding_name(checkpoint):
+        yield checkpoint
+        checkpoint.unlink()
 
 
 @contextmanager
@@ -44,13 +70,7 @@ def training_run(
     from trackd.training.train.graphs import list_files, read_graphs
     from trackd.training.train.loop import Schedule
 
-    folder = options.folder.resolve()
-    checkpoint = options.checkpoint or folder.parent / f"{folder.name}.checkpoint"
-    check_checkpoint_name(checkpoint)
-    check_destination(options.folder, options.force, own)
-    if checkpoint.resolve().is_relative_to(folder):
-        raise RefusalError("the checkpoint must not be in the model's folder; name another with --checkpoint")
-    with holding_name(options.folder), holding_name(checkpoint):
+    with holding_run(options, own) as checkpoint:
         training, validation = list_files(options.graphs), list_files(options.validate)
         files = read_graphs(training + validation)
         graphs = [[path.name, path.stat().st_size] for path in training]
@@ -58,7 +78,6 @@ def training_run(
         recipe = {**recipe, "graphs": graphs, "features": features}
         rate, every = options.learning_rate, options.report_every
         yield files, len(validation), Schedule(options.steps, rate, options.seed, every, checkpoint, recipe)
-        checkpoint.unlink()
 
 
 def _train(options: argparse.Namespace) -> None:
@@ -97,9 +116,7 @@ def add_commands(add_command: AddCommand) -> None:
     add = parser.add_argument
     add("--architecture", choices=("interaction", "attention"), default="interaction", help="(default: %(default)s)")
     add("--all-particles", action="store_true", help="learn every true edge, not only those of primaries above 1 GeV")
-    add("--latent", type=at_least(2), default=32, help="width of a node's or an edge's state (default: %(default)s)")
-    add("--hidden", type=at_least(2), default=64, help="width inside an MLP (default: %(default)s)")
-    add("--iterations", type=at_least(1), default=4, help="rounds of message passing (default: %(default)s)")
+    add_width_options(parser)
     add("--false-weight", type=at_least(1e-9), default=1.0, help="of false edges in the loss (default: %(default)s)")
 
     add = add_command(

@@ -157,6 +157,12 @@ td_edge_label td_label_edge(const td_segments *segments, int32_t source, int32_t
     return is_unknown ? TD_UNKNOWN_EDGE : TD_FALSE_EDGE;
 }
 
+void td_label_edges(const td_segments *segments, const int32_t *ends, int64_t count, uint8_t *labels)
+{
+    for (int64_t edge = 0; edge < count; edge++)
+        labels[edge] = (uint8_t)td_label_edge(segments, ends[edge], ends[count + edge]);
+}
+
 void td_count_edges(const td_segments *segments, const int32_t *source, const int32_t *target,
                     const float *scores, int64_t count, float cut, td_edge_counts *counts)
 {

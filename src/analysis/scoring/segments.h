@@ -36,6 +36,8 @@ void td_segments_list(const td_segments *segments, int32_t *rows);
 
 /* The label of the edge between two rows of the event, which may come in either order. */
 td_edge_label td_label_edge(const td_segments *segments, int32_t source, int32_t target);
+/* Writes the labels of `count` edges. `ends` has their sources, and then their targets. */
+void td_label_edges(const td_segments *segments, const int32_t *ends, int64_t count, uint8_t *labels);
 
 /* The figures by which the acorn framework judges a graph. Edges of unknown truth are left out of the
  * purities. */

@@ -14,7 +14,7 @@ from trackd.training.folder import check_files, network_files
 from trackd.training.network import Input, Network, Stage
 from trackd.training.train import loop
 from trackd.training.train.attention import attention_network
-from trackd.training.train.examples import Example, draw_batch, logits_of, split_examples
+from trackd.training.train.examples import SECTORS_PER_STEP, Example, draw_batch, logits_of, split_examples
 from trackd.training.train.graphs import FALSE_EDGE, TARGET_SEGMENT, GraphFiles
 from trackd.training.train.module import Module, random_mlp
 
@@ -81,7 +81,13 @@ def _figures(module: Module, graphs: Sequence[Example], false_weight: float) -> 
 
 
 def train(
-    files: GraphFiles, held_out: int, shape: Shape, false_weight: float, device: torch.device, schedule: loop.Schedule
+    files: GraphFiles,
+    held_out: int,
+    shape: Shape,
+    false_weight: float,
+    device: torch.device,
+    schedule: loop.Schedule,
+    sectors: int = SECTORS_PER_STEP,
 ) -> Network:
     """The last `held_out` events are only for validation."""
     # A detector is much the same all round, so phi would only let the network learn the events by heart.
@@ -97,7 +103,7 @@ def train(
     module = Module(network).to(device)
 
     def loss_of(random: np.random.Generator) -> torch.Tensor:
-        batch = draw_batch(training, random)
+        batch = draw_batch(training, random, sectors)
         return weighted_loss(logits_of(module, batch), batch.labels, false_weight)
 
     loop.run(module, loss_of, lambda: _figures(module, validation, false_weight), schedule)

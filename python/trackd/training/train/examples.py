@@ -16,10 +16,11 @@ from trackd.training.train.module import Masks, Module
 
 SECTOR_EDGES = 3000  # a sector is a slice of an event in phi; a training step takes a few
 SECTORS_PER_STEP = 3
+BEARINGS = "edge_bearings"  # an event may give the phi by which each edge is sorted; by default it is its source's
 
 
 class Example(NamedTuple):
-    """A labelled graph. Its edges are sorted by the phi of their source, so consecutive edges form a sector."""
+    """A labelled graph. Its edges are sorted by phi, so consecutive edges form a sector."""
 
     node_features: torch.Tensor
     isolated: torch.Tensor  # the features of hits with no edge, if the network's statistics count them
@@ -47,7 +48,8 @@ def make_examples(
         nodes, edges = event_features(network, stored, event)
         nodes = nodes.index_fill(1, torch.tensor(blind).long(), 0)
         hits, ends = torch.unique(event["edge_index"].long(), return_inverse=True)
-        order = torch.atan2(event["y"], event["x"])[hits[ends[0]]].argsort(stable=True)
+        bearings = event[BEARINGS] if BEARINGS in event else torch.atan2(event["y"], event["x"])[hits[ends[0]]]
+        order = bearings.argsort(stable=True)
         isolated = nodes[torch.full((len(nodes),), counts_every_hit).index_fill(0, hits, False)]
         by_edge = (edges, event["edge_labels"], torch.zeros(len(order)))
         parts = (nodes[hits], isolated, ends[:, order], *(column[order] for column in by_edge))
@@ -92,9 +94,11 @@ def _join_small(examples: Sequence[Example]) -> list[Example]:
     return [_join(group) if len(group) > 1 else group[0] for group in groups]
 
 
-def draw_batch(examples: Sequence[Example], random: np.random.Generator) -> Example:
-    drawn = [examples[index] for index in random.integers(len(examples), size=SECTORS_PER_STEP)]
-    return _join([example.sector(int(random.integers(len(example.labels))), SECTOR_EDGES) for example in drawn])
+def draw_batch(examples: Sequence[Example], random: np.random.Generator, sectors: int = SECTORS_PER_STEP) -> Example:
+    """A batch has the same size however many sectors it is drawn in."""
+    drawn = [examples[index] for index in random.integers(len(examples), size=sectors)]
+    edges = SECTOR_EDGES * SECTORS_PER_STEP // sectors
+    return _join([example.sector(int(random.integers(len(example.labels))), edges) for example in drawn])
 
 
 def logits_of(module: Module, example: Example, masks: Masks | None = None) -> torch.Tensor:

@@ -1,0 +1,1 @@
+"""Makes a whole gnn_tracks model for a detector: plans its graph, trains its network, and sets its walk."""
