@@ -87,13 +87,27 @@ static void take_errors_of_settings(const td_seed_layer_settings *settings, cons
     layer->inclined_path = cuts->inclined_path;
 }
 
-static void take_errors_of_detector(const td_detector_layer *own, td_seed_layer *layer)
+/* The share of a hit's error along its strip that lies across a track. On a disc, the softest track has
+ * turned away from the radius, and a module's parallel strips are up to half its width in phi from that. */
+static float share_across_track(const td_detector_layer *own, const td_seed_layer *layer, float min_pt)
+{
+    if (own->is_pixel || own->is_barrel)
+        return 0;
+    const float turn = 0.5F * layer->bending / min_pt * (own->r_min + own->r_max) / 2;
+    float tilt = 0; /* the root mean square over a module */
+    for (int i = 0; i < own->strip_ring_count; i++)
+        tilt = fmaxf(tilt, TD_PI / own->strip_rings[i].modules / sqrtf(3));
+    return fminf(hypotf(turn, tilt), 1);
+}
+
+static void take_errors_of_detector(const td_detector_layer *own, float min_pt, td_seed_layer *layer)
 {
     const float least = 0.002F; /* mm: a detector file may give an error of 0 */
     const float depth_error = fmaxf(own->depth_error, least), long_error = fmaxf(own->resolution[1], least);
     layer->var_r = own->is_barrel ? depth_error * depth_error : long_error * long_error;
     layer->var_z = own->is_barrel ? long_error * long_error : depth_error * depth_error;
-    layer->phi_error = fmaxf(own->resolution[0], least);
+    layer->phi_error =
+        hypotf(fmaxf(own->resolution[0], least), long_error * share_across_track(own, layer, min_pt));
     layer->material = own->scattering > 0 ? own->scattering : own->material;
     layer->inclined_path = own->scattering > 0 ? 0 : 1;
 }
@@ -147,7 +161,7 @@ td_code td_seeder_set_up_layers(td_seeder *seeder, const td_seed_layer_settings 
         td_seed_layer *described = &seeder->layers[seeder->layer_count];
         *described = describe_layer(detector, layer, middle[i]);
         if (settings->errors == TD_ERRORS_OF_DETECTOR)
-            take_errors_of_detector(layer, described);
+            take_errors_of_detector(layer, seeder->cuts.triplet.min_pt, described);
         else
             take_errors_of_settings(settings, &seeder->cuts.triplet, described);
         described->is_prompt = prompt[i][1] > 0;
