@@ -152,7 +152,9 @@ EXTRA_DIST += src/core/api/trackd-engine.sym
 noinst_LTLIBRARIES += libanalysis.la
 libanalysis_la_SOURCES = \
 	src/analysis/drawing/track_drawing.c src/analysis/drawing/track_drawing.h \
+	src/analysis/finder.c src/analysis/finder.h \
 	src/analysis/learning/map_learner.c src/analysis/learning/map_learner.h \
+	src/analysis/linear.c src/analysis/linear.h \
 	src/analysis/planning/cover.c src/analysis/planning/cover.h \
 	src/analysis/planning/cuts.c src/analysis/planning/cuts.h \
 	src/analysis/planning/goal.c src/analysis/planning/goal.h \
@@ -160,6 +162,7 @@ libanalysis_la_SOURCES = \
 	src/analysis/planning/planner.c src/analysis/planning/planner.h \
 	src/analysis/planning/request.h \
 	src/analysis/planning/sample.c src/analysis/planning/sample.h \
+	src/analysis/planning/strips.c src/analysis/planning/strips.h \
 	src/analysis/planning/targets.c src/analysis/planning/targets.h \
 	src/analysis/planning/trial.c src/analysis/planning/trial.h \
 	src/analysis/planning/zones.c src/analysis/planning/zones.h \
@@ -177,15 +180,27 @@ libanalysis_la_SOURCES = \
 	src/analysis/scoring/true_helix.c src/analysis/scoring/true_helix.h \
 	src/analysis/scoring/vertex_score.c src/analysis/scoring/vertex_score.h \
 	src/analysis/statistics.c src/analysis/statistics.h \
-	src/analysis/survey/bending.c \
+	src/analysis/survey/beam_length.c \
+	src/analysis/survey/coverage.c \
+	src/analysis/survey/crowding.c \
+	src/analysis/survey/dead_regions.c src/analysis/survey/dead_regions.h \
 	src/analysis/survey/describe.c \
+	src/analysis/survey/field_fit.c src/analysis/survey/field_fit.h \
+	src/analysis/survey/found_tracks.c \
 	src/analysis/survey/input.h \
 	src/analysis/survey/layers.c \
+	src/analysis/survey/noise_fit.c src/analysis/survey/noise_fit.h \
 	src/analysis/survey/paths.c \
+	src/analysis/survey/refine.c \
 	src/analysis/survey/sensors.c \
 	src/analysis/survey/stages.h \
+	src/analysis/survey/strip_rings.c \
+	src/analysis/survey/supports.c \
 	src/analysis/survey/survey.c src/analysis/survey/survey.h \
-	src/analysis/survey/tracks.c
+	src/analysis/survey/track_fit.c src/analysis/survey/track_fit.h \
+	src/analysis/survey/track_model.c src/analysis/survey/track_model.h \
+	src/analysis/survey/tracks.h \
+	src/analysis/survey/true_tracks.c
 
 # A kind's default settings are compiled in, as a list of bytes, so that no model needs an installed file for them.
 EXTRA_DIST += src/kinds/ftf_seeding.json

@@ -49,7 +49,9 @@ trackctl_SOURCES = \
 	client/trackctl/load/workload.c client/trackctl/load/workload.h \
 	client/trackctl/main.c \
 	client/trackctl/planning/detector_models.c client/trackctl/planning/detector_models.h \
+	client/trackctl/planning/pixel_model.c client/trackctl/planning/pixel_model.h \
 	client/trackctl/planning/planned_model.c client/trackctl/planning/planned_model.h \
+	client/trackctl/planning/survey_report.c client/trackctl/planning/survey_report.h \
 	client/trackctl/plot/gnuplot.c client/trackctl/plot/gnuplot.h \
 	client/trackctl/plot/picture_clusters.c \
 	client/trackctl/plot/picture_efficiency.c \

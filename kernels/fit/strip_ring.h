@@ -2,7 +2,7 @@
 #ifndef TD_KERNELS_FIT_STRIP_RING_H
 #define TD_KERNELS_FIT_STRIP_RING_H
 
-enum { TD_MAX_STRIP_RINGS = 8 };
+enum { TD_MAX_STRIP_RINGS = 8, TD_MAX_RING_MODULES = 4096 };
 
 /* All are floats, so that TD_GATHER can load them. */
 typedef struct {

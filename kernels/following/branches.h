@@ -82,6 +82,7 @@ TD_INLINE void td_judge_branch(const td_follow_args *args, const float *result, 
     if (weight > seed->weight && holes <= args->cuts.max_holes) {
         seed->weight = weight;
         seed->holes = holes;
+        seed->z0 = td_branch_field(result, TD_BRANCH_Z0);
         td_keep_branch(args, result, rank, steps);
     }
     td_queue_branches(args, result, rank, steps);

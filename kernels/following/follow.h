@@ -241,6 +241,18 @@ TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_elements *b, 
     return steps;
 }
 
+/* Where a track that is at its innermost hit passes the beam line, from the beam spot. That is far more
+ * precise than its seed's z0, if the seed lies further out. */
+TD_INLINE td_vf td_followed_z0(const td_follow_args *args, td_vi seeds, td_track_state track)
+{
+    const td_hit_event *events = args->batch.events;
+    const td_vi event = TD_GATHER_INTS(args->seeds, event, seeds);
+    const td_field_span field = {td_field_at_rz(&args->geometry, td_splat(0), track.z), td_splat(0),
+                                 td_splat(0)};
+    td_track_move(&track, TD_GATHER(events, beam[0], event), TD_GATHER(events, beam[1], event), field);
+    return track.z - TD_GATHER(events, beam[2], event);
+}
+
 /* Follows the next branch of each element's seed, and fills in `results`: [TD_BRANCH_FIELDS][TD_ELEMENTS]. */
 TD_INLINE void td_follow_branches(const td_follow_args *args, td_vi seeds, td_road *road, float *results,
                                   td_search_columns *columns)
@@ -249,8 +261,11 @@ TD_INLINE void td_follow_branches(const td_follow_args *args, td_vi seeds, td_ro
     td_begin_branch(args, seeds, &b);
     int steps = 0;
     for (int is_outward = 0; is_outward < 2; is_outward++) {
-        if (is_outward)
+        if (is_outward) {
+            td_store(results + (int64_t)TD_BRANCH_Z0 * TD_ELEMENTS,
+                     td_followed_z0(args, seeds, b.follower.track));
             td_turn_around(&b.follower);
+        }
         steps = td_follow_pass(args, &b, is_outward, road, results, columns);
     }
     const td_vf fields[] = {b.weight, b.holes, b.work, td_splat((float)steps)};

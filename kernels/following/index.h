@@ -48,7 +48,7 @@ TD_INLINE void td_key_seed(const td_follow_args *args, int64_t seed)
     args->sort_keys[2][seed] = (uint32_t)td_event_of_row(&args->batch, rows[0]);
 }
 
-/* Sets up the seed of a given rank. Its tau and z0 are from the line through its first two hits. */
+/* Sets up the seed of a given rank. Its tau is from the line through its first two hits. */
 TD_INLINE void td_start_seed(const td_follow_args *args, int64_t rank)
 {
     const int32_t found = args->found_order[rank], *rows = args->found_hits + (int64_t)3 * found;
@@ -72,7 +72,7 @@ TD_INLINE void td_start_seed(const td_follow_args *args, int64_t rank)
                               args->cuts.weighs_seeds ? -args->triplet_quality[found] : 0,
                               -INFINITY,
                               tau,
-                              batch->z[rows[0]] - beam[2] - tau * r[0]};
+                              0};
     args->seeds[rank] = seed;
 }
 

@@ -77,7 +77,7 @@ td_code td_python_tracker(td_python_call *call, json_t *result, td_error *error)
     td_goal goal;
     const td_code code = td_goal_read(given, detector, &goal, error);
     if (code == TD_OK) {
-        td_python_set(call, result, "goal", td_goal_describe(&goal));
+        td_python_set(call, result, "goal", td_goal_describe(&goal, false));
         describe_tracker(call, result, detector);
     }
     td_detector_free(detector);

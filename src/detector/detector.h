@@ -127,6 +127,20 @@ void td_detector_free(td_detector *detector);
  * and it takes constant time. */
 int td_detector_find_layer(const td_detector *detector, int32_t volume_id, int32_t layer_id);
 
+/* Where the volume of layer `first` ends: the index of the next layer in another volume, or else the number
+ * of layers. */
+static inline int td_volume_end(const td_detector *detector, int first)
+{
+    int end = first + 1;
+    while (end < detector->layer_count &&
+           detector->layers[end].volume_id == detector->layers[first].volume_id)
+        end++;
+    return end;
+}
+
+/* The index of the layer that lies wholly nearest to the z axis. */
+int td_innermost_layer(const td_detector *detector);
+
 /* The region in which a hit of this layer is accepted: its extents, widened by TD_HIT_TOLERANCE. */
 td_envelope td_layer_envelope(const td_detector_layer *layer);
 

@@ -64,7 +64,7 @@ static td_code read_strip_rings(json_t *list, td_detector_layer *layer, td_error
         const td_setting settings[] = {
             {"max_r", TD_SETTING_FLOAT, &ring->max_r, 0, TD_MAX_LENGTH,
              .required = i + 1 < layer->strip_ring_count},
-            {"modules", TD_SETTING_INT, &modules, 6, 4096, .required = true},
+            {"modules", TD_SETTING_INT, &modules, 6, TD_MAX_RING_MODULES, .required = true},
             {"phi", TD_SETTING_FLOAT, &ring->phi, -2 * M_PI, 2 * M_PI},
         };
         if (td_settings_read(json_array_get(list, (size_t)i), settings, TD_COUNT(settings), error) != TD_OK)

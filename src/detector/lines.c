@@ -61,3 +61,11 @@ float td_layer_half_thickness(const td_detector_layer *layer)
                        2 +
                    stagger);
 }
+
+int td_innermost_layer(const td_detector *detector)
+{
+    int nearest = 0;
+    for (int i = 1; i < detector->layer_count; i++)
+        nearest = detector->layers[i].r_max < detector->layers[nearest].r_max ? i : nearest;
+    return nearest;
+}

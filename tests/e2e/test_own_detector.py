@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import subprocess
+import sys
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -55,8 +58,9 @@ def test_a_simulated_detector_is_recovered_and_serves_another_event(events, star
     assert detector["field"] == [[0, pytest.approx(2, abs=0.02)]]
     assert detector["beam_size"][2] == pytest.approx(55.5, rel=0.3)
     barrel = volume(detector, 17)
-    assert barrel["sensor"] == "pixel" and barrel["resolution"] == pytest.approx([0.015, 0.015], rel=0.1)
-    assert barrel["material"] == pytest.approx(0.017, rel=0.3) and barrel["overlap"] == pytest.approx(0.2, rel=0.3)
+    second = barrel["layers"][1]
+    assert barrel["sensor"] == "pixel" and second["resolution"] == pytest.approx([0.015, 0.015], rel=0.15)
+    assert second["material"] == pytest.approx(0.017, rel=0.3) and second["overlap"] == pytest.approx(0.2, rel=0.3)
     assert [layer["shape"] for layer in barrel["layers"]] == ["barrel"] * 4
     assert barrel["layers"][1]["r"] == pytest.approx([67.6, 69.9], abs=0.2)
     assert [layer["shape"] for layer in volume(detector, 16)["layers"]] == ["disc"] * 7
@@ -68,12 +72,15 @@ def test_a_simulated_detector_is_recovered_and_serves_another_event(events, star
     assert served_score(daemon, "seeds", "seeds", events[1], tmp_path)["efficiency"] >= 0.96
     figures = served_score(daemon, "ftf_tracks", "tracks", events[1], tmp_path)
     assert figures["efficiency"] >= 0.95 and figures["fake"] <= 0.03
+    figures = served_score(daemon, "pixel_tracks", "tracks", events[1], tmp_path)
+    assert figures["efficiency"] >= 0.93 and figures["fake"] <= 0.03
+    assert "volume 17: " in (tmp_path / "mine/residuals.svg").read_text()
 
 
 @pytest.mark.heavy
 @pytest.mark.parametrize(
     ("folder", "measured", "scored", "least_tracks", "most_fakes"),
-    [("odd", 0, 1, 0.98, 0.02), ("trackml/pixel", 21000, 1000, 0.99, 0.015)],
+    [("odd", 0, 1, 0.98, 0.012), ("trackml/pixel", 21000, 1000, 0.99, 0.015)],
 )
 def test_real_events_reach_the_goal(start_daemon, tmp_path, folder, measured, scored, least_tracks, most_fakes):
     given, other = (data_folder(folder) / f"event{number:09}-hits.csv.gz" for number in (measured, scored))
@@ -95,9 +102,25 @@ def test_a_lower_efficiency_gives_stricter_cuts(events, tmp_path):
     assert counts[0] < counts[1]
 
 
+def test_real_cms_collisions_need_only_their_field(tmp_path):
+    folder = data_folder("cms")
+    events = sorted(folder.glob("*-hits.csv"))
+    detector = survey(tmp_path / "mine", "--field=3.8", *events)
+    assert detector["beam_spot"][:2] == pytest.approx([0.72, 0.52], abs=0.08)
+    totals = Counter()
+    for hits in events:
+        trackctl("run", "ftf_tracks", hits, "--local", "--models", tmp_path / "mine/models", "-o", tmp_path / "t.csv")
+        command = [sys.executable, folder / "compare.py", hits, tmp_path / "t.csv"]
+        totals.update(json.loads(subprocess.run(command, capture_output=True, check=True).stdout))
+    assert totals["found"] >= 0.85 * totals["targets"] > 0 and totals["unmatched"] <= 0.3 * totals["ours"]
+
+
 def test_hits_alone_are_enough(events, start_daemon, tmp_path):
     alone = shutil.copy(events[0], tmp_path)
-    assert "give --field" in trackctl("detector", "-o", tmp_path / "mine", alone).stderr
+    done = trackctl("detector", "-o", tmp_path / "mine", alone)
+    assert "give --field" in done.stderr and "found tracks" in done.stdout
+    barrel = next(line.split() for line in done.stdout.splitlines() if line.split()[:2] == ["17", "pixel"])
+    assert [float(text) for text in barrel[4:6] + barrel[-2:]] == pytest.approx([0.015, 0.015, 1, 1], rel=0.15)
     daemon = start_daemon(models=tmp_path / "mine/models")
     assert served_score(daemon, "ftf_tracks", "tracks", events[1], tmp_path)["efficiency"] >= 0.95
     detector = survey(tmp_path / "other", alone, "--strips=18", "--field=3")

@@ -61,7 +61,8 @@ engine_tests = \
 	tests/unit/test_read \
 	tests/unit/test_score \
 	tests/unit/test_simulate \
-	tests/unit/test_slab
+	tests/unit/test_slab \
+	tests/unit/test_survey
 tests_unit_test_engine_LDADD = libtrackd-engine.la $(LDADD)
 
 server_tests = \

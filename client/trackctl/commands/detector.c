@@ -16,13 +16,17 @@
 #include "client/trackctl/formats/json_file.h"
 #include "client/trackctl/planning/detector_models.h"
 #include "client/trackctl/planning/planned_model.h"
+#include "client/trackctl/planning/survey_report.h"
 #include "common/command_line.h"
 #include "src/core/model.h"
 #include "src/datasets/read.h"
 #include "src/datasets/truth.h"
 #include "src/detector/file.h"
+#include "src/io/files.h"
 
-enum { FIELD = 256, STRIPS };
+#define PICTURE_FILE "residuals.svg"
+
+enum { FIELD = 256, STRIPS, BEAM_SPOT };
 enum { MOST_HITS = 20000000 }; /* every event is held in memory, and a few are enough to measure a detector */
 
 typedef struct {
@@ -38,11 +42,14 @@ typedef struct {
     td_survey survey;
     proposal proposed;
     bool has_models;
+    td_error picture_fault;
 } detector_work;
 
 static const struct argp_option option_table[] = {
     {"output", 'o', "FOLDER", 0, "a new or empty folder, for detector.json and models/"},
-    {"field", FIELD, "TESLA", 0, "an even field (default: measured from the truth, or else 2)"},
+    {"field", FIELD, "TESLA", 0, "the field at the centre (default: measured from the truth, or else 2)"},
+    {"beam-spot", BEAM_SPOT, "X,Y", 0,
+     "where to seek the beam if there is no truth, to within 3 mm (default: 0,0)"},
     {"strips", STRIPS, "ID,...", 0,
      "the volumes that have strips, or 'none' (default: judged from the hits)"},
     {0},
@@ -65,6 +72,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         if (fabsf(work->input.tesla) > 100)
             td_usage_error(state, "--field must be in tesla, and at most 100");
         work->input.has_field = true;
+        return 0;
+    case BEAM_SPOT:
+        td_option_floats(state, "--beam-spot", text, work->input.beam, 2);
+        if (hypotf(work->input.beam[0], work->input.beam[1]) > 1000)
+            td_usage_error(state, "--beam-spot must be in mm, and within 1000 of the axis");
         return 0;
     case STRIPS:
         work->input.is_strip_volume = work->is_strip_volume;
@@ -93,10 +105,13 @@ static td_code read_event(void *context, td_event_file *file, td_error *error)
     work->input.events = work->events = events;
     td_survey_event *event = &events[work->input.event_count++];
     *event = (td_survey_event){0};
-    td_table more = {{{"var_r", TD_FP32, .optional = true}, {"var_z", TD_FP32, .optional = true}}};
+    td_table more = {{{"var_r", TD_FP32, .optional = true},
+                      {"var_z", TD_FP32, .optional = true},
+                      {"module_id", TD_INT64, .optional = true}}};
     const td_code code = td_read_current_hits(file, &event->labelled, &more, error);
     event->var_r = td_table_take(&more, 0);
     event->var_z = td_table_take(&more, 1);
+    event->module_id = td_table_take(&more, 2);
     td_table_release(&more);
     TD_TRY(code);
     work->hits += event->labelled.hits.count;
@@ -116,23 +131,35 @@ static td_code read_events(detector_work *work, td_error *error)
     return TD_OK;
 }
 
-static td_code fill_folder(detector_work *work, const char *folder, td_error *error)
+/* The models are planned for the detector as its file has it, with its numbers rounded. */
+static td_code write_detector(detector_work *work, const char *folder, td_error *error)
 {
-    TD_TRY(read_events(work, error));
-    TD_TRY(td_survey_detector(&work->input, &work->survey, error));
-    const td_detector *detector = work->survey.detector;
-    json_t *file = td_survey_describe(detector);
+    json_t *file = td_survey_describe(work->survey.detector);
     td_detector *reread = NULL;
     if (file && td_detector_parse(file, NULL, &reread, error) != TD_OK) {
         json_decref(file);
         return td_error_context(error, "the events give no usable detector; check their units, mm and GeV");
     }
-    td_detector_free(reread);
-    TD_TRY(write_json(folder, "detector.json", file, error));
+    td_detector_free(work->survey.detector);
+    work->survey.detector = reread;
+    return write_json(folder, "detector.json", file, error);
+}
+
+static td_code fill_folder(detector_work *work, const char *folder, td_error *error)
+{
+    TD_TRY(read_events(work, error));
+    TD_TRY(td_survey_detector(&work->input, &work->survey, error));
+    TD_TRY(write_detector(work, folder, error));
+    const td_detector *detector = work->survey.detector;
     work->has_models = json_array_size(detector->middle_layers) > 0;
-    return work->has_models
-               ? propose_models(folder, detector, &work->input, work->goal, &work->proposed, error)
-               : TD_OK;
+    if (!work->has_models)
+        return TD_OK;
+    char picture[PATH_MAX];
+    TD_TRY(td_join_path(folder, PICTURE_FILE, picture, error));
+    if (work->survey.tracks > 0)
+        draw_residuals(picture, &work->survey, &work->picture_fault);
+    return propose_models(folder, detector, &work->input, work->survey.has_truth, work->goal, &work->proposed,
+                          error);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -188,20 +215,32 @@ static void warn(bool applies, const char *text)
         fprintf(stderr, "trackctl: warning: %s\n", text);
 }
 
+static void summarise_models(const detector_work *work)
+{
+    const proposal *proposed = &work->proposed;
+    for (int i = 0; i < PLANNED_MODELS; i++) {
+        printf("%s is ", proposed_kinds[i]);
+        print_plan(&proposed->goal, &proposed->plans[i]);
+    }
+    for (int i = 0; i < PROPOSED_MODELS; i++)
+        print_score(proposed_kinds[i], &proposed->scores[i]);
+    if (work->survey.tracks > 0 && work->picture_fault.code == TD_OK)
+        puts("the hits' residuals are drawn in " PICTURE_FILE);
+    printf("to add a gnn_tracks model: trackd-model train-tracks %s\n", escaped(work->output).text);
+    warn(!proposed->plans[0].is_reached || !proposed->plans[1].is_reached, GOAL_MISSED);
+    warn(proposed->pixel_fault.code != TD_OK, escaped(proposed->pixel_fault.message).text);
+    if (work->picture_fault.code != TD_OK)
+        fprintf(stderr, "trackctl: warning: " PICTURE_FILE " was not drawn: %s\n",
+                escaped(work->picture_fault.message).text);
+}
+
 static void summarise(const detector_work *work)
 {
-    const td_detector *detector = work->survey.detector;
-    int pixels = 0;
-    for (int i = 0; i < detector->layer_count; i++)
-        pixels += detector->layers[i].is_pixel;
-    printf("%s: %d pixel and %d strip layers, %.3f T at the centre, measured with %" PRId64 " true tracks\n",
-           escaped(work->output).text, pixels, detector->layer_count - pixels,
-           td_detector_field(detector, 0, 0), work->survey.tracks);
+    print_survey(work->output, &work->survey);
     if (work->has_models)
-        print_plan(&work->proposed.goal, &work->proposed.plan);
-    print_score("seeds", &work->proposed.seeds);
-    print_score("ftf_tracks", &work->proposed.tracks);
-    warn(work->has_models && !work->proposed.plan.is_reached, GOAL_MISSED);
+        summarise_models(work);
+    warn(work->survey.tracks == 0, "there are too few tracks to measure with, so the errors and material are "
+                                   "usual ones; give more events, or check --field and --beam-spot");
     warn(work->survey.is_field_assumed,
          "there is no truth to measure the field with; give --field if it is not 2 T");
     warn(work->survey.sparse_layers > 0,
@@ -211,15 +250,15 @@ static void summarise(const detector_work *work)
 int detector_command(int argc, char **argv)
 {
     static const char help[] =
-        "Measures a detector from a few events, and writes its detector file, with a seeds and an ftf_tracks "
-        "model that are planned for it.\vEach FILE is TrackML's EVENT-hits.csv[.gz] or ACTS's "
-        "EVENT-spacepoint.csv. "
-        "If there is truth beside them, the field, resolutions, material and beam spot are measured too. "
-        "Serve the "
+        "Measures a detector from a few events, and writes its detector file, a picture of the hits' "
+        "residuals, "
+        "and seeds, ftf_tracks and pixel_tracks models for it.\vEach FILE is TrackML's EVENT-hits.csv[.gz] "
+        "or ACTS's "
+        "EVENT-spacepoint.csv. Truth beside them is used, but only the field's strength needs it. Serve the "
         "result with 'trackd --models FOLDER/models'.";
     const struct argp_child children[] = {{&goal_options}, {0}};
     const struct argp parser = {option_table, parse_option, "-o FOLDER FILE...", help, children};
-    detector_work work = {.goal = json_object(), .input.tesla = 2};
+    detector_work work = {.goal = json_object(), .input = {.tesla = 2, .progress = show_steps}};
     td_error error;
     td_code code = td_command_line_parse(&parser, argc, argv, 0, &work) == 0 ? write_folder(&work, &error)
                                                                              : td_fail_memory(&error);
@@ -234,10 +273,11 @@ int detector_command(int argc, char **argv)
         td_labelled_event_free(&work.events[i].labelled);
         free((void *)work.events[i].var_r);
         free((void *)work.events[i].var_z);
+        free((void *)work.events[i].module_id);
     }
     free(work.events);
     json_decref(work.goal);
-    json_decref(work.proposed.plan.seeding);
-    td_detector_free(work.survey.detector);
+    release_proposal(&work.proposed);
+    td_survey_release(&work.survey);
     return report(code, &error);
 }

@@ -20,7 +20,6 @@
 #include "src/datasets/read.h"
 #include "src/datasets/truth.h"
 #include "src/detector/file.h"
-#include "src/fit/fitter.h"
 #include "src/intake/features.h"
 #include "src/io/files.h"
 
@@ -36,7 +35,7 @@ typedef struct {
     bool was_unplanned; /* it had no goal */
     int kind;
     td_detector *detector;
-    td_fitter fitter;
+    json_t *seeding; /* model.json's settings for the seeder */
     td_labelled_event events[TD_MAX_TRIAL_EVENTS];
     td_plan_request request;
     td_plan plan;
@@ -143,7 +142,8 @@ static td_code set_goal(plan_work *work, td_error *error)
         return td_fail_memory(error);
     TD_TRY(td_goal_read(goal, work->detector, &work->request.goal, error));
     return !work->was_unplanned ||
-                   json_object_set_new(work->model, "goal", td_goal_describe(&work->request.goal)) == 0
+                   json_object_set_new(work->model, "goal",
+                                       td_goal_describe(&work->request.goal, work->kind == FTF_TRACKS)) == 0
                ? TD_OK
                : td_fail_memory(error);
 }
@@ -164,15 +164,17 @@ static td_code describe_model(plan_work *work, td_error *error)
     work->request.detector = work->detector;
     TD_TRY(set_goal(work, error));
 
-    work->request.overrides = seeding_of(work) ? json_deep_copy(seeding_of(work)) : json_object();
-    if (!json_is_object(work->request.overrides))
+    work->seeding = seeding_of(work) ? json_deep_copy(seeding_of(work)) : json_object();
+    if (!json_is_object(work->seeding))
         return td_fail(error, TD_INVALID_ARGUMENT, "'seeding' must be an object");
     for (const char *const *key = model_keys; work->kind == SEEDS && *key; key++)
-        json_object_del(work->request.overrides, *key);
-    if (work->kind == SEEDS)
-        return TD_OK;
-    work->request.selection = &work->fitter.cuts;
-    return td_fitter_load(&work->fitter, work->detector, json_object_get(work->model, "fit"), error);
+        json_object_del(work->seeding, *key);
+    json_t *follower = work->kind == SEEDS ? NULL : work->model;
+    work->request.follows = follower;
+    work->request.overrides =
+        json_pack("{sO sO* sO*}", "seeding", work->seeding, "following",
+                  json_object_get(follower, "following"), "fit", json_object_get(follower, "fit"));
+    return work->request.overrides ? TD_OK : td_fail_memory(error);
 }
 
 static td_code read_event(void *context, td_event_file *file, td_error *error)
@@ -239,7 +241,7 @@ static void summarise(const plan_work *work)
         puts("model.json now has a goal in place of its cuts; what it said is in " UNPLANNED_FILE);
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach (work->request.overrides, key, value)
+    json_object_foreach (work->seeding, key, value)
         printf("model.json's '%s' overrides the plan\n", escaped(key).text);
 }
 
@@ -264,7 +266,8 @@ int plan_command(int argc, char **argv)
         code = td_fail(&error, TD_FAILED_PRECONDITION, GOAL_MISSED);
     for (int i = 0; i < work.request.event_count; i++)
         td_labelled_event_free(&work.events[i]);
-    json_t *owned[] = {work.plan.seeding, work.request.overrides, work.model, work.goal_changes};
+    json_t *owned[] = {work.plan.settings, work.seeding, work.request.overrides, work.model,
+                       work.goal_changes};
     for (size_t i = 0; i < TD_COUNT(owned); i++)
         json_decref(owned[i]);
     td_detector_free(work.detector);

@@ -6,30 +6,41 @@
 #include "client/trackctl/base/tensor_list.h"
 #include "client/trackctl/files/folder.h"
 #include "client/trackctl/formats/json_file.h"
+#include "client/trackctl/planning/pixel_model.h"
 #include "client/trackctl/planning/planned_model.h"
 #include "src/analysis/scoring/track_score.h"
 #include "src/io/files.h"
 
 enum { ENOUGH_TARGETS = 5000 }; /* these fix an efficiency of 99% to about 0.15%, so no more events are run */
 
+const char *const proposed_kinds[PROPOSED_MODELS] = {"seeds", "ftf_tracks", "pixel_tracks"};
+
 typedef struct {
     char models[PATH_MAX];
     const td_detector *detector;
     const td_survey_input *input;
-    json_t *goal;
-    const td_plan *plan;
+    bool has_truth;
 } model_recipe;
 
-static td_code write_model(const model_recipe *recipe, const char *kind, td_error *error)
+/* Takes over the reference to `settings`, which are the kind's own. `plan` is NULL for a kind that has none.
+ */
+static td_code write_model(const model_recipe *recipe, const char *kind, json_t *settings,
+                           const td_plan *plan, td_error *error)
 {
     char folder[PATH_MAX];
-    TD_TRY(td_join_path(recipe->models, kind, folder, error));
-    TD_TRY(make_folder(folder, error));
-    TD_TRY(write_plan(folder, kind, recipe->goal, recipe->plan, error));
-    return write_json(folder, "model.json",
-                      json_pack("{si ss ss sO}", "format", TD_MODEL_FORMAT, "kind", kind, "detector",
-                                "../../detector.json", "goal", recipe->goal),
-                      error);
+    json_t *model =
+        json_pack("{si ss ss}", "format", TD_MODEL_FORMAT, "kind", kind, "detector", "../../detector.json");
+    td_code code = json_object_update_new(model, settings) == 0
+                       ? td_join_path(recipe->models, kind, folder, error)
+                       : td_fail_memory(error);
+    if (code == TD_OK)
+        code = make_folder(folder, error);
+    if (code == TD_OK && plan)
+        code = write_plan(folder, kind, json_object_get(model, "goal"), plan, error);
+    if (code == TD_OK)
+        code = write_json(folder, "model.json", json_incref(model), error);
+    json_decref(model);
+    return code;
 }
 
 static td_code score_outputs(const model_recipe *recipe, const td_labelled_event *event,
@@ -68,17 +79,15 @@ static td_code score_event(const model_recipe *recipe, backend *runner, const td
     return code;
 }
 
-/* Writes the model, and runs it on the events with truth. */
+/* Loads a model that has been written, and runs it on the events with truth. */
 static td_code try_model(const model_recipe *recipe, const char *kind, td_score *total, td_error *error)
 {
-    *total = (td_score){0};
-    TD_TRY(write_model(recipe, kind, error));
     backend runner;
     td_code code =
         backend_open(&runner, &(backend_options){kind, true, .models = recipe->models, "cpu"}, error);
     for (int i = 0; code == TD_OK && i < recipe->input->event_count && total->targets < ENOUGH_TARGETS; i++) {
         td_score score = {0};
-        if (recipe->input->events[i].labelled.particle_id)
+        if (recipe->has_truth && recipe->input->events[i].labelled.particle_id)
             code = score_event(recipe, &runner, &recipe->input->events[i], &score, error);
         td_score_add(total, &score);
     }
@@ -87,23 +96,35 @@ static td_code try_model(const model_recipe *recipe, const char *kind, td_score 
 }
 
 td_code propose_models(const char *folder, const td_detector *detector, const td_survey_input *input,
-                       json_t *goal, proposal *result, td_error *error)
+                       bool has_truth, json_t *goal, proposal *result, td_error *error)
 {
     td_labelled_event events[TD_MAX_TRIAL_EVENTS];
-    td_plan_request request = {detector, .events = events, TD_MIN(input->event_count, TD_MAX_TRIAL_EVENTS)};
+    td_plan_request request = {detector, .events = events, TD_MIN(input->event_count, TD_MAX_TRIAL_EVENTS),
+                               !has_truth};
     for (int i = 0; i < request.event_count; i++)
         events[i] = input->events[i].labelled;
     TD_TRY(td_goal_read(goal, detector, &request.goal, error));
     result->goal = request.goal;
-    TD_TRY(plan_with_progress(request, &result->plan, error));
+    model_recipe recipe = {.detector = detector, input, has_truth};
+    TD_TRY(td_join_path(folder, "models", recipe.models, error));
+    for (int i = 0; i < PLANNED_MODELS; i++) {
+        const char *kind = proposed_kinds[i];
+        request.follows = strcmp(kind, "ftf_tracks") == 0;
+        TD_TRY(plan_with_progress(request, &result->plans[i], error));
+        /* Every part of the goal is written out, for a person to see and change. */
+        TD_TRY(write_model(&recipe, kind,
+                           json_pack("{so}", "goal", td_goal_describe(&request.goal, request.follows)),
+                           &result->plans[i], error));
+        TD_TRY(try_model(&recipe, kind, &result->scores[i], error));
+    }
+    const char *kind = proposed_kinds[PLANNED_MODELS];
+    TD_TRY(write_model(&recipe, kind, pixel_track_settings(detector, &request.goal), NULL, error));
+    try_model(&recipe, kind, &result->scores[PLANNED_MODELS], &result->pixel_fault);
+    return TD_OK;
+}
 
-    /* Every part of the goal is written out, for a person to see and change. */
-    model_recipe recipe = {.detector = detector, input, td_goal_describe(&request.goal), &result->plan};
-    td_code code = td_join_path(folder, "models", recipe.models, error);
-    if (code == TD_OK)
-        code = try_model(&recipe, "seeds", &result->seeds, error);
-    if (code == TD_OK)
-        code = try_model(&recipe, "ftf_tracks", &result->tracks, error);
-    json_decref(recipe.goal);
-    return code;
+void release_proposal(proposal *result)
+{
+    for (int i = 0; i < PLANNED_MODELS; i++)
+        json_decref(result->plans[i].settings);
 }

@@ -7,15 +7,23 @@
 #include "src/analysis/scoring/score.h"
 #include "src/analysis/survey/survey.h"
 
+enum { PLANNED_MODELS = 2, PROPOSED_MODELS = 3 };
+
+/* Their names, which are also their kinds. The planned ones come first. */
+extern const char *const proposed_kinds[PROPOSED_MODELS];
+
 typedef struct {
     td_goal goal;
-    td_plan plan;
-    td_score seeds, tracks; /* the two models' scores on the events that have truth */
+    td_plan plans[PLANNED_MODELS];
+    td_score scores[PROPOSED_MODELS]; /* on the events that have truth */
+    td_error pixel_fault;             /* set if the pixel_tracks model does not suit this detector */
 } proposal;
 
-/* Writes a seeds and an ftf_tracks model in FOLDER/models. FOLDER/detector.json must already describe
- * `detector`. `goal` is as in model.json. The caller drops the reference to `result->plan.seeding`. */
+/* Writes the models in FOLDER/models. FOLDER/detector.json must already describe `detector`. `goal` is as in
+ * model.json. `has_truth` says that the events' particles are true ones, on which to score the models. Call
+ * release_proposal on the zeroed `result` afterwards, even on failure. */
 td_code propose_models(const char *folder, const td_detector *detector, const td_survey_input *input,
-                       json_t *goal, proposal *result, td_error *error);
+                       bool has_truth, json_t *goal, proposal *result, td_error *error);
+void release_proposal(proposal *result);
 
 #endif

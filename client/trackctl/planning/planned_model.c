@@ -15,20 +15,21 @@
 #include "src/core/model.h"
 #include "src/core/plan_file.h"
 
-enum { MIN_PT = 512, MAX_D0, EFFICIENCY };
+enum { MIN_PT = 512, MAX_D0, EFFICIENCY, MAX_FAKES };
 
 static const struct argp_option option_table[] = {
     {"min-pt", MIN_PT, "GEV", 0, "of the tracks to find (default: 1)"},
     {"max-d0", MAX_D0, "MM", 0, "of the tracks to find (default: 0.5)"},
     {"efficiency", EFFICIENCY, "SHARE", 0, "of the seeds, for prompt tracks (default: 0.99)"},
+    {"max-fakes", MAX_FAKES, "SHARE", 0, "of the tracks of ftf_tracks (default: 0.01)"},
     {0},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-    static const char *const options[] = {"--min-pt", "--max-d0", "--efficiency"};
-    static const char *const keys[] = {"min_pt", "max_d0", "efficiency"};
-    if (key < MIN_PT || key > EFFICIENCY)
+    static const char *const options[] = {"--min-pt", "--max-d0", "--efficiency", "--max-fakes"};
+    static const char *const keys[] = {"min_pt", "max_d0", "efficiency", "max_fakes"};
+    if (key < MIN_PT || key > MAX_FAKES)
         return ARGP_ERR_UNKNOWN;
     float value = 0;
     td_option_floats(state, options[key - MIN_PT], text, &value, 1);
@@ -43,23 +44,23 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 const struct argp goal_options = {option_table, parse_option};
 
-static void show_trials(int done, int total)
+void show_steps(int done, int total)
 {
     show_progress(done, total);
 }
 
 td_code plan_with_progress(td_plan_request request, td_plan *plan, td_error *error)
 {
-    request.progress = show_trials;
-    return td_plan_seeding(&request, plan, error) == TD_OK ? TD_OK : td_error_context(error, "planning");
+    request.progress = show_steps;
+    return td_make_plan(&request, plan, error) == TD_OK ? TD_OK : td_error_context(error, "planning");
 }
 
 td_code write_plan(const char *folder, const char *kind, json_t *goal, const td_plan *plan, td_error *error)
 {
     json_t *settings =
-        strcmp(kind, "seeds") == 0 ? json_incref(plan->seeding) : json_pack("{sO}", "seeding", plan->seeding);
+        strcmp(kind, "seeds") == 0 ? json_object_get(plan->settings, "seeding") : plan->settings;
     return write_json(folder, TD_PLAN_FILE,
-                      json_pack("{si ss sO so}", "format", TD_PLAN_FORMAT, "description",
+                      json_pack("{si ss sO sO}", "format", TD_PLAN_FORMAT, "description",
                                 "Written by 'trackctl plan'. To change a setting, give it in model.json.",
                                 "goal", goal, "settings", settings),
                       error);
@@ -75,13 +76,22 @@ void print_plan(const td_goal *goal, const td_plan *plan)
         [TD_DISPLACED_TARGETS] = "displaced",
     };
     const td_plan_score *score = &plan->score;
-    printf("planned for pT > %g GeV, |d0| < %g mm, |z0| < %g mm, |eta| < %g and an efficiency of %g: %.0f "
-           "seeds an event\n",
-           goal->min_pt, goal->max_d0, goal->max_z0, goal->max_eta, goal->efficiency, score->seeds);
-    for (int sort = 0; sort < TD_TARGET_TYPES; sort++)
-        if (score->targets[sort] > 0)
-            printf("  %.4f of %" PRId64 " targets %s\n", td_share(score->found[sort], score->targets[sort]),
-                   score->targets[sort], sorts[sort]);
+    const bool follows = json_object_get(plan->settings, "following");
+    printf(
+        "planned for pT > %g GeV, |d0| < %g mm, |z0| < %g mm, |eta| < %g and an efficiency of %g: %.0f %s an "
+        "event, with %.3f fakes\n",
+        goal->min_pt, goal->max_d0, goal->max_z0, goal->max_eta, goal->efficiency,
+        follows ? score->tracks : score->seeds, follows ? "tracks" : "seeds", score->fakes);
+    for (int sort = 0; sort < TD_TARGET_TYPES; sort++) {
+        const int64_t targets = score->targets[sort];
+        if (targets == 0)
+            continue;
+        printf("  %.4f of %" PRId64 " targets %s", td_share(score->found[sort], targets), targets,
+               sorts[sort]);
+        if (follows)
+            printf("; %.4f have a seed", td_share(score->seeded[sort], targets));
+        putchar('\n');
+    }
     if (plan->truth_has_no_target)
         fputs("trackctl: warning: no particle of the given events is within the goal; check the detector's "
               "beam_spot\n",

@@ -7,10 +7,12 @@
 
 #include "src/analysis/planning/planner.h"
 
-/* A child for a command's struct argp, with --min-pt, --max-d0 and --efficiency. Its input is a JSON object,
+/* A child for a command's struct argp, with the options for a goal. Its input is a JSON object,
  * to which it adds those that are given, under their keys in a model's "goal". */
 extern const struct argp goal_options;
 
+/* Draws a progress bar, for the planner or a survey to call. */
+void show_steps(int done, int total);
 /* Runs the planner, and draws a progress bar meanwhile. */
 td_code plan_with_progress(td_plan_request request, td_plan *plan, td_error *error);
 /* Writes FOLDER/plan.json for a model of the kind "seeds" or "ftf_tracks". `goal` is that of its

@@ -24,6 +24,9 @@ typedef enum {
     TD_EXCESS,            /* quality.max_confirmed_excess and max_unconfirmed_excess */
     TD_TRUSTED,           /* quality.trusted */
     TD_SEEDS_PER_MIDDLE,  /* seeds_per_middle */
+    TD_SEEDING_DIALS,
+    TD_BRANCHES = TD_SEEDING_DIALS, /* following.max_branches */
+    TD_TRACK_VERTEX_WEIGHT,         /* following.vertex_weight */
     TD_DIALS
 } td_dial;
 
@@ -33,8 +36,9 @@ typedef struct {
     int notches[TD_DIALS];
 } td_dials;
 
-/* The notches from which planning starts. They are loose enough for most detectors. */
-td_dials td_usual_dials(void);
+/* The notches from which planning starts. They are loose enough for most detectors. A model that `follows`
+ * its seeds can afford more doubtful ones, but fewer triplets. */
+td_dials td_usual_dials(bool follows);
 
 /* How many notches a dial has. */
 int td_dial_notches(td_dial dial);
@@ -46,5 +50,8 @@ double td_dial_value(const td_dials *dials, td_dial dial);
  * runs out. `usual_hits` is the number of hits on the seeder's layers in a typical event. */
 json_t *td_cuts_for(const td_detector *detector, const td_goal *goal, double usual_hits,
                     const td_dials *dials);
+
+/* Returns a new JSON object with a plan's settings for following, or NULL if memory runs out. */
+json_t *td_following_for(const td_detector *detector, const td_dials *dials, double min_weight);
 
 #endif

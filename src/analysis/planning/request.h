@@ -3,11 +3,11 @@
 #ifndef TD_SRC_ANALYSIS_PLANNING_REQUEST_H
 #define TD_SRC_ANALYSIS_PLANNING_REQUEST_H
 
-#include "kernels/fit/args.h"
 #include "src/analysis/planning/goal.h"
 #include "src/datasets/labelled.h"
 
-enum { TD_MAX_TRIAL_EVENTS = 16 }; /* that cuts are tried on; given events beyond this are not used */
+/* Cuts are tried on at most this many events, and on no more once they have enough hits. */
+enum { TD_MAX_TRIAL_EVENTS = 16, TD_ENOUGH_TRIAL_HITS = 600000 };
 
 /* The types of target that cuts are tried on. The goal's efficiency must hold for the first two. The others
  * are harder, and may lose a little more. */
@@ -27,20 +27,23 @@ typedef struct {
     /* Hits of this detector, with or without truth; with none, events are simulated. */
     const td_labelled_event *events;
     int event_count;
-    json_t *overrides; /* seeding settings from model.json, which override the plan's; or NULL */
-    /* The cuts of the fit that will follow the seeder, or NULL. A particle with too few hits to pass them is
-     * not a target. */
-    const td_fit_cuts *selection;
+    bool has_found_labels; /* their particles are only tracks that a survey found */
+    /* The model's sections "seeding", "following" and "fit", which override the plan's; or NULL. */
+    json_t *overrides;
+    bool follows;                          /* the seeds will be followed and fitted, as in ftf_tracks */
     void (*progress)(int done, int total); /* called as planning goes on; may be NULL */
 } td_plan_request;
 
 /* How one set of cuts did on the trial events. */
 typedef struct {
-    /* For each td_target_type: how many targets there are, and how many of them have a seed. */
-    int64_t targets[TD_TARGET_TYPES], found[TD_TARGET_TYPES];
-    td_error refusal; /* set if the seeder refused an event, whose targets then count as lost */
-    double seeds;     /* the mean number in an event */
-    double cost;      /* estimated ns to seed an event and follow its seeds */
+    /* For each td_target_type: how many targets there are, how many of them have a seed, and how many have
+     * what the model gives, which is a seed or a track. */
+    int64_t targets[TD_TARGET_TYPES], seeded[TD_TARGET_TYPES], found[TD_TARGET_TYPES];
+    td_error refusal;     /* set if the finder refused an event, whose targets then count as lost */
+    double seeds, tracks; /* the mean numbers in an event */
+    double fakes;         /* their share of what the model gives */
+    double min_weight;    /* of the tracks that count */
+    double cost;          /* estimated ns to seed an event and follow its seeds */
 } td_plan_score;
 
 #endif

@@ -5,9 +5,7 @@
 
 #include "common/array.h"
 
-/* The sample has at least MIN_EVENTS, and grows no further once it has ENOUGH_HITS, which bounds a trial's
- * time. The damaged event comes on top of those. */
-enum { MIN_EVENTS = 3, ENOUGH_HITS = 1000000 };
+enum { MIN_EVENTS = 3 }; /* the damaged event comes on top of those */
 /* The targets added to each event: a prompt one for every HITS_FOR_A_TARGET hits but at least MIN_ADDED, the
  * jets, and the displaced ones. They are few enough to leave a busy event nearly as crowded as it was. */
 enum { HITS_FOR_A_TARGET = 150, MIN_ADDED = 800, JETS = 3, JET_TRACKS = 100, DISPLACED = 300 };
@@ -17,6 +15,8 @@ typedef struct {
     td_sample *sample;
     td_trial_event *event; /* the one that is being made */
     bool is_damaged;
+    bool is_given; /* it starts as one of the given events */
+    bool is_plain; /* no targets are added to it */
     td_random random;
     td_error *error;
 } sample_builder;
@@ -32,15 +32,14 @@ static bool is_on_dead_module(const td_detector *detector, const td_hit_columns 
 }
 
 /* Appends the hits of `from` to the event that is being made, except those on dead modules if it is damaged.
- * Returns a view of them with their truth, for td_find_targets. The caller frees only its `particle_id`,
- * which is NULL if memory ran out. */
+ * Returns a view of them with their truth, for td_find_targets. The caller frees none of it. */
 static td_labelled_event append_hits(sample_builder *builder, const td_labelled_event *from)
 {
     td_trial_event *to = builder->event;
     const int64_t first = to->count;
     td_labelled_event kept = *from;
-    kept.particle_id = td_new_array(from->hits.count, sizeof *kept.particle_id);
-    for (int64_t row = 0; kept.particle_id && row < from->hits.count; row++) {
+    kept.particle_id = to->particle_id + first;
+    for (int64_t row = 0; row < from->hits.count; row++) {
         if (builder->is_damaged && is_on_dead_module(builder->planning->request->detector, &from->hits, row))
             continue;
         kept.particle_id[to->count - first] = from->particle_id ? from->particle_id[row] : 0;
@@ -70,9 +69,8 @@ static td_code append_event(sample_builder *builder, const td_labelled_event *fr
     const td_labelled_event kept = append_hits(builder, from);
     /* By particle: its target's number plus 1. */
     int32_t *numbers = td_new_array(from->particle_count, sizeof *numbers);
-    const td_code code = kept.particle_id && numbers
-                             ? td_find_targets(builder->planning, &kept, owners, builder->error)
-                             : td_fail_memory(builder->error);
+    const td_code code = numbers ? td_find_targets(builder->planning, &kept, owners, builder->error)
+                                 : td_fail_memory(builder->error);
     for (int64_t row = 0; code == TD_OK && row < kept.hits.count; row++) {
         const int32_t particle = owners[row];
         if (particle < 0)
@@ -86,7 +84,6 @@ static td_code append_event(sample_builder *builder, const td_labelled_event *fr
         owners[row] = numbers[particle] - 1;
     }
     free(numbers);
-    free(kept.particle_id);
     return code;
 }
 
@@ -155,20 +152,25 @@ static td_code join(sample_builder *builder, const td_labelled_event *base, cons
     event->volume_id = td_new_array(most, sizeof *event->volume_id);
     event->layer_id = td_new_array(most, sizeof *event->layer_id);
     event->owners = td_new_array(most, sizeof *event->owners);
-    if (!event->x || !event->y || !event->z || !event->volume_id || !event->layer_id || !event->owners)
+    event->particle_id = td_new_array(most, sizeof *event->particle_id);
+    if (!event->particle_id || !event->x || !event->y || !event->z || !event->volume_id || !event->layer_id ||
+        !event->owners)
         return td_fail_memory(builder->error);
     /* A given event that is used again shows nothing new about its own targets. */
-    const int given = builder->planning->request->event_count;
     td_labelled_event own = *base;
-    if (given > 0 && builder->sample->event_count > given && !builder->is_damaged)
+    if (builder->is_given && !builder->is_plain && !builder->is_damaged)
         own.particle_count = 0;
-    TD_TRY(append_event(builder, &own, NULL, given > 0 ? TD_GIVEN_TARGETS : TD_PROMPT_TARGETS));
+    TD_TRY(append_event(builder, &own, NULL, builder->is_given ? TD_GIVEN_TARGETS : TD_PROMPT_TARGETS));
     event->own_count = event->count;
+    event->has_given_targets = builder->is_given && builder->is_plain;
+    event->shows_fakes = builder->is_plain && base->particle_id && !base->has_partial_truth;
     return append_event(builder, added, types, TD_PROMPT_TARGETS);
 }
 
 static td_code add_targets(sample_builder *builder, const td_labelled_event *base)
 {
+    if (builder->is_plain)
+        return join(builder, base, &(td_labelled_event){0}, NULL);
     const int count =
         JETS * JET_TRACKS + DISPLACED + (int)TD_MAX(base->hits.count / HITS_FOR_A_TARGET, MIN_ADDED);
     td_particle *particles = td_new_array(count, sizeof *particles);
@@ -189,17 +191,19 @@ static td_code add_targets(sample_builder *builder, const td_labelled_event *bas
     return code;
 }
 
-/* Adds an event to the sample. Only a simulated one has its beam shifted when it is damaged, since a given
- * one's hits cannot be moved. */
-static td_code make_event(sample_builder *builder)
+/* Adds an event to the sample: the given one of that number, going round them if need be, or a simulated one
+ * if `given` is negative. Only a simulated one has its beam shifted when it is damaged, since a given one's
+ * hits cannot be moved. */
+static td_code make_event(sample_builder *builder, int given)
 {
     const float beam_offset = 0.7F; /* mm in both x and y, which makes 1 mm */
     const td_plan_request *request = builder->planning->request;
     const int number = builder->sample->event_count++;
     float *beam = (builder->event = &builder->sample->events[number])->beam_spot;
     memcpy(beam, request->detector->beam_spot, sizeof request->detector->beam_spot);
-    if (request->event_count > 0)
-        return add_targets(builder, &request->events[number % request->event_count]);
+    builder->is_given = given >= 0 && request->event_count > 0;
+    if (builder->is_given)
+        return add_targets(builder, &request->events[given % request->event_count]);
 
     for (int axis = 0; builder->is_damaged && axis < 2; axis++)
         beam[axis] += beam_offset;
@@ -211,26 +215,54 @@ static td_code make_event(sample_builder *builder)
     return code;
 }
 
+/* Adds events as they are, with no targets added. Added ones would sharpen the collisions' z0, and so hide
+ * fakes. The given events come first. If too few of their hits have whole truth, simulated ones follow. */
+static td_code add_plain_events(sample_builder *builder)
+{
+    enum { ENOUGH_JUDGED = 100000 }; /* hits */
+    const td_sample *sample = builder->sample;
+    int64_t hits = 0, judged = 0;
+    builder->is_plain = true;
+    for (int i = 0; i < TD_MIN(builder->planning->request->event_count, TD_MAX_TRIAL_EVENTS) &&
+                    hits < TD_ENOUGH_TRIAL_HITS;
+         i++) {
+        TD_TRY(make_event(builder, i));
+        hits += builder->event->count;
+        judged += builder->event->shows_fakes ? builder->event->count : 0;
+    }
+    for (const int end = sample->event_count + TD_MAX_TRIAL_EVENTS;
+         judged < ENOUGH_JUDGED && sample->event_count < end;) {
+        TD_TRY(make_event(builder, -1));
+        judged += builder->event->count;
+    }
+    builder->is_plain = false;
+    return TD_OK;
+}
+
 td_code td_sample_make(const td_planning *planning, td_sample *sample, td_error *error)
 {
     enum { ENOUGH_TARGETS = 10000 }; /* these measure an efficiency of 0.99 to 0.001 */
     sample_builder builder = {planning, sample, .random = {TD_PLANNING_SEED}, error};
+    TD_TRY(add_plain_events(&builder));
     int64_t hits = 0;
-    while (
-        sample->event_count < MIN_EVENTS ||
-        (hits < ENOUGH_HITS && sample->event_count < TD_MAX_TRIAL_EVENTS - 1 &&
-         (sample->target_count < ENOUGH_TARGETS || sample->event_count < planning->request->event_count))) {
-        TD_TRY(make_event(&builder));
+    for (int i = 0; i < sample->event_count; i++)
+        hits += sample->events[i].count;
+    int loaded = 0;
+    do {
+        TD_TRY(make_event(&builder, loaded++));
         hits += builder.event->count;
-    }
+    } while (sample->event_count < MIN_EVENTS ||
+             (hits < TD_ENOUGH_TRIAL_HITS && loaded < TD_MAX_TRIAL_EVENTS - 1 &&
+              sample->target_count < ENOUGH_TARGETS));
     builder.is_damaged = true;
-    return make_event(&builder);
+    return make_event(&builder, loaded);
 }
 
 void td_sample_release(td_sample *sample)
 {
     for (td_trial_event *event = sample->events; event < sample->events + sample->event_count; event++) {
-        void *arrays[] = {event->x, event->y, event->z, event->volume_id, event->layer_id, event->owners};
+        void *arrays[] = {event->x,        event->y,      event->z,          event->volume_id,
+                          event->layer_id, event->owners, event->particle_id};
         for (size_t i = 0; i < TD_COUNT(arrays); i++)
             free(arrays[i]);
     }

@@ -9,6 +9,14 @@ int td_seeder_layer_of(const td_seeder *seeder, const td_hit_columns *hits, int6
     return td_seeder_find_layer(seeder, hits->volume_id[row], hits->layer_id[row]);
 }
 
+int td_seed_layer_of(const td_planning *planning, const td_hit_columns *hits, int64_t row)
+{
+    const int layer = td_seeder_layer_of(planning->widest, hits, row);
+    return layer >= 0 && (planning->seeds_in_strips || td_seeder_layer(planning->widest, layer)->is_pixel)
+               ? layer
+               : -1;
+}
+
 td_particle td_draw_target(const td_plan_request *request, const double vertex[3], td_random *random)
 {
     td_collision_settings collisions = request->detector->collisions;
@@ -48,15 +56,16 @@ typedef struct {
     int layers[TD_TARGET_LAYERS], layer_count; /* the first few of the seeder's layers that it has hits on */
 } particle_hits;
 
-static void note_hit(const td_seeder *seeder, const td_hit_columns *hits, int64_t row, particle_hits *seen)
+static void note_hit(const td_planning *planning, const td_hit_columns *hits, int64_t row,
+                     particle_hits *seen)
 {
-    const td_detector *detector = seeder->detector;
+    const td_detector *detector = planning->request->detector;
     const bool is_pixel =
         detector->layers[td_detector_find_layer(detector, hits->volume_id[row], hits->layer_id[row])]
             .is_pixel;
     seen->pixel_hits += is_pixel;
     seen->strip_hits += !is_pixel;
-    const int layer = td_seeder_layer_of(seeder, hits, row);
+    const int layer = td_seed_layer_of(planning, hits, row);
     bool is_new = layer >= 0 && seen->layer_count < TD_TARGET_LAYERS;
     for (int i = 0; i < seen->layer_count; i++)
         is_new &= seen->layers[i] != layer;
@@ -76,16 +85,16 @@ static bool has_hits_enough(const td_fit_cuts *cuts, const td_particle *particle
     return cuts->eta_ranges == 0;
 }
 
-static bool is_target(const td_plan_request *request, const float beam[3], const td_particle *particle,
+static bool is_target(const td_planning *planning, const float beam[3], const td_particle *particle,
                       const particle_hits *seen)
 {
     const double beam_width = 0.1; /* mm: more than any collider's, so that a prompt particle always passes */
-    const td_goal *goal = &request->goal;
+    const td_goal *goal = &planning->request->goal;
     const double *vertex = particle->vertex;
     return seen->layer_count == TD_TARGET_LAYERS && particle->pt >= goal->min_pt &&
            fabs(particle->eta) <= goal->max_eta && fabs(vertex[2] - beam[2]) <= goal->max_z0 &&
            hypot(vertex[0] - beam[0], vertex[1] - beam[1]) <= goal->max_d0 + beam_width &&
-           (!request->selection || has_hits_enough(request->selection, particle, seen));
+           (!planning->selection || has_hits_enough(planning->selection, particle, seen));
 }
 
 td_code td_find_targets(const td_planning *planning, const td_labelled_event *event, int32_t *owners,
@@ -101,11 +110,11 @@ td_code td_find_targets(const td_planning *planning, const td_labelled_event *ev
     for (int64_t row = 0; code == TD_OK && row < event->hits.count; row++) {
         owners[row] = event->particle_id ? td_id_index_find(&index, event->particle_id[row]) : -1;
         if (owners[row] >= 0)
-            note_hit(planning->widest, &event->hits, row, &seen[owners[row]]);
+            note_hit(planning, &event->hits, row, &seen[owners[row]]);
     }
     for (int64_t row = 0; code == TD_OK && row < event->hits.count; row++)
-        if (owners[row] >= 0 && !is_target(planning->request, event->beam_spot,
-                                           &event->particles[owners[row]], &seen[owners[row]]))
+        if (owners[row] >= 0 &&
+            !is_target(planning, event->beam_spot, &event->particles[owners[row]], &seen[owners[row]]))
             owners[row] = -1;
     free(index.slots);
     free(seen);

@@ -3,14 +3,19 @@
 #ifndef TD_SRC_ANALYSIS_PLANNING_TARGETS_H
 #define TD_SRC_ANALYSIS_PLANNING_TARGETS_H
 
+#include "kernels/fit/args.h"
 #include "src/analysis/planning/request.h"
 #include "src/seeds/seeder.h"
 #include "src/simulation/simulate.h"
 
-/* What every stage of planning is given. Both pointers are borrowed. */
+/* What every stage of planning is given. Its pointers are borrowed. */
 typedef struct {
     const td_plan_request *request;
     const td_seeder *widest; /* a seeder with every layer and pair that a plan may use */
+    /* The cuts of the fit that will follow the seeder, or NULL. A particle with too few hits to pass them is
+     * not a target. */
+    const td_fit_cuts *selection;
+    bool seeds_in_strips; /* if not, the seeder's strips only confirm seeds */
 } td_planning;
 
 #define TD_PLANNING_SEED 0x706C616E0000U /* "plan" in ASCII: no user is likely to simulate with it */
@@ -19,6 +24,9 @@ typedef struct {
 /* The index among the seeder's layers of the layer that a hit is on, or a negative number if the seeder does
  * not use it. The hits must have passed td_detector_check_hits. */
 int td_seeder_layer_of(const td_seeder *seeder, const td_hit_columns *hits, int64_t row);
+
+/* The same, but negative too for a layer that may hold no hit of a seed. */
+int td_seed_layer_of(const td_planning *planning, const td_hit_columns *hits, int64_t row);
 
 /* Draws a particle that starts at `vertex`, with a collision's spectrum but within the goal's limits on pT
  * and eta. */
@@ -33,7 +41,7 @@ td_code td_simulate_targets(const td_detector *detector, uint64_t number, const 
                             int64_t count, td_labelled_event *event, td_error *error);
 
 /* Sets `owners[row]`, for each hit, to the index of its particle if that is a target, and otherwise to -1. A
- * target is within the goal, has hits on three of the seeder's layers, and has enough hits for the request's
+ * target is within the goal, has hits on three of the seeder's layers, and has enough hits for the
  * `selection`. */
 td_code td_find_targets(const td_planning *planning, const td_labelled_event *event, int32_t *owners,
                         td_error *error);

@@ -1,12 +1,17 @@
-/* A trial: runs a seeder on the planner's sample, and counts what it finds and what that costs. */
+/* A trial: runs a finder on the planner's sample, and counts what it finds and what that costs. */
 #ifndef TD_SRC_ANALYSIS_PLANNING_TRIAL_H
 #define TD_SRC_ANALYSIS_PLANNING_TRIAL_H
 
+#include "src/analysis/finder.h"
 #include "src/analysis/planning/sample.h"
 
+/* The "min_weight" for following in a trial. Nearly all tracks that are lighter are fakes. */
+#define TD_LEAST_TRIAL_WEIGHT (-16.0)
+
 /* Fills in `score`. Its `cost` covers only the work that the seeder counts, without overheads or following.
- * `lane` must be a CPU's, since the seeds are read where they lie. */
-td_code td_try_seeder(const td_seeder *seeder, const td_sample *sample, td_lane *lane, td_plan_score *score,
-                      td_error *error);
+ * If the finder follows its seeds, the score is that of the tracks above a weight that is chosen here to keep
+ * their fakes within the goal's limit. */
+td_code td_try_finder(const td_finder *finder, const td_sample *sample, const td_goal *goal,
+                      td_plan_score *score, td_error *error);
 
 #endif

@@ -132,7 +132,7 @@ static td_code add_path(const td_seeder *seeder, const path *way, td_zones *zone
 
 /* Adds the paths of an event's targets. `owners` gives each hit's target, from 0 up to `target_count`, or -1.
  * `lost_share` of the hits are ignored at random, as if on dead modules. */
-static td_code add_paths(const td_seeder *seeder, const td_hit_columns *hits, const float beam[3],
+static td_code add_paths(const td_planning *planning, const td_hit_columns *hits, const float beam[3],
                          const int32_t *owners, int32_t target_count, double lost_share, td_zones *zones,
                          td_error *error)
 {
@@ -141,14 +141,14 @@ static td_code add_paths(const td_seeder *seeder, const td_hit_columns *hits, co
     if (!paths)
         return td_fail_memory(error);
     for (int64_t row = 0; row < hits->count; row++) {
-        const int layer = td_seeder_layer_of(seeder, hits, row);
+        const int layer = td_seed_layer_of(planning, hits, row);
         if (owners[row] >= 0 && layer >= 0 && !td_random_chance(&random, lost_share))
             add_stop(&paths[owners[row]],
                      (stop){layer, hypotf(hits->x[row] - beam[0], hits->y[row] - beam[1]), hits->z[row]});
     }
     td_code code = TD_OK;
     for (int32_t i = 0; code == TD_OK && i < target_count; i++)
-        code = add_path(seeder, &paths[i], zones, error);
+        code = add_path(planning->widest, &paths[i], zones, error);
     free(paths);
     return code;
 }
@@ -170,12 +170,12 @@ static td_code add_simulated_paths(const td_planning *planning, int round, td_pa
         particles[i] = td_draw_target(request, vertex, &random);
     }
     td_labelled_event event;
-    TD_TRY(td_simulate_targets(detector, (uint64_t)TD_MAX_TRIAL_EVENTS + 1 + round, particles,
+    TD_TRY(td_simulate_targets(detector, TD_COUNT((td_sample){0}.events) + 1 + round, particles,
                                TARGETS_AT_ONCE, &event, error));
     int32_t *owners = td_new_array(event.hits.count, sizeof *owners);
     td_code code = owners ? td_find_targets(planning, &event, owners, error) : td_fail_memory(error);
     if (code == TD_OK)
-        code = add_paths(planning->widest, &event.hits, event.beam_spot, owners, TARGETS_AT_ONCE,
+        code = add_paths(planning, &event.hits, event.beam_spot, owners, TARGETS_AT_ONCE,
                          round % 3 ? 0 : TD_DEAD_SHARE, zones, error);
     free(owners);
     td_labelled_event_free(&event);
@@ -191,12 +191,14 @@ td_code td_zones_make(const td_planning *planning, const td_sample *sample, td_z
         code = add_simulated_paths(planning, round, particles, zones, error);
     free(particles);
     /* Real tracks may go where simulated ones do not. */
-    for (int i = 0; code == TD_OK && i < TD_MIN(planning->request->event_count, sample->event_count); i++) {
+    for (int i = 0; code == TD_OK && i < sample->event_count; i++) {
         const td_trial_event *event = &sample->events[i];
+        if (!event->has_given_targets)
+            continue;
         td_hit_columns hits = td_trial_hits(event);
         hits.count = event->own_count;
-        code = add_paths(planning->widest, &hits, event->beam_spot, event->owners, sample->target_count, 0,
-                         zones, error);
+        code = add_paths(planning, &hits, event->beam_spot, event->owners, sample->target_count, 0, zones,
+                         error);
     }
     return code;
 }

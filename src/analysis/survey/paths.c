@@ -81,6 +81,8 @@ td_code td_survey_paths(td_detector *detector, td_error *error)
         for (int eta = -ETA_STEPS; eta <= ETA_STEPS; eta++)
             follow_line(detector, detector->beam_spot[2] + max_z0 * z / Z0_STEPS, max_eta * eta / ETA_STEPS,
                         eta % 2 ? edge : -edge, found);
+    json_decref(detector->layer_pairs);
+    json_decref(detector->middle_layers);
     detector->layer_pairs = json_array();
     detector->middle_layers = json_array();
     int failures = !detector->layer_pairs || !detector->middle_layers ? -1 : 0;

@@ -1,4 +1,4 @@
-/* Measures each volume's resolution, and judges whether it has pixels or strips. */
+/* Judges whether each volume has pixels or strips, and gives it the resolution that measuring starts from. */
 #include <math.h>
 
 #include "common/array.h"
@@ -28,7 +28,6 @@ static double quantity_of(quantity wanted, const td_survey_event *event, int64_t
 
 typedef struct {
     const td_survey_input *input;
-    const td_bends *bends;
     const td_detector *detector;
     double *values; /* room for every hit */
 } sampler;
@@ -52,52 +51,56 @@ static td_spread spread_of(const sampler *own, quantity wanted, int volume_id)
     return count < TD_MIN_SAMPLES ? (td_spread){0} : td_find_spread(own->values, count);
 }
 
-/* The error along a volume's strips, where there are no true positions. A strip is so coarse that a track's
- * kinks in r-z come mostly from that error. */
-static double strip_error_from_kinks(const sampler *own, int volume_id)
+/* Whether a volume with these errors, in mm, has strips. One far from the beam needs only to be coarse along
+ * z or r. One near it must also be far finer along phi, since pixels that are not aligned are coarse both
+ * ways. */
+static bool has_strips(double across, double along, bool is_far)
 {
-    const double usual = 1; /* mm: assumed if there are too few kinks */
-    int64_t count = 0;
-    for (const td_bend *bend = own->bends->items; bend < own->bends->items + own->bends->count; bend++)
-        if (own->detector->layers[bend->layer].volume_id == volume_id && bend->ends_in_volume &&
-            bend->turn_per_mm > 0)
-            own->values[count++] = bend->long_error;
-    return count < TD_MIN_SAMPLES ? usual : td_find_spread(own->values, count).width;
+    const double coarsest_pixel = 0.1, longest_pixel = 8; /* mm; and as a multiple of its width */
+    return along >= coarsest_pixel && (is_far || along > longest_pixel * across);
+}
+
+static bool is_far_out(const td_detector_layer *layers, int count)
+{
+    bool is_far = false;
+    for (int i = 0; i < count; i++)
+        is_far |= layers[i].r_max >= TD_WIDEST_PIXEL_VOLUME;
+    return is_far;
 }
 
 static void measure_volume(const sampler *own, td_detector_layer *layers, int count)
 {
-    const double coarsest_pixel = 0.1; /* mm: a larger error along z or r means strips */
-    const double usual_strip = 0.025;  /* mm: a strip's error along phi, if it cannot be measured */
-    const double max_error = 100;      /* mm: the largest resolution that a detector file may give */
+    const double usual[][TD_DIRECTIONS] = {{0.03, 1}, {0.015, 0.015}}; /* mm: of strips, and of pixels */
+    const double usual_depth_error = 0.002, max_error = 100; /* mm; the second is a detector file's limit */
     const int id = layers->volume_id;
     const td_spread across = spread_of(own, PHI_RESIDUAL, id), along = spread_of(own, LONG_RESIDUAL, id);
-    double error = along.count ? along.width : spread_of(own, GIVEN_ERROR, id).median, r_max = 0;
-    for (int i = 0; i < count; i++)
-        r_max = fmax(r_max, layers[i].r_max);
-    bool is_pixel = error > 0 ? error < coarsest_pixel : r_max < TD_WIDEST_PIXEL_VOLUME;
+    const bool is_far = is_far_out(layers, count);
+    double error = along.count ? along.width : spread_of(own, GIVEN_ERROR, id).median;
+    bool is_pixel = error > 0
+                        ? !has_strips(across.count ? across.width : usual[true][TD_ACROSS], error, is_far)
+                        : !is_far;
     if (own->input->is_strip_volume)
         is_pixel = !own->input->is_strip_volume[id];
     if (error == 0)
-        error = is_pixel ? layers->resolution[1] : strip_error_from_kinks(own, id);
-    const double phi_error = across.width > 0 ? across.width : is_pixel ? layers->resolution[0] : usual_strip;
+        error = usual[is_pixel][TD_ALONG];
+    const double phi_error = across.width > 0 ? across.width : usual[is_pixel][TD_ACROSS];
     /* A shift along phi is kept only if it is four standard errors from zero. */
     const bool is_shifted = fabs(across.median) * sqrt((double)across.count) > 4 * across.width;
     for (int i = 0; i < count; i++) {
         layers[i].is_pixel = is_pixel;
         layers[i].resolution[0] = (float)fmin(phi_error, max_error);
         layers[i].resolution[1] = (float)fmin(error, max_error);
+        layers[i].depth_error = (float)usual_depth_error;
         layers[i].phi_shift = is_shifted ? (float)fmax(fmin(across.median, 1), -1) : 0;
     }
 }
 
-td_code td_survey_sensors(const td_survey_input *input, const td_bends *bends, td_detector *detector,
-                          td_error *error)
+td_code td_survey_sensors(const td_survey_input *input, td_detector *detector, td_error *error)
 {
     int64_t hits = 0;
     for (int i = 0; i < input->event_count; i++)
         hits += input->events[i].labelled.hits.count;
-    const sampler own = {input, bends, detector, td_new_array(hits + 1, sizeof(double))};
+    const sampler own = {input, detector, td_new_array(hits + 1, sizeof(double))};
     if (!own.values)
         return td_fail_memory(error);
     for (int first = 0, end = 0; first < detector->layer_count; first = end) {
@@ -106,4 +109,18 @@ td_code td_survey_sensors(const td_survey_input *input, const td_bends *bends, t
     }
     free(own.values);
     return TD_OK;
+}
+
+void td_survey_strips(const td_survey_input *input, td_detector *detector)
+{
+    for (int first = 0, end = 0; !input->is_strip_volume && first < detector->layer_count; first = end) {
+        end = td_volume_end(detector, first);
+        td_detector_layer *layers = detector->layers + first;
+        int votes = 0;
+        for (int i = 0; i < end - first; i++)
+            votes +=
+                has_strips(layers[i].resolution[TD_ACROSS], layers[i].resolution[TD_ALONG], false) ? 1 : -1;
+        for (int i = 0; votes > 0 && i < end - first; i++)
+            layers[i].is_pixel = false;
+    }
 }
