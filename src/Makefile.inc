@@ -152,6 +152,15 @@ EXTRA_DIST += src/core/api/trackd-engine.sym
 noinst_LTLIBRARIES += libanalysis.la
 libanalysis_la_SOURCES = \
 	src/analysis/drawing/track_drawing.c src/analysis/drawing/track_drawing.h \
+	src/analysis/explaining/changes.c src/analysis/explaining/changes.h \
+	src/analysis/explaining/experiment.c src/analysis/explaining/experiment.h \
+	src/analysis/explaining/explain.c src/analysis/explaining/explain.h \
+	src/analysis/explaining/layer_changes.c src/analysis/explaining/layer_changes.h \
+	src/analysis/explaining/remedy.c src/analysis/explaining/remedy.h \
+	src/analysis/explaining/report.c src/analysis/explaining/report.h \
+	src/analysis/explaining/stages.c src/analysis/explaining/stages.h \
+	src/analysis/explaining/traced_particle.c src/analysis/explaining/traced_particle.h \
+	src/analysis/explaining/watch.c src/analysis/explaining/watch.h \
 	src/analysis/finder.c src/analysis/finder.h \
 	src/analysis/learning/map_learner.c src/analysis/learning/map_learner.h \
 	src/analysis/linear.c src/analysis/linear.h \

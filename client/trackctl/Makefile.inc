@@ -12,6 +12,7 @@ trackctl_SOURCES = \
 	client/trackctl/commands/commands.h \
 	client/trackctl/commands/detector.c \
 	client/trackctl/commands/eval.c \
+	client/trackctl/commands/explain.c \
 	client/trackctl/commands/graph.c \
 	client/trackctl/commands/learn_map.c \
 	client/trackctl/commands/load.c \
@@ -30,6 +31,7 @@ trackctl_SOURCES = \
 	client/trackctl/formats/calorimeter_files.c client/trackctl/formats/calorimeter_files.h \
 	client/trackctl/formats/event_inputs.c client/trackctl/formats/event_inputs.h \
 	client/trackctl/formats/event_text.c client/trackctl/formats/event_text.h \
+	client/trackctl/formats/explanation.c client/trackctl/formats/explanation.h \
 	client/trackctl/formats/graph_file.c client/trackctl/formats/graph_file.h \
 	client/trackctl/formats/json_file.c client/trackctl/formats/json_file.h \
 	client/trackctl/formats/made_hits.c client/trackctl/formats/made_hits.h \

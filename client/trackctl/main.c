@@ -19,7 +19,7 @@ static const command commands[] = {
     {"run", run_command},           {"load", load_command},   {"simulate", simulate_command},
     {"eval", eval_command},         {"graph", graph_command}, {"learn-map", learn_map_command},
     {"plot", plot_command},         {"pbtxt", pbtxt_command}, {"status", status_command},
-    {"detector", detector_command}, {"plan", plan_command}};
+    {"detector", detector_command}, {"plan", plan_command},   {"explain", explain_command}};
 
 static const char help[] = "Sends events to trackd, simulates them, and scores the results.\n\n"
                            "Commands:\n"
@@ -27,6 +27,7 @@ static const char help[] = "Sends events to trackd, simulates them, and scores t
                            "  load       measure throughput and latency under load\n"
                            "  simulate   write simulated events with their truth\n"
                            "  eval       score a result against the truth\n"
+                           "  explain    say why a true particle was not found, and what would keep it\n"
                            "  detector   write a detector file and its models, from a few events\n"
                            "  plan       work out a model's layers and cuts from its goal\n"
                            "  graph      build and write the graphs of a gnn_tracks model\n"

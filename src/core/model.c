@@ -111,7 +111,17 @@ static td_code load_interface(td_model *model, const td_interface_settings *aske
     return td_interface_adapt(interface, asked, error);
 }
 
-static td_code load_folder(td_model *model, const char *models_dir, const char *name, td_error *error)
+/* By a copy, since loading takes keys out of the settings. */
+static td_code merge_changes(json_t *settings, const json_t *changes, td_error *error)
+{
+    json_t *copy = json_deep_copy(changes);
+    const int failed = json_object_update_recursive(settings, copy);
+    json_decref(copy);
+    return failed ? td_fail_memory(error) : TD_OK;
+}
+
+static td_code load_folder(td_model *model, const char *models_dir, const char *name, const json_t *changes,
+                           td_error *error)
 {
     char *folder = NULL;
     model->name = strdup(name);
@@ -121,8 +131,10 @@ static td_code load_folder(td_model *model, const char *models_dir, const char *
 
     json_t *settings = NULL;
     TD_TRY(td_model_read_json(model, "model.json", &settings, error));
-    td_interface_settings asked;
-    td_code code = td_interface_take(settings, &asked, error);
+    td_interface_settings asked = {0};
+    td_code code = changes ? merge_changes(settings, changes, error) : TD_OK;
+    if (code == TD_OK)
+        code = td_interface_take(settings, &asked, error);
     if (code == TD_OK)
         code = load_kind(model, settings, error);
     if (code == TD_OK)
@@ -133,12 +145,13 @@ static td_code load_folder(td_model *model, const char *models_dir, const char *
     return code == TD_OK ? TD_OK : td_error_context(error, "%s/model.json", folder);
 }
 
-td_code td_model_load(const char *models_dir, const char *name, td_model **model, td_error *error)
+static td_code load_model(const char *models_dir, const char *name, const json_t *changes, td_model **model,
+                          td_error *error)
 {
     *model = calloc(1, sizeof **model);
     if (!*model)
         return td_fail_memory(error);
-    const td_code code = load_folder(*model, models_dir, name, error);
+    const td_code code = load_folder(*model, models_dir, name, changes, error);
     if (code != TD_OK) {
         td_model_free(*model);
         *model = NULL;
@@ -146,7 +159,17 @@ td_code td_model_load(const char *models_dir, const char *name, td_model **model
     return code;
 }
 
+td_code td_model_load(const char *models_dir, const char *name, td_model **model, td_error *error)
+{
+    return load_model(models_dir, name, NULL, model, error);
+}
+
 td_code td_model_load_folder(const char *folder, td_model **model, td_error *error)
+{
+    return td_model_load_changed(folder, NULL, model, error);
+}
+
+td_code td_model_load_changed(const char *folder, const json_t *changes, td_model **model, td_error *error)
 {
     char parent[PATH_MAX];
     TD_TRY(td_join_path(NULL, folder, parent, error));
@@ -154,9 +177,9 @@ td_code td_model_load_folder(const char *folder, td_model **model, td_error *err
         parent[--length] = '\0';
     char *slash = strrchr(parent, '/');
     if (!slash)
-        return td_model_load(".", parent, model, error);
+        return load_model(".", parent, changes, model, error);
     *slash = '\0';
-    return td_model_load(parent, slash + 1, model, error);
+    return load_model(parent, slash + 1, changes, model, error);
 }
 
 void td_model_free(td_model *model)

@@ -62,6 +62,9 @@ struct td_model {
 td_code td_model_load(const char *models_dir, const char *name, td_model **model, td_error *error);
 /* Loads FOLDER/model.json, and names the model after the last part of the path. */
 td_code td_model_load_folder(const char *folder, td_model **model, td_error *error);
+/* The same, as if the object `changes` had been merged into the model.json, key by key. It may be NULL. The
+ * model's hash does not cover it. */
+td_code td_model_load_changed(const char *folder, const json_t *changes, td_model **model, td_error *error);
 /* Accepts NULL. The model's instances must have been freed. */
 void td_model_free(td_model *model);
 

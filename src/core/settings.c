@@ -1,7 +1,9 @@
 #include "src/core/settings.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static td_code fail_type(const td_setting *setting, const char *expected, td_error *error)
@@ -78,7 +80,39 @@ td_code td_setting_read(json_t *value, const td_setting *setting, td_error *erro
     }
 }
 
-td_code td_settings_read(json_t *object, const td_setting *settings, size_t count, td_error *error)
+static _Thread_local json_t *recorded;
+
+void td_settings_record(json_t *record)
+{
+    recorded = record;
+}
+
+static json_t *number_of(const td_setting *setting, int index)
+{
+    if (setting->type != TD_SETTING_FLOAT)
+        return setting->type == TD_SETTING_INT ? json_integer(((const int *)setting->target)[index])
+                                               : json_real(((const double *)setting->target)[index]);
+    char digits[32]; /* as it would be written: 0.85, and not 0.85000002 */
+    snprintf(digits, sizeof digits, "%.*g", FLT_DIG, ((const float *)setting->target)[index]);
+    return json_real(strtod(digits, NULL));
+}
+
+static void record_number(const char *section, const td_setting *setting)
+{
+    char key[128];
+    snprintf(key, sizeof key, "%s%s%s", section ? section : "", section ? "." : "", setting->key);
+    if (json_object_get(recorded, key) ||
+        (setting->type != TD_SETTING_INT && setting->type != TD_SETTING_FLOAT &&
+         setting->type != TD_SETTING_DOUBLE))
+        return;
+    json_t *value = setting->count > 0 ? json_array() : number_of(setting, 0);
+    for (int i = 0; i < setting->count; i++)
+        json_array_append_new(value, number_of(setting, i));
+    json_object_set_new(recorded, key, value);
+}
+
+static td_code read_object(const char *section, json_t *object, const td_setting *settings, size_t count,
+                           td_error *error)
 {
     if (object && !json_is_object(object))
         return td_fail(error, TD_INVALID_ARGUMENT, "must be an object");
@@ -95,13 +129,20 @@ td_code td_settings_read(json_t *object, const td_setting *settings, size_t coun
     for (size_t i = 0; i < count; i++)
         if (settings[i].required && !json_object_get(object, settings[i].key))
             return td_fail(error, TD_INVALID_ARGUMENT, "key '%s' is missing", settings[i].key);
+    for (size_t i = 0; recorded && i < count; i++)
+        record_number(section, &settings[i]);
     return TD_OK;
+}
+
+td_code td_settings_read(json_t *object, const td_setting *settings, size_t count, td_error *error)
+{
+    return read_object(NULL, object, settings, count, error);
 }
 
 td_code td_settings_read_section(const char *name, json_t *object, const td_setting *settings, size_t count,
                                  td_error *error)
 {
-    if (td_settings_read(object, settings, count, error) != TD_OK)
+    if (read_object(name, object, settings, count, error) != TD_OK)
         return td_error_context(error, "%s", name);
     return TD_OK;
 }

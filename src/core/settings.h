@@ -46,4 +46,9 @@ td_code td_settings_take_numbers(json_t *object, const td_setting *settings, siz
 /* Reads one JSON value into the setting's target. An error's message calls it by the setting's key. */
 td_code td_setting_read(json_t *value, const td_setting *setting, td_error *error);
 
+/* Until it is called with NULL, makes this thread's reads note in the object `record` the value that each
+ * number, or list of numbers, ends with. That is its default if the key was absent. The key is "SECTION.KEY"
+ * for td_settings_read_section, and the first read of a key is the one that is kept. */
+void td_settings_record(json_t *record);
+
 #endif

@@ -53,6 +53,7 @@ engine_tests = \
 	tests/unit/test_engine \
 	tests/unit/test_engine_memory \
 	tests/unit/test_event_file \
+	tests/unit/test_explained_cuts \
 	tests/unit/test_fit_pulls \
 	tests/unit/test_graph_hubs \
 	tests/unit/test_gzip \

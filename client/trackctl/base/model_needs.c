@@ -2,6 +2,14 @@
 
 #include <string.h>
 
+model_needs needs_of_model(const td_model *model)
+{
+    model_needs needs = {model->takes, model->detector_name, .inputs.count = model->input_count};
+    for (size_t i = 0; i < model->input_count; i++)
+        needs.inputs.items[i] = td_spec_tensor(&model->inputs[i]);
+    return needs;
+}
+
 td_event_sort event_sort_named(const char *name)
 {
     int sort = 0;

@@ -15,6 +15,8 @@ typedef struct {
     tensor_list inputs;   /* names, types and shapes, with no data; a size that varies by event is negative */
 } model_needs;
 
+/* The needs of a model that is loaded in this process. */
+model_needs needs_of_model(const td_model *model);
 /* Converts a model's property "takes", which may be NULL. */
 td_event_sort event_sort_named(const char *name);
 /* Fails, and says what the user can do, if the model takes UNKNOWN_EVENT_SORT. */

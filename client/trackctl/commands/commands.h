@@ -7,6 +7,7 @@ int run_command(int argc, char **argv);
 int load_command(int argc, char **argv);
 int simulate_command(int argc, char **argv);
 int eval_command(int argc, char **argv);
+int explain_command(int argc, char **argv);
 int detector_command(int argc, char **argv);
 int plan_command(int argc, char **argv);
 int graph_command(int argc, char **argv);

@@ -150,10 +150,8 @@ static td_code make_graph(graph_work *work, td_event_file *source, event_inputs 
                           td_error *error)
 {
     const char *path = source->path;
-    model_needs needs = {work->model->takes, .inputs.count = work->model->input_count};
+    const model_needs needs = needs_of_model(work->model);
     const tensor_list given = {{{"beam_spot", TD_FP32, 1, {3}, work->beam_spot}}, 1};
-    for (size_t i = 0; i < needs.inputs.count; i++)
-        needs.inputs.items[i] = td_spec_tensor(&work->model->inputs[i]);
     if (has_suffix(path, ".safetensors"))
         return td_fail(error, TD_INVALID_ARGUMENT, "%s: graphs are made from CSV files of hits", path);
     TD_TRY(event_inputs_read(file, source, &needs, &given, error));

@@ -6,6 +6,7 @@
 #include "client/trackctl/base/progress.h"
 #include "client/trackctl/commands/commands.h"
 #include "client/trackctl/commands/truth_options.h"
+#include "client/trackctl/formats/event_inputs.h"
 #include "client/trackctl/formats/result_reader.h"
 #include "client/trackctl/plot/gnuplot.h"
 #include "client/trackctl/plot/pictures.h"
@@ -129,16 +130,10 @@ static td_code read_event(plotting *work, td_event_file *file, bool with_truth, 
 
 static td_code read_chosen_event(plotting *work, td_event_file *file, td_error *error)
 {
-    if (work->event_id)
-        TD_TRY(td_read_current_hits(file, &work->event, NULL, error)); /* which finds the file's events */
-    while (work->event_id && (!file->label || strcmp(file->label, work->event_id) != 0))
-        if (!td_event_file_next(file))
-            return td_fail(error, TD_NOT_FOUND, "%s has no event_id %s", file->path, work->event_id);
+    TD_TRY(choose_event(file, work->event_id, error));
     const td_code code = read_event(work, file, work->marks_fakes, error);
-    return work->event_id || file->count <= 1
-               ? code
-               : td_fail(error, TD_INVALID_ARGUMENT, "%s holds several events; choose one, as by --event %s",
-                         file->path, file->label);
+    TD_TRY(check_event_is_chosen(file, work->event_id, error));
+    return code;
 }
 
 /* The start of the heading. */

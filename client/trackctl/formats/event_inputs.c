@@ -149,3 +149,25 @@ td_code event_inputs_explain(const event_inputs *file, const char *path, td_erro
         td_error_context(error, "line %d", file->cells.lines[row]);
     return td_error_context(error, "%s", path);
 }
+
+td_code choose_event(td_event_file *source, const char *id, td_error *error)
+{
+    if (!id)
+        return TD_OK;
+    td_labelled_event first = {0};
+    const td_code code =
+        td_read_current_hits(source, &first, NULL, error); /* which finds the file's events */
+    td_labelled_event_free(&first);
+    while (code == TD_OK && (!source->label || strcmp(source->label, id) != 0))
+        if (!td_event_file_next(source))
+            return td_fail(error, TD_NOT_FOUND, "%s has no event_id %s", source->path, id);
+    return code;
+}
+
+td_code check_event_is_chosen(const td_event_file *source, const char *id, td_error *error)
+{
+    return id || source->count <= 1
+               ? TD_OK
+               : td_fail(error, TD_INVALID_ARGUMENT, "%s holds several events; choose one, as by --event %s",
+                         source->path, source->label);
+}

@@ -35,4 +35,10 @@ void event_inputs_release(event_inputs *file);
  * that came from a CSV file, the line of that row is added too. */
 td_code event_inputs_explain(const event_inputs *file, const char *path, td_error *error);
 
+/* These two are for the option --event, whose value is `id`, or NULL. The first moves a hits file that has
+ * not been read to that event. Once it has been read, the second fails if it has several and none was chosen.
+ */
+td_code choose_event(td_event_file *source, const char *id, td_error *error);
+td_code check_event_is_chosen(const td_event_file *source, const char *id, td_error *error);
+
 #endif
