@@ -159,7 +159,7 @@ def test_hidden_inputs_are_not_listed_but_are_still_read(daemon, models, event):
     config = json.loads(daemon.request("/v2/models/sonic/config").body)
     assert [tensor["name"] for tensor in config["input"] if tensor.get("optional")] == ["beam_spot"]
     assert trackctl("pbtxt", "sonic", "--models", models).stdout.count("input {") == len(REQUIRED) + 1
-    region = {**event, "roi": np.array([0, 1, -1, 1, -200, 200], "f4")}
+    region = {**event, "roi": np.array([0, 4, -3, 3, -200, 200], "f4")}
     outputs = daemon.infer("sonic", region).outputs
     assert_identical(outputs, daemon.infer("seeds", region).outputs)
     assert 0 < len(outputs["seeds"]) < len(daemon.infer("sonic", event).outputs["seeds"])
