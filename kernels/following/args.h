@@ -22,12 +22,13 @@ enum {
     TD_MAX_BRANCHES = 16,
     TD_BRANCH_BANS = 2,        /* so a branch may itself branch once */
     TD_FOLLOW_PHI_BINS = 1024, /* a power of two */
+    TD_LAYER_WORK = 32,        /* of predicting a track at a layer and updating it, in hits tried */
 };
 
 /* The settings in "following". */
 typedef struct {
     float max_chi2, road_width, edge;
-    float doubtful_weight, stop_weight;
+    float doubtful_weight, stop_weight, hopeless_weight;
     td_contest_cuts contest;
     int max_holes, max_holes_in_a_row, max_branches, rounds;
     bool weighs_seeds; /* whether a seed's quality is a log of odds, and so can start its track's weight */
@@ -61,16 +62,19 @@ typedef struct {
 } td_followed;
 
 /* The fields of a branch's result. Each step has an entry from TD_BRANCH_HITS, which is its hit as bits or
- * -1, and one from TD_BRANCH_RIVALS, which is the number of choices that it had. */
+ * -1; one from TD_BRANCH_RIVALS, which is the number of choices that it had; and one from TD_BRANCH_SO_FAR,
+ * which is the weight after it. The track is the hits of the first TD_BRANCH_KEPT_STEPS steps. */
 enum {
     TD_BRANCH_WEIGHT,
     TD_BRANCH_HOLES,
     TD_BRANCH_WORK,
     TD_BRANCH_STEPS,
+    TD_BRANCH_KEPT_STEPS,
     TD_BRANCH_Z0,
     TD_BRANCH_HITS,
     TD_BRANCH_RIVALS = TD_BRANCH_HITS + TD_MAX_FOLLOW_STEPS,
-    TD_BRANCH_FIELDS = TD_BRANCH_RIVALS + TD_MAX_FOLLOW_STEPS
+    TD_BRANCH_SO_FAR = TD_BRANCH_RIVALS + TD_MAX_FOLLOW_STEPS,
+    TD_BRANCH_FIELDS = TD_BRANCH_SO_FAR + TD_MAX_FOLLOW_STEPS
 };
 
 enum { TD_TAU_CLASSES = 64 }; /* see td_tau_class */

@@ -18,8 +18,8 @@ TD_INLINE int32_t td_branch_hit(const float *result, int step)
     return td_index_at(result, (int64_t)(TD_BRANCH_HITS + step) * TD_ELEMENTS);
 }
 
-/* Queues a branch for each hit in a layer that had more choices than the track took. Layers before this
- * branch's own fork are skipped, since its parent has queued those. */
+/* Queues a branch for each hit in a layer that had more choices than the track took, unless it was hopeless
+ * there. Layers before this branch's own fork are skipped, since its parent has queued those. */
 TD_INLINE void td_queue_branches(const td_follow_args *args, const float *result, int32_t rank, int steps)
 {
     td_followed *seed = &args->seeds[rank];
@@ -37,7 +37,10 @@ TD_INLINE void td_queue_branches(const td_follow_args *args, const float *result
                layers[td_branch_hit(result, step + taken)] == layers[hit])
             taken++;
         const td_branch branch = {{hit, parent_ban}};
-        if (is_beyond && td_branch_field(result, TD_BRANCH_RIVALS + step) > (float)taken)
+        const bool has_hope =
+            td_branch_field(result, TD_BRANCH_SO_FAR + step + taken - 1) + args->cuts.stop_weight >=
+            args->cuts.hopeless_weight;
+        if (is_beyond && td_branch_field(result, TD_BRANCH_RIVALS + step) > (float)taken && has_hope)
             args->branches[(int64_t)rank * args->cuts.max_branches + seed->branch_count++] = branch;
     }
 }
@@ -70,7 +73,7 @@ TD_INLINE void td_keep_branch(const td_follow_args *args, const float *result, i
     args->seeds[rank].hit_count = count;
 }
 
-/* Keeps a finished branch if it is its seed's heaviest so far and has few enough holes, and sets up the next.
+/* Keeps a finished branch if it is its seed's heaviest so far, and sets up the next.
  * After the last, a trusted track marks its hits as taken, so that later rounds skip its other seeds. */
 TD_INLINE void td_judge_branch(const td_follow_args *args, const float *result, int32_t rank)
 {
@@ -79,11 +82,11 @@ TD_INLINE void td_judge_branch(const td_follow_args *args, const float *result, 
     const int steps = (int)td_branch_field(result, TD_BRANCH_STEPS),
               holes = (int)td_branch_field(result, TD_BRANCH_HOLES);
     const float weight = td_branch_field(result, TD_BRANCH_WEIGHT);
-    if (weight > seed->weight && holes <= args->cuts.max_holes) {
+    if (weight > seed->weight) {
         seed->weight = weight;
         seed->holes = holes;
         seed->z0 = td_branch_field(result, TD_BRANCH_Z0);
-        td_keep_branch(args, result, rank, steps);
+        td_keep_branch(args, result, rank, (int)td_branch_field(result, TD_BRANCH_KEPT_STEPS));
     }
     td_queue_branches(args, result, rank, steps);
     if (++seed->branches_run < seed->branch_count) {

@@ -9,6 +9,11 @@
 #include "kernels/fit/dead.h"
 #include "kernels/following/filter.h"
 
+/* A track that ends after some steps of the outward pass. */
+typedef struct {
+    td_vf weight, holes, steps;
+} td_ending;
+
 /* The state of a vector of branches. Flags are floats, 0 or 1, so that they can be multiplied. */
 typedef struct {
     td_follower follower;
@@ -16,6 +21,7 @@ typedef struct {
     td_exclusions excluded;
     td_vi first_bin; /* its event's first, in the hit index */
     td_vf weight, holes, work;
+    td_ending best;
     td_vf ionisation; /* td_ionisation, at its seed's momentum */
 
     td_vf is_alive, seed_hits_passed; /* whether this pass goes on; how many of the seed's hits it has met */
@@ -49,7 +55,8 @@ TD_INLINE void td_begin_branch(const td_follow_args *args, td_vi seed, td_branch
         b->excluded.bans[i] = TD_GATHER_INTS(args->seeds, branch.bans[i], seed);
     b->first_bin = TD_GATHER_INTS(args->seeds, event, seed) * (args->layer_count * TD_FOLLOW_PHI_BINS);
     b->weight = TD_GATHER(args->seeds, seed_weight, seed);
-    b->holes = b->work = td_splat(0);
+    b->holes = b->work = b->best.holes = b->best.steps = td_splat(0);
+    b->best.weight = td_splat(-INFINITY);
 
     td_follower *follower = &b->follower;
     const td_field_span field = td_field_along(&args->geometry, points[0], points[2]);
@@ -171,7 +178,7 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_el
     td_follower moved;
     td_prediction p;
     td_next_hit best = td_look_ahead(args, b, crossing, is_outward, columns, &moved, &p);
-    b->work += best.tried;
+    b->work += best.tried + b->is_alive * (float)TD_LAYER_WORK;
 
     td_vf is_given = zero, is_seed_hit = zero;
     TD_UNROLL
@@ -201,7 +208,8 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_el
         b->given.hits[TD_INNERMOST] = td_select(takes, best.hit, b->given.hits[TD_INNERMOST]);
         b->given.layers[TD_INNERMOST] = td_select(takes, crossing->layer, b->given.layers[TD_INNERMOST]);
     }
-    const td_mask is_lost = td_less(td_splat((float)args->cuts.max_holes_in_a_row), b->open_holes) &
+    const td_mask is_lost = (td_less(td_splat((float)args->cuts.max_holes_in_a_row), b->open_holes) |
+                             td_less(b->weight + b->open_weight, td_splat(args->cuts.hopeless_weight))) &
                             td_less(td_splat(2), b->seed_hits_passed);
     b->is_alive *= 1.0F - td_flag(is_lost);
 
@@ -212,6 +220,19 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_el
     const td_step_result result = {td_select(takes, best.hit, td_from_bits(td_to_bits(zero) - 1)),
                                    rivals * goes_on * (1.0F - is_seed_hit)};
     return result;
+}
+
+/* Keeps each track as it is after `steps` steps, if that is its heaviest so far and has few enough holes. So
+ * chance hits beyond the place where a particle stopped do not spoil its track. `beyond` is the weight of
+ * having no further hit. */
+TD_INLINE void td_consider_ending(const td_follow_args *args, td_branch_elements *b, int steps, td_vf beyond)
+{
+    const td_mask is_best = td_less(b->best.weight, b->weight + beyond) &
+                            td_less(td_splat(2), b->seed_hits_passed) &
+                            td_less_equal(b->holes, td_splat((float)args->cuts.max_holes));
+    b->best.weight = td_select(is_best, b->weight + beyond, b->best.weight);
+    b->best.holes = td_select(is_best, b->holes, b->best.holes);
+    b->best.steps = td_select(is_best, td_splat((float)steps), b->best.steps);
 }
 
 /* Follows the branches in one direction until all have ended. Writes each step to `results`, and returns the
@@ -226,6 +247,8 @@ TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_elements *b, 
     TD_UNROLL
     for (int i = 0; i < TD_CROSSING_HITS - 1; i++)
         b->excluded.depths[i] = td_splat(INFINITY);
+    /* A particle may stop in the material, so the holes beyond its outermost hit cost no more than this. */
+    const td_vf stop_weight = td_splat(args->cuts.stop_weight);
     int steps = 0;
     for (; steps < TD_MAX_FOLLOW_STEPS; steps++) {
         const td_crossing crossing = td_choose_crossing(args, b, is_outward ? 1 : -1, road);
@@ -234,10 +257,14 @@ TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_elements *b, 
         const td_step_result step = td_follow_step(args, b, &crossing, is_outward, columns);
         td_store(results + (int64_t)(TD_BRANCH_HITS + steps) * TD_ELEMENTS, step.hit);
         td_store(results + (int64_t)(TD_BRANCH_RIVALS + steps) * TD_ELEMENTS, step.rivals);
+        td_store(results + (int64_t)(TD_BRANCH_SO_FAR + steps) * TD_ELEMENTS, b->weight);
+        if (is_outward)
+            td_consider_ending(args, b, steps + 1, stop_weight);
     }
-    /* A particle may stop in the material, so the holes beyond its outermost hit cost no more than
-     * stop_weight. */
-    b->weight += is_outward ? td_max(b->open_weight, td_splat(args->cuts.stop_weight)) : b->open_weight;
+    if (is_outward)
+        td_consider_ending(args, b, steps, td_max(b->open_weight, stop_weight));
+    else
+        b->weight += b->open_weight;
     return steps;
 }
 
@@ -268,7 +295,7 @@ TD_INLINE void td_follow_branches(const td_follow_args *args, td_vi seeds, td_ro
         }
         steps = td_follow_pass(args, &b, is_outward, road, results, columns);
     }
-    const td_vf fields[] = {b.weight, b.holes, b.work, td_splat((float)steps)};
+    const td_vf fields[] = {b.best.weight, b.best.holes, b.work, td_splat((float)steps), b.best.steps};
     td_store_columns((float(*)[TD_ELEMENTS])results, fields, sizeof fields);
 }
 

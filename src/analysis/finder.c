@@ -63,6 +63,7 @@ static td_code run_stages(const td_finder *finder, td_findings *found)
         return TD_OK;
     const td_placed_follower placed = {finder->follower.layers, td_fitter_geometry(finder->placed_fitter)};
     TD_TRY(td_follower_run(&finder->follower, placed, lane, batch, &hits, &seeds, &candidates));
+    found->following_work = candidates.following_work;
     return td_fitter_run(finder->placed_fitter, lane, &hits, &candidates, batch);
 }
 

@@ -52,6 +52,7 @@ typedef struct {
     int32_t hit_count;            /* no less than the last offset */
     const int32_t *event_offsets; /* host: each event's first candidate, then the number of candidates */
     const td_track_history *histories; /* device; NULL unless they were followed */
+    double following_work;             /* for the whole batch, in hits tried */
 } td_candidates;
 
 /* Fills in a fitter from a model's "fit", or with the defaults if `section` is NULL. The detector must

@@ -121,7 +121,9 @@ td_code td_follower_run(const td_follower *follower, td_placed_follower placed, 
     lane->device->ops->download(lane, tallies, args.tallies, sizeof *tallies * (count + 1));
     lane->device->ops->download(lane, &hit_count, args.contest.kept_hits + seed_count, sizeof hit_count);
     TD_TRY(lane->device->ops->wait(lane));
+    double work = 0;
     for (int32_t i = 0; i <= count; i++) {
+        work += (double)tallies[i].work;
         first_track[i] = tallies[i].first_track;
         if (tallies[i].work > follower->cuts.max_work && !events[i]->error.code)
             td_error_set(&events[i]->error, TD_RESOURCE_EXHAUSTED,
@@ -129,7 +131,7 @@ td_code td_follower_run(const td_follower *follower, td_placed_follower placed, 
                          "model's max_work of %" PRIu64 " trials",
                          follower->cuts.max_work);
     }
-    *candidates =
-        (td_candidates){args.output_offsets, args.output_rows, hit_count, first_track, args.output_histories};
+    *candidates = (td_candidates){args.output_offsets, args.output_rows,      hit_count,
+                                  first_track,         args.output_histories, work};
     return TD_OK;
 }

@@ -32,6 +32,7 @@ td_code td_follower_load(td_follower *follower, const td_seeder *seeder, json_t 
                              .doubtful_weight = 0, /* a lighter hit is also tried without, in a branch */
                              /* The most that a track loses for ending early, as real ones may. */
                              .stop_weight = -4,
+                             .hopeless_weight = (float)-no_limit,
                              .contest = {.min_weight = -7, /* drops a lighter track as a fake */
                                          .trusted_weight = 3,
                                          .vertex_weight = 1.5F,
@@ -49,6 +50,7 @@ td_code td_follower_load(td_follower *follower, const td_seeder *seeder, json_t 
         {"edge", TD_SETTING_FLOAT, &cuts->edge, 0, 1e4},
         {"doubtful_weight", TD_SETTING_FLOAT, &cuts->doubtful_weight, -no_limit, no_limit},
         {"stop_weight", TD_SETTING_FLOAT, &cuts->stop_weight, -no_limit, 0},
+        {"hopeless_weight", TD_SETTING_FLOAT, &cuts->hopeless_weight, -no_limit, no_limit},
         TD_CONTEST_SETTINGS(&cuts->contest),
         {"max_holes", TD_SETTING_INT, &cuts->max_holes, 0, TD_MAX_FOLLOW_STEPS},
         {"max_holes_in_a_row", TD_SETTING_INT, &cuts->max_holes_in_a_row, 0, TD_MAX_FOLLOW_STEPS},

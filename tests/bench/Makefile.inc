@@ -33,7 +33,7 @@ BENCH_DEVICE = cpu
 BENCH_RUN = $(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' \
 	PYTHONPATH=$(srcdir)/python:$(srcdir)/tests/e2e:$(srcdir)/tests/training $(srcdir)/.venv/bin/python -u
 BENCH_OPTIONS = --device '$(BENCH_DEVICE)' --data '$(TRACKD_DATA)'
-bench_parts = bench-kernels bench-peers bench-itk bench-interfaces bench-threads bench-beam bench-chores bench-trigger bench-python bench-acts
+bench_parts = bench-kernels bench-peers bench-itk bench-detector bench-interfaces bench-threads bench-beam bench-chores bench-trigger bench-python bench-acts
 
 # One after another, even under -j.
 .PHONY: bench bench-programs $(bench_parts)
@@ -52,6 +52,8 @@ bench-peers: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/beside_acts.py $(BENCH_OPTIONS)
 bench-itk: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/itk.py $(BENCH_OPTIONS) --baseline '$(BASELINE)'
+bench-detector: bench-programs
+	$(BENCH_RUN) $(srcdir)/tests/bench/own_detector.py $(BENCH_OPTIONS) --baseline '$(BASELINE)'
 bench-interfaces bench-threads bench-beam bench-chores: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/$(@:bench-%=%).py $(BENCH_OPTIONS)
 

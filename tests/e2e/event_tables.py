@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import random
 import shutil
 
 
@@ -24,6 +25,16 @@ def change(path, how):
 
 def without(rows, *names):
     return [{name: cell for name, cell in row.items() if name not in names} for row in rows]
+
+
+def shifted_modules(hits, shift=0.1):
+    """Moves each module by a Gaussian of that many mm along each axis, the same in every event."""
+
+    def shifted(row):
+        draws = random.Random("/".join(row[key] for key in ("volume_id", "layer_id", "module_id")))
+        return row | {axis: f"{float(row[axis]) + draws.gauss(0, shift):.4f}" for axis in "xyz"}
+
+    return [shifted(row) for row in hits]
 
 
 def copy_event(path, folder):

@@ -84,6 +84,7 @@ def variants(start_module_daemon, tmp_path_factory):
     write_ftf(models / "usual")
     write_ftf(models / "detailed", fit={"details": True})
     write_ftf(models / "greedy", following={"max_branches": 1})
+    write_ftf(models / "despairing", following={"hopeless_weight": 1000})
     write_ftf(models / "no_holes", following={"max_holes": 0})
     write_ftf(models / "dead", [{"volume_id": 13, "layer_id": 4, "phi": [0, 0.2]}], following={"max_holes": 0})
     ranges = [
@@ -125,10 +126,21 @@ def test_details_are_written_beside_their_tracks(variants, tmp_path):
 
 def test_holes_count_only_where_a_hit_could_have_been_read(variants):
     holed = helix(0, without=[5])
-    assert tracks(variants, "no_holes", columns(holed, helix(1))) == [[*range(7, 15)]]
+    assert tracks(variants, "no_holes", columns(holed, helix(1))) == [[*range(5)], [*range(7, 15)]]
     assert tracks(variants, "no_holes", columns(holed)) == [[*range(7)]]
-    assert len(tracks(variants, "dead", columns(holed, helix(1)))) == 2
-    assert len(tracks(variants, "dead", columns(helix(2, without=[5]), helix(1)))) == 1
+    assert tracks(variants, "dead", columns(holed, helix(1)))[0] == [*range(7)]
+    assert tracks(variants, "dead", columns(helix(2, without=[5]), helix(1)))[0] == [*range(5)]
+
+
+def test_a_poor_hit_beyond_a_particle_s_end_is_left_off(variants):
+    stopped = helix(0, without=[4, 5, 7])
+    assert tracks(variants, "greedy", columns(stopped, helix(1)))[0] == [*range(5)]
+    stopped[4, 2] += 4
+    assert tracks(variants, "greedy", columns(stopped, helix(1)))[0] == [*range(4)]
+
+
+def test_a_hopeless_track_is_followed_no_further(variants):
+    assert [len(hits) for hits in tracks(variants, "despairing", columns(helix(0)))] == [3]
 
 
 def test_overlap_hits_are_taken_in_order(variants):

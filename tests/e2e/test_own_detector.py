@@ -9,6 +9,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from event_tables import change, shifted_modules
 from trackctl_process import DETECTORS, beside, data_folder, odd_pixels, read_csv, served_score, simulate, trackctl
 
 pytestmark = pytest.mark.slow
@@ -80,7 +81,7 @@ def test_a_simulated_detector_is_recovered_and_serves_another_event(events, star
 @pytest.mark.heavy
 @pytest.mark.parametrize(
     ("folder", "measured", "scored", "least_tracks", "most_fakes"),
-    [("odd", 0, 1, 0.98, 0.012), ("trackml/pixel", 21000, 1000, 0.99, 0.015)],
+    [("odd", 0, 1, 0.985, 0.01), ("trackml/pixel", 21000, 1000, 0.99, 0.015)],
 )
 def test_real_events_reach_the_goal(start_daemon, tmp_path, folder, measured, scored, least_tracks, most_fakes):
     given, other = (data_folder(folder) / f"event{number:09}-hits.csv.gz" for number in (measured, scored))
@@ -126,6 +127,15 @@ def test_hits_alone_are_enough(events, start_daemon, tmp_path):
     detector = survey(tmp_path / "other", alone, "--strips=18", "--field=3")
     assert [volume(detector, number)["sensor"] for number in [16, 18]] == ["pixel", "strip"]
     assert detector["field"] == [[0, 3]]
+
+
+@pytest.mark.heavy
+def test_modules_that_are_out_of_place_are_allowed_for(start_daemon, tmp_path):
+    given, other = (change(hits, shifted_modules) for hits in simulate(tmp_path, "--events=2", "--pileup=50"))
+    barrel = volume(survey(tmp_path / "mine", given), 8)
+    assert barrel["layers"][2]["resolution"] == pytest.approx([0.1, 0.1], rel=0.3)
+    figures = served_score(start_daemon(models=tmp_path / "mine/models"), "ftf_tracks", "tracks", other, tmp_path)
+    assert figures["efficiency"] >= 0.98 and figures["duplicate"] <= 0.01
 
 
 def test_a_field_map_is_simulated_and_measured(tmp_path):

@@ -125,7 +125,14 @@ def test_a_model_with_no_goal_gets_one_and_loses_nothing(models, events):
     assert "model.unplanned.json" in trackctl("plan", folder, "--max-d0=0.2").stdout
     assert (folder / "model.unplanned.json").read_bytes() == before
     model = read(folder / "model.json")
-    assert model["goal"] == {"min_pt": 2, "max_d0": 0.2, "max_z0": 222, "max_eta": 3, "efficiency": 0.99, "max_fakes": 0.01}
+    assert model["goal"] == {
+        "min_pt": 2,
+        "max_d0": 0.2,
+        "max_z0": 222,
+        "max_eta": 3,
+        "efficiency": 0.99,
+        "max_fakes": 0.01,
+    }
     assert model["detector"] == LONG_PATH and model["fit"] == {"min_pt": 0.5}
     assert model["seeding"] == {"max_work": 1e10, "doublets": {"cluster_pitch": 1}}
     assert evaluate("tracks", events[0], run(folder, events[0]))["efficiency"] > 0.1  # of those from 1 GeV

@@ -164,7 +164,7 @@ static void an_event_over_a_limit_is_refused_alone(void **state)
     expect_refused_alone("gnn_tracks", "{\"graph\": {\"max_edges\": 1000}}", "max_edges is 1000");
     expect_refused_alone("gnn_tracks", "{\"graph\": {\"max_work\": 4e5}}", "seeding needs more");
     expect_refused_alone("ftf_tracks", "{\"seeding\": {\"max_work\": 6e5}}", "seeding needs more");
-    expect_refused_alone("ftf_tracks", "{\"following\": {\"max_work\": 12000}}", "following its seeds");
+    expect_refused_alone("ftf_tracks", "{\"following\": {\"max_work\": 1e5}}", "following its seeds");
     expect_refused_alone("pixel_tracks", "{\"max_work\": 3e6}", "linking them needs more");
 }
 

@@ -1,5 +1,6 @@
 #include "client/trackctl/planning/detector_models.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "client/trackctl/backend/backend.h"
@@ -104,6 +105,8 @@ td_code propose_models(const char *folder, const td_detector *detector, const td
     for (int i = 0; i < request.event_count; i++)
         events[i] = input->events[i].labelled;
     TD_TRY(td_goal_read(goal, detector, &request.goal, error));
+    const double length_margin = 1.1; /* one event gives the beam's length only to about a tenth */
+    request.goal.max_z0 = ceil(length_margin * request.goal.max_z0);
     result->goal = request.goal;
     model_recipe recipe = {.detector = detector, input, has_truth};
     TD_TRY(td_join_path(folder, "models", recipe.models, error));

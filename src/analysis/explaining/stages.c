@@ -73,6 +73,7 @@ static const td_cut following_cuts[] = {
     SPECIES,
     {"following.max_holes", too_many_holes, 16, WHOLE},
     {"following.max_holes_in_a_row", too_many_holes, 16, WHOLE},
+    {"following.hopeless_weight", "its track is given up as too likely to be chance", -1e3, LEAST},
     {"following.max_chi2", "a hit is too far from where its track was predicted", 200},
     {"following.trusted_weight", "its seed is skipped, since a trusted track has two of its hits", 1e3},
     {"following.max_branches", "its track takes a wrong hit, and too few others are tried", TD_MAX_BRANCHES,

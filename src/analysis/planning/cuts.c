@@ -28,7 +28,8 @@ static const struct {
     [TD_EXCESS] = {4, 1, {12, 8, 5, 3}},
     [TD_TRUSTED] = {3, 0, {-20, -10, 0}},
     [TD_SEEDS_PER_MIDDLE] = {3, 1, {4, 2, 1}},
-    [TD_BRANCHES] = {4, 1, {4, 3, 2, 1}},
+    [TD_BRANCHES] = {4, 2, {4, 3, 2, 1}},
+    [TD_HOPELESS_WEIGHT] = {4, 1, {-24, -19, -16, -14}},
     [TD_TRACK_VERTEX_WEIGHT] = {2, 0, {2, 1.2}},
 };
 
@@ -114,8 +115,8 @@ json_t *td_cuts_for(const td_detector *detector, const td_goal *goal, double usu
 
 json_t *td_following_for(const td_detector *detector, const td_dials *dials, double min_weight)
 {
-    const int doubtful_weight = 3; /* a stopped particle's track is often spoilt by a hit that light */
-    return json_pack("{si si so sf sf}", "max_branches", (int)td_dial_value(dials, TD_BRANCHES),
-                     "doubtful_weight", doubtful_weight, "vertex_reach", vertex_reach(detector, 1),
-                     "vertex_weight", td_dial_value(dials, TD_TRACK_VERTEX_WEIGHT), "min_weight", min_weight);
+    return json_pack("{si sf so sf sf}", "max_branches", (int)td_dial_value(dials, TD_BRANCHES),
+                     "hopeless_weight", td_dial_value(dials, TD_HOPELESS_WEIGHT), "vertex_reach",
+                     vertex_reach(detector, 1), "vertex_weight", td_dial_value(dials, TD_TRACK_VERTEX_WEIGHT),
+                     "min_weight", min_weight);
 }

@@ -26,6 +26,7 @@ typedef enum {
     TD_SEEDS_PER_MIDDLE,  /* seeds_per_middle */
     TD_SEEDING_DIALS,
     TD_BRANCHES = TD_SEEDING_DIALS, /* following.max_branches */
+    TD_HOPELESS_WEIGHT,             /* following.hopeless_weight */
     TD_TRACK_VERTEX_WEIGHT,         /* following.vertex_weight */
     TD_DIALS
 } td_dial;

@@ -16,11 +16,9 @@ enum { MAX_PRICES = 10 }; /* the notches of the dial TD_ZONE_PRICE */
 enum { MAX_TRIALS = 100 };
 #define MAX_COST 30e9
 
-/* The estimated ns to follow a seed, and to follow and fit a track, with one branch. Each doubling of the
- * branches adds BRANCH_SHARE of that. */
-#define SEED_COST 700.0
-#define TRACK_COST 4000.0
-#define BRANCH_SHARE 0.3
+/* The estimated ns to rank a seed for following, and to fit a track. */
+#define SEED_COST 300.0
+#define TRACK_COST 1500.0
 
 /* The ns that a seed costs whoever follows it with another program. A fake costs more, since no track that
  * has been found lets it be skipped. */
@@ -100,8 +98,7 @@ static td_code try_dials(planner *self, const td_dials *dials, td_plan_score *sc
         code = td_try_finder(&finder, &self->sample, &request->goal, score, self->error);
     score->cost += cover->overhead;
     if (request->follows)
-        score->cost += (SEED_COST * score->seeds + TRACK_COST * score->tracks) *
-                       (1 + BRANCH_SHARE * log2(TD_MAX(finder.follower.cuts.max_branches, 1)));
+        score->cost += SEED_COST * score->seeds + TRACK_COST * score->tracks;
     td_finder_close(&finder);
     self->spent += score->cost * self->sample.event_count;
     if (!request->follows)

@@ -10,6 +10,8 @@
  */
 enum { STEPS_PER_WEIGHT = 4, WEIGHT_STEPS = 18 * STEPS_PER_WEIGHT + 1 };
 
+#define FOLLOWING_COST 2.0 /* the estimated ns for each hit that following tries */
+
 typedef struct {
     const td_sample *sample;
     td_plan_score *score;
@@ -88,7 +90,7 @@ static td_code try_event(tally *sum, const td_finder *finder, const td_trial_eve
     const td_hit_columns hits = td_trial_hits(event);
     td_findings found;
     const td_code code = td_finder_run(finder, &hits, event->beam_spot, &found, error);
-    sum->score->cost += TD_WORK_COST * found.seeding_work;
+    sum->score->cost += TD_WORK_COST * found.seeding_work + FOLLOWING_COST * found.following_work;
     if (found.event.error.code)
         sum->score->refusal = found.event.error;
     else if (code == TD_OK) {
@@ -133,7 +135,7 @@ static int choose_step(const tally *sum, const td_goal *goal)
 {
     const double sigmas = 1.5, least_purity = 0.15;
     const double affordable =
-        fmax(2 * (1 - goal->efficiency), 0.02); /* the share of targets that may be lost */
+        1.5 * fmax(1 - goal->efficiency, 0.01); /* the share of targets that may be lost */
     double judged = 0, fakes = 0, best_worth = -INFINITY;
     int within = WEIGHT_STEPS - 1, loosest = within;
     for (int step = WEIGHT_STEPS - 1; step >= 0; step--) {
