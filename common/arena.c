@@ -53,7 +53,7 @@ static int add_block(td_arena *arena, size_t needed)
     const int index = arena->block_count++;
     arena->blocks[index].base = base;
     arena->blocks[index].size = size;
-    arena->blocks[index].used = 0;
+    arena->blocks[index].used = arena->blocks[index].held = 0;
     return index;
 }
 
@@ -71,15 +71,30 @@ void *td_arena_take(td_arena *arena, size_t bytes)
     return memory;
 }
 
-void td_arena_reset(td_arena *arena)
+void td_arena_hold(td_arena *arena)
+{
+    for (int i = 0; i < arena->block_count; i++)
+        arena->blocks[i].held = arena->blocks[i].used;
+}
+
+void td_arena_recycle(td_arena *arena)
 {
     size_t used = 0;
     for (int i = 0; i < arena->block_count; i++) {
-        ASAN_POISON_MEMORY_REGION(arena->blocks[i].base, arena->blocks[i].used);
+        ASAN_POISON_MEMORY_REGION(arena->blocks[i].base + arena->blocks[i].held,
+                                  arena->blocks[i].used - arena->blocks[i].held);
         used += arena->blocks[i].used;
-        arena->blocks[i].used = 0;
+        arena->blocks[i].used = arena->blocks[i].held;
     }
-    const size_t peak = arena->recent_peak = TD_MAX(arena->recent_peak, used);
+    arena->recent_peak = TD_MAX(arena->recent_peak, used);
+}
+
+void td_arena_reset(td_arena *arena)
+{
+    for (int i = 0; i < arena->block_count; i++)
+        arena->blocks[i].held = 0;
+    td_arena_recycle(arena);
+    const size_t peak = arena->recent_peak;
     const bool review = ++arena->recent_resets == SHRINK_AFTER_RESETS;
     if (arena->block_count > 1 || (review && capacity(arena) > 2 * peak + BLOCK_GRAIN)) {
         td_arena_clear(arena);

@@ -211,6 +211,20 @@ void td_gpu_reset(td_lane *lane)
     td_lane_clear(lane);
 }
 
+void td_gpu_hold(td_lane *lane)
+{
+    td_arena_hold(&((td_gpu_lane *)lane)->memory);
+    lane->held_demand = lane->demand;
+}
+
+/* The stream runs in order, so device memory is safe to use again. Pinned memory is not, as the host would
+ * write it while an upload may still read it; so that is kept until the reset. */
+void td_gpu_recycle(td_lane *lane)
+{
+    td_arena_recycle(&((td_gpu_lane *)lane)->memory);
+    lane->demand = lane->error.code ? lane->demand : lane->held_demand;
+}
+
 void td_gpu_trim(td_lane *lane)
 {
     td_error reported_by_next_batch;

@@ -36,6 +36,8 @@ td_code td_gpu_lane_open(td_device *device, td_lane **lane, td_error *error);
 void td_gpu_lane_close(td_lane *lane);
 void *td_gpu_scratch(td_lane *lane, size_t bytes);
 void *td_gpu_host_scratch(td_lane *lane, size_t bytes);
+void td_gpu_hold(td_lane *lane);
+void td_gpu_recycle(td_lane *lane);
 void td_gpu_reset(td_lane *lane);
 void td_gpu_trim(td_lane *lane);
 void td_gpu_upload(td_lane *lane, void *device, const void *host, size_t bytes);

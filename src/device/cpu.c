@@ -124,6 +124,18 @@ static void reset(td_lane *lane)
     td_lane_clear(lane);
 }
 
+static void hold(td_lane *lane)
+{
+    td_arena_hold(&((cpu_lane *)lane)->arena);
+    lane->held_demand = lane->demand;
+}
+
+static void recycle(td_lane *lane)
+{
+    td_arena_recycle(&((cpu_lane *)lane)->arena);
+    lane->demand = lane->error.code ? lane->demand : lane->held_demand;
+}
+
 static void lane_close(td_lane *lane)
 {
     set_occupied(lane, false);
@@ -274,6 +286,8 @@ static const td_device_ops cpu_ops = {
     .recall = recall,
     .scratch = scratch,
     .host_scratch = scratch,
+    .hold = hold,
+    .recycle = recycle,
     .reset = reset,
     .trim = trim,
     .upload = copy,

@@ -52,6 +52,7 @@ typedef struct {
     td_error error;
     td_shortage shortage; /* set if the error is a lack of memory */
     size_t demand;        /* bytes of device memory that this batch has asked for, granted or not */
+    size_t held_demand;   /* that, when the batch last called `hold` */
 } td_lane;
 
 /* Two loaded stages that each only multiply a node's value by one matrix. Their results are the node parts of
@@ -83,6 +84,10 @@ struct td_device_ops {
     void *(*scratch)(td_lane *lane, size_t bytes);
     /* Host memory that lasts until `reset`. NULL after a failure. */
     void *(*host_scratch)(td_lane *lane, size_t bytes);
+    /* `recycle` takes back the scratch, of both sorts, that was taken since `hold`. Work that is already
+     * queued may still use it, but no download may be pending. */
+    void (*hold)(td_lane *lane);
+    void (*recycle)(td_lane *lane);
     /* Ends a batch. It drops the downloads that were not waited for, takes back all scratch, and clears the
      * error. */
     void (*reset)(td_lane *lane);
@@ -162,7 +167,7 @@ static inline void td_lane_clear(td_lane *lane)
 {
     lane->error.code = TD_OK;
     lane->shortage = TD_NO_SHORTAGE;
-    lane->demand = 0;
+    lane->demand = lane->held_demand = 0;
 }
 
 /* The most bytes of scratch that one batch could have, if it had the device to itself. */

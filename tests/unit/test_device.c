@@ -48,6 +48,22 @@ static void host_scratch_may_change_once_uploaded(void **state)
     assert_string_equal(downloaded(lane, device, 4), "old");
 }
 
+static void recycling_takes_back_only_what_is_not_held(void **state)
+{
+    (void)state;
+    td_lane *lane = fresh_lane();
+    const td_device_ops *ops = lane->device->ops;
+    const void *held = td_send(lane, "old", 4);
+    ops->hold(lane);
+    const void *first = td_filled(lane, 'a', 4);
+    ops->recycle(lane);
+    assert_int_equal(lane->demand, 4);
+    const void *second = td_send(lane, "new", 4);
+    assert_ptr_equal(second, first);
+    assert_string_equal(downloaded(lane, held, 4), "old");
+    assert_string_equal(downloaded(lane, second, 4), "new");
+}
+
 static void work_runs_in_order(void **state)
 {
     (void)state;
@@ -310,6 +326,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(copies_come_back_unchanged),
         cmocka_unit_test(host_scratch_may_change_once_uploaded),
+        cmocka_unit_test(recycling_takes_back_only_what_is_not_held),
         cmocka_unit_test(work_runs_in_order),
         cmocka_unit_test(reset_drops_downloads),
         cmocka_unit_test(kept_memory_outlasts_batches),
