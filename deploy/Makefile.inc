@@ -1,8 +1,12 @@
+all_tracksmodeldir = $(pkgdatadir)/models/all_tracks
+dist_all_tracksmodel_DATA = deploy/models/all_tracks/model.json deploy/models/all_tracks/plan.json
 belle2_triggermodeldir = $(pkgdatadir)/models/belle2_trigger
 dist_belle2_triggermodel_DATA = deploy/models/belle2_trigger/model.json
 belle2_networkdir = $(belle2_triggermodeldir)/network
 dist_belle2_network_DATA = deploy/models/belle2_trigger/network/model.json \
 	deploy/models/belle2_trigger/network/weights.safetensors
+displaced_tracksmodeldir = $(pkgdatadir)/models/displaced_tracks
+dist_displaced_tracksmodel_DATA = deploy/models/displaced_tracks/model.json deploy/models/displaced_tracks/plan.json
 echomodeldir = $(pkgdatadir)/models/echo
 dist_echomodel_DATA = deploy/models/echo/model.json
 edge_scoresmodeldir = $(pkgdatadir)/models/edge_scores

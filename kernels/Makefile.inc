@@ -9,6 +9,9 @@ kernel_headers = \
 	kernels/list.h \
 	kernels/maths.h \
 	kernels/max_elements.h \
+	kernels/passes/args.h \
+	kernels/passes/collection.h \
+	kernels/passes/leftovers.h \
 	kernels/quad.h \
 	kernels/ranges.h \
 	kernels/sighting.h \
@@ -47,6 +50,7 @@ kernel_headers = \
 	kernels/following/filter.h \
 	kernels/following/follow.h \
 	kernels/following/index.h \
+	kernels/following/loops.h \
 	kernels/following/road.h \
 	kernels/following/rounds.h \
 	kernels/following/search.h \

@@ -24,6 +24,8 @@
 #include "kernels/network/hubs.h"
 #include "kernels/network/join.h"
 #include "kernels/network/scores.h"
+#include "kernels/passes/collection.h"
+#include "kernels/passes/leftovers.h"
 #include "kernels/seeds/chains.h"
 #include "kernels/seeds/selection.h"
 #include "kernels/tracks/ambiguity.h"

@@ -18,6 +18,7 @@
 #include "kernels/graphs/module_map_args.h"
 #include "kernels/graphs/neighbour_args.h"
 #include "kernels/network/fixed_args.h"
+#include "kernels/passes/args.h"
 #include "kernels/seeds/args.h"
 #include "kernels/tracks/walk_args.h"
 #include "kernels/tuplets/args.h"
@@ -131,9 +132,16 @@ typedef char td_no_scratch;
     ITEM(bid_for_track_hits, td_contest_args, 8192)                                                          \
     ITEM(accept_track, td_contest_args, 8192)                                                                \
     ITEM(enter_followed, td_follow_args, 8192)                                                               \
+    ITEM(drop_shared_hits, td_follow_args, 8192)                                                             \
     ITEM(write_followed, td_follow_args, 8192)                                                               \
     ITEM(tally_followed, td_follow_args, 8192)                                                               \
     WIDE(follow_seeds, td_follow_args, 1, td_follow_scratch)                                                 \
+    ITEM(flag_leftover, td_pass_args, 65536)                                                                 \
+    ITEM(list_leftover, td_pass_args, 65536)                                                                 \
+    ITEM(copy_leftover, td_pass_args, 32768)                                                                 \
+    ITEM(collect_track, td_pass_args, 4096)                                                                  \
+    ITEM(measure_collected, td_pass_args, 32768)                                                             \
+    ITEM(sort_collected, td_pass_args, 8192)                                                                 \
     WIDE(find_phi, td_seed_args, 1024, td_no_scratch)                                                        \
     ITEM(find_bin, td_seed_args, 32768)                                                                      \
     ITEM(sort_hit, td_seed_args, 8192)                                                                       \

@@ -58,6 +58,7 @@ libengine_la_SOURCES = \
 	src/fit/settings.c \
 	src/following/follower.h \
 	src/following/run.c \
+	src/following/search.c src/following/search.h \
 	src/following/settings.c \
 	src/gnn/export.c src/gnn/export.h \
 	src/gnn/load.c \
@@ -85,6 +86,7 @@ libengine_la_SOURCES = \
 	src/io/gzip.c src/io/gzip.h \
 	src/io/number.c src/io/number.h \
 	src/io/table.c src/io/table.h \
+	src/kinds/all_tracks.c \
 	src/kinds/echo.c \
 	src/kinds/edge_scores.c \
 	src/kinds/ftf_tracks.c \
@@ -106,6 +108,9 @@ libengine_la_SOURCES = \
 	src/network/mlp.c src/network/mlp.h \
 	src/network/network.c src/network/network.h \
 	src/network/run.c src/network/run.h \
+	src/passes/passes.h \
+	src/passes/run.c \
+	src/passes/settings.c \
 	src/seeds/layers.c src/seeds/layers.h \
 	src/seeds/links.c src/seeds/links.h \
 	src/seeds/region.c \
@@ -168,6 +173,9 @@ libanalysis_la_SOURCES = \
 	src/analysis/planning/cuts.c src/analysis/planning/cuts.h \
 	src/analysis/planning/goal.c src/analysis/planning/goal.h \
 	src/analysis/planning/occupancy.c src/analysis/planning/occupancy.h \
+	src/analysis/planning/ladder.c src/analysis/planning/ladder.h \
+	src/analysis/planning/pass_planner.c src/analysis/planning/pass_planner.h \
+	src/analysis/planning/pass_trial.c src/analysis/planning/pass_trial.h \
 	src/analysis/planning/planner.c src/analysis/planning/planner.h \
 	src/analysis/planning/request.h \
 	src/analysis/planning/sample.c src/analysis/planning/sample.h \
@@ -211,10 +219,10 @@ libanalysis_la_SOURCES = \
 	src/analysis/survey/tracks.h \
 	src/analysis/survey/true_tracks.c
 
-# A kind's default settings are compiled in, as a list of bytes, so that no model needs an installed file for them.
-EXTRA_DIST += src/kinds/ftf_seeding.json
-BUILT_SOURCES += src/kinds/ftf_seeding.bytes
-CLEANFILES += src/kinds/ftf_seeding.bytes
-$(filter %ftf_tracks.lo,$(libengine_la_OBJECTS)): src/kinds/ftf_seeding.bytes
-src/kinds/%.bytes: src/kinds/%.json
+# A search's default settings are compiled in, as a list of bytes, so that no model needs an installed file for them.
+EXTRA_DIST += src/following/default_seeding.json
+BUILT_SOURCES += src/following/default_seeding.bytes
+CLEANFILES += src/following/default_seeding.bytes
+$(filter %search.lo,$(libengine_la_OBJECTS)): src/following/default_seeding.bytes
+src/following/%.bytes: src/following/%.json
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && od -An -v -tu1 $< | sed 's/[0-9]\+/&,/g' >$@

@@ -40,16 +40,11 @@ first=event000000000-hits.csv
 show trackctl run seeds "$first" --server "$url" -o seeds.csv
 show trackctl eval seeds "$first" seeds.csv
 
-printf '\n# gnn_tracks follows tracks through the pixels, so it is scored on those: volumes 7 to 9.\n'
-for hits in event*-hits.csv; do
-    awk -F, 'NR == 1 || $5 <= 9' "$hits" >pixels.csv
-    mv pixels.csv "$hits"
-done
-show trackctl run gnn_tracks event*-hits.csv --server "$url" -o tracks.csv
-show trackctl eval tracks "$first" tracks.csv
+show trackctl run all_tracks event*-hits.csv --server "$url" -o tracks.csv
+show trackctl eval tracks "$first" tracks.csv --pt 0.1 --double-majority
 
 if [[ $pictures ]]; then
-    show trackctl plot efficiency event*-hits.csv tracks.csv -o "$pictures/demo-efficiency.png"
+    show trackctl plot efficiency event*-hits.csv tracks.csv --pt 0.1 -o "$pictures/demo-efficiency.png"
     show trackctl plot event "$first" tracks.csv --truth -o "$pictures/demo-event.png"
     printf '\nThe pictures are %s and %s\n' "$pictures"/demo-{event,efficiency}.png
 fi

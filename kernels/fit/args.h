@@ -124,6 +124,7 @@ enum { TD_SEED_HITS = 3 };
 typedef struct {
     int32_t holes, seed[TD_SEED_HITS]; /* the seed's hits are rows in the batch */
     float weight;
+    int32_t pass; /* that found it, in a model with passes */
 } td_track_history;
 
 /* The columns of a model with "details". Each is NULL unless it has been computed. */
@@ -141,6 +142,7 @@ typedef struct {
     float *params, *cov, *chi2;
     td_track_details details;
     int32_t *sources; /* each track's candidate, numbered in its event; NULL unless the request gave those */
+    int32_t *passes;  /* NULL unless the model has passes */
 } td_fitted_tracks;
 
 typedef struct {

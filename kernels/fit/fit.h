@@ -113,8 +113,13 @@ TD_INLINE void td_follow_reference(const td_fit_geometry *geometry, const td_fit
         if (is_first) {
             step.field = td_field_along(geometry, from.point, to.point);
             step.gap_place = paths.gap = zero;
-            /* A layer acts once, after the last of its hits. */
-            paths.layer = td_select(td_equal(td_truncate(from.layer - to.layer), 0), zero, path);
+            /* A layer acts once, after the last of its hits, unless the track curls round and comes back to
+             * it. */
+            const float one_crossing = 80; /* mm */
+            paths.layer = td_select(
+                td_equal(td_truncate(from.layer - to.layer), 0) &
+                    td_less(td_distance2(from.point, to.point), td_splat(one_crossing * one_crossing)),
+                zero, path);
         } else {
             TD_GET(fit, node, step, step);
             TD_GET(fit, node, paths, paths);

@@ -187,6 +187,8 @@ TD_INLINE void td_write_track(const td_fit_args *args, int64_t candidate)
     args->output.chi2[number] = result[TD_FIT_CHI2];
     if (args->output.sources)
         args->output.sources[number] = (int32_t)candidate - args->event_offsets[track->event];
+    if (args->output.passes)
+        args->output.passes[number] = args->histories[candidate].pass;
 }
 
 #endif

@@ -15,6 +15,17 @@ TD_INLINE void td_enter_followed(const td_follow_args *args, int64_t rank)
     args->contest.rivals[rank] = rival;
 }
 
+/* Leaves the track at a place in the contest's order only those hits that no heavier one has. */
+TD_INLINE void td_drop_shared_hits(const td_follow_args *args, int64_t place)
+{
+    const int32_t rank = args->contest.by_weight[place];
+    int32_t *hits = args->track_places + (int64_t)rank * TD_MAX_TRACK_HITS, count = 0;
+    for (int i = 0; i < args->contest.kept_hits[place]; i++)
+        if (args->contest.owners[hits[i]] == place)
+            hits[count++] = hits[i];
+    args->seeds[rank].hit_count = args->contest.kept_hits[place] = count;
+}
+
 /* Writes the track at a place in the contest's order, if it won. One more item writes the last offset. */
 TD_INLINE void td_write_followed(const td_follow_args *args, int64_t place)
 {
@@ -28,7 +39,8 @@ TD_INLINE void td_write_followed(const td_follow_args *args, int64_t place)
     const int32_t *seed = args->seeds[rank].seed_hits;
     const td_track_history history = {args->seeds[rank].holes,
                                       {args->rows[seed[0]], args->rows[seed[1]], args->rows[seed[2]]},
-                                      args->contest.rivals[rank].weight};
+                                      args->contest.rivals[rank].weight,
+                                      0};
     args->output_histories[number] = history;
     for (int i = 0; i < args->seeds[rank].hit_count; i++)
         args->output_rows[first + i] = args->rows[args->track_places[(int64_t)rank * TD_MAX_TRACK_HITS + i]];

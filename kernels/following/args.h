@@ -28,7 +28,8 @@ enum {
 /* The settings in "following". */
 typedef struct {
     float max_chi2, road_width, edge;
-    float doubtful_weight, stop_weight, hopeless_weight;
+    float doubtful_weight, start_weight, stop_weight, hopeless_weight;
+    float loop_radius; /* mm: a track that curls round within it is followed back in; 0 for none */
     td_contest_cuts contest;
     int max_holes, max_holes_in_a_row, max_branches, rounds;
     bool weighs_seeds; /* whether a seed's quality is a log of odds, and so can start its track's weight */
@@ -62,8 +63,9 @@ typedef struct {
 } td_followed;
 
 /* The fields of a branch's result. Each step has an entry from TD_BRANCH_HITS, which is its hit as bits or
- * -1; one from TD_BRANCH_RIVALS, which is the number of choices that it had; and one from TD_BRANCH_SO_FAR,
- * which is the weight after it. The track is the hits of the first TD_BRANCH_KEPT_STEPS steps. */
+ * -1; one from TD_BRANCH_RIVALS, which is the number of choices that it had; one from TD_BRANCH_SO_FAR,
+ * which is the weight after it; and one from TD_BRANCH_WAYS, which is its td_crossing's `way`, or 0 for a
+ * further hit at one crossing. The track is the hits of the first TD_BRANCH_KEPT_STEPS steps. */
 enum {
     TD_BRANCH_WEIGHT,
     TD_BRANCH_HOLES,
@@ -74,7 +76,8 @@ enum {
     TD_BRANCH_HITS,
     TD_BRANCH_RIVALS = TD_BRANCH_HITS + TD_MAX_FOLLOW_STEPS,
     TD_BRANCH_SO_FAR = TD_BRANCH_RIVALS + TD_MAX_FOLLOW_STEPS,
-    TD_BRANCH_FIELDS = TD_BRANCH_SO_FAR + TD_MAX_FOLLOW_STEPS
+    TD_BRANCH_WAYS = TD_BRANCH_SO_FAR + TD_MAX_FOLLOW_STEPS,
+    TD_BRANCH_FIELDS = TD_BRANCH_WAYS + TD_MAX_FOLLOW_STEPS
 };
 
 enum { TD_TAU_CLASSES = 64 }; /* see td_tau_class */

@@ -46,11 +46,11 @@ TD_INLINE void td_queue_branches(const td_follow_args *args, const float *result
 }
 
 /* Whether a track of slope `tau` meets hit `a` before `b`, which is on the same layer. */
-TD_INLINE bool td_is_met_first(const td_follow_args *args, int32_t a, int32_t b, float tau)
+TD_INLINE bool td_is_met_first(const td_follow_args *args, int32_t a, int32_t b, float tau, bool heads_inward)
 {
     const float *x = args->hits.x, *y = args->hits.y, *z = args->hits.z;
     return args->layers[(int)args->hit_layers[a]].is_barrel > 0
-               ? x[a] * x[a] + y[a] * y[a] < x[b] * x[b] + y[b] * y[b]
+               ? (x[a] * x[a] + y[a] * y[a] < x[b] * x[b] + y[b] * y[b]) != heads_inward
                : (z[a] - z[b]) * tau < 0;
 }
 
@@ -59,13 +59,22 @@ TD_INLINE bool td_is_met_first(const td_follow_args *args, int32_t a, int32_t b,
 TD_INLINE void td_keep_branch(const td_follow_args *args, const float *result, int32_t rank, int steps)
 {
     int32_t *kept = args->track_places + (int64_t)rank * TD_MAX_TRACK_HITS, count = 0;
+    int32_t first_here = 0; /* of the hits at the latest crossing */
+    bool heads_inward = false, has_turned = false;
     for (int step = 0; step < steps && count < TD_MAX_TRACK_HITS; step++) {
+        const float way = td_branch_field(result, TD_BRANCH_WAYS + step);
+        first_here = way == 0 ? first_here : count;
+        heads_inward = way == 0 ? heads_inward : way < 0;
+        has_turned |= heads_inward;
         const int32_t hit = td_branch_hit(result, step);
-        if (hit < 0)
+        bool is_new = hit >= 0;
+        for (int i = 0; has_turned && i < count; i++)
+            is_new &= kept[i] != hit;
+        if (!is_new)
             continue;
         int at = count++;
-        for (; at > 0 && args->hit_layers[kept[at - 1]] == args->hit_layers[hit] &&
-               td_is_met_first(args, hit, kept[at - 1], args->seeds[rank].tau);
+        for (;
+             at > first_here && td_is_met_first(args, hit, kept[at - 1], args->seeds[rank].tau, heads_inward);
              at--)
             kept[at] = kept[at - 1];
         kept[at] = hit;

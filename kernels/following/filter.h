@@ -50,7 +50,7 @@ TD_INLINE td_prediction td_predict(const td_follow_args *args, td_follower *move
 
     td_node_step step;
     step.field = td_field_along(&args->geometry, from, to);
-    const td_vf path = td_select(td_same(moved->layer, crossing->layer), td_splat(0), moved->path),
+    const td_vf path = td_select(td_same(crossing->way, td_splat(0)), td_splat(0), moved->path),
                 loss = ionisation * moved->softness;
     td_track_slow(&moved->track, loss * path, sign);
     step.arc = td_track_move(&moved->track, to.x, to.y, step.field);

@@ -8,6 +8,7 @@
 
 #include "kernels/fit/dead.h"
 #include "kernels/following/filter.h"
+#include "kernels/following/loops.h"
 
 /* A track that ends after some steps of the outward pass. */
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
 
     td_vf is_alive, seed_hits_passed; /* whether this pass goes on; how many of the seed's hits it has met */
     td_vf layer, hits_here, stays;    /* the last layer tried; its steps there; whether to search it again */
+    td_vf tried;                      /* the distance of the last crossing since the last hit, or 0 */
     td_vf open_weight, open_holes; /* of the holes since the last hit, which count once another hit follows */
 } td_branch_elements;
 
@@ -94,6 +96,11 @@ TD_INLINE td_crossing td_choose_crossing(const td_follow_args *args, td_branch_e
     const td_track_state *track = &b->follower.track;
     const td_mask stays = td_is_set(b->stays);
     td_crossing crossing = td_next_crossing(args, track, sign, b->layer, road);
+    if (sign > 0 && args->cuts.loop_radius > 0)
+        td_find_return(args, track, b->follower.layer, b->tried,
+                       td_is_set(b->is_alive * (1.0F - b->stays)) & td_less(td_splat(2), b->seed_hits_passed),
+                       &crossing);
+    crossing.way *= 1.0F - b->stays;
     crossing.layer = b->layer = td_select(stays, b->layer, crossing.layer);
     crossing.point.x = td_select(stays, track->x, crossing.point.x);
     crossing.point.y = td_select(stays, track->y, crossing.point.y);
@@ -102,7 +109,9 @@ TD_INLINE td_crossing td_choose_crossing(const td_follow_args *args, td_branch_e
     b->hits_here *= b->stays;
     TD_UNROLL
     for (int i = 0; i < TD_CROSSING_HITS - 1; i++)
-        b->excluded.depths[i] = td_select(stays, b->excluded.depths[i], td_splat(INFINITY));
+        b->excluded.depths[i] = td_select(
+            stays | (td_less(crossing.way, td_splat(0)) & td_same(crossing.layer, b->follower.layer)),
+            b->excluded.depths[i], td_splat(INFINITY));
     return crossing;
 }
 
@@ -183,13 +192,16 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_el
     td_vf is_given = zero, is_seed_hit = zero;
     TD_UNROLL
     for (int i = 0; i < TD_GIVEN_HITS; i++) {
-        const td_mask here = td_is_set(goes_on) & td_same(b->given.layers[i], crossing->layer);
+        const td_mask here =
+            td_is_set(goes_on * crossing->way) & td_same(b->given.layers[i], crossing->layer);
         best.hit = td_select(here, b->given.hits[i], best.hit);
         is_given = td_max(is_given, td_flag(here));
         is_seed_hit = i < TD_INNERMOST ? is_given : is_seed_hit;
     }
     /* A hit is taken only if it weighs more than going without it. */
-    const td_vf least = td_select(td_is_set(b->stays), zero, TD_GATHER(args->layers, hole_weight, p.layer));
+    td_vf least = td_select(td_is_set(b->stays), zero, TD_GATHER(args->layers, hole_weight, p.layer));
+    if (!is_outward) /* or than starting further out */
+        least = td_max(least, args->cuts.start_weight - b->open_weight);
     const td_mask takes = td_is_set(is_given) | (td_is_set(b->is_alive) & td_less(least, best.weight));
     td_weigh_step(args, b, &p, is_outward, takes, best.was_read_out,
                   td_select(td_is_set(is_given), zero, best.weight));
@@ -201,6 +213,7 @@ TD_INLINE td_step_result td_follow_step(const td_follow_args *args, td_branch_el
     for (int i = TD_CROSSING_HITS - 2; i >= 0; i--)
         b->excluded.depths[i] = i > 0 ? b->excluded.depths[i - 1] : depth;
     b->hits_here += 1.0F;
+    b->tried = td_select(takes | td_is_set(b->stays), zero, crossing->distance);
     const td_mask has_more =
         takes & td_less(td_splat(1), best.compatible) & td_less(b->hits_here, td_splat(TD_CROSSING_HITS));
     b->stays = is_outward ? td_flag(has_more) : zero;
@@ -243,7 +256,7 @@ TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_elements *b, 
     td_lay_road(args, &b->follower.track, b->first_bin, &b->given, road);
     b->is_alive = td_splat(1);
     b->layer = td_splat(-1);
-    b->seed_hits_passed = b->hits_here = b->stays = b->open_weight = b->open_holes = td_splat(0);
+    b->seed_hits_passed = b->hits_here = b->stays = b->open_weight = b->open_holes = b->tried = td_splat(0);
     TD_UNROLL
     for (int i = 0; i < TD_CROSSING_HITS - 1; i++)
         b->excluded.depths[i] = td_splat(INFINITY);
@@ -254,6 +267,12 @@ TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_elements *b, 
         const td_crossing crossing = td_choose_crossing(args, b, is_outward ? 1 : -1, road);
         if (!td_mask_bits(td_is_set(b->is_alive)))
             break;
+        /* Many a track is lost as it turns, so the layers on its way back do not count against it. */
+        if (is_outward && args->cuts.loop_radius > 0)
+            td_consider_ending(args, b, steps,
+                               td_select(td_less(crossing.way, td_splat(0)),
+                                         td_max(b->open_weight, stop_weight), stop_weight));
+        td_store(results + (int64_t)(TD_BRANCH_WAYS + steps) * TD_ELEMENTS, crossing.way);
         const td_step_result step = td_follow_step(args, b, &crossing, is_outward, columns);
         td_store(results + (int64_t)(TD_BRANCH_HITS + steps) * TD_ELEMENTS, step.hit);
         td_store(results + (int64_t)(TD_BRANCH_RIVALS + steps) * TD_ELEMENTS, step.rivals);
@@ -264,7 +283,7 @@ TD_INLINE int td_follow_pass(const td_follow_args *args, td_branch_elements *b, 
     if (is_outward)
         td_consider_ending(args, b, steps, td_max(b->open_weight, stop_weight));
     else
-        b->weight += b->open_weight;
+        b->weight += td_max(b->open_weight, td_splat(args->cuts.start_weight));
     return steps;
 }
 

@@ -101,7 +101,51 @@ TD_INLINE void td_lay_road(const td_follow_args *args, const td_track_state *tra
 typedef struct {
     td_vf layer; /* negative if there is none */
     td_points point;
+    td_vf distance; /* as the u of td_point_ahead; infinite if there is none */
+    td_vf way;      /* 1, or -1 where a track that has curled round heads back towards the beam */
 } td_crossing;
+
+/* What the distances to all layers have in common. */
+typedef struct {
+    td_vf k, r2, per_tau; /* the curvature, the squared radius and 1 / tau */
+    td_vf radial;         /* the radius times the cosine of the track's angle to it */
+    td_vf opening;        /* the squared radius grows as 2 radial u + opening u^2, for small u */
+} td_course;
+
+TD_INLINE td_course td_course_of(const td_fit_geometry *geometry, const td_track_state *track)
+{
+    const td_vf k = td_curvature_at(geometry, track);
+    const td_course course = {k, track->x * track->x + track->y * track->y, 1.0F / track->tau,
+                              track->x * track->cos + track->y * track->sin,
+                              1.0F + k * (track->y * track->cos - track->x * track->sin)};
+    return course;
+}
+
+/* These three give the u of td_point_ahead at which a track meets a barrel heading outward, a barrel heading
+ * inward, and a disc. It is a NaN if the track does not reach that radius. */
+TD_INLINE td_vf td_barrel_distance(const td_course *c, float radius)
+{
+    const td_vf rise = radius * radius - c->r2;
+    return rise /
+           (c->radial + td_sqrt(c->radial * c->radial + (c->opening - 0.25F * c->k * c->k * rise) * rise));
+}
+
+TD_INLINE td_vf td_barrel_return(const td_course *c, float radius)
+{
+    const td_vf rise = radius * radius - c->r2, opening = c->opening - 0.25F * c->k * c->k * rise;
+    const td_vf root = td_sqrt(c->radial * c->radial + opening * rise);
+    /* Two forms of one root, each of which cancels where the other does not. */
+    return td_select(td_is_set(c->radial), -(c->radial + root) / opening, rise / (c->radial - root));
+}
+
+TD_INLINE td_vf td_disc_distance(const td_course *c, const td_track_state *track, float z)
+{
+    const td_vf length = (z - track->z) * c->per_tau, turn2 = c->k * c->k * length * length;
+    /* A Pade approximant of the tangent, kept positive past its pole near half a turn. */
+    const float least_divisor = 1e-3F;
+    return length * (60.0F - td_min(turn2, td_splat(10))) /
+           td_max(60.0F - 6.0F * turn2, td_splat(least_divisor));
+}
 
 /* The point that a track of curvature k reaches after `u` = 2 tan(turn / 2) / k. A circle is a rational
  * function of u, and for a small turn u is the path length in x-y. */
@@ -126,9 +170,8 @@ TD_INLINE td_crossing td_next_crossing(const td_follow_args *args, const td_trac
      * once a hit has corrected the track, and a turning track may yet come round to a farther one. */
     const float behind = 20, far_behind = 1000;
     const float longest = 3; /* the most for u times curvature, which is a turn of two radians */
-    const td_vf k = td_curvature_at(&args->geometry, track), r2 = track->x * track->x + track->y * track->y;
-    const td_vf radial = track->x * track->cos + track->y * track->sin, per_tau = 1.0F / track->tau;
-    const td_vf opening = 1.0F + k * (track->y * track->cos - track->x * track->sin);
+    const td_course course = td_course_of(&args->geometry, track);
+    const td_vf k = course.k, per_tau = course.per_tau;
     td_vf nearest = td_splat(INFINITY), chosen = td_splat(-1);
     for (int64_t i = 0; i < road->count; i++) {
         td_vf mark = td_load(road->marks + i * TD_ELEMENTS);
@@ -136,16 +179,8 @@ TD_INLINE td_crossing td_next_crossing(const td_follow_args *args, const td_trac
             continue;
         const int32_t layer = td_index_at(road->layers, i);
         const td_fit_surface *surface = &args->geometry.surfaces[layer];
-        td_vf u;
-        if (surface->is_barrel) {
-            const td_vf rise = surface->position * surface->position - r2;
-            u = rise / (radial + td_sqrt(radial * radial + (opening - 0.25F * k * k * rise) * rise));
-        } else {
-            const td_vf length = (surface->position - track->z) * per_tau, turn2 = k * k * length * length;
-            /* A Pade approximant of the tangent, kept positive past its pole near half a turn. */
-            const float least_divisor = 1e-3F;
-            u = length * (60.0F - turn2) / td_max(60.0F - 6.0F * turn2, td_splat(least_divisor));
-        }
+        const td_vf u = surface->is_barrel ? td_barrel_distance(&course, surface->position)
+                                           : td_disc_distance(&course, track, surface->position);
         const td_mask is_behind = td_between(td_splat(-far_behind), sign * u, td_splat(-behind)) &
                                   td_same(mark, td_splat(TD_ON_ROAD));
         mark =
@@ -167,7 +202,8 @@ TD_INLINE td_crossing td_next_crossing(const td_follow_args *args, const td_trac
     }
     const td_crossing crossing = {
         chosen,
-        td_point_ahead(track, k, td_select(td_less(chosen, td_splat(0)), td_splat(0), sign * nearest))};
+        td_point_ahead(track, k, td_select(td_less(chosen, td_splat(0)), td_splat(0), sign * nearest)),
+        nearest, td_splat(1)};
     return crossing;
 }
 

@@ -69,7 +69,7 @@ typedef struct {
 typedef struct {
     int layers;     /* to try at each end of a seed; 0 for no chaining */
     int candidates; /* triplets of each middle hit that are chained */
-    float max_triplet_quality, max_chi2, hole_penalty, stop_penalty, late_penalty;
+    float max_triplet_quality, max_chi2, hole_penalty, start_penalty, stop_penalty, late_penalty;
     float usual_hits; /* in an event that the limits on quality suit; 0 to ignore crowding */
 } td_chain_cuts;
 

@@ -239,8 +239,9 @@ TD_INLINE td_vf td_grow_chain(const td_seed_args *args, td_chains *chains, td_di
             td_store(columns->innermost, td_select(takes, best.hit, td_load(columns->innermost)));
     }
     /* A particle may stop in the material, so the holes beyond its outermost hit cost at most
-     * stop_penalty. */
-    return weight - (direction == TD_OUTWARD ? td_min(missed, td_splat(cuts->stop_penalty)) : missed);
+     * stop_penalty. One from a decay also starts late. */
+    return weight -
+           td_min(missed, td_splat(direction == TD_OUTWARD ? cuts->stop_penalty : cuts->start_penalty));
 }
 
 /* Loads `count` seeds. Spare elements repeat the last seed, and are left out of `elements`, as are the seeds

@@ -75,9 +75,9 @@ td_code td_python_tracker(td_python_call *call, json_t *result, td_error *error)
     td_detector *detector = NULL;
     TD_TRY(td_detector_load(name, &detector, error));
     td_goal goal;
-    const td_code code = td_goal_read(given, detector, &goal, error);
+    const td_code code = td_goal_read(given, TD_PLANNED_TRACKS, detector, &goal, error);
     if (code == TD_OK) {
-        td_python_set(call, result, "goal", td_goal_describe(&goal, false));
+        td_python_set(call, result, "goal", td_goal_describe(&goal, TD_PLANNED_SEEDS));
         describe_tracker(call, result, detector);
     }
     td_detector_free(detector);

@@ -52,18 +52,12 @@ static td_code run_stages(const td_finder *finder, td_findings *found)
     td_candidates candidates;
     TD_TRY(td_hits_send(lane, batch, 1, &hits));
     TD_TRY(td_seeder_run(&finder->seeder, finder->placed_seeder, lane, batch, &hits, TD_NO_ROI, &seeds));
-    const uint64_t limit = td_seeder_work_limit(&finder->seeder, &found->event);
-    /* The event's tally of work started at max_work less its own limit. */
-    found->seeding_work =
-        (double)(found->event.error.code ? limit
-                                         : seeds.tallies[0].work - (finder->seeder.cuts.max_work - limit));
     found->seeds = seeds.hits;
     found->seed_count = seeds.tallies[1].first_seed;
     if (!finder->placed_fitter || found->event.error.code)
         return TD_OK;
     const td_placed_follower placed = {finder->follower.layers, td_fitter_geometry(finder->placed_fitter)};
     TD_TRY(td_follower_run(&finder->follower, placed, lane, batch, &hits, &seeds, &candidates));
-    found->following_work = candidates.following_work;
     return td_fitter_run(finder->placed_fitter, lane, &hits, &candidates, batch);
 }
 
@@ -78,5 +72,11 @@ td_code td_finder_run(const td_finder *finder, const td_hit_columns *hits, const
     if (td_event_bind(&found->event, td_hit_inputs, TD_HIT_INPUTS) != TD_OK)
         return (*error = found->event.error).code;
     finder->lane->device->ops->reset(finder->lane);
-    return run_stages(finder, found) == TD_OK ? TD_OK : (*error = finder->lane->error).code;
+    const uint64_t ample = (uint64_t)1 << 62; /* an allowance that only counts the work */
+    found->event.work_allowance = ample;
+    const td_code code = run_stages(finder, found);
+    /* What a refused event had spent when its threads stopped is a matter of chance. */
+    found->work = (double)(found->event.error.code ? td_seeder_work_limit(&finder->seeder, &found->event)
+                                                   : ample - found->event.work_allowance);
+    return code == TD_OK ? TD_OK : (*error = finder->lane->error).code;
 }

@@ -36,8 +36,7 @@ typedef struct {
     td_event event;       /* it has the track columns and weights; or an error, and then no seeds */
     const int32_t *seeds; /* [seed_count][3]: rows, which last until the workbench's next run */
     int64_t seed_count;
-    double seeding_work;   /* as the seeder counts it; the limit, for an event that it refuses */
-    double following_work; /* in hits tried */
+    double work; /* of seeding and following, in the seeder's combinations */
 } td_findings;
 
 /* Searches the hits about a beam spot. Refusing the event is not a failure. Call td_event_release on

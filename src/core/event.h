@@ -69,6 +69,8 @@ typedef struct {
     td_beam beam;
     bool is_passed_over; /* too few of its hits are in layers where the model starts tracks */
     int64_t rows;        /* its size, in units of about one hit, by which batches are limited */
+    /* The work that several stages may still do between them, or 0 for no such limit. See td_event_spend. */
+    uint64_t work_allowance;
 
     td_tensor outputs[TD_MAX_TENSORS]; /* in the model's order; owned until td_event_release */
     size_t output_count;
@@ -101,6 +103,22 @@ void td_event_skip_output(td_event *event, const td_tensor_spec *spec, int64_t s
 void *td_event_allocate_output(td_event *event, size_t index);
 /* Whether that output has memory of its own. */
 bool td_event_owns_output(const td_event *event, size_t index);
+enum { TD_SPENT_ALLOWANCE = 1 };
+/* The less of a stage's own limit and what the event's allowance buys, at `price` for a unit of its work. */
+static inline uint64_t td_event_afford(const td_event *event, uint64_t limit, uint64_t price)
+{
+    return event->work_allowance && event->work_allowance / price < limit ? event->work_allowance / price
+                                                                          : limit;
+}
+/* Takes work from the event's allowance, if it has one, down to TD_SPENT_ALLOWANCE. */
+static inline void td_event_spend(td_event *event, uint64_t work, uint64_t price)
+{
+    if (event->work_allowance)
+        event->work_allowance = work <= (event->work_allowance - 1) / price
+                                    ? event->work_allowance - work * price
+                                    : TD_SPENT_ALLOWANCE;
+}
+
 /* Frees the event's outputs. It can then be run again. */
 void td_event_release(td_event *event);
 

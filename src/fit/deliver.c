@@ -16,6 +16,8 @@ const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS] = {
 
 const td_tensor_spec td_source_output = {"track_source", TD_INT32, 1, {TD_DIM('T')}};
 
+const td_tensor_spec td_pass_output = {"track_pass", TD_INT32, 1, {TD_DIM('T')}};
+
 td_code td_check_track_offsets(const td_tensor *input, td_error *error)
 {
     const int32_t *offsets = input->data;
@@ -44,6 +46,8 @@ static void fetch(const td_fitter *fitter, td_lane *lane, const td_fitted_tracks
     td_details_fetch(lane, &columns->details, &tallies[number], fitter->detail_count, event);
     if (fitter->origin == TD_GIVEN_CANDIDATES)
         td_fetch_output(lane, event, &td_source_output, columns->sources + first, tracks);
+    if (fitter->origin == TD_CANDIDATES_OF_PASSES)
+        td_fetch_output(lane, event, &td_pass_output, columns->passes + first, tracks);
     if (fitter->feeds_trigger) {
         td_insist_on_output(lane, event, TD_TRACK_OFFSETS, offsets);
         td_insist_on_output(lane, event, TD_TRACK_PARAMS, params);

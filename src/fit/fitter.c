@@ -101,6 +101,8 @@ td_code td_fitter_run(const td_placed_fitter *placed, td_lane *lane, const td_hi
                         placed->fitter.origin == TD_GIVEN_CANDIDATES};
     if (placed->fitter.origin == TD_GIVEN_CANDIDATES)
         TD_SCRATCH(lane, args.output.sources, args.count);
+    if (placed->fitter.origin == TD_CANDIDATES_OF_PASSES)
+        TD_SCRATCH(lane, args.output.passes, args.count);
     const bool gives_details = td_any_wants(events, count, td_detail_outputs, placed->fitter.detail_count);
     if (gives_details && td_any_wants(events, count, td_detail_outputs, TD_TRACK_SHARED_HITS))
         TD_SCRATCH(lane, args.residuals, (int64_t)candidates->hit_count * TD_RESIDUAL_FIELDS);

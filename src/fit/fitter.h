@@ -19,14 +19,18 @@ extern const td_tensor_spec td_track_outputs[TD_TRACK_OUTPUTS];
 /* `track_source`, which says from which of a request's own candidates each track came. */
 extern const td_tensor_spec td_source_output;
 
+/* `track_pass`, which says which pass found each track, counting from 0. */
+extern const td_tensor_spec td_pass_output;
+
 /* Refuses an input `track_offsets` that is negative or falls. */
 td_code td_check_track_offsets(const td_tensor *input, td_error *error);
 
 /* Where a fitter's candidates come from. */
 typedef enum {
     TD_FOUND_CANDIDATES,
-    TD_FOLLOWED_CANDIDATES, /* which have histories */
-    TD_GIVEN_CANDIDATES,    /* by the request, with their hits in any order */
+    TD_FOLLOWED_CANDIDATES,  /* which have histories */
+    TD_CANDIDATES_OF_PASSES, /* likewise, with the pass that found each */
+    TD_GIVEN_CANDIDATES,     /* by the request, with their hits in any order */
 } td_candidate_origin;
 
 /* The fit's settings. It owns nothing, so it needs no release. */
@@ -52,7 +56,6 @@ typedef struct {
     int32_t hit_count;            /* no less than the last offset */
     const int32_t *event_offsets; /* host: each event's first candidate, then the number of candidates */
     const td_track_history *histories; /* device; NULL unless they were followed */
-    double following_work;             /* for the whole batch, in hits tried */
 } td_candidates;
 
 /* Fills in a fitter from a model's "fit", or with the defaults if `section` is NULL. The detector must

@@ -85,12 +85,14 @@ td_code td_fitter_declare(td_fitter *fitter, td_model *model, td_candidate_origi
                           td_error *error)
 {
     fitter->origin = origin;
-    if (fitter->detail_count > 0 && origin == TD_FOLLOWED_CANDIDATES)
+    if (fitter->detail_count > 0 && (origin == TD_FOLLOWED_CANDIDATES || origin == TD_CANDIDATES_OF_PASSES))
         fitter->detail_count = TD_DETAIL_OUTPUTS;
     for (int i = 0; i < fitter->detail_count; i++)
         model->outputs[model->output_count++] = td_detail_outputs[i];
     if (origin == TD_GIVEN_CANDIDATES)
         model->outputs[model->output_count++] = td_source_output;
+    if (origin == TD_CANDIDATES_OF_PASSES)
+        model->outputs[model->output_count++] = td_pass_output;
     fitter->finds_vertices = vertices != NULL;
     return !vertices || td_vertices_load(&fitter->vertex_cuts, model, vertices, error) == TD_OK
                ? TD_OK

@@ -12,6 +12,7 @@ typedef struct {
     td_follow_cuts cuts;
     td_follow_layer layers[TD_MAX_LAYERS]; /* all of the detector's, in its order */
     int layer_count;
+    bool drops_shared_hits; /* set by its owner: a hit then stays on the heaviest of its tracks alone */
 } td_follower;
 
 /* Fills in a follower from a model's "following", or with the defaults if `settings` is NULL. `seeder` is the

@@ -7,8 +7,9 @@
 #include "src/graphs/hit_features.h"
 #include "src/tracks/contest.h"
 
-enum { GPU_WORKERS = 1024 }; /* the most warps that follow at once, each with a workspace */
-enum { NO_MARK = 0x7F };     /* in every byte of an int32_t, it is above any seed's rank */
+enum { GPU_WORKERS = 1024 };            /* the most warps that follow at once, each with a workspace */
+enum { COMBINATIONS_FOR_A_TRIAL = 13 }; /* of the seeder's, which take as long as trying a hit here */
+enum { NO_MARK = 0x7F };                /* in every byte of an int32_t, it is above any seed's rank */
 
 static void index_hits(td_lane *lane, td_follow_args *args)
 {
@@ -71,7 +72,7 @@ static void follow_in_rounds(td_lane *lane, td_follow_args *args)
     }
 }
 
-static void resolve_ambiguities(td_lane *lane, td_follow_args *args)
+static void resolve_ambiguities(td_lane *lane, td_follow_args *args, bool drops_shared_hits)
 {
     const int32_t count = args->seed_count;
     args->contest =
@@ -80,12 +81,21 @@ static void resolve_ambiguities(td_lane *lane, td_follow_args *args)
     TD_SCRATCH(lane, args->contest.rivals, count);
     td_launch(lane, TD_KERNEL_enter_followed, args, count);
     td_contest_run(lane, &args->contest);
+    if (drops_shared_hits)
+        td_launch(lane, TD_KERNEL_drop_shared_hits, args, count);
     lane->device->ops->scan(lane, args->contest.kept_hits, count + 1);
     TD_SCRATCH(lane, args->output_offsets, count + 1);
     TD_SCRATCH(lane, args->output_histories, count);
     TD_SCRATCH(lane, args->output_rows, (int64_t)count * TD_MAX_TRACK_HITS);
     td_launch(lane, TD_KERNEL_write_followed, args, count + 1);
     td_launch(lane, TD_KERNEL_tally_followed, args, args->batch.event_count + 1);
+}
+
+/* Kernels know only max_work, so an event with a lower allowance starts with the difference already spent. */
+static uint64_t work_withheld(const td_follower *follower, const td_event *event)
+{
+    return follower->cuts.max_work -
+           td_event_afford(event, follower->cuts.max_work, COMBINATIONS_FOR_A_TRIAL);
 }
 
 td_code td_follower_run(const td_follower *follower, td_placed_follower placed, td_lane *lane,
@@ -107,23 +117,27 @@ td_code td_follower_run(const td_follower *follower, td_placed_follower placed, 
                            .found_hits = seeds->hits,
                            .found_quality = seeds->quality,
                            .triplet_quality = seeds->triplet_quality};
-    TD_FILLED(lane, args.tallies, 0, count + 1);
-    index_hits(lane, &args);
-    rank_seeds(lane, &args);
-    follow_in_rounds(lane, &args);
-    resolve_ambiguities(lane, &args);
-
     td_follow_tally *tallies = NULL;
     int32_t *first_track = NULL, hit_count = 0;
     TD_HOST_SCRATCH(lane, first_track, count + 1);
     TD_HOST_SCRATCH(lane, tallies, count + 1);
     TD_TRY(lane->error.code);
+    for (int32_t i = 0; i <= count; i++)
+        tallies[i] = (td_follow_tally){i < count ? work_withheld(follower, events[i]) : 0};
+    args.tallies = TD_SEND(lane, tallies, count + 1);
+    index_hits(lane, &args);
+    rank_seeds(lane, &args);
+    follow_in_rounds(lane, &args);
+    resolve_ambiguities(lane, &args, follower->drops_shared_hits);
+
+    TD_TRY(lane->error.code);
     lane->device->ops->download(lane, tallies, args.tallies, sizeof *tallies * (count + 1));
     lane->device->ops->download(lane, &hit_count, args.contest.kept_hits + seed_count, sizeof hit_count);
     TD_TRY(lane->device->ops->wait(lane));
-    double work = 0;
-    for (int32_t i = 0; i <= count; i++) {
-        work += (double)tallies[i].work;
+    first_track[count] = tallies[count].first_track;
+    for (int32_t i = 0; i < count; i++) {
+        td_event_spend(events[i], tallies[i].work - work_withheld(follower, events[i]),
+                       COMBINATIONS_FOR_A_TRIAL);
         first_track[i] = tallies[i].first_track;
         if (tallies[i].work > follower->cuts.max_work && !events[i]->error.code)
             td_error_set(&events[i]->error, TD_RESOURCE_EXHAUSTED,
@@ -131,7 +145,7 @@ td_code td_follower_run(const td_follower *follower, td_placed_follower placed, 
                          "model's max_work of %" PRIu64 " trials",
                          follower->cuts.max_work);
     }
-    *candidates = (td_candidates){args.output_offsets, args.output_rows,      hit_count,
-                                  first_track,         args.output_histories, work};
+    *candidates =
+        (td_candidates){args.output_offsets, args.output_rows, hit_count, first_track, args.output_histories};
     return TD_OK;
 }

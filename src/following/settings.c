@@ -32,6 +32,7 @@ td_code td_follower_load(td_follower *follower, const td_seeder *seeder, json_t 
                              .doubtful_weight = 0, /* a lighter hit is also tried without, in a branch */
                              /* The most that a track loses for ending early, as real ones may. */
                              .stop_weight = -4,
+                             .start_weight = (float)-no_limit,
                              .hopeless_weight = (float)-no_limit,
                              .contest = {.min_weight = -7, /* drops a lighter track as a fake */
                                          .trusted_weight = 3,
@@ -48,7 +49,9 @@ td_code td_follower_load(td_follower *follower, const td_seeder *seeder, json_t 
         {"max_chi2", TD_SETTING_FLOAT, &cuts->max_chi2, 0, 1e4},
         {"road_width", TD_SETTING_FLOAT, &cuts->road_width, 0, 1e4},
         {"edge", TD_SETTING_FLOAT, &cuts->edge, 0, 1e4},
+        {"loop_radius", TD_SETTING_FLOAT, &cuts->loop_radius, 0, 1e5},
         {"doubtful_weight", TD_SETTING_FLOAT, &cuts->doubtful_weight, -no_limit, no_limit},
+        {"start_weight", TD_SETTING_FLOAT, &cuts->start_weight, -no_limit, 0},
         {"stop_weight", TD_SETTING_FLOAT, &cuts->stop_weight, -no_limit, 0},
         {"hopeless_weight", TD_SETTING_FLOAT, &cuts->hopeless_weight, -no_limit, no_limit},
         TD_CONTEST_SETTINGS(&cuts->contest),

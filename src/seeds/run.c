@@ -182,8 +182,8 @@ uint64_t td_seeder_work_limit(const td_seeder *seeder, const td_event *event)
 {
     /* A smaller event counts as this large, so that a lone dense jet passes. */
     const int64_t least_hits = 50000;
-    return (uint64_t)fmin((double)seeder->cuts.max_work,
-                          seeder->max_work_per_hit * (double)TD_MAX(td_hit_count(event), least_hits));
+    const double by_hits = seeder->max_work_per_hit * (double)TD_MAX(td_hit_count(event), least_hits);
+    return td_event_afford(event, (uint64_t)fmin((double)seeder->cuts.max_work, by_hits), 1);
 }
 
 td_code td_seeder_bin(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
@@ -238,13 +238,16 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
     write_seeds(lane, &args, tallies[hits->event_count].first_seed);
     TD_TRY(lane->error.code);
 
-    for (int32_t i = 0; i < hits->event_count; i++)
+    for (int32_t i = 0; i < hits->event_count; i++) {
+        const uint64_t limit = td_seeder_work_limit(seeder, events[i]);
+        td_event_spend(events[i], tallies[i].work - (seeder->cuts.max_work - limit), 1);
         if (tallies[i].work > seeder->cuts.max_work)
             td_error_set(&events[i]->error, TD_RESOURCE_EXHAUSTED,
                          "the event's hits are so crowded that seeding needs more than the model's max_work "
                          "and max_work_per_hit allow it: %" PRIu64 " combinations, and %" PRIu64
                          " for one hit",
-                         td_seeder_work_limit(seeder, events[i]), seeder->cuts.max_middle_work);
+                         limit, seeder->cuts.max_middle_work);
+    }
     *found = (td_found_seeds){tallies,
                               args.output_hits,
                               args.output_q_over_pt,

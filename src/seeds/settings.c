@@ -132,6 +132,7 @@ static td_code read_chaining(json_t *section, td_seed_cuts *all, td_error *error
                             .max_triplet_quality = 8,
                             .max_chi2 = 14,
                             .hole_penalty = 3,
+                            .start_penalty = TD_NO_LIMIT,
                             .stop_penalty = 4};
     const td_setting fields[] = {
         {"layers", TD_SETTING_INT, &cuts->layers, 0, 8},
@@ -141,6 +142,7 @@ static td_code read_chaining(json_t *section, td_seed_cuts *all, td_error *error
         {"hole_penalty", TD_SETTING_FLOAT, &cuts->hole_penalty, 0.01, 100},
         {"late_penalty", TD_SETTING_FLOAT, &cuts->late_penalty, 0, 100},
         {"usual_hits", TD_SETTING_FLOAT, &cuts->usual_hits, 0, TD_NO_LIMIT},
+        {"start_penalty", TD_SETTING_FLOAT, &cuts->start_penalty, 0, TD_NO_LIMIT},
         {"stop_penalty", TD_SETTING_FLOAT, &cuts->stop_penalty, 0, 100},
     };
     TD_TRY(td_settings_read_section("chaining", section, fields, TD_COUNT(fields), error));

@@ -70,6 +70,8 @@ static void time_everything(const options *given)
     time_hits(given, "ftf_tracks", 200, 1);
     time_hits(given, "ftf_tracks_itk", 200, 1);
     time_hits(given, "ftf_tracks", 0, 1);
+    time_hits(given, "all_tracks", 200, 1);
+    time_hits(given, "displaced_tracks", 200, 1);
     time_vertices(given, 200, is_gpu ? MAX_BATCH : 1);
     time_topo_clusters(given, is_gpu ? 16 : 1);
     time_hits(given, "pixel_tracks", 2, MAX_BATCH);
@@ -89,6 +91,7 @@ static void time_everything(const options *given)
         time_hits(given, "gnn_tracks", 200, 16);
         time_hits(given, "gnn_tracks_pruned", 200, 16);
         time_hits(given, "ftf_tracks", 200, 16);
+        time_hits(given, "all_tracks", 200, 16);
         time_hits(given, "pixel_tracks", 200, 16);
         time_cms(given, "pixel_tracks_cms", 32);
     }

@@ -54,6 +54,15 @@ def hit_inputs(table):
     return {key: table[key].astype("f4" if len(key) == 1 else "i4") for key in ("x", "y", "z", "volume_id", "layer_id")}
 
 
+def beside_acts_seeder(daemon, model, inputs, plain, options):
+    ours = peer = np.inf
+    for _ in range(ROUNDS):
+        ours = min(ours, best_cpu_ms(daemon, model, inputs, 5))
+        if options.acts_seeder:
+            peer = min(peer, float(re.search(r"ms_best=(\S+)", peer_output(options.acts_seeder, plain))[1]))
+    return ours, peer
+
+
 def bench_seeds(options):
     print(f"\n{'seeds':16}{'hits':>8}{'seeds':>8}{'efficiency':>12}{'fakes':>8}{'CPU ms':>10}{'ACTS ms':>10}")
     with running(DEFAULT_MODELS, options) as daemon:
@@ -64,13 +73,27 @@ def bench_seeds(options):
             plain.write_bytes(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
             table = read_csv(plain)
             inputs = hit_inputs(table)
-            ours = peer = np.inf
-            for _ in range(ROUNDS):
-                ours = min(ours, best_cpu_ms(daemon, "seeds", inputs, 5))
-                if options.acts_seeder:
-                    peer = min(peer, float(re.search(r"ms_best=(\S+)", peer_output(options.acts_seeder, plain))[1]))
+            ours, peer = beside_acts_seeder(daemon, "seeds", inputs, plain, options)
             figures = f"{score['count']:8}{score['efficiency']:12.2%}{score['fake']:8.1%}"
             print(f"{name:16}{len(table):8}{figures}{versus(ours, peer)}")
+
+
+def bench_all_tracks(options):
+    """On the whole of a real event. Only its pixel hits have truth, and ACTS's seeder is only a yardstick."""
+    if not options.data:
+        print("\nall_tracks: not run, since TRACKD_DATA is not set")
+        return
+    whole, pixels = (options.data / "trackml" / part / "event000021000-hits.csv.gz" for part in ("full", "pixel"))
+    result, plain = options.scratch / "tracks.csv", options.scratch / "plain-hits.csv"
+    plain.write_bytes(gzip.decompress(whole.read_bytes()))
+    inputs = hit_inputs(read_csv(plain))
+    print(f"\n{'':18}{'tracks':>8}{'challenge':>12}{'fakes':>8}{'CPU ms':>10}{'ACTS ms':>10}")
+    with running(DEFAULT_MODELS, options) as daemon:
+        for model in ("all_tracks", "displaced_tracks", "ftf_tracks"):
+            trackctl("run", model, whole, "--server", daemon.url, "-o", result)
+            score = evaluate("tracks", pixels, result, "--double-majority", "--skip-unknown-hits")
+            figures = f"{score['count']:8}{score['challenge']:12.4f}{score['fake']:8.2%}"
+            print(f"{model:18}{figures}{versus(*beside_acts_seeder(daemon, model, inputs, plain, options))}")
 
 
 def torch_network_ms(folder, graph):
@@ -194,6 +217,7 @@ def main():
         options.scratch = Path(scratch)
         options.events = hit_events(options)
         bench_seeds(options)
+        bench_all_tracks(options)
         bench_tracks(options)
         compare_with_acorn(options)
         bench_networks(options)

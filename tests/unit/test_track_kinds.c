@@ -165,6 +165,8 @@ static void an_event_over_a_limit_is_refused_alone(void **state)
     expect_refused_alone("gnn_tracks", "{\"graph\": {\"max_work\": 4e5}}", "seeding needs more");
     expect_refused_alone("ftf_tracks", "{\"seeding\": {\"max_work\": 6e5}}", "seeding needs more");
     expect_refused_alone("ftf_tracks", "{\"following\": {\"max_work\": 1e5}}", "following its seeds");
+    /* No one pass needs so much. */
+    expect_refused_alone("all_tracks", "{\"max_work\": 1.5e7}", "its passes need more");
     expect_refused_alone("pixel_tracks", "{\"max_work\": 3e6}", "linking them needs more");
 }
 
@@ -192,6 +194,10 @@ int main(void)
         FOR_EACH_MODEL(batch_mates_do_not_change_a_bit),
         FOR_EACH_MODEL(the_order_of_rows_does_not_change_a_bit),
         FOR_EACH_MODEL(tracks_agree_with_three_cpu_threads),
+        FOR_MODEL(batch_mates_do_not_change_a_bit, "all_tracks"),
+        FOR_MODEL(the_order_of_rows_does_not_change_a_bit, "displaced_tracks"),
+        FOR_MODEL(tracks_agree_with_three_cpu_threads, "displaced_tracks"),
+        FOR_MODEL(running_out_of_memory_anywhere_is_a_refusal, "all_tracks"),
         FOR_MODEL(the_order_of_rows_does_not_change_a_bit, "ftf_tracks_itk"),
         FOR_MODEL(tracks_agree_with_three_cpu_threads, "ftf_tracks_itk"),
         {"the_order_of_rows_does_not_change_a_bit, belle2_trigger", the_order_of_rows_does_not_change_a_bit,

@@ -219,15 +219,15 @@ static void summarise_models(const detector_work *work)
 {
     const proposal *proposed = &work->proposed;
     for (int i = 0; i < PLANNED_MODELS; i++) {
-        printf("%s is ", proposed_kinds[i]);
-        print_plan(&proposed->goal, &proposed->plans[i]);
+        printf("%s is ", proposed_names[i]);
+        print_plan(&proposed->goals[i], &proposed->plans[i]);
     }
     for (int i = 0; i < PROPOSED_MODELS; i++)
-        print_score(proposed_kinds[i], &proposed->scores[i]);
+        print_score(proposed_names[i], &proposed->scores[i]);
     if (work->survey.tracks > 0 && work->picture_fault.code == TD_OK)
         puts("the hits' residuals are drawn in " PICTURE_FILE);
     printf("to add a gnn_tracks model: trackd-model train-tracks %s\n", escaped(work->output).text);
-    warn(!proposed->plans[0].is_reached || !proposed->plans[1].is_reached, GOAL_MISSED);
+    warn(!proposed->plans[SEEDS_MODEL].is_reached || !proposed->plans[FTF_MODEL].is_reached, GOAL_MISSED);
     warn(proposed->pixel_fault.code != TD_OK, escaped(proposed->pixel_fault.message).text);
     if (work->picture_fault.code != TD_OK)
         fprintf(stderr, "trackctl: warning: " PICTURE_FILE " was not drawn: %s\n",
@@ -251,9 +251,9 @@ int detector_command(int argc, char **argv)
 {
     static const char help[] =
         "Measures a detector from a few events, and writes its detector file, a picture of the hits' "
-        "residuals, "
-        "and seeds, ftf_tracks and pixel_tracks models for it.\vEach FILE is TrackML's EVENT-hits.csv[.gz] "
-        "or ACTS's "
+        "residuals, and the models seeds, ftf_tracks, pixel_tracks, all_tracks and displaced_tracks. The "
+        "goal's "
+        "options are for the first three.\vEach FILE is TrackML's EVENT-hits.csv[.gz] or ACTS's "
         "EVENT-spacepoint.csv. Truth beside them is used, but only the field's strength needs it. Serve the "
         "result with 'trackd --models FOLDER/models'.";
     const struct argp_child children[] = {{&goal_options}, {0}};

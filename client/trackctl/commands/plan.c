@@ -41,9 +41,6 @@ typedef struct {
     td_plan plan;
 } plan_work;
 
-enum { SEEDS, FTF_TRACKS };
-static const char *const kinds[] = {"seeds", "ftf_tracks", NULL};
-
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     (void)text;
@@ -82,7 +79,7 @@ static const char *const model_keys[] = {"format",
 /* The part of model.json that has the seeder's settings, or NULL. */
 static json_t *seeding_of(const plan_work *work)
 {
-    return work->kind == SEEDS ? work->model : json_object_get(work->model, "seeding");
+    return work->kind == TD_PLANNED_SEEDS ? work->model : json_object_get(work->model, "seeding");
 }
 
 /* Removes the hand-written cuts that a plan replaces. It keeps what no plan decides: the layers in use, the
@@ -133,6 +130,7 @@ static td_code set_goal(plan_work *work, td_error *error)
         if (json_object_set_new(work->model, "goal", goal_of_cuts(seeding)) != 0)
             return td_fail_memory(error);
         drop_typed_cuts(seeding);
+        json_object_del(work->model, "passes");
         if (json_is_object(seeding) && json_object_size(seeding) == 0)
             json_object_del(work->model, "seeding");
     }
@@ -140,10 +138,9 @@ static td_code set_goal(plan_work *work, td_error *error)
                            &(td_setting){"goal", TD_SETTING_OBJECT, &goal}, error));
     if (json_object_update(goal, work->goal_changes) != 0)
         return td_fail_memory(error);
-    TD_TRY(td_goal_read(goal, work->detector, &work->request.goal, error));
-    return !work->was_unplanned ||
-                   json_object_set_new(work->model, "goal",
-                                       td_goal_describe(&work->request.goal, work->kind == FTF_TRACKS)) == 0
+    TD_TRY(td_goal_read(goal, work->kind, work->detector, &work->request.goal, error));
+    return !work->was_unplanned || json_object_set_new(work->model, "goal",
+                                                       td_goal_describe(&work->request.goal, work->kind)) == 0
                ? TD_OK
                : td_fail_memory(error);
 }
@@ -154,7 +151,7 @@ static td_code describe_model(plan_work *work, td_error *error)
     char installed[PATH_MAX], path[PATH_MAX];
     const td_setting fields[] = {
         {"format", TD_SETTING_INT, &(int){0}, TD_MODEL_FORMAT, TD_MODEL_FORMAT},
-        {"kind", TD_SETTING_CHOICE, &work->kind, .choices = kinds},
+        {"kind", TD_SETTING_CHOICE, &work->kind, .choices = td_planned_kinds},
         {"detector", TD_SETTING_STRING, &detector},
     };
     for (size_t i = 0; i < TD_COUNT(fields); i++)
@@ -167,10 +164,10 @@ static td_code describe_model(plan_work *work, td_error *error)
     work->seeding = seeding_of(work) ? json_deep_copy(seeding_of(work)) : json_object();
     if (!json_is_object(work->seeding))
         return td_fail(error, TD_INVALID_ARGUMENT, "'seeding' must be an object");
-    for (const char *const *key = model_keys; work->kind == SEEDS && *key; key++)
+    for (const char *const *key = model_keys; work->kind == TD_PLANNED_SEEDS && *key; key++)
         json_object_del(work->seeding, *key);
-    json_t *follower = work->kind == SEEDS ? NULL : work->model;
-    work->request.follows = follower;
+    json_t *follower = work->kind == TD_PLANNED_SEEDS ? NULL : work->model;
+    work->request.kind = work->kind;
     work->request.overrides =
         json_pack("{sO sO* sO*}", "seeding", work->seeding, "following",
                   json_object_get(follower, "following"), "fit", json_object_get(follower, "fit"));
@@ -227,8 +224,8 @@ static td_code replan(plan_work *work, td_error *error)
 
     if (work->was_unplanned)
         TD_TRY(copy_file(path, unplanned, error));
-    TD_TRY(write_plan(work->folder, kinds[work->kind], json_object_get(work->model, "goal"), &work->plan,
-                      error));
+    TD_TRY(write_plan(work->folder, td_planned_kinds[work->kind], json_object_get(work->model, "goal"),
+                      &work->plan, error));
     if (work->was_unplanned || json_object_size(work->goal_changes) > 0)
         TD_TRY(write_json(work->folder, "model.json", json_incref(work->model), error));
     return check_model(work->folder, error); /* for any fault in the parts that planning does not read */
@@ -248,7 +245,8 @@ static void summarise(const plan_work *work)
 int plan_command(int argc, char **argv)
 {
     static const char help[] =
-        "Works out the layers and cuts of a seeds or ftf_tracks model from its goal, and writes them to "
+        "Works out the layers and cuts of a seeds, ftf_tracks or all_tracks model from its goal, and writes "
+        "them to "
         "FOLDER/plan.json.\vEach FILE is an event, best with its truth beside it; with none, events are "
         "simulated. "
         "The options change the goal in model.json. A model with no goal gets one in place of its cuts, and "

@@ -9,12 +9,17 @@
 #include "client/trackctl/formats/json_file.h"
 #include "client/trackctl/planning/pixel_model.h"
 #include "client/trackctl/planning/planned_model.h"
+#include "src/analysis/planning/pass_planner.h"
 #include "src/analysis/scoring/track_score.h"
 #include "src/io/files.h"
 
 enum { ENOUGH_TARGETS = 5000 }; /* these fix an efficiency of 99% to about 0.15%, so no more events are run */
 
-const char *const proposed_kinds[PROPOSED_MODELS] = {"seeds", "ftf_tracks", "pixel_tracks"};
+const char *const proposed_names[PROPOSED_MODELS] = {"seeds", "ftf_tracks", "all_tracks", "displaced_tracks",
+                                                     "pixel_tracks"};
+
+static const td_planned_kind planned_kinds[PLANNED_MODELS] = {TD_PLANNED_SEEDS, TD_PLANNED_TRACKS,
+                                                              TD_PLANNED_PASSES, TD_PLANNED_PASSES};
 
 typedef struct {
     char models[PATH_MAX];
@@ -25,14 +30,14 @@ typedef struct {
 
 /* Takes over the reference to `settings`, which are the kind's own. `plan` is NULL for a kind that has none.
  */
-static td_code write_model(const model_recipe *recipe, const char *kind, json_t *settings,
+static td_code write_model(const model_recipe *recipe, const char *name, const char *kind, json_t *settings,
                            const td_plan *plan, td_error *error)
 {
     char folder[PATH_MAX];
     json_t *model =
         json_pack("{si ss ss}", "format", TD_MODEL_FORMAT, "kind", kind, "detector", "../../detector.json");
     td_code code = json_object_update_new(model, settings) == 0
-                       ? td_join_path(recipe->models, kind, folder, error)
+                       ? td_join_path(recipe->models, name, folder, error)
                        : td_fail_memory(error);
     if (code == TD_OK)
         code = make_folder(folder, error);
@@ -81,11 +86,11 @@ static td_code score_event(const model_recipe *recipe, backend *runner, const td
 }
 
 /* Loads a model that has been written, and runs it on the events with truth. */
-static td_code try_model(const model_recipe *recipe, const char *kind, td_score *total, td_error *error)
+static td_code try_model(const model_recipe *recipe, const char *name, td_score *total, td_error *error)
 {
     backend runner;
     td_code code =
-        backend_open(&runner, &(backend_options){kind, true, .models = recipe->models, "cpu"}, error);
+        backend_open(&runner, &(backend_options){name, true, .models = recipe->models, "cpu"}, error);
     for (int i = 0; code == TD_OK && i < recipe->input->event_count && total->targets < ENOUGH_TARGETS; i++) {
         td_score score = {0};
         if (recipe->has_truth && recipe->input->events[i].labelled.particle_id)
@@ -93,36 +98,63 @@ static td_code try_model(const model_recipe *recipe, const char *kind, td_score 
         td_score_add(total, &score);
     }
     backend_close(&runner);
-    return code == TD_OK ? TD_OK : td_error_context(error, "the proposed %s model", kind);
+    return code == TD_OK ? TD_OK : td_error_context(error, "the proposed %s model", name);
+}
+
+/* The command's options are the goal of the first two models. Those with passes have their own. */
+static td_code set_goals(json_t *options, const td_detector *detector, td_goal goals[PLANNED_MODELS],
+                         td_error *error)
+{
+    const double length_margin = 1.1; /* one event gives the beam's length only to about a tenth */
+    const double large_radius = 300;  /* mm, as in ATLAS's search */
+    for (int i = 0; i < PLANNED_MODELS; i++) {
+        TD_TRY(td_goal_read(i < ALL_MODEL ? options : NULL, planned_kinds[i], detector, &goals[i], error));
+        goals[i].max_z0 = ceil(length_margin * goals[i].max_z0);
+    }
+    goals[DISPLACED_MODEL].max_radius = large_radius;
+    return TD_OK;
+}
+
+static td_code make_plans(const td_detector *detector, const td_survey_input *input, bool has_truth,
+                          proposal *result, td_error *error)
+{
+    td_labelled_event events[TD_MAX_TRIAL_EVENTS];
+    td_plan_request request = {detector, .events = events, TD_MIN(input->event_count, TD_MAX_TRIAL_EVENTS),
+                               !has_truth, .progress = show_steps};
+    for (int i = 0; i < request.event_count; i++)
+        events[i] = input->events[i].labelled;
+    for (int i = 0; i < ALL_MODEL; i++) {
+        request.kind = planned_kinds[i];
+        request.goal = result->goals[i];
+        TD_TRY(plan_with_progress(request, &result->plans[i], error));
+    }
+    request.kind = TD_PLANNED_PASSES;
+    request.goal = result->goals[DISPLACED_MODEL];
+    return td_plan_passes(&request, &result->plans[DISPLACED_MODEL], &result->plans[ALL_MODEL], error) ==
+                   TD_OK
+               ? TD_OK
+               : td_error_context(error, "planning");
 }
 
 td_code propose_models(const char *folder, const td_detector *detector, const td_survey_input *input,
                        bool has_truth, json_t *goal, proposal *result, td_error *error)
 {
-    td_labelled_event events[TD_MAX_TRIAL_EVENTS];
-    td_plan_request request = {detector, .events = events, TD_MIN(input->event_count, TD_MAX_TRIAL_EVENTS),
-                               !has_truth};
-    for (int i = 0; i < request.event_count; i++)
-        events[i] = input->events[i].labelled;
-    TD_TRY(td_goal_read(goal, detector, &request.goal, error));
-    const double length_margin = 1.1; /* one event gives the beam's length only to about a tenth */
-    request.goal.max_z0 = ceil(length_margin * request.goal.max_z0);
-    result->goal = request.goal;
     model_recipe recipe = {.detector = detector, input, has_truth};
     TD_TRY(td_join_path(folder, "models", recipe.models, error));
+    TD_TRY(set_goals(goal, detector, result->goals, error));
+    TD_TRY(make_plans(detector, input, has_truth, result, error));
     for (int i = 0; i < PLANNED_MODELS; i++) {
-        const char *kind = proposed_kinds[i];
-        request.follows = strcmp(kind, "ftf_tracks") == 0;
-        TD_TRY(plan_with_progress(request, &result->plans[i], error));
         /* Every part of the goal is written out, for a person to see and change. */
-        TD_TRY(write_model(&recipe, kind,
-                           json_pack("{so}", "goal", td_goal_describe(&request.goal, request.follows)),
+        TD_TRY(write_model(&recipe, proposed_names[i], td_planned_kinds[planned_kinds[i]],
+                           json_pack("{so}", "goal", td_goal_describe(&result->goals[i], planned_kinds[i])),
                            &result->plans[i], error));
-        TD_TRY(try_model(&recipe, kind, &result->scores[i], error));
+        if (i < ALL_MODEL) /* the others are slower, and their plans' figures say more */
+            TD_TRY(try_model(&recipe, proposed_names[i], &result->scores[i], error));
     }
-    const char *kind = proposed_kinds[PLANNED_MODELS];
-    TD_TRY(write_model(&recipe, kind, pixel_track_settings(detector, &request.goal), NULL, error));
-    try_model(&recipe, kind, &result->scores[PLANNED_MODELS], &result->pixel_fault);
+    const char *name = proposed_names[PIXEL_MODEL];
+    TD_TRY(write_model(&recipe, name, name, pixel_track_settings(detector, &result->goals[FTF_MODEL]), NULL,
+                       error));
+    try_model(&recipe, name, &result->scores[PIXEL_MODEL], &result->pixel_fault);
     return TD_OK;
 }
 

@@ -7,13 +7,20 @@
 #include "src/analysis/scoring/score.h"
 #include "src/analysis/survey/survey.h"
 
-enum { PLANNED_MODELS = 2, PROPOSED_MODELS = 3 };
+enum {
+    SEEDS_MODEL,
+    FTF_MODEL,
+    ALL_MODEL,
+    DISPLACED_MODEL,
+    PLANNED_MODELS,
+    PIXEL_MODEL = PLANNED_MODELS,
+    PROPOSED_MODELS
+};
 
-/* Their names, which are also their kinds. The planned ones come first. */
-extern const char *const proposed_kinds[PROPOSED_MODELS];
+extern const char *const proposed_names[PROPOSED_MODELS];
 
 typedef struct {
-    td_goal goal;
+    td_goal goals[PLANNED_MODELS];
     td_plan plans[PLANNED_MODELS];
     td_score scores[PROPOSED_MODELS]; /* on the events that have truth */
     td_error pixel_fault;             /* set if the pixel_tracks model does not suit this detector */

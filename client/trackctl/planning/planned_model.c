@@ -18,10 +18,10 @@
 enum { MIN_PT = 512, MAX_D0, EFFICIENCY, MAX_FAKES };
 
 static const struct argp_option option_table[] = {
-    {"min-pt", MIN_PT, "GEV", 0, "of the tracks to find (default: 1)"},
-    {"max-d0", MAX_D0, "MM", 0, "of the tracks to find (default: 0.5)"},
+    {"min-pt", MIN_PT, "GEV", 0, "of the tracks to find (default: 1; 0.15 for all_tracks)"},
+    {"max-d0", MAX_D0, "MM", 0, "of the tracks to find (default: 0.5; 10 for all_tracks)"},
     {"efficiency", EFFICIENCY, "SHARE", 0, "of the seeds, for prompt tracks (default: 0.99)"},
-    {"max-fakes", MAX_FAKES, "SHARE", 0, "of the tracks of ftf_tracks (default: 0.01)"},
+    {"max-fakes", MAX_FAKES, "SHARE", 0, "of the tracks (default: 0.01; 0.015 for all_tracks)"},
     {0},
 };
 
@@ -37,7 +37,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     td_error error;
     if (json_object_set_new(state->input, keys[key - MIN_PT], json_real(td_significant(value, FLT_DIG))) != 0)
         return ENOMEM;
-    if (td_goal_read(state->input, &(td_detector){0}, &goal, &error) != TD_OK)
+    if (td_goal_read(state->input, TD_PLANNED_TRACKS, &(td_detector){0}, &goal, &error) != TD_OK)
         td_usage_error(state, "%s: %s", options[key - MIN_PT], error.message);
     return 0;
 }
@@ -76,12 +76,17 @@ void print_plan(const td_goal *goal, const td_plan *plan)
         [TD_DISPLACED_TARGETS] = "displaced",
     };
     const td_plan_score *score = &plan->score;
-    const bool follows = json_object_get(plan->settings, "following");
-    printf(
-        "planned for pT > %g GeV, |d0| < %g mm, |z0| < %g mm, |eta| < %g and an efficiency of %g: %.0f %s an "
-        "event, with %.3f fakes\n",
-        goal->min_pt, goal->max_d0, goal->max_z0, goal->max_eta, goal->efficiency,
-        follows ? score->tracks : score->seeds, follows ? "tracks" : "seeds", score->fakes);
+    const size_t passes = json_array_size(json_object_get(plan->settings, "passes"));
+    const bool follows = json_object_get(plan->settings, "following"), gives_tracks = follows || passes > 0;
+    printf("planned for pT > %g GeV, |d0| < %g mm, |z0| < %g mm, |eta| < %g", goal->min_pt, goal->max_d0,
+           goal->max_z0, goal->max_eta);
+    if (goal->max_radius > 0)
+        printf(", stiff tracks made up to %g mm away", goal->max_radius);
+    printf(" and an efficiency of %g: %.0f %s an event", goal->efficiency,
+           gives_tracks ? score->tracks : score->seeds, gives_tracks ? "tracks" : "seeds");
+    if (passes > 0)
+        printf(" in %zu passes", passes);
+    printf(", with %.3f fakes\n", score->fakes);
     for (int sort = 0; sort < TD_TARGET_TYPES; sort++) {
         const int64_t targets = score->targets[sort];
         if (targets == 0)

@@ -15,7 +15,7 @@ extern const struct argp goal_options;
 void show_steps(int done, int total);
 /* Runs the planner, and draws a progress bar meanwhile. */
 td_code plan_with_progress(td_plan_request request, td_plan *plan, td_error *error);
-/* Writes FOLDER/plan.json for a model of the kind "seeds" or "ftf_tracks". `goal` is that of its
+/* Writes FOLDER/plan.json for a model of one of td_planned_kinds. `goal` is that of its
  * model.json. */
 td_code write_plan(const char *folder, const char *kind, json_t *goal, const td_plan *plan, td_error *error);
 /* Prints the goal, and the efficiency that the plan reached on each sort of target. */

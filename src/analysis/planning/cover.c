@@ -20,7 +20,7 @@ typedef struct {
     uint8_t *covers; /* by target: how many zones cover it */
     /* In targets: the gain from covering one that already has this many covers. */
     double gains[MAX_COVERS + 1];
-    double cost; /* ns per event, of all the choices */
+    double cost, most_cost; /* ns per event, of all the choices */
 } cover_state;
 
 /* What one middle hit meets in one direction, summed over partners. td_partner explains the members. */
@@ -144,7 +144,7 @@ static void add_partners(cover_state *state, double least_yield, double most_gai
     double *yields = state->yields;
     for (int i = 0; i < state->zones->count; i++)
         yields[i] = best_step(state, i).yield;
-    while (most_gain > 0) {
+    while (most_gain > 0 && state->cost < state->most_cost) {
         int leader = 0;
         for (int i = 1; i < state->zones->count; i++)
             leader = yields[i] > yields[leader] ? i : leader;
@@ -252,8 +252,8 @@ static td_code describe(const td_seeder *seeder, const cover_state *state, td_co
     return failures ? td_fail_memory(error) : TD_OK;
 }
 
-td_code td_cover_targets(const td_seeder *seeder, const td_zones *zones, double price, td_cover *cover,
-                         td_error *error)
+td_code td_cover_targets(const td_seeder *seeder, const td_zones *zones, double price, double most_cost,
+                         td_cover *cover, td_error *error)
 {
     /* A price is relative to the time that seeding takes. That is taken to be the time of covering this share
      * of the targets. */
@@ -263,7 +263,8 @@ td_code td_cover_targets(const td_seeder *seeder, const td_zones *zones, double 
                          td_new_array(zones->count, sizeof *state.choices),
                          td_new_array(zones->count, sizeof *state.yields),
                          td_new_array(zones->target_count, sizeof *state.covers),
-                         {1 - MISS_CHANCE}};
+                         {1 - MISS_CHANCE},
+                         .most_cost = most_cost};
     for (int i = 1; i < MAX_COVERS; i++)
         state.gains[i] = state.gains[i - 1] * MISS_CHANCE;
     td_code code = state.choices && state.yields && state.covers ? TD_OK : td_fail_memory(error);
@@ -274,6 +275,7 @@ td_code td_cover_targets(const td_seeder *seeder, const td_zones *zones, double 
             add_partners(&state, least_yield, INFINITY);
             remove_partners(&state, least_yield);
         }
+        cover->cost = state.cost;
         code = describe(seeder, &state, cover, error);
     }
     free(state.choices);

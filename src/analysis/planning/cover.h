@@ -13,12 +13,13 @@
 typedef struct {
     json_t *middle_zones; /* the choice, as the seeder's setting of that name */
     double overhead;      /* ns per event that the seeder spends besides its counted work */
+    double cost;          /* ns per event that it is expected to take in all */
 } td_cover;
 
 /* Makes every choice that gains more than `price` of all the targets for each share by which it adds to the
- * time. At 0.01, one point of efficiency is worth doubling the time. The caller releases
- * `cover->middle_zones` with json_decref, even on failure. */
-td_code td_cover_targets(const td_seeder *seeder, const td_zones *zones, double price, td_cover *cover,
-                         td_error *error);
+ * time. At 0.01, one point of efficiency is worth doubling the time. It stops early at `most_cost` ns. The
+ * caller releases `cover->middle_zones` with json_decref, even on failure. */
+td_code td_cover_targets(const td_seeder *seeder, const td_zones *zones, double price, double most_cost,
+                         td_cover *cover, td_error *error);
 
 #endif

@@ -7,10 +7,12 @@
 #include "src/analysis/planning/cover.h"
 #include "src/analysis/planning/cuts.h"
 #include "src/analysis/planning/occupancy.h"
+#include "src/analysis/planning/pass_planner.h"
 #include "src/analysis/planning/strips.h"
 #include "src/analysis/planning/trial.h"
 
-enum { MAX_PRICES = 10 }; /* the notches of the dial TD_ZONE_PRICE */
+enum { TARGETS_FOR_A_ZONE = 150 }; /* simulated ones, which show the ways through it */
+enum { MAX_PRICES = 10 };          /* the notches of the dial TD_ZONE_PRICE */
 
 /* The search ends after this many trials, or when they have cost this many estimated ns. */
 enum { MAX_TRIALS = 100 };
@@ -29,6 +31,7 @@ enum { PREPARATION = 10 }; /* the progress that comes before the first trial, co
 
 typedef struct {
     td_planning planning;
+    bool follows; /* the seeds will be followed and fitted */
     td_workbench bench;
     td_finder widest;
     int dial_count; /* those that matter to this kind of model */
@@ -67,9 +70,9 @@ static json_t *settings_for(const planner *self, const td_dials *dials, json_t *
         json_decref(seeding);
         return NULL;
     }
-    return request->follows ? json_pack("{so so}", "seeding", seeding, "following",
-                                        td_following_for(request->detector, dials, min_weight))
-                            : json_pack("{so}", "seeding", seeding);
+    return self->follows ? json_pack("{so so}", "seeding", seeding, "following",
+                                     td_following_for(request->detector, dials, min_weight))
+                         : json_pack("{so}", "seeding", seeding);
 }
 
 static json_t *plan_for(const planner *self, const td_dials *dials, double min_weight)
@@ -90,18 +93,18 @@ static td_code try_dials(planner *self, const td_dials *dials, td_plan_score *sc
     td_cover *cover = &self->covers[dials->notches[TD_ZONE_PRICE]];
     if (!cover->middle_zones)
         TD_TRY(td_cover_targets(&self->widest.seeder, &self->zones, td_dial_value(dials, TD_ZONE_PRICE),
-                                cover, self->error));
+                                INFINITY, cover, self->error));
     const td_plan_request *request = self->planning.request;
     td_finder finder = {0};
     td_code code = open_finder(self, plan_for(self, dials, TD_LEAST_TRIAL_WEIGHT), &finder);
     if (code == TD_OK)
         code = td_try_finder(&finder, &self->sample, &request->goal, score, self->error);
     score->cost += cover->overhead;
-    if (request->follows)
+    if (self->follows)
         score->cost += SEED_COST * score->seeds + TRACK_COST * score->tracks;
     td_finder_close(&finder);
     self->spent += score->cost * self->sample.event_count;
-    if (!request->follows)
+    if (!self->follows)
         score->cost += (GIVEN_SEED_COST + GIVEN_FAKE_COST * score->fakes) * score->seeds;
     return code;
 }
@@ -156,7 +159,7 @@ static bool may_try(const planner *self)
  * those are open. */
 static td_code loosen(planner *self, td_dials *dials, td_plan_score *score)
 {
-    const bool follows = self->planning.request->follows;
+    const bool follows = self->follows;
     const int sweeps = follows ? 1 : 2;
     for (int turn = 0; turn < sweeps * self->dial_count && shortfall_of(self, score) > 0 && may_try(self);
          turn++) {
@@ -181,7 +184,7 @@ static void set_floors(const planner *self, const td_plan_score *start, double f
 {
     const double efficiency = self->planning.request->goal.efficiency,
                  least_margin = 0.01; /* shares of the targets */
-    const double negligible = self->planning.request->follows ? 0.003 : 0.001;
+    const double negligible = self->follows ? 0.003 : 0.001;
     for (int type = 0; type < TD_TARGET_TYPES; type++) {
         const double targets = (double)start->targets[type], found = (double)start->found[type];
         /* Harder targets may lose one point, and twice what the goal lets prompt ones lose. */
@@ -198,11 +201,10 @@ static double merit_of(const planner *self, const td_plan_score *from, const td_
 {
     const double hard_weight = 0.25; /* of a damaged, jet or displaced target, against a prompt one */
     const double doubt = 1; /* in targets: a step that lost none here may still lose some elsewhere */
-    if (self->planning.request->follows &&
-        (worth_of(self, from, to) < 0 || is_reached(self, from) > is_reached(self, to)))
+    if (self->follows && (worth_of(self, from, to) < 0 || is_reached(self, from) > is_reached(self, to)))
         return 0;
     const double most_fake_seeds = 0.3; /* a saving in time does not make up for more */
-    if (!self->planning.request->follows && to->fakes > fmax(from->fakes, most_fake_seeds))
+    if (!self->follows && to->fakes > fmax(from->fakes, most_fake_seeds))
         return 0;
     double lost = 0;
     for (int type = 0; type < TD_TARGET_TYPES; type++) {
@@ -259,17 +261,17 @@ static void set_efficiencies(planner *self)
 static td_code make_plan(planner *self, td_plan *plan)
 {
     const td_plan_request *request = self->planning.request;
-    td_dials dials = td_usual_dials(request->follows);
+    td_dials dials = td_usual_dials(self->follows);
     show_progress(self, 0);
     TD_TRY(td_workbench_open(&self->bench, self->error));
     TD_TRY(open_finder(self, settings_for(self, &dials, json_array(), 0), &self->widest));
-    self->dial_count = request->follows ? TD_DIALS : TD_SEEDING_DIALS;
-    self->planning.selection = request->follows ? &self->widest.fitter.cuts : NULL;
+    self->dial_count = self->follows ? TD_DIALS : TD_SEEDING_DIALS;
+    self->planning.selection = self->follows ? &self->widest.fitter.cuts : NULL;
     self->planning.seeds_in_strips =
-        request->follows || json_object_get(json_object_get(request->overrides, "seeding"), "layers");
+        self->follows || json_object_get(json_object_get(request->overrides, "seeding"), "layers");
     TD_TRY(td_sample_make(&self->planning, &self->sample, self->error));
     show_progress(self, PREPARATION / 2);
-    TD_TRY(td_zones_make(&self->planning, &self->sample, &self->zones, self->error));
+    TD_TRY(td_zones_make(&self->planning, &self->sample, TARGETS_FOR_A_ZONE, &self->zones, self->error));
     TD_TRY(td_zones_count_hits(&self->widest.seeder, &self->sample, &self->zones, self->error));
     if (self->zones.target_count == 0)
         return td_fail(self->error, TD_INVALID_ARGUMENT,
@@ -293,7 +295,9 @@ static td_code make_plan(planner *self, td_plan *plan)
 td_code td_make_plan(const td_plan_request *request, td_plan *plan, td_error *error)
 {
     *plan = (td_plan){0};
-    planner self = {{request, &self.widest.seeder}, .error = error};
+    if (request->kind == TD_PLANNED_PASSES)
+        return td_plan_passes(request, plan, NULL, error);
+    planner self = {{request, &self.widest.seeder}, request->kind == TD_PLANNED_TRACKS, .error = error};
     const td_code code = make_plan(&self, plan);
     for (int i = 0; i < MAX_PRICES; i++)
         json_decref(self.covers[i].middle_zones);

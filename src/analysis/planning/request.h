@@ -30,7 +30,7 @@ typedef struct {
     bool has_found_labels; /* their particles are only tracks that a survey found */
     /* The model's sections "seeding", "following" and "fit", which override the plan's; or NULL. */
     json_t *overrides;
-    bool follows;                          /* the seeds will be followed and fitted, as in ftf_tracks */
+    td_planned_kind kind;
     void (*progress)(int done, int total); /* called as planning goes on; may be NULL */
 } td_plan_request;
 
@@ -45,5 +45,13 @@ typedef struct {
     double min_weight;    /* of the tracks that count */
     double cost;          /* estimated ns to seed an event and follow its seeds */
 } td_plan_score;
+
+typedef struct {
+    json_t *settings; /* "seeding" and perhaps "following", or else "passes"; without what the request
+                         overrides */
+    td_plan_score score;
+    bool truth_has_no_target; /* the given events have truth, but no particle in it meets the goal */
+    bool is_reached;          /* the plan's seeds have the goal's efficiency on the trial events */
+} td_plan;
 
 #endif

@@ -239,6 +239,11 @@ static td_code add_plain_events(sample_builder *builder)
     return TD_OK;
 }
 
+td_code td_sample_make_plain(const td_planning *planning, td_sample *sample, td_error *error)
+{
+    return add_plain_events(&(sample_builder){planning, sample, .error = error});
+}
+
 td_code td_sample_make(const td_planning *planning, td_sample *sample, td_error *error)
 {
     enum { ENOUGH_TARGETS = 10000 }; /* these measure an efficiency of 0.99 to 0.001 */

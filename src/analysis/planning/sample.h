@@ -34,6 +34,8 @@ static inline td_hit_columns td_trial_hits(const td_trial_event *event)
 /* Fills in a zeroed sample. Call td_sample_release afterwards, even on
  * failure. */
 td_code td_sample_make(const td_planning *planning, td_sample *sample, td_error *error);
+/* The same, but with no added targets. */
+td_code td_sample_make_plain(const td_planning *planning, td_sample *sample, td_error *error);
 void td_sample_release(td_sample *sample);
 
 #endif

@@ -16,7 +16,7 @@ json_t *td_seeding_layers(const td_detector *detector, const td_goal *goal)
             const int count =
                 td_detector_cross(detector, detector->beam_spot[2] + side * goal->max_z0 / 2,
                                   td_tau_of((float)goal->max_eta * (float)eta / ETA_STEPS), 0, met);
-            for (int i = 0; i < TD_MIN(count, ENOUGH_LAYERS); i++)
+            for (int i = 0; i < (goal->max_radius > 0 ? count : TD_MIN(count, ENOUGH_LAYERS)); i++)
                 is_used[met[i].layer] = true;
         }
     json_t *list = json_array();

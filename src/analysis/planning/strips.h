@@ -1,5 +1,5 @@
 /* Chooses the layers that a planned seeder uses: the pixels, and the first strips beyond them. Those confirm
- * seeds, and give seeds to tracks that leave the pixels early. */
+ * seeds, and give seeds to tracks that leave the pixels early. Displaced tracks may need any layer. */
 #ifndef TD_SRC_ANALYSIS_PLANNING_STRIPS_H
 #define TD_SRC_ANALYSIS_PLANNING_STRIPS_H
 

@@ -17,6 +17,18 @@ int td_seed_layer_of(const td_planning *planning, const td_hit_columns *hits, in
                : -1;
 }
 
+/* Moves a particle's start out along its direction, and then to one side. Decays thin out with distance, so
+ * both are drawn mostly small. */
+static void displace(const td_goal *goal, td_random *random, td_particle *particle)
+{
+    const double radius = goal->max_radius * pow(td_random_uniform(random, 0, 1), 2),
+                 side = td_random_uniform(random, -1, 1), d0 = fmin(goal->max_d0, radius) * side * fabs(side),
+                 ahead = sqrt(radius * radius - d0 * d0);
+    particle->vertex[0] += ahead * cos(particle->phi) - d0 * sin(particle->phi);
+    particle->vertex[1] += ahead * sin(particle->phi) + d0 * cos(particle->phi);
+    particle->vertex[2] += ahead * sinh(particle->eta);
+}
+
 td_particle td_draw_target(const td_plan_request *request, const double vertex[3], td_random *random)
 {
     td_collision_settings collisions = request->detector->collisions;
@@ -24,6 +36,8 @@ td_particle td_draw_target(const td_plan_request *request, const double vertex[3
     collisions.max_eta = (float)request->goal.max_eta;
     td_particle particle = {.vertex = {vertex[0], vertex[1], vertex[2]}};
     td_draw_primary(random, &collisions, &particle);
+    if (request->goal.max_radius > 0)
+        displace(&request->goal, random, &particle);
     return particle;
 }
 
@@ -92,8 +106,10 @@ static bool is_target(const td_planning *planning, const float beam[3], const td
     const td_goal *goal = &planning->request->goal;
     const double *vertex = particle->vertex;
     return seen->layer_count == TD_TARGET_LAYERS && particle->pt >= goal->min_pt &&
-           fabs(particle->eta) <= goal->max_eta && fabs(vertex[2] - beam[2]) <= goal->max_z0 &&
-           hypot(vertex[0] - beam[0], vertex[1] - beam[1]) <= goal->max_d0 + beam_width &&
+           fabs(particle->eta) <= goal->max_eta &&
+           fabs(vertex[2] - beam[2]) <= goal->max_z0 + goal->max_radius * sinh(fabs(particle->eta)) &&
+           hypot(vertex[0] - beam[0], vertex[1] - beam[1]) <=
+               fmax(goal->max_d0, goal->max_radius) + beam_width &&
            (!planning->selection || has_hits_enough(planning->selection, particle, seen));
 }
 

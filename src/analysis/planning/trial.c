@@ -10,8 +10,6 @@
  */
 enum { STEPS_PER_WEIGHT = 4, WEIGHT_STEPS = 18 * STEPS_PER_WEIGHT + 1 };
 
-#define FOLLOWING_COST 2.0 /* the estimated ns for each hit that following tries */
-
 typedef struct {
     const td_sample *sample;
     td_plan_score *score;
@@ -22,8 +20,7 @@ typedef struct {
     double judged[WEIGHT_STEPS], fakes[WEIGHT_STEPS], judged_seeds, fake_seeds;
 } tally;
 
-/* The row of a hit of the particle that made more than half of the hits, or -1. */
-static int32_t find_majority(const td_trial_event *event, const int32_t *rows, int count)
+int32_t td_find_majority(const td_trial_event *event, const int32_t *rows, int count)
 {
     for (int i = 0; 2 * i < count; i++) {
         const uint64_t id = event->particle_id[rows[i]];
@@ -74,7 +71,7 @@ static void count_tracks(tally *sum, const td_trial_event *event, const td_tenso
         const double above = ((const float *)weights->data)[i] - TD_LEAST_TRIAL_WEIGHT;
         const int step = (int)fmin(fmax(above * STEPS_PER_WEIGHT, 0), WEIGHT_STEPS - 1);
         const int32_t *rows = all_rows + offsets[i], count = offsets[i + 1] - offsets[i];
-        const int32_t row = find_majority(event, rows, count), target = row < 0 ? -1 : event->owners[row];
+        const int32_t row = td_find_majority(event, rows, count), target = row < 0 ? -1 : event->owners[row];
         if (target >= 0 && count_layers(event, rows, count, target) >= TD_TARGET_LAYERS)
             sum->best_steps[target] = (int8_t)TD_MAX(sum->best_steps[target], step + 1);
         if ((row < 0 ? rows[count / 2] : row) >= event->own_count)
@@ -90,7 +87,7 @@ static td_code try_event(tally *sum, const td_finder *finder, const td_trial_eve
     const td_hit_columns hits = td_trial_hits(event);
     td_findings found;
     const td_code code = td_finder_run(finder, &hits, event->beam_spot, &found, error);
-    sum->score->cost += TD_WORK_COST * found.seeding_work + FOLLOWING_COST * found.following_work;
+    sum->score->cost += TD_WORK_COST * found.work;
     if (found.event.error.code)
         sum->score->refusal = found.event.error;
     else if (code == TD_OK) {

@@ -8,6 +8,9 @@
 /* The "min_weight" for following in a trial. Nearly all tracks that are lighter are fakes. */
 #define TD_LEAST_TRIAL_WEIGHT (-16.0)
 
+/* The row of a hit of the particle that made more than half of the hits, or -1. */
+int32_t td_find_majority(const td_trial_event *event, const int32_t *rows, int count);
+
 /* Fills in `score`. Its `cost` covers only the work that the seeder counts, without overheads or following.
  * If the finder follows its seeds, the score is that of the tracks above a weight that is chosen here to keep
  * their fakes within the goal's limit. */

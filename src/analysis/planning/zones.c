@@ -5,9 +5,8 @@
 #include "src/core/settings.h"
 #include "src/seeds/links.h"
 
-/* A layer has up to MAX_SLICES zones. Targets are simulated in rounds, until there are TARGETS_FOR_A_ZONE for
- * each zone. */
-enum { MAX_SLICES = 16, TARGETS_AT_ONCE = 10000, TARGETS_FOR_A_ZONE = 150 };
+/* A layer has up to MAX_SLICES zones. Targets are simulated in rounds. */
+enum { MAX_SLICES = 16, TARGETS_AT_ONCE = 10000 };
 enum { REACH = 3 };      /* a doublet may skip up to two of its track's layers */
 enum { MAX_STOPS = 48 }; /* the layers of one track that are used */
 
@@ -182,16 +181,17 @@ static td_code add_simulated_paths(const td_planning *planning, int round, td_pa
     return code;
 }
 
-td_code td_zones_make(const td_planning *planning, const td_sample *sample, td_zones *zones, td_error *error)
+td_code td_zones_make(const td_planning *planning, const td_sample *sample, int targets_for_a_zone,
+                      td_zones *zones, td_error *error)
 {
     TD_TRY(slice_layers(planning->widest, zones, error));
     td_particle *particles = td_new_array(TARGETS_AT_ONCE, sizeof *particles);
     td_code code = particles ? TD_OK : td_fail_memory(error);
-    for (int round = 0; code == TD_OK && round * TARGETS_AT_ONCE < zones->count * TARGETS_FOR_A_ZONE; round++)
+    for (int round = 0; code == TD_OK && round * TARGETS_AT_ONCE < zones->count * targets_for_a_zone; round++)
         code = add_simulated_paths(planning, round, particles, zones, error);
     free(particles);
     /* Real tracks may go where simulated ones do not. */
-    for (int i = 0; code == TD_OK && i < sample->event_count; i++) {
+    for (int i = 0; code == TD_OK && sample && i < sample->event_count; i++) {
         const td_trial_event *event = &sample->events[i];
         if (!event->has_given_targets)
             continue;

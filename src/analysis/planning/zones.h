@@ -44,8 +44,10 @@ typedef struct {
 } td_zones;
 
 /* Fills in zeroed zones with their partners and visits, by following simulated targets and those of any given
- * events. td_zones_count_hits then adds the costs. Call td_zones_release afterwards, even on failure. */
-td_code td_zones_make(const td_planning *planning, const td_sample *sample, td_zones *zones, td_error *error);
+ * events in `sample`, which may be NULL. td_zones_count_hits then adds the costs. Call td_zones_release
+ * afterwards, even on failure. */
+td_code td_zones_make(const td_planning *planning, const td_sample *sample, int targets_for_a_zone,
+                      td_zones *zones, td_error *error);
 void td_zones_release(td_zones *zones);
 
 /* The zone of a hit on the seeder's layer with index `layer`. `r` is measured from the beam. Every hit has a
