@@ -16,9 +16,12 @@ template <typename Scratch> constexpr int block_warps = sizeof(Scratch) >= LARGE
  * Seed searchers mostly wait for memory, and left alone would take so many registers that only 8 fit. */
 template <typename Scratch> constexpr int resident_blocks = 1;
 template <> constexpr int resident_blocks<td_bundle_columns> = 16;
+/* Likewise for an item kernel, where 0 leaves it to the compiler. */
+template <typename Arguments> constexpr int resident_item_blocks = 0;
+template <> constexpr int resident_item_blocks<td_walk_args> = 1;
 
 #define ITEM_KERNEL(name, arguments, grain)                                                                  \
-    static __global__ void __launch_bounds__(TD_BLOCK_THREADS)                                               \
+    static __global__ void __launch_bounds__(TD_BLOCK_THREADS, resident_item_blocks<arguments>)              \
         name##_kernel(const __grid_constant__ arguments args, int64_t count)                                 \
     {                                                                                                        \
         if (td_thread_number() < count)                                                                      \
