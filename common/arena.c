@@ -53,7 +53,7 @@ static int add_block(td_arena *arena, size_t needed)
     const int index = arena->block_count++;
     arena->blocks[index].base = base;
     arena->blocks[index].size = size;
-    arena->blocks[index].used = arena->blocks[index].held = 0;
+    arena->blocks[index].used = arena->blocks[index].held = arena->blocks[index].recycled = 0;
     return index;
 }
 
@@ -81,9 +81,8 @@ void td_arena_recycle(td_arena *arena)
 {
     size_t used = 0;
     for (int i = 0; i < arena->block_count; i++) {
-        ASAN_POISON_MEMORY_REGION(arena->blocks[i].base + arena->blocks[i].held,
-                                  arena->blocks[i].used - arena->blocks[i].held);
         used += arena->blocks[i].used;
+        arena->blocks[i].recycled = TD_MAX(arena->blocks[i].recycled, arena->blocks[i].used);
         arena->blocks[i].used = arena->blocks[i].held;
     }
     arena->recent_peak = TD_MAX(arena->recent_peak, used);
@@ -91,9 +90,11 @@ void td_arena_recycle(td_arena *arena)
 
 void td_arena_reset(td_arena *arena)
 {
-    for (int i = 0; i < arena->block_count; i++)
-        arena->blocks[i].held = 0;
     td_arena_recycle(arena);
+    for (int i = 0; i < arena->block_count; i++) {
+        ASAN_POISON_MEMORY_REGION(arena->blocks[i].base, arena->blocks[i].recycled);
+        arena->blocks[i].used = arena->blocks[i].held = arena->blocks[i].recycled = 0;
+    }
     const size_t peak = arena->recent_peak;
     const bool review = ++arena->recent_resets == SHRINK_AFTER_RESETS;
     if (arena->block_count > 1 || (review && capacity(arena) > 2 * peak + BLOCK_GRAIN)) {

@@ -23,6 +23,7 @@ typedef struct {
     struct {
         char *base;
         size_t size, used, held;
+        size_t recycled; /* the most that was in use at any recycling since the reset */
     } blocks[TD_ARENA_BLOCKS];
     int block_count;
     size_t next_size;   /* the least size of the next block */
@@ -37,7 +38,8 @@ void *td_arena_take(td_arena *arena, size_t bytes);
 /* Takes back every allocation. If the arena had to grow, its blocks give way to a single one with room to
  * spare, so a steady load stops calling `acquire`. An arena that has long been over half empty shrinks. */
 void td_arena_reset(td_arena *arena);
-/* td_arena_recycle takes back the allocations that were made since td_arena_hold, or else since the reset. */
+/* td_arena_recycle takes back the allocations that were made since td_arena_hold, or else since the reset.
+ * Work that is queued may still use them, so AddressSanitizer allows that until the reset. */
 void td_arena_hold(td_arena *arena);
 void td_arena_recycle(td_arena *arena);
 /* Releases every block. The arena can be used again. */
