@@ -63,19 +63,19 @@ static void sort_by_event(td_lane *lane, td_pass_args *args)
     td_launch(lane, TD_KERNEL_sort_collected, args, count);
 }
 
-/* A refused event stays in the batch, but has no work left to spend. */
-static void stop_refused(const td_passes *passes, td_event *const *events, int32_t count)
+/* A refused event stays in the batch, but has no work left to spend. One that was refused by a limit of the
+ * pass's own keeps that message. */
+static void stop_refused(const td_passes *passes, td_event *event, bool *is_stopped)
 {
-    for (int32_t i = 0; i < count; i++) {
-        if (events[i]->error.code && events[i]->work_allowance == TD_SPENT_ALLOWANCE)
-            td_error_set(
-                &events[i]->error, TD_RESOURCE_EXHAUSTED,
-                "the event's hits are so crowded that its passes need more than the model's max_work "
-                "of %" PRIu64 " combinations",
-                passes->max_work);
-        if (events[i]->error.code)
-            events[i]->work_allowance = TD_SPENT_ALLOWANCE;
-    }
+    if (!event->error.code || *is_stopped)
+        return;
+    if (event->work_allowance == TD_SPENT_ALLOWANCE)
+        td_error_set(&event->error, TD_RESOURCE_EXHAUSTED,
+                     "the event's hits are so crowded that its passes need more than the model's max_work "
+                     "of %" PRIu64 " combinations",
+                     passes->max_work);
+    event->work_allowance = TD_SPENT_ALLOWANCE;
+    *is_stopped = true;
 }
 
 td_code td_passes_run(const td_passes *passes, const td_placed_search *placed,
@@ -86,14 +86,18 @@ td_code td_passes_run(const td_passes *passes, const td_placed_search *placed,
     const int32_t most_tracks = hits->hit_count / 2;
     td_pass_args args = {*hits};
     int32_t *first_tracks = NULL;
+    bool *is_stopped = NULL;
     TD_FILLED(lane, args.is_taken, 0, hits->hit_count);
     TD_SCRATCH(lane, args.found_events, most_tracks);
     take_lists(lane, &args.found, most_tracks, hits->hit_count);
-    if (!TD_HOST_SCRATCH(lane, first_tracks, hits->event_count + 1))
+    if (!TD_HOST_SCRATCH(lane, first_tracks, hits->event_count + 1) ||
+        !TD_HOST_SCRATCH(lane, is_stopped, hits->event_count))
         return lane->error.code;
     memset(first_tracks, 0, sizeof *first_tracks * ((size_t)hits->event_count + 1));
-    for (int32_t i = 0; i < hits->event_count; i++)
+    for (int32_t i = 0; i < hits->event_count; i++) {
         events[i]->work_allowance = passes->max_work;
+        is_stopped[i] = false;
+    }
 
     ops->hold(lane);
     for (; args.pass < passes->count; args.pass++) {
@@ -102,7 +106,8 @@ td_code td_passes_run(const td_passes *passes, const td_placed_search *placed,
         TD_TRY(td_search_run(&passes->searches[args.pass], placed[args.pass], geometry, lane, events, &left,
                              roi_slot, &tracks));
         collect(lane, &args, &tracks, first_tracks);
-        stop_refused(passes, events, hits->event_count);
+        for (int32_t i = 0; i < hits->event_count; i++)
+            stop_refused(passes, events[i], &is_stopped[i]);
         ops->recycle(lane);
     }
     sort_by_event(lane, &args);

@@ -241,7 +241,7 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
     for (int32_t i = 0; i < hits->event_count; i++) {
         const uint64_t limit = td_seeder_work_limit(seeder, events[i]);
         td_event_spend(events[i], tallies[i].work - (seeder->cuts.max_work - limit), 1);
-        if (tallies[i].work > seeder->cuts.max_work)
+        if (tallies[i].work > seeder->cuts.max_work && !events[i]->error.code)
             td_error_set(&events[i]->error, TD_RESOURCE_EXHAUSTED,
                          "the event's hits are so crowded that seeding needs more than the model's max_work "
                          "and max_work_per_hit allow it: %" PRIu64 " combinations, and %" PRIu64

@@ -64,6 +64,7 @@ def variants(start_module_daemon, tmp_path_factory):
     models = tmp_path_factory.mktemp("models")
     write_model(models / "detailed", **PLAN | {"fit": PLAN["fit"] | {"details": True}})
     write_model(models / "no_loops", **PLAN, following={"loop_radius": 0})
+    write_model(models / "sparing", **PLAN, seeding={"max_work": 1000})
     return start_module_daemon(models=models)
 
 
@@ -116,6 +117,11 @@ def test_a_heap_of_hits_is_refused_and_the_next_event_is_not(daemon, hits):
         daemon.infer("all_tracks", columns(*heaps))
     assert refusal.value.status == 413
     assert_identical(daemon.infer("all_tracks", hits).outputs, expected)
+
+
+def test_a_refusal_by_a_pass_s_own_limit_names_that(variants, hits):
+    with pytest.raises(Refused, match="seeding needs more"):
+        variants.infer("sparing", hits)
 
 
 def test_simulated_events(daemon, tmp_path):
