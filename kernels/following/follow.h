@@ -160,7 +160,8 @@ TD_INLINE td_next_hit td_look_ahead(const td_follow_args *args, const td_branch_
     const float least_pt = 0.05F; /* GeV; a softer electron curls up between layers */
     const td_vf one = td_splat(1), tau = b->follower.track.tau;
     td_vf growth = one;
-    for (float next = 2;; next *= 3) {
+    for (int loss = 2;; loss *= 3) {
+        const float next = (float)loss; /* the growth of q/p to suppose after this look */
         *moved = b->follower;
         if (next > 2)
             td_suppose_hard_loss(moved, growth, is_outward);

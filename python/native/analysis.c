@@ -165,7 +165,7 @@ td_code td_python_scorer_figures(td_python_call *call, json_t *result, td_error 
     if (own->counts_bins) {
         static const char *const axes[] = {"eta", "pt", "d0"};
         td_efficiency_point points[TD_EFFICIENCY_BINS];
-        for (int axis = 0; axis < TD_MIN(td_efficiency_axes(&own->bins), TD_EFFICIENCY_AXES); axis++)
+        for (int axis = 0; axis < td_efficiency_axes(&own->bins); axis++)
             give_points(call, result, axes[axis], points, td_efficiency_points(&own->bins, axis, points));
         td_python_set(call, result, "words", json_string(td_describe_selection(&own->selection).text));
         td_python_set(call, result, "particles", json_integer(own->bins.all.particles));

@@ -181,7 +181,7 @@ def test_bad_framing(daemon, extra, headers, status, words):
     ("path", "status", "words"),
     [
         ("/", 404, "there is nothing at '/'"),
-        ("/v2/models/tracks", 404, "no model 'tracks'; this server has: belle2_trigger, echo, "),
+        ("/v2/models/tracks", 404, "no model 'tracks'; this server has: all_tracks, belle2_trigger, "),
         ("/v2/models/tracks/ready", 404, "no model 'tracks'"),
         ("/v2/models/echo%00x", 404, "no model 'echo%00x'"),
         ("/v2/models/%FF", 400, "not UTF-8"),

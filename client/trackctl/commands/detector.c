@@ -136,7 +136,9 @@ static td_code write_detector(detector_work *work, const char *folder, td_error 
 {
     json_t *file = td_survey_describe(work->survey.detector);
     td_detector *reread = NULL;
-    if (file && td_detector_parse(file, NULL, &reread, error) != TD_OK) {
+    if (!file)
+        return td_fail_memory(error);
+    if (td_detector_parse(file, NULL, &reread, error) != TD_OK) {
         json_decref(file);
         return td_error_context(error, "the events give no usable detector; check their units, mm and GeV");
     }

@@ -27,7 +27,7 @@ void draw_efficiency(const gnuplot *plot, const char *title, const td_efficiency
         "autofreq", "(0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)",
         "(0.001, 0.01, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)"};
     FILE *script = plot->script;
-    const int axes = TD_MIN(td_efficiency_axes(counts), TD_EFFICIENCY_AXES);
+    const int axes = td_efficiency_axes(counts);
     double lowest = 1,
            spans[TD_EFFICIENCY_AXES][2] = {{-td_max_binned_eta(counts), td_max_binned_eta(counts)}};
     for (int axis = 0; axis < axes; axis++) {

@@ -15,13 +15,6 @@ double td_max_binned_eta(const td_efficiency_counts *counts)
     return fmin(counts->selection->eta[1], widest);
 }
 
-int td_efficiency_axes(const td_efficiency_counts *counts)
-{
-    const td_selection *selection = counts->selection;
-    return selection->radius[1] > TD_PRIMARY_MAX_RADIUS || isfinite(selection->d0[1]) ? TD_EFFICIENCY_AXES
-                                                                                      : TD_BY_D0;
-}
-
 static double low_edge(const td_efficiency_counts *counts, td_efficiency_axis axis, int bin)
 {
     return axis == TD_BY_ETA ? td_max_binned_eta(counts) * (2.0 * bin / TD_EFFICIENCY_BINS - 1)

@@ -2,6 +2,8 @@
 #ifndef TD_SRC_ANALYSIS_SCORING_EFFICIENCY_H
 #define TD_SRC_ANALYSIS_SCORING_EFFICIENCY_H
 
+#include <math.h>
+
 #include "src/analysis/scoring/selection.h"
 #include "src/analysis/scoring/track_score.h"
 
@@ -23,7 +25,12 @@ void td_count_efficiency(td_efficiency_counts *counts, const td_labelled_event *
                          const td_track_match *match);
 
 /* How many of the axes are worth drawing: d0 is only if targets may come from off the beam line. */
-int td_efficiency_axes(const td_efficiency_counts *counts);
+static inline int td_efficiency_axes(const td_efficiency_counts *counts)
+{
+    const td_selection *selection = counts->selection;
+    return selection->radius[1] > TD_PRIMARY_MAX_RADIUS || isfinite(selection->d0[1]) ? TD_EFFICIENCY_AXES
+                                                                                      : TD_BY_D0;
+}
 
 /* The bins of eta run from minus this to this. */
 double td_max_binned_eta(const td_efficiency_counts *counts);
