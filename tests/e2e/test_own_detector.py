@@ -54,6 +54,7 @@ def test_the_muons_in_acts_files_are_found(start_daemon, tmp_path):
     assert wide > 10 * sharp
 
 
+@pytest.mark.heavy
 def test_a_simulated_detector_is_recovered_and_serves_another_event(events, start_daemon, tmp_path):
     detector = survey(tmp_path / "mine", events[0], "--efficiency=0.98")
     assert detector["field"] == [[0, pytest.approx(2, abs=0.02)]]
@@ -116,6 +117,7 @@ def test_real_cms_collisions_need_only_their_field(tmp_path):
     assert totals["found"] >= 0.85 * totals["targets"] > 0 and totals["unmatched"] <= 0.3 * totals["ours"]
 
 
+@pytest.mark.heavy
 def test_hits_alone_are_enough(events, start_daemon, tmp_path):
     alone = shutil.copy(events[0], tmp_path)
     done = trackctl("detector", "-o", tmp_path / "mine", alone)
@@ -138,6 +140,7 @@ def test_modules_that_are_out_of_place_are_allowed_for(start_daemon, tmp_path):
     assert figures["efficiency"] >= 0.98 and figures["duplicate"] <= 0.01
 
 
+@pytest.mark.heavy
 def test_a_field_map_is_simulated_and_measured(tmp_path):
     changed = odd_with(tmp_path, field=None, field_map={"r": [0, 200], "z": [0, 3000], "bz": [[3, 2], [3, 2]]})
     found = survey(tmp_path / "mine", *simulate(tmp_path, "--pileup=100", detector=changed))["field_map"]
