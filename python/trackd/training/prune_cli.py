@@ -8,9 +8,9 @@ from pathlib import Path
 
 from trackd.training.errors import RefusalError
 from trackd.training.options import AddCommand, add_device_options, at_least
+from trackd.training.prune.cuts import AMOUNT, THRESHOLD
 
 DEFAULT = "(default: %(default)s)"
-AMOUNT, THRESHOLD = 0.125, 0.1
 
 
 def _share(*, ends: bool) -> Callable[[str], float]:

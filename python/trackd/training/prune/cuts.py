@@ -14,14 +14,19 @@ from typing import NamedTuple
 import numpy as np
 
 from trackd.training.checkpoint import Array
-from trackd.training.prune.groups import Indices
+from trackd.training.prune.groups import Indices, Kept
 
 Scores = Mapping[str, Array]  # the importance of each channel, by group
 Widths = dict[str, int]
+AMOUNT, THRESHOLD = 0.125, 0.1  # the defaults
 
 
 def most_important(scores: Array, count: int) -> Indices:
     return np.sort(np.argsort(-scores, kind="stable")[:count])
+
+
+def kept_at(widths: Widths, scores: Scores) -> Kept:
+    return {group: most_important(scores[group], width) for group, width in widths.items()}
 
 
 def least_width(align: int) -> int:

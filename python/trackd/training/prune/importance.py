@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import torch
@@ -17,7 +17,8 @@ from trackd.training.train.module import Module
 
 BATCHES = 16  # over which gradients are averaged
 ORDERS = {"l1": 1, "l2": 2}
-WeightScores = dict[tuple[str, int], Array]  # by MLP and layer
+Weights = Mapping[tuple[str, int], torch.Tensor]  # by MLP and layer
+WeightScores = dict[tuple[str, int], Array]
 
 
 def _probe(logits: torch.Tensor, batch: Example, false_weight: float, random: np.random.Generator) -> torch.Tensor:
@@ -27,19 +28,15 @@ def _probe(logits: torch.Tensor, batch: Example, false_weight: float, random: np
     return (signs * curvature.detach().sqrt() * logits).sum()
 
 
-def score_weights(method: str, module: Module, tuner: Tuner, random: np.random.Generator) -> WeightScores:
-    weights = {(mlp, at): layer.weight for mlp, layers in module.layers.items() for at, layer in enumerate(layers)}
-    if method == "magnitude":
-        return {key: weight.detach().abs().double().cpu().numpy() for key, weight in weights.items()}
+def magnitudes(weights: Weights) -> WeightScores:
+    return {key: weight.detach().abs().double().cpu().numpy() for key, weight in weights.items()}
+
+
+def score_by_loss(method: str, weights: Weights, draw_loss: Callable[[], torch.Tensor]) -> WeightScores:
+    """`draw_loss` gives the loss on a new batch, or for "obd" a probe."""
     scores = {key: np.zeros(weight.shape) for key, weight in weights.items()}
     for _ in range(BATCHES):
-        batch = draw_batch(tuner.examples, random)
-        logits = logits_of(module, batch)
-        if method == "obd":
-            loss = _probe(logits, batch, tuner.false_weight, random)
-        else:
-            loss = weighted_loss(logits, batch.labels, tuner.false_weight)
-        gradients = torch.autograd.grad(loss, list(weights.values()), materialize_grads=True)
+        gradients = torch.autograd.grad(draw_loss(), list(weights.values()), materialize_grads=True)
         for (key, weight), gradient in zip(weights.items(), gradients):
             product = (weight.detach() * gradient).double().cpu().numpy()
             # Magnitudes are averaged, since near a minimum of the loss the batches' signed gradients cancel.
@@ -47,6 +44,18 @@ def score_weights(method: str, module: Module, tuner: Tuner, random: np.random.G
     if not all(np.isfinite(values).all() for values in scores.values()):
         raise RefusalError("the network overflows on the training graphs")
     return scores
+
+
+def score_weights(method: str, module: Module, tuner: Tuner, random: np.random.Generator) -> WeightScores:
+    def draw_loss() -> torch.Tensor:
+        batch = draw_batch(tuner.examples, random)
+        logits = logits_of(module, batch)
+        if method == "obd":
+            return _probe(logits, batch, tuner.false_weight, random)
+        return weighted_loss(logits, batch.labels, tuner.false_weight)
+
+    weights = {(mlp, at): layer.weight for mlp, layers in module.layers.items() for at, layer in enumerate(layers)}
+    return magnitudes(weights) if method == "magnitude" else score_by_loss(method, weights, draw_loss)
 
 
 def score_channels(scores: WeightScores, groups: Iterable[Group], norm: str) -> dict[str, Array]:

@@ -11,7 +11,7 @@ from trackd.training.errors import RefusalError
 from trackd.training.folder import write_folder
 from trackd.training.network import Network
 from trackd.training.prune import importance, sensitivity
-from trackd.training.prune.cuts import Cut, Cutter, Scores, Widths, most_important
+from trackd.training.prune.cuts import Cut, Cutter, Scores, Widths, kept_at
 from trackd.training.prune.groups import Group, find_groups, resize
 from trackd.training.prune.journal import Journal, Round
 from trackd.training.prune.tuning import Tuner, efficiency_at, judged_edges
@@ -111,7 +111,7 @@ class Pruner:
         scores = self._scores(network, groups)
 
         def resized(widths: Widths) -> Network:
-            return resize(network, groups, {name: most_important(scores[name], widths[name]) for name in widths})
+            return resize(network, groups, kept_at(widths, scores))
 
         def is_enough(widths: Widths) -> bool:
             return bool(self.most_parameters) and resized(widths).count_parameters() <= self.most_parameters

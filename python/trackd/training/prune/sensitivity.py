@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import torch
 
@@ -33,6 +33,14 @@ def factors(spared: Mapping[str, int]) -> dict[str, float]:
     return {group: 2 ** ((parts - max(spared.values())) / HALVING) for group, parts in spared.items()}
 
 
+def count_spared_parts(group: Group, scores: Scores, holds: Callable[[Kept], bool]) -> int:
+    """How many eighths of the group can go, the least important first, before `holds` fails on what is kept."""
+    for parts in range(1, PARTS):
+        if not holds({group.name: most_important(scores[group.name], max(1, group.width * (PARTS - parts) // PARTS))}):
+            return parts - 1
+    return PARTS - 1
+
+
 class Scan:
     def __init__(self, tuner: Tuner, validation: Sequence[Example], purity: float, allowed_loss: float) -> None:
         self.tuner, self.purity = tuner, purity
@@ -42,15 +50,15 @@ class Scan:
 
     def spared_parts(self, group: Group, scores: Scores, schedule: Schedule) -> int:
         """How many eighths of the group can go before the efficiency falls below the floor."""
-        module, spared = self.tuner.module(self.tuner.parent), 0
-        for parts in range(1, PARTS):
-            kept = {group.name: most_important(scores[group.name], max(1, group.width * (PARTS - parts) // PARTS))}
+        module = self.tuner.module(self.tuner.parent)
+
+        def holds(kept: Kept) -> bool:
             masked = neuron_masks(self.tuner.parent, [group], kept, self.tuner.device)
             schedule.checkpoint.unlink(missing_ok=True)
             self.tuner.tune(module, schedule, masked)
-            if efficiency_at(self.purity, *judged_edges(module, self.sample, masked)) < self.floor:
-                break
-            spared = parts
+            return efficiency_at(self.purity, *judged_edges(module, self.sample, masked)) >= self.floor
+
+        spared = count_spared_parts(group, scores, holds)
         schedule.checkpoint.unlink(missing_ok=True)
         note(f"sensitivity: {group.name} can spare {spared}/{PARTS} of its {group.width} neurons")
         return spared
