@@ -79,6 +79,12 @@ compare-importance: all
 	$(srcdir)/run venv
 	$(BENCH_RUN) $(srcdir)/tests/bench/importance_scores.py
 
+# See docs/reference/pruning-your-own.md.
+.PHONY: bench-pruning
+bench-pruning:
+	$(srcdir)/run venv
+	$(BENCH_RUN) $(srcdir)/tests/bench/prune_cora.py --data '$(TRACKD_DATA)'
+
 # See docs/reference/building.md.
 OVERLOAD_SECONDS = 20
 .PHONY: overload scale
