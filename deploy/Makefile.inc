@@ -5,6 +5,8 @@ dist_belle2_triggermodel_DATA = deploy/models/belle2_trigger/model.json
 belle2_networkdir = $(belle2_triggermodeldir)/network
 dist_belle2_network_DATA = deploy/models/belle2_trigger/network/model.json \
 	deploy/models/belle2_trigger/network/weights.safetensors
+clue_clustersmodeldir = $(pkgdatadir)/models/clue_clusters
+dist_clue_clustersmodel_DATA = deploy/models/clue_clusters/model.json
 displaced_tracksmodeldir = $(pkgdatadir)/models/displaced_tracks
 dist_displaced_tracksmodel_DATA = deploy/models/displaced_tracks/model.json deploy/models/displaced_tracks/plan.json
 echomodeldir = $(pkgdatadir)/models/echo

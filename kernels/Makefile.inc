@@ -27,6 +27,10 @@ kernel_headers = \
 	kernels/cells/args.h \
 	kernels/cells/clusters.h \
 	kernels/cells/points.h \
+	kernels/clue/args.h \
+	kernels/clue/clusters.h \
+	kernels/clue/grid.h \
+	kernels/clue/search.h \
 	kernels/envelope.h \
 	kernels/fit/args.h \
 	kernels/fit/dead.h \

@@ -5,6 +5,8 @@
 #include "kernels/calo/sums.h"
 #include "kernels/cells/clusters.h"
 #include "kernels/cells/points.h"
+#include "kernels/clue/clusters.h"
+#include "kernels/clue/search.h"
 #include "kernels/fit/dead.h"
 #include "kernels/fit/details.h"
 #include "kernels/fit/fit.h"

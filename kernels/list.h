@@ -11,6 +11,7 @@
 
 #include "kernels/calo/args.h"
 #include "kernels/cells/args.h"
+#include "kernels/clue/args.h"
 #include "kernels/fit/args.h"
 #include "kernels/following/args.h"
 #include "kernels/graphs/graph_args.h"
@@ -96,6 +97,14 @@ typedef char td_no_scratch;
     WIDE(mark_runs, td_calo_args, 8192, td_no_scratch)                                                       \
     ITEM(sum_runs, td_calo_args, 2048)                                                                       \
     ITEM(sum_cluster, td_calo_args, 4096)                                                                    \
+    ITEM(key_clue_point, td_clue_args, 32768)                                                                \
+    ITEM(place_clue_point, td_clue_args, 32768)                                                              \
+    ITEM(price_clue_block, td_clue_args, 4096)                                                               \
+    WIDE(find_clue_densities, td_clue_args, 128, td_no_scratch)                                              \
+    WIDE(link_clue_points, td_clue_args, 128, td_clue_scratch)                                               \
+    ITEM(tally_clue_seeds, td_clue_args, 32768)                                                              \
+    ITEM(label_clue_point, td_clue_args, 32768)                                                              \
+    ITEM(sum_clue_cluster, td_clue_args, 2048)                                                               \
     WIDE(describe_tracks, td_vertex_args, 256, td_no_scratch)                                                \
     ITEM(place_track, td_vertex_args, 32768)                                                                 \
     WIDE(find_densities, td_vertex_args, 32, td_no_scratch)                                                  \

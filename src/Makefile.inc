@@ -7,6 +7,7 @@ libengine_la_SOURCES = \
 	src/cells/load.c \
 	src/cells/run.c \
 	src/cells/sort.c src/cells/sort.h \
+	src/clue/run.c src/clue/run.h \
 	src/core/event.c src/core/event.h \
 	src/core/input_values.c src/core/input_values.h \
 	src/core/instance.c src/core/instance.h \
@@ -87,6 +88,7 @@ libengine_la_SOURCES = \
 	src/io/number.c src/io/number.h \
 	src/io/table.c src/io/table.h \
 	src/kinds/all_tracks.c \
+	src/kinds/clue_clusters.c \
 	src/kinds/echo.c \
 	src/kinds/edge_scores.c \
 	src/kinds/ftf_tracks.c \
@@ -121,6 +123,7 @@ libengine_la_SOURCES = \
 	src/simulation/calorimeter_file.c \
 	src/simulation/digitise.c src/simulation/digitise.h \
 	src/simulation/generator.c src/simulation/generator.h \
+	src/simulation/points.c src/simulation/points.h \
 	src/simulation/random.h \
 	src/simulation/sensors.c src/simulation/sensors.h \
 	src/simulation/settings.h \

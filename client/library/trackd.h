@@ -186,8 +186,8 @@ void trackd_metadata_free(trackd_metadata *metadata);
 /* The model's kind, such as "seeds". */
 const char *trackd_metadata_kind(const trackd_metadata *metadata);
 /* Returns a property of the model, or NULL if the server does not give it. "takes" is the sort of event:
- * "hits", "cells", "tracks", "graph", "energies" or "bytes". "detector" is the name of the model's detector
- * file, without folder or suffix. */
+ * "hits", "cells", "tracks", "graph", "energies", "points" or "bytes". "detector" is the name of the model's
+ * detector file, without folder or suffix. */
 const char *trackd_metadata_text(const trackd_metadata *metadata, const char *name);
 /* Return the model's inputs, with the optional ones, or its outputs; and set `*count`. The tensors have no
  * data, and a size that varies by event is -1. */

@@ -11,8 +11,8 @@
 #include "src/core/settings.h"
 #include "src/io/files.h"
 
-const char *const td_event_sort_names[TD_EVENT_SORTS] = {"bytes",  "hits",  "cells",
-                                                         "tracks", "graph", "energies"};
+const char *const td_event_sort_names[TD_EVENT_SORTS] = {"bytes", "hits",     "cells", "tracks",
+                                                         "graph", "energies", "points"};
 
 td_code td_model_read_file(td_model *model, const char *path, char **bytes, size_t *size, td_error *error)
 {

@@ -22,6 +22,7 @@ typedef enum {
     TD_TAKES_TRACKS,
     TD_TAKES_GRAPH,
     TD_TAKES_ENERGIES,
+    TD_TAKES_POINTS,
     TD_EVENT_SORTS
 } td_event_sort;
 

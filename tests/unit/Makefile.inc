@@ -31,6 +31,7 @@ device_tests = \
 	tests/unit/test_beam \
 	tests/unit/test_cells \
 	tests/unit/test_chains \
+	tests/unit/test_clue_clusters \
 	tests/unit/test_device \
 	tests/unit/test_edge_scores \
 	tests/unit/test_fit \

@@ -98,6 +98,7 @@ static void a_model_says_what_it_takes(void **state)
                                     {"pixel_tracks_cms", "pixel_tracks", "cells", "cms"},
                                     {"belle2_trigger", "gnn_tracks", "hits", "belle2"},
                                     {"vertices", "vertices", "tracks", NULL},
+                                    {"clue_clusters", "clue_clusters", "points", NULL},
                                     {"edge_scores", "edge_scores", "graph", NULL},
                                     {"echo", "echo", "bytes", NULL}};
     for (size_t i = 0; i < TD_COUNT(cases); i++) {

@@ -39,8 +39,8 @@ void trackd_model_free(trackd_model *model);
 /* What these three return lasts as long as the model. */
 
 /* Its "name", "kind" or "model_hash". Or the sort of event that it "takes": "hits", "cells", "tracks",
- * "graph", "energies" or "bytes". Or the name of its "detector" file, without folder or suffix. NULL if it
- * has no such text. */
+ * "graph", "energies", "points" or "bytes". Or the name of its "detector" file, without folder or suffix.
+ * NULL if it has no such text. */
 const char *trackd_model_text(const trackd_model *model, const char *name);
 /* Tensors with no data, in which a size that varies by event is -1. Inputs include the optional ones, unless
  * the model's "optional_inputs" leaves them out. */
