@@ -57,6 +57,7 @@ trackctl_SOURCES = \
 	client/trackctl/plot/gnuplot.c client/trackctl/plot/gnuplot.h \
 	client/trackctl/plot/picture_clusters.c \
 	client/trackctl/plot/picture_efficiency.c \
+	client/trackctl/plot/picture_points.c \
 	client/trackctl/plot/picture_event.c \
 	client/trackctl/plot/pictures.h \
 	client/trackctl/run/destination.c client/trackctl/run/destination.h \

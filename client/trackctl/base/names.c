@@ -16,6 +16,7 @@ const char *const event_part_names[] = {"hits",
                                         "particles_simulated",
                                         "cells",
                                         "energies",
+                                        "points",
                                         "spacepoint",
                                         "spacepoints",
                                         "measurements",
@@ -47,9 +48,9 @@ size_t event_prefix_length(const char *name)
 
 event_label event_name(const char *path)
 {
-    static const char *const endings[] = {".gz",         ".csv",         ".safetensors",
-                                          "-hits",       "-cells",       "-energies",
-                                          "-spacepoint", "-spacepoints", "-measurements"};
+    static const char *const endings[] = {".gz",          ".csv",         ".safetensors", "-hits",
+                                          "-cells",       "-energies",    "-points",      "-spacepoint",
+                                          "-spacepoints", "-measurements"};
     event_label name;
     snprintf(name.text, sizeof name.text, "%s", basename(path));
     for (size_t i = 0; i < TD_COUNT(endings); i++)

@@ -1,4 +1,5 @@
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -15,10 +16,11 @@
 #include "src/analysis/statistics.h"
 #include "src/datasets/truth.h"
 
-enum { TITLE = 256, MIN_PT, TRUTH, EVENT };
+enum { TITLE = 256, MIN_PT, TRUTH, EVENT, LAYER };
 
 typedef struct {
-    bool is_efficiency, is_clusters, marks_fakes;
+    bool is_efficiency, is_clusters, is_points, marks_fakes, has_layer;
+    int32_t layer;
     char **hits_paths;
     int file_count;
     const char *result_path, *output_path, *title;
@@ -29,6 +31,7 @@ typedef struct {
     gnuplot plot;
     result_file result;
     td_labelled_event event;
+    td_table points;
     td_track_match match;
     td_efficiency_counts counts;
     int event_count; /* that have been read */
@@ -41,7 +44,8 @@ static const struct argp_option option_table[] = {
     {"min-pt", MIN_PT, "GEV", 0,
      "leave out softer tracks or clusters (default: 0), or softer particles from an efficiency (default: 1)"},
     {"truth", TRUTH, NULL, 0, "mark an event's fake tracks, from the truth files beside its hits"},
-    {"event", EVENT, "ID", 0, "the event to draw, of a hits file that has several"},
+    {"event", EVENT, "ID", 0, "the event to draw, of a file that has several"},
+    {"layer", LAYER, "N", 0, "the layer of points to draw (default: that of the heaviest point)"},
     {0},
 };
 
@@ -51,20 +55,24 @@ static void take_arguments(struct argp_state *state, plotting *work)
     const int files = state->argc - state->next - 1;
     work->is_efficiency = files >= 2 && strcmp(arguments[0], "efficiency") == 0;
     work->is_clusters = files >= 1 && strcmp(arguments[0], "clusters") == 0;
+    work->is_points = files >= 1 && strcmp(arguments[0], "points") == 0;
+    const bool is_calorimeter = work->is_clusters || work->is_points;
     if (!work->is_efficiency &&
-        (files < 1 || files > 2 || (!work->is_clusters && strcmp(arguments[0], "event") != 0)))
+        (files < 1 || files > 2 || (!is_calorimeter && strcmp(arguments[0], "event") != 0)))
         td_usage_error(state,
                        "give the word 'event', a hits file and perhaps a file of tracks; or 'efficiency', "
-                       "hits files and a file of tracks; or 'clusters' and a file of them");
+                       "hits files and a file of tracks; or 'clusters' and a file of them; or 'points', a "
+                       "file of them and perhaps one of their clusters");
     if (!work->output_path)
         td_usage_error(state, "give the picture's name with --output");
-    if (work->is_clusters &&
-        (work->marks_fakes || work->truth.detector_path || work->truth.has_beam_spot ||
-         work->truth.skips_unknown_hits || work->truth.targets.selection.needs_most_hits))
-        td_usage_error(state,
-                       "--truth, --detector, --beam-spot and the options for tracks are not for clusters");
+    if (is_calorimeter && (work->marks_fakes || work->truth.detector_path || work->truth.has_beam_spot ||
+                           work->truth.skips_unknown_hits || work->truth.targets.selection.needs_most_hits))
+        td_usage_error(state, "--truth, --detector, --beam-spot and the options for tracks are not for %s",
+                       arguments[0]);
+    if (work->is_points ? work->min_pt >= 0 : work->has_layer)
+        td_usage_error(state, "--layer is only for 'plot points', and --min-pt is not");
     if (work->event_id && (work->is_clusters || work->is_efficiency))
-        td_usage_error(state, "--event is only for 'plot event'");
+        td_usage_error(state, "--event is only for 'plot event' and 'plot points'");
     selection_options *targets = &work->truth.targets;
     if (!work->is_efficiency && targets->last_option)
         td_usage_error(state, "--%s is only for 'plot efficiency'", targets->last_option);
@@ -100,6 +108,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case EVENT:
         work->event_id = text;
+        return 0;
+    case LAYER:
+        work->layer = (int32_t)td_option_integer(state, "--layer", text, INT32_MIN, INT32_MAX);
+        work->has_layer = true;
         return 0;
     case TRUTH:
         work->marks_fakes = true;
@@ -209,6 +221,52 @@ static td_code plot_clusters(plotting *work, td_error *error)
     return TD_OK;
 }
 
+static td_code read_points(void *context, td_event_file *file, td_error *error)
+{
+    plotting *work = context;
+    td_table_release(&work->points);
+    work->points = (td_table){{{"x", TD_FP32}, {"y", TD_FP32}, {"layer", TD_INT32}, {"weight", TD_FP32}}};
+    return td_event_file_read(file, file->path, &work->points, error);
+}
+
+/* Leaves the clusters of the event's points at the start of the result's column. */
+static td_code select_points(plotting *work, td_event_file *file, td_error *error)
+{
+    TD_TRY(choose_event_by(file, work->event_id, read_points, work, error));
+    TD_TRY(read_points(work, file, error));
+    TD_TRY(check_event_is_chosen(file, work->event_id, error));
+    if (!work->result_path)
+        return TD_OK;
+    const result_file *result = &work->result;
+    TD_TRY(result_select(&work->result, file, 1, NULL, error));
+    if (result->count != work->points.rows)
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "%s has %" PRId64 " points, but %s has clusters for %" PRId64, file->path,
+                       work->points.rows, result->path, result->count);
+    int32_t *cluster = result->table.columns[0].data;
+    for (int64_t i = 0; i < result->count; i++)
+        cluster[i] = cluster[result->selected[i]];
+    return TD_OK;
+}
+
+static td_code plot_points(plotting *work, td_error *error)
+{
+    td_event_file file = {work->hits_paths[0]};
+    const td_code code = select_points(work, &file, error);
+    td_event_file_close(&file);
+    TD_TRY(code);
+    const td_column *columns = work->points.columns;
+    const layered_points points = {work->points.rows, columns[0].data, columns[1].data, columns[2].data,
+                                   work->result.table.columns[0].data};
+    const float *weight = columns[3].data;
+    int64_t heaviest = 0;
+    for (int64_t row = 0; row < points.count; row++)
+        heaviest = weight[row] > weight[heaviest] ? row : heaviest;
+    draw_points(&work->plot, title_of(work).text, &points,
+                work->has_layer || points.count == 0 ? work->layer : points.layer[heaviest]);
+    return TD_OK;
+}
+
 typedef struct {
     int width, height;
     result_type result;
@@ -219,6 +277,7 @@ static td_code plot(plotting *work, td_error *error)
 {
     const picture chosen =
         work->is_clusters     ? (picture){CLUSTERS_WIDTH, CLUSTERS_HEIGHT, CLUSTER_RESULT, plot_clusters}
+        : work->is_points     ? (picture){POINTS_WIDTH, POINTS_HEIGHT, POINT_RESULT, plot_points}
         : work->is_efficiency ? (picture){EFFICIENCY_WIDTH, EFFICIENCY_HEIGHT, TRACK_RESULT, plot_efficiency}
                               : (picture){EVENT_WIDTH, EVENT_HEIGHT, TRACK_RESULT, plot_event};
     TD_TRY(gnuplot_begin(&work->plot, work->output_path, chosen.width, chosen.height, error));
@@ -232,9 +291,10 @@ int plot_command(int argc, char **argv)
 {
     static const char usage[] = "event EVENT-hits.csv [TRACKS.csv] -o PICTURE\n"
                                 "efficiency EVENT-hits.csv... TRACKS.csv -o PICTURE\n"
-                                "clusters [EVENT] CLUSTERS.csv -o PICTURE";
+                                "clusters [EVENT] CLUSTERS.csv -o PICTURE\n"
+                                "points EVENT-points.csv [CLUSTERS.csv] -o PICTURE";
     static const char help[] = "Draws an event with its tracks in x-y and z-r, efficiency against eta, "
-                               "pT and d0, or a calorimeter's clusters in eta-phi."
+                               "pT and d0, a calorimeter's clusters in eta-phi, or a layer of points in x-y."
                                "\vIt runs gnuplot. An efficiency needs the files EVENT-truth.csv and "
                                "EVENT-particles.csv beside each hits file.";
     static const struct argp_child children[] = {{&truth_parser}, {0}};
@@ -246,6 +306,7 @@ int plot_command(int argc, char **argv)
     const td_code code = plot(&work, &error);
     gnuplot_discard(&work.plot);
     result_release(&work.result);
+    td_table_release(&work.points);
     td_labelled_event_free(&work.event);
     td_track_match_free(&work.match);
     td_detector_free(work.truth.detector);

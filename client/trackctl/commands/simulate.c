@@ -24,7 +24,8 @@ enum {
     GZIP,
     FORCE,
     CALORIMETER,
-    GEOMETRY
+    GEOMETRY,
+    POINTS
 };
 
 static const struct argp_option option_table[] = {
@@ -40,6 +41,7 @@ static const struct argp_option option_table[] = {
      "simulate a calorimeter in place of a tracker: a file, or the installed atlas"},
     {"geometry", GEOMETRY, NULL, 0,
      "write that calorimeter's model folder, DIR/topo_clusters, and no events"},
+    {"points", POINTS, NULL, 0, "simulate the points of a calorimeter of many layers, for clue_clusters"},
     {"pileup", PILEUP, "N", 0, "collisions per event (default: the detector's; 200, or 1 for belle2)"},
     {"events", 'n', "N", 0, "number of events (default: 1)"},
     {"first", FIRST, "N", 0, "number of the first event (default: 0)"},
@@ -75,11 +77,14 @@ static void check_options(struct argp_state *state, const simulate_options *opti
     if (options->geometry && options->describes_events)
         td_usage_error(state,
                        "--geometry writes no events, and takes only --calorimeter, --output and --force");
-    if (options->calorimeter && (options->detector || options->modules || options->cells ||
-                                 options->simulation.beam_spot || options->simulation.particle != TD_PION))
+    if (options->calorimeter && options->points)
+        td_usage_error(state, "--calorimeter and --points cannot be used together");
+    const bool is_calorimeter = options->calorimeter || options->points;
+    if (is_calorimeter && (options->detector || options->modules || options->cells ||
+                           options->simulation.beam_spot || options->simulation.particle != TD_PION))
         td_usage_error(
             state, "--detector, --modules, --cells, --particle and --beam-spot are not for a calorimeter");
-    if (options->calorimeter && (options->simulation.effects | TD_NOISE) != TD_ALL_EFFECTS)
+    if (is_calorimeter && (options->simulation.effects | TD_NOISE) != TD_ALL_EFFECTS)
         td_usage_error(state, "a calorimeter can be simulated --without only noise");
     if (options->stereo && (!options->cells || options->modules))
         td_usage_error(state, "--stereo needs --cells, and cannot be used with --modules");
@@ -113,6 +118,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case GEOMETRY:
         options->geometry = true;
+        return 0;
+    case POINTS:
+        options->points = true;
         return 0;
     case ARGP_KEY_END:
         check_options(state, options);
@@ -158,10 +166,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 int simulate_command(int argc, char **argv)
 {
-    static const char help[] =
-        "Writes simulated events in TrackML's format."
-        "\vEach event is three files: eventNNNNNNNNN-hits.csv, -truth.csv and "
-        "-particles.csv. --cells adds -cells.csv. A calorimeter's event is one file, -energies.csv.";
+    static const char help[] = "Writes simulated events in TrackML's format."
+                               "\vEach event is three files: eventNNNNNNNNN-hits.csv, -truth.csv and "
+                               "-particles.csv. --cells adds -cells.csv. A calorimeter's event is one file, "
+                               "-energies.csv or -points.csv.";
     simulate_options options = {.folder = ".",
                                 .pileup = TD_USUAL_PILEUP,
                                 .jobs = default_jobs(),
@@ -170,6 +178,8 @@ int simulate_command(int argc, char **argv)
     td_command_line_parse(&(struct argp){option_table, parse_option, NULL, help}, argc, argv, 0, &options);
 
     td_error error;
+    if (options.points)
+        return report(simulate_points(&options, &error), &error);
     if (options.calorimeter)
         return report(simulate_calorimeter(&options, &error), &error);
     td_detector *detector = NULL;

@@ -37,6 +37,7 @@ static const file_sort sorts[] = {
     {"measurements", {"local0", "local1"}},
     {"modules", {"cx", "cy", "cz"}},
     {"energies", {"energy"}},
+    {"points", {"x", "y", "layer"}},
     {"ACTS's tracks", {"qop"}}, /* trackctl's results call it q_over_p */
     {"ACTS's tracks", {"q/p"}},
     {NULL, {"track_id", "hit_id"}},

@@ -150,18 +150,30 @@ td_code event_inputs_explain(const event_inputs *file, const char *path, td_erro
     return td_error_context(error, "%s", path);
 }
 
-td_code choose_event(td_event_file *source, const char *id, td_error *error)
+td_code choose_event_by(td_event_file *source, const char *id, td_event_visitor *read, void *context,
+                        td_error *error)
 {
     if (!id)
         return TD_OK;
-    td_labelled_event first = {0};
-    const td_code code =
-        td_read_current_hits(source, &first, NULL, error); /* which finds the file's events */
-    td_labelled_event_free(&first);
-    while (code == TD_OK && (!source->label || strcmp(source->label, id) != 0))
+    TD_TRY(read(context, source, error)); /* which finds the file's events */
+    while (!source->label || strcmp(source->label, id) != 0)
         if (!td_event_file_next(source))
             return td_fail(error, TD_NOT_FOUND, "%s has no event_id %s", source->path, id);
+    return TD_OK;
+}
+
+static td_code pass_over_hits(void *unused, td_event_file *source, td_error *error)
+{
+    (void)unused;
+    td_labelled_event event = {0};
+    const td_code code = td_read_current_hits(source, &event, NULL, error);
+    td_labelled_event_free(&event);
     return code;
+}
+
+td_code choose_event(td_event_file *source, const char *id, td_error *error)
+{
+    return choose_event_by(source, id, pass_over_hits, NULL, error);
 }
 
 td_code check_event_is_chosen(const td_event_file *source, const char *id, td_error *error)

@@ -40,5 +40,8 @@ td_code event_inputs_explain(const event_inputs *file, const char *path, td_erro
  */
 td_code choose_event(td_event_file *source, const char *id, td_error *error);
 td_code check_event_is_chosen(const td_event_file *source, const char *id, td_error *error);
+/* As choose_event, for a file of any sort that `read` reads. */
+td_code choose_event_by(td_event_file *source, const char *id, td_event_visitor *read, void *context,
+                        td_error *error);
 
 #endif

@@ -11,8 +11,8 @@
 #include "src/datasets/track_file.h"
 
 /* How many hit ids a row of each type of result has. They are the first columns of its table. */
-static const int hits_in_row[] = {
-    [SEED_RESULT] = 3, [EDGE_RESULT] = 2, [TRACK_RESULT] = 1, [VERTEX_RESULT] = 0, [CLUSTER_RESULT] = 0};
+static const int hits_in_row[] = {[SEED_RESULT] = 3,   [EDGE_RESULT] = 2,    [TRACK_RESULT] = 1,
+                                  [VERTEX_RESULT] = 0, [CLUSTER_RESULT] = 0, [POINT_RESULT] = 0};
 enum { TRACK_ID = 1, PARAMETERS, VARIANCES = PARAMETERS + TD_PARAMETERS, BEAM = VARIANCES + TD_PARAMETERS };
 
 td_code result_read(result_file *result, const char *path, result_type type, td_error *error)
@@ -27,6 +27,7 @@ td_code result_read(result_file *result, const char *path, result_type type, td_
         [CLUSTER_RESULT] = {{{"cluster_et", TD_FP32, .has_gaps = true},
                              {"cluster_eta", TD_FP32, .has_gaps = true},
                              {"cluster_phi", TD_FP32, .has_gaps = true}}},
+        [POINT_RESULT] = {{{"point_cluster", TD_INT32}}},
     };
     *result = (result_file){path, type, tables[type]};
     td_column *columns = result->table.columns;

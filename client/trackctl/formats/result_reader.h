@@ -12,7 +12,8 @@ typedef enum {
     EDGE_RESULT = TD_FOUND_EDGES,
     TRACK_RESULT = TD_FOUND_TRACKS,
     VERTEX_RESULT = TD_FOUND_VERTICES,
-    CLUSTER_RESULT
+    CLUSTER_RESULT,
+    POINT_RESULT
 } result_type;
 /* In the table of an EDGE_RESULT, the column of the scores. It follows the two of hit ids. */
 enum { EDGE_SCORE = 2 };
@@ -37,7 +38,7 @@ typedef struct {
 td_code result_read(result_file *result, const char *path, result_type type, td_error *error);
 /* Selects the rows of the current event of `source`, which is one of `file_count` hits files. A result with
  * no event column is taken whole, provided that there is only one event. Fails if the rows plainly belong to
- * another event than `event`, which may be NULL for vertices and clusters. */
+ * another event than `event`, which may be NULL for vertices, clusters and points. */
 td_code result_select(result_file *result, const td_event_file *source, int file_count,
                       const td_labelled_event *event, td_error *error);
 void result_release(result_file *result);

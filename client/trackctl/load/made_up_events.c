@@ -9,6 +9,7 @@
 #include "src/detector/file.h"
 #include "src/simulation/calorimeter.h"
 #include "src/simulation/digitise.h"
+#include "src/simulation/points.h"
 #include "src/simulation/simulate.h"
 #include "src/simulation/smeared_tracks.h"
 
@@ -128,6 +129,15 @@ static td_code make_energies(const load_model *model, const made_up_options *opt
     return TD_OK;
 }
 
+static td_code make_points(const load_model *model, const made_up_options *options, load_event *event,
+                           td_error *error)
+{
+    const td_simulation simulation = {options->seed, (uint64_t)(event - model->events), TD_ALL_EFFECTS};
+    event->made[0] = td_simulate_points(&simulation, options->pileup, event->content.tensors.items);
+    event->content.tensors.count = TD_POINT_TENSORS;
+    return event->made[0] ? TD_OK : td_fail_memory(error);
+}
+
 td_code make_up_event(const load_model *model, const made_up_options *options, td_random *random,
                       load_event *event, td_error *error)
 {
@@ -139,6 +149,8 @@ td_code make_up_event(const load_model *model, const made_up_options *options, t
         return make_bytes(event, options->bytes, random, error);
     if (takes == TD_TAKES_ENERGIES)
         return make_energies(model, options, event, error);
+    if (takes == TD_TAKES_POINTS)
+        return make_points(model, options, event, error);
     if (takes == TD_TAKES_TRACKS)
         return make_tracks(event, td_pileup_or_200(options->pileup), random, error);
     if (takes == TD_TAKES_HITS || takes == TD_TAKES_CELLS)

@@ -8,16 +8,22 @@
 #include "client/trackctl/formats/event_inputs.h"
 #include "common/array.h"
 
+/* The sort of event that a file's name shows, or UNKNOWN_EVENT_SORT. Other CSV files count as hits or cells.
+ */
+static td_event_sort sort_by_name(const char *path)
+{
+    return has_suffix(path, "-energies.csv") || has_suffix(path, "-energies.csv.gz") ? TD_TAKES_ENERGIES
+           : has_suffix(path, "-points.csv") || has_suffix(path, "-points.csv.gz")   ? TD_TAKES_POINTS
+           : has_suffix(path, ".safetensors")                                        ? TD_TAKES_GRAPH
+                                                                                     : UNKNOWN_EVENT_SORT;
+}
+
 static bool takes_file(const workload *work, const load_model *model, const char *path)
 {
-    const td_event_sort takes = model->needs.takes;
-    const bool is_energies = has_suffix(path, "-energies.csv") || has_suffix(path, "-energies.csv.gz");
+    const td_event_sort takes = model->needs.takes, named = sort_by_name(path);
     if (work->model_count == 1)
         return true;
-    if (is_energies || takes == TD_TAKES_ENERGIES)
-        return is_energies && takes == TD_TAKES_ENERGIES;
-    return has_suffix(path, ".safetensors") ? takes == TD_TAKES_GRAPH
-                                            : takes == TD_TAKES_HITS || takes == TD_TAKES_CELLS;
+    return named != UNKNOWN_EVENT_SORT ? takes == named : takes == TD_TAKES_HITS || takes == TD_TAKES_CELLS;
 }
 
 static td_code read_event(void *context, td_event_file *source, td_error *error)

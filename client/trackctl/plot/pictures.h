@@ -24,6 +24,18 @@ typedef struct {
 void draw_clusters(const gnuplot *plot, const char *title, const cluster_point *clusters, int64_t count,
                    double min_et);
 
+enum { POINTS_WIDTH = 900, POINTS_HEIGHT = 900 };
+
+typedef struct {
+    int64_t count;
+    const float *x, *y;
+    const int32_t *layer;
+    const int32_t *cluster; /* negative for none; or NULL if they have not been clustered */
+} layered_points;
+
+/* Draws the points of one layer in x-y, coloured by cluster. */
+void draw_points(const gnuplot *plot, const char *title, const layered_points *points, int32_t layer);
+
 /* Draws efficiency against eta, pT and perhaps d0. `counts` must hold at least one particle. */
 void draw_efficiency(const gnuplot *plot, const char *title, const td_efficiency_counts *counts);
 

@@ -13,21 +13,23 @@
 #include "client/trackctl/files/output.h"
 #include "client/trackctl/formats/calorimeter_files.h"
 #include "client/trackctl/formats/event_text.h"
+#include "client/trackctl/formats/result_writer.h"
 #include "common/buffer.h"
 #include "src/detector/file.h"
 #include "src/io/files.h"
 #include "src/io/gzip.h"
 #include "src/simulation/digitise.h"
+#include "src/simulation/points.h"
 #include "src/simulation/simulate.h"
 
 enum { TEXT_PER_COLLISION = 250000 }; /* roughly the bytes of CSV for one collision in the ITk */
 
 /* In the order of writing. Hits come last, so an event whose hits file exists is whole. */
-enum { ENERGY_PART, CELL_PART, PARTICLE_PART, TRUTH_PART, HIT_PART, PARTS };
+enum { POINT_PART, ENERGY_PART, CELL_PART, PARTICLE_PART, TRUTH_PART, HIT_PART, PARTS };
 
 typedef struct {
     const simulate_options *options;
-    const td_detector *detector; /* exactly one of this and `calorimeter` is set */
+    const td_detector *detector; /* or `calorimeter`, or neither for points */
     const td_calorimeter *calorimeter;
     int64_t hits; /* written so far */
 } simulation_run;
@@ -44,13 +46,14 @@ typedef struct {
 
 static bool has_part(const simulate_options *options, int part)
 {
-    return options->calorimeter ? part == ENERGY_PART
-                                : part > CELL_PART || (part == CELL_PART && options->cells);
+    return options->points        ? part == POINT_PART
+           : options->calorimeter ? part == ENERGY_PART
+                                  : part > CELL_PART || (part == CELL_PART && options->cells);
 }
 
 static file_path part_path(const simulate_options *options, int64_t index, int part)
 {
-    static const char *const names[PARTS] = {"energies", "cells", "particles", "truth", "hits"};
+    static const char *const names[PARTS] = {"points", "energies", "cells", "particles", "truth", "hits"};
     file_path path;
     snprintf(path.text, sizeof path.text, "%s/event%09" PRId64 "-%s.csv%s", options->folder,
              options->first + index, names[part], options->gzip ? ".gz" : "");
@@ -89,6 +92,20 @@ static td_code make_energy_file(const simulation_run *run, const td_simulation *
     return TD_OK;
 }
 
+static td_code make_point_file(const simulation_run *run, const td_simulation *simulation, event_parts *files,
+                               td_error *error)
+{
+    tensor_list columns = {.count = TD_POINT_TENSORS};
+    void *block = td_simulate_points(simulation, run->options->pileup, columns.items);
+    if (!block)
+        return td_fail_memory(error);
+    results_write_header(&files->parts[POINT_PART], &columns, false);
+    results_write_rows(&files->parts[POINT_PART], &columns, &(td_labelled_event){0}, NULL);
+    files->hits = results_rows(&columns);
+    free(block);
+    return TD_OK;
+}
+
 static void replace_by_gzip(td_buffer *text)
 {
     td_buffer packed = {.failed = text->failed};
@@ -109,8 +126,9 @@ static void make_files(void *context, int64_t index, void *result)
     event_parts *files = result;
     td_simulation simulation = run->options->simulation;
     simulation.event_number = (uint64_t)(run->options->first + index);
-    files->failure.code =
-        (run->detector ? make_tracker_files : make_energy_file)(run, &simulation, files, &files->failure);
+    files->failure.code = (run->detector      ? make_tracker_files
+                           : run->calorimeter ? make_energy_file
+                                              : make_point_file)(run, &simulation, files, &files->failure);
     for (int part = 0; run->options->gzip && part < PARTS; part++)
         if (has_part(run->options, part))
             replace_by_gzip(&files->parts[part]);
@@ -200,7 +218,8 @@ static series_origin origin_of(const simulation_run *run)
 
 static td_code write_events(simulation_run *run, td_error *error)
 {
-    static const int checked[PARTS] = {PARTICLE_PART, TRUTH_PART, HIT_PART, CELL_PART, ENERGY_PART};
+    static const int checked[PARTS] = {PARTICLE_PART, TRUTH_PART,  HIT_PART,
+                                       CELL_PART,     ENERGY_PART, POINT_PART};
     const simulate_options *options = run->options;
     for (int64_t index = 0; index < options->events; index++)
         for (int i = 0; i < PARTS; i++)
@@ -216,15 +235,26 @@ static td_code write_events(simulation_run *run, td_error *error)
                     error);
 }
 
+/* `rows` is what the events' rows are called. */
+static td_code write_and_count(simulation_run *run, const char *rows, td_error *error)
+{
+    const simulate_options *options = run->options;
+    TD_TRY(write_events(run, error));
+    fprintf(stderr, "%" PRId64 " event%s with %" PRId64 " %s written to %s\n", options->events,
+            options->events == 1 ? "" : "s", run->hits, rows, escaped(options->folder).text);
+    return TD_OK;
+}
+
+td_code simulate_points(const simulate_options *options, td_error *error)
+{
+    return write_and_count(&(simulation_run){options}, "points", error);
+}
+
 td_code simulate_events(const simulate_options *options, const td_detector *detector, td_error *error)
 {
     if (options->cells && td_module_table_check_cells(options->simulation.modules, error) != TD_OK)
         return td_error_context(error, "--cells");
-    simulation_run run = {options, detector};
-    TD_TRY(write_events(&run, error));
-    fprintf(stderr, "%" PRId64 " event%s with %" PRId64 " hits written to %s\n", options->events,
-            options->events == 1 ? "" : "s", run.hits, escaped(options->folder).text);
-    return TD_OK;
+    return write_and_count(&(simulation_run){options, detector}, "hits", error);
 }
 
 td_code simulate_calorimeter(const simulate_options *options, td_error *error)

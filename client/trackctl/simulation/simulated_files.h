@@ -14,7 +14,7 @@ typedef struct {
     int64_t events, first;    /* how many events, and the number of the first */
     td_simulation simulation; /* the seed, effects, beam spot and modules; its event number is not used */
     float beam_spot[3];       /* in mm; `simulation` points here if --beam-spot was given */
-    bool cells, stereo, gzip, force, geometry, has_first;
+    bool cells, stereo, gzip, force, geometry, points, has_first;
     bool describes_events; /* an option was given that --geometry has no use for */
 } simulate_options;
 
@@ -23,5 +23,7 @@ td_code simulate_events(const simulate_options *options, const td_detector *dete
 /* Writes each event's cell energies and prints a summary; or with `geometry`, writes only the model
  * folder. */
 td_code simulate_calorimeter(const simulate_options *options, td_error *error);
+/* Writes each event's points, and prints a summary. */
+td_code simulate_points(const simulate_options *options, td_error *error);
 
 #endif
