@@ -114,6 +114,21 @@ static td_code read_energies(void *context, td_event_file *file, td_error *error
     return code;
 }
 
+/* For any other model whose inputs are all columns. The call's inputs, which have no rows, name them. */
+static td_code read_columns(void *context, td_event_file *file, td_error *error)
+{
+    const reading *work = context;
+    td_table table = {0};
+    for (size_t i = 0; i < work->call->input_count; i++)
+        table.columns[i] =
+            (td_column){work->call->inputs[i].name, work->call->inputs[i].dtype, .optional = true};
+    const td_code code = td_event_file_read(file, file->path, &table, error);
+    if (code == TD_OK)
+        give_table(work->call, add_columns(work, file), &table);
+    td_table_release(&table);
+    return code;
+}
+
 td_code td_python_read_csv(td_python_call *call, json_t *result, td_error *error)
 {
     static td_event_visitor *const readers[TD_EVENT_SORTS] = {[TD_TAKES_HITS] = read_hits,
@@ -127,6 +142,8 @@ td_code td_python_read_csv(td_python_call *call, json_t *result, td_error *error
     for (int sort = 0; sort < TD_EVENT_SORTS; sort++)
         if (readers[sort] && strcmp(takes, td_event_sort_names[sort]) == 0)
             return td_visit_events(path, readers[sort], &work, error);
+    if (call->input_count > 0)
+        return td_visit_events(path, read_columns, &work, error);
     return td_fail(error, TD_INVALID_ARGUMENT, "%s: the model takes %s, which a CSV file cannot hold", path,
                    takes);
 }

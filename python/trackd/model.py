@@ -40,7 +40,7 @@ class Model(abc.ABC):
 
     name: str
     kind: str
-    takes: str | None  # the sort of event: "hits", "cells", "tracks", "graph", "energies" or "bytes"
+    takes: str | None  # the sort of event: "hits", "cells", "tracks", "graph", "energies", "points" or "bytes"
     detector: str | None  # the name of its detector file
     inputs: dict[str, TensorSpec]  # the optional ones too
     outputs: dict[str, TensorSpec]

@@ -142,8 +142,12 @@ class _ParticleFile:
 
 def _csv_events(path: Path, model: Model | None, truth: bool) -> Iterator[Event]:
     takes = "hits" if model is None else model.takes or "hits"
-    inputs = model.inputs if model and takes == "hits" else {}
-    more = {n: np.empty(0, spec.dtype) for n, spec in inputs.items() if spec.shape == (-1,) and n not in _HIT_COLUMNS}
+    inputs = model.inputs if model else {}
+    more = {name: np.empty(0, spec.dtype) for name, spec in inputs.items() if spec.shape == (-1,)}
+    if takes == "hits":
+        more = {name: column for name, column in more.items() if name not in _HIT_COLUMNS}
+    elif len(more) < len(inputs):  # a sort of event with no reader of its own is read only if it is a plain table
+        more = {}
     _native.c_text(path)
     for event in _native.call("read_csv", {"path": path, "takes": takes, "truth": bool(truth)}, more)["events"]:
         name = event["name"] or path.name

@@ -83,6 +83,11 @@ def test_a_calorimeter_s_event_is_trackctl_s(tmp_path):
     assert_identical(check_table(model, path, tmp_path)[0], model.run(trackd.simulate_calorimeter(pileup=1)))
 
 
+def test_a_table_of_a_model_s_columns_is_read_as_by_trackctl(tmp_path):
+    trackctl("simulate", "--points", "--pileup=1", "-o", tmp_path)
+    check_table(trackd.load("clue_clusters", "cpu"), tmp_path / "event000000000-points.csv", tmp_path)
+
+
 def test_edges_are_scored_as_by_trackctl(tmp_path, finder):
     (path,) = simulate(tmp_path, "--pileup=3")
     event = trackd.read_event(path)
