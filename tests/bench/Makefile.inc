@@ -45,7 +45,8 @@ bench-programs: all
 bench-kernels: bench-programs
 	./trackd-bench --device '$(BENCH_DEVICE)' --models defaults/models \
 		--event "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/pixel/event000021000-hits.csv.gz')" \
-		--modules "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/detectors-throughput.csv.gz')"
+		--modules "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/detectors-throughput.csv.gz')" \
+		--points "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/clue/toy-detector.csv.gz')"
 bench-peers: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/through_daemon.py $(BENCH_OPTIONS) \
 		--acts-seeder '$(ACTS_SEEDER)' --ignn-peer '$(IGNN_PEER)'

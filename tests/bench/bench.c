@@ -28,6 +28,7 @@ static void run_each_kind(const options *given)
     time_cms(given, "pixel_hits_cms", MAX_BATCH);
     time_vertices(given, 200, MAX_BATCH);
     time_topo_clusters(given, MAX_BATCH);
+    time_clue_clusters(given, MAX_BATCH);
 }
 
 static void count_everything(const options *given)
@@ -74,6 +75,8 @@ static void time_everything(const options *given)
     time_hits(given, "displaced_tracks", 200, 1);
     time_vertices(given, 200, is_gpu ? MAX_BATCH : 1);
     time_topo_clusters(given, is_gpu ? 16 : 1);
+    time_clue_clusters(given, is_gpu ? 16 : 1);
+    time_clue_million(given);
     time_hits(given, "pixel_tracks", 2, MAX_BATCH);
     time_hits(given, "pixel_tracks", 200, 1);
     time_hits(given, "pixel_tracks", 0, 1);
@@ -113,7 +116,21 @@ typedef struct {
     bool counts, profiles;
 } command_line;
 
-enum { DEVICE = 256, THREADS, MODELS, ONLY, EVENT, MODULES, PROFILE, COSTS, LANES, WRITE_IGNN, NODES, EDGES };
+enum {
+    DEVICE = 256,
+    THREADS,
+    MODELS,
+    ONLY,
+    EVENT,
+    MODULES,
+    POINTS,
+    PROFILE,
+    COSTS,
+    LANES,
+    WRITE_IGNN,
+    NODES,
+    EDGES
+};
 
 static const struct argp_option option_table[] = {
     {"device", DEVICE, "DEVICE", 0, "auto (default), cpu, cuda or cuda:N"},
@@ -122,6 +139,7 @@ static const struct argp_option option_table[] = {
     {"only", ONLY, "TEXT", 0, "run only the cases whose label has this in it"},
     {"event", EVENT, "HITS", 0, "a real TrackML event, to run as well"},
     {"modules", MODULES, "TABLE", 0, "TrackML's table of modules"},
+    {"points", POINTS, "FILE", 0, "the layer of points that CLUE's authors use"},
     {"profile", PROFILE, NULL, 0, "list the slowest kernels"},
     {"costs", COSTS, NULL, 0, "count what each case would ask of a GPU"},
     {"lanes", LANES, "N", 0, "find the throughput of N lanes that all run full batches"},
@@ -146,6 +164,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         given->cases.event = text;
     else if (key == MODULES)
         given->cases.modules = text;
+    else if (key == POINTS)
+        given->cases.points = text;
     else if (key == PROFILE)
         given->profiles = true;
     else if (key == COSTS)
@@ -178,7 +198,7 @@ static int write_ignn(const command_line *given)
 int main(int argc, char **argv)
 {
     command_line given = {
-        {TD_DEFAULT_MODELS, "", "", ""}, "auto", .threads = 1, .nodes = 336000, .edges = 915000};
+        {TD_DEFAULT_MODELS, "", "", "", ""}, "auto", .threads = 1, .nodes = 336000, .edges = 915000};
     td_command_line_parse(&(struct argp){option_table, parse_option}, argc, argv, 0, &given);
     if (given.ignn_folder)
         return write_ignn(&given);

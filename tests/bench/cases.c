@@ -12,6 +12,7 @@
 #include "src/kinds/list.h"
 #include "src/simulation/calorimeter.h"
 #include "src/simulation/digitise.h"
+#include "src/simulation/points.h"
 #include "src/simulation/simulate.h"
 #include "src/simulation/smeared_tracks.h"
 #include "tests/bench/costs.h"
@@ -237,6 +238,52 @@ void time_topo_clusters(const options *given, size_t batch)
     for (int i = 0; i < EVENTS; i++)
         free((void *)inputs[i].data);
     unserve(&model);
+}
+
+void time_clue_clusters(const options *given, size_t batch)
+{
+    if (!strstr("clue_clusters", given->only))
+        return;
+    td_tensor inputs[TD_POINT_TENSORS];
+    void *block = td_simulate_points(&(td_simulation){2027, 0, TD_ALL_EFFECTS}, 200, inputs);
+    if (!block)
+        abort();
+    char label[100];
+    snprintf(label, sizeof label, "clue_clusters, pile-up 200, %lld points", (long long)inputs[0].shape[0]);
+    served model = serve_folder(given->models, "clue_clusters", given->device);
+    measure(given, label, &model, inputs, TD_POINT_TENSORS, batch);
+    unserve(&model);
+    free(block);
+}
+
+void time_clue_million(const options *given)
+{
+    enum { LAYERS = 100 };
+    static const char label[] = "clue_clusters, its authors' million points";
+    if (!strstr(label, given->only) || !given->points[0])
+        return;
+    td_table table = {{{"x", TD_FP32}, {"y", TD_FP32}, {"weight", TD_FP32}, {"layer", TD_INT32}}};
+    td_error error;
+    must(td_table_read(given->points, &table, &error), &error);
+    const int64_t rows = table.rows, count = LAYERS * rows;
+    int32_t *values = must_allocate((size_t)count, sizeof(int32_t[TD_POINT_TENSORS]));
+    td_tensor inputs[TD_POINT_TENSORS];
+    for (int slot = 0; slot < TD_POINT_TENSORS; slot++) {
+        const td_column *column = &table.columns[slot];
+        inputs[slot] = (td_tensor){column->name, column->dtype, 1, {count}, values + slot * count};
+        for (int layer = 0; layer < LAYERS; layer++)
+            memcpy(values + slot * count + layer * rows, column->data, (size_t)rows * sizeof *values);
+    }
+    for (int64_t row = 0; row < count; row++)
+        values[TD_POINT_LAYER * count + row] = (int32_t)(row / rows);
+    served model = serve_settings(json_pack("{si ss si si si si}", "format", 1, "kind", "clue_clusters",
+                                            "density_radius", 3, "seed_density", 8, "seed_distance", 5,
+                                            "outlier_distance", 5),
+                                  NULL, 0, given->device);
+    measure(given, label, &model, inputs, TD_POINT_TENSORS, 1);
+    unserve(&model);
+    free(values);
+    td_table_release(&table);
 }
 
 void time_network(const options *given, network_shape shape, int nodes, int edges, size_t batch)

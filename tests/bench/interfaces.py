@@ -59,7 +59,7 @@ def from_files(daemon, model, path, repeats):
 
 def users_file(event, folder):
     """The text file that an event was simulated into, if it has one that holds just that event."""
-    found = [*folder.glob("*/*-cells.csv"), *folder.glob("*/*-energies.csv"), *folder.glob("*/*-hits.csv")]
+    found = [path for part in ("cells", "energies", "points", "hits") for path in folder.glob(f"*/*-{part}.csv")]
     return found[0] if found and len(read_csv(found[0])) == len(next(iter(event.values()))) else None
 
 

@@ -21,6 +21,7 @@ class Growth(NamedTuple):
 MEASURED = {
     "all_tracks": Growth(2, 2.5, 1.9),  # at three times, the event is past its max_work
     "belle2_trigger": Growth(10, 28, 4.0),
+    "clue_clusters": Growth(10, 18.6, 8.4),
     "displaced_tracks": Growth(2, 2.6, 1.9),
     "echo": Growth(10, 14, 9.8),
     "edge_scores": Growth(10, 10.2, 8.5),

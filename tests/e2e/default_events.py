@@ -86,6 +86,13 @@ def simulated_energies(pileup, seed, folder):
     return {"energy": read_csv(folder / "event000000000-energies.csv")["energy"].astype("f4")}
 
 
+def simulated_points(pileup, seed, folder):
+    folder = folder / f"points-{pileup}-{seed}"
+    trackctl("simulate", "--points", f"--pileup={max(pileup, 1)}", f"--seed={seed}", "--force", "-o", folder)
+    table = read_csv(folder / "event000000000-points.csv")[: None if pileup else 0]
+    return {name: table[name].astype("i4" if name == "layer" else "f4") for name in ("x", "y", "weight", "layer")}
+
+
 def event_for(model, size, seed, folder):
     """`size` is a fraction of the usual event."""
     settings = settings_of(model)
@@ -97,6 +104,8 @@ def event_for(model, size, seed, folder):
         return random_tracks(math.ceil(USUAL_PILEUP * size) * TRACKS_PER_VERTEX, seed)
     if settings["kind"] == "topo_clusters":  # its events cannot be larger, only quieter
         return simulated_energies(math.ceil(USUAL_PILEUP * min(size, 1)), seed, folder)
+    if settings["kind"] == "clue_clusters":
+        return simulated_points(math.ceil(USUAL_PILEUP * size), seed, folder)
     detector = settings["detector"].split("/")[-1].removesuffix(".json")
     if detector == "cms":
         return simulated_cells(detector, CMS_PILEUP * size, seed, folder)

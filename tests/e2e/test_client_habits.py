@@ -14,7 +14,7 @@ from test_protobuf import outputs_of, request_for
 from trackctl_process import LOCAL, trackctl
 
 INTEGERS = [np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)]
-WITH_OPTIONAL_INPUTS = [name for name in NAMES if name not in ("echo", "edge_scores", "topo_clusters")]
+WITH_OPTIONAL_INPUTS = [name for name in NAMES if name not in ("echo", "edge_scores", "topo_clusters", "clue_clusters")]
 
 
 @pytest.fixture(scope="module")

@@ -25,6 +25,7 @@ PROPERTIES = {
     "pixel_hits_cms": {"takes": "cells", "detector": "cms"},
     "edge_scores": {"takes": "graph"},
     "vertices": {"takes": "tracks"},
+    "clue_clusters": {"takes": "points"},
 }
 
 

@@ -10,7 +10,16 @@ from default_events import NAMES, event_for, serve_only, settings_of
 from small_events import assert_identical
 
 # The others have a network, which is exact for one sort of device.
-EXACT_EVERYWHERE = ("echo", "seeds", "ftf_tracks", "pixel_tracks", "pixel_hits", "vertices", "topo_clusters")
+EXACT_EVERYWHERE = (
+    "echo",
+    "seeds",
+    "ftf_tracks",
+    "pixel_tracks",
+    "pixel_hits",
+    "vertices",
+    "topo_clusters",
+    "clue_clusters",
+)
 BATCH = 3
 
 

@@ -92,7 +92,7 @@ def track_models():
 def models():
     yield from track_models()
     yield files(compact(network()[0]), network()[1])
-    for name in ("echo", "seeds", "seeds_atlas", "seeds_itk"):
+    for name in ("clue_clusters", "echo", "seeds", "seeds_atlas", "seeds_itk"):
         settings = json.loads((SOURCE / "deploy" / "models" / name / "model.json").read_text())
         others = {}
         if "goal" in settings:
@@ -136,7 +136,8 @@ def write_served(folder):
     settings, weights = network()
     seeds = json.loads((SOURCE / "deploy" / "models" / "seeds" / "model.json").read_text())
     seeds |= {"detector": str(SOURCE.resolve() / "deploy" / "detectors" / "trackml.json"), "phi_bins": 16}
-    for name, model in {"echo": {"format": 1, "kind": "echo"}, "seeds": seeds, "net": settings}.items():
+    plain = {kind: {"format": 1, "kind": kind} for kind in ("echo", "clue_clusters")}
+    for name, model in {**plain, "seeds": seeds, "net": settings}.items():
         (folder / name).mkdir(parents=True, exist_ok=True)
         (folder / name / "model.json").write_bytes(compact(model))
     (folder / "net" / "weights.safetensors").write_bytes(weights["weights.safetensors"])
@@ -147,6 +148,10 @@ def served_events():
     yield "echo", small_events.payload(5)
     yield "seeds", small_events.hits(2) | region
     yield "net", small_events.graph(3, 4)
+    yield (
+        "clue_clusters",
+        {name: np.arange(6, dtype="f4") for name in ("x", "y", "weight")} | {"layer": np.ones(6, "i4")},
+    )
 
 
 def request(path, body=b"", headers=None):
