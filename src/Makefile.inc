@@ -86,6 +86,7 @@ libengine_la_SOURCES = \
 	src/io/files.c src/io/files.h \
 	src/io/gzip.c src/io/gzip.h \
 	src/io/number.c src/io/number.h \
+	src/io/pages.h \
 	src/io/table.c src/io/table.h \
 	src/kinds/all_tracks.c \
 	src/kinds/clue_clusters.c \

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/array.h"
+#include "src/io/pages.h"
 #include "src/io/table.h"
 
 enum { CELL_ID, ETA, PHI, NOISE };
@@ -75,8 +76,8 @@ static td_code take_neighbours(td_table *table, td_calo_geometry *geometry, td_e
 {
     const int32_t cells = geometry->cell_count;
     int32_t *first = td_new_array(cells + 1, sizeof *first), *cursors = td_new_array(cells, sizeof *cursors);
-    int32_t *sorted = td_new_array(2 * table->rows, sizeof *sorted);
-    int32_t *unsorted = td_new_array(2 * table->rows, sizeof *unsorted);
+    int32_t *sorted = td_new_large_array(2 * table->rows, sizeof *sorted);
+    int32_t *unsorted = td_new_large_array(2 * table->rows, sizeof *unsorted);
     geometry->first_neighbour = first;
     geometry->neighbours = sorted;
     const bool has_room = first && cursors && sorted && unsorted;

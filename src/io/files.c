@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "src/io/gzip.h"
+#include "src/io/pages.h"
 
 enum { LEAST_READ_BYTES = 1 << 16, MAX_FILE_BYTES = 1 << 30 };
 
@@ -28,6 +29,8 @@ static td_code read_all(int descriptor, td_buffer *content, td_error *error)
     for (size_t room = TD_MAX(expected + 1, LEAST_READ_BYTES); content->size < MAX_FILE_BYTES; room = 1) {
         if (!td_buffer_reserve(content, room))
             return td_fail_memory(error);
+        if (content->size == 0)
+            td_with_huge_pages(content->bytes, expected);
         const ssize_t count = read(descriptor, content->bytes + content->size,
                                    TD_MIN(content->capacity, MAX_FILE_BYTES) - content->size);
         if (count == 0)

@@ -7,10 +7,10 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "common/array.h"
 #include "common/ids.h"
 #include "src/io/files.h"
 #include "src/io/number.h"
+#include "src/io/pages.h"
 
 enum { MAX_FIELDS = 1024 }; /* in a row; a field is the text between two delimiters */
 
@@ -132,7 +132,7 @@ static td_code read_name(reader *in, const char *text, size_t length)
         return TD_OK;
     if (column->data)
         return td_fail(in->error, TD_INVALID_ARGUMENT, "column '%s' appears twice", column->name);
-    column->data = td_new_array(in->max_rows, td_column_value_size(column));
+    column->data = td_new_large_array(in->max_rows, td_column_value_size(column));
     return column->data ? TD_OK : td_fail_memory(in->error);
 }
 
@@ -224,9 +224,16 @@ static bool is_remark(const char *line, const char *end, char delimiter)
 
 static int64_t count_bytes(const char *at, const char *end, char byte)
 {
+    enum { CHUNK = 128 }; /* a fixed length, whose count fits a byte, lets the compiler use vectors */
     int64_t count = 0;
-    for (; (at = memchr(at, byte, (size_t)(end - at))); at++)
-        count++;
+    for (; end - at >= CHUNK; at += CHUNK) {
+        uint8_t found = 0;
+        for (int i = 0; i < CHUNK; i++)
+            found += at[i] == byte;
+        count += found;
+    }
+    for (; at < end; at++)
+        count += *at == byte;
     return count;
 }
 
@@ -262,7 +269,7 @@ static const char *take_plain_value(reader *in, td_column *column, const char *a
 
 /* A quick path beside libcsv. Nearly every line is a full row of good values with no quotation marks or
  * padding, and such a line is read where it lies. Any other line is left to libcsv, which starts it afresh.
- * It is kept because it reads a file of hits 2.4 times as fast as libcsv alone (`make bench-parsers`). */
+ * It is kept because it reads a file of hits 3.6 times as fast as libcsv alone (`make bench-parsers`). */
 static bool take_plain_row(reader *in)
 {
     const char *at = in->at;
@@ -356,7 +363,7 @@ td_code td_table_parse(const char *text, size_t size, td_table *table, td_error 
     const int64_t line_feeds = count_bytes(in.at, in.end, '\n');
     in.line_end = line_feeds > 0 ? '\n' : '\r';
     in.max_rows = 1 + line_feeds + count_bytes(in.at, in.end, '\r');
-    table->lines = td_new_array(in.max_rows, sizeof *table->lines);
+    table->lines = td_new_large_array(in.max_rows, sizeof *table->lines);
     if (!table->lines)
         return td_fail_memory(error);
     TD_TRY(find_header(&in));

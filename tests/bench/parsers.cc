@@ -89,12 +89,12 @@ static void compare_rows()
 
 /* `parse` stores the number at `text`, and returns a pointer past it. */
 template <typename Parse>
-static double time_numbers(const std::string &text, std::vector<double> &values, Parse parse)
+static double time_numbers(const std::string &text, std::vector<float> &values, Parse parse)
 {
     values.resize(ROWS);
     return time_of([&] {
         const char *at = text.c_str();
-        for (double &value : values)
+        for (float &value : values)
             at = parse(at, value) + 1;
     });
 }
@@ -105,17 +105,17 @@ static void compare_numbers()
     std::string text;
     for (int i = 0; i < ROWS; i++)
         text += coordinate(random) + ",";
-    std::vector<double> own, by_strtod, by_from_chars;
+    std::vector<float> own, by_strtod, by_from_chars;
     td_number_style style = {};
-    const double own_ns = time_numbers(text, own, [&](const char *at, double &value) {
-        return td_number_take(at, &style, TD_FP64, &value, 0);
+    const double own_ns = time_numbers(text, own, [&](const char *at, float &value) {
+        return td_number_take(at, &style, TD_FP32, &value, 0);
     });
-    const double strtod_ns = time_numbers(text, by_strtod, [](const char *at, double &value) {
+    const double strtod_ns = time_numbers(text, by_strtod, [](const char *at, float &value) {
         char *end = nullptr;
-        value = std::strtod(at, &end);
+        value = float(std::strtod(at, &end));
         return end;
     });
-    const double from_chars_ns = time_numbers(text, by_from_chars, [&](const char *at, double &value) {
+    const double from_chars_ns = time_numbers(text, by_from_chars, [&](const char *at, float &value) {
         return std::from_chars(at, text.c_str() + text.size(), value).ptr;
     });
     require(own == by_strtod && own == by_from_chars, "the parsers give different numbers");

@@ -133,6 +133,36 @@ static void numbers_equal_the_c_librarys(void **state)
     }
 }
 
+/* td_number_take has a quick way of its own for the commonest numbers. */
+static void a_number_in_a_row_is_read_as_it_is_alone(void **state)
+{
+    (void)state;
+    static const td_dtype types[] = {TD_FP32, TD_INT32, TD_INT64};
+    static const char digits[] = "00123456789", others[] = "..........-+e,";
+    td_random random = {3};
+    int taken = 0;
+    for (int i = 0; i < 60000; i++) {
+        char text[32] = "";
+        const size_t length = 1 + td_random_bits(&random) % 22;
+        for (size_t at = 0; at < length; at++)
+            text[at] = digits[td_random_bits(&random) % strlen(digits)];
+        for (int change = 0; change < i % 5 / 2; change++) {
+            const size_t at = td_random_bits(&random) % length;
+            text[at] = others[td_random_bits(&random) % strlen(others)];
+        }
+        if (td_random_chance(&random, 0.3))
+            text[0] = '-';
+        td_number_style style = {i % 2, i % 7 ? '.' : ','};
+        uint64_t alone = 0, in_row = 0;
+        const bool is_good = !td_number_parse(text, &style, types[i % 3], &alone, 0);
+        text[length] = '\n';
+        assert_int_equal(td_number_take(text, &style, types[i % 3], &in_row, 0) == text + length, is_good);
+        assert_true(!is_good || in_row == alone);
+        taken += is_good;
+    }
+    assert_in_range(taken, 20000, 50000);
+}
+
 static void damaged_files_are_read_or_refused_with_a_path(void **state)
 {
     (void)state;
@@ -223,6 +253,7 @@ int main(void)
         cmocka_unit_test(faults_are_named_with_their_line),
         cmocka_unit_test(further_columns_are_read_if_filled),
         cmocka_unit_test(numbers_equal_the_c_librarys),
+        cmocka_unit_test(a_number_in_a_row_is_read_as_it_is_alone),
         cmocka_unit_test(damaged_files_are_read_or_refused_with_a_path),
         cmocka_unit_test(plain_rows_are_read_as_the_parser_reads_them),
         cmocka_unit_test(gzip_files_are_read_whole_or_refused),
