@@ -35,7 +35,16 @@ static void reals_have_printfs_digits(void **state)
         expect_real(any.wide, DOUBLE_DIGITS);
         expect_real(any.narrow, FLOAT_DIGITS);
         expect_real((float)td_random_normal(&random, 1000), i % 2 ? FLOAT_DIGITS : BRIEF_DIGITS);
+        /* Few bits make exact ties, and round numbers. */
+        expect_real(ldexp((double)(any.bits >> 40 >> i % 24), i % 41 - 32), 1 + i % FLOAT_DIGITS);
     }
+    for (int power = -6; power <= 10; power++)
+        for (int digits = 1; digits <= FLOAT_DIGITS; digits++) {
+            const float round = (float)pow(10, power);
+            expect_real(round, digits);
+            expect_real(nextafterf(round, 0), digits);
+            expect_real(-nextafterf(round, INFINITY), digits);
+        }
 }
 
 static void rows_survive_the_buffers_growth(void **state)

@@ -69,6 +69,18 @@ void csv_add_text(td_buffer *text, const char *words, const char *suffix)
     csv_add_empty(text);
 }
 
+void csv_add_integer_rows(td_buffer *text, const int32_t *values, int64_t count, const void *fields,
+                          size_t size)
+{
+    for (int64_t row = 0; row < count && make_room(text, MAX_NUMBER_BYTES + 1 + size); row++) {
+        char *end = digits_of_integer(end_of(text), values[row]);
+        *end = ',';
+        memcpy(end + 1, fields, size);
+        end[size] = '\n';
+        text->size = (size_t)(end + size + 1 - (char *)text->bytes);
+    }
+}
+
 void csv_end_row(td_buffer *text)
 {
     if (text->size > 0 && text->bytes[text->size - 1] == ',')

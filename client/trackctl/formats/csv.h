@@ -17,6 +17,10 @@ void csv_add_real(td_buffer *text, double value, int digits);
 void csv_add_floats(td_buffer *text, const float *values, int count, int digits);
 /* Adds `words` and then `suffix` as one field, quoted if `words` need it. `suffix` must need no quoting. */
 void csv_add_text(td_buffer *text, const char *words, const char *suffix);
+/* Adds a whole row for each of `count` values: the value, and then the `size` bytes of `fields`, which were
+ * made by the functions above. */
+void csv_add_integer_rows(td_buffer *text, const int32_t *values, int64_t count, const void *fields,
+                          size_t size);
 /* Appends a copy of the `size` bytes at offset `start` of the buffer, which is cheaper than formatting them
  * again. It adds no comma. */
 void csv_repeat(td_buffer *text, size_t start, size_t size);

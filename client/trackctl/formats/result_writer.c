@@ -170,7 +170,12 @@ void results_write_rows(td_buffer *text, const tensor_list *outputs, const td_la
             plain[plain_count++] =
                 (plain_output){output->dtype, output->data, rows_of(output), columns_of(output),
                                is_seeds(output) ? event->hit_id : NULL};
-    td_buffer ending = {0}; /* of every row */
+    /* The last outputs are often far shorter than the first. Once they have run out, their empty fields are
+     * part of the ending that each row copies. */
+    td_buffer ending = {0};
+    for (size_t i = 0; i < plain_count; i++)
+        write_fields(&ending, &plain[i], plain[i].rows);
+    size_t ending_start = ending.size;
     const float *beam = find_beam(outputs);
     if (beam)
         csv_add_floats(&ending, beam, 2, FLOAT_DIGITS);
@@ -179,12 +184,20 @@ void results_write_rows(td_buffer *text, const tensor_list *outputs, const td_la
     text->failed |= ending.failed;
 
     for (int64_t row = 0, rows = results_rows(outputs); row < rows && !text->failed; row++) {
+        while (plain_count > 0 && plain[plain_count - 1].rows <= row)
+            ending_start -= (size_t)plain[--plain_count].columns;
+        /* Then all that is left of a clustering is each point's or cell's label. */
+        if (!has_tracks && plain_count == 1 && plain->dtype == TD_INT32 && plain->columns == 1) {
+            csv_add_integer_rows(text, (const int32_t *)plain->data + row, rows - row,
+                                 ending.bytes + ending_start, ending.size - ending_start);
+            break;
+        }
         if (has_tracks)
             track_columns_write_row(text, &tracks, event->hit_id, row);
         for (size_t i = 0; i < plain_count; i++)
             write_fields(text, &plain[i], row);
-        if (ending.size > 0)
-            td_buffer_append(text, ending.bytes, ending.size);
+        if (ending.size > ending_start)
+            td_buffer_append(text, ending.bytes + ending_start, ending.size - ending_start);
         csv_end_row(text);
     }
     td_buffer_free(&ending);
