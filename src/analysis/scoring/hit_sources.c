@@ -33,6 +33,25 @@ static void choose_sources(deposit *deposits, int64_t count, int64_t *sources)
     }
 }
 
+/* Most clusters have the cells of only one hit, and need no sorting. `hit_counts` starts as zeros, and counts
+ * each cluster's hits up to two. */
+static void find_sources(const td_cells *cells, const int32_t *cell_cluster, uint8_t *hit_counts,
+                         deposit *deposits, int64_t *sources)
+{
+    for (int64_t i = 0; i < cells->count; i++) {
+        const int32_t cluster = cell_cluster[i];
+        if (hit_counts[cluster] == 0 || sources[cluster] != cells->hit_id[i])
+            hit_counts[cluster] = hit_counts[cluster] == 0 ? 1 : 2;
+        sources[cluster] = cells->hit_id[i];
+    }
+    int64_t count = 0;
+    for (int64_t i = 0; i < cells->count; i++)
+        if (hit_counts[cell_cluster[i]] > 1)
+            deposits[count++] =
+                (deposit){cell_cluster[i], cells->charge ? cells->charge[i] : 1, cells->hit_id[i]};
+    choose_sources(deposits, count, sources);
+}
+
 td_code td_find_hit_sources(const td_cells *cells, const td_tensor *clusters_of_cells,
                             const td_tensor *clusters_of_hits, int64_t *ids, td_error *error)
 {
@@ -48,14 +67,14 @@ td_code td_find_hit_sources(const td_cells *cells, const td_tensor *clusters_of_
 
     deposit *deposits = td_new_array(cells->count, sizeof *deposits);
     int64_t *sources = td_new_array(cells->count, sizeof *sources);
-    const td_code code = deposits && sources ? TD_OK : td_fail_memory(error);
-    if (deposits && sources) {
-        for (int64_t i = 0; i < cells->count; i++)
-            deposits[i] = (deposit){cell_cluster[i], cells->charge ? cells->charge[i] : 1, cells->hit_id[i]};
-        choose_sources(deposits, cells->count, sources);
+    uint8_t *hit_counts = td_new_array(cells->count, sizeof *hit_counts);
+    const td_code code = deposits && sources && hit_counts ? TD_OK : td_fail_memory(error);
+    if (code == TD_OK) {
+        find_sources(cells, cell_cluster, hit_counts, deposits, sources);
         for (int64_t i = 0; i < hits; i++)
             ids[i] = sources[hit_clusters[2 * i]];
     }
+    free(hit_counts);
     free(sources);
     free(deposits);
     return code;
