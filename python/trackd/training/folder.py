@@ -90,8 +90,11 @@ def network_files(network: Network, limits: Mapping[str, int] | None = None) -> 
     return {SETTINGS_FILE: settings_file(settings), WEIGHTS_FILE: weights_file(network)}
 
 
-def check_destination(folder: Path, replace: bool, own: Collection[str] = NETWORK_FILES) -> None:
-    """Refuses a folder that holds any path that is not in `own`, or that holds a model and is not to be replaced."""
+def check_destination(folder: Path, replace: bool, own: Collection[str] = NETWORK_FILES, what: str = "") -> None:
+    """Refuses a folder that holds any path that is not in `own`, or that holds a model and is not to be replaced.
+
+    `what` names the contents, if they are not a model.
+    """
     check_folder_name(folder)
     present = set(os.listdir(folder)) if folder.exists() else set()
     present |= {
@@ -102,9 +105,10 @@ def check_destination(folder: Path, replace: bool, own: Collection[str] = NETWOR
     }
     foreign = sorted(present - set(own))
     if foreign:
-        raise RefusalError(f"{folder} holds {foreign[0]!r}, which is no part of a network; name a new folder, DIR/NAME")
+        whole = what or "a network"
+        raise RefusalError(f"{folder} holds {foreign[0]!r}, which is no part of {whole}; name a new folder, DIR/NAME")
     if present and not replace:
-        raise RefusalError(f"{folder} already holds a model; --force replaces it")
+        raise RefusalError(f"{folder} already holds {what or 'a model'}; --force replaces it")
 
 
 def _swap_in(new: Path, folder: Path, old: Path) -> None:
@@ -119,13 +123,15 @@ def _swap_in(new: Path, folder: Path, old: Path) -> None:
 
 
 def _write_draft(files: dict[str, bytes], draft: Path) -> None:
-    """Writes the files in a temporary folder, and has the engine read them."""
+    """Writes the files in a temporary folder. If they are a model, it has the engine read them."""
     for name, contents in files.items():
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
         with (draft / name).open("wb") as file:
             file.write(contents)
             file.flush()
             os.fsync(file.fileno())
+    if SETTINGS_FILE not in files:
+        return
     try:
         check_model(draft)
     except RefusalError as error:

@@ -24,15 +24,22 @@ def add_options(parser: argparse.ArgumentParser, default: str) -> None:
     add, on_any, on_gpu = parser.add_argument, grammar().precisions, grammar().gpu_precisions
     add("--precision", choices=on_any, default=default, help="of the network's arithmetic (default: %(default)s)")
     add("--gpu-precision", choices=on_gpu, default="fp32", help="for `fp32`: what a GPU uses in its place")
+    add_format_options(parser)
+
+
+def add_format_options(parser: argparse.ArgumentParser, default_prefix: str = "") -> None:
     for key, bits in grammar().fixed_point.items():
-        meaning = f"for `fixed`: {_MEANINGS[key]} (default: {bits})"
-        add(f"--{key.replace('_', '-')}", metavar="N", type=int, help=meaning)
+        meaning = f"for `fixed`: {_MEANINGS[key]} (default: {default_prefix}{bits})"
+        parser.add_argument(f"--{key.replace('_', '-')}", metavar="N", type=int, help=meaning)
+
+
+def given_format(options: argparse.Namespace) -> dict[str, int]:
+    return {key: getattr(options, key) for key in grammar().fixed_point if getattr(options, key) is not None}
 
 
 def apply(options: argparse.Namespace, network: Network) -> None:
     """Sets the network's precision as the options ask."""
-    defaults = grammar().fixed_point
-    given = {key: getattr(options, key) for key in defaults if getattr(options, key) is not None}
+    defaults, given = grammar().fixed_point, given_format(options)
     if given and options.precision != "fixed":
         raise RefusalError("--word-bits, --integer-bits and --table-bits need --precision fixed")
     if options.gpu_precision != "fp32" and options.precision != "fp32":
