@@ -44,4 +44,4 @@ clean-python:
 	rm -rf python/prefix python/staged python/wheel python/wheel-tools dist/trackd-*.whl
 
 EXTRA_DIST += pyproject.toml python/make-wheel python/native/exports.map python/trackd/py.typed \
-	$(wildcard $(addprefix $(srcdir)/python/,*.py */*.py */*/*.py */*/*/*.py))
+	$(wildcard $(addprefix $(srcdir)/python/,*.py */*.py */*/*.py */*/*/*.py trackd/training/firmware/verilog/*.*v))

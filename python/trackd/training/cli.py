@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import trackd
-from trackd.training import graph_cli, precision_cli, prune_cli, tracks_cli, train_cli
+from trackd.training import firmware_cli, graph_cli, precision_cli, prune_cli, tracks_cli, train_cli
 from trackd.training.acorn import attention
 from trackd.training.acorn.classes import lower
 from trackd.training.acorn.embedding import is_embedding, lower_embedding
@@ -18,7 +18,7 @@ from trackd.training.folder import write_folder
 from trackd.training.network import Network
 from trackd.training.terminal import Parser, note, say
 
-EXTRAS = {"torch": "train", "acts": "replay"}  # the extra of the package that installs each module
+EXTRAS = {"torch": "train", "acts": "replay", "da4ml": "firmware"}  # the extra of the package that installs each module
 
 
 def _describe(network: Network) -> list[str]:
@@ -92,6 +92,7 @@ def _parser() -> argparse.ArgumentParser:
     prune_cli.add_commands(add_command)
     graph_cli.add_commands(add_command)
     precision_cli.add_commands(add_command)
+    firmware_cli.add_commands(add_command)
     return parser
 
 

@@ -1,0 +1,1 @@
+"""Writes a fixed-point attention network as Verilog for an FPGA. See docs/reference/firmware.md."""
