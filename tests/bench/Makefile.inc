@@ -75,6 +75,11 @@ bench-acts: bench-programs
 bench-trigger: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/trigger.py
 
+.PHONY: bench-firmware
+bench-firmware: all
+	$(srcdir)/run venv --firmware
+	$(BENCH_RUN) $(srcdir)/tests/bench/firmware.py
+
 .PHONY: compare-importance
 compare-importance: all
 	$(srcdir)/run venv
