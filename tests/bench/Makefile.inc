@@ -28,37 +28,32 @@ check_LTLIBRARIES += triton_echo.la
 triton_echo_la_SOURCES = tests/bench/triton_echo.c
 triton_echo_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 
-# TRACKD_DATA, ACTS_SEEDER, IGNN_PEER and BASELINE are optional; docs/performance.md explains them.
+# docs/performance.md explains these targets and their variables. Only `bench` writes to that page.
 BENCH_DEVICE = cpu
 BENCH_RUN = $(AM_TESTS_ENVIRONMENT) TRACKD_DATA='$(TRACKD_DATA)' \
 	PYTHONPATH=$(srcdir)/python:$(srcdir)/tests/e2e:$(srcdir)/tests/training $(srcdir)/.venv/bin/python -u
 BENCH_OPTIONS = --device '$(BENCH_DEVICE)' --data '$(TRACKD_DATA)'
-bench_parts = bench-kernels bench-peers bench-itk bench-detector bench-interfaces bench-threads bench-beam bench-chores bench-trigger bench-python bench-acts
 
-# One after another, even under -j.
-.PHONY: bench bench-programs $(bench_parts)
-bench:
-	for part in $(bench_parts); do $(MAKE) $(AM_MAKEFLAGS) $$part || exit; done
+.PHONY: bench bench-programs bench-baseline bench-kernels bench-itk-conditions bench-threads bench-beam \
+	bench-python bench-acts bench-trigger
 bench-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) trackd-bench tests/bench/in_process
 	$(srcdir)/run venv
+bench: bench-programs
+	$(BENCH_RUN) $(srcdir)/tests/bench/write_page.py --data '$(TRACKD_DATA)' --acts-seeder '$(ACTS_SEEDER)' \
+		--ignn-peer '$(IGNN_PEER)' --peer-versions '$(PEER_VERSIONS)' $(PARTS)
+bench-baseline: bench-programs
+	$(BENCH_RUN) $(srcdir)/tests/bench/against_baseline.py --data '$(TRACKD_DATA)' --baseline '$(BASELINE)'
 bench-kernels: bench-programs
 	./trackd-bench --device '$(BENCH_DEVICE)' --models defaults/models \
 		--event "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/pixel/event000021000-hits.csv.gz')" \
 		--modules "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/trackml/detectors-throughput.csv.gz')" \
 		--points "$$(test -z '$(TRACKD_DATA)' || echo '$(TRACKD_DATA)/clue/toy-detector.csv.gz')"
-bench-peers: bench-programs
-	$(BENCH_RUN) $(srcdir)/tests/bench/through_daemon.py $(BENCH_OPTIONS) \
-		--acts-seeder '$(ACTS_SEEDER)' --ignn-peer '$(IGNN_PEER)'
-	$(BENCH_RUN) $(srcdir)/tests/bench/beside_acts.py $(BENCH_OPTIONS)
-bench-itk: bench-programs
-	$(BENCH_RUN) $(srcdir)/tests/bench/itk.py $(BENCH_OPTIONS) --baseline '$(BASELINE)'
-bench-detector: bench-programs
-	$(BENCH_RUN) $(srcdir)/tests/bench/own_detector.py $(BENCH_OPTIONS) --baseline '$(BASELINE)'
-bench-interfaces bench-threads bench-beam bench-chores: bench-programs
+bench-itk-conditions: bench-programs
+	$(BENCH_RUN) $(srcdir)/tests/bench/itk_conditions.py
+bench-threads bench-beam: bench-programs
 	$(BENCH_RUN) $(srcdir)/tests/bench/$(@:bench-%=%).py $(BENCH_OPTIONS)
 
-# TRACKD_DATA, TRITON_SERVER and BASELINE are optional; docs/performance.md explains them.
 .PHONY: bench-serving
 bench-serving: all
 	$(MAKE) $(AM_MAKEFLAGS) tests/bench/in_process triton_echo.la

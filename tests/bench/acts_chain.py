@@ -1,6 +1,5 @@
 """ACTS's own simulation and track finding in the TrackML detector, which it calls Generic."""
 
-import csv
 import json
 import time
 
@@ -172,7 +171,7 @@ class Chain:
             fatras.write_table(output / f"{EVENT}-{stem}.csv", table)
         return output / f"{EVENT}-hits.csv"
 
-    def algorithms(self, seeder=None):
+    def algorithms(self, seeder=None, **estimation):
         """`seeder` takes the place of ACTS's own, and so makes "triplets" from "points"."""
         setting = {"level": QUIET, "trackingGeometry": self.geometry, "magneticField": self.field}
         best_hit_only = ([], [MAX_CHI2], [MAX_CHI2], [1])
@@ -183,7 +182,12 @@ class Chain:
                 level=QUIET, inputSpacePoints="points", outputSeeds="triplets", **SEEDING, **z_neighbours()
             ),
             examples.TrackParamsEstimationAlgorithm(
-                inputSeeds="triplets", outputSeeds="seeds", outputTrackParameters="estimates", **setting, **ESTIMATION
+                inputSeeds="triplets",
+                outputSeeds="seeds",
+                outputTrackParameters="estimates",
+                **setting,
+                **ESTIMATION,
+                **estimation,
             ),
             finder(
                 inputMeasurements="measurement_subset",
@@ -237,14 +241,12 @@ class Chain:
         sequence.run()
         return writer.stats()
 
-    def run(self, result):
-        """Writes the tracks. Returns the chain's CPU time, and each algorithm's time in ACTS's report, in ms."""
-        sequence, algorithms = self.measure(), self.algorithms()
+    def run(self, algorithms, volumes, result):
+        """Writes the tracks. Returns the chain's CPU time, in ms."""
+        sequence = self.measure(volumes)
         start, end, found = CpuClock(), CpuClock(), TrackHits("tracks")
         for algorithm in (start, *algorithms, end, found):
             sequence.addAlgorithm(algorithm)
         sequence.run()
         fatras.write_table(result, dict(zip(("track_id", "hit_id"), np.transpose(found.rows))))
-        with (self.folder / "timing.csv").open() as file:
-            report = {row["identifier"].split(":")[-1]: float(row["time_total_s"]) for row in csv.DictReader(file)}
-        return end.ms - start.ms, {algorithm.name(): 1e3 * report[algorithm.name()] for algorithm in algorithms}
+        return end.ms - start.ms

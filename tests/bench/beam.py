@@ -21,7 +21,7 @@ def main():
     print(f"\n{'the beam':14}{'pile-up':>8}{'given, ms':>11}{'checked':>9}{'1 mm off':>10}")
     with tempfile.TemporaryDirectory() as scratch:
         options.scratch = Path(scratch)
-        with running(BUILT_MODELS, options) as daemon:
+        with running(BUILT_MODELS, options.device) as daemon:
             for model in FINDERS:
                 for pileup in PILEUPS:
                     event = event_for(model, pileup / 200, 2027, options.scratch)

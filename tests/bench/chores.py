@@ -1,58 +1,48 @@
-"""Times what users wait for besides answers: starting the daemon, loading models, importing and simulating."""
+"""What users wait for besides answers: starting the daemon, measuring a detector, planning and training."""
 
-import argparse
-import os
-import subprocess
+import json
 import sys
-import tempfile
 import time
-from pathlib import Path
+from importlib.util import find_spec
 
-from daemon_process import BUILD, BUILT_MODELS
-from default_events import NAMES, serve_only
-from timing import add_device_option, running
-from trackctl_process import DETECTORS
+from cells import NO_DATA, NOT_RUN, figure
+from commands import cost_of
+from daemon_process import BUILD, BUILT_MODELS, wait_until
+from default_events import serve_only, settings_of
+from own_detector import measured
+from timing import ROUNDS, running
+from trackctl_process import DETECTORS, simulate, trackctl
 
-ROUNDS = 3
+HEADING = ("work", "seconds", "peak MiB")
+TRAINING_EVENTS, TRAINING_STEPS = 3, 100
 
 
-def start(models, options):
+def start(models):
     began = time.perf_counter()
-    with running(models, options) as daemon:
-        while daemon.request("/v2/health/ready").status != 200:
-            time.sleep(0.001)
+    with running(models) as daemon:
+        wait_until(lambda: daemon.request("/v2/health/ready").status == 200)
         return time.perf_counter() - began, daemon.memory_mib("VmHWM")
 
 
-def command(*words):
-    """Through GNU time, since a child of Python would report Python's memory as its own peak."""
-    began = time.perf_counter()
-    done = subprocess.run(["/usr/bin/time", "-f%M", *map(os.fspath, words)], capture_output=True, text=True, check=True)
-    return time.perf_counter() - began, int(done.stderr.split()[-1]) / 1024
+def plan(model, folder):
+    folder.mkdir()
+    (folder / "model.json").write_text(json.dumps(settings_of(model) | {"detector": str(DETECTORS / "itk.json")}))
+    return cost_of(BUILD / "trackctl", "plan", folder)
 
 
-def report(name, measure, *arguments):
-    seconds, memory = min(measure(*arguments) for _ in range(ROUNDS))
-    print(f"{name:44}{1e3 * seconds:10.0f}{memory:8.0f}")
+def train(folder):
+    events = simulate(folder / "events", f"--events={TRAINING_EVENTS}")
+    trackctl("graph", "gnn_tracks", *events, "--models", BUILT_MODELS, "-o", folder / "graphs")
+    options = f"--steps={TRAINING_STEPS}", "--device=cpu", "--threads=1"
+    return cost_of(sys.executable, "-m", "trackd.training", "train", folder / "network", folder / "graphs", *options)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_device_option(parser)
-    options = parser.parse_args()
-    print(f"\n{'':44}{'ms':>10}{'MiB':>8}")
-    with tempfile.TemporaryDirectory() as scratch:
-        options.scratch = Path(scratch)
-        report("start, with every default model", start, BUILT_MODELS, options)
-        for model in NAMES:
-            report(f"start, with {model}", start, serve_only(model, options.scratch / model), options)
-        for detector in sorted(DETECTORS.glob("*.json")):
-            words = ("simulate", "--detector", detector, "--force", "-o", options.scratch / "events")
-            report(f"simulate and write an event of {detector.stem}", command, BUILD / "trackctl", *words)
-        for checkpoint in sorted(options.data.glob("acorn/atlas-d128/*.ckpt")) if options.data else []:
-            words = ("-m", "trackd.training", "import", checkpoint, options.scratch / "imported", "--force")
-            report("import a checkpoint of D=128", command, sys.executable, *words)
-
-
-if __name__ == "__main__":
-    main()
+def rows(options):
+    scratch = options.scratch
+    for name, models in (("every default model", BUILT_MODELS), ("`seeds`", serve_only("seeds", scratch / "alone"))):
+        yield f"start `trackd` with {name}, until ready", *map(figure, min(start(models) for _ in range(ROUNDS)))
+    measuring = map(figure, measured(options.data, scratch)[1]) if options.data else [NO_DATA]
+    yield "`trackctl detector`, on the Open Data Detector", *measuring
+    yield "`trackctl plan`, for `seeds_itk`", *map(figure, plan("seeds_itk", scratch / "planned"))
+    training = map(figure, train(scratch / "training")) if find_spec("torch") else [f"{NOT_RUN}: no PyTorch"]
+    yield f"`trackd-model train`, {TRAINING_STEPS} steps on one thread", *training

@@ -1,60 +1,78 @@
-"""Times every default model through every interface, on events of three sizes. See docs/performance.md."""
+"""Every default model through every interface, and on a small and a large event."""
 
-import argparse
+import contextlib
 import json
-import subprocess
-import tempfile
+import math
 import time
-from pathlib import Path
+from functools import partial
 
 import tritonclient.grpc as triton
 from safetensors.numpy import save_file
 
-from daemon_process import BUILD, decode_reply
-from default_events import HIT_COLUMNS, NAMES, event_for, serve_only, settings_of
+import trackd
+from cells import figure, refusal
+from daemon_process import BUILT_MODELS, Refused, Response
+from default_events import NAMES, event_for, serve_only, settings_of
+from finders import CROWDED_MODELS
 from grpc_calls import inputs_for
-from timing import add_device_option, bare_exchange, best_seconds, real_events, repeats_for, running
+from timing import AVX2, best_in_turn, c_caller, cpu_devices, running, take_turns
 from trackctl_process import read_csv, trackctl
 
-INTERFACES = ("in process", "libtrackd", "REST", "gRPC", "files")
+HEADING = (
+    "model",
+    "MB",
+    "engine",
+    "engine, AVX2",
+    "Python",
+    "libtrackd",
+    "REST",
+    "gRPC",
+    "files",
+    "small",
+    "ten times",
+)
+COLUMNS = ("cpu", AVX2, "Python", "libtrackd", "REST", "gRPC", "files")
+SMALL, LARGE = 0.02, 10
+SEED = 2028  # not that of the other tables' events
+ROUNDS = 2
+LEAST_EVENTS, MOST_EVENTS, COMMAND_MS = 4, 200, 300  # for one run of trackctl
+SLOW_MS = 1000  # a longer event is run only once, to keep the whole run short
 
 
-def in_process(models, model, tensors, device, repeats):
-    command = [BUILD / "tests/bench/in_process", device, models, model, tensors]
-    turns = subprocess.run(command, input="1\n" * repeats, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return min(map(float, turns.split()))
+def wall_ms(call, *arguments):
+    began = time.perf_counter()
+    call(*arguments)
+    return 1e3 * (time.perf_counter() - began)
 
 
-def through_library(daemon, model, tensors, repeats):
-    options = (f"--server={daemon.url}", f"--count={repeats}", "--timeout=0", "--json=-")
-    return json.loads(trackctl("load", model, tensors, *options).stdout)["latency_ms"]["p50"] / 1e3
-
-
-def through_rest(daemon, model, event, repeats):
+def rest_timer(daemon, model, event):
     body, headers = daemon.encode(event)
     connection = daemon.connect()
 
     def call():
         connection.request("POST", f"/v2/models/{model}/infer", body, headers)
         response = connection.getresponse()
-        assert response.read() and response.status == 200
+        answer = Response(response.status, response.headers, response.read())
+        if answer.status != 200:
+            raise Refused(answer)
 
-    return best_seconds(call, repeats)
-
-
-def through_grpc(daemon, model, event, repeats):
-    inputs = inputs_for(event)
-    with triton.InferenceServerClient(daemon.address) as client:
-        return best_seconds(lambda: client.infer(model, inputs), repeats)
+    return partial(wall_ms, call)
 
 
-def from_files(daemon, model, path, repeats):
+def events_for(ms):
+    return min(max(math.ceil(COMMAND_MS / ms), LEAST_EVENTS), MOST_EVENTS)
+
+
+def library_ms(daemon, model, tensors, count):
+    options = f"--server={daemon.url}", f"--count={count}", "--no-check", "--timeout=0", "--json=-"
+    return json.loads(trackctl("load", model, tensors, *options).stdout)["latency_ms"]["p50"]
+
+
+def files_ms(daemon, model, path, count):
     """One command for several events, its start included."""
     out = daemon.log_path.with_name("result.csv")
-    out.unlink(missing_ok=True)  # or the time to delete the last model's result would count
-    return (
-        best_seconds(lambda: trackctl("run", model, *[path] * repeats, "--server", daemon.url, "-o", out), 1) / repeats
-    )
+    out.unlink(missing_ok=True)  # or the time to delete the last result would count
+    return wall_ms(trackctl, "run", model, *[path] * count, "--server", daemon.url, "-o", out) / count
 
 
 def users_file(event, folder):
@@ -63,56 +81,59 @@ def users_file(event, folder):
     return found[0] if found and len(read_csv(found[0])) == len(next(iter(event.values()))) else None
 
 
-def events_of(model, options):
-    for size in options.sizes:
-        folder = options.scratch / f"{model}-{size}"
-        event = event_for(model, size, options.seed, folder)
-        yield f"x{size:g}", event, users_file(event, folder)
-    if settings_of(model).get("detector", "").endswith("trackml.json"):
-        for name, path in real_events(options.data).items():
-            table = read_csv(path)
-            yield name.removeprefix("event0000"), {key: table[key].astype(t) for key, t in HIT_COLUMNS.items()}, path
+def bytes_of(event):
+    return sum(array.nbytes for array in event.values())
 
 
-def time_event(model, event, path, options):
-    models, tensors = serve_only(model, options.scratch / f"only-{model}"), options.scratch / "event.safetensors"
+def usual_cells(daemon, model, event, folder):
+    tensors = folder / "event.safetensors"
     save_file(event, tensors)
-    with running(models, options) as daemon:
-        began = time.perf_counter()
-        response = daemon.request(f"/v2/models/{model}/infer", *daemon.encode(event))
-        repeats = repeats_for(time.perf_counter() - began)
-        sizes = sum(array.nbytes for array in event.values()), len(response.body)
-        if response.status == 413:
-            return f"{sizes[0] / 1e6:8.2f}  past the model's limits"
-        decode_reply(response)
-        times = [
-            in_process(models, model, tensors, options.device, repeats),
-            through_library(daemon, model, tensors, repeats),
-            through_rest(daemon, model, event, repeats),
-            through_grpc(daemon, model, event, repeats),
-            from_files(daemon, model, path or tensors, repeats),
-        ]
-        memory = daemon.memory_mib("VmHWM")
-    columns = "".join(f"{1e3 * seconds:12.3f}" for seconds in times)
-    limit = times[0] + bare_exchange(*sizes, repeats=5).best_seconds
-    return f"{sizes[0] / 1e6:8.2f}{columns}{memory:8.0f}{times[1] / limit:9.2f}"
+    with contextlib.ExitStack() as stack:
+        callers = {name: stack.enter_context(c_caller(BUILT_MODELS, model, tensors, name)) for name in cpu_devices()}
+        timers = {device: lambda run=run: 1e3 * run(1) for device, run in callers.items()}
+        timers["Python"] = partial(wall_ms, trackd.load(BUILT_MODELS / model, "cpu", threads=1).run, event)
+        timers["REST"] = rest_timer(daemon, model, event)
+        client = stack.enter_context(triton.InferenceServerClient(daemon.address))
+        timers["gRPC"] = partial(wall_ms, client.infer, model, inputs_for(event))
+        ms = take_turns(timers, ROUNDS)
+    ms["libtrackd"] = library_ms(daemon, model, tensors, events_for(ms["REST"]))
+    from_files = partial(files_ms, daemon, model, users_file(event, folder) or tensors)
+    ms["files"] = from_files(LEAST_EVENTS)
+    if (count := events_for(ms["files"])) > LEAST_EVENTS:
+        ms["files"] = from_files(count)
+    return [figure(ms.get(column)) for column in COLUMNS]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_device_option(parser)
-    parser.add_argument("--sizes", type=lambda text: [float(size) for size in text.split(",")], default="0.02,1,10")
-    parser.add_argument("--seed", type=int, default=int(time.time()), help="by default a fresh one")
-    parser.add_argument("models", nargs="*", default=NAMES)
-    options = parser.parse_args()
-    print(f"\nms for one event, seed {options.seed}; the limit is the time in process and a bare exchange of the bytes")
-    print(f"{'':28}{'MB':>8}{''.join(f'{name:>12}' for name in INTERFACES)}{'MiB':>8}  libtrackd / limit")
-    with tempfile.TemporaryDirectory() as scratch:
-        options.scratch = Path(scratch)
-        for model in options.models:
-            for name, event, path in events_of(model, options):
-                print(f"{model:20}{name:8}{time_event(model, event, path, options)}")
+def other_size_cell(daemon, model, event, usual):
+    if bytes_of(event) == bytes_of(usual):
+        return ""  # its events do not come in this size
+    timer = rest_timer(daemon, model, event)
+    try:
+        first_ms = timer()
+        return figure(first_ms if first_ms > SLOW_MS else best_in_turn(timer))
+    except Refused as refused:
+        return refusal(refused)
 
 
-if __name__ == "__main__":
-    main()
+def rows(options, models=NAMES):
+    made = {}
+
+    def event_of(model, size):
+        """And its folder. Models of one detector share their events, since large ones are slow to simulate."""
+        key = settings_of(model).get("detector", model), size
+        if key not in made:
+            folder = options.scratch / f"{model}-{size}"
+            folder.mkdir()
+            made[key] = event_for(model, size, SEED, folder), folder
+        return made[key]
+
+    for model in models:
+        usual, folder = event_of(model, 1)
+        with running(serve_only(model, options.scratch / f"only-{model}")) as daemon:
+            cells = usual_cells(daemon, model, usual, folder)
+            cells.append(other_size_cell(daemon, model, event_of(model, SMALL)[0], usual))
+            if model in CROWDED_MODELS:
+                cells.append("[above](#crowded-events)")
+            else:
+                cells.append(other_size_cell(daemon, model, event_of(model, LARGE)[0], usual))
+        yield f"`{model}`", f"{bytes_of(usual) / 1e6:.2f}", *cells

@@ -1,9 +1,7 @@
 """Times a model from Python beside the engine's C API, and through the daemon, on small and large events."""
 
 import argparse
-import contextlib
 import statistics
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -13,26 +11,13 @@ import pyarrow as pa
 from safetensors.numpy import save_file
 
 import trackd
-from daemon_process import BUILD, BUILT_MODELS
+from daemon_process import BUILT_MODELS
 from default_events import serve_only
 from small_events import hits
-from timing import add_device_option, real_events, running
+from timing import add_device_option, c_caller, real_events, running
 
 MODEL = "ftf_tracks"
 ROUNDS, ROUND_SECONDS = 15, 0.1
-
-
-@contextlib.contextmanager
-def c_caller(path, device):
-    """Gives a function that runs the event some number of times from C, and returns the seconds that took."""
-    command = [BUILD / "tests" / "bench" / "in_process", device, BUILT_MODELS, MODEL, path]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-
-        def run(count):
-            print(count, file=process.stdin, flush=True)
-            return float(process.stdout.readline())
-
-        yield run
 
 
 def python_caller(model, event, clock):
@@ -52,7 +37,7 @@ def compare(label, event, local, remote, daemon, options):
     on_cpu = options.device.startswith("cpu")
     clock = time.process_time if on_cpu else time.perf_counter
     both = (lambda: time.process_time() + daemon.cpu_seconds()) if on_cpu else clock
-    with c_caller(options.scratch / "event.safetensors", options.device) as from_c:
+    with c_caller(BUILT_MODELS, MODEL, options.scratch / "event.safetensors", options.device) as from_c:
         callers = [
             from_c,
             python_caller(local, columns, clock),
@@ -80,7 +65,7 @@ def main():
     )
     with tempfile.TemporaryDirectory() as scratch:
         options.scratch = Path(scratch)
-        with running(serve_only(MODEL, options.scratch / "models"), options) as daemon:
+        with running(serve_only(MODEL, options.scratch / "models"), options.device) as daemon:
             local, remote = trackd.load(MODEL, options.device, threads=1), trackd.connect(daemon.url).model(MODEL)
             for label, event in events.items():
                 compare(label, event, local, remote, daemon, options)

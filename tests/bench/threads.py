@@ -10,10 +10,8 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from default_events import NAMES, event_for, serve_only
-from timing import add_device_option, running
+from timing import ROUNDS, add_device_option, running
 from trackctl_process import trackctl
-
-ROUNDS = 3
 
 
 def load(daemon, model, tensors, *options):
@@ -47,7 +45,7 @@ def main():
         for model in options.models:
             save_file(event_for(model, 1, 2027, options.scratch), tensors)
             models = serve_only(model, options.scratch / f"only-{model}")
-            with running(models, options, 1) as first, running(models, options, 2) as second:
+            with running(models, options.device, 1) as first, running(models, options.device, 2) as second:
                 turns = [[measure(daemon, model, tensors) for daemon in (first, second)] for _ in range(ROUNDS)]
             rates, cores, lone = np.median(turns, axis=0).T
             row = f"{rates[0]:12.1f}{rates[1]:10.1f}{rates[1] / rates[0]:7.2f}x{cores[0]:10.2f}{cores[1]:6.2f}"

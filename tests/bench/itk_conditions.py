@@ -1,27 +1,24 @@
-"""`make bench-itk`: the planned models through the daemon, in conditions that their plans have not seen.
-
-With --baseline, another build's models of the same names take turns with them. See docs/performance.md.
-"""
+"""`make bench-itk-conditions`: the planned ITk models in conditions that their plans have not seen."""
 
 import argparse
-import contextlib
 import json
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from daemon_process import BUILT_MODELS, Daemon
-from default_events import HIT_COLUMNS
-from installed import output_of
-from timing import add_device_option, best_cpu_ms
-from trackctl_process import DETECTORS, beside, evaluate, read_csv, simulate
+from cells import shares
+from daemon_process import BUILT_MODELS
+from page import markdown
+from scoring import pooled, score_of
+from timing import running
+from trackctl_process import DETECTORS, beside, read_csv, simulate
 
-MODELS = {"seeds_itk": "seeds", "ftf_tracks_itk": "tracks"}
+MODELS = ("seeds_itk", "ftf_tracks_itk")
 ITK = json.loads((DETECTORS / "itk.json").read_text())
 DEAD_SHARE, SECTORS, MODULE_LENGTH = 0.03, 32, 40
 JET_TRACKS, JET_CONE = 100, 0.05
-BEAM = (0.8, -0.6, 0)
+BEAM = "--beam-spot=0.8,-0.6,0"
 
 
 def write_csv(path, table):
@@ -86,61 +83,39 @@ def with_jet(hits, stiff, eta, random):
 
 
 def conditions(folder, count):
-    """Each one's name, its beam spot, and its events, which are made as they are needed."""
+    """Each one's name, the options that give its beam spot, and its events, which are made as they are needed."""
     random = np.random.default_rng(2027)
 
-    def events(*options, count=count):
+    def events(*options):
         for number in range(count):
             options_now = ("--seed=2027", f"--first={number}", *options)
             with tempfile.TemporaryDirectory(dir=folder) as own:
                 yield from simulate(Path(own), *options_now, detector="itk")
 
-    yield "pile-up 200", None, events()
-    yield "3% dead", None, (with_dead_modules(hits, random) for hits in events())
-    yield "beam 1 mm off", BEAM, events("--beam-spot=" + ",".join(map(str, BEAM)))
+    yield "pile-up 200", [], events()
+    yield "3% dead", [], (with_dead_modules(hits, random) for hits in events())
+    yield "beam 1 mm off", [BEAM], events(BEAM)
     stiff = stiff_tracks(folder)
     etas = np.linspace(-3.6, 3.6, count + 1)[:-1] + random.uniform(0, 7.2 / count)
-    yield "a jet", None, (with_jet(hits, stiff, eta, random) for hits, eta in zip(events(), etas))
-    yield "pile-up 600", None, events("--pileup=600", count=2)
-    yield "pile-up 1000", None, events("--pileup=1000", count=1)
+    yield "a jet", [], (with_jet(hits, stiff, eta, random) for hits, eta in zip(events(), etas))
 
 
-def measure(daemon, build, model, hits, beam):
-    """Targets, those found, results, fakes, hits and ms."""
-    table, result = read_csv(hits), hits.with_name("result.csv")
-    inputs = {name: table[name].astype(dtype) for name, dtype in HIT_COLUMNS.items()}
-    options = ["--beam-spot=" + ",".join(map(str, beam))] if beam else []
-    output_of(build.resolve() / "trackctl", "run", model, hits, "--server", daemon.url, "-o", result, *options)
-    score = evaluate(MODELS[model], hits, result, "--detector", DETECTORS / "itk.json", *options)
-    ms = best_cpu_ms(daemon, model, inputs | ({"beam_spot": np.array(beam, "f4")} if beam else {}), 2)
-    targets, count = score["targets"], score["count"]
-    return np.array([targets, targets * score["efficiency"], count, count * score["fake"], len(table), ms])
+def rows(daemon, folder, count):
+    for condition, beam, events in conditions(folder, count):
+        scores = [
+            [score_of(daemon, model, hits, "--detector", DETECTORS / "itk.json", beam=beam) for model in MODELS]
+            for hits in events
+        ]
+        for model, of_model in zip(MODELS, zip(*scores)):
+            yield condition, model, *shares(pooled(of_model))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    add_device_option(parser)
     parser.add_argument("--events", type=int, default=10)
-    parser.add_argument("--baseline", type=lambda path: Path(path) if path else None, help="a build folder")
-    options = parser.parse_args()
-    builds = {"this": BUILT_MODELS.parents[1]} | ({"baseline": options.baseline} if options.baseline else {})
-    print(f"{'':40}{'hits':>9}{'targets':>9}{'efficiency':>12}{'results':>9}{'fakes':>8}{'CPU ms':>10}")
-    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
-        daemons = {}
-        for name, build in builds.items():
-            arguments = ["--listen=127.0.0.1:0", f"--models={build}/defaults/models", f"--device={options.device}"]
-            daemons[name] = Daemon([*arguments, "--threads=1"], {}, Path(scratch) / name, build.resolve() / "trackd")
-            stack.callback(daemons[name].stop)
-        for condition, beam, events in conditions(Path(scratch), options.events):
-            cases = [(model, name) for model in MODELS for name in builds if name == "this" or "1000" not in condition]
-            rows = [
-                [measure(daemons[name], builds[name], model, hits, beam) for model, name in cases] for hits in events
-            ]
-            for (model, name), (targets, found, count, fakes, hits, ms) in zip(cases, np.mean(rows, axis=0)):
-                figures = (
-                    f"{hits:9.0f}{targets * len(rows):9.0f}{found / targets:12.2%}{count:9.0f}{fakes / count:8.2%}"
-                )
-                print(f"{condition:15}{model:16}{name:9}{figures}{ms:10.1f}")
+    count = parser.parse_args().events
+    with tempfile.TemporaryDirectory() as scratch, running(BUILT_MODELS) as daemon:
+        print(markdown(("events", "model", "efficiency", "fakes"), rows(daemon, Path(scratch), count)))
 
 
 if __name__ == "__main__":
