@@ -29,6 +29,11 @@
 #include "kernels/vector_cpu.h"
 #endif
 
+/* Runs a step for each of up to TD_ABREAST vectors. `left` rows remain, of which there must be some. */
+#define TD_EACH_ABREAST(i, left) for (int i = 0; (i) < TD_ABREAST && (i)*TD_ELEMENTS < (left); (i)++)
+
+#define TD_ALL_ELEMENTS (UINT32_MAX >> (32 - TD_ELEMENTS)) /* as td_mask_bits would give them */
+
 /* Whether low <= value <= high. It is false for a NaN. */
 TD_INLINE td_mask td_between(td_vf low, td_vf value, td_vf high)
 {
@@ -39,6 +44,12 @@ TD_INLINE td_mask td_between(td_vf low, td_vf value, td_vf high)
 TD_INLINE td_mask td_first_elements(int count)
 {
     return td_less(td_to_float(td_element_index()), td_splat((float)count));
+}
+
+/* The same as bits, for a `count` of at least 1. */
+TD_INLINE uint32_t td_first_bits(int64_t count)
+{
+    return TD_ALL_ELEMENTS >> (count < TD_ELEMENTS ? TD_ELEMENTS - count : 0);
 }
 
 TD_INLINE td_vf td_abs(td_vf value)

@@ -40,6 +40,11 @@ typedef float td_vf __attribute__((vector_size(4 * TD_ELEMENTS)));
 typedef int32_t td_vi __attribute__((vector_size(4 * TD_ELEMENTS)));
 typedef float td_unaligned_vf __attribute__((vector_size(4 * TD_ELEMENTS), aligned(4)));
 
+/* A long chain of dependent instructions leaves a CPU idle. So a kernel may take this many vectors through
+ * one step of such a chain before the next: see TD_EACH_ABREAST. A GPU has other warps for that, and takes
+ * one. */
+#define TD_ABREAST 16
+
 #define TD_UNROLL _Pragma("GCC unroll 32")
 #define TD_ITSELF(n) (n)
 
@@ -180,6 +185,13 @@ TD_INLINE td_vi td_gather_ints(const int32_t *from, td_vi index)
     return (td_vi){TD_ELEMENT_NUMBERS(TD_GATHERED)};
 }
 
+/* Loads from[row * stride] in each element. The product may be beyond 32 bits. */
+TD_INLINE td_vf td_gather_rows(const float *from, td_vi row, int64_t stride)
+{
+#define TD_FROM_ROW(element) from[row[element] * stride]
+    return (td_vf){TD_ELEMENT_NUMBERS(TD_FROM_ROW)};
+}
+
 /* Loads a quad for each element, and gives part i of all of them in parts[i]. `indices` points to TD_ELEMENTS
  * indices, as bits. */
 TD_INLINE void td_gather_quads(const td_quad *from, const float *indices, td_vf parts[4])
@@ -238,15 +250,26 @@ TD_INLINE td_vi td_min_ints(td_vi a, td_vi b)
 #endif
 }
 
-/* Stores the elements whose bits are set in `bits`, one after another. It may write rubbish after them, up to
- * to[TD_ELEMENTS - 1]. */
-TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
+/* Compares the 16-bit halves of integers, each of which must be below 2^14. The result is positive where
+ * either half of `a` is above that of `b`, and zero elsewhere. Its size differs between devices. */
+TD_INLINE td_vi td_halves_exceed(td_vi a, td_vi b)
 {
-#if defined(__AVX512F__)
-    td_store(to, _mm512_maskz_compress_ps((__mmask16)bits, value));
-#elif defined(__AVX2__)
-/* `orders` lists the elements of each 8-bit mask, with a byte for each. The pext instruction would give
- * these, but takes hundreds of cycles on AMD's CPUs before Zen 3. */
+#if TD_ELEMENTS == 16
+    return (td_vi)_mm512_subs_epu16((__m512i)a, (__m512i)b);
+#elif TD_ELEMENTS == 8
+    return (td_vi)_mm256_subs_epu16((__m256i)a, (__m256i)b);
+#elif defined(__x86_64__)
+    return (td_vi)_mm_subs_epu16((__m128i)a, (__m128i)b);
+#else
+    return (td_vi)vqsubq_u16((uint16x8_t)a, (uint16x8_t)b);
+#endif
+}
+
+#if TD_ELEMENTS == 8
+/* The numbers of the elements whose bits are set, in order. The pext instruction would give these, but takes
+ * hundreds of cycles on AMD's CPUs before Zen 3. */
+TD_INLINE td_vi td_named_in_order(uint32_t bits)
+{
 #define TD_ELEMENT_AT(mask, element)                                                                         \
     ((uint64_t)((mask) >> (element)&1) * (element) << 8 * __builtin_popcount((mask) & ((1 << (element)) - 1)))
 #define TD_ORDER(m)                                                                                          \
@@ -258,14 +281,34 @@ TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
     TD_16_ORDERS(m), TD_16_ORDERS((m) + 16), TD_16_ORDERS((m) + 32), TD_16_ORDERS((m) + 48)
     static const uint64_t orders[] = {TD_64_ORDERS(0), TD_64_ORDERS(64), TD_64_ORDERS(128),
                                       TD_64_ORDERS(192)};
-    td_store(to, _mm256_permutevar8x32_ps(
-                     value, _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&orders[bits]))));
+    return (td_vi)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&orders[bits]));
+}
+#endif
+
+/* Stores the elements whose bits are set in `bits`, one after another. It may write rubbish after them, up to
+ * to[TD_ELEMENTS - 1]. */
+TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
+{
+#if defined(__AVX512F__)
+    td_store(to, _mm512_maskz_compress_ps((__mmask16)bits, value));
+#elif defined(__AVX2__)
+    td_store(to, _mm256_permutevar8x32_ps(value, (__m256i)td_named_in_order(bits)));
 #else
 #pragma GCC unroll 4
     for (int element = 0; element < TD_ELEMENTS; element++) {
         *to = value[element];
         to += (bits >> element) & 1;
     }
+#endif
+}
+
+/* td_compress for consecutive indices, as bits. `first` has the first of them in every element. */
+TD_INLINE void td_compress_indices(float *to, td_vf first, uint32_t bits)
+{
+#if TD_ELEMENTS == 8
+    td_store(to, td_from_bits(td_to_bits(first) + td_named_in_order(bits)));
+#else
+    td_compress(to, td_from_bits(td_to_bits(first) + td_element_index()), bits);
 #endif
 }
 

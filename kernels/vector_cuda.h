@@ -6,6 +6,7 @@
 #define TD_INLINE static __device__ __forceinline__
 #define TD_UNROLL _Pragma("unroll")
 #define TD_ELEMENTS 32
+#define TD_ABREAST 1
 #define TD_WHOLE_WARP 0xFFFFFFFFU
 
 typedef float td_vf;
@@ -32,6 +33,7 @@ TD_INLINE td_vf td_load_padded(const float *from, int left) { return td_load_fir
 TD_INLINE void td_store_padded(float *to, td_vf value, int left) { td_store_first(to, value, left); }
 TD_INLINE td_vf td_gather(const float *from, td_vi index) { return from[index]; }
 TD_INLINE td_vi td_gather_ints(const int32_t *from, td_vi index) { return from[index]; }
+TD_INLINE td_vf td_gather_rows(const float *from, td_vi row, int64_t stride) { return from[row * stride]; }
 
 TD_INLINE td_vi td_to_bits(td_vf value) { return __float_as_int(value); }
 TD_INLINE td_vf td_from_bits(td_vi bits) { return __int_as_float(bits); }
@@ -70,11 +72,23 @@ TD_INLINE void td_gather_quads(const td_quad *from, const float *indices, td_vf 
     parts[3] = quad.w;
 }
 
+/* A guard bit above each half of `b` survives the subtraction unless that half has to borrow it. */
+TD_INLINE td_vi td_halves_exceed(td_vi a, td_vi b)
+{
+    const int32_t guards = 0x40004000;
+    return guards & ~(b + guards - a);
+}
+
 TD_INLINE void td_compress(float *to, td_vf value, uint32_t bits)
 {
     const uint32_t own = 1U << td_element_index();
     if (bits & own)
         to[__popc(bits & (own - 1))] = value;
+}
+
+TD_INLINE void td_compress_indices(float *to, td_vf first, uint32_t bits)
+{
+    td_compress(to, td_from_bits(td_to_bits(first) + td_element_index()), bits);
 }
 
 TD_INLINE void td_repeat(float *to, float value, uint32_t bits)

@@ -24,32 +24,34 @@ typedef struct {
  * - has a slope that the middle hit's cluster rules out;
  * - is further off in phi than the least pT and the allowance for d0 can explain.
  *
- * Each cut is a difference that must not be negative. Joining their sign bits is quicker than comparing. */
+ * Each cut is a difference that must not be negative. Joining their sign bits is quicker than comparing.
+ * `is_plain` promises that there is no cluster, and room for every hit, so the usual loop tests neither. */
 TD_INLINE void td_collect_doublets(const td_seed_args *args, const td_middle *m, int element, float phi,
                                    td_direction direction, const td_window *window, int32_t begin,
-                                   int32_t end, td_list *list)
+                                   int32_t end, bool is_plain, td_list *list)
 {
     const td_sorted_hits *hits = &args->hits;
     const float bend = window->bend[element], allowance = window->allowance[element],
                 max_dr = window->max_dr[element];
     const float rounding = TD_PHI_ROUNDING * td_bins_per_radian(args);
-    const bool has_cluster_cut = m->has_cluster_cut && args->layers[window->layer].is_barrel;
-    td_vi index = td_element_index() + begin;
-    for (int32_t at = begin; at < end; at += TD_ELEMENTS, index += TD_ELEMENTS) {
+    const bool has_cluster_cut = !is_plain && m->has_cluster_cut && args->layers[window->layer].is_barrel;
+    td_vi first = td_to_bits(td_splat_index(begin));
+    for (int64_t at = begin; at < end; at += TD_ELEMENTS, first += TD_ELEMENTS) {
         const td_vf r = td_load(hits->r + at), z = td_load(hits->z + at);
         const td_vf dr = direction == TD_OUTWARD ? r - m->r : m->r - r,
                     dz = direction == TD_OUTWARD ? z - m->z : m->z - z;
         const td_vf unexplained = td_abs(td_load(hits->phi + at) - phi) - rounding - bend * dr;
-        td_vi fails = (end - 1 - index) | td_to_bits(max_dr - dr) | td_to_bits(m->max_length - td_abs(dz)) |
+        td_vi fails = td_to_bits(max_dr - dr) | td_to_bits(m->max_length - td_abs(dz)) |
                       td_to_bits(dz - m->tau[0] * dr) | td_to_bits(m->tau[1] * dr - dz);
         if (has_cluster_cut)
             fails |= td_to_bits(td_abs(dz) - m->cluster_tau[0] * dr) |
                      td_to_bits(m->cluster_tau[1] * dr - td_abs(dz));
-        const uint32_t bits = td_sign_bits(~(fails | td_to_bits(allowance * dr - unexplained * r)));
+        const uint32_t bits =
+            ~td_sign_bits(fails | td_to_bits(allowance * dr - unexplained * r)) & td_first_bits(end - at);
         /* A full list is only counted. On a GPU, the elements would otherwise race to write past its end. */
-        const bool has_room = list->count < args->doublet_capacity;
-        td_compress(list->columns + (has_room ? list->count : args->doublet_capacity), td_from_bits(index),
-                    has_room ? bits : 0);
+        const bool has_room = is_plain || list->count < args->doublet_capacity;
+        td_compress_indices(list->columns + (has_room ? list->count : args->doublet_capacity),
+                            td_from_bits(first), has_room ? bits : 0);
         list->count += td_count_bits(bits);
     }
 }
@@ -71,7 +73,10 @@ TD_INLINE int64_t td_search_windows(const td_seed_args *args, const td_middle *m
             const int32_t begin = offsets[first > turn ? first - turn : 0],
                           end = offsets[last - turn < bins ? last - turn + 1 : bins];
             const float phi = args->hits.phi[m->hit] + (float)(bins - turn);
-            td_collect_doublets(args, m, element, phi, direction, window, begin, end, list);
+            if (!m->has_cluster_cut && list->count + end - begin <= args->doublet_capacity)
+                td_collect_doublets(args, m, element, phi, direction, window, begin, end, true, list);
+            else
+                td_collect_doublets(args, m, element, phi, direction, window, begin, end, false, list);
             work += TD_HIT_WORK * (int64_t)(end - begin);
         }
     }

@@ -18,40 +18,55 @@ enum { TD_INNER_ROLE, TD_MIDDLE_ROLE, TD_OUTER_ROLE, TD_ROLES };
  * bit. */
 enum { TD_PROMISING_DOUBLET, TD_PROMISING_VECTORS, TD_BLOCK_BITS = 32 };
 
-/* Which of the vector of inner doublets from `at` overlap any of the vector of outer ones from `first`. */
-TD_INLINE td_mask td_overlaps_any(const td_list *inner, int32_t at, const td_list *outer, int32_t first)
+enum { TD_WIDEST_SCAN = 2 }; /* vectors of inner doublets; more would not fit in AVX2's registers */
+
+/* Lists those of `width` vectors of inner doublets, from `at`, that overlap any outer one. Each outer doublet
+ * is loaded once for all of them. */
+TD_INLINE void td_add_promising(const td_list *inner, int32_t at, int width, const td_list *outer,
+                                td_list *promising)
 {
-    const int32_t end = first + TD_ELEMENTS < outer->count ? first + TD_ELEMENTS : outer->count;
-    /* Two running minima, since each must wait for its last step. Reading past `end` is safe: padding
-     * overlaps nothing. */
-    td_vi even = td_to_bits(td_splat_index(1)), odd = even;
-    for (int32_t one = first; one < end; one += 4) {
-        even = td_min_ints(even, td_min_ints(td_range_misses(inner, at, outer, one),
-                                             td_range_misses(inner, at, outer, one + 2)));
-        odd = td_min_ints(odd, td_min_ints(td_range_misses(inner, at, outer, one + 1),
-                                           td_range_misses(inner, at, outer, one + 3)));
+    /* Outer doublets are tried this many at a time. Reading past their end is safe: padding overlaps nothing.
+     */
+    enum { RUN = TD_ELEMENTS < 8 ? TD_ELEMENTS : 8 };
+    const td_vi zero = td_to_bits(td_splat(0));
+    td_vi vectors[TD_WIDEST_SCAN] = {zero, zero};
+    for (int32_t first = 0; first < outer->count; first += TD_ELEMENTS) {
+        td_vi misses[TD_WIDEST_SCAN] = {zero + 1, zero + 1};
+        int32_t run = first;
+        do {
+            TD_UNROLL
+            for (int i = 0; i < RUN * width; i++)
+                misses[i % width] =
+                    td_min_ints(misses[i % width],
+                                td_range_misses(inner, at + i % width * TD_ELEMENTS, outer, run + i / width));
+            run += RUN;
+        } while (run < first + TD_ELEMENTS && run < outer->count);
+        const td_vi bit =
+            td_to_bits(td_splat_index((int32_t)(1U << (uint32_t)first / TD_ELEMENTS % TD_BLOCK_BITS)));
+        TD_UNROLL
+        for (int i = 0; i < width; i++)
+            vectors[i] |= bit & (misses[i] - 1);
     }
-    return td_equal(td_min_ints(even, odd), 0);
+    TD_UNROLL
+    for (int i = 0; i < width; i++) {
+        const uint32_t bits = td_mask_bits(td_equal(vectors[i], 0)) ^ TD_ALL_ELEMENTS;
+        td_compress_indices(td_column(promising, TD_PROMISING_DOUBLET) + promising->count,
+                            td_splat_index(at + i * TD_ELEMENTS), bits);
+        td_compress(td_column(promising, TD_PROMISING_VECTORS) + promising->count, td_from_bits(vectors[i]),
+                    bits);
+        promising->count += td_count_bits(bits);
+    }
 }
 
 /* Lists the inner doublets that overlap any outer one. Most do not, and this pass stores nothing for
  * those. */
 TD_INLINE void td_find_promising(const td_list *inner, const td_list *outer, td_list *promising)
 {
-    for (int32_t at = 0; at < inner->count; at += TD_ELEMENTS) {
-        td_vi vectors = td_to_bits(td_splat(0));
-        for (uint32_t vector = 0; (int32_t)vector * TD_ELEMENTS < outer->count; vector++)
-            vectors |=
-                td_to_bits(td_select(td_overlaps_any(inner, at, outer, (int32_t)vector * TD_ELEMENTS),
-                                     td_splat_index((int32_t)(1U << vector % TD_BLOCK_BITS)), td_splat(0)));
-        /* A bit for each element that is not zero. */
-        const uint32_t bits = td_sign_bits(vectors | (td_vi)(0 - (vectors & INT32_MAX)));
-        td_compress(td_column(promising, TD_PROMISING_DOUBLET) + promising->count,
-                    td_from_bits(td_element_index() + at), bits);
-        td_compress(td_column(promising, TD_PROMISING_VECTORS) + promising->count, td_from_bits(vectors),
-                    bits);
-        promising->count += td_count_bits(bits);
-    }
+    int32_t at = 0;
+    for (; at + TD_ELEMENTS < inner->count; at += TD_WIDEST_SCAN * TD_ELEMENTS)
+        td_add_promising(inner, at, TD_WIDEST_SCAN, outer, promising);
+    if (at < inner->count)
+        td_add_promising(inner, at, 1, outer, promising);
 }
 
 /* Adds the pairs of inner doublet `one`, looking only in the `vectors` of outer doublets that

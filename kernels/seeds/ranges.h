@@ -15,14 +15,8 @@
 #include "kernels/seeds/doublets.h"
 
 /* The ends of a range are rounded to one of TD_RANGE_STEPS steps. The two low ends share one integer, with
- * tau's shifted up by TD_RANGE_SHIFT, and so do the two high ends. Above each high end is a guard bit that is
- * set. In high - low, a guard stays set only if its end is no less than the low one, so one subtraction
- * compares both. */
-enum {
-    TD_RANGE_STEPS = 1 << 14,
-    TD_RANGE_SHIFT = 15,
-    TD_RANGE_GUARDS = TD_RANGE_STEPS | TD_RANGE_STEPS << TD_RANGE_SHIFT
-};
+ * tau's in its upper half, and so do the two high ends. So one td_halves_exceed compares both. */
+enum { TD_RANGE_STEPS = 1 << 14, TD_RANGE_SHIFT = 16 };
 
 /* The variance of the turn in phi, in radians^2, that `material` radiation lengths give a track with a pT of
  * 1 GeV. That of its tau is 1 + tau^2 times as large. This is Highland's formula without the logarithm. */
@@ -159,7 +153,7 @@ TD_INLINE void td_store_ranges(const td_triplet_cuts *cuts, const td_bundle *bun
     td_store(
         td_column(list, TD_DOUBLET_LOW) + at,
         td_from_bits(td_range_step(tau - tau_reach) << TD_RANGE_SHIFT | td_range_step(sine - sine_reach)));
-    td_store(td_column(list, TD_DOUBLET_HIGH) + at, td_from_bits((high & is_real) | TD_RANGE_GUARDS));
+    td_store(td_column(list, TD_DOUBLET_HIGH) + at, td_from_bits(high & is_real));
 }
 
 /* Finds the ranges of all of a bundle's doublets in one direction. Three vectors are in different steps at
@@ -186,8 +180,10 @@ TD_INLINE td_vi td_range_misses(const td_list *many, int32_t at, const td_list *
 {
     const td_vi low = td_to_bits(td_load(td_column(many, TD_DOUBLET_LOW) + at)),
                 high = td_to_bits(td_load(td_column(many, TD_DOUBLET_HIGH) + at));
-    return TD_RANGE_GUARDS & ~((high - td_index_at(td_column(other, TD_DOUBLET_LOW), one)) &
-                               (td_index_at(td_column(other, TD_DOUBLET_HIGH), one) - low));
+    return td_halves_exceed(td_to_bits(td_splat_index(td_index_at(td_column(other, TD_DOUBLET_LOW), one))),
+                            high) |
+           td_halves_exceed(low,
+                            td_to_bits(td_splat_index(td_index_at(td_column(other, TD_DOUBLET_HIGH), one))));
 }
 
 #endif

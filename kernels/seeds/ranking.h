@@ -30,14 +30,6 @@ TD_INLINE void td_keep_if_among_best(const td_seed_args *args, const td_bundle *
         best[place] = *seed;
 }
 
-/* Whether two triplets have the same inner and middle hits. */
-TD_INLINE bool td_share_doublet(const td_list *triplets, int32_t a, int32_t b)
-{
-    const float *inners = td_column(triplets, TD_INNER_ROLE), *middles = td_column(triplets, TD_MIDDLE_ROLE);
-    return (td_index_at(inners, a) == td_index_at(inners, b)) &
-           (td_index_at(middles, a) == td_index_at(middles, b));
-}
-
 /* For the vector of triplets from `at`, half the chi2 of the best triplet that confirms each, or infinity if
  * none does. To confirm one, another must have the same inner doublet, and a curvature that agrees. Its outer
  * hit must be on another layer, since a second hit in overlapping modules is little evidence. */
@@ -47,29 +39,30 @@ TD_INLINE td_vf td_best_confirmation(const td_confirmation_cuts *cuts, const td_
                 *depths = td_column(triplets, TD_TRIPLET_DEPTH);
     const float *curvatures = td_column(triplets, TD_TRIPLET_Q_OVER_PT),
                 *variances = td_column(triplets, TD_TRIPLET_Q_OVER_PT_VARIANCE);
-    const int left = triplets->count - at;
-    const td_vi inner = td_to_bits(td_load_first(inners + at, left)),
-                middle = td_to_bits(td_load_first(middles + at, left));
-    const td_vf depth = td_load_first(depths + at, left), q_over_pt = td_load_first(curvatures + at, left),
-                variance = td_load_first(variances + at, left);
-    /* The triplets of an inner doublet lie side by side. */
-    int32_t begin = at, end = left < TD_ELEMENTS ? triplets->count : at + TD_ELEMENTS;
-    while (begin > 0 && td_share_doublet(triplets, begin - 1, begin))
-        begin--;
-    while (end < triplets->count && td_share_doublet(triplets, end - 1, end))
-        end++;
+    const float *breaks = td_column(triplets, TD_TRIPLET_BREAKING_CHI2);
+    const td_vi inner = td_to_bits(td_load(inners + at)), middle = td_to_bits(td_load(middles + at));
+    const td_vf depth = td_load(depths + at), q_over_pt = td_load(curvatures + at),
+                variance = td_load(variances + at);
     td_vf best = td_splat(INFINITY);
-    for (int32_t other = begin; other < end; other++) {
-        const td_vf difference = q_over_pt - curvatures[other],
-                    chi2 = difference * difference / (variance + variances[other]);
-        const td_mask confirms =
-            td_equal((inner ^ td_index_at(inners, other)) | (middle ^ td_index_at(middles, other)), 0) &
-            td_less(td_splat(cuts->layer_gap), td_abs(depth - depths[other])) &
-            (td_less_equal(td_abs(difference), td_splat(cuts->max_dq_over_pt)) |
-             td_less_equal(chi2, td_splat(cuts->sigmas * cuts->sigmas)));
-        best = td_min(td_select(confirms, chi2 + td_column(triplets, TD_TRIPLET_BREAKING_CHI2)[other],
-                                td_splat(INFINITY)),
-                      best);
+    /* The triplets of an inner doublet lie side by side, so each is compared with ever further neighbours
+     * until none shares its doublet. The list's margins share none. */
+    TD_UNROLL
+    for (int step = -1; step <= 1; step += 2) {
+        td_mask shares = td_first_elements(triplets->count - at);
+        for (int32_t other = at + step;; other += step) {
+            shares = shares & td_equal((inner ^ td_to_bits(td_load(inners + other))) |
+                                           (middle ^ td_to_bits(td_load(middles + other))),
+                                       0);
+            if (!td_mask_bits(shares))
+                break;
+            const td_vf difference = q_over_pt - td_load(curvatures + other),
+                        chi2 = difference * difference / (variance + td_load(variances + other));
+            const td_mask confirms =
+                shares & td_less(td_splat(cuts->layer_gap), td_abs(depth - td_load(depths + other))) &
+                (td_less_equal(td_abs(difference), td_splat(cuts->max_dq_over_pt)) |
+                 td_less_equal(chi2, td_splat(cuts->sigmas * cuts->sigmas)));
+            best = td_min(td_select(confirms, chi2 + td_load(breaks + other), td_splat(INFINITY)), best);
+        }
     }
     return 0.5F * best;
 }
@@ -97,7 +90,7 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_bundle *bundl
     const td_quality_cuts *cuts = &args->cuts.quality;
     float *qualities = td_column(triplets, TD_TRIPLET_QUALITY);
     for (int32_t at = 0; at < triplets->count; at += TD_ELEMENTS) {
-        td_vf quality = td_load_first(qualities + at, triplets->count - at);
+        td_vf quality = td_load(qualities + at);
         td_mask passes = td_first_elements(triplets->count - at), confirmed = td_first_elements(0);
         if (args->cuts.chain.layers == 0) { /* with chaining, this and the limits come later */
             const td_vf misfit = td_best_confirmation(&args->cuts.confirmation, triplets, at),
@@ -111,12 +104,13 @@ TD_INLINE void td_rank_triplets(const td_seed_args *args, const td_bundle *bundl
         }
         td_store(qualities + at, td_select(passes, quality, td_splat(INFINITY)));
         td_sync_elements();
+        const uint32_t confirmed_elements = td_mask_bits(confirmed);
+        uint32_t elements = td_mask_bits(passes);
         /* A triplet with a full list's worth of better ones beside it cannot be kept, so the scalar loop is
          * spared it. */
-        const td_mask may_be_best = td_less(td_count_better(triplets, at, quality),
-                                            td_splat((float)args->cuts.candidates_per_middle));
-        const uint32_t confirmed_elements = td_mask_bits(confirmed);
-        uint32_t elements = td_mask_bits(passes & may_be_best);
+        if (td_count_bits(elements) > args->cuts.candidates_per_middle)
+            elements &= td_mask_bits(td_less(td_count_better(triplets, at, quality),
+                                             td_splat((float)args->cuts.candidates_per_middle)));
         while (td_is_leader() && elements) {
             const int element = td_take_element(&elements), i = at + element;
             const td_seed seed = {td_index_at(td_column(triplets, TD_INNER_ROLE), i),

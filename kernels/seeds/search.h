@@ -211,6 +211,8 @@ TD_INLINE void td_search_seeds(const td_seed_args *args, int64_t item, td_bundle
     s.promising = td_take_list(&space, doublets, TD_PROMISING_FIELDS);
     s.pairs = td_take_list(&space, pairs, TD_PAIR_FIELDS);
     s.triplets = td_take_list(&space, pairs, TD_TRIPLET_FIELDS);
+    td_write_margin(&s.triplets, 0);
+    s.triplets.columns += TD_ELEMENTS;
     if (td_is_leader()) {
         scratch->windows[TD_INWARD] = (td_window *)space;
         scratch->windows[TD_OUTWARD] = scratch->windows[TD_INWARD] + args->most_links;

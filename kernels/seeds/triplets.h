@@ -185,6 +185,64 @@ TD_INLINE td_mask td_is_short_enough(const td_doublet_cuts *cuts, td_vf s, td_vf
     return td_less_equal(s * s * (1.0F + tau * tau), limit * limit);
 }
 
+/* A list of triplets has a vector of rows before its first and after its last, for ranking.h to read. Their
+ * hits are -1. This writes the one from `at`. */
+TD_INLINE void td_write_margin(const td_list *triplets, int32_t at)
+{
+    TD_UNROLL
+    for (int field = 0; field < TD_TRIPLET_FIELDS; field++)
+        td_store(td_column(triplets, field) + at, field < TD_ROLES ? td_splat_index(-1) : td_splat(1));
+}
+
+/* A vector of pairs on its way through the fit. */
+typedef struct {
+    td_pivots m;
+    td_doublets in, out;
+    td_triplet_fits fit;
+    td_vf breaking_chi2, quality;
+} td_fitted_pairs;
+
+TD_INLINE void td_load_pairs(const td_seed_args *args, const td_bundle *bundle, const td_list *pairs,
+                             int32_t at, td_fitted_pairs *p)
+{
+    p->m = td_load_pivots(&args->hits, bundle->layer, td_column(pairs, TD_MIDDLE_ROLE) + at);
+    p->in = td_load_doublets(args, &p->m, TD_INWARD, td_column(pairs, TD_INNER_ROLE) + at);
+    p->out = td_load_doublets(args, &p->m, TD_OUTWARD, td_column(pairs, TD_OUTER_ROLE) + at);
+}
+
+TD_INLINE void td_weigh_pairs(const td_seed_args *args, const td_bundle *bundle, const td_list *pairs,
+                              int32_t at, td_fitted_pairs *p)
+{
+    const td_seed_cuts *cuts = &args->cuts;
+    const td_vf occupancy =
+        bundle->columns->is_sparse
+            ? td_gather(args->hits.occupancy, td_to_bits(td_load(td_column(pairs, TD_MIDDLE_ROLE) + at)))
+            : td_splat(1);
+    p->breaking_chi2 = p->fit.dtau * p->fit.dtau / p->fit.dtau_variance;
+    p->quality = cuts->quality.ranking == TD_RANK_BY_D0
+                     ? p->fit.d0 * p->fit.d0
+                     : 0.5F * p->breaking_chi2 + td_unlikelihood(cuts, &p->fit, p->in.tau, occupancy);
+}
+
+/* Writes the pairs that pass every cut to `triplets`, from row `count`. Returns how many they are. */
+TD_INLINE int td_keep_pairs(const td_seed_cuts *cuts, const td_list *pairs, int32_t at,
+                            const td_fitted_pairs *p, const td_list *triplets, int32_t count)
+{
+    const uint32_t bits = td_mask_bits(p->in.passes & p->out.passes & p->fit.passes &
+                                       td_less_equal(p->quality, td_splat(cuts->chain.max_triplet_quality))) &
+                          td_first_bits(pairs->count - at);
+    TD_UNROLL
+    for (int role = 0; role < TD_ROLES; role++)
+        td_compress(td_column(triplets, role) + count, td_load(td_column(pairs, role) + at), bits);
+    td_compress(td_column(triplets, TD_TRIPLET_DEPTH) + count, p->out.depth, bits);
+    td_compress(td_column(triplets, TD_TRIPLET_Q_OVER_PT) + count, p->fit.q_over_pt, bits);
+    td_compress(td_column(triplets, TD_TRIPLET_Q_OVER_PT_VARIANCE) + count, p->fit.q_over_pt_variance, bits);
+    td_compress(td_column(triplets, TD_TRIPLET_D0) + count, p->fit.d0, bits);
+    td_compress(td_column(triplets, TD_TRIPLET_BREAKING_CHI2) + count, p->breaking_chi2, bits);
+    td_compress(td_column(triplets, TD_TRIPLET_QUALITY) + count, p->quality, bits);
+    return td_count_bits(bits);
+}
+
 /* Fits all of `pairs`, and replaces `triplets` with those that pass every cut. The pairs' columns must have
  * been padded with td_pad_indices. */
 TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_bundle *bundle, const td_list *pairs,
@@ -192,38 +250,24 @@ TD_INLINE void td_fit_pairs(const td_seed_args *args, const td_bundle *bundle, c
 {
     const td_seed_cuts *cuts = &args->cuts;
     int32_t count = 0;
-    for (int32_t at = 0; at < pairs->count; at += TD_ELEMENTS) {
-        const td_pivots m = td_load_pivots(&args->hits, bundle->layer, td_column(pairs, TD_MIDDLE_ROLE) + at);
-        const td_doublets in = td_load_doublets(args, &m, TD_INWARD, td_column(pairs, TD_INNER_ROLE) + at),
-                          out = td_load_doublets(args, &m, TD_OUTWARD, td_column(pairs, TD_OUTER_ROLE) + at);
-        const td_triplet_fits fit = td_fit(&cuts->triplet, &m, &in, &out);
-        const td_vf breaking_chi2 = fit.dtau * fit.dtau / fit.dtau_variance;
-        const td_vf occupancy =
-            bundle->columns->is_sparse
-                ? td_gather(args->hits.occupancy, td_to_bits(td_load(td_column(pairs, TD_MIDDLE_ROLE) + at)))
-                : td_splat(1);
-        const td_vf quality = cuts->quality.ranking == TD_RANK_BY_D0
-                                  ? fit.d0 * fit.d0
-                                  : 0.5F * breaking_chi2 + td_unlikelihood(cuts, &fit, in.tau, occupancy);
-
-        const uint32_t bits = td_mask_bits(
-            in.passes & out.passes & fit.passes & td_is_short_enough(&cuts->doublet, fit.s_in, in.tau) &
-            td_is_short_enough(&cuts->doublet, fit.s_out, out.tau) & td_first_elements(pairs->count - at) &
-            td_less_equal(quality, td_splat(cuts->chain.max_triplet_quality)));
-        TD_UNROLL
-        for (int role = 0; role < TD_ROLES; role++)
-            td_compress(td_column(triplets, role) + count, td_load(td_column(pairs, role) + at), bits);
-        td_compress(td_column(triplets, TD_TRIPLET_DEPTH) + count, out.depth, bits);
-        td_compress(td_column(triplets, TD_TRIPLET_Q_OVER_PT) + count, fit.q_over_pt, bits);
-        td_compress(td_column(triplets, TD_TRIPLET_Q_OVER_PT_VARIANCE) + count, fit.q_over_pt_variance, bits);
-        td_compress(td_column(triplets, TD_TRIPLET_D0) + count, fit.d0, bits);
-        td_compress(td_column(triplets, TD_TRIPLET_BREAKING_CHI2) + count, breaking_chi2, bits);
-        td_compress(td_column(triplets, TD_TRIPLET_QUALITY) + count, quality, bits);
-        count += td_count_bits(bits);
+    for (int32_t first = 0; first < pairs->count; first += TD_ABREAST * TD_ELEMENTS) {
+        td_fitted_pairs p[TD_ABREAST];
+        TD_EACH_ABREAST (i, pairs->count - first)
+            td_load_pairs(args, bundle, pairs, first + i * TD_ELEMENTS, &p[i]);
+        TD_EACH_ABREAST (i, pairs->count - first)
+            p[i].fit = td_fit(&cuts->triplet, &p[i].m, &p[i].in, &p[i].out);
+        TD_EACH_ABREAST (i, pairs->count - first)
+            p[i].fit.passes = p[i].fit.passes &
+                              td_is_short_enough(&cuts->doublet, p[i].fit.s_in, p[i].in.tau) &
+                              td_is_short_enough(&cuts->doublet, p[i].fit.s_out, p[i].out.tau);
+        TD_EACH_ABREAST (i, pairs->count - first)
+            td_weigh_pairs(args, bundle, pairs, first + i * TD_ELEMENTS, &p[i]);
+        TD_EACH_ABREAST (i, pairs->count - first)
+            count += td_keep_pairs(cuts, pairs, first + i * TD_ELEMENTS, &p[i], triplets, count);
     }
     triplets->count = count;
     td_sync_elements();
-    td_pad_indices(triplets, TD_MIDDLE_ROLE);
+    td_write_margin(triplets, count);
 }
 
 #endif

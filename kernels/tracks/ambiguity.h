@@ -11,13 +11,16 @@
 #include "kernels/tracks/contest_args.h"
 #include "kernels/vector.h"
 
-/* Whether more than max_shared of a track's hits are marked by heavier tracks, which have lower places. */
-TD_INLINE bool td_shares_too_much(const td_contest_args *args, int64_t place, const int32_t *marks)
+/* Whether more than max_shared of a track's hits are marked by heavier tracks, which have lower places. The
+ * marks are those of accepted tracks, and perhaps of the open ones' bids. */
+TD_INLINE bool td_shares_too_much(const td_contest_args *args, int64_t place, bool counts_bids)
 {
     const int32_t number = args->by_weight[place], count = args->rivals[number].hit_count;
     int shared = 0;
-    for (int i = 0; i < count; i++)
-        shared += marks[args->hits[(int64_t)number * args->stride + i]] < place;
+    for (int i = 0; i < count; i++) {
+        const int32_t hit = args->hits[(int64_t)number * args->stride + i];
+        shared += (td_atomic_load(&args->owners[hit]) < place) | (counts_bids && args->bids[hit] < place);
+    }
     return (float)shared > args->cuts.max_shared * (float)count;
 }
 
@@ -28,22 +31,23 @@ TD_INLINE void td_mark_track_hits(const td_contest_args *args, int64_t place, in
         td_atomic_min(&marks[args->hits[(int64_t)number * args->stride + i]], (int32_t)place);
 }
 
-/* Drops an open track that shares too much with those accepted. Every track that remains bids for its
+/* Drops an open track that shares too much with those accepted. Every other open one bids for its
  * hits. */
 TD_INLINE void td_bid_for_track_hits(const td_contest_args *args, int64_t place)
 {
     td_rival *rival = &args->rivals[args->by_weight[place]];
-    if (rival->state == TD_RIVAL_OPEN && td_shares_too_much(args, place, args->owners))
+    if (rival->state == TD_RIVAL_OPEN && td_shares_too_much(args, place, false))
         rival->state = TD_RIVAL_OUT;
-    if (rival->state >= TD_RIVAL_OPEN)
+    if (rival->state == TD_RIVAL_OPEN)
         td_mark_track_hits(args, place, args->bids);
 }
 
-/* Accepts an open track that shares little enough with all the heavier bidders. */
+/* Accepts an open track that shares little enough with all the heavier owners and bidders. A track that is
+ * accepted meanwhile has bid already, so the order of the items changes nothing. */
 TD_INLINE void td_accept_track(const td_contest_args *args, int64_t place)
 {
     td_rival *rival = &args->rivals[args->by_weight[place]];
-    if (rival->state != TD_RIVAL_OPEN || td_shares_too_much(args, place, args->bids))
+    if (rival->state != TD_RIVAL_OPEN || td_shares_too_much(args, place, true))
         return;
     rival->state = TD_RIVAL_ACCEPTED;
     td_mark_track_hits(args, place, args->owners);
