@@ -76,6 +76,8 @@ kernel_headers = \
 	kernels/network/features.h \
 	kernels/network/fixed.h \
 	kernels/network/fixed_args.h \
+	kernels/network/gate.h \
+	kernels/network/gate_args.h \
 	kernels/network/hubs.h \
 	kernels/network/join.h \
 	kernels/network/kinks.h \
@@ -86,6 +88,7 @@ kernel_headers = \
 	kernels/seeds/binning.h \
 	kernels/seeds/chains.h \
 	kernels/seeds/doublets.h \
+	kernels/seeds/edges.h \
 	kernels/seeds/pairs.h \
 	kernels/seeds/ranges.h \
 	kernels/seeds/ranking.h \

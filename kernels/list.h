@@ -19,6 +19,7 @@
 #include "kernels/graphs/module_map_args.h"
 #include "kernels/graphs/neighbour_args.h"
 #include "kernels/network/fixed_args.h"
+#include "kernels/network/gate_args.h"
 #include "kernels/passes/args.h"
 #include "kernels/seeds/args.h"
 #include "kernels/tracks/walk_args.h"
@@ -44,11 +45,16 @@ typedef char td_no_scratch;
     ITEM(join_edge, td_join_args, 65536)                                                                     \
     ITEM(flag_hub, td_hub_args, 65536)                                                                       \
     ITEM(node_features, td_feature_args, 4096)                                                               \
-    ITEM(edge_helix, td_feature_args, 4096)                                                                  \
-    ITEM(edge_features, td_feature_args, 4096)                                                               \
+    WIDE(edge_helices, td_feature_args, 128, td_feature_scratch)                                             \
+    WIDE(edge_features, td_feature_args, 128, td_feature_scratch)                                            \
     WIDE(chunk_moments, td_event_norm_args, 16, td_no_scratch)                                               \
     ITEM(event_moments, td_event_norm_args, 64)                                                              \
     WIDE(normalise_chunk, td_event_norm_args, 16, td_no_scratch)                                             \
+    ITEM(flag_kept_edge, td_gate_args, 32768)                                                                \
+    ITEM(list_kept_node, td_gate_args, 32768)                                                                \
+    ITEM(list_kept_edge, td_gate_args, 32768)                                                                \
+    WIDE(copy_kept_row, td_kept_row_args, 8192, td_no_scratch)                                               \
+    ITEM(place_kept_score, td_kept_score_args, 32768)                                                        \
     ITEM(edge_score, td_score_args, 8192)                                                                    \
     ITEM(fixed_stage, td_fixed_stage_args, 256)                                                              \
     ITEM(fixed_score, td_fixed_score_args, 8192)                                                             \
@@ -73,7 +79,6 @@ typedef char td_no_scratch;
     WIDE(merge_overlaps, td_tuplet_args, 512, td_no_scratch)                                                 \
     ITEM(tally_pixel_tracks, td_tuplet_args, 4096)                                                           \
     ITEM(write_pixel_track, td_tuplet_args, 4096)                                                            \
-    ITEM(triplet_edges, td_triplet_edge_args, 32768)                                                         \
     ITEM(start_nodes, td_graph_order_args, 32768)                                                            \
     ITEM(mark_nodes, td_graph_order_args, 32768)                                                             \
     ITEM(number_nodes, td_graph_order_args, 32768)                                                           \
@@ -160,6 +165,7 @@ typedef char td_no_scratch;
     ITEM(claim_hits, td_seed_args, 4096)                                                                     \
     ITEM(select_seeds, td_seed_args, 4096)                                                                   \
     ITEM(write_seeds, td_seed_args, 4096)                                                                    \
+    ITEM(write_seed_edges, td_seed_args, 4096)                                                               \
     ITEM(tally_seeds, td_seed_args, 4096)
 
 #define TD_KERNEL_ID(name, ...) TD_KERNEL_##name,

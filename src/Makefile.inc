@@ -106,6 +106,7 @@ libengine_la_SOURCES = \
 	src/network/compile.c src/network/compile.h \
 	src/network/features.c src/network/features.h \
 	src/network/fixed.c src/network/fixed.h \
+	src/network/gate.c src/network/gate.h \
 	src/network/inputs.c src/network/inputs.h \
 	src/network/load.c src/network/load.h \
 	src/network/mlp.c src/network/mlp.h \

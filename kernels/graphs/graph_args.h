@@ -6,12 +6,6 @@
 
 #include "kernels/hits.h"
 
-/* For td_triplet_edges. An item is a triplet of rows, and gives two edges. */
-typedef struct {
-    const int32_t *triplets;
-    int32_t *source, *target;
-} td_triplet_edge_args;
-
 /* A builder gives "raw" edges between rows of the batch. These become sorted, distinct edges between
  * nodes. */
 typedef struct {

@@ -9,14 +9,6 @@
 #include "kernels/graphs/graph_args.h"
 #include "kernels/hit_lookup.h"
 
-TD_INLINE void td_triplet_edges(const td_triplet_edge_args *args, int64_t triplet)
-{
-    for (int i = 0; i < 2; i++) {
-        args->source[2 * triplet + i] = args->triplets[3 * triplet + i];
-        args->target[2 * triplet + i] = args->triplets[3 * triplet + i + 1];
-    }
-}
-
 /* Makes a hit a node if isolated hits are kept. td_mark_nodes adds those that have an edge. */
 TD_INLINE void td_start_nodes(const td_graph_order_args *args, int64_t row)
 {

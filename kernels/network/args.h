@@ -3,7 +3,9 @@
 #ifndef TD_KERNELS_NETWORK_ARGS_H
 #define TD_KERNELS_NETWORK_ARGS_H
 
+#include "kernels/max_elements.h"
 #include "kernels/network/stage.h"
+#include "kernels/quad.h"
 
 enum { TD_MAX_NODE_FEATURES = 64, TD_MAX_EDGE_FEATURES = 16 };
 
@@ -33,11 +35,6 @@ typedef struct {
     bool uses_helices; /* some edge feature needs one */
 } td_feature_settings;
 
-/* The helix through an edge and the beam line, in mm. tau is dz per mm travelled in x-y. */
-typedef struct {
-    float curvature, tau, z0, inverse_chord;
-} td_edge_helix_fit;
-
 /* Turns an edge's curvature into what its particle would have in the field that the network was trained in:
  * curvature * (1 + gain) + assumed, in 1/mm. Both are zero in that field. */
 typedef struct {
@@ -50,8 +47,9 @@ typedef struct {
     const int32_t *region; /* by node, or NULL; see td_node_features */
     td_graph graph;
     float *output;
-    td_edge_helix_fit *helices; /* by edge, if the settings use them */
+    td_quad *helices; /* by edge, if the settings use them: see td_edge_helix */
     td_field_change field_change;
+    int32_t edge_count;
 } td_feature_args;
 
 /* One event's `edge_index`, as it was sent: all the sources, then all the targets. */

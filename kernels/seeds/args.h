@@ -170,6 +170,7 @@ typedef struct {
     /* Minus the most doublets of any middle hit that overflowed its workspace, or 0. It is negated so that
      * td_atomic_min finds the largest. The host sizes a second pass by it. */
     int32_t minus_most_doublets;
+    int32_t edge_count; /* that edges.h has written */
 } td_search_progress;
 
 typedef struct {
@@ -208,15 +209,17 @@ typedef struct {
     int32_t *seed_count;
 
     /* Selection across the event. */
-    int32_t seed_items;            /* the items that share out the seeds; a multiple of TD_MAX_ELEMENTS */
-    int32_t *claims;               /* by sorted hit: the best quality of its seeds, as td_signed_sortable */
+    int32_t seed_items; /* the items that share out the seeds; a multiple of TD_MAX_ELEMENTS */
+    int32_t *claims;    /* by sorted hit: the best quality of its seeds, as td_signed_sortable. NULL if no cut
+                           compares seeds */
     int32_t *first_use, *next_use; /* linked lists of the seeds that use each sorted hit */
     int32_t *z0_votes;             /* [event][TD_Z0_BINS], and one more; NULL if they have no weight */
     int32_t *output_offsets; /* by row: the number of seeds with that middle hit, then where they start */
     bool gives_batch_rows;   /* or else rows are numbered within each event */
     int32_t *output_hits;
     float *output_q_over_pt, *output_d0, *output_quality, *output_triplet_quality;
-    td_sighting *output_sightings; /* or NULL */
+    td_sighting *output_sightings;        /* or NULL */
+    int32_t *edge_sources, *edge_targets; /* in place of those outputs: see edges.h */
 } td_seed_args;
 
 /* The columns of each list in a searcher's workspace. */

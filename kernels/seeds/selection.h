@@ -19,17 +19,19 @@ TD_INLINE bool td_is_good_enough(const td_seed_args *args, const td_seed *seed)
     return seed->quality <= args->cuts.quality.max_quality[seed->confirmed];
 }
 
-/* How many seeds of the same middle hit are better than seed `index`. They lie next to it. */
+/* How many seeds of the same middle hit are better than seed `index`. They lie next to it, and are best first
+ * unless chaining has changed their qualities. */
 TD_INLINE int td_place_in_middle(const td_seed_args *args, int64_t index, int64_t total,
                                  bool counts_only_kept)
 {
     const td_seed *seed = &args->seeds[index];
+    const bool is_sorted = args->cuts.chain.layers == 0;
     int place = 0;
-    for (int step = -1; step <= 1; step += 2)
+    for (int step = -1; step <= (is_sorted ? -1 : 1); step += 2)
         for (int64_t at = index + step; at >= 0 && at < total && args->seeds[at].middle == seed->middle;
              at += step)
-            place += (!counts_only_kept || args->seeds[at].kept) &&
-                     td_seed_precedes(&args->hits, &args->seeds[at], seed);
+            place += (!counts_only_kept || args->seeds[at].kept) &
+                     (is_sorted || td_seed_precedes(&args->hits, &args->seeds[at], seed));
     return place;
 }
 
@@ -150,16 +152,16 @@ TD_INLINE bool td_is_stray(const td_seed_args *args, const td_seed *seed)
     return seed->quality - cuts->vertex_weight[seed->confirmed] * odds > cuts->max_quality[seed->confirmed];
 }
 
-/* Decides which seeds are kept, and counts them by the row of their middle hit. */
+/* Decides which seeds are kept, and counts them by the row of their middle hit unless they are for edges. */
 TD_INLINE void td_select_seeds(const td_seed_args *args, int64_t item)
 {
     for (int64_t index = item, total = td_seed_total(args); index < total; index += args->seed_items) {
         td_seed *seed = &args->seeds[index];
-        seed->kept = td_is_good_enough(args, seed) && !td_is_outdone(args, seed) &&
+        seed->kept = td_is_good_enough(args, seed) && !(args->claims && td_is_outdone(args, seed)) &&
                      (args->cuts.chain.layers == 0 ||
                       td_place_in_middle(args, index, total, false) < args->cuts.seeds_per_middle) &&
                      !td_is_stray(args, seed) && td_wins_vote(args, seed);
-        if (seed->kept)
+        if (seed->kept && args->output_offsets)
             td_atomic_add(&args->output_offsets[args->hits.row[seed->middle]], 1);
     }
 }

@@ -28,6 +28,7 @@ td_code td_python_grammar(td_python_call *call, json_t *result, td_error *error)
                             fixed.word_bits - fixed.fraction_bits, "table_bits", fixed.table_bits));
     set_names(call, result, "precisions", td_precision_names);
     set_names(call, result, "gpu_precisions", td_gpu_precision_names);
+    set_names(call, result, "cpu_precisions", td_cpu_precision_names);
     td_python_set(call, result, "format", json_integer(TD_MODEL_FORMAT));
     td_python_set(call, result, "max_node_features", json_integer(TD_MAX_NODE_FEATURES));
     td_python_set(call, result, "strip_endcap_features", json_integer(TD_STRIP_ENDCAP_FEATURES));

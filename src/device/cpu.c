@@ -23,6 +23,7 @@ typedef struct {
     const char *name;
     const td_cpu_loops *loops;
     const td_cpu_stage_kernels *stage;
+    bool has_bf16;
 } td_cpu_kernels;
 
 static const td_cpu_kernels baseline_kernels = {"baseline", &td_cpu_loops_baseline, &td_cpu_stage_baseline};
@@ -30,7 +31,7 @@ static const td_cpu_kernels baseline_kernels = {"baseline", &td_cpu_loops_baseli
 static const td_cpu_kernels avx2_kernels = {"avx2", &td_cpu_loops_avx2, &td_cpu_stage_avx2};
 static const td_cpu_kernels avx512_kernels = {"avx512", &td_cpu_loops_avx512, &td_cpu_stage_avx512};
 static const td_cpu_kernels avx512bf16_kernels = {"avx512bf16", &td_cpu_loops_avx512,
-                                                  &td_cpu_stage_avx512bf16};
+                                                  &td_cpu_stage_avx512bf16, true};
 #endif
 
 typedef struct {
@@ -333,6 +334,7 @@ td_code td_cpu_open(const char *instruction_set, int threads, td_device **device
         .pool = pool,
         .threads = threads,
     };
+    cpu->base.has_cpu_bf16 = kernels->has_bf16;
     cpu->base.memory_bytes = td_host_memory();
     snprintf(cpu->base.description, sizeof cpu->base.description, "%s, %d thread%s", kernels->name, threads,
              threads == 1 ? "" : "s");

@@ -26,6 +26,7 @@ typedef struct {
     char description[288]; /* the instruction set and threads, or the card */
     bool is_cpu;
     bool has_tensor_cores; /* networks then run in their `gpu_precision` */
+    bool has_cpu_bf16;     /* a CPU with BF16 instructions, on which they run in their `cpu_precision` */
     int lanes;             /* the number of batches that are worth running at once */
     int64_t batch_rows;    /* a batch with more rows runs in parts, but an event is never split */
     char pci_bus_id[32];   /* "0000:3B:00.0"; empty on the CPU */

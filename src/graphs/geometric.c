@@ -11,7 +11,6 @@ static td_code load(td_model *model, const td_detector *detector, json_t *settin
     td_seeder *seeder = *state = calloc(1, sizeof *seeder);
     if (!seeder)
         return td_fail_memory(error);
-    seeder->gives_batch_rows = true;
     TD_TRY(td_seeder_load(seeder, detector, settings, error));
     model->layer_index = seeder->layer_index;
     return TD_OK;
@@ -37,15 +36,8 @@ static void evict(const void *state, td_device *device, void *resident)
 static td_code build(const void *state, const void *resident, td_lane *lane, td_event *const *events,
                      const td_hit_batch *hits, td_edge_list *edges)
 {
-    td_found_seeds found;
-    TD_TRY(td_seeder_run(state, resident, lane, events, hits, TD_NO_ROI, &found));
-    const int32_t triplets = found.tallies[hits->event_count].first_seed;
-    td_triplet_edge_args args = {found.hits};
-    edges->count = 2 * triplets;
-    edges->source = TD_SCRATCH(lane, args.source, edges->count);
-    edges->target = TD_SCRATCH(lane, args.target, edges->count);
-    td_launch(lane, TD_KERNEL_triplet_edges, &args, triplets);
-    return lane->error.code;
+    return td_seeder_find_edges(state, resident, lane, events, hits, &edges->source, &edges->target,
+                                &edges->count);
 }
 
 const td_graph_builder td_geometric_builder = {"geometric", load, unload, place, evict, build};

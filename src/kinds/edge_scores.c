@@ -207,18 +207,18 @@ static td_code sample(const td_model *model, td_event *event)
  * must be exact. */
 static bool agree(const td_model *model, const td_event *a, const td_event *b)
 {
-    const td_precision precision = ((const scorer *)model->state)->network.gpu_precision;
-    const bool full = precision == TD_PRECISION_FP32;
+    const td_network *network = &((const scorer *)model->state)->network;
     const float *first = a->outputs[0].data, *second = b->outputs[0].data;
     const int64_t count = a->outputs[0].shape[0];
-    if (precision == TD_PRECISION_FIXED || count != b->outputs[0].shape[0])
+    if (network->precision == TD_PRECISION_FIXED || count != b->outputs[0].shape[0])
         return false;
     double largest = 0, sum = 0;
     for (int64_t i = 0; i < count; i++) {
         largest = fmax(largest, fabsf(first[i] - second[i]));
         sum += fabsf(first[i] - second[i]);
     }
-    return full ? largest <= 2e-3 && sum < 1e-4 * (double)count : sum < 1e-2 * (double)count;
+    return td_is_always_fp32(network) ? largest <= 2e-3 && sum < 1e-4 * (double)count
+                                      : sum < 1e-2 * (double)count;
 }
 
 const td_kind td_edge_scores_kind = {"edge_scores", load, unload, check, place, evict, run, sample, agree};

@@ -55,9 +55,9 @@ static td_code run(const td_model *model, const void *resident, td_lane *lane, t
  * hits. */
 static bool agree(const td_model *model, const td_event *a, const td_event *b)
 {
-    const td_precision precision = ((const td_gnn *)model->state)->network.gpu_precision;
-    const double share_that_may_differ = precision == TD_PRECISION_FP32 ? 0.01 : 0.1; /* of the tracks */
-    return precision != TD_PRECISION_FIXED && td_tracks_agree(a, b, share_that_may_differ);
+    const td_network *network = &((const td_gnn *)model->state)->network;
+    const double share_that_may_differ = td_is_always_fp32(network) ? 0.01 : 0.1; /* of the tracks */
+    return network->precision != TD_PRECISION_FIXED && td_tracks_agree(a, b, share_that_may_differ);
 }
 
 const td_kind td_gnn_tracks_kind = {"gnn_tracks", load, unload,         check, place,

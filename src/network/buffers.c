@@ -35,6 +35,11 @@ static bool is_read_after(const td_network *network, int value, int now)
     return false;
 }
 
+bool td_buffer_is_needed_after(const td_network *network, int buffer, int step)
+{
+    return is_read_after(network, value_in(network, buffer, step + 1), step);
+}
+
 void td_network_assign_buffers(td_network *network)
 {
     td_value *values = network->values;

@@ -8,4 +8,7 @@
  * read again. */
 void td_network_assign_buffers(td_network *network);
 
+/* Whether a later step reads what a buffer holds once `step` is done. It must hold something by then. */
+bool td_buffer_is_needed_after(const td_network *network, int buffer, int step);
+
 #endif

@@ -247,6 +247,7 @@ static td_code add_stage(compiler *c, json_t *settings)
 {
     const char *name = NULL, *mlp = NULL, *residual = NULL;
     td_activation activation = TD_IDENTITY;
+    float drop_below = 0;
     json_t *list = NULL;
     const td_setting fields[] = {
         {"name", TD_SETTING_STRING, &name, .required = true},
@@ -254,6 +255,7 @@ static td_code add_stage(compiler *c, json_t *settings)
         {"inputs", TD_SETTING_ARRAY, &list, .required = true},
         {"activation", TD_SETTING_CHOICE, &activation, .choices = td_activation_names},
         {"residual", TD_SETTING_STRING, &residual},
+        {"drop_below", TD_SETTING_FLOAT, &drop_below, 0, 1},
     };
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), c->error));
     td_stage_inputs inputs;
@@ -264,7 +266,33 @@ static td_code add_stage(compiler *c, json_t *settings)
         TD_TRY(suit_inputs_to_fixed(c, &inputs));
     TD_TRY(add_mlp(c, mlp, inputs));
     TD_TRY(end_stage(c, activation, residual));
+    c->network->steps[c->network->step_count - 1].drop_below = drop_below;
     return name_value(c, name, last_value(c));
+}
+
+static bool is_logit(const td_value *value)
+{
+    return value->domain == TD_EDGES && value->width == 1;
+}
+
+/* An undirected network's edges come in pairs, and BatchNorm counts every row, so neither may lose any. */
+static td_code check_gates(const td_network *network, td_error *error)
+{
+    bool has_gate = false, needs_every_row = network->undirected;
+    for (int i = 0; i < network->step_count; i++) {
+        const td_step *step = &network->steps[i];
+        if (step->drop_below > 0 &&
+            (!is_logit(&network->values[td_step_output(i)]) || i + 1 == network->step_count))
+            return td_fail(
+                error, TD_INVALID_ARGUMENT,
+                "a stage with 'drop_below' must give one value for each edge, and not be the last");
+        needs_every_row |= has_gate && step->event_norm.scale;
+        has_gate |= step->drop_below > 0;
+    }
+    return has_gate && needs_every_row
+               ? td_fail(error, TD_INVALID_ARGUMENT,
+                         "'drop_below' cannot be used in an 'undirected' network, or before an 'event_norm'")
+               : TD_OK;
 }
 
 static td_code add_stages(compiler *c, json_t *stages)
@@ -279,10 +307,9 @@ static td_code add_stages(compiler *c, json_t *stages)
     for (size_t i = 0; i < json_array_size(stages); i++)
         if (add_stage(c, json_array_get(stages, i)) != TD_OK)
             return td_error_context(c->error, "stage %zu", i);
-    const td_value *logit = td_network_output(network);
-    if (!network->is_embedding && (logit->domain != TD_EDGES || logit->width != 1))
+    if (!network->is_embedding && !is_logit(td_network_output(network)))
         return td_fail(c->error, TD_INVALID_ARGUMENT, "the last stage must give one value for each edge");
-    return TD_OK;
+    return check_gates(network, c->error);
 }
 
 /* Where a half precision stands in for FP32, rounding the features would be its largest error. So terms that
@@ -323,10 +350,13 @@ td_code td_network_compile(td_network *network, json_t *stages, json_t *mlps, co
     compiler c = {.network = network, .mlps = mlps, .weights = weights, .error = error};
     TD_TRY(compile_in(&c, network->gpu_precision, stages));
     network->gpu_steps = network->steps;
-    if (network->precision != network->gpu_precision) {
+    if (network->precision != network->gpu_precision)
         keep_remainders_of_features(network);
+    if (network->cpu_precision != network->gpu_precision || network->precision != network->gpu_precision)
+        TD_TRY(compile_in(&c, network->cpu_precision, stages));
+    network->cpu_steps = network->steps;
+    if (network->precision != network->cpu_precision)
         TD_TRY(compile_in(&c, network->precision, stages));
-    }
     td_network_assign_buffers(network);
     return TD_OK;
 }

@@ -29,6 +29,7 @@ td_code td_network_load(td_network *network, td_model *model, const char *folder
         {"weights", TD_SETTING_STRING, &weights, .required = true},
         {"precision", TD_SETTING_CHOICE, &network->precision, .choices = td_precision_names},
         {"gpu_precision", TD_SETTING_CHOICE, &network->gpu_precision, .choices = td_gpu_precision_names},
+        {"cpu_precision", TD_SETTING_CHOICE, &network->cpu_precision, .choices = td_cpu_precision_names},
         {"fixed_point", TD_SETTING_OBJECT, &fixed},
         {"node_features", TD_SETTING_ARRAY, &node_features, .required = true},
         {"edge_features", TD_SETTING_ARRAY, &edge_features},
@@ -40,7 +41,7 @@ td_code td_network_load(td_network *network, td_model *model, const char *folder
     };
     TD_TRY(td_settings_read(settings, fields, TD_COUNT(fields), error));
     if (network->precision != TD_PRECISION_FP32)
-        network->gpu_precision = network->precision;
+        network->gpu_precision = network->cpu_precision = network->precision;
     if (network->precision == TD_PRECISION_FIXED && network->is_embedding)
         return td_fail(error, TD_INVALID_ARGUMENT, "an embedding cannot have the precision 'fixed'");
     if (fixed && network->precision != TD_PRECISION_FIXED)

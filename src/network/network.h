@@ -17,8 +17,10 @@ enum { TD_NO_VALUE = -1, TD_NODE_FEATURES_VALUE, TD_EDGE_FEATURES_VALUE };
  * clusters. */
 enum { TD_STRIP_ENDCAP_FEATURES = 12 };
 
-/* What a model may give as its "precision" and its "gpu_precision", by td_precision. Each ends with NULL. */
-extern const char *const td_precision_names[], *const td_gpu_precision_names[];
+/* What a model may give as its "precision", "gpu_precision" and "cpu_precision", by td_precision. Each ends
+ * with NULL. */
+extern const char *const td_precision_names[], *const td_gpu_precision_names[],
+                                                   *const td_cpu_precision_names[];
 
 /* An array with a row for each node or edge. */
 typedef struct {
@@ -41,19 +43,21 @@ typedef struct {
         const float *scale, *shift; /* NULL if the step has no BatchNorm */
         td_activation activation;
     } event_norm;
+    float drop_below; /* if above 0, the step ends a gate (gate.h): its result is a logit for each edge */
 } td_step;
 
 typedef struct {
     td_feature_settings features;
     td_precision precision;
     td_precision gpu_precision;   /* on tensor cores: the same, or a half precision in place of FP32 */
+    td_precision cpu_precision;   /* likewise, on a CPU with BF16 instructions */
     td_fixed_format fixed;        /* used only if the precision is fixed point */
     float trained_field;          /* tesla: the field of its training events, or 0 if that is not known */
     bool undirected;              /* each edge is run both ways, for one score */
     bool overwrites_strip_endcap; /* it replaces the cluster features of ITk's strip end-cap hits */
     bool is_embedding;            /* it has no edges, and its result is a point for each node */
     td_step *steps;
-    td_step *gpu_steps; /* the same steps, with weights rounded to `gpu_precision` */
+    td_step *gpu_steps, *cpu_steps; /* the same steps, with weights rounded to those precisions */
     td_value *values;
     int step_count;
     td_arena memory; /* owns the steps, the values and the weights */
@@ -69,6 +73,12 @@ static inline int td_step_output(int step)
 static inline const td_value *td_network_output(const td_network *network)
 {
     return &network->values[td_step_output(network->step_count - 1)];
+}
+
+/* Whether every device runs it in FP32, so that their scores agree closely. */
+static inline bool td_is_always_fp32(const td_network *network)
+{
+    return network->gpu_precision == TD_PRECISION_FP32 && network->cpu_precision == TD_PRECISION_FP32;
 }
 
 /* Frees what a network owns, but not the struct. Accepts a zeroed one. */

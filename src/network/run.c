@@ -4,13 +4,13 @@
 #include <string.h>
 
 #include "src/core/transfer.h"
+#include "src/network/buffers.h"
 #include "src/network/fixed.h"
+#include "src/network/gate.h"
 
 /* What BatchNorm adds to a variance. It is acorn's value, so that acorn's models give the same scores
  * here. */
-#define EVENT_NORM_EPSILON                                                                                   \
-    6e-5F /* added to BatchNorm's variance; acorn's value, so that its models import                         \
-           */
+#define EVENT_NORM_EPSILON 6e-5F
 
 typedef struct {
     void *stage;
@@ -52,6 +52,17 @@ static bool is_projected(const td_network *network, int index)
     return is;
 }
 
+/* A step in the precision that a device runs it in. A CPU keeps those that read the features in the network's
+ * own, since rounding the features would be the largest error. */
+static const td_step *step_for(const td_network *network, const td_device *device, int index)
+{
+    const td_step *step = &network->steps[index];
+    bool rounds = device->has_cpu_bf16;
+    for (int i = 0; i < step->stage.term_count; i++)
+        rounds = rounds && step->inputs[i] > TD_EDGE_FEATURES_VALUE;
+    return device->has_tensor_cores ? &network->gpu_steps[index] : rounds ? &network->cpu_steps[index] : step;
+}
+
 td_code td_network_place(const td_network *network, td_device *device, td_placed_network **placed,
                          td_error *error)
 {
@@ -61,7 +72,7 @@ td_code td_network_place(const td_network *network, td_device *device, td_placed
     if (network->precision == TD_PRECISION_FIXED)
         return td_fixed_place(network, device, &(*placed)->fixed, error);
     for (int i = 0; i < network->step_count; i++) {
-        const td_step *step = device->has_tensor_cores ? &network->gpu_steps[i] : &network->steps[i];
+        const td_step *step = step_for(network, device, i);
         TD_TRY(device->ops->stage_load(device, &step->stage, &(*placed)->steps[i].stage, error));
         if (!step->event_norm.scale)
             continue;
@@ -93,25 +104,32 @@ void td_network_evict(const td_network *network, td_device *device, td_placed_ne
 
 typedef struct {
     const td_network *network;
+    const td_placed_network *placed;
     const td_graph_batch *batch;
     td_lane *lane;
-    int32_t rows[2]; /* by domain */
-    float **values;
+    td_kept_graph graph;
+    float **buffers; /* NULL until a value needs one, so that those after a gate have only its rows */
+    float *scores;   /* for every edge of the batch, from the latest step to have scored it */
     td_event_norm_args norms[2]; /* by domain: the chunks of rows, and room for their moments */
     int32_t chunk_counts[2];
     int32_t *fixed_workspace;
 } pass;
 
-static void take_buffers(pass *p, bool packs)
+static int row_floats(const pass *p, int value)
 {
-    const td_value *values = p->network->values;
-    for (int i = 0; i < td_step_output(p->network->step_count); i++) {
-        if (values[i].buffer == i)
-            TD_SCRATCH(p->lane, p->values[i],
-                       (int64_t)p->rows[values[i].domain] * TD_ROW_FLOATS(TD_PADDED(values[i].width), packs));
-        else
-            p->values[i] = p->values[values[i].buffer];
-    }
+    return TD_ROW_FLOATS(TD_PADDED(p->network->values[value].width), p->placed->packs);
+}
+
+/* A value's array, or NULL for TD_NO_VALUE. */
+static float *rows_of(const pass *p, int value)
+{
+    if (value == TD_NO_VALUE)
+        return NULL;
+    const td_value *of = &p->network->values[value];
+    if (!p->buffers[of->buffer])
+        TD_SCRATCH(p->lane, p->buffers[of->buffer],
+                   (int64_t)p->graph.rows[of->domain] * row_floats(p, value));
+    return p->buffers[of->buffer];
 }
 
 /* Cuts each event's rows into chunks for BatchNorm. A chunk never spans two events, so an event's sums do not
@@ -129,7 +147,7 @@ static void prepare_event_norm(pass *p, td_domain domain)
     const int32_t events = (int32_t)p->batch->event_count, *first_row = p->batch->first_row[domain];
     td_row_chunk *chunks = NULL;
     int32_t *event_chunks = NULL, count = 0;
-    TD_HOST_SCRATCH(lane, chunks, p->rows[domain] / TD_CHUNK_ROWS + events);
+    TD_HOST_SCRATCH(lane, chunks, p->graph.rows[domain] / TD_CHUNK_ROWS + events);
     if (!TD_HOST_SCRATCH(lane, event_chunks, events + 1))
         return;
     for (int32_t event = 0; event < events; event++) {
@@ -151,16 +169,17 @@ void td_compute_features(td_lane *lane, const td_feature_settings *settings, con
                          float *const values[2])
 {
     const int32_t edges = batch->first_row[TD_EDGES][batch->event_count];
-    td_feature_args args = {*settings,    batch->node_features, batch->region,
-                            batch->edges, values[TD_NODES],     .field_change = batch->field_change};
+    td_feature_args args = {*settings,          batch->node_features, batch->region,
+                            batch->edges,       values[TD_NODES],     .field_change = batch->field_change,
+                            .edge_count = edges};
     td_launch(lane, TD_KERNEL_node_features, &args, batch->first_row[TD_NODES][batch->event_count]);
     if (settings->uses_helices) {
         TD_SCRATCH(lane, args.helices, edges);
-        td_launch(lane, TD_KERNEL_edge_helix, &args, edges);
+        td_launch(lane, TD_KERNEL_edge_helices, &args, TD_CEIL_DIV(edges, TD_MAX_ELEMENTS));
     }
     args.output = values[TD_EDGES];
     if (settings->edge_count > 0)
-        td_launch(lane, TD_KERNEL_edge_features, &args, edges);
+        td_launch(lane, TD_KERNEL_edge_features, &args, TD_CEIL_DIV(edges, TD_MAX_ELEMENTS));
 }
 
 static void drop_padding(float *values, int64_t rows, int width)
@@ -188,21 +207,17 @@ td_code td_fetch_features(td_lane *lane, const td_feature_settings *settings, co
     return TD_OK;
 }
 
-static const float *rows_of(const pass *p, int value)
+static void run_step(const pass *p, int index)
 {
-    return value == TD_NO_VALUE ? NULL : p->values[value];
-}
-
-static void run_step(const pass *p, int index, const td_placed_network *all)
-{
+    const td_placed_network *all = p->placed;
     const placed_step *placed = &all->steps[index];
     const td_step *step = &p->network->steps[index];
     const td_value *output = &p->network->values[td_step_output(index)];
-    td_stage_args args = {.rows = p->rows[output->domain],
-                          .graph = p->batch->edges,
-                          .output = p->values[td_step_output(index)]};
+    td_stage_args args = {.rows = p->graph.rows[output->domain],
+                          .graph = p->graph.edges,
+                          .output = rows_of(p, td_step_output(index))};
     for (int i = 0; i < step->stage.term_count; i++) {
-        args.inputs[i] = p->values[step->inputs[i]];
+        args.inputs[i] = rows_of(p, step->inputs[i]);
         args.edge_weights[i] = rows_of(p, step->edge_weights[i]);
     }
     args.source_part = rows_of(p, step->parts[0]);
@@ -212,10 +227,10 @@ static void run_step(const pass *p, int index, const td_placed_network *all)
     if (all->fixed)
         td_fixed_run_step(all->fixed, p->lane, index, &args, p->fixed_workspace);
     else if (placed->projects)
-        p->lane->device->ops->stage_project(
-            p->lane, placed->stage, &args,
-            &(td_projections){{placed[1].stage, placed[2].stage},
-                              {p->values[td_step_output(index + 1)], p->values[td_step_output(index + 2)]}});
+        p->lane->device->ops->stage_project(p->lane, placed->stage, &args,
+                                            &(td_projections){{placed[1].stage, placed[2].stage},
+                                                              {rows_of(p, td_step_output(index + 1)),
+                                                               rows_of(p, td_step_output(index + 2))}});
     else
         p->lane->device->ops->stage_run(p->lane, placed->stage, &args);
     if (!step->event_norm.scale)
@@ -232,35 +247,59 @@ static void run_step(const pass *p, int index, const td_placed_network *all)
     td_launch(p->lane, TD_KERNEL_normalise_chunk, &norm, p->chunk_counts[output->domain]);
 }
 
+/* Turns a step's logits into scores, which it returns, and records those for the batch's edges. */
+static const float *score_edges(pass *p, int index)
+{
+    const int32_t count = p->graph.rows[TD_EDGES] / (p->network->undirected ? 2 : 1);
+    td_score_args args = {.logits = rows_of(p, td_step_output(index)), .undirected = p->network->undirected};
+    TD_SCRATCH(p->lane, args.scores, count);
+    if (p->placed->fixed)
+        td_fixed_run_scores(p->placed->fixed, p->lane, &args, count);
+    else
+        td_launch(p->lane, TD_KERNEL_edge_score, &args, count);
+    if (p->scores)
+        td_launch(p->lane, TD_KERNEL_place_kept_score,
+                  &(td_kept_score_args){args.scores, p->graph.origins, p->scores}, count);
+    else
+        p->scores = args.scores;
+    return args.scores;
+}
+
+/* Goes on with only the edges that a gate keeps, and their rows of each value that is yet to be read. */
+static void pass_gate(pass *p, int index)
+{
+    const td_network *network = p->network;
+    p->graph = td_apply_gate(p->lane, &p->graph, score_edges(p, index), network->steps[index].drop_below);
+    for (int buffer = 0; buffer <= td_step_output(index); buffer++)
+        p->buffers[buffer] = p->buffers[buffer] && td_buffer_is_needed_after(network, buffer, index)
+                                 ? td_keep_rows(p->lane, &p->graph, network->values[buffer].domain,
+                                                p->buffers[buffer], row_floats(p, buffer))
+                                 : NULL;
+}
+
 float *td_network_run(const td_network *network, const td_placed_network *placed, td_lane *lane,
                       const td_graph_batch *batch)
 {
-    pass p = {
-        network,
-        batch,
-        lane,
-        {batch->first_row[TD_NODES][batch->event_count], batch->first_row[TD_EDGES][batch->event_count]}};
-    const int value_count = td_step_output(network->step_count);
-    if (!TD_HOST_SCRATCH(lane, p.values, value_count))
+    const int32_t nodes = batch->first_row[TD_NODES][batch->event_count],
+                  edges = batch->first_row[TD_EDGES][batch->event_count];
+    pass p = {network, placed, batch, lane, {{nodes, edges}, batch->edges}};
+    const int last = network->step_count - 1, value_count = td_step_output(network->step_count);
+    if (!TD_HOST_SCRATCH(lane, p.buffers, value_count))
         return NULL;
-    take_buffers(&p, placed->packs);
+    memset((void *)p.buffers, 0, sizeof *p.buffers * (size_t)value_count);
     prepare_event_norm(&p, TD_NODES);
     prepare_event_norm(&p, TD_EDGES);
-    td_compute_features(lane, &network->features, batch, p.values);
+    float *const features[] = {rows_of(&p, TD_NODE_FEATURES_VALUE), rows_of(&p, TD_EDGE_FEATURES_VALUE)};
+    td_compute_features(lane, &network->features, batch, features);
     if (placed->fixed)
-        p.fixed_workspace =
-            td_fixed_workspace(placed->fixed, lane, TD_MAX(p.rows[TD_NODES], p.rows[TD_EDGES]));
-    for (int i = 0; i < network->step_count; i += placed->steps[i].projects ? 3 : 1)
-        run_step(&p, i, placed);
+        p.fixed_workspace = td_fixed_workspace(placed->fixed, lane, TD_MAX(nodes, edges));
+    for (int i = 0; i <= last; i += placed->steps[i].projects ? 3 : 1) {
+        run_step(&p, i);
+        if (network->steps[i].drop_below > 0)
+            pass_gate(&p, i);
+    }
     if (network->is_embedding)
-        return p.values[value_count - 1];
-
-    const int32_t score_count = p.rows[TD_EDGES] / (network->undirected ? 2 : 1);
-    td_score_args args = {.logits = p.values[value_count - 1], .undirected = network->undirected};
-    TD_SCRATCH(lane, args.scores, score_count);
-    if (placed->fixed)
-        td_fixed_run_scores(placed->fixed, lane, &args, score_count);
-    else
-        td_launch(lane, TD_KERNEL_edge_score, &args, score_count);
-    return args.scores;
+        return rows_of(&p, td_step_output(last));
+    score_edges(&p, last);
+    return p.scores;
 }

@@ -25,9 +25,9 @@ void td_compute_features(td_lane *lane, const td_feature_settings *settings, con
 td_code td_fetch_features(td_lane *lane, const td_feature_settings *settings, const td_graph_batch *batch,
                           float *values[2]);
 
-/* Queues the whole network, without waiting, and returns its result in the lane's scratch. That is a score
- * from 0 to 1 for each edge, or for each pair of edges if it is undirected. For an embedding it is the last
- * value, in rows of TD_PADDED width. A failure is left in `lane->error`. */
+/* Queues the whole network, waiting only at its gates, and returns its result in the lane's scratch. That is
+ * a score from 0 to 1 for each edge, or for each pair of edges if it is undirected. For an embedding it is
+ * the last value, in rows of TD_PADDED width. A failure is left in `lane->error`. */
 float *td_network_run(const td_network *network, const td_placed_network *placed, td_lane *lane,
                       const td_graph_batch *batch);
 

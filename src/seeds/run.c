@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "src/core/settings.h"
 #include "src/seeds/seeder.h"
 
 /* A workspace has room for the doublets of any middle hit in an ordinary event. Hits with more get a second
@@ -93,6 +94,15 @@ static int32_t z0_bins(const td_seed_args *args)
     return args->batch.event_count * TD_Z0_BINS + 1;
 }
 
+/* Whether any cut judges a seed by the others in its event. */
+static bool compares_seeds(const td_seed_args *args)
+{
+    const td_quality_cuts *cuts = &args->cuts.quality;
+    return args->z0_votes || args->cuts.confirmation.votes > 0 || cuts->soft_pt > 0 ||
+           cuts->trusted > -TD_NO_LIMIT ||
+           fminf(cuts->max_excess[false], cuts->max_excess[true]) < TD_NO_LIMIT;
+}
+
 static void take_seed_memory(td_lane *lane, td_seed_args *args)
 {
     const int64_t candidates = (int64_t)args->batch.hit_count * args->cuts.candidates_per_middle;
@@ -102,8 +112,10 @@ static void take_seed_memory(td_lane *lane, td_seed_args *args)
     TD_FILLED(lane, args->seed_count, 0, 1);
     if (args->cuts.quality.vertex_weight[false] > 0 || args->cuts.quality.vertex_weight[true] > 0)
         TD_FILLED(lane, args->z0_votes, 0, z0_bins(args));
-    TD_FILLED(lane, args->output_offsets, 0, args->batch.hit_count + 1);
-    TD_FILLED(lane, args->claims, 0x7F, args->batch.hit_count); /* worse than any quality */
+    if (!args->edge_sources)
+        TD_FILLED(lane, args->output_offsets, 0, args->batch.hit_count + 1);
+    if (compares_seeds(args))
+        TD_FILLED(lane, args->claims, 0x7F, args->batch.hit_count); /* worse than any quality */
     if (args->cuts.confirmation.votes > 0) {
         TD_FILLED(lane, args->first_use, 0xFF, args->batch.hit_count); /* -1: an empty list */
         TD_SCRATCH(lane, args->next_use, 3 * candidates);
@@ -123,10 +135,10 @@ static int32_t gpu_chunk_hits(int32_t hit_count)
     return hits;
 }
 
-/* Makes one pass of the search, and waits for the events' tallies. Returns the room for doublets that a
- * second pass needs, or 0 if the seeds are complete. */
-static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doublet_capacity,
-                                 td_seed_tally *tallies)
+/* Makes one pass of the search, and waits for the events' tallies. What it returns says whether a second
+ * pass is needed. */
+static td_search_progress search_and_select(td_lane *lane, td_seed_args *args, int32_t doublet_capacity,
+                                            td_seed_tally *tallies)
 {
     const td_device *device = lane->device;
     args->doublet_capacity = TD_ROUND_UP(doublet_capacity, TD_MAX_ELEMENTS);
@@ -145,19 +157,24 @@ static int32_t search_and_select(td_lane *lane, td_seed_args *args, int32_t doub
     td_launch(lane, TD_KERNEL_search_seeds, args, searchers);
     if (args->cuts.chain.layers > 0)
         td_launch(lane, TD_KERNEL_chain_seeds, args, args->seed_items / TD_MAX_ELEMENTS);
-    td_launch(lane, TD_KERNEL_claim_hits, args, args->seed_items);
+    if (args->claims)
+        td_launch(lane, TD_KERNEL_claim_hits, args, args->seed_items);
     if (args->z0_votes)
         device->ops->scan(lane, args->z0_votes, z0_bins(args));
     td_launch(lane, TD_KERNEL_select_seeds, args, args->seed_items);
-    device->ops->scan(lane, args->output_offsets, args->batch.hit_count + 1);
-    td_launch(lane, TD_KERNEL_tally_seeds, args, args->batch.event_count + 1);
+    if (args->edge_sources) {
+        td_launch(lane, TD_KERNEL_write_seed_edges, args, args->seed_items);
+    } else {
+        device->ops->scan(lane, args->output_offsets, args->batch.hit_count + 1);
+        td_launch(lane, TD_KERNEL_tally_seeds, args, args->batch.event_count + 1);
+    }
 
     td_search_progress progress = {0};
     device->ops->download(lane, &progress, args->progress, sizeof progress);
     device->ops->download(lane, tallies, args->tallies,
                           ((size_t)args->batch.event_count + 1) * sizeof *tallies);
     device->ops->wait(lane);
-    return -progress.minus_most_doublets;
+    return progress;
 }
 
 static void write_seeds(td_lane *lane, td_seed_args *args, int64_t count)
@@ -212,33 +229,10 @@ td_code td_seeder_bin(const td_seeder *seeder, const void *resident, td_lane *la
     return lane->error.code;
 }
 
-td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
-                      const td_hit_batch *hits, int roi_slot, td_found_seeds *found)
+static void charge_events(const td_seeder *seeder, td_event *const *events, int32_t count,
+                          const td_seed_tally *tallies)
 {
-    td_seed_tally *tallies = NULL;
-    if (!TD_HOST_SCRATCH(lane, tallies, hits->event_count + 1))
-        return lane->error.code;
-    tallies[hits->event_count] = (td_seed_tally){0};
-    /* Kernels know only max_work, so an event with a lower limit starts with the difference already spent. */
-    for (int32_t i = 0; i < hits->event_count; i++)
-        tallies[i] = (td_seed_tally){seeder->cuts.max_work - td_seeder_work_limit(seeder, events[i])};
-    td_seed_args args = {0};
-    TD_TRY(td_seeder_bin(seeder, resident, lane, events, hits, roi_slot, &args));
-    args.gives_batch_rows = seeder->gives_batch_rows;
-    args.tallies = TD_SEND(lane, tallies, hits->event_count + 1);
-    take_seed_memory(lane, &args);
-    const int32_t needed = search_and_select(lane, &args, USUAL_DOUBLETS, tallies);
-    if (needed > 0) {
-        args.is_second_pass = true;
-        search_and_select(lane, &args, needed, tallies);
-    }
-    TD_TRY(lane->error.code);
-    if (seeder->gives_sightings && is_beam_sought(events, hits->event_count))
-        TD_SCRATCH(lane, args.output_sightings, tallies[hits->event_count].first_seed);
-    write_seeds(lane, &args, tallies[hits->event_count].first_seed);
-    TD_TRY(lane->error.code);
-
-    for (int32_t i = 0; i < hits->event_count; i++) {
+    for (int32_t i = 0; i < count; i++) {
         const uint64_t limit = td_seeder_work_limit(seeder, events[i]);
         td_event_spend(events[i], tallies[i].work - (seeder->cuts.max_work - limit), 1);
         if (tallies[i].work > seeder->cuts.max_work && !events[i]->error.code)
@@ -248,6 +242,46 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
                          " for one hit",
                          limit, seeder->cuts.max_middle_work);
     }
+}
+
+/* Searches and selects among binned hits. Returns the events' tallies, or NULL after a failure of the lane.
+ */
+static const td_seed_tally *search(const td_seeder *seeder, td_lane *lane, td_event *const *events,
+                                   td_seed_args *args, td_search_progress *progress)
+{
+    const int32_t count = args->batch.event_count;
+    td_seed_tally *tallies = NULL;
+    if (!TD_HOST_SCRATCH(lane, tallies, count + 1))
+        return NULL;
+    tallies[count] = (td_seed_tally){0};
+    /* Kernels know only max_work, so an event with a lower limit starts with the difference already spent. */
+    for (int32_t i = 0; i < count; i++)
+        tallies[i] = (td_seed_tally){seeder->cuts.max_work - td_seeder_work_limit(seeder, events[i])};
+    args->tallies = TD_SEND(lane, tallies, count + 1);
+    take_seed_memory(lane, args);
+    *progress = search_and_select(lane, args, USUAL_DOUBLETS, tallies);
+    if (progress->minus_most_doublets < 0) {
+        args->is_second_pass = true;
+        *progress = search_and_select(lane, args, -progress->minus_most_doublets, tallies);
+    }
+    if (lane->error.code != TD_OK)
+        return NULL;
+    charge_events(seeder, events, count, tallies);
+    return tallies;
+}
+
+td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
+                      const td_hit_batch *hits, int roi_slot, td_found_seeds *found)
+{
+    td_seed_args args = {0};
+    TD_TRY(td_seeder_bin(seeder, resident, lane, events, hits, roi_slot, &args));
+    const td_seed_tally *tallies = search(seeder, lane, events, &args, &(td_search_progress){0});
+    if (!tallies)
+        return lane->error.code;
+    args.gives_batch_rows = seeder->gives_batch_rows;
+    if (seeder->gives_sightings && is_beam_sought(events, hits->event_count))
+        TD_SCRATCH(lane, args.output_sightings, tallies[hits->event_count].first_seed);
+    write_seeds(lane, &args, tallies[hits->event_count].first_seed);
     *found = (td_found_seeds){tallies,
                               args.output_hits,
                               args.output_q_over_pt,
@@ -255,5 +289,21 @@ td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *la
                               args.output_quality,
                               args.output_triplet_quality,
                               args.output_sightings};
-    return TD_OK;
+    return lane->error.code;
+}
+
+td_code td_seeder_find_edges(const td_seeder *seeder, const void *resident, td_lane *lane,
+                             td_event *const *events, const td_hit_batch *hits, const int32_t **sources,
+                             const int32_t **targets, int32_t *count)
+{
+    td_seed_args args = {0};
+    TD_TRY(td_seeder_bin(seeder, resident, lane, events, hits, TD_NO_ROI, &args));
+    /* There is room for every candidate's, so that the edges need no wait of their own. */
+    const int64_t most = 2 * (int64_t)hits->hit_count * seeder->cuts.seeds_per_middle;
+    *sources = TD_SCRATCH(lane, args.edge_sources, most);
+    *targets = TD_SCRATCH(lane, args.edge_targets, most);
+    td_search_progress progress = {0};
+    search(seeder, lane, events, &args, &progress);
+    *count = progress.edge_count;
+    return lane->error.code;
 }

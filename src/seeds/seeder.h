@@ -91,4 +91,10 @@ typedef struct {
 td_code td_seeder_run(const td_seeder *seeder, const void *resident, td_lane *lane, td_event *const *events,
                       const td_hit_batch *hits, int roi_slot, td_found_seeds *found);
 
+/* The same search, for a graph: it gives the two doublets of each seed, as rows of the batch in device
+ * memory. They are in no order, and some are repeated. */
+td_code td_seeder_find_edges(const td_seeder *seeder, const void *resident, td_lane *lane,
+                             td_event *const *events, const td_hit_batch *hits, const int32_t **sources,
+                             const int32_t **targets, int32_t *count);
+
 #endif

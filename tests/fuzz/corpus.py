@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save
+from safetensors.numpy import load, save
 from tritonclient.grpc import service_pb2 as schema
 
 SOURCE = Path(__file__).parents[2]
@@ -57,6 +57,16 @@ def network():
     return settings, {"weights.safetensors": save(weights)}
 
 
+def gated_network():
+    settings, others = network()
+    gate = {"name": "gate", "mlp": "gate", "inputs": ["e1"], "drop_below": 0.5}
+    first, *rest = settings["stages"]
+    settings |= {"precision": "fp32", "cpu_precision": "bf16", "undirected": False, "stages": [first, gate, *rest]}
+    settings["mlps"]["gate"] = [{}]
+    weights = {"gate.0.weight": np.ones((1, 2), "f4"), "gate.0.bias": np.zeros(1, "f4")}
+    return settings, {"weights.safetensors": save(load(others["weights.safetensors"]) | weights)}
+
+
 def detectors():
     yield from map(detector, ("odd", "itk", "cms"))
     rotations = ",".join(f"rot_{row}{column}" for column in "uvw" for row in "xyz")
@@ -91,7 +101,8 @@ def track_models():
 
 def models():
     yield from track_models()
-    yield files(compact(network()[0]), network()[1])
+    for settings, others in (network(), gated_network()):
+        yield files(compact(settings), others)
     for name in ("clue_clusters", "echo", "seeds", "seeds_atlas", "seeds_itk"):
         settings = json.loads((SOURCE / "deploy" / "models" / name / "model.json").read_text())
         others = {}

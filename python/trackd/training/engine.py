@@ -23,6 +23,7 @@ class Grammar(NamedTuple):
     format: int
     precisions: list[str]
     gpu_precisions: list[str]
+    cpu_precisions: list[str]
     fixed_point: dict[str, int]  # the default of each setting
     max_node_features: int
     strip_endcap_features: int  # how many node features that overwrite needs

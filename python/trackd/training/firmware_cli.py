@@ -24,7 +24,7 @@ def _fixed_network(options: argparse.Namespace) -> Network:
     if options.model.is_file():
         raise RefusalError(f"{options.model} is not a model folder; `trackd-model import` makes one from a checkpoint")
     network = read_source(options.model, "trackd").network
-    network.precision, network.gpu_precision = "fixed", "fp32"
+    network.precision, network.gpu_precision, network.cpu_precision = "fixed", "fp32", "fp32"
     network.fixed_point = {**grammar().fixed_point, **network.fixed_point, **precision_cli.given_format(options)}
     return network
 

@@ -27,7 +27,11 @@ def _layer_settings(layer: Layer) -> dict[str, object]:
 
 
 def _stage_settings(stage: Stage) -> dict[str, object]:
-    optional = {"activation": stage.activation != "identity" and stage.activation, "residual": stage.residual}
+    optional = {
+        "activation": stage.activation != "identity" and stage.activation,
+        "residual": stage.residual,
+        "drop_below": stage.drop_below,
+    }
     inputs = [str(source) for source in stage.inputs]
     return {"name": stage.name, "mlp": stage.mlp, "inputs": inputs, **{k: v for k, v in optional.items() if v}}
 
@@ -49,6 +53,7 @@ def network_settings(network: Network) -> dict[str, object]:
         "weights": WEIGHTS_FILE,
         "precision": network.precision,
         **({} if network.gpu_precision == "fp32" else {"gpu_precision": network.gpu_precision}),
+        **({} if network.cpu_precision == "fp32" else {"cpu_precision": network.cpu_precision}),
         "node_features": feature_settings(network)["node_features"],
         **{key: value for key, value in optional.items() if value},
         "mlps": {name: [_layer_settings(layer) for layer in layers] for name, layers in network.mlps.items()},

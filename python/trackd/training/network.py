@@ -6,7 +6,7 @@ Fields have the names of their keys in model.json. Nothing here checks a network
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -53,6 +53,10 @@ class Input(NamedTuple):
         arguments = f"{self.value}, {self.weight}" if self.weight else self.value
         return f"{self.operation}({arguments})" if self.operation else arguments
 
+    def is_on_nodes(self, node_values: Container[str]) -> bool:
+        """Whether a stage that takes it has a row for each node, and not for each edge."""
+        return self.operation.endswith(("_in", "_out", "_both")) if self.operation else self.value in node_values
+
     @staticmethod
     def parse(text: str) -> Input:
         """The inverse of str(), for text that the engine has accepted."""
@@ -68,6 +72,7 @@ class Stage(NamedTuple):
     inputs: list[Input]
     activation: str = "identity"  # after the MLP
     residual: str = ""  # a value that is added last
+    drop_below: float = 0  # if set, the stage is a gate: it scores the edges, and later stages see none below this
 
     def reads(self) -> set[str]:
         return {self.residual, *(name for source in self.inputs for name in (source.value, source.weight))} - {""}
@@ -81,6 +86,7 @@ class Network:
     stages: list[Stage] = field(default_factory=list)
     precision: str = "fp32"
     gpu_precision: str = "fp32"  # what a GPU uses in place of a precision of "fp32"
+    cpu_precision: str = "fp32"  # likewise, a CPU that has instructions for it
     trained_field: float = 0  # tesla, if it is known
     undirected: bool = False
     strip_endcap_overwrite: bool = False
@@ -101,7 +107,7 @@ class Network:
         """Leaves out the stages that cannot reach the score, and MLPs that only they use."""
         live = {self.stages[-1].name}
         for stage in reversed(self.stages):
-            if stage.name in live:
-                live.update(stage.reads())
+            if stage.name in live or stage.drop_below:
+                live.update({stage.name, *stage.reads()})
         self.stages = [stage for stage in self.stages if stage.name in live]
         self.mlps = {stage.mlp: self.mlps[stage.mlp] for stage in self.stages}

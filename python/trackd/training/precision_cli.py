@@ -24,6 +24,7 @@ def add_options(parser: argparse.ArgumentParser, default: str) -> None:
     add, on_any, on_gpu = parser.add_argument, grammar().precisions, grammar().gpu_precisions
     add("--precision", choices=on_any, default=default, help="of the network's arithmetic (default: %(default)s)")
     add("--gpu-precision", choices=on_gpu, default="fp32", help="for `fp32`: what a GPU uses in its place")
+    add("--cpu-precision", choices=grammar().cpu_precisions, default="fp32", help="likewise, for a CPU that has it")
     add_format_options(parser)
 
 
@@ -42,10 +43,11 @@ def apply(options: argparse.Namespace, network: Network) -> None:
     defaults, given = grammar().fixed_point, given_format(options)
     if given and options.precision != "fixed":
         raise RefusalError("--word-bits, --integer-bits and --table-bits need --precision fixed")
-    if options.gpu_precision != "fp32" and options.precision != "fp32":
-        raise RefusalError("--gpu-precision needs --precision fp32")
+    for device, precision in (("gpu", options.gpu_precision), ("cpu", options.cpu_precision)):
+        if precision != "fp32" and options.precision != "fp32":
+            raise RefusalError(f"--{device}-precision needs --precision fp32")
     network.precision = options.precision
-    network.gpu_precision = options.gpu_precision
+    network.gpu_precision, network.cpu_precision = options.gpu_precision, options.cpu_precision
     network.fixed_point = {**defaults, **given} if options.precision == "fixed" else {}
 
 

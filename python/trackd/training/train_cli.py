@@ -43,6 +43,8 @@ def add_width_options(parser: argparse.ArgumentParser) -> None:
     add("--latent", type=at_least(2), default=32, help="width of a node's or an edge's state (default: %(default)s)")
     add("--hidden", type=at_least(2), default=64, help="width inside an MLP (default: %(default)s)")
     add("--iterations", type=at_least(1), default=4, help="rounds of message passing (default: %(default)s)")
+    dropping = "drop edges that score below this after the first round; 0 keeps all (default: %(default)s)"
+    add("--drop-below", metavar="SCORE", type=at_least(0.0), default=0.02, help=dropping)
 
 
 @contextmanager
@@ -84,7 +86,7 @@ def _train(options: argparse.Namespace) -> None:
     from trackd.training.train import edges, loop
 
     device = loop.choose_device(options.device, options.threads)
-    shape = edges.Shape(options.latent, options.hidden, options.iterations, options.architecture)
+    shape = edges.Shape(options.latent, options.hidden, options.iterations, options.architecture, options.drop_below)
     recipe = {"widths": shape, "weights": options.false_weight, "targets": options.all_particles}
     with training_run(options, recipe) as (files, held_out, schedule):
         if options.all_particles:

@@ -100,7 +100,8 @@ static void launch_and_look(td_lane *lane, td_kernel kernel, const void *args, i
     watch->cpu_ops->launch(lane, kernel, args, count);
     if (lane->error.code != TD_OK)
         return;
-    if (kernel == TD_KERNEL_write_seeds)
+    if (kernel == TD_KERNEL_write_seeds || (kernel == TD_KERNEL_write_seed_edges &&
+                                            ((const td_seed_args *)args)->progress->minus_most_doublets == 0))
         note(watch, lane, TD_AT_SEEDS, has_seed(watch, args));
     if (kernel == TD_KERNEL_enter_followed)
         note(watch, lane, TD_AT_FOLLOWED, has_followed_track(watch, args));

@@ -38,6 +38,8 @@ def _check_operations(network: Network, stage: Stage) -> None:
     for source in stage.inputs:
         if source.operation not in OPERATIONS:
             raise _refuse(stage, repr(source.operation))
+    if stage.drop_below:
+        raise _refuse(stage, "'drop_below'")
     for layer in network.mlps[stage.mlp]:
         for norm in ("layer_norm", "event_norm"):
             if getattr(layer, norm):

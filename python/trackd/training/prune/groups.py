@@ -68,8 +68,9 @@ def _couplings(network: Network) -> Iterable[tuple[Place, Place]]:
             yield from zip(given, values[stage.residual])
         for source in (source for source in stage.inputs if source.weight):
             yield values[source.weight][0], (Side(FIXED, "edge weight", 0), 0)
+        if stage.drop_below or stage is network.stages[-1]:
+            yield from zip(given, places_of(Side(FIXED, "score", 0), len(given)))
         values[stage.name] = given
-    yield from zip(given, places_of(Side(FIXED, "score", 0), len(given)))
 
 
 def channels_of(couplings: Iterable[tuple[Place, Place]]) -> list[list[Place]]:

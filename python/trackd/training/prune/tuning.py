@@ -14,7 +14,7 @@ from trackd.training.network import Network
 from trackd.training.terminal import note
 from trackd.training.train import loop
 from trackd.training.train.edges import weighted_loss
-from trackd.training.train.examples import Example, draw_batch, logits_of
+from trackd.training.train.examples import Example, draw_batch, logits_of, verdicts_of
 from trackd.training.train.graphs import FALSE_EDGE, TARGET_SEGMENT
 from trackd.training.train.module import Masks, Module
 
@@ -73,9 +73,10 @@ class Tuner:
     def tune(self, module: Module, schedule: loop.Schedule, masks: Masks | None = None) -> None:
         def loss_of(random: np.random.Generator) -> torch.Tensor:
             batch = draw_batch(self.examples, random)
-            logits = logits_of(module, batch, masks)
+            *gates, logits = verdicts_of(module, batch, masks)
             on_labels = weighted_loss(logits, batch.labels, self.false_weight)
-            return on_labels.lerp(_distillation_loss(logits, batch.parent_logits), self.distil)
+            on_gates = sum(weighted_loss(gate, batch.labels, self.false_weight) for gate in gates)
+            return on_labels.lerp(_distillation_loss(logits, batch.parent_logits), self.distil) + on_gates
 
         if schedule.steps and self.distil and not self.has_parent_logits:
             self._ask_parent()

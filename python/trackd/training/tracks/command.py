@@ -101,7 +101,7 @@ def train_tracks(options: argparse.Namespace, tracker: Tracker, checkpoint: Path
 
         rate, every = options.learning_rate, options.report_every
         schedule = loop.Schedule(options.steps, rate, options.seed, every, checkpoint, _recipe(options, graphs))
-        shape = edges.Shape(options.latent, options.hidden, options.iterations)
+        shape = edges.Shape(options.latent, options.hidden, options.iterations, drop_below=options.drop_below)
         files = GraphFiles(draft.network, graphs + validation)
         draft.network = edges.train(files, len(validation), shape, 1, device, schedule, sectors=1)
 

@@ -14,7 +14,7 @@ from trackd.training.folder import check_files, network_files
 from trackd.training.network import Input, Network, Stage
 from trackd.training.train import loop
 from trackd.training.train.attention import attention_network
-from trackd.training.train.examples import SECTORS_PER_STEP, Example, draw_batch, logits_of, split_examples
+from trackd.training.train.examples import SECTORS_PER_STEP, Example, draw_batch, logits_of, split_examples, verdicts_of
 from trackd.training.train.graphs import FALSE_EDGE, TARGET_SEGMENT, GraphFiles
 from trackd.training.train.module import Module, random_mlp
 
@@ -26,33 +26,59 @@ class Shape(NamedTuple):
     hidden: int
     iterations: int
     architecture: str = "interaction"
+    drop_below: float = 0  # the score below which an interaction network drops an edge after its first round
 
 
 def interaction_network(features: Network, shape: Shape, seed: int) -> Network:
-    """acorn's InteractionGNN2, with `concat` for the edges, and MLPs of two layers."""
+    """acorn's InteractionGNN2, with `concat` for the edges, and MLPs of two layers.
+
+    With `drop_below`, the first round has half the width and ends in a gate, so most edges never meet a wide layer.
+    """
     random = np.random.default_rng(seed)
     network = dataclasses.replace(features, mlps={}, stages=[])
     widths = {"node_features": len(features.node_features), "edge_features": len(features.edge_features)}
+    own_features = [Input("edge_features")] if features.edge_features else []
 
-    def add(name: str, mlp: str, inputs: list[Input], width: int = shape.latent) -> None:
-        layers = [sum(widths[source.value] for source in inputs), shape.hidden, width]
-        network.mlps[mlp] = random_mlp(layers, "relu", random, bare_end=name == "logit")
-        network.stages.append(Stage(name, mlp, inputs))
+    def add(name: str, mlp: str, inputs: list[Input], hidden: int = shape.hidden, width: int = shape.latent) -> None:
+        layers = [sum(widths[source.value] for source in inputs), hidden, width]
+        network.mlps[mlp] = random_mlp(layers, "relu", random, bare_end=name in ("gate", "logit"))
+        network.stages.append(Stage(name, mlp, inputs, drop_below=shape.drop_below if name == "gate" else 0))
         widths[name] = width
 
-    def ends(step: int) -> list[Input]:
-        return [Input(f"x{step}", "source"), Input(f"x{step}", "target")]
+    def ends(nodes: str) -> list[Input]:
+        return [Input(nodes, "source"), Input(nodes, "target")]
 
-    add("x0", "node_encoder", [Input("node_features")])
-    add("e0", "edge_encoder", [*([Input("edge_features")] if features.edge_features else []), *ends(0)])
-    for step in range(shape.iterations):
-        edges = f"e{step}"
-        add(
-            f"x{step + 1}", f"node_network_{step}", [Input(edges, "sum_in"), Input(edges, "sum_out"), Input(f"x{step}")]
-        )
-        add(f"e{step + 1}", f"edge_network_{step}", [*map(Input, dict.fromkeys([edges, "e0"])), *ends(step + 1)])
-    add("logit", "head", [Input(f"e{shape.iterations}")], 1)
+    def around(edges: str, nodes: str) -> list[Input]:
+        return [Input(edges, "sum_in"), Input(edges, "sum_out"), Input(nodes)]
+
+    if shape.drop_below:
+        hidden, latent = (max(width // 2, 2) for width in (shape.hidden, shape.latent))
+        add("e0", "edge_encoder", [*own_features, *ends("node_features")], hidden, latent)
+        add("x1", "node_network_0", around("e0", "node_features"), hidden, latent)
+        add("gate", "gate", [Input("e0"), *ends("x1")], hidden, 1)
+        add("e1", "edge_network_0", [*own_features, Input("e0"), *ends("x1")])
+    else:
+        add("x0", "node_encoder", [Input("node_features")])
+        add("e0", "edge_encoder", [*own_features, *ends("x0")])
+    first = int(shape.drop_below > 0)
+    for step in range(first, shape.iterations):
+        add(f"x{step + 1}", f"node_network_{step}", around(f"e{step}", f"x{step}"))
+        edges = map(Input, dict.fromkeys([f"e{step}", f"e{first}"]))
+        add(f"e{step + 1}", f"edge_network_{step}", [*edges, *ends(f"x{step + 1}")])
+    add("logit", "head", [Input(f"e{shape.iterations}")], width=1)
     return network
+
+
+def blind_network(network: Network, columns: list[int]) -> None:
+    """Zeroes the weights that read those columns of the node features."""
+    widths = {"node_features": len(network.node_features), "edge_features": len(network.edge_features)}
+    for stage in network.stages:
+        layers, first = network.mlps[stage.mlp], 0
+        for source in stage.inputs:
+            if source.value == "node_features":
+                layers[0].weight[:, [first + column for column in columns]] = 0
+            first += widths[source.value]
+        widths[stage.name] = len(layers[-1].weight)
 
 
 def edge_weights(labels: torch.Tensor, false_weight: float) -> torch.Tensor:
@@ -97,14 +123,16 @@ def train(
         network = attention_network(files.features, shape.latent, shape.hidden, shape.iterations, schedule.seed)
     else:
         network = interaction_network(files.features, shape, schedule.seed)
-    network.mlps[network.stages[0].mlp][0].weight[:, blind] = 0
+    blind_network(network, blind)
     check_files(network_files(network))
     training, validation = split_examples(network, files, held_out, blind, device)
     module = Module(network).to(device)
 
     def loss_of(random: np.random.Generator) -> torch.Tensor:
         batch = draw_batch(training, random, sectors)
-        return weighted_loss(logits_of(module, batch), batch.labels, false_weight)
+        # A gate is judged as the last stage is, so that its score too is a probability.
+        losses = [weighted_loss(logits, batch.labels, false_weight) for logits in verdicts_of(module, batch)]
+        return torch.stack(losses).sum()
 
     loop.run(module, loss_of, lambda: _figures(module, validation, false_weight), schedule)
     return module.trained()

@@ -101,10 +101,14 @@ def draw_batch(examples: Sequence[Example], random: np.random.Generator, sectors
     return _join([example.sector(int(random.integers(len(example.labels))), edges) for example in drawn])
 
 
-def logits_of(module: Module, example: Example, masks: Masks | None = None) -> torch.Tensor:
+def verdicts_of(module: Module, example: Example, masks: Masks | None = None) -> list[torch.Tensor]:
+    """Each edge's logit after each gate, and then at the end."""
     ways = example.edge_features.shape[1]
     nodes = torch.cat([example.node_features, example.isolated])
     ends = torch.cat([example.ends, example.ends.flip(0)][:ways], 1)
-    return (
-        module.forward(nodes, example.edge_features.transpose(0, 1).flatten(0, 1), ends, masks).view(ways, -1).mean(0)
-    )
+    verdicts = module.verdicts(nodes, example.edge_features.transpose(0, 1).flatten(0, 1), ends, masks)
+    return [logits.view(ways, -1).mean(0) for logits in verdicts]
+
+
+def logits_of(module: Module, example: Example, masks: Masks | None = None) -> torch.Tensor:
+    return verdicts_of(module, example, masks)[-1]

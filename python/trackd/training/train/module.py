@@ -10,7 +10,7 @@ import torch
 from torch.nn import functional
 
 from trackd.training.acorn.mlp import BATCH_NORM_EPSILON
-from trackd.training.network import Input, Layer, Network
+from trackd.training.network import Input, Layer, Network, Stage
 
 ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "identity": lambda values: values,
@@ -141,26 +141,42 @@ class Module(torch.nn.Module):
         # This registers the parameters. It is a list since MLPs' names may hold dots, which a ModuleDict refuses.
         self.mlps = torch.nn.ModuleList(torch.nn.ModuleList(layers) for layers in self.layers.values())
 
-    def values(
+    def _apply_stage(
+        self, stage: Stage, values: dict[str, torch.Tensor], ends: torch.Tensor, masks: Masks | None
+    ) -> torch.Tensor:
+        layers = self.layers[stage.mlp]
+        value = _first_product(layers[0].weight, layers[0].bias, stage.inputs, values, ends)
+        for index, layer in enumerate(layers):
+            value = functional.linear(value, layer.weight, layer.bias) if index else value
+            mask = masks.get((stage.mlp, index)) if masks else None
+            value = layer.finish(value, mask)
+        value = _masked(ACTIVATIONS[stage.activation](value), mask)
+        return value + values[stage.residual] if stage.residual else value
+
+    def verdicts(
         self, node_features: torch.Tensor, edge_features: torch.Tensor, ends: torch.Tensor, masks: Masks | None = None
-    ) -> dict[str, torch.Tensor]:
-        """The result of every stage, by name."""
+    ) -> list[torch.Tensor]:
+        """The result of each gate, and then that of the last stage. A dropped edge keeps its gate's logit."""
         values = {"node_features": node_features, "edge_features": edge_features}
+        on_nodes, rows = {"node_features"}, torch.arange(ends.shape[1], device=ends.device)
+        verdicts: list[torch.Tensor] = []
         for stage in self.network.stages:
-            layers = self.layers[stage.mlp]
-            value = _first_product(layers[0].weight, layers[0].bias, stage.inputs, values, ends)
-            for index, layer in enumerate(layers):
-                value = functional.linear(value, layer.weight, layer.bias) if index else value
-                mask = masks.get((stage.mlp, index)) if masks else None
-                value = layer.finish(value, mask)
-            value = _masked(ACTIVATIONS[stage.activation](value), mask)
-            values[stage.name] = value + values[stage.residual] if stage.residual else value
-        return values
+            value = values[stage.name] = self._apply_stage(stage, values, ends, masks)
+            if stage.inputs[0].is_on_nodes(on_nodes):
+                on_nodes.add(stage.name)
+            if stage.drop_below or stage is self.network.stages[-1]:
+                verdicts.append(verdicts[-1].index_copy(0, rows, value) if verdicts else value)
+            if stage.drop_below:
+                edges = (~(value[:, 0].sigmoid() < stage.drop_below)).nonzero()[:, 0]
+                nodes, ends = ends[:, edges].unique(return_inverse=True)
+                values = {name: of.index_select(0, nodes if name in on_nodes else edges) for name, of in values.items()}
+                rows = rows[edges]
+        return verdicts
 
     def forward(
         self, node_features: torch.Tensor, edge_features: torch.Tensor, ends: torch.Tensor, masks: Masks | None = None
     ) -> torch.Tensor:
-        return self.values(node_features, edge_features, ends, masks)[self.network.stages[-1].name]
+        return self.verdicts(node_features, edge_features, ends, masks)[-1]
 
     def trained(self) -> Network:
         """The network, with the weights as they are now."""
