@@ -8,6 +8,7 @@ libengine_la_SOURCES = \
 	src/cells/run.c \
 	src/cells/sort.c src/cells/sort.h \
 	src/clue/run.c src/clue/run.h \
+	src/core/crowding.c src/core/crowding.h \
 	src/core/event.c src/core/event.h \
 	src/core/input_values.c src/core/input_values.h \
 	src/core/instance.c src/core/instance.h \

@@ -17,7 +17,6 @@ typedef struct {
     td_selection selection;
     td_segments segments;
     td_device *device;
-    td_placed_gnn placed;
     td_lane *lane;
 } graph_work;
 
@@ -41,19 +40,17 @@ static void give_graph(td_python_call *call, json_t *result, const graph_work *w
 
 static td_code build_graph(td_python_call *call, json_t *result, graph_work *work, td_error *error)
 {
-    const td_gnn *gnn = work->model->state;
     td_tensor inputs[TD_HIT_TENSORS + 1];
     td_hit_tensors(&work->event.hits, inputs);
     inputs[TD_HIT_TENSORS] = (td_tensor){"beam_spot", TD_FP32, 1, {3}, work->event.beam_spot};
     int threads = 0;
     TD_TRY(td_python_unpack(call, error, "{s:i}", "threads", &threads));
     TD_TRY(td_cpu_open(NULL, threads, &work->device, error));
-    TD_TRY(td_gnn_place(gnn, work->device, &work->placed, error));
     TD_TRY(td_lane_open(work->device, &work->lane, error));
     td_event event = {inputs, TD_COUNT(inputs)};
     td_exported_graph graph;
     if (td_model_check(work->model, &event) != TD_OK ||
-        td_gnn_export(gnn, &work->placed, work->lane, &event, &graph) != TD_OK) {
+        td_gnn_export(work->model, work->lane, &event, &graph) != TD_OK) {
         *error = event.error;
         return error->code;
     }
@@ -90,10 +87,8 @@ td_code td_python_labelled_graph(td_python_call *call, json_t *result, td_error 
     graph_work work = {0};
     const td_code code = label_graph(call, result, &work, error);
     td_lane_close(work.lane);
-    if (work.device) {
-        td_gnn_evict(work.model->state, work.device, &work.placed);
+    if (work.device)
         work.device->ops->close(work.device);
-    }
     td_segments_free(&work.segments);
     free(work.event.particles);
     td_model_free(work.model);

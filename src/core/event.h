@@ -68,6 +68,7 @@ typedef struct {
     const struct td_hit_batch *sent_hits;   /* its batch's hits, if they were made from cells on the device */
     td_beam beam;
     bool is_passed_over; /* too few of its hits are in layers where the model starts tracks */
+    bool is_crowded;     /* it has more than the model's `crowded_hits` */
     int64_t rows;        /* its size, in units of about one hit, by which batches are limited */
     /* The work that several stages may still do between them, or 0 for no such limit. See td_event_spend. */
     uint64_t work_allowance;

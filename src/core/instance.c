@@ -9,6 +9,7 @@ struct td_instance {
     const td_model *model;
     td_device *device;
     void *resident, *intake_tables; /* what the kind, and its intake, have placed on the device */
+    td_instance *crowded;           /* of the model's `crowded`, or NULL */
     td_event sample, expected; /* on a GPU: the start-up event's inputs, as outputs; and the CPU's answer */
 };
 
@@ -27,6 +28,7 @@ void td_instance_free(td_instance *instance)
 {
     if (!instance)
         return;
+    td_instance_free(instance->crowded);
     td_event_release(&instance->expected);
     td_event_release(&instance->sample);
     if (instance->resident)
@@ -101,12 +103,13 @@ static td_run_report run_in_batches(const td_instance *instance, td_lane *lane, 
         events[i]->demand = 0;
     for (size_t first = 0, end = 0; first < count; first = end) {
         int64_t rows = events[end++]->rows;
-        while (end < count && end - first < MAX_EVENTS &&
+        const bool is_crowded = events[first]->is_crowded;
+        while (end < count && end - first < MAX_EVENTS && events[end]->is_crowded == is_crowded &&
                rows + events[end]->rows <= lane->device->batch_rows)
             rows += events[end++]->rows;
         td_event *part[MAX_EVENTS];
         memcpy(part, events + first, (end - first) * sizeof(td_event *));
-        run_until_settled(instance, lane, part, end - first, &report);
+        run_until_settled(is_crowded ? instance->crowded : instance, lane, part, end - first, &report);
     }
     return report;
 }
@@ -145,8 +148,10 @@ static td_code answer(const td_instance *instance, td_lane *lane, const td_event
                       td_error *error)
 {
     *event = (td_event){.inputs = sample->outputs, .input_count = sample->output_count};
-    if (td_model_check(instance->model, event) == TD_OK)
+    if (td_model_check(instance->model, event) == TD_OK) {
+        event->is_crowded = false; /* the settings for crowded events get a start-up event of their own */
         run_in_batches(instance, lane, &event, 1);
+    }
     *error = event->error;
     return error->code;
 }
@@ -155,6 +160,7 @@ static td_code find_expected(td_instance *checked, td_error *error)
 {
     td_device *cpu = NULL;
     TD_TRY(td_cpu_open(NULL, 1, &cpu, error));
+    cpu->has_cpu_bf16 = false; /* so that only the GPU's own rounding counts against it */
     td_instance *instance = NULL;
     td_lane *lane = NULL;
     td_code code = place(checked->model, cpu, &instance, error);
@@ -193,11 +199,18 @@ static td_code check_against_cpu(td_instance *instance, td_error *error)
     return code == TD_OK ? TD_OK : td_error_context(error, "the start-up event failed");
 }
 
+static td_code place_and_check(const td_model *model, td_device *device, td_instance **instance,
+                               td_error *error)
+{
+    TD_TRY(place(model, device, instance, error));
+    if (!device->is_cpu && model->kind->sample)
+        TD_TRY(check_against_cpu(*instance, error));
+    return model->crowded ? place_and_check(model->crowded, device, &(*instance)->crowded, error) : TD_OK;
+}
+
 td_code td_instance_create(const td_model *model, td_device *device, td_instance **instance, td_error *error)
 {
-    td_code code = place(model, device, instance, error);
-    if (code == TD_OK && !device->is_cpu && model->kind->sample)
-        code = check_against_cpu(*instance, error);
+    const td_code code = place_and_check(model, device, instance, error);
     if (code != TD_OK) {
         td_instance_free(*instance);
         *instance = NULL;

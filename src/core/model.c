@@ -7,6 +7,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "src/core/crowding.h"
 #include "src/core/plan_file.h"
 #include "src/core/settings.h"
 #include "src/io/files.h"
@@ -120,7 +121,14 @@ static td_code merge_changes(json_t *settings, const json_t *changes, td_error *
     return failed ? td_fail_memory(error) : TD_OK;
 }
 
-static td_code load_folder(td_model *model, const char *models_dir, const char *name, const json_t *changes,
+/* Which of a folder's settings to load. */
+typedef struct {
+    bool is_crowded;
+    bool has_both;         /* the usual ones, with those for crowded events as `model->crowded` */
+    const json_t *changes; /* or NULL */
+} variant;
+
+static td_code load_folder(td_model *model, const char *models_dir, const char *name, variant wanted,
                            td_error *error)
 {
     char *folder = NULL;
@@ -132,7 +140,9 @@ static td_code load_folder(td_model *model, const char *models_dir, const char *
     json_t *settings = NULL;
     TD_TRY(td_model_read_json(model, "model.json", &settings, error));
     td_interface_settings asked = {0};
-    td_code code = changes ? merge_changes(settings, changes, error) : TD_OK;
+    td_code code = td_crowding_take(settings, wanted.is_crowded, &model->crowded_hits, error);
+    if (code == TD_OK && wanted.changes)
+        code = merge_changes(settings, wanted.changes, error);
     if (code == TD_OK)
         code = td_interface_take(settings, &asked, error);
     if (code == TD_OK)
@@ -141,17 +151,47 @@ static td_code load_folder(td_model *model, const char *models_dir, const char *
         code = load_interface(model, &asked, error);
     json_decref(asked.taken);
     json_decref(settings);
-    snprintf(model->hash, sizeof model->hash, "%016" PRIx64, model->digest);
     return code == TD_OK ? TD_OK : td_error_context(error, "%s/model.json", folder);
 }
 
-static td_code load_model(const char *models_dir, const char *name, const json_t *changes, td_model **model,
+static td_code load_model(const char *models_dir, const char *name, variant asked, td_model **model,
+                          td_error *error);
+
+static bool are_same_specs(const td_tensor_spec *a, size_t a_count, const td_tensor_spec *b, size_t b_count)
+{
+    bool same = a_count == b_count;
+    for (size_t i = 0; same && i < a_count; i++)
+        same = strcmp(a[i].name, b[i].name) == 0 && a[i].dtype == b[i].dtype &&
+               a[i].optional == b[i].optional && memcmp(a[i].shape, b[i].shape, sizeof a[i].shape) == 0;
+    return same;
+}
+
+static td_code load_crowded(td_model *model, const char *models_dir, td_error *error)
+{
+    if (!model->detector)
+        return td_fail(error, TD_INVALID_ARGUMENT, "%s/model.json: only a model of hits can have '%s'",
+                       model->folder, TD_CROWDED_HITS_KEY);
+    if (load_model(models_dir, model->name, (variant){.is_crowded = true}, &model->crowded, error) != TD_OK)
+        return td_error_context(error, "with its 'crowded' settings");
+    const td_interface *own = &model->interface, *other = &model->crowded->interface;
+    if (!are_same_specs(own->inputs, own->input_count, other->inputs, other->input_count) ||
+        !are_same_specs(own->outputs, own->output_count, other->outputs, other->output_count))
+        return td_fail(error, TD_INVALID_ARGUMENT,
+                       "%s/model.json: 'crowded' cannot change the model's tensors", model->folder);
+    model->digest = XXH3_64bits_withSeed(model->crowded->hash, sizeof model->hash, model->digest);
+    return TD_OK;
+}
+
+static td_code load_model(const char *models_dir, const char *name, variant asked, td_model **model,
                           td_error *error)
 {
     *model = calloc(1, sizeof **model);
     if (!*model)
         return td_fail_memory(error);
-    const td_code code = load_folder(*model, models_dir, name, changes, error);
+    td_code code = load_folder(*model, models_dir, name, asked, error);
+    if (code == TD_OK && asked.has_both && (*model)->crowded_hits > 0)
+        code = load_crowded(*model, models_dir, error);
+    snprintf((*model)->hash, sizeof(*model)->hash, "%016" PRIx64, (*model)->digest);
     if (code != TD_OK) {
         td_model_free(*model);
         *model = NULL;
@@ -159,17 +199,7 @@ static td_code load_model(const char *models_dir, const char *name, const json_t
     return code;
 }
 
-td_code td_model_load(const char *models_dir, const char *name, td_model **model, td_error *error)
-{
-    return load_model(models_dir, name, NULL, model, error);
-}
-
-td_code td_model_load_folder(const char *folder, td_model **model, td_error *error)
-{
-    return td_model_load_changed(folder, NULL, model, error);
-}
-
-td_code td_model_load_changed(const char *folder, const json_t *changes, td_model **model, td_error *error)
+static td_code load_path(const char *folder, variant asked, td_model **model, td_error *error)
 {
     char parent[PATH_MAX];
     TD_TRY(td_join_path(NULL, folder, parent, error));
@@ -177,15 +207,32 @@ td_code td_model_load_changed(const char *folder, const json_t *changes, td_mode
         parent[--length] = '\0';
     char *slash = strrchr(parent, '/');
     if (!slash)
-        return load_model(".", parent, changes, model, error);
+        return load_model(".", parent, asked, model, error);
     *slash = '\0';
-    return load_model(parent, slash + 1, changes, model, error);
+    return load_model(parent, slash + 1, asked, model, error);
+}
+
+td_code td_model_load(const char *models_dir, const char *name, td_model **model, td_error *error)
+{
+    return load_model(models_dir, name, (variant){.has_both = true}, model, error);
+}
+
+td_code td_model_load_folder(const char *folder, td_model **model, td_error *error)
+{
+    return load_path(folder, (variant){.has_both = true}, model, error);
+}
+
+td_code td_model_load_changed(const char *folder, bool is_crowded, const json_t *changes, td_model **model,
+                              td_error *error)
+{
+    return load_path(folder, (variant){.is_crowded = is_crowded, .changes = changes}, model, error);
 }
 
 void td_model_free(td_model *model)
 {
     if (!model)
         return;
+    td_model_free(model->crowded);
     if (model->state && model->kind->unload)
         model->kind->unload(model->state);
     if (model->intake)

@@ -56,6 +56,8 @@ struct td_model {
     const int16_t *layer_index;      /* its seeder's table of layers, negative for one not used; or NULL */
     td_cell_intake *cells;           /* NULL, unless it makes its hits from fired cells */
     td_feature_intake *features;     /* NULL, unless it also takes its hits as the matrix FEATURES */
+    int crowded_hits;                /* an event with more, in the layers that it uses, is crowded; or 0 */
+    td_model *crowded;               /* the same model, with its settings for those (crowding.h); or NULL */
     bool host_reads[TD_MAX_TENSORS]; /* for each hit column, whether the kind reads its values on the host */
 };
 
@@ -63,9 +65,10 @@ struct td_model {
 td_code td_model_load(const char *models_dir, const char *name, td_model **model, td_error *error);
 /* Loads FOLDER/model.json, and names the model after the last part of the path. */
 td_code td_model_load_folder(const char *folder, td_model **model, td_error *error);
-/* The same, as if the object `changes` had been merged into the model.json, key by key. It may be NULL. The
- * model's hash does not cover it. */
-td_code td_model_load_changed(const char *folder, const json_t *changes, td_model **model, td_error *error);
+/* The same, with one set of settings for every event: the usual one, or that for crowded events. The object
+ * `changes` is merged into it, key by key, and may be NULL. The model's hash does not cover it. */
+td_code td_model_load_changed(const char *folder, bool is_crowded, const json_t *changes, td_model **model,
+                              td_error *error);
 /* Accepts NULL. The model's instances must have been freed. */
 void td_model_free(td_model *model);
 
@@ -74,6 +77,12 @@ size_t td_model_room(const td_model *model, const td_event *event);
 /* Checks an event's inputs, and readies it to be run. It needs no device, so a bad event is refused before it
  * is queued. On failure `event->error` names the cause. */
 td_code td_model_check(const td_model *model, td_event *event);
+
+/* The model whose settings a checked event is run with: this one, or its `crowded`. */
+static inline const td_model *td_model_for(const td_model *model, const td_event *event)
+{
+    return event->is_crowded ? model->crowded : model;
+}
 
 /* A checked event's input of that name, or NULL if it is not given. */
 const td_tensor *td_model_input(const td_model *model, const td_event *event, const char *name);

@@ -44,10 +44,13 @@ static td_code export_graph(td_gnn_pass *pass, td_exported_graph *exported)
     return export_features(pass, exported);
 }
 
-td_code td_gnn_export(const td_gnn *gnn, const td_placed_gnn *placed, td_lane *lane, td_event *event,
-                      td_exported_graph *exported)
+td_code td_gnn_export(const td_model *model, td_lane *lane, td_event *event, td_exported_graph *exported)
 {
-    if (export_graph(&(td_gnn_pass){gnn, placed, lane, &event, 1}, exported) != TD_OK)
+    const td_gnn *gnn = td_model_for(model, event)->state;
+    td_placed_gnn placed = {0};
+    if (td_gnn_place(gnn, lane->device, &placed, &event->error) == TD_OK &&
+        export_graph(&(td_gnn_pass){gnn, &placed, lane, &event, 1}, exported) != TD_OK)
         event->error = lane->error;
+    td_gnn_evict(gnn, lane->device, &placed);
     return event->error.code;
 }

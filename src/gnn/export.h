@@ -14,9 +14,8 @@ typedef struct {
     float *scores;        /* one for each edge; NULL if the network has no weights */
 } td_exported_graph;
 
-/* Builds one event's graph, and scores it if the network has weights. The event must have passed the model's
- * check. A failure is left in `event->error`, and its code returned. */
-td_code td_gnn_export(const td_gnn *gnn, const td_placed_gnn *placed, td_lane *lane, td_event *event,
-                      td_exported_graph *exported);
+/* Builds one event's graph, and scores it if the network has weights. The event must have passed the check of
+ * `model`, a gnn_tracks model. A failure is left in `event->error`, and its code returned. */
+td_code td_gnn_export(const td_model *model, td_lane *lane, td_event *event, td_exported_graph *exported);
 
 #endif

@@ -55,6 +55,7 @@ static td_code check_bound(const td_model *model, td_event *event)
 {
     td_beam_begin(model, event);
     event->is_passed_over = td_is_passed_over(model, event);
+    event->is_crowded = td_is_crowded(model, event);
     return model->cells ? td_cell_intake_check(model, event) : model->kind->check(model, event);
 }
 

@@ -15,7 +15,7 @@ static json_t *numbers_of(const char *name, const json_t *changes)
     td_model *model = NULL;
     td_error error;
     td_settings_record(numbers);
-    const td_code code = td_model_load_changed(folder, changes, &model, &error);
+    const td_code code = td_model_load_changed(folder, false, changes, &model, &error);
     td_settings_record(NULL);
     if (code != TD_OK)
         fail_msg("%s", error.message);

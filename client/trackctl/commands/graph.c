@@ -29,7 +29,6 @@ typedef struct {
 
     td_model *model;
     td_device *device;
-    td_placed_gnn placed;
     td_lane *lane;
 } graph_work;
 
@@ -164,7 +163,7 @@ static td_code make_graph(graph_work *work, td_event_file *source, event_inputs 
     td_event event = {file->tensors.items, file->tensors.count};
     td_exported_graph graph;
     if (td_model_check(work->model, &event) != TD_OK ||
-        td_gnn_export(work->model->state, &work->placed, work->lane, &event, &graph) != TD_OK) {
+        td_gnn_export(work->model, work->lane, &event, &graph) != TD_OK) {
         *error = event.error;
         return event_inputs_explain(file, path, error);
     }
@@ -199,7 +198,6 @@ static td_code make_graphs(graph_work *work, td_error *error)
     if (!work->has_beam_spot) /* targets are judged about it too */
         memcpy(work->beam_spot, gnn->detector->beam_spot, sizeof work->beam_spot);
     TD_TRY(td_cpu_open(NULL, 0, &work->device, error));
-    TD_TRY(td_gnn_place(work->model->state, work->device, &work->placed, error));
     TD_TRY(td_lane_open(work->device, &work->lane, error));
     if (work->folder)
         TD_TRY(claim_result_folder(work->folder, graph_ending(work),
@@ -224,10 +222,8 @@ int graph_command(int argc, char **argv)
     td_error error;
     const td_code code = make_graphs(&work, &error);
     td_lane_close(work.lane);
-    if (work.device) {
-        td_gnn_evict(work.model->state, work.device, &work.placed);
+    if (work.device)
         work.device->ops->close(work.device);
-    }
     td_model_free(work.model);
     return report(code, &error);
 }

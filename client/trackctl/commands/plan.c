@@ -15,6 +15,7 @@
 #include "common/command_line.h"
 #include "src/analysis/statistics.h"
 #include "src/analysis/survey/survey.h"
+#include "src/core/crowding.h"
 #include "src/core/model.h"
 #include "src/core/settings.h"
 #include "src/datasets/read.h"
@@ -102,7 +103,7 @@ static void drop_typed_cuts(json_t *seeding)
 /* Returns the goal that hand-written cuts aim at. A part of it that they do not cover is left out. */
 static json_t *goal_of_cuts(json_t *seeding)
 {
-    const double pt_share = 0.88; /* the default models cut at 0.88 GeV in order to keep tracks above 1 GeV */
+    const double pt_share = 0.88; /* typed cuts are near 0.88 GeV in order to keep tracks above 1 GeV */
     const double most_d0 = 10;    /* mm; a wider cut is taken to mean no cut, and not a goal */
     json_t *triplets = json_object_get(seeding, "triplets");
     json_t *pt = json_object_get(triplets, "min_pt"), *d0 = json_object_get(triplets, "max_d0");
@@ -129,6 +130,8 @@ static td_code set_goal(plan_work *work, td_error *error)
         TD_TRY(check_model(work->folder, error)); /* or a mistyped key would be dropped with the cuts */
         if (json_object_set_new(work->model, "goal", goal_of_cuts(seeding)) != 0)
             return td_fail_memory(error);
+        int crowded_hits = 0; /* a plan's limits move with the crowding by themselves */
+        TD_TRY(td_crowding_take(work->model, false, &crowded_hits, error));
         drop_typed_cuts(seeding);
         json_object_del(work->model, "passes");
         if (json_is_object(seeding) && json_object_size(seeding) == 0)

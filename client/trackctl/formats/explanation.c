@@ -104,6 +104,9 @@ void print_explanation(const json_t *report, const char *thing)
         hypot(json_number_value(json_array_get(offset, 0)), json_number_value(json_array_get(offset, 1)));
     if (distance > harmless_offset)
         printf("The model took the beam line to be %.2f mm from the true one; see --beam-spot.\n", distance);
+    if (json_is_true(json_object_get(report, "crowded")))
+        puts("The event is crowded, so the cuts below, and any change to them, are the model's 'crowded' "
+             "ones.");
     for (size_t i = 0; i < json_array_size(losses); i++)
         print_loss(json_array_get(losses, i));
     if (obstacle) {

@@ -9,8 +9,28 @@
 
 static const char beam_input[] = "beam_spot";
 
+/* The caller frees the event's room, even on failure. */
+static td_code check(const td_model *model, td_event *event)
+{
+    event->room = td_new_array((int64_t)td_model_room(model, event), 1);
+    return event->room ? td_model_check(model, event) : td_fail_memory(&event->error);
+}
+
+/* An event that fails the check is not crowded; its first run reports the failure. */
+static td_code find_crowding(td_experiment *experiment, td_error *error)
+{
+    td_model *model = NULL;
+    TD_TRY(td_model_load_folder(experiment->folder, &model, error));
+    td_event event = {experiment->inputs, experiment->input_count};
+    experiment->is_crowded = check(model, &event) == TD_OK && event.is_crowded;
+    free(event.room);
+    td_model_free(model);
+    return TD_OK;
+}
+
 td_code td_experiment_open(td_experiment *experiment, td_error *error)
 {
+    TD_TRY(find_crowding(experiment, error));
     TD_TRY(td_cpu_open(NULL, 0, &experiment->device, error));
     if (experiment->particle)
         td_watch_device(&experiment->watch, experiment->device);
@@ -58,10 +78,7 @@ static td_code run(td_experiment *experiment, const td_model *model, td_event *e
     memset(watch->passed, 0, sizeof watch->passed);
     td_instance *instance = NULL;
     TD_TRY(td_instance_create(model, experiment->device, &instance, error));
-    event->room = td_new_array((int64_t)td_model_room(model, event), 1);
-    if (!event->room)
-        (void)td_fail_memory(&event->error);
-    else if (td_model_check(model, event) == TD_OK)
+    if (check(model, event) == TD_OK)
         td_instance_run(instance, experiment->lane, &event, 1);
     *error = event->error;
     const td_code code = error->code == TD_OK ? copy_tracks(event, tracks, error) : error->code;
@@ -90,7 +107,8 @@ td_code td_experiment_answer(td_experiment *experiment, json_t *changes, td_watc
     if (!answer->numbers)
         return td_fail_memory(error);
     td_settings_record(answer->numbers);
-    const td_code code = td_model_load_changed(experiment->folder, changes, &answer->model, error);
+    const td_code code =
+        td_model_load_changed(experiment->folder, experiment->is_crowded, changes, &answer->model, error);
     td_settings_record(NULL);
     TD_TRY(code);
     td_event event = {experiment->inputs, experiment->input_count};
@@ -146,7 +164,7 @@ td_code td_experiment_try(td_experiment *experiment, json_t *changes, td_checkpo
     experiment->watch.is_alone = is_alone;
     experiment->watch.last = checkpoint;
     td_model *model = NULL;
-    td_code code = td_model_load_changed(experiment->folder, changes, &model, error);
+    td_code code = td_model_load_changed(experiment->folder, experiment->is_crowded, changes, &model, error);
     if (code == TD_OK)
         code = run_about_last_beam(experiment, model, error);
     td_model_free(model);

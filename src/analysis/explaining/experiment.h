@@ -16,7 +16,8 @@ typedef struct {
     td_device *device;
     td_lane *lane;
     td_watch watch;
-    float beam[3]; /* the beam spot that the last answer used */
+    bool is_crowded; /* every run has the model's settings for crowded events, as the whole event would */
+    float beam[3];   /* the beam spot that the last answer used */
 } td_experiment;
 
 /* Call td_experiment_close afterwards, even on failure. The experiment must not move in between. */

@@ -224,10 +224,11 @@ static td_code inquire(inquiry *work, uint64_t id, td_error *error)
     TD_TRY(td_experiment_answer(&work->experiment, NULL, &work->answer, error));
     const float *used = work->experiment.beam;
     work->report = json_pack(
-        "{so so sb s[ff] s[] sO so}", "particle", td_report_particle(event, work->particle.truth), "hits",
-        td_report_hits(&work->particle, &work->answer), "found", work->answer.passed[TD_AT_END],
-        "beam_offset", used[0] - event->beam_spot[0], used[1] - event->beam_spot[1], "losses", "settings",
-        work->changes, "before", td_report_score(event, &work->answer, false));
+        "{so so sb sb s[ff] s[] sO so}", "particle", td_report_particle(event, work->particle.truth), "hits",
+        td_report_hits(&work->particle, &work->answer), "found", work->answer.passed[TD_AT_END], "crowded",
+        work->experiment.is_crowded, "beam_offset", used[0] - event->beam_spot[0],
+        used[1] - event->beam_spot[1], "losses", "settings", work->changes, "before",
+        td_report_score(event, &work->answer, false));
     if (!work->report)
         return td_fail_memory(error);
     return work->answer.passed[TD_AT_END] ? TD_OK : remedy_losses(work, error);
