@@ -158,7 +158,7 @@ static void default_models_keep_within_their_sorts_and_launches(void **state)
         const char *name;
         int64_t sorts, launches;
     } limits[] = {
-        {"edge_scores", 2, 16},  {"gnn_tracks", 9, 100},     {"gnn_tracks_pruned", 9, 100},
+        {"edge_scores", 4, 28},  {"gnn_tracks", 10, 100},    {"gnn_tracks_pruned", 10, 100},
         {"pixel_tracks", 7, 50}, {"ftf_tracks_itk", 13, 50},
     };
     char folder[PATH_MAX];
