@@ -30,7 +30,8 @@
 #endif
 
 /* Runs a step for each of up to TD_ABREAST vectors. `left` rows remain, of which there must be some. */
-#define TD_EACH_ABREAST(i, left) for (int i = 0; (i) < TD_ABREAST && (i)*TD_ELEMENTS < (left); (i)++)
+#define TD_EACH_ABREAST(i, left)                                                                             \
+    for (int32_t i = 0; (i) == 0 || ((i) < TD_ABREAST && (i)*TD_ELEMENTS < (left)); (i)++)
 
 #define TD_ALL_ELEMENTS (UINT32_MAX >> (32 - TD_ELEMENTS)) /* as td_mask_bits would give them */
 

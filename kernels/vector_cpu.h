@@ -19,6 +19,10 @@
 #define TD_INLINE static inline
 #endif
 
+/* For a large step of a larger kernel. Compiled by itself, its loops keep more of their values in registers.
+ */
+#define TD_APART static __attribute__((noinline, unused))
+
 #if defined(__AVX512F__)
 #define TD_ELEMENTS 16
 #define TD_ELEMENT_NUMBERS(f)                                                                                \

@@ -4,6 +4,7 @@
 #define TD_KERNELS_VECTOR_CUDA_H
 
 #define TD_INLINE static __device__ __forceinline__
+#define TD_APART TD_INLINE
 #define TD_UNROLL _Pragma("unroll")
 #define TD_ELEMENTS 32
 #define TD_ABREAST 1

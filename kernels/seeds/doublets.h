@@ -85,8 +85,8 @@ TD_INLINE int64_t td_search_windows(const td_seed_args *args, const td_middle *m
 
 /* Refills the bundle's list of doublets in one direction. It takes middle hits out of `*elements` until the
  * list has enough, and adds to `*work`. Returns a bit for each of those hits that has a doublet. */
-TD_INLINE uint32_t td_collect_for_bundle(const td_seed_args *args, td_bundle *bundle, td_direction direction,
-                                         uint32_t *elements, uint64_t *work)
+TD_APART uint32_t td_collect_for_bundle(const td_seed_args *args, td_bundle *bundle, td_direction direction,
+                                        uint32_t *elements, uint64_t *work)
 {
     td_list *all = &bundle->doublets[direction];
     uint32_t found = 0;

@@ -18,7 +18,8 @@ enum { TD_INNER_ROLE, TD_MIDDLE_ROLE, TD_OUTER_ROLE, TD_ROLES };
  * bit. */
 enum { TD_PROMISING_DOUBLET, TD_PROMISING_VECTORS, TD_BLOCK_BITS = 32 };
 
-enum { TD_WIDEST_SCAN = 2 }; /* vectors of inner doublets; more would not fit in AVX2's registers */
+/* Vectors of inner doublets. More would not fit in the registers of AVX2, or of a GPU. */
+enum { TD_WIDEST_SCAN = TD_ABREAST > 1 ? 2 : 1 };
 
 /* Lists those of `width` vectors of inner doublets, from `at`, that overlap any outer one. Each outer doublet
  * is loaded once for all of them. */
@@ -29,9 +30,9 @@ TD_INLINE void td_add_promising(const td_list *inner, int32_t at, int width, con
      */
     enum { RUN = TD_ELEMENTS < 8 ? TD_ELEMENTS : 8 };
     const td_vi zero = td_to_bits(td_splat(0));
-    td_vi vectors[TD_WIDEST_SCAN] = {zero, zero};
+    td_vi vectors[] = {zero, zero};
     for (int32_t first = 0; first < outer->count; first += TD_ELEMENTS) {
-        td_vi misses[TD_WIDEST_SCAN] = {zero + 1, zero + 1};
+        td_vi misses[] = {zero + 1, zero + 1};
         int32_t run = first;
         do {
             TD_UNROLL

@@ -76,7 +76,7 @@ TD_INLINE uint64_t td_penalty_for(const td_seed_args *args, uint64_t middle_work
 
 /* Finds the promising doublets of each middle hit in `elements`. Returns false if the event goes over its
  * limit. */
-TD_INLINE bool td_find_promising_for_many(const td_seed_args *args, td_searcher *s, uint32_t elements)
+TD_APART bool td_find_promising_for_many(const td_seed_args *args, td_searcher *s, uint32_t elements)
 {
     while (elements) {
         const int element = td_take_element(&elements);
@@ -95,7 +95,7 @@ TD_INLINE bool td_find_promising_for_many(const td_seed_args *args, td_searcher 
 }
 
 /* Fits and ranks the pairs that are waiting, and empties their list. */
-TD_INLINE void td_finish_pairs(const td_seed_args *args, td_searcher *s)
+TD_APART void td_finish_pairs(const td_seed_args *args, td_searcher *s)
 {
     for (int role = 0; role < TD_ROLES; role++)
         td_pad_indices(&s->pairs, role);

@@ -298,7 +298,7 @@ td_code td_seeder_find_edges(const td_seeder *seeder, const void *resident, td_l
 {
     td_seed_args args = {0};
     TD_TRY(td_seeder_bin(seeder, resident, lane, events, hits, TD_NO_ROI, &args));
-    /* There is room for every candidate's, so that the edges need no wait of their own. */
+    /* There is room for as many seeds as can be kept, so that the edges need no wait of their own. */
     const int64_t most = 2 * (int64_t)hits->hit_count * seeder->cuts.seeds_per_middle;
     *sources = TD_SCRATCH(lane, args.edge_sources, most);
     *targets = TD_SCRATCH(lane, args.edge_targets, most);
