@@ -18,12 +18,13 @@ typedef struct {
     td_segments segments;
     td_device *device;
     td_lane *lane;
+    td_gnn_exporter exporter;
 } graph_work;
 
 static void give_graph(td_python_call *call, json_t *result, const graph_work *work,
                        const td_exported_graph *graph)
 {
-    const td_feature_settings *features = &((const td_gnn *)work->model->state)->network.features;
+    const td_feature_settings *features = &graph->gnn->network.features;
     const int64_t hits = work->event.hits.count, edges = graph->edge_count;
     uint8_t *labels = td_new_array(edges, sizeof *labels);
     if (labels)
@@ -47,10 +48,11 @@ static td_code build_graph(td_python_call *call, json_t *result, graph_work *wor
     TD_TRY(td_python_unpack(call, error, "{s:i}", "threads", &threads));
     TD_TRY(td_cpu_open(NULL, threads, &work->device, error));
     TD_TRY(td_lane_open(work->device, &work->lane, error));
+    work->exporter = (td_gnn_exporter){work->model, work->lane};
     td_event event = {inputs, TD_COUNT(inputs)};
     td_exported_graph graph;
     if (td_model_check(work->model, &event) != TD_OK ||
-        td_gnn_export(work->model, work->lane, &event, &graph) != TD_OK) {
+        td_gnn_export(&work->exporter, &event, &graph) != TD_OK) {
         *error = event.error;
         return error->code;
     }
@@ -86,6 +88,7 @@ td_code td_python_labelled_graph(td_python_call *call, json_t *result, td_error 
 {
     graph_work work = {0};
     const td_code code = label_graph(call, result, &work, error);
+    td_gnn_exporter_release(&work.exporter);
     td_lane_close(work.lane);
     if (work.device)
         work.device->ops->close(work.device);

@@ -28,11 +28,15 @@ td_code td_crowding_take(json_t *settings, bool is_crowded, int *crowded_hits, t
     TD_TRY(td_settings_take_numbers(settings, &field, 1, error));
     if (*crowded_hits == 0)
         return TD_OK;
+    bool has_any = json_object_get(settings, "crowded") != NULL;
     TD_TRY(take_section(settings, is_crowded, error));
     const char *key = NULL;
     json_t *section = NULL;
-    json_object_foreach (settings, key, section)
+    json_object_foreach (settings, key, section) {
+        has_any |= json_object_get(section, "crowded") != NULL;
         if (take_section(section, is_crowded, error) != TD_OK)
             return td_error_context(error, "%.100s", key);
+    }
+    *crowded_hits *= has_any;
     return TD_OK;
 }

@@ -10,9 +10,9 @@
 
 #define TD_CROWDED_HITS_KEY "crowded_hits"
 
-/* Takes "crowded_hits" out of a model's settings, giving 0 if there is none. With it, it takes the object
- * "crowded" out of the settings and out of each of their sections. If `is_crowded`, each is first merged into
- * what held it. */
+/* Takes "crowded_hits" out of a model's settings, giving 0 if it or every "crowded" is absent. With it, this
+ * takes the object "crowded" out of the settings and out of each of their sections. If `is_crowded`, each is
+ * first merged into what held it. */
 td_code td_crowding_take(json_t *settings, bool is_crowded, int *crowded_hits, td_error *error);
 
 #endif

@@ -30,8 +30,8 @@ static td_code export_graph(td_gnn_pass *pass, td_exported_graph *exported)
     for (int stage = 0; stage <= (has_weights ? TD_GNN_NETWORK : TD_GNN_GRAPH); stage++)
         TD_TRY(td_gnn_stages[stage].run(pass));
     const int32_t edges = pass->graph.first_edge[1];
-    *exported =
-        (td_exported_graph){edges, .scores = has_weights ? TD_RECEIVE(lane, pass->scores, edges) : NULL};
+    *exported = (td_exported_graph){pass->gnn, edges,
+                                    .scores = has_weights ? TD_RECEIVE(lane, pass->scores, edges) : NULL};
     const int32_t *rows = TD_RECEIVE(lane, pass->graph.node_rows, pass->graph.first_node[1]);
     const int32_t *source = TD_RECEIVE(lane, pass->graph.edges.source, edges),
                   *target = TD_RECEIVE(lane, pass->graph.edges.target, edges);
@@ -44,13 +44,21 @@ static td_code export_graph(td_gnn_pass *pass, td_exported_graph *exported)
     return export_features(pass, exported);
 }
 
-td_code td_gnn_export(const td_model *model, td_lane *lane, td_event *event, td_exported_graph *exported)
+td_code td_gnn_export(td_gnn_exporter *exporter, td_event *event, td_exported_graph *exported)
 {
-    const td_gnn *gnn = td_model_for(model, event)->state;
-    td_placed_gnn placed = {0};
-    if (td_gnn_place(gnn, lane->device, &placed, &event->error) == TD_OK &&
-        export_graph(&(td_gnn_pass){gnn, &placed, lane, &event, 1}, exported) != TD_OK)
+    td_lane *lane = exporter->lane;
+    const td_gnn *gnn = td_model_for(exporter->model, event)->state;
+    td_placed_gnn *placed = &exporter->placed[event->is_crowded];
+    if (!placed->graph)
+        TD_TRY(td_gnn_place(gnn, lane->device, placed, &event->error));
+    if (export_graph(&(td_gnn_pass){gnn, placed, lane, &event, 1}, exported) != TD_OK)
         event->error = lane->error;
-    td_gnn_evict(gnn, lane->device, &placed);
     return event->error.code;
+}
+
+void td_gnn_exporter_release(td_gnn_exporter *exporter)
+{
+    const td_model *models[] = {exporter->model, exporter->model ? exporter->model->crowded : NULL};
+    for (size_t i = 0; exporter->lane && i < TD_COUNT(models) && models[i]; i++)
+        td_gnn_evict(models[i]->state, exporter->lane->device, &exporter->placed[i]);
 }

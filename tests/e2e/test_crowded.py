@@ -8,6 +8,7 @@ import pytest
 
 from daemon_process import DEFAULT_MODELS, FailedToStart
 from default_events import HIT_COLUMNS
+from gnn_models import export
 from small_events import assert_identical
 from trackctl_process import evaluate, read_csv, simulate, trackctl
 
@@ -90,6 +91,32 @@ def test_the_tools_use_them_too(tmp_path, event_file):
     assert output("graph", "both") == output("graph", "crowded") != output("graph", "usual")
     missed = [json.loads(output("explain", model, "--json")) for model in ("both", "crowded", "usual")]
     assert missed[0] == missed[1] != missed[2]
+    lost = next(each["id"] for each in missed[0]["missed"] if each not in missed[2]["missed"])
+    both, crowded = (
+        json.loads(output("explain", model, "--json", "--particle", lost)) for model in ("both", "crowded")
+    )
+    assert both == crowded | {"crowded": True} and both["losses"][0]["cut"] == 3
+
+
+def test_a_graph_has_the_features_of_the_network_that_made_it(tmp_path, event_file):
+    write(tmp_path / "bare", {"format": 1, "kind": "edge_scores", "node_features": [{"name": "r"}]})
+    write(tmp_path / "both", default_settings("gnn_tracks") | {"crowded_hits": 10, "crowded": {"network": "../bare"}})
+    assert export(tmp_path / "both", event_file, tmp_path / "graphs")["hit_features"].shape[1] == 1
+
+
+def test_a_limit_with_no_settings_changes_nothing(start_daemon, tmp_path, pixels):
+    write(tmp_path / "seeds", resolved(default_settings("seeds"), False) | {"crowded_hits": 10})
+    assert "notice" not in start_daemon(models=tmp_path).infer("seeds", pixels).parameters
+
+
+@pytest.mark.heavy
+@pytest.mark.slow
+def test_a_model_with_a_goal_keeps_them_when_it_is_planned(tmp_path, event_file):
+    crowding = {"crowded_hits": 10, "crowded": {"seeds_per_middle": 1}}
+    detector = default_settings("seeds")["detector"]
+    write(tmp_path / "seeds", {"format": 1, "kind": "seeds", "detector": detector, "goal": {"min_pt": 3}} | crowding)
+    trackctl("plan", tmp_path / "seeds", event_file, "--efficiency=0.9")
+    assert crowding.items() <= json.loads((tmp_path / "seeds" / "model.json").read_text()).items()
 
 
 @pytest.mark.parametrize(
@@ -109,7 +136,7 @@ def test_bad_settings_are_refused_at_load(start_daemon, tmp_path, changes, cause
 
 
 def test_only_a_model_of_hits_has_them(start_daemon, tmp_path):
-    write(tmp_path / "model", {"format": 1, "kind": "echo", "crowded_hits": 5})
+    write(tmp_path / "model", {"format": 1, "kind": "echo", "crowded_hits": 5, "crowded": {}})
     with pytest.raises(FailedToStart, match="only a model of hits"):
         start_daemon(models=tmp_path)
 

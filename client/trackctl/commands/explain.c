@@ -33,8 +33,7 @@ typedef struct {
 static const struct argp_option option_table[] = {
     {"particle", PARTICLE, "ID", 0,
      "the particle_id to explain (default: list the targets that are not found)"},
-    {"json", JSON, NULL, 0,
-     "print JSON, which also has the changed settings, ready to merge into the model.json"},
+    {"json", JSON, NULL, 0, "print JSON, which also has the changed settings, for the model.json"},
     {"event", EVENT, "ID", 0, "the event, of a hits file that has several"},
     {"beam-spot", BEAM_SPOT, "X,Y,Z", 0, "position of the beam spot, in mm (default: as the model finds it)"},
     {"models", MODELS, "DIR", 0, "folder of models (default: the installed ones)"},

@@ -30,6 +30,7 @@ typedef struct {
     td_model *model;
     td_device *device;
     td_lane *lane;
+    td_gnn_exporter exporter;
 } graph_work;
 
 static const struct argp_option option_table[] = {
@@ -118,7 +119,7 @@ static td_code write_graph(const graph_work *work, const td_event_file *source,
     if (code == TD_OK && work->as_csv)
         graph_write_csv(file.stream, event, graph);
     else if (code == TD_OK)
-        code = graph_write_tensors(file.stream, work->model->state, event, graph, segments, error);
+        code = graph_write_tensors(file.stream, graph->gnn, event, graph, segments, error);
     if (code == TD_OK)
         code = output_commit(&file, error);
     output_discard(&file);
@@ -163,7 +164,7 @@ static td_code make_graph(graph_work *work, td_event_file *source, event_inputs 
     td_event event = {file->tensors.items, file->tensors.count};
     td_exported_graph graph;
     if (td_model_check(work->model, &event) != TD_OK ||
-        td_gnn_export(work->model, work->lane, &event, &graph) != TD_OK) {
+        td_gnn_export(&work->exporter, &event, &graph) != TD_OK) {
         *error = event.error;
         return event_inputs_explain(file, path, error);
     }
@@ -199,6 +200,7 @@ static td_code make_graphs(graph_work *work, td_error *error)
         memcpy(work->beam_spot, gnn->detector->beam_spot, sizeof work->beam_spot);
     TD_TRY(td_cpu_open(NULL, 0, &work->device, error));
     TD_TRY(td_lane_open(work->device, &work->lane, error));
+    work->exporter = (td_gnn_exporter){work->model, work->lane};
     if (work->folder)
         TD_TRY(claim_result_folder(work->folder, graph_ending(work),
                                    hash_more(work->model->digest, work->beam_spot, sizeof work->beam_spot),
@@ -221,6 +223,7 @@ int graph_command(int argc, char **argv)
                           &work);
     td_error error;
     const td_code code = make_graphs(&work, &error);
+    td_gnn_exporter_release(&work.exporter);
     td_lane_close(work.lane);
     if (work.device)
         work.device->ops->close(work.device);

@@ -130,8 +130,8 @@ static td_code set_goal(plan_work *work, td_error *error)
         TD_TRY(check_model(work->folder, error)); /* or a mistyped key would be dropped with the cuts */
         if (json_object_set_new(work->model, "goal", goal_of_cuts(seeding)) != 0)
             return td_fail_memory(error);
-        int crowded_hits = 0; /* a plan's limits move with the crowding by themselves */
-        TD_TRY(td_crowding_take(work->model, false, &crowded_hits, error));
+        /* A plan's limits move with the crowding by themselves. */
+        TD_TRY(td_crowding_take(work->model, false, &(int){0}, error));
         drop_typed_cuts(seeding);
         json_object_del(work->model, "passes");
         if (json_is_object(seeding) && json_object_size(seeding) == 0)
@@ -146,6 +146,23 @@ static td_code set_goal(plan_work *work, td_error *error)
                                                        td_goal_describe(&work->request.goal, work->kind)) == 0
                ? TD_OK
                : td_fail_memory(error);
+}
+
+/* Finds the typed settings that the plan must be made around. */
+static td_code describe_overrides(plan_work *work, json_t *usual, td_error *error)
+{
+    json_t *seeding = work->kind == TD_PLANNED_SEEDS ? usual : json_object_get(usual, "seeding");
+    work->seeding = seeding ? json_incref(seeding) : json_object();
+    if (!json_is_object(work->seeding))
+        return td_fail(error, TD_INVALID_ARGUMENT, "'seeding' must be an object");
+    for (const char *const *key = model_keys; work->kind == TD_PLANNED_SEEDS && *key; key++)
+        json_object_del(work->seeding, *key);
+    json_t *follower = work->kind == TD_PLANNED_SEEDS ? NULL : usual;
+    work->request.kind = work->kind;
+    work->request.overrides =
+        json_pack("{sO sO* sO*}", "seeding", work->seeding, "following",
+                  json_object_get(follower, "following"), "fit", json_object_get(follower, "fit"));
+    return work->request.overrides ? TD_OK : td_fail_memory(error);
 }
 
 static td_code describe_model(plan_work *work, td_error *error)
@@ -164,17 +181,12 @@ static td_code describe_model(plan_work *work, td_error *error)
     work->request.detector = work->detector;
     TD_TRY(set_goal(work, error));
 
-    work->seeding = seeding_of(work) ? json_deep_copy(seeding_of(work)) : json_object();
-    if (!json_is_object(work->seeding))
-        return td_fail(error, TD_INVALID_ARGUMENT, "'seeding' must be an object");
-    for (const char *const *key = model_keys; work->kind == TD_PLANNED_SEEDS && *key; key++)
-        json_object_del(work->seeding, *key);
-    json_t *follower = work->kind == TD_PLANNED_SEEDS ? NULL : work->model;
-    work->request.kind = work->kind;
-    work->request.overrides =
-        json_pack("{sO sO* sO*}", "seeding", work->seeding, "following",
-                  json_object_get(follower, "following"), "fit", json_object_get(follower, "fit"));
-    return work->request.overrides ? TD_OK : td_fail_memory(error);
+    json_t *usual = json_deep_copy(work->model); /* the plan is for events that are not crowded */
+    td_code code = usual ? td_crowding_take(usual, false, &(int){0}, error) : td_fail_memory(error);
+    if (code == TD_OK)
+        code = describe_overrides(work, usual, error);
+    json_decref(usual);
+    return code;
 }
 
 static td_code read_event(void *context, td_event_file *file, td_error *error)

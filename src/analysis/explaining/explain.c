@@ -5,6 +5,7 @@
 #include "src/analysis/explaining/layer_changes.h"
 #include "src/analysis/explaining/remedy.h"
 #include "src/analysis/explaining/report.h"
+#include "src/core/crowding.h"
 #include "src/core/plan_file.h"
 #include "src/io/files.h"
 
@@ -51,6 +52,7 @@ static td_code read_written_settings(inquiry *work, td_error *error)
 {
     const char *folder = work->question->model->folder;
     TD_TRY(read_in_folder(folder, "model.json", &work->written, error));
+    TD_TRY(td_crowding_take(work->written, work->experiment.is_crowded, &(int){0}, error));
     if (!json_object_get(work->written, "goal"))
         return TD_OK;
     json_t *plan = NULL;
@@ -218,9 +220,9 @@ static td_code inquire(inquiry *work, uint64_t id, td_error *error)
 {
     const td_labelled_event *event = work->question->event;
     TD_TRY(td_trace_particle(event, id, &work->particle, error));
+    TD_TRY(td_experiment_open(&work->experiment, error));
     TD_TRY(read_written_settings(work, error));
     work->stage_count = td_finder_stages(work->question->model->kind_name, work->written, work->stages);
-    TD_TRY(td_experiment_open(&work->experiment, error));
     TD_TRY(td_experiment_answer(&work->experiment, NULL, &work->answer, error));
     const float *used = work->experiment.beam;
     work->report = json_pack(
