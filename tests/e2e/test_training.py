@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import save_file
 
 from daemon_process import DEFAULT_MODELS
 from extras import skip_without
 from gnn_models import export, served_scores, write_gnn
 from trackctl_process import DETECTORS, beside, read_csv, simulate
 from trackd.training.cli import main
+from trackd.training.folder_reader import read_network
 from trigger_events import MODEL, copy_trigger, export_graphs, graph_scores, simulate_belle2
 
 pytestmark = [pytest.mark.heavy, pytest.mark.slow, skip_without("torch")]
@@ -28,19 +29,25 @@ def train(folder, graphs, *options):
     return main(["train", str(folder), str(graphs), *SMALL, *map(str, options)])
 
 
-def test_the_engine_serves_what_was_learnt(events, start_daemon, tmp_path, capsys):
+@pytest.mark.parametrize("cut", [0, 0.1])
+def test_the_engine_serves_what_was_learnt(events, start_daemon, tmp_path, capsys, cut):
     graphs, held_out = events
     models = tmp_path / "models"
     export(DEFAULT_MODELS / "gnn_tracks", held_out, tmp_path / "validation")
-    assert train(models / "mine", graphs, "--steps=100", "--validate", tmp_path / "validation") == 0
+    assert (
+        train(models / "mine", graphs, "--steps=100", f"--drop-below={cut}", "--validate", tmp_path / "validation") == 0
+    )
     assert [path.name for path in models.iterdir()] == ["mine"]
     graph = export(write_gnn(models / "tracks", "../mine"), held_out, tmp_path)
     passed = graph["scores"] > 0.5
     efficiency, accepted_false = (passed[graph["edge_labels"] == label].mean() for label in (1, 0))
     assert efficiency > 0.9 and accepted_false < 0.1
     assert f"efficiency {efficiency:.2%}" in capsys.readouterr().err
-    assert abs(served_scores(start_daemon(models=models), "mine", graph) - graph["scores"]).mean() < 1e-3
-    assert not load_file(models / "mine" / "weights.safetensors")["node_encoder.0.weight"][:, 1].any()
+    daemon = start_daemon(models=models)
+    assert abs(served_scores(daemon, "mine", graph) - graph["scores"]).mean() < 1e-3
+    turned = {**graph, "x": -graph["x"], "y": -graph["y"]}  # it is blind to phi
+    assert abs(served_scores(daemon, "mine", turned) - graph["scores"]).mean() < 1e-3
+    assert [stage.drop_below for stage in read_network(models / "mine").stages if stage.drop_below] == [cut] * (cut > 0)
 
 
 def test_an_attention_network_learns_from_tiny_events(tmp_path, capsys):

@@ -43,8 +43,8 @@ def add_width_options(parser: argparse.ArgumentParser) -> None:
     add("--latent", type=at_least(2), default=32, help="width of a node's or an edge's state (default: %(default)s)")
     add("--hidden", type=at_least(2), default=64, help="width inside an MLP (default: %(default)s)")
     add("--iterations", type=at_least(1), default=4, help="rounds of message passing (default: %(default)s)")
-    dropping = "drop edges that score below this after the first round; 0 keeps all (default: %(default)s)"
-    add("--drop-below", metavar="SCORE", type=at_least(0.0), default=0.02, help=dropping)
+    dropping = "drop edges that score below this, such as 0.02, after the first round (default: none)"
+    add("--drop-below", metavar="SCORE", type=at_least(0.0), default=0, help=dropping)
 
 
 @contextmanager
@@ -85,6 +85,8 @@ def training_run(
 def _train(options: argparse.Namespace) -> None:
     from trackd.training.train import edges, loop
 
+    if options.drop_below and options.architecture != "interaction":
+        raise RefusalError("--drop-below needs --architecture interaction")
     device = loop.choose_device(options.device, options.threads)
     shape = edges.Shape(options.latent, options.hidden, options.iterations, options.architecture, options.drop_below)
     recipe = {"widths": shape, "weights": options.false_weight, "targets": options.all_particles}

@@ -79,7 +79,10 @@ def _recipe(options: argparse.Namespace, graphs: Sequence[dict[str, torch.Tensor
     digest = hashlib.sha256()
     for graph in graphs:
         digest.update(graph["edge_index"].numpy().tobytes())
-    return {"widths": [options.latent, options.hidden, options.iterations], "events": digest.hexdigest()}
+    return {
+        "widths": [options.latent, options.hidden, options.iterations, options.drop_below],
+        "events": digest.hexdigest(),
+    }
 
 
 def train_tracks(options: argparse.Namespace, tracker: Tracker, checkpoint: Path) -> None:

@@ -168,7 +168,7 @@ class Module(torch.nn.Module):
                 verdicts.append(verdicts[-1].index_copy(0, rows, value) if verdicts else value)
             if stage.drop_below:
                 edges = (~(value[:, 0].sigmoid() < stage.drop_below)).nonzero()[:, 0]
-                nodes, ends = ends[:, edges].unique(return_inverse=True)
+                nodes, ends = torch.unique(ends[:, edges], return_inverse=True)
                 values = {name: of.index_select(0, nodes if name in on_nodes else edges) for name, of in values.items()}
                 rows = rows[edges]
         return verdicts
