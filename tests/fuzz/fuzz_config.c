@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     td_options options;
     td_error error = {0};
     if (fuzz_checked(td_options_read(3, arguments, &options, &error), &error) == TD_OK)
-        assert(options.listen && options.models && options.max_request_mib > 0 && options.http_threads > 0);
+        assert(options.listen[0] && options.models && options.max_request_mib > 0 &&
+               options.http_threads > 0);
     td_options_release(&options);
     return 0;
 }
