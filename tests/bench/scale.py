@@ -25,14 +25,14 @@ MEASURED = {
     "displaced_tracks": Growth(2, 2.6, 1.9),
     "echo": Growth(10, 14, 9.8),
     "edge_scores": Growth(10, 10.2, 8.5),
-    "ftf_tracks": Growth(10, 151, 9.6),
+    "ftf_tracks": Growth(10, 21, 7.3),
     "ftf_tracks_itk": Growth(10, 77, 8.7),
-    "gnn_tracks": Growth(10, 102, 30),
-    "gnn_tracks_pruned": Growth(10, 129, 26),
+    "gnn_tracks": Growth(10, 16, 6.7),
+    "gnn_tracks_pruned": Growth(10, 18, 7),
     "pixel_hits_cms": Growth(10, 9.2, 8.3),
-    "pixel_tracks": Growth(5, 52, 13.3),  # at ten times, the event is past its max_work
+    "pixel_tracks": Growth(10, 35, 16.9),
     "pixel_tracks_cms": Growth(10, 70, 21),
-    "seeds": Growth(10, 227, 6.9),
+    "seeds": Growth(10, 28, 7.3),
     "seeds_atlas": Growth(2.5, 10.2, 2.6),  # likewise at five times, with ATLAS's wide cuts
     "seeds_itk": Growth(10, 107, 7.9),
     "topo_clusters": Growth(1, 1, 1),  # its events have one size

@@ -98,7 +98,7 @@ BY_ETA = [{"max_eta": 2, "min_hits": 3}, {"max_eta": 5, "min_hits": 3}]
         ("seeds", {}, "max_z0", 0, "doublets"),
         ("seeds", {}, "max_eta", 1, "doublets"),
         ("seeds", {}, "doublets.min_length", 200, "doublets"),
-        ("seeds", {}, "triplets.min_pt", 4, "triplets"),
+        ("seeds", {}, "triplets.min_pt", 3, "triplets"),
         ("seeds", {}, "triplets.breaking_sigmas", 0.1, "triplets"),
         ("seeds", {"quality": {"max_unconfirmed": -50}}, "quality.max_confirmed", -50, "seed selection"),
         ("ftf_tracks", {}, "seeding.triplets.max_dtau", 1e-4, "triplets"),

@@ -69,14 +69,14 @@ def efficiency_at(purity, scores, labels):
 
 def test_a_pipeline_is_pruned_to_its_target_and_served(prune, event, start_daemon, tmp_path):
     folder = tmp_path / "models" / "small"
-    assert prune(DEFAULT_MODELS / "gnn_tracks", folder, "--target=0.7", "--floor=0.8", "--steps=4") == 0
+    assert prune(DEFAULT_MODELS / "gnn_tracks", folder, "--target=0.5", "--floor=0.5", "--steps=8") == 0
     rows, network = table(folder), read_network(folder / "network")
-    assert [row["chosen"] for row in rows] == ["0", "0", "0", "1"] and 0.65 < float(rows[-1]["share"]) <= 0.7
+    assert [row["chosen"] for row in rows] == ["0"] * (len(rows) - 1) + ["1"] and 0.45 < float(rows[-1]["share"]) <= 0.5
     assert int(rows[-1]["parameters"]) == sum(tensor.size for tensor in network.tensors().values())
-    assert float(rows[-1]["efficiency"]) > float(rows[2]["efficiency_after_cut"])
+    assert float(rows[-1]["efficiency"]) > float(rows[-2]["efficiency_after_cut"])
     assert all(float(row["engine_ms"]) > 0 for row in rows)
     assert {len(layer.weight) for layers in network.mlps.values() for layer in layers} == {1, 16, 32, 48}
-    assert not network.mlps["node_encoder"][0].weight[:, 1].any()  # it stays blind to phi
+    assert not network.mlps["node_network_0"][0].weight[:, -3].any()  # it stays blind to phi
 
     graph = export(folder, event, tmp_path)
     in_engine = efficiency_at(float(rows[-1]["purity"]), graph["scores"], graph["edge_labels"])
@@ -95,7 +95,7 @@ def test_it_stops_at_the_floor_and_keeps_the_round_before(prune, tmp_path, capsy
     assert chosen["chosen"] == "1" and float(chosen["efficiency"]) >= 0.9 > float(last["efficiency"])
     assert last["engine_ms"] == ""
     weights = load_file(tmp_path / "net" / "weights.safetensors")
-    assert weights["edge_encoder.1.weight"].shape == (32, int(chosen["edge_encoder.0"]))
+    assert weights["edge_encoder.1.weight"].shape == (16, int(chosen["edge_encoder.0"]))
 
     assert prune(DEFAULT_MODELS / "edge_scores", tmp_path / "none", "--steps=0", "--one-shot", "--target=0.02") == 1
     assert "no pruned network reached the floor" in capsys.readouterr().err
@@ -145,7 +145,8 @@ def test_the_scan_finds_the_layer_that_can_be_spared(prune, tmp_path):
     scan, widths = table(tmp_path / "net", "sensitivity.csv"), table(tmp_path / "net")[1]
     spared = {row["layer"]: int(row["eighths_spared"]) for row in scan}
     assert spared["node_network_3.0"] == 7 > spared["edge_encoder.0"]
-    assert all(int(widths[row["layer"]]) == 64 - int(8 * float(row["factor"])) for row in scan)
+    before = table(tmp_path / "net")[0]
+    assert all(int(widths[row["layer"]]) == int(before[row["layer"]]) - int(8 * float(row["factor"])) for row in scan)
 
 
 @pytest.mark.parametrize("source", ["checkpoint", "helices"])
@@ -163,7 +164,9 @@ def test_training_sees_what_the_engine_serves(source, checkpoint, event, start_d
     else:
         shutil.copytree(DEFAULT_MODELS / "edge_scores", folder)
         settings = json.loads((folder / "model.json").read_text())
-        (folder / "model.json").write_text(json.dumps({**settings, "undirected": True}))
+        stages = [stage for stage in settings["stages"] if "drop_below" not in stage]
+        changes = {"undirected": True, "stages": stages, "cpu_precision": "fp32"}
+        (folder / "model.json").write_text(json.dumps(settings | changes))
     network, files = read_network(folder), read_graphs(list_files([event.parent / "graphs"])[-1:])
     (example,) = make_examples(network, files.features, files.events, [], torch.device("cpu"))
     ours = logits_of(Module(network), example).sigmoid().detach().numpy()

@@ -162,8 +162,10 @@ static void an_event_over_a_limit_is_refused_alone(void **state)
 {
     (void)state;
     expect_refused_alone("gnn_tracks", "{\"graph\": {\"max_edges\": 1000}}", "max_edges is 1000");
-    expect_refused_alone("gnn_tracks", "{\"graph\": {\"max_work\": 4e5}}", "seeding needs more");
-    expect_refused_alone("ftf_tracks", "{\"seeding\": {\"max_work\": 6e5}}", "seeding needs more");
+    expect_refused_alone("gnn_tracks", "{\"graph\": {\"max_work\": 4e5, \"crowded\": {\"max_work\": 1e9}}}",
+                         "seeding needs more");
+    expect_refused_alone("ftf_tracks", "{\"seeding\": {\"max_work\": 6e5, \"crowded\": {\"max_work\": 1e9}}}",
+                         "seeding needs more");
     expect_refused_alone("ftf_tracks", "{\"following\": {\"max_work\": 1e5}}", "following its seeds");
     /* No one pass needs so much. */
     expect_refused_alone("all_tracks", "{\"max_work\": 1.5e7}", "its passes need more");
