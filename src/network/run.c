@@ -102,14 +102,21 @@ void td_network_evict(const td_network *network, td_device *device, td_placed_ne
     free(placed);
 }
 
+/* It is taken when a value first needs it, so that those after a gate have only its rows. It is asked for
+ * once even if that fails, since the lane's `demand` decides whether the event could ever fit. */
+typedef struct {
+    float *rows;
+    bool is_taken;
+} buffer;
+
 typedef struct {
     const td_network *network;
     const td_placed_network *placed;
     const td_graph_batch *batch;
     td_lane *lane;
     td_kept_graph graph;
-    float **buffers; /* NULL until a value needs one, so that those after a gate have only its rows */
-    float *scores;   /* for every edge of the batch, from the latest step to have scored it */
+    buffer *buffers;
+    float *scores;               /* for every edge of the batch, from the latest step to have scored it */
     td_event_norm_args norms[2]; /* by domain: the chunks of rows, and room for their moments */
     int32_t chunk_counts[2];
     int32_t *fixed_workspace;
@@ -126,10 +133,11 @@ static float *rows_of(const pass *p, int value)
     if (value == TD_NO_VALUE)
         return NULL;
     const td_value *of = &p->network->values[value];
-    if (!p->buffers[of->buffer])
-        TD_SCRATCH(p->lane, p->buffers[of->buffer],
-                   (int64_t)p->graph.rows[of->domain] * row_floats(p, value));
-    return p->buffers[of->buffer];
+    buffer *own = &p->buffers[of->buffer];
+    if (!own->is_taken)
+        TD_SCRATCH(p->lane, own->rows, (int64_t)p->graph.rows[of->domain] * row_floats(p, value));
+    own->is_taken = true;
+    return own->rows;
 }
 
 /* Cuts each event's rows into chunks for BatchNorm. A chunk never spans two events, so an event's sums do not
@@ -270,11 +278,13 @@ static void pass_gate(pass *p, int index)
 {
     const td_network *network = p->network;
     p->graph = td_apply_gate(p->lane, &p->graph, score_edges(p, index), network->steps[index].drop_below);
-    for (int buffer = 0; buffer <= td_step_output(index); buffer++)
-        p->buffers[buffer] = p->buffers[buffer] && td_buffer_is_needed_after(network, buffer, index)
-                                 ? td_keep_rows(p->lane, &p->graph, network->values[buffer].domain,
-                                                p->buffers[buffer], row_floats(p, buffer))
-                                 : NULL;
+    for (int i = 0; i <= td_step_output(index); i++) {
+        buffer *own = &p->buffers[i];
+        own->is_taken = own->is_taken && td_buffer_is_needed_after(network, i, index);
+        if (own->is_taken)
+            own->rows =
+                td_keep_rows(p->lane, &p->graph, network->values[i].domain, own->rows, row_floats(p, i));
+    }
 }
 
 float *td_network_run(const td_network *network, const td_placed_network *placed, td_lane *lane,
@@ -286,7 +296,7 @@ float *td_network_run(const td_network *network, const td_placed_network *placed
     const int last = network->step_count - 1, value_count = td_step_output(network->step_count);
     if (!TD_HOST_SCRATCH(lane, p.buffers, value_count))
         return NULL;
-    memset((void *)p.buffers, 0, sizeof *p.buffers * (size_t)value_count);
+    memset(p.buffers, 0, sizeof *p.buffers * (size_t)value_count);
     prepare_event_norm(&p, TD_NODES);
     prepare_event_norm(&p, TD_EDGES);
     float *const features[] = {rows_of(&p, TD_NODE_FEATURES_VALUE), rows_of(&p, TD_EDGE_FEATURES_VALUE)};
