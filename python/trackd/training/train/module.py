@@ -158,7 +158,7 @@ class Module(torch.nn.Module):
     ) -> list[torch.Tensor]:
         """The result of each gate, and then that of the last stage. A dropped edge keeps its gate's logit."""
         values = {"node_features": node_features, "edge_features": edge_features}
-        on_nodes, rows = {"node_features"}, torch.arange(ends.shape[1], device=ends.device)
+        on_nodes, rows = {"node_features"}, torch.arange(len(edge_features), device=ends.device)
         verdicts: list[torch.Tensor] = []
         for stage in self.network.stages:
             value = values[stage.name] = self._apply_stage(stage, values, ends, masks)
