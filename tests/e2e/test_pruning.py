@@ -78,7 +78,8 @@ def test_a_pipeline_is_pruned_to_its_target_and_served(prune, event, start_daemo
     assert {len(layer.weight) for layers in network.mlps.values() for layer in layers} == {1, 16, 32, 48}
     assert not network.mlps["node_network_0"][0].weight[:, -3].any()  # it stays blind to phi
 
-    graph = export(folder, event, tmp_path)
+    assert main(["convert", str(folder / "network"), str(folder / "network"), "--precision=fp32", "--force"]) == 0
+    graph = export(folder, event, tmp_path)  # in FP32, as pruning measures it
     in_engine = efficiency_at(float(rows[-1]["purity"]), graph["scores"], graph["edge_labels"])
     assert in_engine == pytest.approx(float(rows[-1]["efficiency"]), abs=0.002)
     tracks = start_daemon(models=folder.parent).infer("small", hit_columns(graph)).outputs
