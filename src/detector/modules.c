@@ -103,7 +103,8 @@ static td_code find_partner(td_module_table *table, int32_t at, const td_detecto
     if (module->partner_id < 0)
         return TD_OK;
     module->partner = td_module_find(table, layer->volume_id, layer->layer_id, module->partner_id);
-    if (module->partner < 0 || table->modules[module->partner].partner_id != module->id)
+    /* A partner cannot name a negative id, since that means no partner. */
+    if (module->partner < 0 || module->id < 0 || table->modules[module->partner].partner_id != module->id)
         return fail_module(table, at, "has a 'partner_id' that does not name it in return", error);
     const double *u = module->axes[0], *v = table->modules[module->partner].axes[1];
     return fabs(u[0] * v[0] + u[1] * v[1] + u[2] * v[2]) >= least_sine

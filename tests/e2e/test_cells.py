@@ -153,6 +153,16 @@ def test_a_bad_module_table_is_refused(simulated, tmp_path, ending, words):
     assert words in trackctl("run", "hits", beside(simulated, "cells"), *local, status=1).stderr
 
 
+def test_a_stereo_pair_cannot_have_a_negative_id(simulated, tmp_path):
+    """Its partner would name it as -1, which means no partner."""
+    header = (simulated.parent / "detectors.csv").read_text().partition("\n")[0]
+    rows = "8,2,-1,32,0,0,0,0,1,1,0,0,0,1,0,0.1,1,1,3,0.1,0.1,2", "8,2,2,33,0,0,0,0,1,0,-1,0,1,0,0,0.1,1,1,3,0.1,0.1,-1"
+    (tmp_path / "table.csv").write_text("\n".join([header, *rows, ""]))
+    models = write_models(tmp_path / "m", [], modules="../../table.csv")
+    local = ("--local", "--device=cpu", "--threads=1", f"--models={models}")
+    assert "does not name it in return" in trackctl("run", "hits", beside(simulated, "cells"), *local, status=1).stderr
+
+
 def test_real_hits_whose_cells_touch_no_others_are_found_within_a_pitch(start_daemon, tmp_path):
     data = data_folder("trackml")
     hits, cells = (read_csv(data / f"pixel/event000021000-{part}.csv.gz") for part in ("hits", "cells"))
