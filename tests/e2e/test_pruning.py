@@ -69,7 +69,7 @@ def efficiency_at(purity, scores, labels):
 
 def test_a_pipeline_is_pruned_to_its_target_and_served(prune, event, start_daemon, tmp_path):
     folder = tmp_path / "models" / "small"
-    assert prune(DEFAULT_MODELS / "gnn_tracks", folder, "--target=0.5", "--floor=0.5", "--steps=8") == 0
+    assert prune(DEFAULT_MODELS / "gnn_tracks", folder, "--target=0.5", "--floor=0.8", "--steps=8") == 0
     rows, network = table(folder), read_network(folder / "network")
     assert [row["chosen"] for row in rows] == ["0"] * (len(rows) - 1) + ["1"] and 0.45 < float(rows[-1]["share"]) <= 0.5
     assert int(rows[-1]["parameters"]) == sum(tensor.size for tensor in network.tensors().values())
